@@ -1,0 +1,1 @@
+"""What users hold and call: thin fronts on the layers below."""

@@ -1,0 +1,49 @@
+"""Every object and prediction with its outcome, as columns."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detect_eval.arrays import Bools
+from detect_eval.data.plan import Paired
+from detect_eval.data.table import Table
+from detect_eval.matching.outcomes import Outcomes, Side, Verdicts
+
+Columns = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Matches:
+    """Each side maps a column's name to an array, ready for ``pandas.DataFrame``.
+
+    ``position`` is the shape's row in its ``Detections``, and ``partner`` its pair's row in the other's, or -1.
+    ``outcome`` is "tp", "fp", "fn" or "ignored". A pair below the threshold keeps its ``partner`` and ``iou``.
+    """
+
+    objects: Columns
+    predictions: Columns
+
+    def __repr__(self) -> str:
+        objects, predictions = len(self.objects["iou"]), len(self.predictions["iou"])
+        return f"<Matches: {objects:,} objects and {predictions:,} predictions; {', '.join(self.objects)}>"
+
+
+def matches_of(paired: Paired, outcomes: Outcomes, verdicts: Verdicts) -> Matches:
+    predictions = _columns(paired.predictions, outcomes.predictions, verdicts.correct, verdicts.false_alarm, "fp")
+    return Matches(
+        _columns(paired.truth, outcomes.objects, verdicts.found, verdicts.missed, "fn"),
+        predictions | {"score": paired.predictions.score.copy()},
+    )
+
+
+def _columns(table: Table, side: Side, right: Bools, wrong: Bools, error: str) -> Columns:
+    return {
+        "position": table.position.copy(),
+        "image": table.image_column(),
+        "label": table.label_column(),
+        "partner": side.partner.copy(),
+        "iou": side.iou.copy(),
+        "outcome": np.array(["ignored", "tp", error], object)[right + 2 * wrong],
+    }

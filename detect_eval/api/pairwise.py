@@ -1,0 +1,80 @@
+"""``iou``: the overlap of every shape in one array with every shape in another."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from detect_eval.arrays import Floats
+from detect_eval.data import ragged
+from detect_eval.data.shapes import LARGEST_COORDINATE, Outlines, Shapes
+from detect_eval.data.values import Converter
+from detect_eval.errors import InputError
+from detect_eval.geometry.overlap import iou_matrix
+from detect_eval.geometry.prepared import prepare
+from detect_eval.kernels.runtime import jit_mode
+
+_EXPECTED = "Give (N, 4) xyxy boxes, (N, K, 2) polygons, or a list of boxes, polygons or Shapely polygons."
+
+
+def iou(a: Any, b: Any, *, jit: str = "auto") -> Floats:
+    """The N×M matrix of IoU, in float64.
+
+    Each side is (N, 4) xyxy boxes, (N, K, 2) polygons, or a list that mixes boxes, polygons of any length and Shapely
+    polygons. A polygon that crosses itself is repaired, with a ``UserWarning``.
+
+    >>> iou([[0, 0, 2, 2]], [[[0, 0], [2, 0], [2, 1], [0, 1]], [[5, 5], [6, 5], [6, 6], [5, 6]]]).tolist()
+    [[0.5, 0.0]]
+    """
+    with jit_mode(jit):
+        sides = {name: prepare(_shapes(given, name)) for name, given in (("a", a), ("b", b))}
+        for name, side in sides.items():
+            if side.repaired.any():
+                warnings.warn(f"{name}[{side.repaired.argmax()}] crosses itself, and was repaired.", stacklevel=2)
+        return iou_matrix(sides["a"], sides["b"])
+
+
+def _shapes(given: Any, name: str) -> Shapes:
+    try:
+        shapes = _from_array(np.array(given, np.float64), name)
+    except InputError:
+        raise
+    except (TypeError, ValueError):
+        shapes = _from_list(given, name)
+    convert = Converter(lambda row: f"{name}[{row}]")
+    wild_boxes = ~(np.abs(shapes.boxes) <= LARGEST_COORDINATE).all(axis=1) & ~shapes.has_outline
+    wild_vertices = ~(np.abs(shapes.outlines.vertices) <= LARGEST_COORDINATE).all(axis=1)
+    for row in (*np.flatnonzero(wild_boxes)[:1], *ragged.owners(shapes.outlines.vertex_starts)[wild_vertices][:1]):
+        convert.fail(row, "a coordinate is not a finite number. Correct or remove the shape.")
+    convert.check_sides(shapes, "the box")
+    return shapes
+
+
+def _from_array(array: Floats, name: str) -> Shapes:
+    if array.ndim and not len(array):
+        return Shapes.from_boxes(np.empty((0, 4)))
+    if array.ndim == 2 and array.shape[1] == 4:
+        return Shapes.from_boxes(np.ascontiguousarray(array))
+    if array.ndim == 3 and array.shape[1] and array.shape[2] == 2:
+        records = np.arange(len(array) + 1)
+        vertices = np.ascontiguousarray(array).reshape(-1, 2)
+        return Shapes.from_outlines(Outlines(vertices, records * array.shape[1], np.zeros(len(array), bool), records))
+    raise InputError(f"{name} has the shape {array.shape}. {_EXPECTED}")
+
+
+def _from_list(given: Any, name: str) -> Shapes:
+    if not isinstance(given, list | tuple | np.ndarray):
+        raise InputError(f"{name} is a {type(given).__name__}. {_EXPECTED}")
+    is_geometry = [hasattr(item, "geom_type") for item in given]
+    if all(is_geometry):
+        from detect_eval.geometry.general import outlines_of
+
+        return Shapes.from_outlines(outlines_of(np.array(given, object), name))
+    parts = []
+    for row, item in enumerate(given):
+        try:
+            one = [item] if is_geometry[row] else np.array([item], np.float64)
+        except (TypeError, ValueError):
+            raise InputError(f"{name}[{row}] is no shape. {_EXPECTED}") from None
+        parts.append(_from_list(one, name) if isinstance(one, list) else _from_array(one, f"[{name}[{row}]]"))
+    return Shapes.concatenate(parts)

@@ -1,0 +1,1 @@
+"""One file a command, with no logic of its own."""

@@ -1,0 +1,36 @@
+"""``detect-eval demo``."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from detect_eval.api.outputs import summarise, write_pictures
+from detect_eval.api.samples import SAMPLES
+from detect_eval.cli.eval import OVERLAYS
+from detect_eval.cli.screen import progress_bar, show, show_pictures
+
+
+@click.command("demo", short_help="Evaluate and draw the bundled samples.")
+@click.option("--out", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help="Write the pictures here.")
+def demo_command(out: Path | None) -> None:
+    """Evaluate real barcode and face detectors on the bundled scenes.
+
+    \b
+    Example:
+      detect-eval demo --out demo-out
+    """
+    from detect_eval.render.terminal import summary_lines
+
+    for sample in SAMPLES:
+        with progress_bar():
+            result = sample.evaluate()
+            summary = summarise(result)
+            pictures = None if out is None else write_pictures(result, out / sample.name, OVERLAYS)
+        click.secho(f"== {sample.title} ==", bold=True)
+        show(summary_lines(replace(summary, sources=sample.files)))
+        if pictures and out:
+            show_pictures(pictures, out / sample.name, has_images=True)
+        click.echo()
+    if out is None:
+        click.echo("Add --out DIR to draw the plots and overlays.")

@@ -1,0 +1,66 @@
+"""The ``detect-eval`` command, and its exit status."""
+
+import io
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import click
+
+from detect_eval import __version__
+from detect_eval.cli.demo import demo_command
+from detect_eval.cli.eval import eval_command
+from detect_eval.errors import DetectEvalError
+from detect_eval.render.text import printable
+
+_BAD_INPUT, _INTERRUPTED = 2, 130
+
+
+def _fail(message: str) -> NoReturn:
+    click.echo(f"Error: {printable(message)}", err=True)
+    sys.exit(_BAD_INPUT)
+
+
+class _Commands(click.Group):
+    """Click would end most of these with status 1, which is kept for a detector that is judged and fails."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except DetectEvalError as error:
+            _fail(str(error))
+        except KeyboardInterrupt:
+            sys.exit(_INTERRUPTED)
+        except MemoryError:
+            _fail("out of memory. Evaluate fewer images at a time.")
+        except OSError as error:
+            # If standard output is at fault, Python must not try to flush it again on the way out.
+            sys.stdout = io.StringIO()
+            _fail(str(error))
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="detect-eval")
+def commands() -> None:
+    """Evaluate an object detector: how good is it, and where does it fail?
+
+    \b
+    Examples:
+      detect-eval demo --out demo-out
+      detect-eval eval labels.json found.jsonl
+
+    Exit status: 0 done, 2 bad input or usage.
+    """
+
+
+commands.add_command(eval_command)
+commands.add_command(demo_command)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # names may have letters that the terminal lacks
+    commands.main(arguments, prog_name="detect-eval")

@@ -1,0 +1,77 @@
+"""What the commands print."""
+
+import sys
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from detect_eval import progress
+from detect_eval.api.outputs import Pictures
+from detect_eval.errors import counted
+from detect_eval.render.text import printable
+
+if TYPE_CHECKING:
+    from rich.text import Text
+
+_SECONDS_BEFORE_A_BAR = 0.5
+
+
+def show(lines: Iterable["Text"], *, stderr: bool = False) -> None:
+    from rich.console import Console
+
+    console = Console(stderr=stderr, soft_wrap=True)
+    # Captured, because Rich would answer a closed pipe with status 1.
+    with console.capture() as capture:
+        for line in lines:
+            console.print(line)
+    click.echo(capture.get(), nl=False, err=stderr, color=True)
+
+
+def show_warnings(warnings: Sequence[str]) -> None:
+    if warnings:
+        from detect_eval.render.terminal import warning_lines
+
+        show(warning_lines(warnings), stderr=True)
+
+
+def show_pictures(pictures: Pictures, folder: Path, *, has_images: bool, stderr: bool = False) -> None:
+    show_warnings(pictures.warnings)
+    names = ", ".join(path.name for path in pictures.plots)
+    overlays = f" and {counted(len(pictures.overlays), 'overlay')}, worst first," if pictures.overlays else ""
+    hint = "" if has_images else " Add --images DIR for overlays."
+    click.echo(printable(f"Wrote {names}{overlays} to {folder}.{hint}"), err=stderr)
+
+
+@contextmanager
+def progress_bar() -> Iterator[None]:
+    """On a terminal, a bar that appears only if the work turns out long, and leaves no trace."""
+    if not sys.stderr.isatty():
+        yield
+        return
+
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    bar.add_task("", total=None)
+
+    def listen(stage: str, done: int, total: int | None) -> None:
+        # Rich's update cannot take a total back to unknown.
+        task = bar.tasks[0]
+        task.description, task.completed, task.total = printable(stage), done, total
+
+    timer = threading.Timer(_SECONDS_BEFORE_A_BAR, bar.start)
+    timer.start()
+    try:
+        with progress.reporting_to(listen):
+            yield
+    finally:
+        timer.cancel()
+        timer.join()
+        if bar.live.is_started:
+            bar.stop()

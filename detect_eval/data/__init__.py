@@ -1,0 +1,1 @@
+"""The table of columns, and the plan that pairs two tables."""

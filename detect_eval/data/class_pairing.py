@@ -1,0 +1,187 @@
+"""Decides which class of the truth each class of the predictions is."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from detect_eval.data.paths import AMBIGUOUS, places_of
+from detect_eval.data.settings import Settings
+from detect_eval.data.table import NO_CLASS, Ref, Table
+from detect_eval.errors import InputError, counted, examples, quote
+
+UNLABELLED = "(no class)"
+
+Names = dict[Ref, str]
+
+
+@dataclass(frozen=True)
+class ClassPairing:
+    names: tuple[str, ...] = ()  # sorted; empty when classes are ignored
+    of_truth: Mapping[Ref, int] = field(default_factory=dict)
+    of_predictions: Mapping[Ref, int] = field(default_factory=dict)
+    why_ignored: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+def pair_classes(truth: Table, predictions: Table, settings: Settings) -> ClassPairing:
+    why_ignored = _why_ignored(truth, predictions, settings)
+    if why_ignored:
+        unused = settings.class_map and not settings.class_agnostic
+        return ClassPairing(
+            why_ignored=why_ignored, warnings=(f"--class-map has no effect: {why_ignored}.",) if unused else ()
+        )
+
+    class_map = settings.class_map or {}
+    ours = _named(truth, settings.gt_classes, "--gt-classes")
+    theirs = _named(predictions, settings.pred_classes, "--pred-classes")
+    if all(ref.name is None for ref in theirs.values()):
+        ours = _with_distinct_names(ours)
+    truth_names = _resolve_ids(ours, theirs, truth, class_map, "--gt-classes", other_side_defines_ids=False)
+    predicted_names = _resolve_ids(theirs, ours, predictions, class_map, "--pred-classes", other_side_defines_ids=True)
+
+    warnings = []
+    if class_map and len(predictions) and not {*truth_names.values(), *predicted_names.values()} & class_map.keys():
+        warnings.append(f"--class-map has no effect: neither side has a class among its keys ({examples(class_map)}).")
+    truth_names = {ref: class_map.get(name, name) for ref, name in truth_names.items()}
+    predicted_names = {ref: class_map.get(name, name) for ref, name in predicted_names.items()}
+
+    defined = set(truth_names.values())
+    in_use = {predicted_names[ref] for ref in _used(predictions)}
+    respelled = _respellings(in_use, defined)
+    predicted_names = {ref: respelled.get(name, name) for ref, name in predicted_names.items()}
+    warnings += _name_warnings(respelled, in_use - defined - respelled.keys(), defined)
+    unlabelled = _unlabelled_warnings(truth, predictions)
+
+    names = sorted({*defined, *predicted_names.values(), *([UNLABELLED] if unlabelled else [])})
+    index = {name: label for label, name in enumerate(names)}
+    return ClassPairing(
+        tuple(names),
+        {ref: index[name] for ref, name in truth_names.items()},
+        {ref: index[name] for ref, name in predicted_names.items()},
+        warnings=(*warnings, *unlabelled),
+    )
+
+
+def _used(table: Table) -> list[Ref]:
+    uses = np.bincount(table.label + 1, minlength=len(table.classes) + 1)[1:]
+    return [ref for ref, count in zip(table.classes, uses, strict=True) if count]
+
+
+def _why_ignored(truth: Table, predictions: Table, settings: Settings) -> str | None:
+    if settings.class_agnostic:
+        return "--class-agnostic"
+    # A side without records says nothing about classes, and must not hide those of the other.
+    if not _used(truth) and (len(truth) or not (truth.classes or _used(predictions))):
+        return "the truth has no classes"
+    if len(predictions) and not _used(predictions):
+        return "the predictions have no classes"
+    return None
+
+
+def _named(table: Table, names: Mapping[str, str] | None, flag: str) -> dict[Ref, Ref]:
+    """Each class, with the name that the user's list gives its id."""
+    named = {ref: ref for ref in table.classes}
+    if names is None:
+        return named
+    used = set(_used(table))
+    for ref in table.classes:
+        key = ref.text if ref.id is None else str(ref.id)
+        if key in names:
+            named[ref] = Ref(names[key], ref.id)
+        elif ref in used and (ref.id is not None or ref.text not in names.values()):
+            raise InputError(
+                f"{table.source}: {flag} has no name for the class id {key}. It names the ids {examples(names)}. "
+                'A list of names counts from 0; for other ids give a JSON object such as {"1": "cat"}.'
+            )
+    return named
+
+
+def _with_distinct_names(classes: dict[Ref, Ref]) -> dict[Ref, Ref]:
+    """Classes that pair by id stay apart even if they share a name, as "crane" and "crane" should."""
+    uses = Counter(name for name, _ in set(classes.values()))
+    return {
+        key: Ref(f"{ref.name} (id {ref.id})", ref.id) if ref.name is not None and uses[ref.name] > 1 else ref
+        for key, ref in classes.items()
+    }
+
+
+def _resolve_ids(
+    classes: dict[Ref, Ref],
+    others: dict[Ref, Ref],
+    table: Table,
+    class_map: Mapping[str, str],
+    flag: str,
+    *,
+    other_side_defines_ids: bool,
+) -> Names:
+    """A name for each class. A bare id takes the name that the other side gives it."""
+    named_others = [ref for ref in dict.fromkeys(others.values()) if ref.name is not None]
+    by_id = places_of(str(ref.id) for ref in named_others if ref.id is not None)
+    id_names = [ref.text for ref in named_others if ref.id is not None]
+    spelled_out = {ref.text for ref in others.values()} | class_map.keys()
+    names = {}
+    for key, ref in classes.items():
+        place = by_id.get(ref.text) if ref.name is None else None
+        names[key] = ref.text if place is None or place == AMBIGUOUS else id_names[place]
+        if ref.name is not None or not named_others or (place is not None and place != AMBIGUOUS):
+            continue
+        # A class of the truth that was never predicted is no fault, as long as ids can pair at all.
+        harmless = ref.text in spelled_out or (bool(by_id) and not other_side_defines_ids)
+        if place == AMBIGUOUS or not harmless:
+            raise InputError(_undefined_id(table, key, named_others, flag))
+    return names
+
+
+def _undefined_id(table: Table, ref: Ref, others: list[Ref], flag: str) -> str:
+    rows = np.flatnonzero(table.label == table.classes.index(ref))
+    known = examples((other.text if other.id is None else f"{other.id}: {other.text}" for other in others), most=5)
+    other_side = "the truth does" if flag == "--pred-classes" else "the predictions do"
+    return (
+        f"{table.locate(rows[0]) if len(rows) else table.source}: the class is the bare id {quote(ref.id)} "
+        f"(category_id, or a label that is a number), which {other_side} not define as one class; it has {known}. "
+        f"Give {flag} FILE with the names in the order of their ids, from 0, or use --class-agnostic."
+    )
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))
+
+
+def _respellings(predicted: set[str], defined: set[str]) -> dict[str, str]:
+    """Predicted names that differ from just one name of the truth, and only in case or punctuation."""
+    candidates = sorted(defined)
+    places = places_of(map(_letters, candidates))
+    places.pop("", None)
+    found = {name: places.get(_letters(name), AMBIGUOUS) for name in sorted(predicted - defined)}
+    return {name: candidates[place] for name, place in found.items() if place >= 0}
+
+
+def _name_warnings(respelled: dict[str, str], strangers: set[str], defined: set[str]) -> list[str]:
+    warnings = []
+    if strangers and defined:
+        warnings.append(
+            f"The truth lacks {counted(len(strangers), 'predicted class', 'predicted classes')}, whose predictions "
+            f"are all false alarms: {examples(strangers, most=5)}. It has {examples(defined, most=8)}. Pair the names "
+            "with a class map (--class-map FILE), or use --class-agnostic."
+        )
+    if respelled:
+        pairs = [f"{quote(name)} with {quote(truth_name)}" for name, truth_name in respelled.items()]
+        more = f" and {len(pairs) - 5} more" if len(pairs) > 5 else ""
+        warnings.append(f"Paired class names that differ only in case or punctuation: {', '.join(pairs[:5])}{more}.")
+    return warnings
+
+
+def _unlabelled_warnings(truth: Table, predictions: Table) -> list[str]:
+    sides = (
+        (truth, (truth.label == NO_CLASS) & ~truth.is_region, "object"),
+        (predictions, predictions.label == NO_CLASS, "prediction"),
+    )
+    return [
+        f"{counted(int(bare.sum()), noun)} without a class, where others have one (in "
+        f"{examples(table.image_names(bare))}), counted under {quote(UNLABELLED)}. Add the class, or use "
+        "--class-agnostic."
+        for table, bare, noun in sides
+        if bare.any()
+    ]

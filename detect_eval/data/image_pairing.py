@@ -1,0 +1,145 @@
+"""Decides which image of the truth each image of the predictions is."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from detect_eval.arrays import Bools, Floats
+from detect_eval.data.paths import AMBIGUOUS, UNKNOWN, pair_paths, places_of, stem
+from detect_eval.data.table import Images, Ref, Table
+from detect_eval.errors import InputError, counted, examples, quote
+
+SKIPPED = -1
+
+
+@dataclass(frozen=True)
+class ImagePairing:
+    images: Images  # sorted by name
+    of_truth: Mapping[Ref, int]
+    of_predictions: Mapping[Ref, int]  # or SKIPPED
+    warnings: tuple[str, ...]
+
+
+def pair_images(truth: Table, predictions: Table, unknown_images: str | None) -> ImagePairing:
+    if not len(truth.images):
+        raise InputError(f"{truth.source} has no images, so there is nothing to evaluate. Give the truth first.")
+    refs = predictions.images.refs
+    found = np.array(_find(refs, truth.images.refs), np.int64)
+    _check_found(truth, predictions, found.tolist())
+
+    policy = unknown_images or ("error" if truth.lists_images else "background")
+    unknown = found == UNKNOWN
+    warnings = _judge_unknown(truth, predictions, policy, unknown[predictions.image], unknown)
+    added = np.flatnonzero(unknown) if policy == "background" else np.empty(0, np.int64)
+    found[added] = len(truth.images) + np.arange(len(added))
+
+    listed = truth.images.refs + tuple(refs[row] for row in added.tolist())
+    sizes = np.concatenate([truth.images.sizes, np.full((len(added), 2), np.nan)])
+    paired = found >= 0
+    warnings += _share_sizes(listed, sizes, found[paired].tolist(), predictions.images.sizes[paired])
+    attributes = {key: np.append(column, [None] * len(added)) for key, column in truth.images.attributes.items()}
+
+    keys = [(ref.text, str(ref.id)) for ref in listed]
+    order = np.array(sorted(range(len(listed)), key=keys.__getitem__), np.int64)
+    rank = np.argsort(order)
+    return ImagePairing(
+        Images(listed, sizes, attributes).take(order),
+        dict(zip(truth.images.refs, rank.tolist(), strict=False)),
+        dict(zip(refs, np.where(paired, rank[found], SKIPPED).tolist(), strict=True)),
+        tuple(warnings),
+    )
+
+
+def _find(wanted: Sequence[Ref], known: Sequence[Ref]) -> list[int]:
+    truth_has_names = any(ref.name is not None for ref in known)
+    by_name = [ref for ref in wanted if truth_has_names and ref.name is not None]
+    by_id = [ref for ref in wanted if not truth_has_names or ref.name is None]
+    found = dict(zip(by_id, _find_by_id(by_id, known), strict=True)) if by_id else {}
+    if by_name:
+        places = pair_paths([ref.text for ref in by_name], [ref.text for ref in known])
+        found.update(zip(by_name, places, strict=True))
+    return [found[ref] for ref in wanted]
+
+
+def _id_text(ref: Ref) -> str | None:
+    return None if ref.id is None else str(ref.id)
+
+
+def _stem(ref: Ref) -> str:
+    return str(ref.id) if ref.name is None else stem(ref.name)
+
+
+def _stem_as_number(ref: Ref) -> str:
+    """Ultralytics writes the stem 000139 as the id 139."""
+    text = stem(ref.text)
+    return text.lstrip("0") or "0" if text.isdigit() else text
+
+
+def _find_by_id(wanted: Sequence[Ref], known: Sequence[Ref]) -> list[int]:
+    """Ids are taken for stems only if some are not ids of the truth, and more of them pair that way."""
+    best = [UNKNOWN] * len(wanted)
+    keys: tuple[Callable[[Ref], str | None], ...] = (_id_text, _stem, _stem_as_number)
+    for key in keys:
+        places = places_of(map(key, known))
+        places.pop(None, None)
+        found = [places.get(key(ref), UNKNOWN) for ref in wanted]
+        if found.count(UNKNOWN) < best.count(UNKNOWN):
+            best = found
+        if UNKNOWN not in best:
+            break
+    return best
+
+
+def _check_found(truth: Table, predictions: Table, found: list[int]) -> None:
+    if AMBIGUOUS in found:
+        ref = predictions.images.refs[found.index(AMBIGUOUS)]
+        alike = [
+            examples(other.text for other in side.images.refs if _alike(other, ref)) for side in (truth, predictions)
+        ]
+        raise InputError(
+            f"{predictions.source}: the image {quote(ref.text)} is ambiguous. The truth has {alike[0]} and the "
+            f"predictions have {alike[1]}. Give each image the same path, of its own, in both."
+        )
+    if found and max(found) < 0:
+        raise InputError(
+            f"{predictions.source} shares no image with {truth.source}. The truth has {examples(truth.images.names)}; "
+            f"the predictions have {examples(predictions.images.names)}. Check that both are of the same images."
+        )
+
+
+def _alike(a: Ref, b: Ref) -> bool:
+    return _stem_as_number(a) == _stem_as_number(b) or (a.id is not None and _id_text(a) == _id_text(b))
+
+
+def _judge_unknown(truth: Table, predictions: Table, policy: str, stray: Bools, unknown: Bools) -> list[str]:
+    if not unknown.any():
+        return []
+    if stray.any() and policy == "error":
+        names = predictions.image_names(stray)
+        raise InputError(
+            f"{predictions.source} has predictions for {counted(len(names), 'image')} that {truth.source} lacks: "
+            f"{examples(names)}. Use --unknown-images background to count them as false alarms, or "
+            "--unknown-images skip to leave them out."
+        )
+    names = predictions.images.take(np.flatnonzero(unknown)).names
+    fate = "Counted as background, where all are false alarms" if policy == "background" else "Left out"
+    return [
+        f"The truth lacks {counted(len(names), 'image')} of the predictions ({examples(names)}), with "
+        f"{counted(int(stray.sum()), 'prediction')}. {fate}."
+    ]
+
+
+def _share_sizes(refs: Sequence[Ref], sizes: Floats, places: list[int], predicted: Floats) -> list[str]:
+    """Fill the sizes that only the predictions give, and warn where the two sides disagree."""
+    stated = sizes[places]
+    sizes[places] = np.where(np.isnan(stated), predicted, stated)
+    differ = np.flatnonzero((np.abs(stated - predicted) > 0).any(axis=1)).tolist()
+    if not differ:
+        return []
+    row = min(differ, key=lambda row: refs[places[row]].text)
+    return [
+        f"The two sides give different sizes for {counted(len(differ), 'image')}: {quote(refs[places[row]].text)} is "
+        f"{stated[row, 0]:g}x{stated[row, 1]:g} in the truth and {predicted[row, 0]:g}x{predicted[row, 1]:g} in the "
+        "predictions. Coordinates are compared as written, so scale the predictions if the detector saw resized images."
+    ]

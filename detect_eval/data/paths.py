@@ -1,0 +1,77 @@
+"""Decides which names in one list of images mean which in another."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from typing import TypeVar
+
+from detect_eval.data.values import as_name
+
+Key = TypeVar("Key", bound=Hashable)
+Parts = tuple[str, ...]
+
+UNKNOWN, AMBIGUOUS = -1, -2
+
+# An extension starts with a letter, so that frame.001 and frame.002 keep stems of their own.
+_EXTENSION = re.compile(r"(?<=.)\.[A-Za-z][A-Za-z0-9]{1,4}$")
+
+
+def parts(name: str) -> Parts:
+    """A path's folders and file name, however its system writes them."""
+    return tuple(part for part in as_name(name).replace("\\", "/").split("/") if part not in ("", ".")) or ("",)
+
+
+def _without_extension(path: Parts) -> Parts:
+    return (*path[:-1], _EXTENSION.sub("", path[-1]))
+
+
+def stem(name: str) -> str:
+    return _without_extension(parts(name))[-1]
+
+
+def places_of(keys: Iterable[Key]) -> dict[Key, int]:
+    """Each key's place in the list, or AMBIGUOUS if it has several."""
+    places: dict[Key, int] = {}
+    for place, key in enumerate(keys):
+        places[key] = AMBIGUOUS if key in places else place
+    return places
+
+
+def pair_paths(wanted: Sequence[str], known: Sequence[str]) -> list[int]:
+    """For each wanted name its place among the known ones, or UNKNOWN, or AMBIGUOUS.
+
+    Whole paths pair first. Then ever shorter endings do, down to the stem, where each side has the ending once.
+    """
+    wanted_paths, known_paths = list(map(parts, wanted)), list(map(parts, known))
+    whole = places_of(known_paths)
+    found = [whole.get(path, UNKNOWN) for path in wanted_paths]
+    if UNKNOWN not in found:
+        return found
+
+    wanted_stems, known_stems = list(map(_without_extension, wanted_paths)), list(map(_without_extension, known_paths))
+    deepest = min(max(map(len, wanted_paths)), max(map(len, known_paths), default=0))
+    for depth in range(deepest, 0, -1):
+        for ours, theirs in ((wanted_paths, known_paths), (wanted_stems, known_stems)):
+            _pair_unique([path[-depth:] for path in ours], [path[-depth:] for path in theirs], found)
+    _mark_ambiguous(wanted_stems, known_stems, found)
+    return found
+
+
+def _pair_unique(wanted: list[Parts], known: list[Parts], found: list[int]) -> None:
+    places, uses, taken = places_of(known), Counter(wanted), set(found)
+    for row, ending in enumerate(wanted):
+        place = places.get(ending, UNKNOWN)
+        if found[row] == UNKNOWN and place >= 0 and uses[ending] == 1 and place not in taken:
+            found[row] = place
+
+
+def _mark_ambiguous(wanted: list[Parts], known: list[Parts], found: list[int]) -> None:
+    """A name that is left over is ambiguous if it could still be a longer or shorter form of a free one."""
+    taken = set(found)
+    free = defaultdict(list)
+    for place, path in enumerate(known):
+        if place not in taken:
+            free[path[-1]].append(path)
+    for row, path in enumerate(wanted):
+        if found[row] == UNKNOWN and any(path[-len(other) :] == other[-len(path) :] for other in free[path[-1]]):
+            found[row] = AMBIGUOUS

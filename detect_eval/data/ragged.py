@@ -1,0 +1,36 @@
+"""Lists of lists, stored as one flat array and the place where each list starts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from detect_eval.arrays import Ints
+
+
+def starts_of(lengths: ArrayLike) -> Ints:
+    """Where each list starts, and after them where the last one ends."""
+    counts = np.asarray(lengths, dtype=np.int64)
+    starts = np.zeros(len(counts) + 1, dtype=np.int64)
+    np.cumsum(counts, out=starts[1:])
+    return starts
+
+
+def owners(starts: Ints) -> Ints:
+    """The list that each item belongs to."""
+    return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+
+
+def owner(starts: Ints, item: int) -> int:
+    return int(np.searchsorted(starts, item, side="right")) - 1
+
+
+def take(starts: Ints, rows: Ints) -> tuple[Ints, Ints]:
+    """The starts of the chosen lists, and the old places of their items."""
+    lengths = starts[rows + 1] - starts[rows]
+    taken = starts_of(lengths)
+    return taken, np.arange(taken[-1]) + np.repeat(starts[rows] - taken[:-1], lengths)
+
+
+def concatenate(all_starts: Sequence[Ints]) -> Ints:
+    return starts_of(np.concatenate([np.diff(starts) for starts in all_starts]))

@@ -1,0 +1,146 @@
+"""Boxes and outlines as columns, exactly as they were given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.data import ragged
+
+# Beyond this the products in an intersection would overflow.
+LARGEST_COORDINATE = 1e50
+
+
+@dataclass(frozen=True)
+class Outlines:
+    """For each record, any number of rings. A hole belongs to the last ring before it that is none."""
+
+    vertices: Floats
+    ring_starts: Ints  # into the vertices
+    is_hole: Bools
+    record_starts: Ints  # into the rings
+
+    @staticmethod
+    def none(count: int) -> "Outlines":
+        return Outlines(np.empty((0, 2)), np.zeros(1, np.int64), np.empty(0, bool), np.zeros(count + 1, np.int64))
+
+    @staticmethod
+    def concatenate(parts: Sequence["Outlines"]) -> "Outlines":
+        return Outlines(
+            np.concatenate([part.vertices for part in parts]),
+            ragged.concatenate([part.ring_starts for part in parts]),
+            np.concatenate([part.is_hole for part in parts]),
+            ragged.concatenate([part.record_starts for part in parts]),
+        )
+
+    @property
+    def ring_counts(self) -> Ints:
+        return np.diff(self.record_starts)
+
+    @property
+    def vertex_starts(self) -> Ints:
+        """Where each record's vertices start."""
+        return self.ring_starts[self.record_starts]
+
+    def take(self, rows: Ints) -> "Outlines":
+        if not len(self.is_hole):
+            return Outlines.none(len(rows))
+        record_starts, rings = ragged.take(self.record_starts, rows)
+        ring_starts, vertices = ragged.take(self.ring_starts, rings)
+        return Outlines(self.vertices[vertices], ring_starts, self.is_hole[rings], record_starts)
+
+    def only(self, keep: Bools) -> "Outlines":
+        """The same records, with the rings of the others removed."""
+        kept = self.take(np.flatnonzero(keep))
+        return replace(kept, record_starts=ragged.starts_of(self.ring_counts * keep))
+
+    def rings(self, row: int) -> list[Floats]:
+        rings = range(self.record_starts[row], self.record_starts[row + 1])
+        return [self.vertices[self.ring_starts[ring] : self.ring_starts[ring + 1]] for ring in rings]
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """Each record's box, outline, or both. Boxes keep their own format: converting them would move the last digit."""
+
+    boxes: Floats  # NaN where there is none
+    is_xywh: Bools  # otherwise xyxy
+    outlines: Outlines
+
+    @staticmethod
+    def from_boxes(boxes: Floats, *, xywh: bool = False) -> "Shapes":
+        return Shapes(boxes, np.full(len(boxes), xywh), Outlines.none(len(boxes)))
+
+    @staticmethod
+    def from_outlines(outlines: Outlines) -> "Shapes":
+        count = len(outlines.record_starts) - 1
+        return Shapes(np.full((count, 4), np.nan), np.zeros(count, bool), outlines)
+
+    @staticmethod
+    def concatenate(parts: Sequence["Shapes"]) -> "Shapes":
+        return Shapes(
+            np.concatenate([part.boxes for part in parts]),
+            np.concatenate([part.is_xywh for part in parts]),
+            Outlines.concatenate([part.outlines for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+    @property
+    def has_box(self) -> Bools:
+        return ~np.isnan(self.boxes[:, 0])
+
+    @property
+    def has_outline(self) -> Bools:
+        return self.outlines.ring_counts > 0
+
+    def take(self, rows: Ints) -> "Shapes":
+        return Shapes(self.boxes[rows], self.is_xywh[rows], self.outlines.take(rows))
+
+    def envelopes(self) -> Floats:
+        """As xyxy, each record's box, or else the box around its outline."""
+        envelopes = self.boxes.copy()
+        for axis in (0, 1):
+            far = envelopes[:, axis + 2]
+            np.add(far, envelopes[:, axis], out=far, where=self.is_xywh)
+        outlined = np.flatnonzero(self.has_outline & ~self.has_box)
+        if len(outlined):
+            outlines = self.outlines.take(outlined)
+            starts = outlines.vertex_starts[:-1]
+            envelopes[outlined, :2] = np.minimum.reduceat(outlines.vertices, starts)
+            envelopes[outlined, 2:] = np.maximum.reduceat(outlines.vertices, starts)
+        return envelopes
+
+    def box_sides(self) -> tuple[Floats, Floats]:
+        """Widths and heights of the boxes."""
+        x, y, third, fourth = self.boxes.T
+        return np.where(self.is_xywh, third, third - x), np.where(self.is_xywh, fourth, fourth - y)
+
+    def preferring_boxes(self) -> "Shapes":
+        return replace(self, outlines=self.outlines.only(~self.has_box)) if len(self.outlines.is_hole) else self
+
+    def preferring_outlines(self) -> "Shapes":
+        return replace(self, boxes=np.where(self.has_outline[:, None], np.nan, self.boxes))
+
+    def as_boxes(self) -> "Shapes":
+        boxes = np.where(self.has_box[:, None], self.boxes, self.envelopes())
+        return Shapes(boxes, self.is_xywh & self.has_box, Outlines.none(len(self)))
+
+    def divided_by(self, sizes: Floats) -> "Shapes":
+        """Each record divided by its own width and height. Corners are divided, so boxes that touch still do."""
+        boxes = self.envelopes()
+        boxes[:, :2] /= sizes
+        boxes[:, 2:] /= sizes
+        boxes[~self.has_box] = np.nan
+        vertices = self.outlines.vertices / sizes[ragged.owners(self.outlines.vertex_starts)]
+        return Shapes(boxes, np.zeros(len(self), bool), replace(self.outlines, vertices=vertices))
+
+    def rings(self, row: int) -> list[Floats]:
+        """One record's outline, or else the corners of its box."""
+        rings = self.outlines.rings(row)
+        if rings:
+            return rings
+        x1, y1, x2, y2 = self.take(np.array([row])).envelopes()[0]
+        return [np.array([[x1, y1], [x2, y1], [x2, y2], [x1, y2]])]

@@ -1,0 +1,126 @@
+"""One side of an evaluation: its images, its classes, and a column for each fact about its records."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from detect_eval.arrays import Bools, Floats, Ints, Objects
+from detect_eval.data.shapes import Shapes
+from detect_eval.errors import quote
+
+NO_CLASS = -1
+
+# The columns of a table that are plain arrays, with one row a record.
+RECORD_COLUMNS = ("image", "label", "score", "ignore", "crowd", "area", "has_mask", "position")
+
+
+class Ref(NamedTuple):
+    """How a file refers to an image or a class: by name, by id, or both."""
+
+    name: str | None
+    id: int | str | None = None
+
+    @property
+    def text(self) -> str:
+        return str(self.id) if self.name is None else self.name
+
+
+@dataclass(frozen=True)
+class Images:
+    refs: tuple[Ref, ...]
+    sizes: Floats  # width and height, NaN where unknown
+    attributes: Mapping[str, Objects] = field(default_factory=dict)
+
+    @staticmethod
+    def without_sizes(refs: tuple[Ref, ...]) -> "Images":
+        return Images(refs, np.full((len(refs), 2), np.nan))
+
+    def __len__(self) -> int:
+        return len(self.refs)
+
+    @property
+    def names(self) -> list[str]:
+        return [ref.text for ref in self.refs]
+
+    def take(self, rows: Ints) -> "Images":
+        attributes = {key: column[rows] for key, column in self.attributes.items()}
+        return Images(tuple(self.refs[row] for row in rows.tolist()), self.sizes[rows], attributes)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Nothing in a table is changed once it is made, so tables share their columns freely."""
+
+    source: str  # the path, for messages
+    format: str
+    images: Images
+    classes: tuple[Ref, ...]
+    shapes: Shapes
+    image: Ints  # into the images
+    label: Ints  # into the classes, or NO_CLASS
+    score: Floats  # NaN where there is none
+    ignore: Bools
+    crowd: Bools
+    area: Floats  # COCO's own, NaN where there is none
+    has_mask: Bools
+    position: Ints  # the record's place in the input, from 0
+    attributes: Mapping[str, Objects] = field(default_factory=dict)  # None where a record lacks one
+    lists_images: bool = True  # whether an image without records would be there too
+    class_is_an_attribute: bool = False  # the format has no field for the class
+    warnings: tuple[str, ...] = ()
+
+    @staticmethod
+    def of(source: str, images: Images, image: Ints, shapes: Shapes, **given: Any) -> "Table":
+        """A table in which the columns that are not given say "none"."""
+        count = len(image)
+        absent: dict[str, Any] = {
+            "format": "",
+            "classes": (),
+            "label": np.full(count, NO_CLASS),
+            "score": np.full(count, np.nan),
+            "area": np.full(count, np.nan),
+            "position": np.arange(count),
+            **{flag: np.zeros(count, bool) for flag in ("ignore", "crowd", "has_mask")},
+        }
+        return Table(source=source, images=images, image=image, shapes=shapes, **(absent | given))
+
+    def __len__(self) -> int:
+        return len(self.image)
+
+    @property
+    def is_region(self) -> Bools:
+        """The ignored objects and crowds, which take no part in matching."""
+        return self.ignore | self.crowd
+
+    @property
+    def has_scores(self) -> bool:
+        return len(self) > 0 and not np.isnan(self.score).any()
+
+    def take(self, rows: Ints) -> "Table":
+        columns = {name: getattr(self, name)[rows] for name in RECORD_COLUMNS}
+        attributes = {key: column[rows] for key, column in self.attributes.items()}
+        return replace(self, shapes=self.shapes.take(rows), attributes=attributes, **columns)
+
+    def where(self, keep: Bools) -> "Table":
+        return self if keep.all() else self.take(np.flatnonzero(keep))
+
+    def image_column(self) -> Objects:
+        return np.array(self.images.names, object)[self.image]
+
+    def label_column(self) -> Objects:
+        """Each record's class as text, or None."""
+        if not self.classes:
+            return np.full(len(self), None)
+        # NO_CLASS is -1, which picks the None at the end.
+        return np.array([*(ref.text for ref in self.classes), None], object)[self.label]
+
+    def locate(self, row: int) -> str:
+        """Where a user can find the record."""
+        nth = np.count_nonzero(self.image[: row + 1] == self.image[row])
+        return f"{self.source}, image {quote(self.images.refs[self.image[row]].text)}, object {nth}"
+
+    def image_names(self, chosen: Bools) -> list[str]:
+        """The images that hold the chosen records."""
+        return [self.images.refs[image].text for image in np.unique(self.image[chosen]).tolist()]

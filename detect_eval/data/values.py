@@ -1,0 +1,177 @@
+"""Turns columns of raw values into arrays, or into an error that names the record.
+
+Whole columns are converted at once. They are walked value by value only to find a fault.
+"""
+
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, NoReturn
+
+import numpy as np
+
+from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.data import ragged
+from detect_eval.data.shapes import LARGEST_COORDINATE, Outlines, Shapes
+from detect_eval.data.table import NO_CLASS, Ref
+from detect_eval.errors import InputError, quote
+
+_FLAG_WORDS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
+_NUMBER_TYPES = {int, float, str}
+
+
+def as_flag(value: object) -> bool | None:
+    """True or false as people write them, or None for anything else."""
+    if isinstance(value, str):
+        return _FLAG_WORDS.get(value.strip().lower())
+    return bool(value) if isinstance(value, int | float) and value in (0, 1) else None
+
+
+def as_id(value: object) -> int | str | None:
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value if isinstance(value, int | str) and not isinstance(value, bool) else None
+
+
+def as_name(text: str) -> str:
+    """Text in one Unicode form, since systems differ on whether an accent is a character of its own."""
+    return unicodedata.normalize("NFC", text)
+
+
+def _is_number(value: Any) -> bool:
+    try:
+        return type(value) in _NUMBER_TYPES and abs(float(value)) <= LARGEST_COORDINATE
+    except (ValueError, OverflowError):
+        return False
+
+
+@dataclass(frozen=True)
+class Converter:
+    """Converts the columns of one list of records. None in a column means that the record lacks the field."""
+
+    locate: Callable[[int], str]
+
+    def fail(self, row: int, problem: str) -> NoReturn:
+        raise InputError(f"{self.locate(row)}: {problem}")
+
+    def require(self, values: Sequence[Any], good: Callable[[Any], bool], problem: str) -> None:
+        """Fail at the first value that is not good. ``{}`` in the problem stands for it."""
+        for row, value in enumerate(values):
+            if not good(value):
+                self.fail(row, problem.replace("{}", quote(value)))
+
+    def within(self, row_of: Callable[[int], int]) -> "Converter":
+        """A converter for items that belong to these records."""
+        return Converter(lambda item: self.locate(row_of(item)))
+
+    def finite(self, values: Sequence[Any], field: str) -> Floats:
+        if set(map(type, values)) <= _NUMBER_TYPES:
+            try:
+                numbers = np.fromiter(map(float, values), np.float64, len(values))
+            except (ValueError, OverflowError):
+                pass
+            else:
+                if (np.abs(numbers) <= LARGEST_COORDINATE).all():
+                    return numbers
+        row = next(row for row, value in enumerate(values) if not _is_number(value))
+        found = "no value" if values[row] is None else quote(values[row])
+        self.fail(row, f"{field} has {found} where a finite number is needed. Correct or remove the record.")
+
+    def numbers(self, values: Sequence[Any], field: str) -> Floats:
+        """Finite numbers, with NaN where there is none."""
+        rows, given = _present(values)
+        numbers = np.full(len(values), np.nan)
+        numbers[rows] = self.within(rows.item).finite(given, field)
+        return numbers
+
+    def sizes(self, widths: Sequence[Any], heights: Sequence[Any]) -> Floats:
+        """Widths and heights. Tools write 0, -1 or nothing for a size that they do not know."""
+        sides = [
+            self.numbers([None if value == "" else value for value in values], field)
+            for values, field in ((widths, "width"), (heights, "height"))
+        ]
+        sizes = np.stack(sides, axis=1)
+        sizes[~(sizes > 0).all(axis=1)] = np.nan
+        return sizes
+
+    def flags(self, values: Sequence[Any], field: str) -> Bools:
+        rows, given = _present(values)
+        parsed = list(map(as_flag, given))
+        if None in parsed:
+            item = parsed.index(None)
+            self.fail(rows[item], f"{field} is {quote(given[item])}. Write true or false, or 1 or 0.")
+        flags = np.zeros(len(values), bool)
+        flags[rows] = parsed
+        return flags
+
+    def boxes(self, values: Sequence[Any], field: str, *, xywh: bool) -> Floats:
+        rows, given = _present(values)
+        present = self.within(rows.item)
+        if not (set(map(type, given)) <= {list} and set(map(len, given)) <= {4}):
+            present.require(given, lambda box: type(box) is list and len(box) == 4, f"{field} is {{}}. Give 4 numbers.")
+        numbers = present.within(lambda item: item // 4).finite(list(chain.from_iterable(given)), field)
+        boxes = np.full((len(values), 4), np.nan)
+        boxes[rows] = numbers.reshape(-1, 4)
+        self.check_sides(Shapes.from_boxes(boxes, xywh=xywh), field)
+        return boxes
+
+    def check_sides(self, shapes: Shapes, field: str) -> None:
+        for sides, name in zip(shapes.box_sides(), ("width", "height"), strict=True):
+            for row in np.flatnonzero(sides < 0)[:1]:
+                order = "x, y, width, height" if shapes.is_xywh[row] else "left, top, right, bottom"
+                box = shapes.boxes[row].tolist()
+                self.fail(row, f"{field} {box} has a negative {name}. Its numbers must be {order}.")
+
+    def outlines(self, values: Sequence[Any], field: str) -> Outlines:
+        """From a list of rings for each record. A ring is x y x y ..., or a list of [x, y]."""
+        rows, given = _present(values)
+        ring_counts = np.zeros(len(values), np.int64)
+        ring_counts[rows] = list(map(len, given))
+        record_starts = ragged.starts_of(ring_counts)
+        by_ring = self.within(lambda ring: ragged.owner(record_starts, ring))
+        rings = list(chain.from_iterable(given))
+        by_ring.require(rings, _is_ring, f"{field} has {{}} where points are needed, each with one x and one y.")
+        rings = [list(chain.from_iterable(ring)) if type(ring[0]) is list else ring for ring in rings]
+        starts = ragged.starts_of(list(map(len, rings)))
+        by_number = by_ring.within(lambda item: ragged.owner(starts, item))
+        vertices = by_number.finite(list(chain.from_iterable(rings)), field).reshape(-1, 2)
+        return Outlines(vertices, starts // 2, np.zeros(len(rings), bool), record_starts)
+
+    def ids(self, values: Sequence[Any], field: str) -> tuple[list[int | str | None], Ints]:
+        """The distinct ids in order of first use, and each record's place among them."""
+        if not set(map(type, values)) <= {int, str, type(None)}:
+            problem = f"{field} is {{}}. Give text or a whole number."
+            self.require(values, lambda value: value is None or as_id(value) is not None, problem)
+            values = list(map(as_id, values))
+        places = {value: place for place, value in enumerate(dict.fromkeys(values))}
+        return list(places), np.fromiter(map(places.__getitem__, values), np.int64, len(values))
+
+    def labels(self, values: Sequence[Any], field: str) -> tuple[tuple[Ref, ...], Ints]:
+        """The classes, and each record's. Text is a name and a whole number is an id."""
+        distinct, places = self.ids(values, field)
+        refs = [Ref(as_name(value.strip())) if isinstance(value, str) else Ref(None, value) for value in distinct]
+        return index_classes([None if ref in (Ref(""), Ref(None)) else ref for ref in refs], places)
+
+
+def index_classes(refs: Sequence[Ref | None], places: Ints) -> tuple[tuple[Ref, ...], Ints]:
+    """The distinct classes, and for each of the places in ``refs`` its class or NO_CLASS."""
+    index = {ref: label for label, ref in enumerate(dict.fromkeys(ref for ref in refs if ref is not None))}
+    labels = np.array([NO_CLASS if ref is None else index[ref] for ref in refs], np.int64)
+    return tuple(index), labels[places]
+
+
+def _present(values: Sequence[Any]) -> tuple[Ints, Sequence[Any]]:
+    absent = values.count(None)
+    if absent == 0:
+        return np.arange(len(values)), values
+    rows = [] if absent == len(values) else [row for row, value in enumerate(values) if value is not None]
+    return np.array(rows, np.int64), [values[row] for row in rows]
+
+
+def _is_ring(ring: Any) -> bool:
+    if type(ring) is not list or not ring:
+        return False
+    if type(ring[0]) is list:
+        return set(map(type, ring)) == {list} and set(map(len, ring)) == {2}
+    return len(ring) % 2 == 0

@@ -1,0 +1,50 @@
+"""The exceptions, and the wording that errors and warnings share.
+
+A warning is a plain sentence that a result carries in ``warnings``.
+"""
+
+import difflib
+from collections.abc import Iterable, Sequence
+
+_LONGEST_QUOTE = 80
+
+
+class DetectEvalError(Exception):
+    """Base of every error that detect-eval raises on purpose."""
+
+
+class InputError(DetectEvalError, ValueError):
+    """A file, an array or an option cannot be used. The message says where, why and what to do."""
+
+
+class OutputError(DetectEvalError, OSError):
+    """A file could not be written. What was there before is untouched."""
+
+
+def quote(value: object) -> str:
+    """A user's value, short enough for a message and with its control characters escaped."""
+    text = repr(value)
+    if len(text) <= _LONGEST_QUOTE:
+        return text
+    return f"{text[: _LONGEST_QUOTE // 2]}...{text[-_LONGEST_QUOTE // 2 :]}"
+
+
+def examples(values: Iterable[str], most: int = 3) -> str:
+    """The first few of the values, sorted so that a message does not depend on the order of a file."""
+    distinct = sorted(set(values))
+    shown = ", ".join(map(quote, distinct[:most])) or "none"
+    return shown if len(distinct) <= most else f"{shown} and {len(distinct) - most:,} more"
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    nearest = difflib.get_close_matches(name, list(known), n=1)
+    return f" Did you mean {quote(nearest[0])}?" if nearest else ""
+
+
+def check_choice(option: str, value: object, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise InputError(f"{option} is {quote(value)}. Use one of: {', '.join(choices)}.")

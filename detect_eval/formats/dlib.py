@@ -1,0 +1,60 @@
+"""The XML of dlib's imglab."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from detect_eval.data.shapes import Shapes
+from detect_eval.data.table import Images, Ref, Table
+from detect_eval.errors import InputError
+from detect_eval.formats.records import Records
+from detect_eval.formats.source import Source
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
+
+def _tag(element: "Element") -> str:
+    return element.tag.rpartition("}")[2].lower()
+
+
+def _children(element: "Element", tag: str) -> list["Element"]:
+    return [child for child in element if _tag(child) == tag]
+
+
+def recognise(source: Source) -> bool:
+    return source.is_xml and _tag(source.xml) == "dataset"
+
+
+def read(source: Source) -> Table:
+    groups = _children(source.xml, "images")
+    if not groups:
+        raise InputError(f"{source.name} has no <images> element, so it is no dlib file.")
+    elements = [image for group in groups for image in _children(group, "image")]
+    files = Records([dict(image.attrib) for image in elements], lambda row: f"{source.name}, image {row + 1}")
+    refs = tuple(map(Ref, files.required("file")))
+    sizes = files.convert.sizes(files.column("width"), files.column("height"))
+    boxes, image = files.children([list(map(_fields, _children(image, "box"))) for image in elements], "image", "box")
+
+    convert = boxes.convert
+    sides = zip(*map(boxes.required, ("left", "top", "width", "height")), strict=True)
+    xywh = convert.boxes(list(map(list, sides)), "the box (left, top, width, height)", xywh=True)
+    classes, label = convert.labels(boxes.column("label"), "label")
+    score = convert.numbers(boxes.column("detection_score"), "detection_score")
+    return Table.of(
+        source.name,
+        Images(refs, sizes, files.attributes()),
+        image,
+        Shapes.from_boxes(xywh, xywh=True),
+        classes=classes,
+        label=label,
+        # dlib leaves out a score of 0.
+        score=np.nan_to_num(score) if boxes.has("detection_score") else score,
+        ignore=convert.flags(boxes.column("ignore"), "ignore") | convert.flags(boxes.column("difficult"), "difficult"),
+        attributes=boxes.attributes(),
+    )
+
+
+def _fields(box: "Element") -> dict[str, Any]:
+    labels = _children(box, "label")
+    return {**box.attrib, "label": labels[0].text} if labels else dict(box.attrib)

@@ -1,0 +1,28 @@
+"""Lists the files of a folder."""
+
+import os
+from collections.abc import Container
+from pathlib import Path
+
+from detect_eval.errors import InputError
+
+
+def files_in(folder: Path, suffixes: Container[str]) -> list[Path]:
+    """Those at any depth with one of the suffixes, in any case, sorted. Hidden files and folders are left out."""
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename} cannot be listed: {error.strerror}. Check the path.")
+
+    found: list[Path] = []
+    visited: set[Path] = set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        # A link may lead back up the tree.
+        real = Path(parent).resolve()
+        if real in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "__MACOSX")
+        paths = (Path(parent, name) for name in names if not name.startswith("."))
+        found += [path for path in paths if path.suffix.lower() in suffixes]
+    return sorted(found)

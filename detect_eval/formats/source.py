@@ -1,0 +1,146 @@
+"""A file as text, JSON or XML. Encodings and syntax errors are dealt with here, once, for every reader."""
+
+import codecs
+import gc
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from json import JSONDecodeError, JSONDecoder
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from detect_eval.errors import InputError
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
+# UTF-32 comes first, as its mark starts like that of UTF-16.
+_BYTE_ORDER_MARKS = (
+    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
+    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
+    ((codecs.BOM_UTF8,), "utf-8-sig"),
+)
+_DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
+# Joining files leaves byte-order marks between their lines, and DOS leaves a Ctrl-Z at the end.
+_BLANK = re.compile(r"[\s\ufeff\x1a]*")
+_LINE_END = re.compile(r"\r\n?|\n")
+
+
+@contextmanager
+def paused_gc() -> Iterator[None]:
+    """Parsed files hold no cycles, and searching millions of new objects for some doubles the time to read them."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+class Source:
+    """Each view of the file is made at most once, so recognising a format costs no second parse."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.name = str(path)
+
+    @cached_property
+    def text(self) -> str:
+        try:
+            data = self.path.read_bytes()
+        except OSError as error:
+            raise InputError(f"{self.name} cannot be read: {error.strerror}. Check the path.") from None
+        return self._decode(data)
+
+    @property
+    def first_character(self) -> str:
+        start = self._skip_blank(0)
+        return self.text[start : start + 1]
+
+    @property
+    def is_json(self) -> bool:
+        return self.first_character in ("{", "[")
+
+    @property
+    def is_xml(self) -> bool:
+        return self.first_character == "<"
+
+    @property
+    def first_json(self) -> Any:
+        """The first JSON value in the file, or None if it is no JSON."""
+        return self.json_values[0][1] if self.is_json else None
+
+    @property
+    def json(self) -> Any:
+        """The file's only JSON value."""
+        if len(self.json_values) != 1:
+            where = f", line {self.line_at(self.json_values[1][0])}" if self.json_values else ""
+            raise InputError(f"{self.name}{where}: this format is a single JSON value. Put each in a file of its own.")
+        return self.json_values[0][1]
+
+    @cached_property
+    def json_values(self) -> list[tuple[int, Any]]:
+        """The JSON values that follow each other in the file, each with its offset in the text."""
+        decoder, values = JSONDecoder(), []
+        start = self._skip_blank(0)
+        while start < len(self.text):
+            try:
+                value, end = decoder.raw_decode(self.text, start)
+            except JSONDecodeError as error:
+                raise self._bad_json(start, error) from None
+            except (RecursionError, ValueError):
+                problem = "is nested too deeply, or has a number that is too long"
+                raise InputError(f"{self.name}, line {self.line_at(start)}: the JSON {problem}.") from None
+            values.append((start, value))
+            start = self._skip_blank(end)
+        return values
+
+    @cached_property
+    def xml(self) -> "Element":
+        from xml.etree import ElementTree
+
+        if "<!ENTITY" in self.text:
+            raise InputError(f"{self.name} defines XML entities, which no label format uses. Remove its DOCTYPE.")
+        start = self._skip_blank(0)
+        try:
+            return ElementTree.fromstring(self.text[start:].rstrip("\x1a"))
+        except ElementTree.ParseError as error:
+            line, cause = error.position[0] + self.line_at(start) - 1, str(error).rpartition(":")[0]
+            raise InputError(
+                f"{self.name}, line {line}: not valid XML ({cause}). Correct or export it again."
+            ) from None
+
+    def line_at(self, offset: int) -> int:
+        return len(_LINE_END.findall(self.text, 0, offset)) + 1
+
+    def _skip_blank(self, offset: int) -> int:
+        blank = _BLANK.match(self.text, offset)
+        return blank.end() if blank else offset
+
+    def _bad_json(self, start: int, error: JSONDecodeError) -> InputError:
+        first, line = self.line_at(start), self.line_at(min(error.pos, len(self.text.rstrip())))
+        cause = "it ends too early" if self._skip_blank(error.pos) == len(self.text) else error.msg.removesuffix(" at")
+        within = f", in the value that starts on line {first}" if 1 < first < line or first == line - 1 else ""
+        return InputError(
+            f"{self.name}, line {line}, column {error.colno}: not valid JSON ({cause}{within}). Correct it, or write "
+            "the file again if it was cut short."
+        )
+
+    def _decode(self, data: bytes) -> str:
+        encodings = [encoding for marks, encoding in _BYTE_ORDER_MARKS if data.startswith(marks)][:1]
+        if not encodings and data[:4].count(0) == 2 and data[0] != data[1]:
+            encodings = ["utf-16-le" if data[0] else "utf-16-be"]
+        if not encodings:
+            if b"\0" in data[:4096]:
+                raise InputError(f"{self.name} is a binary file, not text. Give a file of labels or predictions.")
+            # dlib declares ISO-8859-1 whatever bytes it writes, and text that decodes as UTF-8 is hardly ever else.
+            declared = _DECLARED_ENCODING.match(data)
+            encodings = ["utf-8", *([declared[1].decode()] if declared else [])]
+        for encoding in encodings:
+            try:
+                return data.decode(encoding)
+            except (UnicodeError, LookupError) as error:
+                line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InputError(f"{self.name}, line {line}: the text is not {encoding.upper()}. Save the file as UTF-8.")

@@ -1,0 +1,1 @@
+"""Which IoU serves which pair of shapes."""

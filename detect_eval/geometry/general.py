@@ -1,0 +1,96 @@
+"""Concave, holed, multi-part and self-crossing shapes. All use of Shapely is here, and it is imported on demand."""
+
+from typing import Any
+
+import numpy as np
+import shapely
+
+from detect_eval.arrays import Bools, Floats, Ints, Objects
+from detect_eval.data import ragged
+from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.errors import InputError
+from detect_eval.kernels.threads import spread
+
+_PAIRS_FOR_A_THREAD = 200
+_POLYGON, _MULTIPOLYGON = int(shapely.GeometryType.POLYGON), int(shapely.GeometryType.MULTIPOLYGON)
+
+
+def build(shapes: Shapes) -> tuple[Objects, Bools]:
+    """A valid geometry for each record, and whether it had to be repaired."""
+    geometries: Objects = np.full(len(shapes), shapely.Polygon(), object)
+    repaired = np.zeros(len(shapes), bool)
+    boxed = np.flatnonzero(shapes.has_box)
+    geometries[boxed] = shapely.box(*shapes.take(boxed).envelopes().T)
+
+    parts, owner = _polygons(shapes.outlines)
+    broken = np.flatnonzero(~shapely.is_valid(parts))
+    if len(broken):
+        parts[broken] = _repair(parts[broken])
+        repaired[owner[broken[shapely.area(parts[broken]) > 0]]] = True
+
+    # Parts may overlap, which a multipolygon forbids. Records with equally many are united together.
+    part_counts = np.bincount(owner, minlength=len(shapes))
+    for count in np.unique(part_counts[owner]):
+        rows = parts[part_counts[owner] == count].reshape(-1, count)
+        geometries[part_counts == count] = rows[:, 0] if count == 1 else shapely.union_all(rows, axis=1)
+    return geometries, repaired
+
+
+def _polygons(outlines: Outlines) -> tuple[Objects, Ints]:
+    """Each shell with its holes, and the record that it belongs to. Rings of under three points enclose nothing."""
+    is_shell = ~outlines.is_hole
+    shell_of = np.cumsum(is_shell) - 1
+    encloses = np.diff(outlines.ring_starts) >= 3
+    kept = np.flatnonzero(encloses & encloses[is_shell][shell_of])
+    if not len(kept):
+        return np.empty(0, object), np.empty(0, np.int64)
+    starts, vertices = ragged.take(outlines.ring_starts, kept)
+    rings = shapely.linearrings(outlines.vertices[vertices], indices=ragged.owners(starts))
+    polygons = shapely.polygons(np.asarray(rings), indices=np.cumsum(is_shell[kept]) - 1)
+    return np.asarray(polygons), ragged.owners(outlines.record_starts)[kept[is_shell[kept]]]
+
+
+def _repair(polygons: Objects) -> Objects:
+    """``make_valid`` keeps every lobe, but may leave lines and points beside them."""
+    members, owner = shapely.get_parts(shapely.make_valid(polygons), return_index=True)
+    pieces, member = shapely.get_parts(members, return_index=True)
+    has_area = shapely.get_type_id(pieces) == _POLYGON
+    repaired: Objects = np.full(len(polygons), shapely.Polygon(), object)
+    if has_area.any():
+        shapely.multipolygons(pieces[has_area], indices=owner[member[has_area]], out=repaired)
+    return repaired
+
+
+def areas(geometries: Objects) -> Floats:
+    return np.asarray(shapely.area(geometries), np.float64)
+
+
+def intersection_areas(a: Objects, b: Objects) -> Floats:
+    def run(start: int, stop: int) -> Floats:
+        return areas(shapely.intersection(a[start:stop], b[start:stop]))
+
+    shared = np.concatenate(spread(run, len(a), least=_PAIRS_FOR_A_THREAD))
+    # A shape must have an IoU of exactly 1 with its copy, whatever order the areas were summed in.
+    larger = np.maximum(areas(a), areas(b))
+    close = np.flatnonzero(shared > larger * (1 - 1e-6))
+    copies = close[shapely.equals(a[close], b[close])]
+    shared[copies] = larger[copies]
+    return shared
+
+
+def outlines_of(geometries: Any, name: str) -> Outlines:
+    """The rings of a user's Shapely polygons and multipolygons."""
+    if (
+        not shapely.is_geometry(geometries).all()
+        or not np.isin(shapely.get_type_id(geometries), (_POLYGON, _MULTIPOLYGON)).all()
+        or shapely.is_empty(geometries).any()
+    ):
+        raise InputError(f"{name} must hold only Shapely polygons or multipolygons, none of them empty.")
+    polygons, record = shapely.get_parts(geometries, return_index=True)
+    rings, polygon = shapely.get_rings(polygons, return_index=True)
+    return Outlines(
+        shapely.get_coordinates(rings),
+        ragged.starts_of(shapely.get_num_coordinates(rings)),
+        np.diff(polygon, prepend=-1) == 0,
+        ragged.starts_of(np.bincount(record[polygon], minlength=len(geometries))),
+    )

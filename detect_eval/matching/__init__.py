@@ -1,0 +1,1 @@
+"""Pairs from overlaps, under each rule."""

@@ -1,0 +1,86 @@
+"""The two samples of the IoU ROC: what the predictions score on their own images, and by luck on others."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from detect_eval import progress
+from detect_eval.arrays import Bools, Floats
+from detect_eval.data.plan import Paired
+from detect_eval.data.table import Table
+from detect_eval.matching import rules
+from detect_eval.matching.matcher import Matcher
+from detect_eval.matching.outcomes import Sample
+from detect_eval.matching.overlaps import OverlapFinder
+
+MOST_SHIFTS = 8
+
+# Fixed, so that the ROC depends on no setting of the threshold.
+_TAU = 0.5
+_PROBED_IMAGES = 64
+_LUCK_WORTH_A_WARNING = 0.5
+
+
+@dataclass(frozen=True)
+class RocSamples:
+    positives: Sample
+    negatives: Sample
+    normalised: bool  # whether coordinates were divided by the image's size
+
+
+def roc_samples(matcher: Matcher) -> RocSamples:
+    verdicts = matcher.nested.at(_TAU, strict=False)
+    taking_part = verdicts.correct | verdicts.false_alarm
+    ious = matcher.nested_among(taking_part).predictions.iou[taking_part]
+    if matcher.paired.roc_labels is not None:
+        labels = matcher.paired.roc_labels[taking_part]
+        return RocSamples(Sample.of(ious[labels]), Sample.of(ious[~labels]), normalised=False)
+
+    truth = matcher.paired.truth.where(~matcher.paired.truth.is_region)
+    predictions = matcher.paired.predictions.where(taking_part)
+    positives = Sample.of_pairs(ious[ious > 0], len(truth) + len(predictions))
+    return RocSamples(positives, _by_luck(truth, predictions), _has_sizes(truth))
+
+
+def same_place_warnings(truth: Table) -> list[str]:
+    """Tries a few images' objects, as boxes, against each other. So the warning needs no ROC to be computed."""
+    probed = np.unique(np.linspace(0, len(truth.images) - 1, _PROBED_IMAGES).astype(np.int64))
+    chosen: Bools = np.isin(truth.image, probed) & ~truth.is_region
+    sample = truth.where(chosen)
+    sample = replace(
+        sample,
+        images=truth.images.take(probed),
+        image=np.searchsorted(probed, sample.image),
+        shapes=sample.shapes.as_boxes(),
+    )
+    if not _has_sizes(truth):
+        sample = replace(sample, images=replace(sample.images, sizes=np.full((len(probed), 2), np.nan)))
+    luck = _by_luck(sample, sample)
+    share = np.count_nonzero(luck.above_zero >= _TAU) / max(luck.size, 1)
+    if share < _LUCK_WORTH_A_WARNING:
+        return []
+    return [
+        f"Objects sit in much the same place in every image, so luck scores well: one image's labels find {share:.0%} "
+        "of another's. That keeps roc.auc low even for a good detector. Judge by sweep.f1_auc."
+    ]
+
+
+def _has_sizes(table: Table) -> bool:
+    return not np.isnan(table.images.sizes).any()
+
+
+def _normalised(table: Table) -> Table:
+    if not _has_sizes(table):
+        return table
+    return replace(table, shapes=table.shapes.divided_by(table.images.sizes[table.image]))
+
+
+def _by_luck(truth: Table, predictions: Table) -> Sample:
+    images = len(truth.images)
+    count = min(images - 1, MOST_SHIFTS)
+    finder = OverlapFinder(Paired(_normalised(truth), _normalised(predictions)))
+    ious: list[Floats] = [np.empty(0)]
+    for k in progress.track("Matching against other images", range(1, count + 1)):
+        graph, _ = finder.against((predictions.image + k * images // (count + 1)) % images)
+        ious.append(graph.edges.iou[rules.by_iou(graph)])
+    return Sample.of_pairs(np.concatenate(ious), count * (len(truth) + len(predictions)))

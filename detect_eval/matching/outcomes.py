@@ -1,0 +1,73 @@
+"""What matching found, as columns. Metrics read nothing else."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from detect_eval.arrays import Bools, Floats, Ints
+
+NO_PARTNER = -1
+
+
+def reaches(iou: Floats, tau: float, *, strict: bool) -> Bools:
+    """An IoU of 0 is no pair, and so reaches no threshold."""
+    return iou > tau if strict or tau == 0 else iou >= tau
+
+
+@dataclass(frozen=True)
+class Side:
+    """One row a shape. The rows of an image depend on that image alone, so they concatenate over images."""
+
+    image: Ints
+    label: Ints
+    iou: Floats  # the matched IoU
+    partner: Ints  # the other shape's position in its input, or NO_PARTNER
+
+
+@dataclass(frozen=True)
+class ObjectOutcomes(Side):
+    ignored: Bools
+
+
+@dataclass(frozen=True)
+class PredictionOutcomes(Side):
+    cover: Floats  # the greatest overlap with an ignored object or a crowd
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """The outcomes at one threshold. What is in neither mask of its side is left out of the counts."""
+
+    found: Bools
+    missed: Bools
+    correct: Bools
+    false_alarm: Bools
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    objects: ObjectOutcomes
+    predictions: PredictionOutcomes
+
+    def at(self, tau: float, *, strict: bool) -> Verdicts:
+        found = reaches(self.objects.iou, tau, strict=strict)
+        correct = reaches(self.predictions.iou, tau, strict=strict)
+        covered = reaches(self.predictions.cover, tau, strict=False)
+        return Verdicts(found, ~found & ~self.objects.ignored, correct, ~correct & ~covered)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The matched IoU of many shapes. Most are 0, so those are only counted."""
+
+    above_zero: Floats
+    size: int
+
+    @staticmethod
+    def of(ious: Floats) -> "Sample":
+        return Sample(ious[ious > 0], len(ious))
+
+    @staticmethod
+    def of_pairs(ious: Floats, shapes: int) -> "Sample":
+        """A pair gives its IoU to both of its shapes."""
+        return Sample(np.repeat(ious, 2), shapes)

@@ -1,0 +1,75 @@
+"""The three rules of ``--match``. Each gives the edges that it keeps.
+
+They share one matcher and differ in the priority that they give an edge. Under every rule, the shapes that are left
+over pair by falling IoU, so that a near miss shows how near it was.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.data import ragged
+from detect_eval.kernels.assign import Edges, TieBreaks, add_most_pairs, take_best_first
+
+_WORK_PER_EDGE = 5
+
+
+@dataclass(frozen=True)
+class Graph:
+    """The overlapping pairs of predictions and objects."""
+
+    edges: Edges
+    predictions: TieBreaks
+    truth: TieBreaks
+
+    @staticmethod
+    def of(prediction: Ints, truth: Ints, iou: Floats, predictions: TieBreaks, objects: TieBreaks) -> "Graph":
+        """``prediction`` must be in rising order."""
+        starts = ragged.starts_of(np.bincount(prediction, minlength=len(predictions.score)))
+        return Graph(Edges(starts, prediction, truth, iou), predictions, objects)
+
+    def take(self, rows: Ints) -> "Graph":
+        edges = self.edges
+        return Graph.of(edges.prediction[rows], edges.truth[rows], edges.iou[rows], self.predictions, self.truth)
+
+    @property
+    def work(self) -> int:
+        return _WORK_PER_EDGE * len(self.edges.iou) + len(self.predictions.score)
+
+
+def by_iou(graph: Graph) -> Ints:
+    return _best_first(graph, graph.edges.iou)
+
+
+def by_score(graph: Graph, eligible: Bools) -> Ints:
+    return _best_first(graph, np.where(eligible, graph.predictions.score[graph.edges.prediction], -np.inf))
+
+
+def most_pairs(graph: Graph, eligible: Bools) -> Ints:
+    """Starts from the pairs by IoU, and moves them only where that makes room for one more."""
+    rows = np.flatnonzero(eligible)
+    edges = graph.edges
+    rows = rows[np.lexsort((_ranks(graph.truth)[edges.truth[rows]], -edges.iou[rows], edges.prediction[rows]))]
+    close = graph.take(rows)
+
+    kept = by_iou(close)
+    held, holding = np.full(len(graph.truth.score), -1), np.full(len(graph.predictions.score), -1)
+    held[close.edges.truth[kept]] = holding[close.edges.prediction[kept]] = kept
+    roots = np.flatnonzero((holding < 0) & (np.diff(close.edges.starts) > 0))
+    roots = roots[np.argsort(_ranks(graph.predictions)[roots])]
+    add_most_pairs.for_work(close.work)(close.edges, roots, held, holding, np.full_like(held, -1), np.empty_like(held))
+
+    priority = np.zeros(len(edges.iou))
+    priority[rows[held[held >= 0]]] = 1
+    return _best_first(graph, priority)
+
+
+def _best_first(graph: Graph, priority: Floats) -> Ints:
+    held = np.full(len(graph.truth.score), -1)
+    take_best_first.for_work(graph.work)(graph.edges, priority, graph.predictions, graph.truth, held)
+    return held[held >= 0]
+
+
+def _ranks(ties: TieBreaks) -> Ints:
+    return np.argsort(np.lexsort((ties.fingerprint, *ties.envelope.T[::-1], -ties.score)))

@@ -1,0 +1,1 @@
+"""Figures from outcomes, one file a family."""

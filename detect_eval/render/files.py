@@ -1,0 +1,61 @@
+"""Writes files whole or not at all, and knows which pictures are ours."""
+
+import io
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from detect_eval.errors import OutputError
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+_SOFTWARE = "detect-eval"
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = error.strerror or str(error)
+        raise OutputError(f"{path} cannot be written: {cause}. Choose another place, or make room there.") from None
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    with writing(path):
+        if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
+            path.write_bytes(data)
+            return
+        target = path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".{_SOFTWARE}-{os.urandom(6).hex()}.tmp")
+        try:
+            draft.write_bytes(data)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def write_picture(path: Path, picture: "Image") -> None:
+    from PIL.PngImagePlugin import PngInfo
+
+    signature, data = PngInfo(), io.BytesIO()
+    signature.add_text("Software", _SOFTWARE)
+    picture.save(data, "PNG", pnginfo=signature, compress_level=3)
+    write_atomically(path, data.getvalue())
+
+
+def is_our_picture(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return f"tEXtSoftware\0{_SOFTWARE}".encode() in file.read(256)
+    except OSError:
+        return False
+
+
+def refuse_to_overwrite(path: Path, inputs: Iterable[str | None]) -> None:
+    if path.is_file() and any(given and Path(given).exists() and path.samefile(given) for given in inputs):
+        raise OutputError(f"{path} is one of the inputs, and would be lost. Write to another file.")

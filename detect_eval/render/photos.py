@@ -1,0 +1,118 @@
+"""Finds the user's images, and opens them the way that their labels saw them."""
+
+import warnings
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from detect_eval import progress
+from detect_eval.data.paths import pair_paths
+from detect_eval.data.table import Images
+from detect_eval.errors import counted, examples
+from detect_eval.formats.folders import files_in
+
+_ORIENTATION_TAG = 0x0112
+_TO_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_SIDEWAYS = (5, 6, 7, 8)
+_SUFFIXES = {
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif", ".heic", ".jp2"),
+    *(".pgm", ".ppm", ".pbm", ".pnm", ".tga", ".mpo"),
+}
+# Pillow's decoders raise all of these on a damaged file.
+_UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
+
+_MISSING = "No file in {folder} for {images} ({names}). Their shapes are drawn on a blank canvas."
+DAMAGED = "Cannot open {images} in {folder} ({names}). Their shapes are drawn on a blank canvas."
+_TURNED = "EXIF rotation in {images} ({names}), drawn upright. If the labels ignored it, state their width and height."
+_NOT_TURNED = "EXIF rotation in {images} ({names}), drawn as stored, because that is the size that the labels state."
+_RESIZED = "The labels state another size for {images} ({names}) than the file has. Drawn stretched to the stated size."
+
+
+@dataclass(frozen=True)
+class Photo:
+    picture: Image.Image | None  # in RGB
+    size: tuple[float, float] | None  # in the labels' coordinates
+    problem: str | None = None
+
+
+def stated_size(images: Images, image: int) -> tuple[float, float] | None:
+    width, height = images.sizes[image].tolist()
+    return None if np.isnan(width) else (width, height)
+
+
+class Photos:
+    def __init__(self, folder: Path, images: Images) -> None:
+        self._folder = folder
+        self._images = images
+
+    def warnings(self) -> list[str]:
+        """Reads only the files' headers."""
+        problems = defaultdict(list)
+        for image in progress.track("Checking images", range(len(self._images))):
+            problem = self.open(image, decode=False).problem
+            if problem:
+                problems[problem].append(self._images.refs[image].text)
+        return [self.describe(problem, names) for problem, names in problems.items()]
+
+    def describe(self, problem: str, names: list[str]) -> str:
+        return problem.format(folder=self._folder, images=counted(len(names), "image"), names=examples(names))
+
+    def open(self, image: int, *, decode: bool = True) -> Photo:
+        stated = stated_size(self._images, image)
+        path = self._paths[image]
+        if path is None:
+            return Photo(None, stated, _MISSING)
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # Pillow's remarks on odd metadata
+                with Image.open(path) as file:
+                    return _as_labelled(file, stated, decode=decode)
+        except _UNREADABLE:
+            return Photo(None, stated, DAMAGED)
+
+    @cached_property
+    def _paths(self) -> list[Path | None]:
+        files = files_in(self._folder, _SUFFIXES)
+        places = pair_paths(self._images.names, [file.relative_to(self._folder).as_posix() for file in files])
+        return [files[place] if place >= 0 else None for place in places]
+
+
+def _as_labelled(file: Image.Image, stated: tuple[float, float] | None, *, decode: bool) -> Photo:
+    # Asking a PNG for metadata that it lacks decodes all of it.
+    orientation = file.getexif().get(_ORIENTATION_TAG, 1) if "exif" in file.info else 1
+    turn = _TO_UPRIGHT.get(orientation)
+    size = (file.height, file.width) if orientation in _SIDEWAYS else file.size
+    problem = None if turn is None else _TURNED
+    if stated is not None and stated != size:
+        if stated == file.size:
+            turn, problem = None, _NOT_TURNED
+        else:
+            problem = _RESIZED
+    if not decode:
+        return Photo(None, stated or size, problem)
+    picture = _as_rgb(file)
+    return Photo(picture if turn is None else picture.transpose(turn), stated or size, problem)
+
+
+def _as_rgb(file: Image.Image) -> Image.Image:
+    if file.mode == "F" or file.mode.startswith("I"):
+        # Deep images seldom fill their range, and Pillow would clip them to white.
+        values = np.nan_to_num(np.asarray(file, np.float32), posinf=0, neginf=0)
+        low, high = float(values.min()), float(values.max())
+        grey = (values - low) * (255 / (high - low)) if high > low else np.full_like(values, 128)
+        return Image.fromarray(grey.round().astype(np.uint8)).convert("RGB")
+    if file.has_transparency_data:
+        return Image.alpha_composite(Image.new("RGBA", file.size, "white"), file.convert("RGBA")).convert("RGB")
+    return file.convert("RGB")
