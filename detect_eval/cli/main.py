@@ -38,6 +38,8 @@ class _Commands(click.Group):
         except OSError as error:
             # If standard output is at fault, Python must not try to flush it again on the way out.
             sys.stdout = io.StringIO()
+            if isinstance(error, BrokenPipeError):  # as after "| head", which needs no message
+                sys.exit(_BAD_INPUT)
             _fail(str(error))
 
 

@@ -40,10 +40,11 @@ def show_warnings(warnings: Sequence[str]) -> None:
 
 def show_pictures(pictures: Pictures, folder: Path, *, has_images: bool, stderr: bool = False) -> None:
     show_warnings(pictures.warnings)
-    names = ", ".join(path.name for path in pictures.plots)
-    overlays = f" and {counted(len(pictures.overlays), 'overlay')}, worst first," if pictures.overlays else ""
+    names = [path.name for path in pictures.plots]
+    if pictures.overlays:
+        names.append(f"{counted(len(pictures.overlays), 'overlay')} (worst first)")
     hint = "" if has_images else " Add --images DIR for overlays."
-    click.echo(printable(f"Wrote {names}{overlays} to {folder}.{hint}"), err=stderr)
+    click.echo(printable(f"Wrote {', '.join(names[:-1])} and {names[-1]} to {folder}.{hint}"), err=stderr)
 
 
 @contextmanager

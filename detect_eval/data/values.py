@@ -126,6 +126,8 @@ class Converter:
     def outlines(self, values: Sequence[Any], field: str) -> Outlines:
         """From a list of rings for each record. A ring is x y x y ..., or a list of [x, y]."""
         rows, given = _present(values)
+        if not given:
+            return Outlines.none(len(values))
         ring_counts = np.zeros(len(values), np.int64)
         ring_counts[rows] = list(map(len, given))
         record_starts = ragged.starts_of(ring_counts)

@@ -78,5 +78,7 @@ class Records:
 
     def nested_attributes(self, field: str) -> dict[str, Objects]:
         """The fields of the object that each record holds under this one."""
+        if not self.has(field):
+            return {}
         nested = [value if isinstance(value, dict) else {} for value in self.column(field)]
         return Records(nested, self.convert.locate).attributes()

@@ -22,9 +22,9 @@ class Style:
     dashes: tuple[float, ...] = ()  # lengths on and off, in line widths; the round ends come on top
 
 
-# Okabe and Ito's colours, which stay apart under each kind of colour blindness. The vermilion is brightened for photos.
+# Okabe and Ito's colours, which stay apart under each kind of colour blindness, brightened for photos.
 FOUND = Style("found", (86, 180, 233), 1.0)
-FOUND_TRUTH = Style("its truth", (255, 255, 255), 0.6)
+FOUND_TRUTH = Style("its truth", (0, 190, 138), 0.6)
 MISSED = Style("missed", (240, 228, 66), 1.0, (4, 4))
 FALSE_ALARM = Style("false alarm", (255, 110, 40), 1.4, (0.1, 2.2))
 IGNORED = Style("ignored", (170, 170, 170), 0.6, (5, 2.5, 0.1, 2.5))
@@ -36,6 +36,11 @@ class Mark:
     rings: list[Floats]
     tag: str = ""
     tag_is_needed: bool = False  # even where it would cover another tag
+
+    @property
+    def bounds(self) -> Floats:
+        points = np.concatenate(self.rings)
+        return np.concatenate([points.min(axis=0), points.max(axis=0)])
 
 
 def marks_of(paired: Paired, outcomes: Outcomes, verdicts: Verdicts, image: int) -> list[Mark]:

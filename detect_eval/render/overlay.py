@@ -9,7 +9,6 @@ from typing import cast
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from detect_eval.arrays import Floats
 from detect_eval.errors import counted
 from detect_eval.render.marks import FALSE_ALARM, FOUND, FOUND_TRUTH, IGNORED, MISSED, Mark, Style
 from detect_eval.render.photos import Photo
@@ -64,9 +63,9 @@ def draw_overlay(photo: Photo, marks: list[Mark], name: str, threshold: str) -> 
     area = (layout.width, picture_height)
     outlines = _draw_outlines(marks, layout, area)
     canvas.paste(outlines, mask=outlines)
-    boxes = np.array([_bounds(mark) for mark in marks]).reshape(-1, 4) * layout.scale
+    boxes = np.array([mark.bounds for mark in marks]).reshape(-1, 4) * layout.scale
     shown = np.flatnonzero((boxes[:, 2:] >= 0).all(axis=1) & (boxes[:, :2] <= area).all(axis=1)).tolist()
-    draw_tags(ImageDraw.Draw(canvas), [marks[row] for row in shown], boxes[shown], _font(layout.text), area)
+    draw_tags(ImageDraw.Draw(canvas), [marks[row] for row in shown], layout.scale, _font(layout.text), area)
 
     notes = [threshold, *(["no image"] if photo.picture is None else [])]
     if len(shown) < len(marks):
@@ -77,13 +76,8 @@ def draw_overlay(photo: Photo, marks: list[Mark], name: str, threshold: str) -> 
 
 def _extent(marks: list[Mark]) -> tuple[float, float]:
     """A size that holds the shapes, for an image whose own is unknown."""
-    corner = np.max([ring.max(axis=0) for mark in marks for ring in mark.rings] or [(0.0, 0.0)], axis=0) * 1.1
+    corner = np.max([mark.bounds[2:] for mark in marks] or [np.zeros(2)], axis=0) * 1.1
     return (float(corner[0]), float(corner[1])) if corner.min() > 0 else (640.0, 480.0)
-
-
-def _bounds(mark: Mark) -> Floats:
-    points = np.concatenate(mark.rings)
-    return np.concatenate([points.min(axis=0), points.max(axis=0)])
 
 
 def _draw_outlines(marks: list[Mark], layout: _Layout, area: tuple[int, int]) -> Image.Image:

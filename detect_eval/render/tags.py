@@ -13,22 +13,22 @@ _COST_OF_HIDING_A_TAG = 20
 
 
 def draw_tags(
-    draw: ImageDraw.ImageDraw, marks: list[Mark], boxes: Floats, font: ImageFont.FreeTypeFont, area: tuple[int, int]
+    draw: ImageDraw.ImageDraw, marks: list[Mark], scale: float, font: ImageFont.FreeTypeFont, area: tuple[int, int]
 ) -> None:
-    """``boxes`` holds each mark's bounds, in pixels."""
     needed = [row for row, mark in enumerate(marks) if mark.tag_is_needed]
     optional = [row for row, mark in enumerate(marks) if mark.tag and not mark.tag_is_needed]
     rows = needed + (optional if len(optional) <= _MOST_OPTIONAL_TAGS else [])
     if len(rows) > _MOST_TAGS:
         return
+    boxes = np.array([marks[row].bounds for row in rows]).reshape(-1, 4) * scale
     padding = font.size / 4
     taken = np.empty((0, 4))
     for row in rows:
         mark = marks[row]
         size = draw.textlength(mark.tag, font) + 2 * padding, font.size + 2 * padding
-        places = _places(boxes[row], size, padding, area)
+        places = _places(np.concatenate(mark.rings) * scale, size, padding, area)
         on_tags = _hidden_area(places, taken)
-        best = int(np.argmin(_COST_OF_HIDING_A_TAG * on_tags + _hidden_area(places, boxes[rows])))
+        best = int(np.argmin(_COST_OF_HIDING_A_TAG * on_tags + _hidden_area(places, boxes)))
         if mark.tag_is_needed or on_tags[best] == 0:
             taken = np.vstack([taken, places[best]])
             left, top, right, bottom = places[best].tolist()
@@ -36,11 +36,18 @@ def draw_tags(
             draw.text((left + padding, (top + bottom) / 2), mark.tag, "black", font, anchor="lm")
 
 
-def _places(box: Floats, size: tuple[float, float], gap: float, area: tuple[int, int]) -> Floats:
-    """Where a tag may go, best first: above its shape, below it, then inside. Each touches the shape."""
+def _places(points: Floats, size: tuple[float, float], gap: float, area: tuple[int, int]) -> Floats:
+    """Where a tag may go, best first: above its shape, below it, then inside."""
     width, height = size
-    tops = (box[1] - gap - height, box[3] + gap, box[1] + gap, box[3] - gap - height)
-    corners = np.array([(left, top) for top in tops for left in (box[0], box[2] - width)])
+    (left, top), (right, bottom) = points.min(axis=0), points.max(axis=0)
+
+    def beside(y: float) -> tuple[float, float]:
+        # A tilted shape reaches only part of its bounding box's edge, and the tag must stay by the shape.
+        near = points[np.abs(points[:, 1] - y) <= height, 0]
+        return max(min(near.min(), right - width), left), min(max(near.max() - width, left), right - width)
+
+    rows = ((top, -gap - height), (bottom, gap), (top, gap), (bottom, -gap - height))
+    corners = np.array([(x, y + offset) for y, offset in rows for x in beside(y)])
     corners = np.maximum(np.minimum(corners, (area[0] - width - 1, area[1] - height - 1)), 0)
     return np.hstack([corners, corners + size])
 

@@ -1,0 +1,47 @@
+import json
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import detect_eval as de
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=["off", "on"])
+def jit(request):
+    """Runs a test on the uncompiled kernels and on the compiled ones."""
+    return request.param
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes bytes, text, JSON Lines (a list, to a .jsonl name) or JSON, and returns the path."""
+
+    def write(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, list) and name.endswith(".jsonl"):
+            content = "".join(json.dumps(line) + "\n" for line in content)
+        elif not isinstance(content, str | bytes):
+            content = json.dumps(content)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def evaluate(write):
+    """Evaluates two sides, each a list of native lines or a dict from image name to objects."""
+
+    def lines(side):
+        return [{"image": name, "objects": found} for name, found in side.items()] if isinstance(side, dict) else side
+
+    def evaluate(truth, predictions, **options):
+        return de.evaluate(write("gt.jsonl", lines(truth)), write("pred.jsonl", lines(predictions)), **options)
+
+    return evaluate

@@ -1,0 +1,87 @@
+"""Small builders and generators that the tests share."""
+
+import math
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from hypothesis import strategies as st
+
+ROOT = Path(__file__).resolve().parent.parent
+FIXTURES = ROOT / "fixtures"
+SHARED = ROOT.parent / "shared"
+
+
+def box(x1=0, y1=0, x2=10, y2=10, **fields):
+    return {"xyxy": [x1, y1, x2, y2], **fields}
+
+
+def strip(left, right, **fields):
+    """A box of height 1, so that IoUs can be worked out on a line."""
+    return box(left, 0, right, 1, **fields)
+
+
+def counts(result):
+    return result.tp, result.fp, result.fn
+
+
+def warned(result, *words):
+    return any(all(word in warning for word in words) for warning in result.warnings)
+
+
+def rotated(x, y, width, height, angle):
+    corners = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * [width / 2, height / 2]
+    cos, sin = math.cos(angle), math.sin(angle)
+    return corners @ np.array([[cos, sin], [-sin, cos]]) + [x, y]
+
+
+def coco_truth(annotations=None, images=None, categories=None):
+    return {
+        "images": images or [{"id": 1, "file_name": "a.jpg", "width": 100, "height": 100}],
+        "categories": categories or [{"id": 1, "name": "bolt"}, {"id": 2, "name": "nut"}],
+        "annotations": [coco_record()] if annotations is None else annotations,
+    }
+
+
+def coco_record(**fields):
+    return {"image_id": 1, "category_id": 1, "bbox": [0, 0, 10, 10], **fields}
+
+
+def python(*arguments, **options):
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
+
+
+@st.composite
+def scenes(draw, *, polygons=False, regions=True):
+    """Truth and predictions. Boxes lie on a small grid, so ties and IoUs exactly at a threshold are common."""
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    labels = draw(st.sampled_from([["a"], ["a", "b"]]))
+    sized = draw(st.booleans())
+
+    def shape():
+        if polygons and rng.random() < 0.7:
+            # Points in no order: convex, concave and self-crossing rings alike.
+            return {"points": rng.uniform(0, 8, (rng.integers(3, 7), 2)).tolist()}
+        x, y, width, height = (*rng.integers(0, 4, 2).tolist(), *rng.integers(1, 5, 2).tolist())
+        return {"xywh": [x, y, width, height]} if rng.random() < 0.5 else box(x, y, x + width, y + height)
+
+    def labelled():
+        return shape() | {"label": str(rng.choice(labels))}
+
+    def flags():
+        return {str(rng.choice(["ignore", "crowd"])): True} if regions and rng.random() < 0.2 else {}
+
+    truth, predictions = [], []
+    for name in rng.permutation(30)[: draw(st.integers(1, 12))]:
+        # Powers of two, by which division is exact.
+        size = {"width": int(rng.choice([8, 16])), "height": int(rng.choice([8, 16]))} if sized else {}
+        objects = [labelled() | flags() for _ in range(rng.integers(0, 5))]
+        found = [labelled() | {"score": int(rng.integers(-1, 2))} for _ in range(rng.integers(0, 6))]
+        truth.append({"image": f"{name}.jpg", **size, "objects": objects})
+        predictions.append({"image": f"{name}.jpg", "objects": found})
+    return truth, predictions
+
+
+TAUS = st.sampled_from([0, 0.1, 0.25, 1 / 3, 0.5, 0.75, 1])

@@ -1,0 +1,204 @@
+import json
+import math
+import pickle
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import precision_recall_fscore_support
+
+import detect_eval as de
+from detect_eval.data.plan import make_plan
+from detect_eval.data.settings import Settings
+from detect_eval.matching.matcher import Matcher
+
+import naive
+from helpers import FIXTURES, TAUS, box, counts, scenes, strip, warned
+
+RULES = ["iou", "score", "optimal"]
+
+
+@given(scene=scenes(), tau=TAUS, strict=st.booleans(), match=st.sampled_from(["iou", "score"]))
+def test_counts_of_boxes_equal_the_naive_twin(scene, tau, strict, match, evaluate, jit):
+    result = evaluate(*scene, iou=tau, strict=strict, match=match, jit=jit)
+    assert counts(result) == naive.counts(*scene, tau, strict, match)
+
+
+@given(scene=scenes(polygons=True), tau=st.sampled_from([0.05, 0.21, 0.47]))
+def test_counts_of_mixed_shapes_equal_the_naive_twin(scene, tau, evaluate, jit):
+    assert counts(evaluate(*scene, iou=tau, jit=jit)) == naive.counts(*scene, tau)
+
+
+@given(scene=scenes(), tau=TAUS, strict=st.booleans())
+def test_optimal_finds_as_many_pairs_as_trying_every_matching(scene, tau, strict, evaluate, jit):
+    expected = 0
+    for ours, theirs in zip(*scene, strict=True):
+        pairs = naive.overlapping(naive.shaped(ours), naive.shaped(theirs))
+        close = [pair for pair in pairs if naive.reaches(pair[0], tau, strict)]
+        expected += naive.most_pairs(close, len(theirs["objects"]))
+    assert evaluate(*scene, iou=tau, strict=strict, match="optimal", jit=jit).tp == expected
+
+
+def test_optimal_follows_a_long_chain(evaluate, jit):
+    # Each prediction fits the next object best, so the most pairs need every one of them moved back.
+    truth = {"a": [strip(10 * k, 10 * k + 10) for k in range(50)]}
+    found = {"a": [strip(10 * k + 6, 10 * k + 16) for k in range(50)]}
+    assert [evaluate(truth, found, iou=0.2, match=rule, jit=jit).tp for rule in ("iou", "optimal")] == [49, 50]
+
+
+def test_by_score_the_confident_prediction_chooses_first(evaluate):
+    truth = {"a": [strip(0, 10), strip(4, 14)]}
+    found = {"a": [strip(1, 11, score=0.9), strip(0, 10, score=0.1)]}
+    assert [evaluate(truth, found, match=rule).tp for rule in RULES] == [2, 1, 2]
+
+
+@given(scene=scenes() | scenes(polygons=True), match=st.sampled_from(RULES), tau=TAUS, seed=st.integers(0, 99))
+def test_shuffling_either_file_changes_nothing(scene, match, tau, seed, evaluate):
+    rng = random.Random(seed)
+
+    def shuffled(lines):
+        lines = [line | {"objects": rng.sample(line["objects"], len(line["objects"]))} for line in lines]
+        return rng.sample(lines, len(lines))
+
+    expected = evaluate(*scene, match=match, iou=tau).to_dict()
+    assert evaluate(*map(shuffled, scene), match=match, iou=tau).to_dict() == expected
+
+
+def test_a_tie_between_outlines_with_one_envelope_ignores_their_order(evaluate):
+    lower, upper = {"points": [[0, 0], [8, 0], [8, 8]]}, {"points": [[0, 0], [8, 8], [0, 8]]}
+    truth = {"a": [box(0, 0, 8, 8), box(6, 0, 8, 2)]}
+    assert len({evaluate(truth, {"a": order}).sweep.f1_auc for order in ([lower, upper], [upper, lower])}) == 1
+
+
+def test_equal_iou_goes_to_the_higher_score(evaluate):
+    result = evaluate({"a": [box()]}, {"a": [box(score=-3), box(score=-1), box(score=-2)]})
+    assert result.matches.predictions["outcome"].tolist() == ["fp", "tp", "fp"]
+
+
+def test_the_threshold_is_inclusive_unless_strict(evaluate):
+    sides = {"a": [strip(0, 10)]}, {"a": [strip(0, 5)]}
+    assert counts(evaluate(*sides)) == (1, 0, 0)
+    assert counts(evaluate(*sides, strict=True)) == (0, 1, 1)
+
+
+def test_at_zero_shapes_must_still_overlap(evaluate):
+    assert counts(evaluate({"a": [strip(0, 10)]}, {"a": [strip(10, 20)]}, iou=0)) == (0, 1, 1)
+
+
+def test_min_score_keeps_a_score_that_equals_it(evaluate):
+    found = {"a": [box(score=-0.5), box(20, 0, 30, 10, score=-0.6)]}
+    assert counts(evaluate({"a": [box()]}, found, min_score=-0.5)) == (1, 0, 0)
+
+
+@pytest.mark.parametrize("option", [{"min_score": 0.5}, {"match": "score"}])
+def test_options_that_need_scores_say_so(option, evaluate):
+    with pytest.raises(de.InputError, match=r"pred\.jsonl has no score"):
+        evaluate({"a": [box()]}, {"a": [box()]}, **option)
+    with pytest.raises(de.InputError, match="image 'a', object 2 has no score"):
+        evaluate({"a": [box()]}, {"a": [box(score=1), box()]}, **option)
+    assert counts(evaluate({"a": [box()]}, {"a": []}, **option)) == (0, 0, 1)
+
+
+def test_nothing_is_capped(evaluate):
+    row = {"a": [strip(2 * k, 2 * k + 1, score=0.5) for k in range(150)]}
+    assert counts(evaluate(row, row)) == (150, 0, 0)
+
+
+def test_a_prediction_on_a_background_image_is_a_false_alarm(evaluate):
+    assert evaluate({"a": [box()], "b": []}, {"a": [box(score=0.8)], "b": [box(score=0.9)]}).precision == 0.5
+
+
+def test_without_predictions_recall_is_zero_and_precision_undefined(evaluate):
+    report = evaluate({"a": [box(label="qr")], "b": []}, {"a": []}).to_dict()
+    assert [report[key] for key in ("precision", "recall", "f1", "accuracy")] == [None, 0, 0, 0]
+    assert report["classes"]["qr"]["recall"] == 0
+    assert [report["sweep"][key] for key in ("precision_auc", "recall_auc", "f1_auc")] == [None, 0, 0]
+    assert report["roc"]["auc"] == 0.5
+
+
+def test_with_nothing_on_either_side_every_ratio_is_undefined(evaluate):
+    result = evaluate({"a": [], "b": []}, {"a": []})
+    assert all(map(math.isnan, (result.f1, result.macro.f1, result.sweep.f1_auc, result.roc.auc)))
+    assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["f1"] is None
+
+
+def test_an_ignored_object_is_no_miss_and_shelters_by_iou(evaluate):
+    truth = {"a": [box(0, 0, 100, 100, ignore=True)]}
+    found = {"a": [box(0, 0, 100, 90), box(0, 0, 90, 100), box(0, 0, 10, 10)]}
+    assert counts(evaluate(truth, found)) == (0, 1, 0)
+
+
+def test_a_crowd_shelters_by_the_predictions_own_area(evaluate):
+    truth = {"a": [box(0, 0, 100, 100, crowd=True), box(20, 20, 30, 30)]}
+    found = {"a": [box(0, 0, 10, 10), box(95, 0, 105, 10), box(96, 0, 106, 10), box(20, 20, 30, 30)]}
+    assert evaluate(truth, found).matches.predictions["outcome"].tolist() == ["ignored", "ignored", "fp", "tp"]
+
+
+def test_a_region_without_a_class_covers_every_class(evaluate):
+    found = {"a": [box(label="car"), box(label="van")]}
+    others = [box(50, 50, 60, 60, label="car"), box(50, 50, 60, 60, label="van")]
+    assert evaluate({"a": [box(crowd=True), *others]}, found).fp == 0
+    assert evaluate({"a": [box(crowd=True, label="car"), *others]}, found).fp == 1
+
+
+def test_a_shape_of_no_area_is_counted_with_a_warning(evaluate):
+    line = {"a": [{"points": [[0, 0], [5, 5]]}, box(3, 3, 3, 9)]}
+    result = evaluate(line, line)
+    assert counts(result) == (0, 2, 2)
+    assert warned(result, "2 shapes of no area in the truth")
+
+
+def test_a_bow_tie_is_repaired_with_a_warning(evaluate):
+    result = evaluate({"a.jpg": [box(0, 0, 2, 2)]}, {"a.jpg": [{"points": [[0, 0], [2, 2], [2, 0], [0, 2]]}]})
+    assert warned(result, "Repaired 1 shape in the predictions", "a.jpg")
+    assert result.sweep.f1_auc == 0.5
+
+
+@given(seed=st.integers(0, 2**32))
+def test_averages_equal_scikit_learn(seed, evaluate):
+    # One shape an image on each side makes detection a classification, with "" for no shape.
+    rng = np.random.default_rng(seed)
+    actual, guessed = ["a", *rng.choice(["a", "b", "c", ""], 11)], ["a", *rng.choice(["a", "b", "d", ""], 11)]
+    sides = [{f"i{k}": [box(label=name)] if name else [] for k, name in enumerate(side)} for side in (actual, guessed)]
+    result = evaluate(*sides)
+    labels = sorted({*actual, *guessed} - {""})
+    assert list(result.classes) == labels
+    for average in ("micro", "macro", "weighted"):
+        expected = precision_recall_fscore_support(actual, guessed, labels=labels, average=average, zero_division=0)
+        ours = getattr(result, average)
+        assert (ours.precision, ours.recall, ours.f1) == pytest.approx(expected[:3], abs=1e-12)
+
+
+@given(scene=scenes(), match=st.sampled_from(RULES), tau=TAUS)
+def test_classes_and_matches_agree_with_the_counts(scene, match, tau, evaluate):
+    result = evaluate(*scene, match=match, iou=tau)
+    by_class = [counts(each) for each in result.classes.values()]
+    assert tuple(map(sum, zip((0, 0, 0), *by_class, strict=True))) == counts(result)
+    objects, found = result.matches.objects, result.matches.predictions
+    listed = (found["outcome"] == "tp").sum(), (found["outcome"] == "fp").sum(), (objects["outcome"] == "fn").sum()
+    assert listed == counts(result)
+    paired = np.flatnonzero(objects["partner"] >= 0)
+    assert np.array_equal(found["partner"][objects["partner"][paired]], paired)
+    assert np.array_equal(found["iou"][objects["partner"][paired]], objects["iou"][paired])
+
+
+def test_matches_point_into_the_input_after_predictions_are_dropped(evaluate):
+    found = {"a": [strip(0, 10, label="x", score=0), strip(0, 4, label="x", score=2)]}
+    matches = evaluate({"a": [strip(0, 10, label="x")]}, found, min_score=1).matches
+    assert {key: column.tolist() for key, column in matches.objects.items()} == {
+        "position": [0], "image": ["a"], "label": ["x"], "partner": [1], "iou": [0.4], "outcome": ["fn"],
+    }  # fmt: skip
+    assert matches.predictions["position"].tolist() == [1]
+
+
+def test_a_pickled_plan_gives_outcomes_that_concatenate_over_images():
+    tables = [de.load(FIXTURES / "barcodes" / name)._table for name in ("truth.jsonl", "zxing.jsonl")]
+    plan = make_plan(*tables, Settings())
+    whole = Matcher(plan.apply(*tables)).nested
+    sent = pickle.loads(pickle.dumps(plan))
+    shards = [Matcher(sent.apply(*(side.where(side.image // 16 == half) for side in tables))).nested for half in (0, 1)]
+    for side in ("objects", "predictions"):
+        for name, column in vars(getattr(whole, side)).items():
+            assert np.array_equal(np.concatenate([getattr(getattr(shard, side), name) for shard in shards]), column)

@@ -1,0 +1,108 @@
+"""When kernels are compiled, and that the figures never depend on it."""
+
+import json
+import os
+import threading
+
+import pytest
+
+import detect_eval as de
+
+import naive
+from helpers import FIXTURES, counts, python
+
+RUNS = [("barcodes", "zxing"), ("barcodes", "opencv"), ("faces", "viola_jones"), ("faces", "viola_jones_scored")]
+ONE_THIRD = "import detect_eval as de; assert de.iou([[0, 0, 2, 1]], [[1, 0, 3, 1]], jit='on') == 1 / 3"
+
+
+def files(dataset, detector):
+    return FIXTURES / dataset / "truth.jsonl", FIXTURES / dataset / f"{detector}.jsonl"
+
+
+def succeeds(program, *arguments, **environment):
+    done = python("-c", program, *arguments, env=os.environ | environment)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("run", RUNS, ids="-".join)
+def test_the_fixtures_give_the_naive_figures_identically_both_ways(run):
+    plain, compiled = (de.evaluate(*files(*run), class_agnostic=True, jit=mode) for mode in ("off", "on"))
+    assert plain.to_dict() == compiled.to_dict()
+
+    sides = [[json.loads(line) for line in path.read_text().splitlines()] for path in files(*run)]
+    for record in (record for side in sides for line in side for record in line["objects"]):
+        record.pop("label", None)
+    assert counts(plain) == naive.counts(*sides, 0.5)
+    assert min(counts(plain)) > 0
+    assert plain.roc.auc == pytest.approx(naive.auc(*naive.roc_samples(*sides)), abs=1e-9)
+
+
+def test_a_small_job_imports_nothing_heavy():
+    program = """if True:
+        import sys, detect_eval as de
+        de.evaluate(*sys.argv[1:]).to_dict()
+        print([name for name in ("numba", "matplotlib", "PIL", "rich", "shapely") if name in sys.modules])"""
+    assert succeeds(program, *files("faces", "viola_jones")) == "[]\n"
+
+
+@pytest.mark.parametrize(
+    ("work", "compiled"),
+    [
+        ("de.iou(boxes(2000), boxes(2000))", True),
+        ("[de.iou(boxes(30), boxes(30)) for _ in range(2000)]", True),
+        ("de.iou(boxes(1100), boxes(1100), jit='off')", False),
+    ],
+)
+def test_much_work_is_compiled_whether_at_once_or_in_a_loop(work, compiled):
+    program = f"""if True:
+        import sys, numpy as np, detect_eval as de
+        boxes = lambda count: np.arange(count)[:, None] + np.array([0, 0, 1, 1])
+        {work}
+        print("numba" in sys.modules)"""
+    assert succeeds(program) == f"{compiled}\n"
+
+
+def test_kernels_are_cached_and_survive_a_corrupt_cache(tmp_path):
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_DEBUG_CACHE": "1"}
+    assert "data saved" in succeeds(ONE_THIRD, **cache)
+    again = succeeds(ONE_THIRD, **cache)
+    assert "data loaded" in again
+    assert "data saved" not in again
+    for path in tmp_path.rglob("*.nb?"):
+        path.write_bytes(b"corrupt")
+    succeeds(ONE_THIRD, **cache)
+
+
+def test_kernels_run_where_no_cache_can_be_written():
+    # Numba tries a folder by making a temporary file in it. Permissions would not stop root.
+    program = f"""if True:
+        import tempfile
+        def refuse(*args, **kwargs):
+            raise PermissionError
+        tempfile.TemporaryFile = refuse
+        {ONE_THIRD}"""
+    assert "[cache]" not in succeeds(program, NUMBA_DEBUG_CACHE="1")
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_forked_after_a_large_run_gets_the_same_figures():
+    program = """if True:
+        import os, signal, numpy as np, detect_eval as de
+        boxes = np.sort(np.random.default_rng(0).random((40_000, 2, 2)), axis=1).reshape(-1, 4)
+        expected = de.iou(boxes, boxes[:20])
+        if os.fork() == 0:
+            signal.alarm(60)
+            os._exit(int(not np.array_equal(de.iou(boxes, boxes[:20]), expected)))
+        print(os.wait()[1])"""
+    assert succeeds(program) == "0\n"
+
+
+def test_evaluating_leaves_its_inputs_alone_and_no_thread_behind():
+    truth, found = map(de.load, files("barcodes", "zxing"))
+    threads = threading.active_count()
+    first = de.evaluate(truth, found).to_dict()
+    de.evaluate(truth, found, geometry="box", class_map={"qr": "ean13"}, match="optimal").to_dict()
+    de.iou(truth.xyxy.repeat(500, axis=0), found.xyxy, jit="on")
+    assert de.evaluate(truth, found).to_dict() == first
+    assert threading.active_count() == threads
