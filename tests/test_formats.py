@@ -41,6 +41,7 @@ SAVINGS = {
     "UTF-16 without a mark": lambda text: text.encode("utf-16-be"),
     "CRLF": lambda text: (text + "\n").replace("\n", "\r\n").encode(),
     "blank lines": lambda text: f"\n \n{text}\n\n".encode(),
+    "a comment above": lambda text: f"# exported labels\n{text}".encode(),
     "decomposed accents": lambda text: text.replace("ü", "u\u0308").encode(),
     "keys in another case": lambda text: (
         text.replace('"label"', '"Label"').replace('"bbox"', '"BBox"').replace("width", "Width").encode()
@@ -140,11 +141,17 @@ def test_a_bad_native_record_is_located(record, words, write):
 
 def test_native_keeps_attributes_and_gives_copies(write):
     triangle = [[0, 0], [4, 0], [0, 3]]
-    loaded = de.load(write("a.json", [{"image": "a", "objects": [box(text="1", score=2), {"points": triangle}]}]))
+    loaded = de.load(
+        write("a.json", {"image": "a", "image_id": 3, "objects": [box(text="1", score=2), {"points": triangle}]})
+    )
     loaded.score[0] = loaded.xyxy[0, 0] = 99
     assert loaded.attributes["text"].tolist() == ["1", None]
     assert (loaded.score[0], loaded.xyxy.tolist()) == (2, [[0, 0, 10, 10], [0, 0, 4, 3]])
     assert loaded.outline(1)[0].tolist() == triangle
+
+
+def test_native_lines_may_be_saved_as_one_array(write):
+    assert de.load(write("a.json", [{"image": "a", "objects": [box()]}, {"image": "b"}])).images == ["a", "b"]
 
 
 def test_an_identical_repeat_counts_once_and_a_different_one_is_an_error(write):

@@ -129,6 +129,7 @@ def test_case_and_punctuation_are_forgiven_where_that_is_unique(evaluate):
     assert list(result.classes) == ["ean_13"]
     assert warned(result, "'EAN13' with 'ean_13'")
     assert evaluate(classes("ean_13", "ean-13"), classes("EAN13", "EAN13")).tp == 0
+    assert evaluate(classes("qr"), classes("\uff31\uff32")).tp == 1  # full-width letters
     assert evaluate(classes("+"), classes("-")).tp == 0
 
 

@@ -1,5 +1,6 @@
 """Decides which class of the truth each class of the predictions is."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -146,7 +147,7 @@ def _undefined_id(table: Table, ref: Ref, others: list[Ref], flag: str) -> str:
 
 
 def _letters(name: str) -> str:
-    return "".join(filter(str.isalnum, name.casefold()))
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
 
 
 def _respellings(predicted: set[str], defined: set[str]) -> dict[str, str]:

@@ -11,13 +11,16 @@ from detect_eval.errors import examples
 from detect_eval.formats.records import Records, keys_of
 from detect_eval.formats.source import Source
 
+_LINE_KEYS = {"image", "objects"}
+
 
 def recognise(source: Source) -> bool:
     first = source.first_json
     if isinstance(first, list):
-        return bool(first) and {"image", "objects"} <= keys_of(first[0])
+        return bool(first) and keys_of(first[0]) >= _LINE_KEYS
     keys = keys_of(first)
-    return bool(keys & {"image", "objects"}) and not keys & {"annotations", "image_id"}
+    # A line with just one of the two is read too, for the sake of an error that says what it lacks.
+    return keys >= _LINE_KEYS or (bool(keys & _LINE_KEYS) and not keys & {"annotations", "image_id"})
 
 
 def read(source: Source) -> Table:

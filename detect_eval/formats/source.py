@@ -22,8 +22,9 @@ _BYTE_ORDER_MARKS = (
     ((codecs.BOM_UTF8,), "utf-8-sig"),
 )
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
-# Joining files leaves byte-order marks between their lines, and DOS leaves a Ctrl-Z at the end.
-_BLANK = re.compile(r"[\s\ufeff\x1a]*")
+# Joining files leaves byte-order marks between their lines, and DOS leaves a Ctrl-Z at the end. People add comment
+# lines, and paste the fences of a Markdown block.
+_BLANK = re.compile(r"(?:[\s\ufeff\x1a]+|(?:#|//|```)[^\r\n]*)*")
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -75,8 +76,10 @@ class Source:
     @property
     def json(self) -> Any:
         """The file's only JSON value."""
-        if len(self.json_values) != 1:
-            where = f", line {self.line_at(self.json_values[1][0])}" if self.json_values else ""
+        if not self.json_values:
+            raise InputError(f"{self.name} is empty, where JSON is needed. Write the file again.")
+        if len(self.json_values) > 1:
+            where = f", line {self.line_at(self.json_values[1][0])}"
             raise InputError(f"{self.name}{where}: this format is a single JSON value. Put each in a file of its own.")
         return self.json_values[0][1]
 
