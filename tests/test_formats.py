@@ -300,3 +300,10 @@ def test_dlib_flags_scores_and_encoding(write):
     assert de.evaluate(path, path).inputs["gt"] == {"format": "dlib", "objects": 1, "ignored": 2}
     with pytest.raises(de.InputError, match=r"a\.xml, image 1, box 1: 'height' is missing"):
         de.load(write("a.xml", dlib("<box top='2' left='1' width='30'/>")))
+
+
+def test_dlib_leaves_out_a_score_of_zero_in_any_file_of_a_folder(write, tmp_path):
+    write("pred/a.xml", dlib(BOX.format("/>")))
+    assert math.isnan(de.load(tmp_path / "pred").score[0])
+    write("pred/b.xml", dlib(BOX.format(" detection_score='2'/>"), "b.jpg"))
+    assert de.load(tmp_path / "pred").score.tolist() == [0, 2]

@@ -136,6 +136,10 @@ def test_a_crowd_shelters_by_the_predictions_own_area(evaluate):
     assert evaluate(truth, found).matches.predictions["outcome"].tolist() == ["ignored", "ignored", "fp", "tp"]
 
 
+def test_a_prediction_inside_a_crowd_is_left_out_at_any_threshold(evaluate):
+    assert evaluate({"a": [box(crowd=True)]}, {"a": [{"xywh": [0.7, 0.7, 0.1, 0.1]}]}, iou=1).fp == 0
+
+
 def test_a_region_without_a_class_covers_every_class(evaluate):
     found = {"a": [box(label="car"), box(label="van")]}
     others = [box(50, 50, 60, 60, label="car"), box(50, 50, 60, 60, label="van")]

@@ -2,13 +2,15 @@ import io
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 import detect_eval as de
 from detect_eval.api.outputs import write_pictures
+from detect_eval.data.settings import Settings
 from detect_eval.render.marks import FALSE_ALARM, FOUND, MISSED
+from detect_eval.render.plots import plot_roc, plot_sweep
 
-from helpers import box, warned
+from helpers import box, strip, warned
 
 
 def encoded(picture, format="PNG", **options):
@@ -46,6 +48,63 @@ def test_outcomes_differ_in_colour_and_in_line_style_at_any_size(side, draw):
         assert edge.sum(axis=1).max() >= picture.width / 400
         runs[style] = np.count_nonzero(np.diff(edge.any(axis=1), prepend=False) & edge.any(axis=1))
     assert 1 == runs[FOUND] < runs[MISSED] < runs[FALSE_ALARM]
+
+
+@pytest.fixture
+def texts(monkeypatch):
+    """The texts that are drawn, each with its place."""
+    drawn, original = [], ImageDraw.ImageDraw.text
+
+    def record(self, place, text, *args, **kwargs):
+        drawn.append((text, place))
+        original(self, place, text, *args, **kwargs)
+
+    monkeypatch.setattr(ImageDraw.ImageDraw, "text", record)
+    return drawn
+
+
+def test_each_pair_shows_its_iou_above_a_legend(draw, texts):
+    truth = [box(100, 100, 200, 200, label="qr"), box(400, 100, 500, 200, label="ean")]
+    found = [box(100, 100, 200, 184, label="qr"), box(400, 100, 500, 149.9, label="ean"), box(-99, -99, 999, 999)]
+    draw(encoded(Image.new("L", (640, 480))), truth, found)
+    places = dict(texts)
+    assert {text for text, (_, y) in texts if y < 480} == {
+        "qr, IoU 0.84",
+        "missed: ean",
+        "false alarm: ean, IoU only 0.49",
+    }
+    assert {"found 1", "missed 1", "false alarm 2", "a.png   IoU >= 0.5, 1 shape out of view"} <= places.keys()
+    assert places["qr, IoU 0.84"] == pytest.approx((100, 90), abs=10)
+
+
+def test_a_crowded_image_is_enlarged_and_keeps_every_iou(draw, texts):
+    corners = [(20 + 40 * column, 20 + 45 * row) for column in range(15) for row in range(10)]
+    truth, found = ([box(x, y, x + 20, y + height) for x, y in corners] for height in (20, 15))
+    _, picture = draw(encoded(Image.new("L", (640, 480))), truth, found)
+    assert [text for text, _ in texts].count("0.75") == 150
+    assert picture.width > 1500
+    assert inked(picture, FOUND).mean() < 0.1
+
+
+def test_the_plots_show_the_curves_on_the_right_axes(evaluate):
+    result = evaluate({"a": [strip(0, 10)], "b": [strip(0, 2)]}, {"a": [strip(0, 8)]})
+    sweep = {
+        line.get_label(): line.get_xydata().tolist() for line in plot_sweep(result.sweep, Settings()).axes[0].lines
+    }
+    assert sweep["precision, area 0.800"] == [[0, 1], [0.8, 1], [1, 0]]
+    assert sweep["recall, area 0.400"] == [[0, 0.5], [0.8, 0.5], [1, 0]]
+    # Positives 0.8, 0.8 and 0; negatives 0.25, 0.25 and 0.
+    roc = {
+        line.get_label(): line.get_xydata().tolist()
+        for line in plot_roc(result.roc, result.sweep, Settings()).axes[0].lines
+    }
+    assert roc["roc.auc 0.722"] == [[0, 0], [0, 2 / 3], [2 / 3, 2 / 3], [1, 1]]
+
+
+def test_an_image_that_could_be_several_files_says_so(write, evaluate, tmp_path):
+    for folder in ("train", "val"):
+        write(f"images/{folder}/a.png", encoded(Image.new("L", (9, 9))))
+    assert warned(evaluate({"a.png": []}, {"a.png": []}, images=tmp_path / "images"), "Several files")
 
 
 def test_a_polygon_is_drawn_as_itself_and_not_as_its_box(draw):

@@ -19,6 +19,7 @@ def placed(*names):
         (["x/one.jpg", "two.JPG"], ["one.png", "y/two"]),
         (["1.jpg", "1.png"], ["x/1.jpg", "x/1.png"]),
         (["caf\u00e9.jpg", "frame.001"], ["cafe\u0301.jpg", "frame.001.jpg"]),
+        (["scan.jpg", "scan.v2.jpg"], ["scan", "scan.v2"]),
         (["007.jpg", "8.jpg"], [7, 8]),
     ],
 )
@@ -71,6 +72,29 @@ def test_ids_are_stems_only_if_they_are_no_ids_of_the_truth(write):
     assert found([{"id": 1, "file_name": "2.jpg"}, {"id": 2, "file_name": "1.jpg"}], 1, "2") == 2
     assert found([{"id": 0, "file_name": "7.jpg"}, {"id": 7, "file_name": "a.jpg"}], 7, "a") == 2
     assert found([{"id": 2**40, "file_name": "x"}, {"id": 2**70 + 1, "file_name": "x"}], 2**40, 2**70 + 1) == 2
+
+
+def test_a_dot_in_a_stem_is_no_extension(evaluate):
+    assert evaluate(placed("scan.v2.jpg", "scan.jpg"), placed("scan.v2")).tp == 1
+
+
+def test_ids_that_could_be_ids_or_stems_are_a_warning(write):
+    images = [{"id": k, "file_name": f"{k + 1}.jpg"} for k in (1, 2, 3)]
+    found = [coco_record(image_id=k) for k in (2, 3, 4)]
+    assert warned(de.evaluate(write("gt.json", coco_truth(None, images)), write("p.json", found)), "stems", "'2', '3'")
+
+
+def test_ids_may_be_paths(write):
+    images = [{"id": 0, "file_name": "x/a.jpg"}, {"id": 1, "file_name": "y/a.jpg"}]
+    assert (
+        de.evaluate(write("gt.json", coco_truth(None, images)), write("p.json", [coco_record(image_id="y/a.jpg")])).tp
+        == 1
+    )
+
+
+def test_ids_pair_where_the_truth_has_no_names(write):
+    truth = write("gt.json", coco_truth(images=[{"id": 1}, {"id": 2}]))
+    assert de.evaluate(truth, write("p.json", [coco_record(file_name="2.jpg")])).tp == 1
 
 
 def test_a_results_file_name_beats_its_id(write):
@@ -157,8 +181,18 @@ def test_a_bare_id_must_be_defined_or_named(write):
         assert de.evaluate(*sides, pred_classes=names).classes["bolt"].tp == 1
     with pytest.raises(de.InputError, match="no name for the class id 0"):
         de.evaluate(*sides, pred_classes={1: "bolt"})
-    with pytest.raises(de.InputError, match="blank line after 'bolt'"):
-        de.evaluate(*sides, pred_classes=write("names.txt", "bolt\n\nnut\n"))
+    for line, text in enumerate(["\nbolt\nnut\n", "bolt\n\nnut\n"], start=1):
+        with pytest.raises(de.InputError, match=f"line {line}: the line is blank"):
+            de.evaluate(*sides, pred_classes=write("names.txt", text))
+
+
+@pytest.mark.parametrize("class_map", [None, {"0": "zero"}])
+def test_an_undefined_id_does_not_pass_for_a_class_named_by_a_digit(class_map, write):
+    named = write("named.json", coco_truth(categories=[{"id": 1, "name": "0"}, {"id": 2, "name": "1"}]))
+    bare = write("bare.json", [coco_record(category_id=0), coco_record(category_id=1)])
+    for sides, flag in (((named, bare), "--pred-classes"), ((bare, named), "--gt-classes")):
+        with pytest.raises(de.InputError, match=flag):
+            de.evaluate(*sides, class_map=class_map)
 
 
 def test_numbers_as_labels_are_ids(evaluate):

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 class Pictures:
     plots: list[Path]
     overlays: list[Path]
+    removed: int  # overlays of an earlier run
     warnings: list[str]
 
 
@@ -46,10 +47,12 @@ def write_pictures(result: Result, folder: Path, overlays: int) -> Pictures:
     """The plots, and if the result has images, the overlays of the worst of them."""
     sweep, roc, settings = result.sweep, result.roc, result._plan.settings
     progress.report("Drawing plots")
-    from detect_eval.render.plots import plot_roc, plot_sweep
+    from detect_eval.render.plots import as_picture, plot_roc, plot_sweep
 
     plots = [folder / "sweep.png", folder / "roc.png"]
-    write_picture(plots[0], plot_sweep(sweep, settings))
-    write_picture(plots[1], plot_roc(roc, sweep, settings))
-    drawn = result._gallery.write(folder / "overlays", result._ranking.image[: overlays if result._photos else 0])
-    return Pictures(plots, drawn, result._gallery.warnings())
+    write_picture(plots[0], as_picture(plot_sweep(sweep, settings)))
+    write_picture(plots[1], as_picture(plot_roc(roc, sweep, settings)))
+    drawn, removed = result._gallery.write(
+        folder / "overlays", result._ranking.image[: overlays if result._photos else 0]
+    )
+    return Pictures(plots, drawn, removed, result._gallery.warnings())

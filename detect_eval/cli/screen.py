@@ -43,7 +43,8 @@ def show_pictures(pictures: Pictures, folder: Path, *, has_images: bool, stderr:
     names = [path.name for path in pictures.plots]
     if pictures.overlays:
         names.append(f"{counted(len(pictures.overlays), 'overlay')} (worst first)")
-    hint = "" if has_images else " Add --images DIR for overlays."
+    hint = f" Removed {counted(pictures.removed, 'overlay')} of an earlier run." if pictures.removed else ""
+    hint += "" if has_images else " Add --images DIR for overlays."
     click.echo(printable(f"Wrote {', '.join(names[:-1])} and {names[-1]} to {folder}.{hint}"), err=stderr)
 
 

@@ -121,17 +121,26 @@ def _resolve_ids(
     named_others = [ref for ref in dict.fromkeys(others.values()) if ref.name is not None]
     by_id = places_of(str(ref.id) for ref in named_others if ref.id is not None)
     id_names = [ref.text for ref in named_others if ref.id is not None]
-    spelled_out = {ref.text for ref in others.values()} | class_map.keys()
+    other_names = {ref.text for ref in named_others}
+    other_bare_ids = {ref.text for ref in others.values() if ref.name is None}
+
+    def stands_for_itself(text: str) -> bool:
+        if not named_others or text in other_bare_ids:
+            return True
+        if not by_id:
+            return text in other_names or text in class_map
+        # Some ids pair as ids here, so a number must not pair as a name: classes are sometimes called "0" and "1".
+        if text in other_names:
+            return not text.isdigit()
+        # A class of the truth that was never predicted is no fault.
+        return not other_side_defines_ids
+
     names = {}
     for key, ref in classes.items():
         place = by_id.get(ref.text) if ref.name is None else None
-        names[key] = ref.text if place is None or place == AMBIGUOUS else id_names[place]
-        if ref.name is not None or not named_others or (place is not None and place != AMBIGUOUS):
-            continue
-        # A class of the truth that was never predicted is no fault, as long as ids can pair at all.
-        harmless = ref.text in spelled_out or (bool(by_id) and not other_side_defines_ids)
-        if place == AMBIGUOUS or not harmless:
+        if place == AMBIGUOUS or (ref.name is None and place is None and not stands_for_itself(ref.text)):
             raise InputError(_undefined_id(table, key, named_others, flag))
+        names[key] = ref.text if place is None else id_names[place]
     return names
 
 

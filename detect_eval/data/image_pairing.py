@@ -25,12 +25,13 @@ def pair_images(truth: Table, predictions: Table, unknown_images: str | None) ->
     if not len(truth.images):
         raise InputError(f"{truth.source} has no images, so there is nothing to evaluate. Give the truth first.")
     refs = predictions.images.refs
-    found = np.array(_find(refs, truth.images.refs), np.int64)
-    _check_found(truth, predictions, found.tolist())
+    places, warnings = _find(refs, truth.images.refs)
+    _check_found(truth, predictions, places)
+    found = np.array(places, np.int64)
 
     policy = unknown_images or ("error" if truth.lists_images else "background")
     unknown = found == UNKNOWN
-    warnings = _judge_unknown(truth, predictions, policy, unknown[predictions.image], unknown)
+    warnings += _judge_unknown(truth, predictions, policy, unknown[predictions.image], unknown)
     added = np.flatnonzero(unknown) if policy == "background" else np.empty(0, np.int64)
     found[added] = len(truth.images) + np.arange(len(added))
 
@@ -51,23 +52,21 @@ def pair_images(truth: Table, predictions: Table, unknown_images: str | None) ->
     )
 
 
-def _find(wanted: Sequence[Ref], known: Sequence[Ref]) -> list[int]:
+def _find(wanted: Sequence[Ref], known: Sequence[Ref]) -> tuple[list[int], list[str]]:
+    """Each wanted image's place among the known, and any warnings."""
     truth_has_names = any(ref.name is not None for ref in known)
     by_name = [ref for ref in wanted if truth_has_names and ref.name is not None]
     by_id = [ref for ref in wanted if not truth_has_names or ref.name is None]
-    found = dict(zip(by_id, _find_by_id(by_id, known), strict=True)) if by_id else {}
+    places, warnings = _find_by_id(by_id, known) if by_id else ([], [])
+    found = dict(zip(by_id, places, strict=True))
     if by_name:
         places = pair_paths([ref.text for ref in by_name], [ref.text for ref in known])
         found.update(zip(by_name, places, strict=True))
-    return [found[ref] for ref in wanted]
+    return [found[ref] for ref in wanted], warnings
 
 
 def _id_text(ref: Ref) -> str | None:
     return None if ref.id is None else str(ref.id)
-
-
-def _stem(ref: Ref) -> str:
-    return str(ref.id) if ref.name is None else stem(ref.name)
 
 
 def _stem_as_number(ref: Ref) -> str:
@@ -76,19 +75,25 @@ def _stem_as_number(ref: Ref) -> str:
     return text.lstrip("0") or "0" if text.isdigit() else text
 
 
-def _find_by_id(wanted: Sequence[Ref], known: Sequence[Ref]) -> list[int]:
+def _find_by_id(wanted: Sequence[Ref], known: Sequence[Ref]) -> tuple[list[int], list[str]]:
     """Ids are taken for stems only if some are not ids of the truth, and more of them pair that way."""
-    best = [UNKNOWN] * len(wanted)
-    keys: tuple[Callable[[Ref], str | None], ...] = (_id_text, _stem, _stem_as_number)
-    for key in keys:
+
+    def by(key: Callable[[Ref], str | None]) -> list[int]:
         places = places_of(map(key, known))
         places.pop(None, None)
-        found = [places.get(key(ref), UNKNOWN) for ref in wanted]
-        if found.count(UNKNOWN) < best.count(UNKNOWN):
-            best = found
-        if UNKNOWN not in best:
-            break
-    return best
+        return [places.get(key(ref), UNKNOWN) for ref in wanted]
+
+    as_ids = by(_id_text)
+    if UNKNOWN not in as_ids:
+        return as_ids, []
+    as_paths = pair_paths([ref.text for ref in wanted], [ref.text for ref in known])
+    best = min(as_ids, as_paths, by(_stem_as_number), key=lambda found: found.count(UNKNOWN))
+    moved = [ref.text for ref, ours, chosen in zip(wanted, as_ids, best, strict=True) if 0 <= ours != chosen]
+    warning = (
+        "The predictions' image ids were taken for file stems, because more of them pair that way. But some are also "
+        f"ids of other images in the truth ({examples(moved)}). Add file_name to the predictions to settle it."
+    )
+    return best, [warning] if moved else []
 
 
 def _check_found(truth: Table, predictions: Table, found: list[int]) -> None:

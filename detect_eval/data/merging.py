@@ -19,6 +19,8 @@ from detect_eval.errors import InputError, counted, examples, quote
 
 def merge(tables: Sequence[Table], source: str) -> Table:
     table = replace(tables[0] if len(tables) == 1 else _concatenate(tables), source=source)
+    if table.omits_zero_scores and not np.isnan(table.score).all():
+        table = replace(table, score=np.nan_to_num(table.score))
     origins = [part.source for part in tables for _ in part.images.refs]
     firsts = _first_mentions(table, origins)
     repeats = np.flatnonzero(firsts != np.arange(len(firsts)))

@@ -1,6 +1,5 @@
 """Decides which names in one list of images mean which in another."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from typing import TypeVar
@@ -12,8 +11,15 @@ Parts = tuple[str, ...]
 
 UNKNOWN, AMBIGUOUS = -1, -2
 
-# An extension starts with a letter, so that frame.001 and frame.002 keep stems of their own.
-_EXTENSION = re.compile(r"(?<=.)\.[A-Za-z][A-Za-z0-9]{1,4}$")
+IMAGE_SUFFIXES = frozenset(
+    (
+        *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif", ".jp2"),
+        *(".heic", ".heif", ".jxl", ".pgm", ".ppm", ".pbm", ".pnm", ".tga", ".mpo", ".exr", ".hdr", ".dng"),
+        *(".cr2", ".nef", ".arw", ".raw", ".dcm", ".dicom", ".nii", ".fits", ".svs", ".ndpi", ".npy", ".pdf"),
+    )
+)
+# Only a known extension is taken off, so that scan.v2 and frame.001 keep stems of their own.
+_EXTENSIONS = IMAGE_SUFFIXES | {".txt", ".xml", ".json"}
 
 
 def parts(name: str) -> Parts:
@@ -22,7 +28,8 @@ def parts(name: str) -> Parts:
 
 
 def _without_extension(path: Parts) -> Parts:
-    return (*path[:-1], _EXTENSION.sub("", path[-1]))
+    head, dot, tail = path[-1].rpartition(".")
+    return (*path[:-1], head) if head and (dot + tail).lower() in _EXTENSIONS else path
 
 
 def stem(name: str) -> str:

@@ -69,6 +69,7 @@ class Table:
     attributes: Mapping[str, Objects] = field(default_factory=dict)  # None where a record lacks one
     lists_images: bool = True  # whether an image without records would be there too
     class_is_an_attribute: bool = False  # the format has no field for the class
+    omits_zero_scores: bool = False  # so a record without one has 0, if any record has a score
     warnings: tuple[str, ...] = ()
 
     @staticmethod

@@ -92,7 +92,7 @@ class Converter:
             for values, field in ((widths, "width"), (heights, "height"))
         ]
         sizes = np.stack(sides, axis=1)
-        sizes[~(sizes > 0).all(axis=1)] = np.nan
+        sizes[~(sizes >= 1).all(axis=1)] = np.nan
         return sizes
 
     def flags(self, values: Sequence[Any], field: str) -> Bools:

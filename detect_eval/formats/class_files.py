@@ -38,11 +38,11 @@ def read_class_names(given: ClassNames, flag: str) -> dict[str, str]:
 
 
 def _lines(source: Source) -> list[str]:
-    lines = [line.strip() for line in source.text.strip().splitlines()]
+    lines = [line.strip() for line in source.text.rstrip().splitlines()]
     if "" in lines:
         raise InputError(
-            f"{source.name}: there is a blank line after {quote(lines[lines.index('') - 1])}, so the ids of the later "
-            "names are ambiguous. Remove it, or write a name for the unused id."
+            f"{source.name}, line {lines.index('') + 1}: the line is blank, so the ids of the later names are "
+            "ambiguous. Remove it, or write a name for the unused id."
         )
     return lines
 

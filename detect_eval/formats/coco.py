@@ -103,18 +103,17 @@ def _mentioned_images(records: Records) -> tuple[Images, Ints]:
     convert = records.convert
     names, name_places = convert.ids(records.column("file_name"), "file_name")
     ids, id_places = convert.ids(records.column("image_id"), "image_id")
-    refs: list[Ref] = []
-    if len(names) <= 1 and not any(names):
-        refs, image = [Ref(None, value) for value in ids], id_places
-    else:
+    if any(names):
         pairs, image = np.unique(name_places * len(ids) + id_places, return_inverse=True)
-        for name, value in (divmod(pair, len(ids)) for pair in pairs.tolist()):
-            refs.append(Ref(str(names[name])) if names[name] else Ref(None, ids[value]))
+        mentions = (divmod(pair, len(ids)) for pair in pairs.tolist())
+        refs = [Ref(str(names[name]) if names[name] else None, ids[value]) for name, value in mentions]
+    else:
+        refs, image = [Ref(None, value) for value in ids], id_places
     if Ref(None) in refs:
         convert.fail(int((image == refs.index(Ref(None))).argmax()), "'image_id' is missing. Add it, or 'file_name'.")
-    # 7 and "7" are one image.
-    first: dict[tuple[str | None, str], Ref] = {}
-    distinct, image = index_classes([first.setdefault((ref.name, str(ref.id)), ref) for ref in refs], image)
+    # 7 and "7" are one image, and so is one name under two ids.
+    first: dict[tuple[bool, str], Ref] = {}
+    distinct, image = index_classes([first.setdefault((ref.name is None, ref.text), ref) for ref in refs], image)
     return Images.without_sizes(distinct), image
 
 

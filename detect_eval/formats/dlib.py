@@ -2,8 +2,6 @@
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Images, Ref, Table
 from detect_eval.errors import InputError
@@ -40,7 +38,6 @@ def read(source: Source) -> Table:
     sides = zip(*map(boxes.required, ("left", "top", "width", "height")), strict=True)
     xywh = convert.boxes(list(map(list, sides)), "the box (left, top, width, height)", xywh=True)
     classes, label = convert.labels(boxes.column("label"), "label")
-    score = convert.numbers(boxes.column("detection_score"), "detection_score")
     return Table.of(
         source.name,
         Images(refs, sizes, files.attributes()),
@@ -48,10 +45,10 @@ def read(source: Source) -> Table:
         Shapes.from_boxes(xywh, xywh=True),
         classes=classes,
         label=label,
-        # dlib leaves out a score of 0.
-        score=np.nan_to_num(score) if boxes.has("detection_score") else score,
+        score=convert.numbers(boxes.column("detection_score"), "detection_score"),
         ignore=convert.flags(boxes.column("ignore"), "ignore") | convert.flags(boxes.column("difficult"), "difficult"),
         attributes=boxes.attributes(),
+        omits_zero_scores=True,
     )
 
 

@@ -61,7 +61,7 @@ def same_place_warnings(truth: Table) -> list[str]:
         return []
     return [
         f"Objects sit in much the same place in every image, so luck scores well: one image's labels find {share:.0%} "
-        "of another's. That keeps roc.auc low even for a good detector. Judge by sweep.f1_auc."
+        "of another's. That can keep roc.auc low even for a good detector. Judge by sweep.f1_auc."
     ]
 
 

@@ -29,6 +29,8 @@ class OverlapFinder:
         on_region = truth.is_region[target]
         cover = np.zeros(len(image))
         np.maximum.at(cover, prediction[on_region], overlap[on_region])
+        # A shape wholly inside a crowd can fall short of 1 by rounding.
+        cover[cover > 1 - 1e-9] = 1
         kept = np.flatnonzero((overlap > 0) & ~on_region)
         return Graph.of(prediction[kept], target[kept], overlap[kept], *self._tie_breaks), cover
 

@@ -40,15 +40,16 @@ class Gallery:
         """About the damage that shows only when an image is decoded."""
         return [self._photos.describe(DAMAGED, list(self._cut_short))] if self._photos and self._cut_short else []
 
-    def write(self, folder: Path, ranked: Ints) -> list[Path]:
-        """Write the images' overlays in this order, and remove those of an earlier run."""
+    def write(self, folder: Path, ranked: Ints) -> tuple[list[Path], int]:
+        """Write the images' overlays in this order, and remove and count those of an earlier run."""
         digits = max(len(str(len(ranked))), 3)
         paths = []
         for rank, image in enumerate(progress.track("Drawing overlays", ranked.tolist()), start=1):
             paths.append(folder / f"{rank:0{digits}}-{file_stem(self._images.refs[image].text)}.png")
             write_picture(paths[-1], self.overlay(image))
-        for path in set(folder.glob("*.png")) - set(paths):
-            if re.match(r"\d{3,}-", path.name) and is_our_picture(path):
-                with writing(path):
-                    path.unlink()
-        return paths
+        others = set(folder.glob("*.png")) - set(paths)
+        stale = [path for path in others if re.match(r"\d{3,}-", path.name) and is_our_picture(path)]
+        for path in stale:
+            with writing(path):
+                path.unlink()
+        return paths, len(stale)

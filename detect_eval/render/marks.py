@@ -35,7 +35,7 @@ class Mark:
     style: Style
     rings: list[Floats]
     tag: str = ""
-    tag_is_needed: bool = False  # even where it would cover another tag
+    short_tag: str = ""  # for a crowded image
 
     @property
     def bounds(self) -> Floats:
@@ -52,24 +52,25 @@ def marks_of(paired: Paired, outcomes: Outcomes, verdicts: Verdicts, image: int)
         if verdicts.found[row]:
             marks.append(Mark(FOUND_TRUTH, rings))
         elif verdicts.missed[row]:
-            marks.append(Mark(MISSED, rings, _tag("missed", truth, row), tag_is_needed=True))
+            marks.append(Mark(MISSED, rings, _tag("missed", truth, row)))
         else:
             marks.append(Mark(IGNORED, rings, _tag("crowd" if truth.crowd[row] else "ignored", truth, row)))
     for row in np.flatnonzero(predictions.image == image).tolist():
         rings, iou = predictions.shapes.rings(row), float(outcomes.predictions.iou[row])
+        # Rounded down, so that a near miss never reads as the threshold itself.
+        overlap = f"{math.floor(iou * 100 + 1e-9) / 100:.2f}" if iou > 0 else ""
         if verdicts.correct[row]:
-            marks.append(Mark(FOUND, rings, _tag("", predictions, row, iou), tag_is_needed=True))
+            marks.append(Mark(FOUND, rings, _tag("", predictions, row, f"IoU {overlap}"), overlap))
         elif verdicts.false_alarm[row]:
-            marks.append(Mark(FALSE_ALARM, rings, _tag("false alarm", predictions, row, iou), tag_is_needed=iou > 0))
+            tag = _tag("false alarm", predictions, row, overlap and f"IoU only {overlap}")
+            marks.append(Mark(FALSE_ALARM, rings, tag, overlap))
         else:
             marks.append(Mark(IGNORED, rings))
     return marks
 
 
-def _tag(outcome: str, table: Table, row: int, iou: float = 0.0) -> str:
+def _tag(outcome: str, table: Table, row: int, overlap: str = "") -> str:
     label = table.label[row]
     name = shortened(table.classes[label].text, _LONGEST_CLASS) if table.classes and label >= 0 else ""
-    # Rounded down, so that a near miss never reads as the threshold itself.
-    overlap = f"IoU {'only ' if outcome else ''}{math.floor(iou * 100 + 1e-9) / 100:.2f}" if iou > 0 else ""
     details = ", ".join(filter(None, (name, overlap)))
     return ": ".join(filter(None, (outcome, details)))

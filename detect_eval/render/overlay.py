@@ -1,6 +1,7 @@
 """Draws an image with its marks, and a caption and legend below it."""
 
 import importlib.util
+import math
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,11 +14,12 @@ from detect_eval.errors import counted
 from detect_eval.render.marks import FALSE_ALARM, FOUND, FOUND_TRUTH, IGNORED, MISSED, Mark, Style
 from detect_eval.render.photos import Photo
 from detect_eval.render.strokes import stroke
-from detect_eval.render.tags import draw_tags
+from detect_eval.render.tags import MOST_FULL_TAGS, draw_tags, tagged
 from detect_eval.render.text import shortened
 
 # Bounds on the picture's longer side. Lines and text are sized from it, so they read the same at any size.
 _SMALLEST_SIDE, _LARGEST_SIDE = 640, 2000
+_SMALLEST_TEXT = 14
 _OVERSAMPLING = 2
 _BLANK, _PANEL, _INK = (96, 96, 96), (32, 32, 32), (240, 240, 240)
 
@@ -29,15 +31,24 @@ class _Layout:
     width: int
     line: float
     text: int
+    tag_text: int
 
     @staticmethod
-    def of(size: tuple[float, float]) -> "_Layout":
-        longest = min(max(max(size), _SMALLEST_SIDE), _LARGEST_SIDE)
+    def of(size: tuple[float, float], tags: int) -> "_Layout":
+        # A crowded image is drawn larger and its tags smaller, to be read by zooming in.
+        crowding = math.sqrt(max(tags / MOST_FULL_TAGS, 1))
+        longest = min(max(*size, _SMALLEST_SIDE * crowding), _LARGEST_SIDE)
         scale = longest / max(size)
         photo_size = max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
-        text = max(round(longest / 64), 14)
-        # A narrow picture is widened until the legend fits.
-        return _Layout(scale, photo_size, max(photo_size[0], 45 * text), max(longest / 260, 3), text)
+        text = max(round(longest / 64), _SMALLEST_TEXT)
+        return _Layout(
+            scale,
+            photo_size,
+            width=max(photo_size[0], 45 * text),  # a narrow picture is widened until the legend fits
+            line=max(longest / 260 / crowding, 3),
+            text=text,
+            tag_text=max(round(text / crowding), _SMALLEST_TEXT),
+        )
 
 
 @cache
@@ -51,9 +62,9 @@ def _font(size: int) -> ImageFont.FreeTypeFont:
 
 
 def draw_overlay(photo: Photo, marks: list[Mark], name: str, threshold: str) -> Image.Image:
-    layout = _Layout.of(photo.size or _extent(marks))
+    layout = _Layout.of(photo.size or _extent(marks), len(tagged(marks)))
     height = layout.photo_size[1]
-    picture_height = max(height, 4 * layout.text)
+    picture_height = max(height, 8 * layout.text)  # a thin strip needs room for its tags
     canvas = Image.new("RGB", (layout.width, picture_height + round(4.2 * layout.text)), _PANEL)
     if photo.picture is None:
         canvas.paste(_BLANK, (0, 0, *layout.photo_size))
@@ -61,15 +72,15 @@ def draw_overlay(photo: Photo, marks: list[Mark], name: str, threshold: str) -> 
         canvas.paste(photo.picture.resize(layout.photo_size, Image.Resampling.LANCZOS, reducing_gap=3))
 
     area = (layout.width, picture_height)
-    outlines = _draw_outlines(marks, layout, area)
+    outlines, shown = _draw_outlines(marks, layout, area)
     canvas.paste(outlines, mask=outlines)
-    boxes = np.array([mark.bounds for mark in marks]).reshape(-1, 4) * layout.scale
-    shown = np.flatnonzero((boxes[:, 2:] >= 0).all(axis=1) & (boxes[:, :2] <= area).all(axis=1)).tolist()
-    draw_tags(ImageDraw.Draw(canvas), [marks[row] for row in shown], layout.scale, _font(layout.text), area)
+    left_out = draw_tags(ImageDraw.Draw(canvas), shown, layout.scale, _font(layout.tag_text), area)
 
     notes = [threshold, *(["no image"] if photo.picture is None else [])]
     if len(shown) < len(marks):
         notes.append(f"{counted(len(marks) - len(shown), 'shape')} out of view")
+    if left_out:
+        notes.append(f"no room for {counted(left_out, 'tag')}")
     _draw_panel(canvas, marks, name, ", ".join(notes), layout, picture_height)
     return canvas
 
@@ -80,15 +91,19 @@ def _extent(marks: list[Mark]) -> tuple[float, float]:
     return (float(corner[0]), float(corner[1])) if corner.min() > 0 else (640.0, 480.0)
 
 
-def _draw_outlines(marks: list[Mark], layout: _Layout, area: tuple[int, int]) -> Image.Image:
+def _draw_outlines(marks: list[Mark], layout: _Layout, area: tuple[int, int]) -> tuple[Image.Image, list[Mark]]:
+    """The lines on a clear layer, and the marks that are in view."""
     layer = Image.new("RGBA", (area[0] * _OVERSAMPLING, area[1] * _OVERSAMPLING))
-    draw = ImageDraw.Draw(layer)
+    draw, shown = ImageDraw.Draw(layer), []
     # A spray of false alarms goes underneath, so that it cannot bury the few shapes that matter.
-    for mark in sorted(marks, key=lambda mark: mark.style is FOUND_TRUTH or mark.tag_is_needed):
+    for mark in sorted(marks, key=lambda mark: mark.style in (FOUND_TRUTH, MISSED) or bool(mark.short_tag)):
+        in_view = False
         for ring in mark.rings:
             path = [(x, y) for x, y in (ring * (layout.scale * _OVERSAMPLING)).tolist()]
-            stroke(draw, [*path, path[0]], mark.style, layout.line * _OVERSAMPLING, layer.size)
-    return layer.reduce(_OVERSAMPLING)
+            in_view |= stroke(draw, [*path, path[0]], mark.style, layout.line * _OVERSAMPLING, layer.size)
+        if in_view:
+            shown.append(mark)
+    return layer.reduce(_OVERSAMPLING), shown
 
 
 def _draw_panel(canvas: Image.Image, marks: list[Mark], name: str, notes: str, layout: _Layout, top: int) -> None:
@@ -105,6 +120,6 @@ def _draw_panel(canvas: Image.Image, marks: list[Mark], name: str, notes: str, l
     styles = [FOUND, FOUND_TRUTH, MISSED, FALSE_ALARM, *({IGNORED} & {mark.style for mark in marks})]
     x, y = 0.7 * em, top + 2.9 * em
     for style in styles:
-        stroke(draw, [(x, y), (x + 2.2 * em, y)], style, layout.line, canvas.size)
+        stroke(draw, [(x, y), (x + 2.2 * em, y)], style, em / 4.5, canvas.size)
         draw.text((x + 2.6 * em, y), entry(style), _INK, font, anchor="lm")
         x += 3.4 * em + draw.textlength(entry(style), font)

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from detect_eval import progress
-from detect_eval.data.paths import pair_paths
+from detect_eval.data.paths import AMBIGUOUS, IMAGE_SUFFIXES, pair_paths
 from detect_eval.data.table import Images
 from detect_eval.errors import counted, examples
 from detect_eval.formats.folders import files_in
@@ -26,14 +26,11 @@ _TO_UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 _SIDEWAYS = (5, 6, 7, 8)
-_SUFFIXES = {
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif", ".heic", ".jp2"),
-    *(".pgm", ".ppm", ".pbm", ".pnm", ".tga", ".mpo"),
-}
 # Pillow's decoders raise all of these on a damaged file.
 _UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
 
 _MISSING = "No file in {folder} for {images} ({names}). Their shapes are drawn on a blank canvas."
+_AMBIGUOUS = "Several files in {folder} could be {images} ({names}), so none is drawn. Give --images a narrower folder."
 DAMAGED = "Cannot open {images} in {folder} ({names}). Their shapes are drawn on a blank canvas."
 _TURNED = "EXIF rotation in {images} ({names}), drawn upright. If the labels ignored it, state their width and height."
 _NOT_TURNED = "EXIF rotation in {images} ({names}), drawn as stored, because that is the size that the labels state."
@@ -71,22 +68,24 @@ class Photos:
 
     def open(self, image: int, *, decode: bool = True) -> Photo:
         stated = stated_size(self._images, image)
-        path = self._paths[image]
-        if path is None:
-            return Photo(None, stated, _MISSING)
+        place = self._places[image]
+        if place < 0:
+            return Photo(None, stated, _AMBIGUOUS if place == AMBIGUOUS else _MISSING)
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # Pillow's remarks on odd metadata
-                with Image.open(path) as file:
+                with Image.open(self._files[place]) as file:
                     return _as_labelled(file, stated, decode=decode)
         except _UNREADABLE:
             return Photo(None, stated, DAMAGED)
 
     @cached_property
-    def _paths(self) -> list[Path | None]:
-        files = files_in(self._folder, _SUFFIXES)
-        places = pair_paths(self._images.names, [file.relative_to(self._folder).as_posix() for file in files])
-        return [files[place] if place >= 0 else None for place in places]
+    def _files(self) -> list[Path]:
+        return files_in(self._folder, IMAGE_SUFFIXES)
+
+    @cached_property
+    def _places(self) -> list[int]:
+        return pair_paths(self._images.names, [file.relative_to(self._folder).as_posix() for file in self._files])
 
 
 def _as_labelled(file: Image.Image, stated: tuple[float, float] | None, *, decode: bool) -> Photo:

@@ -17,7 +17,7 @@ from detect_eval.render.text import figure, shortened
 _BLUE, _ORANGE, _GREY = "#0072B2", "#D55E00", "#777777"
 
 
-def plot_sweep(sweep: Sweep, settings: Settings) -> Image.Image:
+def plot_sweep(sweep: Sweep, settings: Settings) -> Figure:
     plot, axes = _unit_axes("Precision, recall and F1 at every IoU threshold", (7.2, 5.2))
     for name, curve, area, colour, line in (
         ("precision", sweep.precision, sweep.precision_auc, _BLUE, "--"),
@@ -30,10 +30,10 @@ def plot_sweep(sweep: Sweep, settings: Settings) -> Image.Image:
     axes.set_xlabel("IoU threshold τ: how tightly a prediction must fit to count")
     axes.set_ylabel("figure at τ")
     plot.legend(loc="outside lower center", ncols=4, frameon=False, fontsize=9)
-    return _picture(plot)
+    return plot
 
 
-def plot_roc(roc: Roc, sweep: Sweep, settings: Settings) -> Image.Image:
+def plot_roc(roc: Roc, sweep: Sweep, settings: Settings) -> Figure:
     if settings.roc_label is None:
         question = "IoU ROC: how far ahead of luck is the detector?"
         x_label, y_label = "FPR: the F1 that luck would earn, on other images", "TPR: the F1 on the right images"
@@ -54,7 +54,7 @@ def plot_roc(roc: Roc, sweep: Sweep, settings: Settings) -> Image.Image:
         axes.plot(roc.fpr[best], roc.tpr[best], "o", color=_ORANGE, label=f"roc.best_tau {figure(roc.best_tau)}")
     axes.legend(loc="lower right")
     plot.supxlabel(f"For how tightly the shapes fit, see sweep.f1_auc: {figure(sweep.f1_auc)}", fontsize=9)
-    return _picture(plot)
+    return plot
 
 
 def _unit_axes(title: str, inches: tuple[float, float]) -> tuple[Figure, Axes]:
@@ -65,7 +65,7 @@ def _unit_axes(title: str, inches: tuple[float, float]) -> tuple[Figure, Axes]:
     return plot, axes
 
 
-def _picture(plot: Figure) -> Image.Image:
+def as_picture(plot: Figure) -> Image.Image:
     canvas = FigureCanvasAgg(plot)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a user's attribute name may be in any script

@@ -13,8 +13,11 @@ Point = tuple[float, float]
 _HALO = (0, 0, 0, 200)
 
 
-def stroke(draw: ImageDraw.ImageDraw, path: Sequence[Point], style: Style, unit: float, size: tuple[int, int]) -> None:
-    """Draw the path over a dark halo, so that it shows on any background. ``unit`` is one line width."""
+def stroke(draw: ImageDraw.ImageDraw, path: Sequence[Point], style: Style, unit: float, size: tuple[int, int]) -> bool:
+    """Draw the path over a dark halo, so that it shows on any background. ``unit`` is one line width.
+
+    Returns whether any of it is in view.
+    """
     width = style.weight * unit
     visible = [piece for segment in pairwise(path) if (piece := _clipped(*segment, size, 2 * unit))]
     pieces = list(_dashed(visible, [length * unit for length in style.dashes])) if style.dashes else visible
@@ -24,6 +27,7 @@ def stroke(draw: ImageDraw.ImageDraw, path: Sequence[Point], style: Style, unit:
             draw.line((start, end), fill=colour, width=round(thickness))
             for x, y in (start, end):
                 draw.ellipse((x - radius, y - radius, x + radius - 1, y + radius - 1), fill=colour)
+    return bool(visible)
 
 
 def _between(start: Point, end: Point, share: float) -> Point:
