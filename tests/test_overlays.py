@@ -72,6 +72,7 @@ def test_each_pair_shows_its_iou_above_a_legend(draw, texts):
         "qr, IoU 0.84",
         "missed: ean",
         "false alarm: ean, IoU only 0.49",
+        "false alarm: (no class)",
     }
     assert {"found 1", "missed 1", "false alarm 2", "a.png   IoU >= 0.5, 1 shape out of view"} <= places.keys()
     assert places["qr, IoU 0.84"] == pytest.approx((100, 90), abs=10)

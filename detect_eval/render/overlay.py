@@ -74,11 +74,14 @@ def draw_overlay(photo: Photo, marks: list[Mark], name: str, threshold: str) -> 
     area = (layout.width, picture_height)
     outlines, shown = _draw_outlines(marks, layout, area)
     canvas.paste(outlines, mask=outlines)
-    left_out = draw_tags(ImageDraw.Draw(canvas), shown, layout.scale, _font(layout.tag_text), area)
+    # A shape that surrounds a tight crop has no line in view, but its tag still tells the outcome.
+    corner = np.array(area) / layout.scale
+    within_reach = [mark for mark in marks if (mark.bounds[2:] >= 0).all() and (mark.bounds[:2] <= corner).all()]
+    left_out = draw_tags(ImageDraw.Draw(canvas), within_reach, layout.scale, _font(layout.tag_text), area)
 
     notes = [threshold, *(["no image"] if photo.picture is None else [])]
-    if len(shown) < len(marks):
-        notes.append(f"{counted(len(marks) - len(shown), 'shape')} out of view")
+    if shown < len(marks):
+        notes.append(f"{counted(len(marks) - shown, 'shape')} out of view")
     if left_out:
         notes.append(f"no room for {counted(left_out, 'tag')}")
     _draw_panel(canvas, marks, name, ", ".join(notes), layout, picture_height)
@@ -91,18 +94,17 @@ def _extent(marks: list[Mark]) -> tuple[float, float]:
     return (float(corner[0]), float(corner[1])) if corner.min() > 0 else (640.0, 480.0)
 
 
-def _draw_outlines(marks: list[Mark], layout: _Layout, area: tuple[int, int]) -> tuple[Image.Image, list[Mark]]:
-    """The lines on a clear layer, and the marks that are in view."""
+def _draw_outlines(marks: list[Mark], layout: _Layout, area: tuple[int, int]) -> tuple[Image.Image, int]:
+    """The lines on a clear layer, and how many marks are in view."""
     layer = Image.new("RGBA", (area[0] * _OVERSAMPLING, area[1] * _OVERSAMPLING))
-    draw, shown = ImageDraw.Draw(layer), []
+    draw, shown = ImageDraw.Draw(layer), 0
     # A spray of false alarms goes underneath, so that it cannot bury the few shapes that matter.
     for mark in sorted(marks, key=lambda mark: mark.style in (FOUND_TRUTH, MISSED) or bool(mark.short_tag)):
         in_view = False
         for ring in mark.rings:
             path = [(x, y) for x, y in (ring * (layout.scale * _OVERSAMPLING)).tolist()]
             in_view |= stroke(draw, [*path, path[0]], mark.style, layout.line * _OVERSAMPLING, layer.size)
-        if in_view:
-            shown.append(mark)
+        shown += in_view
     return layer.reduce(_OVERSAMPLING), shown
 
 
