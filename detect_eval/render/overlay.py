@@ -57,7 +57,7 @@ def _font(size: int) -> ImageFont.FreeTypeFont:
     package = importlib.util.find_spec("matplotlib")
     path = Path(package.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf" if package and package.origin else None
     if path and path.is_file():
-        return ImageFont.truetype(path, size)
+        return ImageFont.truetype(str(path), size)
     return cast("ImageFont.FreeTypeFont", ImageFont.load_default(size))
 
 
