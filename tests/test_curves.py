@@ -74,11 +74,14 @@ def test_objects_in_one_place_give_luck_a_tie_and_a_warning(evaluate):
             for k in (1, 3, 7, 10)
         ]
 
-    result = evaluate(side([10.1, 10.3, 50.7, 40.9]), side([13.3, 12.7, 50.1, 41.3]))
+    sides = side([10.1, 10.3, 50.7, 40.9]), side([13.3, 12.7, 50.1, 41.3])
+    result = evaluate(*sides)
     before = result.warnings
     assert warned(result, "same place")
     assert (result.f1, result.roc.auc, result.roc.normalised) == (1, 0.5, True)
     assert result.warnings == before
+    roc_first = evaluate(*sides)
+    assert (roc_first.roc.auc, roc_first.warnings) == (0.5, before)
 
 
 def test_objects_in_places_of_their_own_give_a_perfect_roc_and_no_warning(evaluate):

@@ -1,11 +1,13 @@
 import json
 import math
+from types import SimpleNamespace
 
 import pytest
 import shapely
 from shapely import affinity
 
 import detect_eval as de
+from detect_eval.formats import native, registry
 
 import naive
 from helpers import box, coco_record, coco_truth, counts, warned
@@ -178,6 +180,15 @@ def test_a_folder_is_merged_and_its_stray_files_passed_over(write, tmp_path):
     with pytest.raises(de.InputError, match=r"mixes formats.*--gt-format"):
         de.evaluate(tmp_path / "gt", loaded)
     assert de.load(tmp_path / "gt", format="dlib").images == ["a.jpg"]
+
+
+def test_one_line_in_the_table_adds_a_format_with_a_suffix_of_its_own(write, tmp_path, monkeypatch):
+    write("gt/a.boxes", SAMPLES["native"])
+    with pytest.raises(de.InputError, match="holds no file"):
+        de.load(tmp_path / "gt")
+    added = SimpleNamespace(SUFFIXES=(".boxes",), recognise=native.recognise, read=native.read)
+    monkeypatch.setitem(registry.FORMATS, "boxes", added)
+    assert de.load(tmp_path / "gt").xyxy.tolist() == [[1, 2, 31, 42]]
 
 
 def test_a_broken_file_in_a_folder_is_not_passed_over(write, tmp_path):

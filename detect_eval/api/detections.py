@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from detect_eval.arrays import Floats, Objects
-from detect_eval.data.labels import has_attribute, missing_attribute, with_labels
+from detect_eval.data.labels import check_label_key, with_labels
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, counted
 from detect_eval.formats.class_files import PathLike
@@ -74,8 +74,7 @@ def load(path: PathLike, *, format: str | None = None, label_key: str | None = N
     ``label_key`` names the attribute that holds the class.
     """
     table = table_of(path, format, "format")
-    if label_key is not None and len(table) and not has_attribute(table, label_key):
-        raise missing_attribute("label_key", label_key, [table])
+    check_label_key("label_key", label_key, [table])
     return Detections(with_labels(table, label_key))
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from detect_eval.api.detections import Detections, table_of
 from detect_eval.api.result import Result
-from detect_eval.data.labels import has_attribute, missing_attribute, with_labels
+from detect_eval.data.labels import check_label_key, with_labels
 from detect_eval.data.plan import make_plan
 from detect_eval.data.settings import Settings, checked_score, checked_share
 from detect_eval.errors import InputError, check_choice
@@ -56,8 +56,7 @@ def evaluate(
         pred_classes=None if pred_classes is None else read_class_names(pred_classes, "--pred-classes"),
     )
     tables = [table_of(gt, gt_format, "--gt-format"), table_of(pred, pred_format, "--pred-format")]
-    if label_key is not None and any(map(len, tables)) and not any(has_attribute(side, label_key) for side in tables):
-        raise missing_attribute("--label-key", label_key, tables)
+    check_label_key("--label-key", label_key, tables)
     truth, predictions = tables if class_agnostic else [with_labels(table, label_key) for table in tables]
     plan = make_plan(truth, predictions, settings)
     return Result(plan, plan.apply(truth, predictions), None if images is None else Path(images), jit)

@@ -8,7 +8,7 @@ import click
 from detect_eval.api.outputs import summarise, write_pictures
 from detect_eval.api.samples import SAMPLES
 from detect_eval.cli.eval import OVERLAYS
-from detect_eval.cli.screen import progress_bar, show, show_pictures
+from detect_eval.cli.screen import progress_bar, show_pictures, show_summary
 
 
 @click.command("demo", short_help="Evaluate and draw the bundled samples.")
@@ -20,15 +20,13 @@ def demo_command(out: Path | None) -> None:
     Example:
       detect-eval demo --out demo-out
     """
-    from detect_eval.render.terminal import summary_lines
-
     for sample in SAMPLES:
         with progress_bar():
             result = sample.evaluate()
             summary = summarise(result)
             pictures = None if out is None else write_pictures(result, out / sample.name, OVERLAYS)
         click.secho(f"== {sample.title} ==", bold=True)
-        show(summary_lines(replace(summary, sources=sample.files)))
+        show_summary(replace(summary, sources=sample.files))
         if pictures and out:
             show_pictures(pictures, out / sample.name, has_images=True)
         click.echo()

@@ -8,7 +8,7 @@ import click
 from detect_eval.api.evaluation import evaluate
 from detect_eval.api.outputs import json_text, summarise, write_pictures
 from detect_eval.cli.options import evaluation_options
-from detect_eval.cli.screen import progress_bar, show, show_pictures, show_warnings
+from detect_eval.cli.screen import progress_bar, show_pictures, show_summary, show_warnings
 from detect_eval.render.files import refuse_to_overwrite, write_atomically
 
 OVERLAYS = 50
@@ -49,7 +49,7 @@ def eval_command(gt: str, pred: str, json_path: str | None, out: Path | None, ov
     with progress_bar():
         result = evaluate(gt, pred, **options)
         summary = None if to_stdout else summarise(result)
-        text = json_text(result)
+        text = "" if json_path is None else json_text(result)
         pictures = None if out is None else write_pictures(result, out, overlays)
     if json_file:
         write_atomically(json_file, text.encode())
@@ -57,8 +57,6 @@ def eval_command(gt: str, pred: str, json_path: str | None, out: Path | None, ov
         show_warnings(result.warnings)
         click.echo(text, nl=False)
     else:
-        from detect_eval.render.terminal import summary_lines
-
-        show(summary_lines(summary))
+        show_summary(summary)
     if pictures and out:
         show_pictures(pictures, out, has_images=options["images"] is not None, stderr=to_stdout)

@@ -2,7 +2,6 @@
 
 import io
 import sys
-from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import click
@@ -27,8 +26,6 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit):
-            raise
         except DetectEvalError as error:
             _fail(str(error))
         except KeyboardInterrupt:
@@ -61,8 +58,8 @@ commands.add_command(eval_command)
 commands.add_command(demo_command)
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
+def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # names may have letters that the terminal lacks
-    commands.main(arguments, prog_name="detect-eval")
+    commands.main(prog_name="detect-eval")

@@ -17,10 +17,12 @@ from detect_eval.render.text import printable
 if TYPE_CHECKING:
     from rich.text import Text
 
+    from detect_eval.render.terminal import Summary
+
 _SECONDS_BEFORE_A_BAR = 0.5
 
 
-def show(lines: Iterable["Text"], *, stderr: bool = False) -> None:
+def _show(lines: Iterable["Text"], *, stderr: bool = False) -> None:
     from rich.console import Console
 
     console = Console(stderr=stderr, soft_wrap=True)
@@ -31,11 +33,17 @@ def show(lines: Iterable["Text"], *, stderr: bool = False) -> None:
     click.echo(capture.get(), nl=False, err=stderr, color=True)
 
 
+def show_summary(summary: "Summary") -> None:
+    from detect_eval.render.terminal import summary_lines
+
+    _show(summary_lines(summary))
+
+
 def show_warnings(warnings: Sequence[str]) -> None:
     if warnings:
         from detect_eval.render.terminal import warning_lines
 
-        show(warning_lines(warnings), stderr=True)
+        _show(warning_lines(warnings), stderr=True)
 
 
 def show_pictures(pictures: Pictures, folder: Path, *, has_images: bool, stderr: bool = False) -> None:

@@ -39,8 +39,8 @@ def pair_classes(truth: Table, predictions: Table, settings: Settings) -> ClassP
     theirs = _named(predictions, settings.pred_classes, "--pred-classes")
     if all(ref.name is None for ref in theirs.values()):
         ours = _with_distinct_names(ours)
-    truth_names = _resolve_ids(ours, theirs, truth, class_map, "--gt-classes", other_side_defines_ids=False)
-    predicted_names = _resolve_ids(theirs, ours, predictions, class_map, "--pred-classes", other_side_defines_ids=True)
+    truth_names = _resolve_ids(ours, theirs, truth, class_map, is_truth=True)
+    predicted_names = _resolve_ids(theirs, ours, predictions, class_map, is_truth=False)
 
     warnings = []
     if class_map and len(predictions) and not {*truth_names.values(), *predicted_names.values()} & class_map.keys():
@@ -113,9 +113,8 @@ def _resolve_ids(
     others: dict[Ref, Ref],
     table: Table,
     class_map: Mapping[str, str],
-    flag: str,
     *,
-    other_side_defines_ids: bool,
+    is_truth: bool,
 ) -> Names:
     """A name for each class. A bare id takes the name that the other side gives it."""
     named_others = [ref for ref in dict.fromkeys(others.values()) if ref.name is not None]
@@ -133,21 +132,21 @@ def _resolve_ids(
         if text in other_names:
             return not text.isdigit()
         # A class of the truth that was never predicted is no fault.
-        return not other_side_defines_ids
+        return is_truth
 
     names = {}
     for key, ref in classes.items():
         place = by_id.get(ref.text) if ref.name is None else None
         if place == AMBIGUOUS or (ref.name is None and place is None and not stands_for_itself(ref.text)):
-            raise InputError(_undefined_id(table, key, named_others, flag))
+            raise InputError(_undefined_id(table, key, named_others, is_truth=is_truth))
         names[key] = ref.text if place is None else id_names[place]
     return names
 
 
-def _undefined_id(table: Table, ref: Ref, others: list[Ref], flag: str) -> str:
+def _undefined_id(table: Table, ref: Ref, others: list[Ref], *, is_truth: bool) -> str:
     rows = np.flatnonzero(table.label == table.classes.index(ref))
     known = examples((other.text if other.id is None else f"{other.id}: {other.text}" for other in others), most=5)
-    other_side = "the truth does" if flag == "--pred-classes" else "the predictions do"
+    flag, other_side = ("--gt-classes", "the predictions do") if is_truth else ("--pred-classes", "the truth does")
     return (
         f"{table.locate(rows[0]) if len(rows) else table.source}: the class is the bare id {quote(ref.id)} "
         f"(category_id, or a label that is a number), which {other_side} not define as one class; it has {known}. "

@@ -9,8 +9,12 @@ from detect_eval.errors import InputError, examples, quote, suggestion
 _UNSET = (None, "", "not_defined")
 
 
-def has_attribute(table: Table, key: str) -> bool:
-    return key in table.attributes or (key == "label" and bool(table.classes))
+def check_label_key(flag: str, key: str | None, tables: list[Table]) -> None:
+    """At least one of the tables must have the attribute, unless they are all empty."""
+    if key is None or not any(map(len, tables)):
+        return
+    if not any(key in table.attributes or (key == "label" and table.classes) for table in tables):
+        raise missing_attribute(flag, key, tables)
 
 
 def missing_attribute(flag: str, key: str, tables: list[Table]) -> InputError:

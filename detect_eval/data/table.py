@@ -34,8 +34,8 @@ class Images:
     attributes: Mapping[str, Objects] = field(default_factory=dict)
 
     @staticmethod
-    def without_sizes(refs: tuple[Ref, ...]) -> "Images":
-        return Images(refs, np.full((len(refs), 2), np.nan))
+    def without_sizes(refs: tuple[Ref, ...], attributes: Mapping[str, Objects] | None = None) -> "Images":
+        return Images(refs, np.full((len(refs), 2), np.nan), attributes or {})
 
     def __len__(self) -> int:
         return len(self.refs)

@@ -1,1 +1,1 @@
-"""One file a format. Each has ``recognise(source)`` and ``read(source)``, and a line in ``registry.FORMATS``."""
+"""One file a format. Each has what ``registry.Format`` asks for, and a line in ``registry.FORMATS``."""

@@ -12,6 +12,8 @@ from detect_eval.errors import InputError, examples, quote
 from detect_eval.formats.records import Records, keys_of
 from detect_eval.formats.source import Source
 
+SUFFIXES = (".json",)
+
 
 def recognise(source: Source) -> bool:
     first = source.first_json

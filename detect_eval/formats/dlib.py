@@ -11,6 +11,8 @@ from detect_eval.formats.source import Source
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
+SUFFIXES = (".xml",)
+
 
 def _tag(element: "Element") -> str:
     return element.tag.rpartition("}")[2].lower()

@@ -11,6 +11,8 @@ from detect_eval.errors import examples
 from detect_eval.formats.records import Records, keys_of
 from detect_eval.formats.source import Source
 
+SUFFIXES = (".json", ".jsonl", ".ndjson")
+
 _LINE_KEYS = {"image", "objects"}
 
 

@@ -6,14 +6,11 @@ from pathlib import Path
 from detect_eval import progress
 from detect_eval.data.merging import merge
 from detect_eval.data.table import Table
-from detect_eval.errors import InputError, check_choice, counted, examples
+from detect_eval.errors import InputError, check_choice, counted, examples, quote
 from detect_eval.formats.folders import files_in
 from detect_eval.formats.records import keys_of
 from detect_eval.formats.registry import FORMATS
 from detect_eval.formats.source import Source, paused_gc
-
-# A folder's files of other kinds, such as its images, are passed over unread.
-_LABEL_SUFFIXES = (".json", ".jsonl", ".ndjson", ".xml")
 
 
 def read_path(path: Path, format_name: str | None, format_flag: str) -> Table:
@@ -56,15 +53,17 @@ def _describe(source: Source) -> str:
     if source.is_xml:
         return f"it is XML with the root <{source.xml.tag}>"
     if not source.is_json:
-        return f"it is neither JSON nor XML, and starts with {examples([source.text.strip()[:40]])}"
+        return f"it is neither JSON nor XML, and starts with {quote(source.text.strip()[:40])}"
     first = source.first_json
     record = first[0] if isinstance(first, list) else first
     return f"it is JSON with the keys {examples(keys_of(record), most=6)}"
 
 
 def _read_folder(folder: Path, format_name: str | None, format_flag: str) -> list[Table]:
+    # Files of other kinds, such as the images, are passed over unread.
+    suffixes = sorted({suffix for candidate in FORMATS.values() for suffix in candidate.SUFFIXES})
     tables, passed_over = [], []
-    for path in progress.track(f"Reading {folder.name}", files_in(folder, _LABEL_SUFFIXES)):
+    for path in progress.track(f"Reading {folder.name}", files_in(folder, suffixes)):
         source = Source(path)
         recognised = _recognise(source)
         if recognised is None or format_name not in (None, recognised):
@@ -74,7 +73,7 @@ def _read_folder(folder: Path, format_name: str | None, format_flag: str) -> lis
     if not tables:
         raise InputError(
             f"{folder} holds no file in the format {format_name or ' or '.join(FORMATS)} (looked at "
-            f"{', '.join(_LABEL_SUFFIXES)} files, and found {examples(passed_over)}). Check the path."
+            f"{', '.join(suffixes)} files, and found {examples(passed_over)}). Check the path."
         )
     by_format = {table.format: table.source for table in tables}
     if len(by_format) > 1:

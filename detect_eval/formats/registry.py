@@ -8,6 +8,10 @@ from detect_eval.formats.source import Source
 
 
 class Format(Protocol):
+    @property
+    def SUFFIXES(self) -> tuple[str, ...]:
+        """Of the files worth opening in a folder."""
+
     def recognise(self, source: Source) -> bool: ...
 
     def read(self, source: Source) -> Table: ...

@@ -30,7 +30,7 @@ _LINE_END = re.compile(r"\r\n?|\n")
 
 @contextmanager
 def paused_gc() -> Iterator[None]:
-    """Parsed files hold no cycles, and searching millions of new objects for some doubles the time to read them."""
+    """Parsed files hold no cycles, so searching their millions of new objects for some is wasted time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -13,6 +13,8 @@ from detect_eval.formats.records import Records, keys_of
 from detect_eval.formats.source import Source
 from detect_eval.geometry.ellipses import ellipse_ring
 
+SUFFIXES = (".json",)
+
 _SHAPES = ("rect", "circle", "ellipse", "polygon", "polyline", "point")
 
 
@@ -46,7 +48,7 @@ def read(source: Source) -> Table:
     warning = f"{source.name}: skipped {counted(skipped, 'point or line', 'points or lines')}, which have no area."
     return Table.of(
         source.name,
-        Images(tuple(map(Ref, names)), np.full((len(names), 2), np.nan), files.nested_attributes("file_attributes")),
+        Images.without_sizes(tuple(map(Ref, names)), files.nested_attributes("file_attributes")),
         image[kept],
         shapes,
         attributes={key: column[kept] for key, column in regions.nested_attributes("region_attributes").items()},

@@ -11,7 +11,7 @@ EMPTY, BOX, CONVEX, GENERAL = 0, 1, 2, 3
 # Written in place of an area, for a pair that Shapely must take.
 DEFERRED = -1.0
 
-# Clipping costs the product of the two numbers of vertices. Beyond this, Shapely is quicker.
+# Clipping costs the product of the two numbers of vertices. Beyond this, the pair goes to Shapely.
 MOST_CLIPPING_STEPS = 2048
 SCRATCH_SHAPE = (4, 1024, 2)
 

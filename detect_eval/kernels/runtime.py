@@ -21,7 +21,7 @@ JIT_MODES = ("auto", "on", "off")
 # Work is counted in rough microseconds of uncompiled running.
 WORK_BEFORE_COMPILING = 1_000_000
 
-# Without reference counts, a helper that takes arrays costs no more than code written in place.
+# No reference counts, which Numba would otherwise keep for the arrays passed to each helper.
 _NUMBA_OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 _mode: ContextVar[str] = ContextVar("jit_mode", default="auto")

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from detect_eval import progress
-from detect_eval.arrays import Bools, Floats
+from detect_eval.arrays import Floats
 from detect_eval.data.plan import Paired
-from detect_eval.data.table import Table
+from detect_eval.data.table import Images, Table
 from detect_eval.matching import rules
 from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.outcomes import Sample
@@ -45,16 +45,14 @@ def roc_samples(matcher: Matcher) -> RocSamples:
 def same_place_warnings(truth: Table) -> list[str]:
     """Tries a few images' objects, as boxes, against each other. So the warning needs no ROC to be computed."""
     probed = np.unique(np.linspace(0, len(truth.images) - 1, _PROBED_IMAGES).astype(np.int64))
-    chosen: Bools = np.isin(truth.image, probed) & ~truth.is_region
-    sample = truth.where(chosen)
+    sample = truth.where(np.isin(truth.image, probed) & ~truth.is_region)
+    images = truth.images.take(probed)
     sample = replace(
         sample,
-        images=truth.images.take(probed),
+        images=images if _has_sizes(truth) else Images.without_sizes(images.refs),
         image=np.searchsorted(probed, sample.image),
         shapes=sample.shapes.as_boxes(),
     )
-    if not _has_sizes(truth):
-        sample = replace(sample, images=replace(sample.images, sizes=np.full((len(probed), 2), np.nan)))
     luck = _by_luck(sample, sample)
     share = np.count_nonzero(luck.above_zero >= _TAU) / max(luck.size, 1)
     if share < _LUCK_WORTH_A_WARNING:

@@ -76,12 +76,13 @@ def count(outcomes: Outcomes, verdicts: Verdicts, class_names: Sequence[str]) ->
     tp, fp, fn = tp[present], fp[present], fn[present]
     micro = _counts(tp.sum(), fp.sum(), fn.sum())
     by_class = zip(present.tolist(), tp, fp, fn, strict=True) if class_names else ()
+    class_ratios = ratios(tp, fp, fn)
     return PooledCounts(
         **asdict(micro),
         classes={class_names[label]: _counts(*tally) for label, *tally in by_class},
         micro=micro,
-        macro=_average(ratios(tp, fp, fn), np.ones_like(tp)),
-        weighted=_average(ratios(tp, fp, fn), tp + fn),
+        macro=_average(class_ratios, np.ones_like(tp)),
+        weighted=_average(class_ratios, tp + fn),
     )
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -37,7 +38,7 @@ class Mark:
     tag: str = ""
     short_tag: str = ""  # for a crowded image
 
-    @property
+    @cached_property
     def bounds(self) -> Floats:
         points = np.concatenate(self.rings)
         return np.concatenate([points.min(axis=0), points.max(axis=0)])

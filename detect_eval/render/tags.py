@@ -13,11 +13,14 @@ _FARTHEST_STEP = 4
 _COST_OF_HIDING_A_SHAPE, _COST_OF_A_STEP = 4.0, 0.5
 
 
+def _in_full(marks: list[Mark]) -> bool:
+    return sum(bool(mark.tag) for mark in marks) <= MOST_FULL_TAGS
+
+
 def tagged(marks: list[Mark]) -> list[Mark]:
     """The marks that get a tag, errors first, so that they get the best places."""
-    chosen = [mark for mark in marks if mark.tag]
-    if len(chosen) > MOST_FULL_TAGS:
-        chosen = [mark for mark in chosen if mark.short_tag]
+    in_full = _in_full(marks)
+    chosen = [mark for mark in marks if (mark.tag if in_full else mark.short_tag)]
     return sorted(chosen, key=lambda mark: mark.style is FOUND)
 
 
@@ -28,7 +31,7 @@ def draw_tags(
     chosen = tagged(marks)
     if len(chosen) > _MOST_TAGS:
         return len(chosen)
-    in_full = sum(bool(mark.tag) for mark in marks) <= MOST_FULL_TAGS
+    in_full = _in_full(marks)
     padding = font.size / (4 if in_full else 8)
     shapes = np.array([mark.bounds for mark in marks if mark.tag][:_MOST_TAGS]).reshape(-1, 4) * scale
     shapes += np.array([-1, -1, 1, 1]) * padding
