@@ -7,3 +7,5 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 Objects = NDArray[np.object_]
+Bytes = NDArray[np.uint8]
+Pixels = NDArray[np.int32]  # indices into an image; masks have so many that the width matters

@@ -17,6 +17,10 @@ class InputError(DetectEvalError, ValueError):
     """A file, an array or an option cannot be used. The message says where, why and what to do."""
 
 
+class LeftOutError(InputError, AttributeError):
+    """A figure was asked for that these inputs cannot give, such as AP without scores. ``hasattr`` says False."""
+
+
 class OutputError(DetectEvalError, OSError):
     """A file could not be written. What was there before is untouched."""
 

@@ -6,7 +6,10 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from click.testing import CliRunner
 from hypothesis import strategies as st
+
+from detect_eval.cli.main import commands
 
 ROOT = Path(__file__).resolve().parent.parent
 FIXTURES = ROOT / "fixtures"
@@ -46,6 +49,10 @@ def coco_truth(annotations=None, images=None, categories=None):
 
 def coco_record(**fields):
     return {"image_id": 1, "category_id": 1, "bbox": [0, 0, 10, 10], **fields}
+
+
+def run(*arguments):
+    return CliRunner().invoke(commands, list(map(str, arguments)), catch_exceptions=False)
 
 
 def python(*arguments, **options):

@@ -1,5 +1,6 @@
 """Plain, slow twins of the kernels and the figures, on native records, with Shapely for every area."""
 
+from collections import Counter
 from functools import cache
 from itertools import pairwise
 
@@ -151,3 +152,51 @@ def roc_samples(truth, predictions):
 
 def auc(positives, negatives):
     return roc_auc_score([1] * len(positives) + [0] * len(negatives), positives + negatives)
+
+
+def voc_iou(a, b):
+    if "points" in a or "points" in b:
+        return iou(geometry(a), geometry(b))
+    boxes = [geometry(record).bounds for record in (a, b)]
+    return iou(*(shapely.box(x1, y1, x2 + 1, y2 + 1) for x1, y1, x2, y2 in boxes))
+
+
+def voc(truth, predictions, tau, strict=False):
+    """The AP over all points and over eleven, of each class that has objects."""
+    figures = {}
+    objects = {line["image"]: line["objects"] for line in truth}
+    wanted = Counter(target["label"] for line in truth for target in line["objects"] if not is_region(target))
+    for label, total in wanted.items():
+        found = [(line["image"], guess) for line in predictions for guess in line["objects"] if guess["label"] == label]
+        taken, tp, fp, points = set(), 0, 0, []
+        for image, guess in sorted(found, key=lambda item: -item[1]["score"]):
+            ious = [voc_iou(guess, target) if target["label"] == label else -1 for target in objects[image]]
+            best = ious.index(max(ious)) if ious and reaches(max(ious), tau, strict) else None
+            if best is not None and is_region(objects[image][best]):
+                continue
+            if best is None or (image, best) in taken:
+                fp += 1
+            else:
+                tp += 1
+                taken.add((image, best))
+            points.append((tp / total, tp / (tp + fp)))
+
+        def highest(least, points=points):
+            return max((precision for recall, precision in points if recall >= least), default=0)
+
+        recalls = [0, *(recall for recall, _ in points)]
+        area = sum((high - low) * highest(high) for low, high in pairwise(recalls))
+        figures[label] = area, sum(highest(k * 0.1) / 11 for k in range(11))
+    return figures
+
+
+def keeping(lines, keep):
+    return [line | {"objects": list(filter(keep, line["objects"]))} for line in lines]
+
+
+def counted_scores(objects, found, tau, match):
+    """The scores of the hits, and of the false alarms, in one image."""
+    objects, found = shaped(objects), shaped(found)
+    right = hits(objects, found, tau, match=match)
+    wrong = [guess for p, guess in enumerate(found) if p not in right and not reaches(cover(objects, guess), tau)]
+    return [found[p]["score"] for p in right], [guess["score"] for guess in wrong]

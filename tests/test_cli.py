@@ -2,26 +2,23 @@ import contextlib
 import inspect
 import json
 import os
+import re
 import subprocess
 import sys
 from functools import reduce
 from operator import getitem
 
 import pytest
-from click.testing import CliRunner
 from PIL import Image
 
 import detect_eval as de
+from detect_eval.cli.classify import classify_command
 from detect_eval.cli.eval import eval_command
-from detect_eval.cli.main import commands
 
-from helpers import FIXTURES, SHARED, box, python, strip
+from helpers import FIXTURES, SHARED, box, python, run, strip
 
 BARCODES = [FIXTURES / "barcodes" / name for name in ("truth.jsonl", "zxing.jsonl")]
-
-
-def run(*arguments):
-    return CliRunner().invoke(commands, list(map(str, arguments)), catch_exceptions=False)
+FACES = [FIXTURES / "faces" / name for name in ("truth.jsonl", "viola_jones_scored.jsonl")]
 
 
 def test_json_on_standard_output_is_alone_and_equals_the_library(tmp_path):
@@ -30,25 +27,72 @@ def test_json_on_standard_output_is_alone_and_equals_the_library(tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["roc.png", "sweep.png"]
 
 
-def test_every_keyword_is_a_flag_with_the_same_default():
-    keywords = list(inspect.signature(de.evaluate).parameters.values())[2:]
-    with eval_command.make_context("eval", ["gt", "pred"]) as context:
+@pytest.mark.parametrize(
+    ("function", "command", "arguments", "inputs"),
+    [(de.evaluate, eval_command, ["gt", "pred"], 2), (de.classify, classify_command, ["file", "--truth", "t"], 3)],
+)
+def test_every_keyword_is_a_flag_with_the_same_default(function, command, arguments, inputs):
+    keywords = list(inspect.signature(function).parameters.values())[inputs:]
+    with command.make_context("command", arguments) as context:
         assert {keyword.name: context.params[keyword.name] for keyword in keywords} == {
             keyword.name: keyword.default for keyword in keywords
         }
 
 
-def test_the_summary_fits_a_screen_with_warnings_first_and_writes_nothing(write, tmp_path, monkeypatch):
+@pytest.mark.parametrize("score", [None, 0.12345678901234567])
+def test_the_summary_fits_a_screen_with_warnings_first_and_writes_nothing(score, write, tmp_path, monkeypatch):
     objects = [strip(2 * k, 2 * k + 1, label=f"{'long name ' * 9}{k}") for k in range(90)]
     write("gt.jsonl", [{"image": f"{'folder/' * 20}{k}.jpg", "objects": objects[k::30]} for k in range(30)])
-    write("pred.jsonl", [{"image": "0.jpg", "objects": [box(label="stranger")]}])
+    write("pred.jsonl", [{"image": "0.jpg", "objects": [box(label="stranger", score=score)]}])
     monkeypatch.chdir(tmp_path)
     warning, *lines = run("eval", "gt.jsonl", "pred.jsonl").stdout.splitlines()
     assert warning.startswith("Warning: The truth lacks 1 predicted class")
-    assert len(lines) <= 28
+    assert len(lines) <= 31
     assert max(map(len, lines)) <= 80
     assert next(line for line in lines if line.startswith("all")).split()[:5] == ["all", "0", "1", "90", "0.000"]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["gt.jsonl", "pred.jsonl"]
+
+
+def test_the_summary_shows_what_fits_the_input():
+    unscored, scored = run("eval", *BARCODES).stdout, run("eval", *FACES).stdout
+    assert "no AP or score curves, as the predictions have no scores" in unscored
+    assert ("coco.ap" in unscored, "coco.ap" in scored, "voc.map" in scored) == (False, True, True)
+    suggested = re.search(r"every prediction counts; --min-score (\S+)", scored)[1]
+    assert de.evaluate(*FACES, min_score=float(suggested)).f1 == de.evaluate(*FACES).confidence.best.f1
+
+
+@pytest.mark.parametrize("section", ["counts", "sweep", "roc", "presence", "confidence", "coco", "voc"])
+def test_metrics_picks_a_section_and_computes_no_other(section, monkeypatch, tmp_path):
+    whole = de.evaluate(*FACES).to_dict()
+    makers = {"sweep": "sweep_thresholds", "roc": "roc_samples", "coco": "match_coco", "voc": "match_voc"}
+    for other, maker in (makers | {"presence": "presence", "confidence": "confidence"}).items():
+        if other != section:
+            monkeypatch.delattr(f"detect_eval.api.result.{maker}")
+    done = run("eval", *FACES, "--metrics", section, "--json", tmp_path / "result.json", "--out", tmp_path)
+    report = json.loads((tmp_path / "result.json").read_text())
+    assert report == {key: whole[key] for key in report}
+    picked = "tp" if section == "counts" else section
+    assert report.keys() & {"tp", *makers, "presence", "confidence"} == {picked}
+    assert picked in done.stdout
+
+
+def test_plots_over_the_score_do_not_outlive_their_run(tmp_path):
+    run("eval", *FACES, "--out", tmp_path)
+    plots = ["afroc", "froc", "miss_rate", "pr", "presence", "roc", "sweep"]
+    assert sorted(path.stem for path in tmp_path.iterdir()) == plots
+    Image.new("RGB", (1, 1)).save(tmp_path / "pr.png")
+    assert "Removed 4 pictures" in run("eval", *BARCODES, "--out", tmp_path).stdout
+    assert sorted(path.stem for path in tmp_path.iterdir()) == ["pr", "roc", "sweep"]
+
+
+@pytest.mark.parametrize("objects", [[], [box()]])
+@pytest.mark.parametrize("found", [[], [box(score=-3)]])
+def test_nothing_on_either_side_is_still_summarised_and_drawn(objects, found, write, tmp_path):
+    sides = [
+        write(f"{name}.jsonl", [{"image": "a", "objects": side}]) for name, side in (("gt", objects), ("p", found))
+    ]
+    done = run("eval", *sides, "--out", tmp_path / "out", "--json", tmp_path / "result.json")
+    assert (done.exit_code, len(list((tmp_path / "out").iterdir()))) == (0, 7)
 
 
 def test_the_summary_names_the_mode():
@@ -75,6 +119,7 @@ def test_users_text_stays_text(write, tmp_path):
         ([*BARCODES, "--min-score", "nan"], "finite"),
         ([*BARCODES, "--images", "nowhere"], "not a folder"),
         ([*BARCODES, "--match", "best"], "optimal"),
+        ([*BARCODES, "--metrics", "coco"], "have no scores"),
         ([*BARCODES, "--json", BARCODES[0] / "x.json"], "cannot be written"),
         ([*BARCODES, "--out", BARCODES[0]], "is a file"),
     ],
@@ -129,7 +174,7 @@ def test_long_work_shows_a_bar_on_a_terminal(tmp_path):
     assert b"Drawing overlays" in shown
 
 
-@pytest.mark.parametrize("folder", ["barcodes-via-mipt", "barcodes-via-tiny", "faces-dlib"])
+@pytest.mark.parametrize("folder", ["barcodes-via-mipt", "barcodes-via-tiny", "faces-dlib", "voc-worked-example"])
 def test_public_data_gives_its_reference_figures(folder, jit, monkeypatch):
     path = SHARED / "data" / folder
     if not path.is_dir():

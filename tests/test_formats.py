@@ -105,7 +105,7 @@ def test_a_value_of_the_wrong_type_anywhere_never_crashes(name, write):
         ('{"image": "é"}'.encode("latin-1"), "line 1.*not UTF-8"),
         ("[" * 200_000, "nested too deeply"),
         ('{"a": 1}', "none of the formats.*'a'"),
-        ("<annotation/>", "none of the formats.*<annotation>"),
+        ("<svg/>", "none of the formats.*<svg>"),
         ("name,x,y\n", "neither JSON nor XML"),
         ('<!DOCTYPE d [<!ENTITY a "b">]><dataset>&a;</dataset>', "entities"),
         ('{"image": "a"}\n\n{"image": "b",}\n', "line 3.*not valid JSON"),
@@ -228,14 +228,6 @@ def test_coco_rings_are_parts_that_may_overlap(write):
     for outline in ({"segmentation": [[0, 0, 10, 0, 10, 5, 0, 5]]}, {"poly": [0, 0, 10, 0, 10, 5, 0, 5]}):
         result = de.evaluate(truth, write("pred.json", [{"image_id": 1, "category_id": 1, **outline}]))
         assert (result.sweep.f1_auc, result.warnings) == (0.5, [])
-
-
-def test_a_coco_mask_is_scored_by_its_box_or_refused(write):
-    mask = {"size": [100, 100], "counts": [0, 10000]}
-    sides = write("gt.json", coco_truth([coco_record(segmentation=mask)])), write("pred.json", [coco_record()])
-    assert de.evaluate(*sides).tp == 1
-    with pytest.raises(de.InputError, match="mask"):
-        de.evaluate(*sides, geometry="polygon")
 
 
 @pytest.mark.parametrize(

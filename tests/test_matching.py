@@ -62,8 +62,8 @@ def test_shuffling_either_file_changes_nothing(scene, match, tau, seed, evaluate
         lines = [line | {"objects": rng.sample(line["objects"], len(line["objects"]))} for line in lines]
         return rng.sample(lines, len(lines))
 
-    expected = evaluate(*scene, match=match, iou=tau).to_dict()
-    assert evaluate(*map(shuffled, scene), match=match, iou=tau).to_dict() == expected
+    expected = evaluate(*scene, match=match, iou=tau, metrics="counts,sweep,roc").to_dict()
+    assert evaluate(*map(shuffled, scene), match=match, iou=tau, metrics="counts,sweep,roc").to_dict() == expected
 
 
 def test_a_tie_between_outlines_with_one_envelope_ignores_their_order(evaluate):
@@ -205,4 +205,6 @@ def test_a_pickled_plan_gives_outcomes_that_concatenate_over_images():
     shards = [Matcher(sent.apply(*(side.where(side.image // 16 == half) for side in tables))).nested for half in (0, 1)]
     for side in ("objects", "predictions"):
         for name, column in vars(getattr(whole, side)).items():
-            assert np.array_equal(np.concatenate([getattr(getattr(shard, side), name) for shard in shards]), column)
+            assert np.array_equal(
+                np.concatenate([getattr(getattr(shard, side), name) for shard in shards]), column, equal_nan=True
+            )

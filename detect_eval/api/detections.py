@@ -10,7 +10,8 @@ from detect_eval.data.labels import check_label_key, with_labels
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, counted
 from detect_eval.formats.class_files import PathLike
-from detect_eval.formats.reading import read_path
+from detect_eval.formats.reading import Reading, read_path
+from detect_eval.geometry.contours import rings_of
 
 
 class Detections:
@@ -55,7 +56,7 @@ class Detections:
 
     @property
     def xyxy(self) -> Floats:
-        """Each shape's box, or else the box around its outline."""
+        """Each shape's box, or else the box around its outline or mask."""
         return self._table.shapes.envelopes()
 
     @property
@@ -64,25 +65,27 @@ class Detections:
         return {key: np.array(column) for key, column in self._table.attributes.items()}
 
     def outline(self, row: int) -> list[Floats]:
-        """One shape's rings, each of shape (K, 2). A box gives its four corners."""
-        return [ring.copy() for ring in self._table.shapes.rings(range(len(self))[row])]
+        """One shape's rings, each of shape (K, 2). A mask gives its borders, and a box its four corners."""
+        return [ring.copy() for ring in rings_of(self._table.shapes, range(len(self))[row])]
 
 
-def load(path: PathLike, *, format: str | None = None, label_key: str | None = None) -> Detections:
+def load(
+    path: PathLike, *, format: str | None = None, label_key: str | None = None, box_format: str | None = None
+) -> Detections:
     """Read a file or a folder. The format is recognised from the content, unless ``format`` names it.
 
-    ``label_key`` names the attribute that holds the class.
+    ``label_key`` names the attribute that holds the class, and ``box_format`` the four numbers of plain text.
     """
-    table = table_of(path, format, "format")
+    table = table_of(path, Reading(format, "format", box_format))
     check_label_key("label_key", label_key, [table])
     return Detections(with_labels(table, label_key))
 
 
-def table_of(given: Detections | PathLike, format_name: str | None, format_flag: str) -> Table:
+def table_of(given: Detections | PathLike, reading: Reading) -> Table:
     if isinstance(given, Detections):
         return given._table
     if not isinstance(given, str | os.PathLike):
         raise InputError(f"Expected a path, or what load() returns, and got a {type(given).__name__}.")
     if not os.fspath(given):
         raise InputError("The path is empty. Give a file or a folder.")
-    return read_path(Path(given), format_name, format_flag)
+    return read_path(Path(given), reading)

@@ -1,15 +1,23 @@
 """``evaluate``: checks the inputs and pairs them."""
 
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from detect_eval.api.detections import Detections, table_of
 from detect_eval.api.result import Result
+from detect_eval.api.sections import chosen_sections
+from detect_eval.arrays import Floats
+from detect_eval.data.goals import DETECTOR_FIGURES, Goal
 from detect_eval.data.labels import check_label_key, with_labels
+from detect_eval.data.options import checked_count, checked_number, checked_rate, checked_share
 from detect_eval.data.plan import make_plan
-from detect_eval.data.settings import Settings, checked_score, checked_share
-from detect_eval.errors import InputError, check_choice
+from detect_eval.data.settings import Settings
+from detect_eval.data.table import Images
+from detect_eval.errors import InputError
 from detect_eval.formats.class_files import ClassMap, ClassNames, PathLike, read_class_map, read_class_names
-from detect_eval.kernels.runtime import JIT_MODES
+from detect_eval.formats.reading import Reading
+from detect_eval.kernels.runtime import jit_mode
 
 
 def evaluate(
@@ -31,6 +39,13 @@ def evaluate(
     gt_classes: ClassNames | None = None,
     pred_classes: ClassNames | None = None,
     label_key: str | None = None,
+    box_format: str | None = None,
+    metrics: str | Sequence[str] | None = None,
+    max_dets: int = 100,
+    best: str = "f1",
+    limit: str | Sequence[str] = (),
+    beta: float = 1.0,
+    fppi: float = 1.0,
     jit: str = "auto",
 ) -> Result:
     """Evaluate predictions against the truth. Each is a path, or what ``load`` returns.
@@ -38,13 +53,13 @@ def evaluate(
     The options are the flags of ``detect-eval eval``. ``class_map`` may also be a dict, and ``gt_classes`` and
     ``pred_classes`` a list or a dict. Bad input raises ``InputError`` here; figures are computed when first read.
     """
-    check_choice("--jit", jit, JIT_MODES)
+    sections = chosen_sections(metrics)
     if images is not None and not Path(images).is_dir():
         raise InputError(f"--images: {images} is not a folder. Give the folder that holds the images.")
     settings = Settings(
         iou=checked_share("--iou", iou),
         strict=bool(strict),
-        min_score=checked_score(min_score),
+        min_score=None if min_score is None else checked_number("--min-score", min_score),
         match=match,
         class_agnostic=bool(class_agnostic),
         class_map=None if class_map is None else read_class_map(class_map),
@@ -54,9 +69,22 @@ def evaluate(
         label_key=label_key,
         gt_classes=None if gt_classes is None else read_class_names(gt_classes, "--gt-classes"),
         pred_classes=None if pred_classes is None else read_class_names(pred_classes, "--pred-classes"),
+        box_format=box_format,
+        max_dets=checked_count("--max-dets", max_dets),
+        fppi=checked_rate("--fppi", fppi),
+        goal=Goal.of(best, limit, beta, DETECTOR_FIGURES),
     )
-    tables = [table_of(gt, gt_format, "--gt-format"), table_of(pred, pred_format, "--pred-format")]
+    readings = Reading(gt_format, "--gt-format", box_format), Reading(pred_format, "--pred-format", box_format)
+    with jit_mode(jit):
+        tables = list(map(table_of, (gt, pred), readings))
     check_label_key("--label-key", label_key, tables)
     truth, predictions = tables if class_agnostic else [with_labels(table, label_key) for table in tables]
-    plan = make_plan(truth, predictions, settings)
-    return Result(plan, plan.apply(truth, predictions), None if images is None else Path(images), jit)
+    folder = None if images is None else Path(images)
+    plan = make_plan(truth, predictions, settings, None if folder is None else partial(_measure, folder))
+    return Result(plan, plan.apply(truth, predictions), sections, folder, jit)
+
+
+def _measure(folder: Path, images: Images) -> Floats:
+    from detect_eval.render.photos import Photos
+
+    return Photos(folder, images).sizes()

@@ -1,58 +1,104 @@
 """A result on the screen and on the disk. The commands use these; they are not public."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from detect_eval import progress
+from detect_eval.api.classification import Classification
 from detect_eval.api.result import Result
 from detect_eval.kernels.runtime import jit_mode, runs_compiled
-from detect_eval.render.files import write_picture
+from detect_eval.metrics.classification import MeanPrecisionRecall, MeanRoc
+from detect_eval.metrics.pr import PrecisionRecall
+from detect_eval.metrics.presence import ScoredPresence
+from detect_eval.metrics.roc import ScoreRoc
+from detect_eval.render.files import remove_our_pictures, write_picture
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from detect_eval.render.terminal import Summary
+
+_PLOTS = ("sweep", "roc", "pr", "froc", "afroc", "miss_rate", "presence", "confusion")
 
 
 @dataclass(frozen=True)
 class Pictures:
-    plots: list[Path]
-    overlays: list[Path]
-    removed: int  # overlays of an earlier run
-    warnings: list[str]
+    plots: Sequence[Path]
+    removed: int  # pictures of an earlier run
+    overlays: Sequence[Path] = ()
+    warnings: Sequence[str] = ()
 
 
-def json_text(result: Result) -> str:
+def json_text(result: Result | Classification) -> str:
     return json.dumps(result.to_dict(), indent=1, allow_nan=False) + "\n"
 
 
 def summarise(result: Result) -> "Summary":
     from detect_eval.render.terminal import TAUS, WORST_IMAGES, Summary
 
-    report, ranking, paired = result.to_dict(), result._ranking, result._paired
-    worst = zip(ranking.image[:WORST_IMAGES], ranking.tp, ranking.fp, ranking.fn, strict=False)
-    over_tau = {tau: result.at(tau) for tau in TAUS}
+    report, paired = result.to_dict(), result._paired
+    worst = []
+    if "counts" in result._sections:
+        ranking, names = result._ranking, paired.truth.images.refs
+        rows = zip(ranking.image[:WORST_IMAGES], ranking.tp, ranking.fp, ranking.fn, strict=False)
+        worst = [(names[image].text, int(tp), int(fp), int(fn)) for image, tp, fp, fn in rows]
+    over_tau = {tau: result.at(tau) for tau in TAUS if "sweep" in result._sections}
+    sources = paired.truth.source, paired.predictions.source
     with jit_mode(result._jit):
-        return Summary(
-            report,
-            (paired.truth.source, paired.predictions.source),
-            result._plan.classes.why_ignored,
-            over_tau,
-            [(paired.truth.images.refs[image].text, int(tp), int(fp), int(fn)) for image, tp, fp, fn in worst],
-            runs_compiled(),
-        )
+        compiled = runs_compiled()
+    plan = result._plan
+    return Summary(report, sources, plan.classes.why_ignored, plan.shapes.passes_over_masks, over_tau, worst, compiled)
 
 
 def write_pictures(result: Result, folder: Path, overlays: int) -> Pictures:
-    """The plots, and if the result has images, the overlays of the worst of them."""
-    sweep, roc, settings = result.sweep, result.roc, result._plan.settings
-    progress.report("Drawing plots")
-    from detect_eval.render.plots import as_picture, plot_roc, plot_sweep
+    """The plots of the result's sections, and if it has images, the overlays of the worst of them."""
+    from detect_eval.render.gallery import remove_other_overlays
 
-    plots = [folder / "sweep.png", folder / "roc.png"]
-    write_picture(plots[0], as_picture(plot_sweep(sweep, settings)))
-    write_picture(plots[1], as_picture(plot_roc(roc, sweep, settings)))
-    drawn, removed = result._gallery.write(
-        folder / "overlays", result._ranking.image[: overlays if result._photos else 0]
-    )
-    return Pictures(plots, drawn, removed, result._gallery.warnings())
+    pictures = _write_plots(folder, _detector_plots(result))
+    drawn = result._gallery.write(folder / "overlays", result._ranking.image[:overlays]) if result._photos else []
+    removed = pictures.removed + remove_other_overlays(folder / "overlays", drawn)
+    warnings = result._gallery.warnings() if drawn else []
+    return replace(pictures, removed=removed, overlays=drawn, warnings=warnings)
+
+
+def write_classifier_pictures(result: Classification, folder: Path) -> Pictures:
+    progress.report("Drawing plots")
+    from detect_eval.render.classifier_plots import plot_confusion, plots_of_many, plots_of_one
+
+    plots = {} if "confusion" in result.left_out else {"confusion": plot_confusion(result.confusion)}
+    roc, pr = getattr(result, "roc", None), getattr(result, "pr", None)
+    if isinstance(roc, ScoreRoc) and isinstance(pr, PrecisionRecall):
+        plots |= plots_of_one(result, result.best, result.sweep, roc, pr, result.settings)
+    elif isinstance(roc, MeanRoc) and isinstance(pr, MeanPrecisionRecall):
+        plots |= plots_of_many(roc, pr)
+    return _write_plots(folder, plots)
+
+
+def _detector_plots(result: Result) -> dict[str, "Figure"]:
+    progress.report("Drawing plots")
+    from detect_eval.render.plots import plot_roc, plot_sweep
+    from detect_eval.render.score_plots import confidence_plots, plot_presence
+
+    sections, settings, plots = result._sections, result._plan.settings, {}
+    if "sweep" in sections:
+        plots["sweep"] = plot_sweep(result.sweep, settings)
+    if "roc" in sections:
+        plots["roc"] = plot_roc(result.roc, result.sweep if "sweep" in sections else None, settings)
+    if "confidence" in sections:
+        plots |= confidence_plots(result.confidence, settings)
+    if "presence" in sections and isinstance(result.presence, ScoredPresence):
+        plots["presence"] = plot_presence(result.presence.roc)
+    return plots
+
+
+def _write_plots(folder: Path, plots: Mapping[str, "Figure"]) -> Pictures:
+    """A plot of an earlier run must not pass for one of this."""
+    from detect_eval.render.axes import as_picture
+
+    paths = [folder / f"{name}.png" for name in plots]
+    for path, plot in zip(paths, plots.values(), strict=True):
+        write_picture(path, as_picture(plot))
+    return Pictures(paths, remove_our_pictures(folder / f"{name}.png" for name in _PLOTS if name not in plots))

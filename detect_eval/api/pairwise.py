@@ -56,9 +56,7 @@ def _from_array(array: Floats, name: str) -> Shapes:
     if array.ndim == 2 and array.shape[1] == 4:
         return Shapes.from_boxes(np.ascontiguousarray(array))
     if array.ndim == 3 and array.shape[1] and array.shape[2] == 2:
-        records = np.arange(len(array) + 1)
-        vertices = np.ascontiguousarray(array).reshape(-1, 2)
-        return Shapes.from_outlines(Outlines(vertices, records * array.shape[1], np.zeros(len(array), bool), records))
+        return Shapes.from_outlines(Outlines.from_polygons(array))
     raise InputError(f"{name} has the shape {array.shape}. {_EXPECTED}")
 
 

@@ -1,5 +1,6 @@
 """The result of an evaluation. Each section is computed when it is first read."""
 
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -7,17 +8,26 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from detect_eval.api.matches import Matches, matches_of
+from detect_eval.api.sections import SCORED, SECTIONS, why_unscored
+from detect_eval.arrays import Bools
+from detect_eval.data.options import checked_share
 from detect_eval.data.paths import AMBIGUOUS, pair_paths
 from detect_eval.data.plan import Paired, Plan
-from detect_eval.data.settings import checked_share
-from detect_eval.errors import InputError, examples, quote, suggestion
+from detect_eval.errors import InputError, LeftOutError, examples, quote, suggestion
 from detect_eval.kernels.runtime import jit_mode
+from detect_eval.matching.coco import cap_warnings, match_coco
 from detect_eval.matching.luck import roc_samples, same_place_warnings
 from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.outcomes import Outcomes, Verdicts
+from detect_eval.matching.voc import match_voc
+from detect_eval.metrics.coco import Coco, coco_figures
+from detect_eval.metrics.confidence import Confidence, confidence
 from detect_eval.metrics.counts import Averages, Counts, ImageCounts, PooledCounts, count, rank_images
-from detect_eval.metrics.roc import Roc, trace_roc
+from detect_eval.metrics.presence import Presence, presence
+from detect_eval.metrics.roc import IouRoc, iou_roc
+from detect_eval.metrics.section import FORMAT_VERSION
 from detect_eval.metrics.sweep import Sweep, sweep_thresholds
+from detect_eval.metrics.voc import Voc, voc_figures
 from detect_eval.render.text import figure, threshold
 
 if TYPE_CHECKING:
@@ -26,17 +36,22 @@ if TYPE_CHECKING:
     from detect_eval.render.gallery import Gallery
     from detect_eval.render.photos import Photos
 
-FORMAT_VERSION = 1
-
 
 class Result:
     """What ``evaluate`` returns. Every figure has the same name here as in ``to_dict()``; 0/0 is NaN."""
 
     format_version = FORMAT_VERSION
 
-    def __init__(self, plan: Plan, paired: Paired, image_folder: Path | None, jit: str) -> None:
+    def __init__(
+        self, plan: Plan, paired: Paired, sections: tuple[str, ...] | None, image_folder: Path | None, jit: str
+    ) -> None:
         self._plan, self._paired, self._image_folder, self._jit = plan, paired, image_folder, jit
         self._matcher = Matcher(paired)
+        self._unscored = why_unscored(paired.predictions)
+        for section in (*(sections or ()), *(["confidence"] if plan.settings.goal.is_chosen else ())):
+            self._check_scores(section)
+        self._left_out = dict.fromkeys(SCORED, self._unscored) if self._unscored and not sections else {}
+        self._sections = sections or tuple(section for section in SECTIONS if section not in self._left_out)
 
     def __repr__(self) -> str:
         ratios = ", ".join(f"{name}={figure(getattr(self, name))}" for name in ("precision", "recall", "f1"))
@@ -106,10 +121,48 @@ class Result:
             return sweep_thresholds(self._matcher.nested, strict=self._plan.settings.strict)
 
     @cached_property
-    def roc(self) -> Roc:
+    def roc(self) -> IouRoc:
         """The IoU ROC: the detector against luck, or with ``roc_label`` the IoU against that attribute."""
         with jit_mode(self._jit):
-            return trace_roc(roc_samples(self._matcher))
+            return iou_roc(roc_samples(self._matcher))
+
+    @cached_property
+    def presence(self) -> Presence:
+        """Whole images as examples, with true negatives; with scores, also the ROC of each image's top score."""
+        images, beta = len(self._paired.truth.images), self._plan.settings.goal.beta
+        return presence(*self._judged, images, beta, scored=self._unscored is None)
+
+    @cached_property
+    def confidence(self) -> Confidence:
+        """Curves over the score at the IoU threshold, and the best score. Needs scores."""
+        self._check_scores("confidence")
+        settings = self._plan.settings
+
+        def recount(among: Bools) -> Verdicts:
+            outcomes = self._matcher.under(settings.match, settings.iou, strict=settings.strict, among=among)
+            verdicts = outcomes.at(settings.iou, strict=settings.strict)
+            return replace(verdicts, false_alarm=verdicts.false_alarm & among)
+
+        with jit_mode(self._jit):
+            by_score = self._matcher.under("score", settings.iou, strict=settings.strict)
+            return confidence(by_score, recount, self._plan.classes.names, len(self._paired.truth.images), settings)
+
+    @cached_property
+    def coco(self) -> Coco:
+        """The twelve figures of the COCO protocol, and AP by class. Needs scores."""
+        self._check_scores("coco")
+        cap, classes = self._plan.settings.max_dets, self._plan.classes
+        with jit_mode(self._jit):
+            return coco_figures(match_coco(self._matcher, cap), cap, classes.names, classes.defined)
+
+    @cached_property
+    def voc(self) -> Voc:
+        """The mean AP of the Pascal VOC protocol at the IoU threshold, and AP by class. Needs scores."""
+        self._check_scores("voc")
+        settings, classes = self._plan.settings, self._plan.classes
+        with jit_mode(self._jit):
+            outcomes = match_voc(self._matcher, settings.iou, strict=settings.strict)
+            return voc_figures(outcomes, classes.names, classes.defined)
 
     @cached_property
     def matches(self) -> Matches:
@@ -120,6 +173,11 @@ class Result:
     def warnings(self) -> list[str]:
         """What deserves a look. The same whichever sections have been read."""
         return list(self._warnings)
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """The sections that ``to_dict()`` lacks because these inputs cannot give them, each with the reason."""
+        return dict(self._left_out)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -133,21 +191,23 @@ class Result:
         ignored = int(np.count_nonzero(truth.is_region))
         return {
             "images": len(truth.images),
+            "geometry": self._paired.geometry,
             "gt": {"format": truth.format, "objects": len(truth) - ignored, "ignored": ignored},
             "pred": {"format": predictions.format, "objects": len(predictions), "has_scores": predictions.has_scores},
         }
 
     def to_dict(self) -> dict[str, Any]:
-        """What ``--json`` writes. NaN becomes None, and curves keep at most 1,001 points."""
-        return {
+        """What ``--json`` writes, with the sections of ``metrics``. NaN becomes None, and curves are thinned."""
+        report = {
             "format_version": self.format_version,
             "settings": self.settings,
             "inputs": self.inputs,
             "warnings": self.warnings,
-            **self._counts.to_dict(),
-            "sweep": self.sweep.to_dict(),
-            "roc": self.roc.to_dict(),
+            "left_out": self.left_out,
         }
+        for section in self._sections:
+            report |= self._counts.to_dict() if section == "counts" else {section: getattr(self, section).to_dict()}
+        return report
 
     def overlay(self, name: str) -> "Image":
         """One image with its shapes and their outcomes, by its path or its stem. Blank without ``images=``."""
@@ -157,6 +217,13 @@ class Result:
             problem = "could be several images" if image == AMBIGUOUS else "is not among the images"
             raise InputError(f"{quote(str(name))} {problem}: {examples(names)}.{suggestion(str(name), names)}")
         return self._gallery.overlay(image)
+
+    def _check_scores(self, section: str) -> None:
+        if section in SCORED and self._unscored:
+            raise LeftOutError(
+                f"{section} needs a score on every prediction, and {self._unscored} "
+                f"({self._paired.predictions.source}). Add the scores, or judge by sweep.f1_auc, which needs none."
+            )
 
     def _judge(self, tau: float) -> tuple[Outcomes, Verdicts]:
         settings = self._plan.settings
@@ -182,6 +249,8 @@ class Result:
             warnings = [*self._plan.warnings, *self._matcher.shape_warnings()]
             if self._plan.settings.roc_label is None:
                 warnings += same_place_warnings(self._paired.truth)
+        if self._unscored is None:
+            warnings += cap_warnings(self._paired.predictions, self._plan.settings.max_dets)
         return warnings + (self._photos.warnings() if self._photos else [])
 
     @property

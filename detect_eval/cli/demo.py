@@ -8,11 +8,12 @@ import click
 from detect_eval.api.outputs import summarise, write_pictures
 from detect_eval.api.samples import SAMPLES
 from detect_eval.cli.eval import OVERLAYS
+from detect_eval.cli.options import out_option
 from detect_eval.cli.screen import progress_bar, show_pictures, show_summary
 
 
 @click.command("demo", short_help="Evaluate and draw the bundled samples.")
-@click.option("--out", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help="Write the pictures here.")
+@out_option("Write the pictures here.")
 def demo_command(out: Path | None) -> None:
     """Evaluate real barcode and face detectors on the bundled scenes.
 
@@ -28,7 +29,7 @@ def demo_command(out: Path | None) -> None:
         click.secho(f"== {sample.title} ==", bold=True)
         show_summary(replace(summary, sources=sample.files))
         if pictures and out:
-            show_pictures(pictures, out / sample.name, has_images=True)
+            show_pictures(pictures, out / sample.name)
         click.echo()
     if out is None:
         click.echo("Add --out DIR to draw the plots and overlays.")

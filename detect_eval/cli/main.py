@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 import click
 
 from detect_eval import __version__
+from detect_eval.cli.classify import classify_command
 from detect_eval.cli.demo import demo_command
 from detect_eval.cli.eval import eval_command
 from detect_eval.errors import DetectEvalError
@@ -49,12 +50,14 @@ def commands() -> None:
     Examples:
       detect-eval demo --out demo-out
       detect-eval eval labels.json found.jsonl
+      detect-eval classify results.csv --truth sick --score risk
 
     Exit status: 0 done, 2 bad input or usage.
     """
 
 
 commands.add_command(eval_command)
+commands.add_command(classify_command)
 commands.add_command(demo_command)
 
 

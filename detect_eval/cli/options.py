@@ -1,11 +1,15 @@
-"""The flags that become the keywords of ``evaluate``."""
+"""The flags that become the keywords of ``evaluate``, and those that commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import reduce
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
-from detect_eval.data.settings import GEOMETRIES, MATCH_RULES, UNKNOWN_IMAGES
+from detect_eval.api.sections import SECTIONS
+from detect_eval.data.goals import DETECTOR_FIGURES, Figures
+from detect_eval.data.settings import BOX_FORMATS, GEOMETRIES, MATCH_RULES, UNKNOWN_IMAGES
 from detect_eval.formats.registry import FORMATS
 from detect_eval.kernels.runtime import JIT_MODES
 
@@ -17,16 +21,57 @@ def _choice(flag: str, choices: Any, text: str, default: str | None = None) -> C
     return click.option(flag, type=kind, default=default, show_default=True, help=text)
 
 
+def _all(options: Sequence[Callable[[Command], Command]]) -> Callable[[Command], Command]:
+    return lambda command: reduce(lambda decorated, option: option(decorated), reversed(options), command)
+
+
+def json_option(command: Command) -> Command:
+    text = "Write every figure as JSON; - prints it, and only it."
+    return click.option("--json", "json_path", metavar="PATH|-", help=text)(command)
+
+
+def out_option(text: str) -> Callable[[Command], Command]:
+    return click.option("--out", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help=text)
+
+
+def goal_options(figures: Figures) -> Callable[[Command], Command]:
+    limit = "Choose among the thresholds that keep this, such as 'precision>=0.95'. Repeatable."
+    beta = "For fbeta: recall matters B times as much as precision."
+    return _all(
+        [
+            _choice("--best", figures.to_maximise, "The figure that the best threshold on the score maximises.", "f1"),
+            click.option("--limit", multiple=True, metavar="RULE", help=limit),
+            click.option("--beta", default=1.0, show_default=True, metavar="B", help=beta),
+        ]
+    )
+
+
 def evaluation_options(command: Command) -> Command:
     options: list[Callable[[Command], Command]] = [
         click.option("--iou", default=0.5, show_default=True, metavar="T", help="The IoU that a pair must reach."),
         click.option("--strict", is_flag=True, help="A pair must be above T, not just reach it."),
         click.option("--min-score", type=float, metavar="S", help="Drop the predictions that score below S."),
         _choice("--match", MATCH_RULES, "Pair by falling IoU, by falling score, or for the most pairs.", "iou"),
+        click.option(
+            "--metrics",
+            metavar="LIST",
+            help=f"Compute only these, between commas: {', '.join(SECTIONS)}.  [default: all that fit the input]",
+        ),
+        click.option(
+            "--max-dets",
+            default=100,
+            show_default=True,
+            metavar="N",
+            help="For coco.*: the cap on a class in an image.",
+        ),
+        goal_options(DETECTOR_FIGURES),
+        click.option(
+            "--fppi", default=1.0, show_default=True, metavar="F", help="Give the recall at F false alarms an image."
+        ),
         click.option("--class-agnostic", is_flag=True, help="Ignore classes."),
         click.option("--class-map", metavar="FILE", help="A JSON object from name to name, applied to both sides."),
-        _choice("--geometry", GEOMETRIES, "Score every shape as a box, or by its outline where it has one.", "auto"),
-        click.option("--images", metavar="DIR", help="The images, for overlays. Never changes a figure."),
+        _choice("--geometry", GEOMETRIES, "Score shapes as boxes, by their outlines, or as pixels.", "auto"),
+        click.option("--images", metavar="DIR", help="The images: for overlays, and to scale normalised coordinates."),
         _choice(
             "--unknown-images",
             UNKNOWN_IMAGES,
@@ -37,11 +82,10 @@ def evaluation_options(command: Command) -> Command:
         ),
         _choice("--gt-format", FORMATS, "The truth's format.  [default: recognised]"),
         _choice("--pred-format", FORMATS, "The predictions' format.  [default: recognised]"),
+        _choice("--box-format", BOX_FORMATS, "What the four numbers of plain text are."),
         click.option("--gt-classes", metavar="FILE", help="Names for the truth's class ids, one a line, from 0."),
         click.option("--pred-classes", metavar="FILE", help="The same for the predictions."),
         click.option("--label-key", metavar="ATTRIBUTE", help="The attribute that holds the class."),
         _choice("--jit", JIT_MODES, "Compile the kernels: for large jobs, always, or never.", "auto"),
     ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+    return _all(options)(command)

@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING
 import click
 
 from detect_eval import progress
+from detect_eval.api.classification import Classification
 from detect_eval.api.outputs import Pictures
 from detect_eval.errors import counted
+from detect_eval.render.files import refuse_to_overwrite, write_atomically
 from detect_eval.render.text import printable
 
 if TYPE_CHECKING:
@@ -39,21 +41,48 @@ def show_summary(summary: "Summary") -> None:
     _show(summary_lines(summary))
 
 
+def show_classification(result: Classification, source: str) -> None:
+    from detect_eval.render.classifier_terminal import classifier_lines
+
+    _show(classifier_lines(result.to_dict(), source))
+
+
 def show_warnings(warnings: Sequence[str]) -> None:
     if warnings:
-        from detect_eval.render.terminal import warning_lines
+        from detect_eval.render.tables import warning_lines
 
         _show(warning_lines(warnings), stderr=True)
 
 
-def show_pictures(pictures: Pictures, folder: Path, *, has_images: bool, stderr: bool = False) -> None:
+def show_pictures(pictures: Pictures, folder: Path, *, hint: str = "", stderr: bool = False) -> None:
     show_warnings(pictures.warnings)
     names = [path.name for path in pictures.plots]
     if pictures.overlays:
         names.append(f"{counted(len(pictures.overlays), 'overlay')} (worst first)")
-    hint = f" Removed {counted(pictures.removed, 'overlay')} of an earlier run." if pictures.removed else ""
-    hint += "" if has_images else " Add --images DIR for overlays."
-    click.echo(printable(f"Wrote {', '.join(names[:-1])} and {names[-1]} to {folder}.{hint}"), err=stderr)
+    written = " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+    sentences = [
+        f"Wrote {written} to {folder}." if written else "These figures have no plots.",
+        f"Removed {counted(pictures.removed, 'picture')} of an earlier run." if pictures.removed else "",
+        hint,
+    ]
+    click.echo(printable(" ".join(filter(None, sentences))), err=stderr)
+
+
+class JsonTarget:
+    """Where ``--json`` sends the figures. Made before the work starts, so that it can refuse in time."""
+
+    def __init__(self, path: str | None, inputs: Iterable[str | None]) -> None:
+        self.is_stdout = path == "-"
+        self._file = None if path is None or self.is_stdout else Path(path)
+        if self._file:
+            refuse_to_overwrite(self._file, inputs)
+
+    def write(self, text: str, warnings: Sequence[str]) -> None:
+        if self._file:
+            write_atomically(self._file, text.encode())
+        elif self.is_stdout:
+            show_warnings(warnings)
+            click.echo(text, nl=False)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ import numpy as np
 
 from detect_eval.data.paths import AMBIGUOUS, places_of
 from detect_eval.data.settings import Settings
-from detect_eval.data.table import NO_CLASS, Ref, Table
+from detect_eval.data.table import NO_CLASS, Ref, Table, id_ranks
 from detect_eval.errors import InputError, counted, examples, quote
 
 UNLABELLED = "(no class)"
@@ -22,6 +22,7 @@ class ClassPairing:
     names: tuple[str, ...] = ()  # sorted; empty when classes are ignored
     of_truth: Mapping[Ref, int] = field(default_factory=dict)
     of_predictions: Mapping[Ref, int] = field(default_factory=dict)
+    defined: tuple[int, ...] = (0,)  # the truth's classes, in the order of its ids, or else of their names
     why_ignored: str | None = None
     warnings: tuple[str, ...] = ()
 
@@ -61,8 +62,14 @@ def pair_classes(truth: Table, predictions: Table, settings: Settings) -> ClassP
         tuple(names),
         {ref: index[name] for ref, name in truth_names.items()},
         {ref: index[name] for ref, name in predicted_names.items()},
+        _in_id_order({ref: index[name] for ref, name in truth_names.items()}, index.get(UNLABELLED)),
         warnings=(*warnings, *unlabelled),
     )
+
+
+def _in_id_order(labels: dict[Ref, int], unlabelled: int | None) -> tuple[int, ...]:
+    ordered = [label for _, label in sorted(zip(id_ranks(list(labels)).tolist(), labels.values(), strict=True))]
+    return tuple(dict.fromkeys(ordered if unlabelled is None else [*ordered, unlabelled]))
 
 
 def _used(table: Table) -> list[Ref]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from detect_eval.arrays import Bools, Floats
+from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.paths import AMBIGUOUS, UNKNOWN, pair_paths, places_of, stem
 from detect_eval.data.table import Images, Ref, Table
 from detect_eval.errors import InputError, counted, examples, quote
@@ -19,6 +19,17 @@ class ImagePairing:
     of_truth: Mapping[Ref, int]
     of_predictions: Mapping[Ref, int]  # or SKIPPED
     warnings: tuple[str, ...]
+
+    def truth_places(self, truth: Table) -> Ints:
+        """Each record's image."""
+        return _places(truth, self.of_truth)
+
+    def prediction_places(self, predictions: Table) -> Ints:
+        return _places(predictions, self.of_predictions)
+
+
+def _places(table: Table, places: Mapping[Ref, int]) -> Ints:
+    return np.array([places[ref] for ref in table.images.refs], np.int64)[table.image]
 
 
 def pair_images(truth: Table, predictions: Table, unknown_images: str | None) -> ImagePairing:
@@ -60,9 +71,24 @@ def _find(wanted: Sequence[Ref], known: Sequence[Ref]) -> tuple[list[int], list[
     places, warnings = _find_by_id(by_id, known) if by_id else ([], [])
     found = dict(zip(by_id, places, strict=True))
     if by_name:
-        places = pair_paths([ref.text for ref in by_name], [ref.text for ref in known])
+        places, remarks = _find_by_name([ref.text for ref in by_name], known)
         found.update(zip(by_name, places, strict=True))
+        warnings += remarks
     return [found[ref] for ref in wanted], warnings
+
+
+def _find_by_name(wanted: list[str], known: Sequence[Ref]) -> tuple[list[int], list[str]]:
+    """An id that is text can be a second name, as the stem of a VOC file is when its <filename> is out of date."""
+    as_names = pair_paths(wanted, [ref.text for ref in known])
+    if not any(isinstance(ref.id, str) and ref.id != stem(ref.text) for ref in known):
+        return as_names, []
+    as_ids = pair_paths(wanted, [ref.id if isinstance(ref.id, str) else ref.text for ref in known])
+    best = max(as_names, as_ids, key=lambda found: sum(place >= 0 for place in found))
+    moved = [name for name, ours, other in zip(wanted, as_names, as_ids, strict=True) if 0 <= other != ours]
+    names, ids = "the image names that the truth states", "the truth's ids (in VOC, the names of the XML files)"
+    used, unused = (names, ids) if best is as_names else (ids, names)
+    warning = f"Images were paired by {used}, and {unused} disagree ({examples(moved)}). Make the two agree."
+    return best, [warning] if moved else []
 
 
 def _id_text(ref: Ref) -> str | None:

@@ -50,6 +50,7 @@ def _concatenate(tables: Sequence[Table]) -> Table:
         shapes=Shapes.concatenate([table.shapes for table in tables]),
         attributes=_join_attributes([table.attributes for table in tables], lengths),
         lists_images=all(table.lists_images for table in tables),
+        holds_whole_images=all(table.holds_whole_images for table in tables),
         warnings=tuple(warning for table in tables for warning in table.warnings),
         **columns,
     )
@@ -75,11 +76,10 @@ def _first_mentions(table: Table, origins: list[str]) -> Ints:
 
 
 def _without_repeats(table: Table, origins: list[str], firsts: Ints, repeats: Ints) -> Table:
-    order = np.argsort(table.image, kind="stable")
-    starts = ragged.starts_of(np.bincount(table.image, minlength=len(firsts)))
+    rows = ragged.groups(table.image, len(firsts))
 
     def contents(image: int) -> Counter[str]:
-        return Counter(_signature(table, row) for row in order[starts[image] : starts[image + 1]])
+        return Counter(_signature(table, row) for row in rows[image])
 
     versions = {first: [contents(first)] for first in np.unique(firsts[repeats]).tolist()}
     is_copy = np.zeros(len(firsts), bool)
@@ -89,8 +89,7 @@ def _without_repeats(table: Table, origins: list[str], firsts: Ints, repeats: In
         is_copy[image] = version in versions[first]
         sizes[first] = np.fmax(sizes[first], sizes[image])
         if not is_copy[image]:
-            # Only a file that lists its images claims to hold all that is in them.
-            if table.lists_images:
+            if table.holds_whole_images:
                 places = " and ".join(dict.fromkeys((origins[first], origins[image])))
                 raise InputError(
                     f"{places}: the image {quote(table.images.refs[image].text)} is there twice, with different "
@@ -109,19 +108,21 @@ def _without_repeats(table: Table, origins: list[str], firsts: Ints, repeats: In
         table,
         images=replace(table.images, sizes=sizes).take(kept),
         image=np.searchsorted(kept, firsts)[table.image],
+        position=np.arange(len(table)),
         warnings=(*table.warnings, warning) if split else table.warnings,
     )
 
 
 def _signature(table: Table, row: int) -> str:
-    label = table.label[row]
+    label, masks = table.label[row], table.shapes.masks
     return json.dumps(
         [
             None if label == NO_CLASS else table.classes[label].text,
-            [getattr(table, name)[row].item() for name in ("score", "ignore", "crowd", "area", "has_mask")],
+            [getattr(table, name)[row].item() for name in ("score", "ignore", "crowd", "area")],
             table.shapes.boxes[row].tolist(),
             bool(table.shapes.is_xywh[row]),
             [ring.tolist() for ring in table.shapes.outlines.rings(row)],
+            masks and masks.present[row].item() and masks.stretches(row).tolist(),
             {key: column[row] for key, column in table.attributes.items()},
         ],
         sort_keys=True,

@@ -10,7 +10,7 @@ from detect_eval.data.class_pairing import UNLABELLED, ClassPairing, pair_classe
 from detect_eval.data.image_pairing import SKIPPED, ImagePairing, pair_images
 from detect_eval.data.labels import missing_attribute
 from detect_eval.data.settings import Settings
-from detect_eval.data.shapes import Shapes
+from detect_eval.data.shape_choice import Measure, ShapeChoice, choose_shapes, with_needed_sizes
 from detect_eval.data.table import NO_CLASS, Ref, Table
 from detect_eval.data.values import Converter
 from detect_eval.errors import InputError, counted, examples, quote
@@ -26,6 +26,20 @@ class Paired:
     truth: Table
     predictions: Table
     roc_labels: Bools | None = None
+    canvases: Ints | None = None  # each image's width and height, if shapes are compared as masks
+    class_id_ranks: tuple[Ints, Ints] | None = None  # what is left of ignored classes: COCO breaks ties by them
+
+    @property
+    def geometry(self) -> str:
+        """What is compared: masks, boxes alone, or polygons too."""
+        if self.canvases is not None:
+            return "mask"
+        return "box" if self.truth.shapes.has_box.all() and self.predictions.shapes.has_box.all() else "polygon"
+
+    @property
+    def in_pixels(self) -> bool:
+        """False where normalised coordinates are compared as written."""
+        return not (self.truth.normalised or self.predictions.normalised)
 
 
 @dataclass(frozen=True)
@@ -35,29 +49,34 @@ class Plan:
     settings: Settings
     images: ImagePairing
     classes: ClassPairing
-    prefers_outlines: bool
+    shapes: ShapeChoice
     warnings: tuple[str, ...]
 
     def apply(self, truth: Table, predictions: Table) -> Paired:
-        truth = self._conform(truth, self.images.of_truth, self.classes.of_truth, truth.is_region)
-        predictions = self._conform(
-            predictions, self.images.of_predictions, self.classes.of_predictions, np.zeros(len(predictions), bool)
-        )
+        truth = self._placed(truth, self.images.truth_places(truth))
+        predictions = self._placed(predictions, self.images.prediction_places(predictions))
         if self.settings.min_score is not None:
             predictions = predictions.where(predictions.score >= self.settings.min_score)
-        return Paired(truth, predictions, self._roc_labels(predictions))
-
-    def _conform(self, table: Table, images: Mapping[Ref, int], classes: Mapping[Ref, int], regions: Bools) -> Table:
-        image = np.array([images[ref] for ref in table.images.refs], np.int64)[table.image]
-        conformed = replace(
-            table,
-            images=self.images.images,
-            classes=tuple(map(Ref, self.classes.names)),
-            image=image,
-            label=self._labels(table, classes, regions),
-            shapes=self._chosen_shapes(table),
+        predictions = replace(predictions, area=self.shapes.predicted_areas(predictions.shapes))
+        return Paired(
+            self._conformed(truth, self.classes.of_truth, truth.is_region),
+            self._conformed(predictions, self.classes.of_predictions, np.zeros(len(predictions), bool)),
+            self._roc_labels(predictions),
+            self.shapes.canvases,
+            None if self.classes.names else (truth.class_id_ranks(), predictions.class_id_ranks()),
         )
-        return conformed.where(image != SKIPPED)
+
+    def _placed(self, table: Table, image: Ints) -> Table:
+        """The table on the paired images, and in their pixels."""
+        images = self.images.images
+        table = replace(table, images=images, image=image).where(image != SKIPPED)
+        if table.normalised and self.shapes.in_pixels:
+            return replace(table, shapes=table.shapes.times(images.sizes[table.image]), normalised=False)
+        return table
+
+    def _conformed(self, table: Table, classes: Mapping[Ref, int], regions: Bools) -> Table:
+        label, shapes = self._labels(table, classes, regions), self.shapes.chosen(table.shapes)
+        return replace(table, classes=tuple(map(Ref, self.classes.names)), label=label, shapes=shapes)
 
     def _labels(self, table: Table, classes: Mapping[Ref, int], regions: Bools) -> Ints:
         names = self.classes.names
@@ -68,17 +87,6 @@ class Plan:
         labels = np.array([*(classes[ref] for ref in table.classes), unlabelled], np.int64)[table.label]
         labels[regions & (table.label == NO_CLASS)] = NO_CLASS
         return labels
-
-    def _chosen_shapes(self, table: Table) -> Shapes:
-        masks = table.has_mask & (self.prefers_outlines | ~table.shapes.has_box)
-        if masks.any():
-            raise InputError(
-                f"{table.locate(int(masks.argmax()))}: this record would be scored by its run-length mask, and masks "
-                "are not supported. Give every such record a bbox, and use --geometry box."
-            )
-        if self.settings.geometry == "box":
-            return table.shapes.as_boxes()
-        return table.shapes.preferring_outlines() if self.prefers_outlines else table.shapes.preferring_boxes()
 
     def _roc_labels(self, predictions: Table) -> Bools | None:
         key = self.settings.roc_label
@@ -91,25 +99,21 @@ class Plan:
         return convert.flags(values, f"{quote(key)}, which --roc-label names,")
 
 
-def make_plan(truth: Table, predictions: Table, settings: Settings) -> Plan:
-    images = pair_images(truth, predictions, settings.unknown_images)
+def make_plan(truth: Table, predictions: Table, settings: Settings, measure: Measure | None = None) -> Plan:
+    images = with_needed_sizes(pair_images(truth, predictions, settings.unknown_images), truth, predictions, measure)
     classes = pair_classes(truth, predictions, settings)
     if settings.roc_label is not None and len(predictions) and settings.roc_label not in predictions.attributes:
         raise missing_attribute("--roc-label", settings.roc_label, [predictions])
-    outlines_only = len(predictions) > 0 and not predictions.shapes.has_box.any()
-    return Plan(
-        settings,
-        images,
-        classes,
-        prefers_outlines=settings.geometry == "polygon" or (settings.geometry == "auto" and outlines_only),
-        warnings=(
-            *classes.warnings,
-            *images.warnings,
-            *truth.warnings,
-            *predictions.warnings,
-            *_check_scores(truth, predictions, settings),
-        ),
+    shapes = choose_shapes(truth, predictions, images, settings.geometry)
+    warnings = (
+        *classes.warnings,
+        *images.warnings,
+        *shapes.warnings,
+        *truth.warnings,
+        *predictions.warnings,
+        *_check_scores(truth, predictions, settings),
     )
+    return Plan(settings, images, classes, shapes, warnings)
 
 
 def _check_scores(truth: Table, predictions: Table, settings: Settings) -> list[str]:

@@ -32,5 +32,10 @@ def take(starts: Ints, rows: Ints) -> tuple[Ints, Ints]:
     return taken, np.arange(taken[-1]) + np.repeat(starts[rows] - taken[:-1], lengths)
 
 
+def groups(owner: Ints, count: int) -> list[Ints]:
+    """The items of each list, in their order, from the list that each item belongs to."""
+    return np.split(np.argsort(owner, kind="stable"), np.cumsum(np.bincount(owner, minlength=count))[:-1])
+
+
 def concatenate(all_starts: Sequence[Ints]) -> Ints:
     return starts_of(np.concatenate([np.diff(starts) for starts in all_starts]))

@@ -1,32 +1,16 @@
 """The options that decide the figures."""
 
-import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from numbers import Real
+from dataclasses import dataclass, field, fields
 from typing import Any
 
-from detect_eval.errors import InputError, check_choice, quote
+from detect_eval.data.goals import Goal
+from detect_eval.errors import check_choice
 
 MATCH_RULES = ("iou", "score", "optimal")
-GEOMETRIES = ("auto", "box", "polygon")
+GEOMETRIES = ("auto", "box", "polygon", "mask")
+BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
 UNKNOWN_IMAGES = ("error", "background", "skip")
-
-
-def _is_finite(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
-
-
-def checked_share(option: str, value: float) -> float:
-    if not (_is_finite(value) and 0 <= value <= 1):
-        raise InputError(f"{option} is {quote(value)}. Give a number from 0 to 1, such as 0.5.")
-    return float(value)
-
-
-def checked_score(value: float | None) -> float | None:
-    if value is not None and not _is_finite(value):
-        raise InputError(f"--min-score is {quote(value)}. Give a finite number.")
-    return None if value is None else float(value)
 
 
 @dataclass(frozen=True)
@@ -45,6 +29,10 @@ class Settings:
     label_key: str | None = None
     gt_classes: Mapping[str, str] | None = None
     pred_classes: Mapping[str, str] | None = None
+    box_format: str | None = None
+    max_dets: int = 100
+    fppi: float = 1.0
+    goal: Goal = field(default_factory=Goal)
 
     def __post_init__(self) -> None:
         check_choice("--match", self.match, MATCH_RULES)
@@ -53,5 +41,6 @@ class Settings:
             check_choice("--unknown-images", self.unknown_images, UNKNOWN_IMAGES)
 
     def to_dict(self) -> dict[str, Any]:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values = {option.name: getattr(self, option.name) for option in fields(self)}
+        values |= values.pop("goal").to_dict()
         return {name: dict(value) if isinstance(value, Mapping) else value for name, value in values.items()}

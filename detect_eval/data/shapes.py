@@ -1,4 +1,4 @@
-"""Boxes and outlines as columns, exactly as they were given."""
+"""Boxes, outlines and masks as columns, exactly as they were given."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,6 +7,7 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data import ragged
+from detect_eval.data.masks import Masks
 
 # Beyond this the products in an intersection would overflow.
 LARGEST_COORDINATE = 1e50
@@ -24,6 +25,13 @@ class Outlines:
     @staticmethod
     def none(count: int) -> "Outlines":
         return Outlines(np.empty((0, 2)), np.zeros(1, np.int64), np.empty(0, bool), np.zeros(count + 1, np.int64))
+
+    @staticmethod
+    def from_polygons(polygons: Floats) -> "Outlines":
+        """From (N, K, 2) vertices."""
+        count, length, _ = polygons.shape
+        records = np.arange(count + 1)
+        return Outlines(np.ascontiguousarray(polygons).reshape(-1, 2), records * length, np.zeros(count, bool), records)
 
     @staticmethod
     def concatenate(parts: Sequence["Outlines"]) -> "Outlines":
@@ -62,11 +70,15 @@ class Outlines:
 
 @dataclass(frozen=True)
 class Shapes:
-    """Each record's box, outline, or both. Boxes keep their own format: converting them would move the last digit."""
+    """Each record's box, its outline or mask, or both.
+
+    Boxes keep their own format: converting them would move the last digit.
+    """
 
     boxes: Floats  # NaN where there is none
     is_xywh: Bools  # otherwise xyxy
     outlines: Outlines
+    masks: Masks | None = None
 
     @staticmethod
     def from_boxes(boxes: Floats, *, xywh: bool = False) -> "Shapes":
@@ -79,10 +91,12 @@ class Shapes:
 
     @staticmethod
     def concatenate(parts: Sequence["Shapes"]) -> "Shapes":
+        masked = any(part.masks for part in parts)
         return Shapes(
             np.concatenate([part.boxes for part in parts]),
             np.concatenate([part.is_xywh for part in parts]),
             Outlines.concatenate([part.outlines for part in parts]),
+            Masks.concatenate([part.masks or Masks.none(len(part)) for part in parts]) if masked else None,
         )
 
     def __len__(self) -> int:
@@ -96,11 +110,16 @@ class Shapes:
     def has_outline(self) -> Bools:
         return self.outlines.ring_counts > 0
 
+    @property
+    def has_mask(self) -> Bools:
+        return np.zeros(len(self), bool) if self.masks is None else self.masks.present
+
     def take(self, rows: Ints) -> "Shapes":
-        return Shapes(self.boxes[rows], self.is_xywh[rows], self.outlines.take(rows))
+        masks = self.masks and self.masks.take(rows)
+        return Shapes(self.boxes[rows], self.is_xywh[rows], self.outlines.take(rows), masks)
 
     def envelopes(self) -> Floats:
-        """As xyxy, each record's box, or else the box around its outline."""
+        """As xyxy, each record's box, or else the box around its outline or mask."""
         envelopes = self.boxes.copy()
         for axis in (0, 1):
             far = envelopes[:, axis + 2]
@@ -111,6 +130,8 @@ class Shapes:
             starts = outlines.vertex_starts[:-1]
             envelopes[outlined, :2] = np.minimum.reduceat(outlines.vertices, starts)
             envelopes[outlined, 2:] = np.maximum.reduceat(outlines.vertices, starts)
+        if self.masks is not None:
+            np.copyto(envelopes, self.masks.envelope, where=(self.has_mask & ~self.has_box)[:, None])
         return envelopes
 
     def box_sides(self) -> tuple[Floats, Floats]:
@@ -119,28 +140,42 @@ class Shapes:
         return np.where(self.is_xywh, third, third - x), np.where(self.is_xywh, fourth, fourth - y)
 
     def preferring_boxes(self) -> "Shapes":
-        return replace(self, outlines=self.outlines.only(~self.has_box)) if len(self.outlines.is_hole) else self
+        outlines = self.outlines.only(~self.has_box) if len(self.outlines.is_hole) else self.outlines
+        return replace(self, outlines=outlines, masks=self.masks and self.masks.only(~self.has_box))
 
     def preferring_outlines(self) -> "Shapes":
-        return replace(self, boxes=np.where(self.has_outline[:, None], np.nan, self.boxes))
+        """Or masks."""
+        return replace(self, boxes=np.where((self.has_outline | self.has_mask)[:, None], np.nan, self.boxes))
 
     def as_boxes(self) -> "Shapes":
         boxes = np.where(self.has_box[:, None], self.boxes, self.envelopes())
         return Shapes(boxes, self.is_xywh & self.has_box, Outlines.none(len(self)))
 
+    def without_masks(self) -> "Shapes":
+        """A mask becomes the box around it."""
+        if self.masks is None:
+            return self
+        boxes = self.as_boxes()
+        return Shapes(np.where(self.has_outline[:, None], self.boxes, boxes.boxes), boxes.is_xywh, self.outlines)
+
+    def as_outlines(self) -> Outlines:
+        """Each record's outline, or else the corners of its envelope."""
+        rows = np.flatnonzero(~self.has_outline)
+        corners = self.take(rows).envelopes()[:, [[0, 1], [0, 3], [2, 3], [2, 1]]]
+        places = np.arange(len(self))
+        places[rows] = len(self) + np.arange(len(rows))
+        return Outlines.concatenate([self.outlines, Outlines.from_polygons(corners)]).take(places)
+
+    def times(self, sizes: Floats) -> "Shapes":
+        """Each record multiplied by its own width and height. There must be no masks."""
+        vertices = self.outlines.vertices * sizes[ragged.owners(self.outlines.vertex_starts)]
+        return Shapes(self.boxes * np.tile(sizes, 2), self.is_xywh, replace(self.outlines, vertices=vertices))
+
     def divided_by(self, sizes: Floats) -> "Shapes":
-        """Each record divided by its own width and height. Corners are divided, so boxes that touch still do."""
+        """The reverse. Corners are divided, so boxes that touch still do."""
         boxes = self.envelopes()
         boxes[:, :2] /= sizes
         boxes[:, 2:] /= sizes
         boxes[~self.has_box] = np.nan
         vertices = self.outlines.vertices / sizes[ragged.owners(self.outlines.vertex_starts)]
         return Shapes(boxes, np.zeros(len(self), bool), replace(self.outlines, vertices=vertices))
-
-    def rings(self, row: int) -> list[Floats]:
-        """One record's outline, or else the corners of its box."""
-        rings = self.outlines.rings(row)
-        if rings:
-            return rings
-        x1, y1, x2, y2 = self.take(np.array([row])).envelopes()[0]
-        return [np.array([[x1, y1], [x2, y1], [x2, y2], [x1, y2]])]

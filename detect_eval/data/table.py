@@ -1,6 +1,6 @@
 """One side of an evaluation: its images, its classes, and a column for each fact about its records."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from detect_eval.errors import quote
 NO_CLASS = -1
 
 # The columns of a table that are plain arrays, with one row a record.
-RECORD_COLUMNS = ("image", "label", "score", "ignore", "crowd", "area", "has_mask", "position")
+RECORD_COLUMNS = ("image", "label", "score", "ignore", "crowd", "area", "position")
 
 
 class Ref(NamedTuple):
@@ -25,6 +25,16 @@ class Ref(NamedTuple):
     @property
     def text(self) -> str:
         return str(self.id) if self.name is None else self.name
+
+
+def id_ranks(refs: Sequence[Ref]) -> Ints:
+    """The place of each id in the COCO API's order: as numbers if all are, else as text. All 0 if any is missing."""
+    ids: list[Any] = [ref.id for ref in refs]
+    if None in ids:
+        return np.zeros(len(ids), np.int64)
+    keys = ids if set(map(type, ids)) == {int} else list(map(str, ids))
+    places = {key: place for place, key in enumerate(sorted(set(keys)))}
+    return np.array([places[key] for key in keys], np.int64)
 
 
 @dataclass(frozen=True)
@@ -64,10 +74,11 @@ class Table:
     ignore: Bools
     crowd: Bools
     area: Floats  # COCO's own, NaN where there is none
-    has_mask: Bools
     position: Ints  # the record's place in the input, from 0
     attributes: Mapping[str, Objects] = field(default_factory=dict)  # None where a record lacks one
     lists_images: bool = True  # whether an image without records would be there too
+    holds_whole_images: bool = True  # whether an image's records are all that it has, and not some of a loose list
+    normalised: bool = False  # coordinates are shares of the image's width and height
     class_is_an_attribute: bool = False  # the format has no field for the class
     omits_zero_scores: bool = False  # so a record without one has 0, if any record has a score
     warnings: tuple[str, ...] = ()
@@ -83,7 +94,7 @@ class Table:
             "score": np.full(count, np.nan),
             "area": np.full(count, np.nan),
             "position": np.arange(count),
-            **{flag: np.zeros(count, bool) for flag in ("ignore", "crowd", "has_mask")},
+            **{flag: np.zeros(count, bool) for flag in ("ignore", "crowd")},
         }
         return Table(source=source, images=images, image=image, shapes=shapes, **(absent | given))
 
@@ -116,6 +127,11 @@ class Table:
             return np.full(len(self), None)
         # NO_CLASS is -1, which picks the None at the end.
         return np.array([*(ref.text for ref in self.classes), None], object)[self.label]
+
+    def class_id_ranks(self) -> Ints:
+        """For each record, the place of its class in the order of the ids. All 0 without ids."""
+        # NO_CLASS is -1, which picks the 0 at the end.
+        return np.append(id_ranks(self.classes), 0)[self.label]
 
     def locate(self, row: int) -> str:
         """Where a user can find the record."""

@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from detect_eval.arrays import Bools, Ints
+from detect_eval.arrays import Ints
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import NO_CLASS, Images, Ref, Table
 from detect_eval.data.values import as_id, as_name, index_classes
 from detect_eval.errors import InputError, examples, quote
 from detect_eval.formats.records import Records, keys_of
+from detect_eval.formats.rle import read_masks
 from detect_eval.formats.source import Source
 
 SUFFIXES = (".json",)
@@ -46,22 +47,21 @@ def read(source: Source) -> Table:
 def _table(source: Source, records: Records, listed: Records | None, categories: Records | None) -> Table:
     images, image = _mentioned_images(records) if listed is None else _listed_images(listed, records)
     classes, label = _classes(categories, records)
-    shapes, has_mask = _shapes(records)
     convert = records.convert
     return Table.of(
         source.name,
         images,
         image,
-        shapes,
+        _shapes(records),
         classes=classes,
         label=label,
         score=convert.numbers(records.column("score"), "score"),
         ignore=convert.flags(records.column("ignore"), "ignore"),
         crowd=convert.flags(records.column("iscrowd"), "iscrowd"),
         area=convert.numbers(records.column("area"), "area"),
-        has_mask=has_mask,
         attributes=records.nested_attributes("attributes") | records.attributes(without=("id", "rbox")),
         lists_images=listed is not None,
+        holds_whole_images=listed is not None,
     )
 
 
@@ -129,21 +129,21 @@ def _classes(categories: Records | None, records: Records) -> tuple[tuple[Ref, .
     return index_classes([*refs, None], _look_up(records, values, "category_id", places, "categories"))
 
 
-def _shapes(records: Records) -> tuple[Shapes, Bools]:
+def _shapes(records: Records) -> Shapes:
     convert = records.convert
     boxes = convert.boxes([None if box == [] else box for box in records.column("bbox")], "bbox", xywh=True)
     rings: list[Any] = [None] * len(records)
-    has_mask = np.zeros(len(records), bool)
+    masks = None
     if records.has("segmentation") or records.has("poly"):  # Ultralytics writes a rotated box as poly
         given = [ours or poly for ours, poly in zip(*map(records.column, ("segmentation", "poly")), strict=True)]
         problem = "segmentation is {}. Give a list of rings, or a run-length mask."
         convert.require(given, lambda value: not value or isinstance(value, list | dict), problem)
-        has_mask = np.array([isinstance(value, dict) and bool(value) for value in given], bool)
+        masks = read_masks(given, convert)
         rings = [_rings(value) if isinstance(value, list) and value else None for value in given]
-    shapes = Shapes(boxes, np.ones(len(records), bool), convert.outlines(rings, "segmentation"))
-    for row in np.flatnonzero(~shapes.has_box & ~shapes.has_outline & ~has_mask)[:1]:
+    shapes = Shapes(boxes, np.ones(len(records), bool), convert.outlines(rings, "segmentation"), masks)
+    for row in np.flatnonzero(~shapes.has_box & ~shapes.has_outline & ~shapes.has_mask)[:1]:
         convert.fail(row, "the record has neither a bbox nor a segmentation. Add one, or remove the record.")
-    return shapes, has_mask
+    return shapes
 
 
 def _rings(segmentation: list[Any]) -> list[Any]:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Images, Ref, Table
 from detect_eval.errors import InputError
+from detect_eval.formats.elements import children, tag_of
 from detect_eval.formats.records import Records
 from detect_eval.formats.source import Source
 
@@ -14,27 +15,19 @@ if TYPE_CHECKING:
 SUFFIXES = (".xml",)
 
 
-def _tag(element: "Element") -> str:
-    return element.tag.rpartition("}")[2].lower()
-
-
-def _children(element: "Element", tag: str) -> list["Element"]:
-    return [child for child in element if _tag(child) == tag]
-
-
 def recognise(source: Source) -> bool:
-    return source.is_xml and _tag(source.xml) == "dataset"
+    return source.is_xml and tag_of(source.xml) == "dataset"
 
 
 def read(source: Source) -> Table:
-    groups = _children(source.xml, "images")
+    groups = children(source.xml, "images")
     if not groups:
         raise InputError(f"{source.name} has no <images> element, so it is no dlib file.")
-    elements = [image for group in groups for image in _children(group, "image")]
+    elements = [image for group in groups for image in children(group, "image")]
     files = Records([dict(image.attrib) for image in elements], lambda row: f"{source.name}, image {row + 1}")
     refs = tuple(map(Ref, files.required("file")))
     sizes = files.convert.sizes(files.column("width"), files.column("height"))
-    boxes, image = files.children([list(map(_fields, _children(image, "box"))) for image in elements], "image", "box")
+    boxes, image = files.children([list(map(_fields, children(image, "box"))) for image in elements], "image", "box")
 
     convert = boxes.convert
     sides = zip(*map(boxes.required, ("left", "top", "width", "height")), strict=True)
@@ -55,5 +48,5 @@ def read(source: Source) -> Table:
 
 
 def _fields(box: "Element") -> dict[str, Any]:
-    labels = _children(box, "label")
+    labels = children(box, "label")
     return {**box.attrib, "label": labels[0].text} if labels else dict(box.attrib)

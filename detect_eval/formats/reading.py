@@ -1,48 +1,67 @@
 """Reads a file, or a folder of them, in whichever format it has."""
 
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from detect_eval import progress
 from detect_eval.data.merging import merge
+from detect_eval.data.settings import BOX_FORMATS
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, check_choice, counted, examples, quote
 from detect_eval.formats.folders import files_in
 from detect_eval.formats.records import keys_of
-from detect_eval.formats.registry import FORMATS
+from detect_eval.formats.registry import FORMATS, RowFormat
 from detect_eval.formats.source import Source, paused_gc
 
 
-def read_path(path: Path, format_name: str | None, format_flag: str) -> Table:
-    if format_name is not None:
-        check_choice(format_flag, format_name, list(FORMATS))
+@dataclass(frozen=True)
+class Reading:
+    """What the user said about one side."""
+
+    format: str | None
+    format_flag: str
+    box_format: str | None
+
+    def __post_init__(self) -> None:
+        if self.format is not None:
+            check_choice(self.format_flag, self.format, list(FORMATS))
+        if self.box_format is not None:
+            check_choice("--box-format", self.box_format, BOX_FORMATS)
+
+
+def read_path(path: Path, reading: Reading) -> Table:
     with paused_gc():
-        tables = _read_folder(path, format_name, format_flag) if path.is_dir() else [_read_file(path, format_name)]
+        tables = _read_folder(path, reading) if path.is_dir() else [_read_file(path, reading)]
     return merge(tables, str(path))
 
 
-def _recognise(source: Source) -> str | None:
+def _recognise(source: Source, candidates: Iterable[str] = FORMATS) -> str | None:
     if not source.first_character:
         raise InputError(
             f"{source.name} is empty. If the detector found nothing, write [] or list each image with "
             '"objects": []; otherwise write the file again.'
         )
-    return next((name for name, candidate in FORMATS.items() if candidate.recognise(source)), None)
+    return next((name for name in candidates if FORMATS[name].recognise(source)), None)
 
 
-def _read(source: Source, format_name: str) -> Table:
-    return replace(FORMATS[format_name].read(source), format=format_name)
+def _read(sources: Sequence[Source], name: str, reading: Reading) -> Table:
+    chosen = FORMATS[name]
+    table = (
+        chosen.read_together(sources, reading.box_format) if isinstance(chosen, RowFormat) else chosen.read(*sources)
+    )
+    return replace(table, format=name)
 
 
-def _read_file(path: Path, format_name: str | None) -> Table:
+def _read_file(path: Path, reading: Reading) -> Table:
     progress.report(f"Reading {path.name}")
     source = Source(path)
     recognised = _recognise(source)
-    chosen = format_name or recognised
+    chosen = reading.format or recognised
     if chosen is None:
         raise InputError(f"{source.name} is in none of the formats {', '.join(FORMATS)}: {_describe(source)}.")
     try:
-        return _read(source, chosen)
+        return _read([source], chosen, reading)
     except InputError as error:
         if recognised in (None, chosen):
             raise
@@ -59,27 +78,62 @@ def _describe(source: Source) -> str:
     return f"it is JSON with the keys {examples(keys_of(record), most=6)}"
 
 
-def _read_folder(folder: Path, format_name: str | None, format_flag: str) -> list[Table]:
+def _read_folder(folder: Path, reading: Reading) -> list[Table]:
     # Files of other kinds, such as the images, are passed over unread.
-    suffixes = sorted({suffix for candidate in FORMATS.values() for suffix in candidate.SUFFIXES})
-    tables, passed_over = [], []
-    for path in progress.track(f"Reading {folder.name}", files_in(folder, suffixes)):
-        source = Source(path)
-        recognised = _recognise(source)
-        if recognised is None or format_name not in (None, recognised):
-            passed_over.append(path.relative_to(folder).as_posix())
-        else:
-            tables.append(_read(source, recognised))
-    if not tables:
-        raise InputError(
-            f"{folder} holds no file in the format {format_name or ' or '.join(FORMATS)} (looked at "
-            f"{', '.join(suffixes)} files, and found {examples(passed_over)}). Check the path."
-        )
+    paths = files_in(folder, _suffixes(FORMATS))
+    row_formats = [name for name, candidate in FORMATS.items() if isinstance(candidate, RowFormat)]
+    row_suffixes = _suffixes(row_formats)
+    texts = [Source(path, folder) for path in paths if path.suffix.lower() in row_suffixes]
+    documents = [path for path in paths if path.suffix.lower() not in row_suffixes]
+    tables, passed_over = _read_documents(folder, documents, reading)
+
+    wanted = [name for name in row_formats if reading.format in (None, name)]
+    kinds = [_recognise_rows(source, wanted, may_be_notes=bool(tables)) for source in texts if wanted]
     by_format = {table.format: table.source for table in tables}
+    by_format |= {kind: source.name for kind, source in zip(kinds, texts, strict=False) if kind}
     if len(by_format) > 1:
         found = ", ".join(f"{source} is {name}" for name, source in by_format.items())
-        raise InputError(f"{folder} mixes formats: {found}. Give one file, or choose with {format_flag}.")
-    if passed_over:
-        warning = f"{folder}: left out {counted(len(passed_over), 'file')} in another format ({examples(passed_over)})."
+        raise InputError(f"{folder} mixes formats: {found}. Give one file, or choose with {reading.format_flag}.")
+    if not tables and kinds:
+        strays = {source for kind, source in zip(kinds, texts, strict=True) if not kind and source.first_character}
+        passed_over += [source.path for source in strays]
+        sources = [source for source in texts if source not in strays]
+        tables = [_read(sources, next(iter(by_format), wanted[-1]), reading)] if sources else []
+
+    names = [path.relative_to(folder).as_posix() for path in (passed_over if tables else paths)]
+    if not tables:
+        raise InputError(
+            f"{folder} holds no file in the format {reading.format or ' or '.join(FORMATS)} (looked at "
+            f"{', '.join(_suffixes(FORMATS))} files, and found {examples(names)}). Check the path."
+        )
+    if names:
+        warning = f"{folder}: left out {counted(len(names), 'file')} in another format ({examples(names)})."
         tables[0] = replace(tables[0], warnings=(*tables[0].warnings, warning))
     return tables
+
+
+def _suffixes(formats: Iterable[str]) -> list[str]:
+    return sorted({suffix for name in formats for suffix in FORMATS[name].SUFFIXES})
+
+
+def _read_documents(folder: Path, paths: list[Path], reading: Reading) -> tuple[list[Table], list[Path]]:
+    """The tables, and the files in no format or an unwanted one. Each is let go before the next is parsed."""
+    tables, passed_over = [], []
+    for path in progress.track(f"Reading {folder.name}", paths):
+        source = Source(path, folder)
+        recognised = _recognise(source)
+        if recognised is None or reading.format not in (None, recognised):
+            passed_over.append(path)
+        else:
+            tables.append(_read([source], recognised, reading))
+    return tables, passed_over
+
+
+def _recognise_rows(source: Source, candidates: list[str], *, may_be_notes: bool) -> str | None:
+    """Text beside labels of another format need not even be readable."""
+    try:
+        return _recognise(source, candidates) if source.first_character else None
+    except InputError:
+        if may_be_notes:
+            return None
+        raise

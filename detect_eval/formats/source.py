@@ -10,6 +10,7 @@ from json import JSONDecodeError, JSONDecoder
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from detect_eval.data.values import as_name
 from detect_eval.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,7 +25,8 @@ _BYTE_ORDER_MARKS = (
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
 # Joining files leaves byte-order marks between their lines, and DOS leaves a Ctrl-Z at the end. People add comment
 # lines, and paste the fences of a Markdown block.
-_BLANK = re.compile(r"(?:[\s\ufeff\x1a]+|(?:#|//|```)[^\r\n]*)*")
+_COMMENT_MARKS = ("#", "//", "```")
+_BLANK = re.compile(rf"(?:[\s\ufeff\x1a]+|(?:{'|'.join(_COMMENT_MARKS)})[^\r\n]*)*")
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -43,9 +45,15 @@ def paused_gc() -> Iterator[None]:
 class Source:
     """Each view of the file is made at most once, so recognising a format costs no second parse."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, folder: Path | None = None) -> None:
         self.path = path
         self.name = str(path)
+        self._folder = folder or path.parent
+
+    @property
+    def image_name(self) -> str:
+        """The image that the file is named after: its path within the folder that was given, without the suffix."""
+        return as_name(self.path.relative_to(self._folder).with_suffix("").as_posix())
 
     @cached_property
     def text(self) -> str:
@@ -114,6 +122,12 @@ class Source:
             raise InputError(
                 f"{self.name}, line {line}: not valid XML ({cause}). Correct or export it again."
             ) from None
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Those that are neither blank nor comments, each with its number."""
+        for number, line in enumerate(_LINE_END.split(self.text), start=1):
+            if (kept := line.strip(" \t\ufeff\x1a")) and not kept.startswith(_COMMENT_MARKS):
+                yield number, kept
 
     def line_at(self, offset: int) -> int:
         return len(_LINE_END.findall(self.text, 0, offset)) + 1

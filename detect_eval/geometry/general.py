@@ -78,6 +78,12 @@ def intersection_areas(a: Objects, b: Objects) -> Floats:
     return shared
 
 
+def rings_around(boxes: Floats) -> list[Floats]:
+    """The borders of the union of the xyxy boxes, those of its holes too."""
+    union = shapely.simplify(shapely.union_all(shapely.box(*boxes.T)), 0)
+    return [shapely.get_coordinates(ring)[:-1] for ring in shapely.get_rings(shapely.get_parts(union))]
+
+
 def outlines_of(geometries: Any, name: str) -> Outlines:
     """The rings of a user's Shapely polygons and multipolygons."""
     if (

@@ -6,7 +6,9 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Ints, Objects
 from detect_eval.data import ragged
+from detect_eval.data.masks import Masks
 from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.geometry.raster import as_masks
 from detect_eval.kernels.convex import BOX, EMPTY, GENERAL, Solids, tidy_rings
 
 _WORK_PER_VERTEX = 8
@@ -20,6 +22,7 @@ class Prepared:
     repaired: Bools
     general_rows: Ints
     general_geometries: Objects
+    masks: Masks | None = None  # if these are compared, the solids hold only envelopes and areas
 
     def geometries(self, rows: Ints) -> Objects:
         """The rows as Shapely geometries."""
@@ -34,7 +37,7 @@ class Prepared:
 
 
 def prepare(shapes: Shapes) -> Prepared:
-    """Each record must have a box or an outline, not both."""
+    """Each record must have a box or an outline, not both, and no mask."""
     outlines = shapes.outlines
     widths, heights = shapes.box_sides()
     area = np.where(shapes.has_box, widths * heights, 0.0)
@@ -61,6 +64,14 @@ def prepare(shapes: Shapes) -> Prepared:
         area[general_rows] = general.areas(geometries)
         solids.kind[general_rows[area[general_rows] == 0]] = EMPTY
     return Prepared(shapes, solids, _fingerprints(outlines), repaired, general_rows, geometries)
+
+
+def prepare_masks(shapes: Shapes, sizes: Ints) -> Prepared:
+    """The shapes as pixels, each on an image of its width and height."""
+    masks = as_masks(shapes, sizes)
+    nothing = np.empty(0, np.int64)
+    solids = Solids(nothing, masks.envelope, masks.area, nothing, nothing, np.empty((0, 2)))
+    return Prepared(shapes, solids, masks.fingerprint, np.zeros(len(shapes), bool), nothing, np.empty(0, object), masks)
 
 
 def _fingerprints(outlines: Outlines) -> Ints:

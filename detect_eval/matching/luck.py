@@ -31,7 +31,7 @@ class RocSamples:
 def roc_samples(matcher: Matcher) -> RocSamples:
     verdicts = matcher.nested.at(_TAU, strict=False)
     taking_part = verdicts.correct | verdicts.false_alarm
-    ious = matcher.nested_among(taking_part).predictions.iou[taking_part]
+    ious = matcher.under("iou", _TAU, strict=False, among=taking_part).predictions.iou[taking_part]
     if matcher.paired.roc_labels is not None:
         labels = matcher.paired.roc_labels[taking_part]
         return RocSamples(Sample.of(ious[labels]), Sample.of(ious[~labels]), normalised=False)
@@ -39,7 +39,7 @@ def roc_samples(matcher: Matcher) -> RocSamples:
     truth = matcher.paired.truth.where(~matcher.paired.truth.is_region)
     predictions = matcher.paired.predictions.where(taking_part)
     positives = Sample.of_pairs(ious[ious > 0], len(truth) + len(predictions))
-    return RocSamples(positives, _by_luck(truth, predictions), _has_sizes(truth))
+    return RocSamples(positives, _by_luck(truth, predictions), _has_sizes(truth) or not matcher.paired.in_pixels)
 
 
 def same_place_warnings(truth: Table) -> list[str]:
@@ -54,7 +54,7 @@ def same_place_warnings(truth: Table) -> list[str]:
         shapes=sample.shapes.as_boxes(),
     )
     luck = _by_luck(sample, sample)
-    share = np.count_nonzero(luck.above_zero >= _TAU) / max(luck.size, 1)
+    share = np.count_nonzero(luck.above_floor >= _TAU) / max(luck.size, 1)
     if share < _LUCK_WORTH_A_WARNING:
         return []
     return [
@@ -67,18 +67,18 @@ def _has_sizes(table: Table) -> bool:
     return not np.isnan(table.images.sizes).any()
 
 
-def _normalised(table: Table) -> Table:
-    if not _has_sizes(table):
-        return table
-    return replace(table, shapes=table.shapes.divided_by(table.images.sizes[table.image]))
+def _portable(table: Table) -> Table:
+    """Shapes that can be set on any image. A mask belongs to one size of image, so its envelope stands in."""
+    shapes = table.shapes.without_masks()
+    return replace(table, shapes=shapes.divided_by(table.images.sizes[table.image]) if _has_sizes(table) else shapes)
 
 
 def _by_luck(truth: Table, predictions: Table) -> Sample:
     images = len(truth.images)
     count = min(images - 1, MOST_SHIFTS)
-    finder = OverlapFinder(Paired(_normalised(truth), _normalised(predictions)))
+    finder = OverlapFinder(Paired(_portable(truth), _portable(predictions)))
     ious: list[Floats] = [np.empty(0)]
     for k in progress.track("Matching against other images", range(1, count + 1)):
-        graph, _ = finder.against((predictions.image + k * images // (count + 1)) % images)
+        graph = finder.graph(finder.against((predictions.image + k * images // (count + 1)) % images))
         ious.append(graph.edges.iou[rules.by_iou(graph)])
     return Sample.of_pairs(np.concatenate(ious), count * (len(truth) + len(predictions)))

@@ -10,7 +10,7 @@ from detect_eval.data.plan import Paired
 from detect_eval.errors import counted, examples
 from detect_eval.matching import rules
 from detect_eval.matching.outcomes import NO_PARTNER, ObjectOutcomes, Outcomes, PredictionOutcomes, reaches
-from detect_eval.matching.overlaps import OverlapFinder
+from detect_eval.matching.overlaps import OverlapFinder, Overlaps
 
 
 class Matcher:
@@ -22,24 +22,21 @@ class Matcher:
         """The matching by IoU, which serves every threshold."""
         return self._outcomes(self._graph, rules.by_iou(self._graph))
 
-    def under(self, rule: str, tau: float, *, strict: bool) -> Outcomes:
+    def under(self, rule: str, tau: float, *, strict: bool, among: Bools | None = None) -> Outcomes:
+        """The matching by this rule. Predictions that are not ``among`` the chosen get no partner."""
+        graph = self._graph
+        if among is not None and not among.all():
+            graph = graph.take(np.flatnonzero(among[graph.edges.prediction]))
         if rule == "iou":
-            return self.nested
+            return self.nested if graph is self._graph else self._outcomes(graph, rules.by_iou(graph))
         choose = rules.by_score if rule == "score" else rules.most_pairs
-        return self._outcomes(self._graph, choose(self._graph, reaches(self._graph.edges.iou, tau, strict=strict)))
-
-    def nested_among(self, taking_part: Bools) -> Outcomes:
-        """The matching by IoU, if only these predictions had been made."""
-        if taking_part.all():
-            return self.nested
-        graph = self._graph.take(np.flatnonzero(taking_part[self._graph.edges.prediction]))
-        return self._outcomes(graph, rules.by_iou(graph))
+        return self._outcomes(graph, choose(graph, reaches(graph.edges.iou, tau, strict=strict)))
 
     def shape_warnings(self) -> list[str]:
         warnings = []
         for table, prepared, side in (
-            (self.paired.truth, self._finder.truth_shapes, "truth"),
-            (self.paired.predictions, self._finder.predicted_shapes, "predictions"),
+            (self.paired.truth, self.finder.truth_shapes, "truth"),
+            (self.paired.predictions, self.finder.predicted_shapes, "predictions"),
         ):
             for chosen, message in (
                 (prepared.repaired, "Repaired {} in the {} whose outline crosses itself (in {}). Every lobe is kept."),
@@ -51,19 +48,23 @@ class Matcher:
         return warnings
 
     @cached_property
-    def _finder(self) -> OverlapFinder:
+    def finder(self) -> OverlapFinder:
         progress.report("Measuring shapes")
         return OverlapFinder(self.paired)
 
     @cached_property
-    def _overlaps(self) -> tuple[rules.Graph, Floats]:
-        finder = self._finder
+    def overlaps(self) -> Overlaps:
+        finder = self.finder
         progress.report("Matching")
         return finder.against(self.paired.predictions.image)
 
-    @property
+    @cached_property
     def _graph(self) -> rules.Graph:
-        return self._overlaps[0]
+        return self.finder.graph(self.overlaps)
+
+    @cached_property
+    def _cover(self) -> Floats:
+        return self.finder.cover(self.overlaps)
 
     def _outcomes(self, graph: rules.Graph, kept: Ints) -> Outcomes:
         truth, predictions = self.paired.truth, self.paired.predictions
@@ -78,5 +79,5 @@ class Matcher:
         of_predictions = columns(len(predictions), theirs, truth.position[ours])
         return Outcomes(
             ObjectOutcomes(truth.image, truth.label, *of_objects, ignored=truth.is_region),
-            PredictionOutcomes(predictions.image, predictions.label, *of_predictions, cover=self._overlaps[1]),
+            PredictionOutcomes(predictions.image, predictions.label, *of_predictions, self._cover, predictions.score),
         )

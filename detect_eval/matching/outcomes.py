@@ -32,6 +32,7 @@ class ObjectOutcomes(Side):
 @dataclass(frozen=True)
 class PredictionOutcomes(Side):
     cover: Floats  # the greatest overlap with an ignored object or a crowd
+    score: Floats
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,9 @@ class Outcomes:
 
 @dataclass(frozen=True)
 class Sample:
-    """The matched IoU of many shapes. Most are 0, so those are only counted."""
+    """Values of which many may be the lowest possible, such as an IoU of 0. Those are only counted."""
 
-    above_zero: Floats
+    above_floor: Floats
     size: int
 
     @staticmethod

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from detect_eval.arrays import Floats, Ints
 from detect_eval.matching.outcomes import Outcomes, Verdicts
-from detect_eval.metrics.curve import json_number, ratio
+from detect_eval.metrics.curve import ratio
+from detect_eval.metrics.section import Section
 
 
 def ratios(tp: ArrayLike, fp: ArrayLike, fn: ArrayLike) -> dict[str, Floats]:
@@ -23,8 +24,19 @@ def ratios(tp: ArrayLike, fp: ArrayLike, fn: ArrayLike) -> dict[str, Floats]:
     }
 
 
+def fbeta(tp: ArrayLike, fp: ArrayLike, fn: ArrayLike, beta: float) -> Floats:
+    """F1 with a miss weighing as much as beta² false alarms."""
+    weight = beta**2
+    return ratio(np.multiply(1 + weight, tp), weight * np.add(tp, fn) + np.add(tp, fp))
+
+
+def plain(figures: Mapping[str, Any]) -> dict[str, Any]:
+    """NumPy's single numbers as Python's."""
+    return {name: value.item() for name, value in figures.items()}
+
+
 @dataclass(frozen=True)
-class Averages:
+class Averages(Section):
     """Ratios averaged over the classes, with 0/0 counted as 0."""
 
     precision: float
@@ -32,12 +44,9 @@ class Averages:
     f1: float
     accuracy: float
 
-    def to_dict(self) -> dict[str, Any]:
-        return {name: json_number(value) for name, value in asdict(self).items()}
-
 
 @dataclass(frozen=True)
-class Counts:
+class Counts(Section):
     """Counts and their ratios. A ratio of 0/0 is NaN."""
 
     tp: int
@@ -47,9 +56,6 @@ class Counts:
     recall: float
     f1: float
     accuracy: float
-
-    def to_dict(self) -> dict[str, Any]:
-        return {name: json_number(getattr(self, name)) for name in Counts.__dataclass_fields__}
 
 
 @dataclass(frozen=True)
@@ -61,17 +67,10 @@ class PooledCounts(Counts):
     macro: Averages = field(repr=False)
     weighted: Averages = field(repr=False)
 
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            **super().to_dict(),
-            "classes": {name: counts.to_dict() for name, counts in self.classes.items()},
-            **{name: getattr(self, name).to_dict() for name in ("micro", "macro", "weighted")},
-        }
-
 
 def count(outcomes: Outcomes, verdicts: Verdicts, class_names: Sequence[str]) -> PooledCounts:
     """Without class names everything is one class, which ``classes`` does not list."""
-    tp, fp, fn = _tally(outcomes.objects.label, outcomes.predictions.label, verdicts, max(len(class_names), 1))
+    tp, fp, fn = tally(outcomes.objects.label, outcomes.predictions.label, verdicts, max(len(class_names), 1))
     present = np.flatnonzero(tp + fp + fn)
     tp, fp, fn = tp[present], fp[present], fn[present]
     micro = _counts(tp.sum(), fp.sum(), fn.sum())
@@ -79,10 +78,10 @@ def count(outcomes: Outcomes, verdicts: Verdicts, class_names: Sequence[str]) ->
     class_ratios = ratios(tp, fp, fn)
     return PooledCounts(
         **asdict(micro),
-        classes={class_names[label]: _counts(*tally) for label, *tally in by_class},
+        classes={class_names[label]: _counts(*counts) for label, *counts in by_class},
         micro=micro,
-        macro=_average(class_ratios, np.ones_like(tp)),
-        weighted=_average(class_ratios, tp + fn),
+        macro=Averages(**average(class_ratios, np.ones_like(tp))),
+        weighted=Averages(**average(class_ratios, tp + fn)),
     )
 
 
@@ -99,14 +98,14 @@ class ImageCounts:
 def rank_images(outcomes: Outcomes, verdicts: Verdicts, image_count: int) -> ImageCounts:
     """By most errors, then most misses, then the loosest hits, then name."""
     objects = outcomes.objects
-    tp, fp, fn = _tally(objects.image, outcomes.predictions.image, verdicts, image_count)
+    tp, fp, fn = tally(objects.image, outcomes.predictions.image, verdicts, image_count)
     slack = np.bincount(objects.image[verdicts.found], 1 - objects.iou[verdicts.found], image_count)
     # Rounded, or the order of the sum, and so of the files, could decide a tie.
     order = np.lexsort((-slack.round(9), -fn, -(fp + fn)))
     return ImageCounts(order, tp[order], fp[order], fn[order])
 
 
-def _tally(of_objects: Ints, of_predictions: Ints, verdicts: Verdicts, groups: int) -> tuple[Ints, Ints, Ints]:
+def tally(of_objects: Ints, of_predictions: Ints, verdicts: Verdicts, groups: int) -> tuple[Ints, Ints, Ints]:
     return (
         np.bincount(of_objects[verdicts.found], minlength=groups),
         np.bincount(of_predictions[verdicts.false_alarm], minlength=groups),
@@ -115,11 +114,11 @@ def _tally(of_objects: Ints, of_predictions: Ints, verdicts: Verdicts, groups: i
 
 
 def _counts(tp: int, fp: int, fn: int) -> Counts:
-    return Counts(int(tp), int(fp), int(fn), **{name: float(value) for name, value in ratios(tp, fp, fn).items()})
+    return Counts(int(tp), int(fp), int(fn), **plain(ratios(tp, fp, fn)))
 
 
-def _average(by_class: dict[str, Floats], weights: Ints) -> Averages:
+def average(by_class: Mapping[str, Floats], weights: Ints) -> dict[str, float]:
     if not len(weights):
-        return Averages(**dict.fromkeys(by_class, math.nan))
+        return dict.fromkeys(by_class, math.nan)
     total = max(int(weights.sum()), 1)
-    return Averages(**{name: float(np.nansum(values * weights)) / total for name, values in by_class.items()})
+    return {name: float(np.nansum(values * weights)) / total for name, values in by_class.items()}

@@ -1,24 +1,48 @@
-"""The counting under every curve, and the way that figures and curves go into JSON."""
+"""The counting under every curve over a threshold."""
 
-import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from detect_eval.arrays import Floats, Ints
 
-MOST_JSON_POINTS = 1001
+
+class Curve(NamedTuple):
+    """How many hits and false alarms pass each threshold. The thresholds fall, and nothing passes the first."""
+
+    threshold: Floats
+    hits: Ints
+    alarms: Ints
 
 
-def thresholds(*samples: Floats, tolerance: float = 0.0) -> Floats:
-    """The values at which a curve over these samples steps, rising. Of values within the tolerance, the least."""
+def trace(hits: Floats, alarms: Floats, *, also_at: ArrayLike = (), strict: bool = False, tie: float = 0.0) -> Curve:
+    """A point at each distinct value, of the two samples or of ``also_at``. Values within ``tie`` are one.
+
+    The points are the same whether a value must be above a threshold or only reach it; their thresholds are not.
+    """
+    rising = thresholds(hits, alarms, np.asarray(also_at, np.float64), np.array([np.inf]), tie=tie)
+    counts = count_reaching(hits, rising)[::-1], count_reaching(alarms, rising)[::-1]
+    if strict:
+        rising = np.append(np.nextafter(rising[0], -np.inf), rising[:-1])
+    return Curve(rising[::-1], *counts)
+
+
+def thresholds(*samples: Floats, tie: float = 0.0) -> Floats:
+    """The values at which a curve over these samples steps, rising. Of values that tie, the least."""
     values = np.sort(np.concatenate(samples))
-    return values[np.diff(values, prepend=-np.inf) > tolerance]
+    steps: Floats = values[np.append(True, np.diff(values) > tie)]
+    return steps
 
 
 def count_reaching(sample: Floats, levels: Floats, *, strict: bool = False) -> Ints:
     """For each level, how many of the sample are at or above it; with ``strict``, above it."""
     return len(sample) - np.searchsorted(np.sort(sample), levels, side="right" if strict else "left")
+
+
+def last_within(costs: Floats, limit: float, gains: Floats) -> float:
+    """The gain at the last point whose cost is within the limit. Nothing is interpolated."""
+    return float(gains[np.searchsorted(costs, limit, side="right") - 1]) if len(gains) else np.nan
 
 
 def ratio(part: ArrayLike, whole: ArrayLike) -> Floats:
@@ -27,12 +51,8 @@ def ratio(part: ArrayLike, whole: ArrayLike) -> Floats:
         return np.asarray(np.true_divide(part, whole), np.float64)
 
 
-def json_number(value: float) -> float | None:
-    return value if math.isfinite(value) else None
-
-
-def json_curves(**curves: Floats) -> dict[str, list[float | None]]:
-    """Curves of equal length, thinned at the same points. Both ends stay."""
-    length = len(next(iter(curves.values())))
-    kept = np.linspace(0, length - 1, min(length, MOST_JSON_POINTS)).round().astype(np.int64)
-    return {name: list(map(json_number, curve[kept].tolist())) for name, curve in curves.items()}
+def mean_of_defined(values: ArrayLike) -> float:
+    """One NumPy mean in C order, which is how the references sum."""
+    numbers = np.asarray(values, np.float64)
+    defined = numbers[~np.isnan(numbers)]
+    return float(np.mean(defined)) if len(defined) else np.nan

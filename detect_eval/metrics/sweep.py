@@ -2,20 +2,20 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from detect_eval.arrays import Floats
 from detect_eval.matching.outcomes import Outcomes
 from detect_eval.metrics.counts import ratios
-from detect_eval.metrics.curve import count_reaching, json_curves, json_number, thresholds
+from detect_eval.metrics.curve import count_reaching, thresholds
+from detect_eval.metrics.section import Section
 
 _CURVES = ("precision", "recall", "f1")
 
 
 @dataclass(frozen=True, eq=False)
-class Sweep:
+class Sweep(Section):
     """``tau`` rises from 0 to 1 through every threshold at which a curve steps."""
 
     f1_auc: float
@@ -25,10 +25,6 @@ class Sweep:
     precision: Floats = field(repr=False)
     recall: Floats = field(repr=False)
     f1: Floats = field(repr=False)
-
-    def to_dict(self) -> dict[str, Any]:
-        areas = {name: json_number(getattr(self, name)) for name in ("f1_auc", "recall_auc", "precision_auc")}
-        return areas | json_curves(tau=self.tau, precision=self.precision, recall=self.recall, f1=self.f1)
 
 
 def sweep_thresholds(outcomes: Outcomes, *, strict: bool) -> Sweep:

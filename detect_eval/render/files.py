@@ -16,7 +16,7 @@ _SOFTWARE = "detect-eval"
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[None]:
+def _writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -25,7 +25,7 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    with writing(path):
+    with _writing(path):
         if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
             path.write_bytes(data)
             return
@@ -48,7 +48,16 @@ def write_picture(path: Path, picture: "Image") -> None:
     write_atomically(path, data.getvalue())
 
 
-def is_our_picture(path: Path) -> bool:
+def remove_our_pictures(paths: Iterable[Path]) -> int:
+    """Remove and count those that we wrote, and leave any other file."""
+    ours = list(filter(_is_our_picture, paths))
+    for path in ours:
+        with _writing(path):
+            path.unlink()
+    return len(ours)
+
+
+def _is_our_picture(path: Path) -> bool:
     try:
         with path.open("rb") as file:
             return f"tEXtSoftware\0{_SOFTWARE}".encode() in file.read(256)

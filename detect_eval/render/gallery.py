@@ -1,6 +1,7 @@
 """The overlays of one evaluation, singly or as a folder."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from PIL import Image
@@ -9,7 +10,7 @@ from detect_eval import progress
 from detect_eval.arrays import Ints
 from detect_eval.data.plan import Paired
 from detect_eval.matching.outcomes import Outcomes, Verdicts
-from detect_eval.render.files import is_our_picture, write_picture, writing
+from detect_eval.render.files import remove_our_pictures, write_picture
 from detect_eval.render.marks import marks_of
 from detect_eval.render.overlay import draw_overlay
 from detect_eval.render.photos import DAMAGED, Photo, Photos, stated_size
@@ -40,16 +41,18 @@ class Gallery:
         """About the damage that shows only when an image is decoded."""
         return [self._photos.describe(DAMAGED, list(self._cut_short))] if self._photos and self._cut_short else []
 
-    def write(self, folder: Path, ranked: Ints) -> tuple[list[Path], int]:
-        """Write the images' overlays in this order, and remove and count those of an earlier run."""
+    def write(self, folder: Path, ranked: Ints) -> list[Path]:
+        """Write the images' overlays in this order."""
         digits = max(len(str(len(ranked))), 3)
         paths = []
         for rank, image in enumerate(progress.track("Drawing overlays", ranked.tolist()), start=1):
             paths.append(folder / f"{rank:0{digits}}-{file_stem(self._images.refs[image].text)}.png")
             write_picture(paths[-1], self.overlay(image))
-        others = set(folder.glob("*.png")) - set(paths)
-        stale = [path for path in others if re.match(r"\d{3,}-", path.name) and is_our_picture(path)]
-        for path in stale:
-            with writing(path):
-                path.unlink()
-        return paths, len(stale)
+        return paths
+
+
+def remove_other_overlays(folder: Path, kept: Iterable[Path]) -> int:
+    """Remove and count those of an earlier run."""
+    return remove_our_pictures(
+        path for path in set(folder.glob("*.png")) - set(kept) if re.match(r"\d{3,}-", path.name)
+    )

@@ -9,6 +9,7 @@ import numpy as np
 from detect_eval.arrays import Floats
 from detect_eval.data.plan import Paired
 from detect_eval.data.table import Table
+from detect_eval.geometry.contours import rings_of
 from detect_eval.matching.outcomes import Outcomes, Verdicts
 from detect_eval.render.text import shortened
 
@@ -49,7 +50,7 @@ def marks_of(paired: Paired, outcomes: Outcomes, verdicts: Verdicts, image: int)
     truth, predictions = paired.truth, paired.predictions
     marks = []
     for row in np.flatnonzero(truth.image == image).tolist():
-        rings = truth.shapes.rings(row)
+        rings = rings_of(truth.shapes, row)
         if verdicts.found[row]:
             marks.append(Mark(FOUND_TRUTH, rings))
         elif verdicts.missed[row]:
@@ -57,7 +58,7 @@ def marks_of(paired: Paired, outcomes: Outcomes, verdicts: Verdicts, image: int)
         else:
             marks.append(Mark(IGNORED, rings, _tag("crowd" if truth.crowd[row] else "ignored", truth, row)))
     for row in np.flatnonzero(predictions.image == image).tolist():
-        rings, iou = predictions.shapes.rings(row), float(outcomes.predictions.iou[row])
+        rings, iou = rings_of(predictions.shapes, row), float(outcomes.predictions.iou[row])
         # Rounded down, so that a near miss never reads as the threshold itself.
         overlap = f"{math.floor(iou * 100 + 1e-9) / 100:.2f}" if iou > 0 else ""
         if verdicts.correct[row]:

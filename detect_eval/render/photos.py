@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from detect_eval import progress
+from detect_eval.arrays import Floats
 from detect_eval.data.paths import AMBIGUOUS, IMAGE_SUFFIXES, pair_paths
 from detect_eval.data.table import Images
 from detect_eval.errors import counted, examples
@@ -62,6 +63,11 @@ class Photos:
             if problem:
                 problems[problem].append(self._images.refs[image].text)
         return [self.describe(problem, names) for problem, names in problems.items()]
+
+    def sizes(self) -> Floats:
+        """Each image's width and height as its labels saw it, or NaN. Reads only the files' headers."""
+        images = progress.track("Measuring images", range(len(self._images)))
+        return np.array([self.open(image, decode=False).size or (np.nan, np.nan) for image in images], np.float64)
 
     def describe(self, problem: str, names: list[str]) -> str:
         return problem.format(folder=self._folder, images=counted(len(names), "image"), names=examples(names))

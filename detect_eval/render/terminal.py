@@ -1,53 +1,47 @@
-"""The summary that fits one screen. It reads the result's JSON form, so the two cannot disagree."""
+"""A detector's summary, which fits one screen. It reads the result's JSON form, so the two cannot disagree."""
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from rich.cells import cell_len
 from rich.text import Text
 
 from detect_eval.errors import counted
 from detect_eval.metrics.counts import Counts
+from detect_eval.render import tables
+from detect_eval.render.tables import RATIOS, cells, headline, listed, shown, table
 from detect_eval.render.text import figure, printable, shortened, threshold
 
 TAUS = (0.1, 0.25, 0.5, 0.75, 0.9)
 WORST_IMAGES = 5
-_MOST_CLASSES = 6
-_LONGEST_NAME = 30
-_RATIOS = ("precision", "recall", "f1")
+# Figures that need scores take some of the room.
+_MOST_CLASSES, _MOST_CLASSES_WITH_AP, _MOST_CLASSES_ALONE = 6, 4, 12
+_SIZES = ("small", "medium", "large")
+_AP_COLUMNS = {"coco": ("ap", "ap50", "ap75"), "voc": ("ap", "ap_11")}
+
+Report = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class Summary:
-    report: Mapping[str, Any]  # what ``Result.to_dict`` gives
+    report: Report  # what ``Result.to_dict`` gives
     sources: tuple[str, str]
     why_classes_are_ignored: str | None
+    passes_over_masks: bool
     over_tau: Mapping[float, Counts]
     worst_images: Sequence[tuple[str, int, int, int]]  # name, tp, fp, fn
     compiled: bool
 
 
-def warning_lines(warnings: Iterable[str]) -> list[Text]:
-    """Not wrapped, so that a name can be searched for and copied."""
-    return [Text.assemble(("Warning: ", "bold yellow"), printable(warning)) for warning in warnings]
-
-
 def summary_lines(summary: Summary) -> list[Text]:
     report = summary.report
-    blocks = [
-        warning_lines(report["warnings"]),
+    return tables.paragraphs(
+        tables.warning_lines(report["warnings"]),
         _inputs(summary),
-        _counts(report),
-        _areas(report),
-        _side_by_side(_over_tau(summary), _worst_images(summary)),
-    ]
-    return [line for block in blocks if block for line in (*block, Text())][:-1]
-
-
-def _figure(value: float | None) -> str:
-    return figure(math.nan if value is None else value)
+        _counts(report) if "tp" in report else _average_precisions(report),
+        [*_areas(report), *_presence(report), *_scored(report)],
+        tables.side_by_side(_over_tau(summary), _worst_images(summary) if "tp" in report else []),
+    )
 
 
 def _inputs(summary: Summary) -> list[Text]:
@@ -57,88 +51,126 @@ def _inputs(summary: Summary) -> list[Text]:
     truth = f"{counted(gt['objects'], 'object')}{ignored} in {counted(inputs['images'], 'image')}"
     predictions = counted(pred["objects"], "prediction")
     if settings["min_score"] is not None:
-        predictions += f" with score >= {settings['min_score']:g}"
-    elif pred["objects"] and not pred["has_scores"]:
-        predictions += ", no scores"
-    notes = [f"match by {settings['match']}", "JIT on (compiled)" if summary.compiled else "JIT off (plain Python)"]
-    if settings["geometry"] != "auto":
-        notes.append(f"{settings['geometry']} geometry")
+        predictions += f" with score >= {settings['min_score']!r}".removesuffix(".0")
+    kinds = {"box": "boxes", "polygon": "polygons", "mask": "masks"}
+    notes = [
+        kinds[inputs["geometry"]],
+        f"match by {settings['match']}",
+        "JIT on (compiled)" if summary.compiled else "JIT off (plain Python)",
+    ]
     lines = [
         f"Truth:       {truth} ({gt['format']}: {printable(summary.sources[0])})",
         f"Predictions: {predictions} ({pred['format']}: {printable(summary.sources[1])})",
         f"Mode:        {', '.join(notes)}",
     ]
+    if summary.passes_over_masks:
+        lines.append("Masks:       not used, as there are boxes too; --geometry mask scores them")
     if summary.why_classes_are_ignored:
         lines.append(f"Classes:     ignored ({summary.why_classes_are_ignored})")
-    if pred["has_scores"] and settings["min_score"] is None:
-        lines.append("Scores:      every prediction counts; --min-score S drops the weak ones")
-    return list(map(Text, lines))
+    return list(map(Text, lines + _scores(summary.report)))
 
 
-def _table(rows: Sequence[Sequence[str]]) -> list[Text]:
-    """The first row is the header. The first column is set left, and the others right."""
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    lines = []
-    for name, *cells in rows:
-        padded = [cell.rjust(width) for cell, width in zip(cells, widths[1:], strict=True)]
-        lines.append(Text("  ".join([name + " " * (widths[0] - cell_len(name)), *padded])))
-    lines[0].stylize("underline")
-    return lines
+def _scores(report: Report) -> list[str]:
+    settings, remarks = report["settings"], []
+    if report["left_out"]:
+        remarks = [f"no AP or score curves, as {report['left_out']['coco']}"]
+    elif report["inputs"]["pred"]["has_scores"]:
+        if "confidence" in report:
+            best = report["confidence"]["best"]
+            remarks = tables.best_lines(best, "--min-score", best["score"], settings)
+        if settings["min_score"] is None:
+            first, *others = remarks or ["--min-score S drops the weak ones"]
+            together = f"every prediction counts; {first}"
+            remarks = [together, *others] if len(together) <= 67 else ["every prediction counts", *remarks]
+    return [f"{'' if row else 'Scores:':<13}{remark}" for row, remark in enumerate(remarks)]
 
 
-def _counts(report: Mapping[str, Any]) -> list[Text]:
-    def row(name: str, counts: Mapping[str, Any]) -> list[str]:
-        tallies = [f"{counts[key]:,}" if key in counts else "" for key in ("tp", "fp", "fn")]
-        return [name, *tallies, *(_figure(counts[key]) for key in (*_RATIOS, "accuracy"))]
-
-    settings, classes = report["settings"], report["classes"]
+def _counts(report: Report) -> list[Text]:
+    settings, classes, coco = report["settings"], report["classes"], report.get("coco")
+    names = ("tp", "fp", "fn", *RATIOS, "accuracy")
+    worst = tables.worst_classes(classes, _MOST_CLASSES if coco is None else _MOST_CLASSES_WITH_AP)
     heading = f"At {threshold(settings['iou'], strict=settings['strict'])}"
-    rows = [[heading, "tp", "fp", "fn", *_RATIOS, "accuracy"], row("all", report)]
-    worst = sorted(classes, key=lambda name: -classes[name]["fp"] - classes[name]["fn"])[:_MOST_CLASSES]
-    rows += [row(f"  {shortened(name, _LONGEST_NAME - 6)}", classes[name]) for name in worst]
+    rows = [[heading, *names], ["all", *cells(report, names)]]
+    rows += [[f"  {name}", *cells(classes[name], names)] for name in worst]
     if len(classes) > 1:
-        rows.append(row("macro average", report["macro"]))
-    lines = _table(rows)
+        rows.append(["macro average", *cells(report["macro"], names)])
+    lines = table(rows)
     lines[1].stylize("bold")
-    if len(classes) > len(worst):
-        note = f"  (those with most errors, of {len(classes):,} classes; --json has them all)"
-        lines.insert(-1, Text(note, "dim"))
+    lines[-1:-1] = tables.more_classes("with most errors", len(worst), len(classes))
     return lines
 
 
-def _areas(report: Mapping[str, Any]) -> list[Text]:
-    roc, label = report["roc"], report["settings"]["roc_label"]
+def _average_precisions(report: Report) -> list[Text]:
+    """Each class's, where the counts have left room for them."""
+    columns = [(section, name) for section, names in _AP_COLUMNS.items() if section in report for name in names]
+    if not columns:
+        return []
+    first = report[columns[0][0]]["classes"]
+    classes = sorted((name for name in first if first[name]["ap"] is not None), key=lambda name: first[name]["ap"])
+    rows = [
+        [name, *(shown(report[section]["classes"][name][key]) for section, key in columns)]
+        for name in classes[:_MOST_CLASSES_ALONE]
+    ]
+    if len(rows) < 2:
+        return []
+    header = ["Class", *(f"{section}.{name}" for section, name in columns)]
+    return table([header, *rows]) + tables.more_classes("with the lowest AP", len(rows), len(classes))
+
+
+def _areas(report: Report) -> list[Text]:
+    lines = []
+    if "sweep" in report:
+        remark = "how complete and tight? F1 over every IoU; gate on it"
+        lines.append(headline("sweep.f1_auc", report["sweep"]["f1_auc"], remark))
+    if "roc" in report:
+        lines.append(
+            headline("roc.auc", report["roc"]["auc"], _meaning(report["roc"], report["settings"]["roc_label"]))
+        )
+    return lines
+
+
+def _meaning(roc: Report, label: str | None) -> str:
     if label is not None:
-        meaning = f"does a tighter fit mean '{shortened(label, 20)}'? 0.5 is no"
         if roc["auc"] is None:
-            meaning = f"undefined: '{shortened(label, 20)}' must be both true and false"
-    elif roc["auc"] is None:
-        meaning = "undefined: it needs two images or more, and some shapes"
-    else:
-        meaning = "how far ahead of luck? 0.5 is luck"
-        meaning += " (size-normalised)" if roc["normalised"] else ""
-    rows = (
-        ("sweep.f1_auc", report["sweep"]["f1_auc"], "how complete and tight? F1 over all thresholds; gate on it"),
-        ("roc.auc", roc["auc"], meaning),
-    )
-    return [Text.assemble((f"{name:<13}{_figure(value):>5}", "bold"), f"  {text}") for name, value, text in rows]
+            return f"undefined: '{shortened(label, 20)}' must be both true and false"
+        return f"does a tighter fit mean '{shortened(label, 20)}'? 0.5 is no"
+    if roc["auc"] is None:
+        return "undefined: it needs two images or more, and some shapes"
+    return "how far ahead of luck? 0.5 is luck" + (" (size-normalised)" if roc["normalised"] else "")
+
+
+def _presence(report: Report) -> list[Text]:
+    if "presence" not in report:
+        return []
+    presence = report["presence"]
+    area = presence.get("roc", {}).get("auc")
+    remark = listed(presence, ("tp", "fp", "fn", "tn")) + ("" if area is None else f"; roc.auc {figure(area)}")
+    return [headline("presence.f1", presence["f1"], f"images: {remark}")]
+
+
+def _scored(report: Report) -> list[Text]:
+    settings, lines = report["settings"], []
+    if "confidence" in report:
+        confidence = report["confidence"]
+        rate = f"{settings['fppi']:g} false alarm{'' if settings['fppi'] == 1 else 's'}"
+        remark = f"mean miss rate; recall {shown(confidence['recall_at_fppi'])} at {rate} an image"
+        lines.append(headline("confidence.lamr", confidence["lamr"], remark))
+    if "coco" in report:
+        coco = report["coco"]
+        for name, kind, others in (("ap", "ap", ("ap50", "ap75")), ("ar100", "ar", ("ar1", "ar10"))):
+            by_size = "/".join(shown(coco[f"{kind}_{size}"]) for size in _SIZES)
+            lines.append(headline(f"coco.{name}", coco[name], f"{listed(coco, others)}; by size (S/M/L) {by_size}"))
+    if "voc" in report:
+        remark = f"{listed(report['voc'], ['map_11'])}, at {threshold(settings['iou'], strict=settings['strict'])}"
+        lines.append(headline("voc.map", report["voc"]["map"], remark))
+    return lines
 
 
 def _over_tau(summary: Summary) -> list[Text]:
-    rows = [[f"{tau:g}", *(figure(getattr(at, key)) for key in _RATIOS)] for tau, at in summary.over_tau.items()]
-    return _table([["IoU", *_RATIOS], *rows])
+    rows = [[f"{tau:g}", *(figure(getattr(at, key)) for key in RATIOS)] for tau, at in summary.over_tau.items()]
+    return table([["IoU", *RATIOS], *rows]) if rows else []
 
 
 def _worst_images(summary: Summary) -> list[Text]:
-    rows = [
-        [shortened(name, _LONGEST_NAME), f"{tp:,}", f"{fp:,}", f"{fn:,}"]
-        for name, tp, fp, fn in summary.worst_images
-        if fp or fn
-    ]
-    return _table([["Worst images", "tp", "fp", "fn"], *rows]) if rows else [Text("No image has an error.")]
-
-
-def _side_by_side(left: list[Text], right: list[Text]) -> list[Text]:
-    width = left[0].cell_len
-    left = left + [Text(" " * width)] * (len(right) - len(left))
-    return [Text.assemble(line, "    ", right[row]) if row < len(right) else line for row, line in enumerate(left)]
+    rows = [[name, *map(shown, counts)] for name, *counts in summary.worst_images if any(counts[1:])]
+    return table([["Worst images", "tp", "fp", "fn"], *rows]) if rows else [Text("No image has an error.")]

@@ -1,0 +1,153 @@
+"""``classify``: a classifier's figures, from arrays or from the columns of a CSV file."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detect_eval.api.classification import Classification, classification_of
+from detect_eval.arrays import Floats
+from detect_eval.data.class_labels import LabelColumn, spelling
+from detect_eval.data.examples import Scores, with_predictions, with_scores
+from detect_eval.data.goals import CLASSIFIER_FIGURES, Goal
+from detect_eval.data.options import checked_number
+from detect_eval.data.shapes import LARGEST_COORDINATE
+from detect_eval.data.values import Converter
+from detect_eval.errors import InputError, quote
+from detect_eval.formats.delimited import has_column, read_columns
+from detect_eval.formats.source import Source, paused_gc
+
+THRESHOLD = 0.5
+
+
+def classify(
+    truth: Any,
+    *,
+    score: Any = None,
+    pred: Any = None,
+    positive: Any = None,
+    threshold: float = THRESHOLD,
+    strict: bool = False,
+    best: str = "f1",
+    limit: str | Sequence[str] = (),
+    beta: float = 1.0,
+) -> Classification:
+    """Judge a classifier by its scores, or by its predicted classes. The options are those of ``detect-eval classify``.
+
+    ``truth`` and ``pred`` hold a label for each example. ``score`` holds the positive class's score for each; or, for
+    many classes, is a dict from class to scores, or an N×K array with the classes in sorted order.
+
+    >>> result = classify(["cat", "dog", "dog", "cat"], score=[0.1, 0.9, 0.4, 0.3], positive="dog")
+    >>> result.tp, result.fn, result.roc.auc, result.best.threshold
+    (1, 1, 1.0, 0.4)
+    """
+    _check_one_kind(score is not None, pred is not None)
+    labels = _labels(truth, "truth")
+    given = _scores(score) if pred is None else _labels(pred, "pred")
+    name, count = ("score", len(given.values)) if isinstance(given, Scores) else ("pred", len(given.places))
+    if count != len(labels.places):
+        raise InputError(f"truth has {len(labels.places):,} examples and {name} has {count:,}. Give one for each.")
+    return _classify(labels, given, positive, threshold, strict, best, limit, beta)
+
+
+def classify_file(path: str, truth: str, score: Sequence[str], pred: str | None, **options: Any) -> Classification:
+    """Each of ``score`` is a column, or CLASS=COLUMN, or several of these between commas."""
+    _check_one_kind(bool(score), pred is not None)
+    source = Source(Path(path))
+    pairs = _score_columns(score, source)
+    with paused_gc():
+        sheet = read_columns(source, [truth, *([] if pred is None else [pred]), *(column for _, column in pairs)])
+
+    def labels(column: str) -> LabelColumn:
+        return LabelColumn.of(sheet.columns[column], f"the column {quote(column)}", sheet.convert)
+
+    if pred is not None:
+        return _classify(labels(truth), labels(pred), **options)
+    scores = Scores(np.stack([sheet.numbers(column) for _, column in pairs], axis=1), [name for name, _ in pairs])
+    if len(pairs) == 1 and pairs[0][0] != pairs[0][1] and options["positive"] is None:
+        options["positive"] = pairs[0][0]
+    return _classify(labels(truth), scores, **options)
+
+
+def _classify(
+    truth: LabelColumn,
+    given: LabelColumn | Scores,
+    positive: Any,
+    threshold: float,
+    strict: bool,
+    best: str,
+    limit: str | Sequence[str],
+    beta: float,
+) -> Classification:
+    threshold, goal = checked_number("--threshold", threshold), Goal.of(best, limit, beta, CLASSIFIER_FIGURES)
+    if isinstance(given, Scores):
+        examples = with_scores(truth, given, positive)
+    else:
+        examples = with_predictions(truth, given, positive)
+    if examples.score is None and (threshold != THRESHOLD or goal.is_chosen):
+        cure = "Give --score in place of --pred" if examples.table is None else "Name it with --positive"
+        raise InputError(f"--threshold, --best and --limit need the score of one class. {cure}, or drop them.")
+    return classification_of(examples, threshold, goal, strict=bool(strict))
+
+
+def _check_one_kind(has_score: bool, has_pred: bool) -> None:
+    if has_score == has_pred:
+        raise InputError("Give either the classifier's scores (--score) or its predicted classes (--pred).")
+
+
+def _score_columns(given: Sequence[str], source: Source) -> list[tuple[str, str]]:
+    """The name and the column of each score. A comma or an equals sign may also be part of a column's own name."""
+
+    def split(text: str, mark: str, most: int = -1) -> list[str]:
+        return [text] if mark not in text or has_column(source, text) else text.split(mark, most)
+
+    pairs = [split(part.strip(), "=", 1) for text in given for part in split(text, ",")]
+    return [(pair[0], pair[-1]) for pair in pairs]
+
+
+def _array(given: Any, name: str) -> NDArray[Any]:
+    try:
+        # NumPy would turn the numbers in a list that also has text, NaN too, into text.
+        array = np.asarray(given, object if isinstance(given, list | tuple) else None)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"{name} cannot be read as an array ({error}). Give a list or a NumPy array.") from None
+    if array.ndim == 0 or not array.size:
+        found = "empty" if array.ndim else quote(given)
+        raise InputError(f"{name} is {found}. Give a list or an array, with an entry for each example.")
+    return array
+
+
+def _labels(given: Any, name: str) -> LabelColumn:
+    array = _array(given, name)
+    if array.size != len(array):
+        raise InputError(f"{name} has the shape {array.shape}. Give one label for each example, such as the argmax.")
+    try:
+        return LabelColumn.of(array.ravel(), name, Converter(lambda row: f"{name}[{row}]"))
+    except TypeError:
+        raise InputError(f"{name} holds lists. Give one label for each example: a number or a word.") from None
+
+
+def _scores(given: Any) -> Scores:
+    if not hasattr(given, "columns") and not isinstance(given, Mapping):
+        values = _numbers(given, "score")
+        if values.ndim > 2:
+            raise InputError(f"score has the shape {values.shape}. Give a row for each example, and a column a class.")
+        return Scores(values.reshape(len(values), -1))
+    keys = list(given)
+    columns = [_numbers(given[key], f"score[{quote(key)}]") for key in keys]
+    if len(keys) < 2 or len({column.shape for column in columns}) > 1 or columns[0].ndim > 1:
+        raise InputError("score must have two classes or more, each with one score for each example.")
+    return Scores(np.stack(columns, axis=1), list(map(spelling, keys)))
+
+
+def _numbers(given: Any, name: str) -> Floats:
+    array = _array(given, name)
+    try:
+        values = array.astype(np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{name} must hold numbers, equally many for each example ({error}).") from None
+    for place in np.argwhere(~(np.abs(values) <= LARGEST_COORDINATE))[:1]:
+        raise InputError(f"{name}{place.tolist()} is {values[tuple(place)]}, where a finite number is needed.")
+    return values

@@ -1,0 +1,50 @@
+"""``detect-eval classify``."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from detect_eval.api.classifying import THRESHOLD, classify_file
+from detect_eval.api.outputs import json_text, write_classifier_pictures
+from detect_eval.cli.options import goal_options, json_option, out_option
+from detect_eval.cli.screen import JsonTarget, progress_bar, show_classification, show_pictures
+from detect_eval.data.goals import CLASSIFIER_FIGURES
+
+
+@click.command("classify", short_help="Score a classifier from a CSV file.")
+@click.argument("file")
+@click.option("--truth", required=True, metavar="COLUMN", help="The true classes.")
+@click.option(
+    "--score",
+    multiple=True,
+    metavar="COLUMN",
+    help="The positive class's score. For many classes give one for each, called after it or as CLASS=COLUMN.",
+)
+@click.option("--pred", metavar="COLUMN", help="The predicted classes, in place of scores.")
+@click.option("--positive", metavar="CLASS", help="The positive class.  [default: 1, true or yes]")
+@click.option("--threshold", default=THRESHOLD, show_default=True, metavar="T", help="The score that predicts it.")
+@click.option("--strict", is_flag=True, help="A score must be above T, not just reach it.")
+@goal_options(CLASSIFIER_FIGURES)
+@json_option
+@out_option("Write plots here.")
+def classify_command(file: str, json_path: str | None, out: Path | None, **options: Any) -> None:
+    """Score a classifier. FILE is CSV, with a header and a row for each example.
+
+    \b
+    Examples:
+      detect-eval classify results.csv --truth sick --score risk
+      detect-eval classify results.csv --truth sick --score risk --best recall --limit 'precision>=0.95'
+      detect-eval classify mail.csv --truth kind --pred guess --positive spam
+      detect-eval classify pets.csv --truth pet --score p_cat --score p_dog --score p_fish --out plots
+    """
+    target = JsonTarget(json_path, [file])
+    with progress_bar():
+        result = classify_file(file, **options)
+        text = "" if json_path is None else json_text(result)
+        pictures = None if out is None else write_classifier_pictures(result, out)
+    target.write(text, result.warnings)
+    if not target.is_stdout:
+        show_classification(result, file)
+    if pictures and out:
+        show_pictures(pictures, out, stderr=target.is_stdout)

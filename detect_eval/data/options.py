@@ -1,0 +1,29 @@
+"""Checks the numbers that options give."""
+
+import math
+from numbers import Integral, Real
+
+from detect_eval.errors import InputError, quote
+
+
+def checked_number(
+    option: str, value: float, wanted: str = "a finite number", lowest: float = -math.inf, highest: float = math.inf
+) -> float:
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and math.isfinite(value) and lowest <= value <= highest):
+        raise InputError(f"{option} is {quote(value)}. Give {wanted}.")
+    return float(value)
+
+
+def checked_share(option: str, value: float) -> float:
+    return checked_number(option, value, "a number from 0 to 1, such as 0.5", 0, 1)
+
+
+def checked_rate(option: str, value: float) -> float:
+    return checked_number(option, value, "a number of false alarms an image, such as 0.1", 0)
+
+
+def checked_count(option: str, value: int) -> int:
+    if not isinstance(value, Integral) or isinstance(value, bool) or not 1 <= value <= 10**18:
+        raise InputError(f"{option} is {quote(value)}. Give a whole number of 1 or more.")
+    return int(value)

@@ -1,0 +1,130 @@
+"""Decides which of a record's shapes is scored, in which units, and whether as pixels."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.data.image_pairing import SKIPPED, ImagePairing
+from detect_eval.data.shapes import Shapes
+from detect_eval.data.table import Images, Table
+from detect_eval.errors import InputError, counted, examples, quote
+from detect_eval.kernels.runs import MOST_PIXELS
+
+# Gives the width and height of each image from its file, or NaN.
+Measure = Callable[[Images], Floats]
+
+
+@dataclass(frozen=True)
+class ShapeChoice:
+    geometry: str  # the flag's value
+    prefers_outlines: bool
+    in_pixels: bool  # False where normalised coordinates are compared as written
+    boxes_give_areas: bool  # of the predictions; the COCO API lets the first of them decide
+    passes_over_masks: bool  # of the predictions, for their boxes, and not because the flag says so
+    canvases: Ints | None = None  # each image's width and height, if shapes become masks
+    warnings: tuple[str, ...] = ()
+
+    def chosen(self, shapes: Shapes) -> Shapes:
+        if self.geometry == "box":
+            return shapes.as_boxes()
+        return shapes.preferring_outlines() if self.prefers_outlines else shapes.preferring_boxes()
+
+    def predicted_areas(self, shapes: Shapes) -> Floats:
+        """The areas that sort predictions by size for COCO, or NaN where that is the area of the chosen shape."""
+        widths, heights = shapes.box_sides()
+        areas = widths * heights if self.boxes_give_areas else np.full(len(shapes), np.nan)
+        return areas if shapes.masks is None else np.where(np.isnan(areas) & shapes.has_mask, shapes.masks.area, areas)
+
+
+def with_needed_sizes(pairing: ImagePairing, truth: Table, predictions: Table, measure: Measure | None) -> ImagePairing:
+    """Image files are measured only for normalised coordinates, so that they never change any other figure."""
+    images = pairing.images
+    unknown = np.isnan(images.sizes)
+    if measure is None or not unknown.any() or not any(table.normalised for table in (truth, predictions)):
+        return pairing
+    return replace(pairing, images=replace(images, sizes=np.where(unknown, measure(images), images.sizes)))
+
+
+def choose_shapes(truth: Table, predictions: Table, pairing: ImagePairing, geometry: str) -> ShapeChoice:
+    sides = [(truth, pairing.truth_places(truth)), (predictions, pairing.prediction_places(predictions))]
+    has_box = predictions.shapes.has_box
+    outlines_only = len(predictions) > 0 and not has_box.any()
+    choice = ShapeChoice(
+        geometry,
+        prefers_outlines=geometry in ("polygon", "mask") or (geometry == "auto" and outlines_only),
+        in_pixels=_can_be_in_pixels(sides, pairing.images, needed=geometry == "mask"),
+        boxes_give_areas=bool(has_box[:1].all()),
+        passes_over_masks=geometry == "auto" and bool((has_box & predictions.shapes.has_mask).any()),
+    )
+    used = [
+        table.shapes.has_mask & (image != SKIPPED) & (choice.prefers_outlines | ~table.shapes.has_box)
+        for table, image in sides
+    ]
+    sizes = _sizes_of_masks(sides, used, pairing.images)
+    if geometry == "box" or not (geometry == "mask" or any(masks.any() for masks in used)):
+        return choice
+    return _with_canvases(choice, sides, sizes, pairing.images)
+
+
+def _can_be_in_pixels(sides: list[tuple[Table, Ints]], images: Images, *, needed: bool) -> bool:
+    unknown = np.isnan(images.sizes[:, 0])
+    for table, image in sides:
+        if not table.normalised:
+            continue
+        lacking = unknown[image] & (image != SKIPPED)
+        if not lacking.any():
+            continue
+        if not needed and unknown.all() and all(side.normalised or not len(side) for side, _ in sides):
+            return False
+        names = table.image_names(lacking)
+        raise InputError(
+            f"{table.source} has normalised coordinates, and nothing gives the size of {counted(len(names), 'image')} "
+            f"({examples(names)}). Give --images DIR, a folder that holds them."
+        )
+    return True
+
+
+def _sizes_of_masks(sides: list[tuple[Table, Ints]], used: list[Bools], images: Images) -> Floats:
+    """Each image's size: as stated, or else that of its first mask. Every mask in use must have it."""
+    sizes = images.sizes.round()
+    for (table, image), chosen in zip(sides, used, strict=True):
+        if table.shapes.masks is None:
+            continue
+        rows = np.flatnonzero(chosen)
+        own = table.shapes.masks.sizes
+        holders, firsts = np.unique(image[rows], return_index=True)
+        sizes[holders] = np.where(np.isnan(sizes[holders]), own[rows[firsts]], sizes[holders])
+        for row in rows[(own[rows] != sizes[image[rows]]).any(axis=1)][:1]:
+            other = "another mask of its image" if np.isnan(images.sizes[image[row], 0]) else "its image"
+            width, height = sizes[image[row]]
+            raise InputError(
+                f"{table.locate(row)}: the mask's size is {own[row, 1]} high and {own[row, 0]} wide, but {other} "
+                f"({quote(images.refs[image[row]].text)}) is {height:.0f} high and {width:.0f} wide. Encode the mask "
+                "at the image's own size, with size as [height, width]."
+            )
+    return sizes
+
+
+def _with_canvases(choice: ShapeChoice, sides: list[tuple[Table, Ints]], sizes: Floats, images: Images) -> ShapeChoice:
+    """An image of unknown size is taken to be large enough for its shapes."""
+    unknown = np.isnan(sizes[:, 0])
+    extents = np.ones_like(sizes)
+    held = []
+    for table, image in sides:
+        rows = np.flatnonzero(unknown[image] & (image != SKIPPED))
+        np.maximum.at(extents, image[rows], np.ceil(choice.chosen(table.shapes.take(rows)).envelopes()[:, 2:]))
+        held.append(image[rows])
+    sizes = np.where(unknown[:, None], extents, sizes)
+    for large in np.flatnonzero(sizes.prod(axis=1) > MOST_PIXELS)[:1]:
+        raise InputError(
+            f"The image {quote(images.refs[large].text)} is {sizes[large, 0]:g}x{sizes[large, 1]:g}, and a mask can "
+            f"have at most {MOST_PIXELS:,} pixels. Use --geometry polygon or --geometry box."
+        )
+    names = images.take(np.intersect1d(held[0], held[1])).names
+    warning = (
+        f"Neither side gives the size of {counted(len(names), 'image')} ({examples(names)}), so masks there are not "
+        "cut off at the right or the bottom. Add the width and height."
+    )
+    return replace(choice, canvases=sizes.astype(np.int64), warnings=(warning,) if names else ())

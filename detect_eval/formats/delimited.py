@@ -1,0 +1,123 @@
+"""Named columns of a CSV file, as people and spreadsheets save it."""
+
+import csv
+import io
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from detect_eval.arrays import Floats
+from detect_eval.data.values import Converter
+from detect_eval.errors import InputError, counted, examples, quote, suggestion
+from detect_eval.formats.cells import read_numbers
+from detect_eval.formats.source import Source
+
+_SEPARATORS = (",", ";", "\t", "|", " ")
+_MOST_LINES_ABOVE_THE_HEADER = 100
+# Put after the last line. The reader says nothing when an open quote swallows the rest of a file, and this with it.
+_END = "\x1a"
+
+Row = tuple[int, list[str]]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    columns: dict[str, list[str]]  # under the names that were asked for
+    convert: Converter
+
+    def numbers(self, name: str) -> Floats:
+        return read_numbers(self.columns[name], f"the column {quote(name)}", self.convert)
+
+
+def read_columns(source: Source, names: Sequence[str]) -> Sheet:
+    """The header is the first row that has all of the names, under any separator and in any letter case."""
+    separator, (header_line, header) = _find_header(source, names)
+    places = [_place(name, header, f"{source.name}, line {header_line}") for name in names]
+    lines, rows = [], []
+    for line, cells in _rows(source, separator):
+        # Files that were joined have the header again.
+        if line <= header_line or cells == header or (cells[0].startswith("#") and not any(cells[1:])):
+            continue
+        if len(cells) != len(header):
+            _check_length(cells, header, f"{source.name}, line {line}")
+        lines.append(line)
+        rows.append(cells)
+    if not rows:
+        raise InputError(f"{source.name} has a header and no rows. Add a row for each example.")
+    columns = {name: [cells[place] for cells in rows] for name, place in zip(names, places, strict=True)}
+    return Sheet(columns, Converter(lambda row: f"{source.name}, line {lines[row]}"))
+
+
+def has_column(source: Source, name: str) -> bool:
+    return any(_folded(name) in map(_folded, cells) for _, (_, cells) in _top_rows(source))
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).lstrip("# ").replace("_", " ").casefold().split())
+
+
+def _rows(source: Source, separator: str, *, strict: bool = True) -> Iterator[Row]:
+    """Those that are not blank, each with the line on which it starts."""
+    lines: Iterator[str] = io.StringIO(source.text.replace("\ufeff", "").replace(_END, ""), newline="")
+    if separator == " ":
+        lines = map(str.strip, lines)
+    reader = csv.reader(chain(lines, [_END]), delimiter=separator, skipinitialspace=True)
+    line = 1
+    try:
+        for row in reader:
+            if row == [_END]:
+                return
+            cells = list(map(str.strip, row))
+            if any(cells) and not cells[-1].endswith(_END):
+                yield line, cells
+            start, line = line, reader.line_num + 1
+        line, cause = start, "a quote is never closed"
+    except csv.Error as error:
+        cause = f"{error}; is a quote never closed?"
+    if strict:
+        raise InputError(f"{source.name}, line {line}: not valid CSV ({cause}). Correct the row.")
+
+
+def _top_rows(source: Source) -> list[tuple[str, Row]]:
+    """The rows that could be the header, under each separator."""
+    return [
+        (separator, row)
+        for separator in _SEPARATORS
+        for row in islice(_rows(source, separator, strict=False), _MOST_LINES_ABOVE_THE_HEADER)
+    ]
+
+
+def _find_header(source: Source, names: Sequence[str]) -> tuple[str, Row]:
+    wanted = set(map(_folded, names))
+    candidates = _top_rows(source)
+    if not candidates:
+        raise InputError(f"{source.name} is empty. Give a CSV file with a header, and a row for each example.")
+
+    def fit(candidate: tuple[str, Row]) -> tuple[int, bool, bool]:
+        separator, (_, cells) = candidate
+        # A title may well name the columns, between spaces.
+        return len(wanted & set(map(_folded, cells))), separator != " ", len(cells) > 1
+
+    return max(candidates, key=fit)
+
+
+def _place(name: str, header: list[str], where: str) -> int:
+    places = [place for place, cell in enumerate(header) if cell == name] or [
+        place for place, cell in enumerate(header) if _folded(cell) == _folded(name)
+    ]
+    if not places:
+        raise InputError(
+            f"{where}: the header has no column {quote(name)}. It has {examples(header, most=12)}."
+            f"{suggestion(name, header)}"
+        )
+    if len(places) > 1:
+        raise InputError(f"{where}: the header has {len(places)} columns called {quote(name)}. Rename all but one.")
+    return places[0]
+
+
+def _check_length(cells: list[str], header: list[str], where: str) -> None:
+    """A row may differ from the header only by empty cells at the end. Otherwise its cells may have moved."""
+    if any(cells[len(header) :]) or any(header[len(cells) :]):
+        cure = "Put quotes around a cell that holds the separator" if len(cells) > len(header) else "Complete the row"
+        raise InputError(f"{where}: the row has {counted(len(cells), 'cell')}, and the header {len(header)}. {cure}.")

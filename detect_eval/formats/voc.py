@@ -1,0 +1,64 @@
+"""Pascal VOC: one XML file an image."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from detect_eval.data.paths import stem
+from detect_eval.data.shapes import Shapes
+from detect_eval.data.table import Images, Ref, Table
+from detect_eval.data.values import as_name
+from detect_eval.errors import InputError
+from detect_eval.formats.elements import children, tag_of, texts
+from detect_eval.formats.records import Records
+from detect_eval.formats.source import Source
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
+SUFFIXES = (".xml",)
+
+_CORNERS = ("xmin", "ymin", "xmax", "ymax")
+
+
+def recognise(source: Source) -> bool:
+    return source.is_xml and tag_of(source.xml) == "annotation"
+
+
+def read(source: Source) -> Table:
+    if not recognise(source):
+        raise InputError(f"{source.name} has no <annotation> at its root, so it is no Pascal VOC file.")
+    # Only direct children count: a <part> has a name and a box of its own.
+    elements = children(source.xml, "object")
+    objects = Records(list(map(texts, elements)), lambda row: f"{source.name}, object {row + 1}")
+    convert = objects.convert
+    problem = "it needs exactly one <bndbox>. Correct or remove the object."
+    convert.require(elements, lambda element: len(children(element, "bndbox")) == 1, problem)
+    corners = Records([_within(element, "bndbox") for element in elements], convert.locate)
+    boxes = convert.boxes(list(map(list, zip(*map(corners.required, _CORNERS), strict=True))), "bndbox", xywh=False)
+    classes, label = convert.labels(objects.column("name"), "name")
+    score_field = "score" if objects.has("score") else "confidence"
+    return Table.of(
+        source.name,
+        _image(source),
+        np.zeros(len(objects), np.int64),
+        Shapes.from_boxes(boxes),
+        classes=classes,
+        label=label,
+        score=convert.numbers(objects.column(score_field), score_field),
+        ignore=convert.flags(objects.column("difficult"), "difficult"),
+        attributes=objects.attributes(),
+        lists_images=False,
+    )
+
+
+def _within(element: "Element", tag: str) -> dict[str, str | None]:
+    return next(map(texts, children(element, tag)), {})
+
+
+def _image(source: Source) -> Images:
+    size = Records([_within(source.xml, "size")], lambda _: f"{source.name}, size")
+    name = as_name(texts(source.xml).get("filename") or source.image_name)
+    # Renaming the files leaves <filename> behind, so the file's own name is kept as a second one.
+    ref = Ref(name, None if stem(name) == stem(source.image_name) else source.image_name)
+    return Images((ref,), size.convert.sizes(size.column("width"), size.column("height")))

@@ -1,0 +1,78 @@
+"""Turns boxes and outlines into masks, exactly as the COCO API draws them."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from detect_eval.arrays import Ints
+from detect_eval.data import ragged
+from detect_eval.data.masks import Masks
+from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.kernels.raster import MIDDLE, STEPS, Sides, mark_crossings
+from detect_eval.kernels.runs import Runs
+
+_WORK_PER_SIDE, _WORK_PER_MARK = 2, 2
+_MARKS_AT_A_TIME = 1 << 21
+# The API counts steps in 32 bits, and overflows beyond this.
+_FARTHEST_STEP = 2**31
+# A mark is a pixel's index, with a number above it that keeps each shape's marks together when sorted.
+_TAG_SHIFT, _INDEX = 32, (1 << 32) - 1
+
+
+def as_masks(shapes: Shapes, sizes: Ints) -> Masks:
+    """Each record's own mask, or else its box or outline on an image of its width and height."""
+    given = shapes.has_mask
+    if shapes.masks is not None and given.all():
+        return shapes.masks
+    rows = np.flatnonzero(~given)
+    drawn = _draw(shapes.take(rows).as_outlines(), sizes[rows])
+    if shapes.masks is None:
+        return drawn
+    places = np.arange(len(shapes))
+    places[rows] = len(shapes) + np.arange(len(rows))
+    return Masks.concatenate([shapes.masks, drawn]).take(places)
+
+
+def _draw(outlines: Outlines, sizes: Ints) -> Masks:
+    record_of_ring = ragged.owners(outlines.record_starts)
+    sides = _sides(outlines, sizes[record_of_ring])
+    record_of_part = record_of_ring[~outlines.is_hole]
+    side_starts = outlines.vertex_starts
+    mark_starts = ragged.starts_of(sides.columns)[side_starts]
+    kernel = mark_crossings.for_work(_WORK_PER_SIDE * len(sides.tag) + _WORK_PER_MARK * int(mark_starts[-1]))
+
+    bounds, counts = [np.empty(0, np.int32)], [np.empty(0, np.int64)]
+    cuts = np.searchsorted(mark_starts, np.arange(_MARKS_AT_A_TIME, mark_starts[-1], _MARKS_AT_A_TIME))
+    for start, stop in pairwise(np.unique([0, *cuts, len(sizes)])):
+        marks = np.empty(mark_starts[stop] - mark_starts[start], np.int64)
+        kernel(Sides(*(column[side_starts[start] : side_starts[stop]] for column in sides)), marks)
+        united = _united(marks, record_of_part)
+        bounds.append((united & _INDEX).astype(np.int32))
+        counts.append(np.bincount((united >> _TAG_SHIFT) - start, minlength=stop - start))
+    starts = ragged.starts_of(np.concatenate(counts))
+    return Masks.of(Runs(np.concatenate(bounds), starts[:-1], starts[1:]), sizes)
+
+
+def _sides(outlines: Outlines, ring_sizes: Ints) -> Sides:
+    """One side from each vertex, tagged with its part: a ring with its holes."""
+    ring = ragged.owners(outlines.ring_starts)
+    following = np.arange(1, len(ring) + 1)
+    following[outlines.ring_starts[1:] - 1] = outlines.ring_starts[:-1]
+    start = np.clip(STEPS * outlines.vertices + 0.5, -_FARTHEST_STEP, _FARTHEST_STEP).astype(np.int64)
+    end = start[following]
+    widths, heights = ring_sizes[ring].T.copy()
+    # The first column whose middle is at or after each end.
+    reached = np.clip(-((MIDDLE - np.stack([start[:, 0], end[:, 0]])) // STEPS), 0, widths)
+    part = np.cumsum(~outlines.is_hole) - 1
+    return Sides(start, end, reached.min(axis=0), np.ptp(reached, axis=0), heights, part[ring] << _TAG_SHIFT)
+
+
+def _united(marks: Ints, record_of_part: Ints) -> Ints:
+    """The bounds of the union of each record's parts, tagged with the record. A part's marks pair off when sorted."""
+    marks.sort()
+    marks = (record_of_part[marks >> _TAG_SHIFT] << _TAG_SHIFT) | (marks & _INDEX)
+    filled = marks[::2] < marks[1::2]
+    starts, stops = np.sort(marks[::2][filled]), np.sort(marks[1::2][filled])
+    gap_before = np.ones(len(starts) + 1, bool)
+    gap_before[1:-1] = starts[1:] > stops[:-1]
+    return np.stack([starts[gap_before[:-1]], stops[gap_before[1:]]], axis=1).ravel()

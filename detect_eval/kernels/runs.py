@@ -1,0 +1,96 @@
+"""Run-length masks: unpacking, measuring and intersecting them. No bitmap is ever made."""
+
+from typing import NamedTuple
+
+from detect_eval.arrays import Bytes, Floats, Ints, Pixels
+from detect_eval.kernels.runtime import Kernel
+
+MOST_PIXELS = 2**31 - 1
+
+FIRST_CHARACTER = 48
+MORE, _SIGN, _DIGITS = 32, 16, 31
+_MOST_BITS = 35
+
+
+class Runs(NamedTuple):
+    """Pixel (x, y) has the index x·height + y. A mask is set from its first bound to its second, and so on in turns."""
+
+    bounds: Pixels
+    first: Ints  # where each mask's bounds begin
+    last: Ints  # and end; one that is left over at the end opens nothing
+
+
+@Kernel
+def unpack_strings(text: Bytes, text_starts: Ints, first: Ints, lengths: Pixels) -> None:
+    """Write the lengths of the runs in each of COCO's strings, with -1 for one that cannot be a length."""
+    for mask in range(len(first)):
+        run = value = bits = 0
+        for place in range(text_starts[mask], text_starts[mask + 1]):
+            group = int(text[place]) - FIRST_CHARACTER
+            value |= (group & _DIGITS) << min(bits, _MOST_BITS)
+            bits += 5
+            if group & MORE:
+                continue
+            if group & _SIGN:
+                value -= 1 << min(bits, _MOST_BITS)
+            if run > 2:
+                value += int(lengths[first[mask] + run - 2])
+            lengths[first[mask] + run] = value if bits <= _MOST_BITS and 0 <= value <= MOST_PIXELS else -1
+            run, value, bits = run + 1, 0, 0
+
+
+@Kernel
+def add_up_runs(runs: Runs, totals: Ints) -> None:
+    """Turn lengths into bounds, in place. Write each mask's total length, or -1 if a run has less than none."""
+    for mask in range(len(totals)):
+        total = 0
+        for place in range(runs.first[mask], runs.last[mask]):
+            if runs.bounds[place] < 0:
+                total = -1
+                break
+            total += int(runs.bounds[place])
+            runs.bounds[place] = min(total, MOST_PIXELS)
+        totals[mask] = total
+
+
+@Kernel
+def measure_masks(runs: Runs, heights: Ints, envelope: Floats, area: Floats, fingerprint: Ints) -> None:
+    """Write the tight xyxy box, the number of pixels and a hash of each mask that is not empty."""
+    for mask in range(len(heights)):
+        height = int(heights[mask])
+        pixels = mixed = left = right = bottom = 0
+        top = height
+        for place in range(runs.first[mask], runs.last[mask] - 1, 2):
+            start, stop = int(runs.bounds[place]), int(runs.bounds[place + 1])
+            if start == stop:
+                continue
+            column = start // height
+            if pixels == 0:
+                left = column
+            if stop > (column + 1) * height:
+                top, bottom, right = 0, height, (stop - 1) // height + 1
+            else:
+                top, bottom, right = min(top, start - column * height), max(bottom, stop - column * height), column + 1
+            pixels += stop - start
+            mixed = (mixed * 1_000_003 + start * 31 + stop) & 0xFF_FFFF_FFFF
+        if pixels:
+            envelope[mask, 0], envelope[mask, 1], envelope[mask, 2], envelope[mask, 3] = left, top, right, bottom
+            area[mask], fingerprint[mask] = pixels, mixed
+
+
+@Kernel
+def intersect_masks(a: Runs, rows_a: Ints, b: Runs, rows_b: Ints, out: Floats) -> None:
+    """Write how many pixels each pair shares."""
+    ours, theirs = a.bounds, b.bounds
+    for pair in range(len(out)):
+        i, last_i = int(a.first[rows_a[pair]]), int(a.last[rows_a[pair]]) - 1
+        j, last_j = int(b.first[rows_b[pair]]), int(b.last[rows_b[pair]]) - 1
+        shared = 0
+        while i < last_i and j < last_j:
+            our_stop, their_stop = ours[i + 1], theirs[j + 1]
+            shared += max(min(our_stop, their_stop) - max(ours[i], theirs[j]), 0)
+            if our_stop < their_stop:
+                i += 2
+            else:
+                j += 2
+        out[pair] = shared

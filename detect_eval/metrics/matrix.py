@@ -1,0 +1,37 @@
+"""The figures of a 2×2 matrix, which has true negatives."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from detect_eval.metrics.counts import Counts, fbeta, ratios
+from detect_eval.metrics.curve import ratio
+
+
+@dataclass(frozen=True)
+class Matrix(Counts):
+    """``accuracy`` is the share that is right."""
+
+    tn: int
+    fbeta: float
+    tpr: float
+    tnr: float
+    fpr: float
+    fnr: float
+
+
+def matrix_figures(tp: ArrayLike, fp: ArrayLike, fn: ArrayLike, tn: ArrayLike, beta: float) -> dict[str, Any]:
+    """The fields of ``Matrix``, for any number of matrices at once."""
+    positives, negatives = np.add(tp, fn), np.add(fp, tn)
+    return {
+        **{name: np.asarray(count) for name, count in (("tp", tp), ("fp", fp), ("fn", fn), ("tn", tn))},
+        **ratios(tp, fp, fn),
+        "accuracy": ratio(np.add(tp, tn), positives + negatives),
+        "fbeta": fbeta(tp, fp, fn, beta),
+        "tpr": ratio(tp, positives),
+        "tnr": ratio(tn, negatives),
+        "fpr": ratio(fp, negatives),
+        "fnr": ratio(fn, positives),
+    }

@@ -1,0 +1,45 @@
+"""Precision against recall over a score, and the best threshold on such a curve."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from detect_eval.arrays import Floats
+from detect_eval.data.goals import Goal
+from detect_eval.metrics.curve import Curve, ratio
+from detect_eval.metrics.section import Section
+
+
+@dataclass(frozen=True, eq=False)
+class PrecisionRecall(Section):
+    """One point for each distinct score, from the highest down. ``ap`` sums each rise in recall times its precision."""
+
+    ap: float
+    threshold: Floats = field(repr=False)
+    precision: Floats = field(repr=False)
+    recall: Floats = field(repr=False)
+
+
+def precision_recall(curve: Curve, positives: int) -> PrecisionRecall:
+    precision, recall = ratio(curve.hits, curve.hits + curve.alarms)[1:], ratio(curve.hits, positives)
+    area = float(np.nansum(np.diff(recall) * precision)) if positives else math.nan
+    return PrecisionRecall(area, curve.threshold[1:], precision, recall[1:])
+
+
+def best_threshold(curve: Curve, figures: Mapping[str, Floats], goal: Goal) -> float:
+    """Of the thresholds that let something through and keep the limits; NaN if there is none.
+
+    Ties go to the higher F1, so that the best precision is not bought with less recall than it need be, and then to
+    the higher threshold.
+    """
+    allowed = (curve.hits + curve.alarms > 0) & ~np.isnan(figures[goal.best])
+    for limit in goal.limits:
+        allowed &= limit.holds(figures[limit.figure])
+    points = np.flatnonzero(allowed)
+    if not len(points):
+        return math.nan
+    values = figures[goal.best][points]
+    points = points[values == values.max()]
+    return float(curve.threshold[points[figures["f1"][points].argmax()]])

@@ -1,0 +1,39 @@
+"""The way that figures and curves go into JSON."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+FORMAT_VERSION = 1
+MOST_JSON_POINTS = 1001
+
+# As the metadata of a field.
+PYTHON_ONLY = {"json": False}
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    """Figures under one path. Each field has the same name in JSON."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """NaN becomes None. Curves keep at most 1,001 points, and those of single classes are left out."""
+        report: dict[str, Any] = as_json(self)
+        return report
+
+
+def as_json(value: Any, *, curves: bool = True) -> Any:
+    if isinstance(value, Section):
+        given = {field.name: getattr(value, field.name) for field in fields(value) if field.metadata != PYTHON_ONLY}
+        kept = {name: item for name, item in given.items() if curves or not isinstance(item, np.ndarray)}
+        converted = {name: as_json(item, curves=curves) for name, item in kept.items()}
+        return {name: item for name, item in converted.items() if item != {} or isinstance(kept[name], Mapping)}
+    if isinstance(value, Mapping):
+        return {name: as_json(item, curves=False) for name, item in value.items()}
+    if isinstance(value, np.ndarray):
+        # Curves of equal length are thinned at the same points, and both ends stay.
+        points = np.linspace(0, len(value) - 1, min(len(value), MOST_JSON_POINTS)).round().astype(np.int64)
+        return list(map(as_json, value[points].tolist()))
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,61 @@
+"""What the plots share. They use no global state of Matplotlib, and need no display."""
+
+import math
+import warnings
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from PIL import Image
+
+from detect_eval.metrics.roc import Roc
+from detect_eval.render.text import figure, shortened
+
+BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#777777"
+WIDE, SQUARE = (7.2, 5.2), (6.2, 6.6)
+SHARES = (-0.01, 1.01)
+# A line for each of precision, recall and F1.
+RATIO_STYLES = {"precision": (BLUE, "--"), "recall": (ORANGE, "-."), "f1": ("black", "-")}
+
+
+def new_plot(title: str, x_label: str, y_label: str, inches: tuple[float, float] = WIDE) -> tuple[Figure, Axes]:
+    """Both axes run from 0 to 1."""
+    plot = Figure(figsize=inches, dpi=130, layout="constrained")
+    axes = plot.add_subplot(xlim=SHARES, ylim=SHARES)
+    axes.set(title=title, xlabel=x_label, ylabel=y_label)
+    axes.grid(alpha=0.25)
+    return plot, axes
+
+
+def literal(text: str, longest: int = 24) -> str:
+    """A user's text, which Matplotlib must not take for a formula, nor leave out of a legend."""
+    text = shortened(text, longest).replace("$", r"\$")
+    return f" {text}" if text.startswith("_") else text
+
+
+def legend_below(plot: Figure, columns: int) -> None:
+    plot.legend(loc="outside lower center", ncols=columns, frameon=False, fontsize=9)
+
+
+def draw_roc(axes: Axes, roc: Roc, name: str, why_undefined: str = "it needs both positives and negatives") -> None:
+    axes.plot(roc.fpr, roc.tpr, color=BLUE, linewidth=2, label=f"{name} {figure(roc.auc)}")
+    if math.isnan(roc.auc):
+        axes.text(0.5, 0.6, f"undefined: {why_undefined}", ha="center")
+
+
+def draw_luck(axes: Axes) -> None:
+    axes.plot([0, 1], [0, 1], ":", color=GREY, label="luck alone, 0.5")
+
+
+def draw_point(axes: Axes, x: float, y: float, label: str, marker: str = "o") -> None:
+    if not math.isnan(x + y):
+        axes.plot(x, y, marker, color=ORANGE if marker == "o" else "black", label=label, clip_on=False)
+
+
+def as_picture(plot: Figure) -> Image.Image:
+    canvas = FigureCanvasAgg(plot)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a user's names may be in any script
+        canvas.draw()  # type: ignore[no-untyped-call]
+    return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")  # type: ignore[no-untyped-call]

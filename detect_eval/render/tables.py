@@ -1,0 +1,81 @@
+"""The pieces that the summaries on the terminal are made of."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from detect_eval.render.text import figure, printable, shortened
+
+WIDTH = 80
+RATIOS = ("precision", "recall", "f1")
+_SHORTEST_NAME, _LONGEST_NAME = 14, 26
+
+
+def warning_lines(warnings: Iterable[str]) -> list[Text]:
+    """Not wrapped, so that a name can be searched for and copied."""
+    return [Text.assemble(("Warning: ", "bold yellow"), printable(warning)) for warning in warnings]
+
+
+def paragraphs(*blocks: Sequence[Text]) -> list[Text]:
+    return [line for block in blocks if block for line in (*block, Text())][:-1]
+
+
+def shown(value: float | None) -> str:
+    """A count or a ratio from the JSON."""
+    return f"{value:,}" if isinstance(value, int) else figure(math.nan if value is None else value)
+
+
+def cells(figures: Mapping[str, Any], names: Iterable[str]) -> list[str]:
+    return [shown(figures[name]) if name in figures else "" for name in names]
+
+
+def listed(figures: Mapping[str, Any], names: Iterable[str]) -> str:
+    return ", ".join(f"{name} {shown(figures[name])}" for name in dict.fromkeys(names))
+
+
+def headline(name: str, value: float | None, remark: str) -> Text:
+    return Text.assemble((f"{name:<16}{shown(value):>5}", "bold"), f"  {remark}")
+
+
+def table(rows: Sequence[Sequence[str]]) -> list[Text]:
+    """The first row is the header. The first column is set left and cut to fit, and the others are set right."""
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)][1:]
+    room = min(max(WIDTH - sum(widths) - 2 * len(widths), _SHORTEST_NAME), _LONGEST_NAME)
+    names = [rows[0][0], *(shortened(row[0], room) for row in rows[1:])]
+    widths.insert(0, max(map(cell_len, names)))
+    lines = []
+    for name, (_, *others) in zip(names, rows, strict=True):
+        padded = [" " * (width - cell_len(cell)) + cell for cell, width in zip(others, widths[1:], strict=True)]
+        lines.append(Text("  ".join([name + " " * (widths[0] - cell_len(name)), *padded]).rstrip()))
+    lines[0].stylize("underline")
+    return lines
+
+
+def side_by_side(left: list[Text], right: list[Text]) -> list[Text]:
+    if not left:
+        return right
+    width = left[0].cell_len
+    left = left + [Text(" " * width)] * (len(right) - len(left))
+    return [Text.assemble(line, "    ", right[row]) if row < len(right) else line for row, line in enumerate(left)]
+
+
+def worst_classes(classes: Mapping[str, Mapping[str, Any]], most: int) -> list[str]:
+    return sorted(classes, key=lambda name: -classes[name]["fp"] - classes[name]["fn"])[:most]
+
+
+def more_classes(which: str, shown: int, classes: int) -> list[Text]:
+    return [Text(f"  (those {which}, of {classes:,} classes; --json has them all)", "dim")] if shown < classes else []
+
+
+def best_lines(best: Mapping[str, Any], flag: str, value: float | None, settings: Mapping[str, Any]) -> list[str]:
+    """The value is given in full, since a rounded one could let another record in or out."""
+    goal = " and ".join(settings["limit"])
+    if value is None:
+        return [f"no {flag} gives {goal or 'a prediction'}"]
+    names = [settings["best"], *RATIOS, *(re.split("[<>]", limit)[0] for limit in settings["limit"])]
+    within = f" with {goal}" if goal else ""
+    return [f"{flag} {value!r} gives the best {settings['best']}{within}:", listed(best, names)]
