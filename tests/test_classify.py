@@ -178,7 +178,7 @@ def test_labels_as_people_write_them(no, yes, positive):
 
 def test_spellings_of_one_class_are_joined():
     assert counts(de.classify(["yes", "No", "TRUE"], pred=[1, 0, 0])) == (1, 0, 1)
-    words = de.classify(["cat", "Cat", "dog", "owl"], pred=["CAT", "cat", "dog", "dog"])
+    words = de.classify(["cat", "Cat", "dog", "owl"], pred=["CAT", "\uff43\uff41\uff54", "dog", "dog"])
     assert (words.accuracy, warned(words, "letter case")) == (0.75, True)
     assert list(de.classify(["a", "A", "n", "y"], pred=["A", "A", "n", "y"]).classes) == ["A", "a", "n", "y"]
     assert list(de.classify([-1, 0, 1], pred=[-1, 0, 0]).classes) == ["-1", "0", "1"]
@@ -186,6 +186,9 @@ def test_spellings_of_one_class_are_joined():
 
 def test_doubtful_classes_warn():
     assert warned(de.classify(["ham", "spam"], pred=["ham", "ham"]), "--positive")
+    assert warned(de.classify(["ham", "ham.", "egg"], pred=["ham", "ham", "egg"]), "punctuation", "'ham.'")
+    assert warned(de.classify([0, 1, "Total"], pred=[0, 1, 1]), "third class, 'Total'")
+    assert de.classify([-1, 0, 1], pred=[-1, 0, 1]).warnings == []
     assert warned(de.classify(["ham", "spam", "egg"], pred=["ham", "spm", "egg"]), "never has", "'spm'")
 
 
@@ -280,6 +283,7 @@ def report_of(path, *flags):
         .replace("1\n", '1"\n')
         .replace("2\n", '2"\n'),
         CSV.upper(),
+        f"```csv\n{CSV}```\n",
         "Ward 3: risk, by patient\n\n" + CSV,
         "# exported\n# " + CSV + "# end\n",
         CSV.replace("4,0", "id,is sick,risk\n4,0"),

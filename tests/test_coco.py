@@ -209,6 +209,15 @@ def test_many_masks_and_empty_ones_are_measured(write):
 def test_a_category_that_the_truth_lacks_is_an_error(write):
     with pytest.raises(de.InputError, match="category_id"):
         evaluate_coco(write, coco_truth(), [scored(), scored(category_id=9)])
+    assert evaluate_coco(write, coco_truth(), [scored(category_id=9)], class_agnostic=True).coco.ap == ONE
+
+
+@pytest.mark.parametrize("field", ["image_id", "category_id"])
+def test_an_annotation_must_have_a_listed_image_and_category(field, write):
+    truth = coco_truth(complete([coco_record(), coco_record(**{field: 9})]))
+    assert run_reference(truth, [scored()]).stats[0] == ONE
+    with pytest.raises(de.InputError, match=f"annotation 2: {field} is 9"):
+        evaluate_coco(write, truth, [scored()])
 
 
 def test_a_later_result_without_a_box_takes_its_own_area(write):

@@ -9,9 +9,10 @@ import pytest
 
 import detect_eval as de
 
-from helpers import FIXTURES, ROOT, python
+from helpers import FIXTURES, ROOT, box, python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+METRICS = (ROOT / "docs" / "metrics.md").read_text("utf-8")
 
 
 def blocks(language):
@@ -43,9 +44,43 @@ def test_sessions(block):
     assert (outcome.failed, outcome.attempted > 0) == (0, True)
 
 
-@pytest.mark.parametrize("block", blocks("(?:jsonl?|xml)"))
+@pytest.mark.parametrize("block", blocks("(?:jsonl?|xml|text)"))
 def test_sample_files(block, write):
-    assert len(de.load(write("sample", block))) > 0
+    assert len(de.load(write("sample.txt", block), box_format="xywh")) > 0
+
+
+def test_each_difference_from_pycocotools_has_its_test():
+    named = re.findall(r"\| `(test_\w+)` \|", METRICS)
+    tests = (ROOT / "tests" / "test_coco.py").read_text("utf-8")
+    assert named
+    assert [name for name in named if f"def {name}(" not in tests] == []
+
+
+def test_the_worked_examples(evaluate):
+    objects = [box(20 * k, 0, 20 * k + 10, 10) for k in range(4)]
+    hits = [record | {"score": score} for record, score in zip(objects, (0.9, 0.7, 0.6), strict=False)]
+    sides = {"a": objects[:2], "b": objects[2:], "c": []}, {"a": hits[:2], "b": hits[2:], "c": [box(score=0.8)]}
+    result = evaluate(*sides)
+    curves = result.confidence
+    assert (curves.best.score, evaluate(*sides, best="recall", limit="precision>=0.95").confidence.best.score) == (
+        0.6,
+        0.9,
+    )
+
+    screening = de.classify([1, 1, 1, 0, 0, 0, 0, 0], score=[0.9, 0.7, 0.4, 0.6, 0.4, 0.2, 0.1, 0.1])
+    sick = [1] * 3 + [0] * 7
+    tests = [de.classify(sick, pred=[1] * n + [0] * (10 - n), beta=beta).fbeta for beta in (2, 0.5) for n in (2, 4)]
+    figures = [
+        curves.pr.ap,
+        curves.lamr,
+        result.coco.ap50,
+        result.voc.map,
+        result.voc.map_11,
+        screening.log_loss,
+        *tests,
+    ]
+    assert [figure for figure in figures if f" {figure:.3f}" not in METRICS] == []
+    assert (curves.afroc.auc, screening.roc.auc, screening.roc.best_threshold) == (0.25, 13.5 / 15, 0.7)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

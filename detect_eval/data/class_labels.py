@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from detect_eval.arrays import Ints
-from detect_eval.data.values import Converter, as_flag, as_name
+from detect_eval.data.values import Converter, as_flag, as_name, folded, letters_of
 from detect_eval.errors import examples, quote
 
 NO, YES = "0", "1"
@@ -81,7 +82,7 @@ class Vocabulary:
             if flag is not None:
                 return YES if flag else NO
         # "a" and "A" are different classes to a reader of letters.
-        return text.casefold() if len(text) > 1 else text
+        return folded(text) if len(text) > 1 else text
 
     def names(self, extra: Iterable[str] = ()) -> dict[str, str]:
         """From key to name, in the order of the classes: as numbers if all are, and otherwise as text."""
@@ -92,11 +93,21 @@ class Vocabulary:
         return dict(sorted(names.items(), key=lambda item: (float(item[0]) if numbers else 0, item[1])))
 
     def warnings(self) -> list[str]:
+        if self.is_yes_or_no:
+            return []
         names = self.names()
         respelled = [text for text in self._spellings if text != names[self.key(text)]]
-        if self.is_yes_or_no or not respelled:
-            return []
-        return [f"Labels that differ only in letter case count as one class: {examples(respelled, most=5)}."]
+        words = [name for name in names.values() if len(name) > 1 and not _WHOLE.fullmatch(name)]
+        uses = Counter(map(letters_of, words))
+        alike = [name for name in words if uses[letters_of(name)] > 1]
+        nearly_yes_or_no = len(names) == 3 and {as_flag(name) for name in names.values()} == {True, False, None}
+        others = [name for name in words if nearly_yes_or_no and as_flag(name) is None]
+        remarks = {
+            "Labels that differ only in letter case or spacing count as one class: {}.": respelled,
+            "Labels that differ only in punctuation count as different classes: {}. Respell any that are one.": alike,
+            "Beside yes and no there is a third class, {}. If that is a slip, correct or remove its rows.": others,
+        }
+        return [remark.format(examples(labels, most=6)) for remark, labels in remarks.items() if labels]
 
 
 def _answers(words: set[str]) -> dict[str, bool] | None:

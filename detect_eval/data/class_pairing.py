@@ -1,6 +1,5 @@
 """Decides which class of the truth each class of the predictions is."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ import numpy as np
 from detect_eval.data.paths import AMBIGUOUS, places_of
 from detect_eval.data.settings import Settings
 from detect_eval.data.table import NO_CLASS, Ref, Table, id_ranks
+from detect_eval.data.values import letters_of
 from detect_eval.errors import InputError, counted, examples, quote
 
 UNLABELLED = "(no class)"
@@ -161,16 +161,12 @@ def _undefined_id(table: Table, ref: Ref, others: list[Ref], *, is_truth: bool) 
     )
 
 
-def _letters(name: str) -> str:
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
-
-
 def _respellings(predicted: set[str], defined: set[str]) -> dict[str, str]:
     """Predicted names that differ from just one name of the truth, and only in case or punctuation."""
     candidates = sorted(defined)
-    places = places_of(map(_letters, candidates))
+    places = places_of(map(letters_of, candidates))
     places.pop("", None)
-    found = {name: places.get(_letters(name), AMBIGUOUS) for name in sorted(predicted - defined)}
+    found = {name: places.get(letters_of(name), AMBIGUOUS) for name in sorted(predicted - defined)}
     return {name: candidates[place] for name, place in found.items() if place >= 0}
 
 

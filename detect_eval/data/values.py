@@ -39,6 +39,15 @@ def as_name(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def folded(text: str) -> str:
+    """Text without the differences of letter case, width and spacing."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def letters_of(text: str) -> str:
+    return "".join(filter(str.isalnum, folded(text)))
+
+
 def _is_number(value: Any) -> bool:
     try:
         return type(value) in _NUMBER_TYPES and abs(float(value)) <= LARGEST_COORDINATE

@@ -2,16 +2,15 @@
 
 import csv
 import io
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
 from detect_eval.arrays import Floats
-from detect_eval.data.values import Converter
+from detect_eval.data.values import Converter, folded
 from detect_eval.errors import InputError, counted, examples, quote, suggestion
 from detect_eval.formats.cells import read_numbers
-from detect_eval.formats.source import Source
+from detect_eval.formats.source import COMMENT_MARKS, Source
 
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _MOST_LINES_ABOVE_THE_HEADER = 100
@@ -37,7 +36,7 @@ def read_columns(source: Source, names: Sequence[str]) -> Sheet:
     lines, rows = [], []
     for line, cells in _rows(source, separator):
         # Files that were joined have the header again.
-        if line <= header_line or cells == header or (cells[0].startswith("#") and not any(cells[1:])):
+        if line <= header_line or cells == header or (cells[0].startswith(COMMENT_MARKS) and not any(cells[1:])):
             continue
         if len(cells) != len(header):
             _check_length(cells, header, f"{source.name}, line {line}")
@@ -50,11 +49,11 @@ def read_columns(source: Source, names: Sequence[str]) -> Sheet:
 
 
 def has_column(source: Source, name: str) -> bool:
-    return any(_folded(name) in map(_folded, cells) for _, (_, cells) in _top_rows(source))
+    return any(_as_header(name) in map(_as_header, cells) for _, (_, cells) in _top_rows(source))
 
 
-def _folded(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).lstrip("# ").replace("_", " ").casefold().split())
+def _as_header(name: str) -> str:
+    return folded(name.lstrip("# ").replace("_", " "))
 
 
 def _rows(source: Source, separator: str, *, strict: bool = True) -> Iterator[Row]:
@@ -89,7 +88,7 @@ def _top_rows(source: Source) -> list[tuple[str, Row]]:
 
 
 def _find_header(source: Source, names: Sequence[str]) -> tuple[str, Row]:
-    wanted = set(map(_folded, names))
+    wanted = set(map(_as_header, names))
     candidates = _top_rows(source)
     if not candidates:
         raise InputError(f"{source.name} is empty. Give a CSV file with a header, and a row for each example.")
@@ -97,14 +96,14 @@ def _find_header(source: Source, names: Sequence[str]) -> tuple[str, Row]:
     def fit(candidate: tuple[str, Row]) -> tuple[int, bool, bool]:
         separator, (_, cells) = candidate
         # A title may well name the columns, between spaces.
-        return len(wanted & set(map(_folded, cells))), separator != " ", len(cells) > 1
+        return len(wanted & set(map(_as_header, cells))), separator != " ", len(cells) > 1
 
     return max(candidates, key=fit)
 
 
 def _place(name: str, header: list[str], where: str) -> int:
     places = [place for place, cell in enumerate(header) if cell == name] or [
-        place for place, cell in enumerate(header) if _folded(cell) == _folded(name)
+        place for place, cell in enumerate(header) if _as_header(cell) == _as_header(name)
     ]
     if not places:
         raise InputError(

@@ -25,8 +25,8 @@ _BYTE_ORDER_MARKS = (
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
 # Joining files leaves byte-order marks between their lines, and DOS leaves a Ctrl-Z at the end. People add comment
 # lines, and paste the fences of a Markdown block.
-_COMMENT_MARKS = ("#", "//", "```")
-_BLANK = re.compile(rf"(?:[\s\ufeff\x1a]+|(?:{'|'.join(_COMMENT_MARKS)})[^\r\n]*)*")
+COMMENT_MARKS = ("#", "//", "```")
+_BLANK = re.compile(rf"(?:[\s\ufeff\x1a]+|(?:{'|'.join(COMMENT_MARKS)})[^\r\n]*)*")
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -126,7 +126,7 @@ class Source:
     def lines(self) -> Iterator[tuple[int, str]]:
         """Those that are neither blank nor comments, each with its number."""
         for number, line in enumerate(_LINE_END.split(self.text), start=1):
-            if (kept := line.strip(" \t\ufeff\x1a")) and not kept.startswith(_COMMENT_MARKS):
+            if (kept := line.strip(" \t\ufeff\x1a")) and not kept.startswith(COMMENT_MARKS):
                 yield number, kept
 
     def line_at(self, offset: int) -> int:

@@ -53,7 +53,8 @@ def read_together(sources: Sequence[Source], box_format: str | None) -> Table:
     cells = list(chain.from_iterable(row.cells[-width:] for row in rows))
     numbers = read_numbers(cells, "the row", convert.within(lambda cell: cell // width)).reshape(-1, width)
     shapes = Shapes.from_boxes(numbers[:, -4:].copy(), xywh=box_format != "xyxy")
-    convert.check_sides(shapes, f"under --box-format {box_format}, the box")
+    reading = f"under --box-format {box_format}{' and with the score second' if width == 5 else ''}"
+    convert.check_sides(shapes, f"{reading}, the box")
     normalised = box_format == "cxcywh" and bool(rows) and bool(np.abs(shapes.boxes).max() <= _MOST_NORMALISED)
     if box_format == "cxcywh":
         shapes.boxes[:, :2] -= shapes.boxes[:, 2:] / 2
