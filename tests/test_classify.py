@@ -210,6 +210,32 @@ def test_two_columns_of_probabilities_are_one_score_and_two_of_logits_are_not():
     assert counts(de.classify([0, 1], score=[[9, 7], [-3, -1]])) == (1, 0, 0)
 
 
+def test_the_columns_of_an_array_are_never_guessed_in_silence():
+    assert de.classify([1.5, 2.5, 10], score=np.eye(3)).accuracy == 1
+    assert de.classify(["no", "Yes"], score=np.eye(2)).accuracy == 1
+    assert warned(de.classify([1, 2], score=np.eye(3)[:2]), "from 0 on")
+    assert warned(de.classify([0, 1], score=[[5, 3], [-2, 0]]), "softmax")
+    with pytest.raises(de.InputError, match="sort in two ways"):
+        de.classify(list(map(str, range(12))), score=np.eye(12))
+
+
+def test_one_column_for_another_class_than_the_positive_one(write):
+    path, flags = write("a.csv", "pet,p_cat\ncat,0.9\ndog,0.1\n"), ("--truth", "pet", "--score")
+    assert report_of(path, *flags, "cat=p_cat")["accuracy"] == 1
+    assert report_of(path, *flags, "p_cat", "--positive", "cat")["warnings"] == []
+    assert "called after another" in report_of(path, *flags, "p_cat", "--positive", "dog")["warnings"][0]
+    assert run("classify", path, *flags, "cat=p_cat", "--positive", "dog").exit_code == 2
+
+
+def test_examples_of_which_none_is_positive():
+    result = de.classify(["ham", "ham"], score=[0.9, 0.1], positive="spam")
+    assert (result.fp, result.tn, warned(result, "not among")) == (1, 1, True)
+
+
+def test_the_strict_threshold_that_lets_everything_through_is_round():
+    assert de.classify([1, 1, 0], score=[0.2, 0.9, 0.5], strict=True).best.threshold == 0
+
+
 def test_a_result_can_be_pickled_and_keeps_no_hold_on_its_inputs():
     score = np.array([0.2, 0.7])
     result = de.classify([0, 1], score=score)
@@ -308,6 +334,8 @@ def test_a_file_as_people_save_it_gives_the_figures_of_its_numbers(content, writ
         (CSV.replace("0.75", "75%"), "line 3: the column 'risk' has '75%'"),
         (CSV.replace("0.75", "NaN"), "line 3: the column 'risk' has 'NaN'"),
         (CSV.replace("0.75", '"1,000"'), "line 3: the column 'risk' has '1,000'"),
+        ('is sick,risk\n1,"1,200"\n0,950\n', "line 2: the column 'risk' has '1,200'"),
+        ("is sick,risk\n1,1\n#N/A,\n", "line 3"),
         (CSV.replace("2,0,", "2,,"), "line 3: the column 'is sick' has no value"),
         ('is sick,risk,note\n1,1,ok\n0,0,"5 inch\n1,0,ok\n', "line 3: not valid CSV (a quote is never closed)"),
     ],

@@ -94,6 +94,38 @@ def test_rotated_boxes_from_another_format_use_their_true_iou_and_area(evaluate,
     assert 0.1 < coco.ap < coco.ap50
 
 
+@pytest.mark.parametrize("categories", [(1, 1), (2, 1)])
+@pytest.mark.parametrize("lefts", [(0, 4), (4, 0)])
+def test_equal_ious_go_to_the_last_object_as_in_the_reference(lefts, categories, write):
+    objects = [coco_record(bbox=[x, 0, 10, 10], category_id=c) for x, c in zip(lefts, categories, strict=True)]
+    files = coco_truth(complete(objects)), [scored(2, bbox=[2, 0, 10, 10]), scored(1)]
+    assert_same_as(run_reference(*files, useCats=0), evaluate_coco(write, *files, class_agnostic=True).coco)
+
+
+@pytest.mark.parametrize("objects", [20, 25, 50, 100])
+def test_recalls_that_round_across_a_point_as_in_the_reference(objects, write):
+    boxes = [[20 * k, 0, 10, 10] for k in range(2 * objects)]
+    files = coco_truth(complete([coco_record(bbox=b) for b in boxes[::2]])), [scored(bbox=b) for b in boxes]
+    assert_same_as(run_reference(*files, maxDets=[1, 10, 200]), evaluate_coco(write, *files, max_dets=200).coco)
+
+
+@pytest.mark.parametrize("first_has_a_box", [True, False])
+def test_the_first_result_decides_which_area_counts(first_has_a_box, write):
+    dot = packed(block(90, 90, 2, 2, (100, 100)))
+    results = [
+        scored(1, segmentation=packed(block(0, 0, 10, 10, (100, 100)))),
+        scored(2, bbox=[0, 0, 99, 99], segmentation=dot),
+    ]
+    if not first_has_a_box:
+        del results[0]["bbox"]
+    truth = coco_truth(complete([coco_record(segmentation=[[0, 0, 10, 0, 10, 10, 0, 10]])]))
+    assert_same_as(run_reference(truth, results, "segm"), evaluate_coco(write, truth, results, geometry="mask").coco)
+
+
+def test_an_area_that_no_range_holds_warns(write):
+    assert warned(evaluate_coco(write, coco_truth([coco_record(area=-1)]), [scored()]), "ignores 1 object", "area")
+
+
 def test_a_prediction_on_a_background_image_is_a_false_alarm(evaluate):
     result = evaluate({"a": [box()], "b": []}, {"a": [box(score=0.8)], "b": [box(score=0.9)]})
     assert (result.precision, result.coco.ap50, result.voc.map) == (0.5, 0.5, 0.5)

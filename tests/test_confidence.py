@@ -55,9 +55,11 @@ def test_each_point_equals_counts_made_afresh_pooled_and_by_class(scene, tau, st
         )
 
 
-@given(scene=scenes(), match=st.sampled_from(["iou", "score", "optimal"]), tau=TAUS)
-def test_the_best_score_gives_what_min_score_gives(scene, match, tau, evaluate):
-    confidence = evaluate(*scene, match=match, iou=tau).confidence
+@given(
+    scene=scenes(), match=st.sampled_from(["iou", "score", "optimal"]), tau=TAUS, limit=st.sampled_from([(), "fp<=2"])
+)
+def test_the_best_score_gives_what_min_score_gives(scene, match, tau, limit, evaluate):
+    confidence = evaluate(*scene, match=match, iou=tau, limit=limit).confidence
     for name, curves in [(None, confidence), *confidence.classes.items()]:
         best = curves.best
         if not math.isnan(best.score):
@@ -65,6 +67,7 @@ def test_the_best_score_gives_what_min_score_gives(scene, match, tau, evaluate):
             expected = again if name is None else again.classes.get(name)
             assert counts(best) == (counts(expected) if expected else (0, 0, 0))
             assert best.fppi == best.fp / len(scene[0])
+            assert best.fp <= 2 or not limit
 
 
 def test_the_best_score_is_recounted_under_the_matching_rule(evaluate):
@@ -73,6 +76,17 @@ def test_the_best_score_is_recounted_under_the_matching_rule(evaluate):
     found = {"a": [strip(3, 13, score=3), strip(4, 14, score=2), strip(50, 60, score=1)]}
     assert counts(evaluate(sides, found).confidence.best) == (3, 0, 0)
     assert counts(evaluate(sides, found, match="score").confidence.best) == (2, 1, 1)
+
+
+@pytest.mark.parametrize("more", [0, 30])
+def test_the_best_score_keeps_its_limit_after_the_recount(more, evaluate):
+    # By score both are hits. By IoU the second takes the object of the first, which has no other.
+    easy = [strip(20 + 2 * k, 21 + 2 * k, score=-k) for k in range(more)]
+    sides = {"a": [strip(0, 10), strip(4, 14), *easy]}, {"a": [strip(-3, 7, score=9), strip(1, 11, score=8), *easy]}
+    options = {"best": "recall", "limit": "precision>=1"}
+    best = evaluate(*sides, **options).confidence.best
+    assert (best.score, counts(best)) == (9, (1, 0, 1 + more))
+    assert evaluate(*sides, **options, match="score").confidence.best.recall == 1
 
 
 @given(scene=scenes(), seed=st.integers(0, 99))
@@ -163,6 +177,8 @@ def test_the_area_under_the_pr_curve_and_the_recall_at_a_rate(evaluate):
         ({"limit": "precision"}, "in quotes"),
         ({"limit": "precision>=95"}, "from 0 to 1"),
         ({"limit": "tn>=1"}, "fppi"),
+        ({"limit": 0.5}, "in quotes"),
+        ({"limit": "fp<3", "metrics": "coco"}, "Add confidence"),
         ({"beta": -1}, "--beta"),
         ({"fppi": math.nan}, "--fppi"),
         ({"max_dets": 0}, "--max-dets"),

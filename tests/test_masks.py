@@ -157,6 +157,13 @@ def test_which_shape_is_scored(with_box, geometry, expected, iou, write):
     assert (result.inputs["geometry"], result.sweep.f1_auc) == (expected, iou)
 
 
+def test_masks_against_the_boxes_of_records_with_outlines_warn(write):
+    truth = coco_truth([coco_record(segmentation=[[0, 0, 10, 0, 0, 10]])], IMAGES)
+    results = [masked(block(0, 0, 5, 5)), coco_record()]
+    assert warned(evaluate_coco(write, truth, results), "boxes of 1 record", "--geometry mask")
+    assert evaluate_coco(write, truth, results, geometry="mask").warnings == []
+
+
 def test_an_image_of_unknown_size_takes_that_of_its_masks_or_warns(write, evaluate):
     truth = write("gt.jsonl", [{"image": f"{k}.jpg", "objects": [box(20, 0, 40, 20)]} for k in (1, 2)])
     result = de.evaluate(truth, write("pred.json", [masked(block(20, 0, 10, 20))]))

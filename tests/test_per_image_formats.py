@@ -50,6 +50,11 @@ def test_a_bad_voc_object_is_named(content, words, write):
         de.load(write("a.xml", voc_file(voc_object(), content)))
 
 
+def test_voc_objects_in_a_wrapper_are_not_passed_over(write):
+    with pytest.raises(de.InputError, match="inside <objects>"):
+        de.load(write("a.xml", voc_file(f"<objects>{voc_object()}</objects>")))
+
+
 def test_voc_files_that_were_renamed_pair_by_either_name(write, tmp_path):
     write("gt/new.xml", voc_file(voc_object(), name="old.jpg"))
     for name, warns in (("old.png", False), ("new.png", True)):
@@ -86,7 +91,13 @@ def test_text_as_people_save_it(content, write):
 
 @pytest.mark.parametrize(
     ("box_format", "numbers"),
-    [("xyxy", "10 20 50 30"), ("xywh", "10 20 40 10"), ("cxcywh", "30 25 40 10"), ("cxcywh", ".3 .5 .4 .2")],
+    [
+        ("xyxy", "10 20 50 30"),
+        ("xywh", "10 20 40 10"),
+        ("cxcywh", "30 25 40 10"),
+        ("cxcywh", ".3 .5 .4 .2"),
+        ("xyxy", ".1 .4 .5 .6"),
+    ],
 )
 def test_each_box_format_with_class_ids(box_format, numbers, write, tmp_path):
     truth = write("gt/a.xml", voc_file(voc_object("nut", (10, 20, 50, 30))))
@@ -103,6 +114,9 @@ def test_each_box_format_with_class_ids(box_format, numbers, write, tmp_path):
         ("car .9 1 2 3 4\n\ncar .9 1 2 3", "xywh", "line 3: .*ends in 4 numbers.*line 1 ends in 5"),
         ("car 1 2 3 4\ncar .9 1 2 3 4", "xywh", "line 2: .*ends in 5 numbers"),
         ("car 1 2\ncar 1 2 3 4", "xywh", "line 1: .*ends in 2 numbers"),
+        ("car\ncar 1 2 3 4", "xywh", "line 1: .*ends in 0 numbers"),
+        ("car .9 1", "xywh", "line 1: .*ends in 2 numbers"),
+        ("car .5 .5 .1 .1\n" * 2 + "car .5 .5 1.6 .1", "cxcywh", "line 3: .*too large"),
         ("0 1 2 3 4 5 6 7 8", "xywh", "line 1: .*ends in 8 numbers"),
         ("car 1 2 3 4\ncar 1 2 nan 4", "xywh", "line 2: .*'nan'"),
     ],
@@ -113,7 +127,10 @@ def test_a_bad_row_is_named(content, box_format, words, write, tmp_path):
         de.load(tmp_path / "pred", box_format=box_format)
 
 
-@pytest.mark.parametrize(("box_format", "row"), [("xywh", "bolt 5 5 20 20 0.9"), ("cxcywh", "bolt .5 .2 .1 .1 .9")])
+@pytest.mark.parametrize(
+    ("box_format", "row"),
+    [("xywh", "bolt 5 5 20 20 1.0"), ("xywh", "bolt 5 5 20 20 3.7"), ("cxcywh", "bolt .5 .2 .1 .1 .9")],
+)
 def test_a_score_in_the_last_place_warns(box_format, row, write):
     assert warned(de.evaluate(write("gt.json", coco_truth()), write("a.txt", row), box_format=box_format), "score last")
 

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from detect_eval.api.classification import Classification, classification_of
 from detect_eval.arrays import Floats
 from detect_eval.data.class_labels import LabelColumn, spelling
-from detect_eval.data.examples import Scores, with_predictions, with_scores
+from detect_eval.data.examples import with_predictions, with_scores
 from detect_eval.data.goals import CLASSIFIER_FIGURES, Goal
 from detect_eval.data.options import checked_number
+from detect_eval.data.score_columns import Scores
 from detect_eval.data.shapes import LARGEST_COORDINATE
-from detect_eval.data.values import Converter
+from detect_eval.data.values import Converter, folded
 from detect_eval.errors import InputError, quote
 from detect_eval.formats.delimited import has_column, read_columns
 from detect_eval.formats.source import Source, paused_gc
@@ -66,8 +67,11 @@ def classify_file(path: str, truth: str, score: Sequence[str], pred: str | None,
     if pred is not None:
         return _classify(labels(truth), labels(pred), **options)
     scores = Scores(np.stack([sheet.numbers(column) for _, column in pairs], axis=1), [name for name, _ in pairs])
-    if len(pairs) == 1 and pairs[0][0] != pairs[0][1] and options["positive"] is None:
-        options["positive"] = pairs[0][0]
+    (name, column), *others = pairs
+    if not others and name != column:
+        if options["positive"] is not None and folded(spelling(options["positive"])) != folded(spelling(name)):
+            raise InputError(f"--score is for the class {quote(name)}, and --positive names another. Drop --positive.")
+        options["positive"] = name
     return _classify(labels(truth), scores, **options)
 
 

@@ -74,6 +74,8 @@ def evaluate(
         fppi=checked_rate("--fppi", fppi),
         goal=Goal.of(best, limit, beta, DETECTOR_FIGURES),
     )
+    if settings.goal.is_chosen and sections and "confidence" not in sections:
+        raise InputError("--best and --limit choose confidence.best. Add confidence to --metrics, or drop them.")
     readings = Reading(gt_format, "--gt-format", box_format), Reading(pred_format, "--pred-format", box_format)
     with jit_mode(jit):
         tables = list(map(table_of, (gt, pred), readings))

@@ -15,7 +15,7 @@ from detect_eval.data.paths import AMBIGUOUS, pair_paths
 from detect_eval.data.plan import Paired, Plan
 from detect_eval.errors import InputError, LeftOutError, examples, quote, suggestion
 from detect_eval.kernels.runtime import jit_mode
-from detect_eval.matching.coco import cap_warnings, match_coco
+from detect_eval.matching.coco import area_warnings, cap_warnings, match_coco
 from detect_eval.matching.luck import roc_samples, same_place_warnings
 from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.outcomes import Outcomes, Verdicts
@@ -250,6 +250,7 @@ class Result:
             if self._plan.settings.roc_label is None:
                 warnings += same_place_warnings(self._paired.truth)
         if self._unscored is None:
+            warnings += area_warnings(self._paired.truth)
             warnings += cap_warnings(self._paired.predictions, self._plan.settings.max_dets)
         return warnings + (self._photos.warnings() if self._photos else [])
 

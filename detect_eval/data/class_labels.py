@@ -19,6 +19,7 @@ NO, YES = "0", "1"
 _PAIRS = (("-1", "1"), ("n", "y"), ("f", "t"), ("negative", "positive"), ("neg", "pos"))
 _GAPS = {"na", "n/a", "#n/a", "null", "none", "?", "-"}
 _WHOLE = re.compile(r"\+?(-?(?:0|[1-9]\d*))(?:[.,]0*)?")
+_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _EXPONENT = re.compile(r"[-+]?\d(?:\.\d+)?e\+\d\d", re.IGNORECASE)
 
 
@@ -39,6 +40,7 @@ def spelling(value: object) -> str:
 class LabelColumn:
     spellings: list[str]
     places: Ints  # each example's, among the spellings
+    is_text: bool
     field: str
     convert: Converter
 
@@ -50,7 +52,7 @@ class LabelColumn:
         else:
             index = {value: place for place, value in enumerate(dict.fromkeys(values))}
             distinct, places = np.fromiter(index, object), np.fromiter(map(index.__getitem__, values), np.int64)
-        column = LabelColumn(list(map(spelling, distinct)), places, field, convert)
+        column = LabelColumn(list(map(spelling, distinct)), places, isinstance(distinct[0], str), field, convert)
         others = [text for text in column.spellings if text and text.lower() not in _GAPS]
         # Among words, "NA" and "none" could be classes.
         only_codes = all(_WHOLE.fullmatch(text) or as_flag(text) is not None for text in others) and bool(others)
@@ -89,7 +91,7 @@ class Vocabulary:
         names: dict[str, str] = {}
         for text in (*self._spellings, *extra, *((NO, YES) if self.is_yes_or_no else ())):
             names.setdefault(self.key(text), text)
-        numbers = all(map(_WHOLE.fullmatch, names))
+        numbers = all(map(_NUMBER.fullmatch, names))
         return dict(sorted(names.items(), key=lambda item: (float(item[0]) if numbers else 0, item[1])))
 
     def warnings(self) -> list[str]:

@@ -1,23 +1,16 @@
 """A classifier's examples: the true class of each, and its predicted class or its scores."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import product, takewhile
 
 import numpy as np
 
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data.class_labels import YES, LabelColumn, Vocabulary, spelling
+from detect_eval.data.score_columns import Scores, classes_of_columns, misnamed_warnings
 from detect_eval.errors import InputError, counted, examples, quote, suggestion
 
 _FRACTION = re.compile(r"-?\d*[.,]\d+(?:e-\d+)?")
-
-
-@dataclass(frozen=True)
-class Scores:
-    values: Floats  # a row an example, and a column a class; or one column, for the positive class
-    names: Sequence[str] | None = None  # of the columns
 
 
 @dataclass(frozen=True)
@@ -31,6 +24,9 @@ class Examples:
     score: Floats | None = None
     table: Floats | None = None  # the scores of every class, if ``pred`` is the highest of them
     warnings: tuple[str, ...] = ()
+
+    def warning(self, *warnings: str) -> "Examples":
+        return replace(self, warnings=(*self.warnings, *warnings))
 
 
 def why_no_probabilities(values: Floats) -> str | None:
@@ -53,58 +49,65 @@ def with_predictions(truth: LabelColumn, pred: LabelColumn, positive: object) ->
     fractions = set(filter(_FRACTION.fullmatch, strangers))
     pred.refuse(fractions, "where a class is needed. If these are scores, give them with --score.")
 
-    names = vocabulary.names()
-    chosen = _positive(vocabulary, names, positive)
-    warnings = vocabulary.warnings()
-    if strangers:
-        warnings.append(
-            f"The truth never has {counted(len(strangers), 'predicted class', 'predicted classes')}: "
-            f"{examples(strangers, most=5)}. It has {examples(truth.spellings, most=8)}."
-        )
-    true, predicted = (_labels(column, vocabulary, names) for column in (truth, pred))
-    return _noting_two_classes(Examples(tuple(names.values()), true, chosen, predicted, warnings=tuple(warnings)))
+    warning = (
+        f"The truth never has {counted(len(strangers), 'predicted class', 'predicted classes')}: "
+        f"{examples(strangers, most=5)}. It has {examples(truth.spellings, most=8)}."
+    )
+    names, found = _classes(truth, vocabulary, positive, [], [warning] if strangers else [])
+    return _noting_two_classes(replace(found, pred=_labels(pred, vocabulary, names)))
 
 
 def with_scores(truth: LabelColumn, scores: Scores, positive: object) -> Examples:
     vocabulary = Vocabulary([truth])
-    columns, warnings = _classes_of_columns(scores, vocabulary) if scores.values.shape[1] > 1 else ([], [])
-    names = vocabulary.names(columns)
-    chosen = _positive(vocabulary, names, positive)
-    found = Examples(
-        tuple(names.values()), _labels(truth, vocabulary, names), chosen, warnings=(*vocabulary.warnings(), *warnings)
-    )
+    columns, warnings = classes_of_columns(scores, truth, vocabulary) if scores.values.shape[1] > 1 else ([], [])
+    names, found = _classes(truth, vocabulary, positive, columns, warnings)
+    chosen = found.positive
     if not columns:
         if chosen is None:
             raise InputError(
                 f"{truth.field} has the classes {examples(names.values(), most=8)}, and one score can be for only one "
                 "of them. Name it with --positive, or give a --score for each class."
             )
+        found = found.warning(*misnamed_warnings(scores, found.classes[chosen], vocabulary))
         return _against_the_rest(found, chosen, scores.values[:, 0])
 
     keys = list(map(vocabulary.key, columns))
     table = scores.values[:, [keys.index(key) for key in names]]
-    if chosen is not None and (positive is not None or why_no_probabilities(table) is None):
+    why_not = why_no_probabilities(table)
+    if why_not:
+        found = found.warning(
+            f"Curves and thresholds take each column of scores by itself, and {why_not}. If they are logits, apply a "
+            "softmax first."
+        )
+    if chosen is not None and (positive is not None or not why_not):
         return _against_the_rest(found, chosen, table[:, chosen])
     return _noting_two_classes(replace(found, pred=table.argmax(axis=1), table=table))
+
+
+def _classes(
+    truth: LabelColumn, vocabulary: Vocabulary, positive: object, columns: list[str], warnings: list[str]
+) -> tuple[dict[str, str], Examples]:
+    """The name under each class's key, and the examples as yet without predictions."""
+    names = vocabulary.names(columns)
+    keys, text = list(names), spelling(positive)
+    wanted = (
+        [vocabulary.key(text), vocabulary.key(text.swapcase())] if positive is not None else [YES] * (len(keys) == 2)
+    )
+    chosen = next((keys.index(key) for key in wanted if key in keys), None)
+    if chosen is None and positive is not None:
+        problem = f"--positive is {quote(text)}, which is not among the classes {examples(names.values(), most=8)}."
+        problem += suggestion(text, names.values())
+        # A part of a data set may well have no positive example.
+        if len(names) > 1 or not text:
+            raise InputError(problem)
+        names[wanted[0]], chosen, warnings = text, 1, [*warnings, problem]
+    found = Examples(tuple(names.values()), _labels(truth, vocabulary, names), chosen)
+    return names, found.warning(*vocabulary.warnings(), *warnings)
 
 
 def _labels(column: LabelColumn, vocabulary: Vocabulary, names: dict[str, str]) -> Ints:
     index = {key: label for label, key in enumerate(names)}
     return np.array([index[vocabulary.key(text)] for text in column.spellings], np.int64)[column.places]
-
-
-def _positive(vocabulary: Vocabulary, names: dict[str, str], given: object) -> int | None:
-    keys = list(names)
-    if given is None:
-        return keys.index(YES) if YES in keys and len(keys) == 2 else None
-    text = spelling(given)
-    for key in map(vocabulary.key, (text, text.swapcase())):
-        if key in keys:
-            return keys.index(key)
-    raise InputError(
-        f"--positive is {quote(text)}, which is not among the classes {examples(names.values(), most=8)}."
-        f"{suggestion(text, names.values())}"
-    )
 
 
 def _against_the_rest(found: Examples, positive: int, score: Floats) -> Examples:
@@ -122,50 +125,4 @@ def _noting_two_classes(found: Examples) -> Examples:
         f"Neither of the classes {examples(found.classes)} is known to be the positive one, so tp, precision and the "
         "rest pool both. Name it with --positive."
     )
-    return replace(found, warnings=(*found.warnings, warning))
-
-
-def _classes_of_columns(scores: Scores, vocabulary: Vocabulary) -> tuple[list[str], list[str]]:
-    """The class that each column is for, and any warning."""
-    names, count = vocabulary.names(), scores.values.shape[1]
-    if scores.names is None:
-        indices = list(map(str, range(count)))
-        if len(names) != count and names.keys() <= set(indices):
-            return indices, []
-    else:
-        named = max(_cuts(scores.names), key=lambda cut: len(names.keys() & set(map(vocabulary.key, cut))))
-        keys = set(map(vocabulary.key, named))
-        if names.keys() <= keys and len(keys) == count:
-            return named, []
-        if names.keys() & keys:
-            lacking = examples(name for key, name in names.items() if key not in keys)
-            problem = f"None is for {lacking}" if names.keys() - keys else "Two are for the same class"
-            raise InputError(
-                f"The scores are called {examples(scores.names, most=8)}. {problem}. Give one for each class, if need "
-                "be as --score CLASS=COLUMN."
-            )
-    if len(names) != count:
-        raise InputError(
-            f"There are {count} columns of scores, and the truth has {counted(len(names), 'class', 'classes')} "
-            f"({examples(names.values(), most=8)}). Say which is which: --score CLASS=COLUMN, or in Python a dict."
-        )
-    pairs = [
-        f"{quote(column)} for {quote(name)}" for column, name in zip(scores.names or (), names.values(), strict=False)
-    ]
-    warning = (
-        f"The scores are not called after the classes, so they were taken in order: {', '.join(pairs[:5])}. Write "
-        "--score CLASS=COLUMN to be sure."
-    )
-    return list(names.values()), [warning] if pairs else []
-
-
-def _cuts(columns: Sequence[str]) -> list[list[str]]:
-    """The names, whole and without each length of what they all start or end with, as "p_" in "p_cat" and "p_dog"."""
-
-    def shared(names: Sequence[str]) -> int:
-        return len(list(takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))))
-
-    starts, ends = range(shared(columns) + 1), range(shared([name[::-1] for name in columns]) + 1)
-    cases = columns, [name.upper() for name in columns], [name.lower() for name in columns]
-    cuts = product(cases, starts, ends)
-    return [[spelling(name[start : len(name) - end]) for name in names] for names, start, end in cuts]
+    return found.warning(warning)

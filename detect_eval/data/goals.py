@@ -3,9 +3,11 @@
 import math
 import operator
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from detect_eval.arrays import Bools, Floats
 from detect_eval.data.options import checked_number
@@ -42,10 +44,6 @@ class Limit:
     def __str__(self) -> str:
         return f"{self.figure}{self.comparison}{repr(self.value).removesuffix('.0')}"
 
-    def holds(self, values: Floats) -> Bools:
-        """Never for an undefined figure."""
-        return _COMPARISONS[self.comparison](values, self.value)
-
 
 @dataclass(frozen=True)
 class Goal:
@@ -56,7 +54,7 @@ class Goal:
     @staticmethod
     def of(best: str, limit: str | Sequence[str] | None, beta: float, figures: Figures) -> "Goal":
         check_choice("--best", best, figures.to_maximise)
-        texts = [limit] if isinstance(limit, str) else limit or ()
+        texts = limit if isinstance(limit, list | tuple) else [] if limit is None else [limit]
         limits = tuple(_limit(text, (*figures.to_maximise, *figures.only_to_limit)) for text in texts)
         return Goal(best, limits, checked_number("--beta", beta, "a number from 0 to 1000, such as 2", 0, 1000))
 
@@ -65,11 +63,18 @@ class Goal:
         """Whether the user asked for a best threshold of their own."""
         return self.best != Goal.best or bool(self.limits)
 
+    def is_kept_by(self, figures: Mapping[str, Floats]) -> Bools:
+        """Where the figures keep every limit. An undefined figure keeps none."""
+        kept = np.ones(np.shape(figures[self.best]), bool)
+        for limit in self.limits:
+            kept &= _COMPARISONS[limit.comparison](figures[limit.figure], limit.value)
+        return kept
+
     def to_dict(self) -> dict[str, Any]:
         return {"best": self.best, "limit": list(map(str, self.limits)), "beta": self.beta}
 
 
-def _limit(text: str, known: Sequence[str]) -> Limit:
+def _limit(text: object, known: Sequence[str]) -> Limit:
     parts = _LIMIT.fullmatch(str(text).lower().replace("≥", ">=").replace("≤", "<="))
     if parts is None:
         raise InputError(

@@ -93,7 +93,7 @@ def _without_repeats(table: Table, origins: list[str], firsts: Ints, repeats: In
                 places = " and ".join(dict.fromkeys((origins[first], origins[image])))
                 raise InputError(
                     f"{places}: the image {quote(table.images.refs[image].text)} is there twice, with different "
-                    "objects. Keep one entry, with all of the image's objects in it."
+                    "objects. For one image, keep one entry with all of its objects; for two, give each its own name."
                 )
             versions[first].append(version)
 

@@ -14,6 +14,8 @@ from detect_eval.kernels.runs import MOST_PIXELS
 
 # Gives the width and height of each image from its file, or NaN.
 Measure = Callable[[Images], Floats]
+# The truth and the predictions, each with the paired image of every record.
+Sides = list[tuple[Table, Ints]]
 
 
 @dataclass(frozen=True)
@@ -65,10 +67,18 @@ def choose_shapes(truth: Table, predictions: Table, pairing: ImagePairing, geome
     sizes = _sizes_of_masks(sides, used, pairing.images)
     if geometry == "box" or not (geometry == "mask" or any(masks.any() for masks in used)):
         return choice
-    return _with_canvases(choice, sides, sizes, pairing.images)
+    canvases, warnings = _canvases(choice, sides, sizes, pairing.images)
+    shapes = truth.shapes, predictions.shapes
+    boxed = sum(int(np.count_nonzero(side.has_box & (side.has_outline | side.has_mask))) for side in shapes)
+    if boxed and not choice.prefers_outlines:
+        warnings.append(
+            f"Masks are compared with the boxes of {counted(boxed, 'record')} that also have an outline or a mask, "
+            "because some predictions have boxes. Use --geometry mask, or --geometry box, to compare like with like."
+        )
+    return replace(choice, passes_over_masks=False, canvases=canvases, warnings=tuple(warnings))
 
 
-def _can_be_in_pixels(sides: list[tuple[Table, Ints]], images: Images, *, needed: bool) -> bool:
+def _can_be_in_pixels(sides: Sides, images: Images, *, needed: bool) -> bool:
     unknown = np.isnan(images.sizes[:, 0])
     for table, image in sides:
         if not table.normalised:
@@ -86,7 +96,7 @@ def _can_be_in_pixels(sides: list[tuple[Table, Ints]], images: Images, *, needed
     return True
 
 
-def _sizes_of_masks(sides: list[tuple[Table, Ints]], used: list[Bools], images: Images) -> Floats:
+def _sizes_of_masks(sides: Sides, used: list[Bools], images: Images) -> Floats:
     """Each image's size: as stated, or else that of its first mask. Every mask in use must have it."""
     sizes = images.sizes.round()
     for (table, image), chosen in zip(sides, used, strict=True):
@@ -107,7 +117,7 @@ def _sizes_of_masks(sides: list[tuple[Table, Ints]], used: list[Bools], images: 
     return sizes
 
 
-def _with_canvases(choice: ShapeChoice, sides: list[tuple[Table, Ints]], sizes: Floats, images: Images) -> ShapeChoice:
+def _canvases(choice: ShapeChoice, sides: Sides, sizes: Floats, images: Images) -> tuple[Ints, list[str]]:
     """An image of unknown size is taken to be large enough for its shapes."""
     unknown = np.isnan(sizes[:, 0])
     extents = np.ones_like(sizes)
@@ -127,4 +137,4 @@ def _with_canvases(choice: ShapeChoice, sides: list[tuple[Table, Ints]], sizes: 
         f"Neither side gives the size of {counted(len(names), 'image')} ({examples(names)}), so masks there are not "
         "cut off at the right or the bottom. Add the width and height."
     )
-    return replace(choice, canvases=sizes.astype(np.int64), warnings=(warning,) if names else ())
+    return sizes.astype(np.int64), [warning] if names else []

@@ -36,7 +36,7 @@ def read_columns(source: Source, names: Sequence[str]) -> Sheet:
     lines, rows = [], []
     for line, cells in _rows(source, separator):
         # Files that were joined have the header again.
-        if line <= header_line or cells == header or (cells[0].startswith(COMMENT_MARKS) and not any(cells[1:])):
+        if line <= header_line or cells == header or _is_comment(cells):
             continue
         if len(cells) != len(header):
             _check_length(cells, header, f"{source.name}, line {line}")
@@ -113,6 +113,11 @@ def _place(name: str, header: list[str], where: str) -> int:
     if len(places) > 1:
         raise InputError(f"{where}: the header has {len(places)} columns called {quote(name)}. Rename all but one.")
     return places[0]
+
+
+def _is_comment(cells: list[str]) -> bool:
+    """A spreadsheet pads a comment with empty cells, but "#N/A" beside an empty cell is a row."""
+    return cells[0].startswith(COMMENT_MARKS if len(cells) == 1 else "# ") and not any(cells[1:])
 
 
 def _check_length(cells: list[str], header: list[str], where: str) -> None:

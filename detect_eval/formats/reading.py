@@ -104,7 +104,8 @@ def _read_folder(folder: Path, reading: Reading) -> list[Table]:
     if not tables:
         raise InputError(
             f"{folder} holds no file in the format {reading.format or ' or '.join(FORMATS)} (looked at "
-            f"{', '.join(_suffixes(FORMATS))} files, and found {examples(names)}). Check the path."
+            f"{', '.join(_suffixes(FORMATS))} files, and found {examples(names)}). Check the path; or if the detector "
+            "found nothing, put an empty .txt file there, named after an image."
         )
     if names:
         warning = f"{folder}: left out {counted(len(names), 'file')} in another format ({examples(names)})."

@@ -36,12 +36,11 @@ class _Row(NamedTuple):
 def recognise(source: Source) -> bool:
     if source.path.suffix.lower() not in SUFFIXES:
         return False
-    rows = (_cells(line, at_commas=True) for _, line in source.lines())
-    return any(sum(map(is_number, cells)) >= max(3, len(cells) / 2) for cells in rows)
+    return any(_looks_like_a_row(_cells(line, at_commas=True)) for _, line in source.lines())
 
 
 def read_together(sources: Sequence[Source], box_format: str | None) -> Table:
-    rows = [row for file, source in enumerate(sources) for row in _rows(file, source)]
+    rows = _without_titles([list(_rows(file, source)) for file, source in enumerate(sources)])
     convert = Converter(lambda row: f"{sources[rows[row].file].name}, line {rows[row].line}")
     width = _number_of_numbers(rows, convert)
     if rows and box_format is None:
@@ -55,7 +54,7 @@ def read_together(sources: Sequence[Source], box_format: str | None) -> Table:
     shapes = Shapes.from_boxes(numbers[:, -4:].copy(), xywh=box_format != "xyxy")
     reading = f"under --box-format {box_format}{' and with the score second' if width == 5 else ''}"
     convert.check_sides(shapes, f"{reading}, the box")
-    normalised = box_format == "cxcywh" and bool(rows) and bool(np.abs(shapes.boxes).max() <= _MOST_NORMALISED)
+    normalised = _is_normalised(shapes.boxes, convert)
     if box_format == "cxcywh":
         shapes.boxes[:, :2] -= shapes.boxes[:, 2:] / 2
 
@@ -63,7 +62,7 @@ def read_together(sources: Sequence[Source], box_format: str | None) -> Table:
     warning = (
         f"{convert.locate(0)} and the rows after it were read with the score second, but they fit as well or better "
         "with the score last, as YOLO writes it. If so, move it to the second place."
-        if width == 5 and _score_may_be_last(numbers, normalised=normalised)
+        if width == 5 and _score_may_be_last(numbers, like_yolo=normalised and box_format == "cxcywh")
         else None
     )
     return Table.of(
@@ -86,9 +85,14 @@ def _cells(line: str, *, at_commas: bool) -> list[str]:
     return line.replace(";", " ").replace("|", " ").split()
 
 
+def _looks_like_a_row(cells: list[str]) -> bool:
+    """Also like a broken one, which must get an error and not be passed over."""
+    numbers = list(map(is_number, cells))
+    return numbers[-2:] == [True, True] or sum(numbers) >= max(3, len(cells) / 2)
+
+
 def _rows(file: int, source: Source) -> Iterator[_Row]:
-    # Lines above the first with two numbers are a title or a header.
-    lines = list(dropwhile(lambda line: sum(map(is_number, _cells(line[1], at_commas=True))) < 2, source.lines()))
+    lines = list(source.lines())
     # Where the rows come apart without them, commas are decimal ones.
     at_commas = not any(sum(map(is_number, _cells(line, at_commas=False))) >= 4 for _, line in lines)
     for number, line in lines:
@@ -96,6 +100,16 @@ def _rows(file: int, source: Source) -> Iterator[_Row]:
         difficult = len(cells) > 1 and cells[-1].lower() == "difficult"
         if cells:
             yield _Row(file, number, cells[:-1] if difficult else cells, difficult)
+
+
+def _without_titles(files: list[list[_Row]]) -> list[_Row]:
+    """A title or a header stands above the rows, does not look like one, and does not start with a label."""
+    labels = {row.cells[0] for rows in files for row in dropwhile(lambda row: not _looks_like_a_row(row.cells), rows)}
+
+    def is_title(row: _Row) -> bool:
+        return row.cells[0] not in labels and not _looks_like_a_row(row.cells)
+
+    return [row for rows in files for row in dropwhile(is_title, rows)]
 
 
 def _number_of_numbers(rows: list[_Row], convert: Converter) -> int:
@@ -114,6 +128,15 @@ def _number_of_numbers(rows: list[_Row], convert: Converter) -> int:
     return width
 
 
+def _is_normalised(boxes: Floats, convert: Converter) -> bool:
+    small = np.abs(boxes).max(axis=1) <= _MOST_NORMALISED
+    if 2 * np.count_nonzero(small) <= len(boxes) or not (boxes[small] % 1).any():
+        return False
+    for row in np.flatnonzero(~small)[:1]:
+        convert.fail(row, f"the box {boxes[row].tolist()} is too large for the normalised rows around it. Correct it.")
+    return True
+
+
 def _labels(texts: list[str]) -> Sequence[int | str]:
     """Indices if all are whole numbers, and otherwise names."""
     distinct = set(texts)
@@ -122,10 +145,11 @@ def _labels(texts: list[str]) -> Sequence[int | str]:
     return texts
 
 
-def _score_may_be_last(numbers: Floats, *, normalised: bool) -> bool:
-    if not normalised:
-        is_share = (numbers >= 0) & (numbers <= 1)
-        return bool(is_share[:, -1].all() and not is_share[:, 0].all() and (numbers[:, -1] % 1).any())
+def _score_may_be_last(numbers: Floats, *, like_yolo: bool) -> bool:
+    if not like_yolo:
+        is_share, is_whole = (numbers >= 0) & (numbers <= 1), numbers % 1 == 0
+        only_last_has_fractions = is_whole[:, :-1].all() and not is_whole[:, -1].all()
+        return bool(not is_share[:, 0].all() and (is_share[:, -1].all() or only_last_has_fractions))
 
     def inside(boxes: Floats) -> int:
         return int(np.count_nonzero((np.abs(boxes[:, :2] - 0.5) + boxes[:, 2:] / 2 <= 0.51).all(axis=1)))

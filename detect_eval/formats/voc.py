@@ -30,6 +30,9 @@ def read(source: Source) -> Table:
         raise InputError(f"{source.name} has no <annotation> at its root, so it is no Pascal VOC file.")
     # Only direct children count: a <part> has a name and a box of its own.
     elements = children(source.xml, "object")
+    for child in source.xml:
+        if tag_of(child) != "object" and any(tag_of(element) == "object" for element in child.iter()):
+            raise InputError(f"{source.name} has objects inside <{tag_of(child)}>. Move them up to <annotation>.")
     objects = Records(list(map(texts, elements)), lambda row: f"{source.name}, object {row + 1}")
     convert = objects.convert
     problem = "it needs exactly one <bndbox>. Correct or remove the object."

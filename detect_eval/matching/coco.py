@@ -63,6 +63,17 @@ def match_coco(matcher: Matcher, cap: int) -> CocoOutcomes:
     return CocoOutcomes(truth.label, counts, predictions.label[ranked], turn[ranked], hits[ranked], alarms[ranked])
 
 
+def area_warnings(truth: Table) -> list[str]:
+    lowest, highest = AREAS[0]
+    beyond = ((truth.area < lowest) | (truth.area > highest)) & ~truth.is_region
+    if not beyond.any():
+        return []
+    return [
+        f"coco.* ignores {counted(int(beyond.sum()), 'object')} whose area field is not from 0 to {highest:g} (in "
+        f"{examples(truth.image_names(beyond))}). Correct or remove the field."
+    ]
+
+
 def cap_warnings(predictions: Table, cap: int) -> list[str]:
     crowded = np.flatnonzero(np.bincount(predictions.image)[predictions.image] > cap)
     classes = max(len(predictions.classes), 1)

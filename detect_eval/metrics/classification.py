@@ -13,7 +13,7 @@ from detect_eval.data.goals import Goal
 from detect_eval.metrics.counts import Averages, average, plain
 from detect_eval.metrics.curve import Curve, mean_of_defined, trace
 from detect_eval.metrics.matrix import Matrix, matrix_figures
-from detect_eval.metrics.pr import PrecisionRecall, best_threshold, precision_recall
+from detect_eval.metrics.pr import PrecisionRecall, best_thresholds, precision_recall
 from detect_eval.metrics.roc import ScoreRoc, roc_of_curve
 from detect_eval.metrics.section import Section
 
@@ -82,6 +82,10 @@ class MeanRoc(Section):
     auc: float
     classes: Mapping[str, ScoreRoc] = field(repr=False)
 
+    def tpr_at(self, fpr: float) -> float:
+        """The mean of the classes' own."""
+        return mean_of_defined([roc.tpr_at(fpr) for roc in self.classes.values()])
+
 
 @dataclass(frozen=True, eq=False)
 class MeanPrecisionRecall(Section):
@@ -107,14 +111,11 @@ def classified(examples: Examples, pred: Ints, beta: float) -> Classified:
     # The share that is right. The pooled tn counts an example once for each class that it has nothing to do with.
     micro["accuracy"] = micro["recall"]
 
-    def of_class(label: int) -> dict[str, Any]:
-        return plain({name: values[label] for name, values in by_class.items()})
-
     present = np.flatnonzero(tp + fp + fn)
     ratios = {name: by_class[name][present] for name in MatrixAverages.__dataclass_fields__}
     return Classified(
-        **(micro if examples.positive is None else of_class(examples.positive)),
-        classes={examples.classes[label]: Matrix(**of_class(label)) for label in present.tolist()},
+        **(micro if examples.positive is None else plain(by_class, examples.positive)),
+        classes={examples.classes[label]: Matrix(**plain(by_class, label)) for label in present.tolist()},
         micro=Matrix(**micro),
         macro=MatrixAverages(**average(ratios, np.ones_like(present))),
         weighted=MatrixAverages(**average(ratios, (tp + fn)[present])),
@@ -158,7 +159,7 @@ def curves_of_many(classes: Sequence[str], truth: Ints, table: Floats) -> dict[s
 
 
 def _best(curve: Curve, figures: dict[str, Any], goal: Goal) -> BestThreshold:
-    threshold = best_threshold(curve, figures, goal)
+    threshold = float(next(iter(best_thresholds(curve, figures, goal)), math.nan))
     point = int(np.argmax(curve.threshold == threshold))
-    there = plain({name: values[point] for name, values in figures.items()})
+    there = plain(figures, point)
     return BestThreshold(**(dict.fromkeys(there, math.nan) if math.isnan(threshold) else there), threshold=threshold)

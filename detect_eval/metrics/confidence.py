@@ -14,13 +14,14 @@ from detect_eval.data.settings import Settings
 from detect_eval.matching.outcomes import Outcomes, Sample, Verdicts
 from detect_eval.metrics.counts import Counts, fbeta, plain, ratios, tally
 from detect_eval.metrics.curve import last_within, ratio, trace
-from detect_eval.metrics.pr import PrecisionRecall, best_threshold, precision_recall
+from detect_eval.metrics.pr import PrecisionRecall, best_thresholds, precision_recall
 from detect_eval.metrics.presence import top_scores
 from detect_eval.metrics.roc import ScoreRoc, roc_of_samples
 from detect_eval.metrics.section import Section
 
 LAMR_RATES = 10 ** (-2 + np.arange(9) / 4)
 _LEAST_MISS_RATE = 1e-10
+_STRIDE_AFTER = 8
 
 # Gives the verdicts under --match, if only the chosen predictions had been made.
 Recount = Callable[[Bools], Verdicts]
@@ -66,89 +67,79 @@ class Confidence(ScoreCurves):
 
 
 @dataclass(frozen=True)
-class _Scored:
-    """The predictions and objects of one class, or of all."""
+class _Tracer:
+    """Traces the curves of groups of shapes that do not compete: of each class, or of all as one."""
 
-    score: Floats
-    image: Ints
-    correct: Bools
-    false_alarm: Bools
-    object_image: Ints
+    outcomes: Outcomes
+    verdicts: Verdicts
+    recount: Recount
+    images: int
+    settings: Settings
 
-    def take(self, rows: Ints, objects: Ints) -> "_Scored":
-        columns = self.score[rows], self.image[rows], self.correct[rows], self.false_alarm[rows]
-        return _Scored(*columns, self.object_image[objects])
+    def curves(self, of_objects: Ints, of_predictions: Ints, groups: int) -> list[ScoreCurves]:
+        counted = np.flatnonzero(~self.outcomes.objects.ignored)
+        members = zip(ragged.groups(of_predictions, groups), ragged.groups(of_objects[counted], groups), strict=True)
+        candidates, fields = zip(*(self._trace(rows, counted[objects]) for rows, objects in members), strict=True)
+        bests = self._recounted(candidates, of_objects, of_predictions)
+        return [ScoreCurves(best, **others) for best, others in zip(bests, fields, strict=True)]
+
+    def _figures(self, tp: Ints, fp: Ints, fn: Ints) -> dict[str, Any]:
+        weighted = fbeta(tp, fp, fn, self.settings.goal.beta)
+        return {"tp": tp, "fp": fp, "fn": fn, **ratios(tp, fp, fn), "fbeta": weighted, "fppi": ratio(fp, self.images)}
+
+    def _trace(self, rows: Ints, objects: Ints) -> tuple[Floats, dict[str, Any]]:
+        """The candidates for the best score, and the other fields of ``ScoreCurves``."""
+        score = self.outcomes.predictions.score
+        correct, wrong = self.verdicts.correct[rows], self.verdicts.false_alarm[rows]
+        hits, alarms, left_out = rows[correct], rows[wrong], rows[~(correct | wrong)]
+        curve = trace(score[hits], score[alarms], also_at=score[left_out])
+        figures = self._figures(curve.hits, curve.alarms, len(objects) - curve.hits)
+        froc = Froc(curve.threshold, figures["fppi"], figures["recall"])
+        miss_rates = 1 - np.array([last_within(froc.fppi, rate, froc.recall) for rate in LAMR_RATES])
+        return best_thresholds(curve, figures, self.settings.goal), {
+            "lamr": float(np.exp(np.mean(np.log(np.maximum(miss_rates, _LEAST_MISS_RATE))))),
+            "recall_at_fppi": last_within(froc.fppi, self.settings.fppi, froc.recall),
+            "pr": precision_recall(curve, len(objects)),
+            "froc": froc,
+            "afroc": self._afroc(hits, alarms, objects),
+        }
+
+    def _afroc(self, hits: Ints, alarms: Ints, objects: Ints) -> ScoreRoc:
+        """A ROC whose positives are the objects, and whose negatives are the images that have none."""
+        score, image = self.outcomes.predictions.score, self.outcomes.predictions.image
+        free = np.bincount(self.outcomes.objects.image[objects], minlength=self.images) == 0
+        alarms = alarms[free[image[alarms]]]
+        _, tops = top_scores(image[alarms], score[alarms])
+        return roc_of_samples(Sample(score[hits], len(objects)), Sample(tops, int(free.sum())))
+
+    def _recounted(self, candidates: Sequence[Floats], of_objects: Ints, of_predictions: Ints) -> list[BestScore]:
+        """Each group's first candidate that still keeps the limits under ``--match``.
+
+        Each try is a whole matching, so after the first few they take ever longer strides.
+        """
+        undefined = BestScore(**dict.fromkeys(BestScore.__dataclass_fields__, math.nan))  # type: ignore[arg-type]
+        bests = [undefined] * len(candidates)
+        rank, waiting = 0, [group for group, scores in enumerate(candidates) if len(scores)]
+        while waiting:
+            scores = np.full(len(candidates), np.inf)
+            scores[waiting] = [candidates[group][: rank + 1][-1] for group in waiting]
+            verdicts = self.recount(self.outcomes.predictions.score >= scores[of_predictions])
+            figures = self._figures(*tally(of_objects, of_predictions, verdicts, len(candidates)))
+            kept = self.settings.goal.is_kept_by(figures)
+            for group in filter(kept.item, waiting):
+                bests[group] = BestScore(**plain(figures, group), score=float(scores[group]))
+            waiting = [group for group in waiting if not kept[group] and rank + 1 < len(candidates[group])]
+            rank += 1 + rank // _STRIDE_AFTER
+        return bests
 
 
 def confidence(
     outcomes: Outcomes, recount: Recount, class_names: Sequence[str], images: int, settings: Settings
 ) -> Confidence:
     """``outcomes`` must be of the matching by score, in which dropping the weakest changes nothing for the others."""
-    predictions, counted = outcomes.predictions, ~outcomes.objects.ignored
-    verdicts = outcomes.at(settings.iou, strict=settings.strict)
-    whole = _Scored(
-        predictions.score, predictions.image, verdicts.correct, verdicts.false_alarm, outcomes.objects.image[counted]
-    )
-    classes = max(len(class_names), 1)
-
-    def recounted(least: Floats) -> Ints:
-        """tp, fp and fn of each class, from its least score on."""
-        return np.array(tally(outcomes.objects.label, predictions.label, recount(predictions.score >= least), classes))
-
-    def best(score: float, counts: Ints) -> BestScore:
-        figures = plain(_figures(counts[0], counts[1], counts[2], images, settings))
-        return BestScore(**(dict.fromkeys(figures, math.nan) if math.isnan(score) else figures), score=score)
-
-    score, curves = _curves(whole, images, settings)
-    pooled = ScoreCurves(best(score, recounted(np.array(score)).sum(axis=1)), **curves)
-    if len(class_names) < 2:
-        return Confidence(**vars(pooled), classes=dict.fromkeys(class_names, pooled))
-
-    groups = zip(
-        ragged.groups(predictions.label, classes), ragged.groups(outcomes.objects.label[counted], classes), strict=True
-    )
-    by_class = {
-        label: _curves(whole.take(rows, objects), images, settings)
-        for label, (rows, objects) in enumerate(groups)
-        if len(rows) or len(objects)
-    }
-    scores = np.array([by_class[label][0] if label in by_class else math.nan for label in range(classes)])
-    # Classes do not compete, so one recount serves them all.
-    counts = recounted(scores[predictions.label])
-    return Confidence(
-        **vars(pooled),
-        classes={
-            class_names[label]: ScoreCurves(best(score, counts[:, label]), **curves)
-            for label, (score, curves) in by_class.items()
-        },
-    )
-
-
-def _figures(tp: Ints, fp: Ints, fn: Ints, images: int, settings: Settings) -> dict[str, Any]:
-    weighted = fbeta(tp, fp, fn, settings.goal.beta)
-    return {"tp": tp, "fp": fp, "fn": fn, **ratios(tp, fp, fn), "fbeta": weighted, "fppi": ratio(fp, images)}
-
-
-def _curves(scored: _Scored, images: int, settings: Settings) -> tuple[float, dict[str, Any]]:
-    """The best score, and the other fields of ``ScoreCurves``."""
-    objects = len(scored.object_image)
-    left_out = ~(scored.correct | scored.false_alarm)
-    curve = trace(scored.score[scored.correct], scored.score[scored.false_alarm], also_at=scored.score[left_out])
-    figures = _figures(curve.hits, curve.alarms, objects - curve.hits, images, settings)
-    froc = Froc(curve.threshold, figures["fppi"], figures["recall"])
-    miss_rates = 1 - np.array([last_within(froc.fppi, rate, froc.recall) for rate in LAMR_RATES])
-    return best_threshold(curve, figures, settings.goal), {
-        "lamr": float(np.exp(np.mean(np.log(np.maximum(miss_rates, _LEAST_MISS_RATE))))),
-        "recall_at_fppi": last_within(froc.fppi, settings.fppi, froc.recall),
-        "pr": precision_recall(curve, objects),
-        "froc": froc,
-        "afroc": _afroc(scored, images),
-    }
-
-
-def _afroc(scored: _Scored, images: int) -> ScoreRoc:
-    """A ROC whose positives are the objects, and whose negatives are the images that have none."""
-    free = np.bincount(scored.object_image, minlength=images) == 0
-    alarming = scored.false_alarm & free[scored.image]
-    _, tops = top_scores(scored.image[alarming], scored.score[alarming])
-    return roc_of_samples(Sample(scored.score[scored.correct], len(scored.object_image)), Sample(tops, int(free.sum())))
+    tracer = _Tracer(outcomes, outcomes.at(settings.iou, strict=settings.strict), recount, images, settings)
+    labels = outcomes.objects.label, outcomes.predictions.label
+    (pooled,) = tracer.curves(np.zeros_like(labels[0]), np.zeros_like(labels[1]), 1)
+    by_class = tracer.curves(*labels, len(class_names)) if len(class_names) > 1 else [pooled]
+    present = np.union1d(labels[0][~outcomes.objects.ignored], labels[1]).tolist() if class_names else []
+    return Confidence(**vars(pooled), classes={class_names[label]: by_class[label] for label in present})

@@ -30,9 +30,9 @@ def fbeta(tp: ArrayLike, fp: ArrayLike, fn: ArrayLike, beta: float) -> Floats:
     return ratio(np.multiply(1 + weight, tp), weight * np.add(tp, fn) + np.add(tp, fp))
 
 
-def plain(figures: Mapping[str, Any]) -> dict[str, Any]:
-    """NumPy's single numbers as Python's."""
-    return {name: value.item() for name, value in figures.items()}
+def plain(figures: Mapping[str, Any], place: int = 0) -> dict[str, Any]:
+    """One entry of each array, or each single number, as Python's own."""
+    return {name: values.item(place) for name, values in figures.items()}
 
 
 @dataclass(frozen=True)

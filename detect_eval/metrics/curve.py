@@ -24,7 +24,8 @@ def trace(hits: Floats, alarms: Floats, *, also_at: ArrayLike = (), strict: bool
     rising = thresholds(hits, alarms, np.asarray(also_at, np.float64), np.array([np.inf]), tie=tie)
     counts = count_reaching(hits, rising)[::-1], count_reaching(alarms, rising)[::-1]
     if strict:
-        rising = np.append(np.nextafter(rising[0], -np.inf), rising[:-1])
+        below_all = min(np.ceil(rising[0]) - 1, np.nextafter(rising[0], -np.inf))
+        rising = np.append(below_all, rising[:-1])
     return Curve(rising[::-1], *counts)
 
 

@@ -28,18 +28,14 @@ def precision_recall(curve: Curve, positives: int) -> PrecisionRecall:
     return PrecisionRecall(area, curve.threshold[1:], precision, recall[1:])
 
 
-def best_threshold(curve: Curve, figures: Mapping[str, Floats], goal: Goal) -> float:
-    """Of the thresholds that let something through and keep the limits; NaN if there is none.
+def best_thresholds(curve: Curve, figures: Mapping[str, Floats], goal: Goal) -> Floats:
+    """Those that let something through and keep the limits, the best first. Without limits, only the best and its ties.
 
     Ties go to the higher F1, so that the best precision is not bought with less recall than it need be, and then to
     the higher threshold.
     """
-    allowed = (curve.hits + curve.alarms > 0) & ~np.isnan(figures[goal.best])
-    for limit in goal.limits:
-        allowed &= limit.holds(figures[limit.figure])
-    points = np.flatnonzero(allowed)
-    if not len(points):
-        return math.nan
-    values = figures[goal.best][points]
-    points = points[values == values.max()]
-    return float(curve.threshold[points[figures["f1"][points].argmax()]])
+    values = figures[goal.best]
+    points = np.flatnonzero((curve.hits + curve.alarms > 0) & ~np.isnan(values) & goal.is_kept_by(figures))
+    if not goal.limits:
+        points = points[values[points] == values[points].max(initial=0)]
+    return curve.threshold[points[np.lexsort((-figures["f1"][points], -values[points]))]]

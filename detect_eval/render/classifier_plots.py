@@ -55,7 +55,8 @@ def plots_of_one(
     now: Matrix, best: BestThreshold, sweep: ThresholdSweep, roc: ScoreRoc, pr: PrecisionRecall, settings: Settings
 ) -> dict[str, Figure]:
     positive = literal(settings["positive"])
-    labels = f"threshold {settings['threshold']:.4g}", f"best {settings['best']}, at {best.threshold:.4g}"
+    within = " within the limits" if settings["limit"] else ""
+    labels = f"threshold {settings['threshold']:.4g}", f"best {settings['best']}{within}, at {best.threshold:.4g}"
 
     roc_plot, axes = new_plot(f"ROC of “{positive}”", _FPR, _TPR, SQUARE)
     draw_luck(axes)
@@ -78,7 +79,7 @@ def plots_of_one(
     if not math.isnan(best.threshold):
         axes.axvline(best.threshold, color=ORANGE, linestyle=":", label=labels[1])
     axes.autoscale(axis="x")
-    legend_below(sweep_plot, 5)
+    legend_below(sweep_plot, 3)
     return {"roc": roc_plot, "pr": pr_plot, "sweep": sweep_plot}
 
 

@@ -18,7 +18,8 @@ MOST_CLASSES = 9
 
 def confidence_plots(confidence: Confidence, settings: Settings) -> dict[str, Figure]:
     at = threshold(settings.iou, strict=settings.strict)
-    best = f"best {settings.goal.best}, at a score of {confidence.best.score:.4g}"
+    within = " within the limits" if settings.goal.limits else ""
+    best = f"best {settings.goal.best}{within}, at a score of {confidence.best.score:.4g}"
     return {
         "pr": _plot_pr(confidence, at, best),
         "froc": _plot_froc(confidence, at, best),

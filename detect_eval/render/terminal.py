@@ -6,6 +6,7 @@ from typing import Any
 
 from rich.text import Text
 
+from detect_eval.data.settings import Settings
 from detect_eval.errors import counted
 from detect_eval.metrics.counts import Counts
 from detect_eval.render import tables
@@ -58,6 +59,8 @@ def _inputs(summary: Summary) -> list[Text]:
         f"match by {settings['match']}",
         "JIT on (compiled)" if summary.compiled else "JIT off (plain Python)",
     ]
+    if "coco" in summary.report and settings["max_dets"] != Settings.max_dets:
+        notes.insert(2, f"COCO's cap {settings['max_dets']:,}")
     lines = [
         f"Truth:       {truth} ({gt['format']}: {printable(summary.sources[0])})",
         f"Predictions: {predictions} ({pred['format']}: {printable(summary.sources[1])})",
