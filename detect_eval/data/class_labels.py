@@ -1,6 +1,5 @@
 """A classifier's labels as people write them: numbers, true and false in many spellings, or words."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -29,11 +28,11 @@ def spelling(value: object) -> str:
         value = value.item()
     if isinstance(value, bytes):
         value = value.decode(errors="backslashreplace")
-    if value is None or (isinstance(value, float) and math.isnan(value)):
+    text = "" if value is None else as_name(str(value).strip()).replace("−", "-")
+    if text.lower() in ("nan", "<na>"):
         return ""
-    text = as_name(str(value).strip()).replace("−", "-")
     whole = _WHOLE.fullmatch(str(float(text)) if _EXPONENT.fullmatch(text) else text)
-    return whole[1] if whole else "" if text.lower() in ("nan", "<na>") else text
+    return whole[1] if whole else text
 
 
 @dataclass(frozen=True)

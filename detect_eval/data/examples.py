@@ -25,7 +25,7 @@ class Examples:
     table: Floats | None = None  # the scores of every class, if ``pred`` is the highest of them
     warnings: tuple[str, ...] = ()
 
-    def warning(self, *warnings: str) -> "Examples":
+    def with_warnings(self, *warnings: str) -> "Examples":
         return replace(self, warnings=(*self.warnings, *warnings))
 
 
@@ -68,14 +68,14 @@ def with_scores(truth: LabelColumn, scores: Scores, positive: object) -> Example
                 f"{truth.field} has the classes {examples(names.values(), most=8)}, and one score can be for only one "
                 "of them. Name it with --positive, or give a --score for each class."
             )
-        found = found.warning(*misnamed_warnings(scores, found.classes[chosen], vocabulary))
+        found = found.with_warnings(*misnamed_warnings(scores, found.classes[chosen], vocabulary))
         return _against_the_rest(found, chosen, scores.values[:, 0])
 
     keys = list(map(vocabulary.key, columns))
     table = scores.values[:, [keys.index(key) for key in names]]
     why_not = why_no_probabilities(table)
     if why_not:
-        found = found.warning(
+        found = found.with_warnings(
             f"Curves and thresholds take each column of scores by itself, and {why_not}. If they are logits, apply a "
             "softmax first."
         )
@@ -90,9 +90,10 @@ def _classes(
     """The name under each class's key, and the examples as yet without predictions."""
     names = vocabulary.names(columns)
     keys, text = list(names), spelling(positive)
-    wanted = (
-        [vocabulary.key(text), vocabulary.key(text.swapcase())] if positive is not None else [YES] * (len(keys) == 2)
-    )
+    if positive is None:
+        wanted = [YES] if len(keys) == 2 else []
+    else:
+        wanted = [vocabulary.key(text), vocabulary.key(text.swapcase())]
     chosen = next((keys.index(key) for key in wanted if key in keys), None)
     if chosen is None and positive is not None:
         problem = f"--positive is {quote(text)}, which is not among the classes {examples(names.values(), most=8)}."
@@ -102,7 +103,7 @@ def _classes(
             raise InputError(problem)
         names[wanted[0]], chosen, warnings = text, 1, [*warnings, problem]
     found = Examples(tuple(names.values()), _labels(truth, vocabulary, names), chosen)
-    return names, found.warning(*vocabulary.warnings(), *warnings)
+    return names, found.with_warnings(*vocabulary.warnings(), *warnings)
 
 
 def _labels(column: LabelColumn, vocabulary: Vocabulary, names: dict[str, str]) -> Ints:
@@ -125,4 +126,4 @@ def _noting_two_classes(found: Examples) -> Examples:
         f"Neither of the classes {examples(found.classes)} is known to be the positive one, so tp, precision and the "
         "rest pool both. Name it with --positive."
     )
-    return found.warning(warning)
+    return found.with_warnings(warning)

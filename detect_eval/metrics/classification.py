@@ -1,6 +1,5 @@
 """A classifier's figures: at one threshold, over all of them, and of its probabilities."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -159,7 +158,8 @@ def curves_of_many(classes: Sequence[str], truth: Ints, table: Floats) -> dict[s
 
 
 def _best(curve: Curve, figures: dict[str, Any], goal: Goal) -> BestThreshold:
-    threshold = float(next(iter(best_thresholds(curve, figures, goal)), math.nan))
-    point = int(np.argmax(curve.threshold == threshold))
-    there = plain(figures, point)
-    return BestThreshold(**(dict.fromkeys(there, math.nan) if math.isnan(threshold) else there), threshold=threshold)
+    candidates = best_thresholds(curve, figures, goal)
+    if not len(candidates):
+        return BestThreshold.undefined()
+    point = int(np.argmax(curve.threshold == candidates[0]))
+    return BestThreshold(**plain(figures, point), threshold=float(candidates[0]))

@@ -1,6 +1,5 @@
 """Curves over the detector's score, at one IoU threshold."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -117,8 +116,7 @@ class _Tracer:
 
         Each try is a whole matching, so after the first few they take ever longer strides.
         """
-        undefined = BestScore(**dict.fromkeys(BestScore.__dataclass_fields__, math.nan))  # type: ignore[arg-type]
-        bests = [undefined] * len(candidates)
+        bests = [BestScore.undefined()] * len(candidates)
         rank, waiting = 0, [group for group, scores in enumerate(candidates) if len(scores)]
         while waiting:
             scores = np.full(len(candidates), np.inf)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,10 +13,17 @@ MOST_JSON_POINTS = 1001
 # As the metadata of a field.
 PYTHON_ONLY = {"json": False}
 
+Kind = TypeVar("Kind", bound="Section")
+
 
 @dataclass(frozen=True, eq=False)
 class Section:
     """Figures under one path. Each field has the same name in JSON."""
+
+    @classmethod
+    def undefined(cls: type[Kind]) -> Kind:
+        """With NaN in every field."""
+        return cls(**{field.name: math.nan for field in fields(cls)})
 
     def to_dict(self) -> dict[str, Any]:
         """NaN becomes None. Curves keep at most 1,001 points, and those of single classes are left out."""

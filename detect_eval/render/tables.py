@@ -10,7 +10,7 @@ from rich.text import Text
 
 from detect_eval.render.text import figure, printable, shortened
 
-WIDTH = 80
+_WIDTH = 80
 RATIOS = ("precision", "recall", "f1")
 _SHORTEST_NAME, _LONGEST_NAME = 14, 26
 
@@ -44,7 +44,7 @@ def headline(name: str, value: float | None, remark: str) -> Text:
 def table(rows: Sequence[Sequence[str]]) -> list[Text]:
     """The first row is the header. The first column is set left and cut to fit, and the others are set right."""
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)][1:]
-    room = min(max(WIDTH - sum(widths) - 2 * len(widths), _SHORTEST_NAME), _LONGEST_NAME)
+    room = min(max(_WIDTH - sum(widths) - 2 * len(widths), _SHORTEST_NAME), _LONGEST_NAME)
     names = [rows[0][0], *(shortened(row[0], room) for row in rows[1:])]
     widths.insert(0, max(map(cell_len, names)))
     lines = []
