@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 
 from detect_eval.arrays import Floats
-from detect_eval.data.examples import Examples, why_no_probabilities
+from detect_eval.data.classifier.examples import Examples, why_no_probabilities
 from detect_eval.data.goals import Goal
 from detect_eval.data.options import checked_number
 from detect_eval.errors import LeftOutError

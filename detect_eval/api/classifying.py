@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from detect_eval.api.classification import Classification, classification_of
 from detect_eval.arrays import Floats
-from detect_eval.data.class_labels import LabelColumn, spelling
-from detect_eval.data.examples import with_predictions, with_scores
+from detect_eval.data.classifier.examples import with_predictions, with_scores
+from detect_eval.data.classifier.labels import LabelColumn, spelling
+from detect_eval.data.classifier.score_columns import Scores
 from detect_eval.data.goals import CLASSIFIER_FIGURES, Goal
 from detect_eval.data.options import checked_number
-from detect_eval.data.score_columns import Scores
 from detect_eval.data.shapes import LARGEST_COORDINATE
 from detect_eval.data.values import Converter, folded
 from detect_eval.errors import InputError, quote

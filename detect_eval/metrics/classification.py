@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
-from detect_eval.data.examples import Examples
+from detect_eval.data.classifier.examples import Examples
 from detect_eval.data.goals import Goal
 from detect_eval.metrics.counts import Averages, average, plain
 from detect_eval.metrics.curve import Curve, mean_of_defined, trace

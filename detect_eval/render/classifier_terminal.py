@@ -74,7 +74,7 @@ def _headlines(report: Report) -> list[Text]:
     rates = "" if report["settings"]["positive"] is None else f"; {listed(report, ('tpr', 'tnr', 'fpr', 'fnr'))}"
     lines = [headline("accuracy", report["accuracy"], f"share right{rates}")]
     if "roc" in report:
-        mean = ", mean of the classes" if "classes" in report["roc"] else ""
+        mean = " (class mean)" if "classes" in report["roc"] else ""
         meaning = f"how often a positive outscores a negative{mean}"
         undefined = "undefined: it needs both positives and negatives"
         lines.append(headline("roc.auc", report["roc"]["auc"], undefined if report["roc"]["auc"] is None else meaning))

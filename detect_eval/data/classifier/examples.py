@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from detect_eval.arrays import Floats, Ints
-from detect_eval.data.class_labels import YES, LabelColumn, Vocabulary, spelling
-from detect_eval.data.score_columns import Scores, classes_of_columns, misnamed_warnings
+from detect_eval.data.classifier.labels import YES, LabelColumn, Vocabulary, spelling
+from detect_eval.data.classifier.score_columns import Scores, classes_of_columns, misnamed_warnings
 from detect_eval.errors import InputError, counted, examples, quote, suggestion
 
 _FRACTION = re.compile(r"-?\d*[.,]\d+(?:e-\d+)?")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import product, takewhile
 
 from detect_eval.arrays import Floats
-from detect_eval.data.class_labels import LabelColumn, Vocabulary, spelling
+from detect_eval.data.classifier.labels import LabelColumn, Vocabulary, spelling
 from detect_eval.errors import InputError, counted, examples, quote
 
 _SAY_WHICH = "Say which is which: --score CLASS=COLUMN, or in Python a dict from class to scores."
