@@ -310,3 +310,8 @@ def test_dlib_leaves_out_a_score_of_zero_in_any_file_of_a_folder(write, tmp_path
     assert math.isnan(de.load(tmp_path / "pred").score[0])
     write("pred/b.xml", dlib(BOX.format(" detection_score='2'/>"), "b.jpg"))
     assert de.load(tmp_path / "pred").score.tolist() == [0, 2]
+
+
+def test_the_outline_of_a_box_runs_clockwise_from_its_top_left(write):
+    loaded = de.load(write("gt.jsonl", [{"image": "a", "objects": [box(1, 2, 3, 4)]}]))
+    assert [ring.tolist() for ring in loaded.outline(0)] == [[[1, 2], [3, 2], [3, 4], [1, 4]]]

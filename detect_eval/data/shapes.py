@@ -161,7 +161,7 @@ class Shapes:
     def as_outlines(self) -> Outlines:
         """Each record's outline, or else the corners of its envelope."""
         rows = np.flatnonzero(~self.has_outline)
-        corners = self.take(rows).envelopes()[:, [[0, 1], [0, 3], [2, 3], [2, 1]]]
+        corners = self.take(rows).envelopes()[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
         places = np.arange(len(self))
         places[rows] = len(self) + np.arange(len(rows))
         return Outlines.concatenate([self.outlines, Outlines.from_polygons(corners)]).take(places)
