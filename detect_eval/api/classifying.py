@@ -17,7 +17,7 @@ from detect_eval.data.options import checked_number
 from detect_eval.data.shapes import LARGEST_COORDINATE
 from detect_eval.data.values import Converter, folded
 from detect_eval.errors import InputError, quote
-from detect_eval.formats.delimited import has_column, read_columns
+from detect_eval.formats.delimited import Delimited
 from detect_eval.formats.source import Source, paused_gc
 
 THRESHOLD = 0.5
@@ -56,10 +56,10 @@ def classify(
 def classify_file(path: str, truth: str, score: Sequence[str], pred: str | None, **options: Any) -> Classification:
     """Each of ``score`` is a column, or CLASS=COLUMN, or several of these between commas."""
     _check_one_kind(bool(score), pred is not None)
-    source = Source(Path(path))
-    pairs = _score_columns(score, source)
     with paused_gc():
-        sheet = read_columns(source, [truth, *([] if pred is None else [pred]), *(column for _, column in pairs)])
+        file = Delimited(Source(Path(path)))
+        pairs = _score_columns(score, file)
+        sheet = file.read_columns([truth, *([] if pred is None else [pred]), *(column for _, column in pairs)])
 
     def labels(column: str) -> LabelColumn:
         return LabelColumn.of(sheet.columns[column], f"the column {quote(column)}", sheet.convert)
@@ -101,11 +101,11 @@ def _check_one_kind(has_score: bool, has_pred: bool) -> None:
         raise InputError("Give either the classifier's scores (--score) or its predicted classes (--pred).")
 
 
-def _score_columns(given: Sequence[str], source: Source) -> list[tuple[str, str]]:
+def _score_columns(given: Sequence[str], file: Delimited) -> list[tuple[str, str]]:
     """The name and the column of each score. A comma or an equals sign may also be part of a column's own name."""
 
     def split(text: str, mark: str, most: int = -1) -> list[str]:
-        return [text] if mark not in text or has_column(source, text) else text.split(mark, most)
+        return [text] if mark not in text or file.has_column(text) else text.split(mark, most)
 
     pairs = [split(part.strip(), "=", 1) for text in given for part in split(text, ",")]
     return [(pair[0], pair[-1]) for pair in pairs]

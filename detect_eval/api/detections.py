@@ -66,7 +66,7 @@ class Detections:
 
     def outline(self, row: int) -> list[Floats]:
         """One shape's rings, each of shape (K, 2). A mask gives its borders, and a box its four corners."""
-        return [ring.copy() for ring in rings_of(self._table.shapes, range(len(self))[row])]
+        return rings_of(self._table.shapes, range(len(self))[row])
 
 
 def load(

@@ -139,8 +139,7 @@ class Result:
         settings = self._plan.settings
 
         def recount(among: Bools) -> Verdicts:
-            outcomes = self._matcher.under(settings.match, settings.iou, strict=settings.strict, among=among)
-            verdicts = outcomes.at(settings.iou, strict=settings.strict)
+            _, verdicts = self._judge(settings.iou, among)
             return replace(verdicts, false_alarm=verdicts.false_alarm & among)
 
         with jit_mode(self._jit):
@@ -225,10 +224,10 @@ class Result:
                 f"({self._paired.predictions.source}). Add the scores, or judge by sweep.f1_auc, which needs none."
             )
 
-    def _judge(self, tau: float) -> tuple[Outcomes, Verdicts]:
+    def _judge(self, tau: float, among: Bools | None = None) -> tuple[Outcomes, Verdicts]:
         settings = self._plan.settings
         with jit_mode(self._jit):
-            outcomes = self._matcher.under(settings.match, tau, strict=settings.strict)
+            outcomes = self._matcher.under(settings.match, tau, strict=settings.strict, among=among)
         return outcomes, outcomes.at(tau, strict=settings.strict)
 
     @cached_property

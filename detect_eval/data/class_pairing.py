@@ -58,11 +58,12 @@ def pair_classes(truth: Table, predictions: Table, settings: Settings) -> ClassP
 
     names = sorted({*defined, *predicted_names.values(), *([UNLABELLED] if unlabelled else [])})
     index = {name: label for label, name in enumerate(names)}
+    of_truth = {ref: index[name] for ref, name in truth_names.items()}
     return ClassPairing(
         tuple(names),
-        {ref: index[name] for ref, name in truth_names.items()},
+        of_truth,
         {ref: index[name] for ref, name in predicted_names.items()},
-        _in_id_order({ref: index[name] for ref, name in truth_names.items()}, index.get(UNLABELLED)),
+        _in_id_order(of_truth, index.get(UNLABELLED)),
         warnings=(*warnings, *unlabelled),
     )
 

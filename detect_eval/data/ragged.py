@@ -37,5 +37,12 @@ def groups(owner: Ints, count: int) -> list[Ints]:
     return np.split(np.argsort(owner, kind="stable"), np.cumsum(np.bincount(owner, minlength=count))[:-1])
 
 
+def replacing(count: int, rows: Ints) -> Ints:
+    """What to take from ``count`` lists and more after them, so that those others stand in for the chosen rows."""
+    places = np.arange(count)
+    places[rows] = count + np.arange(len(rows))
+    return places
+
+
 def concatenate(all_starts: Sequence[Ints]) -> Ints:
     return starts_of(np.concatenate([np.diff(starts) for starts in all_starts]))

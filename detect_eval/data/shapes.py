@@ -162,9 +162,8 @@ class Shapes:
         """Each record's outline, or else the corners of its envelope."""
         rows = np.flatnonzero(~self.has_outline)
         corners = self.take(rows).envelopes()[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
-        places = np.arange(len(self))
-        places[rows] = len(self) + np.arange(len(rows))
-        return Outlines.concatenate([self.outlines, Outlines.from_polygons(corners)]).take(places)
+        both = Outlines.concatenate([self.outlines, Outlines.from_polygons(corners)])
+        return both.take(ragged.replacing(len(self), rows))
 
     def times(self, sizes: Floats) -> "Shapes":
         """Each record multiplied by its own width and height. There must be no masks."""

@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice
 
 from detect_eval.arrays import Floats
@@ -29,76 +30,76 @@ class Sheet:
         return read_numbers(self.columns[name], f"the column {quote(name)}", self.convert)
 
 
-def read_columns(source: Source, names: Sequence[str]) -> Sheet:
-    """The header is the first row that has all of the names, under any separator and in any letter case."""
-    separator, (header_line, header) = _find_header(source, names)
-    places = [_place(name, header, f"{source.name}, line {header_line}") for name in names]
-    lines, rows = [], []
-    for line, cells in _rows(source, separator):
-        # Files that were joined have the header again.
-        if line <= header_line or cells == header or _is_comment(cells):
-            continue
-        if len(cells) != len(header):
-            _check_length(cells, header, f"{source.name}, line {line}")
-        lines.append(line)
-        rows.append(cells)
-    if not rows:
-        raise InputError(f"{source.name} has a header and no rows. Add a row for each example.")
-    columns = {name: [cells[place] for cells in rows] for name, place in zip(names, places, strict=True)}
-    return Sheet(columns, Converter(lambda row: f"{source.name}, line {lines[row]}"))
+class Delimited:
+    def __init__(self, source: Source) -> None:
+        self._name = source.name
+        self._lines = io.StringIO(source.text.replace("\ufeff", "").replace(_END, ""), newline="").readlines()
+        # Those that could be the header, under each separator.
+        self._top_rows = [
+            (separator, row)
+            for separator in _SEPARATORS
+            for row in islice(self._rows(separator, strict=False), _MOST_LINES_ABOVE_THE_HEADER)
+        ]
 
+    def has_column(self, name: str) -> bool:
+        return _as_header(name) in self._top_cells
 
-def has_column(source: Source, name: str) -> bool:
-    return any(_as_header(name) in map(_as_header, cells) for _, (_, cells) in _top_rows(source))
+    def read_columns(self, names: Sequence[str]) -> Sheet:
+        """The header is the first row that has all of the names, under any separator and in any letter case."""
+        separator, (header_line, header) = self._find_header(names)
+        places = [_place(name, header, f"{self._name}, line {header_line}") for name in names]
+        lines, rows = [], []
+        for line, cells in self._rows(separator):
+            # Files that were joined have the header again.
+            if line <= header_line or cells == header or _is_comment(cells):
+                continue
+            if len(cells) != len(header):
+                _check_length(cells, header, f"{self._name}, line {line}")
+            lines.append(line)
+            rows.append(cells)
+        if not rows:
+            raise InputError(f"{self._name} has a header and no rows. Add a row for each example.")
+        columns = {name: [cells[place] for cells in rows] for name, place in zip(names, places, strict=True)}
+        return Sheet(columns, Converter(lambda row: f"{self._name}, line {lines[row]}"))
+
+    @cached_property
+    def _top_cells(self) -> set[str]:
+        return {_as_header(cell) for _, (_, cells) in self._top_rows for cell in cells}
+
+    def _rows(self, separator: str, *, strict: bool = True) -> Iterator[Row]:
+        """Those that are not blank, each with the line on which it starts."""
+        lines = map(str.strip, self._lines) if separator == " " else self._lines
+        reader = csv.reader(chain(lines, [_END]), delimiter=separator, skipinitialspace=True)
+        line = 1
+        try:
+            for row in reader:
+                if row == [_END]:
+                    return
+                cells = list(map(str.strip, row))
+                if any(cells) and not cells[-1].endswith(_END):
+                    yield line, cells
+                start, line = line, reader.line_num + 1
+            line, cause = start, "a quote is never closed"
+        except csv.Error as error:
+            cause = f"{error}; is a quote never closed?"
+        if strict:
+            raise InputError(f"{self._name}, line {line}: not valid CSV ({cause}). Correct the row.")
+
+    def _find_header(self, names: Sequence[str]) -> tuple[str, Row]:
+        wanted = set(map(_as_header, names))
+        if not self._top_rows:
+            raise InputError(f"{self._name} is empty. Give a CSV file with a header, and a row for each example.")
+
+        def fit(candidate: tuple[str, Row]) -> tuple[int, bool, bool]:
+            separator, (_, cells) = candidate
+            # A title may well name the columns, between spaces.
+            return len(wanted & set(map(_as_header, cells))), separator != " ", len(cells) > 1
+
+        return max(self._top_rows, key=fit)
 
 
 def _as_header(name: str) -> str:
     return folded(name.lstrip("# ").replace("_", " "))
-
-
-def _rows(source: Source, separator: str, *, strict: bool = True) -> Iterator[Row]:
-    """Those that are not blank, each with the line on which it starts."""
-    lines: Iterator[str] = io.StringIO(source.text.replace("\ufeff", "").replace(_END, ""), newline="")
-    if separator == " ":
-        lines = map(str.strip, lines)
-    reader = csv.reader(chain(lines, [_END]), delimiter=separator, skipinitialspace=True)
-    line = 1
-    try:
-        for row in reader:
-            if row == [_END]:
-                return
-            cells = list(map(str.strip, row))
-            if any(cells) and not cells[-1].endswith(_END):
-                yield line, cells
-            start, line = line, reader.line_num + 1
-        line, cause = start, "a quote is never closed"
-    except csv.Error as error:
-        cause = f"{error}; is a quote never closed?"
-    if strict:
-        raise InputError(f"{source.name}, line {line}: not valid CSV ({cause}). Correct the row.")
-
-
-def _top_rows(source: Source) -> list[tuple[str, Row]]:
-    """The rows that could be the header, under each separator."""
-    return [
-        (separator, row)
-        for separator in _SEPARATORS
-        for row in islice(_rows(source, separator, strict=False), _MOST_LINES_ABOVE_THE_HEADER)
-    ]
-
-
-def _find_header(source: Source, names: Sequence[str]) -> tuple[str, Row]:
-    wanted = set(map(_as_header, names))
-    candidates = _top_rows(source)
-    if not candidates:
-        raise InputError(f"{source.name} is empty. Give a CSV file with a header, and a row for each example.")
-
-    def fit(candidate: tuple[str, Row]) -> tuple[int, bool, bool]:
-        separator, (_, cells) = candidate
-        # A title may well name the columns, between spaces.
-        return len(wanted & set(map(_as_header, cells))), separator != " ", len(cells) > 1
-
-    return max(candidates, key=fit)
 
 
 def _place(name: str, header: list[str], where: str) -> int:

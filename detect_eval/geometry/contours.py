@@ -8,7 +8,7 @@ from detect_eval.data.shapes import Shapes
 
 
 def rings_of(shapes: Shapes, row: int) -> list[Floats]:
-    """One record's outline, or the borders of its mask, or else the corners of its box."""
+    """One record's outline, or the borders of its mask, or else the corners of its box. The rings are copies."""
     record = shapes.take(np.array([row]))
     if record.masks is not None and record.has_mask[0] and record.masks.area[0]:
         from detect_eval.geometry.general import rings_around

@@ -28,9 +28,7 @@ def as_masks(shapes: Shapes, sizes: Ints) -> Masks:
     drawn = _draw(shapes.take(rows).as_outlines(), sizes[rows])
     if shapes.masks is None:
         return drawn
-    places = np.arange(len(shapes))
-    places[rows] = len(shapes) + np.arange(len(rows))
-    return Masks.concatenate([shapes.masks, drawn]).take(places)
+    return Masks.concatenate([shapes.masks, drawn]).take(ragged.replacing(len(shapes), rows))
 
 
 def _draw(outlines: Outlines, sizes: Ints) -> Masks:

@@ -12,7 +12,7 @@ from detect_eval.data.goals import Goal
 from detect_eval.metrics.counts import Averages, average, plain
 from detect_eval.metrics.curve import Curve, mean_of_defined, trace
 from detect_eval.metrics.matrix import Matrix, matrix_figures
-from detect_eval.metrics.pr import PrecisionRecall, best_thresholds, precision_recall
+from detect_eval.metrics.pr import PrecisionRecall, best_points, precision_recall
 from detect_eval.metrics.roc import ScoreRoc, roc_of_curve
 from detect_eval.metrics.section import Section
 
@@ -158,8 +158,7 @@ def curves_of_many(classes: Sequence[str], truth: Ints, table: Floats) -> dict[s
 
 
 def _best(curve: Curve, figures: dict[str, Any], goal: Goal) -> BestThreshold:
-    candidates = best_thresholds(curve, figures, goal)
-    if not len(candidates):
+    points = best_points(curve, figures, goal)
+    if not len(points):
         return BestThreshold.undefined()
-    point = int(np.argmax(curve.threshold == candidates[0]))
-    return BestThreshold(**plain(figures, point), threshold=float(candidates[0]))
+    return BestThreshold(**plain(figures | {"threshold": curve.threshold}, points[0]))

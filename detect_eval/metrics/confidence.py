@@ -13,8 +13,8 @@ from detect_eval.data.settings import Settings
 from detect_eval.matching.outcomes import Outcomes, Sample, Verdicts
 from detect_eval.metrics.counts import Counts, fbeta, plain, ratios, tally
 from detect_eval.metrics.curve import last_within, ratio, trace
-from detect_eval.metrics.pr import PrecisionRecall, best_thresholds, precision_recall
-from detect_eval.metrics.presence import top_scores
+from detect_eval.metrics.pr import PrecisionRecall, best_points, precision_recall
+from detect_eval.metrics.presence import holding, top_scores
 from detect_eval.metrics.roc import ScoreRoc, roc_of_samples
 from detect_eval.metrics.section import Section
 
@@ -95,7 +95,7 @@ class _Tracer:
         figures = self._figures(curve.hits, curve.alarms, len(objects) - curve.hits)
         froc = Froc(curve.threshold, figures["fppi"], figures["recall"])
         miss_rates = 1 - np.array([last_within(froc.fppi, rate, froc.recall) for rate in LAMR_RATES])
-        return best_thresholds(curve, figures, self.settings.goal), {
+        return curve.threshold[best_points(curve, figures, self.settings.goal)], {
             "lamr": float(np.exp(np.mean(np.log(np.maximum(miss_rates, _LEAST_MISS_RATE))))),
             "recall_at_fppi": last_within(froc.fppi, self.settings.fppi, froc.recall),
             "pr": precision_recall(curve, len(objects)),
@@ -106,7 +106,7 @@ class _Tracer:
     def _afroc(self, hits: Ints, alarms: Ints, objects: Ints) -> ScoreRoc:
         """A ROC whose positives are the objects, and whose negatives are the images that have none."""
         score, image = self.outcomes.predictions.score, self.outcomes.predictions.image
-        free = np.bincount(self.outcomes.objects.image[objects], minlength=self.images) == 0
+        free = ~holding(self.outcomes.objects.image[objects], self.images)
         alarms = alarms[free[image[alarms]]]
         _, tops = top_scores(image[alarms], score[alarms])
         return roc_of_samples(Sample(score[hits], len(objects)), Sample(tops, int(free.sum())))

@@ -73,12 +73,13 @@ def count(outcomes: Outcomes, verdicts: Verdicts, class_names: Sequence[str]) ->
     tp, fp, fn = tally(outcomes.objects.label, outcomes.predictions.label, verdicts, max(len(class_names), 1))
     present = np.flatnonzero(tp + fp + fn)
     tp, fp, fn = tp[present], fp[present], fn[present]
-    micro = _counts(tp.sum(), fp.sum(), fn.sum())
-    by_class = zip(present.tolist(), tp, fp, fn, strict=True) if class_names else ()
-    class_ratios = ratios(tp, fp, fn)
+    pooled, class_ratios = ratios(tp.sum(), fp.sum(), fn.sum()), ratios(tp, fp, fn)
+    micro = Counts(int(tp.sum()), int(fp.sum()), int(fn.sum()), **plain(pooled))
+    by_class = {"tp": tp, "fp": fp, "fn": fn, **class_ratios}
+    names = [class_names[label] for label in present.tolist()] if class_names else []
     return PooledCounts(
         **asdict(micro),
-        classes={class_names[label]: _counts(*counts) for label, *counts in by_class},
+        classes={name: Counts(**plain(by_class, place)) for place, name in enumerate(names)},
         micro=micro,
         macro=Averages(**average(class_ratios, np.ones_like(tp))),
         weighted=Averages(**average(class_ratios, tp + fn)),
@@ -111,10 +112,6 @@ def tally(of_objects: Ints, of_predictions: Ints, verdicts: Verdicts, groups: in
         np.bincount(of_predictions[verdicts.false_alarm], minlength=groups),
         np.bincount(of_objects[verdicts.missed], minlength=groups),
     )
-
-
-def _counts(tp: int, fp: int, fn: int) -> Counts:
-    return Counts(int(tp), int(fp), int(fn), **plain(ratios(tp, fp, fn)))
 
 
 def average(by_class: Mapping[str, Floats], weights: Ints) -> dict[str, float]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from detect_eval.arrays import Floats
+from detect_eval.arrays import Floats, Ints
 from detect_eval.data.goals import Goal
 from detect_eval.metrics.curve import Curve, ratio
 from detect_eval.metrics.section import Section
@@ -28,7 +28,7 @@ def precision_recall(curve: Curve, positives: int) -> PrecisionRecall:
     return PrecisionRecall(area, curve.threshold[1:], precision, recall[1:])
 
 
-def best_thresholds(curve: Curve, figures: Mapping[str, Floats], goal: Goal) -> Floats:
+def best_points(curve: Curve, figures: Mapping[str, Floats], goal: Goal) -> Ints:
     """Those that let something through and keep the limits, the best first. Without limits, only the best and its ties.
 
     Ties go to the higher F1, so that the best precision is not bought with less recall than it need be, and then to
@@ -38,4 +38,4 @@ def best_thresholds(curve: Curve, figures: Mapping[str, Floats], goal: Goal) -> 
     points = np.flatnonzero((curve.hits + curve.alarms > 0) & ~np.isnan(values) & goal.is_kept_by(figures))
     if not goal.limits:
         points = points[values[points] == values[points].max(initial=0)]
-    return curve.threshold[points[np.lexsort((-figures["f1"][points], -values[points]))]]
+    return points[np.lexsort((-figures["f1"][points], -values[points]))]

@@ -28,8 +28,8 @@ class ScoredPresence(Presence):
 def presence(outcomes: Outcomes, verdicts: Verdicts, images: int, beta: float, *, scored: bool) -> Presence:
     """Ignored objects, and the predictions left out with them, are as good as absent."""
     predictions, counted = outcomes.predictions, verdicts.correct | verdicts.false_alarm
-    positive = _holding(outcomes.objects.image[~outcomes.objects.ignored], images)
-    predicted = _holding(predictions.image[counted], images)
+    positive = holding(outcomes.objects.image[~outcomes.objects.ignored], images)
+    predicted = holding(predictions.image[counted], images)
     tn, fp, fn, tp = np.bincount(2 * positive + predicted, minlength=4)
     figures = plain(matrix_figures(tp, fp, fn, tn, beta))
     if not scored:
@@ -47,5 +47,5 @@ def top_scores(image: Ints, score: Floats) -> tuple[Ints, Floats]:
     return holders, tops[holders]
 
 
-def _holding(image: Ints, images: int) -> Bools:
+def holding(image: Ints, images: int) -> Bools:
     return np.bincount(image, minlength=images) > 0

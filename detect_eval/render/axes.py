@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,14 +10,15 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
+from detect_eval.arrays import Floats
 from detect_eval.metrics.roc import Roc
+from detect_eval.metrics.section import Section
 from detect_eval.render.text import figure, shortened
 
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#777777"
 WIDE, SQUARE = (7.2, 5.2), (6.2, 6.6)
 SHARES = (-0.01, 1.01)
-# A line for each of precision, recall and F1.
-RATIO_STYLES = {"precision": (BLUE, "--"), "recall": (ORANGE, "-."), "f1": ("black", "-")}
+_RATIO_STYLES = {"precision": (BLUE, "--"), "recall": (ORANGE, "-."), "f1": ("black", "-")}
 
 
 def new_plot(title: str, x_label: str, y_label: str, inches: tuple[float, float] = WIDE) -> tuple[Figure, Axes]:
@@ -36,6 +38,15 @@ def literal(text: str, longest: int = 24) -> str:
 
 def legend_below(plot: Figure, columns: int) -> None:
     plot.legend(loc="outside lower center", ncols=columns, frameon=False, fontsize=9)
+
+
+def draw_sweep(
+    axes: Axes, thresholds: Floats, sweep: Section, *, strict: bool, label: Callable[[str], str] = str
+) -> None:
+    """Precision, recall and F1 as steps. A value holds up to its threshold, or if ``strict``, from it on."""
+    where = "steps-post" if strict else "steps-pre"
+    for name, (colour, line) in _RATIO_STYLES.items():
+        axes.plot(thresholds, getattr(sweep, name), line, drawstyle=where, color=colour, label=label(name))
 
 
 def draw_roc(axes: Axes, roc: Roc, name: str, why_undefined: str = "it needs both positives and negatives") -> None:

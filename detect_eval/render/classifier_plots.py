@@ -15,11 +15,11 @@ from detect_eval.render.axes import (
     BLUE,
     GREY,
     ORANGE,
-    RATIO_STYLES,
     SQUARE,
     draw_luck,
     draw_point,
     draw_roc,
+    draw_sweep,
     legend_below,
     literal,
     new_plot,
@@ -72,9 +72,7 @@ def plots_of_one(
     legend_below(pr_plot, 3)
 
     sweep_plot, axes = new_plot(f"Figures of “{positive}” at every threshold", "threshold on the score", "figure")
-    where = "steps-post" if settings["strict"] else "steps-pre"
-    for name, (colour, line) in RATIO_STYLES.items():
-        axes.plot(sweep.threshold, getattr(sweep, name), line, drawstyle=where, color=colour, label=name)
+    draw_sweep(axes, sweep.threshold, sweep, strict=settings["strict"])
     axes.axvline(settings["threshold"], color=GREY, linestyle=":", label=labels[0])
     if not math.isnan(best.threshold):
         axes.axvline(best.threshold, color=ORANGE, linestyle=":", label=labels[1])

@@ -1,18 +1,13 @@
 """A classifier's summary. It reads the result's JSON form, so the two cannot disagree."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from rich.text import Text
 
 from detect_eval.errors import counted
 from detect_eval.render import tables
-from detect_eval.render.tables import RATIOS, cells, headline, listed, shown, table
+from detect_eval.render.tables import RATIOS, Report, cells, headline, listed, shown, table
 from detect_eval.render.text import printable, shortened
 
 _MOST_CLASSES = 8
-
-Report = Mapping[str, Any]
 
 
 def classifier_lines(report: Report, source: str) -> list[Text]:
@@ -41,8 +36,8 @@ def _inputs(report: Report, source: str) -> list[Text]:
         )
     lines.append(f"Predicted:   {rule}")
     if "best" in report:
-        first, *others = tables.best_lines(report["best"], "--threshold", report["best"]["threshold"], settings)
-        lines += [f"Best:        {first}", *(f"{'':<13}{line}" for line in others)]
+        best = report["best"]
+        lines += tables.under_label("Best:", tables.best_lines(best, "--threshold", best["threshold"], settings))
     return list(map(Text, lines))
 
 

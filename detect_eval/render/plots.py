@@ -10,11 +10,11 @@ from detect_eval.metrics.roc import IouRoc
 from detect_eval.metrics.sweep import Sweep
 from detect_eval.render.axes import (
     GREY,
-    RATIO_STYLES,
     SQUARE,
     draw_luck,
     draw_point,
     draw_roc,
+    draw_sweep,
     legend_below,
     literal,
     new_plot,
@@ -28,10 +28,11 @@ def plot_sweep(sweep: Sweep, settings: Settings) -> Figure:
         "IoU threshold τ: how tightly a prediction must fit to count",
         "figure at τ",
     )
-    where = "steps-post" if settings.strict else "steps-pre"
-    for name, (colour, line) in RATIO_STYLES.items():
-        label = f"{name}, area {figure(getattr(sweep, f'{name}_auc'))}"
-        axes.plot(sweep.tau, getattr(sweep, name), line, drawstyle=where, color=colour, label=label)
+
+    def with_area(name: str) -> str:
+        return f"{name}, area {figure(getattr(sweep, f'{name}_auc'))}"
+
+    draw_sweep(axes, sweep.tau, sweep, strict=settings.strict, label=with_area)
     axes.axvline(settings.iou, color=GREY, linestyle=":", label=f"τ = {settings.iou:g}")
     legend_below(plot, 4)
     return plot

@@ -14,6 +14,8 @@ _WIDTH = 80
 RATIOS = ("precision", "recall", "f1")
 _SHORTEST_NAME, _LONGEST_NAME = 14, 26
 
+Report = Mapping[str, Any]
+
 
 def warning_lines(warnings: Iterable[str]) -> list[Text]:
     """Not wrapped, so that a name can be searched for and copied."""
@@ -22,6 +24,10 @@ def warning_lines(warnings: Iterable[str]) -> list[Text]:
 
 def paragraphs(*blocks: Sequence[Text]) -> list[Text]:
     return [line for block in blocks if block for line in (*block, Text())][:-1]
+
+
+def under_label(label: str, remarks: Iterable[str]) -> list[str]:
+    return [f"{'' if row else label:<13}{remark}" for row, remark in enumerate(remarks)]
 
 
 def shown(value: float | None) -> str:

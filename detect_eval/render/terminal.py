@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from rich.text import Text
 
@@ -10,7 +9,7 @@ from detect_eval.data.settings import Settings
 from detect_eval.errors import counted
 from detect_eval.metrics.counts import Counts
 from detect_eval.render import tables
-from detect_eval.render.tables import RATIOS, cells, headline, listed, shown, table
+from detect_eval.render.tables import RATIOS, Report, cells, headline, listed, shown, table
 from detect_eval.render.text import figure, printable, shortened, threshold
 
 TAUS = (0.1, 0.25, 0.5, 0.75, 0.9)
@@ -19,8 +18,6 @@ WORST_IMAGES = 5
 _MOST_CLASSES, _MOST_CLASSES_WITH_AP, _MOST_CLASSES_ALONE = 6, 4, 12
 _SIZES = ("small", "medium", "large")
 _AP_COLUMNS = {"coco": ("ap", "ap50", "ap75"), "voc": ("ap", "ap_11")}
-
-Report = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -85,7 +82,7 @@ def _scores(report: Report) -> list[str]:
             first, *others = remarks or ["--min-score S drops the weak ones"]
             together = f"every prediction counts; {first}"
             remarks = [together, *others] if len(together) <= 67 else ["every prediction counts", *remarks]
-    return [f"{'' if row else 'Scores:':<13}{remark}" for row, remark in enumerate(remarks)]
+    return tables.under_label("Scores:", remarks)
 
 
 def _counts(report: Report) -> list[Text]:
