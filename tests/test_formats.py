@@ -7,7 +7,8 @@ import shapely
 from shapely import affinity
 
 import detect_eval as de
-from detect_eval.formats import native, registry
+from detect_eval.formats import registry
+from detect_eval.formats.readers import native
 
 import naive
 from helpers import box, coco_record, coco_truth, counts, warned

@@ -10,7 +10,7 @@ from pycocotools import mask as coco_mask
 import detect_eval as de
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.values import Converter
-from detect_eval.formats.rle import read_masks
+from detect_eval.formats.readers.rle import read_masks
 from detect_eval.geometry import raster
 from detect_eval.geometry.general import outlines_of
 from detect_eval.geometry.overlap import iou_matrix

@@ -17,8 +17,8 @@ from detect_eval.data.options import checked_number
 from detect_eval.data.shapes import LARGEST_COORDINATE
 from detect_eval.data.values import Converter, folded
 from detect_eval.errors import InputError, quote
-from detect_eval.formats.delimited import Delimited
-from detect_eval.formats.source import Source, paused_gc
+from detect_eval.formats.parsing.delimited import Delimited
+from detect_eval.formats.parsing.source import Source, paused_gc
 
 THRESHOLD = 0.5
 

@@ -1,1 +1,1 @@
-"""One file a format. Each has what ``registry.Format`` asks for, and a line in ``registry.FORMATS``."""
+"""Recognises, reads and writes files of labels and predictions."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from detect_eval.data.values import as_id, as_name
 from detect_eval.errors import InputError, quote
-from detect_eval.formats.source import Source
+from detect_eval.formats.parsing.source import Source
 
 PathLike = str | os.PathLike[str]
 ClassMap = PathLike | Mapping[str, str]

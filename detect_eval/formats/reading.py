@@ -9,10 +9,10 @@ from detect_eval.data.merging import merge
 from detect_eval.data.settings import BOX_FORMATS
 from detect_eval.data.table import Table
 from detect_eval.errors import EmptyInputError, InputError, check_choice, counted, examples, quote
-from detect_eval.formats.folders import files_in
-from detect_eval.formats.records import keys_of
+from detect_eval.formats.parsing.folders import files_in
+from detect_eval.formats.parsing.records import keys_of
+from detect_eval.formats.parsing.source import Source, paused_gc
 from detect_eval.formats.registry import FORMATS, RowFormat
-from detect_eval.formats.source import Source, paused_gc
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
 from detect_eval.data.table import Table
-from detect_eval.formats import coco, dlib, native, text, via, voc
-from detect_eval.formats.source import Source
+from detect_eval.formats.parsing.source import Source
+from detect_eval.formats.readers import coco, dlib, native, text, via, voc
 
 
 class Recognisable(Protocol):

@@ -16,9 +16,9 @@ from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import NO_CLASS, Ref
 from detect_eval.data.values import index_classes
 from detect_eval.errors import InputError, examples, quote
-from detect_eval.formats.records import Records
-from detect_eval.formats.rle import read_masks
-from detect_eval.formats.source import Source, paused_gc
+from detect_eval.formats.parsing.records import Records
+from detect_eval.formats.parsing.source import Source, paused_gc
+from detect_eval.formats.readers.rle import read_masks
 from detect_eval.gating.baseline import BASELINE_VERSION, KIND, OBJECT_OUTCOMES, PREDICTION_OUTCOMES, Baseline
 from detect_eval.matching.outcomes import NO_PARTNER, ObjectOutcomes, Outcomes, PredictionOutcomes, Verdicts
 

@@ -8,7 +8,7 @@ from typing import Any, get_args, get_origin
 
 from detect_eval.data.options import as_list
 from detect_eval.errors import InputError, examples, quote, suggestion
-from detect_eval.formats.source import Source
+from detect_eval.formats.parsing.source import Source
 
 if sys.version_info >= (3, 11):
     import tomllib

@@ -14,7 +14,7 @@ from detect_eval.arrays import Floats
 from detect_eval.data.paths import AMBIGUOUS, IMAGE_SUFFIXES, pair_paths
 from detect_eval.data.table import Images
 from detect_eval.errors import counted, examples
-from detect_eval.formats.folders import files_in
+from detect_eval.formats.parsing.folders import files_in
 
 _ORIENTATION_TAG = 0x0112
 _TO_UPRIGHT = {

@@ -15,8 +15,8 @@ from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Images, Ref, Table
 from detect_eval.data.values import Converter
 from detect_eval.errors import counted, quote
-from detect_eval.formats.cells import is_number, read_numbers
-from detect_eval.formats.source import Source
+from detect_eval.formats.parsing.cells import is_number, read_numbers
+from detect_eval.formats.parsing.source import Source
 
 SUFFIXES = (".txt",)
 

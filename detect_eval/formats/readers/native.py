@@ -8,8 +8,8 @@ from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Images, Ref, Table
 from detect_eval.data.values import as_id
 from detect_eval.errors import examples
-from detect_eval.formats.records import Records, keys_of
-from detect_eval.formats.source import Source
+from detect_eval.formats.parsing.records import Records, keys_of
+from detect_eval.formats.parsing.source import Source
 
 SUFFIXES = (".json", ".jsonl", ".ndjson")
 

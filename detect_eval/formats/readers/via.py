@@ -9,8 +9,8 @@ from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Images, Ref, Table
 from detect_eval.data.values import Converter
 from detect_eval.errors import InputError, counted, quote
-from detect_eval.formats.records import Records, keys_of
-from detect_eval.formats.source import Source
+from detect_eval.formats.parsing.records import Records, keys_of
+from detect_eval.formats.parsing.source import Source
 from detect_eval.geometry.ellipses import ellipse_ring
 
 SUFFIXES = (".json",)

@@ -9,9 +9,9 @@ from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import NO_CLASS, Images, Ref, Table
 from detect_eval.data.values import as_id, as_name, index_classes
 from detect_eval.errors import InputError, examples, quote
-from detect_eval.formats.records import Records, keys_of
-from detect_eval.formats.rle import read_masks
-from detect_eval.formats.source import Source
+from detect_eval.formats.parsing.records import Records, keys_of
+from detect_eval.formats.parsing.source import Source
+from detect_eval.formats.readers.rle import read_masks
 
 SUFFIXES = (".json",)
 

@@ -10,8 +10,8 @@ from itertools import chain, islice
 from detect_eval.arrays import Floats
 from detect_eval.data.values import Converter, folded
 from detect_eval.errors import InputError, counted, examples, quote, suggestion
-from detect_eval.formats.cells import read_numbers
-from detect_eval.formats.source import COMMENT_MARKS, Source
+from detect_eval.formats.parsing.cells import read_numbers
+from detect_eval.formats.parsing.source import COMMENT_MARKS, Source
 
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _MOST_LINES_ABOVE_THE_HEADER = 100

@@ -9,9 +9,9 @@ from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Images, Ref, Table
 from detect_eval.data.values import as_name
 from detect_eval.errors import InputError
-from detect_eval.formats.elements import children, tag_of, texts
-from detect_eval.formats.records import Records
-from detect_eval.formats.source import Source
+from detect_eval.formats.parsing.elements import children, tag_of, texts
+from detect_eval.formats.parsing.records import Records
+from detect_eval.formats.parsing.source import Source
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element

@@ -11,7 +11,7 @@ from detect_eval.arrays import Bytes, Ints
 from detect_eval.data import ragged
 from detect_eval.data.masks import Masks
 from detect_eval.data.values import Converter
-from detect_eval.formats.records import Records
+from detect_eval.formats.parsing.records import Records
 from detect_eval.kernels.runs import FIRST_CHARACTER, MORE, MOST_PIXELS, Runs, add_up_runs, unpack_strings
 
 _CURE = "Encode the mask again."
