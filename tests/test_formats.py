@@ -1,14 +1,11 @@
 import json
 import math
-from types import SimpleNamespace
 
 import pytest
 import shapely
 from shapely import affinity
 
 import detect_eval as de
-from detect_eval.formats import registry
-from detect_eval.formats.readers import native
 
 import naive
 from helpers import box, coco_record, coco_truth, counts, warned
@@ -183,15 +180,6 @@ def test_a_folder_is_merged_and_its_stray_files_passed_over(write, tmp_path):
     assert de.load(tmp_path / "gt", format="dlib").images == ["a.jpg"]
 
 
-def test_one_line_in_the_table_adds_a_format_with_a_suffix_of_its_own(write, tmp_path, monkeypatch):
-    write("gt/a.boxes", SAMPLES["native"])
-    with pytest.raises(de.InputError, match="holds no file"):
-        de.load(tmp_path / "gt")
-    added = SimpleNamespace(SUFFIXES=(".boxes",), recognise=native.recognise, read=native.read)
-    monkeypatch.setitem(registry.FORMATS, "boxes", added)
-    assert de.load(tmp_path / "gt").xyxy.tolist() == [[1, 2, 31, 42]]
-
-
 def test_a_broken_file_in_a_folder_is_not_passed_over(write, tmp_path):
     write("gt/a.json", via())
     write("gt/b.json", '{"b.jpg1": {"filena')
@@ -301,7 +289,7 @@ def test_dlib_flags_scores_and_encoding(write):
     path = write("a.xml", dlib(boxes, "é.jpg").encode("latin-1"))
     loaded = de.load(path)
     assert (loaded.images, loaded.score.tolist()) == (["é.jpg"], [0, 0, -0.5])
-    assert de.evaluate(path, path).inputs["gt"] == {"format": "dlib", "objects": 1, "ignored": 2}
+    assert de.evaluate(path, path).inputs["gt"] == {"format": "dlib", "read_as": [], "objects": 1, "ignored": 2}
     with pytest.raises(de.InputError, match=r"a\.xml, image 1, box 1: 'height' is missing"):
         de.load(write("a.xml", dlib("<box top='2' left='1' width='30'/>")))
 

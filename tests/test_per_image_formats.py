@@ -136,12 +136,12 @@ def test_a_score_in_the_last_place_warns(box_format, row, write):
 
 
 def test_empty_missing_and_stray_text_files(write, tmp_path):
-    files = {"gt/a": "x 0 0 9 9\nx 20 0 29 9 difficult", "gt/b": "", "gt/c": "x 0 0 9 9", "gt/classes": "x\n"}
+    files = {"gt/a": "x 0 0 9 9\nx 20 0 29 9 difficult", "gt/b": "", "gt/c": "x 0 0 9 9", "gt/to do": "x\n"}
     for name, content in (files | {"pred/a": "x 1 0 0 9 9", "pred/b": "x 1 0 0 9 9", "pred/d": "x 1 0 0 9 9"}).items():
         write(f"{name}.txt", content)
     result = de.evaluate(tmp_path / "gt", tmp_path / "pred", box_format="xyxy")
     assert (counts(result), result.inputs["images"]) == ((1, 2, 1), 4)
-    assert warned(result, "left out", "classes.txt") and warned(result, "background")
+    assert warned(result, "left out", "to do.txt") and warned(result, "background")
     write("none/a.txt", "\n")
     assert de.evaluate(tmp_path / "gt", tmp_path / "none", box_format="xyxy").voc.map == 0
 

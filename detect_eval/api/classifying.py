@@ -1,7 +1,6 @@
 """``classify``: a classifier's figures, from arrays or from the columns of a CSV file."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -57,9 +56,12 @@ def classify_file(path: str, truth: str, score: Sequence[str], pred: str | None,
     """Each of ``score`` is a column, or CLASS=COLUMN, or several of these between commas."""
     _check_one_kind(bool(score), pred is not None)
     with paused_gc():
-        file = Delimited(Source(Path(path)))
+        source = Source.at(path)
+        file = Delimited(source)
         pairs = _score_columns(score, file)
         sheet = file.read_columns([truth, *([] if pred is None else [pred]), *(column for _, column in pairs)])
+    if not sheet:
+        raise InputError(f"{source.name} has a header and no rows. Add a row for each example.")
 
     def labels(column: str) -> LabelColumn:
         return LabelColumn.of(sheet.columns[column], f"the column {quote(column)}", sheet.convert)

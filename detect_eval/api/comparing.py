@@ -12,7 +12,7 @@ from detect_eval.analysis.bootstrap import Interval
 from detect_eval.analysis.figures import EVERY_CLASS, direction
 from detect_eval.analysis.runs import Find, align
 from detect_eval.analysis.snapshot import Snapshot
-from detect_eval.api.detections import Detections, table_of
+from detect_eval.api.detections import Detections
 from detect_eval.api.evaluation import evaluate
 from detect_eval.api.inspecting import figures_of, snapshot
 from detect_eval.api.result import Result
@@ -20,7 +20,7 @@ from detect_eval.data.options import checked_count
 from detect_eval.data.paths import parts, shortest_endings
 from detect_eval.errors import InputError, counted, examples, quote
 from detect_eval.formats.class_files import PathLike
-from detect_eval.formats.reading import Reading
+from detect_eval.formats.reading import check_one_pipe
 from detect_eval.kernels.runtime import jit_mode
 from detect_eval.matching.coco import match_coco
 from detect_eval.metrics.section import FORMAT_VERSION, as_json
@@ -129,10 +129,11 @@ def _evaluated(inputs: Sequence[Any], options: Mapping[str, Any]) -> dict[str, R
     if len(runs) < 2:
         raise InputError(f"Got {counted(len(runs), 'run')} to compare. Give the truth, and two or more after it.")
     if not any(are_results):
-        with jit_mode(options.get("jit", "auto")):
-            reading = Reading(options.get("gt_format"), "--gt-format", options.get("box_format"))
-            truth = Detections(table_of(given[0][1], reading))
-        runs = [(name, evaluate(truth, run, **options)) for name, run in runs]
+        check_one_pipe([run for _, run in given])
+        truth = given[0][1]
+        for place, (name, run) in enumerate(runs):
+            result = evaluate(truth, run, **options)
+            runs[place], truth = (name, result), Detections(result._given_truth)
     return dict(zip(_names(runs), (result for _, result in runs), strict=True))
 
 

@@ -1,17 +1,20 @@
 """Labels or predictions in memory."""
 
 import os
-from pathlib import Path
+from collections.abc import Sequence
 
 import numpy as np
 
 from detect_eval.arrays import Floats, Objects
 from detect_eval.data.labels import check_label_key, with_labels
 from detect_eval.data.table import Table
-from detect_eval.errors import InputError, counted
-from detect_eval.formats.class_files import PathLike
-from detect_eval.formats.reading import Reading, read_path
+from detect_eval.errors import InputError, check_choice, counted
+from detect_eval.formats.class_files import ClassNames, PathLike, read_class_names, with_class_names
+from detect_eval.formats.options import Reading
+from detect_eval.formats.reading import read_sides
 from detect_eval.geometry.contours import rings_of
+
+SIDES = ("gt", "pred")
 
 
 class Detections:
@@ -64,28 +67,63 @@ class Detections:
         """Every other field, with None where a shape lacks it."""
         return {key: np.array(column) for key, column in self._table.attributes.items()}
 
+    @property
+    def warnings(self) -> list[str]:
+        """What the reader passed over or had doubts about."""
+        return list(self._table.warnings)
+
     def outline(self, row: int) -> list[Floats]:
         """One shape's rings, each of shape (K, 2). A mask gives its borders, and a box its four corners."""
         return rings_of(self._table.shapes, range(len(self))[row])
 
+    def save(
+        self,
+        path: PathLike,
+        to: str | None = None,
+        *,
+        force: bool = False,
+        images: PathLike | None = None,
+        geometry: str = "auto",
+    ) -> list[str]:
+        """Write native, coco, yolo, voc, dota or csv, and return a sentence for each thing that the format cannot hold.
+
+        Without ``to``, the path's suffix tells. ``images`` is a folder that gives sizes. Of a shape with both a box and
+        an outline, ``geometry="polygon"`` writes the outline. Nothing is overwritten without ``force``.
+        """
+        from detect_eval.api.saving import save
+
+        return save(self._table, path, to, force=force, images=images, geometry=geometry).warnings
+
 
 def load(
-    path: PathLike, *, format: str | None = None, label_key: str | None = None, box_format: str | None = None
+    path: PathLike,
+    *,
+    format: str | None = None,
+    label_key: str | None = None,
+    box_format: str | None = None,
+    classes: ClassNames | None = None,
+    side: str | None = None,
 ) -> Detections:
     """Read a file or a folder. The format is recognised from the content, unless ``format`` names it.
 
-    ``label_key`` names the attribute that holds the class, and ``box_format`` the four numbers of plain text.
+    ``label_key`` names the attribute that holds the class, ``box_format`` the four numbers of plain text, and
+    ``classes`` the class ids. ``side``, "gt" or "pred", chooses from a file that holds both, as Label Studio's does.
     """
-    table = table_of(path, Reading(format, "format", box_format))
-    check_label_key("label_key", label_key, [table])
-    return Detections(with_labels(table, label_key))
+    if side is not None:
+        check_choice("--side", side, SIDES)
+    reading = Reading(format, is_truth=None if side is None else side == "gt", has_names=classes is not None)
+    (table,) = tables_of([(path, reading)], box_format)
+    check_label_key("--label-key", label_key, [table])
+    table = with_labels(table, label_key)
+    if classes is not None and table.classes:
+        cure = 'A list of names counts from 0; for other ids give a JSON object such as {"1": "cat"}.'
+        table = with_class_names(table, read_class_names(classes, "--classes"), "--classes", cure)
+    return Detections(table)
 
 
-def table_of(given: Detections | PathLike, reading: Reading) -> Table:
-    if isinstance(given, Detections):
-        return given._table
-    if not isinstance(given, str | os.PathLike):
-        raise InputError(f"Expected a path, or what load() returns, and got a {type(given).__name__}.")
-    if not os.fspath(given):
-        raise InputError("The path is empty. Give a file or a folder.")
-    return read_path(Path(given), reading)
+def tables_of(sides: Sequence[tuple[Detections | PathLike, Reading]], box_format: str | None) -> list[Table]:
+    for given, _ in sides:
+        if not isinstance(given, Detections | str | os.PathLike):
+            raise InputError(f"Expected a path, or what load() returns, and got a {type(given).__name__}.")
+    read = iter(read_sides([(path, how) for path, how in sides if not isinstance(path, Detections)], box_format))
+    return [given._table if isinstance(given, Detections) else next(read) for given, _ in sides]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from detect_eval.api.detections import Detections, table_of
+from detect_eval.api.detections import Detections, tables_of
 from detect_eval.api.result import Result
 from detect_eval.api.sections import chosen_sections
 from detect_eval.arrays import Floats
@@ -16,7 +16,7 @@ from detect_eval.data.settings import Settings
 from detect_eval.data.table import Images
 from detect_eval.errors import InputError
 from detect_eval.formats.class_files import ClassMap, ClassNames, PathLike, read_class_map, read_class_names
-from detect_eval.formats.reading import Reading
+from detect_eval.formats.options import Reading
 from detect_eval.kernels.runtime import jit_mode
 
 # The options that can name a file to be read.
@@ -57,8 +57,7 @@ def evaluate(
     ``pred_classes`` a list or a dict. Bad input raises ``InputError`` here; figures are computed when first read.
     """
     sections = chosen_sections(metrics)
-    if images is not None and not Path(images).is_dir():
-        raise InputError(f"--images: {images} is not a folder. Give the folder that holds the images.")
+    folder = checked_folder(images)
     settings = Settings(
         iou=checked_share("--iou", iou),
         strict=bool(strict),
@@ -79,17 +78,28 @@ def evaluate(
     )
     if settings.goal.is_chosen and sections and "confidence" not in sections:
         raise InputError("--best and --limit choose confidence.best. Add confidence to --metrics, or drop them.")
-    readings = Reading(gt_format, "--gt-format", box_format), Reading(pred_format, "--pred-format", box_format)
+    readings = (
+        Reading(gt_format, is_truth=True, has_names=gt_classes is not None, flag_prefix="--gt-"),
+        Reading(pred_format, is_truth=False, has_names=pred_classes is not None, flag_prefix="--pred-"),
+    )
     with jit_mode(jit):
-        tables = list(map(table_of, (gt, pred), readings))
+        tables = tables_of(list(zip((gt, pred), readings, strict=True)), box_format)
     check_label_key("--label-key", label_key, tables)
     truth, predictions = tables if class_agnostic else [with_labels(table, label_key) for table in tables]
-    folder = None if images is None else Path(images)
-    plan = make_plan(truth, predictions, settings, None if folder is None else partial(_measure, folder))
+    # Images that lie beside the labels are opened only where their sizes may be needed.
+    beside = (truth.image_folder or predictions.image_folder) if truth.normalised or predictions.normalised else None
+    folder = folder or beside
+    plan = make_plan(truth, predictions, settings, None if folder is None else partial(measure, folder))
     return Result(plan, truth, plan.apply(truth, predictions), sections, folder, jit)
 
 
-def _measure(folder: Path, images: Images) -> Floats:
+def checked_folder(images: PathLike | None) -> Path | None:
+    if images is not None and not Path(images).is_dir():
+        raise InputError(f"--images: {images} is not a folder. Give the folder that holds the images.")
+    return None if images is None else Path(images)
+
+
+def measure(folder: Path, images: Images) -> Floats:
     from detect_eval.render.photos import Photos
 
-    return Photos(folder, images).sizes()
+    return Photos(folder, images).sizes

@@ -7,15 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, get_type_hints
 
-import numpy as np
-
 from detect_eval.api.detections import Detections
 from detect_eval.api.evaluation import FILE_OPTIONS, evaluate
 from detect_eval.api.gating import GateResult, gate, judge
 from detect_eval.api.outputs import Pictures, write_overlays
 from detect_eval.api.result import Result
-from detect_eval.data.shapes import Shapes
-from detect_eval.data.table import Images, Table
+from detect_eval.data.paths import STANDARD_INPUT
+from detect_eval.data.table import Table
 from detect_eval.errors import EmptyInputError, InputError
 from detect_eval.gating.checks import FAILED, NOT_JUDGED, PASSED
 from detect_eval.gating.judgement import Demands
@@ -77,11 +75,11 @@ def _evaluate(options: Options, demands: Demands) -> Result:
     try:
         return evaluate(**options)
     except EmptyInputError as error:
-        pred = Path(options["pred"])
-        if demands.baseline is None or demands.update or Path(error.path) != pred or pred == Path(options["gt"]):
+        gt, pred = (Path(STANDARD_INPUT if options[side] == "-" else options[side]) for side in ("gt", "pred"))
+        # A truth that came through a pipe cannot be read again.
+        if demands.baseline is None or demands.update or Path(error.path) != pred or gt in (pred, Path(STANDARD_INPUT)):
             raise
-    nothing = Table.of(str(pred), Images.without_sizes(()), np.empty(0, np.int64), Shapes.from_boxes(np.empty((0, 4))))
-    return evaluate(**{**options, "pred": Detections(nothing)})
+    return evaluate(**{**options, "pred": Detections(Table.empty(str(pred)))})
 
 
 def overall_status(results: Mapping[str, GateResult]) -> str:

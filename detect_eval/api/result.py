@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from detect_eval.analysis.misreadings import misreadings
+from detect_eval.analysis.mix_ups import mix_ups
 from detect_eval.api.matches import Matches, matches_of
 from detect_eval.api.sections import SCORED, SECTIONS, why_unscored
 from detect_eval.arrays import Bools
@@ -199,8 +201,8 @@ class Result:
         return {
             "images": len(truth.images),
             "geometry": self._paired.geometry,
-            "gt": {"format": truth.format, "objects": len(truth) - ignored, "ignored": ignored},
-            "pred": {"format": predictions.format, "objects": len(predictions), "has_scores": predictions.has_scores},
+            "gt": {**_how_read(truth), "objects": len(truth) - ignored, "ignored": ignored},
+            "pred": {**_how_read(predictions), "objects": len(predictions), "has_scores": predictions.has_scores},
         }
 
     def to_dict(self) -> dict[str, Any]:
@@ -261,7 +263,9 @@ class Result:
     @cached_property
     def _warnings(self) -> list[str]:
         with jit_mode(self._jit):
-            warnings = [*self._plan.warnings, *self._matcher.shape_warnings()]
+            sizes = self._photos.sizes if self._photos else self._paired.truth.images.sizes
+            warnings = [*misreadings(self._plan, self._paired), *mix_ups(self._matcher, sizes)]
+            warnings += [*self._plan.warnings, *self._matcher.shape_warnings()]
             if self._plan.settings.roc_label is None:
                 warnings += same_place_warnings(self._paired.truth)
         if self._unscored is None:
@@ -286,3 +290,7 @@ class Result:
         from detect_eval.render.gallery import Gallery
 
         return Gallery(self._paired, *self._judged, self._photos, self._threshold)
+
+
+def _how_read(table: Table) -> dict[str, Any]:
+    return {"format": table.format, "read_as": list(table.layout.notes)}

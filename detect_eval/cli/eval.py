@@ -21,7 +21,8 @@ from detect_eval.cli.screen import JsonTarget, progress_bar, show_pictures, show
 def eval_command(gt: str, pred: str, json_path: str | None, out: Path | None, overlays: int, **options: Any) -> None:
     """Score the predictions PRED against the truth GT.
 
-    Each is a file or a folder, and its format is recognised from its content. Scores are not needed.
+    Each is a file or a folder, and its format is recognised from its content. A file may be gzipped, and - is
+    standard input. Scores are not needed.
 
     \b
     Examples:
@@ -30,6 +31,7 @@ def eval_command(gt: str, pred: str, json_path: str | None, out: Path | None, ov
       detect-eval eval faces.xml haar.jsonl --iou 0.4 --min-score 2.5 --json result.json
       detect-eval eval via.json quads.jsonl --roc-label decoded
       detect-eval eval instances.json results.json --metrics coco --geometry mask
+      detect-eval eval dataset/labels/val runs/detect/predict/labels
       detect-eval eval Annotations/ detections/ --box-format xyxy --metrics voc
       detect-eval eval labels.json found.jsonl --best recall --limit 'precision>=0.95'
     """
@@ -43,5 +45,5 @@ def eval_command(gt: str, pred: str, json_path: str | None, out: Path | None, ov
     if summary:
         show_summary(summary)
     if pictures and out:
-        hint = "Add --images DIR for overlays." if options["images"] is None else ""
+        hint = "Add --images DIR for overlays." if options["images"] is None and not pictures.overlays else ""
         show_pictures(pictures, out, hint=hint, stderr=target.is_stdout)

@@ -9,6 +9,7 @@ import click
 from detect_eval import __version__
 from detect_eval.cli.classify import classify_command
 from detect_eval.cli.compare import compare_command
+from detect_eval.cli.convert import convert_command
 from detect_eval.cli.demo import demo_command
 from detect_eval.cli.eval import eval_command
 from detect_eval.cli.gate import gate_command
@@ -55,6 +56,7 @@ def commands() -> None:
       detect-eval gate labels.json found.jsonl --baseline baseline.json
       detect-eval compare labels.json old.jsonl new.jsonl
       detect-eval classify results.csv --truth sick --score risk
+      detect-eval convert annotations.xml labels.json --to coco
 
     Exit status: 0 done or passed, 1 a gate failed, 2 bad input or usage.
     """
@@ -64,6 +66,7 @@ commands.add_command(eval_command)
 commands.add_command(gate_command)
 commands.add_command(compare_command)
 commands.add_command(classify_command)
+commands.add_command(convert_command)
 commands.add_command(demo_command)
 
 

@@ -18,7 +18,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 OVERLAYS = 50
 
 
-def _choice(flag: str, choices: Any, text: str, default: str | None = None) -> Callable[[Command], Command]:
+def choice(flag: str, choices: Any, text: str, default: str | None = None) -> Callable[[Command], Command]:
     kind = click.Choice(list(choices), case_sensitive=False)
     return click.option(flag, type=kind, default=default, show_default=True, help=text)
 
@@ -46,7 +46,7 @@ def goal_options(figures: Figures) -> Callable[[Command], Command]:
     beta = "For fbeta: recall matters B times as much as precision."
     return _all(
         [
-            _choice("--best", figures.to_maximise, "The figure that the best threshold on the score maximises.", "f1"),
+            choice("--best", figures.to_maximise, "The figure that the best threshold on the score maximises.", "f1"),
             click.option("--limit", multiple=True, metavar="RULE", help=limit),
             click.option("--beta", default=1.0, show_default=True, metavar="B", help=beta),
         ]
@@ -58,7 +58,7 @@ def evaluation_options(command: Command) -> Command:
         click.option("--iou", default=0.5, show_default=True, metavar="T", help="The IoU that a pair must reach."),
         click.option("--strict", is_flag=True, help="A pair must be above T, not just reach it."),
         click.option("--min-score", type=float, metavar="S", help="Drop the predictions that score below S."),
-        _choice("--match", MATCH_RULES, "Pair by falling IoU, by falling score, or for the most pairs.", "iou"),
+        choice("--match", MATCH_RULES, "Pair by falling IoU, by falling score, or for the most pairs.", "iou"),
         click.option(
             "--metrics",
             metavar="LIST",
@@ -77,9 +77,9 @@ def evaluation_options(command: Command) -> Command:
         ),
         click.option("--class-agnostic", is_flag=True, help="Ignore classes."),
         click.option("--class-map", metavar="FILE", help="A JSON object from name to name, applied to both sides."),
-        _choice("--geometry", GEOMETRIES, "Score shapes as boxes, by their outlines, or as pixels.", "auto"),
+        choice("--geometry", GEOMETRIES, "Score shapes as boxes, by their outlines, or as pixels.", "auto"),
         click.option("--images", metavar="DIR", help="The images: for overlays, and to scale normalised coordinates."),
-        _choice(
+        choice(
             "--unknown-images",
             UNKNOWN_IMAGES,
             "For predictions on images that the truth lacks.  [default: error if the truth lists its images]",
@@ -87,12 +87,12 @@ def evaluation_options(command: Command) -> Command:
         click.option(
             "--roc-label", metavar="ATTRIBUTE", help="Trace the ROC of IoU against this true/false attribute."
         ),
-        _choice("--gt-format", FORMATS, "The truth's format.  [default: recognised]"),
-        _choice("--pred-format", FORMATS, "The predictions' format.  [default: recognised]"),
-        _choice("--box-format", BOX_FORMATS, "What the four numbers of plain text are."),
+        choice("--gt-format", FORMATS, "The truth's format.  [default: recognised]"),
+        choice("--pred-format", FORMATS, "The predictions' format.  [default: recognised]"),
+        choice("--box-format", BOX_FORMATS, "What a box's four numbers are, where the file does not say."),
         click.option("--gt-classes", metavar="FILE", help="Names for the truth's class ids, one a line, from 0."),
         click.option("--pred-classes", metavar="FILE", help="The same for the predictions."),
         click.option("--label-key", metavar="ATTRIBUTE", help="The attribute that holds the class."),
-        _choice("--jit", JIT_MODES, "Compile the kernels: for large jobs, always, or never.", "auto"),
+        choice("--jit", JIT_MODES, "Compile the kernels: for large jobs, always, or never.", "auto"),
     ]
     return _all(options)(command)

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
     from detect_eval.api.comparing import Comparison
     from detect_eval.api.gating import GateResult
+    from detect_eval.api.saving import Saved
+    from detect_eval.data.table import Table
     from detect_eval.render.terminal import Summary
 
 _SECONDS_BEFORE_A_BAR = 0.5
@@ -53,6 +55,16 @@ def show_comparison(comparison: "Comparison") -> None:
     from detect_eval.render.comparison_terminal import comparison_lines
 
     _show(comparison_lines(comparison._overview(), comparison._ranked_by))
+
+
+def show_conversion(table: "Table", saved: "Saved", target: str) -> None:
+    show_warnings([*table.warnings, *saved.warnings])
+    how = ", ".join((table.format, *table.layout.notes))
+    lines = (
+        f"Read {counted(len(table), 'shape')} in {counted(len(table.images), 'image')} from {table.source} ({how}).",
+        f"Wrote {counted(saved.shapes, 'shape')} to {'standard output' if target == '-' else target} ({saved.format}).",
+    )
+    click.echo("\n".join(map(printable, lines)), err=target == "-")
 
 
 def show_gates(results: Mapping[str, "GateResult"], *, stderr: bool) -> None:

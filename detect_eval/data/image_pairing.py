@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
-from detect_eval.data.paths import AMBIGUOUS, UNKNOWN, pair_paths, places_of, stem
+from detect_eval.data.paths import AMBIGUOUS, STANDARD_INPUT, UNKNOWN, pair_paths, places_of, stem, stem_of_file
 from detect_eval.data.table import Images, Ref, Table
 from detect_eval.errors import InputError, counted, examples, quote
 
@@ -36,7 +36,7 @@ def pair_images(truth: Table, predictions: Table, unknown_images: str | None) ->
     if not len(truth.images):
         raise InputError(f"{truth.source} has no images, so there is nothing to evaluate. Give the truth first.")
     refs = predictions.images.refs
-    places, warnings = _find(refs, truth.images.refs)
+    places, warnings = _as_one_image(truth, predictions) or _find(refs, truth.images.refs)
     _check_found(truth, predictions, places)
     found = np.array(places, np.int64)
 
@@ -61,6 +61,23 @@ def pair_images(truth: Table, predictions: Table, unknown_images: str | None) ->
         dict(zip(refs, np.where(paired, rank[found], SKIPPED).tolist(), strict=True)),
         tuple(warnings),
     )
+
+
+def _as_one_image(truth: Table, predictions: Table) -> tuple[list[int], list[str]] | None:
+    """Two files that each hold one nameless image, as gt.geojson and pred.geojson do, cannot well share a name."""
+    sides = truth, predictions
+    nameless = [side.named_after_files and side.images.names == [stem_of_file(side.source)] for side in sides]
+    piped = [is_nameless and side.source == STANDARD_INPUT for side, is_nameless in zip(sides, nameless, strict=True)]
+    if any(piped) and any(len(side.images) > 1 for side in sides):
+        name = sides[piped.index(True)].format
+        raise InputError(
+            f"Standard input has no name, and {name} tells its image by the file's. Give a file or folder."
+        )
+    if any(piped) and len(predictions.images):
+        return [0], []
+    if not all(nameless) or truth.images.names == predictions.images.names:
+        return None
+    return [0], [f"{truth.source} and {predictions.source} name no image, and were taken to be of the same one."]
 
 
 def _find(wanted: Sequence[Ref], known: Sequence[Ref]) -> tuple[list[int], list[str]]:

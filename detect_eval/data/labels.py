@@ -52,7 +52,8 @@ def _relabelled(table: Table, key: str) -> Table:
     values = [_label(value) for value in table.attributes[key]]
     convert.require(values, lambda value: not isinstance(value, list), f"{quote(key)} gives several classes: {{}}.")
     classes, label = convert.labels(values, quote(key))
-    return replace(table, classes=classes, label=label, class_is_an_attribute=False)
+    layout = table.layout.noting(f"class from {quote(key)}")
+    return replace(table, classes=classes, label=label, class_is_an_attribute=False, layout=layout)
 
 
 def _label(value: object) -> object:

@@ -37,6 +37,13 @@ class Masks:
         return Masks.of(Runs(np.empty(0, np.int32), nowhere, nowhere), np.zeros((count, 2), np.int64))
 
     @staticmethod
+    def from_stretches(stretches: Sequence[Ints], sizes: Ints) -> "Masks":
+        """From the rising starts and stops of each record's set pixels, as ``stretches`` gives them."""
+        starts = ragged.starts_of([piece.size for piece in stretches])
+        bounds = np.concatenate([np.empty((0, 2), np.int32), *stretches], dtype=np.int32).ravel()
+        return Masks.of(Runs(bounds, starts[:-1], starts[1:]), sizes)
+
+    @staticmethod
     def concatenate(parts: Sequence["Masks"]) -> "Masks":
         offsets = ragged.starts_of([len(part.runs.bounds) for part in parts])[:-1]
         bounds, first, last = map(np.concatenate, zip(*(part.runs for part in parts), strict=True))
@@ -66,3 +73,22 @@ class Masks:
         bounds = self.runs.bounds[self.runs.first[row] : self.runs.last[row]].astype(np.int64)
         pairs = bounds[: len(bounds) // 2 * 2].reshape(-1, 2)
         return pairs[pairs[:, 0] < pairs[:, 1]]
+
+
+def stretches_of(bitmap: Bools, size: tuple[int, int], left: int = 0, top: int = 0) -> Ints:
+    """The set pixels of a patch that lies on an image of this width and height. No stretch leaves its column."""
+    width, height = size
+    visible = bitmap[max(-top, 0) : max(height - top, 0), max(-left, 0) : max(width - left, 0)]
+    if not visible.size:
+        return np.empty((0, 2), np.int64)
+    column, row = np.nonzero(np.diff(visible.T, axis=1, prepend=False, append=False))
+    bounds: Ints = (column + max(left, 0)) * height + row + max(top, 0)
+    return bounds.reshape(-1, 2)
+
+
+def united(starts: Ints, stops: Ints) -> Ints:
+    """The union of stretches that may touch or overlap, as rising starts and stops."""
+    starts, stops = np.sort(starts), np.sort(stops)
+    gap_before = np.ones(len(starts) + 1, bool)
+    gap_before[1:-1] = starts[1:] > stops[:-1]
+    return np.stack([starts[gap_before[:-1]], stops[gap_before[1:]]], axis=1)

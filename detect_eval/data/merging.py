@@ -39,8 +39,14 @@ def _concatenate(tables: Sequence[Table]) -> Table:
     # NO_CLASS stays -1, which picks the None at the end.
     places = np.where(columns["label"] == NO_CLASS, NO_CLASS, columns["label"] + class_starts)
     classes, columns["label"] = index_classes([*(ref for table in tables for ref in table.classes), None], places)
+    # A file without records cannot show its units or its columns.
+    first = next((table for table in tables if len(table)), tables[0])
+    for other in (table for table in tables if len(table) and table.normalised != first.normalised):
+        raise InputError(
+            f"{first.source} and {other.source}: one has normalised coordinates, and one pixels. Give one of them."
+        )
     return replace(
-        tables[0],
+        first,
         images=Images(
             tuple(ref for table in tables for ref in table.images.refs),
             np.concatenate([table.images.sizes for table in tables]),
@@ -51,7 +57,10 @@ def _concatenate(tables: Sequence[Table]) -> Table:
         attributes=_join_attributes([table.attributes for table in tables], lengths),
         lists_images=all(table.lists_images for table in tables),
         holds_whole_images=all(table.holds_whole_images for table in tables),
-        warnings=tuple(warning for table in tables for warning in table.warnings),
+        named_after_files=all(table.named_after_files for table in tables),
+        layout=first.layout.noting(*(note for table in tables for note in table.layout.notes)),
+        skipped=sum(table.skipped for table in tables),
+        warnings=tuple(dict.fromkeys(warning for table in tables for warning in table.warnings)),
         **columns,
     )
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from pathlib import PurePath
 from typing import TypeVar
 
 from detect_eval.data.values import as_name
@@ -10,6 +11,7 @@ Key = TypeVar("Key", bound=Hashable)
 Parts = tuple[str, ...]
 
 UNKNOWN, AMBIGUOUS = -1, -2
+STANDARD_INPUT = "standard input"
 
 IMAGE_SUFFIXES = frozenset(
     (
@@ -27,13 +29,31 @@ def parts(name: str) -> Parts:
     return tuple(part for part in as_name(name).replace("\\", "/").split("/") if part not in ("", ".")) or ("",)
 
 
-def _without_extension(path: Parts) -> Parts:
+def without_extension(path: Parts) -> Parts:
     head, dot, tail = path[-1].rpartition(".")
     return (*path[:-1], head) if head and (dot + tail).lower() in _EXTENSIONS else path
 
 
+def is_image_name(name: str) -> bool:
+    _, dot, tail = name.rpartition(".")
+    return (dot + tail).lower() in IMAGE_SUFFIXES
+
+
 def stem(name: str) -> str:
-    return _without_extension(parts(name))[-1]
+    return without_extension(parts(name))[-1]
+
+
+def split_suffix(name: str) -> tuple[str, str]:
+    """A file's name without its suffix, and the suffix in lower case. That of gzip does not count."""
+    path = PurePath(name)
+    if path.suffix.lower() == ".gz":
+        path = PurePath(path.stem)
+    return path.stem, path.suffix.lower()
+
+
+def stem_of_file(name: str) -> str:
+    """Unlike an image's name, that of a label file always ends in a suffix."""
+    return as_name(split_suffix(name)[0])
 
 
 def shortest_endings(paths: Sequence[Parts]) -> list[Parts]:
@@ -62,7 +82,7 @@ def pair_paths(wanted: Sequence[str], known: Sequence[str]) -> list[int]:
     if UNKNOWN not in found:
         return found
 
-    wanted_stems, known_stems = list(map(_without_extension, wanted_paths)), list(map(_without_extension, known_paths))
+    wanted_stems, known_stems = list(map(without_extension, wanted_paths)), list(map(without_extension, known_paths))
     deepest = min(max(map(len, wanted_paths)), max(map(len, known_paths), default=0))
     for depth in range(deepest, 0, -1):
         for ours, theirs in ((wanted_paths, known_paths), (wanted_stems, known_stems)):

@@ -80,9 +80,7 @@ class Plan:
         """The table on the paired images, and in their pixels."""
         images = self.images.images
         table = replace(table, images=images, image=image).where(image != SKIPPED)
-        if table.normalised and self.shapes.in_pixels:
-            return replace(table, shapes=table.shapes.times(images.sizes[table.image]), normalised=False)
-        return table
+        return table.scaled_to_pixels() if table.normalised and self.shapes.in_pixels else table
 
     def _conformed(self, table: Table, classes: Mapping[Ref, int], regions: Bools) -> Table:
         label, shapes = self._labels(table, classes, regions), self.shapes.chosen(table.shapes)

@@ -11,6 +11,8 @@ from detect_eval.data.masks import Masks
 
 # Beyond this the products in an intersection would overflow.
 LARGEST_COORDINATE = 1e50
+# Normalised coordinates may stray a little outside the image.
+MOST_NORMALISED = 1.5
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,12 @@ class Outlines:
         count, length, _ = polygons.shape
         records = np.arange(count + 1)
         return Outlines(np.ascontiguousarray(polygons).reshape(-1, 2), records * length, np.zeros(count, bool), records)
+
+    @staticmethod
+    def from_parts(rings: Sequence[Floats]) -> "Outlines":
+        """One record, without holes."""
+        starts = ragged.starts_of(list(map(len, rings)))
+        return Outlines(np.concatenate(rings), starts, np.zeros(len(rings), bool), np.array([0, len(rings)]))
 
     @staticmethod
     def concatenate(parts: Sequence["Outlines"]) -> "Outlines":
@@ -63,6 +71,10 @@ class Outlines:
         kept = self.take(np.flatnonzero(keep))
         return replace(kept, record_starts=ragged.starts_of(self.ring_counts * keep))
 
+    def replacing(self, rows: Ints, others: Sequence["Outlines"]) -> "Outlines":
+        """With the records of the others in the chosen rows."""
+        return Outlines.concatenate([self, *others]).take(ragged.replacing(len(self.record_starts) - 1, rows))
+
     def rings(self, row: int) -> list[Floats]:
         rings = range(self.record_starts[row], self.record_starts[row + 1])
         return [self.vertices[self.ring_starts[ring] : self.ring_starts[ring + 1]] for ring in rings]
@@ -83,6 +95,14 @@ class Shapes:
     @staticmethod
     def from_boxes(boxes: Floats, *, xywh: bool = False) -> "Shapes":
         return Shapes(boxes, np.full(len(boxes), xywh), Outlines.none(len(boxes)))
+
+    @staticmethod
+    def in_format(numbers: Floats, box_format: str) -> "Shapes":
+        """From a copy of boxes in xyxy, xywh or cxcywh."""
+        boxes = numbers.copy()
+        if box_format == "cxcywh":
+            boxes[:, :2] -= boxes[:, 2:] / 2
+        return Shapes.from_boxes(boxes, xywh=box_format != "xyxy")
 
     @staticmethod
     def from_outlines(outlines: Outlines) -> "Shapes":
@@ -162,8 +182,7 @@ class Shapes:
         """Each record's outline, or else the corners of its envelope."""
         rows = np.flatnonzero(~self.has_outline)
         corners = self.take(rows).envelopes()[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
-        both = Outlines.concatenate([self.outlines, Outlines.from_polygons(corners)])
-        return both.take(ragged.replacing(len(self), rows))
+        return self.outlines.replacing(rows, [Outlines.from_polygons(corners)])
 
     def times(self, sizes: Floats) -> "Shapes":
         """Each record multiplied by its own width and height. There must be no masks."""

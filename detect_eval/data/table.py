@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,6 +61,20 @@ class Images:
 
 
 @dataclass(frozen=True)
+class Layout:
+    """What a reader took the file's columns for, where the format's name does not tell."""
+
+    notes: tuple[str, ...] = ()  # for the summary
+    box_format: str | None = None  # of the four numbers as they were written
+    score_place: str | None = None  # "second" or "last", where nothing but its place marks the score
+    open_to: tuple[str, ...] = ()  # the values of --box-format under which the file would be read otherwise
+    was_normalised: bool = False  # before the coordinates were scaled to pixels
+
+    def noting(self, *notes: str) -> "Layout":
+        return replace(self, notes=tuple(dict.fromkeys((*self.notes, *notes))))
+
+
+@dataclass(frozen=True)
 class Table:
     """Nothing in a table is changed once it is made, so tables share their columns freely."""
 
@@ -81,6 +96,10 @@ class Table:
     normalised: bool = False  # coordinates are shares of the image's width and height
     class_is_an_attribute: bool = False  # the format has no field for the class
     omits_zero_scores: bool = False  # so a record without one has 0, if any record has a score
+    named_after_files: bool = False  # the images have no names but those of the label files
+    image_folder: Path | None = None  # where the images were found beside the labels
+    layout: Layout = Layout()
+    skipped: int = 0  # the points and lines that the reader passed over
     warnings: tuple[str, ...] = ()
 
     @staticmethod
@@ -97,6 +116,10 @@ class Table:
             **{flag: np.zeros(count, bool) for flag in ("ignore", "crowd")},
         }
         return Table(source=source, images=images, image=image, shapes=shapes, **(absent | given))
+
+    @staticmethod
+    def empty(source: str) -> "Table":
+        return Table.of(source, Images.without_sizes(()), np.empty(0, np.int64), Shapes.from_boxes(np.empty((0, 4))))
 
     def __len__(self) -> int:
         return len(self.image)
@@ -117,6 +140,15 @@ class Table:
 
     def where(self, keep: Bools) -> "Table":
         return self if keep.all() else self.take(np.flatnonzero(keep))
+
+    def warning(self, *warnings: str) -> "Table":
+        """The table with these warnings too."""
+        return replace(self, warnings=(*self.warnings, *warnings))
+
+    def scaled_to_pixels(self) -> "Table":
+        """Normalised coordinates times the sizes of their images."""
+        shapes = self.shapes.times(self.images.sizes[self.image])
+        return replace(self, shapes=shapes, normalised=False, layout=replace(self.layout, was_normalised=True))
 
     def image_column(self) -> Objects:
         return np.array(self.images.names, object)[self.image]

@@ -164,6 +164,18 @@ class Converter:
         refs = [Ref(as_name(value.strip())) if isinstance(value, str) else Ref(None, value) for value in distinct]
         return index_classes([None if ref in (Ref(""), Ref(None)) else ref for ref in refs], places)
 
+    def classes(self, names: Sequence[Any] | None, ids: Sequence[Any]) -> tuple[tuple[Ref, ...], Ints]:
+        """The same from a column of ids, and perhaps one of their names."""
+        distinct, places = self.ids(ids, "category_id")
+        if names is None:
+            return index_classes([None if value is None else Ref(None, value) for value in distinct], places)
+        named, labels = self.labels(names, "the class")
+        # NO_CLASS is -1, which picks the None at the end.
+        texts = [*(ref.text for ref in named), None]
+        pairs, places = np.unique(np.stack([labels, places], axis=1), axis=0, return_inverse=True)
+        refs = [Ref(texts[label], distinct[place]) for label, place in pairs.tolist()]
+        return index_classes([None if ref == Ref(None) else ref for ref in refs], places.ravel())
+
 
 def index_classes(refs: Sequence[Ref | None], places: Ints) -> tuple[tuple[Ref, ...], Ints]:
     """The distinct classes, and for each of the places in ``refs`` its class or NO_CLASS."""

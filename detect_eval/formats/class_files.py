@@ -1,17 +1,26 @@
 """The small files that name classes: a class map, and a list of names for bare ids."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from detect_eval.data.table import NO_CLASS, Ref, Table
 from detect_eval.data.values import as_id, as_name
-from detect_eval.errors import InputError, quote
+from detect_eval.errors import InputError, counted, quote
+from detect_eval.formats.parsing.records import field_of
 from detect_eval.formats.parsing.source import Source
 
 PathLike = str | os.PathLike[str]
 ClassMap = PathLike | Mapping[str, str]
 ClassNames = PathLike | Sequence[str] | Mapping[Any, str]
+
+YAML_SUFFIXES = (".yaml", ".yml")
+_NAME_AND_ID = re.compile(r'"?(?P<name>.+?)"?\s*[,;\t]\s*"?(?P<id>\d+)"?')
 
 
 def read_class_map(given: ClassMap) -> dict[str, str]:
@@ -30,10 +39,54 @@ def read_class_names(given: ClassNames, flag: str) -> dict[str, str]:
     value: Any = given
     if isinstance(given, str | os.PathLike):
         source = Source(Path(given))
-        where, value = source.name, source.json if source.is_json else _lines(source)
+        where, value = source.name, _listed(source)
     names = _as_names(value if isinstance(value, Mapping) else dict(enumerate(value)), where)
     if not names:
         raise InputError(f"{where} names no class. Write one name a line, in the order of their ids from 0.")
+    return names
+
+
+def with_class_names(table: Table, names: Mapping[str, str], where: str, cure: str) -> Table:
+    """The table with the classes that ``names`` defines, in place of its own."""
+    places = {key: place for place, key in enumerate(names)}
+    keys = [ref.text if ref.id is None else str(ref.id) for ref in table.classes]
+    for label, key in enumerate(keys):
+        if key not in places and label in table.label:
+            problem = f"{where} has no name for the class id {key}. It has {counted(len(names), 'name')}."
+            raise InputError(f"{table.locate(int((table.label == label).argmax()))}: {problem} {cure}")
+    classes = tuple(Ref(name, int(key) if key.isdecimal() else key) for key, name in names.items())
+    # NO_CLASS is -1, which picks the last entry.
+    labels = np.array([*(places.get(key, NO_CLASS) for key in keys), NO_CLASS], np.int64)[table.label]
+    return replace(table, classes=classes, label=labels)
+
+
+def _listed(source: Source) -> Any:
+    if source.suffix in YAML_SUFFIXES:
+        return _in_yaml(source)
+    if source.is_json:
+        return source.json
+    lines = _lines(source)
+    with_ids = [_NAME_AND_ID.fullmatch(line) for line in lines]
+    if source.suffix == ".csv" and any(with_ids):  # as RetinaNet has it, perhaps under a header
+        for line, found in list(zip(lines, with_ids, strict=True))[1:]:
+            if found is None:
+                raise InputError(f"{source.name}: {quote(line)} has no id. Write each row as name,id.")
+        return {found["id"]: found["name"] for found in with_ids if found}
+    return lines
+
+
+def _in_yaml(source: Source) -> Any:
+    import yaml
+
+    try:
+        # This loader leaves everything as text, so a class called "no" keeps its name.
+        document = yaml.load(source.text.rstrip("\x1a"), yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"{source.name} is not valid YAML ({' '.join(str(error).split())}). Correct it.") from None
+    names = field_of(document, "names")
+    values = names.values() if isinstance(names, dict) else names
+    if not isinstance(names, list | dict) or not all(isinstance(name, str) for name in values):
+        raise InputError(f"{source.name} has no list of class names under 'names'. Write names: [cat, dog].")
     return names
 
 

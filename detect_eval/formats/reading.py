@@ -1,143 +1,106 @@
-"""Reads a file, or a folder of them, in whichever format it has."""
+"""Reads files or folders, in whichever format they have."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+import os
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from detect_eval import progress
 from detect_eval.data.merging import merge
-from detect_eval.data.settings import BOX_FORMATS
 from detect_eval.data.table import Table
-from detect_eval.errors import EmptyInputError, InputError, check_choice, counted, examples, quote
-from detect_eval.formats.parsing.folders import files_in
-from detect_eval.formats.parsing.records import keys_of
+from detect_eval.errors import InputError, counted
+from detect_eval.formats.class_files import PathLike
+from detect_eval.formats.options import Reading
+from detect_eval.formats.parsing.rows import first_rows
 from detect_eval.formats.parsing.source import Source, paused_gc
-from detect_eval.formats.registry import FORMATS, RowFormat
+from detect_eval.formats.recognition import kinds_of, read_with, readers_of, recognise, unrecognised
+from detect_eval.formats.registry import IMAGE, ROWS, SHEET, SUFFIXES, Reader
 
 
-@dataclass(frozen=True)
-class Reading:
-    """What the user said about one side."""
+class _Side:
+    """Can be read again, even from a pipe. Only the bytes of a pipe are kept, not what was parsed from them."""
 
-    format: str | None
-    format_flag: str
-    box_format: str | None
+    def __init__(self, given: PathLike, reading: Reading) -> None:
+        if not os.fspath(given):
+            raise InputError("The path is empty. Give a file or a folder.")
+        source = Source.at(given)
+        self._path, self._piped, self._reading = source.path, source.piped, reading
+        if reading.box_format and self._piped is None and (self._path.is_fifo() or self._path.is_char_device()):
+            self._piped = source.read_bytes()
 
-    def __post_init__(self) -> None:
-        if self.format is not None:
-            check_choice(self.format_flag, self.format, list(FORMATS))
-        if self.box_format is not None:
-            check_choice("--box-format", self.box_format, BOX_FORMATS)
+    def _read(self, reading: Reading) -> Table:
+        with paused_gc():
+            if self._piped is None and self._path.is_dir():
+                from detect_eval.formats.folder_reading import read_folder
 
+                table = read_folder(self._path, reading)
+            else:
+                table = _read_file(Source(self._path, piped=self._piped), reading)
+        skipped = counted(table.skipped, "point or line", "points or lines")
+        return table.warning(f"{table.source}: skipped {skipped}, which have no area.") if table.skipped else table
 
-def read_path(path: Path, reading: Reading) -> Table:
-    with paused_gc():
-        tables = _read_folder(path, reading) if path.is_dir() else [_read_file(path, reading)]
-    return merge(tables, str(path))
+    def with_box_format(self, table: Table | None, *, is_needed: bool) -> Table:
+        """From what ``without_box_format`` gave, and whether any side cannot be read without it."""
+        reading = self._reading
+        if table is None:
+            return self._read(reading)
+        if reading.box_format not in table.layout.open_to:
+            return table
+        if table.format != "yolo":
+            return table if is_needed else self._read(reading)
+        # cxcywh is what YOLO has anyway, so it can only be meant to say that the score is second.
+        is_text = reading.format is None and (reading.box_format == "cxcywh" or not is_needed)
+        return self._read(replace(reading, format="text")) if is_text else table
 
-
-def _recognise(source: Source, candidates: Iterable[str] = FORMATS) -> str | None:
-    if not source.first_character:
-        raise EmptyInputError(
-            f"{source.name} is empty. If the detector found nothing, write [] or list each image with "
-            '"objects": []; otherwise write the file again.',
-            source.name,
-        )
-    return next((name for name in candidates if FORMATS[name].recognise(source)), None)
-
-
-def _read(sources: Sequence[Source], name: str, reading: Reading) -> Table:
-    chosen = FORMATS[name]
-    table = (
-        chosen.read_together(sources, reading.box_format) if isinstance(chosen, RowFormat) else chosen.read(*sources)
-    )
-    return replace(table, format=name)
-
-
-def _read_file(path: Path, reading: Reading) -> Table:
-    progress.report(f"Reading {path.name}")
-    source = Source(path)
-    recognised = _recognise(source)
-    chosen = reading.format or recognised
-    if chosen is None:
-        raise InputError(f"{source.name} is in none of the formats {', '.join(FORMATS)}: {_describe(source)}.")
-    try:
-        return _read([source], chosen, reading)
-    except InputError as error:
-        if recognised in (None, chosen):
-            raise
-        raise InputError(f"{error} It was read as {chosen}, but looks like {recognised}.") from None
-
-
-def _describe(source: Source) -> str:
-    if source.is_xml:
-        return f"it is XML with the root <{source.xml.tag}>"
-    if not source.is_json:
-        return f"it is neither JSON nor XML, and starts with {quote(source.text.strip()[:40])}"
-    first = source.first_json
-    record = first[0] if isinstance(first, list) else first
-    return f"it is JSON with the keys {examples(keys_of(record), most=6)}"
-
-
-def _read_folder(folder: Path, reading: Reading) -> list[Table]:
-    # Files of other kinds, such as the images, are passed over unread.
-    paths = files_in(folder, _suffixes(FORMATS))
-    row_formats = [name for name, candidate in FORMATS.items() if isinstance(candidate, RowFormat)]
-    row_suffixes = _suffixes(row_formats)
-    texts = [Source(path, folder) for path in paths if path.suffix.lower() in row_suffixes]
-    documents = [path for path in paths if path.suffix.lower() not in row_suffixes]
-    tables, passed_over = _read_documents(folder, documents, reading)
-
-    wanted = [name for name in row_formats if reading.format in (None, name)]
-    kinds = [_recognise_rows(source, wanted, may_be_notes=bool(tables)) for source in texts if wanted]
-    by_format = {table.format: table.source for table in tables}
-    by_format |= {kind: source.name for kind, source in zip(kinds, texts, strict=False) if kind}
-    if len(by_format) > 1:
-        found = ", ".join(f"{source} is {name}" for name, source in by_format.items())
-        raise InputError(f"{folder} mixes formats: {found}. Give one file, or choose with {reading.format_flag}.")
-    if not tables and kinds:
-        strays = {source for kind, source in zip(kinds, texts, strict=True) if not kind and source.first_character}
-        passed_over += [source.path for source in strays]
-        sources = [source for source in texts if source not in strays]
-        tables = [_read(sources, next(iter(by_format), wanted[-1]), reading)] if sources else []
-
-    names = [path.relative_to(folder).as_posix() for path in (passed_over if tables else paths)]
-    if not tables:
-        problem = (
-            f"{folder} holds no file in the format {reading.format or ' or '.join(FORMATS)} (looked at "
-            f"{', '.join(_suffixes(FORMATS))} files, and found {examples(names)}). Check the path; or if the detector "
-            "found nothing, put an empty .txt file there, named after an image."
-        )
-        is_empty = all(path.name.startswith(".") for path in folder.iterdir())
-        raise EmptyInputError(problem, str(folder)) if is_empty else InputError(problem)
-    if names:
-        warning = f"{folder}: left out {counted(len(names), 'file')} in another format ({examples(names)})."
-        tables[0] = replace(tables[0], warnings=(*tables[0].warnings, warning))
-    return tables
-
-
-def _suffixes(formats: Iterable[str]) -> list[str]:
-    return sorted({suffix for name in formats for suffix in FORMATS[name].SUFFIXES})
-
-
-def _read_documents(folder: Path, paths: list[Path], reading: Reading) -> tuple[list[Table], list[Path]]:
-    """The tables, and the files in no format or an unwanted one. Each is let go before the next is parsed."""
-    tables, passed_over = [], []
-    for path in progress.track(f"Reading {folder.name}", paths):
-        source = Source(path, folder)
-        recognised = _recognise(source)
-        if recognised is None or reading.format not in (None, recognised):
-            passed_over.append(path)
-        else:
-            tables.append(_read([source], recognised, reading))
-    return tables, passed_over
-
-
-def _recognise_rows(source: Source, candidates: list[str], *, may_be_notes: bool) -> str | None:
-    """Text beside labels of another format need not even be readable."""
-    try:
-        return _recognise(source, candidates) if source.first_character else None
-    except InputError:
-        if may_be_notes:
+    def without_box_format(self) -> Table | None:
+        """None where the side cannot be read without it."""
+        try:
+            return self._read(replace(self._reading, box_format=None))
+        except InputError:
+            if self._reading.box_format is None:
+                raise
             return None
-        raise
+
+
+def read_sides(given: Sequence[tuple[PathLike, Reading]], box_format: str | None) -> list[Table]:
+    """One ``--box-format`` serves all. It goes to the sides that need it, or else to those that are open to it."""
+    check_one_pipe([path for path, _ in given])
+    sides = [_Side(path, replace(reading, box_format=box_format)) for path, reading in given]
+    tables = [side.without_box_format() for side in sides]
+    is_needed = None in tables
+
+    read = [side.with_box_format(table, is_needed=is_needed) for side, table in zip(sides, tables, strict=True)]
+    if box_format is not None and read and all(len(table) and table.layout.box_format != box_format for table in read):
+        formats = " and ".join(dict.fromkeys(table.format for table in read))
+        read[-1] = read[-1].warning(f"--box-format has no effect: the order of a box's numbers is fixed in {formats}.")
+    return read
+
+
+def check_one_pipe(paths: Sequence[object]) -> None:
+    if list(paths).count("-") > 1:
+        raise InputError("Only one input can be -, which stands for standard input. Give files for the others.")
+
+
+def _read_file(source: Source, reading: Reading) -> Table:
+    progress.report(f"Reading {Path(source.name).name}")
+    recognised = recognise(source)
+    chosen = recognised if recognised and reading.format in (None, recognised.format) else _last_resort(source, reading)
+    try:
+        return merge([read_with(chosen, [source], reading)], source.name)
+    except InputError as error:
+        if recognised is None or recognised.format == chosen.format:
+            raise
+        raise InputError(f"{error} It was read as {chosen.format}, but looks like {recognised.format}.") from None
+
+
+def _last_resort(source: Source, reading: Reading) -> Reader:
+    """The reader that the user insists on, or else the one that can best say what is wrong with the file."""
+    if reading.format is not None:
+        readers = readers_of(reading.format, kinds_of(source)) or readers_of(reading.format)
+        return recognise(source, readers) or readers[0]
+    for kind, name in ((SHEET, "csv"), (ROWS, "text"), (IMAGE, "masks")):
+        if kind in kinds_of(source) and source.suffix in SUFFIXES[kind]:
+            (reader,) = readers_of(name)
+            if kind != ROWS or first_rows(source):
+                return reader
+    raise unrecognised(source)

@@ -1,38 +1,68 @@
-"""The table of formats."""
+"""The table of formats. A module is imported only when a file could be of its kind."""
 
-from collections.abc import Sequence
-from typing import Protocol, runtime_checkable
+from dataclasses import dataclass
+from importlib import import_module
+from types import ModuleType
 
-from detect_eval.data.table import Table
-from detect_eval.formats.parsing.source import Source
-from detect_eval.formats.readers import coco, dlib, native, text, via, voc
+# What a file is, and the suffixes of those worth opening in a folder.
+JSON, XML, SHEET, ROWS, IMAGE = "json", "xml", "sheet", "rows", "image"
+SUFFIXES = {
+    JSON: (".json", ".jsonl", ".ndjson", ".geojson"),
+    XML: (".xml",),
+    SHEET: (".csv", ".tsv"),
+    ROWS: (".txt", ".dat", ".lst"),
+    IMAGE: (".png", ".bmp", ".tif", ".tiff", ".gif", ".pgm", ".pbm", ".webp", ".jpg", ".jpeg"),
+}
 
 
-class Recognisable(Protocol):
+@dataclass(frozen=True)
+class Reader:
+    """Its module has ``recognise(source)``, and ``read(source, reading)``, which gives a table.
+
+    For ``ROWS`` and ``IMAGE`` it is ``read(sources, reading)``: only all the files show what their numbers are.
+    """
+
+    format: str
+    kind: str
+    module_name: str
+    file_an_image: bool = False  # so the image files beside the labels list the images
+
     @property
-    def SUFFIXES(self) -> tuple[str, ...]:
-        """Of the files worth opening in a folder."""
-
-    def recognise(self, source: Source) -> bool: ...
-
-
-class FileFormat(Recognisable, Protocol):
-    def read(self, source: Source) -> Table: ...
-
-
-@runtime_checkable
-class RowFormat(Recognisable, Protocol):
-    """Bare rows, one file an image. An empty file is an image with nothing in it."""
-
-    def read_together(self, sources: Sequence[Source], box_format: str | None) -> Table: ...
+    def module(self) -> ModuleType:
+        return import_module(f"{__package__}.readers.{self.module_name}")
 
 
 # The first to recognise a file reads it.
-FORMATS: dict[str, FileFormat | RowFormat] = {
-    "native": native,
-    "coco": coco,
-    "via": via,
-    "dlib": dlib,
-    "voc": voc,
-    "text": text,
-}
+READERS = [
+    Reader("native", JSON, "native"),
+    Reader("coco", JSON, "coco"),
+    Reader("via", JSON, "via"),
+    Reader("labelme", JSON, "labelme", file_an_image=True),
+    Reader("label-studio", JSON, "label_studio"),
+    Reader("geojson", JSON, "geojson", file_an_image=True),
+    Reader("voc", XML, "voc", file_an_image=True),
+    Reader("dlib", XML, "dlib"),
+    Reader("cvat", XML, "cvat"),
+    Reader("opencv", ROWS, "opencv"),
+    Reader("via", SHEET, "via_csv"),
+    Reader("csv", SHEET, "csv"),
+    Reader("wider", ROWS, "wider"),
+    Reader("fddb", ROWS, "fddb"),
+    Reader("kitti", ROWS, "kitti", file_an_image=True),
+    Reader("yolo", ROWS, "yolo", file_an_image=True),
+    Reader("icdar", ROWS, "icdar", file_an_image=True),
+    Reader("dota", ROWS, "dota", file_an_image=True),
+    Reader("dota", ROWS, "dota_results"),
+    Reader("voc", ROWS, "voc_results"),
+    Reader("text", ROWS, "text", file_an_image=True),
+    Reader("masks", IMAGE, "masks"),
+]
+FORMATS = sorted({reader.format for reader in READERS})
+
+# Each with the suffix of its one file, or None if it is a folder.
+WRITERS = {"native": ".jsonl", "coco": ".json", "yolo": None, "voc": None, "dota": None, "csv": ".csv"}
+SAVED_GEOMETRIES = ("auto", "box", "polygon")
+
+
+def writer_of(name: str) -> ModuleType:
+    return import_module(f"{__package__}.writers.{name}")

@@ -15,5 +15,10 @@ _WIDENING = np.sqrt(2 * np.pi / (VERTICES * np.sin(2 * np.pi / VERTICES)))
 def ellipse_ring(x: float, y: float, radius_x: float, radius_y: float, turn: float = 0.0) -> Floats:
     """``turn`` is in radians, from +x towards +y."""
     along, across = _WIDENING * radius_x * np.cos(_ANGLES), _WIDENING * radius_y * np.sin(_ANGLES)
-    cos, sin = np.cos(turn), np.sin(turn)
+    return turned(np.stack([along, across], axis=1), x, y, turn)
+
+
+def turned(offsets: Floats, x: float, y: float, turn: float) -> Floats:
+    """The points at these offsets from (x, y), after a turn about it."""
+    (along, across), cos, sin = offsets.T, np.cos(turn), np.sin(turn)
     return np.stack([x + along * cos - across * sin, y + along * sin + across * cos], axis=1)

@@ -1,5 +1,6 @@
 """Concave, holed, multi-part and self-crossing shapes. All use of Shapely is here, and it is imported on demand."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -78,10 +79,32 @@ def intersection_areas(a: Objects, b: Objects) -> Floats:
     return shared
 
 
-def rings_around(boxes: Floats) -> list[Floats]:
-    """The borders of the union of the xyxy boxes, those of its holes too."""
-    union = shapely.simplify(shapely.union_all(shapely.box(*boxes.T)), 0)
-    return [shapely.get_coordinates(ring)[:-1] for ring in shapely.get_rings(shapely.get_parts(union))]
+def outline_around(boxes: Floats) -> Outlines:
+    """One record: the borders of the union of the xyxy boxes, those of its holes too."""
+    return _open_rings(np.array([shapely.simplify(shapely.union_all(shapely.box(*boxes.T)), 0)]))
+
+
+def tidied(shapes: Shapes) -> Outlines:
+    """The same areas, in parts that do not overlap. A shape of no area gets no ring."""
+    return _open_rings(build(shapes)[0])
+
+
+def rectangles_around(outlines: Outlines) -> Floats:
+    """The corners of the smallest rotated rectangle around each record, as (N, 4, 2)."""
+    points = shapely.multipoints(outlines.vertices, indices=ragged.owners(outlines.vertex_starts))
+    with np.errstate(all="ignore"):  # GEOS divides by the length of a side that is upright
+        corners, record = shapely.get_coordinates(shapely.oriented_envelope(points), return_index=True)
+    # Around points in a row it is a line, or a point, whose last corner then repeats.
+    starts = ragged.starts_of(np.bincount(record))
+    rectangles: Floats = corners[np.minimum(starts[:-1, None] + np.arange(4), starts[1:, None] - 1)]
+    return rectangles
+
+
+def _open_rings(geometries: Objects) -> Outlines:
+    """Without the last point of each ring, which repeats the first."""
+    closed = _rings(geometries)
+    vertices = np.delete(closed.vertices, closed.ring_starts[1:] - 1, axis=0)
+    return replace(closed, vertices=vertices, ring_starts=closed.ring_starts - np.arange(len(closed.ring_starts)))
 
 
 def outlines_of(geometries: Any, name: str) -> Outlines:
@@ -92,6 +115,10 @@ def outlines_of(geometries: Any, name: str) -> Outlines:
         or shapely.is_empty(geometries).any()
     ):
         raise InputError(f"{name} must hold only Shapely polygons or multipolygons, none of them empty.")
+    return _rings(geometries)
+
+
+def _rings(geometries: Objects) -> Outlines:
     polygons, record = shapely.get_parts(geometries, return_index=True)
     rings, polygon = shapely.get_rings(polygons, return_index=True)
     return Outlines(

@@ -6,7 +6,7 @@ import numpy as np
 
 from detect_eval.arrays import Ints
 from detect_eval.data import ragged
-from detect_eval.data.masks import Masks
+from detect_eval.data.masks import Masks, united
 from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.kernels.raster import MIDDLE, STEPS, Sides, mark_crossings
 from detect_eval.kernels.runs import Runs
@@ -44,9 +44,9 @@ def _draw(outlines: Outlines, sizes: Ints) -> Masks:
     for start, stop in pairwise(np.unique([0, *cuts, len(sizes)])):
         marks = np.empty(mark_starts[stop] - mark_starts[start], np.int64)
         kernel(Sides(*(column[side_starts[start] : side_starts[stop]] for column in sides)), marks)
-        united = _united(marks, record_of_part)
-        bounds.append((united & _INDEX).astype(np.int32))
-        counts.append(np.bincount((united >> _TAG_SHIFT) - start, minlength=stop - start))
+        tagged = _united(marks, record_of_part)
+        bounds.append((tagged & _INDEX).astype(np.int32))
+        counts.append(np.bincount((tagged >> _TAG_SHIFT) - start, minlength=stop - start))
     starts = ragged.starts_of(np.concatenate(counts))
     return Masks.of(Runs(np.concatenate(bounds), starts[:-1], starts[1:]), sizes)
 
@@ -70,7 +70,4 @@ def _united(marks: Ints, record_of_part: Ints) -> Ints:
     marks.sort()
     marks = (record_of_part[marks >> _TAG_SHIFT] << _TAG_SHIFT) | (marks & _INDEX)
     filled = marks[::2] < marks[1::2]
-    starts, stops = np.sort(marks[::2][filled]), np.sort(marks[1::2][filled])
-    gap_before = np.ones(len(starts) + 1, bool)
-    gap_before[1:-1] = starts[1:] > stops[:-1]
-    return np.stack([starts[gap_before[:-1]], stops[gap_before[1:]]], axis=1).ravel()
+    return united(marks[::2][filled], marks[1::2][filled]).ravel()

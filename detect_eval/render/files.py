@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -37,12 +37,43 @@ def write_atomically(path: Path, data: bytes) -> None:
             return
         target = path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".{_SOFTWARE}-{os.urandom(6).hex()}.tmp")
+        draft = target.with_name(_draft_name())
         try:
             draft.write_bytes(data)
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def write_folder_atomically(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Every file is written elsewhere first. Those of other names that the folder already has are left as they are."""
+    import shutil
+
+    with _writing(folder):
+        target = folder.resolve()
+        is_new = not target.exists()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = (target.parent if is_new else target) / _draft_name()
+        try:
+            draft.mkdir()
+            for name, data in files.items():
+                (draft / name).parent.mkdir(parents=True, exist_ok=True)
+                (draft / name).write_bytes(data)
+            if is_new:
+                draft.replace(target)
+                return
+            for name in files:
+                (target / name).parent.mkdir(parents=True, exist_ok=True)
+                if (target / name).is_dir():
+                    raise OSError(f"{name} is a folder")
+            for name in files:
+                (draft / name).replace(target / name)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def _draft_name() -> str:
+    return f".{_SOFTWARE}-{os.urandom(6).hex()}.tmp"
 
 
 def write_picture(path: Path, picture: "Image") -> None:

@@ -11,7 +11,7 @@ from PIL import Image
 
 from detect_eval import progress
 from detect_eval.arrays import Floats
-from detect_eval.data.paths import AMBIGUOUS, IMAGE_SUFFIXES, pair_paths
+from detect_eval.data.paths import AMBIGUOUS, IMAGE_SUFFIXES, pair_paths, stem
 from detect_eval.data.table import Images
 from detect_eval.errors import counted, examples
 from detect_eval.formats.parsing.folders import files_in
@@ -34,8 +34,18 @@ _MISSING = "No file in {folder} for {images} ({names}). Their shapes are drawn o
 _AMBIGUOUS = "Several files in {folder} could be {images} ({names}), so none is drawn. Give --images a narrower folder."
 DAMAGED = "Cannot open {images} in {folder} ({names}). Their shapes are drawn on a blank canvas."
 _TURNED = "EXIF rotation in {images} ({names}), drawn upright. If the labels ignored it, state their width and height."
-_NOT_TURNED = "EXIF rotation in {images} ({names}), drawn as stored, because that is the size that the labels state."
-_RESIZED = "The labels state another size for {images} ({names}) than the file has. Drawn stretched to the stated size."
+_NOT_TURNED = (
+    "EXIF rotation in {images} ({names}), drawn as stored, because that is the size that the labels state. The "
+    "detector must ignore the rotation too."
+)
+_RESIZED = (
+    "The labels state another size for {images} ({names}) than the file has. Drawn stretched to the stated size. If "
+    "the detector saw the file, scale its output to that size, or correct the labels."
+)
+_UNLABELLED = (
+    "The truth has no labels for {images} in {folder} ({names}), left out. If they are background, list them with no "
+    "objects, or give each an empty label file."
+)
 
 
 @dataclass(frozen=True)
@@ -56,18 +66,18 @@ class Photos:
         self._images = images
 
     def warnings(self) -> list[str]:
-        """Reads only the files' headers."""
         problems = defaultdict(list)
-        for image in progress.track("Checking images", range(len(self._images))):
-            problem = self.open(image, decode=False).problem
-            if problem:
-                problems[problem].append(self._images.refs[image].text)
+        for ref, photo in zip(self._images.refs, self._headers, strict=True):
+            if photo.problem:
+                problems[photo.problem].append(ref.text)
+        if unlabelled := self._unlabelled():
+            problems[_UNLABELLED] = unlabelled
         return [self.describe(problem, names) for problem, names in problems.items()]
 
+    @property
     def sizes(self) -> Floats:
-        """Each image's width and height as its labels saw it, or NaN. Reads only the files' headers."""
-        images = progress.track("Measuring images", range(len(self._images)))
-        return np.array([self.open(image, decode=False).size or (np.nan, np.nan) for image in images], np.float64)
+        """Each image's width and height as its labels saw it, or NaN."""
+        return np.array([photo.size or (np.nan, np.nan) for photo in self._headers], np.float64).reshape(-1, 2)
 
     def describe(self, problem: str, names: list[str]) -> str:
         return problem.format(folder=self._folder, images=counted(len(names), "image"), names=examples(names))
@@ -85,13 +95,28 @@ class Photos:
         except _UNREADABLE:
             return Photo(None, stated, DAMAGED)
 
+    def _unlabelled(self) -> list[str]:
+        """Another file of a labelled image's stem, such as its mask, is not one more image."""
+        stems = set(map(stem, self._images.names))
+        return [name for name in self._file_names if stem(name) not in stems]
+
+    @cached_property
+    def _headers(self) -> list[Photo]:
+        return [
+            self.open(image, decode=False) for image in progress.track("Measuring images", range(len(self._images)))
+        ]
+
+    @cached_property
+    def _file_names(self) -> list[str]:
+        return [file.relative_to(self._folder).as_posix() for file in self._files]
+
     @cached_property
     def _files(self) -> list[Path]:
         return files_in(self._folder, IMAGE_SUFFIXES)
 
     @cached_property
     def _places(self) -> list[int]:
-        return pair_paths(self._images.names, [file.relative_to(self._folder).as_posix() for file in self._files])
+        return pair_paths(self._images.names, self._file_names)
 
 
 def _as_labelled(file: Image.Image, stated: tuple[float, float] | None, *, decode: bool) -> Photo:

@@ -59,8 +59,8 @@ def _inputs(summary: Summary) -> list[Text]:
     if "coco" in summary.report and settings["max_dets"] != Settings.max_dets:
         notes.insert(2, f"COCO's cap {settings['max_dets']:,}")
     lines = [
-        f"Truth:       {truth} ({gt['format']}: {printable(summary.sources[0])})",
-        f"Predictions: {predictions} ({pred['format']}: {printable(summary.sources[1])})",
+        *_side("Truth:", truth, gt, summary.sources[0]),
+        *_side("Predictions:", predictions, pred, summary.sources[1]),
         f"Mode:        {', '.join(notes)}",
     ]
     if summary.passes_over_masks:
@@ -68,6 +68,11 @@ def _inputs(summary: Summary) -> list[Text]:
     if summary.why_classes_are_ignored:
         lines.append(f"Classes:     ignored ({summary.why_classes_are_ignored})")
     return list(map(Text, lines + _scores(summary.report)))
+
+
+def _side(label: str, contents: str, side: Report, source: str) -> list[str]:
+    how = [f"read as: {printable(', '.join(side['read_as']))}"] if side["read_as"] else []
+    return tables.under_label(label, [f"{contents} ({side['format']}: {printable(source)})", *how])
 
 
 def _scores(report: Report) -> list[str]:

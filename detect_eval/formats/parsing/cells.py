@@ -1,18 +1,77 @@
-"""Numbers as people and spreadsheets write them in text."""
+"""Cells and numbers as people and spreadsheets write them in text."""
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
 
 from detect_eval.arrays import Floats
+from detect_eval.data.shapes import MOST_NORMALISED
 from detect_eval.data.values import Converter
 from detect_eval.errors import quote
 
 _NUMBER = re.compile(r"[-+−]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
 _THOUSANDS, _HUNDREDS = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3})+"), re.compile(r"-?\d{2,3}")
+_INDEX = re.compile(r"(?:0|[1-9]\d{0,17})(?:[.,]0*)?|\d(?:[.,]\d+)?e\+?\d\d?", re.IGNORECASE)
+_SEPARATORS = str.maketrans(";|", "  ", '"')
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+    cells: list[str]
+
+
+def split_lines(lines: Sequence[tuple[int, str]]) -> list[Line]:
+    """At spaces, tabs, semicolons, bars or commas. Where the rows come apart without them, commas are decimal ones."""
+
+    def cells(text: str, *, at_commas: bool) -> list[str]:
+        return (text.replace(",", " ") if at_commas else f"{text} ".replace(", ", " ")).translate(_SEPARATORS).split()
+
+    def comes_apart(text: str) -> bool:
+        found = cells(text, at_commas=False)
+        return sum(map(is_number, found)) >= 4 and found[0].count(",") < 4
+
+    at_commas = not any(comes_apart(text) for _, text in lines)
+    return [Line(number, text, found) for number, text in lines if (found := cells(text, at_commas=at_commas))]
 
 
 def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
+
+
+def as_number(cell: str) -> float:
+    """NaN for any other text. This is for recognising a file; ``read_numbers`` reads it."""
+    return float(_plain(cell)) if is_number(cell) else np.nan
+
+
+def as_index(cell: str) -> int | None:
+    """A whole number from 0, however a program printed it. One with leading zeros is a name."""
+    if not _INDEX.fullmatch(cell):
+        return None
+    number = int(cell) if cell.isdigit() else as_number(cell)
+    return int(number) if number % 1 == 0 else None
+
+
+def as_labels(texts: Sequence[str]) -> Sequence[int | str | None]:
+    """Ids if all are whole numbers, and otherwise names."""
+    ids = {text: as_index(text) for text in set(texts) if text}
+    return texts if None in ids.values() else list(map(ids.get, texts))
+
+
+def are_normalised(boxes: Floats, convert: Converter) -> bool:
+    """Whether the rows of coordinates are shares of the image's size."""
+    small = np.abs(boxes).max(axis=1) <= MOST_NORMALISED
+    if 2 * np.count_nonzero(small) <= len(boxes) or not (boxes[small] % 1).any():
+        return False
+    for row in np.flatnonzero(~small)[:1]:
+        convert.fail(row, f"the box {boxes[row].tolist()} is too large for the normalised rows around it. Correct it.")
+    return True
+
+
+def _plain(number: str) -> str:
+    return number.replace(",", ".").replace("−", "-")
 
 
 def _may_have_thousands(cells: Sequence[str]) -> bool:
@@ -29,5 +88,5 @@ def read_numbers(cells: Sequence[str], field: str, convert: Converter) -> Floats
             row, f"{field} has {quote(cells[row])}, whose comma could set off thousands. Write it without one."
         )
     if "," in joined or "−" in joined:
-        cells = [cell.replace(",", ".").replace("−", "-") if is_number(cell) else cell for cell in cells]
+        cells = [_plain(cell) if is_number(cell) else cell for cell in cells]
     return convert.finite(cells, field)

@@ -2,12 +2,16 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
+from typing import NamedTuple
 
-from detect_eval.arrays import Floats
+import numpy as np
+
+from detect_eval.arrays import Floats, Ints
 from detect_eval.data.values import Converter, folded
 from detect_eval.errors import InputError, counted, examples, quote, suggestion
 from detect_eval.formats.parsing.cells import read_numbers
@@ -17,8 +21,15 @@ _SEPARATORS = (",", ";", "\t", "|", " ")
 _MOST_LINES_ABOVE_THE_HEADER = 100
 # Put after the last line. The reader says nothing when an open quote swallows the rest of a file, and this with it.
 _END = "\x1a"
+_FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20])")
 
 Row = tuple[int, list[str]]
+
+
+class Header(NamedTuple):
+    separator: str
+    line: int
+    cells: list[str]
 
 
 @dataclass(frozen=True)
@@ -26,8 +37,26 @@ class Sheet:
     columns: dict[str, list[str]]  # under the names that were asked for
     convert: Converter
 
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
     def numbers(self, name: str) -> Floats:
         return read_numbers(self.columns[name], f"the column {quote(name)}", self.convert)
+
+    def optional_numbers(self, name: str) -> Floats:
+        """NaN for an empty cell."""
+        rows, numbers = np.flatnonzero(list(map(bool, self.columns[name]))), np.full(len(self), np.nan)
+        numbers[rows] = Sheet({name: self.columns[name]}, self.convert).take(rows).numbers(name)
+        return numbers
+
+    def texts(self, name: str) -> list[str]:
+        return list(map(from_text_cell, self.columns[name]))
+
+    def take(self, rows: Ints) -> "Sheet":
+        if len(rows) == len(self):
+            return self
+        columns = {name: np.array(cells, object)[rows].tolist() for name, cells in self.columns.items()}
+        return Sheet(columns, self.convert.within(rows.item))
 
 
 class Delimited:
@@ -36,7 +65,7 @@ class Delimited:
         self._lines = io.StringIO(source.text.replace("\ufeff", "").replace(_END, ""), newline="").readlines()
         # Those that could be the header, under each separator.
         self._top_rows = [
-            (separator, row)
+            Header(separator, *row)
             for separator in _SEPARATORS
             for row in islice(self._rows(separator, strict=False), _MOST_LINES_ABOVE_THE_HEADER)
         ]
@@ -46,25 +75,36 @@ class Delimited:
 
     def read_columns(self, names: Sequence[str]) -> Sheet:
         """The header is the first row that has all of the names, under any separator and in any letter case."""
-        separator, (header_line, header) = self._find_header(names)
-        places = [_place(name, header, f"{self._name}, line {header_line}") for name in names]
+        wanted = set(map(_as_header, names))
+        return self.read_under(self.best_row(lambda cells: len(wanted & set(map(_as_header, cells)))), names)
+
+    def best_row(self, fit: Callable[[list[str]], int]) -> Header:
+        """The first of the top rows that fits best, under any separator."""
+        if not self._top_rows:
+            raise InputError(f"{self._name} is empty. Give a CSV file with a header, and a row for each example.")
+        # A title may well name the columns, between spaces.
+        return max(self._top_rows, key=lambda row: (fit(row.cells), row.separator != " ", len(row.cells) > 1))
+
+    def rows_above(self, below: Header) -> list[Header]:
+        return [row for row in self._top_rows if row.separator == below.separator and row.line < below.line]
+
+    def read_under(self, header: Header, names: Sequence[str]) -> Sheet:
+        places = [_place(name, header.cells, f"{self._name}, line {header.line}") for name in names]
         lines, rows = [], []
-        for line, cells in self._rows(separator):
+        for line, cells in self._rows(header.separator):
             # Files that were joined have the header again.
-            if line <= header_line or cells == header or _is_comment(cells):
+            if line <= header.line or cells == header.cells or _is_comment(cells):
                 continue
-            if len(cells) != len(header):
-                _check_length(cells, header, f"{self._name}, line {line}")
+            if len(cells) != len(header.cells):
+                _check_length(cells, header.cells, f"{self._name}, line {line}")
             lines.append(line)
             rows.append(cells)
-        if not rows:
-            raise InputError(f"{self._name} has a header and no rows. Add a row for each example.")
         columns = {name: [cells[place] for cells in rows] for name, place in zip(names, places, strict=True)}
         return Sheet(columns, Converter(lambda row: f"{self._name}, line {lines[row]}"))
 
     @cached_property
     def _top_cells(self) -> set[str]:
-        return {_as_header(cell) for _, (_, cells) in self._top_rows for cell in cells}
+        return {_as_header(cell) for row in self._top_rows for cell in row.cells}
 
     def _rows(self, separator: str, *, strict: bool = True) -> Iterator[Row]:
         """Those that are not blank, each with the line on which it starts."""
@@ -85,17 +125,14 @@ class Delimited:
         if strict:
             raise InputError(f"{self._name}, line {line}: not valid CSV ({cause}). Correct the row.")
 
-    def _find_header(self, names: Sequence[str]) -> tuple[str, Row]:
-        wanted = set(map(_as_header, names))
-        if not self._top_rows:
-            raise InputError(f"{self._name} is empty. Give a CSV file with a header, and a row for each example.")
 
-        def fit(candidate: tuple[str, Row]) -> tuple[int, bool, bool]:
-            separator, (_, cells) = candidate
-            # A title may well name the columns, between spaces.
-            return len(wanted & set(map(_as_header, cells))), separator != " ", len(cells) > 1
+def as_text_cell(text: str) -> str:
+    """With an apostrophe before what a spreadsheet would run as a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
 
-        return max(self._top_rows, key=fit)
+
+def from_text_cell(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def _as_header(name: str) -> str:

@@ -4,11 +4,12 @@ import os
 from collections.abc import Container
 from pathlib import Path
 
+from detect_eval.data.paths import split_suffix
 from detect_eval.errors import InputError
 
 
 def files_in(folder: Path, suffixes: Container[str]) -> list[Path]:
-    """Those at any depth with one of the suffixes, in any case, sorted. Hidden files and folders are left out."""
+    """Those at any depth with one of the suffixes, in any case, sorted. Hidden and lock files are left out."""
 
     def refuse(error: OSError) -> None:
         raise InputError(f"{error.filename} cannot be listed: {error.strerror}. Check the path.")
@@ -23,6 +24,5 @@ def files_in(folder: Path, suffixes: Container[str]) -> list[Path]:
             continue
         visited.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "__MACOSX")
-        paths = (Path(parent, name) for name in names if not name.startswith("."))
-        found += [path for path in paths if path.suffix.lower() in suffixes]
+        found += [Path(parent, n) for n in names if not n.startswith((".", "~$")) and split_suffix(n)[1] in suffixes]
     return sorted(found)

@@ -1,21 +1,27 @@
-"""A file as text, JSON or XML. Encodings and syntax errors are dealt with here, once, for every reader."""
+"""A file as bytes, text, rows, JSON or XML. Gzip, encodings and syntax errors are dealt with here, for every reader."""
 
 import codecs
 import gc
+import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from json import JSONDecodeError, JSONDecoder
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
+from detect_eval.data.paths import STANDARD_INPUT, split_suffix, stem, stem_of_file
+from detect_eval.data.table import Ref
 from detect_eval.data.values import as_name
 from detect_eval.errors import InputError
+from detect_eval.formats.parsing.cells import Line, split_lines
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
+_GZIP_MARK = b"\x1f\x8b"
 # UTF-32 comes first, as its mark starts like that of UTF-16.
 _BYTE_ORDER_MARKS = (
     ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
@@ -45,23 +51,48 @@ def paused_gc() -> Iterator[None]:
 class Source:
     """Each view of the file is made at most once, so recognising a format costs no second parse."""
 
-    def __init__(self, path: Path, folder: Path | None = None) -> None:
-        self.path = path
+    def __init__(self, path: Path, folder: Path | None = None, *, piped: bytes | None = None) -> None:
+        """``folder`` is the one that the user gave, if the file was found in it."""
+        self.path, self.folder, self.piped = path, folder, piped
         self.name = str(path)
-        self._folder = folder or path.parent
+        self.suffix = split_suffix(path.name)[1]
+        self.stem = stem_of_file(path.name)
+
+    @staticmethod
+    def at(given: "str | os.PathLike[str]") -> "Source":
+        """The file, or for ``-`` standard input."""
+        if given != "-":
+            return Source(Path(given))
+        if sys.stdin is None or sys.stdin.isatty():
+            raise InputError("- stands for standard input, and nothing is piped into it. Give a file.")
+        stream = getattr(sys.stdin, "buffer", None)
+        return Source(Path(STANDARD_INPUT), piped=sys.stdin.read().encode() if stream is None else stream.read())
+
+    @property
+    def subfolder(self) -> PurePosixPath:
+        """Where the file lies within the folder that was given."""
+        return PurePosixPath(*self.path.parent.relative_to(self.folder).parts) if self.folder else PurePosixPath()
 
     @property
     def image_name(self) -> str:
         """The image that the file is named after: its path within the folder that was given, without the suffix."""
-        return as_name(self.path.relative_to(self._folder).with_suffix("").as_posix())
+        return as_name(str(self.subfolder / self.stem))
+
+    def image_called(self, name: str | None) -> Ref:
+        """Renaming the files leaves the name inside them behind, so the file's own is kept as a second one."""
+        name = as_name(name or self.image_name)
+        return Ref(name, None if self.piped is not None or stem(name) == stem(self.image_name) else self.image_name)
+
+    def read_bytes(self) -> bytes:
+        try:
+            data = self.path.read_bytes() if self.piped is None else self.piped
+        except OSError as error:
+            raise InputError(f"{self.name} cannot be read: {error.strerror}. Check the path.") from None
+        return self._unzip(data) if data.startswith(_GZIP_MARK) else data
 
     @cached_property
     def text(self) -> str:
-        try:
-            data = self.path.read_bytes()
-        except OSError as error:
-            raise InputError(f"{self.name} cannot be read: {error.strerror}. Check the path.") from None
-        return self._decode(data)
+        return self._decode(self.read_bytes())
 
     @property
     def first_character(self) -> str:
@@ -123,11 +154,11 @@ class Source:
                 f"{self.name}, line {line}: not valid XML ({cause}). Correct or export it again."
             ) from None
 
-    def lines(self) -> Iterator[tuple[int, str]]:
-        """Those that are neither blank nor comments, each with its number."""
-        for number, line in enumerate(_LINE_END.split(self.text), start=1):
-            if (kept := line.strip(" \t\ufeff\x1a")) and not kept.startswith(COMMENT_MARKS):
-                yield number, kept
+    @cached_property
+    def lines(self) -> list[Line]:
+        """Those that are neither blank nor comments, each with its number and its cells."""
+        numbered = enumerate((line.strip(" \t\ufeff\x1a") for line in _LINE_END.split(self.text)), start=1)
+        return split_lines([(number, line) for number, line in numbered if line and not line.startswith(COMMENT_MARKS)])
 
     def line_at(self, offset: int) -> int:
         return len(_LINE_END.findall(self.text, 0, offset)) + 1
@@ -145,13 +176,23 @@ class Source:
             "the file again if it was cut short."
         )
 
+    def _unzip(self, data: bytes) -> bytes:
+        import gzip
+        import zlib
+
+        try:
+            return gzip.decompress(data)
+        except (OSError, EOFError, zlib.error) as error:
+            raise InputError(f"{self.name} is a damaged gzip file ({error}). Compress or copy it again.") from None
+
     def _decode(self, data: bytes) -> str:
         encodings = [encoding for marks, encoding in _BYTE_ORDER_MARKS if data.startswith(marks)][:1]
         if not encodings and data[:4].count(0) == 2 and data[0] != data[1]:
             encodings = ["utf-16-le" if data[0] else "utf-16-be"]
         if not encodings:
             if b"\0" in data[:4096]:
-                raise InputError(f"{self.name} is a binary file, not text. Give a file of labels or predictions.")
+                cure = "Unpack it first" if data.startswith(b"PK") else "Give a file of labels or predictions"
+                raise InputError(f"{self.name} is a binary file, not text. {cure}.")
             # dlib declares ISO-8859-1 whatever bytes it writes, and text that decodes as UTF-8 is hardly ever else.
             declared = _DECLARED_ENCODING.match(data)
             encodings = ["utf-8", *([declared[1].decode()] if declared else [])]

@@ -9,11 +9,13 @@ from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import NO_CLASS, Images, Ref, Table
 from detect_eval.data.values import as_id, as_name, index_classes
 from detect_eval.errors import InputError, examples, quote
+from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.records import Records, keys_of
 from detect_eval.formats.parsing.source import Source
+from detect_eval.formats.parsing.turns import unapplied_turns
 from detect_eval.formats.readers.rle import read_masks
 
-SUFFIXES = (".json",)
+_SHAPE_KEYS = {"bbox", "segmentation", "poly"}
 
 
 def recognise(source: Source) -> bool:
@@ -21,18 +23,18 @@ def recognise(source: Source) -> bool:
     if isinstance(first, list):
         return not first or _is_result(first[0])
     keys = keys_of(first)
-    return {"images", "annotations"} <= keys or bool("categories" in keys and keys & {"images", "annotations"})
+    is_a_line = _is_result(first) and bool(keys & _SHAPE_KEYS)
+    return len(keys & {"images", "annotations", "categories"}) >= 2 or is_a_line
 
 
 def _is_result(record: Any) -> bool:
     keys = keys_of(record)
-    return "image_id" in keys or ("file_name" in keys and bool(keys & {"bbox", "segmentation", "poly"}))
+    return "image_id" in keys or ("file_name" in keys and bool(keys & _SHAPE_KEYS))
 
 
-def read(source: Source) -> Table:
-    if isinstance(source.json, list):
-        records = Records(source.json, lambda row: f"{source.name}, record {row + 1}")
-        return _table(source, records, listed=None, categories=None)
+def read(source: Source, _: Reading) -> Table:
+    if isinstance(source.first_json, list) or _is_result(source.first_json):
+        return _table(source, Records.listed_in(source), listed=None, categories=None)
 
     document = Records([source.json], lambda _: source.name)
     if not document.has("images") and not document.has("annotations"):
@@ -48,14 +50,14 @@ def _table(source: Source, records: Records, listed: Records | None, categories:
     images, image = _mentioned_images(records) if listed is None else _listed_images(listed, records)
     classes, label = _classes(categories, records)
     convert = records.convert
-    return Table.of(
+    table = Table.of(
         source.name,
         images,
         image,
         _shapes(records),
         classes=classes,
         label=label,
-        score=convert.numbers(records.column("score"), "score"),
+        score=records.scores(),
         ignore=convert.flags(records.column("ignore"), "ignore"),
         crowd=convert.flags(records.column("iscrowd"), "iscrowd"),
         area=convert.numbers(records.column("area"), "area"),
@@ -63,6 +65,11 @@ def _table(source: Source, records: Records, listed: Records | None, categories:
         lists_images=listed is not None,
         holds_whole_images=listed is not None,
     )
+    return table.warning(*unapplied_turns(table))
+
+
+def _name(given: object) -> str | None:
+    return None if given is None else as_name(str(given).strip()) or None
 
 
 def _defined(records: Records, name_field: str) -> tuple[list[Ref], dict[str, int]]:
@@ -71,8 +78,7 @@ def _defined(records: Records, name_field: str) -> tuple[list[Ref], dict[str, in
     convert = records.convert
     convert.require(ids, lambda value: as_id(value) is not None, "id is {}. Give text or a whole number.")
     convert.require(names, lambda name: name is None or as_id(name) is not None, f"{name_field} is {{}}. Give text.")
-    texts = [None if name is None else as_name(str(name).strip()) or None for name in names]
-    refs = list(map(Ref, texts, map(as_id, ids)))
+    refs = list(map(Ref, map(_name, names), map(as_id, ids)))
     places: dict[str, int] = {}
     for row, ref in enumerate(refs):
         first = refs[places.setdefault(str(ref.id), row)]
@@ -122,8 +128,9 @@ def _mentioned_images(records: Records) -> tuple[Images, Ints]:
 def _classes(categories: Records | None, records: Records) -> tuple[tuple[Ref, ...], Ints]:
     values = records.column("category_id")
     if categories is None:
-        ids, used = records.convert.ids(values, "category_id")
-        return index_classes([None if value is None else Ref(None, value) for value in ids], used)
+        return records.convert.classes(
+            records.column("category_name") if records.has("category_name") else None, values
+        )
     refs, places = _defined(categories, "name")
     # NO_CLASS is -1, which picks the None at the end.
     return index_classes([*refs, None], _look_up(records, values, "category_id", places, "categories"))

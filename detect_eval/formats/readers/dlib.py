@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Images, Ref, Table
 from detect_eval.errors import InputError
+from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.elements import children, tag_of
 from detect_eval.formats.parsing.records import Records
 from detect_eval.formats.parsing.source import Source
@@ -12,14 +13,12 @@ from detect_eval.formats.parsing.source import Source
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
-SUFFIXES = (".xml",)
-
 
 def recognise(source: Source) -> bool:
     return source.is_xml and tag_of(source.xml) == "dataset"
 
 
-def read(source: Source) -> Table:
+def read(source: Source, _: Reading) -> Table:
     groups = children(source.xml, "images")
     if not groups:
         raise InputError(f"{source.name} has no <images> element, so it is no dlib file.")

@@ -8,10 +8,9 @@ from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Images, Ref, Table
 from detect_eval.data.values import as_id
 from detect_eval.errors import examples
+from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.records import Records, keys_of
 from detect_eval.formats.parsing.source import Source
-
-SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 _LINE_KEYS = {"image", "objects"}
 
@@ -22,11 +21,11 @@ def recognise(source: Source) -> bool:
         return bool(first) and keys_of(first[0]) >= _LINE_KEYS
     keys = keys_of(first)
     # A line with just one of the two is read too, for the sake of an error that says what it lacks.
-    return keys >= _LINE_KEYS or (bool(keys & _LINE_KEYS) and not keys & {"annotations", "image_id"})
+    return keys >= _LINE_KEYS or (bool(keys & _LINE_KEYS) and not keys & {"annotations", "image_id", "shapes"})
 
 
-def read(source: Source) -> Table:
-    lines = _lines(source)
+def read(source: Source, _: Reading) -> Table:
+    lines = Records.listed_in(source)
     names = lines.required("image")
     lines.convert.require(names, lambda name: as_id(name) not in (None, ""), "image is {}. Give the image's path.")
     refs = tuple(Ref(name) if isinstance(name, str) else Ref(None, as_id(name)) for name in names)
@@ -47,13 +46,6 @@ def read(source: Source) -> Table:
         crowd=convert.flags(objects.column("crowd"), "crowd"),
         attributes=objects.attributes(),
     )
-
-
-def _lines(source: Source) -> Records:
-    if isinstance(source.first_json, list):  # the same records, saved as one JSON array
-        return Records(source.json, lambda row: f"{source.name}, record {row + 1}")
-    values = source.json_values
-    return Records([value for _, value in values], lambda row: f"{source.name}, line {source.line_at(values[row][0])}")
 
 
 def _object_lists(lines: Records) -> list[Any]:

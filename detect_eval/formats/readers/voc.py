@@ -4,19 +4,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from detect_eval.data.paths import stem
 from detect_eval.data.shapes import Shapes
-from detect_eval.data.table import Images, Ref, Table
-from detect_eval.data.values import as_name
+from detect_eval.data.table import Images, Table
 from detect_eval.errors import InputError
+from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.elements import children, tag_of, texts
 from detect_eval.formats.parsing.records import Records
 from detect_eval.formats.parsing.source import Source
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
-
-SUFFIXES = (".xml",)
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
@@ -25,7 +22,7 @@ def recognise(source: Source) -> bool:
     return source.is_xml and tag_of(source.xml) == "annotation"
 
 
-def read(source: Source) -> Table:
+def read(source: Source, _: Reading) -> Table:
     if not recognise(source):
         raise InputError(f"{source.name} has no <annotation> at its root, so it is no Pascal VOC file.")
     # Only direct children count: a <part> has a name and a box of its own.
@@ -40,7 +37,6 @@ def read(source: Source) -> Table:
     corners = Records([_within(element, "bndbox") for element in elements], convert.locate)
     boxes = convert.boxes(list(map(list, zip(*map(corners.required, _CORNERS), strict=True))), "bndbox", xywh=False)
     classes, label = convert.labels(objects.column("name"), "name")
-    score_field = "score" if objects.has("score") else "confidence"
     return Table.of(
         source.name,
         _image(source),
@@ -48,7 +44,7 @@ def read(source: Source) -> Table:
         Shapes.from_boxes(boxes),
         classes=classes,
         label=label,
-        score=convert.numbers(objects.column(score_field), score_field),
+        score=objects.scores(),
         ignore=convert.flags(objects.column("difficult"), "difficult"),
         attributes=objects.attributes(),
         lists_images=False,
@@ -61,7 +57,7 @@ def _within(element: "Element", tag: str) -> dict[str, str | None]:
 
 def _image(source: Source) -> Images:
     size = Records([_within(source.xml, "size")], lambda _: f"{source.name}, size")
-    name = as_name(texts(source.xml).get("filename") or source.image_name)
-    # Renaming the files leaves <filename> behind, so the file's own name is kept as a second one.
-    ref = Ref(name, None if stem(name) == stem(source.image_name) else source.image_name)
-    return Images((ref,), size.convert.sizes(size.column("width"), size.column("height")))
+    return Images(
+        (source.image_called(texts(source.xml).get("filename")),),
+        size.convert.sizes(size.column("width"), size.column("height")),
+    )

@@ -1,0 +1,149 @@
+"""Tries other readings of the boxes and of the class ids on a few images, and warns if one finds far more objects."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from detect_eval.arrays import Floats, Ints
+from detect_eval.data import ragged
+from detect_eval.data.plan import Paired, Plan
+from detect_eval.data.settings import BOX_FORMATS
+from detect_eval.data.shapes import Shapes
+from detect_eval.data.table import Ref, Table
+from detect_eval.matching.overlaps import OverlapFinder
+
+MOST_IMAGES = 200
+# These bound the work, which a wrong reading can make quadratic.
+_MOST_PREDICTIONS, _MOST_OBJECTS_AN_IMAGE = 4000, 30
+_TAUS = np.array([0.5, 0.75])
+_FEWEST_GAINED, _LEAST_SHARE_GAINED = 2, 0.1
+_TAKE_THE_FLAG = ("text", "yolo")
+
+# A side under another reading, what that reading is, and the cure.
+Trial = tuple[Table, str, str]
+
+
+def misreadings(plan: Plan, paired: Paired) -> list[str]:
+    truth, predictions = _sample(paired)
+    found = _found(truth, predictions)
+    # Far more is at least twice as many, at either threshold.
+    enough = np.maximum(2 * found, found + max(_FEWEST_GAINED, _LEAST_SHARE_GAINED * len(truth)))
+    if not len(predictions) or (enough > len(truth)).all():
+        return []
+
+    settings, classes = plan.settings, plan.classes
+    of_truth = _labels_by_id(plan, classes.of_truth, settings.gt_classes)
+    of_predictions = _labels_by_id(plan, classes.of_predictions, settings.pred_classes)
+    trials = [
+        (_found(truth, table), f"the predictions' {what}", cure)
+        for table, what, cure in (
+            *_boxes(predictions, "--pred-"),
+            *_moved(predictions, of_predictions, of_truth, "--pred-"),
+        )
+    ] + [
+        (_found(table, predictions), f"the truth's {what}", cure)
+        for table, what, cure in (*_boxes(truth, "--gt-"), *_moved(truth, of_truth, of_predictions, "--gt-"))
+    ]
+    better = [trial for trial in trials if (trial[0] >= enough).any()]
+    if not better:
+        return []
+    best, what, cure = max(better, key=lambda trial: int(trial[0].sum()))
+    tau = int((best >= enough).argmax())
+    return [
+        f"The score would be far higher with {what}: of {len(truth):,} objects tried, {best[tau]:,} would be found at "
+        f"IoU {_TAUS[tau]:g}, and {found[tau]:,} are now. {cure}"
+    ]
+
+
+def _sample(paired: Paired) -> tuple[Table, Table]:
+    """Images with shapes on both sides, spread evenly. Boxes stand in for other shapes."""
+    truth, predictions = paired.truth, paired.predictions
+    count = len(truth.images)
+    loads = np.bincount(predictions.image, minlength=count)
+    images = np.flatnonzero((loads > 0) & (np.bincount(truth.image[~truth.is_region], minlength=count) > 0))
+    most = min(MOST_IMAGES, max(_MOST_PREDICTIONS * len(images) // max(len(predictions), 1), 1))
+    chosen = np.zeros(count, bool)
+    chosen[images[np.linspace(0, len(images) - 1, min(most, len(images))).astype(np.int64)]] = True
+
+    truth = truth.where(chosen[truth.image] & ~truth.is_region)
+    # By their place, as the order of a file must not change a warning.
+    order = np.lexsort((truth.label, *truth.shapes.envelopes().T, truth.image))
+    starts = ragged.starts_of(np.bincount(truth.image, minlength=count))
+    steps = (np.diff(starts) + _MOST_OBJECTS_AN_IMAGE - 1) // _MOST_OBJECTS_AN_IMAGE
+    image = truth.image[order]
+    truth = truth.take(order[(np.arange(len(order)) - starts[image]) % steps[image] == 0])
+    return truth, predictions.where(chosen[predictions.image])
+
+
+def _found(truth: Table, predictions: Table) -> Ints:
+    """How many objects some prediction of their class overlaps by each threshold."""
+    sides = (replace(table, shapes=table.shapes.as_boxes()) for table in (truth, predictions))
+    overlaps = OverlapFinder(Paired(next(sides), next(sides))).against(predictions.image)
+    best = np.zeros(len(truth))
+    np.maximum.at(best, overlaps.truth, overlaps.overlap)
+    counts: Ints = np.count_nonzero(best[:, None] >= _TAUS, axis=0)
+    return counts
+
+
+def _boxes(table: Table, flag_prefix: str) -> Iterator[Trial]:
+    """The side with its numbers read in each other order."""
+    if not table.shapes.has_box.all():
+        return
+    layout = table.layout
+    read_as = layout.box_format or ("xywh" if table.shapes.is_xywh.all() else "xyxy")
+    numbers = table.shapes.boxes.copy() if table.shapes.is_xywh.all() else table.shapes.envelopes()
+    if read_as == "cxcywh":
+        numbers[:, :2] += numbers[:, 2:] / 2
+
+    for other in (name for name in BOX_FORMATS if name != read_as):
+        cure = f"Write them as {read_as}, as {table.format} has it."
+        if table.format in _TAKE_THE_FLAG or other in layout.open_to:
+            cure = f"Give {f'{flag_prefix}format text ' * (table.format == 'yolo')}--box-format {other}."
+        yield _with_boxes(table, numbers, other), f"boxes read as {other}, not {read_as}", cure
+
+    # Normalised numbers change places before they are scaled.
+    was_scaled = layout.was_normalised
+    scale = np.tile(table.images.sizes[table.image], 2) if was_scaled else np.ones_like(numbers)
+    written = numbers / scale
+    swapped = written[:, [1, 0, 3, 2]]
+    yield _with_boxes(table, swapped * scale, read_as), "x and y swapped", "Write x before y."
+    if layout.score_place == "last":
+        cure = f"Give {flag_prefix}format text --box-format cxcywh."
+        moved = np.column_stack([written[:, 1:], table.score])
+        yield _with_boxes(table, moved * scale, read_as), "score read as the second column", cure
+    elif layout.score_place == "second":
+        cure = f"Give {flag_prefix}format yolo." if was_scaled or table.normalised else "Move it to the second place."
+        moved = np.column_stack([table.score, written[:, :3]])
+        yield _with_boxes(table, moved * scale, read_as), "score read as the last column", cure
+
+
+def _with_boxes(table: Table, numbers: Floats, box_format: str) -> Table:
+    shapes = Shapes.in_format(numbers, box_format)
+    shapes.boxes[np.minimum(*shapes.box_sides()) < 0] = 0
+    return replace(table, shapes=shapes)
+
+
+def _labels_by_id(plan: Plan, paired: Mapping[Ref, int], names: Mapping[str, str] | None) -> dict[int, int]:
+    """The class that each of a side's whole ids stands for."""
+    places = {name: label for label, name in enumerate(plan.classes.names)}
+    renamed = plan.settings.class_map or {}
+    named = {key: places.get(renamed.get(name, name)) for key, name in (names or {}).items()}
+    labels = named | {str(ref.id): label for ref, label in paired.items()}
+    return {int(key): label for key, label in labels.items() if key.isdecimal() and label is not None}
+
+
+def _moved(table: Table, ours: dict[int, int], theirs: dict[int, int], flag_prefix: str) -> Iterator[Trial]:
+    """The side with every class id one higher, and one lower."""
+    if not ours:
+        return
+    # Bare ids pair through the other side's.
+    known = theirs | ours if all(theirs.get(number, label) == label for number, label in ours.items()) else ours
+    for step, way in ((-1, "lower"), (1, "higher")):
+        # An id that leads nowhere gets a label that no class has.
+        labels = np.full(len(table.classes) + 1, len(table.classes))
+        labels[list(ours.values())] = [known.get(number + step, len(table.classes)) for number in ours]
+        cure = (
+            f"One side counts its class ids from 0 and the other from 1. Name the ids with {flag_prefix}classes FILE."
+        )
+        yield replace(table, label=labels[table.label]), f"class ids one {way}", cure

@@ -1,0 +1,45 @@
+"""``detect-eval convert``."""
+
+from typing import Any
+
+import click
+
+from detect_eval.api.detections import SIDES, load
+from detect_eval.cli.options import choice
+from detect_eval.cli.screen import progress_bar, show_conversion
+from detect_eval.data.settings import BOX_FORMATS
+from detect_eval.formats.registry import FORMATS, SAVED_GEOMETRIES, WRITERS
+
+
+@click.command("convert", short_help="Write labels or predictions in another format.")
+@click.argument("source", metavar="IN")
+@click.argument("target", metavar="OUT")
+@choice("--to", WRITERS, "The format to write.  [default: by OUT's suffix: .jsonl, .json or .csv]")
+@click.option("--force", is_flag=True, help="Write over what is at OUT.")
+@click.option("--images", metavar="DIR", help="The images, for sizes that IN lacks.")
+@choice("--geometry", SAVED_GEOMETRIES, "Write every shape as a box, or prefer outlines to boxes.", "auto")
+@choice("--format", FORMATS, "IN's format.  [default: recognised]")
+@choice("--box-format", BOX_FORMATS, "What a box's four numbers are, where IN does not say.")
+@click.option("--classes", metavar="FILE", help="Names for IN's class ids, one a line, from 0.")
+@click.option("--label-key", metavar="ATTRIBUTE", help="The attribute that holds the class.")
+@choice("--side", SIDES, "Take the labels or the predictions, where IN has both.")
+def convert_command(
+    source: str, target: str, to: str | None, force: bool, images: str | None, geometry: str, **options: Any
+) -> None:
+    """Write the labels or predictions IN to OUT, and say what the new format cannot hold.
+
+    OUT is a file for native, coco and csv, and a folder for yolo, voc and dota. - is standard input or output.
+
+    \b
+    Examples:
+      detect-eval convert annotations.xml labels.json --to coco
+      detect-eval convert instances.json dataset --to yolo --geometry polygon
+      detect-eval convert runs/predict/labels found.csv --images photos --classes data.yaml
+    """
+    from detect_eval.api.saving import checked_target, save
+
+    checked_target(target, to, source, force=force)
+    with progress_bar():
+        table = load(source, **options)._table
+        saved = save(table, target, to, force=force, images=images, geometry=geometry)
+    show_conversion(table, saved, target)

@@ -1,0 +1,60 @@
+"""Finds the names of the class ids that a folder of text files uses: in data.yaml, classes.txt or obj.names."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from detect_eval.data.table import Table
+from detect_eval.errors import InputError
+from detect_eval.formats.class_files import YAML_SUFFIXES, read_class_names, with_class_names
+from detect_eval.formats.options import Reading
+from detect_eval.formats.parsing.folders import files_in
+from detect_eval.formats.parsing.rows import first_rows
+from detect_eval.formats.parsing.source import Source
+
+_SUFFIXES = (*YAML_SUFFIXES, ".names", ".labels", ".txt")
+_NAMES_KEY = re.compile(r"""(?:^|[{,]\s*)["']?names["']?\s*:""", re.MULTILINE | re.IGNORECASE)
+
+
+def name_files(labels: Source) -> list[Source]:
+    """Those in the folder that was given, or else in the nearest around it that can be of the same data set."""
+    if labels.piped is not None:
+        return []
+    found = _naming(files_in(labels.folder, _SUFFIXES)) if labels.folder else []
+    for around in _surroundings(labels.folder or labels.path.parent):
+        found = found or _naming(sorted(around.iterdir()) if os.access(around, os.R_OK) else [])
+    return found
+
+
+def with_names_from(files: Sequence[Source], table: Table, reading: Reading) -> Table:
+    if not files or reading.has_names or any(ref.name is not None for ref in table.classes):
+        return table
+    names, *others = (read_class_names(file.path, reading.classes_flag) for file in files)
+    for file, other in zip(files[1:], others, strict=True):
+        if other != names:
+            cure = f"Choose one with {reading.classes_flag}."
+            raise InputError(f"{files[0].name} and {file.name} name the classes differently. {cure}")
+    named = with_class_names(table, names, files[0].name, f"Add its name, or give {reading.classes_flag} FILE.")
+    return replace(named, layout=table.layout.noting(f"names from {files[0].path.name}"))
+
+
+def _surroundings(folder: Path) -> list[Path]:
+    """As far up as data.yaml is from labels/val or from val/labels, or obj.names from obj_train_data."""
+    last_steps = [step.lower() for step in Path(os.path.normpath(folder.absolute())).parts[-2:]]
+    levels = 2 if "labels" in last_steps else int(last_steps[-1].startswith("obj_"))
+    return [Path(os.path.normpath(folder.joinpath(*[".."] * level))) for level in range(levels + 1)]
+
+
+def _naming(paths: Sequence[Path]) -> list[Source]:
+    def names_classes(file: Source) -> bool:
+        if file.suffix not in _SUFFIXES or (file.suffix == ".txt" and file.stem.lower().lstrip("_") != "classes"):
+            return False
+        if file.path.name.startswith(".") or not file.path.is_file():
+            return False
+        if file.suffix in YAML_SUFFIXES:
+            return _NAMES_KEY.search(file.text) is not None
+        return bool(file.first_character) and (file.suffix != ".txt" or not first_rows(file))
+
+    return list(filter(names_classes, map(Source, paths)))

@@ -1,0 +1,144 @@
+"""Tells the label files of a folder from the others, and reads them."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from detect_eval import progress
+from detect_eval.data.merging import merge
+from detect_eval.data.paths import split_suffix
+from detect_eval.data.table import Table
+from detect_eval.errors import EmptyInputError, InputError, counted, examples
+from detect_eval.formats.image_lists import listed_names, with_listed_images
+from detect_eval.formats.options import Reading
+from detect_eval.formats.parsing.folders import files_in
+from detect_eval.formats.parsing.rows import first_rows, looks_like_a_row
+from detect_eval.formats.parsing.source import Source
+from detect_eval.formats.recognition import read_with, readers_of, recognise, recognise_together
+from detect_eval.formats.registry import FORMATS, IMAGE, JSON, ROWS, SHEET, SUFFIXES, XML, Reader
+
+# Files that data sets bring along, and that need no warning. An image may have such a name too.
+_COMPANION = re.compile(r"readme.*|licen[cs]e.*|_?classes|labels|names|notes|labelmap|train|val|valid|test", re.I)
+
+
+def read_folder(folder: Path, reading: Reading) -> Table:
+    return _Folder(folder, reading).read()
+
+
+class _Folder:
+    def __init__(self, folder: Path, reading: Reading) -> None:
+        self._folder, self._reading = folder, reading
+        self._paths = files_in(folder, {suffix for suffixes in SUFFIXES.values() for suffix in suffixes})
+        self._tables: list[Table] = []
+        self._readers: dict[Reader, str] = {}  # each with one of its files
+        self._passed_over: list[Path] = []
+        self._listed: list[str] = []  # the images that files such as train.txt name
+
+    def read(self) -> Table:
+        self._read_documents()
+        if not (self._tables and self._reading.format):
+            self._read_rows()
+        if len({reader.format for reader in self._readers}) > 1:
+            found = ", ".join(f"{name} is {reader.format}" for reader, name in self._readers.items())
+            cure = f"Give one file, or choose with {self._reading.format_flag}."
+            raise InputError(f"{self._folder} mixes formats: {found}. {cure}")
+        if not self._tables:
+            self._read_masks()
+        if not self._tables:
+            return self._nothing()
+
+        table = merge(self._tables, str(self._folder))
+        if all(reader.file_an_image for reader in self._readers):
+            table = with_listed_images(table, self._folder, self._listed, self._reading)
+        names = self._names([path for path in self._passed_over if not _is_companion(path)])
+        warning = f"{self._folder}: left out {counted(len(names), 'file')} in another format ({examples(names)})."
+        return table.warning(warning) if names else table
+
+    def _files(self, *kinds: str) -> list[Path]:
+        """Those of the kinds that the format, if one is insisted on, can have."""
+        wanted = {suffix for reader in readers_of(self._reading.format, kinds) for suffix in SUFFIXES[reader.kind]}
+        return [path for path in self._paths if split_suffix(path.name)[1] in wanted]
+
+    def _names(self, paths: list[Path]) -> list[str]:
+        return [path.relative_to(self._folder).as_posix() for path in paths]
+
+    def _read(self, reader: Reader, sources: list[Source]) -> None:
+        self._readers.setdefault(reader, sources[0].name)
+        groups = [[source] for source in sources] if reader.kind == SHEET else [sources]
+        self._tables += [read_with(reader, group, self._reading) for group in groups]
+
+    def _read_documents(self) -> None:
+        """Each file is let go before the next is parsed."""
+        for path in progress.track(f"Reading {self._folder.name}", self._files(JSON, XML, SHEET)):
+            source = Source(path, self._folder)
+            reader = recognise(source)
+            if reader is None or self._reading.format not in (None, reader.format):
+                self._passed_over.append(path)
+            else:
+                self._read(reader, [source])
+
+    def _read_rows(self) -> None:
+        paths = progress.track("Reading text", self._files(ROWS))
+        texts = list(filter(self._may_be_labels, (Source(path, self._folder) for path in paths)))
+        with_rows = list(filter(_has_rows, texts))
+        written = with_rows or [source for source in texts if source.lines]
+        reader = recognise_together(written, readers_of(self._reading.format, (SHEET, ROWS)))
+        if self._tables:
+            if reader is not None:
+                self._readers.setdefault(reader, written[0].name)
+                self._passed_over += [source.path for source in written]
+            return
+
+        def is_labels(source: Source) -> bool:
+            if not source.lines:
+                return not _is_companion(source.path) or not (with_rows or self._files(IMAGE))
+            return reader is not None and not _is_companion(source.path) and reader.module.recognise(source)
+
+        labels = {*with_rows, *filter(is_labels, set(texts) - set(with_rows))}
+        self._passed_over += [source.path for source in texts if source not in labels and source.lines]
+        if sources := [source for source in texts if source in labels]:
+            # Files that are empty or broken may still tell by their names.
+            readers = readers_of(self._reading.format, (ROWS,))
+            reader = reader or next((other for other in readers if other.module.recognise(sources[0])), None)
+            self._read(reader or readers_of(self._reading.format or "text", (ROWS,))[0], sources)
+
+    def _may_be_labels(self, source: Source) -> bool:
+        """Text beside labels of another format need not even be readable, and a .dat file may be a model."""
+        try:
+            listed = listed_names(source)
+        except InputError:
+            if self._tables or source.suffix != ".txt" or _is_companion(source.path):
+                return False
+            raise
+        self._listed += listed
+        return not listed and not (source.is_json or source.is_xml)
+
+    def _read_masks(self) -> None:
+        sources = [Source(path, self._folder) for path in self._files(IMAGE)]
+        for reader in readers_of(self._reading.format, (IMAGE,)):
+            if sources and (self._reading.format or reader.module.recognise(sources[0])):
+                self._read(reader, sources)
+
+    def _nothing(self) -> Table:
+        folder, reading = self._folder, self._reading
+        is_empty = all(path.name.startswith(".") for path in folder.iterdir())
+        if is_empty and reading.format and reading.is_truth is False:
+            return replace(Table.empty(str(folder)), format=reading.format)
+        wanted = f"the format {reading.format}" if reading.format else f"any of the formats {', '.join(FORMATS)}"
+        problem = f"{folder} holds no file in {wanted}"
+        if is_empty:
+            cure = f"Check the path; or if the detector found nothing, name its format with {reading.format_flag}."
+            raise EmptyInputError(f"{problem}: it is empty. {cure}", str(folder))
+        found = examples(self._names(self._passed_over or self._paths or list(folder.iterdir())))
+        photos = " Its images look like photos, not masks." if self._files(IMAGE) else ""
+        raise InputError(f"{problem}. It has {found}.{photos} Check the path, or give one file to see what it lacks.")
+
+
+def _is_companion(path: Path) -> bool:
+    return _COMPANION.fullmatch(split_suffix(path.name)[0]) is not None
+
+
+def _has_rows(source: Source) -> bool:
+    if _is_companion(source.path):
+        return 2 * sum(looks_like_a_row(line.cells) for line in source.lines) >= max(len(source.lines), 1)
+    return bool(first_rows(source, most=1))

@@ -1,0 +1,98 @@
+"""Completes a folder of label files, one an image, from the image files beside it or from a list such as train.txt."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import takewhile
+from pathlib import Path
+
+import numpy as np
+
+from detect_eval.data.paths import IMAGE_SUFFIXES, UNKNOWN, is_image_name, pair_paths, parts, stem
+from detect_eval.data.table import Images, Ref, Table
+from detect_eval.data.values import as_name
+from detect_eval.errors import counted, examples
+from detect_eval.formats.options import Reading
+from detect_eval.formats.parsing.folders import files_in
+from detect_eval.formats.parsing.source import Source
+
+_IMAGES, _LABELS = "images", "labels"
+_SPLITS = {"train", "val", "valid", "test"}
+
+
+def listed_names(source: Source) -> list[str]:
+    """The paths in a file that holds nothing but paths of images."""
+    names = list(takewhile(is_image_name, (line.text.strip('",;') for line in source.lines)))
+    return list(map(as_name, names)) if len(names) == len(source.lines) else []
+
+
+def with_listed_images(table: Table, folder: Path, listed: Sequence[str], reading: Reading) -> Table:
+    """An image without a label file is background, unless the folder holds predictions."""
+    root, files = _image_files(folder, is_yolo=table.format == "yolo")
+    names = [as_name(file.relative_to(root).as_posix()) for file in files]
+    places = _places(names, table)
+    if max(places, default=UNKNOWN) >= 0:
+        table = replace(table, image_folder=root)
+    else:
+        names = list(dict.fromkeys(listed))
+        places = _places(names, table)
+
+    is_truth = not table.has_scores if reading.is_truth is None else reading.is_truth
+    if is_truth:
+        table = table.warning(*_split_warnings(table))
+    labelled = {place: name for name, place in zip(names, places, strict=True) if place >= 0}
+    if not labelled:
+        return table
+    refs = table.images.refs
+    if table.named_after_files:
+        refs = tuple(Ref(labelled[place]) if place in labelled else ref for place, ref in enumerate(refs))
+    bare = _unlabelled(names, places, table) if is_truth else []
+    images = Images(
+        (*refs, *map(Ref, bare)),
+        np.vstack([table.images.sizes, np.full((len(bare), 2), np.nan)]),
+        {key: np.append(column, [None] * len(bare)) for key, column in table.images.attributes.items()},
+    )
+    table = replace(table, images=images, lists_images=True)
+    warning = (
+        f"{table.source} has no label file for {counted(len(bare), 'image')} ({examples(bare)}), counted as "
+        "background. If they were never labelled, move them away."
+    )
+    return table.warning(warning) if bare else table
+
+
+def _image_files(folder: Path, *, is_yolo: bool) -> tuple[Path, list[Path]]:
+    """A YOLO label's path is its image's, with the last ``images`` changed to ``labels``."""
+    files = files_in(folder, IMAGE_SUFFIXES)
+    steps = Path(os.path.normpath(folder.absolute())).parts
+    if files or not is_yolo or _LABELS not in steps:
+        return folder, files
+    below = steps[len(steps) - steps[::-1].index(_LABELS) :]
+    mirror = Path(os.path.normpath(folder.joinpath(*[".."] * (len(below) + 1), _IMAGES, *below)))
+    return mirror, files_in(mirror, IMAGE_SUFFIXES) if mirror.is_dir() else []
+
+
+def _places(names: Sequence[str], table: Table) -> list[int]:
+    def common_form(name: str) -> str:
+        *folders, file = parts(name)
+        return "/".join([*(step for step in folders if step.lower() not in (_IMAGES, _LABELS)), file])
+
+    return pair_paths(list(map(common_form, names)), list(map(common_form, table.images.names)))
+
+
+def _unlabelled(names: Sequence[str], places: Sequence[int], table: Table) -> list[str]:
+    """Pictures elsewhere than among the labelled images, such as plots and masks, are not of the data set."""
+    homes = {parts(name)[:-1] for name, place in zip(names, places, strict=True) if place >= 0}
+    second_names = {stem(str(ref.id)) for ref in table.images.refs if ref.id is not None}
+
+    def is_at_home(name: str) -> bool:
+        folders = parts(name)[:-1]
+        return folders in homes or any(_IMAGES in home and folders[: len(home)] == home for home in homes)
+
+    rest = (name for name, place in zip(names, places, strict=True) if place == UNKNOWN)
+    return [name for name in rest if is_at_home(name) and stem(name) not in second_names]
+
+
+def _split_warnings(table: Table) -> list[str]:
+    splits = {step for name in table.images.names for step in parts(name)[:-1] if step.lower() in _SPLITS}
+    warning = f"{table.source} holds the splits {examples(splits)}, and all count. To take one, give its own folder."
+    return [warning] if len(splits) > 1 else []

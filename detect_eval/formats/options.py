@@ -1,0 +1,38 @@
+"""What the user said about one side."""
+
+from dataclasses import dataclass
+
+from detect_eval.data.settings import BOX_FORMATS
+from detect_eval.errors import InputError, check_choice
+from detect_eval.formats.registry import FORMATS
+
+
+@dataclass(frozen=True)
+class Reading:
+    format: str | None = None
+    box_format: str | None = None
+    is_truth: bool | None = None  # None where a file is loaded on its own
+    has_names: bool = False  # the user names the class ids, so no file of names is looked for
+    flag_prefix: str = "--"
+
+    def __post_init__(self) -> None:
+        if self.format is not None:
+            check_choice(self.format_flag, self.format, FORMATS)
+        if self.box_format is not None:
+            check_choice("--box-format", self.box_format, BOX_FORMATS)
+
+    @property
+    def format_flag(self) -> str:
+        return f"{self.flag_prefix}format"
+
+    @property
+    def classes_flag(self) -> str:
+        return f"{self.flag_prefix}classes"
+
+    def needed_box_format(self, where: str, numbers: str, hint: str = "") -> str:
+        if self.box_format is None:
+            raise InputError(
+                f"{where}: nothing says what the four numbers are ({numbers}). Give --box-format xyxy for two corners, "
+                f"xywh for the top left corner and the size, or cxcywh for the centre and the size.{hint}"
+            )
+        return self.box_format

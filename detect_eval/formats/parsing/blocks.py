@@ -1,0 +1,82 @@
+"""Blocks of an image's name, a count, and that many rows, as FDDB and WIDER FACE have them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from detect_eval.data import ragged
+from detect_eval.data.shapes import Shapes
+from detect_eval.data.table import Images, Ref, Table
+from detect_eval.data.values import as_name
+from detect_eval.errors import InputError, counted, quote
+from detect_eval.formats.parsing.cells import Line, as_index, as_number, is_number
+from detect_eval.formats.parsing.rows import Rows
+from detect_eval.formats.parsing.source import Source
+
+_MOST_TITLE_LINES = 5
+
+
+def _count(line: Line) -> int | None:
+    return as_index(line.cells[0]) if len(line.cells) == 1 else None
+
+
+def _is_row(line: Line) -> bool:
+    return len(line.cells) >= 3 and is_number(line.cells[0]) and 2 * sum(map(is_number, line.cells)) > len(line.cells)
+
+
+def first_block(source: Source) -> int | None:
+    """The place of the first name among the lines, if a block starts there."""
+    lines = source.lines[: _MOST_TITLE_LINES + 4]
+    for place in range(min(len(lines) - 1, _MOST_TITLE_LINES)):
+        count, after = _count(lines[place + 1]), lines[place + 2 : place + 4]
+        if count is not None and not _is_row(lines[place]):
+            ends = not after or (len(after) == 2 and _count(after[1]) is not None)
+            if (after and _is_row(after[0])) or (count == 0 and ends):
+                return place
+    return None
+
+
+class Blocks:
+    def __init__(self, sources: Sequence[Source], layout: str) -> None:
+        self._names: list[str] = []
+        self._counts: list[int] = []
+        self.rows = Rows(sources, layout, list(map(self._rows_of, sources)))
+
+    def table(self, shapes: Shapes, **columns: Any) -> Table:
+        images = Images.without_sizes(tuple(map(Ref, self._names)))
+        image = ragged.owners(ragged.starts_of(self._counts))
+        return Table.of(self.rows.sources[0].name, images, image, shapes, **columns)
+
+    def boxes(self, width: int) -> Table:
+        """From rows of xywh, and a score if there are five numbers."""
+        numbers = self.rows.numbers(self.rows.cells, width)
+        score = numbers[:, 4].copy() if width == 5 else np.full(len(numbers), np.nan)
+        return self.table(self.rows.boxes(numbers[:, :4], "xywh"), score=score)
+
+    def _rows_of(self, source: Source) -> list[Line]:
+        lines, place, kept = source.lines, first_block(source) or 0, []
+        while place < len(lines):
+            name, count = lines[place], _count(lines[place + 1]) if place + 1 < len(lines) else None
+            where = f"{source.name}, line {name.number}"
+            if count is None or _is_row(name):
+                cause = "a row too many for the count above it" if _is_row(name) else "not followed by a count"
+                raise InputError(f"{where}: {quote(name.text)} is {cause}. Write a name, a count, and that many rows.")
+            rows = lines[place + 2 : place + 2 + count]
+            found = next((row for row, line in enumerate(rows) if not _is_row(line)), len(rows))
+            if found < count:
+                problem = f"{quote(name.text)} has a count of {count}, and then {counted(found, 'whole row')}."
+                raise InputError(f"{where}: {problem} Correct the count, or complete the rows.")
+            place += 2 + count
+            # WIDER FACE follows a count of 0 with a row of zeros.
+            if (
+                not count
+                and place < len(lines)
+                and _is_row(lines[place])
+                and not any(map(as_number, lines[place].cells))
+            ):
+                place += 1
+            self._names.append(as_name(name.text.strip('",; \t')))
+            self._counts.append(count)
+            kept += rows
+        return kept

@@ -1,0 +1,42 @@
+"""Results with one file a class, whose rows are an image, a score and a shape, as Pascal VOC and DOTA have them."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.table import Layout, Table
+from detect_eval.formats.parsing.cells import are_normalised, as_number
+from detect_eval.formats.parsing.rows import Rows, mentioned_images
+from detect_eval.formats.parsing.source import Source
+
+
+def read_by_class(sources: Sequence[Source], prefix: re.Pattern[str], coordinates: int, layout: str) -> Table:
+    """The class is the file's stem, after the prefix. Four coordinates are a box's corners, and eight a quad."""
+    rows, width = Rows(sources, layout), 1 + coordinates
+    numbers = rows.numbers([cells[1:][-width:] for cells in rows.cells], width)
+    names = [" ".join(cells[:-width]) for cells in rows.cells]
+    # A name may have spaces, but a score must not pass for the end of one.
+    for row, cells in enumerate(rows.cells):
+        if len(cells) > 1 + width and as_number(cells[-width - 1]) % 1 > 0:
+            rows.refuse(row, "has a number too many")
+    images, image = mentioned_images(names, rows.convert)
+    classes, label = rows.convert.labels([prefix.sub("", source.stem, count=1) for source in sources], "the class")
+    if coordinates == 4:
+        shapes = rows.boxes(numbers[:, 1:], "xyxy")
+    else:
+        shapes = Shapes.from_outlines(Outlines.from_polygons(numbers[:, 1:].reshape(-1, 4, 2)))
+    return Table.of(
+        sources[0].name,
+        images,
+        image,
+        shapes,
+        classes=classes,
+        label=label[rows.file],
+        score=np.ascontiguousarray(numbers[:, 0]),
+        lists_images=False,
+        holds_whole_images=False,
+        normalised=are_normalised(numbers[:, 1:], rows.convert),
+        layout=Layout(("one file a class",)),
+    )

@@ -1,0 +1,127 @@
+"""Shapes of mixed kinds, as labelling tools draw them, gathered one by one."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.data import ragged
+from detect_eval.data.masks import Masks, stretches_of, united
+from detect_eval.data.shapes import Shapes
+from detect_eval.data.table import Table
+from detect_eval.data.values import Converter
+from detect_eval.geometry.ellipses import ellipse_ring, turned
+from detect_eval.geometry.raster import as_masks
+from detect_eval.kernels.runs import MOST_PIXELS
+
+
+class _Piece(NamedTuple):
+    row: int
+    box: Sequence[float] = (np.nan,) * 4
+    is_xywh: bool = False
+    rings: list[Any] | None = None  # the outline, and then its holes
+    stretches: Ints = np.empty((0, 2), np.int64)
+    size: tuple[int, int] = (0, 0)  # of a mask's image
+
+
+class Drawn:
+    """A record gets any number of pieces. One that gets none is left out."""
+
+    def __init__(self, convert: Converter) -> None:
+        self.convert = convert
+        self._pieces: list[_Piece] = []
+        self._skipped = 0
+
+    def numbers(self, row: int, values: Sequence[Any], field: str) -> list[float]:
+        numbers: list[float] = self.convert.within(lambda _: row).finite(values, field).tolist()
+        return numbers
+
+    def points(self, row: int, ring: Any, field: str) -> Floats:
+        return self.convert.within(lambda _: row).outlines([[ring]], field).vertices
+
+    def skip(self) -> None:
+        """Count a shape that has no area."""
+        self._skipped += 1
+
+    def box(self, row: int, box: list[float], *, xywh: bool, turn: float = 0, about: Floats | None = None) -> None:
+        """``turn`` is in degrees, clockwise about a point, or else about the centre."""
+        if min(box[2:] if xywh else (box[2] - box[0], box[3] - box[1])) < 0:
+            self.convert.within(lambda _: row).check_sides(Shapes.from_boxes(np.array([box]), xywh=xywh), "the box")
+        if turn % 360 == 0:
+            self._pieces.append(_Piece(row, box, xywh))
+            return
+        corners = Shapes.from_boxes(np.array([box]), xywh=xywh).as_outlines().vertices
+        x, y = corners.mean(axis=0) if about is None else about
+        self.polygon(row, [turned(corners - (x, y), x, y, np.radians(turn)).ravel().tolist()])
+
+    def ellipse(self, row: int, x: float, y: float, radius_x: float, radius_y: float, turn: float = 0) -> None:
+        """``turn`` is in radians."""
+        if min(radius_x, radius_y) < 0:
+            self.convert.fail(row, "the shape has a negative radius. Correct or remove it.")
+        self.polygon(row, [ellipse_ring(x, y, radius_x, radius_y, turn).ravel().tolist()])
+
+    def polygon(self, row: int, rings: list[Any]) -> None:
+        """An outline and then its holes, each as ``Converter.outlines`` takes it."""
+        self._pieces.append(_Piece(row, rings=rings))
+
+    def mask(self, row: int, bitmap: Bools, size: Floats, left: float = 0, top: float = 0) -> None:
+        """A patch of pixels, on an image of this width and height."""
+        if not size.prod() <= MOST_PIXELS:
+            problem = f"a mask needs its image's width and height, of at most {MOST_PIXELS:,} pixels in all."
+            self.convert.fail(row, f"{problem} Add or correct them.")
+        canvas = round(size[0]), round(size[1])
+        self._pieces.append(_Piece(row, stretches=stretches_of(bitmap, canvas, int(left), int(top)), size=canvas))
+
+    def fill(self, table: Table, groups: Ints | None = None) -> Table:
+        """The table's records that got pieces, with their shapes. Records of one group join the first of them."""
+        members = defaultdict(list)
+        for place, piece in enumerate(self._pieces):
+            members[piece.row if groups is None else groups[piece.row]].append(place)
+        objects = list(members.values())
+        kept = table.take(np.array([self._pieces[places[0]].row for places in objects], np.int64))
+        shapes = self._shapes()
+        shapes = shapes if len(objects) == len(shapes) else _joined(shapes, objects)
+        return replace(kept, shapes=shapes, position=np.arange(len(kept)), skipped=self._skipped)
+
+    def _shapes(self) -> Shapes:
+        pieces = self._pieces
+        by_piece = self.convert.within(lambda place: pieces[place].row)
+        outlines = by_piece.outlines([piece.rings for piece in pieces], "the outline")
+        is_hole = np.diff(ragged.owners(outlines.record_starts), prepend=-1) == 0
+        sizes = np.array([piece.size for piece in pieces], np.int64)
+        return Shapes(
+            np.array([piece.box for piece in pieces], np.float64).reshape(-1, 4),
+            np.array([piece.is_xywh for piece in pieces], bool),
+            replace(outlines, is_hole=is_hole),
+            Masks.from_stretches([piece.stretches for piece in pieces], sizes) if sizes.any() else None,
+        )
+
+
+def undrawn(count: int) -> Shapes:
+    """Stands in for the shapes of a table until ``Drawn.fill`` gives them."""
+    return Shapes.from_boxes(np.full((count, 4), np.nan))
+
+
+def _joined(pieces: Shapes, objects: list[list[int]]) -> Shapes:
+    return Shapes.concatenate([_as_one(pieces.take(np.array(places))) for places in objects])
+
+
+def _as_one(pieces: Shapes) -> Shapes:
+    if len(pieces) == 1:
+        return replace(pieces, masks=pieces.masks and _alone(pieces.masks))
+    if pieces.masks is None or not pieces.has_mask.any():
+        outlines = pieces.as_outlines()
+        return Shapes.from_outlines(replace(outlines, record_starts=outlines.record_starts[[0, -1]]))
+    size = pieces.masks.sizes.max(axis=0, keepdims=True)
+    return replace(undrawn(1), masks=_alone(as_masks(pieces, size.repeat(len(pieces), axis=0))))
+
+
+def _alone(masks: Masks) -> Masks | None:
+    """The union of the masks, with bounds of its own."""
+    if not masks.present.any():
+        return None
+    stretches = np.concatenate([masks.stretches(row) for row in range(len(masks.sizes))])
+    return Masks.from_stretches([united(*stretches.T)], masks.sizes[:1])

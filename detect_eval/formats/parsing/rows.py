@@ -1,0 +1,118 @@
+"""Bare rows of cells, from one text file or from all those of a folder."""
+
+from collections.abc import Callable, Sequence
+from itertools import chain, dropwhile, islice, takewhile
+from typing import Any
+
+import numpy as np
+
+from detect_eval.arrays import Floats, Ints
+from detect_eval.data.shapes import Shapes
+from detect_eval.data.table import Images, Ref, Table
+from detect_eval.data.values import Converter, as_name
+from detect_eval.errors import counted, quote
+from detect_eval.formats.parsing.cells import Line, is_number, read_numbers
+from detect_eval.formats.parsing.source import Source
+
+_SAMPLED_ROWS = 20
+
+
+def looks_like_a_row(cells: list[str]) -> bool:
+    """Also like a broken one, which must get an error and not be passed over."""
+    if len(cells) > 1 and is_number(cells[-1]) and is_number(cells[-2]):
+        return True
+    return sum(map(is_number, cells)) >= min(max(3, len(cells) / 2), 8)
+
+
+def first_rows(source: Source, most: int = _SAMPLED_ROWS) -> list[Line]:
+    """Enough of them to recognise a layout by."""
+    return list(islice((line for line in source.lines if looks_like_a_row(line.cells)), most))
+
+
+def mostly(source: Source, fits: Callable[[list[str]], bool]) -> bool:
+    """Whether half of the first rows fit, so that a broken one gets the error of its own format."""
+    rows = first_rows(source)
+    return bool(rows) and 2 * sum(fits(row.cells) for row in rows) >= len(rows)
+
+
+def are_numbers(cells: Sequence[str], count: int) -> bool:
+    return len(cells) == count and all(map(is_number, cells))
+
+
+def numbers_at_the_end(cells: Sequence[str]) -> int:
+    """How many there are after the first cell, which is a label whatever it looks like."""
+    return len(list(takewhile(is_number, reversed(cells[1:]))))
+
+
+class Rows:
+    """The rows of the files, without their titles. ``layout`` is a sentence that says what a row should be."""
+
+    def __init__(self, sources: Sequence[Source], layout: str, files: Sequence[list[Line]] | None = None) -> None:
+        files = _without_titles([source.lines for source in sources]) if files is None else files
+        self.sources, self._layout = sources, layout
+        self.lines = list(chain.from_iterable(files))
+        self.cells = [line.cells for line in self.lines]
+        self.file: Ints = np.repeat(np.arange(len(sources)), list(map(len, files)))
+        self.convert = Converter(lambda row: f"{sources[self.file[row]].name}, line {self.lines[row].number}")
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def refuse(self, row: int, problem: str) -> None:
+        self.convert.fail(row, f"{quote(self.lines[row].text)} {problem}. {self._layout}")
+
+    def labels_and_numbers(self, widths: Sequence[int]) -> tuple[list[str], Floats]:
+        """Of rows that are a label, which may have spaces, and then so many numbers."""
+        first = numbers_at_the_end(self.cells[0]) if self.cells else 0
+        counts = [first if len(cells) == first + 1 else numbers_at_the_end(cells) for cells in self.cells]
+        width = self.same(counts, widths, "ends in {} after its label")
+        names = [" ".join(cells[:-width]) for cells in self.cells]
+        return names, self.numbers([cells[-width:] for cells in self.cells], width)
+
+    def same(self, counts: Sequence[int], allowed: Sequence[int], wording: str) -> int:
+        """The count that all the rows share. A short row must not pass for one without a score."""
+        for row, count in enumerate(counts):
+            if count not in allowed or count != counts[0]:
+                others = f", but {self.convert.locate(0)} {wording.split(' {}')[0]} {counts[0]}" if row else ""
+                self.refuse(row, wording.format(counted(count, "number")) + others)
+        return counts[0] if counts else allowed[0]
+
+    def numbers(self, cells: Sequence[Sequence[str]], width: int) -> Floats:
+        """From so many cells of each row."""
+        for row in (row for row, found in enumerate(cells) if len(found) != width):
+            self.refuse(row, "is too short")
+        by_cell = self.convert.within(lambda cell: cell // width)
+        return read_numbers(list(chain.from_iterable(cells)), "the row", by_cell).reshape(-1, width)
+
+    def boxes(self, numbers: Floats, box_format: str, field: str = "the box") -> Shapes:
+        return checked_boxes(numbers, box_format, field, self.convert)
+
+    def table_by_file(self, shapes: Shapes, names: Sequence[str] | None = None, **columns: Any) -> Table:
+        """Each file is one image."""
+        images = Images.without_sizes(tuple(map(Ref, names or [source.image_name for source in self.sources])))
+        return Table.of(
+            self.sources[0].name, images, self.file, shapes, lists_images=False, named_after_files=True, **columns
+        )
+
+
+def checked_boxes(numbers: Floats, box_format: str, field: str, convert: Converter) -> Shapes:
+    convert.check_sides(Shapes.from_boxes(numbers, xywh=box_format != "xyxy"), field)
+    return Shapes.in_format(numbers, box_format)
+
+
+def mentioned_images(names: Sequence[str], convert: Converter) -> tuple[Images, Ints]:
+    """The images that the rows name, and each row's."""
+    convert.require(names, bool, "the row names no image. Add its name, or remove the row.")
+    distinct, image = convert.ids(list(map(as_name, names)), "the image")
+    return Images.without_sizes(tuple(Ref(str(name)) for name in distinct)), image
+
+
+def _without_titles(files: list[list[Line]]) -> list[list[Line]]:
+    """A title or a header stands above the rows, does not look like one, and does not start as one does."""
+    starts = {line.cells[0] for lines in files for line in dropwhile(lambda it: not looks_like_a_row(it.cells), lines)}
+
+    def is_title(line: Line) -> bool:
+        is_at_commas = looks_like_a_row(line.text.replace(",", " ").split())
+        return line.cells[0] not in starts and not looks_like_a_row(line.cells) and not is_at_commas
+
+    return [list(dropwhile(is_title, lines)) for lines in files]

@@ -1,0 +1,152 @@
+"""CSV: a row a shape, under any usual header or in RetinaNet's order without one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+
+from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.data.paths import is_image_name
+from detect_eval.data.shapes import MOST_NORMALISED, Outlines, Shapes
+from detect_eval.data.table import Images, Layout, Ref, Table
+from detect_eval.data.values import letters_of
+from detect_eval.errors import InputError, examples, quote
+from detect_eval.formats.options import Reading
+from detect_eval.formats.parsing.cells import are_normalised, as_labels, read_numbers
+from detect_eval.formats.parsing.delimited import Delimited, Sheet, from_text_cell
+from detect_eval.formats.parsing.rows import checked_boxes, mentioned_images
+from detect_eval.formats.parsing.source import Source
+from detect_eval.formats.parsing.turns import unapplied_turns
+from detect_eval.formats.readers.csv_columns import IMAGE_IDS, QUAD, Columns, find_columns
+from detect_eval.formats.registry import SHEET, SUFFIXES
+
+_AROUND_NUMBERS = str.maketrans("[](),;", "      ")
+# Open Images writes -1 where it does not know, and pandas makes floats of a column with gaps.
+_FLAGS = {"-1": "", "0.0": "0", "1.0": "1"}
+
+
+def recognise(source: Source) -> bool:
+    return not _lacking(source, _columns(source, Delimited(source)))
+
+
+def _columns(source: Source, file: Delimited) -> Columns:
+    return find_columns(file, is_csv=source.suffix in SUFFIXES[SHEET])
+
+
+def _lacking(source: Source, columns: Columns) -> str | None:
+    """In a folder, a CSV file without a column for the image is of the image that it is named after."""
+    if not columns.shape:
+        return "a box, such as xmin,ymin,xmax,ymax"
+    is_one_image = source.folder is not None and source.suffix in SUFFIXES[SHEET]
+    return None if "image" in columns.roles or is_one_image else "the image, such as filename"
+
+
+def read(source: Source, reading: Reading) -> Table:
+    file = Delimited(source)
+    columns = _columns(source, file)
+    if lacking := _lacking(source, columns):
+        found = examples(columns.header.cells, most=12)
+        raise InputError(f"{source.name} has no header that names {lacking}. It has {found}. Add or rename columns.")
+    whole = file.read_under(columns.header, [*columns.shape, *columns.roles.values(), *columns.others])
+    images, image = _images(source, whole, columns)
+
+    # A row without a shape is an image with nothing in it.
+    rows = np.flatnonzero(list(map(any, zip(*(whole.columns[name] for name in columns.shape), strict=True))))
+    sheet = whole.take(rows)
+    shapes, normalised, layout = _shapes(sheet, columns, reading)
+    classes, label = _classes(sheet, columns)
+    attributes = {name: np.array([cell or None for cell in sheet.texts(name)], object) for name in columns.others}
+    table = Table.of(
+        source.name,
+        replace(images, sizes=_sizes(whole, columns, images, image)),
+        image[rows],
+        shapes,
+        classes=classes,
+        label=label,
+        score=_scores(sheet, columns),
+        ignore=_flags(sheet, columns.roles.get("ignore")),
+        crowd=_flags(sheet, columns.roles.get("crowd")),
+        attributes={from_text_cell(name): column for name, column in attributes.items()},
+        lists_images=(columns.is_bare and "class" in columns.roles) or len(rows) < len(image),
+        holds_whole_images=False,
+        named_after_files="image" not in columns.roles,
+        normalised=normalised,
+        layout=layout,
+    )
+    return table.warning(*unapplied_turns(table))
+
+
+def _images(source: Source, sheet: Sheet, columns: Columns) -> tuple[Images, Ints]:
+    name = columns.roles.get("image")
+    if name is None:
+        return Images.without_sizes((Ref(source.image_name),)), np.zeros(len(sheet), np.int64)
+    images, image = mentioned_images(sheet.texts(name), sheet.convert)
+    if letters_of(name) in IMAGE_IDS and not any(map(is_image_name, images.names)):
+        images = replace(images, refs=tuple(Ref(None, text) for text in images.names))
+    return images, image
+
+
+def _sizes(sheet: Sheet, columns: Columns, images: Images, image: Ints) -> Floats:
+    """Width and height are the image's, unless they differ within one or repeat the sides of the boxes."""
+    if "width" not in columns.roles or "height" not in columns.roles:
+        return images.sizes
+    stated = np.stack([sheet.optional_numbers(columns.roles[side]) for side in ("width", "height")], axis=1)
+    sizes = images.sizes.copy()
+    np.fmax.at(sizes, image, stated)
+    are_of_boxes = (np.abs(sizes[image] - stated) > 0).any()
+    if columns.shape_format == "xyxy" and len(columns.shape) == 4:
+        left, top, right, bottom = map(sheet.optional_numbers, columns.shape)
+        spans = np.stack([right - left, bottom - top], axis=1)
+        are_of_boxes |= (np.abs(spans - stated) <= 1).all() and (np.maximum(left, top) > 1).any()
+    sizes[are_of_boxes | ~(sizes >= 1).all(axis=1)] = np.nan
+    return sizes
+
+
+def _shapes(sheet: Sheet, columns: Columns, reading: Reading) -> tuple[Shapes, bool, Layout]:
+    convert, names = sheet.convert, ", ".join(columns.shape)
+    rows: list[Sequence[str]] = list(zip(*(sheet.columns[name] for name in columns.shape), strict=True))
+    if len(columns.shape) == 1:
+        rows = [cells[0].translate(_AROUND_NUMBERS).split() for cells in rows]
+        convert.require(rows, lambda cells: len(cells) == 4, f"{names} holds {{}}. Give 4 numbers.")
+    width = 8 if columns.shape_format == QUAD else 4
+    by_cell = convert.within(lambda cell: cell // width)
+    numbers = read_numbers(list(chain.from_iterable(rows)), f"the shape ({names})", by_cell).reshape(-1, width)
+    is_small = bool(rows) and bool(np.abs(numbers).max() <= MOST_NORMALISED)
+    normalised = are_normalised(numbers, convert) or (columns.is_open_images and is_small)
+
+    box_format = reading.box_format if reading.box_format in columns.open_to else columns.shape_format
+    if box_format is None:
+        box_format = reading.needed_box_format(convert.locate(0), " ".join(rows[0])) if rows else "xyxy"
+    notes = [f"{'normalised ' * normalised}{box_format}"]
+    if columns.is_bare:
+        notes = [f"no header; {', '.join(['path', *notes, *list(columns.roles)[1:]])}"]
+    elif "class" in columns.roles and len(columns.others) > 0:
+        notes.append(f"class from {quote(columns.roles['class'])}")
+    if box_format == QUAD:
+        return Shapes.from_outlines(Outlines.from_polygons(numbers.reshape(-1, 4, 2))), normalised, Layout(tuple(notes))
+    field = f"unless --box-format says otherwise it is {box_format}, and the box" if columns.is_bare else "the box"
+    layout = Layout(tuple(notes), box_format, open_to=columns.open_to)
+    return checked_boxes(numbers, box_format, field, convert), normalised, layout
+
+
+def _classes(sheet: Sheet, columns: Columns) -> tuple[tuple[Ref, ...], Ints]:
+    name, number = columns.roles.get("class"), columns.roles.get("class_id")
+    if name is not None and number is not None:
+        return sheet.convert.classes(sheet.texts(name), as_labels(sheet.texts(number)))
+    column = name or number
+    return sheet.convert.labels([None] * len(sheet) if column is None else as_labels(sheet.texts(column)), "the class")
+
+
+def _scores(sheet: Sheet, columns: Columns) -> Floats:
+    name = columns.roles.get("score")
+    scores = np.full(len(sheet), np.nan) if name is None else sheet.optional_numbers(name)
+    # In the truth of Open Images, Confidence only says that someone checked the label.
+    is_a_flag = columns.is_open_images and letters_of(name or "") == "confidence" and not (scores % 1 > 0).any()
+    return np.full(len(sheet), np.nan) if is_a_flag else scores
+
+
+def _flags(sheet: Sheet, name: str | None) -> Bools:
+    if name is None:
+        return np.zeros(len(sheet), bool)
+    return sheet.convert.flags([_FLAGS.get(cell, cell) for cell in sheet.columns[name]], name)

@@ -1,0 +1,147 @@
+"""Finds the header of a CSV file, and what each of its columns is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from detect_eval.data.paths import is_image_name
+from detect_eval.data.settings import BOX_FORMATS
+from detect_eval.data.values import letters_of
+from detect_eval.formats.parsing.cells import as_number, is_number
+from detect_eval.formats.parsing.delimited import Delimited, Header
+from detect_eval.formats.parsing.records import SCORE_FIELDS
+from detect_eval.formats.parsing.rows import are_numbers, looks_like_a_row
+
+QUAD = "quads"
+# Names are in letters and digits alone. Of two that a header has, the earlier counts.
+IMAGE_IDS = ("imageid", "imgid")
+_ROLES = {
+    "image": (
+        *("filename", "filepath", "imagename", "imagepath", "imagefile", "imagefilename", "imgname", "imgpath"),
+        *("image", "img", "file", "path", "fname", "photo", "picture", *IMAGE_IDS, "frame"),
+    ),
+    "class": (
+        *("classname", "labelname", "categoryname", "class", "label", "category", "classes", "labels", "cls"),
+        *("annotationtag", "objectclass", "objecttype", "celltype", "species", "type"),
+    ),
+    "class_id": ("classid", "categoryid", "labelid", "classindex", "classidx"),
+    "score": (*SCORE_FIELDS, "scores", "confidencescore", "detectionscore"),
+    "ignore": ("ignore", "difficult"),
+    "crowd": ("crowd", "iscrowd", "isgroupof"),
+    "width": ("imagewidth", "imgwidth", "imagew", "imgw", "width"),
+    "height": ("imageheight", "imgheight", "imageh", "imgh", "height"),
+}
+_BOX_PREFIXES = ("boundingbox", "bbox", "box", "bb")
+_SIZES = (("w", "h"), ("width", "height"))
+_CORNERS = (
+    ("xmin", "ymin", "xmax", "ymax"),
+    ("minx", "miny", "maxx", "maxy"),
+    ("x0", "y0", "x1", "y1"),
+    ("x1", "y1", "x2", "y2"),
+    ("left", "top", "right", "bottom"),
+    ("xtl", "ytl", "xbr", "ybr"),
+)
+_CENTRES = [pair for c in ("c", "center", "centre") for pair in ((f"{c}x", f"{c}y"), (f"x{c}", f"y{c}"))]
+# Each with what its numbers are, or None where the names do not say.
+_SHAPES: list[tuple[tuple[str, ...], str | None]] = [
+    *((tuple(f"{axis}{corner}" for corner in corners for axis in "xy"), QUAD) for corners in ("1234", "0123")),
+    *((corners, "xyxy") for corners in _CORNERS),
+    *(((*centre, *size), "cxcywh") for size in _SIZES for centre in _CENTRES),
+    *(((*corner[:2], *size), "xywh") for size in _SIZES for corner in (*_CORNERS, ("x", "y"))),
+    *(((name,), name) for name in BOX_FORMATS),
+    *(((name,), None) for name in ("bbox", "box", "boundingbox", "bboxes", "boxes")),
+]
+_BARE_BOX = ("the 2nd cell", "the 3rd", "the 4th", "the 5th")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Each by the header's own spelling."""
+
+    header: Header
+    roles: dict[str, str]
+    shape: tuple[str, ...] = ()  # one column with all the numbers, or one for each
+    shape_format: str | None = None
+    open_to: tuple[str, ...] = ()  # the values of --box-format that may overrule it
+    is_bare: bool = False  # the file has no header, and this one stands in
+
+    @property
+    def others(self) -> list[str]:
+        used = {*self.shape, *self.roles.values(), ""}
+        return [cell for cell in self.header.cells if cell not in used and self.header.cells.count(cell) == 1]
+
+    @property
+    def is_open_images(self) -> bool:
+        return {"imageid", "labelname"} <= set(map(letters_of, self.roles.values()))
+
+
+def find_columns(file: Delimited, *, is_csv: bool) -> Columns:
+    """They have no shape if none can be found. ``is_csv`` is whether the file's suffix says so."""
+
+    def fit(cells: list[str]) -> int:
+        columns = _named(Header(",", 0, [] if looks_like_a_row(cells) else cells))
+        return 100 * bool(columns.shape) + len(columns.roles)
+
+    columns = _named(file.best_row(fit))
+    if columns.shape:
+        return columns
+    if "image" in columns.roles and columns.header.separator != " " and len(columns.header.cells) > 4:
+        return replace(columns, shape=tuple(columns.others)) if len(columns.others) == 4 else columns
+    return _bare(file, is_csv=is_csv) or columns
+
+
+def has_a_meaning(name: str) -> bool:
+    """Whether a column of this name could be taken for more than an attribute."""
+    known = {name for names in (*_ROLES.values(), *(names for names, _ in _SHAPES)) for name in names}
+    return bool({letters_of(name), _without_prefix(letters_of(name))} & {*known, "name", ""})
+
+
+def _without_prefix(letters: str) -> str:
+    return next((letters[len(prefix) :] for prefix in _BOX_PREFIXES if letters.startswith(prefix)), letters)
+
+
+def _named(header: Header) -> Columns:
+    plain = {letters_of(cell): cell for cell in reversed(header.cells)}
+    # bbox_width beats width, which is then the image's.
+    cells = plain | {_without_prefix(key): cell for key, cell in plain.items() if key.startswith(_BOX_PREFIXES)}
+    names, shape_format = next((shape for shape in _SHAPES if all(name in cells for name in shape[0])), ((), None))
+    shape = tuple(cells[name] for name in names)
+    free = {key: cell for key, cell in plain.items() if cell not in shape}
+    roles = {role: free[found[0]] for role, keys in _ROLES.items() if (found := [k for k in keys if k in free])}
+    if "name" in free:
+        _place_name(roles, free["name"], is_scored="score" in roles)
+    # A plain x and y are mostly the corner, but some tools mean the centre.
+    return Columns(header, roles, shape, shape_format, ("cxcywh",) if names[:1] == ("x",) else ())
+
+
+def _place_name(roles: dict[str, str], name: str, *, is_scored: bool) -> None:
+    """YOLOv5 and Ultralytics write the class's id under class, and its name under name."""
+    if is_scored and letters_of(roles.get("class", "")) == "class" and letters_of(roles["score"]) == "confidence":
+        roles["class"], roles["class_id"] = name, roles["class"]
+    elif "image" not in roles:
+        roles["image"] = name
+    elif "class" not in roles:
+        roles["class"] = name
+
+
+def _bare(file: Delimited, *, is_csv: bool) -> Columns | None:
+    """A path and four numbers, and then perhaps a class and a score. With the class, they are RetinaNet's corners."""
+
+    def fits(cells: Sequence[str]) -> bool:
+        return 5 <= len(cells) <= 7 and (is_csv or is_image_name(cells[0])) and are_numbers(cells[1:5], 4)
+
+    def is_background(cells: Sequence[str]) -> bool:
+        return len(cells) == 6 and is_image_name(cells[0]) and not any(cells[1:])
+
+    model = file.best_row(lambda cells: 2 * fits(cells) + is_background(cells))
+    if model.separator == " " or not (fits(model.cells) or is_background(model.cells)):
+        return None
+    above = file.rows_above(model)
+    start = next((row for row in above if is_image_name(row.cells[0]) or looks_like_a_row(row.cells)), model)
+    if any(sum(map(bool, row.cells)) >= len(model.cells) for row in above if row.line < start.line):
+        return None  # a header after all, whose names are not known
+    rest = model.cells[5:]
+    only_a_score = len(rest) == 1 and is_number(rest[0]) and as_number(rest[0]) % 1 > 0
+    roles = ["image", *(["score"] if only_a_score else ["class", "score"][: len(rest)])]
+    header = Header(model.separator, start.line - 1, [roles[0], *_BARE_BOX, *roles[1:]])
+    shape_format = "xyxy" if "class" in roles else None
+    return Columns(header, {role: role for role in roles}, _BARE_BOX, shape_format, BOX_FORMATS, is_bare=True)

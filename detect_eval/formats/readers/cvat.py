@@ -1,0 +1,106 @@
+"""CVAT for images: one XML file."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from detect_eval.arrays import Bools, Floats
+from detect_eval.data.table import Images, Ref, Table
+from detect_eval.data.values import as_name
+from detect_eval.errors import InputError
+from detect_eval.formats.options import Reading
+from detect_eval.formats.parsing.drawn import Drawn, undrawn
+from detect_eval.formats.parsing.elements import attributes, children, tag_of
+from detect_eval.formats.parsing.records import SCORE_FIELDS, Records
+from detect_eval.formats.parsing.source import Source
+from detect_eval.kernels.runs import MOST_PIXELS
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
+_WITHOUT_AREA = ("polyline", "points", "skeleton", "cuboid")
+_FIELDS = {
+    "box": ("xtl", "ytl", "xbr", "ybr", "rotation"),
+    "ellipse": ("cx", "cy", "rx", "ry", "rotation"),
+    "mask": ("left", "top", "width", "height"),
+    "polygon": (),
+}
+_GEOMETRY = {"points", "rle", *(field for fields in _FIELDS.values() for field in fields)}
+
+
+def recognise(source: Source) -> bool:
+    if not source.is_xml or tag_of(source.xml) != "annotations":
+        return False
+    return not len(source.xml) or any(tag_of(child) in ("version", "meta", "image", "track") for child in source.xml)
+
+
+def read(source: Source, _: Reading) -> Table:
+    if not recognise(source):
+        raise InputError(f"{source.name} has no <annotations> with images at its root, so it is no CVAT file.")
+    if children(source.xml, "track"):
+        raise InputError(f"{source.name} has tracks, so it is in CVAT's video format. Export it as CVAT for images.")
+    elements = children(source.xml, "image")
+    files = Records(list(map(attributes, elements)), lambda row: f"{source.name}, image {row + 1}")
+    refs = tuple(Ref(as_name(name)) for name in files.required("name"))
+    sizes = files.convert.sizes(files.column("width"), files.column("height"))
+    # A tag is a label of the whole image.
+    members = [[child for child in element if tag_of(child) != "tag"] for element in elements]
+    shapes, image = files.children([list(map(_fields, found)) for found in members], "image", "shape")
+    drawn = _drawn(shapes, [element for found in members for element in found], sizes[image])
+    classes, label = shapes.convert.labels(shapes.column("label"), "label")
+    table = Table.of(
+        source.name,
+        Images(refs, sizes, files.attributes(without=("id",))),
+        image,
+        undrawn(len(shapes)),
+        classes=classes,
+        label=label,
+        score=shapes.scores(),
+        attributes=shapes.attributes(),
+    )
+    return drawn.fill(table)
+
+
+def _fields(shape: "Element") -> dict[str, Any]:
+    """The attributes that the user defined, and those of CVAT that are not of the geometry."""
+    own = {
+        attributes(child).get("name", ""): (child.text or "").strip() or None for child in children(shape, "attribute")
+    }
+    fixed = {key: value for key, value in attributes(shape).items() if key not in _GEOMETRY}
+    if any(key.lower() in SCORE_FIELDS for key in own):
+        fixed.pop("score", None)
+    return {key: value for key, value in own.items() if key.lower() not in fixed} | fixed
+
+
+def _drawn(shapes: Records, elements: list["Element"], sizes: Floats) -> Drawn:
+    drawn, kinds = Drawn(shapes.convert), list(map(tag_of, elements))
+    known = (*_FIELDS, *_WITHOUT_AREA)
+    shapes.convert.require(kinds, known.__contains__, f"the shape is {{}}. CVAT's shapes are: {', '.join(known)}.")
+    for row, (kind, element) in enumerate(zip(kinds, elements, strict=True)):
+        if kind in _WITHOUT_AREA:
+            drawn.skip()
+            continue
+        given, fields = {"rotation": "0"} | attributes(element), _FIELDS[kind]
+        numbers = drawn.numbers(row, list(map(given.get, fields)), f"the {kind} ({', '.join(fields)})")
+        if kind == "box":
+            drawn.box(row, numbers[:4], xywh=False, turn=numbers[4])
+        elif kind == "ellipse":
+            x, y, radius_x, radius_y, turn = numbers
+            drawn.ellipse(row, x, y, radius_x, radius_y, math.radians(turn))
+        elif kind == "polygon":
+            drawn.polygon(row, [[point.split(",") for point in given.get("points", "").strip("; ").split(";")]])
+        else:
+            runs = drawn.numbers(row, given.get("rle", "").split(","), "rle")
+            drawn.mask(row, _bitmap(drawn, row, np.array(runs), *numbers[2:]), sizes[row], *numbers[:2])
+    return drawn
+
+
+def _bitmap(drawn: Drawn, row: int, runs: Floats, width: float, height: float) -> Bools:
+    """The runs go along the rows of the mask's own box, zeros first."""
+    numbers = np.append(runs, [width, height])
+    if (numbers < 0).any() or (numbers % 1).any() or runs.sum() != width * height or runs.sum() > MOST_PIXELS:
+        problem = f"the mask is {width:g} wide and {height:g} high, but its runs cover {runs.sum():g} pixels."
+        drawn.convert.fail(row, f"{problem} Export the file again.")
+    bitmap: Bools = np.repeat(np.arange(len(runs)) % 2 == 1, runs.astype(np.int64))
+    return bitmap.reshape(int(height), int(width))

@@ -1,0 +1,46 @@
+"""DOTA: one file an image, with rows of a quad, a class and perhaps a difficulty."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.table import Layout, Table
+from detect_eval.formats.options import Reading
+from detect_eval.formats.parsing.cells import is_number, read_numbers
+from detect_eval.formats.parsing.rows import Rows, are_numbers, mostly
+from detect_eval.formats.parsing.source import Source
+
+_HEADER = re.compile(r'"?(?:imagesource|gsd)\s*:', re.IGNORECASE)
+_DIFFICULTIES = (0, 1, 2)
+
+
+def has_header(source: Source) -> bool:
+    return any(_HEADER.match(line.text) for line in source.lines[:5])
+
+
+def recognise(source: Source) -> bool:
+    return has_header(source) or mostly(
+        source, lambda cells: are_numbers(cells[:8], 8) and not all(map(is_number, cells))
+    )
+
+
+def read(sources: Sequence[Source], _: Reading) -> Table:
+    rows = Rows(sources, "A row is x1 y1 ... x4 y4, a class, and perhaps a difficulty of 0, 1 or 2.")
+    quads = rows.numbers([cells[:8] for cells in rows.cells], 8).reshape(-1, 4, 2)
+    rests = [cells[8:] for cells in rows.cells]
+    marked = np.array([len(rest) > 1 and is_number(rest[-1]) for rest in rests], bool)
+    names = [" ".join(rest[:-1] if has_mark else rest) for rest, has_mark in zip(rests, marked, strict=True)]
+    for row in (row for row, rest in enumerate(rests) if not rest or (len(rest) > 2 and is_number(rest[0]))):
+        rows.refuse(row, "has no class after its eight numbers")
+    marks = read_numbers(
+        [rest[-1] if has else "0" for rest, has in zip(rests, marked, strict=True)], "the row", rows.convert
+    )
+    # Some detectors write their score where the difficulty would be.
+    are_scores = bool(marked.all() and (marks % 1).any())
+    for row in np.flatnonzero(~np.isin(marks, _DIFFICULTIES) & (not are_scores))[:1]:
+        rows.refuse(row, f"has a difficulty of {marks[row]:g}")
+    classes, label = rows.convert.labels(names, "the class")
+    last = {"score": marks, "layout": Layout(("score last",))} if are_scores else {"ignore": marks > 0}
+    return rows.table_by_file(Shapes.from_outlines(Outlines.from_polygons(quads)), classes=classes, label=label, **last)

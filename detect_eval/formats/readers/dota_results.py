@@ -1,0 +1,20 @@
+"""DOTA's results: Task1_CLASS.txt with quads, or Task2_CLASS.txt with boxes."""
+
+import re
+from collections.abc import Sequence
+
+from detect_eval.data.table import Table
+from detect_eval.formats.options import Reading
+from detect_eval.formats.parsing.by_class import read_by_class
+from detect_eval.formats.parsing.source import Source
+
+_PREFIX = re.compile(r"^task[12]_(?=.)", re.IGNORECASE)
+
+
+def recognise(source: Source) -> bool:
+    return _PREFIX.match(source.stem) is not None
+
+
+def read(sources: Sequence[Source], _: Reading) -> Table:
+    coordinates = 4 if sources[0].stem.lower().startswith("task2_") else 8
+    return read_by_class(sources, _PREFIX, coordinates, f"A row is an image, a score, and {coordinates} coordinates.")

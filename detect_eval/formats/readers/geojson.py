@@ -1,0 +1,98 @@
+"""GeoJSON: one file an image, with a feature for each object."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from detect_eval.data.table import Images, Ref, Table
+from detect_eval.errors import InputError, quote
+from detect_eval.formats.options import Reading
+from detect_eval.formats.parsing.drawn import Drawn, undrawn
+from detect_eval.formats.parsing.records import Records, field_of, keys_of
+from detect_eval.formats.parsing.rows import mentioned_images
+from detect_eval.formats.parsing.source import Source
+
+_CLASS_FIELDS = ("class", "class_name", "label", "category", "classification", "class_id", "category_id")
+_IMAGE_FIELDS = ("image", "image_id", "filename", "file_name")
+_WITHOUT_AREA = ("point", "multipoint", "linestring", "multilinestring")
+
+
+def recognise(source: Source) -> bool:
+    first = source.first_json
+    keys = keys_of(first[0] if isinstance(first, list) and first else first)
+    return "type" in keys and bool(keys & {"features", "geometry"})
+
+
+def read(source: Source, _: Reading) -> Table:
+    features = _features(source)
+    convert = features.convert
+    drawn = Drawn(convert)
+    for row, geometry in enumerate(features.column("geometry")):
+        _draw(drawn, row, geometry)
+    properties = Records([value or {} for value in features.column("properties")], convert.locate)
+    field = next(filter(properties.has, _CLASS_FIELDS), None)
+    # QuPath's classification is an object with a name.
+    names = (
+        [field_of(value, "name") or value for value in properties.column(field)] if field else [None] * len(features)
+    )
+    classes, label = convert.labels(names, str(field))
+    table = Table.of(
+        source.name,
+        Images.without_sizes((Ref(source.image_name),)),
+        np.zeros(len(features), np.int64),
+        undrawn(len(features)),
+        classes=classes,
+        label=label,
+        score=properties.scores(),
+        ignore=convert.flags(properties.column("ignore"), "ignore"),
+        crowd=convert.flags(properties.column("crowd"), "crowd"),
+        lists_images=False,
+        named_after_files=True,
+        class_is_an_attribute=field is None,
+    )
+    return drawn.fill(replace(_with_named_images(table, properties), attributes=properties.attributes()))
+
+
+def _features(source: Source) -> Records:
+    if not recognise(source):
+        raise InputError(f"{source.name} has no FeatureCollection, so it is no GeoJSON file.")
+    if "features" not in keys_of(source.first_json):
+        return Records.listed_in(source)
+    collection = Records([source.json], lambda _: source.name)
+    return collection.children(collection.column("features"), "features", "feature")[0]
+
+
+def _with_named_images(table: Table, properties: Records) -> Table:
+    """A file whose features name several images is not one image."""
+    for field in filter(properties.has, _IMAGE_FIELDS):
+        names = ["" if name is None else str(name) for name in properties.column(field)]
+        if len(set(names)) > 1:
+            images, image = mentioned_images(names, properties.convert)
+            return replace(table, images=images, image=image, named_after_files=False, holds_whole_images=False)
+    return table
+
+
+def _draw(drawn: Drawn, row: int, geometry: Any, *, is_nested: bool = False) -> None:
+    kind, coordinates = str(field_of(geometry, "type")).lower(), field_of(geometry, "coordinates")
+    members = field_of(geometry, "geometries")
+    if geometry is None or kind in _WITHOUT_AREA or coordinates == []:
+        drawn.skip()
+    elif kind == "geometrycollection" and isinstance(members, list) and not is_nested:
+        for member in members:
+            _draw(drawn, row, member, is_nested=True)
+    elif kind in ("polygon", "multipolygon") and isinstance(coordinates, list):
+        for rings in [coordinates] if kind == "polygon" else coordinates:
+            if not isinstance(rings, list) or not rings:
+                drawn.convert.fail(row, f"a polygon is {quote(rings)}. Give a list of rings.")
+            drawn.polygon(row, list(map(_open_ring, rings)))
+    else:
+        drawn.convert.fail(row, f"the geometry is {quote(geometry)}. Give a Polygon or a MultiPolygon.")
+
+
+def _open_ring(ring: Any) -> Any:
+    """Without heights, and without the last point if it repeats the first. A malformed ring is left for its error."""
+    if not isinstance(ring, list) or not all(isinstance(point, list) for point in ring):
+        return [ring]
+    points = [point[:2] for point in ring]
+    return points[:-1] if len(points) > 1 and points[0] == points[-1] else points

@@ -1,0 +1,54 @@
+"""OpenCV's list of a cascade's samples, info.dat: a line an image, with its path, a count and that many boxes."""
+
+from collections.abc import Sequence
+from itertools import chain, dropwhile
+
+from detect_eval.data import ragged
+from detect_eval.data.paths import is_image_name
+from detect_eval.data.table import Images, Ref, Table
+from detect_eval.data.values import as_name
+from detect_eval.formats.options import Reading
+from detect_eval.formats.parsing.cells import Line, as_index, read_numbers
+from detect_eval.formats.parsing.rows import Rows, checked_boxes, looks_like_a_row
+from detect_eval.formats.parsing.source import Source
+from detect_eval.formats.registry import SHEET, SUFFIXES
+
+
+def _count_place(cells: list[str]) -> int:
+    """A path may have spaces, so it runs up to the extension."""
+    return 1 + next((place for place, cell in enumerate(cells) if is_image_name(cell)), 0)
+
+
+def _adds_up(cells: list[str]) -> bool:
+    count, *numbers = cells[_count_place(cells) :] or [""]
+    return as_index(count) == len(numbers) / 4
+
+
+def _lines(source: Source) -> list[Line]:
+    """Without a title."""
+
+    def is_title(line: Line) -> bool:
+        return not looks_like_a_row(line.cells) and not any(map(is_image_name, line.cells))
+
+    return list(dropwhile(is_title, source.lines))
+
+
+def recognise(source: Source) -> bool:
+    rows = [line.cells for line in _lines(source)[:20]]
+    fitting = sum(any(map(is_image_name, cells)) and _adds_up(cells) for cells in rows)
+    return source.suffix not in SUFFIXES[SHEET] and 2 * fitting >= max(len(rows), 1)
+
+
+def read(sources: Sequence[Source], _: Reading) -> Table:
+    layout = "A line is a path, a count, and for each box x y width height."
+    rows = Rows(sources, layout, list(map(_lines, sources)))
+    for row in (row for row, cells in enumerate(rows.cells) if not _adds_up(cells)):
+        rows.refuse(row, "does not have as many boxes as it counts")
+    places = list(map(_count_place, rows.cells))
+    refs = tuple(Ref(as_name(" ".join(cells[:place]))) for cells, place in zip(rows.cells, places, strict=True))
+    groups = [cells[place + 1 :] for cells, place in zip(rows.cells, places, strict=True)]
+    image = ragged.owners(ragged.starts_of([len(group) // 4 for group in groups]))
+    by_box = rows.convert.within(image.item)
+    numbers = read_numbers(list(chain.from_iterable(groups)), "the line", by_box.within(lambda cell: cell // 4))
+    shapes = checked_boxes(numbers.reshape(-1, 4), "xywh", "the box", by_box)
+    return Table.of(sources[0].name, Images.without_sizes(refs), image, shapes)

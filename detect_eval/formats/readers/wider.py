@@ -1,0 +1,34 @@
+"""WIDER FACE: blocks of boxes with six attributes, or one file an image with a detector's boxes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from detect_eval.data.paths import is_image_name, stem
+from detect_eval.data.table import Table
+from detect_eval.formats.options import Reading
+from detect_eval.formats.parsing.blocks import Blocks, first_block
+from detect_eval.formats.parsing.rows import mostly
+from detect_eval.formats.parsing.source import Source
+
+_ATTRIBUTES = ("blur", "expression", "illumination", "invalid", "occlusion", "pose")
+_TRUTH = 4 + len(_ATTRIBUTES)
+
+
+def recognise(source: Source) -> bool:
+    place = first_block(source)
+    if place is None or mostly(source, lambda cells: len(cells) == 6):
+        return False
+    name = source.lines[place].text
+    return is_image_name(name) or stem(name) == source.stem or mostly(source, lambda cells: len(cells) == _TRUTH)
+
+
+def read(sources: Sequence[Source], _: Reading) -> Table:
+    blocks = Blocks(sources, "A row is x y width height, and then six attributes or a score.")
+    rows = blocks.rows
+    width = rows.same(list(map(len, rows.cells)), (4, 5, _TRUTH), "has {}")
+    if width != _TRUTH:
+        return replace(blocks.boxes(width), lists_images=sources[0].folder is None)
+    numbers = rows.numbers(rows.cells, width)
+    attributes = {key: numbers[:, place].astype(int).astype(object) for place, key in enumerate(_ATTRIBUTES, start=4)}
+    ignore = rows.convert.flags(attributes.pop("invalid").tolist(), "invalid, the eighth number,")
+    return blocks.table(rows.boxes(numbers[:, :4], "xywh"), ignore=ignore, attributes=attributes)

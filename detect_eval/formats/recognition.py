@@ -1,0 +1,66 @@
+"""Tells which reader a file needs, and calls it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from detect_eval.data.table import Table
+from detect_eval.errors import EmptyInputError, InputError, examples, quote
+from detect_eval.formats.class_files import YAML_SUFFIXES
+from detect_eval.formats.options import Reading
+from detect_eval.formats.parsing.records import keys_of
+from detect_eval.formats.parsing.source import Source
+from detect_eval.formats.registry import FORMATS, IMAGE, JSON, READERS, ROWS, SHEET, SUFFIXES, XML, Reader
+
+_VOTERS = 100
+
+
+def readers_of(format: str | None, kinds: Sequence[str] = tuple(SUFFIXES)) -> list[Reader]:
+    return [reader for reader in READERS if format in (None, reader.format) and reader.kind in kinds]
+
+
+def kinds_of(source: Source) -> list[str]:
+    """What the file could be, whatever it is called."""
+    if source.suffix in SUFFIXES[IMAGE]:
+        return [IMAGE]
+    if not source.first_character:
+        raise EmptyInputError(
+            f"{source.name} is empty. If the detector found nothing, write [] or list each image with "
+            '"objects": []; otherwise write the file again.',
+            source.name,
+        )
+    return [JSON] if source.is_json else [XML] if source.is_xml else [SHEET, ROWS]
+
+
+def recognise(source: Source, readers: Sequence[Reader] = READERS) -> Reader | None:
+    kinds = kinds_of(source)
+    return next((reader for reader in readers if reader.kind in kinds and reader.module.recognise(source)), None)
+
+
+def recognise_together(sources: Sequence[Source], readers: Sequence[Reader]) -> Reader | None:
+    """The reader that most of the files need. It then names the rows that do not fit."""
+    voters = sources[:: len(sources) // _VOTERS + 1]
+    votes = Counter(filter(None, (recognise(source, readers) for source in voters)))
+    return max(votes, key=lambda reader: (votes[reader], -readers.index(reader)), default=None)
+
+
+def read_with(reader: Reader, sources: Sequence[Source], reading: Reading) -> Table:
+    """There are several files only for a reader that takes them together."""
+    table: Table = reader.module.read(sources if reader.kind in (ROWS, IMAGE) else sources[0], reading)
+    return replace(table, format=reader.format)
+
+
+def unrecognised(source: Source) -> InputError:
+    if source.suffix in YAML_SUFFIXES:
+        return InputError(f"{source.name} holds no labels. For a YOLO data set give their folder, such as labels/val.")
+    return InputError(f"{source.name} is in none of the formats: {_describe(source)}. These are {', '.join(FORMATS)}.")
+
+
+def _describe(source: Source) -> str:
+    if source.is_xml:
+        return f"it is XML with the root <{source.xml.tag}>"
+    if not source.is_json:
+        return f"it is neither JSON nor XML, and starts with {quote(source.text.strip()[:40])}"
+    first = source.first_json
+    record = first[0] if isinstance(first, list) else first
+    return f"it is JSON with the keys {examples(keys_of(record), most=6)}"

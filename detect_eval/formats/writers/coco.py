@@ -1,0 +1,123 @@
+"""COCO: a truth-style file, or a bare list of results where the images have nothing but ids."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from detect_eval.arrays import Floats
+from detect_eval.data.masks import Masks, united
+from detect_eval.data.table import Ref, Table
+from detect_eval.errors import counted
+from detect_eval.formats.writers.fitting import Holds
+from detect_eval.formats.writers.outlines import ShapeKinds, three_or_more
+from detect_eval.formats.writers.output import Output, as_json, plain, present, size_of
+from detect_eval.geometry.prepared import prepare
+from detect_eval.kernels.runs import FIRST_CHARACTER, MORE
+
+HOLDS = Holds(
+    ShapeKinds(rings=True, parts=True, masks=True, both=True),
+    no_class=False,
+    ids=True,
+    attribute=lambda _: True,
+    image_attribute=lambda key: key.strip().lower() not in ("id", "file_name", "width", "height"),
+)
+
+
+def write(table: Table) -> Output:
+    image_ids, class_ids = _ids(table.images.refs, as_given=table.format in ("coco", "native")), _ids(table.classes)
+    records = _records(table, image_ids, class_ids)
+    losses = []
+    if boxed := 0 if table.has_scores else int(np.count_nonzero(~table.shapes.has_box)):
+        losses.append(
+            f"coco gives every label a box: added one to {counted(boxed, 'outline or mask', 'outlines or masks')}. "
+            "Where predictions have boxes, --geometry polygon or mask still scores the shapes."
+        )
+    if table.ignore.any():
+        losses.append("coco has no ignored objects: they have an 'ignore' field, which pycocotools does not honour.")
+    if table.has_scores and not table.crowd.any() and not any(ref.name for ref in (*table.images.refs, *table.classes)):
+        return Output(f"{as_json(records)}\n", losses)
+
+    images = [
+        {
+            "id": number,
+            **_named(ref, number, "file_name"),
+            **size_of(table, row),
+            **present(table.images.attributes, row),
+        }
+        for row, (ref, number) in enumerate(zip(table.images.refs, image_ids, strict=True))
+    ]
+    categories = [
+        {"id": number, **_named(ref, number, "name")} for ref, number in zip(table.classes, class_ids, strict=True)
+    ]
+    areas = plain(_areas(table))
+    annotations = [
+        {"id": row + 1, **record, "area": areas[row], "iscrowd": int(table.crowd[row])}
+        for row, record in enumerate(records)
+    ]
+    document = {"info": {}, "images": images, "categories": categories, "annotations": annotations}
+    return Output(f"{as_json(document)}\n", losses)
+
+
+def _named(ref: Ref, number: int | str, field: str) -> dict[str, str]:
+    return {} if ref.name is None and ref.id == number else {field: ref.text}
+
+
+def _ids(refs: Sequence[Ref], *, as_given: bool = True) -> list[Any]:
+    """Their own, or else from 1 in the order of the names, which breaks ties as having no ids does."""
+    ids = [ref.id for ref in refs]
+    if None not in ids and len(set(map(str, ids))) == len(ids) and (as_given or not any(ref.name for ref in refs)):
+        return ids
+    numbers: list[int] = (np.argsort(sorted(range(len(refs)), key=lambda row: refs[row].text)) + 1).tolist()
+    return numbers
+
+
+def _records(table: Table, image_ids: list[Any], class_ids: list[Any]) -> list[dict[str, Any]]:
+    shapes = table.shapes
+    xywh = shapes.envelopes()
+    xywh[:, 2:] -= xywh[:, :2]
+    boxes = plain(np.where((shapes.has_box & shapes.is_xywh)[:, None], shapes.boxes, xywh))
+    # A result with a box would be scored by it.
+    has_box, has_outline, has_mask = shapes.has_box | (not table.has_scores), shapes.has_outline, shapes.has_mask
+    records = []
+    for row, (image, label, score) in enumerate(zip(table.image, table.label, table.score.tolist(), strict=True)):
+        record = {"image_id": image_ids[image], "category_id": class_ids[label]}
+        if has_box[row]:
+            record["bbox"] = boxes[row]
+        if has_outline[row]:
+            record["segmentation"] = [plain(three_or_more(ring).ravel()) for ring in shapes.outlines.rings(row)]
+        elif has_mask[row] and shapes.masks is not None:
+            record["segmentation"] = _run_lengths(shapes.masks, row)
+        if not math.isnan(score):
+            record["score"] = score
+        if table.ignore[row]:
+            record["ignore"] = 1
+        if attributes := present(table.attributes, row):
+            record["attributes"] = attributes
+        records.append(record)
+    return records
+
+
+def _areas(table: Table) -> Floats:
+    shapes = table.shapes.preferring_outlines()
+    areas = prepare(shapes.without_masks()).solids.area
+    if shapes.masks is not None:
+        areas = np.where(shapes.has_mask, shapes.masks.area, areas)
+    # Figures by size must not change: a record with a box and no stated area was sorted by its box.
+    widths, heights = table.shapes.box_sides()
+    return np.where(np.isnan(table.area), np.where(table.shapes.has_box, widths * heights, areas), table.area)
+
+
+def _run_lengths(masks: Masks, row: int) -> dict[str, Any]:
+    """Packed as the COCO API packs them: five bits a character, and from the fourth run on, the change in length."""
+    width, height = masks.sizes[row].tolist()
+    runs = np.diff([0, *united(*masks.stretches(row).T).ravel(), width * height])
+    runs = runs[:-1] if len(runs) > 1 and not runs[-1] else runs
+    characters = []
+    for value in np.concatenate([runs[:3], runs[3:] - runs[1:-2]]).tolist():
+        while not -MORE // 2 <= value < MORE // 2:
+            characters.append(FIRST_CHARACTER + MORE + value % MORE)
+            value //= MORE
+        characters.append(FIRST_CHARACTER + value % MORE)
+    return {"size": [height, width], "counts": bytes(characters).decode()}

@@ -1,0 +1,139 @@
+"""Cuts a table down to what a format can hold, and says what that cost."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from detect_eval.arrays import Bools, Objects
+from detect_eval.data.paths import parts
+from detect_eval.data.table import NO_CLASS, Ref, Table
+from detect_eval.errors import InputError, counted, examples, quote
+from detect_eval.formats.writers.outlines import ShapeKinds, fitted_shapes
+
+UNNAMED_CLASS = "object"
+
+
+def nothing(_key: str) -> bool:
+    return False
+
+
+@dataclass(frozen=True)
+class Holds:
+    shapes: ShapeKinds
+    ignore: bool = True
+    crowd: bool = True
+    some_scores: bool = True  # scores on some of the records, not only on all or none
+    no_class: bool = True
+    bare_ids: bool = True  # classes that have an id and no name
+    ids: bool = False  # of images and classes, beside their names; and COCO's areas
+    class_indices: bool = False
+    sizes: bool = True
+    attribute: Callable[[str], bool] = nothing
+    image_attribute: Callable[[str], bool] = nothing
+    units: tuple[str, ...] = ("pixels",)
+
+
+def fitted(table: Table, name: str, holds: Holds) -> Table:
+    """The table's warnings are then the losses, and no others."""
+    table = _in_units(replace(table, warnings=()), name, holds)
+    for step in (_regions, _classes, _scores, _ids, _attributes):
+        table = step(table, name, holds)
+    shapes, losses = fitted_shapes(table.shapes, holds.shapes)
+    return replace(table, shapes=shapes).warning(*(f"{name} {loss}" for loss in losses))
+
+
+def _count(chosen: Bools, noun: str, plural: str | None = None) -> str:
+    return counted(int(np.count_nonzero(chosen)), noun, plural)
+
+
+def _in_units(table: Table, name: str, holds: Holds) -> Table:
+    lacking = np.isnan(table.images.sizes[table.image, 0])
+    if ("normalised" if table.normalised else "pixels") in holds.units and (lacking.any() or not table.normalised):
+        return table
+    if lacking.any():
+        names = table.image_names(lacking)
+        raise InputError(
+            f"{table.source} must be scaled for {name}, whose coordinates are {holds.units[0]}, and nothing gives "
+            f"the size of {counted(len(names), 'image')} ({examples(names)}). Give --images DIR, which holds them."
+        )
+    return table.scaled_to_pixels() if table.normalised and "pixels" in holds.units else table
+
+
+def _regions(table: Table, name: str, holds: Holds) -> Table:
+    if not holds.ignore and table.is_region.any():
+        loss = f"{name} has no ignored objects or crowds: left out {np.count_nonzero(table.is_region):,}."
+        return table.where(~table.is_region).warning(f"{loss} Predictions on them will be false alarms.")
+    if not holds.crowd and table.crowd.any():
+        loss = f"{name} has no crowds: {_count(table.crowd, 'crowd')} marked as difficult, which excuses less."
+        return replace(table, ignore=table.is_region, crowd=np.zeros(len(table), bool)).warning(loss)
+    return table
+
+
+def _classes(table: Table, name: str, holds: Holds) -> Table:
+    if not holds.bare_ids and any(ref.name is None for ref in table.classes):
+        table = table.warning(f"{name} has class names, not ids: the ids were written as names. Give --classes FILE.")
+    if holds.no_class:
+        return table
+    everywhere = (table.label == NO_CLASS) & table.is_region
+    if everywhere.any() and table.classes:
+        copies = np.where(everywhere, len(table.classes), 1)
+        rows = np.repeat(np.arange(len(table)), copies)
+        nth = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        loss = f"{name} has no region for every class: {_count(everywhere, 'region')} written once for each class."
+        table = replace(table.take(rows), label=np.where(everywhere[rows], nth, table.label[rows])).warning(loss)
+    bare = table.label == NO_CLASS
+    if not bare.any():
+        return table
+    names = [ref.text for ref in table.classes]
+    label = names.index(UNNAMED_CLASS) if UNNAMED_CLASS in names else len(names)
+    classes = table.classes if label < len(names) else (*table.classes, Ref(UNNAMED_CLASS))
+    return replace(table, classes=classes, label=np.where(bare, label, table.label)).warning(
+        f"{name} needs a class: {_count(bare, 'shape')} without one written as {quote(UNNAMED_CLASS)}. To score them "
+        "against other classes, use --class-agnostic."
+    )
+
+
+def _scores(table: Table, name: str, holds: Holds) -> Table:
+    scored = ~np.isnan(table.score)
+    if holds.some_scores or scored.all() or not scored.any():
+        return table
+    loss = f"{name} has a score for every shape or for none: left out {_count(scored, 'score')}."
+    return replace(table, score=np.full(len(table), np.nan)).warning(loss)
+
+
+def _ids(table: Table, name: str, holds: Holds) -> Table:
+    if holds.ids:
+        return table
+    uses = Counter(map(parts, table.images.names))
+    if repeated := ["/".join(path) for path, count in uses.items() if count > 1]:
+        raise InputError(f"{name} has no image ids, and several images are called {examples(repeated)}. Rename them.")
+    for noun, refs in (("images", table.images.refs), ("classes", () if holds.class_indices else table.classes)):
+        if any(ref.name is not None and isinstance(ref.id, int) for ref in refs):
+            table = table.warning(
+                f"{name} keeps the names of {noun}, not their ids. The other side must name them too."
+            )
+    widths, heights = table.shapes.box_sides()
+    if (stated := ~np.isnan(table.area) & ~np.isclose(table.area, widths * heights) & table.shapes.has_box).any():
+        table = table.warning(
+            f"{name} has no areas: left out {np.count_nonzero(stated):,}, which coco.* sorts by size."
+        )
+    if not holds.sizes and not np.isnan(table.images.sizes).all():
+        table = table.warning(f"{name} has no image sizes. Where they are needed, give --images.")
+    return table
+
+
+def _attributes(table: Table, name: str, holds: Holds) -> Table:
+    def split(columns: Mapping[str, Objects], is_held: Callable[[str], bool]) -> tuple[dict[str, Objects], list[str]]:
+        used = [key for key, column in columns.items() if any(value not in (None, "", {}) for value in column)]
+        return {key: columns[key] for key in used if is_held(key)}, [key for key in used if not is_held(key)]
+
+    ours, lost = split(table.attributes, holds.attribute)
+    of_images, lost_of_images = split(table.images.attributes, holds.image_attribute)
+    losses = [
+        f"{name} cannot hold these attributes of {owner}: {examples(keys, most=8)}."
+        for owner, keys in (("objects", lost), ("images", lost_of_images))
+        if keys
+    ]
+    return replace(table, attributes=ours, images=replace(table.images, attributes=of_images)).warning(*losses)

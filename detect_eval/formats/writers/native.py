@@ -1,0 +1,56 @@
+"""The native JSON Lines."""
+
+from typing import Any
+
+import numpy as np
+
+from detect_eval.data.table import NO_CLASS, Ref, Table
+from detect_eval.formats.writers.fitting import Holds
+from detect_eval.formats.writers.outlines import ShapeKinds
+from detect_eval.formats.writers.output import Output, as_json, plain, present, rows_by_image, size_of
+
+_OF_OBJECTS = ("xyxy", "xywh", "points", "label", "score", "ignore", "crowd")
+_OF_IMAGES = ("image", "width", "height", "objects")
+
+HOLDS = Holds(
+    ShapeKinds(rings=True, both=True),
+    attribute=lambda key: key.strip().lower() not in _OF_OBJECTS,
+    image_attribute=lambda key: key.strip().lower() not in _OF_IMAGES,
+)
+
+
+def write(table: Table) -> Output:
+    objects = _objects(table)
+    lines = (
+        {
+            "image": _name_or_id(ref),
+            **size_of(table, image),
+            **present(table.images.attributes, image),
+            "objects": [objects[row] for row in rows],
+        }
+        for image, (ref, rows) in enumerate(zip(table.images.refs, rows_by_image(table), strict=True))
+    )
+    # An empty file would be taken for one that was cut short.
+    return Output("".join(f"{as_json(line)}\n" for line in lines) or "[]\n")
+
+
+def _name_or_id(ref: Ref) -> str | int | None:
+    return ref.id if ref.name is None else ref.name
+
+
+def _objects(table: Table) -> list[dict[str, Any]]:
+    shapes, labels = table.shapes, list(map(_name_or_id, table.classes))
+    objects: list[dict[str, Any]] = [{} for _ in range(len(table))]
+    rows = np.flatnonzero(shapes.has_box)
+    for row, box in zip(rows, plain(shapes.boxes[rows]), strict=True):
+        objects[row]["xywh" if shapes.is_xywh[row] else "xyxy"] = box
+    for row in np.flatnonzero(shapes.has_outline):
+        objects[row]["points"] = plain(shapes.outlines.rings(int(row))[0])
+    for row in np.flatnonzero(table.label != NO_CLASS):
+        objects[row]["label"] = labels[table.label[row]]
+    for row in np.flatnonzero(~np.isnan(table.score)):
+        objects[row]["score"] = table.score[row].item()
+    for flag in ("ignore", "crowd"):
+        for row in np.flatnonzero(getattr(table, flag)):
+            objects[row][flag] = True
+    return [record | present(table.attributes, row) for row, record in enumerate(objects)]

@@ -1,0 +1,85 @@
+"""What the writers share: their result, numbers as text, and file names that stay inside a folder."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from detect_eval.arrays import Objects
+from detect_eval.data import ragged
+from detect_eval.data.paths import parts, without_extension
+from detect_eval.data.table import Table
+from detect_eval.errors import InputError, counted, examples
+
+_UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"/\\|?*\ud800-\udfff]|^\.|^~(?=\$)')
+_DEVICE = re.compile(r"^(?=(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))|^(?=__MACOSX$)", re.IGNORECASE)
+_LONGEST_NAME_BYTES = 240
+
+
+@dataclass(frozen=True)
+class Output:
+    text: str | Mapping[str, str]  # of the one file, or of each by its path in the folder
+    losses: Sequence[str] = ()
+
+
+def plain(numbers: ArrayLike) -> Any:
+    """As Python's numbers, in lists. Whole ones are ints, and the others print with every digit that they need."""
+    floats = np.asarray(numbers, np.float64)
+    is_whole = (floats % 1 == 0) & (np.abs(floats) < 2**53)
+    return np.where(
+        is_whole, np.where(is_whole, floats, 0).astype(np.int64).astype(object), floats.astype(object)
+    ).tolist()
+
+
+def as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def present(attributes: Mapping[str, Objects], row: int) -> dict[str, Any]:
+    return {key: column[row] for key, column in attributes.items() if column[row] is not None}
+
+
+def size_of(table: Table, image: int) -> dict[str, Any]:
+    size = table.images.sizes[image]
+    return {} if np.isnan(size[0]) else dict(zip(("width", "height"), plain(size), strict=True))
+
+
+def rows_by_image(table: Table) -> list[list[int]]:
+    return [rows.tolist() for rows in ragged.groups(table.image, len(table.images))[: len(table.images)]]
+
+
+def safe_name(name: str) -> str:
+    """A file's or folder's name that every system accepts, and that is not hidden."""
+    return _DEVICE.sub("_", _UNSAFE.sub("_", name)).encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore") or "_"
+
+
+def check_distinct(files: Sequence[str], names: Sequence[str], noun: str) -> None:
+    """Also where letter case does not count."""
+    uses = Counter(file.casefold() for file in files)
+    if clashing := [name for file, name in zip(files, names, strict=True) if uses[file.casefold()] > 1]:
+        raise InputError(f"The {noun} {examples(clashing)} would share a file. Rename them, or choose another format.")
+
+
+def file_stems(names: Sequence[str]) -> tuple[list[str], list[str]]:
+    """A relative path for each image, without the folders that all share; and a warning if any had to be changed."""
+    paths = [tuple(step for step in parts(name)[:-1] if step != "..") + parts(name)[-1:] for name in names]
+    shared = len(list(takewhile(lambda level: len(set(level)) == 1, zip(*{path[:-1] for path in paths}, strict=False))))
+    stems = [without_extension(path[shared:]) for path in paths]
+    uses = Counter("/".join(stem).casefold() for stem in stems)
+    # a.jpg and a.png keep their extensions.
+    wanted = [
+        stem if uses["/".join(stem).casefold()] == 1 else path[shared:] for stem, path in zip(stems, paths, strict=True)
+    ]
+    files = ["/".join(map(safe_name, path)) for path in wanted]
+    check_distinct(files, names, "images")
+    changed = [name for name, path in zip(names, wanted, strict=True) if safe_name(path[-1]) != path[-1]]
+    warning = (
+        f"A file cannot have the name of {counted(len(changed), 'image')} ({examples(changed)}), so it has _ in it."
+    )
+    return files, [warning] if changed else []

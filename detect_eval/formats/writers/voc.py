@@ -1,0 +1,45 @@
+"""Pascal VOC: STEM.xml."""
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+from xml.sax.saxutils import escape
+
+from detect_eval.data.table import Table
+from detect_eval.errors import InputError, quote
+from detect_eval.formats.writers.fitting import Holds
+from detect_eval.formats.writers.outlines import ShapeKinds
+from detect_eval.formats.writers.output import Output, file_stems, plain, present, rows_by_image, size_of
+
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+HOLDS = Holds(
+    ShapeKinds(), crowd=False, no_class=False, bare_ids=False, attribute=("pose", "truncated", "occluded").__contains__
+)
+
+
+def write(table: Table) -> Output:
+    stems, _ = file_stems(table.images.names)  # a changed name loses nothing, as <filename> has the true one
+    boxes, labels, scores = plain(table.shapes.envelopes()), table.label_column(), table.score.tolist()
+
+    def one_object(row: int) -> str:
+        fields = {"name": labels[row], **present(table.attributes, row), "difficult": int(table.ignore[row])}
+        fields |= {} if math.isnan(scores[row]) else {"score": scores[row]}
+        corners = _elements(dict(zip(("xmin", "ymin", "xmax", "ymax"), boxes[row], strict=True)))
+        return f"  <object>{_elements(fields)}<bndbox>{corners}</bndbox></object>\n"
+
+    files = {}
+    for image, (name, rows) in enumerate(zip(table.images.names, rows_by_image(table), strict=True)):
+        size = f"  <size>{_elements(sides)}</size>\n" if (sides := size_of(table, image)) else ""
+        contents = f"  {_elements({'filename': name})}\n{size}{''.join(map(one_object, rows))}"
+        files[f"{stems[image]}.xml"] = f"<annotation>\n{contents}</annotation>\n"
+    return Output(files)
+
+
+def _elements(fields: Mapping[str, Any]) -> str:
+    for value in (value for value in fields.values() if isinstance(value, str) and _NOT_IN_XML.search(value)):
+        raise InputError(
+            f"XML cannot hold the control character in {quote(value)}. Remove it, or choose another format."
+        )
+    return "".join(f"<{tag}>{escape(str(value), {chr(13): '&#13;'})}</{tag}>" for tag, value in fields.items())

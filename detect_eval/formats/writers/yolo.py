@@ -1,0 +1,73 @@
+"""YOLO: labels/STEM.txt, and data.yaml with the names."""
+
+import numpy as np
+
+from detect_eval.data.shapes import Shapes
+from detect_eval.data.table import Table, id_ranks
+from detect_eval.errors import InputError, counted
+from detect_eval.formats.readers.yolo import FARTHEST
+from detect_eval.formats.writers.fitting import Holds
+from detect_eval.formats.writers.outlines import ShapeKinds, three_or_more
+from detect_eval.formats.writers.output import Output, file_stems, rows_by_image
+
+HOLDS = Holds(
+    ShapeKinds(rings=True),
+    ignore=False,
+    some_scores=False,
+    no_class=False,
+    class_indices=True,
+    sizes=False,
+    units=("normalised",),
+)
+
+
+def write(table: Table) -> Output:
+    import yaml
+
+    shapes = table.shapes if table.normalised else table.shapes.divided_by(table.images.sizes[table.image])
+    stems, losses = file_stems(table.images.names)
+    losses += _outside(table, shapes)
+    indices, names = _indices(table)
+    scores = [[score] * table.has_scores for score in table.score.tolist()]
+    rows = [
+        " ".join(map(repr, (indices[label], *numbers, *score))) + "\n"
+        for label, numbers, score in zip(table.label, _coordinates(shapes), scores, strict=True)
+    ]
+    files = {
+        f"labels/{stem}.txt": "".join(rows[row] for row in found)
+        for stem, found in zip(stems, rows_by_image(table), strict=True)
+    }
+    if names:
+        files["data.yaml"] = yaml.safe_dump({"nc": len(names), "names": names}, allow_unicode=True, sort_keys=False)
+    if [ref.id for ref in table.classes if ref.id is not None] not in ([], indices):
+        losses.append("yolo counts its classes from 0, so they have new ids, in the order of the old.")
+    return Output(files, losses)
+
+
+def _indices(table: Table) -> tuple[list[int], dict[int, str]]:
+    """Each class's index, and the names. Ids without names are kept, as there is nothing else to know them by."""
+    ids = [ref.id for ref in table.classes if ref.name is None and isinstance(ref.id, int) and ref.id >= 0]
+    if len(ids) == len(table.classes):
+        return ids, {}
+    keys = list(zip(id_ranks(table.classes).tolist(), (ref.text for ref in table.classes), strict=True))
+    order = sorted(range(len(keys)), key=keys.__getitem__)
+    return np.argsort(order).tolist(), {index: keys[label][1] for index, label in enumerate(order)}
+
+
+def _coordinates(shapes: Shapes) -> list[list[float]]:
+    """Ultralytics takes boxes or outlines, but not both."""
+    if shapes.has_outline.any():
+        outlines = shapes.as_outlines()
+        return [three_or_more(outlines.rings(row)[0]).ravel().tolist() for row in range(len(shapes))]
+    sides = np.stack(shapes.box_sides(), axis=1)
+    boxes: list[list[float]] = np.hstack([shapes.boxes[:, :2] + sides / 2, sides]).tolist()
+    return boxes
+
+
+def _outside(table: Table, shapes: Shapes) -> list[str]:
+    reach = np.abs(shapes.envelopes() - 0.5).max(axis=1)
+    for row in np.flatnonzero(2 * reach > FARTHEST)[:1]:
+        raise InputError(f"{table.locate(row)} is too far outside its image for yolo. Correct it, or the image's size.")
+    count = int(np.count_nonzero(reach > 0.51))
+    warning = f"yolo's coordinates go from 0 to 1: {counted(count, 'shape')} beyond that written unclipped."
+    return [warning] if count else []
