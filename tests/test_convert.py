@@ -88,6 +88,7 @@ def test_round_trip(to, data):
         assert (table.images.sizes == [160, 128]).all()
 
 
+@pytest.mark.filterwarnings("ignore:.*was repaired")
 @pytest.mark.parametrize("to", ["native", "coco", "yolo"])
 @given(bitmap=arrays(bool, (7, 9), fill=st.nothing()).filter(np.any))
 def test_a_mask_keeps_its_area_with_its_holes_and_parts(to, bitmap):

@@ -65,6 +65,7 @@ def test_the_box_format_overrules_only_what_the_file_leaves_open(write):
         ("image,xmin,ymin,xmax,ymax\na,1,2,3,4\n,1,2,3,4", "line 3: .*names no image"),
         ("image,xmin,ymin,xmax,ymax\na,1,2,3,4\na,1,2,3", "line 3: .*4 cells"),
         ("image,xmin,ymin,xmax,ymax,xmin\na,1,2,3,4,5", "2 columns called 'xmin'"),
+        ("image,xmin,ymin,xmax,ymax\na,1,2,3,4\nTotal,1,2,3,4", "line 3: .*row of sums"),
         ("a.jpg,1,2,x,4,cat\na.jpg,1,2,3,4,cat", "line 1: .*'x'"),
         ("a.jpg,50,20,30,40,cat", "line 1: .*--box-format.*negative width"),
     ],

@@ -11,11 +11,15 @@ from pathlib import Path
 import pytest
 
 import detect_eval as de
+from detect_eval.formats.registry import FORMATS
 
 from helpers import FIXTURES, ROOT, box
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 METRICS = (ROOT / "docs" / "metrics.md").read_text("utf-8")
+FORMATS_PAGE = (ROOT / "docs" / "formats.md").read_text("utf-8")
+# After its language, a sample's fence names its format, and its file where that matters.
+SAMPLES = re.findall(r"```(?:jsonl?|xml|text) ([\w-]+) ?(\S*)\n(.*?)```", FORMATS_PAGE, re.DOTALL)
 
 
 def blocks_of(page, language):
@@ -56,9 +60,15 @@ def test_sessions(block):
     assert (outcome.failed, outcome.attempted > 0) == (0, True)
 
 
-@pytest.mark.parametrize("block", blocks("(?:jsonl?|xml|text)"))
-def test_sample_files(block, write):
-    assert len(de.load(write("sample.txt", block), box_format="xywh")) > 0
+@pytest.mark.parametrize(("name", "file", "block"), SAMPLES, ids=[name for name, *_ in SAMPLES])
+def test_sample_files(name, file, block, write):
+    loaded = de.load(write(file or "sample.txt", block), box_format="xywh" if name == "text" else None)
+    assert (len(loaded) > 0, repr(loaded).endswith(f"({name})>"), loaded.warnings) == (True, True, [])
+
+
+def test_each_format_has_a_row_in_the_table_and_a_sample():
+    assert sorted(re.findall(r"^\| \[`([\w-]+)`\]", FORMATS_PAGE, re.MULTILINE)) == FORMATS
+    assert {name for name, *_ in SAMPLES} == set(FORMATS) - {"masks"}
 
 
 def test_each_difference_from_pycocotools_has_its_test():

@@ -104,6 +104,7 @@ SAVINGS = {
     "semicolons and decimal commas": of_rows(separator=";", number=with_comma),
     "decimal commas": of_rows(number=with_comma),
     "tabs": of_rows(separator="\t"),
+    "a separator at the end": of_rows(lambda text: text.replace("\n", ";\n"), separator=";"),
     "commas": of_rows(separator=","),
     "headers in capitals, with spaces": of_rows(header=lambda name: f" {name.upper().replace('_', ' ')} "),
     "exponents": of_rows(number="{:.6E}".format),

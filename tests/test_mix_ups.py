@@ -92,6 +92,13 @@ def test_class_ids_moved_by_one(step, way, truth, results):
         assert warned(result, f"predictions' class ids one {way}", "24 would be found", "--pred-classes")
 
 
+def test_class_ids_that_fit_only_if_moved_or_are_in_another_order(truth, results, rows):
+    with pytest.raises(de.InputError, match="moved by one"):
+        de.evaluate(truth, results(step=3))
+    shuffled = rows(lambda label, *xywh: ([0, 4, 0][label], *centred(*xywh), 0.99))
+    assert warned(de.evaluate(truth, shuffled), "classes ignored", "another order", "--pred-classes")
+
+
 def test_a_truth_that_was_misread_is_named(write, rows):
     found = [
         {"image": str(n), "objects": [{"xywh": xywh} for image, _, xywh in OBJECTS if image == n]}
@@ -124,6 +131,12 @@ def test_duplicated_labels_still_count(evaluate):
     assert [text[:42] for text in result.warnings if "duplicated" in text] == [
         "1 shape of the truth (in 'a') is duplicate"
     ]
+
+
+def test_a_class_typed_in_two_ways_warns_and_a_space_that_does_not_break_pairs(evaluate):
+    truth = {"a b": [box(label=name) for name in ("Dog", "dog", "A", "a")]}
+    result = evaluate(truth, {"a\u00a0b": [box(label="dog")]})
+    assert (counts(result), warned(result, "count apart: 'Dog', 'dog'.")) == ((1, 0, 3), True)
 
 
 def test_yolo_predictions_that_were_appended_twice(truth, rows):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,7 +22,14 @@ _FEWEST_GAINED, _LEAST_SHARE_GAINED = 2, 0.1
 _TAKE_THE_FLAG = ("text", "yolo")
 
 # A side under another reading, what that reading is, and the cure.
-Trial = tuple[Table, str, str]
+_Reread = tuple[Table, str, str]
+
+
+class _Trial(NamedTuple):
+    truth: Table
+    predictions: Table
+    what: str
+    cure: str
 
 
 def misreadings(plan: Plan, paired: Paired) -> list[str]:
@@ -32,28 +40,39 @@ def misreadings(plan: Plan, paired: Paired) -> list[str]:
     if not len(predictions) or (enough > len(truth)).all():
         return []
 
-    settings, classes = plan.settings, plan.classes
-    of_truth = _labels_by_id(plan, classes.of_truth, settings.gt_classes)
-    of_predictions = _labels_by_id(plan, classes.of_predictions, settings.pred_classes)
-    trials = [
-        (_found(truth, table), f"the predictions' {what}", cure)
-        for table, what, cure in (
-            *_boxes(predictions, "--pred-"),
-            *_moved(predictions, of_predictions, of_truth, "--pred-"),
-        )
-    ] + [
-        (_found(table, predictions), f"the truth's {what}", cure)
-        for table, what, cure in (*_boxes(truth, "--gt-"), *_moved(truth, of_truth, of_predictions, "--gt-"))
-    ]
-    better = [trial for trial in trials if (trial[0] >= enough).any()]
-    if not better:
-        return []
-    best, what, cure = max(better, key=lambda trial: int(trial[0].sum()))
-    tau = int((best >= enough).argmax())
-    return [
-        f"The score would be far higher with {what}: of {len(truth):,} objects tried, {best[tau]:,} would be found at "
-        f"IoU {_TAUS[tau]:g}, and {found[tau]:,} are now. {cure}"
-    ]
+    for trials in (_exact_trials(plan, truth, predictions), _without_classes(plan, truth, predictions)):
+        outcomes = [(_found(trial.truth, trial.predictions), trial) for trial in trials]
+        if better := [(counts, trial) for counts, trial in outcomes if (counts >= enough).any()]:
+            best, trial = max(better, key=lambda outcome: int(outcome[0].sum()))
+            tau = int((best >= enough).argmax())
+            return [
+                f"The score would be far higher with {trial.what}: of {len(truth):,} objects tried, {best[tau]:,} "
+                f"would be found at IoU {_TAUS[tau]:g}, and {found[tau]:,} are now. {trial.cure}"
+            ]
+    return []
+
+
+def _exact_trials(plan: Plan, truth: Table, predictions: Table) -> Iterator[_Trial]:
+    """Those whose cure is known."""
+    of_truth = _labels_by_id(plan, plan.classes.of_truth, plan.settings.gt_classes)
+    of_predictions = _labels_by_id(plan, plan.classes.of_predictions, plan.settings.pred_classes)
+    for table, what, cure in (
+        *_boxes(predictions, "--pred-"),
+        *_moved(predictions, of_predictions, of_truth, "--pred-"),
+    ):
+        yield _Trial(truth, table, f"the predictions' {what}", cure)
+    for table, what, cure in (*_boxes(truth, "--gt-"), *_moved(truth, of_truth, of_predictions, "--gt-")):
+        yield _Trial(table, predictions, f"the truth's {what}", cure)
+
+
+def _without_classes(plan: Plan, truth: Table, predictions: Table) -> Iterator[_Trial]:
+    """Bare ids pair with whatever the other side has under them, and it may order its classes differently."""
+    for classes, flag in ((plan.classes.of_predictions, "--pred-classes"), (plan.classes.of_truth, "--gt-classes")):
+        if any(ref.name is None for ref in classes):
+            sides = [replace(table, label=np.zeros(len(table), np.int64)) for table in (truth, predictions)]
+            cure = f"If the two sides number their classes in another order, name the ids with {flag} FILE."
+            yield _Trial(sides[0], sides[1], "the classes ignored", cure)
+            return
 
 
 def _sample(paired: Paired) -> tuple[Table, Table]:
@@ -86,7 +105,7 @@ def _found(truth: Table, predictions: Table) -> Ints:
     return counts
 
 
-def _boxes(table: Table, flag_prefix: str) -> Iterator[Trial]:
+def _boxes(table: Table, flag_prefix: str) -> Iterator[_Reread]:
     """The side with its numbers read in each other order."""
     if not table.shapes.has_box.all():
         return
@@ -133,7 +152,7 @@ def _labels_by_id(plan: Plan, paired: Mapping[Ref, int], names: Mapping[str, str
     return {int(key): label for key, label in labels.items() if key.isdecimal() and label is not None}
 
 
-def _moved(table: Table, ours: dict[int, int], theirs: dict[int, int], flag_prefix: str) -> Iterator[Trial]:
+def _moved(table: Table, ours: dict[int, int], theirs: dict[int, int], flag_prefix: str) -> Iterator[_Reread]:
     """The side with every class id one higher, and one lower."""
     if not ours:
         return

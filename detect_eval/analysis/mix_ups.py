@@ -12,6 +12,8 @@ from detect_eval.matching.matcher import Matcher
 _FEWEST_PIXELS = 8
 # Far outside is mostly outside, and also beyond the border by this share of the image.
 _OVERSHOOT = 0.1
+# So few predictions out there are the detector's own false alarms, and no sign of a misreading.
+_STRAY_SHARE = 0.01
 _APPENDED = "Ultralytics appends to a label file that exists, so clear the folder between runs."
 
 
@@ -24,8 +26,8 @@ def mix_ups(matcher: Matcher, sizes: Floats) -> list[str]:
     return [
         *_look_normalised(*truth, frames, finder.predicted_shapes),
         *_look_normalised(*predictions, frames, finder.truth_shapes),
-        *_far_outside(*truth, frames),
-        *_far_outside(*predictions, frames),
+        *_far_outside(*truth, frames, 0),
+        *_far_outside(*predictions, frames, _STRAY_SHARE),
         *_repeats(*truth, "Each is counted, and one find cannot match two. Remove the copies."),
         # A detector's repeats are its own false alarms, unless they come from how its files were written.
         *(_repeats(*predictions, _APPENDED) if paired.predictions.format == "yolo" else []),
@@ -47,7 +49,7 @@ def _look_normalised(table: Table, shapes: Prepared, side: str, sizes: Floats, o
     ]
 
 
-def _far_outside(table: Table, shapes: Prepared, side: str, sizes: Floats) -> list[str]:
+def _far_outside(table: Table, shapes: Prepared, side: str, sizes: Floats, tolerated: float) -> list[str]:
     envelopes = shapes.solids.envelope if table.shapes.has_box.all() else table.shapes.envelopes()
     margins = _OVERSHOOT * sizes
     beyond = np.zeros(len(table), bool)
@@ -58,7 +60,7 @@ def _far_outside(table: Table, shapes: Prepared, side: str, sizes: Floats) -> li
     low, high, frame = envelopes[rows, :2], envelopes[rows, 2:], sizes[table.image[rows]]
     inside = (np.clip(high, 0, frame) - np.clip(low, 0, frame)).prod(axis=1)
     beyond[rows] = 2 * inside <= (high - low).prod(axis=1)
-    if not beyond.any():
+    if np.count_nonzero(beyond) <= tolerated * len(table):
         return []
     return [
         f"{_found(table, beyond, side)} far outside the image. Check the order of a box's numbers (--box-format), "

@@ -9,7 +9,7 @@ import numpy as np
 from detect_eval.data.paths import AMBIGUOUS, places_of
 from detect_eval.data.settings import Settings
 from detect_eval.data.table import NO_CLASS, Ref, Table, id_ranks
-from detect_eval.data.values import letters_of
+from detect_eval.data.values import folded, letters_of
 from detect_eval.errors import InputError, counted, examples, quote
 
 UNLABELLED = "(no class)"
@@ -54,6 +54,7 @@ def pair_classes(truth: Table, predictions: Table, settings: Settings) -> ClassP
     respelled = _respellings(in_use, defined)
     predicted_names = {ref: respelled.get(name, name) for ref, name in predicted_names.items()}
     warnings += _name_warnings(respelled, in_use - defined - respelled.keys(), defined)
+    warnings += _near_twin_warnings({truth_names[ref] for ref in _used(truth)})
     unlabelled = _unlabelled_warnings(truth, predictions)
 
     names = sorted({*defined, *predicted_names.values(), *([UNLABELLED] if unlabelled else [])})
@@ -158,8 +159,15 @@ def _undefined_id(table: Table, ref: Ref, others: list[Ref], *, is_truth: bool) 
     return (
         f"{table.locate(rows[0]) if len(rows) else table.source}: the class is the bare id {quote(ref.id)} "
         f"(category_id, or a label that is a number), which {other_side} not define as one class; it has {known}. "
-        f"Give {flag} FILE with the names in the order of their ids, from 0, or use --class-agnostic."
+        f"{_moved_by_one(table, others)}Give {flag} FILE with the names in the order of their ids, from 0, or a JSON "
+        'object such as {"1": "cat"}; or use --class-agnostic.'
     )
+
+
+def _moved_by_one(table: Table, others: list[Ref]) -> str:
+    ours, theirs = ({ref.id for ref in refs if isinstance(ref.id, int)} for refs in (table.classes, others))
+    fits = ours and any({number + step for number in ours} <= theirs for step in (-1, 1))
+    return "All its ids would fit if moved by one, as when one side counts from 0 and one from 1. " if fits else ""
 
 
 def _respellings(predicted: set[str], defined: set[str]) -> dict[str, str]:
@@ -184,6 +192,17 @@ def _name_warnings(respelled: dict[str, str], strangers: set[str], defined: set[
         more = f" and {len(pairs) - 5} more" if len(pairs) > 5 else ""
         warnings.append(f"Paired class names that differ only in case or punctuation: {', '.join(pairs[:5])}{more}.")
     return warnings
+
+
+def _near_twin_warnings(names: set[str]) -> list[str]:
+    """Single letters such as A and a are meant to differ."""
+    uses = Counter(map(folded, names))
+    twins = [name for name in names if len(name) > 1 and uses[folded(name)] > 1]
+    warning = (
+        f"The truth has classes that differ only in case or spacing, which count apart: {examples(twins, most=6)}. If "
+        "they are one, join them with --class-map."
+    )
+    return [warning] if twins else []
 
 
 def _unlabelled_warnings(truth: Table, predictions: Table) -> list[str]:

@@ -76,7 +76,7 @@ def pair_paths(wanted: Sequence[str], known: Sequence[str]) -> list[int]:
 
     Whole paths pair first. Then ever shorter endings do, down to the stem, where each side has the ending once.
     """
-    wanted_paths, known_paths = list(map(parts, wanted)), list(map(parts, known))
+    wanted_paths, known_paths = ([parts(_plain_spaces(name)) for name in names] for names in (wanted, known))
     whole = places_of(known_paths)
     found = [whole.get(path, UNKNOWN) for path in wanted_paths]
     if UNKNOWN not in found:
@@ -89,6 +89,11 @@ def pair_paths(wanted: Sequence[str], known: Sequence[str]) -> list[int]:
             _pair_unique([path[-depth:] for path in ours], [path[-depth:] for path in theirs], found)
     _mark_ambiguous(wanted_stems, known_stems, found)
     return found
+
+
+def _plain_spaces(name: str) -> str:
+    """Spreadsheets, and macOS in the names of screenshots, put in spaces that do not break."""
+    return name.replace("\u00a0", " ").replace("\u202f", " ")
 
 
 def _pair_unique(wanted: list[Parts], known: list[Parts], found: list[int]) -> None:

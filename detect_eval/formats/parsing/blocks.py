@@ -25,6 +25,11 @@ def _is_row(line: Line) -> bool:
     return len(line.cells) >= 3 and is_number(line.cells[0]) and 2 * sum(map(is_number, line.cells)) > len(line.cells)
 
 
+def name_on(line: Line) -> str:
+    """Without what a spreadsheet puts around it."""
+    return as_name(line.text.strip('",; \t'))
+
+
 def first_block(source: Source) -> int | None:
     """The place of the first name among the lines, if a block starts there."""
     lines = source.lines[: _MOST_TITLE_LINES + 4]
@@ -76,7 +81,7 @@ class Blocks:
                 and not any(map(as_number, lines[place].cells))
             ):
                 place += 1
-            self._names.append(as_name(name.text.strip('",; \t')))
+            self._names.append(name_on(name))
             self._counts.append(count)
             kept += rows
         return kept

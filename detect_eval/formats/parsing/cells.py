@@ -14,6 +14,7 @@ from detect_eval.errors import quote
 _NUMBER = re.compile(r"[-+−]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
 _THOUSANDS, _HUNDREDS = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3})+"), re.compile(r"-?\d{2,3}")
 _INDEX = re.compile(r"(?:0|[1-9]\d{0,17})(?:[.,]0*)?|\d(?:[.,]\d+)?e\+?\d\d?", re.IGNORECASE)
+_TELLING_LINES = 200
 _SEPARATORS = str.maketrans(";|", "  ", '"')
 
 
@@ -33,7 +34,7 @@ def split_lines(lines: Sequence[tuple[int, str]]) -> list[Line]:
         found = cells(text, at_commas=False)
         return sum(map(is_number, found)) >= 4 and found[0].count(",") < 4
 
-    at_commas = not any(comes_apart(text) for _, text in lines)
+    at_commas = not any(comes_apart(text) for _, text in lines[:_TELLING_LINES])
     return [Line(number, text, found) for number, text in lines if (found := cells(text, at_commas=at_commas))]
 
 

@@ -21,6 +21,7 @@ _SEPARATORS = (",", ";", "\t", "|", " ")
 _MOST_LINES_ABOVE_THE_HEADER = 100
 # Put after the last line. The reader says nothing when an open quote swallows the rest of a file, and this with it.
 _END = "\x1a"
+_SUMS = ("total", "totals", "grand total", "sum")
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20])")
 
 Row = tuple[int, list[str]]
@@ -51,6 +52,15 @@ class Sheet:
 
     def texts(self, name: str) -> list[str]:
         return list(map(from_text_cell, self.columns[name]))
+
+    def image_names(self, name: str) -> list[str]:
+        """A spreadsheet's last row of sums must not pass for one more image."""
+        names = self.texts(name)
+        if len(names) > 1 and folded(names[-1]).rstrip(":") in _SUMS and names[-1] != names[-2]:
+            self.convert.fail(
+                len(names) - 1, f"{quote(names[-1])} starts a row of sums, which is no object. Remove it."
+            )
+        return names
 
     def take(self, rows: Ints) -> "Sheet":
         if len(rows) == len(self):

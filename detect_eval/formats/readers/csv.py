@@ -81,7 +81,7 @@ def _images(source: Source, sheet: Sheet, columns: Columns) -> tuple[Images, Int
     name = columns.roles.get("image")
     if name is None:
         return Images.without_sizes((Ref(source.image_name),)), np.zeros(len(sheet), np.int64)
-    images, image = mentioned_images(sheet.texts(name), sheet.convert)
+    images, image = mentioned_images(sheet.image_names(name), sheet.convert)
     if letters_of(name) in IMAGE_IDS and not any(map(is_image_name, images.names)):
         images = replace(images, refs=tuple(Ref(None, text) for text in images.names))
     return images, image

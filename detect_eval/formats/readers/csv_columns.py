@@ -78,7 +78,9 @@ def find_columns(file: Delimited, *, is_csv: bool) -> Columns:
     """They have no shape if none can be found. ``is_csv`` is whether the file's suffix says so."""
 
     def fit(cells: list[str]) -> int:
-        columns = _named(Header(",", 0, [] if looks_like_a_row(cells) else cells))
+        if len(cells) < 2 or looks_like_a_row(cells):
+            return 0
+        columns = _named(Header(",", 0, cells))
         return 100 * bool(columns.shape) + len(columns.roles)
 
     columns = _named(file.best_row(fit))

@@ -29,6 +29,9 @@ def _split(line: Line) -> tuple[list[str], str]:
     else:
         return line.cells[:8], ""
     text = (found[2] or "").strip()
+    # A spreadsheet may end the row with separators. After other text, they are part of it.
+    if (bare := text.rstrip(",; \t")) == _UNREADABLE or is_number(bare):
+        text = bare
     return cells, text[1:-1] if len(text) > 1 and text[0] == text[-1] == '"' else text
 
 

@@ -34,9 +34,11 @@ def _lines(source: Source) -> list[Line]:
 
 
 def recognise(source: Source) -> bool:
+    if source.suffix in SUFFIXES[SHEET]:
+        return False
     rows = [line.cells for line in _lines(source)[:20]]
     fitting = sum(any(map(is_image_name, cells)) and _adds_up(cells) for cells in rows)
-    return source.suffix not in SUFFIXES[SHEET] and 2 * fitting >= max(len(rows), 1)
+    return 2 * fitting >= max(len(rows), 1)
 
 
 def read(sources: Sequence[Source], _: Reading) -> Table:

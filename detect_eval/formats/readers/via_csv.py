@@ -24,7 +24,7 @@ def read(source: Source, _: Reading) -> Table:
     file = Delimited(source)
     sheet = file.read_columns(["filename", _SHAPE, *filter(file.has_column, (_OF_REGION, _OF_FILE))])
     shapes, of_region, of_file = (_objects(sheet, column) for column in (_SHAPE, _OF_REGION, _OF_FILE))
-    names, image = sheet.convert.ids(sheet.columns["filename"], "filename")
+    names, image = sheet.convert.ids(sheet.image_names("filename"), "filename")
     firsts = np.unique(image, return_index=True)[1]
     files = [{"filename": name or None, _OF_FILE: of_file[row]} for name, row in zip(names, firsts, strict=True)]
     # An image without regions has a row with an empty shape.

@@ -6,7 +6,7 @@ from dataclasses import replace
 from detect_eval.data.paths import is_image_name, stem
 from detect_eval.data.table import Table
 from detect_eval.formats.options import Reading
-from detect_eval.formats.parsing.blocks import Blocks, first_block
+from detect_eval.formats.parsing.blocks import Blocks, first_block, name_on
 from detect_eval.formats.parsing.rows import mostly
 from detect_eval.formats.parsing.source import Source
 
@@ -18,7 +18,7 @@ def recognise(source: Source) -> bool:
     place = first_block(source)
     if place is None or mostly(source, lambda cells: len(cells) == 6):
         return False
-    name = source.lines[place].text
+    name = name_on(source.lines[place])
     return is_image_name(name) or stem(name) == source.stem or mostly(source, lambda cells: len(cells) == _TRUTH)
 
 

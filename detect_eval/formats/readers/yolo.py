@@ -19,7 +19,7 @@ from detect_eval.formats.parsing.score_places import misplaced_score_warnings
 from detect_eval.formats.parsing.source import Source
 
 # Shapes may stray outside the image, but beyond this they are in pixels.
-FARTHEST = 4
+FARTHEST = 10
 _KEYPOINTS = re.compile(r"^kpt_shape\s*:\s*\[?[\s-]*(\d+)[\s,-]+([23])", re.MULTILINE)
 _FEWEST_KEYPOINTS = 3
 
