@@ -224,6 +224,15 @@ def test_label_studio_addresses(address, name, write):
     assert de.load(write("a.json", studio(image=address))).images == [name]
 
 
+def test_an_upload_pairs_with_its_prefix_or_without(write):
+    truth = write(
+        "a.json",
+        studio(studio_result({"x": 0, "y": 0, "width": 5, "height": 10}), image="/data/upload/3/1a2b3c4d-a.jpg"),
+    )
+    for name in ("a.jpg", "1a2b3c4d-a.jpg"):
+        assert de.evaluate(truth, write("pred.jsonl", [{"image": name, "objects": [box()]}])).tp == 1
+
+
 def test_geojson_finds_its_class_and_two_files_are_one_image(write):
     square = shapely.geometry.mapping(RECTANGLE)
     truth = write("gt.geojson", geojson(square, classification={"name": "Tumour", "color": [1, 2, 3]}, name="x"))

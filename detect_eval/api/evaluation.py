@@ -2,18 +2,16 @@
 
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
 from detect_eval.api.detections import Detections, tables_of
+from detect_eval.api.image_folder import checked_folder, measure
 from detect_eval.api.result import Result
 from detect_eval.api.sections import chosen_sections
-from detect_eval.arrays import Floats
 from detect_eval.data.goals import DETECTOR_FIGURES, Goal
 from detect_eval.data.labels import check_label_key, with_labels
 from detect_eval.data.options import checked_count, checked_number, checked_rate, checked_share
 from detect_eval.data.plan import make_plan
 from detect_eval.data.settings import Settings
-from detect_eval.data.table import Images
 from detect_eval.errors import InputError
 from detect_eval.formats.class_files import ClassMap, ClassNames, PathLike, read_class_map, read_class_names
 from detect_eval.formats.options import Reading
@@ -91,15 +89,3 @@ def evaluate(
     folder = folder or beside
     plan = make_plan(truth, predictions, settings, None if folder is None else partial(measure, folder))
     return Result(plan, truth, plan.apply(truth, predictions), sections, folder, jit)
-
-
-def checked_folder(images: PathLike | None) -> Path | None:
-    if images is not None and not Path(images).is_dir():
-        raise InputError(f"--images: {images} is not a folder. Give the folder that holds the images.")
-    return None if images is None else Path(images)
-
-
-def measure(folder: Path, images: Images) -> Floats:
-    from detect_eval.render.photos import Photos
-
-    return Photos(folder, images).sizes

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from detect_eval import progress
-from detect_eval.api.evaluation import checked_folder, measure
+from detect_eval.api.image_folder import checked_folder, measure
 from detect_eval.data.paths import split_suffix
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, OutputError, check_choice, counted, examples

@@ -102,7 +102,10 @@ def _find_by_name(wanted: list[str], known: Sequence[Ref]) -> tuple[list[int], l
     as_ids = pair_paths(wanted, [ref.id if isinstance(ref.id, str) else ref.text for ref in known])
     best = max(as_names, as_ids, key=lambda found: sum(place >= 0 for place in found))
     moved = [name for name, ours, other in zip(wanted, as_names, as_ids, strict=True) if 0 <= other != ours]
-    names, ids = "the image names that the truth states", "the truth's ids (in VOC, the names of the XML files)"
+    names, ids = (
+        "the image names that the truth states",
+        "the truth's other names (text ids, or names of XML files or uploads)",
+    )
     used, unused = (names, ids) if best is as_names else (ids, names)
     warning = f"Images were paired by {used}, and {unused} disagree ({examples(moved)}). Make the two agree."
     return best, [warning] if moved else []
