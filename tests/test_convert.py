@@ -137,7 +137,18 @@ EVERYTHING = [
         ),
         (
             "dota",
-            ["crowd", "each class", "'object'", "score", "sizes", "'text'", "'weather'", "only quads", "'big cat'"],
+            [
+                "crowd",
+                "each class",
+                "'object'",
+                "score",
+                "sizes",
+                "'text'",
+                "'weather'",
+                "no boxes",
+                "only quads",
+                "'big cat'",
+            ],
         ),
         ("csv", ["'weather'", "upright boxes: 1 shape"]),
     ],
@@ -232,9 +243,9 @@ def test_images_never_share_a_file(to, write, tmp_path):
         lines = [{"image": n, "width": 99, "height": 99, "objects": [box(k, 0, k + 1, 5)]} for k, n in enumerate(names)]
         return de.load(write("a.jsonl", lines))
 
-    truth = side("x/a.jpg", "y/a.jpg", "y/b.jpg", "y/b.png")
+    truth = side("a.jpg", "y/a.jpg", "y/b.jpg", "y/b.png", "c.png.jpg", "gt_img_1.jpg")
     truth.save(tmp_path / "out", to)
-    assert counts(de.evaluate(truth, tmp_path / "out")) == (4, 0, 0)
+    assert counts(de.evaluate(truth, tmp_path / "out")) == (6, 0, 0)
     with pytest.raises(de.InputError, match="would share a file"):
         side("a?.jpg", "a*.jpg").save(tmp_path / "other", to)
 
@@ -247,7 +258,7 @@ def test_nothing_is_overwritten_without_force(to, write, tmp_path):
     assert (done.exit_code, "--force" in done.output, old.read_text()) == (2, True, "mine")
     done = run("convert", source, target, "--to", to, "--force")
     assert (done.exit_code, old.read_text() == "mine") == (0, target.is_dir())
-    assert ("still has 1 older file" in done.output) == (to in ("yolo", "dota"))
+    assert ("still has 1 older file" in done.output) == target.is_dir()
     assert de.load(target).xyxy.size
     assert "one of the inputs" in run("convert", target, target, "--to", to, "--force").output
 
@@ -269,6 +280,30 @@ def test_a_full_disk_leaves_nothing_half_written(exists, write, tmp_path, monkey
     with pytest.raises(de.DetectEvalError, match="No space left"):
         loaded.save(tmp_path / "out", "voc", force=True)
     assert {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")} == before
+
+
+def test_files_that_were_read_are_never_written_over_and_old_ones_are_named(write, tmp_path):
+    labels, names = write("set/labels/val/a.txt", "0 .5 .5 .1 .1").parent, write("set/data.yaml", "names: [cat]")
+    assert "one of the inputs" in run("convert", labels, tmp_path / "set", "--to", "yolo", "--force").output
+    assert "one of the inputs" in run("convert", labels, names, "--to", "csv", "--classes", names, "--force").output
+    assert names.read_text() == "names: [cat]"
+    said = de.load(write("ids/b.txt", "0 .5 .5 .1 .1")).save(tmp_path / "set", "yolo", force=True)
+    assert "still has 2 older files ('data.yaml'" in said[-1]
+
+
+def test_ids_that_are_made_up_for_predictions_warn_unless_a_list_gives_them(write, tmp_path):
+    source = write("a.jsonl", [{"image": "a", "width": 20, "height": 20, "objects": [box(label="dog", score=1)]}])
+    for to in ("coco", "yolo"):
+        assert any("made up" in text for text in de.load(source).save(tmp_path / to, to))
+    said = de.load(source, classes=["cat", "dog"]).save(tmp_path / "out", "yolo")
+    assert ((tmp_path / "out/labels/a.txt").read_text()[0], any("made up" in text for text in said)) == ("1", False)
+
+
+def test_a_mix_up_is_not_written_in_silence(write, tmp_path):
+    Image.new("RGB", (40, 20)).save(tmp_path / "a.png")
+    source = write("a.jsonl", [{"image": "a", "width": 80, "height": 40, "objects": [box(0.1, 0.1, 0.9, 0.9)]}])
+    said = " ".join(de.load(source).save(tmp_path / "out", "voc", images=tmp_path))
+    assert ("another size" in said, "look normalised" in said) == (True, True)
 
 
 def test_the_command_says_what_it_read_and_takes_pipes_and_gzip(write, tmp_path):

@@ -65,6 +65,7 @@ def test_a_good_detector_and_a_poor_one_get_no_warning(truth, results):
         (lambda x, y, w, h: (x + w / 2, y + h / 2, w, h), ("far higher", "24 would be found")),
         (lambda x, y, w, h: (y, x, h, w), ("x and y swapped",)),
         (lambda x, y, w, h: (x / WIDTH, y / HEIGHT, w / WIDTH, h / HEIGHT), ("predictions", "look normalised")),
+        (lambda x, y, w, h: (0.7, 0.7, 0.9, 0.9), ("predictions", "look normalised")),
         (lambda x, y, w, h: (4 * x, 4 * y, 4 * w, 4 * h), ("far outside the image", "resized")),
     ],
 )
@@ -76,6 +77,19 @@ def test_the_cure_for_plain_text_is_its_flag(truth, rows):
     found = rows(lambda label, x, y, w, h: (label, 0.9, x, y, x + w, y + h))
     assert warned(de.evaluate(truth, found, box_format="xywh"), "far higher", "Give --box-format xyxy.")
     assert de.evaluate(truth, found, box_format="xyxy").warnings == []
+
+
+def test_the_cure_for_corners_in_yolo_rows_works(truth, rows, tmp_path):
+    found = rows(lambda label, x, y, w, h: (label, x / WIDTH, y / HEIGHT, w / WIDTH, h / HEIGHT, 0.99))
+    assert warned(de.evaluate(truth, found), "Give --pred-format yolo --box-format xywh.")
+    cured = de.evaluate(truth, found, pred_format="yolo", box_format="xywh")
+    assert (cured.tp, cured.warnings) == (len(OBJECTS), [])
+
+    de.load(truth).save(tmp_path / "gt", "yolo")
+    labels = (tmp_path / "gt/labels").rename(tmp_path / "bare")
+    assert warned(de.evaluate(labels, found), "both sides", "fixed.csv --format yolo --box-format xywh")
+    de.load(found, format="yolo", box_format="xywh").save(tmp_path / "fixed.csv")
+    assert de.evaluate(labels, tmp_path / "fixed.csv").tp == len(OBJECTS)
 
 
 def test_a_score_in_the_other_place(truth, rows):
@@ -157,3 +171,9 @@ def test_image_files_without_labels_or_of_another_size(evaluate, tmp_path):
     assert result.inputs["images"] == 2
     assert warned(result, "no labels for 1 image", "stray.png") and warned(result, "another size", "'a'")
     assert warned(result, "far outside", "'b'")
+
+
+def test_images_beside_the_labels_are_checked_too(write, tmp_path):
+    folder = write("gt/a.xml", "<annotation><size><width>40</width><height>40</height></size></annotation>").parent
+    Image.new("RGB", (20, 20)).save(folder / "a.png")
+    assert warned(de.evaluate(folder, folder), "another size")

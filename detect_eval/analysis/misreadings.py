@@ -19,7 +19,8 @@ MOST_IMAGES = 200
 _MOST_PREDICTIONS, _MOST_OBJECTS_AN_IMAGE = 4000, 30
 _TAUS = np.array([0.5, 0.75])
 _FEWEST_GAINED, _LEAST_SHARE_GAINED = 2, 0.1
-_TAKE_THE_FLAG = ("text", "yolo")
+# On fewer objects a detector may well get most classes wrong.
+_FEWEST_TO_DOUBT_CLASSES = 10
 
 # A side under another reading, what that reading is, and the cure.
 _Reread = tuple[Table, str, str]
@@ -57,18 +58,18 @@ def _exact_trials(plan: Plan, truth: Table, predictions: Table) -> Iterator[_Tri
     of_truth = _labels_by_id(plan, plan.classes.of_truth, plan.settings.gt_classes)
     of_predictions = _labels_by_id(plan, plan.classes.of_predictions, plan.settings.pred_classes)
     for table, what, cure in (
-        *_boxes(predictions, "--pred-"),
+        *_boxes(predictions, truth, "--pred-"),
         *_moved(predictions, of_predictions, of_truth, "--pred-"),
     ):
         yield _Trial(truth, table, f"the predictions' {what}", cure)
-    for table, what, cure in (*_boxes(truth, "--gt-"), *_moved(truth, of_truth, of_predictions, "--gt-")):
+    for table, what, cure in (*_boxes(truth, predictions, "--gt-"), *_moved(truth, of_truth, of_predictions, "--gt-")):
         yield _Trial(table, predictions, f"the truth's {what}", cure)
 
 
 def _without_classes(plan: Plan, truth: Table, predictions: Table) -> Iterator[_Trial]:
     """Bare ids pair with whatever the other side has under them, and it may order its classes differently."""
     for classes, flag in ((plan.classes.of_predictions, "--pred-classes"), (plan.classes.of_truth, "--gt-classes")):
-        if any(ref.name is None for ref in classes):
+        if any(ref.name is None for ref in classes) and len(truth) >= _FEWEST_TO_DOUBT_CLASSES:
             sides = [replace(table, label=np.zeros(len(table), np.int64)) for table in (truth, predictions)]
             cure = f"If the two sides number their classes in another order, name the ids with {flag} FILE."
             yield _Trial(sides[0], sides[1], "the classes ignored", cure)
@@ -105,7 +106,7 @@ def _found(truth: Table, predictions: Table) -> Ints:
     return counts
 
 
-def _boxes(table: Table, flag_prefix: str) -> Iterator[_Reread]:
+def _boxes(table: Table, other_side: Table, flag_prefix: str) -> Iterator[_Reread]:
     """The side with its numbers read in each other order."""
     if not table.shapes.has_box.all():
         return
@@ -116,9 +117,7 @@ def _boxes(table: Table, flag_prefix: str) -> Iterator[_Reread]:
         numbers[:, :2] += numbers[:, 2:] / 2
 
     for other in (name for name in BOX_FORMATS if name != read_as):
-        cure = f"Write them as {read_as}, as {table.format} has it."
-        if table.format in _TAKE_THE_FLAG or other in layout.open_to:
-            cure = f"Give {f'{flag_prefix}format text ' * (table.format == 'yolo')}--box-format {other}."
+        cure = _box_cure(table, other_side, flag_prefix, other) or f"Write them as {read_as}."
         yield _with_boxes(table, numbers, other), f"boxes read as {other}, not {read_as}", cure
 
     # Normalised numbers change places before they are scaled.
@@ -135,6 +134,17 @@ def _boxes(table: Table, flag_prefix: str) -> Iterator[_Reread]:
         cure = f"Give {flag_prefix}format yolo." if was_scaled or table.normalised else "Move it to the second place."
         moved = np.column_stack([table.score, written[:, :3]])
         yield _with_boxes(table, moved * scale, read_as), "score read as the last column", cure
+
+
+def _box_cure(table: Table, other_side: Table, flag_prefix: str, box_format: str) -> str | None:
+    """None where no flag can say it."""
+    if table.format not in ("text", "yolo") and box_format not in table.layout.open_to:
+        return None
+    insist = "format yolo " * (table.format == "yolo")
+    if other_side.format != "text" and box_format not in other_side.layout.open_to:
+        return f"Give {insist and flag_prefix + insist}--box-format {box_format}."
+    flags = f"{insist and '--' + insist}--box-format {box_format}"
+    return f"The flag would change both sides, so first run: detect-eval convert {table.source} fixed.csv {flags}"
 
 
 def _with_boxes(table: Table, numbers: Floats, box_format: str) -> Table:
@@ -163,6 +173,7 @@ def _moved(table: Table, ours: dict[int, int], theirs: dict[int, int], flag_pref
         labels = np.full(len(table.classes) + 1, len(table.classes))
         labels[list(ours.values())] = [known.get(number + step, len(table.classes)) for number in ours]
         cure = (
-            f"One side counts its class ids from 0 and the other from 1. Name the ids with {flag_prefix}classes FILE."
+            f"One side counts its class ids from 0 and the other from 1. Give {flag_prefix}classes FILE: one name a "
+            'line for ids from 0, or a JSON object such as {"1": "cat"} for others.'
         )
         yield replace(table, label=labels[table.label]), f"class ids one {way}", cure

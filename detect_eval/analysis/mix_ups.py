@@ -20,37 +20,48 @@ _APPENDED = "Ultralytics appends to a label file that exists, so clear the folde
 def mix_ups(matcher: Matcher, sizes: Floats) -> list[str]:
     """``sizes`` are those of the images, or NaN."""
     paired, finder = matcher.paired, matcher.finder
-    truth = paired.truth, finder.truth_shapes, "truth"
-    predictions = paired.predictions, finder.predicted_shapes, "predictions"
-    frames = sizes if paired.in_pixels else np.ones_like(sizes)
+    ours, theirs = finder.truth_shapes, finder.predicted_shapes
     return [
-        *_look_normalised(*truth, frames, finder.predicted_shapes),
-        *_look_normalised(*predictions, frames, finder.truth_shapes),
-        *_far_outside(*truth, frames, 0),
-        *_far_outside(*predictions, frames, _STRAY_SHARE),
-        *_repeats(*truth, "Each is counted, and one find cannot match two. Remove the copies."),
+        *misplaced(paired.truth, "the truth", sizes, reach=theirs.solids.envelope.max(initial=0)),
+        *misplaced(paired.predictions, "the predictions", sizes, ours.solids.envelope.max(initial=0), _STRAY_SHARE),
+        *_repeats(
+            paired.truth, ours, "the truth", "Each is counted, and one find cannot match two. Remove the copies."
+        ),
         # A detector's repeats are its own false alarms, unless they come from how its files were written.
-        *(_repeats(*predictions, _APPENDED) if paired.predictions.format == "yolo" else []),
+        *(
+            _repeats(paired.predictions, theirs, "the predictions", _APPENDED)
+            if paired.predictions.format == "yolo"
+            else []
+        ),
     ]
 
 
-def _look_normalised(table: Table, shapes: Prepared, side: str, sizes: Floats, others: Prepared) -> list[str]:
-    envelopes = shapes.solids.envelope
-    if not len(table) or envelopes.max() > MOST_NORMALISED or envelopes.min() < 1 - MOST_NORMALISED:
+def misplaced(table: Table, side: str, sizes: Floats, reach: float = 0, tolerated: float = 0) -> list[str]:
+    """``reach`` is the other side's largest coordinate, and ``tolerated`` the share that may be far outside."""
+    if table.normalised:
+        return _far_outside(table, side, np.ones_like(sizes), tolerated)
+    largest = max(reach, np.nan_to_num(sizes).max(initial=0))
+    return [*_look_normalised(table, side, largest), *_far_outside(table, side, sizes, tolerated)]
+
+
+def _look_normalised(table: Table, side: str, largest: float) -> list[str]:
+    shapes = table.shapes
+    if largest < _FEWEST_PIXELS or shapes.masks is not None:
         return []
-    has_fractions = (table.shapes.envelopes() % 1).any()
-    largest = max(others.solids.envelope.max(initial=0), np.nan_to_num(sizes).max(initial=0))
-    if not has_fractions or largest < _FEWEST_PIXELS:
+    written = shapes.boxes.ravel(), shapes.outlines.vertices.ravel()
+    if any((np.abs(numbers) > MOST_NORMALISED).any() for numbers in written):
+        return []
+    if not any((numbers % 1 > 0).any() for numbers in written):
         return []
     return [
-        f"No coordinate of the {side} is above {MOST_NORMALISED}, so they look normalised, but {table.source} was "
-        f"read as pixels, and the images or the other side reach {largest:g}. Multiply them by the image's width and "
-        "height, or write them as YOLO or CSV, which may be normalised."
+        f"No coordinate of {side} is above {MOST_NORMALISED}, so they look normalised, but {table.source} was read as "
+        f"pixels, and the images or the other side reach {largest:g}. Multiply them by the image's width and height, "
+        "or write them as YOLO or CSV, which may be normalised."
     ]
 
 
-def _far_outside(table: Table, shapes: Prepared, side: str, sizes: Floats, tolerated: float) -> list[str]:
-    envelopes = shapes.solids.envelope if table.shapes.has_box.all() else table.shapes.envelopes()
+def _far_outside(table: Table, side: str, sizes: Floats, tolerated: float) -> list[str]:
+    envelopes = table.shapes.envelopes()
     margins = _OVERSHOOT * sizes
     beyond = np.zeros(len(table), bool)
     for axis in (0, 1):
@@ -85,5 +96,5 @@ def _repeats(table: Table, shapes: Prepared, side: str, cure: str) -> list[str]:
 
 def _found(table: Table, chosen: Bools, side: str) -> str:
     count = int(np.count_nonzero(chosen))
-    shapes = f"{counted(count, 'shape')} of the {side} (in {examples(table.image_names(chosen))})"
+    shapes = f"{counted(count, 'shape')} of {side} (in {examples(table.image_names(chosen))})"
     return f"{shapes} {'is' if count == 1 else 'are'}"

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -118,6 +119,7 @@ def load(
     if classes is not None and table.classes:
         cure = 'A list of names counts from 0; for other ids give a JSON object such as {"1": "cat"}.'
         table = with_class_names(table, read_class_names(classes, "--classes"), "--classes", cure)
+        table = replace(table, name_files=(os.fspath(classes),) if isinstance(classes, str | os.PathLike) else ())
     return Detections(table)
 
 

@@ -84,8 +84,8 @@ def evaluate(
         tables = tables_of(list(zip((gt, pred), readings, strict=True)), box_format)
     check_label_key("--label-key", label_key, tables)
     truth, predictions = tables if class_agnostic else [with_labels(table, label_key) for table in tables]
-    # Images that lie beside the labels are opened only where their sizes may be needed.
-    beside = (truth.image_folder or predictions.image_folder) if truth.normalised or predictions.normalised else None
-    folder = folder or beside
+    # Images beside the predictions may have been drawn on, so they serve only where sizes are needed.
+    is_scaled = truth.normalised or predictions.normalised
+    folder = folder or truth.image_folder or (predictions.image_folder if is_scaled else None)
     plan = make_plan(truth, predictions, settings, None if folder is None else partial(measure, folder))
     return Result(plan, truth, plan.apply(truth, predictions), sections, folder, jit)

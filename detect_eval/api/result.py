@@ -271,7 +271,12 @@ class Result:
         if self._unscored is None:
             warnings += area_warnings(self._paired.truth)
             warnings += cap_warnings(self._paired.predictions, self._plan.settings.max_dets)
-        return warnings + (self._photos.warnings() if self._photos else [])
+        if self._photos:
+            warnings += self._photos.warnings()
+            # The reader has already dealt with the images that lie beside the labels.
+            if self._image_folder not in (self._paired.truth.image_folder, self._paired.predictions.image_folder):
+                warnings += self._photos.unlabelled_warnings()
+        return warnings
 
     @property
     def _threshold(self) -> str:

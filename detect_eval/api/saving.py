@@ -2,13 +2,15 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from detect_eval import progress
-from detect_eval.api.image_folder import checked_folder, measure
+from detect_eval.analysis.mix_ups import misplaced
+from detect_eval.api.image_folder import checked_folder
 from detect_eval.data.paths import split_suffix
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, OutputError, check_choice, counted, examples
@@ -18,6 +20,8 @@ from detect_eval.formats.registry import SAVED_GEOMETRIES, WRITERS, writer_of
 from detect_eval.formats.writers.fitting import fitted
 from detect_eval.render.files import is_a_stream, refuse_to_overwrite, write_atomically, write_folder_atomically
 
+_LABEL_SUFFIXES = (".txt", ".xml", ".yaml", ".yml", ".names")
+
 
 @dataclass(frozen=True)
 class Saved:
@@ -26,7 +30,7 @@ class Saved:
     warnings: list[str]
 
 
-def checked_target(path: PathLike, to: str | None, source: str, *, force: bool) -> str:
+def checked_target(path: PathLike, to: str | None, inputs: Sequence[str | None], *, force: bool) -> str:
     """The format. This can refuse before anything is read."""
     if not os.fspath(path):
         raise InputError("The path to write is empty. Give a file or a folder.")
@@ -41,11 +45,12 @@ def checked_target(path: PathLike, to: str | None, source: str, *, force: bool) 
         if is_folder:
             raise InputError(f"{to} is a folder of files, so it cannot go to standard output. Give a folder.")
         return to
-    refuse_to_overwrite(target, [source])
-    if target.exists() and target.is_dir() != is_folder:
+    refuse_to_overwrite(target, inputs)
+    names_a_folder = target.is_dir() or os.fspath(path).endswith(("/", os.sep))
+    if (target.exists() or names_a_folder) and names_a_folder != is_folder:
         kinds = ("file", "folder")
         raise OutputError(
-            f"{target} is a {kinds[target.is_dir()]}, and {to} is a {kinds[is_folder]}. Give another path."
+            f"{target} is a {kinds[names_a_folder]}, and {to} is a {kinds[is_folder]}. Give another path."
         )
     is_taken = any(target.iterdir()) if target.is_dir() else os.path.lexists(target) and not is_a_stream(target)
     if is_taken and not force:
@@ -55,9 +60,11 @@ def checked_target(path: PathLike, to: str | None, source: str, *, force: bool) 
 
 def save(table: Table, path: PathLike, to: str | None, *, force: bool, images: PathLike | None, geometry: str) -> Saved:
     check_choice("--geometry", geometry, SAVED_GEOMETRIES)
-    to = checked_target(path, to, table.source, force=force)
+    inputs = [table.source, *table.name_files]
+    to = checked_target(path, to, inputs, force=force)
     writer = writer_of(to)
     table, warnings = _measured(table, checked_folder(images) or table.image_folder)
+    warnings += misplaced(table, "the input", table.images.sizes)
     if geometry != "auto":
         table = replace(
             table, shapes=table.shapes.as_boxes() if geometry == "box" else table.shapes.preferring_outlines()
@@ -70,21 +77,23 @@ def save(table: Table, path: PathLike, to: str | None, *, force: bool, images: P
     if isinstance(output.text, str):
         _write_file(path, _encoded(output.text))
     else:
-        warnings += _write_folder(
-            Path(path), {name: _encoded(text) for name, text in output.text.items()}, table.source
-        )
+        warnings += _write_folder(Path(path), {name: _encoded(text) for name, text in output.text.items()}, inputs)
     return Saved(to, len(table), warnings)
 
 
 def _measured(table: Table, folder: Path | None) -> tuple[Table, list[str]]:
     """Sizes that the labels state are kept."""
-    unknown = np.flatnonzero(np.isnan(table.images.sizes[:, 0]))
-    if folder is None or not len(unknown):
+    if folder is None:
         return table, []
-    sizes = measure(folder, table.images)
+    from detect_eval.render.photos import OF_SIZE, Photos
+
+    photos = Photos(folder, table.images)
+    sizes = photos.sizes
     lacking = table.images.take(np.flatnonzero(np.isnan(sizes[:, 0]))).names
     warning = f"No file in {folder} gives the size of {counted(len(lacking), 'image')} ({examples(lacking)})."
-    return replace(table, images=replace(table.images, sizes=sizes)), [warning] if lacking else []
+    return replace(table, images=replace(table.images, sizes=sizes)), photos.warnings(OF_SIZE) + [warning] * bool(
+        lacking
+    )
 
 
 def _encoded(text: str) -> bytes:
@@ -104,13 +113,13 @@ def _write_file(path: PathLike, data: bytes) -> None:
         write_atomically(Path(path), data)
 
 
-def _write_folder(folder: Path, files: dict[str, bytes], source: str) -> list[str]:
+def _write_folder(folder: Path, files: dict[str, bytes], inputs: Sequence[str]) -> list[str]:
     """Older label files are not ours to delete, but they would be read with the new ones."""
     paths = {folder / name for name in files}
-    older = set(files_in(folder, {path.suffix for path in paths})) if folder.is_dir() else set()
-    given = Path(source).resolve()
+    older = set(files_in(folder, _LABEL_SUFFIXES)) if folder.is_dir() else set()
+    given = [Path(name).resolve() for name in inputs]
     for path in older & paths:
-        if given == path.resolve() or (given.is_dir() and path.resolve().is_relative_to(given)):
+        if any(map(path.resolve().is_relative_to, given)):
             raise OutputError(f"{path} is one of the inputs, and would be lost. Write to another folder.")
     write_folder_atomically(folder, files)
     left = [path.relative_to(folder).as_posix() for path in older - paths]

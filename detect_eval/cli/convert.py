@@ -20,7 +20,7 @@ from detect_eval.formats.registry import FORMATS, SAVED_GEOMETRIES, WRITERS
 @choice("--geometry", SAVED_GEOMETRIES, "Write every shape as a box, or prefer outlines to boxes.", "auto")
 @choice("--format", FORMATS, "IN's format.  [default: recognised]")
 @choice("--box-format", BOX_FORMATS, "What a box's four numbers are, where IN does not say.")
-@click.option("--classes", metavar="FILE", help="Names for IN's class ids, one a line, from 0.")
+@click.option("--classes", metavar="FILE", help="Names for IN's class ids, or ids for its names: one a line, from 0.")
 @click.option("--label-key", metavar="ATTRIBUTE", help="The attribute that holds the class.")
 @choice("--side", SIDES, "Take the labels or the predictions, where IN has both.")
 def convert_command(
@@ -38,7 +38,7 @@ def convert_command(
     """
     from detect_eval.api.saving import checked_target, save
 
-    checked_target(target, to, source, force=force)
+    checked_target(target, to, [source, options["classes"]], force=force)
     with progress_bar():
         table = load(source, **options)._table
         saved = save(table, target, to, force=force, images=images, geometry=geometry)

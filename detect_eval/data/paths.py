@@ -83,9 +83,16 @@ def pair_paths(wanted: Sequence[str], known: Sequence[str]) -> list[int]:
         return found
 
     wanted_stems, known_stems = list(map(without_extension, wanted_paths)), list(map(without_extension, known_paths))
+    # The last two are for a.png.txt, the labels of a.png.jpg.
+    forms = (
+        (wanted_paths, known_paths),
+        (wanted_stems, known_stems),
+        (wanted_paths, known_stems),
+        (wanted_stems, known_paths),
+    )
     deepest = min(max(map(len, wanted_paths)), max(map(len, known_paths), default=0))
     for depth in range(deepest, 0, -1):
-        for ours, theirs in ((wanted_paths, known_paths), (wanted_stems, known_stems)):
+        for ours, theirs in forms:
             _pair_unique([path[-depth:] for path in ours], [path[-depth:] for path in theirs], found)
     _mark_ambiguous(wanted_stems, known_stems, found)
     return found
@@ -97,6 +104,8 @@ def _plain_spaces(name: str) -> str:
 
 
 def _pair_unique(wanted: list[Parts], known: list[Parts], found: list[int]) -> None:
+    if UNKNOWN not in found:
+        return
     places, uses, taken = places_of(known), Counter(wanted), set(found)
     for row, ending in enumerate(wanted):
         place = places.get(ending, UNKNOWN)

@@ -98,6 +98,7 @@ class Table:
     omits_zero_scores: bool = False  # so a record without one has 0, if any record has a score
     named_after_files: bool = False  # the images have no names but those of the label files
     image_folder: Path | None = None  # where the images were found beside the labels
+    name_files: tuple[str, ...] = ()  # those that named the classes
     layout: Layout = Layout()
     skipped: int = 0  # the points and lines that the reader passed over
     warnings: tuple[str, ...] = ()

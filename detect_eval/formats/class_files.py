@@ -48,11 +48,13 @@ def read_class_names(given: ClassNames, flag: str) -> dict[str, str]:
 
 def with_class_names(table: Table, names: Mapping[str, str], where: str, cure: str) -> Table:
     """The table with the classes that ``names`` defines, in place of its own."""
-    places = {key: place for place, key in enumerate(names)}
+    # A class that has a name and no id finds its place by the name.
+    places = {key: place for keys in (names.values(), names) for place, key in enumerate(keys)}
     keys = [ref.text if ref.id is None else str(ref.id) for ref in table.classes]
     for label, key in enumerate(keys):
         if key not in places and label in table.label:
-            problem = f"{where} has no name for the class id {key}. It has {counted(len(names), 'name')}."
+            lacks = f"class {quote(key)}" if table.classes[label].id is None else f"name for the class id {key}"
+            problem = f"{where} has no {lacks}. It has {counted(len(names), 'name')}."
             raise InputError(f"{table.locate(int((table.label == label).argmax()))}: {problem} {cure}")
     classes = tuple(Ref(name, int(key) if key.isdecimal() else key) for key, name in names.items())
     # NO_CLASS is -1, which picks the last entry.

@@ -37,7 +37,11 @@ def with_names_from(files: Sequence[Source], table: Table, reading: Reading) -> 
             cure = f"Choose one with {reading.classes_flag}."
             raise InputError(f"{files[0].name} and {file.name} name the classes differently. {cure}")
     named = with_class_names(table, names, files[0].name, f"Add its name, or give {reading.classes_flag} FILE.")
-    return replace(named, layout=table.layout.noting(f"names from {files[0].path.name}"))
+    return replace(
+        named,
+        name_files=tuple(file.name for file in files),
+        layout=table.layout.noting(f"names from {files[0].path.name}"),
+    )
 
 
 def _surroundings(folder: Path) -> list[Path]:

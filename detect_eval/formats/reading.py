@@ -16,6 +16,8 @@ from detect_eval.formats.parsing.source import Source, paused_gc
 from detect_eval.formats.recognition import kinds_of, read_with, readers_of, recognise, unrecognised
 from detect_eval.formats.registry import IMAGE, ROWS, SHEET, SUFFIXES, Reader
 
+_IF_NO_OTHER_TAKES_IT, _POSSIBLE, _NEEDED = 1, 2, 3
+
 
 class _Side:
     """Can be read again, even from a pipe. Only the bytes of a pipe are kept, not what was parsed from them."""
@@ -39,19 +41,6 @@ class _Side:
         skipped = counted(table.skipped, "point or line", "points or lines")
         return table.warning(f"{table.source}: skipped {skipped}, which have no area.") if table.skipped else table
 
-    def with_box_format(self, table: Table | None, *, is_needed: bool) -> Table:
-        """From what ``without_box_format`` gave, and whether any side cannot be read without it."""
-        reading = self._reading
-        if table is None:
-            return self._read(reading)
-        if reading.box_format not in table.layout.open_to:
-            return table
-        if table.format != "yolo":
-            return table if is_needed else self._read(reading)
-        # cxcywh is what YOLO has anyway, so it can only be meant to say that the score is second.
-        is_text = reading.format is None and (reading.box_format == "cxcywh" or not is_needed)
-        return self._read(replace(reading, format="text")) if is_text else table
-
     def without_box_format(self) -> Table | None:
         """None where the side cannot be read without it."""
         try:
@@ -61,15 +50,33 @@ class _Side:
                 raise
             return None
 
+    def claim(self, table: Table | None) -> int:
+        """How surely --box-format is meant for this side, from what it gave without it."""
+        reading = self._reading
+        if table is None:
+            return _NEEDED
+        if reading.box_format not in table.layout.open_to:
+            return 0
+        if table.format == "yolo" and reading.format is not None:
+            return _IF_NO_OTHER_TAKES_IT
+        # cxcywh is what YOLO has anyway, so it can only be meant to say that the score is second.
+        return _NEEDED if (table.format, reading.box_format) == ("yolo", "cxcywh") else _POSSIBLE
+
+    def with_box_format(self, table: Table | None) -> Table:
+        is_text = table is not None and table.format == "yolo" and self._reading.format is None
+        return self._read(replace(self._reading, format="text") if is_text else self._reading)
+
 
 def read_sides(given: Sequence[tuple[PathLike, Reading]], box_format: str | None) -> list[Table]:
-    """One ``--box-format`` serves all. It goes to the sides that need it, or else to those that are open to it."""
+    """One ``--box-format`` serves all. It goes to the sides with the best claim to it."""
     check_one_pipe([path for path, _ in given])
     sides = [_Side(path, replace(reading, box_format=box_format)) for path, reading in given]
     tables = [side.without_box_format() for side in sides]
-    is_needed = None in tables
-
-    read = [side.with_box_format(table, is_needed=is_needed) for side, table in zip(sides, tables, strict=True)]
+    claims = [side.claim(table) for side, table in zip(sides, tables, strict=True)]
+    read = [
+        side.with_box_format(table) if table is None or claim == max(claims) > 0 else table
+        for side, table, claim in zip(sides, tables, claims, strict=True)
+    ]
     if box_format is not None and read and all(len(table) and table.layout.box_format != box_format for table in read):
         formats = " and ".join(dict.fromkeys(table.format for table in read))
         read[-1] = read[-1].warning(f"--box-format has no effect: the order of a box's numbers is fixed in {formats}.")

@@ -63,10 +63,10 @@ def write_folder_atomically(folder: Path, files: Mapping[str, bytes]) -> None:
                 draft.replace(target)
                 return
             for name in files:
-                (target / name).parent.mkdir(parents=True, exist_ok=True)
-                if (target / name).is_dir():
-                    raise OSError(f"{name} is a folder")
+                if (target / name).is_dir() or any((target / above).is_file() for above in Path(name).parents):
+                    raise OSError(f"something else is in the way of {name}")
             for name in files:
+                (target / name).parent.mkdir(parents=True, exist_ok=True)
                 (draft / name).replace(target / name)
         finally:
             shutil.rmtree(draft, ignore_errors=True)

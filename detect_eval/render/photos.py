@@ -11,7 +11,7 @@ from PIL import Image
 
 from detect_eval import progress
 from detect_eval.arrays import Floats
-from detect_eval.data.paths import AMBIGUOUS, IMAGE_SUFFIXES, pair_paths, stem
+from detect_eval.data.paths import AMBIGUOUS, IMAGE_SUFFIXES, pair_paths, parts, stem
 from detect_eval.data.table import Images
 from detect_eval.errors import counted, examples
 from detect_eval.formats.parsing.folders import files_in
@@ -33,19 +33,23 @@ _UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBo
 _MISSING = "No file in {folder} for {images} ({names}). Their shapes are drawn on a blank canvas."
 _AMBIGUOUS = "Several files in {folder} could be {images} ({names}), so none is drawn. Give --images a narrower folder."
 DAMAGED = "Cannot open {images} in {folder} ({names}). Their shapes are drawn on a blank canvas."
-_TURNED = "EXIF rotation in {images} ({names}), drawn upright. If the labels ignored it, state their width and height."
+_TURNED = (
+    "EXIF rotation in {images} ({names}), taken upright. The detector must apply it too. If the labels ignored it, "
+    "state the width and height as stored."
+)
 _NOT_TURNED = (
-    "EXIF rotation in {images} ({names}), drawn as stored, because that is the size that the labels state. The "
+    "EXIF rotation in {images} ({names}), taken as stored, because that is the size that the labels state. The "
     "detector must ignore the rotation too."
 )
 _RESIZED = (
-    "The labels state another size for {images} ({names}) than the file has. Drawn stretched to the stated size. If "
-    "the detector saw the file, scale its output to that size, or correct the labels."
+    "The labels state another size for {images} ({names}) than the file has, and the stated one counts. If the "
+    "detector saw the file, scale its output to that size, or correct the labels."
 )
 _UNLABELLED = (
     "The truth has no labels for {images} in {folder} ({names}), left out. If they are background, list them with no "
     "objects, or give each an empty label file."
 )
+OF_SIZE = (_TURNED, _NOT_TURNED, _RESIZED)
 
 
 @dataclass(frozen=True)
@@ -65,14 +69,20 @@ class Photos:
         self._folder = folder
         self._images = images
 
-    def warnings(self) -> list[str]:
+    def warnings(self, only: tuple[str, ...] = ()) -> list[str]:
         problems = defaultdict(list)
         for ref, photo in zip(self._images.refs, self._headers, strict=True):
             if photo.problem:
                 problems[photo.problem].append(ref.text)
-        if unlabelled := self._unlabelled():
-            problems[_UNLABELLED] = unlabelled
-        return [self.describe(problem, names) for problem, names in problems.items()]
+        return [self.describe(problem, names) for problem, names in problems.items() if problem in (only or (problem,))]
+
+    def unlabelled_warnings(self) -> list[str]:
+        """A file that has a labelled image's stem and another extension, such as its mask, is not one more image."""
+        found = {self._file_names[place] for place in self._places if place >= 0}
+        stems, names = set(map(stem, self._images.names)), {parts(name)[-1] for name in found}
+        others = [name for name in self._file_names if name not in found]
+        unlabelled = [name for name in others if stem(name) not in stems or parts(name)[-1] in names]
+        return [self.describe(_UNLABELLED, unlabelled)] if unlabelled else []
 
     @property
     def sizes(self) -> Floats:
@@ -94,11 +104,6 @@ class Photos:
                     return _as_labelled(file, stated, decode=decode)
         except _UNREADABLE:
             return Photo(None, stated, DAMAGED)
-
-    def _unlabelled(self) -> list[str]:
-        """Another file of a labelled image's stem, such as its mask, is not one more image."""
-        stems = set(map(stem, self._images.names))
-        return [name for name in self._file_names if stem(name) not in stems]
 
     @cached_property
     def _headers(self) -> list[Photo]:

@@ -12,10 +12,12 @@ def misplaced_score_warnings(table: Table, numbers: Floats, convert: Converter, 
     place, like_yolo = table.layout.score_place, table.normalised and table.layout.box_format == "cxcywh"
     if place is None or not _fits_the_other_way(numbers, place, like_yolo=like_yolo):
         return []
+    if place == "last" and not like_yolo:
+        return []  # the user has named both the format and the box's
     if place == "last":
         other = f"second, as plain text has it. If so, give {reading.format_flag} text --box-format cxcywh"
     else:
-        cure = f"give {reading.format_flag} yolo" if like_yolo else "move it to the second place"
+        cure = f"give {reading.format_flag} yolo" if table.normalised else "move it to the second place"
         other = f"last, as YOLO writes it. If so, {cure}"
     return [
         f"{convert.locate(0)} and the rows after it were read with the score {place}, but they fit as well or better "

@@ -40,12 +40,12 @@ def recognise(source: Source) -> bool:
     texts = [text for cells, text in map(_split, lines) if are_numbers(cells, 8)]
     if not texts or 2 * len(texts) < len(lines) or has_header(source):
         return False
-    if source.stem.lower().startswith(("gt_img", "res_img")) or _UNREADABLE in texts or not any(texts):
+    has_commas = _AT_COMMAS.fullmatch(lines[0].text) is not None
+    if (has_commas and source.stem.lower().startswith("gt_img")) or _UNREADABLE in texts or not any(texts):
         return True
     like_dota = all(len(line.cells) > 9 and line.cells[-1] in ("0", "1", "2") for line in lines)
     # Nine numbers could as well start with a class.
     undecided = all(is_number(text) and not 0 <= as_number(text) <= 1 for text in texts)
-    has_commas = _AT_COMMAS.fullmatch(lines[0].text) is not None
     return not like_dota and (_PREFIX.match(source.stem) is not None or (has_commas and not undecided))
 
 

@@ -10,6 +10,7 @@ from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
 from detect_eval.data.shapes import MOST_NORMALISED, Outlines, Shapes
 from detect_eval.data.table import Layout, Ref, Table
+from detect_eval.data.values import as_name
 from detect_eval.formats.class_search import name_files, with_names_from
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.cells import as_index, as_labels, as_number, is_number, read_numbers
@@ -51,15 +52,16 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
     ends = starts[1:] - extras.has_track_ids
     counts = ends - starts[:-1] - extras.keypoints
     scored = _are_scored(rows, counts)
-    shapes = _shapes(rows, numbers, starts[:-1], counts - scored)
+    shapes = _shapes(rows, numbers, starts[:-1], counts - scored, reading.box_format or "cxcywh")
     table = rows.table_by_file(
         shapes,
+        list(map(_image_name, sources)),
         classes=classes,
         label=label,
         score=numbers[ends - 1] if scored else np.full(len(rows), np.nan),
         attributes={"track_id": numbers[ends].astype(object)} if extras.has_track_ids else {},
         normalised=True,
-        layout=_layout(shapes, extras, scored=scored, has_names=bool(files)) if rows else Layout(),
+        layout=_layout(shapes, extras, reading, scored=scored, has_names=bool(files)) if rows else Layout(),
     )
     if table.layout.score_place:
         table = table.warning(*misplaced_score_warnings(table, numbers.reshape(-1, 5), rows.convert, reading))
@@ -68,6 +70,11 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
     )
     table = table.warning(*(f"{rows.convert.locate(0)} and the rows after it {doubt}" for doubt in doubts))
     return with_names_from(files, table, reading)
+
+
+def _image_name(source: Source) -> str:
+    """The folder called labels is not one of the image's."""
+    return as_name("/".join([*(step for step in source.subfolder.parts if step.lower() != "labels"), source.stem]))
 
 
 def _classes(rows: Rows) -> tuple[tuple[Ref, ...], Ints]:
@@ -88,7 +95,7 @@ def _are_scored(rows: Rows, counts: Ints) -> bool:
     return bool(is_odd.any())
 
 
-def _shapes(rows: Rows, numbers: Floats, first: Ints, counts: Ints) -> Shapes:
+def _shapes(rows: Rows, numbers: Floats, first: Ints, counts: Ints, box_format: str) -> Shapes:
     """From the first so many numbers of each row."""
     starts = ragged.starts_of(counts)
     owners = ragged.owners(starts)
@@ -104,16 +111,21 @@ def _shapes(rows: Rows, numbers: Floats, first: Ints, counts: Ints) -> Shapes:
         np.zeros(np.count_nonzero(~is_box), bool),
         ragged.starts_of(~is_box),
     )
-    return replace(rows.boxes(boxes, "cxcywh"), outlines=outlines)
+    return replace(rows.boxes(boxes, box_format), outlines=outlines)
 
 
-def _layout(shapes: Shapes, extras: Extras, *, scored: bool, has_names: bool) -> Layout:
+def _layout(shapes: Shapes, extras: Extras, reading: Reading, *, scored: bool, has_names: bool) -> Layout:
     outlines = "quads" if (np.diff(shapes.outlines.ring_starts) == 4).all() else "outlines"
-    kinds = [kind for kind, rows in (("boxes", shapes.has_box), (outlines, shapes.has_outline)) if rows.any()]
+    kinds = [
+        kind
+        for kind, rows in ((reading.box_format or "boxes", shapes.has_box), (outlines, shapes.has_outline))
+        if rows.any()
+    ]
     others = {"keypoints left out": extras.keypoints, "score last": scored, "then a tracker's id": extras.has_track_ids}
     notes = (f"normalised {' and '.join(kinds)}", *(note for note, holds in others.items() if holds))
     if extras.keypoints or extras.has_track_ids or shapes.has_outline.any():
         return Layout(notes, "cxcywh")
     # Rows of nothing but a box and perhaps a score could be plain text too.
-    open_to = (*["cxcywh"] * scored, *["xyxy", "xywh"] * (not has_names))
-    return Layout(notes, "cxcywh", "last" if scored else None, open_to)
+    is_insisted = reading.format is not None
+    open_to = (*["cxcywh"] * (scored and not is_insisted), *["xyxy", "xywh"] * (is_insisted or not has_names))
+    return Layout(notes, reading.box_format or "cxcywh", "last" if scored else None, open_to)

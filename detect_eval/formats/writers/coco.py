@@ -34,6 +34,10 @@ def write(table: Table) -> Output:
             f"coco gives every label a box: added one to {counted(boxed, 'outline or mask', 'outlines or masks')}. "
             "Where predictions have boxes, --geometry polygon or mask still scores the shapes."
         )
+    if table.has_scores and [ref.id for ref in (*table.images.refs, *table.classes)] != image_ids + class_ids:
+        losses.append(
+            "coco needs ids, so they were made up. A tool that pairs by id, as pycocotools does, will be misled."
+        )
     if table.ignore.any():
         losses.append("coco has no ignored objects: they have an 'ignore' field, which pycocotools does not honour.")
     if table.has_scores and not table.crowd.any() and not any(ref.name for ref in (*table.images.refs, *table.classes)):

@@ -56,7 +56,7 @@ def _in_units(table: Table, name: str, holds: Holds) -> Table:
         names = table.image_names(lacking)
         raise InputError(
             f"{table.source} must be scaled for {name}, whose coordinates are {holds.units[0]}, and nothing gives "
-            f"the size of {counted(len(names), 'image')} ({examples(names)}). Give --images DIR, which holds them."
+            f"the size of {counted(len(names), 'image')} ({examples(names)}). --images must hold their files."
         )
     return table.scaled_to_pixels() if table.normalised and "pixels" in holds.units else table
 

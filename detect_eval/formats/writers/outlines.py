@@ -50,6 +50,7 @@ def fitted_shapes(shapes: Shapes, kinds: ShapeKinds) -> tuple[Shapes, list[str]]
 
     outlines = shapes.outlines
     if not kinds.rings:
+        note(np.flatnonzero(shapes.has_box), "has no boxes: {} written as a quad, to which voc.* adds no pixel.")
         rows = np.flatnonzero(
             shapes.has_outline & ((np.diff(outlines.vertex_starts) != 4) | (outlines.ring_counts > 1))
         )

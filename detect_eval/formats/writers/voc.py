@@ -24,7 +24,7 @@ def write(table: Table) -> Output:
     boxes, labels, scores = plain(table.shapes.envelopes()), table.label_column(), table.score.tolist()
 
     def one_object(row: int) -> str:
-        fields = {"name": labels[row], **present(table.attributes, row), "difficult": int(table.ignore[row])}
+        fields = {"name": labels[row], **present(table.attributes, row), "difficult": bool(table.ignore[row])}
         fields |= {} if math.isnan(scores[row]) else {"score": scores[row]}
         corners = _elements(dict(zip(("xmin", "ymin", "xmax", "ymax"), boxes[row], strict=True)))
         return f"  <object>{_elements(fields)}<bndbox>{corners}</bndbox></object>\n"
@@ -42,4 +42,5 @@ def _elements(fields: Mapping[str, Any]) -> str:
         raise InputError(
             f"XML cannot hold the control character in {quote(value)}. Remove it, or choose another format."
         )
-    return "".join(f"<{tag}>{escape(str(value), {chr(13): '&#13;'})}</{tag}>" for tag, value in fields.items())
+    texts = {tag: str(int(value) if isinstance(value, bool) else value) for tag, value in fields.items()}
+    return "".join(f"<{tag}>{escape(text, {chr(13): '&#13;'})}</{tag}>" for tag, text in texts.items())

@@ -38,9 +38,13 @@ def write(table: Table) -> Output:
         for stem, found in zip(stems, rows_by_image(table), strict=True)
     }
     if names:
-        files["data.yaml"] = yaml.safe_dump({"nc": len(names), "names": names}, allow_unicode=True, sort_keys=False)
+        files["data.yaml"] = yaml.safe_dump(
+            {"train": "images", "val": "images", "nc": len(names), "names": names}, allow_unicode=True, sort_keys=False
+        )
     if [ref.id for ref in table.classes if ref.id is not None] not in ([], indices):
         losses.append("yolo counts its classes from 0, so they have new ids, in the order of the old.")
+    if table.has_scores and any(ref.id is None for ref in table.classes):
+        losses.append("yolo needs class ids, so they were made up. For those of the truth, give --classes FILE.")
     return Output(files, losses)
 
 
