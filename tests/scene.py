@@ -281,7 +281,7 @@ LAYOUTS = {
     ),
     "dota": ("dota", by_image(lambda t: [*t.quad, t.label, 0])),
     "dota results": ("dota", by_class("Task1_{}.txt", lambda t: t.quad)),
-    "icdar": ("icdar", by_image(lambda t: [*t.quad, t.label], "gt_{}.txt", separator=",")),
+    "icdar": ("icdar", by_image(lambda t: [*t.quad, t.label.upper()], "gt_{}.txt", separator=",")),
     "icdar results": ("icdar", by_image(lambda t: [*t.quad, t.score], "res_{}.txt", separator=",")),
     "kitti": ("kitti", by_image(lambda t: [t.label, 0.0, 0, -1.5, *t.xyxy, 1.5, 1.6, 4.0, -5.0, 1.7, 20.0, -1.5])),
     "fddb results": ("fddb", {"a.txt": Rows(blocks(lambda t: [*t.xywh, t.score]))}),

@@ -105,6 +105,32 @@ def test_images_beside_any_labels_list_the_truth(write, tmp_path):
     assert de.load(tmp_path / "gt", side="pred").images == ["images/a.png"]
 
 
+@pytest.mark.parametrize("stem", ["license_plate_1", "test", "train", "classes", "notes"])
+def test_an_image_may_be_called_like_a_companion_file(stem, write):
+    write("gt/a.txt", f"{QUAD} ship 0")
+    assert (
+        len(de.load(write(f"gt/{stem}.txt", "imagesource:x\n" * (stem != "notes") * 2 + f"{QUAD} ship 0").parent)) == 2
+    )
+
+
+@pytest.mark.parametrize(
+    "title", ["[run 3] labels", "<draft>", "Test set 2024 05", "Table 1: x, y, w, h of each image"]
+)
+def test_odd_titles(title, write):
+    loaded = de.load(write("gt/a.txt", f"{title}\n{QUAD} ship").parent)
+    assert (loaded.images, loaded.classes, loaded.xyxy.tolist()) == (["a"], ["ship"], [[0, 0, 10, 10]])
+
+
+def test_rows_that_start_like_a_comment_or_a_document_are_rows(write):
+    assert de.load(write("info.dat", "a.jpg 0\n#1.jpg 1 1 2 3 4\n# b.jpg 1 1 2 3 4")).images == ["a.jpg", "#1.jpg"]
+    assert de.load(write("gt/a.txt", "<unk> 1 2 3 4").parent, box_format="xyxy").classes == ["<unk>"]
+
+
+def test_icdar_and_dota_without_their_usual_file_names(write):
+    assert de.load(write("a.txt", f"{AT_COMMAS},Gate 1")).attributes["text"].tolist() == ["Gate 1"]
+    assert de.load(write("ship.txt", f"P1 0.5 {QUAD}")).classes == ["ship"]
+
+
 def test_a_damaged_gzip_file_is_named(write):
     with pytest.raises(de.InputError, match=r"a\.json\.gz is a damaged gzip"):
         de.load(write("a.json.gz", gzip.compress(b"[]")[:-3]))

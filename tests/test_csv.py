@@ -23,6 +23,8 @@ from helpers import box, coco_truth, counts, warned
         'image,xywh,label,score\na.jpg,"[10, 20, 30, 40]",cat,0.5',
         'sep=;\nimage, class\nimage;xmin;ymin;xmax;ymax;class;score;;\n;;\na.jpg;10;20;40;60;cat;"0,5";;',
         "a.jpg,10,20,40,60,cat,0.5",
+        "[run 3] results\nfilename,width,height,pred_class,x,y,bw,bh,pred_score\na.jpg,99,99,cat,10,20,30,40,0.5",
+        "file,x,y,width,height,obj_width,obj_height,class,score\na.jpg,10,20,9,9,30,40,cat,.5",
     ],
 )
 def test_any_usual_header(content, write):
@@ -111,6 +113,26 @@ def test_width_and_height_are_the_images_unless_they_repeat_the_boxes(write):
 def test_one_file_an_image_and_a_turn_that_is_not_applied(write):
     loaded = de.load(write("gt/a.csv", "cx,cy,w,h,angle\n5,5,4,2,30").parent)
     assert (loaded.images, loaded.xyxy.tolist(), warned(loaded, "'angle'", "upright")) == (["a"], [[3, 4, 7, 6]], True)
+
+
+def test_between_semicolons_a_comma_is_a_decimal_one(write):
+    loaded = de.load(write("a.csv", "image;xmin;ymin;xmax;ymax\na;10,125;20;50,375;50"))
+    assert loaded.xyxy.tolist() == [[10.125, 20, 50.375, 50]]
+    assert de.load(write("a.csv", "a.jpg,1,1,5,5,1\nb.jpg,1,1,5,5,0.7"), box_format="xyxy").score.tolist() == [1, 0.7]
+
+
+def test_classes_that_are_digits(write, tmp_path):
+    truth = write("gt.json", coco_truth(categories=[{"id": 1, "name": "2"}, {"id": 2, "name": "1"}]))
+    as_ids = de.evaluate(truth, write("pred.csv", "image,x,y,w,h,class\na,0,0,10,10,2"))
+    assert (as_ids.tp, warned(as_ids, "taken for ids", "class_name")) == (0, True)
+    de.load(truth).save(tmp_path / "again.csv")
+    assert de.evaluate(truth, tmp_path / "again.csv").tp == 1
+
+
+def test_classes_in_a_column_of_an_unknown_name_warn(write):
+    sides = write("gt.json", coco_truth()), write("pred.csv", "image,x,y,w,h,guess\na,0,0,10,10,nut")
+    assert warned(de.evaluate(*sides), "Classes are ignored", "--label-key 'guess'")
+    assert de.evaluate(*sides, label_key="guess").tp == 0
 
 
 def test_retinanets_class_file_names_ids(write):

@@ -155,6 +155,7 @@ def test_points_and_lines_are_counted_in_one_warning(content, write):
             "original_width",
         ),
         (geojson({"type": "Polygon", "coordinates": [[1, 2, 3, 4, 5, 6]]}), "feature 1: .*points are needed"),
+        (studio(studio_result({"sequence": []}, "videorectangle")), "videorectangle cannot be read"),
         (geojson({"type": "Circle", "coordinates": [1, 2]}), "feature 1: .*Give a Polygon"),
     ],
 )
@@ -303,3 +304,4 @@ def test_photos_and_shades_are_not_taken_for_masks_in_silence(write, tmp_path):
     with pytest.raises(de.InputError, match=r"b\.png looks like a photo"):
         de.load(tmp_path / "gt")
     assert warned(de.load(tmp_path / "gt", format="masks"), "1 mask ('a') with several shades")
+    assert warned(de.load(write("c.png", png(np.pad([[0]], 3, constant_values=255)))), "invert the masks")

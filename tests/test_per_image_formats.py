@@ -65,6 +65,18 @@ def test_voc_files_that_were_renamed_pair_by_either_name(write, tmp_path):
         de.load(tmp_path / "gt")
 
 
+def test_voc_images_of_one_name_in_two_folders_and_a_rotation_from_cvat(write, tmp_path):
+    turn = "<attributes><attribute><name>rotation</name><value>45.0</value></attribute></attributes>"
+    write("gt/cam1/a.xml", voc_file(voc_object(more=turn)))
+    write("gt/cam2/a.xml", voc_file())
+    loaded = de.load(tmp_path / "gt")
+    assert (loaded.images, warned(loaded, "'rotation'", "upright")) == (["cam1/a.jpg", "cam2/a.jpg"], True)
+
+
+def test_a_header_that_names_the_corners_settles_plain_text(write):
+    assert de.load(write("gt/a.txt", "class,xmin,ymin,xmax,ymax\ncat,1,2,3,4").parent).xyxy.tolist() == [[1, 2, 3, 4]]
+
+
 ROWS = "traffic light .88 5 6.5 30 40\ncar -2 1 2 3 4\n"
 
 

@@ -87,6 +87,13 @@ def test_names_are_found_with_the_labels(name, content, given, write, tmp_path):
     assert (sorted(loaded.classes), loaded.label.tolist(), loaded.warnings) == (["cat", "no"], ["cat"], [])
 
 
+def test_names_are_found_above_a_split_but_not_above_any_folder(write, tmp_path):
+    write("data.yaml", "names: [cat]")
+    for folder, names in (("valid", ["cat"]), ("predict", ["0"])):
+        write(f"{folder}/labels/a.txt", BOX)
+        assert de.load(tmp_path / folder).classes == de.load(tmp_path / folder / "labels").classes == names
+
+
 def test_names_that_fall_short_or_disagree(write, tmp_path):
     folder = write("gt/a.txt", "2 .5 .5 .1 .1").parent
     write("gt/classes.txt", "cat\ndog")

@@ -13,6 +13,7 @@ from detect_eval.data.values import folded, letters_of
 from detect_eval.errors import InputError, counted, examples, quote
 
 UNLABELLED = "(no class)"
+_PROBED_VALUES = 1000
 
 Names = dict[Ref, str]
 
@@ -31,9 +32,9 @@ def pair_classes(truth: Table, predictions: Table, settings: Settings) -> ClassP
     why_ignored = _why_ignored(truth, predictions, settings)
     if why_ignored:
         unused = settings.class_map and not settings.class_agnostic
-        return ClassPairing(
-            why_ignored=why_ignored, warnings=(f"--class-map has no effect: {why_ignored}.",) if unused else ()
-        )
+        doubts = [] if settings.class_agnostic else _hidden_class_warnings(truth, predictions)
+        doubts += [f"--class-map has no effect: {why_ignored}."] * bool(unused)
+        return ClassPairing(why_ignored=why_ignored, warnings=tuple(doubts))
 
     class_map = settings.class_map or {}
     ours = _named(truth, settings.gt_classes, "--gt-classes")
@@ -43,7 +44,8 @@ def pair_classes(truth: Table, predictions: Table, settings: Settings) -> ClassP
     truth_names = _resolve_ids(ours, theirs, truth, class_map, is_truth=True)
     predicted_names = _resolve_ids(theirs, ours, predictions, class_map, is_truth=False)
 
-    warnings = []
+    warnings = _digit_warnings(predictions, predicted_names, truth_names)
+    warnings += _digit_warnings(truth, truth_names, predicted_names)
     if class_map and len(predictions) and not {*truth_names.values(), *predicted_names.values()} & class_map.keys():
         warnings.append(f"--class-map has no effect: neither side has a class among its keys ({examples(class_map)}).")
     truth_names = {ref: class_map.get(name, name) for ref, name in truth_names.items()}
@@ -88,6 +90,29 @@ def _why_ignored(truth: Table, predictions: Table, settings: Settings) -> str | 
     if len(predictions) and not _used(predictions):
         return "the predictions have no classes"
     return None
+
+
+def _hidden_class_warnings(truth: Table, predictions: Table) -> list[str]:
+    """A side may have its classes under a field that no reader knows."""
+    for table, other in ((truth, predictions), (predictions, truth)):
+        names = {ref.name for ref in other.classes}
+        for key, column in table.attributes.items() if len(names) > 1 else ():
+            if any(isinstance(value, str) and value in names for value in column[:_PROBED_VALUES]):
+                cure = f"To score by them, give --label-key {quote(key)}."
+                return [f"Classes are ignored, but {quote(key)} in {table.source} has names of classes. {cure}"]
+    return []
+
+
+def _digit_warnings(table: Table, resolved: Names, others: Names) -> list[str]:
+    """CSV and plain text do not say whether a number is a class's id or its name."""
+    bare, names = [ref for ref in table.classes if ref.name is None], set(others.values())
+    moved = [ref for ref in bare if resolved[ref] != ref.text]
+    if table.format not in ("csv", "text") or not moved or not all(ref.text in names for ref in bare):
+        return []
+    return [
+        f"The classes of {table.source} were taken for ids, so {moved[0].text} is {quote(resolved[moved[0]])}. If they "
+        "are names, call the column class_name, or give each id its own name with --gt-classes or --pred-classes."
+    ]
 
 
 def _named(table: Table, names: Mapping[str, str] | None, flag: str) -> dict[Ref, Ref]:

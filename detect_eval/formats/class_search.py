@@ -9,6 +9,7 @@ from pathlib import Path
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError
 from detect_eval.formats.class_files import YAML_SUFFIXES, read_class_names, with_class_names
+from detect_eval.formats.image_lists import SPLITS
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.folders import files_in
 from detect_eval.formats.parsing.rows import first_rows
@@ -23,7 +24,7 @@ def name_files(labels: Source) -> list[Source]:
     if labels.piped is not None:
         return []
     found = _naming(files_in(labels.folder, _SUFFIXES)) if labels.folder else []
-    for around in _surroundings(labels.folder or labels.path.parent):
+    for around in _surroundings(labels.path.parent):
         found = found or _naming(sorted(around.iterdir()) if os.access(around, os.R_OK) else [])
     return found
 
@@ -46,8 +47,11 @@ def with_names_from(files: Sequence[Source], table: Table, reading: Reading) -> 
 
 def _surroundings(folder: Path) -> list[Path]:
     """As far up as data.yaml is from labels/val or from val/labels, or obj.names from obj_train_data."""
-    last_steps = [step.lower() for step in Path(os.path.normpath(folder.absolute())).parts[-2:]]
-    levels = 2 if "labels" in last_steps else int(last_steps[-1].startswith("obj_"))
+    *_, above, own = ["", *(step.lower() for step in Path(os.path.normpath(folder.absolute())).parts)]
+    if above == "labels" or (own == "labels" and above in SPLITS):
+        levels = 2
+    else:
+        levels = int(own == "labels" or own.startswith("obj_"))
     return [Path(os.path.normpath(folder.joinpath(*[".."] * level))) for level in range(levels + 1)]
 
 

@@ -9,16 +9,18 @@ from detect_eval.data.merging import merge
 from detect_eval.data.paths import split_suffix
 from detect_eval.data.table import Table
 from detect_eval.errors import EmptyInputError, InputError, counted, examples
-from detect_eval.formats.image_lists import listed_names, with_listed_images
+from detect_eval.formats.image_lists import SPLITS, listed_names, with_listed_images
 from detect_eval.formats.options import Reading
+from detect_eval.formats.parsing.cells import looks_like_a_row
 from detect_eval.formats.parsing.folders import files_in
-from detect_eval.formats.parsing.rows import first_rows, looks_like_a_row
+from detect_eval.formats.parsing.rows import first_rows
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.recognition import read_with, readers_of, recognise, recognise_together
 from detect_eval.formats.registry import FORMATS, IMAGE, JSON, ROWS, SHEET, SUFFIXES, XML, Reader
 
 # Files that data sets bring along, and that need no warning. An image may have such a name too.
-_COMPANION = re.compile(r"readme.*|licen[cs]e.*|_?classes|labels|names|notes|labelmap|train|val|valid|test", re.I)
+_PROSE = re.compile(r"(?:readme|licen[cs]e)(?:\..*)?|notes", re.IGNORECASE)
+_COMPANION = re.compile(rf"{_PROSE.pattern}|_?classes|labels|names|labelmap|{'|'.join(SPLITS)}", re.IGNORECASE)
 
 
 def read_folder(folder: Path, reading: Reading) -> Table:
@@ -36,8 +38,7 @@ class _Folder:
 
     def read(self) -> Table:
         self._read_documents()
-        if not (self._tables and self._reading.format):
-            self._read_rows()
+        self._read_rows()
         if len({reader.format for reader in self._readers}) > 1:
             found = ", ".join(f"{name} is {reader.format}" for reader, name in self._readers.items())
             cure = f"Give one file, or choose with {self._reading.format_flag}."
@@ -47,12 +48,21 @@ class _Folder:
         if not self._tables:
             return self._nothing()
 
-        table = merge(self._tables, str(self._folder))
+        table = self._merged()
         if all(reader.file_an_image for reader in self._readers):
             table = with_listed_images(table, self._folder, self._listed, self._reading)
         names = self._names([path for path in self._passed_over if not _is_companion(path)])
         warning = f"{self._folder}: left out {counted(len(names), 'file')} in another format ({examples(names)})."
         return table.warning(warning) if names else table
+
+    def _merged(self) -> Table:
+        try:
+            return merge(self._tables, str(self._folder))
+        except InputError:
+            if {reader.module_name for reader in self._readers} != {"voc"}:
+                raise
+        # A VOC file names its image without the folder, so different images may seem to be one.
+        return merge([_in_its_folder(table, self._folder) for table in self._tables], str(self._folder))
 
     def _files(self, *kinds: str) -> list[Path]:
         """Those of the kinds that the format, if one is insisted on, can have."""
@@ -78,11 +88,13 @@ class _Folder:
                 self._read(reader, [source])
 
     def _read_rows(self) -> None:
-        paths = progress.track("Reading text", self._files(ROWS))
+        readers = readers_of(self._reading.format, (SHEET, ROWS))
+        named = [path for path in self._paths if split_suffix(path.name)[1] in SUFFIXES[ROWS]]
+        paths = progress.track("Reading text", named if readers else [])
         texts = list(filter(self._may_be_labels, (Source(path, self._folder) for path in paths)))
         with_rows = list(filter(_has_rows, texts))
         written = with_rows or [source for source in texts if source.lines]
-        reader = recognise_together(written, readers_of(self._reading.format, (SHEET, ROWS)))
+        reader = recognise_together(written, readers)
         if self._tables:
             if reader is not None:
                 self._readers.setdefault(reader, written[0].name)
@@ -92,15 +104,15 @@ class _Folder:
         def is_labels(source: Source) -> bool:
             if not source.lines:
                 return not _is_companion(source.path) or not (with_rows or self._files(IMAGE))
-            return reader is not None and not _is_companion(source.path) and reader.module.recognise(source)
+            return reader is not None and reader.module.recognise(source)
 
         labels = {*with_rows, *filter(is_labels, set(texts) - set(with_rows))}
         self._passed_over += [source.path for source in texts if source not in labels and source.lines]
         if sources := [source for source in texts if source in labels]:
             # Files that are empty or broken may still tell by their names.
-            readers = readers_of(self._reading.format, (ROWS,))
-            reader = reader or next((other for other in readers if other.module.recognise(sources[0])), None)
-            self._read(reader or readers_of(self._reading.format or "text", (ROWS,))[0], sources)
+            named_by = (other for other in readers if other.kind == ROWS and other.module.recognise(sources[0]))
+            last_resort = readers_of(self._reading.format or "text", (SHEET, ROWS))[0]
+            self._read(reader or next(named_by, last_resort), sources)
 
     def _may_be_labels(self, source: Source) -> bool:
         """Text beside labels of another format need not even be readable, and a .dat file may be a model."""
@@ -111,7 +123,10 @@ class _Folder:
                 return False
             raise
         self._listed += listed
-        return not listed and not (source.is_json or source.is_xml)
+        if source.is_json or source.is_xml:
+            self._passed_over.append(source.path)
+            return False
+        return not listed
 
     def _read_masks(self) -> None:
         sources = [Source(path, self._folder) for path in self._files(IMAGE)]
@@ -134,11 +149,17 @@ class _Folder:
         raise InputError(f"{problem}. It has {found}.{photos} Check the path, or give one file to see what it lacks.")
 
 
+def _in_its_folder(table: Table, folder: Path) -> Table:
+    subfolder = Source(Path(table.source), folder).subfolder
+    refs = tuple(ref._replace(name=str(subfolder / ref.text)) for ref in table.images.refs)
+    return replace(table, images=replace(table.images, refs=refs))
+
+
 def _is_companion(path: Path) -> bool:
     return _COMPANION.fullmatch(split_suffix(path.name)[0]) is not None
 
 
 def _has_rows(source: Source) -> bool:
-    if _is_companion(source.path):
+    if _PROSE.fullmatch(source.stem):
         return 2 * sum(looks_like_a_row(line.cells) for line in source.lines) >= max(len(source.lines), 1)
     return bool(first_rows(source, most=1))

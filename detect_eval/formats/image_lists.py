@@ -17,7 +17,7 @@ from detect_eval.formats.parsing.folders import files_in
 from detect_eval.formats.parsing.source import Source
 
 _IMAGES, _LABELS = "images", "labels"
-_SPLITS = {"train", "val", "valid", "test"}
+SPLITS = {"train", "val", "valid", "test"}
 
 
 def listed_names(source: Source) -> list[str]:
@@ -93,6 +93,6 @@ def _unlabelled(names: Sequence[str], places: Sequence[int], table: Table) -> li
 
 
 def _split_warnings(table: Table) -> list[str]:
-    splits = {step for name in table.images.names for step in parts(name)[:-1] if step.lower() in _SPLITS}
+    splits = {step for name in table.images.names for step in parts(name)[:-1] if step.lower() in SPLITS}
     warning = f"{table.source} holds the splits {examples(splits)}, and all count. To take one, give its own folder."
     return [warning] if len(splits) > 1 else []

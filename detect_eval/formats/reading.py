@@ -13,6 +13,7 @@ from detect_eval.formats.class_files import PathLike
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.rows import first_rows
 from detect_eval.formats.parsing.source import Source, paused_gc
+from detect_eval.formats.parsing.turns import unapplied_turns
 from detect_eval.formats.recognition import kinds_of, read_with, readers_of, recognise, unrecognised
 from detect_eval.formats.registry import IMAGE, ROWS, SHEET, SUFFIXES, Reader
 
@@ -38,6 +39,7 @@ class _Side:
                 table = read_folder(self._path, reading)
             else:
                 table = _read_file(Source(self._path, piped=self._piped), reading)
+        table = table.warning(*unapplied_turns(table))
         skipped = counted(table.skipped, "point or line", "points or lines")
         return table.warning(f"{table.source}: skipped {skipped}, which have no area.") if table.skipped else table
 

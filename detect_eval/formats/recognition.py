@@ -21,7 +21,7 @@ def readers_of(format: str | None, kinds: Sequence[str] = tuple(SUFFIXES)) -> li
 
 def kinds_of(source: Source) -> list[str]:
     """What the file could be, whatever it is called."""
-    if source.suffix in SUFFIXES[IMAGE]:
+    if source.suffix in SUFFIXES[IMAGE] or (source.piped or b"").startswith(b"\x89PNG"):
         return [IMAGE]
     if not source.first_character:
         raise EmptyInputError(

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from detect_eval.data.paths import STANDARD_INPUT
 from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.data.table import Layout, Table
+from detect_eval.errors import InputError
 from detect_eval.formats.parsing.cells import are_normalised, as_number
 from detect_eval.formats.parsing.rows import Rows, mentioned_images
 from detect_eval.formats.parsing.source import Source
@@ -14,6 +16,8 @@ from detect_eval.formats.parsing.source import Source
 
 def read_by_class(sources: Sequence[Source], prefix: re.Pattern[str], coordinates: int, layout: str) -> Table:
     """The class is the file's stem, after the prefix. Four coordinates are a box's corners, and eight a quad."""
+    if sources[0].name == STANDARD_INPUT:
+        raise InputError("Standard input has no name, and these results tell their class by the file's. Give the file.")
     rows, width = Rows(sources, layout), 1 + coordinates
     numbers = rows.numbers([cells[1:][-width:] for cells in rows.cells], width)
     names = [" ".join(cells[:-width]) for cells in rows.cells]

@@ -42,6 +42,13 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
+def looks_like_a_row(cells: list[str]) -> bool:
+    """Also like a broken one, which must get an error and not be passed over."""
+    if len(cells) > 1 and is_number(cells[-1]) and is_number(cells[-2]):
+        return True
+    return sum(map(is_number, cells)) >= min(max(3, len(cells) / 2), 8)
+
+
 def as_number(cell: str) -> float:
     """NaN for any other text. This is for recognising a file; ``read_numbers`` reads it."""
     return float(_plain(cell)) if is_number(cell) else np.nan
@@ -80,10 +87,10 @@ def _may_have_thousands(cells: Sequence[str]) -> bool:
     return all(_THOUSANDS.fullmatch(cell) for cell in cells if "," in cell) and any(map(_HUNDREDS.fullmatch, cells))
 
 
-def read_numbers(cells: Sequence[str], field: str, convert: Converter) -> Floats:
-    """A comma is a decimal one, unless the other cells speak against that."""
+def read_numbers(cells: Sequence[str], field: str, convert: Converter, *, at_semicolons: bool = False) -> Floats:
+    """A comma is a decimal one, unless the other cells speak against that. Semicolons between them speak for it."""
     joined = "".join(cells)
-    if "," in joined and ("." in joined or _may_have_thousands(cells)):
+    if "," in joined and ("." in joined or (not at_semicolons and _may_have_thousands(cells))):
         row = next(row for row, cell in enumerate(cells) if "," in cell)
         convert.fail(
             row, f"{field} has {quote(cells[row])}, whose comma could set off thousands. Write it without one."

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 from typing import NamedTuple
@@ -37,17 +37,19 @@ class Header(NamedTuple):
 class Sheet:
     columns: dict[str, list[str]]  # under the names that were asked for
     convert: Converter
+    at_semicolons: bool
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
 
     def numbers(self, name: str) -> Floats:
-        return read_numbers(self.columns[name], f"the column {quote(name)}", self.convert)
+        field = f"the column {quote(name)}"
+        return read_numbers(self.columns[name], field, self.convert, at_semicolons=self.at_semicolons)
 
     def optional_numbers(self, name: str) -> Floats:
         """NaN for an empty cell."""
         rows, numbers = np.flatnonzero(list(map(bool, self.columns[name]))), np.full(len(self), np.nan)
-        numbers[rows] = Sheet({name: self.columns[name]}, self.convert).take(rows).numbers(name)
+        numbers[rows] = replace(self, columns={name: self.columns[name]}).take(rows).numbers(name)
         return numbers
 
     def texts(self, name: str) -> list[str]:
@@ -66,7 +68,7 @@ class Sheet:
         if len(rows) == len(self):
             return self
         columns = {name: np.array(cells, object)[rows].tolist() for name, cells in self.columns.items()}
-        return Sheet(columns, self.convert.within(rows.item))
+        return replace(self, columns=columns, convert=self.convert.within(rows.item))
 
 
 class Delimited:
@@ -91,12 +93,13 @@ class Delimited:
     def best_row(self, fit: Callable[[list[str]], int]) -> Header:
         """The first of the top rows that fits best, under any separator."""
         if not self._top_rows:
+            list(self._rows(","))  # raises if an open quote has swallowed them
             raise InputError(f"{self._name} is empty. Give a CSV file with a header, and a row for each example.")
         # A title may well name the columns, between spaces.
         return max(self._top_rows, key=lambda row: (fit(row.cells), row.separator != " ", len(row.cells) > 1))
 
-    def rows_above(self, below: Header) -> list[Header]:
-        return [row for row in self._top_rows if row.separator == below.separator and row.line < below.line]
+    def top_rows(self, separator: str) -> list[Header]:
+        return [row for row in self._top_rows if row.separator == separator]
 
     def read_under(self, header: Header, names: Sequence[str]) -> Sheet:
         places = [_place(name, header.cells, f"{self._name}, line {header.line}") for name in names]
@@ -110,7 +113,7 @@ class Delimited:
             lines.append(line)
             rows.append(cells)
         columns = {name: [cells[place] for cells in rows] for name, place in zip(names, places, strict=True)}
-        return Sheet(columns, Converter(lambda row: f"{self._name}, line {lines[row]}"))
+        return Sheet(columns, Converter(lambda row: f"{self._name}, line {lines[row]}"), header.separator == ";")
 
     @cached_property
     def _top_cells(self) -> set[str]:

@@ -1,6 +1,7 @@
 """Bare rows of cells, from one text file or from all those of a folder."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import chain, dropwhile, islice, takewhile
 from typing import Any
 
@@ -11,17 +12,10 @@ from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Images, Ref, Table
 from detect_eval.data.values import Converter, as_name
 from detect_eval.errors import counted, quote
-from detect_eval.formats.parsing.cells import Line, is_number, read_numbers
+from detect_eval.formats.parsing.cells import Line, is_number, looks_like_a_row, read_numbers
 from detect_eval.formats.parsing.source import Source
 
 _SAMPLED_ROWS = 20
-
-
-def looks_like_a_row(cells: list[str]) -> bool:
-    """Also like a broken one, which must get an error and not be passed over."""
-    if len(cells) > 1 and is_number(cells[-1]) and is_number(cells[-2]):
-        return True
-    return sum(map(is_number, cells)) >= min(max(3, len(cells) / 2), 8)
 
 
 def first_rows(source: Source, most: int = _SAMPLED_ROWS) -> list[Line]:
@@ -81,8 +75,12 @@ class Rows:
         """From so many cells of each row."""
         for row in (row for row, found in enumerate(cells) if len(found) != width):
             self.refuse(row, "is too short")
-        by_cell = self.convert.within(lambda cell: cell // width)
-        return read_numbers(list(chain.from_iterable(cells)), "the row", by_cell).reshape(-1, width)
+        return self.flat_numbers(cells, lambda cell: cell // width).reshape(-1, width)
+
+    def flat_numbers(self, cells: Iterable[Sequence[str]], row_of: Callable[[int], int]) -> Floats:
+        at_semicolons = any(";" in line.text for line in self.lines[:1])
+        listed = list(chain.from_iterable(cells))
+        return read_numbers(listed, "the row", self.convert.within(row_of), at_semicolons=at_semicolons)
 
     def boxes(self, numbers: Floats, box_format: str, field: str = "the box") -> Shapes:
         return checked_boxes(numbers, box_format, field, self.convert)
@@ -109,10 +107,20 @@ def mentioned_images(names: Sequence[str], convert: Converter) -> tuple[Images, 
 
 def _without_titles(files: list[list[Line]]) -> list[list[Line]]:
     """A title or a header stands above the rows, does not look like one, and does not start as one does."""
-    starts = {line.cells[0] for lines in files for line in dropwhile(lambda it: not looks_like_a_row(it.cells), lines)}
+    bodies = [list(dropwhile(partial(_may_be_a_title, last=lines[-1]), lines)) if lines else [] for lines in files]
+    starts = {line.cells[0] for lines in bodies for line in lines}
+    titles = (lines[: len(lines) - len(body)] for lines, body in zip(files, bodies, strict=True))
+    return [
+        [*dropwhile(lambda line: line.cells[0] not in starts, top), *body]
+        for top, body in zip(titles, bodies, strict=True)
+    ]
 
-    def is_title(line: Line) -> bool:
-        is_at_commas = looks_like_a_row(line.text.replace(",", " ").split())
-        return line.cells[0] not in starts and not looks_like_a_row(line.cells) and not is_at_commas
 
-    return [list(dropwhile(is_title, lines)) for lines in files]
+def _may_be_a_title(line: Line, last: Line) -> bool:
+    cells = line.text.replace(",", " ").split()
+    if not looks_like_a_row(line.cells) and not looks_like_a_row(cells):
+        return True
+    # One that ends in a date is no broken row either, if rows start with a number or have many.
+    numbers = sum(map(is_number, line.cells))
+    are_unlike = is_number(last.cells[0]) or sum(map(is_number, last.cells)) >= 8
+    return are_unlike and numbers <= 3 and len(line.cells) - numbers >= 2 and not any(map(is_number, cells[:2]))

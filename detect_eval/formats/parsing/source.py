@@ -16,7 +16,7 @@ from detect_eval.data.paths import STANDARD_INPUT, split_suffix, stem, stem_of_f
 from detect_eval.data.table import Ref
 from detect_eval.data.values import as_name
 from detect_eval.errors import InputError
-from detect_eval.formats.parsing.cells import Line, split_lines
+from detect_eval.formats.parsing.cells import Line, is_number, split_lines
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -33,6 +33,8 @@ _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)"
 # lines, and paste the fences of a Markdown block.
 COMMENT_MARKS = ("#", "//", "```")
 _BLANK = re.compile(rf"(?:[\s\ufeff\x1a]+|(?:{'|'.join(COMMENT_MARKS)})[^\r\n]*)*")
+_JSON_START = re.compile(r"""\{\s*(?:["'}/]|\w+\s*:|\Z)|\[\s*(?:["{\[\]]|\Z)|\[[-\w\s.,]*\]\s*\Z""")
+_XML_START = re.compile(r"<[?!]|<[^>]*>\s*(?:<|\Z)")
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -46,6 +48,14 @@ def paused_gc() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def _is_comment(line: str) -> bool:
+    """A row may start with #1.jpg, or with the path //host/share."""
+    if not line.startswith(COMMENT_MARKS):
+        return False
+    first, *others = line.replace(",", " ").split()
+    return not first.strip("#/`") or sum(map(is_number, others)) < max(4, len(others) - 1)
 
 
 class Source:
@@ -101,11 +111,14 @@ class Source:
 
     @property
     def is_json(self) -> bool:
-        return self.first_character in ("{", "[")
+        """A title or a name may start with a bracket too."""
+        is_likely = self.suffix in (".json", ".jsonl") or _JSON_START.match(self.text, self._skip_blank(0))
+        return self.first_character in ("{", "[") and bool(is_likely)
 
     @property
     def is_xml(self) -> bool:
-        return self.first_character == "<"
+        is_likely = self.suffix == ".xml" or _XML_START.match(self.text, self._skip_blank(0))
+        return self.first_character == "<" and bool(is_likely or self.text[-200:].rstrip("\x1a \t\r\n").endswith(">"))
 
     @property
     def first_json(self) -> Any:
@@ -158,7 +171,7 @@ class Source:
     def lines(self) -> list[Line]:
         """Those that are neither blank nor comments, each with its number and its cells."""
         numbered = enumerate((line.strip(" \t\ufeff\x1a") for line in _LINE_END.split(self.text)), start=1)
-        return split_lines([(number, line) for number, line in numbered if line and not line.startswith(COMMENT_MARKS)])
+        return split_lines([(number, line) for number, line in numbered if line and not _is_comment(line)])
 
     def line_at(self, offset: int) -> int:
         return len(_LINE_END.findall(self.text, 0, offset)) + 1

@@ -6,13 +6,14 @@ from detect_eval.data.table import Table
 from detect_eval.errors import counted, quote
 from detect_eval.formats.parsing.cells import as_number
 
+_FORMATS = ("coco", "csv", "voc")
 _FIELDS = ("rotation", "angle", "theta")
 
 
 def unapplied_turns(table: Table) -> list[str]:
     """Its unit, its sense and its pivot are unknown, so it is not applied."""
     warnings = []
-    for key, column in table.attributes.items():
+    for key, column in table.attributes.items() if table.format in _FORMATS else ():
         if key.strip().lower() in _FIELDS:
             turns = np.nan_to_num([as_number(str(value)) for value in column])
             if count := np.count_nonzero((turns != 0) & ~table.shapes.has_outline & ~table.shapes.has_mask):

@@ -12,7 +12,6 @@ from detect_eval.errors import InputError, examples, quote
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.records import Records, keys_of
 from detect_eval.formats.parsing.source import Source
-from detect_eval.formats.parsing.turns import unapplied_turns
 from detect_eval.formats.readers.rle import read_masks
 
 _SHAPE_KEYS = {"bbox", "segmentation", "poly"}
@@ -50,7 +49,7 @@ def _table(source: Source, records: Records, listed: Records | None, categories:
     images, image = _mentioned_images(records) if listed is None else _listed_images(listed, records)
     classes, label = _classes(categories, records)
     convert = records.convert
-    table = Table.of(
+    return Table.of(
         source.name,
         images,
         image,
@@ -65,7 +64,6 @@ def _table(source: Source, records: Records, listed: Records | None, categories:
         lists_images=listed is not None,
         holds_whole_images=listed is not None,
     )
-    return table.warning(*unapplied_turns(table))
 
 
 def _name(given: object) -> str | None:

@@ -17,7 +17,6 @@ from detect_eval.formats.parsing.cells import are_normalised, as_labels, read_nu
 from detect_eval.formats.parsing.delimited import Delimited, Sheet, from_text_cell
 from detect_eval.formats.parsing.rows import checked_boxes, mentioned_images
 from detect_eval.formats.parsing.source import Source
-from detect_eval.formats.parsing.turns import unapplied_turns
 from detect_eval.formats.readers.csv_columns import IMAGE_IDS, QUAD, Columns, find_columns
 from detect_eval.formats.registry import SHEET, SUFFIXES
 
@@ -27,11 +26,7 @@ _FLAGS = {"-1": "", "0.0": "0", "1.0": "1"}
 
 
 def recognise(source: Source) -> bool:
-    return not _lacking(source, _columns(source, Delimited(source)))
-
-
-def _columns(source: Source, file: Delimited) -> Columns:
-    return find_columns(file, is_csv=source.suffix in SUFFIXES[SHEET])
+    return not _lacking(source, find_columns(Delimited(source), is_csv=source.suffix in SUFFIXES[SHEET]))
 
 
 def _lacking(source: Source, columns: Columns) -> str | None:
@@ -44,7 +39,7 @@ def _lacking(source: Source, columns: Columns) -> str | None:
 
 def read(source: Source, reading: Reading) -> Table:
     file = Delimited(source)
-    columns = _columns(source, file)
+    columns = find_columns(file, is_csv=True)
     if lacking := _lacking(source, columns):
         found = examples(columns.header.cells, most=12)
         raise InputError(f"{source.name} has no header that names {lacking}. It has {found}. Add or rename columns.")
@@ -57,7 +52,7 @@ def read(source: Source, reading: Reading) -> Table:
     shapes, normalised, layout = _shapes(sheet, columns, reading)
     classes, label = _classes(sheet, columns)
     attributes = {name: np.array([cell or None for cell in sheet.texts(name)], object) for name in columns.others}
-    table = Table.of(
+    return Table.of(
         source.name,
         replace(images, sizes=_sizes(whole, columns, images, image)),
         image[rows],
@@ -74,7 +69,6 @@ def read(source: Source, reading: Reading) -> Table:
         normalised=normalised,
         layout=layout,
     )
-    return table.warning(*unapplied_turns(table))
 
 
 def _images(source: Source, sheet: Sheet, columns: Columns) -> tuple[Images, Ints]:
@@ -111,7 +105,8 @@ def _shapes(sheet: Sheet, columns: Columns, reading: Reading) -> tuple[Shapes, b
         convert.require(rows, lambda cells: len(cells) == 4, f"{names} holds {{}}. Give 4 numbers.")
     width = 8 if columns.shape_format == QUAD else 4
     by_cell = convert.within(lambda cell: cell // width)
-    numbers = read_numbers(list(chain.from_iterable(rows)), f"the shape ({names})", by_cell).reshape(-1, width)
+    cells = list(chain.from_iterable(rows))
+    numbers = read_numbers(cells, f"the shape ({names})", by_cell, at_semicolons=sheet.at_semicolons).reshape(-1, width)
     is_small = bool(rows) and bool(np.abs(numbers).max() <= MOST_NORMALISED)
     normalised = are_normalised(numbers, convert) or (columns.is_open_images and is_small)
 
@@ -121,8 +116,9 @@ def _shapes(sheet: Sheet, columns: Columns, reading: Reading) -> tuple[Shapes, b
     notes = [f"{'normalised ' * normalised}{box_format}"]
     if columns.is_bare:
         notes = [f"no header; {', '.join(['path', *notes, *list(columns.roles)[1:]])}"]
-    elif "class" in columns.roles and len(columns.others) > 0:
-        notes.append(f"class from {quote(columns.roles['class'])}")
+    elif columns.others:
+        notes = [f"{notes[0]} from {' '.join(columns.shape)}"]
+        notes += [f"class from {quote(name)}" for role, name in columns.roles.items() if role == "class"]
     if box_format == QUAD:
         return Shapes.from_outlines(Outlines.from_polygons(numbers.reshape(-1, 4, 2))), normalised, Layout(tuple(notes))
     field = f"unless --box-format says otherwise it is {box_format}, and the box" if columns.is_bare else "the box"
@@ -134,8 +130,8 @@ def _classes(sheet: Sheet, columns: Columns) -> tuple[tuple[Ref, ...], Ints]:
     name, number = columns.roles.get("class"), columns.roles.get("class_id")
     if name is not None and number is not None:
         return sheet.convert.classes(sheet.texts(name), as_labels(sheet.texts(number)))
-    column = name or number
-    return sheet.convert.labels([None] * len(sheet) if column is None else as_labels(sheet.texts(column)), "the class")
+    texts = [""] * len(sheet) if (column := name or number) is None else sheet.texts(column)
+    return sheet.convert.labels(texts if columns.has_class_names else as_labels(texts), "the class")
 
 
 def _scores(sheet: Sheet, columns: Columns) -> Floats:

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from detect_eval.data.paths import is_image_name
 from detect_eval.data.settings import BOX_FORMATS
 from detect_eval.data.values import letters_of
-from detect_eval.formats.parsing.cells import as_number, is_number
+from detect_eval.formats.parsing.cells import as_number, looks_like_a_row
 from detect_eval.formats.parsing.delimited import Delimited, Header
 from detect_eval.formats.parsing.records import SCORE_FIELDS
-from detect_eval.formats.parsing.rows import are_numbers, looks_like_a_row
+from detect_eval.formats.parsing.rows import are_numbers
 
 QUAD = "quads"
 # Names are in letters and digits alone. Of two that a header has, the earlier counts.
@@ -21,17 +21,19 @@ _ROLES = {
     ),
     "class": (
         *("classname", "labelname", "categoryname", "class", "label", "category", "classes", "labels", "cls"),
-        *("annotationtag", "objectclass", "objecttype", "celltype", "species", "type"),
+        *("annotationtag", "objectclass", "objecttype", "celltype", "species", "type", "object", "objectname"),
+        *(f"{who}{what}" for who in ("pred", "predicted", "true", "gt") for what in ("class", "label")),
     ),
     "class_id": ("classid", "categoryid", "labelid", "classindex", "classidx"),
-    "score": (*SCORE_FIELDS, "scores", "confidencescore", "detectionscore"),
+    "score": (*SCORE_FIELDS, "scores", "confidencescore", "detectionscore", "predscore"),
     "ignore": ("ignore", "difficult"),
     "crowd": ("crowd", "iscrowd", "isgroupof"),
     "width": ("imagewidth", "imgwidth", "imagew", "imgw", "width"),
     "height": ("imageheight", "imgheight", "imageh", "imgh", "height"),
 }
-_BOX_PREFIXES = ("boundingbox", "bbox", "box", "bb")
-_SIZES = (("w", "h"), ("width", "height"))
+_BOX_PREFIXES = ("boundingbox", "bbox", "box", "bb", "object", "obj")
+# pandas calls a second width "width.1".
+_SIZES = (("w", "h"), ("bw", "bh"), ("width1", "height1"), ("width", "height"))
 _CORNERS = (
     ("xmin", "ymin", "xmax", "ymax"),
     ("minx", "miny", "maxx", "maxy"),
@@ -70,6 +72,11 @@ class Columns:
         return [cell for cell in self.header.cells if cell not in used and self.header.cells.count(cell) == 1]
 
     @property
+    def has_class_names(self) -> bool:
+        """Whether the header says so, for then digits are names too."""
+        return letters_of(self.roles.get("class", "")).endswith("name")
+
+    @property
     def is_open_images(self) -> bool:
         return {"imageid", "labelname"} <= set(map(letters_of, self.roles.values()))
 
@@ -78,12 +85,15 @@ def find_columns(file: Delimited, *, is_csv: bool) -> Columns:
     """They have no shape if none can be found. ``is_csv`` is whether the file's suffix says so."""
 
     def fit(cells: list[str]) -> int:
-        if len(cells) < 2 or looks_like_a_row(cells):
+        # A title may name the columns in a sentence.
+        if len(cells) < 2 or looks_like_a_row(cells) or any(cell.endswith((",", ":")) for cell in cells[:-1]):
             return 0
-        columns = _named(Header(",", 0, cells))
+        columns = named_columns(Header(",", 0, cells))
         return 100 * bool(columns.shape) + len(columns.roles)
 
-    columns = _named(file.best_row(fit))
+    columns = named_columns(file.best_row(fit))
+    if not fit(columns.header.cells):
+        columns = Columns(columns.header, {})
     if columns.shape:
         return columns
     if "image" in columns.roles and columns.header.separator != " " and len(columns.header.cells) > 4:
@@ -101,7 +111,7 @@ def _without_prefix(letters: str) -> str:
     return next((letters[len(prefix) :] for prefix in _BOX_PREFIXES if letters.startswith(prefix)), letters)
 
 
-def _named(header: Header) -> Columns:
+def named_columns(header: Header) -> Columns:
     plain = {letters_of(cell): cell for cell in reversed(header.cells)}
     # bbox_width beats width, which is then the image's.
     cells = plain | {_without_prefix(key): cell for key, cell in plain.items() if key.startswith(_BOX_PREFIXES)}
@@ -137,12 +147,13 @@ def _bare(file: Delimited, *, is_csv: bool) -> Columns | None:
     model = file.best_row(lambda cells: 2 * fits(cells) + is_background(cells))
     if model.separator == " " or not (fits(model.cells) or is_background(model.cells)):
         return None
-    above = file.rows_above(model)
+    top = file.top_rows(model.separator)
+    above = [row for row in top if row.line < model.line]
     start = next((row for row in above if is_image_name(row.cells[0]) or looks_like_a_row(row.cells)), model)
     if any(sum(map(bool, row.cells)) >= len(model.cells) for row in above if row.line < start.line):
         return None  # a header after all, whose names are not known
     rest = model.cells[5:]
-    only_a_score = len(rest) == 1 and is_number(rest[0]) and as_number(rest[0]) % 1 > 0
+    only_a_score = len(rest) == 1 and any(as_number(row.cells[-1]) % 1 > 0 for row in top if fits(row.cells))
     roles = ["image", *(["score"] if only_a_score else ["class", "score"][: len(rest)])]
     header = Header(model.separator, start.line - 1, [roles[0], *_BARE_BOX, *roles[1:]])
     shape_format = "xyxy" if "class" in roles else None

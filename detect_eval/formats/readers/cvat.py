@@ -42,7 +42,12 @@ def read(source: Source, _: Reading) -> Table:
         raise InputError(f"{source.name} has tracks, so it is in CVAT's video format. Export it as CVAT for images.")
     elements = children(source.xml, "image")
     files = Records(list(map(attributes, elements)), lambda row: f"{source.name}, image {row + 1}")
-    refs = tuple(Ref(as_name(name)) for name in files.required("name"))
+    names = files.required("name")
+    if len(set(names)) < len(names):  # as in the subsets of a project
+        names = [
+            f"{subset}/{name}" if subset else name for subset, name in zip(files.column("subset"), names, strict=True)
+        ]
+    refs = tuple(Ref(as_name(name)) for name in names)
     sizes = files.convert.sizes(files.column("width"), files.column("height"))
     # A tag is a label of the whole image.
     members = [[child for child in element if tag_of(child) != "tag"] for element in elements]

@@ -6,13 +6,16 @@ from collections.abc import Sequence
 from detect_eval.data.table import Table
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.by_class import read_by_class
+from detect_eval.formats.parsing.cells import is_number
+from detect_eval.formats.parsing.rows import mostly, numbers_at_the_end
 from detect_eval.formats.parsing.source import Source
 
 _PREFIX = re.compile(r"^task[12]_(?=.)", re.IGNORECASE)
 
 
 def recognise(source: Source) -> bool:
-    return _PREFIX.match(source.stem) is not None
+    is_named = _PREFIX.match(source.stem) is not None
+    return is_named or mostly(source, lambda cells: not is_number(cells[0]) and numbers_at_the_end(cells) == 9)
 
 
 def read(sources: Sequence[Source], _: Reading) -> Table:

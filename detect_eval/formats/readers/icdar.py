@@ -43,7 +43,7 @@ def recognise(source: Source) -> bool:
     has_commas = _AT_COMMAS.fullmatch(lines[0].text) is not None
     if (has_commas and source.stem.lower().startswith("gt_img")) or _UNREADABLE in texts or not any(texts):
         return True
-    like_dota = all(len(line.cells) > 9 and line.cells[-1] in ("0", "1", "2") for line in lines)
+    like_dota = all(re.fullmatch(r".+,\s*[012]" if has_commas else r".+[\s;|][012];?", text) for text in texts)
     # Nine numbers could as well start with a class.
     undecided = all(is_number(text) and not 0 <= as_number(text) <= 1 for text in texts)
     return not like_dota and (_PREFIX.match(source.stem) is not None or (has_commas and not undecided))

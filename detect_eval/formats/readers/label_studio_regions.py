@@ -11,7 +11,7 @@ from detect_eval.formats.parsing.records import Records, field_of
 from detect_eval.formats.readers.label_studio_brush import brush_bitmap
 
 _BRUSHES = ("brush", "magicwand")
-_SHAPES = ("rectangle", "polygon", "ellipse", *_BRUSHES, "keypoint", "vector", "bitmask")
+_SHAPES = ("rectangle", "polygon", "ellipse", *_BRUSHES, "keypoint", "vector", "bitmask", "videorectangle")
 
 
 def regions_of(version: Any) -> Any:
@@ -60,6 +60,10 @@ def drawn_regions(regions: Records, sizes: Floats, *, normalised: bool) -> Drawn
         if kind == "keypoint":
             drawn.skip()
             continue
+        if kind not in ("rectangle", "ellipse", "polygon", *_BRUSHES):
+            regions.convert.fail(
+                row, f"a {kind} cannot be read. Use rectangles, ellipses, polygons or brushes on images."
+            )
         size, (turn,) = sizes[row], drawn.numbers(row, [columns["rotation"][row] or 0], "rotation")
         if np.isnan(size[0]) or (normalised and (turn or kind in _BRUSHES)):
             regions.convert.fail(row, "the region needs original_width and original_height. Add them.")
@@ -73,8 +77,6 @@ def drawn_regions(regions: Records, sizes: Floats, *, normalised: bool) -> Drawn
                 drawn.ellipse(row, x, y, across, down, math.radians(turn))
         elif kind == "polygon":
             drawn.polygon(row, [(drawn.points(row, columns["points"][row], "points") * size / 100).tolist()])
-        elif kind in _BRUSHES:
-            drawn.mask(row, brush_bitmap(columns["rle"][row], size, regions.convert.locate(row)), size)
         else:
-            regions.convert.fail(row, f"a {kind} cannot be read. Export it as a polygon or a brush, or remove it.")
+            drawn.mask(row, brush_bitmap(columns["rle"][row], size, regions.convert.locate(row)), size)
     return drawn

@@ -1,5 +1,6 @@
 """Mask images: each connected region is one object, of no class."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detect_eval import progress
+from detect_eval.arrays import Bools
 from detect_eval.data import ragged
 from detect_eval.data.masks import Masks
 from detect_eval.data.table import Images, Layout, Ref, Table
@@ -20,6 +22,11 @@ from detect_eval.geometry.regions import regions_of
 
 _MOST_CLASSES = 32
 _MID_TONES = (24, 232)
+_SHADES = (
+    "with several shades. Shades are no classes here: all above 127 is set, or all above 0 where none is higher. Save "
+    "the masks in black and white."
+)
+_INVERTED = "with white all around the border, read as one object. If white is the background, invert the masks."
 
 
 def recognise(source: Source) -> bool:
@@ -27,23 +34,20 @@ def recognise(source: Source) -> bool:
 
 
 def read(sources: Sequence[Source], reading: Reading) -> Table:
-    regions, sizes, with_several = [], [], []
+    regions, sizes, doubted = [], [], defaultdict(list)
     for source in progress.track("Reading masks", sources):
         levels = levels_of(source.read_bytes(), source.name)
         if reading.format is None and _is_a_photo(levels):
             cure = f"Give a folder of the masks alone, or insist with {reading.format_flag} masks."
             raise InputError(f"{source.name} looks like a photo, not like a mask. {cure}")
-        regions.append(regions_of(set_pixels(levels)))
+        bitmap = set_pixels(levels)
+        regions.append(regions_of(bitmap))
         sizes.append(levels.shape[::-1])
-        if 2 <= np.count_nonzero(_tones(levels)) <= _MOST_CLASSES:
-            with_several.append(source.image_name)
+        if doubt := _doubt(levels, bitmap):
+            doubted[doubt].append(source.image_name)
 
     image = ragged.owners(ragged.starts_of(list(map(len, regions))))
     masks = Masks.from_stretches([region for found in regions for region in found], np.array(sizes, np.int64)[image])
-    warning = (
-        f"{counted(len(with_several), 'mask')} ({examples(with_several)}) with several shades. Shades are no classes "
-        "here: all above 127 is set, or all above 0 where none is higher. Save the masks in black and white."
-    )
     return Table.of(
         sources[0].name,
         Images(tuple(Ref(source.image_name) for source in sources), np.array(sizes, np.float64)),
@@ -51,15 +55,19 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
         replace(undrawn(len(image)), masks=masks if len(image) else None),
         named_after_files=True,
         layout=Layout(("one object a connected region",)),
-        warnings=(warning,) if with_several else (),
+        warnings=tuple(
+            f"{counted(len(names), 'mask')} ({examples(names)}) {doubt}" for doubt, names in doubted.items()
+        ),
     )
 
 
-def _tones(levels: NDArray[Any]) -> NDArray[Any]:
-    """The values that cover some area, unlike those of a soft edge."""
-    values, counts = np.unique(levels[::2, ::2], return_counts=True)
-    tones: NDArray[Any] = values[counts * 20 >= counts[values != 0].sum()]
-    return tones
+def _doubt(levels: NDArray[Any], bitmap: Bools) -> str | None:
+    """A soft edge has many shades, and a map of classes a few."""
+    shades = levels[levels != 0]
+    if len(shades) and shades.min() < shades.max() and len(np.unique(shades)) <= _MOST_CLASSES:
+        return _SHADES
+    is_framed = bitmap[[0, -1]].all() and bitmap[:, [0, -1]].all()
+    return _INVERTED if is_framed and not bitmap.all() else None
 
 
 def _is_a_photo(levels: NDArray[Any]) -> bool:

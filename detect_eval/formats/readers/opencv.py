@@ -1,15 +1,15 @@
 """OpenCV's list of a cascade's samples, info.dat: a line an image, with its path, a count and that many boxes."""
 
 from collections.abc import Sequence
-from itertools import chain, dropwhile
+from itertools import dropwhile
 
 from detect_eval.data import ragged
 from detect_eval.data.paths import is_image_name
 from detect_eval.data.table import Images, Ref, Table
 from detect_eval.data.values import as_name
 from detect_eval.formats.options import Reading
-from detect_eval.formats.parsing.cells import Line, as_index, read_numbers
-from detect_eval.formats.parsing.rows import Rows, checked_boxes, looks_like_a_row
+from detect_eval.formats.parsing.cells import Line, as_index, is_number
+from detect_eval.formats.parsing.rows import Rows, checked_boxes
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.registry import SHEET, SUFFIXES
 
@@ -28,7 +28,7 @@ def _lines(source: Source) -> list[Line]:
     """Without a title."""
 
     def is_title(line: Line) -> bool:
-        return not looks_like_a_row(line.cells) and not any(map(is_image_name, line.cells))
+        return sum(map(is_number, line.cells)) < 4 and not any(map(is_image_name, line.cells))
 
     return list(dropwhile(is_title, source.lines))
 
@@ -50,7 +50,6 @@ def read(sources: Sequence[Source], _: Reading) -> Table:
     refs = tuple(Ref(as_name(" ".join(cells[:place]))) for cells, place in zip(rows.cells, places, strict=True))
     groups = [cells[place + 1 :] for cells, place in zip(rows.cells, places, strict=True)]
     image = ragged.owners(ragged.starts_of([len(group) // 4 for group in groups]))
-    by_box = rows.convert.within(image.item)
-    numbers = read_numbers(list(chain.from_iterable(groups)), "the line", by_box.within(lambda cell: cell // 4))
-    shapes = checked_boxes(numbers.reshape(-1, 4), "xywh", "the box", by_box)
+    numbers = rows.flat_numbers(groups, lambda cell: image.item(cell // 4))
+    shapes = checked_boxes(numbers.reshape(-1, 4), "xywh", "the box", rows.convert.within(image.item))
     return Table.of(sources[0].name, Images.without_sizes(refs), image, shapes)

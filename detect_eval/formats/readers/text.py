@@ -8,9 +8,11 @@ from detect_eval.data.table import Layout, Table
 from detect_eval.formats.class_search import name_files, with_names_from
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.cells import are_normalised, as_labels, is_number
+from detect_eval.formats.parsing.delimited import Header
 from detect_eval.formats.parsing.rows import Rows, first_rows
 from detect_eval.formats.parsing.score_places import misplaced_score_warnings
 from detect_eval.formats.parsing.source import Source
+from detect_eval.formats.readers.csv_columns import named_columns
 from detect_eval.formats.registry import SHEET, SUFFIXES
 
 
@@ -20,14 +22,26 @@ def recognise(source: Source) -> bool:
     return any(sum(map(is_number, line.cells)) >= 4 for line in first_rows(source))
 
 
+def _named_by_header(source: Source) -> str | None:
+    """The box format, if a header leaves no doubt about the last four columns."""
+    for line in source.lines[:3]:
+        columns = named_columns(Header(" ", line.number, line.cells))
+        if list(columns.shape) == line.cells[-4:] and not columns.open_to:
+            return columns.shape_format
+    return None
+
+
 def read(sources: Sequence[Source], reading: Reading) -> Table:
-    rows = Rows(sources, "A row is a label, perhaps a score, and four numbers.")
+    layout = "In plain text a row is a label, perhaps a score, and four numbers."
+    rows = Rows(sources, f"{layout} If this is another format, name it with {reading.format_flag}.")
     difficult = np.array([len(cells) > 1 and cells[-1].lower() == "difficult" for cells in rows.cells], bool)
     for row in np.flatnonzero(difficult).tolist():
         rows.cells[row] = rows.cells[row][:-1]
     names, numbers = rows.labels_and_numbers((4, 5))
     box_format, scored = "xyxy", numbers.shape[1] == 5
-    if rows:
+    if rows and (named := _named_by_header(sources[rows.file[0]])):
+        box_format = named
+    elif rows:
         hint = f" If each file is a class, and each row starts with an image, give {reading.format_flag} voc." * scored
         box_format = reading.needed_box_format(rows.convert.locate(0), " ".join(rows.cells[0][-4:]), hint)
     how = f"under --box-format {box_format}{' and with the score second' * scored}"

@@ -30,7 +30,7 @@ def read(source: Source, _: Reading) -> Table:
     for child in source.xml:
         if tag_of(child) != "object" and any(tag_of(element) == "object" for element in child.iter()):
             raise InputError(f"{source.name} has objects inside <{tag_of(child)}>. Move them up to <annotation>.")
-    objects = Records(list(map(texts, elements)), lambda row: f"{source.name}, object {row + 1}")
+    objects = Records(list(map(_fields, elements)), lambda row: f"{source.name}, object {row + 1}")
     convert = objects.convert
     problem = "it needs exactly one <bndbox>. Correct or remove the object."
     convert.require(elements, lambda element: len(children(element, "bndbox")) == 1, problem)
@@ -49,6 +49,12 @@ def read(source: Source, _: Reading) -> Table:
         attributes=objects.attributes(),
         lists_images=False,
     )
+
+
+def _fields(element: "Element") -> dict[str, str | None]:
+    """With those that CVAT lists under <attributes>."""
+    listed = (texts(entry) for group in children(element, "attributes") for entry in group)
+    return {name: entry.get("value") for entry in listed if (name := entry.get("name"))} | texts(element)
 
 
 def _within(element: "Element", tag: str) -> dict[str, str | None]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from detect_eval.data.table import Layout, Ref, Table
 from detect_eval.data.values import as_name
 from detect_eval.formats.class_search import name_files, with_names_from
 from detect_eval.formats.options import Reading
-from detect_eval.formats.parsing.cells import as_index, as_labels, as_number, is_number, read_numbers
+from detect_eval.formats.parsing.cells import as_index, as_labels, as_number, is_number
 from detect_eval.formats.parsing.rows import Rows, mostly
 from detect_eval.formats.parsing.score_places import misplaced_score_warnings
 from detect_eval.formats.parsing.source import Source
@@ -44,8 +43,7 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
     starts = ragged.starts_of([len(cells) - 1 for cells in rows.cells])
     for row in np.flatnonzero(np.diff(starts) < 4)[:1]:
         rows.refuse(row, "is too short")
-    by_cell = rows.convert.within(lambda cell: ragged.owner(starts, cell))
-    numbers = read_numbers(list(chain.from_iterable(cells[1:] for cells in rows.cells)), "the row", by_cell)
+    numbers = rows.flat_numbers((cells[1:] for cells in rows.cells), lambda cell: ragged.owner(starts, cell))
 
     files = name_files(sources[0])
     extras = extras_of(numbers, starts, [cells[-1] for cells in rows.cells], files)

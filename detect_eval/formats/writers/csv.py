@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from detect_eval.data.table import Table
+from detect_eval.formats.parsing.cells import as_index
 from detect_eval.formats.parsing.delimited import as_text_cell
 from detect_eval.formats.readers.csv_columns import has_a_meaning
 from detect_eval.formats.writers.fitting import Holds
@@ -17,7 +18,8 @@ HOLDS = Holds(ShapeKinds(), attribute=lambda key: not has_a_meaning(key), units=
 
 
 def write(table: Table) -> Output:
-    columns: dict[str, list[Any]] = {"class": table.label_column().tolist()}
+    look_like_ids = any(ref.name is not None and as_index(ref.name) is not None for ref in table.classes)
+    columns: dict[str, list[Any]] = {"class_name" if look_like_ids else "class": table.label_column().tolist()}
     columns |= zip(("xmin", "ymin", "xmax", "ymax"), plain(table.shapes.envelopes().T), strict=True)
     if not np.isnan(table.score).all():
         columns["score"] = np.where(np.isnan(table.score), "", table.score.astype(object)).tolist()
