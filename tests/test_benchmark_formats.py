@@ -109,7 +109,14 @@ def test_images_beside_any_labels_list_the_truth(write, tmp_path):
 def test_an_image_may_be_called_like_a_companion_file(stem, write):
     write("gt/a.txt", f"{QUAD} ship 0")
     assert (
-        len(de.load(write(f"gt/{stem}.txt", "imagesource:x\n" * (stem != "notes") * 2 + f"{QUAD} ship 0").parent)) == 2
+        len(
+            de.load(
+                write(
+                    f"gt/{stem}.txt", "imagesource:x\n" * (stem not in ("classes", "notes")) * 2 + f"{QUAD} ship 0"
+                ).parent
+            )
+        )
+        == 2
     )
 
 

@@ -23,6 +23,7 @@ from helpers import box, coco_truth, counts, warned
         'image,xywh,label,score\na.jpg,"[10, 20, 30, 40]",cat,0.5',
         'sep=;\nimage, class\nimage;xmin;ymin;xmax;ymax;class;score;;\n;;\na.jpg;10;20;40;60;cat;"0,5";;',
         "a.jpg,10,20,40,60,cat,0.5",
+        "Filename,Type,Name,Roi.X1 (px),Roi.Y1 (px),Roi.X2 (px),Roi.Y2 (px),Score\na.jpg,rect,cat,10,20,40,60,0.5",
         "[run 3] results\nfilename,width,height,pred_class,x,y,bw,bh,pred_score\na.jpg,99,99,cat,10,20,30,40,0.5",
         "file,x,y,width,height,obj_width,obj_height,class,score\na.jpg,10,20,9,9,30,40,cat,.5",
     ],
@@ -40,6 +41,7 @@ def test_any_usual_header(content, write):
         "image,a,b,c,d,label\na.jpg,10,20,30,40,cat",
         "a.jpg,10,20,30,40",
         "a.jpg,10,20,30,40,0.5",
+        "a.jpg,10,20,30,40,0.5,cat",
     ],
 )
 def test_four_numbers_that_nothing_settles(content, write):

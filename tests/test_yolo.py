@@ -94,6 +94,11 @@ def test_names_are_found_above_a_split_but_not_above_any_folder(write, tmp_path)
         assert de.load(tmp_path / folder).classes == de.load(tmp_path / folder / "labels").classes == names
 
 
+def test_names_may_end_in_numbers(write):
+    write("gt/classes.txt", "limit 30 50\nstop")
+    assert de.load(write("gt/a.txt", BOX).parent).classes == ["limit 30 50", "stop"]
+
+
 def test_names_that_fall_short_or_disagree(write, tmp_path):
     folder = write("gt/a.txt", "2 .5 .5 .1 .1").parent
     write("gt/classes.txt", "cat\ndog")

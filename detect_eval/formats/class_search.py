@@ -12,7 +12,7 @@ from detect_eval.formats.class_files import YAML_SUFFIXES, read_class_names, wit
 from detect_eval.formats.image_lists import SPLITS
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.folders import files_in
-from detect_eval.formats.parsing.rows import first_rows
+from detect_eval.formats.parsing.rows import is_mostly_rows
 from detect_eval.formats.parsing.source import Source
 
 _SUFFIXES = (*YAML_SUFFIXES, ".names", ".labels", ".txt")
@@ -63,6 +63,6 @@ def _naming(paths: Sequence[Path]) -> list[Source]:
             return False
         if file.suffix in YAML_SUFFIXES:
             return _NAMES_KEY.search(file.text) is not None
-        return bool(file.first_character) and (file.suffix != ".txt" or not first_rows(file))
+        return bool(file.first_character) and (file.suffix != ".txt" or not is_mostly_rows(file))
 
     return list(filter(names_classes, map(Source, paths)))

@@ -11,16 +11,15 @@ from detect_eval.data.table import Table
 from detect_eval.errors import EmptyInputError, InputError, counted, examples
 from detect_eval.formats.image_lists import SPLITS, listed_names, with_listed_images
 from detect_eval.formats.options import Reading
-from detect_eval.formats.parsing.cells import looks_like_a_row
 from detect_eval.formats.parsing.folders import files_in
-from detect_eval.formats.parsing.rows import first_rows
+from detect_eval.formats.parsing.rows import first_rows, is_mostly_rows
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.recognition import read_with, readers_of, recognise, recognise_together
 from detect_eval.formats.registry import FORMATS, IMAGE, JSON, ROWS, SHEET, SUFFIXES, XML, Reader
 
 # Files that data sets bring along, and that need no warning. An image may have such a name too.
-_PROSE = re.compile(r"(?:readme|licen[cs]e)(?:\..*)?|notes", re.IGNORECASE)
-_COMPANION = re.compile(rf"{_PROSE.pattern}|_?classes|labels|names|labelmap|{'|'.join(SPLITS)}", re.IGNORECASE)
+_PROSE = re.compile(r"(?:readme|licen[cs]e)(?:\..*)?|notes|_?classes|labels|names|labelmap", re.IGNORECASE)
+_COMPANION = re.compile(rf"{_PROSE.pattern}|{'|'.join(SPLITS)}", re.IGNORECASE)
 
 
 def read_folder(folder: Path, reading: Reading) -> Table:
@@ -160,6 +159,4 @@ def _is_companion(path: Path) -> bool:
 
 
 def _has_rows(source: Source) -> bool:
-    if _PROSE.fullmatch(source.stem):
-        return 2 * sum(looks_like_a_row(line.cells) for line in source.lines) >= max(len(source.lines), 1)
-    return bool(first_rows(source, most=1))
+    return is_mostly_rows(source) if _PROSE.fullmatch(source.stem) else bool(first_rows(source, most=1))

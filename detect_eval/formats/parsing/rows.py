@@ -29,6 +29,11 @@ def mostly(source: Source, fits: Callable[[list[str]], bool]) -> bool:
     return bool(rows) and 2 * sum(fits(row.cells) for row in rows) >= len(rows)
 
 
+def is_mostly_rows(source: Source) -> bool:
+    """Unlike prose, or a list of names such as "speed limit 30"."""
+    return 2 * sum(sum(map(is_number, line.cells)) >= 4 for line in source.lines) >= max(len(source.lines), 1)
+
+
 def are_numbers(cells: Sequence[str], count: int) -> bool:
     return len(cells) == count and all(map(is_number, cells))
 

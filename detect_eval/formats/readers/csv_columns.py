@@ -1,5 +1,6 @@
 """Finds the header of a CSV file, and what each of its columns is."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -31,7 +32,7 @@ _ROLES = {
     "width": ("imagewidth", "imgwidth", "imagew", "imgw", "width"),
     "height": ("imageheight", "imgheight", "imageh", "imgh", "height"),
 }
-_BOX_PREFIXES = ("boundingbox", "bbox", "box", "bb", "object", "obj")
+_AFFIXES = re.compile(r"^(?:boundingbox|bbox|box|bb|object|obj|roi|rect|pred)|(?:px|norm|normali[sz]ed)$")
 # pandas calls a second width "width.1".
 _SIZES = (("w", "h"), ("bw", "bh"), ("width1", "height1"), ("width", "height"))
 _CORNERS = (
@@ -104,17 +105,13 @@ def find_columns(file: Delimited, *, is_csv: bool) -> Columns:
 def has_a_meaning(name: str) -> bool:
     """Whether a column of this name could be taken for more than an attribute."""
     known = {name for names in (*_ROLES.values(), *(names for names, _ in _SHAPES)) for name in names}
-    return bool({letters_of(name), _without_prefix(letters_of(name))} & {*known, "name", ""})
-
-
-def _without_prefix(letters: str) -> str:
-    return next((letters[len(prefix) :] for prefix in _BOX_PREFIXES if letters.startswith(prefix)), letters)
+    return bool({letters_of(name), _AFFIXES.sub("", letters_of(name))} & {*known, "name", ""})
 
 
 def named_columns(header: Header) -> Columns:
     plain = {letters_of(cell): cell for cell in reversed(header.cells)}
     # bbox_width beats width, which is then the image's.
-    cells = plain | {_without_prefix(key): cell for key, cell in plain.items() if key.startswith(_BOX_PREFIXES)}
+    cells = plain | {_AFFIXES.sub("", key): cell for key, cell in plain.items() if _AFFIXES.search(key)}
     names, shape_format = next((shape for shape in _SHAPES if all(name in cells for name in shape[0])), ((), None))
     shape = tuple(cells[name] for name in names)
     free = {key: cell for key, cell in plain.items() if cell not in shape}
@@ -131,7 +128,7 @@ def _place_name(roles: dict[str, str], name: str, *, is_scored: bool) -> None:
         roles["class"], roles["class_id"] = name, roles["class"]
     elif "image" not in roles:
         roles["image"] = name
-    elif "class" not in roles:
+    elif letters_of(roles.get("class", "type")) == "type":
         roles["class"] = name
 
 
@@ -153,8 +150,8 @@ def _bare(file: Delimited, *, is_csv: bool) -> Columns | None:
     if any(sum(map(bool, row.cells)) >= len(model.cells) for row in above if row.line < start.line):
         return None  # a header after all, whose names are not known
     rest = model.cells[5:]
-    only_a_score = len(rest) == 1 and any(as_number(row.cells[-1]) % 1 > 0 for row in top if fits(row.cells))
-    roles = ["image", *(["score"] if only_a_score else ["class", "score"][: len(rest)])]
+    score_is_first = any(as_number(cell) % 1 > 0 for row in top if fits(row.cells) for cell in row.cells[5:6])
+    roles = ["image", *(["score", "class"] if score_is_first else ["class", "score"])[: len(rest)]]
     header = Header(model.separator, start.line - 1, [roles[0], *_BARE_BOX, *roles[1:]])
-    shape_format = "xyxy" if "class" in roles else None
+    shape_format = "xyxy" if roles[1:2] == ["class"] else None
     return Columns(header, {role: role for role in roles}, _BARE_BOX, shape_format, BOX_FORMATS, is_bare=True)
