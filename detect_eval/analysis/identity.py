@@ -7,14 +7,13 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import takewhile
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
-from detect_eval.data.paths import parts, shortest_endings
+from detect_eval.data.paths import parts, shared_depth, shortest_endings
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Ref, Table
 
@@ -28,8 +27,7 @@ _DECIMALS = 6
 def portable_names(images: Sequence[Ref]) -> tuple[str, ...]:
     """A name of its own for each image. An absolute path keeps what sets it apart, and no folder that all share."""
     paths = [parts(ref.text) for ref in images]
-    folders = {path[:-1] for path in paths}
-    shared = len(list(takewhile(lambda level: len(set(level)) == 1, zip(*folders, strict=False))))
+    shared = shared_depth(paths)
     forms = zip(images, paths, shortest_endings(paths), strict=True)
     names = [
         "/".join(ending[shared - len(path) :] if _ABSOLUTE.match(ref.text) else path) for ref, path, ending in forms

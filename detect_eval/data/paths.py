@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import takewhile
 from pathlib import PurePath
 from typing import TypeVar
 
@@ -54,6 +55,12 @@ def split_suffix(name: str) -> tuple[str, str]:
 def stem_of_file(name: str) -> str:
     """Unlike an image's name, that of a label file always ends in a suffix."""
     return as_name(split_suffix(name)[0])
+
+
+def shared_depth(paths: Sequence[Parts]) -> int:
+    """How many folders all the paths start with."""
+    levels = zip(*{path[:-1] for path in paths}, strict=False)
+    return len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
 
 
 def shortest_endings(paths: Sequence[Parts]) -> list[Parts]:

@@ -1,6 +1,5 @@
 """Finds the user's images, and opens them the way that their labels saw them."""
 
-import warnings
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +13,7 @@ from detect_eval.arrays import Floats
 from detect_eval.data.paths import AMBIGUOUS, IMAGE_SUFFIXES, pair_paths, parts, stem
 from detect_eval.data.table import Images
 from detect_eval.errors import counted, examples
+from detect_eval.formats.parsing.bitmaps import opened_image
 from detect_eval.formats.parsing.folders import files_in
 
 _ORIENTATION_TAG = 0x0112
@@ -27,8 +27,6 @@ _TO_UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 _SIDEWAYS = (5, 6, 7, 8)
-# Pillow's decoders raise all of these on a damaged file.
-_UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
 
 _MISSING = "No file in {folder} for {images} ({names}). Their shapes are drawn on a blank canvas."
 _AMBIGUOUS = "Several files in {folder} could be {images} ({names}), so none is drawn. Give --images a narrower folder."
@@ -98,11 +96,9 @@ class Photos:
         if place < 0:
             return Photo(None, stated, _AMBIGUOUS if place == AMBIGUOUS else _MISSING)
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # Pillow's remarks on odd metadata
-                with Image.open(self._files[place]) as file:
-                    return _as_labelled(file, stated, decode=decode)
-        except _UNREADABLE:
+            with opened_image(self._files[place]) as file:
+                return _as_labelled(file, stated, decode=decode)
+        except OSError:
             return Photo(None, stated, DAMAGED)
 
     @cached_property

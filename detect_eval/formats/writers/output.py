@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from detect_eval.arrays import Objects
 from detect_eval.data import ragged
-from detect_eval.data.paths import parts, without_extension
+from detect_eval.data.paths import parts, shared_depth, without_extension
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, counted, examples
 
@@ -69,7 +68,7 @@ def check_distinct(files: Sequence[str], names: Sequence[str], noun: str) -> Non
 def file_stems(names: Sequence[str]) -> tuple[list[str], list[str]]:
     """A relative path for each image, without the folders that all share; and a warning if any had to be changed."""
     paths = [tuple(step for step in parts(name)[:-1] if step != "..") + parts(name)[-1:] for name in names]
-    shared = len(list(takewhile(lambda level: len(set(level)) == 1, zip(*{path[:-1] for path in paths}, strict=False))))
+    shared = shared_depth(paths)
     stems = [without_extension(path[shared:]) for path in paths]
     uses = Counter("/".join(stem).casefold() for stem in stems)
     # a.jpg and a.png keep their extensions.
