@@ -156,6 +156,7 @@ def test_points_and_lines_are_counted_in_one_warning(content, write):
         ),
         (geojson({"type": "Polygon", "coordinates": [[1, 2, 3, 4, 5, 6]]}), "feature 1: .*points are needed"),
         (studio(studio_result({"sequence": []}, "videorectangle")), "videorectangle cannot be read"),
+        (studio(studio_result({"x": 1, "y": 1}, "starlabels")), "star cannot be read"),
         (geojson({"type": "Circle", "coordinates": [1, 2]}), "feature 1: .*Give a Polygon"),
     ],
 )

@@ -7,11 +7,13 @@ import numpy as np
 
 from detect_eval.arrays import Floats
 from detect_eval.formats.parsing.drawn import Drawn
-from detect_eval.formats.parsing.records import Records, field_of
+from detect_eval.formats.parsing.records import Records, field_of, keys_of
 from detect_eval.formats.readers.label_studio_brush import brush_bitmap
 
 _BRUSHES = ("brush", "magicwand")
 _SHAPES = ("rectangle", "polygon", "ellipse", *_BRUSHES, "keypoint", "vector", "bitmask", "videorectangle")
+# These repeat the place of the region that they are about. Plain "labels" is left with no name.
+_REMARKS = ("", "choices", "textarea", "rating", "number", "taxonomy", "datetime")
 
 
 def regions_of(version: Any) -> Any:
@@ -37,8 +39,10 @@ def _type_of(result: Any) -> str:
 
 
 def _shape_of(result: Any) -> str | None:
+    """A type that is not known must not pass for a remark if it has a place in the image."""
     shape = _type_of(result).removesuffix("labels")
-    return shape if shape in _SHAPES else None
+    has_a_place = bool(keys_of(field_of(result, "value")) & {"x", "points", "rle"})
+    return shape if shape in _SHAPES or (has_a_place and shape not in _REMARKS) else None
 
 
 def _add_remarks(region: dict[str, Any], result: Any) -> None:
