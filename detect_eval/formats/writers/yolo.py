@@ -28,7 +28,7 @@ def write(table: Table) -> Output:
     stems, losses = file_stems(table.images.names)
     losses += _outside(table, shapes)
     indices, names = _indices(table)
-    scores = [[score] * table.has_scores for score in table.score.tolist()]
+    scores = table.score[:, None].tolist() if table.has_scores else [[]] * len(table)
     rows = [
         " ".join(map(repr, (indices[label], *numbers, *score))) + "\n"
         for label, numbers, score in zip(table.label, _coordinates(shapes), scores, strict=True)
