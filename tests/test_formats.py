@@ -6,6 +6,7 @@ import shapely
 from shapely import affinity
 
 import detect_eval as de
+from detect_eval.formats import registry
 
 import naive
 from helpers import box, coco_record, coco_truth, counts, warned
@@ -178,6 +179,30 @@ def test_a_folder_is_merged_and_its_stray_files_passed_over(write, tmp_path):
     with pytest.raises(de.InputError, match=r"mixes formats.*--gt-format"):
         de.evaluate(tmp_path / "gt", loaded)
     assert de.load(tmp_path / "gt", format="dlib").images == ["a.jpg"]
+
+
+def test_the_registry_alone_adds_a_format_with_a_suffix_of_its_own(write, tmp_path, monkeypatch):
+    write("gt/a.boxes", SAMPLES["native"])
+    with pytest.raises(de.InputError, match="holds no file"):
+        de.load(tmp_path / "gt")
+    added = registry.Reader("boxes", registry.JSON, "native")
+    monkeypatch.setitem(registry.SUFFIXES, registry.JSON, (".boxes",))
+    registry.READERS.insert(0, added)
+    try:
+        loaded = de.load(tmp_path / "gt")
+    finally:
+        registry.READERS.remove(added)
+    assert (loaded.xyxy.tolist(), "(boxes)" in repr(loaded)) == ([[1, 2, 31, 42]], True)
+
+
+def test_via_1_writes_a_hash_before_its_csv_header(write):
+    def cell(value):
+        return '"{}"'.format(json.dumps(value).replace('"', '""'))
+
+    header = "#filename,file_size,file_attributes,region_count,region_id,region_shape_attributes,region_attributes"
+    rows = f'a.jpg,9,"{{}}",1,0,{cell(RECT)},{cell({"kind": "x"})}\nb.jpg,9,"{{}}",0,0,"{{}}","{{}}"'
+    loaded = de.load(write("a.csv", f"{header}\n{rows}"))
+    assert (loaded.images, loaded.classes, loaded.xyxy.tolist()) == (["a.jpg", "b.jpg"], ["x"], [[1, 2, 31, 42]])
 
 
 def test_a_broken_file_in_a_folder_is_not_passed_over(write, tmp_path):
