@@ -52,7 +52,7 @@ def object_ids(truth: Table, *, with_classes: bool) -> Ints:
 
 def fingerprints(image: Ints, ids: Ints, images: int) -> list[str]:
     """A hash of each image's objects."""
-    return [_hash(np.sort(ids[rows]).astype("<i8").tobytes()) for rows in ragged.groups(image, images)[:images]]
+    return [_hash(np.sort(ids[rows]).astype("<i8").tobytes()) for rows in ragged.groups(image, images)]
 
 
 def _stated_areas(truth: Table) -> Floats:

@@ -77,7 +77,7 @@ def _without_classes(plan: Plan, truth: Table, predictions: Table) -> Iterator[_
 
 
 def _sample(paired: Paired) -> tuple[Table, Table]:
-    """Images with shapes on both sides, spread evenly. Boxes stand in for other shapes."""
+    """Images with shapes on both sides, spread evenly."""
     truth, predictions = paired.truth, paired.predictions
     count = len(truth.images)
     loads = np.bincount(predictions.image, minlength=count)
@@ -97,9 +97,9 @@ def _sample(paired: Paired) -> tuple[Table, Table]:
 
 
 def _found(truth: Table, predictions: Table) -> Ints:
-    """How many objects some prediction of their class overlaps by each threshold."""
-    sides = (replace(table, shapes=table.shapes.as_boxes()) for table in (truth, predictions))
-    overlaps = OverlapFinder(Paired(next(sides), next(sides))).against(predictions.image)
+    """How many objects some prediction of their class overlaps by each threshold. Boxes stand in for other shapes."""
+    truth, predictions = (replace(table, shapes=table.shapes.as_boxes()) for table in (truth, predictions))
+    overlaps = OverlapFinder(Paired(truth, predictions)).against(predictions.image)
     best = np.zeros(len(truth))
     np.maximum.at(best, overlaps.truth, overlaps.overlap)
     counts: Ints = np.count_nonzero(best[:, None] >= _TAUS, axis=0)
@@ -140,10 +140,12 @@ def _box_cure(table: Table, other_side: Table, flag_prefix: str, box_format: str
     """None where no flag can say it."""
     if table.format not in ("text", "yolo") and box_format not in table.layout.open_to:
         return None
-    insist = "format yolo " * (table.format == "yolo")
-    if other_side.format != "text" and box_format not in other_side.layout.open_to:
-        return f"Give {insist and flag_prefix + insist}--box-format {box_format}."
-    flags = f"{insist and '--' + insist}--box-format {box_format}"
+    changes_both = other_side.format == "text" or box_format in other_side.layout.open_to
+    flags = f"--box-format {box_format}"
+    if table.format == "yolo":
+        flags = f"{'--' if changes_both else flag_prefix}format yolo {flags}"
+    if not changes_both:
+        return f"Give {flags}."
     return f"The flag would change both sides, so first run: detect-eval convert {table.source} fixed.csv {flags}"
 
 

@@ -6,7 +6,7 @@ from detect_eval.arrays import Bools, Floats
 from detect_eval.data.shapes import MOST_NORMALISED
 from detect_eval.data.table import Table
 from detect_eval.errors import counted, examples
-from detect_eval.geometry.prepared import Prepared
+from detect_eval.geometry.prepared import Prepared, hashed
 from detect_eval.matching.matcher import Matcher
 
 _FEWEST_PIXELS = 8
@@ -82,10 +82,7 @@ def _far_outside(table: Table, side: str, sizes: Floats, tolerated: float) -> li
 def _repeats(table: Table, shapes: Prepared, side: str, cure: str) -> list[str]:
     columns = table.image, table.label, table.is_region, np.nan_to_num(table.score), *shapes.solids.envelope.T
     # Sorting one hash is far quicker than sorting by every column.
-    hashes = shapes.fingerprint.astype(np.uint64)
-    for column in columns:
-        hashes = (hashes ^ np.add(column, 0.0).view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
-        hashes ^= hashes >> np.uint64(29)
+    hashes = hashed(shapes.fingerprint, columns)
     ordered = np.sort(hashes)
     if (ordered[1:] != ordered[:-1]).all():
         return []

@@ -7,7 +7,7 @@ import numpy as np
 
 from detect_eval.arrays import Floats
 from detect_eval.data import ragged
-from detect_eval.data.shapes import LARGEST_COORDINATE, Outlines, Shapes
+from detect_eval.data.shapes import LARGEST_COORDINATE, Shapes
 from detect_eval.data.values import Converter
 from detect_eval.errors import InputError
 from detect_eval.geometry.overlap import iou_matrix
@@ -56,7 +56,7 @@ def _from_array(array: Floats, name: str) -> Shapes:
     if array.ndim == 2 and array.shape[1] == 4:
         return Shapes.from_boxes(np.ascontiguousarray(array))
     if array.ndim == 3 and array.shape[1] and array.shape[2] == 2:
-        return Shapes.from_outlines(Outlines.from_polygons(array))
+        return Shapes.from_polygons(array)
     raise InputError(f"{name} has the shape {array.shape}. {_EXPECTED}")
 
 

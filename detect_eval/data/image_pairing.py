@@ -46,17 +46,15 @@ def pair_images(truth: Table, predictions: Table, unknown_images: str | None) ->
     added = np.flatnonzero(unknown) if policy == "background" else np.empty(0, np.int64)
     found[added] = len(truth.images) + np.arange(len(added))
 
-    listed = truth.images.refs + tuple(refs[row] for row in added.tolist())
-    sizes = np.concatenate([truth.images.sizes, np.full((len(added), 2), np.nan)])
+    listed = truth.images.adding([refs[row] for row in added.tolist()])
     paired = found >= 0
-    warnings += _share_sizes(listed, sizes, found[paired].tolist(), predictions.images.sizes[paired])
-    attributes = {key: np.append(column, [None] * len(added)) for key, column in truth.images.attributes.items()}
+    warnings += _share_sizes(listed.refs, listed.sizes, found[paired].tolist(), predictions.images.sizes[paired])
 
-    keys = [(ref.text, str(ref.id)) for ref in listed]
+    keys = [(ref.text, str(ref.id)) for ref in listed.refs]
     order = np.array(sorted(range(len(listed)), key=keys.__getitem__), np.int64)
     rank = np.argsort(order)
     return ImagePairing(
-        Images(listed, sizes, attributes).take(order),
+        listed.take(order),
         dict(zip(truth.images.refs, rank.tolist(), strict=False)),
         dict(zip(refs, np.where(paired, rank[found], SKIPPED).tolist(), strict=True)),
         tuple(warnings),

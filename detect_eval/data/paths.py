@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from itertools import takewhile
+from itertools import product, takewhile
 from pathlib import PurePath
 from typing import TypeVar
 
@@ -98,9 +98,10 @@ def pair_paths(wanted: Sequence[str], known: Sequence[str]) -> list[int]:
         (wanted_stems, known_paths),
     )
     deepest = min(max(map(len, wanted_paths)), max(map(len, known_paths), default=0))
-    for depth in range(deepest, 0, -1):
-        for ours, theirs in forms:
-            _pair_unique([path[-depth:] for path in ours], [path[-depth:] for path in theirs], found)
+    for depth, (ours, theirs) in product(range(deepest, 0, -1), forms):
+        _pair_unique([path[-depth:] for path in ours], [path[-depth:] for path in theirs], found)
+        if UNKNOWN not in found:
+            return found
     _mark_ambiguous(wanted_stems, known_stems, found)
     return found
 
@@ -111,8 +112,6 @@ def _plain_spaces(name: str) -> str:
 
 
 def _pair_unique(wanted: list[Parts], known: list[Parts], found: list[int]) -> None:
-    if UNKNOWN not in found:
-        return
     places, uses, taken = places_of(known), Counter(wanted), set(found)
     for row, ending in enumerate(wanted):
         place = places.get(ending, UNKNOWN)

@@ -34,7 +34,7 @@ def take(starts: Ints, rows: Ints) -> tuple[Ints, Ints]:
 
 def groups(owner: Ints, count: int) -> list[Ints]:
     """The items of each list, in their order, from the list that each item belongs to."""
-    return np.split(np.argsort(owner, kind="stable"), np.cumsum(np.bincount(owner, minlength=count))[:-1])
+    return np.split(np.argsort(owner, kind="stable"), np.cumsum(np.bincount(owner, minlength=count)))[:-1]
 
 
 def replacing(count: int, rows: Ints) -> Ints:

@@ -105,6 +105,10 @@ class Shapes:
         return Shapes.from_boxes(boxes, xywh=box_format != "xyxy")
 
     @staticmethod
+    def from_polygons(polygons: Floats) -> "Shapes":
+        return Shapes.from_outlines(Outlines.from_polygons(polygons))
+
+    @staticmethod
     def from_outlines(outlines: Outlines) -> "Shapes":
         count = len(outlines.record_starts) - 1
         return Shapes(np.full((count, 4), np.nan), np.zeros(count, bool), outlines)

@@ -55,6 +55,12 @@ class Images:
     def names(self) -> list[str]:
         return [ref.text for ref in self.refs]
 
+    def adding(self, refs: Sequence[Ref]) -> "Images":
+        """With more images at the end, of which nothing else is known."""
+        sizes = np.concatenate([self.sizes, np.full((len(refs), 2), np.nan)])
+        attributes = {key: np.append(column, [None] * len(refs)) for key, column in self.attributes.items()}
+        return Images((*self.refs, *refs), sizes, attributes)
+
     def take(self, rows: Ints) -> "Images":
         attributes = {key: column[rows] for key, column in self.attributes.items()}
         return Images(tuple(self.refs[row] for row in rows.tolist()), self.sizes[rows], attributes)

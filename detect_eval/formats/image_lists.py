@@ -6,10 +6,8 @@ from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
-import numpy as np
-
 from detect_eval.data.paths import IMAGE_SUFFIXES, UNKNOWN, is_image_name, pair_paths, parts, stem
-from detect_eval.data.table import Images, Ref, Table
+from detect_eval.data.table import Ref, Table
 from detect_eval.data.values import as_name
 from detect_eval.errors import counted, examples
 from detect_eval.formats.options import Reading
@@ -47,11 +45,7 @@ def with_listed_images(table: Table, folder: Path, listed: Sequence[str], readin
     if table.named_after_files:
         refs = tuple(Ref(labelled[place]) if place in labelled else ref for place, ref in enumerate(refs))
     bare = _unlabelled(names, places, table) if is_truth else []
-    images = Images(
-        (*refs, *map(Ref, bare)),
-        np.vstack([table.images.sizes, np.full((len(bare), 2), np.nan)]),
-        {key: np.append(column, [None] * len(bare)) for key, column in table.images.attributes.items()},
-    )
+    images = replace(table.images, refs=refs).adding(list(map(Ref, bare)))
     table = replace(table, images=images, lists_images=True)
     warning = (
         f"{table.source} has no label file for {counted(len(bare), 'image')} ({examples(bare)}), counted as "

@@ -61,6 +61,4 @@ def _describe(source: Source) -> str:
         return f"it is XML with the root <{source.xml.tag}>"
     if not source.is_json:
         return f"it is neither JSON nor XML, and starts with {quote(source.text.strip()[:40])}"
-    first = source.first_json
-    record = first[0] if isinstance(first, list) else first
-    return f"it is JSON with the keys {examples(keys_of(record), most=6)}"
+    return f"it is JSON with the keys {examples(keys_of(source.first_record), most=6)}"

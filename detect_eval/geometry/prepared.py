@@ -1,8 +1,10 @@
 """Sorts shapes into boxes, convex polygons and the rest, and measures them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from detect_eval.arrays import Bools, Ints, Objects
 from detect_eval.data import ragged
@@ -74,14 +76,22 @@ def prepare_masks(shapes: Shapes, sizes: Ints) -> Prepared:
     return Prepared(shapes, solids, masks.fingerprint, np.zeros(len(shapes), bool), nothing, np.empty(0, object), masks)
 
 
+def hashed(seeds: Ints, columns: Iterable[ArrayLike]) -> NDArray[np.uint64]:
+    """A hash of each row."""
+    mixed = seeds.astype(np.uint64)
+    for column in columns:
+        # Adding 0 turns -0 into 0.
+        bits = (np.asarray(column, np.float64) + 0.0).view(np.uint64)
+        mixed = (mixed ^ bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+        mixed ^= mixed >> np.uint64(29)
+    return mixed
+
+
 def _fingerprints(outlines: Outlines) -> Ints:
     """A hash of each record's vertices and their order, never negative; 0 for a box."""
     starts = outlines.vertex_starts
     if not len(outlines.vertices):
         return np.zeros(len(starts) - 1, np.int64)
-    mixed = (np.arange(starts[-1]) - starts[ragged.owners(starts)]).astype(np.uint64)
-    for bits in (outlines.vertices + 0.0).view(np.uint64).T:
-        mixed = (mixed ^ bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-        mixed ^= mixed >> np.uint64(29)
+    mixed = hashed(np.arange(starts[-1]) - starts[ragged.owners(starts)], outlines.vertices.T)
     totals = np.concatenate([np.zeros(1, np.uint64), np.cumsum(mixed)])
     return (np.diff(totals[starts]) >> np.uint64(2)).astype(np.int64)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from detect_eval.data.paths import STANDARD_INPUT
-from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Layout, Table
 from detect_eval.errors import InputError
 from detect_eval.formats.parsing.cells import are_normalised, as_number
@@ -30,7 +30,7 @@ def read_by_class(sources: Sequence[Source], prefix: re.Pattern[str], coordinate
     if coordinates == 4:
         shapes = rows.boxes(numbers[:, 1:], "xyxy")
     else:
-        shapes = Shapes.from_outlines(Outlines.from_polygons(numbers[:, 1:].reshape(-1, 4, 2)))
+        shapes = Shapes.from_polygons(numbers[:, 1:].reshape(-1, 4, 2))
     return Table.of(
         sources[0].name,
         images,

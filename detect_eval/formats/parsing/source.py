@@ -126,6 +126,12 @@ class Source:
         return self.json_values[0][1] if self.is_json else None
 
     @property
+    def first_record(self) -> Any:
+        """The same, or its first item if it is a list."""
+        first = self.first_json
+        return first[0] if isinstance(first, list) and first else first
+
+    @property
     def json(self) -> Any:
         """The file's only JSON value."""
         if not self.json_values:

@@ -8,7 +8,7 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.paths import is_image_name
-from detect_eval.data.shapes import MOST_NORMALISED, Outlines, Shapes
+from detect_eval.data.shapes import MOST_NORMALISED, Shapes
 from detect_eval.data.table import Images, Layout, Ref, Table
 from detect_eval.data.values import letters_of
 from detect_eval.errors import InputError, examples, quote
@@ -54,7 +54,7 @@ def read(source: Source, reading: Reading) -> Table:
     attributes = {name: np.array([cell or None for cell in sheet.texts(name)], object) for name in columns.others}
     return Table.of(
         source.name,
-        replace(images, sizes=_sizes(whole, columns, images, image)),
+        replace(images, sizes=_sizes(whole, columns, images, image, shapes)),
         image[rows],
         shapes,
         classes=classes,
@@ -81,7 +81,7 @@ def _images(source: Source, sheet: Sheet, columns: Columns) -> tuple[Images, Int
     return images, image
 
 
-def _sizes(sheet: Sheet, columns: Columns, images: Images, image: Ints) -> Floats:
+def _sizes(sheet: Sheet, columns: Columns, images: Images, image: Ints, shapes: Shapes) -> Floats:
     """Width and height are the image's, unless they differ within one or repeat the sides of the boxes."""
     if "width" not in columns.roles or "height" not in columns.roles:
         return images.sizes
@@ -89,10 +89,9 @@ def _sizes(sheet: Sheet, columns: Columns, images: Images, image: Ints) -> Float
     sizes = images.sizes.copy()
     np.fmax.at(sizes, image, stated)
     are_of_boxes = (np.abs(sizes[image] - stated) > 0).any()
-    if columns.shape_format == "xyxy" and len(columns.shape) == 4:
-        left, top, right, bottom = map(sheet.optional_numbers, columns.shape)
-        spans = np.stack([right - left, bottom - top], axis=1)
-        are_of_boxes |= (np.abs(spans - stated) <= 1).all() and (np.maximum(left, top) > 1).any()
+    if columns.shape_format == "xyxy" and len(columns.shape) == 4 and len(shapes) == len(sheet):
+        spans = np.stack(shapes.box_sides(), axis=1)
+        are_of_boxes |= (np.abs(spans - stated) <= 1).all() and (shapes.boxes[:, :2] > 1).any()
     sizes[are_of_boxes | ~(sizes >= 1).all(axis=1)] = np.nan
     return sizes
 
@@ -120,7 +119,7 @@ def _shapes(sheet: Sheet, columns: Columns, reading: Reading) -> tuple[Shapes, b
         notes = [f"{notes[0]} from {' '.join(columns.shape)}"]
         notes += [f"class from {quote(name)}" for role, name in columns.roles.items() if role == "class"]
     if box_format == QUAD:
-        return Shapes.from_outlines(Outlines.from_polygons(numbers.reshape(-1, 4, 2))), normalised, Layout(tuple(notes))
+        return Shapes.from_polygons(numbers.reshape(-1, 4, 2)), normalised, Layout(tuple(notes))
     field = f"unless --box-format says otherwise it is {box_format}, and the box" if columns.is_bare else "the box"
     layout = Layout(tuple(notes), box_format, open_to=columns.open_to)
     return checked_boxes(numbers, box_format, field, convert), normalised, layout

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Layout, Table
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.cells import is_number, read_numbers
@@ -43,4 +43,4 @@ def read(sources: Sequence[Source], _: Reading) -> Table:
         rows.refuse(row, f"has a difficulty of {marks[row]:g}")
     classes, label = rows.convert.labels(names, "the class")
     last = {"score": marks, "layout": Layout(("score last",))} if are_scores else {"ignore": marks > 0}
-    return rows.table_by_file(Shapes.from_outlines(Outlines.from_polygons(quads)), classes=classes, label=label, **last)
+    return rows.table_by_file(Shapes.from_polygons(quads), classes=classes, label=label, **last)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Table
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.blocks import Blocks, first_block
@@ -30,4 +30,4 @@ def read(sources: Sequence[Source], _: Reading) -> Table:
     rings = np.array([ellipse_ring(x, y, major, minor, turn) for major, minor, turn, x, y in numbers[:, :5].tolist()])
     # The truth has a 1 where a detector has its score.
     score = np.full(len(rows), np.nan) if (numbers[:, 5] == 1).all() else numbers[:, 5].copy()
-    return blocks.table(Shapes.from_outlines(Outlines.from_polygons(rings)), score=score)
+    return blocks.table(Shapes.from_polygons(rings), score=score)

@@ -19,8 +19,7 @@ _WITHOUT_AREA = ("point", "multipoint", "linestring", "multilinestring")
 
 
 def recognise(source: Source) -> bool:
-    first = source.first_json
-    keys = keys_of(first[0] if isinstance(first, list) and first else first)
+    keys = keys_of(source.first_record)
     return "type" in keys and bool(keys & {"features", "geometry"})
 
 

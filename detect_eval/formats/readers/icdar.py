@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Table
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.cells import Line, as_number, is_number
@@ -61,7 +61,7 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
         column = np.array([text or None for text in texts], object)
         last = {"crowd": column == _UNREADABLE, "attributes": {"text": column} if any(texts) else {}}
     names = [str(source.subfolder / _PREFIX.sub("", source.stem)) for source in sources]
-    return rows.table_by_file(Shapes.from_outlines(Outlines.from_polygons(quads)), names, **last)
+    return rows.table_by_file(Shapes.from_polygons(quads), names, **last)
 
 
 def _are_scores(texts: list[str], source: Source, reading: Reading) -> bool:

@@ -21,8 +21,7 @@ _UPLOADED = re.compile(r"^(?:/data/)?upload/\d+/[0-9a-f]{8}-")
 
 
 def recognise(source: Source) -> bool:
-    first = source.first_json
-    keys = keys_of(first[0] if isinstance(first, list) and first else first)
+    keys = keys_of(source.first_record)
     return "data" in keys and bool(keys & {"annotations", "completions", "predictions"})
 
 

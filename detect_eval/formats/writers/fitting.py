@@ -44,8 +44,8 @@ def fitted(table: Table, name: str, holds: Holds) -> Table:
     return replace(table, shapes=shapes).warning(*(f"{name} {loss}" for loss in losses))
 
 
-def _count(chosen: Bools, noun: str, plural: str | None = None) -> str:
-    return counted(int(np.count_nonzero(chosen)), noun, plural)
+def _count(chosen: Bools, noun: str) -> str:
+    return counted(int(np.count_nonzero(chosen)), noun)
 
 
 def _in_units(table: Table, name: str, holds: Holds) -> Table:

@@ -50,7 +50,7 @@ def size_of(table: Table, image: int) -> dict[str, Any]:
 
 
 def rows_by_image(table: Table) -> list[list[int]]:
-    return [rows.tolist() for rows in ragged.groups(table.image, len(table.images))[: len(table.images)]]
+    return [rows.tolist() for rows in ragged.groups(table.image, len(table.images))]
 
 
 def safe_name(name: str) -> str:
