@@ -9,6 +9,7 @@ Item = TypeVar("Item")
 Listener = Callable[[str, int, int | None], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("progress_listener", default=None)
+_latest: ContextVar[tuple[str, int, int | None]] = ContextVar("latest_progress", default=("", 0, None))
 
 
 @contextmanager
@@ -23,7 +24,17 @@ def reporting_to(listener: Listener) -> Iterator[None]:
 def report(stage: str, done: int = 0, total: int | None = None) -> None:
     listener = _listener.get()
     if listener is not None:
+        _latest.set((stage, done, total))
         listener(stage, done, total)
+
+
+@contextmanager
+def aside(stage: str) -> Iterator[None]:
+    """Work that interrupts the present stage."""
+    interrupted = _latest.get()
+    report(stage)
+    yield
+    report(*interrupted)
 
 
 def track(stage: str, items: Sequence[Item]) -> Iterator[Item]:

@@ -14,7 +14,8 @@ from detect_eval.geometry.candidates import CandidateSearch
 from detect_eval.geometry.overlap import iou_matrix
 from detect_eval.geometry.prepared import prepare
 from detect_eval.kernels import convex
-from detect_eval.kernels.runtime import jit_mode
+from detect_eval.kernels.runtime import Runtime
+from detect_eval.kernels.search import Queries
 
 import naive
 from helpers import rotated
@@ -45,7 +46,7 @@ def test_boxes_equal_pycocotools_to_the_last_digit(seed, jit):
 
 def iou_matrix_of_xywh(a, b, jit):
 
-    with jit_mode(jit):
+    with Runtime(jit).in_use():
         return iou_matrix(*(prepare(Shapes.from_boxes(side, xywh=True)) for side in (a, b)))
 
 
@@ -84,7 +85,7 @@ def test_the_kernel_finds_the_rings_that_shapely_calls_convex(seed, jit):
     expected = shapely.is_valid(polygons) & np.isclose(
         shapely.area(polygons), shapely.area(shapely.convex_hull(polygons)), rtol=1e-12
     )
-    with jit_mode(jit):
+    with Runtime(jit).in_use():
         assert np.array_equal(prepare(_shapes(rings, "a")).solids.kind == convex.CONVEX, expected)
 
 
@@ -211,8 +212,10 @@ def test_the_search_finds_what_trying_every_pair_finds(indexed, queries, largest
     label_b[::7] = -1
     meet = (np.minimum(a[:, None, 2:], b[:, 2:]) > np.maximum(a[:, None, :2], b[:, :2])).all(axis=2)
     meet &= (image_a[:, None] == image_b) & ((label_a[:, None] == label_b) | (label_b < 0))
-    with jit_mode(jit):
-        rows_a, rows_b = CandidateSearch(b, image_b, label_b, groups).find(a, image_a, label_a)
+    with Runtime(jit).in_use():
+        search = CandidateSearch(Shapes.from_boxes(b).around(), image_b, label_b, groups)
+        asked = Queries(Shapes.from_boxes(a).around(), label_a, image_a, 0.0)
+        rows_a, rows_b = np.hstack(search.find(asked, np.arange(queries), np.array))
     assert sorted(zip(rows_a, rows_b, strict=True)) == list(zip(*np.nonzero(meet), strict=True))
     assert (np.diff(rows_a) >= 0).all()
 

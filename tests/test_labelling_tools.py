@@ -15,7 +15,7 @@ from shapely import affinity
 
 import detect_eval as de
 from detect_eval.geometry.regions import regions_of
-from detect_eval.kernels.runtime import jit_mode
+from detect_eval.kernels.runtime import Runtime
 
 from helpers import box, counts, warned
 
@@ -260,7 +260,7 @@ def flooded(bitmap):
 
 @given(bitmap=arrays(bool, st.tuples(st.integers(1, 9), st.integers(1, 9)), fill=st.nothing()))
 def test_regions_are_those_of_a_flood_fill(bitmap, jit):
-    with jit_mode(jit):
+    with Runtime(jit).in_use():
         regions = regions_of(bitmap)
     found = [[divmod(pixel, len(bitmap)) for stretch in region for pixel in range(*stretch)] for region in regions]
     assert sorted(found) == flooded(bitmap)

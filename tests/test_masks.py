@@ -15,7 +15,7 @@ from detect_eval.geometry import raster
 from detect_eval.geometry.general import outlines_of
 from detect_eval.geometry.overlap import iou_matrix
 from detect_eval.geometry.prepared import prepare_masks
-from detect_eval.kernels.runtime import jit_mode
+from detect_eval.kernels.runtime import Runtime
 from detect_eval.render.marks import FALSE_ALARM, FOUND, MISSED
 
 import naive
@@ -60,7 +60,7 @@ def test_both_encodings_give_the_references_pixels_boxes_and_iou(seed, jit):
     size = tuple(rng.integers(1, 25, 2).tolist())
     given = bitmaps(rng, 6, size)
     rles = list(map(packed, given))
-    with jit_mode(jit):
+    with Runtime(jit).in_use():
         shapes = shapes_of([rng.choice([packed, listed])(bitmap) for bitmap in given])
         prepared = prepare_masks(shapes, shapes.masks.sizes)
         ious = iou_matrix(prepared, prepared)
@@ -74,7 +74,7 @@ def test_the_longest_runs_are_unpacked_without_a_bitmap(jit):
     side = 46_000
     lengths = [5, side * side - 20, 1, 3, 11]
     rle = coco_mask.frPyObjects({"size": [side, side], "counts": lengths}, side, side)
-    with jit_mode(jit):
+    with Runtime(jit).in_use():
         shapes = shapes_of([rle | {"counts": rle["counts"].decode()}, {"size": [side, side], "counts": [0, side**2]}])
         prepared = prepare_masks(shapes, shapes.masks.sizes)
         assert iou_matrix(prepared, prepared)[0, 1] == (side**2 - 17) / side**2
@@ -99,7 +99,7 @@ def test_polygons_and_boxes_are_drawn_as_the_reference_draws_them(seed, step, re
     shapes = Shapes.concatenate(
         [Shapes.from_outlines(Converter(str).outlines(outlines, "")), Shapes.from_boxes(boxes, xywh=True)]
     )
-    with jit_mode(jit):
+    with Runtime(jit).in_use():
         masks = raster.as_masks(shapes, np.vstack([sizes, sizes]))
     for row, (width, height) in enumerate(sizes.tolist()):
         assert np.array_equal(bitmap_of(masks, row), drawn(outlines[row], height, width))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import threading
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 import detect_eval as de
 
 import naive
-from helpers import FIXTURES, counts, python
+from helpers import FIXTURES, ROOT, counts, python
 
 RUNS = [("barcodes", "zxing"), ("barcodes", "opencv"), ("faces", "viola_jones"), ("faces", "viola_jones_scored")]
 ONE_THIRD = "import detect_eval as de; assert de.iou([[0, 0, 2, 1]], [[1, 0, 3, 1]], jit='on') == 1 / 3"
@@ -42,7 +43,7 @@ def test_a_small_job_imports_nothing_heavy():
     program = """if True:
         import sys, detect_eval as de
         de.evaluate(*sys.argv[1:]).to_dict()
-        print([name for name in ("numba", "matplotlib", "PIL", "rich", "shapely") if name in sys.modules])"""
+        print(list({"numba", "llvmlite", "matplotlib", "PIL", "rich", "shapely"} & set(sys.modules)))"""
     assert succeeds(program, *files("faces", "viola_jones")) == "[]\n"
 
 
@@ -59,30 +60,52 @@ def test_much_work_is_compiled_whether_at_once_or_in_a_loop(work, compiled):
         import sys, numpy as np, detect_eval as de
         boxes = lambda count: np.arange(count)[:, None] + np.array([0, 0, 1, 1])
         {work}
-        print("numba" in sys.modules)"""
+        print("llvmlite" in sys.modules)"""
     assert succeeds(program) == f"{compiled}\n"
 
 
-def test_kernels_are_cached_and_survive_a_corrupt_cache(tmp_path):
-    cache = {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_DEBUG_CACHE": "1"}
-    assert "data saved" in succeeds(ONE_THIRD, **cache)
-    again = succeeds(ONE_THIRD, **cache)
-    assert "data loaded" in again
-    assert "data saved" not in again
-    for path in tmp_path.rglob("*.nb?"):
-        path.write_bytes(b"corrupt")
-    succeeds(ONE_THIRD, **cache)
+def compiles(program=ONE_THIRD, *arguments, **environment):
+    """Whether the program needed Numba."""
+    printed = succeeds(f"{program}\nimport sys; print('numba' in sys.modules)", *arguments, **environment)
+    return {"True": True, "False": False}[printed.split()[-1]]
 
 
-def test_kernels_run_where_no_cache_can_be_written():
-    # Numba tries a folder by making a temporary file in it. Permissions would not stop root.
-    program = f"""if True:
-        import tempfile
-        def refuse(*args, **kwargs):
-            raise PermissionError
-        tempfile.TemporaryFile = refuse
-        {ONE_THIRD}"""
-    assert "[cache]" not in succeeds(program, NUMBA_DEBUG_CACHE="1")
+@pytest.mark.parametrize(
+    "damage", [lambda code: b"", lambda code: code[:-9], lambda code: code[:300] + bytes([code[300] ^ 1]) + code[301:]]
+)
+def test_a_cached_kernel_needs_no_numba_and_a_damaged_one_is_made_again(tmp_path, damage):
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path)}
+    assert [compiles(**cache), compiles(**cache)] == [True, False]
+    for path in tmp_path.rglob("*.kernel"):
+        path.write_bytes(damage(path.read_bytes()))
+    assert [compiles(**cache), compiles(**cache)] == [True, False]
+
+
+def test_a_change_in_a_helper_or_in_the_processor_compiles_afresh(tmp_path):
+    shutil.copytree(ROOT / "detect_eval", tmp_path / "detect_eval", ignore=shutil.ignore_patterns("__pycache__"))
+    program, cache = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); {ONE_THIRD}", {"NUMBA_CACHE_DIR": ""}
+    assert [compiles(program, **cache), compiles(program, **cache)] == [True, False]
+    assert compiles(program, NUMBA_CPU_NAME="generic", **cache)
+    with (tmp_path / "detect_eval" / "kernels" / "bits.py").open("a") as file:
+        file.write("# changed\n")
+    assert compiles(program, **cache)
+
+
+def test_kernels_run_where_no_cache_can_be_written(tmp_path):
+    # Permissions would not stop root.
+    (tmp_path / "file").touch()
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "file")}
+    assert [compiles(**cache), compiles(**cache)] == [True, True]
+
+
+def test_under_numbas_bounds_check_a_kernel_raises():
+    program = """if True:
+        import numpy as np, pytest
+        from detect_eval.kernels.runtime import Runtime
+        from detect_eval.data.ordering import grouped
+        with Runtime("on").in_use(), pytest.raises(IndexError):
+            grouped(np.array([0, 2]), 2)"""
+    succeeds(program, NUMBA_BOUNDSCHECK="1")
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

@@ -8,7 +8,8 @@ import numpy as np
 
 from detect_eval import progress
 from detect_eval.arrays import Floats, Ints
-from detect_eval.matching.coco import EVERY_THRESHOLD, CocoOutcomes
+from detect_eval.kernels.precision import Ranked
+from detect_eval.matching.coco import CocoOutcomes
 from detect_eval.matching.outcomes import Outcomes, Verdicts
 from detect_eval.metrics.coco import average_precisions_of
 from detect_eval.metrics.counts import plain, ratios, tally
@@ -75,17 +76,15 @@ def sweep_statistic(nested: Outcomes, images: int) -> Statistic:
     return statistic
 
 
-def coco_statistic(outcomes: CocoOutcomes, cap: int, classes: int, defined: Sequence[int]) -> Statistic:
-    rows = np.flatnonzero(outcomes.turn < cap)
-    image, label = outcomes.image[rows], outcomes.label[rows]
-    hits, alarms = outcomes.hits[rows] & EVERY_THRESHOLD, outcomes.alarms[rows] & EVERY_THRESHOLD
-    counts = outcomes.object_counts[0]
+def coco_statistic(outcomes: CocoOutcomes, predicted_image: Ints, cap: int, defined: Sequence[int]) -> Statistic:
+    starts, *columns = outcomes.ranked
+    image, counts = predicted_image[outcomes.rows], outcomes.object_ranges & 1 > 0
     object_image, object_label = outcomes.object_image[counts], outcomes.object_label[counts]
 
     def statistic(times: Ints) -> dict[str, float]:
         drawn = np.arange(len(image)).repeat(times[image])
-        objects = np.bincount(object_label.repeat(times[object_image]), minlength=classes)
-        figures = average_precisions_of(label[drawn], hits[drawn], alarms[drawn], objects, defined)
-        return {f"coco.{name}": value for name, value in figures.items()}
+        ranked = Ranked(np.searchsorted(drawn, starts), *(column[drawn] for column in columns))
+        objects = np.bincount(object_label.repeat(times[object_image]), minlength=len(starts) - 1)
+        return {f"coco.{name}": value for name, value in average_precisions_of(ranked, cap, objects, defined).items()}
 
     return statistic

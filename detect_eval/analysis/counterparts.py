@@ -9,8 +9,9 @@ from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
 from detect_eval.data.paths import pair_paths
 from detect_eval.data.plan import Paired
+from detect_eval.data.refs import Ref
 from detect_eval.data.shapes import Shapes
-from detect_eval.data.table import Images, Ref, Table
+from detect_eval.data.table import Images, Table
 from detect_eval.matching.matcher import Matcher
 
 _SAME_PLACE = 0.5

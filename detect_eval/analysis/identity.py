@@ -14,8 +14,9 @@ from numpy.typing import ArrayLike
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
 from detect_eval.data.paths import parts, shared_depth, shortest_endings
+from detect_eval.data.refs import Ref
 from detect_eval.data.shapes import Shapes
-from detect_eval.data.table import Ref, Table
+from detect_eval.data.table import Table
 
 ID_DIGITS = 12
 

@@ -9,9 +9,10 @@ import numpy as np
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
 from detect_eval.data.plan import Paired, Plan
+from detect_eval.data.refs import Ref
 from detect_eval.data.settings import BOX_FORMATS
 from detect_eval.data.shapes import Shapes
-from detect_eval.data.table import Ref, Table
+from detect_eval.data.table import Table
 from detect_eval.matching.overlaps import OverlapFinder
 
 MOST_IMAGES = 200

@@ -3,7 +3,7 @@
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats
-from detect_eval.data.shapes import MOST_NORMALISED
+from detect_eval.data.shapes import MOST_NORMALISED, corners_of
 from detect_eval.data.table import Table
 from detect_eval.errors import counted, examples
 from detect_eval.geometry.prepared import Prepared, hashed
@@ -22,8 +22,10 @@ def mix_ups(matcher: Matcher, sizes: Floats) -> list[str]:
     paired, finder = matcher.paired, matcher.finder
     ours, theirs = finder.truth_shapes, finder.predicted_shapes
     return [
-        *misplaced(paired.truth, "the truth", sizes, reach=theirs.solids.envelope.max(initial=0)),
-        *misplaced(paired.predictions, "the predictions", sizes, ours.solids.envelope.max(initial=0), _STRAY_SHARE),
+        *misplaced(paired.truth, "the truth", sizes, reach=corners_of(theirs.envelopes).max(initial=0)),
+        *misplaced(
+            paired.predictions, "the predictions", sizes, corners_of(ours.envelopes).max(initial=0), _STRAY_SHARE
+        ),
         *_repeats(
             paired.truth, ours, "the truth", "Each is counted, and one find cannot match two. Remove the copies."
         ),
@@ -80,7 +82,7 @@ def _far_outside(table: Table, side: str, sizes: Floats, tolerated: float) -> li
 
 
 def _repeats(table: Table, shapes: Prepared, side: str, cure: str) -> list[str]:
-    columns = table.image, table.label, table.is_region, np.nan_to_num(table.score), *shapes.solids.envelope.T
+    columns = table.image, table.label, table.is_region, np.nan_to_num(table.score), *corners_of(shapes.envelopes).T
     # Sorting one hash is far quicker than sorting by every column.
     hashes = hashed(shapes.fingerprint, columns)
     ordered = np.sort(hashes)

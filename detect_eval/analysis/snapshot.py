@@ -68,10 +68,10 @@ def snapshot_of(
     if not by_class:
         objects = replace(objects, label=given.label if shows_classes else np.full(len(truth), NO_CLASS))
         predictions = replace(predictions, label=np.full(len(predictions.label), NO_CLASS))
-    ids, listed = object_ids(given, with_classes=shows_classes), set(plan.images.of_truth.values())
+    ids, listed = object_ids(given, with_classes=shows_classes), set(plan.images.of_truth.places.tolist())
     hashes = fingerprints(truth.image, ids, len(truth.images))
     return Snapshot(
-        images=portable_names(truth.images.refs),
+        images=portable_names(list(truth.images.refs)),
         fingerprints=[digits if image in listed else None for image, digits in enumerate(hashes)],
         classes=plan.classes.names if by_class else [ref.text for ref in given.classes],
         by_class=by_class,

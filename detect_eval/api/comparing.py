@@ -21,7 +21,6 @@ from detect_eval.data.paths import parts, shortest_endings
 from detect_eval.errors import InputError, counted, examples, quote
 from detect_eval.formats.class_files import PathLike
 from detect_eval.formats.reading import check_one_pipe
-from detect_eval.kernels.runtime import jit_mode
 from detect_eval.matching.coco import match_coco
 from detect_eval.metrics.section import FORMAT_VERSION, as_json
 
@@ -94,7 +93,7 @@ def compare(
     with_coco = all("coco" in result._sections for result in runs.values())
     samples = {}
     for name, result in runs.items():
-        with jit_mode(result._jit):
+        with result._runtime.in_use():
             statistics, images = _statistics(result, with_coco=with_coco), alignment.own_images[name]
             samples[name] = bootstrap.resampled(
                 statistics, images, alignment.images, resamples=resamples, seed=seed, title=name
@@ -156,7 +155,7 @@ def _statistics(result: Result, *, with_coco: bool) -> list[bootstrap.Statistic]
     ]
     if with_coco:
         outcomes = match_coco(result._matcher, cap)
-        statistics.append(bootstrap.coco_statistic(outcomes, cap, max(len(classes.names), 1), classes.defined))
+        statistics.append(bootstrap.coco_statistic(outcomes, result._paired.predictions.image, cap, classes.defined))
     return statistics
 
 

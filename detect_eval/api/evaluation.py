@@ -9,13 +9,12 @@ from detect_eval.api.result import Result
 from detect_eval.api.sections import chosen_sections
 from detect_eval.data.goals import DETECTOR_FIGURES, Goal
 from detect_eval.data.labels import check_label_key, with_labels
-from detect_eval.data.options import checked_count, checked_number, checked_rate, checked_share
+from detect_eval.data.options import checked_count, checked_number, checked_rate, checked_runtime, checked_share
 from detect_eval.data.plan import make_plan
 from detect_eval.data.settings import Settings
 from detect_eval.errors import InputError
 from detect_eval.formats.class_files import ClassMap, ClassNames, PathLike, read_class_map, read_class_names
 from detect_eval.formats.options import Reading
-from detect_eval.kernels.runtime import jit_mode
 
 # The options that can name a file to be read.
 FILE_OPTIONS = ("class_map", "gt_classes", "pred_classes")
@@ -48,6 +47,7 @@ def evaluate(
     beta: float = 1.0,
     fppi: float = 1.0,
     jit: str = "auto",
+    threads: int | None = None,
 ) -> Result:
     """Evaluate predictions against the truth. Each is a path, or what ``load`` returns.
 
@@ -56,6 +56,7 @@ def evaluate(
     """
     sections = chosen_sections(metrics)
     folder = checked_folder(images)
+    runtime = checked_runtime(jit, threads)
     settings = Settings(
         iou=checked_share("--iou", iou),
         strict=bool(strict),
@@ -80,12 +81,13 @@ def evaluate(
         Reading(gt_format, is_truth=True, has_names=gt_classes is not None, flag_prefix="--gt-"),
         Reading(pred_format, is_truth=False, has_names=pred_classes is not None, flag_prefix="--pred-"),
     )
-    with jit_mode(jit):
+    with runtime.in_use():
         tables = tables_of(list(zip((gt, pred), readings, strict=True)), box_format)
     check_label_key("--label-key", label_key, tables)
     truth, predictions = tables if class_agnostic else [with_labels(table, label_key) for table in tables]
     # Images beside the predictions may have been drawn on, so they serve only where sizes are needed.
     is_scaled = truth.normalised or predictions.normalised
     folder = folder or truth.image_folder or (predictions.image_folder if is_scaled else None)
-    plan = make_plan(truth, predictions, settings, None if folder is None else partial(measure, folder))
-    return Result(plan, truth, plan.apply(truth, predictions), sections, folder, jit)
+    with runtime.in_use():
+        plan = make_plan(truth, predictions, settings, None if folder is None else partial(measure, folder))
+        return Result(plan, truth, plan.apply(truth, predictions), sections, folder, runtime)

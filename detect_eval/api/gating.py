@@ -18,7 +18,6 @@ from detect_eval.gating.checks import FAILED
 from detect_eval.gating.judgement import Demands, Judgement, accepted, held_against, scoring_changes
 from detect_eval.gating.rules import check_rules, rule_warnings
 from detect_eval.gating.tolerances import guarded_figures, tolerance_warnings
-from detect_eval.kernels.runtime import jit_mode
 from detect_eval.metrics.section import FORMAT_VERSION, PYTHON_ONLY
 from detect_eval.render.files import write_atomically
 
@@ -93,7 +92,7 @@ def judge(result: Result | Classification, demands: Demands) -> GateResult:
         if breaks_a_rule and demands.update:
             judgement = Judgement(advice=f"{demands.baseline} was not written, as a rule fails.")
         else:
-            with jit_mode(result._jit):
+            with result._runtime.in_use():
                 judgement, changes = _against_baseline(result, demands, demands.baseline)
     if breaks_a_rule and not demands.update:
         judgement = replace(judgement, advice="")  # an update would not help

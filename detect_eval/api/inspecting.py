@@ -9,13 +9,13 @@ from detect_eval.analysis.snapshot import Snapshot, snapshot_of
 from detect_eval.api.classification import Classification
 from detect_eval.api.result import Result
 from detect_eval.api.sections import SCORED, SECTIONS
-from detect_eval.kernels.runtime import jit_mode
+from detect_eval.data.shapes import corners_of
 
 _DEPEND_ON_ORDER = ("coco", "voc")
 
 
 def snapshot(result: Result) -> Snapshot:
-    with jit_mode(result._jit):
+    with result._runtime.in_use():
         return snapshot_of(result._plan, result._given_truth, result._paired, result._judged, result._matcher.nested)
 
 
@@ -44,6 +44,8 @@ def figures_of(result: Result | Classification, *, ties_as_in: Snapshot | None =
 def _reordered(result: Result, run: Snapshot) -> Result:
     shapes = result._matcher.finder.predicted_shapes
     objects = np.argsort(run.ids)
-    predictions = np.lexsort((shapes.fingerprint, *shapes.solids.envelope.T[::-1], run.outcomes.predictions.image))
+    predictions = np.lexsort(
+        (shapes.fingerprint, *corners_of(shapes.envelopes).T[::-1], run.outcomes.predictions.image)
+    )
     paired = result._paired.take(objects, predictions)
-    return Result(result._plan, result._given_truth.take(objects), paired, None, None, result._jit)
+    return Result(result._plan, result._given_truth.take(objects), paired, None, None, result._runtime)

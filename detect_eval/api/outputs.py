@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from detect_eval import progress
 from detect_eval.api.classification import Classification
 from detect_eval.api.result import Result
-from detect_eval.kernels.runtime import jit_mode, runs_compiled
+from detect_eval.kernels.runtime import runs_compiled
 from detect_eval.metrics.classification import MeanPrecisionRecall, MeanRoc
 from detect_eval.metrics.pr import PrecisionRecall
 from detect_eval.metrics.presence import ScoredPresence
@@ -49,7 +49,7 @@ def summarise(result: Result) -> "Summary":
         worst = [(names[image].text, int(tp), int(fp), int(fn)) for image, tp, fp, fn in rows]
     over_tau = {tau: result.at(tau) for tau in TAUS if "sweep" in result._sections}
     sources = paired.truth.source, paired.predictions.source
-    with jit_mode(result._jit):
+    with result._runtime.in_use():
         compiled = runs_compiled()
     plan = result._plan
     return Summary(report, sources, plan.classes.why_ignored, plan.shapes.passes_over_masks, over_tau, worst, compiled)

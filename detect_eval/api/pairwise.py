@@ -7,17 +7,17 @@ import numpy as np
 
 from detect_eval.arrays import Floats
 from detect_eval.data import ragged
+from detect_eval.data.options import checked_runtime
 from detect_eval.data.shapes import LARGEST_COORDINATE, Shapes
 from detect_eval.data.values import Converter
 from detect_eval.errors import InputError
 from detect_eval.geometry.overlap import iou_matrix
 from detect_eval.geometry.prepared import prepare
-from detect_eval.kernels.runtime import jit_mode
 
 _EXPECTED = "Give (N, 4) xyxy boxes, (N, K, 2) polygons, or a list of boxes, polygons or Shapely polygons."
 
 
-def iou(a: Any, b: Any, *, jit: str = "auto") -> Floats:
+def iou(a: Any, b: Any, *, jit: str = "auto", threads: int | None = None) -> Floats:
     """The N×M matrix of IoU, in float64.
 
     Each side is (N, 4) xyxy boxes, (N, K, 2) polygons, or a list that mixes boxes, polygons of any length and Shapely
@@ -26,7 +26,7 @@ def iou(a: Any, b: Any, *, jit: str = "auto") -> Floats:
     >>> iou([[0, 0, 2, 2]], [[[0, 0], [2, 0], [2, 1], [0, 1]], [[5, 5], [6, 5], [6, 6], [5, 6]]]).tolist()
     [[0.5, 0.0]]
     """
-    with jit_mode(jit):
+    with checked_runtime(jit, threads).in_use():
         sides = {name: prepare(_shapes(given, name)) for name, given in (("a", a), ("b", b))}
         for name, side in sides.items():
             if side.repaired.any():

@@ -13,11 +13,12 @@ from detect_eval.api.matches import Matches, matches_of
 from detect_eval.api.sections import SCORED, SECTIONS, why_unscored
 from detect_eval.arrays import Bools
 from detect_eval.data.options import checked_share
-from detect_eval.data.paths import AMBIGUOUS, pair_paths
+from detect_eval.data.paths import pair_paths
 from detect_eval.data.plan import Paired, Plan
+from detect_eval.data.refs import AMBIGUOUS
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, LeftOutError, examples, quote, suggestion
-from detect_eval.kernels.runtime import jit_mode
+from detect_eval.kernels.runtime import Runtime
 from detect_eval.matching.coco import area_warnings, cap_warnings, match_coco
 from detect_eval.matching.luck import roc_samples, same_place_warnings
 from detect_eval.matching.matcher import Matcher
@@ -52,10 +53,10 @@ class Result:
         paired: Paired,
         sections: tuple[str, ...] | None,
         image_folder: Path | None,
-        jit: str,
+        runtime: Runtime,
     ) -> None:
         self._given_truth = given_truth
-        self._plan, self._paired, self._image_folder, self._jit = plan, paired, image_folder, jit
+        self._plan, self._paired, self._image_folder, self._runtime = plan, paired, image_folder, runtime
         self._matcher = Matcher(paired)
         self._unscored = why_unscored(paired.predictions)
         for section in (*(sections or ()), *(["confidence"] if plan.settings.goal.is_chosen else ())):
@@ -127,13 +128,13 @@ class Result:
     @cached_property
     def sweep(self) -> Sweep:
         """Precision, recall and F1 at every threshold, and the areas under them."""
-        with jit_mode(self._jit):
+        with self._runtime.in_use():
             return sweep_thresholds(self._matcher.nested, strict=self._plan.settings.strict)
 
     @cached_property
     def roc(self) -> IouRoc:
         """The IoU ROC: the detector against luck, or with ``roc_label`` the IoU against that attribute."""
-        with jit_mode(self._jit):
+        with self._runtime.in_use():
             return iou_roc(roc_samples(self._matcher))
 
     @cached_property
@@ -152,7 +153,7 @@ class Result:
             _, verdicts = self._judge(settings.iou, among)
             return replace(verdicts, false_alarm=verdicts.false_alarm & among)
 
-        with jit_mode(self._jit):
+        with self._runtime.in_use():
             by_score = self._matcher.under("score", settings.iou, strict=settings.strict)
             return confidence(by_score, recount, self._plan.classes.names, len(self._paired.truth.images), settings)
 
@@ -161,7 +162,7 @@ class Result:
         """The twelve figures of the COCO protocol, and AP by class. Needs scores."""
         self._check_scores("coco")
         cap, classes = self._plan.settings.max_dets, self._plan.classes
-        with jit_mode(self._jit):
+        with self._runtime.in_use():
             return coco_figures(match_coco(self._matcher, cap), cap, classes.names, classes.defined)
 
     @cached_property
@@ -169,7 +170,7 @@ class Result:
         """The mean AP of the Pascal VOC protocol at the IoU threshold, and AP by class. Needs scores."""
         self._check_scores("voc")
         settings, classes = self._plan.settings, self._plan.classes
-        with jit_mode(self._jit):
+        with self._runtime.in_use():
             outcomes = match_voc(self._matcher, settings.iou, strict=settings.strict)
             return voc_figures(outcomes, classes.names, classes.defined)
 
@@ -244,7 +245,7 @@ class Result:
 
     def _judge(self, tau: float, among: Bools | None = None) -> tuple[Outcomes, Verdicts]:
         settings = self._plan.settings
-        with jit_mode(self._jit):
+        with self._runtime.in_use():
             outcomes = self._matcher.under(settings.match, tau, strict=settings.strict, among=among)
         return outcomes, outcomes.at(tau, strict=settings.strict)
 
@@ -262,7 +263,7 @@ class Result:
 
     @cached_property
     def _warnings(self) -> list[str]:
-        with jit_mode(self._jit):
+        with self._runtime.in_use():
             sizes = self._photos.sizes if self._photos else self._paired.truth.images.sizes
             warnings = [*misreadings(self._plan, self._paired), *mix_ups(self._matcher, sizes)]
             warnings += [*self._plan.warnings, *self._matcher.shape_warnings()]

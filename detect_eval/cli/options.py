@@ -94,5 +94,6 @@ def evaluation_options(command: Command) -> Command:
         click.option("--pred-classes", metavar="FILE", help="The same for the predictions."),
         click.option("--label-key", metavar="ATTRIBUTE", help="The attribute that holds the class."),
         choice("--jit", JIT_MODES, "Compile the kernels: for large jobs, always, or never.", "auto"),
+        click.option("--threads", type=int, metavar="N", help="How many threads work.  [default: one a usable core]"),
     ]
     return _all(options)(command)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from detect_eval.data.paths import AMBIGUOUS, places_of
+from detect_eval.data.refs import AMBIGUOUS, Ref, Refs, places_of
 from detect_eval.data.settings import Settings
-from detect_eval.data.table import NO_CLASS, Ref, Table, id_ranks
+from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.data.values import folded, letters_of
 from detect_eval.errors import InputError, counted, examples, quote
 
@@ -52,11 +52,11 @@ def pair_classes(truth: Table, predictions: Table, settings: Settings) -> ClassP
     predicted_names = {ref: class_map.get(name, name) for ref, name in predicted_names.items()}
 
     defined = set(truth_names.values())
-    in_use = {predicted_names[ref] for ref in _used(predictions)}
+    in_use = {predicted_names[ref] for ref in predictions.used_classes}
     respelled = _respellings(in_use, defined)
     predicted_names = {ref: respelled.get(name, name) for ref, name in predicted_names.items()}
     warnings += _name_warnings(respelled, in_use - defined - respelled.keys(), defined)
-    warnings += _near_twin_warnings({truth_names[ref] for ref in _used(truth)})
+    warnings += _near_twin_warnings({truth_names[ref] for ref in truth.used_classes})
     unlabelled = _unlabelled_warnings(truth, predictions)
 
     names = sorted({*defined, *predicted_names.values(), *([UNLABELLED] if unlabelled else [])})
@@ -72,22 +72,18 @@ def pair_classes(truth: Table, predictions: Table, settings: Settings) -> ClassP
 
 
 def _in_id_order(labels: dict[Ref, int], unlabelled: int | None) -> tuple[int, ...]:
-    ordered = [label for _, label in sorted(zip(id_ranks(list(labels)).tolist(), labels.values(), strict=True))]
+    ranks = Refs.of(labels).id_ranks().tolist()
+    ordered = [label for _, label in sorted(zip(ranks, labels.values(), strict=True))]
     return tuple(dict.fromkeys(ordered if unlabelled is None else [*ordered, unlabelled]))
-
-
-def _used(table: Table) -> list[Ref]:
-    uses = np.bincount(table.label + 1, minlength=len(table.classes) + 1)[1:]
-    return [ref for ref, count in zip(table.classes, uses, strict=True) if count]
 
 
 def _why_ignored(truth: Table, predictions: Table, settings: Settings) -> str | None:
     if settings.class_agnostic:
         return "--class-agnostic"
     # A side without records says nothing about classes, and must not hide those of the other.
-    if not _used(truth) and (len(truth) or not (truth.classes or _used(predictions))):
+    if not truth.used_classes and (len(truth) or not (truth.classes or predictions.used_classes)):
         return "the truth has no classes"
-    if len(predictions) and not _used(predictions):
+    if len(predictions) and not predictions.used_classes:
         return "the predictions have no classes"
     return None
 
@@ -120,7 +116,7 @@ def _named(table: Table, names: Mapping[str, str] | None, flag: str) -> dict[Ref
     named = {ref: ref for ref in table.classes}
     if names is None:
         return named
-    used = set(_used(table))
+    used = set(table.used_classes)
     for ref in table.classes:
         key = ref.text if ref.id is None else str(ref.id)
         if key in names:

@@ -1,35 +1,50 @@
 """Decides which image of the truth each image of the predictions is."""
 
-from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
-from detect_eval.data.paths import AMBIGUOUS, STANDARD_INPUT, UNKNOWN, pair_paths, places_of, stem, stem_of_file
-from detect_eval.data.table import Images, Ref, Table
+from detect_eval.data.paths import STANDARD_INPUT, pair_paths, stem, stem_of_file
+from detect_eval.data.refs import AMBIGUOUS, UNKNOWN, Ref, Refs, places_of
+from detect_eval.data.table import Images, Table
 from detect_eval.errors import InputError, counted, examples, quote
 
 SKIPPED = -1
 
 
 @dataclass(frozen=True)
+class _Places:
+    """Where each image of one side is among the paired images."""
+
+    refs: Refs
+    places: Ints
+
+    def of_records(self, table: Table) -> Ints:
+        refs = table.images.refs
+        places = self.places if refs is self.refs else np.array([self._by_ref[ref] for ref in refs], np.int64)
+        return places[table.image]
+
+    @cached_property
+    def _by_ref(self) -> dict[Ref, int]:
+        return dict(zip(self.refs, self.places.tolist(), strict=True))
+
+
+@dataclass(frozen=True)
 class ImagePairing:
     images: Images  # sorted by name
-    of_truth: Mapping[Ref, int]
-    of_predictions: Mapping[Ref, int]  # or SKIPPED
+    of_truth: _Places
+    of_predictions: _Places  # or SKIPPED
     warnings: tuple[str, ...]
 
     def truth_places(self, truth: Table) -> Ints:
         """Each record's image."""
-        return _places(truth, self.of_truth)
+        return self.of_truth.of_records(truth)
 
     def prediction_places(self, predictions: Table) -> Ints:
-        return _places(predictions, self.of_predictions)
-
-
-def _places(table: Table, places: Mapping[Ref, int]) -> Ints:
-    return np.array([places[ref] for ref in table.images.refs], np.int64)[table.image]
+        return self.of_predictions.of_records(predictions)
 
 
 def pair_images(truth: Table, predictions: Table, unknown_images: str | None) -> ImagePairing:
@@ -37,28 +52,32 @@ def pair_images(truth: Table, predictions: Table, unknown_images: str | None) ->
         raise InputError(f"{truth.source} has no images, so there is nothing to evaluate. Give the truth first.")
     refs = predictions.images.refs
     places, warnings = _as_one_image(truth, predictions) or _find(refs, truth.images.refs)
-    _check_found(truth, predictions, places)
-    found = np.array(places, np.int64)
+    found = np.asarray(places, np.int64)
+    _check_found(truth, predictions, found)
 
     policy = unknown_images or ("error" if truth.lists_images else "background")
     unknown = found == UNKNOWN
-    warnings += _judge_unknown(truth, predictions, policy, unknown[predictions.image], unknown)
+    warnings += _judge_unknown(truth, predictions, policy, unknown)
     added = np.flatnonzero(unknown) if policy == "background" else np.empty(0, np.int64)
     found[added] = len(truth.images) + np.arange(len(added))
 
-    listed = truth.images.adding([refs[row] for row in added.tolist()])
+    listed = truth.images.adding(refs.take(added))
     paired = found >= 0
-    warnings += _share_sizes(listed.refs, listed.sizes, found[paired].tolist(), predictions.images.sizes[paired])
+    sized = paired & ~np.isnan(predictions.images.sizes[:, 0])
+    warnings += _share_sizes(listed.refs, listed.sizes, found[sized], predictions.images.sizes[sized])
 
-    keys = [(ref.text, str(ref.id)) for ref in listed.refs]
-    order = np.array(sorted(range(len(listed)), key=keys.__getitem__), np.int64)
-    rank = np.argsort(order)
-    return ImagePairing(
-        listed.take(order),
-        dict(zip(truth.images.refs, rank.tolist(), strict=False)),
-        dict(zip(refs, np.where(paired, rank[found], SKIPPED).tolist(), strict=True)),
-        tuple(warnings),
-    )
+    order, rank = _by_name(listed.refs), np.empty(len(listed), np.int64)
+    rank[order] = np.arange(len(listed))
+    sides = _Places(truth.images.refs, rank[: len(truth.images)]), _Places(refs, np.where(paired, rank[found], SKIPPED))
+    return ImagePairing(listed.take(order), *sides, tuple(warnings))
+
+
+def _by_name(refs: Refs) -> Ints:
+    """And then by id, as text."""
+    keys: list[Any] = refs.texts.tolist()
+    if len(set(keys)) < len(keys):
+        keys = list(zip(keys, map(str, refs.ids), strict=True))
+    return np.fromiter(sorted(range(len(keys)), key=keys.__getitem__), np.int64, len(keys))
 
 
 def _as_one_image(truth: Table, predictions: Table) -> tuple[list[int], list[str]] | None:
@@ -78,24 +97,25 @@ def _as_one_image(truth: Table, predictions: Table) -> tuple[list[int], list[str
     return [0], [f"{truth.source} and {predictions.source} name no image, and were taken to be of the same one."]
 
 
-def _find(wanted: Sequence[Ref], known: Sequence[Ref]) -> tuple[list[int], list[str]]:
+def _find(wanted: Refs, known: Refs) -> tuple[Ints, list[str]]:
     """Each wanted image's place among the known, and any warnings."""
-    truth_has_names = any(ref.name is not None for ref in known)
-    by_name = [ref for ref in wanted if truth_has_names and ref.name is not None]
-    by_id = [ref for ref in wanted if not truth_has_names or ref.name is None]
-    places, warnings = _find_by_id(by_id, known) if by_id else ([], [])
-    found = dict(zip(by_id, places, strict=True))
-    if by_name:
-        places, remarks = _find_by_name([ref.text for ref in by_name], known)
-        found.update(zip(by_name, places, strict=True))
+    by_name = wanted.is_named & known.is_named.any()
+    found = np.empty(len(wanted), np.int64)
+    warnings: list[str] = []
+    if not by_name.all():
+        found[~by_name], warnings = _find_by_id(wanted.where(~by_name), known)
+    if by_name.any():
+        found[by_name], remarks = _find_by_name(wanted.names[by_name].tolist(), known)
         warnings += remarks
-    return [found[ref] for ref in wanted], warnings
+    return found, warnings
 
 
-def _find_by_name(wanted: list[str], known: Sequence[Ref]) -> tuple[list[int], list[str]]:
+def _find_by_name(wanted: list[str], known: Refs) -> tuple[list[int], list[str]]:
     """An id that is text can be a second name, as the stem of a VOC file is when its <filename> is out of date."""
-    as_names = pair_paths(wanted, [ref.text for ref in known])
-    if not any(isinstance(ref.id, str) and ref.id != stem(ref.text) for ref in known):
+    as_names = pair_paths(wanted, known.texts.tolist())
+    if str not in set(map(type, known.ids)) or not any(
+        isinstance(ref.id, str) and ref.id != stem(ref.text) for ref in known
+    ):
         return as_names, []
     as_ids = pair_paths(wanted, [ref.id if isinstance(ref.id, str) else ref.text for ref in known])
     best = max(as_names, as_ids, key=lambda found: sum(place >= 0 for place in found))
@@ -109,29 +129,21 @@ def _find_by_name(wanted: list[str], known: Sequence[Ref]) -> tuple[list[int], l
     return best, [warning] if moved else []
 
 
-def _id_text(ref: Ref) -> str | None:
-    return None if ref.id is None else str(ref.id)
-
-
 def _stem_as_number(ref: Ref) -> str:
     """Ultralytics writes the stem 000139 as the id 139."""
     text = stem(ref.text)
     return text.lstrip("0") or "0" if text.isdigit() else text
 
 
-def _find_by_id(wanted: Sequence[Ref], known: Sequence[Ref]) -> tuple[list[int], list[str]]:
+def _find_by_id(wanted: Refs, known: Refs) -> tuple[Ints | list[int], list[str]]:
     """Ids are taken for stems only if some are not ids of the truth, and more of them pair that way."""
-
-    def by(key: Callable[[Ref], str | None]) -> list[int]:
-        places = places_of(map(key, known))
-        places.pop(None, None)
-        return [places.get(key(ref), UNKNOWN) for ref in wanted]
-
-    as_ids = by(_id_text)
+    as_ids = known.places_by_id(wanted)
     if UNKNOWN not in as_ids:
         return as_ids, []
-    as_paths = pair_paths([ref.text for ref in wanted], [ref.text for ref in known])
-    best = min(as_ids, as_paths, by(_stem_as_number), key=lambda found: found.count(UNKNOWN))
+    as_paths = pair_paths(wanted.texts.tolist(), known.texts.tolist())
+    stems = places_of(map(_stem_as_number, known))
+    as_stems = [stems.get(_stem_as_number(ref), UNKNOWN) for ref in wanted]
+    best: list[int] = min(as_ids.tolist(), as_paths, as_stems, key=lambda found: found.count(UNKNOWN))
     moved = [ref.text for ref, ours, chosen in zip(wanted, as_ids, best, strict=True) if 0 <= ours != chosen]
     warning = (
         "The predictions' image ids were taken for file stems, because more of them pair that way. But some are also "
@@ -140,9 +152,9 @@ def _find_by_id(wanted: Sequence[Ref], known: Sequence[Ref]) -> tuple[list[int],
     return best, [warning] if moved else []
 
 
-def _check_found(truth: Table, predictions: Table, found: list[int]) -> None:
+def _check_found(truth: Table, predictions: Table, found: Ints) -> None:
     if AMBIGUOUS in found:
-        ref = predictions.images.refs[found.index(AMBIGUOUS)]
+        ref = predictions.images.refs[(found == AMBIGUOUS).argmax()]
         alike = [
             examples(other.text for other in side.images.refs if _alike(other, ref)) for side in (truth, predictions)
         ]
@@ -150,7 +162,7 @@ def _check_found(truth: Table, predictions: Table, found: list[int]) -> None:
             f"{predictions.source}: the image {quote(ref.text)} is ambiguous. The truth has {alike[0]} and the "
             f"predictions have {alike[1]}. Give each image the same path, of its own, in both."
         )
-    if found and max(found) < 0:
+    if len(found) and found.max() < 0:
         raise InputError(
             f"{predictions.source} shares no image with {truth.source}. The truth has {examples(truth.images.names)}; "
             f"the predictions have {examples(predictions.images.names)}. Check that both are of the same images."
@@ -158,12 +170,13 @@ def _check_found(truth: Table, predictions: Table, found: list[int]) -> None:
 
 
 def _alike(a: Ref, b: Ref) -> bool:
-    return _stem_as_number(a) == _stem_as_number(b) or (a.id is not None and _id_text(a) == _id_text(b))
+    return _stem_as_number(a) == _stem_as_number(b) or (None not in (a.id, b.id) and str(a.id) == str(b.id))
 
 
-def _judge_unknown(truth: Table, predictions: Table, policy: str, stray: Bools, unknown: Bools) -> list[str]:
+def _judge_unknown(truth: Table, predictions: Table, policy: str, unknown: Bools) -> list[str]:
     if not unknown.any():
         return []
+    stray = unknown[predictions.image]
     if stray.any() and policy == "error":
         names = predictions.image_names(stray)
         raise InputError(
@@ -179,16 +192,16 @@ def _judge_unknown(truth: Table, predictions: Table, policy: str, stray: Bools, 
     ]
 
 
-def _share_sizes(refs: Sequence[Ref], sizes: Floats, places: list[int], predicted: Floats) -> list[str]:
+def _share_sizes(refs: Refs, sizes: Floats, places: Ints, predicted: Floats) -> list[str]:
     """Fill the sizes that only the predictions give, and warn where the two sides disagree."""
     stated = sizes[places]
     sizes[places] = np.where(np.isnan(stated), predicted, stated)
     differ = np.flatnonzero((np.abs(stated - predicted) > 0).any(axis=1)).tolist()
     if not differ:
         return []
-    row = min(differ, key=lambda row: refs[places[row]].text)
+    row = min(differ, key=refs.texts[places].item)
     return [
-        f"The two sides give different sizes for {counted(len(differ), 'image')}: {quote(refs[places[row]].text)} is "
+        f"The two sides give different sizes for {counted(len(differ), 'image')}: {quote(refs.texts[places[row]])} is "
         f"{stated[row, 0]:g}x{stated[row, 1]:g} in the truth and {predicted[row, 0]:g}x{predicted[row, 1]:g} in the "
         "predictions. Coordinates are compared as written, so scale the predictions if the detector saw resized images."
     ]

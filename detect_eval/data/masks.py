@@ -55,9 +55,8 @@ class Masks:
     def present(self) -> Bools:
         return self.sizes[:, 0] > 0
 
-    @property
-    def bound_counts(self) -> Ints:
-        return self.runs.last - self.runs.first
+    def bounds_in(self, rows: Ints) -> int:
+        return int(self.runs.last[rows].sum() - self.runs.first[rows].sum())
 
     def take(self, rows: Ints) -> "Masks":
         runs = Runs(self.runs.bounds, self.runs.first[rows], self.runs.last[rows])

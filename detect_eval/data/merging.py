@@ -11,6 +11,7 @@ import numpy as np
 from detect_eval.arrays import Ints, Objects
 from detect_eval.data import ragged
 from detect_eval.data.paths import parts
+from detect_eval.data.refs import Refs
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import NO_CLASS, RECORD_COLUMNS, Images, Table
 from detect_eval.data.values import index_classes
@@ -21,7 +22,9 @@ def merge(tables: Sequence[Table], source: str) -> Table:
     table = replace(tables[0] if len(tables) == 1 else _concatenate(tables), source=source)
     if table.omits_zero_scores and not np.isnan(table.score).all():
         table = replace(table, score=np.nan_to_num(table.score))
-    origins = [part.source for part in tables for _ in part.images.refs]
+    if len(tables) == 1 and table.images.refs.have_distinct_ids:
+        return table
+    origins = [part.source for part in tables for _ in range(len(part.images))]
     firsts = _first_mentions(table, origins)
     repeats = np.flatnonzero(firsts != np.arange(len(firsts)))
     return _without_repeats(table, origins, firsts, repeats) if len(repeats) else table
@@ -48,7 +51,7 @@ def _concatenate(tables: Sequence[Table]) -> Table:
     return replace(
         first,
         images=Images(
-            tuple(ref for table in tables for ref in table.images.refs),
+            Refs.concatenate([table.images.refs for table in tables]),
             np.concatenate([table.images.sizes for table in tables]),
             _join_attributes([table.images.attributes for table in tables], image_counts),
         ),
@@ -73,7 +76,7 @@ def _join_attributes(pieces: list[Mapping[str, Objects]], lengths: list[int]) ->
 
 
 def _first_mentions(table: Table, origins: list[str]) -> Ints:
-    refs = table.images.refs
+    refs = list(table.images.refs)
     seen: dict[object, int] = {}
     firsts = []
     for place, ref in enumerate(refs):

@@ -5,6 +5,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from detect_eval.errors import InputError, quote
+from detect_eval.kernels.runtime import Runtime
 
 
 def as_list(given: object) -> list[Any]:
@@ -33,3 +34,7 @@ def checked_count(option: str, value: int, lowest: int = 1) -> int:
     if not isinstance(value, Integral) or isinstance(value, bool) or not lowest <= value <= 10**18:
         raise InputError(f"{option} is {quote(value)}. Give a whole number of {lowest} or more.")
     return int(value)
+
+
+def checked_runtime(jit: str, threads: int | None) -> Runtime:
+    return Runtime(jit, None if threads is None else checked_count("--threads", threads))

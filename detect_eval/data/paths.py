@@ -1,17 +1,15 @@
 """Decides which names in one list of images mean which in another."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Sequence
 from itertools import product, takewhile
 from pathlib import PurePath
-from typing import TypeVar
 
+from detect_eval.data.refs import AMBIGUOUS, UNKNOWN, places_of
 from detect_eval.data.values import as_name
 
-Key = TypeVar("Key", bound=Hashable)
 Parts = tuple[str, ...]
 
-UNKNOWN, AMBIGUOUS = -1, -2
 STANDARD_INPUT = "standard input"
 
 IMAGE_SUFFIXES = frozenset(
@@ -68,14 +66,6 @@ def shortest_endings(paths: Sequence[Parts]) -> list[Parts]:
     uses = Counter(path[start:] for path in set(paths) for start in range(len(path)))
     endings = ((path[start:] for start in reversed(range(len(path)))) for path in paths)
     return [next((end for end in ends if uses[end] == 1), path) for ends, path in zip(endings, paths, strict=True)]
-
-
-def places_of(keys: Iterable[Key]) -> dict[Key, int]:
-    """Each key's place in the list, or AMBIGUOUS if it has several."""
-    places: dict[Key, int] = {}
-    for place, key in enumerate(keys):
-        places[key] = AMBIGUOUS if key in places else place
-    return places
 
 
 def pair_paths(wanted: Sequence[str], known: Sequence[str]) -> list[int]:

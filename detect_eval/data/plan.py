@@ -9,9 +9,10 @@ from detect_eval.arrays import Bools, Ints
 from detect_eval.data.class_pairing import UNLABELLED, ClassPairing, pair_classes
 from detect_eval.data.image_pairing import SKIPPED, ImagePairing, pair_images
 from detect_eval.data.labels import missing_attribute
+from detect_eval.data.refs import Ref
 from detect_eval.data.settings import Settings
 from detect_eval.data.shape_choice import Measure, ShapeChoice, choose_shapes, with_needed_sizes
-from detect_eval.data.table import NO_CLASS, Ref, Table
+from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.data.values import Converter
 from detect_eval.errors import InputError, counted, examples, quote
 

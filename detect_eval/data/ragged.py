@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from detect_eval.arrays import Ints
+from detect_eval.data.ordering import grouped
 
 
 def starts_of(lengths: ArrayLike) -> Ints:
@@ -34,7 +35,7 @@ def take(starts: Ints, rows: Ints) -> tuple[Ints, Ints]:
 
 def groups(owner: Ints, count: int) -> list[Ints]:
     """The items of each list, in their order, from the list that each item belongs to."""
-    return np.split(np.argsort(owner, kind="stable"), np.cumsum(np.bincount(owner, minlength=count)))[:-1]
+    return grouped(owner, count).split()
 
 
 def replacing(count: int, rows: Ints) -> Ints:

@@ -8,7 +8,7 @@ import numpy as np
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.image_pairing import SKIPPED, ImagePairing
 from detect_eval.data.shapes import Shapes
-from detect_eval.data.table import Images, Table
+from detect_eval.data.table import Images, Table, no_numbers
 from detect_eval.errors import InputError, counted, examples, quote
 from detect_eval.kernels.runs import MOST_PIXELS
 
@@ -35,6 +35,8 @@ class ShapeChoice:
 
     def predicted_areas(self, shapes: Shapes) -> Floats:
         """The areas that sort predictions by size for COCO, or NaN where that is the area of the chosen shape."""
+        if shapes.are_boxes and self.canvases is None:
+            return no_numbers(len(shapes))
         widths, heights = shapes.box_sides()
         areas = widths * heights if self.boxes_give_areas else np.full(len(shapes), np.nan)
         return areas if shapes.masks is None else np.where(np.isnan(areas) & shapes.has_mask, shapes.masks.area, areas)
@@ -50,7 +52,11 @@ def with_needed_sizes(pairing: ImagePairing, truth: Table, predictions: Table, m
 
 
 def choose_shapes(truth: Table, predictions: Table, pairing: ImagePairing, geometry: str) -> ShapeChoice:
-    sides = [(truth, pairing.truth_places(truth)), (predictions, pairing.prediction_places(predictions))]
+    # Only units and masks depend on the images.
+    is_plain = geometry != "mask" and not any(table.normalised or table.shapes.masks for table in (truth, predictions))
+    sides: Sides = []
+    if not is_plain:
+        sides = [(truth, pairing.truth_places(truth)), (predictions, pairing.prediction_places(predictions))]
     has_box = predictions.shapes.has_box
     outlines_only = len(predictions) > 0 and not has_box.any()
     choice = ShapeChoice(

@@ -2,17 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data import ragged
 from detect_eval.data.masks import Masks
+from detect_eval.kernels.boxes import Boxes
 
 # Beyond this the products in an intersection would overflow.
 LARGEST_COORDINATE = 1e50
 # Normalised coordinates may stray a little outside the image.
 MOST_NORMALISED = 1.5
+
+
+def corners_of(boxes: Boxes) -> Floats:
+    """A copy as xyxy."""
+    corners = boxes.numbers.copy()
+    for axis in (0, 1):
+        far = corners[:, axis + 2]
+        np.add(far, corners[:, axis], out=far, where=boxes.is_xywh)
+    return corners
 
 
 @dataclass(frozen=True)
@@ -127,12 +138,17 @@ class Shapes:
         return len(self.boxes)
 
     @property
+    def are_boxes(self) -> bool:
+        """Whether no record has an outline or a mask."""
+        return self.masks is None and not len(self.outlines.is_hole)
+
+    @cached_property
     def has_box(self) -> Bools:
         return ~np.isnan(self.boxes[:, 0])
 
     @property
     def has_outline(self) -> Bools:
-        return self.outlines.ring_counts > 0
+        return self.outlines.ring_counts > 0 if len(self.outlines.is_hole) else np.zeros(len(self), bool)
 
     @property
     def has_mask(self) -> Bools:
@@ -140,14 +156,11 @@ class Shapes:
 
     def take(self, rows: Ints) -> "Shapes":
         masks = self.masks and self.masks.take(rows)
-        return Shapes(self.boxes[rows], self.is_xywh[rows], self.outlines.take(rows), masks)
+        return Shapes(self.boxes.take(rows, axis=0), self.is_xywh[rows], self.outlines.take(rows), masks)
 
     def envelopes(self) -> Floats:
         """As xyxy, each record's box, or else the box around its outline or mask."""
-        envelopes = self.boxes.copy()
-        for axis in (0, 1):
-            far = envelopes[:, axis + 2]
-            np.add(far, envelopes[:, axis], out=far, where=self.is_xywh)
+        envelopes = corners_of(Boxes(self.boxes, self.is_xywh))
         outlined = np.flatnonzero(self.has_outline & ~self.has_box)
         if len(outlined):
             outlines = self.outlines.take(outlined)
@@ -158,12 +171,22 @@ class Shapes:
             np.copyto(envelopes, self.masks.envelope, where=(self.has_mask & ~self.has_box)[:, None])
         return envelopes
 
+    def around(self) -> Boxes:
+        """The envelopes, with no copy of the boxes if that is all there is."""
+        if self.has_box.all():
+            return Boxes(np.ascontiguousarray(self.boxes), self.is_xywh)
+        return Boxes(self.envelopes(), np.zeros(len(self), bool))
+
     def box_sides(self) -> tuple[Floats, Floats]:
         """Widths and heights of the boxes."""
         x, y, third, fourth = self.boxes.T
+        if self.is_xywh.all():
+            return third, fourth
         return np.where(self.is_xywh, third, third - x), np.where(self.is_xywh, fourth, fourth - y)
 
     def preferring_boxes(self) -> "Shapes":
+        if self.are_boxes:
+            return self
         outlines = self.outlines.only(~self.has_box) if len(self.outlines.is_hole) else self.outlines
         return replace(self, outlines=outlines, masks=self.masks and self.masks.only(~self.has_box))
 
@@ -172,6 +195,8 @@ class Shapes:
         return replace(self, boxes=np.where((self.has_outline | self.has_mask)[:, None], np.nan, self.boxes))
 
     def as_boxes(self) -> "Shapes":
+        if self.are_boxes:
+            return self
         boxes = np.where(self.has_box[:, None], self.boxes, self.envelopes())
         return Shapes(boxes, self.is_xywh & self.has_box, Outlines.none(len(self)))
 

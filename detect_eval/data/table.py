@@ -1,13 +1,18 @@
 """One side of an evaluation: its images, its classes, and a column for each fact about its records."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import compress
+from operator import itemgetter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints, Objects
+from detect_eval.data.attributes import changed
+from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.shapes import Shapes
 from detect_eval.errors import quote
 
@@ -17,53 +22,41 @@ NO_CLASS = -1
 RECORD_COLUMNS = ("image", "label", "score", "ignore", "crowd", "area", "position")
 
 
-class Ref(NamedTuple):
-    """How a file refers to an image or a class: by name, by id, or both."""
-
-    name: str | None
-    id: int | str | None = None
-
-    @property
-    def text(self) -> str:
-        return str(self.id) if self.name is None else self.name
-
-
-def id_ranks(refs: Sequence[Ref]) -> Ints:
-    """The place of each id in the COCO API's order: as numbers if all are, else as text. All 0 if any is missing."""
-    ids: list[Any] = [ref.id for ref in refs]
-    if None in ids:
-        return np.zeros(len(ids), np.int64)
-    keys = ids if set(map(type, ids)) == {int} else list(map(str, ids))
-    places = {key: place for place, key in enumerate(sorted(set(keys)))}
-    return np.array([places[key] for key in keys], np.int64)
+def no_numbers(count: int) -> Floats:
+    """A column of NaN that takes no memory."""
+    return np.broadcast_to(np.nan, count)
 
 
 @dataclass(frozen=True)
 class Images:
-    refs: tuple[Ref, ...]
+    refs: Refs
     sizes: Floats  # width and height, NaN where unknown
     attributes: Mapping[str, Objects] = field(default_factory=dict)
 
     @staticmethod
-    def without_sizes(refs: tuple[Ref, ...], attributes: Mapping[str, Objects] | None = None) -> "Images":
-        return Images(refs, np.full((len(refs), 2), np.nan), attributes or {})
+    def without_sizes(refs: Iterable[Ref], attributes: Mapping[str, Objects] | None = None) -> "Images":
+        listed = Refs.of(refs)
+        return Images(listed, np.full((len(listed), 2), np.nan), attributes or {})
 
     def __len__(self) -> int:
         return len(self.refs)
 
     @property
     def names(self) -> list[str]:
-        return [ref.text for ref in self.refs]
+        return list(self.refs.texts)
 
-    def adding(self, refs: Sequence[Ref]) -> "Images":
+    def adding(self, refs: Refs) -> "Images":
         """With more images at the end, of which nothing else is known."""
         sizes = np.concatenate([self.sizes, np.full((len(refs), 2), np.nan)])
-        attributes = {key: np.append(column, [None] * len(refs)) for key, column in self.attributes.items()}
-        return Images((*self.refs, *refs), sizes, attributes)
+        attributes = changed(self.attributes, partial(_padded, len(refs))) if len(refs) else self.attributes
+        return Images(Refs.concatenate([self.refs, refs]), sizes, attributes)
 
     def take(self, rows: Ints) -> "Images":
-        attributes = {key: column[rows] for key, column in self.attributes.items()}
-        return Images(tuple(self.refs[row] for row in rows.tolist()), self.sizes[rows], attributes)
+        return Images(self.refs.take(rows), self.sizes.take(rows, axis=0), changed(self.attributes, itemgetter(rows)))
+
+
+def _padded(count: int, column: Objects) -> Objects:
+    return np.append(column, np.full(count, None))
 
 
 @dataclass(frozen=True)
@@ -116,9 +109,9 @@ class Table:
         absent: dict[str, Any] = {
             "format": "",
             "classes": (),
-            "label": np.full(count, NO_CLASS),
-            "score": np.full(count, np.nan),
-            "area": np.full(count, np.nan),
+            "label": None if "label" in given else np.full(count, NO_CLASS),
+            "score": no_numbers(count),
+            "area": no_numbers(count),
             "position": np.arange(count),
             **{flag: np.zeros(count, bool) for flag in ("ignore", "crowd")},
         }
@@ -131,18 +124,25 @@ class Table:
     def __len__(self) -> int:
         return len(self.image)
 
-    @property
+    @cached_property
     def is_region(self) -> Bools:
         """The ignored objects and crowds, which take no part in matching."""
         return self.ignore | self.crowd
 
-    @property
+    @cached_property
     def has_scores(self) -> bool:
         return len(self) > 0 and not np.isnan(self.score).any()
 
+    @cached_property
+    def used_classes(self) -> list[Ref]:
+        # NO_CLASS is -1, which marks the extra entry.
+        is_used = np.zeros(len(self.classes) + 1, bool)
+        is_used[self.label] = True
+        return list(compress(self.classes, is_used))
+
     def take(self, rows: Ints) -> "Table":
         columns = {name: getattr(self, name)[rows] for name in RECORD_COLUMNS}
-        attributes = {key: column[rows] for key, column in self.attributes.items()}
+        attributes = changed(self.attributes, itemgetter(rows))
         return replace(self, shapes=self.shapes.take(rows), attributes=attributes, **columns)
 
     def where(self, keep: Bools) -> "Table":
@@ -158,7 +158,7 @@ class Table:
         return replace(self, shapes=shapes, normalised=False, layout=replace(self.layout, was_normalised=True))
 
     def image_column(self) -> Objects:
-        return np.array(self.images.names, object)[self.image]
+        return self.images.refs.texts[self.image]
 
     def label_column(self) -> Objects:
         """Each record's class as text, or None."""
@@ -170,7 +170,7 @@ class Table:
     def class_id_ranks(self) -> Ints:
         """For each record, the place of its class in the order of the ids. All 0 without ids."""
         # NO_CLASS is -1, which picks the 0 at the end.
-        return np.append(id_ranks(self.classes), 0)[self.label]
+        return np.append(Refs.of(self.classes).id_ranks(), 0)[self.label]
 
     def locate(self, row: int) -> str:
         """Where a user can find the record."""
@@ -179,4 +179,4 @@ class Table:
 
     def image_names(self, chosen: Bools) -> list[str]:
         """The images that hold the chosen records."""
-        return [self.images.refs[image].text for image in np.unique(self.image[chosen]).tolist()]
+        return self.images.take(np.flatnonzero(np.bincount(self.image[chosen]))).names

@@ -13,8 +13,9 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data import ragged
+from detect_eval.data.refs import Ref
 from detect_eval.data.shapes import LARGEST_COORDINATE, Outlines, Shapes
-from detect_eval.data.table import NO_CLASS, Ref
+from detect_eval.data.table import NO_CLASS
 from detect_eval.errors import InputError, quote
 
 _FLAG_WORDS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
@@ -46,6 +47,13 @@ def folded(text: str) -> str:
 
 def letters_of(text: str) -> str:
     return "".join(filter(str.isalnum, folded(text)))
+
+
+def known_sizes(widths: Floats, heights: Floats) -> Floats:
+    """Tools write 0, -1 or nothing for a size that they do not know."""
+    sizes = np.stack([widths, heights], axis=1)
+    sizes[~((widths >= 1) & (heights >= 1))] = np.nan
+    return sizes
 
 
 def _is_number(value: Any) -> bool:
@@ -95,14 +103,11 @@ class Converter:
         return numbers
 
     def sizes(self, widths: Sequence[Any], heights: Sequence[Any]) -> Floats:
-        """Widths and heights. Tools write 0, -1 or nothing for a size that they do not know."""
         sides = [
             self.numbers([None if value == "" else value for value in values], field)
             for values, field in ((widths, "width"), (heights, "height"))
         ]
-        sizes = np.stack(sides, axis=1)
-        sizes[~(sizes >= 1).all(axis=1)] = np.nan
-        return sizes
+        return known_sizes(*sides)
 
     def flags(self, values: Sequence[Any], field: str) -> Bools:
         rows, given = _present(values)
@@ -155,6 +160,8 @@ class Converter:
             problem = f"{field} is {{}}. Give text or a whole number."
             self.require(values, lambda value: value is None or as_id(value) is not None, problem)
             values = list(map(as_id, values))
+        if len(set(values)) == len(values):
+            return list(values), np.arange(len(values))
         places = {value: place for place, value in enumerate(dict.fromkeys(values))}
         return list(places), np.fromiter(map(places.__getitem__, values), np.int64, len(values))
 
@@ -166,22 +173,28 @@ class Converter:
 
     def classes(self, names: Sequence[Any] | None, ids: Sequence[Any]) -> tuple[tuple[Ref, ...], Ints]:
         """The same from a column of ids, and perhaps one of their names."""
-        distinct, places = self.ids(ids, "category_id")
-        if names is None:
-            return index_classes([None if value is None else Ref(None, value) for value in distinct], places)
-        named, labels = self.labels(names, "the class")
-        # NO_CLASS is -1, which picks the None at the end.
-        texts = [*(ref.text for ref in named), None]
-        pairs, places = np.unique(np.stack([labels, places], axis=1), axis=0, return_inverse=True)
-        refs = [Ref(texts[label], distinct[place]) for label, place in pairs.tolist()]
-        return index_classes([None if ref == Ref(None) else ref for ref in refs], places.ravel())
+        return classes_of(self.ids(ids, "category_id"), None if names is None else self.labels(names, "the class"))
+
+
+def classes_of(
+    ids: tuple[list[int | str | None], Ints], names: tuple[tuple[Ref, ...], Ints] | None
+) -> tuple[tuple[Ref, ...], Ints]:
+    """From what ``Converter.ids`` gives, and perhaps ``Converter.labels``."""
+    distinct, places = ids
+    if names is None:
+        return index_classes([None if value is None else Ref(None, value) for value in distinct], places)
+    named, labels = names
+    texts = [None, *(ref.text for ref in named)]
+    pairs, places = np.unique((labels - NO_CLASS) * len(distinct) + places, return_inverse=True)
+    refs = [Ref(texts[pair // len(distinct)], distinct[pair % len(distinct)]) for pair in pairs.tolist()]
+    return index_classes([None if ref == Ref(None) else ref for ref in refs], places)
 
 
 def index_classes(refs: Sequence[Ref | None], places: Ints) -> tuple[tuple[Ref, ...], Ints]:
     """The distinct classes, and for each of the places in ``refs`` its class or NO_CLASS."""
     index = {ref: label for label, ref in enumerate(dict.fromkeys(ref for ref in refs if ref is not None))}
     labels = np.array([NO_CLASS if ref is None else index[ref] for ref in refs], np.int64)
-    return tuple(index), labels[places]
+    return tuple(index), places if len(index) == len(refs) and places.min(initial=0) >= 0 else labels[places]
 
 
 def _present(values: Sequence[Any]) -> tuple[Ints, Sequence[Any]]:

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from detect_eval.data.table import NO_CLASS, Ref, Table
+from detect_eval.data.refs import Ref
+from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.data.values import as_id, as_name
 from detect_eval.errors import InputError, counted, quote
 from detect_eval.formats.parsing.records import field_of

@@ -7,6 +7,7 @@ from pathlib import Path
 from detect_eval import progress
 from detect_eval.data.merging import merge
 from detect_eval.data.paths import split_suffix
+from detect_eval.data.refs import Refs
 from detect_eval.data.table import Table
 from detect_eval.errors import EmptyInputError, InputError, counted, examples
 from detect_eval.formats.image_lists import SPLITS, listed_names, with_listed_images
@@ -16,6 +17,7 @@ from detect_eval.formats.parsing.rows import first_rows, is_mostly_rows
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.recognition import read_with, readers_of, recognise, recognise_together
 from detect_eval.formats.registry import FORMATS, IMAGE, JSON, ROWS, SHEET, SUFFIXES, XML, Reader
+from detect_eval.formats.scanned_reading import scanned
 
 # Files that data sets bring along, and that need no warning. An image may have such a name too.
 _PROSE = re.compile(r"(?:readme|licen[cs]e)(?:\..*)?|notes|_?classes|labels|names|labelmap", re.IGNORECASE)
@@ -80,6 +82,10 @@ class _Folder:
         """Each file is let go before the next is parsed."""
         for path in progress.track(f"Reading {self._folder.name}", self._files(JSON, XML, SHEET)):
             source = Source(path, self._folder)
+            if found := scanned(source, self._reading):
+                self._readers.setdefault(found[0], source.name)
+                self._tables.append(found[1])
+                continue
             reader = recognise(source)
             if reader is None or self._reading.format not in (None, reader.format):
                 self._passed_over.append(path)
@@ -150,7 +156,7 @@ class _Folder:
 
 def _in_its_folder(table: Table, folder: Path) -> Table:
     subfolder = Source(Path(table.source), folder).subfolder
-    refs = tuple(ref._replace(name=str(subfolder / ref.text)) for ref in table.images.refs)
+    refs = Refs.of(ref._replace(name=str(subfolder / ref.text)) for ref in table.images.refs)
     return replace(table, images=replace(table.images, refs=refs))
 
 

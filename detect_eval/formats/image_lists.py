@@ -6,8 +6,9 @@ from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
-from detect_eval.data.paths import IMAGE_SUFFIXES, UNKNOWN, is_image_name, pair_paths, parts, stem
-from detect_eval.data.table import Ref, Table
+from detect_eval.data.paths import IMAGE_SUFFIXES, is_image_name, pair_paths, parts, stem
+from detect_eval.data.refs import UNKNOWN, Ref, Refs
+from detect_eval.data.table import Table
 from detect_eval.data.values import as_name
 from detect_eval.errors import counted, examples
 from detect_eval.formats.options import Reading
@@ -43,9 +44,9 @@ def with_listed_images(table: Table, folder: Path, listed: Sequence[str], readin
         return table
     refs = table.images.refs
     if table.named_after_files:
-        refs = tuple(Ref(labelled[place]) if place in labelled else ref for place, ref in enumerate(refs))
+        refs = Refs.of(Ref(labelled[place]) if place in labelled else ref for place, ref in enumerate(refs))
     bare = _unlabelled(names, places, table) if is_truth else []
-    images = replace(table.images, refs=refs).adding(list(map(Ref, bare)))
+    images = replace(table.images, refs=refs).adding(Refs.of(map(Ref, bare)))
     table = replace(table, images=images, lists_images=True)
     warning = (
         f"{table.source} has no label file for {counted(len(bare), 'image')} ({examples(bare)}), counted as "

@@ -16,6 +16,7 @@ from detect_eval.formats.parsing.source import Source, paused_gc
 from detect_eval.formats.parsing.turns import unapplied_turns
 from detect_eval.formats.recognition import kinds_of, read_with, readers_of, recognise, unrecognised
 from detect_eval.formats.registry import IMAGE, ROWS, SHEET, SUFFIXES, Reader
+from detect_eval.formats.scanned_reading import scanned
 
 _IF_NO_OTHER_TAKES_IT, _POSSIBLE, _NEEDED = 1, 2, 3
 
@@ -92,6 +93,8 @@ def check_one_pipe(paths: Sequence[object]) -> None:
 
 def _read_file(source: Source, reading: Reading) -> Table:
     progress.report(f"Reading {Path(source.name).name}")
+    if found := scanned(source, reading):
+        return merge([found[1]], source.name)
     recognised = recognise(source)
     chosen = recognised if recognised and reading.format in (None, recognised.format) else _last_resort(source, reading)
     try:

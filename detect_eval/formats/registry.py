@@ -26,6 +26,7 @@ class Reader:
     kind: str
     module_name: str
     file_an_image: bool = False  # so the image files beside the labels list the images
+    can_scan: bool = False  # it also takes a ``ScannedSource``
 
     @property
     def module(self) -> ModuleType:
@@ -34,8 +35,8 @@ class Reader:
 
 # The first to recognise a file reads it.
 READERS = [
-    Reader("native", JSON, "native"),
-    Reader("coco", JSON, "coco"),
+    Reader("native", JSON, "native", can_scan=True),
+    Reader("coco", JSON, "coco", can_scan=True),
     Reader("via", JSON, "via"),
     Reader("labelme", JSON, "labelme", file_an_image=True),
     Reader("label-studio", JSON, "label_studio"),

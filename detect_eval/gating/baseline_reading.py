@@ -11,9 +11,10 @@ import numpy as np
 from detect_eval.analysis.identity import ID_DIGITS, fingerprints
 from detect_eval.analysis.snapshot import Snapshot
 from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.data.refs import Ref
 from detect_eval.data.settings import Settings
 from detect_eval.data.shapes import Shapes
-from detect_eval.data.table import NO_CLASS, Ref
+from detect_eval.data.table import NO_CLASS
 from detect_eval.data.values import index_classes
 from detect_eval.errors import InputError, examples, quote
 from detect_eval.formats.parsing.records import Records

@@ -1,46 +1,59 @@
 """Lists the pairs of shapes whose envelopes overlap. No image's full matrix is ever built."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 import numpy as np
 
 from detect_eval.arrays import Floats, Ints
-from detect_eval.data import ragged
-from detect_eval.kernels.search import BLOCK, Index, find_candidates
+from detect_eval.data.ordering import grouped
+from detect_eval.data.shapes import corners_of
+from detect_eval.kernels.boxes import Boxes, Pairs
+from detect_eval.kernels.search import FAN, Index, Queries, Tree, find_candidates
 from detect_eval.kernels.threads import spread
 
-_QUERIES_FOR_A_THREAD = 10_000
+Kept = TypeVar("Kept")
+
+_QUERIES_FOR_A_THREAD = 5_000
 _BUFFERED_PAIRS = 1 << 16
-_WORTH_SORTING = 4 * BLOCK
+_WORTH_SORTING = 6 * FAN
+_WORK_PER_QUERY = 4
 
 
 class CandidateSearch:
     """An index of one side's envelopes, to be searched with the other's."""
 
-    def __init__(self, envelopes: Floats, image: Ints, label: Ints, image_count: int) -> None:
-        self._sizes = np.bincount(image, minlength=image_count)
-        keys = image << 32
-        crowded = np.flatnonzero(self._sizes[image] >= _WORTH_SORTING)
-        keys[crowded] |= _z_order(envelopes[crowded])
-        self._order = np.argsort(keys, kind="stable")
-        levels = _tree(envelopes[self._order])
-        level_starts = ragged.starts_of([len(level) for level in levels])[:-1]
-        self._index = Index(np.concatenate(levels), level_starts, ragged.starts_of(self._sizes), label[self._order])
+    def __init__(self, envelopes: Boxes, image: Ints, label: Ints, image_count: int) -> None:
+        order, starts = grouped(image, image_count)
+        self._sizes = np.diff(starts)
+        self._largest = int(self._sizes.max(initial=0))
+        if self._largest >= _WORTH_SORTING:
+            places = np.flatnonzero(np.repeat(self._sizes >= _WORTH_SORTING, self._sizes))
+            rows = order[places]
+            crowded = corners_of(Boxes(envelopes.numbers.take(rows, axis=0), envelopes.is_xywh[rows]))
+            order[places] = rows[np.argsort(image[rows] << 32 | _z_order(crowded))]
+        self._index = Index(envelopes, np.ascontiguousarray(label), order, starts)
 
-    def find(self, envelopes: Floats, image: Ints, label: Ints) -> tuple[Ints, Ints]:
-        """The rows of the queries, in rising order, and the rows of the indexed shapes that they meet."""
-        kernel = find_candidates.for_work(2 * len(image) + int(self._sizes[image].sum()))
-        room = _BUFFERED_PAIRS + int(self._sizes.max(initial=0))
+    def find(self, queries: Queries, rows: Ints, keep: Callable[[Pairs], Kept]) -> list[Kept]:
+        """What ``keep`` makes of each batch of pairs: the queries in the order of ``rows``, and the shapes they meet.
 
-        def run(start: int, stop: int) -> list[Ints]:
-            found = [np.empty((2, 0), np.int64)]
-            buffer = np.empty((2, room), np.int64)
-            while start < stop:
-                start, count = kernel(self._index, envelopes, image, label, start, stop, buffer[0], buffer[1])
-                found.append(buffer[:, :count].copy())
-            return found
+        A batch lies in a buffer, which the next one overwrites.
+        """
+        sample = rows[:: len(rows) // 1000 + 1]
+        tests = int(self._sizes[queries.image[sample]].sum()) * len(rows) // max(len(sample), 1)
+        kernel = find_candidates.for_work(_WORK_PER_QUERY * len(rows) + 2 * tests)
+        nodes = 2 * self._largest + 1
 
-        pieces = spread(run, len(image), least=_QUERIES_FOR_A_THREAD)
-        queries, rows = np.concatenate([found for piece in pieces for found in piece], axis=1)
-        return queries, self._order[rows]
+        def run(start: int, stop: int) -> list[Kept]:
+            tree = Tree(np.empty((4, nodes)), *np.empty((4, nodes), np.int64))
+            found, written = Pairs(*np.empty((2, _BUFFERED_PAIRS + 2 * self._largest), np.int64)), np.zeros(1, np.int64)
+            kept: list[Kept] = []
+            while start < stop or not kept:
+                start += kernel(self._index, queries, rows[start:stop], tree, found, written)
+                kept.append(keep(Pairs(found.a[: written[0]], found.b[: written[0]])))
+            return kept
+
+        return [kept for piece in spread(run, len(rows), least=_QUERIES_FOR_A_THREAD) for kept in piece]
 
 
 def _z_order(envelopes: Floats) -> Ints:
@@ -54,12 +67,3 @@ def _z_order(envelopes: Floats) -> Ints:
             bits = (bits | (bits << shift)) & mask
         keys |= bits << axis
     return keys
-
-
-def _tree(envelopes: Floats) -> list[Floats]:
-    levels = [envelopes]
-    while len(levels[-1]) >= BLOCK:
-        below = levels[-1]
-        starts = np.arange(0, len(below), BLOCK)
-        levels.append(np.hstack([np.minimum.reduceat(below[:, :2], starts), np.maximum.reduceat(below[:, 2:], starts)]))
-    return levels

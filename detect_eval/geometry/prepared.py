@@ -1,30 +1,47 @@
 """Sorts shapes into boxes, convex polygons and the rest, and measures them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from detect_eval.arrays import Bools, Ints, Objects
+from detect_eval.arrays import Bools, Floats, Ints, Objects
 from detect_eval.data import ragged
 from detect_eval.data.masks import Masks
 from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.geometry.raster import as_masks
+from detect_eval.kernels.boxes import Boxes, Measured, measure_boxes
 from detect_eval.kernels.convex import BOX, EMPTY, GENERAL, Solids, tidy_rings
 
-_WORK_PER_VERTEX = 8
+_WORK_PER_BOX, _WORK_PER_VERTEX = 1, 8
 
 
 @dataclass(frozen=True)
 class Prepared:
     shapes: Shapes
-    solids: Solids
+    envelopes: Boxes
+    area: Floats
     fingerprint: Ints  # tells apart outlines that share an envelope
     repaired: Bools
-    general_rows: Ints
-    general_geometries: Objects
-    masks: Masks | None = None  # if these are compared, the solids hold only envelopes and areas
+    masks: Masks | None = None  # if these are what is compared
+    outlined: Solids | None = None  # if there are outlines, and they are what is compared
+    general_rows: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    general_geometries: Objects = field(default_factory=lambda: np.empty(0, object))
+
+    @property
+    def measured(self) -> Measured:
+        return Measured(self.envelopes, self.area)
+
+    @property
+    def are_boxes(self) -> bool:
+        return self.masks is None and self.outlined is None
+
+    @cached_property
+    def solids(self) -> Solids:
+        """Boxes need this form only to meet outlines."""
+        return _solids(self.shapes, self.envelopes, self.area) if self.outlined is None else self.outlined
 
     def geometries(self, rows: Ints) -> Objects:
         """The rows as Shapely geometries."""
@@ -40,40 +57,46 @@ class Prepared:
 
 def prepare(shapes: Shapes) -> Prepared:
     """Each record must have a box or an outline, not both, and no mask."""
-    outlines = shapes.outlines
-    widths, heights = shapes.box_sides()
-    area = np.where(shapes.has_box, widths * heights, 0.0)
-    ring_counts, vertex_starts = outlines.ring_counts, outlines.vertex_starts
-    solids = Solids(
-        kind=np.where(ring_counts > 0, GENERAL, np.where(area > 0, BOX, EMPTY)),
-        envelope=shapes.envelopes(),
-        area=area,
-        first_vertex=vertex_starts[:-1],
-        vertex_count=np.where(ring_counts > 0, np.diff(vertex_starts), 4),
-        vertices=np.empty_like(outlines.vertices),
-    )
-    single = np.flatnonzero(ring_counts == 1)
+    count, outlines, envelopes = len(shapes), shapes.outlines, shapes.around()
+    area, repaired = np.empty(count), np.zeros(count, bool)
+    measure_boxes.for_work(_WORK_PER_BOX * count)(Boxes(shapes.boxes, shapes.is_xywh), area)
+    if shapes.are_boxes:
+        return Prepared(shapes, envelopes, area, np.zeros(count, np.int64), repaired)
+
+    area[~shapes.has_box] = 0
+    solids = _solids(shapes, envelopes, area)
+    single = np.flatnonzero(outlines.ring_counts == 1)
     if len(single):
         tidy_rings.for_work(_WORK_PER_VERTEX * len(outlines.vertices))(outlines.vertices, single, solids)
 
     general_rows = np.flatnonzero(solids.kind == GENERAL)
     geometries: Objects = np.empty(0, object)
-    repaired = np.zeros(len(shapes), bool)
     if len(general_rows):
         from detect_eval.geometry import general
 
         geometries, repaired[general_rows] = general.build(shapes.take(general_rows))
         area[general_rows] = general.areas(geometries)
         solids.kind[general_rows[area[general_rows] == 0]] = EMPTY
-    return Prepared(shapes, solids, _fingerprints(outlines), repaired, general_rows, geometries)
+    return Prepared(shapes, envelopes, area, _fingerprints(outlines), repaired, None, solids, general_rows, geometries)
 
 
 def prepare_masks(shapes: Shapes, sizes: Ints) -> Prepared:
     """The shapes as pixels, each on an image of its width and height."""
-    masks = as_masks(shapes, sizes)
-    nothing = np.empty(0, np.int64)
-    solids = Solids(nothing, masks.envelope, masks.area, nothing, nothing, np.empty((0, 2)))
-    return Prepared(shapes, solids, masks.fingerprint, np.zeros(len(shapes), bool), nothing, np.empty(0, object), masks)
+    masks, nowhere = as_masks(shapes, sizes), np.zeros(len(shapes), bool)
+    return Prepared(shapes, Boxes(masks.envelope, nowhere), masks.area, masks.fingerprint, nowhere, masks)
+
+
+def _solids(shapes: Shapes, envelopes: Boxes, area: Floats) -> Solids:
+    """Before their rings are tidied."""
+    outlined, vertex_starts = shapes.has_outline, shapes.outlines.vertex_starts
+    return Solids(
+        kind=np.where(outlined, GENERAL, np.where(area > 0, BOX, EMPTY)),
+        envelopes=envelopes,
+        area=area,
+        first_vertex=vertex_starts[:-1],
+        vertex_count=np.where(outlined, np.diff(vertex_starts), 4),
+        vertices=np.empty(shapes.outlines.vertices.shape),
+    )
 
 
 def hashed(seeds: Ints, columns: Iterable[ArrayLike]) -> NDArray[np.uint64]:
@@ -90,8 +113,6 @@ def hashed(seeds: Ints, columns: Iterable[ArrayLike]) -> NDArray[np.uint64]:
 def _fingerprints(outlines: Outlines) -> Ints:
     """A hash of each record's vertices and their order, never negative; 0 for a box."""
     starts = outlines.vertex_starts
-    if not len(outlines.vertices):
-        return np.zeros(len(starts) - 1, np.int64)
     mixed = hashed(np.arange(starts[-1]) - starts[ragged.owners(starts)], outlines.vertices.T)
     totals = np.concatenate([np.zeros(1, np.uint64), np.cumsum(mixed)])
     return (np.diff(totals[starts]) >> np.uint64(2)).astype(np.int64)

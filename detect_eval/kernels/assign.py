@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 from detect_eval.arrays import Floats, Ints
+from detect_eval.kernels.boxes import Boxes, corners
 from detect_eval.kernels.runtime import Kernel, helper
 
 
 class Edges(NamedTuple):
     """Overlapping pairs, those of each prediction together."""
 
-    starts: Ints  # where each prediction's edges begin
     prediction: Ints
     truth: Ints
     iou: Floats
@@ -19,7 +19,7 @@ class TieBreaks(NamedTuple):
     """What orders the shapes of one side, without regard to their order in the file."""
 
     score: Floats
-    envelope: Floats
+    envelopes: Boxes
     fingerprint: Ints
 
 
@@ -27,9 +27,10 @@ class TieBreaks(NamedTuple):
 def _shape_goes_first(ties: TieBreaks, i: int, j: int) -> bool:
     if ties.score[i] != ties.score[j]:
         return bool(ties.score[i] > ties.score[j])
+    ours, theirs = corners(ties.envelopes, i), corners(ties.envelopes, j)
     for side in range(4):
-        if ties.envelope[i, side] != ties.envelope[j, side]:
-            return bool(ties.envelope[i, side] < ties.envelope[j, side])
+        if ours[side] != theirs[side]:
+            return bool(ours[side] < theirs[side])
     if ties.fingerprint[i] != ties.fingerprint[j]:
         return bool(ties.fingerprint[i] < ties.fingerprint[j])
     return i < j
@@ -48,6 +49,17 @@ def _beats(edges: Edges, priority: Floats, predictions: TieBreaks, truth: TieBre
     return _shape_goes_first(truth, edges.truth[edge], edges.truth[rival])
 
 
+@helper
+def _edges_around(prediction: Ints, edge: int) -> tuple[int, int]:
+    """Where the edges of this edge's prediction begin and end."""
+    first, last = edge, edge + 1
+    while first > 0 and prediction[first - 1] == prediction[edge]:
+        first -= 1
+    while last < len(prediction) and prediction[last] == prediction[edge]:
+        last += 1
+    return first, last
+
+
 @Kernel
 def take_best_first(edges: Edges, priority: Floats, predictions: TieBreaks, truth: TieBreaks, held: Ints) -> None:
     """Write each object's edge, as if the edges were taken by falling priority and IoU while both ends are free.
@@ -55,28 +67,29 @@ def take_best_first(edges: Edges, priority: Floats, predictions: TieBreaks, trut
     No sort is needed. Each prediction claims the best object whose present claim it beats, and the loser tries again;
     that ends in the same pairs (the suitor algorithm of Manne and Halappanavar).
     """
-    for newcomer in range(len(edges.starts) - 1):
-        suitor = newcomer
+    newcomer = 0
+    while newcomer < len(edges.iou):
+        suitor = newcomer  # any one of its edges
         while suitor >= 0:
-            best = -1
-            for edge in range(edges.starts[suitor], edges.starts[suitor + 1]):
+            first, last = _edges_around(edges.prediction, suitor)
+            best, newcomer = -1, max(newcomer, last)
+            for edge in range(first, last):
                 if _beats(edges, priority, predictions, truth, edge, best) and _beats(
                     edges, priority, predictions, truth, edge, held[edges.truth[edge]]
                 ):
                     best = edge
             if best < 0:
                 break
-            displaced = held[edges.truth[best]]
-            held[edges.truth[best]] = best
-            suitor = edges.prediction[displaced] if displaced >= 0 else -1
+            suitor, held[edges.truth[best]] = held[edges.truth[best]], best
 
 
 @helper
 def _reach_free_object(edges: Edges, root: int, held: Ints, reached_by: Ints, queue: Ints) -> int:
     """Search breadth first, through the holders of taken objects. Returns how many objects were reached."""
-    prediction, served, reached = root, 0, 0
+    holder, served, reached = root, 0, 0
     while True:
-        for edge in range(edges.starts[prediction], edges.starts[prediction + 1]):
+        first, last = _edges_around(edges.prediction, holder)
+        for edge in range(first, last):
             target = edges.truth[edge]
             if reached_by[target] < 0:
                 reached_by[target], queue[reached] = edge, target
@@ -85,13 +98,13 @@ def _reach_free_object(edges: Edges, root: int, held: Ints, reached_by: Ints, qu
                     return reached
         if served == reached:
             return reached
-        prediction = edges.prediction[held[queue[served]]]
+        holder = held[queue[served]]
         served += 1
 
 
 @Kernel
 def add_most_pairs(edges: Edges, roots: Ints, held: Ints, holding: Ints, reached_by: Ints, queue: Ints) -> None:
-    """Grow a matching to the most pairs, by an augmenting path from each free prediction in ``roots``.
+    """Grow a matching to the most pairs, by an augmenting path from each of ``roots``, the edges of free predictions.
 
     ``held`` is each object's edge and ``holding`` each prediction's. ``reached_by`` starts as -1.
     """

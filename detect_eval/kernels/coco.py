@@ -2,43 +2,125 @@
 
 from typing import NamedTuple
 
-from detect_eval.arrays import Bools, Ints
-from detect_eval.kernels.runtime import Kernel
+from detect_eval.arrays import Bools, Bytes, Floats, Ints
+from detect_eval.kernels.bits import as_int
+from detect_eval.kernels.runtime import Kernel, helper
+
+THRESHOLD_COUNT = 10
+# Bit 10·a + t stands for range a at threshold t.
+EVERY_THRESHOLD = (1 << THRESHOLD_COUNT) - 1
+_FIRST_OF_EACH_RANGE = 1 | 1 << 10 | 1 << 20 | 1 << 30
+_EVERYTHING = EVERY_THRESHOLD * _FIRST_OF_EACH_RANGE
 
 
 class Choices(NamedTuple):
-    """Overlapping pairs: the predictions in the order in which they choose, each with its best object first."""
+    """The pairs that reach the lowest threshold, those of each prediction together."""
 
-    starts: Ints  # where each prediction's pairs begin
     prediction: Ints
-    label: Ints
     truth: Ints
-    reaches: Ints  # the bits whose threshold the pair reaches
+    overlap: Floats
+    ends: Ints  # for each prediction where its pairs end, or 0
+    levels: Bytes  # how many thresholds each pair reaches
+
+
+class Choosers(NamedTuple):
+    label: Ints
+    ranges: Bytes  # bit a: whether its area is in range a
+    hits: Ints  # the bits under which it takes an object that counts
+    alarms: Ints  # and those under which it takes none, and is in range
 
 
 class Targets(NamedTuple):
-    counted: Ints  # the bits under which the object is not ignored
+    ranges: Bytes  # in which it counts
     crowd: Bools
+    tie_break: Ints
     taken: Ints
     taken_for: Ints  # a region with no class is free again for the next class
 
 
 @Kernel
-def choose_in_turn(choices: Choices, targets: Targets, hits: Ints, matched: Ints) -> None:
-    """Write the bits under which each prediction takes an object that counts, and those under which it takes any."""
-    for turn in range(len(choices.starts) - 1):
-        first, last = choices.starts[turn], choices.starts[turn + 1]
-        served = 0
-        for falling_back in range(2):
-            for pair in range(first, last):
-                target = choices.truth[pair]
-                if targets.taken_for[target] != choices.label[pair]:
-                    targets.taken_for[target], targets.taken[target] = choices.label[pair], 0
-                eligible = ~targets.counted[target] if falling_back else targets.counted[target]
-                won = choices.reaches[pair] & eligible & ~targets.taken[target] & ~served
-                served |= won
-                if not targets.crowd[target]:
-                    targets.taken[target] |= won
-            if not falling_back:
-                hits[choices.prediction[first]] = served
-        matched[choices.prediction[first]] = served
+def mark_ranges(area: Floats, ends: Floats, ranges: Bytes) -> None:
+    """Set bit a where the area is from ``ends[a, 0]`` to ``ends[a, 1]``."""
+    for bit in range(len(ends)):
+        lowest, highest = ends[bit, 0], ends[bit, 1]
+        for row in range(len(area)):
+            ranges[row] |= int((lowest <= area[row]) & (area[row] <= highest)) << bit
+
+
+@Kernel
+def keep_within_cap(label: Ints, cap: int, rows: Ints, starts: Ints, turn: Ints) -> None:
+    """Write how many of its image and class come before each row, and drop those with ``cap`` or more.
+
+    The rows are by image, then class, then best first. They and the images' ``starts`` move up in place.
+    """
+    kept = first = 0
+    for image in range(len(starts) - 1):
+        previous, before = -1, 0
+        for place in range(first, starts[image + 1]):
+            row = rows[place]
+            before = before + 1 if label[row] == previous else 0
+            turn[row], previous, rows[kept] = before, label[row], row
+            kept += int(before < cap)
+        first, starts[image + 1] = starts[image + 1], kept
+
+
+@Kernel
+def index_choices(thresholds: Floats, choices: Choices) -> None:
+    for pair in range(len(choices.overlap)):
+        levels = 0
+        for level in range(THRESHOLD_COUNT):
+            levels += int(choices.overlap[pair] >= thresholds[level])
+        choices.levels[pair], choices.ends[choices.prediction[pair]] = levels, pair + 1
+
+
+@helper
+def _as_bits(ranges: int) -> int:
+    return ((ranges & 1) | (ranges & 2) << 9 | (ranges & 4) << 18 | (ranges & 8) << 27) * EVERY_THRESHOLD
+
+
+@helper
+def _is_better(choices: Choices, targets: Targets, pair: int, rival: int) -> bool:
+    """Of equal IoUs the last object wins."""
+    ours, theirs = choices.truth[pair], choices.truth[rival]
+    if choices.overlap[pair] != choices.overlap[rival]:
+        return bool(choices.overlap[pair] > choices.overlap[rival])
+    if targets.tie_break[ours] != targets.tie_break[theirs]:
+        return bool(targets.tie_break[ours] > targets.tie_break[theirs])
+    return bool(ours > theirs)
+
+
+@helper
+def _take(choices: Choices, targets: Targets, first: int, last: int, wanted: int, of_the_ignored: bool) -> int:
+    """Under each of the wanted bits, take the best object that is free. Returns the bits that got one."""
+    served, contenders = 0, 2
+    while contenders > 1:
+        best, prize, contenders = -1, 0, 0
+        for pair in range(first, last):
+            target = choices.truth[pair]
+            counted = _as_bits(as_int(targets.ranges[target]))
+            reached = ((1 << as_int(choices.levels[pair])) - 1) * _FIRST_OF_EACH_RANGE
+            won = reached & (~counted if of_the_ignored else counted) & ~targets.taken[target] & wanted & ~served
+            contenders += int(won != 0)
+            if won and (best < 0 or _is_better(choices, targets, pair, best)):
+                best, prize = pair, won
+        served |= prize
+        if prize and not targets.crowd[choices.truth[best]]:
+            targets.taken[choices.truth[best]] |= prize
+    return served
+
+
+@Kernel
+def choose_in_turn(rows: Ints, choices: Choices, targets: Targets, choosers: Choosers) -> None:
+    """Write the outcomes of these predictions, which are of whole images, by class and best first."""
+    for row in rows:
+        first = last = choices.ends[row]
+        while first > 0 and choices.prediction[first - 1] == row:
+            first -= 1
+            target = choices.truth[first]
+            if targets.taken_for[target] != choosers.label[row]:
+                targets.taken_for[target], targets.taken[target] = choosers.label[row], 0
+        hits = sheltered = 0
+        if first < last:
+            hits = _take(choices, targets, first, last, _EVERYTHING, False)
+            sheltered = _take(choices, targets, first, last, ~hits, True)
+        choosers.hits[row], choosers.alarms[row] = hits, _as_bits(as_int(choosers.ranges[row])) & ~(hits | sheltered)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from detect_eval.arrays import Floats, Ints
+from detect_eval.kernels.boxes import Boxes, Pairs, box_intersection, corners
 from detect_eval.kernels.runtime import Kernel, helper
 
 # The kinds of shape.
@@ -23,7 +24,7 @@ class Solids(NamedTuple):
     """Shapes ready to intersect. A convex one has its vertices turning left, from the least of them."""
 
     kind: Ints
-    envelope: Floats
+    envelopes: Boxes
     area: Floats
     first_vertex: Ints
     vertex_count: Ints
@@ -107,8 +108,8 @@ def tidy_rings(given: Floats, rows: Ints, solids: Solids) -> None:
                 for axis in range(2):
                     ring[i, axis], ring[count - i, axis] = ring[count - i, axis], ring[i, axis]
         if kind == BOX:
-            envelope = solids.envelope[row]
-            solids.area[row] = (envelope[2] - envelope[0]) * (envelope[3] - envelope[1])
+            left, top, right, bottom = corners(solids.envelopes, row)
+            solids.area[row] = (right - left) * (bottom - top)
         elif kind == CONVEX:
             solids.area[row] = max(_area(ring, count), 0.0)
         solids.kind[row] = EMPTY if kind != GENERAL and solids.area[row] == 0 else kind
@@ -122,10 +123,11 @@ def _copy_ring(solids: Solids, row: int, out: Floats) -> None:
         for i in range(len(out)):
             out[i, 0], out[i, 1] = solids.vertices[first + i, 0], solids.vertices[first + i, 1]
     else:
-        out[0, 0] = out[3, 0] = solids.envelope[row, 0]
-        out[0, 1] = out[1, 1] = solids.envelope[row, 1]
-        out[1, 0] = out[2, 0] = solids.envelope[row, 2]
-        out[2, 1] = out[3, 1] = solids.envelope[row, 3]
+        left, top, right, bottom = corners(solids.envelopes, row)
+        out[0, 0] = out[3, 0] = left
+        out[0, 1] = out[1, 1] = top
+        out[1, 0] = out[2, 0] = right
+        out[2, 1] = out[3, 1] = bottom
 
 
 @helper
@@ -205,24 +207,14 @@ def _convex_intersection(a: Floats, b: Floats, larger_area: float, scratch: Floa
     return area
 
 
-@helper
-def _box_intersection(a: Floats, i: int, b: Floats, j: int, larger_area: float) -> float:
-    # (x + w) - x need not be w, which would leave a box a hair short of its own copy.
-    if a[i, 0] == b[j, 0] and a[i, 1] == b[j, 1] and a[i, 2] == b[j, 2] and a[i, 3] == b[j, 3]:
-        return larger_area
-    width: float = min(a[i, 2], b[j, 2]) - max(a[i, 0], b[j, 0])
-    height: float = min(a[i, 3], b[j, 3]) - max(a[i, 1], b[j, 1])
-    return width * height if width > 0 and height > 0 else 0.0
-
-
 @Kernel
-def intersect_pairs(a: Solids, rows_a: Ints, b: Solids, rows_b: Ints, scratch: Floats, out: Floats) -> None:
+def intersect_pairs(a: Solids, b: Solids, pairs: Pairs, scratch: Floats, out: Floats) -> None:
     """Write the area that each pair shares, or ``DEFERRED``."""
     for pair in range(len(out)):
-        i, j = rows_a[pair], rows_b[pair]
+        i, j = pairs.a[pair], pairs.b[pair]
         larger_area = max(a.area[i], b.area[j])
         if a.kind[i] == BOX and b.kind[j] == BOX:
-            out[pair] = _box_intersection(a.envelope, i, b.envelope, j, larger_area)
+            out[pair] = box_intersection(corners(a.envelopes, i), corners(b.envelopes, j), larger_area)
         elif a.kind[i] == EMPTY or b.kind[j] == EMPTY:
             out[pair] = 0.0
         elif GENERAL in (a.kind[i], b.kind[j]) or a.vertex_count[i] * b.vertex_count[j] > MOST_CLIPPING_STEPS:

@@ -3,45 +3,82 @@
 from typing import NamedTuple
 
 from detect_eval.arrays import Floats, Ints
+from detect_eval.kernels.bits import lowest_bit
 from detect_eval.kernels.runtime import Kernel, helper
 
 
 class Ranked(NamedTuple):
-    """The predictions of each class, best first. Bit t of a record is its outcome at threshold t."""
+    """The predictions of each class, best first. A bit of a record is its outcome at one threshold."""
 
     starts: Ints
     hits: Ints
     alarms: Ints
+    turn: Ints  # how many of its image and class come before it
+
+
+class Selection(NamedTuple):
+    first_bit: int
+    levels: int  # the number of bits
+    cap: int  # on the turn
+    padding: float  # added to the number of predictions
+
+
+class Points(NamedTuple):
+    """The places on each class's curve."""
+
+    starts: Ints
+    needed: Ints  # the fewest hits for each, rising from 1
+
+
+class Traced(NamedTuple):
+    """A row for each threshold. They start as 0."""
+
+    precision: Floats  # for each point, the highest with the hits that it needs or more
+    found: Ints  # for each class
 
 
 @helper
-def _make_falling(precision: Floats, level: int, first: int, count: int) -> None:
-    for slot in range(first + count - 2, first - 1, -1):
-        precision[level, slot] = max(precision[level, slot], precision[level, slot + 1])
+def _place_hits(points: Points, label: int, point_of: Ints) -> None:
+    """For each number of hits, the last point that it reaches."""
+    last = points.starts[label + 1] - 1
+    for point in range(points.starts[label], last + 1):
+        for hits in range(points.needed[point], points.needed[min(point + 1, last)] + int(point == last)):
+            point_of[hits] = point
+
+
+@helper
+def _make_falling(precision: Floats, first: int, last: int) -> None:
+    for point in range(last - 2, first - 1, -1):
+        precision[point] = max(precision[point], precision[point + 1])
 
 
 @Kernel
-def trace_precision(ranked: Ranked, slots: Ints, padding: float, precision: Floats, tp: Ints, fp: Ints) -> None:
-    """Write, from each class's slot on, the highest precision with one hit or more, two or more, and so on.
-
-    ``tp`` and ``fp`` have a row for each threshold and a column for each class, and start as 0.
-    """
-    levels = len(tp)
-    everywhere = (1 << levels) - 1
-    for label in range(len(slots)):
-        # Most records are false alarms at every threshold, and are counted once for all.
-        common = 0
+def trace_precision(
+    ranked: Ranked, selection: Selection, points: Points, labels: Ints, point_of: Ints, tally: Ints, out: Traced
+) -> None:
+    """Trace these classes. ``point_of`` is longer than any has objects, and ``tally`` has two rows of levels."""
+    every = (1 << selection.levels) - 1
+    found, passed_over = tally[0], tally[1]
+    for label in labels:
+        _place_hits(points, label, point_of)
+        for level in range(selection.levels):
+            found[level] = passed_over[level] = 0
+        # Most records count at every threshold or at none, so only the exceptions are tallied by threshold.
+        seen = 0
         for row in range(ranked.starts[label], ranked.starts[label + 1]):
-            hit, alarm = int(ranked.hits[row]), int(ranked.alarms[row])
-            if alarm == everywhere:
-                common += 1
-            elif hit or alarm:
-                for level in range(levels):
-                    if hit >> level & 1:
-                        found = tp[level, label] = tp[level, label] + 1
-                        made = fp[level, label] + common + found
-                        precision[level, slots[label] + found - 1] = found / (made + padding)
-                    elif alarm >> level & 1:
-                        fp[level, label] += 1
-        for level in range(levels):
-            _make_falling(precision, level, slots[label], tp[level, label])
+            chosen = every if ranked.turn[row] < selection.cap else 0
+            hits = ranked.hits[row] >> selection.first_bit & chosen
+            counted = hits | ranked.alarms[row] >> selection.first_bit & chosen
+            seen += int(counted != 0)
+            ignored = every & ~counted if counted else 0
+            while ignored:
+                passed_over[lowest_bit(ignored)] += 1
+                ignored &= ignored - 1
+            while hits:
+                level, hits = lowest_bit(hits), hits & (hits - 1)
+                count = found[level] = found[level] + 1
+                point, precision = point_of[count], count / (seen - passed_over[level] + selection.padding)
+                out.precision[level, point] = max(out.precision[level, point], precision)
+        for level in range(selection.levels):
+            out.found[level, label] = found[level]
+            _make_falling(out.precision[level], points.starts[label], points.starts[label + 1])

@@ -3,9 +3,12 @@
 from typing import NamedTuple
 
 from detect_eval.arrays import Bytes, Floats, Ints, Pixels
-from detect_eval.kernels.runtime import Kernel
+from detect_eval.kernels.bits import as_int
+from detect_eval.kernels.runtime import Kernel, helper
 
 MOST_PIXELS = 2**31 - 1
+
+NOT_PACKED = -1
 
 FIRST_CHARACTER = 48
 MORE, _SIGN, _DIGITS = 32, 16, 31
@@ -20,23 +23,51 @@ class Runs(NamedTuple):
     last: Ints  # and end; one that is left over at the end opens nothing
 
 
+class Strings(NamedTuple):
+    """Runs as COCO packs them: five bits a character, and from the fourth run on, less the last but one."""
+
+    characters: Bytes
+    starts: Ints
+
+
 @Kernel
-def unpack_strings(text: Bytes, text_starts: Ints, first: Ints, lengths: Pixels) -> None:
-    """Write the lengths of the runs in each of COCO's strings, with -1 for one that cannot be a length."""
-    for mask in range(len(first)):
-        run = value = bits = 0
-        for place in range(text_starts[mask], text_starts[mask + 1]):
-            group = int(text[place]) - FIRST_CHARACTER
-            value |= (group & _DIGITS) << min(bits, _MOST_BITS)
-            bits += 5
-            if group & MORE:
-                continue
-            if group & _SIGN:
-                value -= 1 << min(bits, _MOST_BITS)
-            if run > 2:
-                value += int(lengths[first[mask] + run - 2])
-            lengths[first[mask] + run] = value if bits <= _MOST_BITS and 0 <= value <= MOST_PIXELS else -1
-            run, value, bits = run + 1, 0, 0
+def count_runs(text: Strings, start: int, stop: int, counts: Ints) -> None:
+    """Write how many runs each of these strings holds, or ``NOT_PACKED``."""
+    for mask in range(start, stop):
+        string, unfinished, every_bit = text.characters[text.starts[mask] : text.starts[mask + 1]], 0, 0
+        for place in range(len(string)):
+            group = as_int(string[place]) - FIRST_CHARACTER
+            unfinished, every_bit = unfinished + (group >> 5 & 1), every_bit | group
+        is_cut = len(string) > 0 and as_int(string[-1]) - FIRST_CHARACTER & MORE
+        counts[mask] = NOT_PACKED if is_cut or not 0 <= every_bit < 2 * MORE else len(string) - unfinished
+
+
+@helper
+def _unpack(string: Bytes, bounds: Pixels) -> int:
+    run = value = bits = total = previous = before_that = 0
+    for character in string:
+        group = as_int(character) - FIRST_CHARACTER
+        value, bits = value | (group & _DIGITS) << bits, bits + 5
+        if group & MORE:
+            if bits == _MOST_BITS:
+                return -1
+            continue
+        length = value - ((group & _SIGN) << bits - 4) + (before_that if run > 2 else 0)
+        if not 0 <= length <= MOST_PIXELS:
+            return -1
+        total += length
+        bounds[run] = min(total, MOST_PIXELS)
+        run, value, bits, previous, before_that = run + 1, 0, 0, length, previous
+    return total
+
+
+@Kernel
+def unpack_strings(text: Strings, start: int, stop: int, runs: Runs, totals: Ints) -> None:
+    """Write the bounds in each string that is not empty, and its total length, or -1 if a run cannot be a length."""
+    for mask in range(start, stop):
+        string = text.characters[text.starts[mask] : text.starts[mask + 1]]
+        if len(string):
+            totals[mask] = _unpack(string, runs.bounds[runs.first[mask] : runs.last[mask]])
 
 
 @Kernel

@@ -1,26 +1,67 @@
-"""Spreads work that releases the GIL over the cores."""
+"""Spreads work that releases the GIL over the cores. A pool lives for one call, so the process stays safe to fork."""
 
-import os
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from contextvars import copy_context
+from dataclasses import replace
+from itertools import pairwise
 from typing import TypeVar
 
+import numpy as np
+
+from detect_eval.arrays import Ints
+from detect_eval.kernels.runtime import current_runtime, thread_count
+
+Item = TypeVar("Item")
 Returned = TypeVar("Returned")
 
 _PIECES_PER_THREAD = 4
 
 
+def in_order(
+    run: Callable[[Item], Returned], items: Sequence[Item], *, most_threads: int | None = None
+) -> Generator[Returned, None, None]:
+    """The result for each item. The threads keep only a little ahead of the caller, and start none of their own."""
+    threads = min(thread_count(), len(items), len(items) if most_threads is None else most_threads)
+    if threads < 2:
+        yield from map(run, items)
+        return
+
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    def alone(item: Item) -> Returned:
+        with replace(current_runtime(), threads=1).in_use():
+            return run(item)
+
+    pool = ThreadPoolExecutor(threads)
+    started: deque[Future[Returned]] = deque()
+    try:
+        for item in items:
+            started.append(pool.submit(copy_context().run, alone, item))
+            if len(started) > 2 * threads:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
 def spread(run: Callable[[int, int], Returned], count: int, *, least: int) -> list[Returned]:
-    """Call ``run(start, stop)`` on consecutive pieces of ``range(count)``, none shorter than ``least``.
+    """Call ``run(start, stop)`` on consecutive pieces of ``range(count)``, none shorter than ``least``."""
+    return _between(run, _cuts(count, least))
 
-    The pool lives for this call only, so that the process stays safe to fork.
-    """
-    threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    pieces = min(threads * _PIECES_PER_THREAD, count // least)
-    if threads == 1 or pieces < 2:
-        return [run(0, count)]
 
-    from concurrent.futures import ThreadPoolExecutor
+def spread_groups(run: Callable[[int, int], Returned], starts: Ints, *, least: int) -> list[Returned]:
+    """The same on whole groups, which begin at ``starts``. The pieces get about equally many items."""
+    inner = np.searchsorted(starts, _cuts(int(starts[-1]), least)[1:-1]).tolist()
+    return _between(run, [0, *sorted({*inner, len(starts) - 1})])
 
-    bounds = [count * piece // pieces for piece in range(pieces + 1)]
-    with ThreadPoolExecutor(min(threads, pieces)) as pool:
-        return list(pool.map(run, bounds[:-1], bounds[1:]))
+
+def _cuts(count: int, least: int) -> list[int]:
+    threads = thread_count()
+    pieces = max(min(threads * _PIECES_PER_THREAD, count // least), 1) if threads > 1 else 1
+    return [count * piece // pieces for piece in range(pieces + 1)]
+
+
+def _between(run: Callable[[int, int], Returned], cuts: list[int]) -> list[Returned]:
+    return list(in_order(lambda piece: run(*piece), list(pairwise(cuts))))

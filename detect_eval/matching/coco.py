@@ -4,66 +4,83 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from detect_eval.arrays import Bools, Floats, Ints
-from detect_eval.data import ragged
+from detect_eval.arrays import Bytes, Ints
+from detect_eval.data.ordering import Grouped, grouped, ranked
 from detect_eval.data.plan import Paired
-from detect_eval.data.table import Images, Table, id_ranks
+from detect_eval.data.table import Images, Table
 from detect_eval.errors import counted, examples
 from detect_eval.geometry.prepared import Prepared
-from detect_eval.kernels.coco import Choices, Targets, choose_in_turn
+from detect_eval.kernels import coco as kernels
+from detect_eval.kernels.precision import Ranked
+from detect_eval.kernels.threads import in_order, spread_groups
 from detect_eval.matching.matcher import Matcher
 
 # As the reference makes them: the ninth is 0.8999999999999999.
-THRESHOLDS = np.linspace(0.5, 0.95, 10)
+THRESHOLDS = np.linspace(0.5, 0.95, kernels.THRESHOLD_COUNT)
 # All, small, medium and large. Both ends are included.
 AREAS = np.array([[0, 1e10], [0, 32**2], [32**2, 96**2], [96**2, 1e10]])
 
-# Bit 10·a + t stands for range a at threshold t.
-EVERY_THRESHOLD = (1 << len(THRESHOLDS)) - 1
-AREA_SHIFTS = len(THRESHOLDS) * np.arange(len(AREAS))
-
-_WORK_PER_PAIR = 6
+_ROWS_FOR_A_THREAD = 20_000
+_WORK_PER_PAIR = 20
 
 
 @dataclass(frozen=True)
 class CocoOutcomes:
-    """One row an object, then one row a prediction, by class and best first. Outcomes are bits."""
+    """One row an object, then the predictions within the cap. Bit 10·a + t is range a at threshold t."""
 
     object_image: Ints
     object_label: Ints
-    object_counts: Bools  # (4, G): whether it counts in each range of size
-    image: Ints
-    label: Ints
-    turn: Ints  # how many of its image and class come before it
-    hits: Ints
-    alarms: Ints
+    object_ranges: Bytes  # bit a: whether it counts in that range of size
+    ranked: Ranked
+    rows: Ints  # of the ranked predictions in their table
 
 
 def match_coco(matcher: Matcher, cap: int) -> CocoOutcomes:
     paired = matcher.paired
     truth, predictions = paired.truth, paired.predictions
-    object_ties, ties = paired.class_id_ranks or (np.zeros(len(truth), np.int64), np.zeros(len(predictions), np.int64))
-    ranked = np.lexsort((ties, _image_ranks(truth.images)[predictions.image], -predictions.score, predictions.label))
-    turn = _turns(predictions, ranked)
-    counts = _in_range(truth, matcher.finder.truth_shapes, paired) & ~truth.is_region
+    rows, starts = _ranking(paired)
+    in_turn, turn = grouped(predictions.image, len(truth.images), rows), np.empty(len(rows), np.int64)
+    kernels.keep_within_cap.for_work(len(rows))(predictions.label, cap, *in_turn, turn)
+    in_turn = Grouped(in_turn.order[: in_turn.starts[-1]], in_turn.starts)
+    if len(in_turn.order) < len(rows):
+        kept = np.flatnonzero((turn < cap)[rows])
+        rows, starts = rows[kept], np.searchsorted(kept, starts)
 
-    found = matcher.overlaps
-    found = found.where((found.overlap >= THRESHOLDS[0]) & (turn[found.prediction] < cap))
-    place = np.empty_like(ranked)
-    place[ranked] = np.arange(len(ranked))
-    # Of equal IoUs the last object wins.
-    order = np.lexsort((-found.truth, -object_ties[found.truth], -found.overlap, place[found.prediction]))
-    prediction, target, overlap = found.where(order)
-    reached = (1 << np.searchsorted(THRESHOLDS, overlap, side="right")) - 1
-    starts = np.flatnonzero(np.diff(prediction, prepend=-1, append=-1))
-    choices = Choices(starts, prediction, predictions.label[prediction], target, reached * (1 << AREA_SHIFTS).sum())
-    targets = Targets(_as_bits(counts), truth.crowd, np.zeros(len(truth), np.int64), np.full(len(truth), -1))
-    hits, matched = np.zeros((2, len(predictions)), np.int64)
-    choose_in_turn.for_work(_WORK_PER_PAIR * len(target))(choices, targets, hits, matched)
+    ranges = _ranges(truth, matcher.finder.truth_shapes, paired) * ~truth.is_region
+    columns = [*_choose(matcher, in_turn, ranges), turn]
+    hits, alarms, turn = in_order(lambda column: column[rows], columns, most_threads=len(rows) // _ROWS_FOR_A_THREAD)
+    return CocoOutcomes(truth.image, truth.label, ranges, Ranked(starts, hits, alarms, turn), rows)
 
-    alarms = _as_bits(_in_range(predictions, matcher.finder.predicted_shapes, paired)) & ~matched
-    columns = predictions.image, predictions.label, turn, hits, alarms
-    return CocoOutcomes(truth.image, truth.label, counts, *(column[ranked] for column in columns))
+
+def _ranking(paired: Paired) -> Grouped:
+    """By class and score. Ties go by the image's id, then by the ids of classes that are ignored, then by the file."""
+    predictions, images, rows = paired.predictions, paired.truth.images, None
+    if paired.class_id_ranks is not None:
+        rows = grouped(paired.class_id_ranks[1], int(paired.class_id_ranks[1].max(initial=0)) + 1).order
+    rows = grouped(_image_ranks(images)[predictions.image], len(images), rows).order
+    return ranked(predictions.score, predictions.label, max(len(predictions.classes), 1), rows)
+
+
+def _choose(matcher: Matcher, in_turn: Grouped, object_ranges: Bytes) -> tuple[Ints, Ints]:
+    """Each prediction's hits and false alarms."""
+    paired = matcher.paired
+    truth, predictions = paired.truth, paired.predictions
+    found = matcher.reaching(THRESHOLDS[0], in_turn.order)
+    choices = kernels.Choices(*found, np.zeros(len(predictions), np.int64), np.empty(len(found.truth), np.uint8))
+    kernels.index_choices.for_work(_WORK_PER_PAIR * len(found.truth))(THRESHOLDS, choices)
+
+    no_ties, taken, taken_for = np.zeros((3, len(truth)), np.int64)
+    ties = paired.class_id_ranks[0] if paired.class_id_ranks else no_ties
+    targets = kernels.Targets(object_ranges, truth.crowd, ties, taken, taken_for)
+    ranges = _ranges(predictions, matcher.finder.predicted_shapes, paired)
+    choosers = kernels.Choosers(predictions.label, ranges, *np.empty((2, len(predictions)), np.int64))
+    kernel, (rows, starts) = kernels.choose_in_turn.for_work(2 * len(predictions)), in_turn
+
+    def run(first: int, last: int) -> None:
+        kernel(rows[starts[first] : starts[last]], choices, targets, choosers)
+
+    spread_groups(run, starts, least=_ROWS_FOR_A_THREAD)
+    return choosers.hits, choosers.alarms
 
 
 def area_warnings(truth: Table) -> list[str]:
@@ -78,7 +95,10 @@ def area_warnings(truth: Table) -> list[str]:
 
 
 def cap_warnings(predictions: Table, cap: int) -> list[str]:
-    crowded = np.flatnonzero(np.bincount(predictions.image)[predictions.image] > cap)
+    is_crowded = np.bincount(predictions.image) > cap
+    if not is_crowded.any():
+        return []
+    crowded = np.flatnonzero(is_crowded[predictions.image])
     classes = max(len(predictions.classes), 1)
     groups, sizes = np.unique(predictions.image[crowded] * classes + predictions.label[crowded], return_counts=True)
     over = sizes > cap
@@ -94,25 +114,16 @@ def cap_warnings(predictions: Table, cap: int) -> list[str]:
 
 def _image_ranks(images: Images) -> Ints:
     """By id, and without ids by name, which is the order that paired images are in."""
-    return np.argsort(np.argsort(id_ranks(images.refs), kind="stable"))
+    ranks = np.empty(len(images), np.int64)
+    ranks[grouped(images.refs.id_ranks(), len(images)).order] = np.arange(len(images))
+    return ranks
 
 
-def _turns(predictions: Table, ranked: Ints) -> Ints:
-    by_image = ranked[np.argsort(predictions.image[ranked], kind="stable")]
-    changes = np.diff(predictions.image[by_image], prepend=-1) | np.diff(predictions.label[by_image], prepend=-1)
-    starts = np.append(np.flatnonzero(changes), len(ranked))
-    turn = np.empty_like(ranked)
-    turn[by_image] = np.arange(len(ranked)) - starts[ragged.owners(starts)]
-    return turn
-
-
-def _in_range(table: Table, shapes: Prepared, paired: Paired) -> Bools:
-    area: Floats = np.where(np.isnan(table.area), shapes.solids.area, table.area)
-    within: Bools = (AREAS[:, :1] <= area) & (area <= AREAS[:, 1:])
-    within[1:] &= paired.in_pixels
-    return within
-
-
-def _as_bits(in_range: Bools) -> Ints:
-    bits: Ints = (EVERY_THRESHOLD << AREA_SHIFTS) @ in_range
-    return bits
+def _ranges(table: Table, shapes: Prepared, paired: Paired) -> Bytes:
+    unstated = np.isnan(table.area)
+    area = table.area
+    if unstated.any():
+        area = shapes.area if unstated.all() else np.where(unstated, shapes.area, area)
+    ranges = np.zeros(len(table), np.uint8)
+    kernels.mark_ranges.for_work(2 * len(table))(area, AREAS if paired.in_pixels else AREAS[:1], ranges)
+    return ranges

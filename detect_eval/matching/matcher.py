@@ -40,7 +40,7 @@ class Matcher:
         ):
             for chosen, message in (
                 (prepared.repaired, "Repaired {} in the {} whose outline crosses itself (in {}). Every lobe is kept."),
-                (prepared.solids.area == 0, "Found {} of no area in the {} (in {}): counted, but never matched."),
+                (prepared.area == 0, "Found {} of no area in the {} (in {}): counted, but never matched."),
             ):
                 if chosen.any():
                     shapes = counted(int(chosen.sum()), "shape")
@@ -57,6 +57,14 @@ class Matcher:
         finder = self.finder
         progress.report("Matching")
         return finder.against(self.paired.predictions.image)
+
+    def reaching(self, least: float, rows: Ints) -> Overlaps:
+        """The pairs that overlap so much, of these predictions at any rate, which come image by image."""
+        if "overlaps" in vars(self):
+            return self.overlaps.where(self.overlaps.overlap >= least)
+        finder = self.finder
+        progress.report("Matching")
+        return finder.against(self.paired.predictions.image, least=least, rows=rows)
 
     @cached_property
     def _graph(self) -> rules.Graph:

@@ -1,29 +1,37 @@
 """Finds which predictions overlap which objects, within an image and a class."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.data.ordering import grouped
 from detect_eval.data.plan import Paired
 from detect_eval.data.table import Table
 from detect_eval.geometry.candidates import CandidateSearch
-from detect_eval.geometry.overlap import inclusive_overlaps, overlaps
+from detect_eval.geometry.overlap import inclusive_overlaps, most_overlaps, overlaps, taken
 from detect_eval.geometry.prepared import Prepared, prepare, prepare_masks
-from detect_eval.kernels.assign import TieBreaks
+from detect_eval.kernels.assign import Edges, TieBreaks
+from detect_eval.kernels.boxes import Pairs
+from detect_eval.kernels.search import Queries
 from detect_eval.matching.rules import Graph
+
+# Above 0, and below any other overlap.
+_ANY = 5e-324
 
 
 class Overlaps(NamedTuple):
-    """Pairs that may overlap, regions included, in the order of the predictions."""
+    """Pairs that overlap, regions included, those of each prediction together."""
 
     prediction: Ints
     truth: Ints
     overlap: Floats
 
-    def where(self, keep: Bools | Ints) -> "Overlaps":
-        return Overlaps(self.prediction[keep], self.truth[keep], self.overlap[keep])
+    def where(self, keep: Bools) -> "Overlaps":
+        rows = np.flatnonzero(keep)
+        return Overlaps(self.prediction[rows], self.truth[rows], self.overlap[rows])
 
 
 class OverlapFinder:
@@ -31,29 +39,37 @@ class OverlapFinder:
 
     def __init__(self, paired: Paired) -> None:
         self.paired = paired
-        self.truth_shapes = self._prepare(paired.truth)
+        truth = paired.truth
+        self.truth_shapes = self._prepare(truth)
         self.predicted_shapes = self._prepare(paired.predictions)
+        self._search = CandidateSearch(self.truth_shapes.envelopes, truth.image, truth.label, len(truth.images))
 
-    def against(self, image: Ints) -> Overlaps:
-        """If each prediction were in the given image: its IoU, or the share of it that a crowd covers."""
-        shapes = self.predicted_shapes
-        prediction, target = self._search.find(shapes.solids.envelope, image, self.paired.predictions.label)
-        crowd = self.paired.truth.crowd[target]
-        return Overlaps(prediction, target, overlaps(shapes, prediction, self.truth_shapes, target, share_of_a=crowd))
+    def against(self, image: Ints, *, least: float = 0.0, rows: Ints | None = None) -> Overlaps:
+        """If each prediction were in the given image: its IoU, or the share of it that a crowd covers.
 
-    def inclusive(self) -> Overlaps:
+        Pairs below ``least`` are left out, and so are the predictions that ``rows`` does not list, image by image.
+        """
+        ours, theirs, crowds = self.predicted_shapes, self.truth_shapes, self.paired.truth.crowd
+
+        def measure(pairs: Pairs) -> Overlaps:
+            if least and not (ours.are_boxes and theirs.are_boxes):
+                pairs = taken(pairs, np.flatnonzero(most_overlaps(ours, theirs, pairs, crowds) >= least))
+            return Overlaps(*pairs, overlaps(ours, theirs, pairs, crowds))
+
+        return self._find(image, 0.0, rows, measure, least)
+
+    def inclusive(self, least: float) -> Overlaps:
         """The IoU as Pascal VOC has it, for crowds too. Boxes gain a pixel, unless they are masks or normalised."""
-        predictions, shapes = self.paired.predictions, self.predicted_shapes
         as_they_are = self.paired.canvases is not None or not self.paired.in_pixels
-        reach = shapes.solids.envelope + (0 if as_they_are else np.array([-1, -1, 1, 1]))
-        prediction, target = self._search.find(reach, predictions.image, predictions.label)
-        measure = overlaps if as_they_are else inclusive_overlaps
-        return Overlaps(prediction, target, measure(shapes, prediction, self.truth_shapes, target))
+        ious = partial(overlaps if as_they_are else inclusive_overlaps, self.predicted_shapes, self.truth_shapes)
+        margin = 0.0 if as_they_are else 1.0
+        return self._find(
+            self.paired.predictions.image, margin, None, lambda pairs: Overlaps(*pairs, ious(pairs)), least
+        )
 
     def graph(self, found: Overlaps) -> Graph:
-        return Graph.of(
-            *found.where((found.overlap > 0) & ~self.paired.truth.is_region[found.truth]), *self._tie_breaks
-        )
+        regions = self.paired.truth.is_region
+        return Graph(Edges(*(found.where(~regions[found.truth]) if regions.any() else found)), *self._tie_breaks)
 
     def cover(self, found: Overlaps) -> Floats:
         """Each prediction's greatest overlap with a region."""
@@ -68,10 +84,20 @@ class OverlapFinder:
         canvases = self.paired.canvases
         return prepare(table.shapes) if canvases is None else prepare_masks(table.shapes, canvases[table.image])
 
+    def _find(
+        self, image: Ints, margin: float, rows: Ints | None, measure: Callable[[Pairs], Overlaps], least: float
+    ) -> Overlaps:
+        def keep(pairs: Pairs) -> Overlaps:
+            found = measure(pairs)
+            return found.where(found.overlap >= max(least, _ANY))
+
+        queries = Queries(self.predicted_shapes.envelopes, self.paired.predictions.label, image, margin)
+        batches = self._search.find(queries, self._by_image if rows is None else rows, keep)
+        return Overlaps(*map(np.concatenate, zip(*batches, strict=True)))
+
     @cached_property
-    def _search(self) -> CandidateSearch:
-        truth = self.paired.truth
-        return CandidateSearch(self.truth_shapes.solids.envelope, truth.image, truth.label, len(truth.images))
+    def _by_image(self) -> Ints:
+        return grouped(self.paired.predictions.image, len(self.paired.truth.images)).order
 
     @cached_property
     def _tie_breaks(self) -> tuple[TieBreaks, TieBreaks]:
@@ -81,6 +107,6 @@ class OverlapFinder:
         labels = self.paired.roc_labels
         fingerprint = predicted.fingerprint if labels is None else 2 * predicted.fingerprint + ~labels
         return (
-            TieBreaks(np.where(np.isnan(score), -np.inf, score), predicted.solids.envelope, fingerprint),
-            TieBreaks(np.zeros(len(truth.shapes)), truth.solids.envelope, truth.fingerprint),
+            TieBreaks(np.where(np.isnan(score), -np.inf, score), predicted.envelopes, fingerprint),
+            TieBreaks(np.zeros(len(truth.shapes)), truth.envelopes, truth.fingerprint),
         )

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
-from detect_eval.data import ragged
+from detect_eval.data.shapes import corners_of
 from detect_eval.kernels.assign import Edges, TieBreaks, add_most_pairs, take_best_first
 
 _WORK_PER_EDGE = 5
@@ -23,19 +23,13 @@ class Graph:
     predictions: TieBreaks
     truth: TieBreaks
 
-    @staticmethod
-    def of(prediction: Ints, truth: Ints, iou: Floats, predictions: TieBreaks, objects: TieBreaks) -> "Graph":
-        """``prediction`` must be in rising order."""
-        starts = ragged.starts_of(np.bincount(prediction, minlength=len(predictions.score)))
-        return Graph(Edges(starts, prediction, truth, iou), predictions, objects)
-
     def take(self, rows: Ints) -> "Graph":
-        edges = self.edges
-        return Graph.of(edges.prediction[rows], edges.truth[rows], edges.iou[rows], self.predictions, self.truth)
+        prediction, truth, iou = self.edges
+        return Graph(Edges(prediction[rows], truth[rows], iou[rows]), self.predictions, self.truth)
 
     @property
     def work(self) -> int:
-        return _WORK_PER_EDGE * len(self.edges.iou) + len(self.predictions.score)
+        return _WORK_PER_EDGE * len(self.edges.iou)
 
 
 def by_iou(graph: Graph) -> Ints:
@@ -56,8 +50,9 @@ def most_pairs(graph: Graph, eligible: Bools) -> Ints:
     kept = by_iou(close)
     held, holding = np.full(len(graph.truth.score), -1), np.full(len(graph.predictions.score), -1)
     held[close.edges.truth[kept]] = holding[close.edges.prediction[kept]] = kept
-    roots = np.flatnonzero((holding < 0) & (np.diff(close.edges.starts) > 0))
-    roots = roots[np.argsort(_ranks(graph.predictions)[roots])]
+    prediction = close.edges.prediction
+    roots = np.flatnonzero((holding[prediction] < 0) & (np.diff(prediction, prepend=-1) > 0))
+    roots = roots[np.argsort(_ranks(graph.predictions)[prediction[roots]])]
     add_most_pairs.for_work(close.work)(close.edges, roots, held, holding, np.full_like(held, -1), np.empty_like(held))
 
     priority = np.zeros(len(edges.iou))
@@ -72,4 +67,4 @@ def _best_first(graph: Graph, priority: Floats) -> Ints:
 
 
 def _ranks(ties: TieBreaks) -> Ints:
-    return np.argsort(np.lexsort((ties.fingerprint, *ties.envelope.T[::-1], -ties.score)))
+    return np.argsort(np.lexsort((ties.fingerprint, *corners_of(ties.envelopes).T[::-1], -ties.score)))

@@ -3,20 +3,26 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import product
 
 import numpy as np
 
 from detect_eval.arrays import Floats, Ints
-from detect_eval.matching.coco import AREA_SHIFTS, AREAS, EVERY_THRESHOLD, THRESHOLDS, CocoOutcomes
+from detect_eval.kernels.precision import Ranked, Selection
+from detect_eval.kernels.runtime import current_runtime
+from detect_eval.kernels.threads import in_order
+from detect_eval.matching.coco import AREAS, THRESHOLDS, CocoOutcomes
 from detect_eval.metrics.curve import mean_of_defined, ratio
-from detect_eval.metrics.ranking import Interpolated, interpolate
+from detect_eval.metrics.ranking import at_recalls
 from detect_eval.metrics.section import PYTHON_ONLY, Section
 
 # k·0.01, which differs from k/100 at ten points.
 _RECALLS = np.linspace(0, 1, 101)
 _PADDING = float(np.spacing(1.0))
 _AT_50, _AT_75 = 0, 5
-_SIZES = {"small": 1, "medium": 2, "large": 3}
+_SIZES = ("small", "medium", "large")
+_ROWS_FOR_A_THREAD = 20_000
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,34 @@ class CocoClass(Section):
     ap: float
     ap50: float
     ap75: float
+
+
+class _Curves:
+    """The twelve figures need only half of the combinations of size and cap, so the others wait until asked for."""
+
+    def __init__(self, outcomes: CocoOutcomes, caps: Sequence[int], defined: list[int]) -> None:
+        self._ranked, self._caps, self._defined, self._runtime = outcomes.ranked, caps, defined, current_runtime()
+        classes, kinds = len(outcomes.ranked.starts) - 1, 1 << len(AREAS)
+        # An object without a class is in no range.
+        keys = np.maximum(outcomes.object_label, 0) * kinds + outcomes.object_ranges
+        by_ranges = np.bincount(keys, minlength=classes * kinds).reshape(classes, kinds)
+        self._objects = [by_ranges[:, np.arange(kinds) >> area & 1 > 0].sum(axis=1) for area in range(len(AREAS))]
+
+    def of(self, wanted: Sequence[tuple[int, int]]) -> list[tuple[Floats, Floats]]:
+        """For each range of size and place of a cap: precision by threshold, recall and class, and recall."""
+
+        def trace(combination: tuple[int, int]) -> tuple[Floats, Floats]:
+            area, cap = combination
+            return _curve(self._ranked, area, self._caps[cap], self._objects[area], self._defined)
+
+        with self._runtime.in_use():
+            return list(in_order(trace, wanted, most_threads=len(self._ranked.hits) // _ROWS_FOR_A_THREAD))
+
+    @cached_property
+    def arrays(self) -> list[Floats]:
+        curves = self.of(list(product(range(len(AREAS)), range(len(self._caps)))))
+        stacks = (np.stack(parts, axis=-1) for parts in zip(*curves, strict=True))
+        return [stack.reshape(*stack.shape[:-1], len(AREAS), len(self._caps)) for stack in stacks]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,36 +82,43 @@ class Coco(Section):
     ar_large: float
     stats: list[float] = field(repr=False)
     classes: Mapping[str, CocoClass] = field(repr=False)
-    precision: Floats = field(repr=False, metadata=PYTHON_ONLY)
-    recall: Floats = field(repr=False, metadata=PYTHON_ONLY)
+    _curves: _Curves = field(repr=False, metadata=PYTHON_ONLY)
+
+    @property
+    def precision(self) -> Floats:
+        return self._curves.arrays[0]
+
+    @property
+    def recall(self) -> Floats:
+        return self._curves.arrays[1]
 
 
 def coco_figures(outcomes: CocoOutcomes, cap: int, class_names: Sequence[str], defined: Sequence[int]) -> Coco:
     """``defined`` lists the truth's classes in the reference's order, which decides the last digit of a mean."""
-    precision, recall = _accumulate(outcomes, (1, min(10, cap), cap), max(len(class_names), 1), list(defined))
+    curves = _Curves(outcomes, (1, min(10, cap), cap), list(defined))
+    wanted = [*((area, 2) for area in range(len(AREAS))), (0, 1), (0, 0)]
+    (precision, recall), *by_size, (_, recall_10), (_, recall_1) = curves.of(wanted)
     figures = {
-        **_average_precisions(precision[..., 0, -1]),
-        **{f"ap_{size}": mean_of_defined(precision[..., area, -1]) for size, area in _SIZES.items()},
-        **{name: mean_of_defined(recall[..., 0, place]) for place, name in enumerate(("ar1", "ar10", "ar100"))},
-        **{f"ar_{size}": mean_of_defined(recall[..., area, -1]) for size, area in _SIZES.items()},
+        **_average_precisions(precision),
+        **{f"ap_{size}": mean_of_defined(curve) for size, (curve, _) in zip(_SIZES, by_size, strict=True)},
+        **{"ar1": mean_of_defined(recall_1), "ar10": mean_of_defined(recall_10), "ar100": mean_of_defined(recall)},
+        **{f"ar_{size}": mean_of_defined(found) for size, (_, found) in zip(_SIZES, by_size, strict=True)},
     }
-    classes = {
-        class_names[label]: CocoClass(**_average_precisions(precision[:, :, place, 0, -1]))
-        for place, label in enumerate(defined if class_names else ())
-    }
+    names = [class_names[label] for label in defined] if class_names else []
+    classes = dict(zip(names, _of_each_class(precision), strict=False))
     stats = [-1.0 if math.isnan(value) else value for value in figures.values()]
-    return Coco(**figures, stats=stats, classes=classes, precision=precision, recall=recall)
+    return Coco(**figures, stats=stats, classes=classes, _curves=curves)
 
 
-def average_precisions_of(
-    label: Ints, hits: Ints, alarms: Ints, objects: Ints, defined: Sequence[int]
-) -> dict[str, float]:
-    """``ap``, ``ap50`` and ``ap75`` alone, from the outcomes in one range of size and within the cap."""
-    return _average_precisions(_interpolate(label, hits, alarms, objects).at(_RECALLS)[..., list(defined)])
+def average_precisions_of(ranked: Ranked, cap: int, objects: Ints, defined: Sequence[int]) -> dict[str, float]:
+    """``ap``, ``ap50`` and ``ap75`` alone."""
+    return _average_precisions(_curve(ranked, 0, cap, objects, list(defined))[0])
 
 
-def _interpolate(label: Ints, hits: Ints, alarms: Ints, objects: Ints) -> Interpolated:
-    return interpolate(label, hits, alarms, objects, len(THRESHOLDS), _PADDING)
+def _curve(ranked: Ranked, area: int, cap: int, objects: Ints, defined: list[int]) -> tuple[Floats, Floats]:
+    selection = Selection(len(THRESHOLDS) * area, len(THRESHOLDS), cap, _PADDING)
+    precision, found = at_recalls(ranked, selection, objects, _RECALLS)
+    return precision.transpose(0, 2, 1).take(defined, axis=2), ratio(found, objects)[:, defined]
 
 
 def _average_precisions(precision: Floats) -> dict[str, float]:
@@ -85,16 +126,8 @@ def _average_precisions(precision: Floats) -> dict[str, float]:
     return {name: mean_of_defined(part) for name, part in parts.items()}
 
 
-def _accumulate(outcomes: CocoOutcomes, caps: Sequence[int], classes: int, defined: list[int]) -> tuple[Floats, Floats]:
-    precision = np.empty((len(THRESHOLDS), len(_RECALLS), len(defined), len(AREAS), len(caps)))
-    recall = np.empty_like(precision[:, 0])
-    for place, cap in enumerate(caps):
-        kept = np.flatnonzero(outcomes.turn < cap)
-        label, hits, alarms = outcomes.label[kept], outcomes.hits[kept], outcomes.alarms[kept]
-        for area, shift in enumerate(AREA_SHIFTS):
-            objects = np.bincount(outcomes.object_label[outcomes.object_counts[area]], minlength=classes)
-            bits = (hits >> shift) & EVERY_THRESHOLD, (alarms >> shift) & EVERY_THRESHOLD
-            curves = _interpolate(label, *bits, objects)
-            precision[..., area, place] = curves.at(_RECALLS)[..., defined]
-            recall[..., area, place] = ratio(curves.found, objects)[:, defined]
-    return precision, recall
+def _of_each_class(precision: Floats) -> list[CocoClass]:
+    """A class's curves are NaN throughout or nowhere, so plain means serve."""
+    curves = np.ascontiguousarray(precision.transpose(2, 0, 1))
+    parts = curves.reshape(len(curves), len(THRESHOLDS) * len(_RECALLS)), curves[:, _AT_50], curves[:, _AT_75]
+    return list(map(CocoClass, *(part.mean(axis=1).tolist() for part in parts)))

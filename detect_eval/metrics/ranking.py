@@ -1,43 +1,47 @@
 """The interpolated precision that the APs of COCO and Pascal VOC are made of."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
-from detect_eval.kernels.precision import Ranked, trace_precision
+from detect_eval.kernels.precision import Points, Ranked, Selection, Traced, trace_precision
+from detect_eval.kernels.threads import spread_groups
+
+_ROWS_FOR_A_THREAD = 50_000
 
 
-@dataclass(frozen=True)
-class Interpolated:
-    """A row for each threshold, and a column for each object: the highest precision once that many are found."""
+def at_recalls(ranked: Ranked, selection: Selection, objects: Ints, recalls: Floats) -> tuple[Floats, Ints]:
+    """By threshold, class and recall, the highest precision with that recall or more; and the hits, without the last.
 
-    precision: Floats
-    slots: Ints  # where the columns of each class begin
-    found: Ints  # by threshold and class
-
-    @property
-    def objects(self) -> Ints:
-        return np.diff(self.slots)
-
-    def at(self, recalls: Floats) -> Floats:
-        """By threshold, recall and class: the highest precision with that recall or more; NaN without objects."""
-        wanted, objects = recalls[:, None], np.maximum(self.objects, 1)
-        # The fewest hits whose recall, as it rounds, reaches the wanted one.
-        hits = np.ceil(wanted * objects).astype(np.int64)
-        hits -= (hits - 1) / objects >= wanted
-        hits += hits / objects < wanted
-        return np.where(self.objects > 0, self.precision[:, self.slots[:-1] + np.maximum(hits, 1) - 1], np.nan)
+    The recalls rise from 0 to 1. Precision is NaN for a class without objects.
+    """
+    counts = np.maximum(objects, 1)[:, None]
+    # The fewest hits whose recall, as it rounds, reaches the wanted one.
+    hits = np.ceil(recalls * counts).astype(np.int64)
+    hits -= (hits - 1) / counts >= recalls
+    hits += hits / counts < recalls
+    points = Points(len(recalls) * np.arange(len(objects) + 1), np.maximum(hits, 1).ravel())
+    traced = _trace(ranked, selection, points)
+    precision = traced.precision.reshape(selection.levels, len(objects), len(recalls))
+    precision[:, objects == 0] = np.nan
+    return precision, traced.found
 
 
-def interpolate(label: Ints, hits: Ints, alarms: Ints, objects: Ints, levels: int, padding: float) -> Interpolated:
-    """The predictions come by class and best first, with one bit of ``hits`` and ``alarms`` for each threshold."""
-    slots = ragged.starts_of(objects)
-    # A class without objects looks at one column past its own.
-    precision = np.zeros((levels, slots[-1] + 1))
-    tp, fp = np.zeros((2, levels, len(objects)), np.int64)
-    ranked = Ranked(np.searchsorted(label, np.arange(len(objects) + 1)), hits, alarms)
-    work = len(label) // 2 + levels * (2 * int(np.count_nonzero(hits)) + len(objects))
-    trace_precision.for_work(work)(ranked, slots[:-1], padding, precision, tp, fp)
-    return Interpolated(precision, slots, tp)
+def at_every_hit(ranked: Ranked, selection: Selection, objects: Ints) -> tuple[Floats, Ints]:
+    """The same with a column for each object, class after class: the highest precision once so many are found."""
+    starts = ragged.starts_of(objects)
+    return _trace(ranked, selection, Points(starts, np.arange(1, starts[-1] + 1) - starts[ragged.owners(starts)]))
+
+
+def _trace(ranked: Ranked, selection: Selection, points: Points) -> Traced:
+    levels, labels = selection.levels, np.arange(len(points.starts) - 1)
+    traced = Traced(np.zeros((levels, len(points.needed))), np.zeros((levels, len(labels)), np.int64))
+    most = int(points.needed.max(initial=0))
+    kernel = trace_precision.for_work((2 + levels // 2) * len(ranked.hits) + traced.precision.size // 2 + most)
+
+    def run(first: int, last: int) -> None:
+        scratch = np.empty(most + 1, np.int64), np.empty((2, levels), np.int64)
+        kernel(ranked, selection, points, labels[first:last], *scratch, traced)
+
+    spread_groups(run, ranked.starts, least=_ROWS_FOR_A_THREAD)
+    return traced

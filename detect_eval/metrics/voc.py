@@ -6,13 +6,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from detect_eval.arrays import Floats
+from detect_eval.kernels.precision import Selection
 from detect_eval.matching.voc import VocOutcomes
 from detect_eval.metrics.curve import mean_of_defined
-from detect_eval.metrics.ranking import Interpolated, interpolate
+from detect_eval.metrics.ranking import at_every_hit, at_recalls
 from detect_eval.metrics.section import Section
 
 # k·0.1, as in the usual ports, so a recall of exactly 0.3, 0.6 or 0.7 falls just short of its point.
 _RECALLS = np.linspace(0, 1, 11)
+_EVERY_RECORD = Selection(first_bit=0, levels=1, cap=1, padding=0.0)
 
 
 @dataclass(frozen=True)
@@ -32,10 +35,10 @@ class Voc(Section):
 
 def voc_figures(outcomes: VocOutcomes, class_names: Sequence[str], defined: Sequence[int]) -> Voc:
     objects = np.bincount(outcomes.object_label, minlength=max(len(class_names), 1))
-    hits, alarms = outcomes.hits.astype(np.int64), outcomes.alarms.astype(np.int64)
-    curves = interpolate(outcomes.label, hits, alarms, objects, levels=1, padding=0.0)
-    eleven = np.cumsum(curves.at(_RECALLS)[0] / 11, axis=0)[-1]
-    classes = {label: VocClass(_area(curves, label), float(eleven[label])) for label in defined}
+    eleven = np.cumsum(at_recalls(outcomes.ranked, _EVERY_RECORD, objects, _RECALLS)[0][0] / 11, axis=1)[:, -1]
+    (precision,), (found,) = at_every_hit(outcomes.ranked, _EVERY_RECORD, objects)
+    curves = np.split(precision, np.cumsum(objects))
+    classes = {label: VocClass(_area(curves[label], found[label]), float(eleven[label])) for label in defined}
     return Voc(
         map=mean_of_defined([figures.ap for figures in classes.values()]),
         map_11=mean_of_defined([figures.ap_11 for figures in classes.values()]),
@@ -43,9 +46,8 @@ def voc_figures(outcomes: VocOutcomes, class_names: Sequence[str], defined: Sequ
     )
 
 
-def _area(curves: Interpolated, label: int) -> float:
-    first, last = curves.slots[label : label + 2]
-    if first == last:
+def _area(precision: Floats, found: int) -> float:
+    """``precision`` has an entry for each object of the class."""
+    if not len(precision):
         return math.nan
-    found = curves.found[0, label]
-    return float(np.sum(np.diff(np.arange(found + 1) / (last - first)) * curves.precision[0, first : first + found]))
+    return float(np.sum(np.diff(np.arange(found + 1) / len(precision)) * precision[:found]))

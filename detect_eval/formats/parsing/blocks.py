@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from detect_eval.data import ragged
+from detect_eval.data.refs import Ref
 from detect_eval.data.shapes import Shapes
-from detect_eval.data.table import Images, Ref, Table
+from detect_eval.data.table import Images, Table
 from detect_eval.data.values import as_name
 from detect_eval.errors import InputError, counted, quote
 from detect_eval.formats.parsing.cells import Line, as_index, as_number, is_number

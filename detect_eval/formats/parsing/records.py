@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from detect_eval.arrays import Floats, Ints, Objects
+from detect_eval.arrays import Bools, Floats, Ints, Objects
 from detect_eval.data import ragged
+from detect_eval.data.attributes import Attributes
+from detect_eval.data.refs import Ref
 from detect_eval.data.values import Converter
 from detect_eval.errors import quote
 from detect_eval.formats.parsing.source import Source
@@ -15,13 +17,13 @@ from detect_eval.formats.parsing.source import Source
 SCORE_FIELDS = ("score", "confidence", "conf", "probability", "prob")
 
 
-def _folded(key: str) -> str:
+def folded_key(key: str) -> str:
     return key.strip().lower()
 
 
 def keys_of(value: Any) -> set[str]:
     """The keys of a JSON object in lower case; none for any other value."""
-    return set(map(_folded, value)) if isinstance(value, dict) else set()
+    return set(map(folded_key, value)) if isinstance(value, dict) else set()
 
 
 def field_of(value: Any, field: str) -> Any:
@@ -29,8 +31,17 @@ def field_of(value: Any, field: str) -> Any:
     if not isinstance(value, dict):
         return None
     return (
-        value[field] if field in value else next((item for key, item in value.items() if _folded(key) == field), None)
+        value[field]
+        if field in value
+        else next((item for key, item in value.items() if folded_key(key) == field), None)
     )
+
+
+class Encoded(NamedTuple):
+    """A column as ``values[places]``, so that a value which many records share need be converted only once."""
+
+    values: list[Any]
+    places: Ints | slice
 
 
 class Records:
@@ -55,12 +66,15 @@ class Records:
     def __len__(self) -> int:
         return len(self.rows)
 
+    def keys_in(self, row: int) -> list[str]:
+        return list(self.rows[row])
+
     def has(self, field: str) -> bool:
-        return field in map(_folded, self._keys)
+        return field in map(folded_key, self._keys)
 
     def column(self, field: str) -> list[Any]:
         """None where a record lacks the field."""
-        spellings = [key for key in self._keys if _folded(key) == field]
+        spellings = [key for key in self._keys if folded_key(key) == field]
         self._read.update(spellings)
         if not spellings:
             return [None] * len(self.rows)
@@ -70,23 +84,58 @@ class Records:
             column = [row.get(other) if value is None else value for value, row in zip(column, self.rows, strict=True)]
         return column
 
+    def encoded(self, field: str) -> Encoded:
+        return Encoded(self.column(field), slice(None))
+
+    def numbers(self, field: str) -> Floats:
+        return self.convert.numbers(self.column(field), field)
+
+    def sizes(self) -> Floats:
+        return self.convert.sizes(self.column("width"), self.column("height"))
+
+    def flags(self, field: str) -> Bools:
+        if not self.has(field):
+            return np.zeros(len(self), bool)
+        values, places = self.encoded(field)
+        return self.convert.flags(values, field)[places]
+
+    def ids(self, field: str) -> tuple[list[int | str | None], Ints]:
+        """The distinct ids in order of first use, and each record's place among them."""
+        values, places = self.encoded(field)
+        distinct, used = self.convert.ids(values, field)
+        # Values that were distinct already keep their places.
+        return distinct, places if isinstance(places, np.ndarray) and len(distinct) == len(values) else used[places]
+
+    def labels(self, field: str, noun: str) -> tuple[tuple[Ref, ...], Ints]:
+        values, places = self.encoded(field)
+        classes, labels = self.convert.labels(values, noun)
+        return classes, labels[places]
+
+    def boxes(self, field: str, *, xywh: bool, may_be_empty: bool = False) -> Floats:
+        given = self.column(field)
+        return self.convert.boxes(
+            [None if box == [] else box for box in given] if may_be_empty else given, field, xywh=xywh
+        )
+
     def required(self, field: str) -> list[Any]:
         column = self.column(field)
         if None in column:
-            self.convert.fail(column.index(None), f"{quote(field)} is missing. Add it, or remove the record.")
+            self.fail_for_lack_of(field, column.index(None))
         return column
+
+    def fail_for_lack_of(self, field: str, row: int) -> NoReturn:
+        self.convert.fail(row, f"{quote(field)} is missing. Add it, or remove the record.")
 
     def choices(self, field: str, known: Sequence[str], noun: str, default: str | None = None) -> list[str]:
         """Words in any letter case."""
         given = self.required(field) if default is None else [value or default for value in self.column(field)]
-        words = [_folded(word) if isinstance(word, str) else word for word in given]
+        words = [folded_key(word) if isinstance(word, str) else word for word in given]
         self.convert.require(words, known.__contains__, f"the {field} is {{}}. {noun} are: {', '.join(known)}.")
         return words
 
     def scores(self) -> Floats:
         """From the first of the usual fields for a score that any record has."""
-        field = next(filter(self.has, SCORE_FIELDS), "score")
-        return self.convert.numbers(self.column(field), field)
+        return self.numbers(next(filter(self.has, SCORE_FIELDS), "score"))
 
     def children(self, lists: list[Any], field: str, noun: str) -> tuple["Records", Ints]:
         """The records in each record's list, and the record that each belongs to."""
@@ -99,18 +148,20 @@ class Records:
 
         return Records(list(chain.from_iterable(filter(None, lists))), locate), ragged.owners(starts)
 
-    def attributes(self, without: Iterable[str] = ()) -> dict[str, Objects]:
-        """The fields that have not been read as columns."""
-        skipped = self._read.union(without)
-        return {
-            key: np.fromiter((row.get(key) for row in self.rows), object, len(self.rows))
-            for key in self._keys
-            if key not in skipped
-        }
+    def attribute(self, key: str) -> Objects:
+        return np.fromiter((row.get(key) for row in self.rows), object, len(self.rows))
 
-    def nested_attributes(self, field: str) -> dict[str, Objects]:
+    def attributes(self, without: Iterable[str] = ()) -> Attributes:
+        """The fields that have not been read as columns."""
+        return {key: self.attribute(key) for key in self._unread(without)}
+
+    def nested_attributes(self, field: str) -> Attributes:
         """The fields of the object that each record holds under this one."""
         if not self.has(field):
             return {}
         nested = [value if isinstance(value, dict) else {} for value in self.column(field)]
         return Records(nested, self.convert.locate).attributes()
+
+    def _unread(self, without: Iterable[str]) -> list[str]:
+        skipped = self._read.union(without)
+        return [key for key in self._keys if key not in skipped]

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from detect_eval.arrays import Floats, Ints
+from detect_eval.data.refs import Ref
 from detect_eval.data.shapes import Shapes
-from detect_eval.data.table import Images, Ref, Table
+from detect_eval.data.table import Images, Table
 from detect_eval.data.values import Converter, as_name
 from detect_eval.errors import counted, quote
 from detect_eval.formats.parsing.cells import Line, is_number, looks_like_a_row, read_numbers

@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
 from detect_eval.data.paths import STANDARD_INPUT, split_suffix, stem, stem_of_file
-from detect_eval.data.table import Ref
+from detect_eval.data.refs import Ref
 from detect_eval.data.values import as_name
 from detect_eval.errors import InputError
 from detect_eval.formats.parsing.cells import Line, is_number, split_lines
@@ -21,7 +21,7 @@ from detect_eval.formats.parsing.cells import Line, is_number, split_lines
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
-_GZIP_MARK = b"\x1f\x8b"
+GZIP_MARK = b"\x1f\x8b"
 # UTF-32 comes first, as its mark starts like that of UTF-16.
 _BYTE_ORDER_MARKS = (
     ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
@@ -98,7 +98,7 @@ class Source:
             data = self.path.read_bytes() if self.piped is None else self.piped
         except OSError as error:
             raise InputError(f"{self.name} cannot be read: {error.strerror}. Check the path.") from None
-        return self._unzip(data) if data.startswith(_GZIP_MARK) else data
+        return self._unzip(data) if data.startswith(GZIP_MARK) else data
 
     @cached_property
     def text(self) -> str:

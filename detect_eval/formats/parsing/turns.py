@@ -13,9 +13,9 @@ _FIELDS = ("rotation", "angle", "theta")
 def unapplied_turns(table: Table) -> list[str]:
     """Its unit, its sense and its pivot are unknown, so it is not applied."""
     warnings = []
-    for key, column in table.attributes.items() if table.format in _FORMATS else ():
+    for key in table.attributes if table.format in _FORMATS else ():
         if key.strip().lower() in _FIELDS:
-            turns = np.nan_to_num([as_number(str(value)) for value in column])
+            turns = np.nan_to_num([as_number(str(value)) for value in table.attributes[key]])
             if count := np.count_nonzero((turns != 0) & ~table.shapes.has_outline & ~table.shapes.has_mask):
                 warnings.append(
                     f"{table.source}: {quote(key)} is not 0 for {counted(int(count), 'box', 'boxes')}, read "

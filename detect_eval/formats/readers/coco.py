@@ -5,16 +5,42 @@ from typing import Any
 import numpy as np
 
 from detect_eval.arrays import Ints
-from detect_eval.data.shapes import Shapes
-from detect_eval.data.table import NO_CLASS, Images, Ref, Table
-from detect_eval.data.values import as_id, as_name, index_classes
+from detect_eval.data.attributes import Attributes
+from detect_eval.data.masks import Masks
+from detect_eval.data.refs import UNKNOWN, Ref, Refs, objects_of
+from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.table import Images, Table
+from detect_eval.data.values import as_id, as_name, classes_of, index_classes
 from detect_eval.errors import InputError, examples, quote
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.records import Records, keys_of
 from detect_eval.formats.parsing.source import Source
-from detect_eval.formats.readers.rle import read_masks
+from detect_eval.formats.readers.rle import MASK, read_masks, scanned_masks
+from detect_eval.formats.scanning.document import listed_records
+from detect_eval.formats.scanning.records import ScannedRecords
+from detect_eval.formats.scanning.schema import Field, Schema, Unscannable
+from detect_eval.formats.scanning.shapes import are_points, outlines_of
 
 _SHAPE_KEYS = {"bbox", "segmentation", "poly"}
+
+_FIELDS = (
+    Field.token("image_id"),
+    Field.token("category_id"),
+    Field.numbers("bbox", 4, may_be_empty=True),
+    Field.number("score"),
+    Field.number("area"),
+    Field.token("iscrowd"),
+    Field.unused("id"),
+    Field.lists("segmentation", MASK),
+    Field.token("ignore"),
+    Field.lists("poly", MASK),
+)
+_RESULTS = Schema((*_FIELDS, Field.token("file_name"), Field.token("category_name")))
+# The members of a truth-style file that can be long.
+LISTS = {
+    "images": Schema((Field.token("id"), Field.token("file_name"), Field.number("width"), Field.number("height"))),
+    "annotations": Schema(_FIELDS),
+}
 
 
 def recognise(source: Source) -> bool:
@@ -33,22 +59,26 @@ def _is_result(record: Any) -> bool:
 
 def read(source: Source, _: Reading) -> Table:
     if isinstance(source.first_json, list) or _is_result(source.first_json):
-        return _table(source, Records.listed_in(source), listed=None, categories=None)
+        return _table(source, listed_records(source, _RESULTS), listed=None, categories=None)
 
     document = Records([source.json], lambda _: source.name)
     if not document.has("images") and not document.has("annotations"):
         raise InputError(f"{source.name} has neither 'images' nor 'annotations', so it is no COCO file.")
     listed, categories, records = (
-        document.children(document.column(field), field, noun)[0]
+        _section(document, field, noun)
         for field, noun in (("images", "image"), ("categories", "category"), ("annotations", "annotation"))
     )
     return _table(source, records, listed if len(listed) else None, categories if len(categories) else None)
 
 
+def _section(document: Records, field: str, noun: str) -> Records:
+    (value,) = document.column(field)
+    return value if isinstance(value, Records) else document.children([value], field, noun)[0]
+
+
 def _table(source: Source, records: Records, listed: Records | None, categories: Records | None) -> Table:
     images, image = _mentioned_images(records) if listed is None else _listed_images(listed, records)
     classes, label = _classes(categories, records)
-    convert = records.convert
     return Table.of(
         source.name,
         images,
@@ -57,66 +87,84 @@ def _table(source: Source, records: Records, listed: Records | None, categories:
         classes=classes,
         label=label,
         score=records.scores(),
-        ignore=convert.flags(records.column("ignore"), "ignore"),
-        crowd=convert.flags(records.column("iscrowd"), "iscrowd"),
-        area=convert.numbers(records.column("area"), "area"),
-        attributes=records.nested_attributes("attributes") | records.attributes(without=("id", "rbox")),
+        ignore=records.flags("ignore"),
+        crowd=records.flags("iscrowd"),
+        area=records.numbers("area"),
+        attributes=_attributes(records),
         lists_images=listed is not None,
         holds_whole_images=listed is not None,
     )
 
 
-def _name(given: object) -> str | None:
-    return None if given is None else as_name(str(given).strip()) or None
+def _attributes(records: Records) -> Attributes:
+    nested, own = records.nested_attributes("attributes"), records.attributes(without=("id", "rbox"))
+    return {**nested, **own} if nested else own
 
 
-def _defined(records: Records, name_field: str) -> tuple[list[Ref], dict[str, int]]:
-    """The images or categories that the file defines, and the place of each id."""
-    ids, names = records.required("id"), records.column(name_field)
-    convert = records.convert
-    convert.require(ids, lambda value: as_id(value) is not None, "id is {}. Give text or a whole number.")
-    convert.require(names, lambda name: name is None or as_id(name) is not None, f"{name_field} is {{}}. Give text.")
-    refs = list(map(Ref, map(_name, names), map(as_id, ids)))
+def _names(records: Records, field: str) -> list[str | None]:
+    given = records.column(field)
+    if set(map(type, given)) == {str} and "".join(given).isascii():
+        return [name or None for name in map(str.strip, given)]
+    records.convert.require(given, lambda name: name is None or as_id(name) is not None, f"{field} is {{}}. Give text.")
+    return [None if name is None else as_name(str(name).strip()) or None for name in given]
+
+
+def _defined(records: Records, name_field: str) -> tuple[Refs, Ints]:
+    """The images or categories that the file defines, and the rows in which their ids first appear."""
+    ids = records.required("id")
+    if not set(map(type, ids)) <= {int, str}:
+        records.convert.require(ids, lambda value: as_id(value) is not None, "id is {}. Give text or a whole number.")
+        ids = list(map(as_id, ids))
+    refs = Refs(objects_of(_names(records, name_field)), objects_of(ids))
+    if refs.have_distinct_ids:
+        return refs, np.arange(len(refs))
     places: dict[str, int] = {}
     for row, ref in enumerate(refs):
         first = refs[places.setdefault(str(ref.id), row)]
         if first.name != ref.name:
             both = f"{quote(first.text)} and {quote(ref.text)}"
-            convert.fail(row, f"the id {quote(ref.id)} stands for both {both}. Give each an id of its own.")
-    return refs, places
+            records.convert.fail(row, f"the id {quote(ref.id)} stands for both {both}. Give each an id of its own.")
+    return refs, np.array(list(places.values()), np.int64)
 
 
-def _look_up(records: Records, values: list[Any], field: str, places: dict[str, int], section: str) -> Ints:
-    ids, used = records.convert.ids(values, field)
-    for place, value in enumerate(ids):
-        if value is not None and str(value) not in places:
-            problem = f"{field} is {quote(value)}, which is not among the ids of '{section}' ({examples(places)})."
+def _look_up(records: Records, field: str, known: Refs, section: str, *, required: bool) -> tuple[Ints, Ints]:
+    """For each distinct id its place among the known, or UNKNOWN if it is None. And each record's among those ids."""
+    ids, used = records.ids(field)
+    if required and None in ids:
+        records.fail_for_lack_of(field, int((used == ids.index(None)).argmax()))
+    places = known.places_by_id(Refs.of_ids(ids))
+    for place in np.flatnonzero(places == UNKNOWN).tolist():
+        if ids[place] is not None:
+            listed = examples(map(str, known.ids))
+            problem = f"{field} is {quote(ids[place])}, which is not among the ids of '{section}' ({listed})."
             records.convert.fail(int((used == place).argmax()), f"{problem} Add it there, or remove the record.")
-    return np.array([NO_CLASS if value is None else places[str(value)] for value in ids], np.int64)[used]
+    return places, used
 
 
 def _listed_images(listed: Records, records: Records) -> tuple[Images, Ints]:
-    refs, places = _defined(listed, "file_name")
-    sizes = listed.convert.sizes(listed.column("width"), listed.column("height"))
-    images = Images(tuple(refs), sizes, listed.attributes())
-    image = _look_up(records, records.required("image_id"), "image_id", places, "images")
-    distinct = np.array(list(places.values()), np.int64)
-    return images.take(distinct), np.searchsorted(distinct, image)
+    refs, firsts = _defined(listed, "file_name")
+    images = Images(refs, listed.sizes(), listed.attributes())
+    if len(firsts) < len(images):
+        images = images.take(firsts)
+    places, used = _look_up(records, "image_id", images.refs, "images", required=True)
+    return images, places[used]
 
 
 def _mentioned_images(records: Records) -> tuple[Images, Ints]:
     """A result's ``file_name`` beats its ``image_id``."""
-    convert = records.convert
-    names, name_places = convert.ids(records.column("file_name"), "file_name")
-    ids, id_places = convert.ids(records.column("image_id"), "image_id")
+    names, name_places = records.ids("file_name")
+    ids, image = records.ids("image_id")
     if any(names):
-        pairs, image = np.unique(name_places * len(ids) + id_places, return_inverse=True)
+        pairs, image = np.unique(name_places * len(ids) + image, return_inverse=True)
         mentions = (divmod(pair, len(ids)) for pair in pairs.tolist())
-        refs = [Ref(str(names[name]) if names[name] else None, ids[value]) for name, value in mentions]
+        refs = Refs.of(Ref(str(names[name]) if names[name] else None, ids[value]) for name, value in mentions)
     else:
-        refs, image = [Ref(None, value) for value in ids], id_places
+        refs = Refs.of_ids(ids)
+        if None not in ids and refs.have_distinct_ids:
+            return Images.without_sizes(refs), image
     if Ref(None) in refs:
-        convert.fail(int((image == refs.index(Ref(None))).argmax()), "'image_id' is missing. Add it, or 'file_name'.")
+        row = int((image == list(refs).index(Ref(None))).argmax())
+        records.convert.fail(row, "'image_id' is missing. Add it, or 'file_name'.")
     # 7 and "7" are one image, and so is one name under two ids.
     first: dict[tuple[bool, str], Ref] = {}
     distinct, image = index_classes([first.setdefault((ref.name is None, ref.text), ref) for ref in refs], image)
@@ -124,31 +172,48 @@ def _mentioned_images(records: Records) -> tuple[Images, Ints]:
 
 
 def _classes(categories: Records | None, records: Records) -> tuple[tuple[Ref, ...], Ints]:
-    values = records.column("category_id")
-    if categories is None:
-        return records.convert.classes(
-            records.column("category_name") if records.has("category_name") else None, values
-        )
-    refs, places = _defined(categories, "name")
-    # NO_CLASS is -1, which picks the None at the end.
-    return index_classes([*refs, None], _look_up(records, values, "category_id", places, "categories"))
+    if categories is not None:
+        refs, firsts = _defined(categories, "name")
+        places, used = _look_up(records, "category_id", refs.take(firsts), "categories", required=False)
+        # UNKNOWN is -1, which picks what is added at each end.
+        classes, labels = index_classes([*refs, None], np.append(firsts, len(refs))[places])
+        return classes, labels[used]
+    ids = records.ids("category_id")
+    return classes_of(ids, records.labels("category_name", "the class") if records.has("category_name") else None)
 
 
 def _shapes(records: Records) -> Shapes:
-    convert = records.convert
-    boxes = convert.boxes([None if box == [] else box for box in records.column("bbox")], "bbox", xywh=True)
-    rings: list[Any] = [None] * len(records)
-    masks = None
-    if records.has("segmentation") or records.has("poly"):  # Ultralytics writes a rotated box as poly
-        given = [ours or poly for ours, poly in zip(*map(records.column, ("segmentation", "poly")), strict=True)]
-        problem = "segmentation is {}. Give a list of rings, or a run-length mask."
-        convert.require(given, lambda value: not value or isinstance(value, list | dict), problem)
-        masks = read_masks(given, convert)
-        rings = [_rings(value) if isinstance(value, list) and value else None for value in given]
-    shapes = Shapes(boxes, np.ones(len(records), bool), convert.outlines(rings, "segmentation"), masks)
+    boxes = records.boxes("bbox", xywh=True, may_be_empty=True)
+    if not records.has("segmentation") and not records.has("poly"):  # Ultralytics writes a rotated box as poly
+        shapes = Shapes.from_boxes(boxes, xywh=True)
+    else:
+        segments = _scanned_segments(records) if isinstance(records, ScannedRecords) else _segments(records)
+        shapes = Shapes(boxes, np.ones(len(records), bool), *segments)
     for row in np.flatnonzero(~shapes.has_box & ~shapes.has_outline & ~shapes.has_mask)[:1]:
-        convert.fail(row, "the record has neither a bbox nor a segmentation. Add one, or remove the record.")
+        records.convert.fail(row, "the record has neither a bbox nor a segmentation. Add one, or remove the record.")
     return shapes
+
+
+def _segments(records: Records) -> tuple[Outlines, Masks | None]:
+    convert = records.convert
+    given = [ours or poly for ours, poly in zip(*map(records.column, ("segmentation", "poly")), strict=True)]
+    problem = "segmentation is {}. Give a list of rings, or a run-length mask."
+    convert.require(given, lambda value: not value or isinstance(value, list | dict), problem)
+    masks = read_masks(given, convert)
+    rings = [_rings(value) if isinstance(value, list) and value else None for value in given]
+    return convert.outlines(rings, "segmentation"), masks
+
+
+def _scanned_segments(records: ScannedRecords) -> tuple[Outlines, Masks | None]:
+    """As ``_rings`` has it."""
+    if records.has("poly") and records.has("segmentation"):
+        raise Unscannable
+    field = "poly" if records.has("poly") else "segmentation"
+    lists = records.lists(field)
+    if len(lists.characters):
+        raise Unscannable
+    is_one_ring = (lists.inner == 0) | ((lists.inner > 2) & are_points(lists))
+    return outlines_of(lists, is_one_ring), scanned_masks(records.nested(field)[0], lists.form > 0)
 
 
 def _rings(segmentation: list[Any]) -> list[Any]:

@@ -8,8 +8,9 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.paths import is_image_name
+from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.shapes import MOST_NORMALISED, Shapes
-from detect_eval.data.table import Images, Layout, Ref, Table
+from detect_eval.data.table import Images, Layout, Table
 from detect_eval.data.values import letters_of
 from detect_eval.errors import InputError, examples, quote
 from detect_eval.formats.options import Reading
@@ -77,7 +78,7 @@ def _images(source: Source, sheet: Sheet, columns: Columns) -> tuple[Images, Int
         return Images.without_sizes((Ref(source.image_name),)), np.zeros(len(sheet), np.int64)
     images, image = mentioned_images(sheet.image_names(name), sheet.convert)
     if letters_of(name) in IMAGE_IDS and not any(map(is_image_name, images.names)):
-        images = replace(images, refs=tuple(Ref(None, text) for text in images.names))
+        images = replace(images, refs=Refs.of(Ref(None, text) for text in images.names))
     return images, image
 
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats
-from detect_eval.data.table import Images, Ref, Table
+from detect_eval.data.refs import Ref, Refs
+from detect_eval.data.table import Images, Table
 from detect_eval.data.values import as_name
 from detect_eval.errors import InputError
 from detect_eval.formats.options import Reading
@@ -56,7 +57,7 @@ def read(source: Source, _: Reading) -> Table:
     classes, label = shapes.convert.labels(shapes.column("label"), "label")
     table = Table.of(
         source.name,
-        Images(refs, sizes, files.attributes(without=("id",))),
+        Images(Refs.of(refs), sizes, files.attributes(without=("id",))),
         image,
         undrawn(len(shapes)),
         classes=classes,

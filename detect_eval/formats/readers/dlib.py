@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
+from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.shapes import Shapes
-from detect_eval.data.table import Images, Ref, Table
+from detect_eval.data.table import Images, Table
 from detect_eval.errors import InputError
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.elements import children, tag_of
@@ -34,7 +35,7 @@ def read(source: Source, _: Reading) -> Table:
     classes, label = convert.labels(boxes.column("label"), "label")
     return Table.of(
         source.name,
-        Images(refs, sizes, files.attributes()),
+        Images(Refs.of(refs), sizes, files.attributes()),
         image,
         Shapes.from_boxes(xywh, xywh=True),
         classes=classes,

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from detect_eval.data.table import Images, Ref, Table
+from detect_eval.data.refs import Ref
+from detect_eval.data.table import Images, Table
 from detect_eval.errors import InputError, quote
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.drawn import Drawn, undrawn

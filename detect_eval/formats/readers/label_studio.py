@@ -7,7 +7,8 @@ from urllib.parse import parse_qs, unquote, urlsplit
 import numpy as np
 
 from detect_eval.data.paths import is_image_name
-from detect_eval.data.table import Images, Layout, Ref, Table
+from detect_eval.data.refs import Ref, Refs
+from detect_eval.data.table import Images, Layout, Table
 from detect_eval.data.values import as_flag, as_name
 from detect_eval.errors import InputError, counted, examples, quote
 from detect_eval.formats.options import Reading
@@ -50,7 +51,7 @@ def read(source: Source, reading: Reading) -> Table:
     classes, label = convert.labels([next(iter(found), None) for found in names], "the label")
     table = Table.of(
         source.name,
-        Images(refs, sizes),
+        Images(Refs.of(refs), sizes),
         image,
         undrawn(len(regions)),
         classes=classes,

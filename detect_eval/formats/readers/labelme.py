@@ -10,6 +10,7 @@ import numpy as np
 
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data.paths import parts
+from detect_eval.data.refs import Refs
 from detect_eval.data.table import Images, Table
 from detect_eval.errors import InputError, counted
 from detect_eval.formats.options import Reading
@@ -39,14 +40,18 @@ def read(source: Source, _: Reading) -> Table:
     name = _image_path(source, file)
     table = Table.of(
         source.name,
-        Images((source.image_called(name),), sizes, file.nested_attributes("flags")),
+        Images(Refs.of([source.image_called(name)]), sizes, file.nested_attributes("flags")),
         image,
         undrawn(len(shapes)),
         classes=classes,
         label=label,
         score=shapes.scores(),
         ignore=shapes.convert.flags(shapes.column("difficult"), "difficult"),
-        attributes=shapes.nested_attributes("flags") | shapes.nested_attributes("attributes") | shapes.attributes(),
+        attributes={
+            **shapes.nested_attributes("flags"),
+            **shapes.nested_attributes("attributes"),
+            **shapes.attributes(),
+        },
         lists_images=False,
         named_after_files=name is None,
     )

@@ -12,7 +12,8 @@ from detect_eval import progress
 from detect_eval.arrays import Bools
 from detect_eval.data import ragged
 from detect_eval.data.masks import Masks
-from detect_eval.data.table import Images, Layout, Ref, Table
+from detect_eval.data.refs import Ref, Refs
+from detect_eval.data.table import Images, Layout, Table
 from detect_eval.errors import InputError, counted, examples
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.bitmaps import levels_of, set_pixels
@@ -50,7 +51,7 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
     masks = Masks.from_stretches([region for found in regions for region in found], np.array(sizes, np.int64)[image])
     return Table.of(
         sources[0].name,
-        Images(tuple(Ref(source.image_name) for source in sources), np.array(sizes, np.float64)),
+        Images(Refs.of(Ref(source.image_name) for source in sources), np.array(sizes, np.float64)),
         image,
         replace(undrawn(len(image)), masks=masks if len(image) else None),
         named_after_files=True,

@@ -4,15 +4,30 @@ from typing import Any
 
 import numpy as np
 
-from detect_eval.data.shapes import Shapes
-from detect_eval.data.table import Images, Ref, Table
+from detect_eval.arrays import Ints
+from detect_eval.data.refs import Ref, Refs, objects_of
+from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.table import Images, Table
 from detect_eval.data.values import as_id
 from detect_eval.errors import examples
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.records import Records, keys_of
 from detect_eval.formats.parsing.source import Source
+from detect_eval.formats.scanning.document import listed_records
+from detect_eval.formats.scanning.records import ScannedRecords
+from detect_eval.formats.scanning.schema import Field, Schema, Unscannable
+from detect_eval.formats.scanning.shapes import are_points, outlines_of
+from detect_eval.kernels.scanner.values import ABSENT, OF_NUMBERS
 
 _LINE_KEYS = {"image", "objects"}
+
+_OBJECTS = Schema(
+    (
+        *(Field.numbers("xywh", 4), Field.numbers("xyxy", 4), Field.token("label"), Field.number("score")),
+        *(Field.lists("points"), Field.token("ignore"), Field.token("crowd")),
+    )
+)
+_LINES = Schema((Field.token("image"), Field.number("width"), Field.number("height"), Field.lists("objects", _OBJECTS)))
 
 
 def recognise(source: Source) -> bool:
@@ -25,15 +40,17 @@ def recognise(source: Source) -> bool:
 
 
 def read(source: Source, _: Reading) -> Table:
-    lines = Records.listed_in(source)
+    lines = listed_records(source, _LINES)
     names = lines.required("image")
-    lines.convert.require(names, lambda name: as_id(name) not in (None, ""), "image is {}. Give the image's path.")
-    refs = tuple(Ref(name) if isinstance(name, str) else Ref(None, as_id(name)) for name in names)
-    sizes = lines.convert.sizes(lines.column("width"), lines.column("height"))
-    objects, image = lines.children(_object_lists(lines), "objects", "object")
+    if set(map(type, names)) == {str} and all(names):
+        refs = Refs(objects_of(names), np.full(len(names), None))
+    else:
+        lines.convert.require(names, lambda name: as_id(name) not in (None, ""), "image is {}. Give the image's path.")
+        refs = Refs.of(Ref(name) if isinstance(name, str) else Ref(None, as_id(name)) for name in names)
+    sizes = lines.sizes()
+    objects, image = _objects(lines)
 
-    convert = objects.convert
-    classes, label = convert.labels(objects.column("label"), "label")
+    classes, label = objects.labels("label", "label")
     return Table.of(
         source.name,
         Images(refs, sizes, lines.attributes()),
@@ -41,11 +58,22 @@ def read(source: Source, _: Reading) -> Table:
         _shapes(objects),
         classes=classes,
         label=label,
-        score=convert.numbers(objects.column("score"), "score"),
-        ignore=convert.flags(objects.column("ignore"), "ignore"),
-        crowd=convert.flags(objects.column("crowd"), "crowd"),
+        score=objects.numbers("score"),
+        ignore=objects.flags("ignore"),
+        crowd=objects.flags("crowd"),
         attributes=objects.attributes(),
     )
+
+
+def _objects(lines: Records) -> tuple[Records, Ints]:
+    if not isinstance(lines, ScannedRecords):
+        return lines.children(_object_lists(lines), "objects", "object")
+    lists = lines.lists("objects")
+    is_empty = (lists.form == OF_NUMBERS) & (lists.size == 0) & (lists.inner == 0)
+    if not (is_empty | (lists.form > 0) | ((lists.form == ABSENT) & (not lines.attributes()))).all():
+        raise Unscannable
+    objects, counts = lines.nested("objects")
+    return objects, np.repeat(np.flatnonzero(lists.form > 0), counts)
 
 
 def _object_lists(lines: Records) -> list[Any]:
@@ -61,14 +89,25 @@ def _object_lists(lines: Records) -> list[Any]:
 
 def _shapes(objects: Records) -> Shapes:
     convert = objects.convert
-    xyxy = convert.boxes(objects.column("xyxy"), "xyxy", xywh=False)
-    xywh = convert.boxes(objects.column("xywh"), "xywh", xywh=True)
-    outlines = convert.outlines([None if ring is None else [ring] for ring in objects.column("points")], "points")
+    xyxy, xywh = objects.boxes("xyxy", xywh=False), objects.boxes("xywh", xywh=True)
+    outlines = _outlines(objects)
     is_xywh = ~np.isnan(xywh[:, 0])
     for row in np.flatnonzero(is_xywh & ~np.isnan(xyxy[:, 0]))[:1]:
         convert.fail(row, "the object has both xyxy and xywh. Keep one.")
     shapes = Shapes(np.where(is_xywh[:, None], xywh, xyxy), is_xywh, outlines)
     for row in np.flatnonzero(~shapes.has_box & ~shapes.has_outline)[:1]:
-        keys = examples(objects.rows[row], most=6)
+        keys = examples(objects.keys_in(row), most=6)
         convert.fail(row, f"the object has no shape (its keys: {keys}). Give it xyxy, xywh or points.")
     return shapes
+
+
+def _outlines(objects: Records) -> Outlines:
+    if not isinstance(objects, ScannedRecords):
+        return objects.convert.outlines(
+            [None if ring is None else [ring] for ring in objects.column("points")], "points"
+        )
+    lists = objects.lists("points")
+    is_ring = (lists.form == OF_NUMBERS) & (lists.size > 0) & ((lists.inner == 0) | are_points(lists))
+    if not (is_ring | (lists.form == ABSENT)).all():
+        raise Unscannable
+    return outlines_of(lists, np.ones(len(objects), bool))

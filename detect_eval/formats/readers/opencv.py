@@ -5,7 +5,8 @@ from itertools import dropwhile
 
 from detect_eval.data import ragged
 from detect_eval.data.paths import is_image_name
-from detect_eval.data.table import Images, Ref, Table
+from detect_eval.data.refs import Ref
+from detect_eval.data.table import Images, Table
 from detect_eval.data.values import as_name
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.cells import Line, as_index, is_number

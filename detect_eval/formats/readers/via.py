@@ -3,7 +3,8 @@
 from typing import Any
 
 from detect_eval.arrays import Ints
-from detect_eval.data.table import Images, Ref, Table
+from detect_eval.data.refs import Ref
+from detect_eval.data.table import Images, Table
 from detect_eval.data.values import as_name
 from detect_eval.errors import InputError, quote
 from detect_eval.formats.options import Reading

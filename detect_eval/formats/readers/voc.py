@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from detect_eval.data.refs import Refs
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Images, Table
 from detect_eval.errors import InputError
@@ -64,6 +65,6 @@ def _within(element: "Element", tag: str) -> dict[str, str | None]:
 def _image(source: Source) -> Images:
     size = Records([_within(source.xml, "size")], lambda _: f"{source.name}, size")
     return Images(
-        (source.image_called(texts(source.xml).get("filename")),),
+        Refs.of([source.image_called(texts(source.xml).get("filename"))]),
         size.convert.sizes(size.column("width"), size.column("height")),
     )

@@ -7,8 +7,9 @@ import numpy as np
 
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
+from detect_eval.data.refs import Ref
 from detect_eval.data.shapes import MOST_NORMALISED, Outlines, Shapes
-from detect_eval.data.table import Layout, Ref, Table
+from detect_eval.data.table import Layout, Table
 from detect_eval.data.values import as_name
 from detect_eval.formats.class_search import name_files, with_names_from
 from detect_eval.formats.options import Reading

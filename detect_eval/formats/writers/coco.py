@@ -8,7 +8,8 @@ import numpy as np
 
 from detect_eval.arrays import Floats
 from detect_eval.data.masks import Masks, united
-from detect_eval.data.table import Ref, Table
+from detect_eval.data.refs import Ref, Refs
+from detect_eval.data.table import Table
 from detect_eval.errors import counted
 from detect_eval.formats.writers.fitting import Holds
 from detect_eval.formats.writers.outlines import ShapeKinds, three_or_more
@@ -68,7 +69,7 @@ def _named(ref: Ref, number: int | str, field: str) -> dict[str, str]:
     return {} if ref.name is None and ref.id == number else {field: ref.text}
 
 
-def _ids(refs: Sequence[Ref], *, as_given: bool = True) -> list[Any]:
+def _ids(refs: Refs | Sequence[Ref], *, as_given: bool = True) -> list[Any]:
     """Their own, or else from 1 in the order of the names, which breaks ties as having no ids does."""
     ids = [ref.id for ref in refs]
     if None not in ids and len(set(map(str, ids))) == len(ids) and (as_given or not any(ref.name for ref in refs)):
@@ -105,7 +106,7 @@ def _records(table: Table, image_ids: list[Any], class_ids: list[Any]) -> list[d
 
 def _areas(table: Table) -> Floats:
     shapes = table.shapes.preferring_outlines()
-    areas = prepare(shapes.without_masks()).solids.area
+    areas = prepare(shapes.without_masks()).area
     if shapes.masks is not None:
         areas = np.where(shapes.has_mask, shapes.masks.area, areas)
     # Figures by size must not change: a record with a box and no stated area was sorted by its box.

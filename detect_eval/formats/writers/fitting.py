@@ -8,7 +8,8 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Objects
 from detect_eval.data.paths import parts
-from detect_eval.data.table import NO_CLASS, Ref, Table
+from detect_eval.data.refs import Ref
+from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.errors import InputError, counted, examples, quote
 from detect_eval.formats.writers.outlines import ShapeKinds, fitted_shapes
 

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from detect_eval.data.table import NO_CLASS, Ref, Table
+from detect_eval.data.refs import Ref
+from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.formats.writers.fitting import Holds
 from detect_eval.formats.writers.outlines import ShapeKinds
 from detect_eval.formats.writers.output import Output, as_json, plain, present, rows_by_image, size_of

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from detect_eval.data.refs import Refs
 from detect_eval.data.shapes import Shapes
-from detect_eval.data.table import Table, id_ranks
+from detect_eval.data.table import Table
 from detect_eval.errors import InputError, counted
 from detect_eval.formats.readers.yolo import FARTHEST
 from detect_eval.formats.writers.fitting import Holds
@@ -53,7 +54,7 @@ def _indices(table: Table) -> tuple[list[int], dict[int, str]]:
     ids = [ref.id for ref in table.classes if ref.name is None and isinstance(ref.id, int) and ref.id >= 0]
     if len(ids) == len(table.classes):
         return ids, {}
-    keys = list(zip(id_ranks(table.classes).tolist(), (ref.text for ref in table.classes), strict=True))
+    keys = list(zip(Refs.of(table.classes).id_ranks().tolist(), (ref.text for ref in table.classes), strict=True))
     order = sorted(range(len(keys)), key=keys.__getitem__)
     return np.argsort(order).tolist(), {index: keys[label][1] for index, label in enumerate(order)}
 

@@ -7,7 +7,8 @@ from PIL import Image
 
 from detect_eval.analysis.changes import Changes
 from detect_eval.arrays import Ints
-from detect_eval.data.table import Images, Ref, Table
+from detect_eval.data.refs import Ref
+from detect_eval.data.table import Images, Table
 from detect_eval.matching.outcomes import Verdicts
 from detect_eval.render.gallery import Gallery
 from detect_eval.render.marks import Mark, object_marks, prediction_marks, tag_of

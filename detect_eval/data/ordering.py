@@ -1,0 +1,42 @@
+"""Rows in order: by group, and within a group by falling score. Rows that tie keep the order that they had."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from detect_eval.arrays import Floats, Ints
+from detect_eval.kernels.sorting import DIGIT_BITS, group_rows, sort_by_falling_score
+from detect_eval.kernels.threads import spread_groups
+
+_ROWS_FOR_A_THREAD = 20_000
+_WORK_PER_ROW, _WORK_PER_SCORE = 1, 8
+
+
+class Grouped(NamedTuple):
+    order: Ints
+    starts: Ints  # where each group begins in the order, and after them where the last one ends
+
+    def split(self) -> list[Ints]:
+        return np.split(self.order, self.starts[1:])[:-1]
+
+
+def grouped(group: Ints, count: int, rows: Ints | None = None) -> Grouped:
+    """Each row is in one of ``count`` groups. ``rows`` has them all, in the order for ties."""
+    result = Grouped(np.empty(len(group), np.int64), np.zeros(count + 1, np.int64))
+    kernel = group_rows.for_work(_WORK_PER_ROW * len(group))
+    kernel(group, np.empty(0, np.int64) if rows is None else rows, result.starts[1:], result.order)
+    return result
+
+
+def ranked(score: Floats, group: Ints, count: int, rows: Ints | None = None) -> Grouped:
+    """The same, with the best of each group first. No score may be NaN."""
+    result, bits = grouped(group, count, rows), np.ascontiguousarray(score).view(np.int64)
+    kernel = sort_by_falling_score.for_work(_WORK_PER_SCORE * len(score))
+
+    def sort(first: int, last: int) -> None:
+        starts = result.starts[first : last + 1]
+        scratch = np.empty((3, np.diff(starts).max(initial=0)), np.int64)
+        kernel(bits, starts, result.order, np.empty(1 << DIGIT_BITS, np.int64), scratch)
+
+    spread_groups(sort, result.starts, least=_ROWS_FOR_A_THREAD)
+    return result

@@ -1,0 +1,158 @@
+"""Scanned columns in the guise of ``Records``, so that one reader serves both."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detect_eval.arrays import Bytes, Floats, Ints, Objects
+from detect_eval.data.attributes import Attributes, Deferred
+from detect_eval.data.refs import objects_of
+from detect_eval.data.shapes import Shapes
+from detect_eval.data.table import no_numbers
+from detect_eval.data.values import Converter, known_sizes
+from detect_eval.formats.parsing.records import Encoded, Records, folded_key
+from detect_eval.formats.parsing.source import paused_gc
+from detect_eval.formats.scanning.columns import Columns
+from detect_eval.formats.scanning.schema import Unscannable
+from detect_eval.kernels.scanner import records as kinds
+from detect_eval.kernels.scanner.numbers import FAILED
+from detect_eval.kernels.scanner.values import NO_TOKEN
+
+_FIRST_ROOM = 1 << 12
+
+
+def _give_up(_: int) -> str:
+    """Locating a record is the first step of every error."""
+    raise Unscannable
+
+
+@dataclass(frozen=True)
+class Lists:
+    """A field whose values have no fixed size. The first three columns have a row for each record."""
+
+    size: Ints  # of its numbers or characters
+    inner: Ints  # how many lists it holds
+    form: Ints
+    numbers: Floats
+    lengths: Ints  # of the inner lists
+    characters: Bytes
+
+
+class _Others:
+    """The members that the schema has no field for. They are parsed only if asked for."""
+
+    def __init__(self, pieces: list[tuple[Ints, str]], count: int) -> None:
+        self._pieces, self._count = pieces, count
+
+    @cached_property
+    def records(self) -> Records:
+        rows = np.full(self._count, {}, object)
+        with paused_gc():
+            for places, text in self._pieces:
+                rows[places] = objects_of(json.loads(f"[{text}]"))
+        return Records(rows.tolist(), _give_up)
+
+    def attribute(self, key: str) -> Objects:
+        return self.records.attribute(key)
+
+
+class ScannedRecords(Records):
+    def __init__(self, columns: Columns) -> None:
+        self.convert = Converter(_give_up)
+        self._columns, self._fields = columns, columns.schema.fields
+        self._scanned = {self._fields[field].key: field for field in columns.cells}
+        self._keys, self._read = [*self._scanned, *columns.other_keys], set()
+        self._others = _Others(columns.others, columns.length)
+
+    def __len__(self) -> int:
+        return self._columns.length
+
+    def keys_in(self, row: int) -> list[str]:
+        raise Unscannable
+
+    def column(self, field: str) -> list[Any]:
+        values, places = self.encoded(field)
+        column: list[Any] = objects_of(values)[places].tolist()
+        return column
+
+    def encoded(self, field: str) -> Encoded:
+        cells = self._cells(field, kinds.TOKEN)
+        if cells is None:
+            if not self.has(field):
+                return Encoded([None], np.zeros(len(self), np.int64))
+            return self._others.records.encoded(field)
+        codes, places = _distinct(cells.ravel())
+        values, listed = codes.astype(object), codes <= NO_TOKEN
+        values[listed] = objects_of([None, *self._columns.tokens])[NO_TOKEN - codes[listed]] if listed.any() else None
+        return Encoded(values.tolist(), places)
+
+    def numbers(self, field: str) -> Floats:
+        cells = self._cells(field, kinds.NUMBER)
+        if cells is None:
+            return super().numbers(field) if self.has(field) else no_numbers(len(self))
+        return cells.ravel()
+
+    def sizes(self) -> Floats:
+        return known_sizes(self.numbers("width"), self.numbers("height"))
+
+    def tuples(self, field: str) -> Floats | None:
+        """None if no record has the field."""
+        cells = self._cells(field, kinds.TUPLE, kinds.TUPLE_OR_EMPTY)
+        if cells is None and self.has(field):
+            raise Unscannable
+        return cells
+
+    def boxes(self, field: str, *, xywh: bool, may_be_empty: bool = False) -> Floats:
+        boxes = self.tuples(field)
+        if boxes is None:
+            return np.full((len(self), 4), np.nan)
+        self.convert.check_sides(Shapes.from_boxes(boxes, xywh=xywh), field)
+        return boxes
+
+    def lists(self, field: str) -> Lists:
+        """The records must have no other such field, as they would share the streams."""
+        cells, columns = self._cells(field, kinds.LIST), self._columns
+        if cells is None and self.has(field):
+            raise Unscannable
+        size, inner, form = np.zeros((3, len(self)), np.int64) if cells is None else cells.T
+        streams = columns.numbers.finished(), columns.lengths.finished(), columns.characters.finished()
+        return Lists(size, inner, form, *streams)
+
+    def nested(self, field: str) -> tuple["ScannedRecords", Ints]:
+        """The records within the field, and how many there are in each value whose form is above 0."""
+        place = [known.key for known in self._fields].index(field)
+        schema = self._fields[place].nested
+        assert schema is not None
+        counts = np.concatenate([np.empty(0, np.int64), *self._columns.nested_counts[place]])
+        return ScannedRecords(self._columns.nested.get(place) or Columns(schema)), counts
+
+    def attributes(self, without: Iterable[str] = ()) -> Attributes:
+        keys = self._unread(without)
+        if self._scanned.keys() & keys:
+            raise Unscannable
+        return Deferred(keys, self._others.attribute) if keys else {}
+
+    def _cells(self, field: str, *wanted: int) -> NDArray[Any] | None:
+        """None where the field is absent or among the other members, as it is in another letter case."""
+        spellings = [key for key in self._keys if folded_key(key) == field]
+        self._read.update(spellings)
+        if field not in self._scanned:
+            return None
+        if len(spellings) > 1 or self._fields[self._scanned[field]].kind not in wanted:
+            raise Unscannable
+        return self._columns.cells[self._scanned[field]].finished()
+
+
+def _distinct(codes: Ints) -> tuple[Ints, Ints]:
+    """In order of first use, and each one's place among them."""
+    room, places, kernel = _FIRST_ROOM, np.empty(len(codes), np.int64), kinds.number_distinct.for_work(0)
+    while True:
+        distinct = np.empty(room, np.int64)
+        if (count := kernel(codes, np.zeros(2 * room, np.int64), distinct, places)) != FAILED:
+            return distinct[:count], places
+        room *= 32

@@ -1,0 +1,117 @@
+"""Scans a list of records, or JSON Lines, on several threads.
+
+A thread cannot know whether its stretch of the file begins within a string. So it guesses where a record starts, and
+its work counts only if the scan before it leaves off at that very byte.
+"""
+
+import re
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+
+from detect_eval import progress
+from detect_eval.arrays import Bytes
+from detect_eval.formats.scanning.columns import Columns
+from detect_eval.formats.scanning.content import Content
+from detect_eval.formats.scanning.pieces import Scanned
+from detect_eval.formats.scanning.schema import Schema, Unscannable
+from detect_eval.kernels.scanner.syntax import PADDING
+from detect_eval.kernels.scanner.values import HAS_ENDED
+from detect_eval.kernels.threads import in_order
+
+PIECE_BYTES = 2 << 20
+# A stretch is read this share beyond its end, for the sake of its last record.
+_OVERRUN = 1 / 16
+_LARGEST_RECORD = 8 << 20
+# One thread joins the pieces, and cannot keep up with more.
+_MOST_THREADS = 8
+_FIRST_KEY = re.compile(rb'\{\s*("[^"\\]*")')
+
+
+class _Room:
+    def __init__(self, schema: Schema, size: int) -> None:
+        self.size, self.text, self.scanned = size, np.empty(size + PADDING, np.uint8), Scanned(schema, size)
+
+
+@dataclass(frozen=True)
+class _Piece:
+    room: _Room
+    start: int
+    end: int  # where it left off; its start, if it is of no use
+
+
+class _Sequence:
+    def __init__(self, content: Content, start: int, schema: Schema, *, in_lines: bool) -> None:
+        self._content, self._start, self._schema, self._in_lines = content, start, schema, in_lines
+        self._size = int(min(PIECE_BYTES, content.size - start) * (1 + _OVERRUN)) + 1
+        self._free: list[_Room] = []
+        # Nested objects seldom have the first key of the records.
+        key = _FIRST_KEY.match(content.between(start, start + 256))
+        before = rb"\n[ \t]*" if in_lines else rb"\}\s*,\s*"
+        self._record_start = re.compile(before + rb"(\{)\s*" + (re.escape(key[1]) if key else b""))
+        self.columns, self.position, self._has_ended = Columns(schema), start, False
+
+    def scan(self, stage: str) -> None:
+        size = self._content.size
+        # Most lists of images end within the first stretch.
+        self._go_on_to(self._start + PIECE_BYTES // 16)
+        offsets = range(self.position, self.position if self._has_ended else size, PIECE_BYTES)
+        with closing(in_order(self._guessed, offsets, most_threads=_MOST_THREADS)) as pieces:
+            for piece in pieces:
+                self._go_on_to(piece.start)
+                if self._has_ended:
+                    return
+                if piece.start == self.position < piece.end:
+                    self._keep(piece)
+                self._free.append(piece.room)
+                progress.report(stage, self.position, size)
+        self._go_on_to(size + 1)
+
+    def _room(self) -> _Room:
+        try:
+            return self._free.pop()
+        except IndexError:
+            return _Room(self._schema, self._size)
+
+    def _guessed(self, offset: int) -> _Piece:
+        room = self._room()
+        text = self._content.padded(offset, offset + room.size, room.text)
+        guess = self._record_start.search(text.data, 0, PIECE_BYTES)
+        if guess is None:
+            return _Piece(room, offset, offset)
+        # It goes on to the first record that the next thread could find.
+        following = self._record_start.search(text.data, PIECE_BYTES)
+        return self._scanned(room, text, offset, guess.start(1), following.start(1) if following else PIECE_BYTES)
+
+    def _scanned(self, room: _Room, text: Bytes, offset: int, start: int, stop: int) -> _Piece:
+        stretch = np.array([[start, min(stop, len(text) - PADDING)]], np.int64)
+        return _Piece(room, offset + start, offset + room.scanned.scan(text, stretch, in_lines=self._in_lines)[0])
+
+    def _go_on_to(self, stop: int) -> None:
+        """On this thread, and with more room for a record that needs it."""
+        while self.position < stop and not self._has_ended:
+            usual = room = self._room()
+            while (piece := self._next(room, stop)).end == self.position:
+                if room.size > min(_LARGEST_RECORD, 64 * (self._content.size - self.position + PADDING)):
+                    raise Unscannable
+                room = _Room(self._schema, 4 * room.size)
+            self._keep(piece)
+            self._free.append(usual)
+
+    def _next(self, room: _Room, stop: int) -> _Piece:
+        text = self._content.padded(self.position, self.position + room.size, room.text)
+        return self._scanned(room, text, self.position, 0, min(stop - self.position, PIECE_BYTES))
+
+    def _keep(self, piece: _Piece) -> None:
+        scanned, size = piece.room.scanned, self._content.size
+        self.position = piece.end
+        self._has_ended = self.position == size if self._in_lines else bool(scanned.count(HAS_ENDED))
+        self.columns.add(scanned, 1 if self._has_ended else (size - self._start) / (self.position - self._start))
+
+
+def scan_sequence(content: Content, start: int, schema: Schema, stage: str, *, in_lines: bool) -> tuple[Columns, int]:
+    """From the first record on. Also gives the position after the list."""
+    sequence = _Sequence(content, start, schema, in_lines=in_lines)
+    sequence.scan(stage)
+    return sequence.columns, sequence.position

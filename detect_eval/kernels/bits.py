@@ -1,0 +1,29 @@
+"""What kernels need of the processor and Python lacks. Compiled, each function is a single instruction."""
+
+from typing import SupportsInt
+
+from detect_eval.arrays import Bytes
+from detect_eval.kernels.runtime import helper
+
+WORD = 8  # bytes
+
+
+def lowest_bit(mask: int) -> int:
+    """The place of the lowest bit that is set, or 64 if none is."""
+    return (int(mask) & -int(mask)).bit_length() - 1 if mask else 64
+
+
+def word_at(text: Bytes, place: int) -> int:
+    """Eight bytes as a signed number, the first of them lowest."""
+    return int(text[place : place + WORD].view("<i8")[0])
+
+
+@helper
+def byte_at(text: Bytes, place: int) -> int:
+    """Seven more bytes must follow. Unlike an index, the place is not tested for being negative."""
+    return word_at(text, place) & 0xFF
+
+
+def as_int(number: SupportsInt) -> int:
+    """As 64 bits with a sign. Numba's ``int`` leaves a byte unsigned, and sums of those can turn into floats."""
+    return int(number)

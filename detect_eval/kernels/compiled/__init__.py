@@ -1,0 +1,1 @@
+"""From a kernel to machine code, which later runs load without importing Numba."""

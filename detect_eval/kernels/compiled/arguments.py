@@ -1,0 +1,41 @@
+"""A kernel's arguments as words of 64 bits: an array is its address and its lengths, a tuple its items."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class ArrayType(NamedTuple):
+    dtype: np.dtype[Any]
+    dimensions: int
+
+
+class TupleType(NamedTuple):
+    name: type
+    items: tuple["ArgumentType", ...]
+
+
+ArgumentType = ArrayType | TupleType | type[int] | type[float]
+
+
+def flatten(value: Any, words: list[int | float], held: list[Any]) -> ArgumentType:
+    """Add the value to ``words``, and give its type. ``held`` keeps the arrays alive while the kernel runs."""
+    if isinstance(value, np.ndarray):
+        array = np.ascontiguousarray(value)
+        held.append(array)
+        words += array.ctypes.data, *array.shape
+        return ArrayType(array.dtype, array.ndim)
+    if isinstance(value, tuple):
+        return TupleType(type(value), tuple([flatten(item, words, held) for item in value]))
+    kind = float if isinstance(value, float) else int
+    words.append(kind(value))
+    return kind
+
+
+def word_formats(argument: ArgumentType) -> str:
+    """Its words, for ``struct``."""
+    if isinstance(argument, ArrayType):
+        return "Q" + "q" * argument.dimensions
+    if isinstance(argument, TupleType):
+        return "".join(map(word_formats, argument.items))
+    return "d" if argument is float else "q"

@@ -1,0 +1,61 @@
+"""Machine code on disk. An entry that is damaged, or was made from other sources, counts as absent."""
+
+import hashlib
+import os
+import sys
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+_KERNELS = Path(__file__).parent.parent
+_SEAL_BYTES = hashlib.sha256().digest_size
+
+
+def folders() -> list[Path]:
+    """Entries are looked for in each, and written to the first that takes them."""
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        return [Path(chosen, "detect-eval")]
+    found = [_KERNELS / "__pycache__"]
+    with suppress(RuntimeError):  # there is no home
+        usual = {"darwin": "Library/Caches", "win32": "AppData/Local"}.get(sys.platform, ".cache")
+        found.append(Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / usual, "detect-eval"))
+    return found
+
+
+def entry_name(kernel: str, variant: str) -> str:
+    return f"{kernel}-{hashlib.sha256(variant.encode()).hexdigest()[:16]}.kernel"
+
+
+def read(name: str) -> bytes | None:
+    for folder in folders():
+        with suppress(OSError):
+            entry = (folder / name).read_bytes()
+            seal, code = entry[:_SEAL_BYTES], entry[_SEAL_BYTES:]
+            if seal == _seal(name, code):
+                return code
+    return None
+
+
+def write(name: str, code: bytes) -> None:
+    for folder in folders():
+        unfinished = folder / f"{name}.{os.getpid()}"
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            unfinished.write_bytes(_seal(name, code) + code)
+            unfinished.replace(folder / name)
+            return
+        except OSError:
+            with suppress(OSError):
+                unfinished.unlink()
+
+
+def _seal(name: str, code: bytes) -> bytes:
+    return hashlib.sha256(_sources() + name.encode() + code).digest()
+
+
+@cache
+def _sources() -> bytes:
+    """All of them, so that a kernel may call a helper in any file."""
+    paths = sorted(path for pattern in ("*.py", "*/*.py") for path in _KERNELS.glob(pattern))
+    # An install without sources has nothing to tell its entries from another version's.
+    return hashlib.sha256(b"".join(map(Path.read_bytes, paths))).digest() if paths else os.urandom(_SEAL_BYTES)

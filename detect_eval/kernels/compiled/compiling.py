@@ -1,0 +1,129 @@
+"""Compiles a kernel into an object file that needs nothing of Numba's to run. All use of Numba is here."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator
+from itertools import accumulate, count
+from typing import Any
+
+import numba
+from llvmlite import binding as llvm
+from numba import types
+from numba.extending import intrinsic, overload, register_jitable
+
+from detect_eval.kernels import bits
+from detect_eval.kernels.compiled.arguments import ArgumentType, ArrayType, TupleType
+from detect_eval.kernels.compiled.target import target_machine
+from detect_eval.kernels.runtime import HELPERS
+
+# No reference counts, and no exception on dividing by 0: either would call into Numba.
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_INLINED = {**_OPTIONS, "forceinline": True}
+
+_registered: set[Callable[..., Any]] = set()
+
+
+def machine_code(function: Callable[..., Any], signature: ArgumentType, entry_name: str) -> bytes | None:
+    """A C function of the address of the words. None if this version of Numba has made it depend on its own runtime."""
+    _register([*HELPERS, function])
+    compiled = numba.cfunc(types.int64(types.CPointer(types.int64)), **_OPTIONS)(_entry(function, signature))
+    assembly = compiled.inspect_llvm()
+    module = llvm.parse_assembly(assembly)
+    if any(_is_called(symbol.name, assembly) for symbol in module.functions if symbol.is_declaration):
+        return None
+    module.get_function(compiled.native_name).name = entry_name
+    code: bytes = target_machine().emit_object(module)
+    return code
+
+
+def left_to_numba(function: Callable[..., Any]) -> Any:
+    _register(HELPERS)
+    return numba.njit(nogil=True, **_OPTIONS)(function)
+
+
+def _register(functions: list[Callable[..., Any]]) -> None:
+    for function in set(functions) - _registered:
+        register_jitable(**_INLINED)(function)
+        _registered.add(function)
+
+
+def _is_called(symbol: str, assembly: str) -> bool:
+    return not symbol.startswith("llvm.") and len(re.findall(rf'@"?{re.escape(symbol)}"?\(', assembly)) > 1
+
+
+def _entry(function: Callable[..., Any], signature: ArgumentType) -> Any:
+    """A function that builds the kernel's arguments from their words, and calls it."""
+
+    def typed(_: Any, words: Any) -> Any:
+        def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+            places = (context.get_constant(types.intp, place) for place in count())
+            loads = (builder.load(builder.gep(arguments[0], [place]), align=1) for place in places)
+            return _rebuilt(signature, loads, context, builder)
+
+        return _numba_type(signature)(words), build
+
+    unpack = intrinsic(typed)
+
+    def call(words: Any) -> Any:
+        return function(*unpack(words))
+
+    def call_for_its_effect(words: Any) -> int:
+        function(*unpack(words))
+        return 0
+
+    return call_for_its_effect if function.__annotations__["return"] is None else call
+
+
+def _numba_type(argument: ArgumentType) -> Any:
+    if isinstance(argument, ArrayType):
+        return types.Array(numba.from_dtype(argument.dtype), argument.dimensions, "C")
+    if isinstance(argument, TupleType):
+        return types.BaseTuple.from_types(list(map(_numba_type, argument.items)), argument.name)
+    return types.float64 if argument is float else types.int64
+
+
+def _rebuilt(argument: ArgumentType, words: Iterator[Any], context: Any, builder: Any) -> Any:
+    kind = _numba_type(argument)
+    if isinstance(argument, TupleType):
+        return context.make_tuple(builder, kind, [_rebuilt(item, words, context, builder) for item in argument.items])
+    if not isinstance(argument, ArrayType):
+        return builder.bitcast(next(words), context.get_value_type(kind))
+    array = context.make_array(kind)(context, builder)
+    address, *shape = (next(words) for _ in range(1 + argument.dimensions))
+    size = context.get_constant(types.intp, argument.dtype.itemsize)
+    strides = list(accumulate(shape[:0:-1], builder.mul, initial=size))[::-1]
+    data = builder.inttoptr(address, array.data.type)
+    context.populate_array(array, data=data, shape=shape, strides=strides, itemsize=size, meminfo=None)
+    return array._getvalue()
+
+
+def _trailing_zeros(_: Any, number: Any) -> Any:
+    def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(types.boolean, False))
+
+    return types.int64(types.int64), build
+
+
+def _unaligned_word(_: Any, text: Any, place: Any) -> Any:
+    def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        address = builder.gep(context.make_array(text)(context, builder, arguments[0]).data, [arguments[1]])
+        return builder.load(builder.bitcast(address, context.get_value_type(types.int64).as_pointer()), align=1)
+
+    return types.int64(text, types.int64), build
+
+
+def _word_by_bytes(text: Any, place: int) -> Any:
+    word = 0
+    for byte in range(bits.WORD):
+        word |= numba.int64(text[place + byte]) << 8 * byte
+    return word
+
+
+# The functions of ``bits`` are one instruction each, which Python has no way to ask for.
+_count_zeros, _load_word = intrinsic(_trailing_zeros), intrinsic(_unaligned_word)
+_loads_words = sys.byteorder == "little" and not numba.config.BOUNDSCHECK
+overload(bits.lowest_bit, strict=False, jit_options=_INLINED)(lambda mask: lambda mask: _count_zeros(mask))
+overload(bits.word_at, strict=False, jit_options=_INLINED)(
+    lambda text, place: (lambda text, place: _load_word(text, place)) if _loads_words else _word_by_bytes
+)
+overload(bits.as_int, strict=False, jit_options=_INLINED)(lambda number: lambda number: numba.int64(number))

@@ -1,0 +1,1 @@
+"""Reads JSON records from bytes into columns."""

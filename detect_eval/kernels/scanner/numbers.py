@@ -1,0 +1,128 @@
+"""JSON's numbers, rounded exactly as ``float()`` rounds them."""
+
+import numpy as np
+
+from detect_eval.arrays import Bytes
+from detect_eval.kernels.bits import WORD, byte_at, lowest_bit, word_at
+from detect_eval.kernels.runtime import helper
+
+# In place of a position in the text, for what is not valid or not handled.
+FAILED = -1
+
+MINUS, PLUS, POINT, ZERO, NINE, _LOWER_E = b"-+.09e"
+
+_MOST_DIGITS = 18
+_LONGEST = 400
+_TENS = 10 ** np.arange(_MOST_DIGITS + 1, dtype=np.int64)
+_NIBBLES = 0x0F0F0F0F0F0F0F0F
+
+# Down to the least, no step of a product underflows. The readers refuse numbers not much above the largest.
+_LEAST_EXPONENT, _MOST_EXPONENT, _LARGEST = -250, 49, 1e49
+_EXACT_MANTISSA, _EXACT_EXPONENT = 10**15, 22
+_SPLITTER = 2.0**27 + 1
+_PRODUCT_ERROR = 2.0**-96
+
+
+def _power_of_ten(exponent: int) -> tuple[float, float]:
+    """The nearest float, and what that leaves over."""
+    above, below = 10 ** max(exponent, 0), 10 ** max(-exponent, 0)
+    near_above, near_below = (above / below).as_integer_ratio()
+    return above / below, (above * near_below - near_above * below) / (below * near_below)
+
+
+_POWERS, _LEFT_OVER = np.array(list(map(_power_of_ten, range(_LEAST_EXPONENT, _MOST_EXPONENT + 1)))).T.copy()
+
+
+@helper
+def eight_digits(text: Bytes, place: int) -> tuple[int, int]:
+    """How many of the next eight bytes are digits before any that is not, and their value."""
+    word = word_at(text, place) ^ 0x3030303030303030
+    count = lowest_bit(word & ~_NIBBLES | (word & _NIBBLES) + 0x0606060606060606 & 0x1010101010101010) >> 3
+    # In two steps, as a shift by all 64 bits is undefined.
+    half_gap = 4 * (WORD - count)
+    word = word << half_gap << half_gap & _NIBBLES
+    word = word * 10 + (word >> 8) & 0x00FF00FF00FF00FF
+    word = word * 100 + (word >> 16) & 0x0000FFFF0000FFFF
+    return count, word * 10_000 + (word >> 32) & 0xFFFFFFFF
+
+
+@helper
+def more_digits(text: Bytes, place: int, mantissa: int) -> tuple[int, int, int]:
+    """Where the digits end, the mantissa with them added, and how many found no room in it."""
+    count, value = eight_digits(text, place)
+    while mantissa < _TENS[_MOST_DIGITS - count]:
+        mantissa, place = mantissa * int(_TENS[count]) + value, place + count
+        if count < WORD:
+            return place, mantissa, 0
+        count, value = eight_digits(text, place)
+    dropped = 0
+    while ZERO <= byte_at(text, place) <= NINE:
+        if mantissa < _TENS[_MOST_DIGITS - 1]:
+            mantissa = 10 * mantissa + byte_at(text, place) - ZERO
+        else:
+            dropped += 1
+        place += 1
+    return place, mantissa, dropped
+
+
+@helper
+def _exponent(text: Bytes, place: int) -> tuple[int, int]:
+    sign = byte_at(text, place)
+    place += int((sign == MINUS) | (sign == PLUS))
+    count, value = eight_digits(text, place)
+    return (place + count if 0 < count < WORD else FAILED), (-value if sign == MINUS else value)
+
+
+@helper
+def decimal_at(text: Bytes, start: int) -> tuple[int, int, int, bool]:
+    """A number without its sign: where it ends, its mantissa and exponent, and whether digits were dropped."""
+    place, mantissa, dropped = more_digits(text, start, 0)
+    is_valid = (place == start + 1) | ((place > start) & (byte_at(text, start) != ZERO))
+    exponent = dropped
+    if byte_at(text, place) == POINT:
+        first = place + 1
+        place, mantissa, dropped = more_digits(text, first, mantissa)
+        is_valid &= place > first
+        exponent -= place - first - dropped
+    if byte_at(text, place) | 32 == _LOWER_E:
+        place, stated = _exponent(text, place + 1)
+        exponent += stated
+    return (place if is_valid and place - start < _LONGEST else FAILED), mantissa, exponent, dropped > 0
+
+
+@helper
+def _halves(number: float) -> tuple[float, float]:
+    """Two floats of 26 bits that add up to it, so that their products are exact (Dekker, 1971)."""
+    scaled = _SPLITTER * number
+    upper = scaled - (scaled - number)
+    return upper, number - upper
+
+
+@helper
+def _long_product(mantissa: int, exponent: int, is_cut: bool) -> float:
+    """mantissa·10^exponent in about 100 bits, then rounded. NaN if it is too near halfway between floats to be sure."""
+    power, left_over = _POWERS[exponent - _LEAST_EXPONENT], _LEFT_OVER[exponent - _LEAST_EXPONENT]
+    rough = float(mantissa)
+    product = rough * power
+    (a, b), (c, d) = _halves(rough), _halves(power)
+    error = (((a * c - product) + a * d + b * c) + b * d) + (rough * left_over + (mantissa - int(rough)) * power)
+    doubt = product * _PRODUCT_ERROR
+    low, high = product + (error - doubt), product + (error + (doubt + power if is_cut else doubt))
+    return float(low) if low == high else np.nan
+
+
+@helper
+def number_at(text: Bytes, start: int) -> tuple[int, float]:
+    """Where the number ends, and its value."""
+    is_negative = byte_at(text, start) == MINUS
+    place, mantissa, exponent, is_cut = decimal_at(text, start + int(is_negative))
+    if mantissa < _EXACT_MANTISSA and -_EXACT_EXPONENT <= exponent <= 0:
+        value = mantissa / float(_POWERS[-exponent - _LEAST_EXPONENT])
+    elif _LEAST_EXPONENT <= exponent <= _MOST_EXPONENT:
+        value = _long_product(mantissa, exponent, is_cut)
+    else:
+        value = np.nan
+    # -0 is a whole number, which has no sign to keep.
+    if is_negative and (mantissa != 0 or place != start + 2):
+        value = -value
+    return (place if abs(value) <= _LARGEST else FAILED), value
