@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+BENCH ?= .bench
 
 .PHONY: demo test lint gate bench fixtures clean
 
@@ -19,18 +20,24 @@ lint: $(VENV)/.installed-lint
 gate: $(VENV)/.installed
 	$(BIN)/detect-eval gate
 
-bench: $(VENV)/.installed
-	$(BIN)/python benchmarks/gate_start.py
+# For some rows only: make bench ROWS="coco masks"
+bench: $(VENV)/.installed $(BENCH)/peers/.installed
+	$(BIN)/python benchmarks/run.py --peers $(BENCH)/peers/bin/python --folder $(BENCH) $(ROWS)
 
 fixtures: $(VENV)/.installed-fixtures
 	$(BIN)/python fixtures/make.py
 
 clean:
-	rm -rf .venv demo-out
+	rm -rf .venv .bench demo-out
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+$(BENCH)/peers/.installed: benchmarks/peers.txt
+	$(PYTHON) -m venv $(BENCH)/peers
+	$(BENCH)/peers/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
 	touch $@
 
 # One stamp for each extra in pyproject.toml.

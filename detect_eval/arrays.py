@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
+Counts = NDArray[np.int32]  # of the records in one image, where the width matters
 Bools = NDArray[np.bool_]
 Objects = NDArray[np.object_]
 Bytes = NDArray[np.uint8]

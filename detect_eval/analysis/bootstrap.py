@@ -77,13 +77,13 @@ def sweep_statistic(nested: Outcomes, images: int) -> Statistic:
 
 
 def coco_statistic(outcomes: CocoOutcomes, predicted_image: Ints, cap: int, defined: Sequence[int]) -> Statistic:
-    starts, *columns = outcomes.ranked
+    starts, hits, alarms, turn = outcomes.ranked
     image, counts = predicted_image[outcomes.rows], outcomes.object_ranges & 1 > 0
     object_image, object_label = outcomes.object_image[counts], outcomes.object_label[counts]
 
     def statistic(times: Ints) -> dict[str, float]:
         drawn = np.arange(len(image)).repeat(times[image])
-        ranked = Ranked(np.searchsorted(drawn, starts), *(column[drawn] for column in columns))
+        ranked = Ranked(np.searchsorted(drawn, starts), hits[drawn], alarms[drawn], turn[drawn])
         objects = np.bincount(object_label.repeat(times[object_image]), minlength=len(starts) - 1)
         return {f"coco.{name}": value for name, value in average_precisions_of(ranked, cap, objects, defined).items()}
 

@@ -81,8 +81,9 @@ def _sample(paired: Paired) -> tuple[Table, Table]:
     """Images with shapes on both sides, spread evenly."""
     truth, predictions = paired.truth, paired.predictions
     count = len(truth.images)
-    loads = np.bincount(predictions.image, minlength=count)
-    images = np.flatnonzero((loads > 0) & (np.bincount(truth.image[~truth.is_region], minlength=count) > 0))
+    held = np.zeros((2, count), bool)
+    held[0][predictions.image] = held[1][truth.image[~truth.is_region]] = True
+    images = np.flatnonzero(held.all(axis=0))
     most = min(MOST_IMAGES, max(_MOST_PREDICTIONS * len(images) // max(len(predictions), 1), 1))
     chosen = np.zeros(count, bool)
     chosen[images[np.linspace(0, len(images) - 1, min(most, len(images))).astype(np.int64)]] = True

@@ -7,9 +7,12 @@ from detect_eval.data.shapes import MOST_NORMALISED, corners_of
 from detect_eval.data.table import Table
 from detect_eval.errors import counted, examples
 from detect_eval.geometry.prepared import Prepared, hashed
+from detect_eval.kernels.boxes import Boxes, mark_far_outside
 from detect_eval.matching.matcher import Matcher
 
 _FEWEST_PIXELS = 8
+_PROBED_NUMBERS = 1000
+_UNEVEN = 2**0.5 / 1000
 # Far outside is mostly outside, and also beyond the border by this share of the image.
 _OVERSHOOT = 0.1
 # So few predictions out there are the detector's own false alarms, and no sign of a misreading.
@@ -22,10 +25,8 @@ def mix_ups(matcher: Matcher, sizes: Floats) -> list[str]:
     paired, finder = matcher.paired, matcher.finder
     ours, theirs = finder.truth_shapes, finder.predicted_shapes
     return [
-        *misplaced(paired.truth, "the truth", sizes, reach=corners_of(theirs.envelopes).max(initial=0)),
-        *misplaced(
-            paired.predictions, "the predictions", sizes, corners_of(ours.envelopes).max(initial=0), _STRAY_SHARE
-        ),
+        *misplaced(paired.truth, "the truth", sizes, other_side=theirs),
+        *misplaced(paired.predictions, "the predictions", sizes, ours, _STRAY_SHARE),
         *_repeats(
             paired.truth, ours, "the truth", "Each is counted, and one find cannot match two. Remove the copies."
         ),
@@ -38,20 +39,25 @@ def mix_ups(matcher: Matcher, sizes: Floats) -> list[str]:
     ]
 
 
-def misplaced(table: Table, side: str, sizes: Floats, reach: float = 0, tolerated: float = 0) -> list[str]:
-    """``reach`` is the other side's largest coordinate, and ``tolerated`` the share that may be far outside."""
+def misplaced(
+    table: Table, side: str, sizes: Floats, other_side: Prepared | None = None, tolerated: float = 0
+) -> list[str]:
+    """``tolerated`` is the share that may be far outside."""
     if table.normalised:
         return _far_outside(table, side, np.ones_like(sizes), tolerated)
-    largest = max(reach, np.nan_to_num(sizes).max(initial=0))
-    return [*_look_normalised(table, side, largest), *_far_outside(table, side, sizes, tolerated)]
+    return [*_look_normalised(table, side, sizes, other_side), *_far_outside(table, side, sizes, tolerated)]
 
 
-def _look_normalised(table: Table, side: str, largest: float) -> list[str]:
+def _look_normalised(table: Table, side: str, sizes: Floats, other_side: Prepared | None) -> list[str]:
     shapes = table.shapes
-    if largest < _FEWEST_PIXELS or shapes.masks is not None:
-        return []
     written = shapes.boxes.ravel(), shapes.outlines.vertices.ravel()
-    if any((np.abs(numbers) > MOST_NORMALISED).any() for numbers in written):
+    # The first few nearly always settle it.
+    parts = (numbers[:end] for end in (_PROBED_NUMBERS, None) for numbers in written)
+    if shapes.masks is not None or any((np.abs(numbers) > MOST_NORMALISED).any() for numbers in parts):
+        return []
+    reach = 0 if other_side is None else corners_of(other_side.envelopes).max(initial=0)
+    largest = max(reach, np.nan_to_num(sizes).max(initial=0))
+    if largest < _FEWEST_PIXELS:
         return []
     if not any((numbers % 1 > 0).any() for numbers in written):
         return []
@@ -63,16 +69,8 @@ def _look_normalised(table: Table, side: str, largest: float) -> list[str]:
 
 
 def _far_outside(table: Table, side: str, sizes: Floats, tolerated: float) -> list[str]:
-    envelopes = table.shapes.envelopes()
-    margins = _OVERSHOOT * sizes
-    beyond = np.zeros(len(table), bool)
-    for axis in (0, 1):
-        margin, side_length = margins[table.image, axis], sizes[table.image, axis]
-        beyond |= (envelopes[:, axis] < -margin) | (envelopes[:, axis + 2] > side_length + margin)
-    rows = np.flatnonzero(beyond)
-    low, high, frame = envelopes[rows, :2], envelopes[rows, 2:], sizes[table.image[rows]]
-    inside = (np.clip(high, 0, frame) - np.clip(low, 0, frame)).prod(axis=1)
-    beyond[rows] = 2 * inside <= (high - low).prod(axis=1)
+    beyond = np.empty(len(table), bool)
+    mark_far_outside.for_work(2 * len(table))(table.shapes.around(), table.image, sizes, _OVERSHOOT, beyond)
     if np.count_nonzero(beyond) <= tolerated * len(table):
         return []
     return [
@@ -82,14 +80,20 @@ def _far_outside(table: Table, side: str, sizes: Floats, tolerated: float) -> li
 
 
 def _repeats(table: Table, shapes: Prepared, side: str, cure: str) -> list[str]:
-    columns = table.image, table.label, table.is_region, np.nan_to_num(table.score), *corners_of(shapes.envelopes).T
-    # Sorting one hash is far quicker than sorting by every column.
-    hashes = hashed(shapes.fingerprint, columns)
-    ordered = np.sort(hashes)
-    if (ordered[1:] != ordered[:-1]).all():
+    # Few shapes share their image and a corner, which one number shows. Only those are compared in full.
+    numbers, is_xywh = shapes.envelopes
+    places = table.image + _UNEVEN * (numbers[:, 0] + _UNEVEN * numbers[:, 1])
+    ordered = np.sort(places)
+    shared = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(shared):
         return []
-    is_copy = np.ones(len(table), bool)
-    is_copy[np.unique(hashes, return_index=True)[1]] = False
+    rows = np.flatnonzero(shared[np.searchsorted(shared, places).clip(max=len(shared) - 1)] == places)
+    facts = table.image[rows], table.label[rows], table.is_region[rows], np.nan_to_num(table.score[rows])
+    hashes = hashed(shapes.fingerprint[rows], (*facts, *corners_of(Boxes(numbers[rows], is_xywh[rows])).T))
+    is_copy = np.zeros(len(table), bool)
+    is_copy[np.delete(rows, np.unique(hashes, return_index=True)[1])] = True
+    if not is_copy.any():
+        return []
     return [f"{_found(table, is_copy, side)} duplicated, with the class and the coordinates of another. {cure}"]
 
 

@@ -7,10 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from detect_eval import progress
-from detect_eval.api.classification import Classification
 from detect_eval.api.result import Result
 from detect_eval.kernels.runtime import runs_compiled
-from detect_eval.metrics.classification import MeanPrecisionRecall, MeanRoc
 from detect_eval.metrics.pr import PrecisionRecall
 from detect_eval.metrics.presence import ScoredPresence
 from detect_eval.metrics.roc import ScoreRoc
@@ -20,6 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from PIL.Image import Image
 
+    from detect_eval.api.classification import Classification
     from detect_eval.api.comparing import Comparison
     from detect_eval.render.terminal import Summary
 
@@ -70,8 +69,9 @@ def write_overlays(result: Result, folder: Path, images: Sequence[int], draw: Ca
     return Pictures((), remove_other_overlays(folder, drawn), drawn, result._gallery.warnings())
 
 
-def write_classifier_pictures(result: Classification, folder: Path) -> Pictures:
+def write_classifier_pictures(result: "Classification", folder: Path) -> Pictures:
     progress.report("Drawing plots")
+    from detect_eval.metrics.classification import MeanPrecisionRecall, MeanRoc
     from detect_eval.render.classifier_plots import plot_confusion, plots_of_many, plots_of_one
 
     plots = {} if "confusion" in result.left_out else {"confusion": plot_confusion(result.confusion)}

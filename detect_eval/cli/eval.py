@@ -39,7 +39,7 @@ def eval_command(gt: str, pred: str, json_path: str | None, out: Path | None, ov
     with progress_bar():
         result = evaluate(gt, pred, **options)
         summary = None if target.is_stdout else summarise(result)
-        text = "" if json_path is None else json_text(result.to_dict())
+        text = "" if json_path is None else json_text(summary.report if summary else result.to_dict())
         pictures = None if out is None else write_pictures(result, out, overlays)
     target.write(text, result.warnings)
     if summary:

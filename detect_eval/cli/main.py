@@ -1,33 +1,41 @@
 """The ``detect-eval`` command, and its exit status."""
 
+import gc
 import io
 import sys
+from importlib import import_module
 from typing import Any, NoReturn
 
 import click
 
 from detect_eval import __version__
-from detect_eval.cli.classify import classify_command
-from detect_eval.cli.compare import compare_command
-from detect_eval.cli.convert import convert_command
-from detect_eval.cli.demo import demo_command
-from detect_eval.cli.eval import eval_command
-from detect_eval.cli.gate import gate_command
-from detect_eval.cli.screen import show_error
 from detect_eval.errors import DetectEvalError
 
 _BAD_INPUT, _INTERRUPTED = 2, 130
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+# Each has a module of its name, which is imported only when it is needed.
+_COMMANDS = ("classify", "compare", "convert", "demo", "eval", "gate", "warm")
 
 
 def _fail(message: str) -> NoReturn:
+    from detect_eval.cli.screen import show_error
+
     show_error(message)
     sys.exit(_BAD_INPUT)
 
 
 class _Commands(click.Group):
-    """Click would end most of these with status 1, which is kept for a detector that is judged and fails."""
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        # For a name that is not among them, Click looks through the others to suggest one.
+        for name in [cmd_name] if cmd_name in _COMMANDS else _COMMANDS:
+            self.add_command(getattr(import_module(f"{__package__}.{name}"), f"{name}_command"))
+        return self.commands.get(cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
+        """Click would end most of these with status 1, which is kept for a detector that is judged and fails."""
         try:
             return super().invoke(ctx)
         except DetectEvalError as error:
@@ -62,21 +70,17 @@ def commands() -> None:
     """
 
 
-commands.add_command(eval_command)
-commands.add_command(gate_command)
-commands.add_command(compare_command)
-commands.add_command(classify_command)
-commands.add_command(convert_command)
-commands.add_command(demo_command)
-
-
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # names may have letters that the terminal lacks
+    # Most objects are those of the modules, which live to the end. Searching them for cycles would slow the start.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         commands.main(prog_name="detect-eval")
     except Exception:
         # Python would end with status 1, and CI would take our fault for the detector's.
         sys.excepthook(*sys.exc_info())
         _fail("this is a fault in detect-eval. Please report it, with the lines above.")
+    finally:
+        gc.freeze()

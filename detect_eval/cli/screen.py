@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 import click
 
 from detect_eval import progress
-from detect_eval.api.classification import Classification
 from detect_eval.api.outputs import Pictures
 from detect_eval.errors import counted, quote
 from detect_eval.render.files import refuse_to_overwrite, write_atomically
@@ -19,6 +18,7 @@ from detect_eval.render.text import printable
 if TYPE_CHECKING:
     from rich.text import Text
 
+    from detect_eval.api.classification import Classification
     from detect_eval.api.comparing import Comparison
     from detect_eval.api.gating import GateResult
     from detect_eval.api.saving import Saved
@@ -45,7 +45,7 @@ def show_summary(summary: "Summary") -> None:
     _show(summary_lines(summary))
 
 
-def show_classification(result: Classification, source: str) -> None:
+def show_classification(result: "Classification", source: str) -> None:
     from detect_eval.render.classifier_terminal import classifier_lines
 
     _show(classifier_lines(result.to_dict(), source))

@@ -8,8 +8,10 @@ import numpy as np
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data import ragged
 from detect_eval.kernels.runs import Runs, measure_masks
+from detect_eval.kernels.threads import spread
 
 _WORK_PER_BOUND = 1
+_BOUNDS_FOR_A_THREAD = 200_000
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,12 @@ class Masks:
         masks = Masks(runs, sizes, np.zeros((count, 4)), np.zeros(count), np.zeros(count, np.int64))
         if len(runs.bounds):
             measure = measure_masks.for_work(_WORK_PER_BOUND * len(runs.bounds))
-            measure(runs, sizes[:, 1].copy(), masks.envelope, masks.area, masks.fingerprint)
+
+            def run(start: int, stop: int) -> None:
+                part = masks.take(slice(start, stop))
+                measure(part.runs, part.sizes[:, 1], part.envelope, part.area, part.fingerprint)
+
+            spread(run, count, least=_BOUNDS_FOR_A_THREAD * count // len(runs.bounds) + 1)
         return masks
 
     @staticmethod
@@ -58,7 +65,7 @@ class Masks:
     def bounds_in(self, rows: Ints) -> int:
         return int(self.runs.last[rows].sum() - self.runs.first[rows].sum())
 
-    def take(self, rows: Ints) -> "Masks":
+    def take(self, rows: Ints | slice) -> "Masks":
         runs = Runs(self.runs.bounds, self.runs.first[rows], self.runs.last[rows])
         return Masks(runs, self.sizes[rows], self.envelope[rows], self.area[rows], self.fingerprint[rows])
 
@@ -87,7 +94,8 @@ def stretches_of(bitmap: Bools, size: tuple[int, int], left: int = 0, top: int =
 
 def united(starts: Ints, stops: Ints) -> Ints:
     """The union of stretches that may touch or overlap, as rising starts and stops."""
-    starts, stops = np.sort(starts), np.sort(stops)
+    # They are nearly always in order already, which this kind of sort notices.
+    starts, stops = np.sort(starts, kind="stable"), np.sort(stops, kind="stable")
     gap_before = np.ones(len(starts) + 1, bool)
     gap_before[1:-1] = starts[1:] > stops[:-1]
     return np.stack([starts[gap_before[:-1]], stops[gap_before[1:]]], axis=1)

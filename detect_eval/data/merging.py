@@ -37,7 +37,7 @@ def _concatenate(tables: Sequence[Table]) -> Table:
     lengths = [len(table) for table in tables]
     image_counts = [len(table.images) for table in tables]
     columns["image"] += np.repeat(ragged.starts_of(image_counts)[:-1], lengths)
-    columns["position"] = np.arange(sum(lengths))
+    columns["taken_from"] = None
     class_starts = np.repeat(ragged.starts_of([len(table.classes) for table in tables])[:-1], lengths)
     # NO_CLASS stays -1, which picks the None at the end.
     places = np.where(columns["label"] == NO_CLASS, NO_CLASS, columns["label"] + class_starts)
@@ -120,7 +120,7 @@ def _without_repeats(table: Table, origins: list[str], firsts: Ints, repeats: In
         table,
         images=replace(table.images, sizes=sizes).take(kept),
         image=np.searchsorted(kept, firsts)[table.image],
-        position=np.arange(len(table)),
+        taken_from=None,
         warnings=(*table.warnings, warning) if split else table.warnings,
     )
 

@@ -20,12 +20,15 @@ class Grouped(NamedTuple):
         return np.split(self.order, self.starts[1:])[:-1]
 
 
-def grouped(group: Ints, count: int, rows: Ints | None = None) -> Grouped:
-    """Each row is in one of ``count`` groups. ``rows`` has them all, in the order for ties."""
-    result = Grouped(np.empty(len(group), np.int64), np.zeros(count + 1, np.int64))
+def grouped(group: Ints, count: int, rows: Ints | None = None, *, as_they_come: bool = False) -> Grouped:
+    """Each row is in one of ``count`` groups. ``rows`` has them all, in the order for ties.
+
+    The groups follow their numbers, or else their first rows, which keeps a walk through them close in memory.
+    """
+    order, ends = np.empty(len(group), np.int64), np.zeros(count + 1, np.int64)
     kernel = group_rows.for_work(_WORK_PER_ROW * len(group))
-    kernel(group, np.empty(0, np.int64) if rows is None else rows, result.starts[1:], result.order)
-    return result
+    kernel(group, np.empty(0, np.int64) if rows is None else rows, int(as_they_come), ends[1:], order)
+    return Grouped(order, np.sort(ends) if as_they_come else ends)
 
 
 def ranked(score: Floats, group: Ints, count: int, rows: Ints | None = None) -> Grouped:

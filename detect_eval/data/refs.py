@@ -4,8 +4,6 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
-from operator import is_not
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -73,7 +71,10 @@ class Refs:
         return map(Ref, self.names, self.ids)
 
     def take(self, rows: Ints) -> "Refs":
-        return Refs(self.names[rows], self.ids[rows])
+        taken = Refs(self.names[rows], self.ids[rows])
+        if (numbers := vars(self).get("numbers")) is not None:
+            vars(taken)["numbers"] = numbers[rows]
+        return taken
 
     def where(self, keep: Bools) -> "Refs":
         return self if keep.all() else self.take(np.flatnonzero(keep))
@@ -90,11 +91,13 @@ class Refs:
 
     @cached_property
     def is_named(self) -> Bools:
-        return np.fromiter(map(is_not, self.names, repeat(None)), bool, len(self))
+        return np.asarray(np.not_equal(self.names, np.array(None)))
 
     @cached_property
     def texts(self) -> Objects:
         """Each name, or else the id."""
+        if self.is_named.all():
+            return self.names
         texts, bare = self.names.copy(), ~self.is_named
         texts[bare] = objects_of(list(map(str, self.ids[bare])))
         return texts

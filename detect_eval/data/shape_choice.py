@@ -110,9 +110,11 @@ def _sizes_of_masks(sides: Sides, used: list[Bools], images: Images) -> Floats:
             continue
         rows = np.flatnonzero(chosen)
         own = table.shapes.masks.sizes
-        holders, firsts = np.unique(image[rows], return_index=True)
-        sizes[holders] = np.where(np.isnan(sizes[holders]), own[rows[firsts]], sizes[holders])
-        for row in rows[(own[rows] != sizes[image[rows]]).any(axis=1)][:1]:
+        unsized = rows[np.isnan(sizes[:, 0])[image[rows]]]
+        holders, firsts = np.unique(image[unsized], return_index=True)
+        sizes[holders] = own[unsized[firsts]]
+        differs = (own[:, 0] != sizes[:, 0][image]) | (own[:, 1] != sizes[:, 1][image])
+        for row in np.flatnonzero(differs & chosen)[:1]:
             other = "another mask of its image" if np.isnan(images.sizes[image[row], 0]) else "its image"
             width, height = sizes[image[row]]
             raise InputError(
@@ -131,14 +133,14 @@ def _canvases(choice: ShapeChoice, sides: Sides, sizes: Floats, images: Images) 
     for table, image in sides:
         rows = np.flatnonzero(unknown[image] & (image != SKIPPED))
         np.maximum.at(extents, image[rows], np.ceil(choice.chosen(table.shapes.take(rows)).envelopes()[:, 2:]))
-        held.append(image[rows])
+        held.append(np.bincount(image[rows], minlength=len(sizes)) > 0)
     sizes = np.where(unknown[:, None], extents, sizes)
     for large in np.flatnonzero(sizes.prod(axis=1) > MOST_PIXELS)[:1]:
         raise InputError(
             f"The image {quote(images.refs[large].text)} is {sizes[large, 0]:g}x{sizes[large, 1]:g}, and a mask can "
             f"have at most {MOST_PIXELS:,} pixels. Use --geometry polygon or --geometry box."
         )
-    names = images.take(np.intersect1d(held[0], held[1])).names
+    names = images.take(np.flatnonzero(held[0] & held[1])).names
     warning = (
         f"Neither side gives the size of {counted(len(names), 'image')} ({examples(names)}), so masks there are not "
         "cut off at the right or the bottom. Add the width and height."

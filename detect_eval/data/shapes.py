@@ -75,7 +75,7 @@ class Outlines:
             return Outlines.none(len(rows))
         record_starts, rings = ragged.take(self.record_starts, rows)
         ring_starts, vertices = ragged.take(self.ring_starts, rings)
-        return Outlines(self.vertices[vertices], ring_starts, self.is_hole[rings], record_starts)
+        return Outlines(self.vertices.take(vertices, axis=0), ring_starts, self.is_hole[rings], record_starts)
 
     def only(self, keep: Bools) -> "Outlines":
         """The same records, with the rings of the others removed."""
@@ -192,6 +192,8 @@ class Shapes:
 
     def preferring_outlines(self) -> "Shapes":
         """Or masks."""
+        if not self.has_box.any():
+            return self
         return replace(self, boxes=np.where((self.has_outline | self.has_mask)[:, None], np.nan, self.boxes))
 
     def as_boxes(self) -> "Shapes":
@@ -210,6 +212,8 @@ class Shapes:
     def as_outlines(self) -> Outlines:
         """Each record's outline, or else the corners of its envelope."""
         rows = np.flatnonzero(~self.has_outline)
+        if not len(rows):
+            return self.outlines
         corners = self.take(rows).envelopes()[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
         return self.outlines.replacing(rows, [Outlines.from_polygons(corners)])
 
@@ -221,8 +225,10 @@ class Shapes:
     def divided_by(self, sizes: Floats) -> "Shapes":
         """The reverse. Corners are divided, so boxes that touch still do."""
         boxes = self.envelopes()
-        boxes[:, :2] /= sizes
-        boxes[:, 2:] /= sizes
+        for side in range(4):
+            boxes[:, side] /= sizes[:, side % 2]
+        if self.are_boxes:
+            return Shapes.from_boxes(boxes)
         boxes[~self.has_box] = np.nan
         vertices = self.outlines.vertices / sizes[ragged.owners(self.outlines.vertex_starts)]
         return Shapes(boxes, np.zeros(len(self), bool), replace(self.outlines, vertices=vertices))

@@ -19,7 +19,7 @@ from detect_eval.errors import quote
 NO_CLASS = -1
 
 # The columns of a table that are plain arrays, with one row a record.
-RECORD_COLUMNS = ("image", "label", "score", "ignore", "crowd", "area", "position")
+RECORD_COLUMNS = ("image", "label", "score", "ignore", "crowd", "area")
 
 
 def no_numbers(count: int) -> Floats:
@@ -88,7 +88,7 @@ class Table:
     ignore: Bools
     crowd: Bools
     area: Floats  # COCO's own, NaN where there is none
-    position: Ints  # the record's place in the input, from 0
+    taken_from: Ints | None = None  # the places in the input, if these are not its records as they came
     attributes: Mapping[str, Objects] = field(default_factory=dict)  # None where a record lacks one
     lists_images: bool = True  # whether an image without records would be there too
     holds_whole_images: bool = True  # whether an image's records are all that it has, and not some of a loose list
@@ -112,7 +112,6 @@ class Table:
             "label": None if "label" in given else np.full(count, NO_CLASS),
             "score": no_numbers(count),
             "area": no_numbers(count),
-            "position": np.arange(count),
             **{flag: np.zeros(count, bool) for flag in ("ignore", "crowd")},
         }
         return Table(source=source, images=images, image=image, shapes=shapes, **(absent | given))
@@ -123,6 +122,11 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.image)
+
+    @cached_property
+    def position(self) -> Ints:
+        """Each record's place in the input, from 0."""
+        return np.arange(len(self)) if self.taken_from is None else self.taken_from
 
     @cached_property
     def is_region(self) -> Bools:
@@ -142,6 +146,7 @@ class Table:
 
     def take(self, rows: Ints) -> "Table":
         columns = {name: getattr(self, name)[rows] for name in RECORD_COLUMNS}
+        columns["taken_from"] = rows if self.taken_from is None else self.taken_from[rows]
         attributes = changed(self.attributes, itemgetter(rows))
         return replace(self, shapes=self.shapes.take(rows), attributes=attributes, **columns)
 

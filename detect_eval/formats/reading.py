@@ -39,7 +39,7 @@ class _Side:
 
                 table = read_folder(self._path, reading)
             else:
-                table = _read_file(Source(self._path, piped=self._piped), reading)
+                table = read_file(Source(self._path, piped=self._piped), reading)
         table = table.warning(*unapplied_turns(table))
         skipped = counted(table.skipped, "point or line", "points or lines")
         return table.warning(f"{table.source}: skipped {skipped}, which have no area.") if table.skipped else table
@@ -91,7 +91,7 @@ def check_one_pipe(paths: Sequence[object]) -> None:
         raise InputError("Only one input can be -, which stands for standard input. Give files for the others.")
 
 
-def _read_file(source: Source, reading: Reading) -> Table:
+def read_file(source: Source, reading: Reading) -> Table:
     progress.report(f"Reading {Path(source.name).name}")
     if found := scanned(source, reading):
         return merge([found[1]], source.name)

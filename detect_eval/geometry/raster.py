@@ -10,9 +10,10 @@ from detect_eval.data.masks import Masks, united
 from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.kernels.raster import MIDDLE, STEPS, Sides, mark_crossings
 from detect_eval.kernels.runs import Runs
+from detect_eval.kernels.threads import in_order
 
 _WORK_PER_SIDE, _WORK_PER_MARK = 2, 2
-_MARKS_AT_A_TIME = 1 << 21
+_VERTICES_AT_A_TIME, _MARKS_AT_A_TIME = 1 << 15, 1 << 17
 # The API counts steps in 32 bits, and overflows beyond this.
 _FARTHEST_STEP = 2**31
 # A mark is a pixel's index, with a number above it that keeps each shape's marks together when sorted.
@@ -25,13 +26,24 @@ def as_masks(shapes: Shapes, sizes: Ints) -> Masks:
     if shapes.masks is not None and given.all():
         return shapes.masks
     rows = np.flatnonzero(~given)
-    drawn = _draw(shapes.take(rows).as_outlines(), sizes[rows])
+    drawn = _draw(shapes, rows, sizes)
     if shapes.masks is None:
         return drawn
     return Masks.concatenate([shapes.masks, drawn]).take(ragged.replacing(len(shapes), rows))
 
 
-def _draw(outlines: Outlines, sizes: Ints) -> Masks:
+def _draw(shapes: Shapes, rows: Ints, sizes: Ints) -> Masks:
+    """A few at a time, so that the steps between stay in the processor's cache."""
+    vertices = ragged.starts_of(np.maximum(np.diff(shapes.outlines.vertex_starts)[rows], 4))
+    cuts = np.searchsorted(vertices[:-1], np.arange(_VERTICES_AT_A_TIME, vertices[-1], _VERTICES_AT_A_TIME))
+
+    def draw(chosen: Ints) -> Masks:
+        return _draw_outlines(shapes.take(chosen).as_outlines(), sizes[chosen])
+
+    return Masks.concatenate(list(in_order(draw, np.split(rows, cuts))))
+
+
+def _draw_outlines(outlines: Outlines, sizes: Ints) -> Masks:
     record_of_ring = ragged.owners(outlines.record_starts)
     sides = _sides(outlines, sizes[record_of_ring])
     record_of_part = record_of_ring[~outlines.is_hole]
@@ -41,12 +53,12 @@ def _draw(outlines: Outlines, sizes: Ints) -> Masks:
 
     bounds, counts = [np.empty(0, np.int32)], [np.empty(0, np.int64)]
     cuts = np.searchsorted(mark_starts, np.arange(_MARKS_AT_A_TIME, mark_starts[-1], _MARKS_AT_A_TIME))
-    for start, stop in pairwise(np.unique([0, *cuts, len(sizes)])):
+    for start, stop in pairwise(sorted({0, *cuts.tolist(), len(sizes)})):
         marks = np.empty(mark_starts[stop] - mark_starts[start], np.int64)
         kernel(Sides(*(column[side_starts[start] : side_starts[stop]] for column in sides)), marks)
         tagged = _united(marks, record_of_part)
-        bounds.append((tagged & _INDEX).astype(np.int32))
-        counts.append(np.bincount((tagged >> _TAG_SHIFT) - start, minlength=stop - start))
+        bounds.append(tagged.astype(np.int32))  # without the tags
+        counts.append(np.diff(np.searchsorted(tagged, np.arange(start, stop + 1) << _TAG_SHIFT)))
     starts = ragged.starts_of(np.concatenate(counts))
     return Masks.of(Runs(np.concatenate(bounds), starts[:-1], starts[1:]), sizes)
 
@@ -68,6 +80,7 @@ def _sides(outlines: Outlines, ring_sizes: Ints) -> Sides:
 def _united(marks: Ints, record_of_part: Ints) -> Ints:
     """The bounds of the union of each record's parts, tagged with the record. A part's marks pair off when sorted."""
     marks.sort()
-    marks = (record_of_part[marks >> _TAG_SHIFT] << _TAG_SHIFT) | (marks & _INDEX)
+    if (record_of_part != np.arange(len(record_of_part))).any():
+        marks = (record_of_part[marks >> _TAG_SHIFT] << _TAG_SHIFT) | (marks & _INDEX)
     filled = marks[::2] < marks[1::2]
     return united(marks[::2][filled], marks[1::2][filled]).ravel()

@@ -96,3 +96,16 @@ def overlap_inclusively(a: Boxes, b: Boxes, pairs: Pairs, iou: Floats) -> None:
         p, q = corners(a, pairs.a[pair]), corners(b, pairs.b[pair])
         shared = _pixels((max(p[0], q[0]), max(p[1], q[1]), min(p[2], q[2]), min(p[3], q[3])))
         iou[pair] = shared / (_pixels(p) + _pixels(q) - shared)
+
+
+@Kernel
+def mark_far_outside(boxes: Boxes, image: Ints, sizes: Floats, overshoot: float, marks: Bools) -> None:
+    """Mark the boxes that lie mostly outside their image, and beyond its border by that share of it."""
+    for row in range(len(marks)):
+        left, top, right, bottom = corners(boxes, row)
+        width, height = sizes[image[row], 0], sizes[image[row], 1]
+        across, down = overshoot * width, overshoot * height
+        marks[row] = False
+        if (left < -across) | (right > width + across) | (top < -down) | (bottom > height + down):
+            inside = max(min(right, width) - max(left, 0.0), 0.0) * max(min(bottom, height) - max(top, 0.0), 0.0)
+            marks[row] = 2 * inside <= (right - left) * (bottom - top)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from detect_eval.arrays import Bools, Bytes, Floats, Ints
+from detect_eval.arrays import Bools, Bytes, Counts, Floats, Ints
 from detect_eval.kernels.bits import as_int
 from detect_eval.kernels.runtime import Kernel, helper
 
@@ -35,7 +35,7 @@ class Targets(NamedTuple):
     crowd: Bools
     tie_break: Ints
     taken: Ints
-    taken_for: Ints  # a region with no class is free again for the next class
+    taken_for: Counts  # a region with no class is free again for the next class
 
 
 @Kernel
@@ -48,7 +48,7 @@ def mark_ranges(area: Floats, ends: Floats, ranges: Bytes) -> None:
 
 
 @Kernel
-def keep_within_cap(label: Ints, cap: int, rows: Ints, starts: Ints, turn: Ints) -> None:
+def keep_within_cap(label: Ints, cap: int, rows: Ints, starts: Ints, turn: Counts) -> None:
     """Write how many of its image and class come before each row, and drop those with ``cap`` or more.
 
     The rows are by image, then class, then best first. They and the images' ``starts`` move up in place.

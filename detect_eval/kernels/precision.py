@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from detect_eval.arrays import Floats, Ints
+from detect_eval.arrays import Counts, Floats, Ints
 from detect_eval.kernels.bits import lowest_bit
 from detect_eval.kernels.runtime import Kernel, helper
 
@@ -13,7 +13,7 @@ class Ranked(NamedTuple):
     starts: Ints
     hits: Ints
     alarms: Ints
-    turn: Ints  # how many of its image and class come before it
+    turn: Counts  # how many of its image and class come before it
 
 
 class Selection(NamedTuple):

@@ -90,12 +90,12 @@ def measure_masks(runs: Runs, heights: Ints, envelope: Floats, area: Floats, fin
     for mask in range(len(heights)):
         height = int(heights[mask])
         pixels = mixed = left = right = bottom = 0
-        top = height
+        top, reciprocal = height, 1 / max(height, 1)
         for place in range(runs.first[mask], runs.last[mask] - 1, 2):
             start, stop = int(runs.bounds[place]), int(runs.bounds[place + 1])
             if start == stop:
                 continue
-            column = start // height
+            column = int((start + 0.5) * reciprocal)  # quicker than dividing, and as exact below 2^31
             if pixels == 0:
                 left = column
             if stop > (column + 1) * height:

@@ -1,12 +1,12 @@
-"""Stable sorts that take a time in proportion to the number of rows."""
+"""Stable sorts, and a merge, that take a time in proportion to the number of rows."""
 
-from detect_eval.arrays import Ints
-from detect_eval.kernels.bits import lowest_bit
+from detect_eval.arrays import Floats, Ints
 from detect_eval.kernels.runtime import Kernel, helper
 
 DIGIT_BITS = 11
 _DIGIT = (1 << DIGIT_BITS) - 1
-_FEW = 64  # rows, which are quicker to insert one by one
+_HALF_OF_THE_DIGITS = 3
+_CHEAP_MOVES = 2048  # about what one digit costs, however few the rows
 _SIGN = -(1 << 63)
 
 
@@ -17,12 +17,26 @@ def _to_starts(counts: Ints) -> None:
         total, counts[place] = total + counts[place], total
 
 
+@helper
+def _to_starts_as_they_come(counts: Ints, group: Ints) -> None:
+    """A group that has its start is marked by the inverse of it."""
+    total = 0
+    for owner in group:
+        if counts[owner] > 0:
+            total, counts[owner] = total + counts[owner], ~total
+    for owner in range(len(counts)):
+        counts[owner] = max(~counts[owner], 0)
+
+
 @Kernel
-def group_rows(group: Ints, rows: Ints, ends: Ints, order: Ints) -> None:
+def group_rows(group: Ints, rows: Ints, as_they_come: int, ends: Ints, order: Ints) -> None:
     """Write the rows by their group, and where each group ends. ``rows`` lists all in some order, or is empty."""
     for row in range(len(group)):
         ends[group[row]] += 1
-    _to_starts(ends)
+    if as_they_come:
+        _to_starts_as_they_come(ends, group)
+    else:
+        _to_starts(ends)
     for place in range(len(group)):
         row = rows[place] if len(rows) else place
         owner = group[row]
@@ -37,13 +51,17 @@ def _falling_key(bits: int) -> int:
 
 
 @helper
-def _insert_each(keys: Ints, rows: Ints) -> None:
+def _insert_each(keys: Ints, rows: Ints, moves: int) -> bool:
+    """Whether so many moves were enough. If not, rows that tie are still in their order."""
     for unsorted in range(1, len(keys)):
         key, row, place = keys[unsorted], rows[unsorted], unsorted
         while place > 0 and keys[place - 1] > key:
             keys[place], rows[place] = keys[place - 1], rows[place - 1]
             place -= 1
-        keys[place], rows[place] = key, row
+        keys[place], rows[place], moves = key, row, moves - (unsorted - place)
+        if moves < 0:
+            return False
+    return True
 
 
 @helper
@@ -65,29 +83,44 @@ def _deal(keys: Ints, rows: Ints, shift: int, slots: Ints, dealt_keys: Ints, dea
 
 
 @helper
-def _sort_by_digits(keys: Ints, rows: Ints, slots: Ints, spare_keys: Ints, spare_rows: Ints) -> None:
-    """From the lowest digit up, and only where the keys differ. Most scores were float32, with 29 bits to spare."""
-    unsorted, result, is_in_place = 0, rows, True
+def _sort_by_digits(keys: Ints, rows: Ints, digits: int, slots: Ints, spare_keys: Ints, spare_rows: Ints) -> None:
+    """By so many digits, down from the highest bit in which any keys differ."""
+    differences, top = 0, 1
     for place in range(len(keys)):
-        unsorted |= keys[place] ^ keys[0]
-    while unsorted:
-        shift = min(lowest_bit(unsorted), 64 - DIGIT_BITS)
-        _deal(keys, rows, shift, slots, spare_keys, spare_rows)
-        keys, rows, spare_keys, spare_rows, is_in_place = spare_keys, spare_rows, keys, rows, not is_in_place
-        unsorted = 0 if shift == 64 - DIGIT_BITS else unsorted >> shift + DIGIT_BITS << shift + DIGIT_BITS
-    for place in range(0 if is_in_place else len(rows)):
-        result[place] = rows[place]
+        differences |= keys[place] ^ keys[0]
+    while top < 64 and differences >> top:
+        top += 1
+    for digit in range(digits, 0, -1):
+        _deal(keys, rows, max(top - digit * DIGIT_BITS, 0), slots, spare_keys, spare_rows)
+        keys, rows, spare_keys, spare_rows = spare_keys, spare_rows, keys, rows
+    for place in range(len(keys) if digits % 2 else 0):
+        spare_keys[place], spare_rows[place] = keys[place], rows[place]
 
 
 @Kernel
 def sort_by_falling_score(score_bits: Ints, starts: Ints, order: Ints, slots: Ints, scratch: Ints) -> None:
-    """Sort each stretch of ``order``. ``scratch`` has three rows as long as the longest, and ``slots`` one a digit."""
+    """Sort each stretch of ``order``. ``scratch`` has three rows as long as the longest, and ``slots`` one a digit.
+
+    Half of the bits nearly always leave so little to do that insertion finishes it.
+    """
     for group in range(len(starts) - 1):
         rows = order[starts[group] : starts[group + 1]]
-        keys = scratch[0][: len(rows)]
+        keys, spare_keys, spare_rows = scratch[0][: len(rows)], scratch[1][: len(rows)], scratch[2][: len(rows)]
         for place in range(len(rows)):
             keys[place] = _falling_key(score_bits[rows[place]])
-        if len(rows) <= _FEW:
-            _insert_each(keys, rows)
-        else:
-            _sort_by_digits(keys, rows, slots, scratch[1][: len(rows)], scratch[2][: len(rows)])
+        digits = 0
+        while not _insert_each(keys, rows, _CHEAP_MOVES + (4 * len(rows) if digits else 0)):
+            digits += _HALF_OF_THE_DIGITS
+            _sort_by_digits(keys, rows, digits, slots, spare_keys, spare_rows)
+
+
+@Kernel
+def count_below(rising: Floats, levels: Floats, or_equal: int, counts: Ints) -> None:
+    """For each of the levels, which rise too, write how many values are below it."""
+    below = level = 0
+    while level < len(levels):
+        is_below = below < len(rising) and (
+            rising[below] <= levels[level] if or_equal else rising[below] < levels[level]
+        )
+        counts[level] = below
+        below, level = below + int(is_below), level + int(not is_below)

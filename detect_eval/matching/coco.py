@@ -1,10 +1,12 @@
 """The matching of the COCO protocol, which depends on the order of records with equal scores."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from detect_eval.arrays import Bytes, Ints
+from detect_eval.arrays import Bytes, Counts, Ints
 from detect_eval.data.ordering import Grouped, grouped, ranked
 from detect_eval.data.plan import Paired
 from detect_eval.data.table import Images, Table
@@ -37,19 +39,24 @@ class CocoOutcomes:
 
 def match_coco(matcher: Matcher, cap: int) -> CocoOutcomes:
     paired = matcher.paired
-    truth, predictions = paired.truth, paired.predictions
+    truth = paired.truth
+    ranges = _ranges(truth, matcher.finder.truth_shapes, paired) * ~truth.is_region
     rows, starts = _ranking(paired)
-    in_turn, turn = grouped(predictions.image, len(truth.images), rows), np.empty(len(rows), np.int64)
-    kernels.keep_within_cap.for_work(len(rows))(predictions.label, cap, *in_turn, turn)
-    in_turn = Grouped(in_turn.order[: in_turn.starts[-1]], in_turn.starts)
+    in_turn, turn = _turns(paired.predictions, rows, cap)
     if len(in_turn.order) < len(rows):
         kept = np.flatnonzero((turn < cap)[rows])
         rows, starts = rows[kept], np.searchsorted(kept, starts)
-
-    ranges = _ranges(truth, matcher.finder.truth_shapes, paired) * ~truth.is_region
-    columns = [*_choose(matcher, in_turn, ranges), turn]
+    columns: list[NDArray[Any]] = [*_choose(matcher, in_turn, ranges), turn]
     hits, alarms, turn = in_order(lambda column: column[rows], columns, most_threads=len(rows) // _ROWS_FOR_A_THREAD)
     return CocoOutcomes(truth.image, truth.label, ranges, Ranked(starts, hits, alarms, turn), rows)
+
+
+def _turns(predictions: Table, ranking: Ints, cap: int) -> tuple[Grouped, Counts]:
+    """The predictions within the cap, by image in the order in which they choose; and the turn of every one."""
+    rows, starts = grouped(predictions.image, len(predictions.images), ranking, as_they_come=True)
+    turn = np.empty(len(rows), np.int32)
+    kernels.keep_within_cap.for_work(len(rows))(predictions.label, cap, rows, starts, turn)
+    return Grouped(rows[: starts[-1]], starts), turn
 
 
 def _ranking(paired: Paired) -> Grouped:
@@ -69,8 +76,8 @@ def _choose(matcher: Matcher, in_turn: Grouped, object_ranges: Bytes) -> tuple[I
     choices = kernels.Choices(*found, np.zeros(len(predictions), np.int64), np.empty(len(found.truth), np.uint8))
     kernels.index_choices.for_work(_WORK_PER_PAIR * len(found.truth))(THRESHOLDS, choices)
 
-    no_ties, taken, taken_for = np.zeros((3, len(truth)), np.int64)
-    ties = paired.class_id_ranks[0] if paired.class_id_ranks else no_ties
+    taken, taken_for = np.zeros(len(truth), np.int64), np.zeros(len(truth), np.int32)
+    ties = paired.class_id_ranks[0] if paired.class_id_ranks else np.zeros(len(truth), np.int64)
     targets = kernels.Targets(object_ranges, truth.crowd, ties, taken, taken_for)
     ranges = _ranges(predictions, matcher.finder.predicted_shapes, paired)
     choosers = kernels.Choosers(predictions.label, ranges, *np.empty((2, len(predictions)), np.int64))
@@ -98,13 +105,13 @@ def cap_warnings(predictions: Table, cap: int) -> list[str]:
     is_crowded = np.bincount(predictions.image) > cap
     if not is_crowded.any():
         return []
-    crowded = np.flatnonzero(is_crowded[predictions.image])
     classes = max(len(predictions.classes), 1)
-    groups, sizes = np.unique(predictions.image[crowded] * classes + predictions.label[crowded], return_counts=True)
+    keys = predictions.image * classes + predictions.label
+    groups, sizes = np.unique(keys[is_crowded[predictions.image]], return_counts=True)
     over = sizes > cap
     if not over.any():
         return []
-    names = predictions.images.take(np.unique(groups[over] // classes)).names
+    names = predictions.images.take(np.flatnonzero(np.bincount(groups[over] // classes))).names
     dropped = counted(int((sizes[over] - cap).sum()), "prediction")
     return [
         f"coco.* keeps the best {cap:,} predictions of a class in an image, and this cap drops {dropped} (in "

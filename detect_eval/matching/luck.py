@@ -8,6 +8,7 @@ from detect_eval import progress
 from detect_eval.arrays import Floats
 from detect_eval.data.plan import Paired
 from detect_eval.data.table import Images, Table
+from detect_eval.kernels.threads import in_order
 from detect_eval.matching import rules
 from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.outcomes import Sample
@@ -18,6 +19,7 @@ MOST_SHIFTS = 8
 # Fixed, so that the ROC depends on no setting of the threshold.
 _TAU = 0.5
 _PROBED_IMAGES = 64
+_ROWS_FOR_A_THREAD = 20_000
 _LUCK_WORTH_A_WARNING = 0.5
 
 
@@ -44,8 +46,9 @@ def roc_samples(matcher: Matcher) -> RocSamples:
 
 def same_place_warnings(truth: Table) -> list[str]:
     """Tries a few images' objects, as boxes, against each other. So the warning needs no ROC to be computed."""
-    probed = np.unique(np.linspace(0, len(truth.images) - 1, _PROBED_IMAGES).astype(np.int64))
-    sample = truth.where(np.isin(truth.image, probed) & ~truth.is_region)
+    is_probed = np.zeros(len(truth.images), bool)
+    is_probed[np.linspace(0, len(truth.images) - 1, _PROBED_IMAGES).astype(np.int64)] = True
+    probed, sample = np.flatnonzero(is_probed), truth.where(is_probed[truth.image] & ~truth.is_region)
     images = truth.images.take(probed)
     sample = replace(
         sample,
@@ -70,15 +73,24 @@ def _has_sizes(table: Table) -> bool:
 def _portable(table: Table) -> Table:
     """Shapes that can be set on any image. A mask belongs to one size of image, so its envelope stands in."""
     shapes = table.shapes.without_masks()
-    return replace(table, shapes=shapes.divided_by(table.images.sizes[table.image]) if _has_sizes(table) else shapes)
+    if _has_sizes(table):
+        shapes = shapes.divided_by(table.images.sizes.take(table.image, axis=0))
+    return replace(table, shapes=shapes)
 
 
 def _by_luck(truth: Table, predictions: Table) -> Sample:
     images = len(truth.images)
     count = min(images - 1, MOST_SHIFTS)
     finder = OverlapFinder(Paired(_portable(truth), _portable(predictions)))
+
+    def shifted(k: int) -> Floats:
+        graph = finder.graph(
+            finder.against(np.roll(np.arange(images), -(k * images // (count + 1)))[predictions.image])
+        )
+        return graph.edges.iou[rules.by_iou(graph)]
+
     ious: list[Floats] = [np.empty(0)]
-    for k in progress.track("Matching against other images", range(1, count + 1)):
-        graph = finder.graph(finder.against((predictions.image + k * images // (count + 1)) % images))
-        ious.append(graph.edges.iou[rules.by_iou(graph)])
+    for matched in in_order(shifted, range(1, count + 1), most_threads=len(predictions) // _ROWS_FOR_A_THREAD):
+        progress.report("Matching against other images", len(ious), count)
+        ious.append(matched)
     return Sample.of_pairs(np.concatenate(ious), count * (len(truth) + len(predictions)))

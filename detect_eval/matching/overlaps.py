@@ -82,7 +82,11 @@ class OverlapFinder:
 
     def _prepare(self, table: Table) -> Prepared:
         canvases = self.paired.canvases
-        return prepare(table.shapes) if canvases is None else prepare_masks(table.shapes, canvases[table.image])
+        return (
+            prepare(table.shapes)
+            if canvases is None
+            else prepare_masks(table.shapes, canvases.take(table.image, axis=0))
+        )
 
     def _find(
         self, image: Ints, margin: float, rows: Ints | None, measure: Callable[[Pairs], Overlaps], least: float
@@ -97,7 +101,7 @@ class OverlapFinder:
 
     @cached_property
     def _by_image(self) -> Ints:
-        return grouped(self.paired.predictions.image, len(self.paired.truth.images)).order
+        return grouped(self.paired.predictions.image, len(self.paired.truth.images), as_they_come=True).order
 
     @cached_property
     def _tie_breaks(self) -> tuple[TieBreaks, TieBreaks]:

@@ -24,17 +24,19 @@ def match_voc(matcher: Matcher, tau: float, *, strict: bool) -> VocOutcomes:
     found = matcher.finder.inclusive(least=tau)
     found = found.where(reaches(found.overlap, tau, strict=strict))
     # Of equal IoUs the first object wins.
-    order = np.lexsort((found.truth, -found.overlap, found.prediction))
-    best = order[np.diff(found.prediction[order], prepend=-1) > 0]
+    firsts = np.flatnonzero(np.diff(found.prediction, prepend=-1))
+    best = np.repeat(np.maximum.reduceat(found.overlap, firsts), np.diff(firsts, append=len(found.truth)))
     target = np.full(len(predictions), -1)
-    target[found.prediction[best]] = found.truth[best]
+    target[found.prediction[firsts]] = np.minimum.reduceat(
+        np.where(found.overlap == best, found.truth, len(truth)), firsts
+    )
 
     rows, starts = ranked(predictions.score, predictions.label, max(len(predictions.classes), 1))
-    target = target[rows]
-    # -1 picks the False at the end.
-    difficult = np.append(truth.is_region, False)[target]
-    claims = np.flatnonzero((target >= 0) & ~difficult)
-    hits = np.zeros(len(rows), bool)
-    hits[claims[np.unique(target[claims], return_index=True)[1]]] = True
-    outcomes = hits.astype(np.int64), (~hits & ~difficult).astype(np.int64), np.zeros(len(rows), np.int64)
-    return VocOutcomes(truth.label[~truth.is_region], Ranked(starts, *outcomes))
+    claims = np.flatnonzero((target >= 0)[rows])
+    target = target[rows[claims]]
+    winner = np.full(len(truth), len(rows))
+    np.minimum.at(winner, target, claims)
+    hits, alarms = np.zeros(len(rows), np.int64), np.ones(len(rows), np.int64)
+    hits[claims] = (winner[target] == claims) & ~truth.is_region[target]
+    alarms[claims] = (winner[target] != claims) & ~truth.is_region[target]
+    return VocOutcomes(truth.label[~truth.is_region], Ranked(starts, hits, alarms, np.zeros(len(rows), np.int32)))

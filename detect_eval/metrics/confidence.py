@@ -10,6 +10,7 @@ from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data import ragged
 from detect_eval.data.options import checked_rate
 from detect_eval.data.settings import Settings
+from detect_eval.kernels.threads import in_order
 from detect_eval.matching.outcomes import Outcomes, Sample, Verdicts
 from detect_eval.metrics.counts import Counts, fbeta, plain, ratios, tally
 from detect_eval.metrics.curve import last_within, ratio, trace
@@ -21,6 +22,7 @@ from detect_eval.metrics.section import Section
 LAMR_RATES = 10 ** (-2 + np.arange(9) / 4)
 _LEAST_MISS_RATE = 1e-10
 _STRIDE_AFTER = 8
+_ROWS_FOR_A_THREAD = 20_000
 
 # Gives the verdicts under --match, if only the chosen predictions had been made.
 Recount = Callable[[Bools], Verdicts]
@@ -137,7 +139,10 @@ def confidence(
     """``outcomes`` must be of the matching by score, in which dropping the weakest changes nothing for the others."""
     tracer = _Tracer(outcomes, outcomes.at(settings.iou, strict=settings.strict), recount, images, settings)
     labels = outcomes.objects.label, outcomes.predictions.label
-    (pooled,) = tracer.curves(np.zeros_like(labels[0]), np.zeros_like(labels[1]), 1)
-    by_class = tracer.curves(*labels, len(class_names)) if len(class_names) > 1 else [pooled]
-    present = np.union1d(labels[0][~outcomes.objects.ignored], labels[1]).tolist() if class_names else []
+    groupings = [(np.zeros_like(labels[0]), np.zeros_like(labels[1]), 1), (*labels, len(class_names))]
+    groupings, threads = groupings[: 1 + (len(class_names) > 1)], len(labels[1]) // _ROWS_FOR_A_THREAD
+    traced = list(in_order(lambda grouping: tracer.curves(*grouping), groupings, most_threads=threads))
+    (pooled,), by_class = traced[0], traced[-1]
+    in_use = np.concatenate([labels[0][~outcomes.objects.ignored], labels[1]])
+    present = np.flatnonzero(np.bincount(in_use)).tolist() if class_names else []
     return Confidence(**vars(pooled), classes={class_names[label]: by_class[label] for label in present})

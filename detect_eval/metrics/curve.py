@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from detect_eval.arrays import Floats, Ints
+from detect_eval.kernels.sorting import count_below
 
 
 class Curve(NamedTuple):
@@ -37,8 +38,10 @@ def thresholds(*samples: Floats, tie: float = 0.0) -> Floats:
 
 
 def count_reaching(sample: Floats, levels: Floats, *, strict: bool = False) -> Ints:
-    """For each level, how many of the sample are at or above it; with ``strict``, above it."""
-    return len(sample) - np.searchsorted(np.sort(sample), levels, side="right" if strict else "left")
+    """For each of the rising levels, how many of the sample are at or above it; with ``strict``, above it."""
+    below = np.empty(len(levels), np.int64)
+    count_below.for_work(len(sample) + len(levels))(np.sort(sample), levels, int(strict), below)
+    return len(sample) - below
 
 
 def last_within(costs: Floats, limit: float, gains: Floats) -> float:

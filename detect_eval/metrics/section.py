@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -31,9 +32,17 @@ class Section:
         return report
 
 
+@cache
+def _json_fields(kind: type) -> list[str]:
+    return [field.name for field in fields(kind) if field.metadata != PYTHON_ONLY]
+
+
 def as_json(value: Any, *, curves: bool = True) -> Any:
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
     if isinstance(value, Section):
-        given = {field.name: getattr(value, field.name) for field in fields(value) if field.metadata != PYTHON_ONLY}
+        kind: type = type(value)
+        given = {name: getattr(value, name) for name in _json_fields(kind)}
         kept = {name: item for name, item in given.items() if curves or not isinstance(item, np.ndarray)}
         converted = {name: as_json(item, curves=curves) for name, item in kept.items()}
         return {name: item for name, item in converted.items() if item != {} or isinstance(kept[name], Mapping)}
@@ -45,4 +54,4 @@ def as_json(value: Any, *, curves: bool = True) -> Any:
         # Curves of equal length are thinned at the same points, and both ends stay.
         points = np.linspace(0, len(value) - 1, min(len(value), MOST_JSON_POINTS)).round().astype(np.int64)
         return list(map(as_json, value[points].tolist()))
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    return value

@@ -84,7 +84,7 @@ class Drawn:
         kept = table.take(np.array([self._pieces[places[0]].row for places in objects], np.int64))
         shapes = self._shapes()
         shapes = shapes if len(objects) == len(shapes) else _joined(shapes, objects)
-        return replace(kept, shapes=shapes, position=np.arange(len(kept)), skipped=self._skipped)
+        return replace(kept, shapes=shapes, taken_from=None, skipped=self._skipped)
 
     def _shapes(self) -> Shapes:
         pieces = self._pieces

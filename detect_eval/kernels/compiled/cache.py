@@ -10,6 +10,9 @@ from pathlib import Path
 _KERNELS = Path(__file__).parent.parent
 _SEAL_BYTES = hashlib.sha256().digest_size
 
+# For each entry that this process has wanted, the folder that holds it now.
+places: dict[str, Path | None] = {}
+
 
 def folders() -> list[Path]:
     """Entries are looked for in each, and written to the first that takes them."""
@@ -32,17 +35,20 @@ def read(name: str) -> bytes | None:
             entry = (folder / name).read_bytes()
             seal, code = entry[:_SEAL_BYTES], entry[_SEAL_BYTES:]
             if seal == _seal(name, code):
+                places[name] = folder
                 return code
+    places[name] = None
     return None
 
 
 def write(name: str, code: bytes) -> None:
     for folder in folders():
-        unfinished = folder / f"{name}.{os.getpid()}"
+        unfinished = folder / f"{name}.{os.urandom(8).hex()}"
         try:
             folder.mkdir(parents=True, exist_ok=True)
             unfinished.write_bytes(_seal(name, code) + code)
             unfinished.replace(folder / name)
+            places[name] = folder
             return
         except OSError:
             with suppress(OSError):

@@ -1,0 +1,41 @@
+"""Fills the kernel cache, by running a tiny job of every kind compiled."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from detect_eval.api.detections import Detections
+from detect_eval.api.evaluation import evaluate
+from detect_eval.api.pairwise import iou
+from detect_eval.errors import OutputError
+from detect_eval.formats.options import Reading
+from detect_eval.formats.parsing.source import Source
+from detect_eval.formats.reading import read_file
+from detect_eval.geometry.regions import regions_of
+from detect_eval.kernels.compiled import cache
+from detect_eval.kernels.runtime import Runtime
+
+_BOX = [0, 0, 3, 3]
+_SEGMENTATIONS = ([[0, 0, 3, 0, 1, 3]], {"size": [3, 3], "counts": [0, 9]}, {"size": [3, 3], "counts": "09"})
+
+
+def warm() -> tuple[int, list[Path]]:
+    """How many kernels are in the cache now, and in which folders."""
+    with Runtime("on").in_use():
+        records = [{"image_id": 1, "bbox": _BOX, "segmentation": shape, "score": 1} for shape in _SEGMENTATIONS]
+        for geometry, chosen in (("box", records), ("polygon", records[:1]), ("mask", records)):
+            side = _loaded(chosen)
+            evaluate(side, side, geometry=geometry, match="optimal", jit="on").to_dict()
+        iou([_BOX], [_BOX], jit="on")
+        regions_of(np.ones((1, 1), bool))
+    folders = [folder for folder in cache.places.values() if folder is not None]
+    if len(folders) < len(cache.places):
+        tried = " or ".join(map(str, cache.folders()))
+        raise OutputError(f"The kernels cannot be written to {tried}. Set NUMBA_CACHE_DIR to a folder that takes them.")
+    return len(folders), sorted(set(folders))
+
+
+def _loaded(records: list[dict[str, Any]]) -> Detections:
+    return Detections(read_file(Source(Path("sample.json"), piped=json.dumps(records).encode()), Reading()))
