@@ -5,9 +5,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from detect_eval.arrays import Floats, Ints
-from detect_eval.data.ordering import grouped
-from detect_eval.data.shapes import corners_of
+from detect_eval.arrays import Ints
+from detect_eval.data import ragged
+from detect_eval.data.ordering import grouped, ranked
 from detect_eval.kernels.boxes import Boxes, Pairs
 from detect_eval.kernels.search import FAN, Index, Queries, Tree, find_candidates
 from detect_eval.kernels.threads import spread
@@ -16,7 +16,7 @@ Kept = TypeVar("Kept")
 
 _QUERIES_FOR_A_THREAD = 5_000
 _BUFFERED_PAIRS = 1 << 16
-_WORTH_SORTING = 6 * FAN
+_WORTH_SORTING = 4 * FAN
 _WORK_PER_QUERY = 4
 
 
@@ -28,10 +28,7 @@ class CandidateSearch:
         self._sizes = np.diff(starts)
         self._largest = int(self._sizes.max(initial=0))
         if self._largest >= _WORTH_SORTING:
-            places = np.flatnonzero(np.repeat(self._sizes >= _WORTH_SORTING, self._sizes))
-            rows = order[places]
-            crowded = corners_of(Boxes(envelopes.numbers.take(rows, axis=0), envelopes.is_xywh[rows]))
-            order[places] = rows[np.argsort(image[rows] << 32 | _z_order(crowded))]
+            order = _in_tiles(envelopes, image, starts)
         self._index = Index(envelopes, np.ascontiguousarray(label), order, starts)
 
     def find(self, queries: Queries, rows: Ints, keep: Callable[[Pairs], Kept]) -> list[Kept]:
@@ -56,14 +53,15 @@ class CandidateSearch:
         return [kept for piece in spread(run, len(rows), least=_QUERIES_FOR_A_THREAD) for kept in piece]
 
 
-def _z_order(envelopes: Floats) -> Ints:
-    """A 32-bit key under which neighbours sort together. Ranks stand in for places, so an outlier does no harm."""
-    count = len(envelopes)
-    keys = np.zeros(count, np.int64)
-    for axis in (0, 1):
-        bits = np.empty(count, np.int64)
-        bits[np.argsort(envelopes[:, axis] + envelopes[:, axis + 2])] = (np.arange(count) << 16) // max(count, 1)
-        for shift, mask in ((8, 0x00FF00FF), (4, 0x0F0F0F0F), (2, 0x33333333), (1, 0x55555555)):
-            bits = (bits | (bits << shift)) & mask
-        keys |= bits << axis
-    return keys
+def _in_tiles(envelopes: Boxes, image: Ints, starts: Ints) -> Ints:
+    """The rows by image, then in upright strips, then down each strip. So a node's children are neighbours.
+
+    This is the sort-tile-recursive packing of Leutenegger, Lopez and Edgington, by the top left corners.
+    """
+    sizes = np.diff(starts)
+    per_strip = FAN * np.ceil(np.sqrt(np.maximum(sizes, 1) / FAN)).astype(np.int64)
+    first_strips = ragged.starts_of(-(-sizes // per_strip))
+    across, owner = ranked(envelopes.numbers[:, 0], image, len(sizes)).order, ragged.owners(starts)
+    strip = np.empty_like(across)
+    strip[across] = first_strips[owner] + (np.arange(len(image)) - starts[owner]) // per_strip[owner]
+    return ranked(envelopes.numbers[:, 1], strip, int(first_strips[-1])).order

@@ -7,7 +7,7 @@ from detect_eval.kernels.bits import lowest_bit
 from detect_eval.kernels.boxes import Boxes, Corners, Pairs, corners
 from detect_eval.kernels.runtime import Kernel, helper
 
-FAN = 48  # children of a node, each of them one bit of a mask
+FAN = 64  # children of a node, each of them one bit of a mask
 _ANY_CLASS = -1
 
 
@@ -97,7 +97,7 @@ def find_candidates(index: Index, queries: Queries, rows: Ints, tree: Tree, foun
             node = tree.waiting[waiting]
             mask, first = _children_met(tree, node, box, queries.label[query]), tree.first[node]
             while mask:
-                child, mask = first + lowest_bit(mask), mask & (mask - 1)
+                child, mask = first + lowest_bit(mask), mask ^ 1 << lowest_bit(mask)
                 if first < leaves:
                     found.a[pairs], found.b[pairs] = query, tree.first[child]
                     pairs += 1

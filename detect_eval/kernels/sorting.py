@@ -3,10 +3,10 @@
 from detect_eval.arrays import Floats, Ints
 from detect_eval.kernels.runtime import Kernel, helper
 
-DIGIT_BITS = 11
+DIGIT_BITS = 8
 _DIGIT = (1 << DIGIT_BITS) - 1
-_HALF_OF_THE_DIGITS = 3
-_CHEAP_MOVES = 2048  # about what one digit costs, however few the rows
+_HALF_OF_THE_DIGITS = 4
+_CHEAP_MOVES = 512  # about what the digits cost, however few the rows
 _SIGN = -(1 << 63)
 
 
@@ -84,7 +84,7 @@ def _deal(keys: Ints, rows: Ints, shift: int, slots: Ints, dealt_keys: Ints, dea
 
 @helper
 def _sort_by_digits(keys: Ints, rows: Ints, digits: int, slots: Ints, spare_keys: Ints, spare_rows: Ints) -> None:
-    """By so many digits, down from the highest bit in which any keys differ."""
+    """By an even number of digits, down from the highest bit in which any keys differ."""
     differences, top = 0, 1
     for place in range(len(keys)):
         differences |= keys[place] ^ keys[0]
@@ -93,8 +93,6 @@ def _sort_by_digits(keys: Ints, rows: Ints, digits: int, slots: Ints, spare_keys
     for digit in range(digits, 0, -1):
         _deal(keys, rows, max(top - digit * DIGIT_BITS, 0), slots, spare_keys, spare_rows)
         keys, rows, spare_keys, spare_rows = spare_keys, spare_rows, keys, rows
-    for place in range(len(keys) if digits % 2 else 0):
-        spare_keys[place], spare_rows[place] = keys[place], rows[place]
 
 
 @Kernel

@@ -1,7 +1,8 @@
 """Spreads work that releases the GIL over the cores. A pool lives for one call, so the process stays safe to fork."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import copy_context
 from dataclasses import replace
 from itertools import pairwise
@@ -44,6 +45,22 @@ def in_order(
             yield started.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def alongside(task: Callable[[], object], *, is_worth_it: bool) -> Iterator[None]:
+    """Run the task on a thread of its own while the block runs, for steps that cannot be spread."""
+    if not is_worth_it or thread_count() < 2:
+        task()
+        yield
+        return
+
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as pool:
+        started = pool.submit(copy_context().run, task)
+        yield
+        started.result()
 
 
 def spread(run: Callable[[int, int], Returned], count: int, *, least: int) -> list[Returned]:

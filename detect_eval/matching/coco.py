@@ -14,7 +14,7 @@ from detect_eval.errors import counted, examples
 from detect_eval.geometry.prepared import Prepared
 from detect_eval.kernels import coco as kernels
 from detect_eval.kernels.precision import Ranked
-from detect_eval.kernels.threads import in_order, spread_groups
+from detect_eval.kernels.threads import alongside, in_order, spread_groups
 from detect_eval.matching.matcher import Matcher
 
 # As the reference makes them: the ninth is 0.8999999999999999.
@@ -40,9 +40,10 @@ class CocoOutcomes:
 def match_coco(matcher: Matcher, cap: int) -> CocoOutcomes:
     paired = matcher.paired
     truth = paired.truth
+    with alongside(lambda: matcher.finder, is_worth_it=len(paired.predictions) > _ROWS_FOR_A_THREAD):
+        rows, starts = _ranking(paired)
+        in_turn, turn = _turns(paired.predictions, rows, cap)
     ranges = _ranges(truth, matcher.finder.truth_shapes, paired) * ~truth.is_region
-    rows, starts = _ranking(paired)
-    in_turn, turn = _turns(paired.predictions, rows, cap)
     if len(in_turn.order) < len(rows):
         kept = np.flatnonzero((turn < cap)[rows])
         rows, starts = rows[kept], np.searchsorted(kept, starts)

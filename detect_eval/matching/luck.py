@@ -57,7 +57,7 @@ def same_place_warnings(truth: Table) -> list[str]:
         shapes=sample.shapes.as_boxes(),
     )
     luck = _by_luck(sample, sample)
-    share = np.count_nonzero(luck.above_floor >= _TAU) / max(luck.size, 1)
+    share = luck.copies * np.count_nonzero(luck.above_floor >= _TAU) / max(luck.size, 1)
     if share < _LUCK_WORTH_A_WARNING:
         return []
     return [

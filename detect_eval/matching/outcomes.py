@@ -70,6 +70,7 @@ class Sample:
 
     above_floor: Floats
     size: int
+    copies: int = 1  # of each value above the floor
 
     @staticmethod
     def of(ious: Floats) -> "Sample":
@@ -78,4 +79,4 @@ class Sample:
     @staticmethod
     def of_pairs(ious: Floats, shapes: int) -> "Sample":
         """A pair gives its IoU to both of its shapes."""
-        return Sample(np.repeat(ious, 2), shapes)
+        return Sample(ious, shapes, copies=2)

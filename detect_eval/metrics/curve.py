@@ -22,6 +22,7 @@ def trace(hits: Floats, alarms: Floats, *, also_at: ArrayLike = (), strict: bool
 
     The points are the same whether a value must be above a threshold or only reach it; their thresholds are not.
     """
+    hits, alarms = np.sort(hits), np.sort(alarms)
     rising = thresholds(hits, alarms, np.asarray(also_at, np.float64), np.array([np.inf]), tie=tie)
     counts = count_reaching(hits, rising)[::-1], count_reaching(alarms, rising)[::-1]
     if strict:
@@ -32,16 +33,17 @@ def trace(hits: Floats, alarms: Floats, *, also_at: ArrayLike = (), strict: bool
 
 def thresholds(*samples: Floats, tie: float = 0.0) -> Floats:
     """The values at which a curve over these samples steps, rising. Of values that tie, the least."""
-    values = np.sort(np.concatenate(samples))
+    values = np.concatenate(samples)
+    values.sort(kind="stable")  # which only merges those that are sorted
     steps: Floats = values[np.append(True, np.diff(values) > tie)]
     return steps
 
 
 def count_reaching(sample: Floats, levels: Floats, *, strict: bool = False) -> Ints:
-    """For each of the rising levels, how many of the sample are at or above it; with ``strict``, above it."""
+    """For each of the rising levels, how many of the rising sample are at or above it; with ``strict``, above it."""
     below = np.empty(len(levels), np.int64)
-    count_below.for_work(len(sample) + len(levels))(np.sort(sample), levels, int(strict), below)
-    return len(sample) - below
+    count_below.for_work(len(sample) + len(levels))(sample, levels, int(strict), below)
+    return np.subtract(len(sample), below, out=below)
 
 
 def last_within(costs: Floats, limit: float, gains: Floats) -> float:

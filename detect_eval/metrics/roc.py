@@ -61,7 +61,9 @@ def roc_of_curve(curve: Curve) -> ScoreRoc:
 def roc_of_samples(positives: Sample, negatives: Sample, floor: float = -math.inf, tie: float = 0.0) -> ScoreRoc:
     """``floor`` is the value of those that a sample only counts."""
     curve = trace(positives.above_floor, negatives.above_floor, also_at=[floor], tie=tie)
-    curve.hits[-1], curve.alarms[-1] = positives.size, negatives.size
+    for passing, sample in ((curve.hits, positives), (curve.alarms, negatives)):
+        passing *= sample.copies
+        passing[-1] = sample.size
     return roc_of_curve(curve)
 
 

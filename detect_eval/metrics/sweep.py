@@ -36,7 +36,7 @@ def sweep_of(iou: Floats, cover: Floats, predictions: int, objects: int, *, stri
     """``iou`` and ``cover`` need not list the predictions that overlap nothing."""
     # A prediction is left out while the threshold is above its IoU but not above its cover.
     sheltered = (cover > 0) & (cover >= iou)
-    matched, covers, under_cover = iou[iou > 0], cover[sheltered], iou[sheltered & (iou > 0)]
+    matched, covers, under_cover = map(np.sort, (iou[iou > 0], cover[sheltered], iou[sheltered & (iou > 0)]))
     tau = thresholds(matched, covers, np.array([0.0, 1.0]))
 
     def curves(*, strict: bool) -> dict[str, Floats]:
