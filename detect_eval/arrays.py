@@ -1,4 +1,4 @@
-"""Names for the array types that every layer passes around."""
+"""The array types that every layer passes around, and columns that take no memory."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,3 +10,11 @@ Bools = NDArray[np.bool_]
 Objects = NDArray[np.object_]
 Bytes = NDArray[np.uint8]
 Pixels = NDArray[np.int32]  # indices into an image; masks have so many that the width matters
+
+
+def all_zero(count: int) -> Ints:
+    return np.broadcast_to(np.int64(0), count)
+
+
+def no_numbers(count: int) -> Floats:
+    return np.broadcast_to(np.nan, count)

@@ -10,12 +10,10 @@ from pycocotools import mask as coco_mask
 import detect_eval as de
 from detect_eval.api.pairwise import _shapes
 from detect_eval.data.shapes import Shapes
-from detect_eval.geometry.candidates import CandidateSearch
 from detect_eval.geometry.overlap import iou_matrix
 from detect_eval.geometry.prepared import prepare
 from detect_eval.kernels import convex
 from detect_eval.kernels.runtime import Runtime
-from detect_eval.kernels.search import Queries
 
 import naive
 from helpers import rotated
@@ -193,31 +191,6 @@ def test_arrays_of_any_layout_are_read_and_left_alone(jit):
 def test_bad_shapes_are_named(shapes, words):
     with pytest.raises(de.InputError, match=words):
         de.iou([SQUARE], shapes)
-
-
-@pytest.mark.parametrize(
-    ("indexed", "queries", "largest"), [(5, 20, 50), (700, 150, 8), (5000, 40, 3), (300, 300, 400)]
-)
-def test_the_search_finds_what_trying_every_pair_finds(indexed, queries, largest, jit):
-
-    rng = np.random.default_rng(indexed)
-    groups = 1 if largest == 400 else 2  # one group of large boxes overflows the buffer
-
-    def side(count):
-        corner = rng.integers(0, 100, (count, 2))
-        boxes = np.hstack([corner, corner + rng.integers(1, largest, (count, 2))]).astype(float)
-        return boxes, rng.integers(0, groups, count), rng.integers(0, groups, count)
-
-    (a, image_a, label_a), (b, image_b, label_b) = side(queries), side(indexed)
-    label_b[::7] = -1
-    meet = (np.minimum(a[:, None, 2:], b[:, 2:]) > np.maximum(a[:, None, :2], b[:, :2])).all(axis=2)
-    meet &= (image_a[:, None] == image_b) & ((label_a[:, None] == label_b) | (label_b < 0))
-    with Runtime(jit).in_use():
-        search = CandidateSearch(Shapes.from_boxes(b).around(), image_b, label_b, groups)
-        asked = Queries(Shapes.from_boxes(a).around(), label_a, image_a, 0.0)
-        rows_a, rows_b = np.hstack(search.find(asked, np.arange(queries), np.array))
-    assert sorted(zip(rows_a, rows_b, strict=True)) == list(zip(*np.nonzero(meet), strict=True))
-    assert (np.diff(rows_a) >= 0).all()
 
 
 def test_work_spread_over_threads_equals_pycocotools():

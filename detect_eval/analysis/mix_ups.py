@@ -13,6 +13,7 @@ from detect_eval.matching.matcher import Matcher
 _FEWEST_PIXELS = 8
 _PROBED_NUMBERS = 1000
 _UNEVEN = 2**0.5 / 1000
+_LAST_BITS = (1 << 18) - 1
 # Far outside is mostly outside, and also beyond the border by this share of the image.
 _OVERSHOOT = 0.1
 # So few predictions out there are the detector's own false alarms, and no sign of a misreading.
@@ -83,11 +84,11 @@ def _repeats(table: Table, shapes: Prepared, side: str, cure: str) -> list[str]:
     # Few shapes share their image and a corner, which one number shows. Only those are compared in full.
     numbers, is_xywh = shapes.envelopes
     places = table.image + _UNEVEN * (numbers[:, 0] + _UNEVEN * numbers[:, 1])
-    ordered = np.sort(places)
-    shared = ordered[1:][ordered[1:] == ordered[:-1]]
-    if not len(shared):
-        return []
-    rows = np.flatnonzero(shared[np.searchsorted(shared, places).clip(max=len(shared) - 1)] == places)
+    keys = np.bitwise_xor(*places.view(np.uint32).reshape(-1, 2).T)  # half as long, and quicker to sort
+    ordered = np.sort(keys)
+    is_shared = np.zeros(_LAST_BITS + 1, bool)
+    is_shared[ordered[1:][ordered[1:] == ordered[:-1]] & _LAST_BITS] = True
+    rows = np.flatnonzero(is_shared[keys & _LAST_BITS])
     facts = table.image[rows], table.label[rows], table.is_region[rows], np.nan_to_num(table.score[rows])
     hashes = hashed(shapes.fingerprint[rows], (*facts, *corners_of(Boxes(numbers[rows], is_xywh[rows])).T))
     is_copy = np.zeros(len(table), bool)

@@ -24,17 +24,21 @@ _SEGMENTATIONS = ([[0, 0, 3, 0, 1, 3]], {"size": [3, 3], "counts": [0, 9]}, {"si
 def warm() -> tuple[int, list[Path]]:
     """How many kernels are in the cache now, and in which folders."""
     with Runtime("on").in_use():
+        regions_of(np.ones((1, 1), bool))
+        _folders()  # to fail before the long part
         records = [{"image_id": 1, "bbox": _BOX, "segmentation": shape, "score": 1} for shape in _SEGMENTATIONS]
         for geometry, chosen in (("box", records), ("polygon", records[:1]), ("mask", records)):
             side = _loaded(chosen)
             evaluate(side, side, geometry=geometry, match="optimal", jit="on").to_dict()
         iou([_BOX], [_BOX], jit="on")
-        regions_of(np.ones((1, 1), bool))
-    folders = [folder for folder in cache.places.values() if folder is not None]
-    if len(folders) < len(cache.places):
+    return len(cache.places), _folders()
+
+
+def _folders() -> list[Path]:
+    if None in cache.places.values():
         tried = " or ".join(map(str, cache.folders()))
         raise OutputError(f"The kernels cannot be written to {tried}. Set NUMBA_CACHE_DIR to a folder that takes them.")
-    return len(folders), sorted(set(folders))
+    return sorted(set(filter(None, cache.places.values())))
 
 
 def _loaded(records: list[dict[str, Any]]) -> Detections:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.arrays import Bools, Floats, Ints, no_numbers
 from detect_eval.data.image_pairing import SKIPPED, ImagePairing
 from detect_eval.data.shapes import Shapes
-from detect_eval.data.table import Images, Table, no_numbers
+from detect_eval.data.table import Images, Table
 from detect_eval.errors import InputError, counted, examples, quote
 from detect_eval.kernels.runs import MOST_PIXELS
 

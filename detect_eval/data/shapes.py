@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.arrays import Bools, Floats, Ints, all_zero
 from detect_eval.data import ragged
 from detect_eval.data.masks import Masks
 from detect_eval.kernels.boxes import Boxes
@@ -37,7 +37,7 @@ class Outlines:
 
     @staticmethod
     def none(count: int) -> "Outlines":
-        return Outlines(np.empty((0, 2)), np.zeros(1, np.int64), np.empty(0, bool), np.zeros(count + 1, np.int64))
+        return Outlines(np.empty((0, 2)), np.zeros(1, np.int64), np.empty(0, bool), all_zero(count + 1))
 
     @staticmethod
     def from_polygons(polygons: Floats) -> "Outlines":

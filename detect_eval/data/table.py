@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from detect_eval.arrays import Bools, Floats, Ints, Objects
+from detect_eval.arrays import Bools, Floats, Ints, Objects, no_numbers
 from detect_eval.data.attributes import changed
 from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.shapes import Shapes
@@ -20,11 +20,6 @@ NO_CLASS = -1
 
 # The columns of a table that are plain arrays, with one row a record.
 RECORD_COLUMNS = ("image", "label", "score", "ignore", "crowd", "area")
-
-
-def no_numbers(count: int) -> Floats:
-    """A column of NaN that takes no memory."""
-    return np.broadcast_to(np.nan, count)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from detect_eval.arrays import Bools, Floats, Ints, Objects
+from detect_eval.arrays import Bools, Floats, Ints, Objects, all_zero
 from detect_eval.data import ragged
 from detect_eval.data.masks import Masks
 from detect_eval.data.shapes import Outlines, Shapes
@@ -61,7 +61,7 @@ def prepare(shapes: Shapes) -> Prepared:
     area, repaired = np.empty(count), np.zeros(count, bool)
     measure_boxes.for_work(_WORK_PER_BOX * count)(Boxes(shapes.boxes, shapes.is_xywh), area)
     if shapes.are_boxes:
-        return Prepared(shapes, envelopes, area, np.zeros(count, np.int64), repaired)
+        return Prepared(shapes, envelopes, area, all_zero(count), repaired)
 
     area[~shapes.has_box] = 0
     solids = _solids(shapes, envelopes, area)

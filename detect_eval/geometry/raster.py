@@ -10,7 +10,7 @@ from detect_eval.data.masks import Masks, united
 from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.kernels.raster import MIDDLE, STEPS, Sides, mark_crossings
 from detect_eval.kernels.runs import Runs
-from detect_eval.kernels.threads import in_order
+from detect_eval.kernels.threads import for_each
 
 _WORK_PER_SIDE, _WORK_PER_MARK = 2, 2
 _VERTICES_AT_A_TIME, _MARKS_AT_A_TIME = 1 << 15, 1 << 17
@@ -40,7 +40,7 @@ def _draw(shapes: Shapes, rows: Ints, sizes: Ints) -> Masks:
     def draw(chosen: Ints) -> Masks:
         return _draw_outlines(shapes.take(chosen).as_outlines(), sizes[chosen])
 
-    return Masks.concatenate(list(in_order(draw, np.split(rows, cuts))))
+    return Masks.concatenate(for_each(draw, np.split(rows, cuts)))
 
 
 def _draw_outlines(outlines: Outlines, sizes: Ints) -> Masks:

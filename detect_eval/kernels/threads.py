@@ -19,26 +19,50 @@ Returned = TypeVar("Returned")
 _PIECES_PER_THREAD = 4
 
 
+def for_each(
+    run: Callable[[Item], Returned], items: Sequence[Item], *, most_threads: int | None = None
+) -> list[Returned]:
+    """The result for each item. The caller works too, since waking a thread can take as long as an item does."""
+    threads = _threads_for(items, most_threads)
+    if threads < 2:
+        return list(map(run, items))
+
+    from concurrent.futures import ThreadPoolExecutor
+
+    results: dict[int, Returned] = {}
+    waiting = iter(list(enumerate(items)))
+
+    def work() -> None:
+        try:
+            for place, item in waiting:
+                results[place] = _alone(run, item)
+        finally:
+            deque(waiting, maxlen=0)  # after an error, the others find nothing left
+
+    with ThreadPoolExecutor(threads - 1) as pool:
+        helpers = [pool.submit(copy_context().run, work) for _ in range(threads - 1)]
+        work()
+        for helper in helpers:
+            helper.result()
+    return [results[place] for place in range(len(items))]
+
+
 def in_order(
     run: Callable[[Item], Returned], items: Sequence[Item], *, most_threads: int | None = None
 ) -> Generator[Returned, None, None]:
-    """The result for each item. The threads keep only a little ahead of the caller, and start none of their own."""
-    threads = min(thread_count(), len(items), len(items) if most_threads is None else most_threads)
+    """The same for results that are too large to keep: the threads stay only a little ahead of the caller."""
+    threads = _threads_for(items, most_threads)
     if threads < 2:
         yield from map(run, items)
         return
 
     from concurrent.futures import Future, ThreadPoolExecutor
 
-    def alone(item: Item) -> Returned:
-        with replace(current_runtime(), threads=1).in_use():
-            return run(item)
-
     pool = ThreadPoolExecutor(threads)
     started: deque[Future[Returned]] = deque()
     try:
         for item in items:
-            started.append(pool.submit(copy_context().run, alone, item))
+            started.append(pool.submit(copy_context().run, _alone, run, item))
             if len(started) > 2 * threads:
                 yield started.popleft().result()
         while started:
@@ -81,4 +105,14 @@ def _cuts(count: int, least: int) -> list[int]:
 
 
 def _between(run: Callable[[int, int], Returned], cuts: list[int]) -> list[Returned]:
-    return list(in_order(lambda piece: run(*piece), list(pairwise(cuts))))
+    return for_each(lambda piece: run(*piece), list(pairwise(cuts)))
+
+
+def _threads_for(items: Sequence[Item], most: int | None) -> int:
+    return min(thread_count(), len(items), len(items) if most is None else most)
+
+
+def _alone(run: Callable[[Item], Returned], item: Item) -> Returned:
+    """So that no thread starts more of its own."""
+    with replace(current_runtime(), threads=1).in_use():
+        return run(item)

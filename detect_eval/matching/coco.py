@@ -14,7 +14,7 @@ from detect_eval.errors import counted, examples
 from detect_eval.geometry.prepared import Prepared
 from detect_eval.kernels import coco as kernels
 from detect_eval.kernels.precision import Ranked
-from detect_eval.kernels.threads import alongside, in_order, spread_groups
+from detect_eval.kernels.threads import alongside, spread, spread_groups
 from detect_eval.matching.matcher import Matcher
 
 # As the reference makes them: the ninth is 0.8999999999999999.
@@ -47,9 +47,19 @@ def match_coco(matcher: Matcher, cap: int) -> CocoOutcomes:
     if len(in_turn.order) < len(rows):
         kept = np.flatnonzero((turn < cap)[rows])
         rows, starts = rows[kept], np.searchsorted(kept, starts)
-    columns: list[NDArray[Any]] = [*_choose(matcher, in_turn, ranges), turn]
-    hits, alarms, turn = in_order(lambda column: column[rows], columns, most_threads=len(rows) // _ROWS_FOR_A_THREAD)
+    hits, alarms, turn = _gathered([*_choose(matcher, in_turn, ranges), turn], rows)
     return CocoOutcomes(truth.image, truth.label, ranges, Ranked(starts, hits, alarms, turn), rows)
+
+
+def _gathered(columns: list[NDArray[Any]], rows: Ints) -> list[NDArray[Any]]:
+    gathered = [np.empty(len(rows), column.dtype) for column in columns]
+
+    def gather(start: int, stop: int) -> None:
+        for column, out in zip(columns, gathered, strict=True):
+            column.take(rows[start:stop], out=out[start:stop], mode="clip")  # any other mode makes a copy
+
+    spread(gather, len(rows), least=_ROWS_FOR_A_THREAD)
+    return gathered
 
 
 def _turns(predictions: Table, ranking: Ints, cap: int) -> tuple[Grouped, Counts]:
@@ -78,7 +88,7 @@ def _choose(matcher: Matcher, in_turn: Grouped, object_ranges: Bytes) -> tuple[I
     kernels.index_choices.for_work(_WORK_PER_PAIR * len(found.truth))(THRESHOLDS, choices)
 
     taken, taken_for = np.zeros(len(truth), np.int64), np.zeros(len(truth), np.int32)
-    ties = paired.class_id_ranks[0] if paired.class_id_ranks else np.zeros(len(truth), np.int64)
+    ties = paired.class_id_ranks[0] if paired.class_id_ranks else truth.image  # the same for all rivals
     targets = kernels.Targets(object_ranges, truth.crowd, ties, taken, taken_for)
     ranges = _ranges(predictions, matcher.finder.predicted_shapes, paired)
     choosers = kernels.Choosers(predictions.label, ranges, *np.empty((2, len(predictions)), np.int64))

@@ -11,7 +11,7 @@ import numpy as np
 from detect_eval.arrays import Floats, Ints
 from detect_eval.kernels.precision import Ranked, Selection
 from detect_eval.kernels.runtime import current_runtime
-from detect_eval.kernels.threads import in_order
+from detect_eval.kernels.threads import for_each
 from detect_eval.matching.coco import AREAS, THRESHOLDS, CocoOutcomes
 from detect_eval.metrics.curve import mean_of_defined, ratio
 from detect_eval.metrics.ranking import at_recalls
@@ -51,7 +51,7 @@ class _Curves:
             return _curve(self._ranked, area, self._caps[cap], self._objects[area], self._defined)
 
         with self._runtime.in_use():
-            return list(in_order(trace, wanted, most_threads=len(self._ranked.hits) // _ROWS_FOR_A_THREAD))
+            return for_each(trace, wanted, most_threads=len(self._ranked.hits) // _ROWS_FOR_A_THREAD)
 
     @cached_property
     def arrays(self) -> list[Floats]:

@@ -10,7 +10,7 @@ from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data import ragged
 from detect_eval.data.options import checked_rate
 from detect_eval.data.settings import Settings
-from detect_eval.kernels.threads import in_order
+from detect_eval.kernels.threads import for_each
 from detect_eval.matching.outcomes import Outcomes, Sample, Verdicts
 from detect_eval.metrics.counts import Counts, fbeta, plain, ratios, tally
 from detect_eval.metrics.curve import last_within, ratio, trace
@@ -141,7 +141,7 @@ def confidence(
     labels = outcomes.objects.label, outcomes.predictions.label
     groupings = [(np.zeros_like(labels[0]), np.zeros_like(labels[1]), 1), (*labels, len(class_names))]
     groupings, threads = groupings[: 1 + (len(class_names) > 1)], len(labels[1]) // _ROWS_FOR_A_THREAD
-    traced = list(in_order(lambda grouping: tracer.curves(*grouping), groupings, most_threads=threads))
+    traced = for_each(lambda grouping: tracer.curves(*grouping), groupings, most_threads=threads)
     (pooled,), by_class = traced[0], traced[-1]
     in_use = np.concatenate([labels[0][~outcomes.objects.ignored], labels[1]])
     present = np.flatnonzero(np.bincount(in_use)).tolist() if class_names else []

@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval.arrays import Bytes, Floats, Ints, Objects
+from detect_eval.arrays import Bytes, Floats, Ints, Objects, no_numbers
 from detect_eval.data.attributes import Attributes, Deferred
 from detect_eval.data.refs import objects_of
 from detect_eval.data.shapes import Shapes
-from detect_eval.data.table import no_numbers
 from detect_eval.data.values import Converter, known_sizes
 from detect_eval.formats.parsing.records import Encoded, Records, folded_key
 from detect_eval.formats.parsing.source import paused_gc

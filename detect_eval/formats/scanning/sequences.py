@@ -16,6 +16,7 @@ from detect_eval.formats.scanning.columns import Columns
 from detect_eval.formats.scanning.content import Content
 from detect_eval.formats.scanning.pieces import Scanned
 from detect_eval.formats.scanning.schema import Schema, Unscannable
+from detect_eval.kernels.runtime import thread_count
 from detect_eval.kernels.scanner.syntax import PADDING
 from detect_eval.kernels.scanner.values import HAS_ENDED
 from detect_eval.kernels.threads import in_order
@@ -24,6 +25,8 @@ PIECE_BYTES = 2 << 20
 # A stretch is read this share beyond its end, for the sake of its last record.
 _OVERRUN = 1 / 16
 _LARGEST_RECORD = 8 << 20
+# A thread looks for a record's start over so many times their mean length. It may be beyond the list, where none is.
+_RECORDS_SEARCHED = 256
 # One thread joins the pieces, and cannot keep up with more.
 _MOST_THREADS = 8
 _FIRST_KEY = re.compile(rb'\{\s*("[^"\\]*")')
@@ -57,6 +60,8 @@ class _Sequence:
         # Most lists of images end within the first stretch.
         self._go_on_to(self._start + PIECE_BYTES // 16)
         offsets = range(self.position, self.position if self._has_ended else size, PIECE_BYTES)
+        # Made here, as the allocator would keep what another thread had for that thread alone.
+        self._free += [_Room(self._schema, self._size) for _ in offsets[: 2 * min(thread_count(), _MOST_THREADS)]]
         with closing(in_order(self._guessed, offsets, most_threads=_MOST_THREADS)) as pieces:
             for piece in pieces:
                 self._go_on_to(piece.start)
@@ -77,7 +82,8 @@ class _Sequence:
     def _guessed(self, offset: int) -> _Piece:
         room = self._room()
         text = self._content.padded(offset, offset + room.size, room.text)
-        guess = self._record_start.search(text.data, 0, PIECE_BYTES)
+        reach = _RECORDS_SEARCHED * (self.position - self._start) // max(self.columns.length, 1)
+        guess = self._record_start.search(text.data, 0, min(reach, PIECE_BYTES))
         if guess is None:
             return _Piece(room, offset, offset)
         # It goes on to the first record that the next thread could find.
@@ -92,16 +98,19 @@ class _Sequence:
         """On this thread, and with more room for a record that needs it."""
         while self.position < stop and not self._has_ended:
             usual = room = self._room()
-            while (piece := self._next(room, stop)).end == self.position:
-                if room.size > min(_LARGEST_RECORD, 64 * (self._content.size - self.position + PADDING)):
+            wanted = min(stop - self.position, PIECE_BYTES)
+            length = min(wanted + int(_OVERRUN * PIECE_BYTES) + 1, room.size)
+            while (piece := self._next(room, length, wanted)).end == self.position:
+                if length > min(_LARGEST_RECORD, 64 * (self._content.size - self.position + PADDING)):
                     raise Unscannable
-                room = _Room(self._schema, 4 * room.size)
+                length *= 4
+                room = _Room(self._schema, length)
             self._keep(piece)
             self._free.append(usual)
 
-    def _next(self, room: _Room, stop: int) -> _Piece:
-        text = self._content.padded(self.position, self.position + room.size, room.text)
-        return self._scanned(room, text, self.position, 0, min(stop - self.position, PIECE_BYTES))
+    def _next(self, room: _Room, length: int, wanted: int) -> _Piece:
+        text = self._content.padded(self.position, self.position + length, room.text)
+        return self._scanned(room, text, self.position, 0, wanted)
 
     def _keep(self, piece: _Piece) -> None:
         scanned, size = piece.room.scanned, self._content.size
