@@ -19,7 +19,7 @@ from pathlib import Path
 
 import numpy as np
 
-from detect_eval.kernels.runtime import usable_cores
+from detect_eval.kernels.cores import usable_cores
 
 HERE = Path(__file__).resolve().parent
 RUST_PEERS = ("hotcoco", "ultrafast-pycocotools")

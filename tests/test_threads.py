@@ -6,6 +6,7 @@ import os
 import pytest
 
 import detect_eval as de
+from detect_eval.kernels import cores
 
 import workloads
 from helpers import FIXTURES, python, run
@@ -43,6 +44,27 @@ def test_on_one_usable_core_no_thread_starts_unless_asked(workload, flags, is_th
         main()"""
     done = python("-c", program, "eval", *workload[:2], "--jit", "on", *flags)
     assert (done.returncode, done.stdout.split()[-1]) == (0, str(is_threaded))
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({}, 8),
+        ({"cpu.max": "max 100000\n"}, 8),
+        ({"cpu.max": "250000 100000\n"}, 3),
+        ({"cpu.max": "5000 100000\n"}, 1),
+        ({"cpu.max": "6400000 100000\n"}, 8),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, 8),
+        ({"cpu/cpu.cfs_quota_us": "200000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 2),
+    ],
+)
+def test_a_containers_quota_limits_the_cores(tmp_path, monkeypatch, files, expected):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr(cores, "_CONTROL_GROUP", tmp_path)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
+    assert cores.usable_cores() == expected
 
 
 @pytest.mark.parametrize("threads", [0, -1, 1.5, "2", True])

@@ -4,7 +4,6 @@ Compiling costs more than a small job does, so kernels run as plain Python until
 repay it. A kernel allocates nothing, never raises, and returns at most a whole number.
 """
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -12,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, ParamSpec, TypeVar
 
 from detect_eval.errors import check_choice
+from detect_eval.kernels.cores import usable_cores
 
 Params = ParamSpec("Params")
 Returned = TypeVar("Returned")
@@ -53,10 +53,6 @@ def current_runtime() -> Runtime:
 
 def thread_count() -> int:
     return _current.get().threads or usable_cores()
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def runs_compiled(work: int = 0) -> bool:
