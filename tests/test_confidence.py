@@ -208,3 +208,9 @@ def test_sections_that_need_scores_are_left_out_and_say_why(scores, why, evaluat
             evaluate(*sides, metrics=section)
     with pytest.raises(de.InputError, match=why):
         evaluate(*sides, limit="precision>=0.9")
+
+
+@pytest.mark.parametrize("scores", [(0.0, -0.0), (-0.0, 0.0)])
+def test_the_two_zeros_are_one_score_in_either_order(scores, evaluate):
+    result = evaluate({"a": [box()]}, {"a": [box(score=score) for score in scores]})
+    assert repr(result.confidence.best.score) == "0.0"

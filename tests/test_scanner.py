@@ -108,7 +108,10 @@ def written(rng, value, blanks):
         return "{" + (",".join(members) or rng.choice(blanks)) + "}"
     if isinstance(value, list):
         return "[" + (",".join(map(padded, value)) or rng.choice(blanks)) + "]"
-    return value if isinstance(value, Raw) else json.dumps(value, ensure_ascii=rng.random() < 0.5)
+    if isinstance(value, Raw):
+        return value
+    text = json.dumps(value, ensure_ascii=rng.random() < 0.5)
+    return text.replace("<", rng.choice(["<", "\\u003c", "\\u003C"])).replace(">", rng.choice([">", "\\u003e"]))
 
 
 def a_file(seed):
@@ -123,6 +126,7 @@ def a_file(seed):
             | extras(rng)
             for image in images
         ]
+        records.append({"image": "empty.jpg", "note": rng.choice([*STRINGS, [], None])})
     else:
         records = coco_records(rng, images, classes)
     if layout == "named results":
@@ -249,6 +253,8 @@ def test_a_file_cut_short_at_any_byte_is_not_taken_for_whole(scan):
         '"segmentation": "abc"',
         '"segmentation": 5',
         '"segmentation": {"size": [3, 4], "counts": "\\u003c"}',
+        '"segmentation": {"size": [3, 4], "counts": "\\u003d"}',
+        '"segmentation": {"size": [3, 4], "counts": "\\u003"}',
         '"segmentation": {"size": [3, 4], "counts": ""}',
         '"segmentation": {"size": [3, 4], "counts": [[12]]}',
         '"segmentation": {"size": [3, 4], "counts": {"a": 1}}',
@@ -273,6 +279,12 @@ def test_an_odd_record_gives_what_the_plain_reader_gives(members, tmp_path):
             return str(error)
 
     assert outcome("on") == outcome("off")
+
+
+def test_a_line_whose_shapes_may_be_under_another_key_is_left_to_the_plain_reader(scan):
+    lines = '{"image": "a", "objects": []}\n{"image": "b", "boxes": %s}'
+    assert len(scan((lines % "[]").encode()).images) == 2
+    assert scan((lines % "[[1, 2, 3, 4]]").encode()) is None
 
 
 def padded(text):

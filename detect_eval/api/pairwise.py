@@ -39,7 +39,7 @@ def _shapes(given: Any, name: str) -> Shapes:
         shapes = _from_array(np.array(given, np.float64), name)
     except InputError:
         raise
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         shapes = _from_list(given, name)
     convert = Converter(lambda row: f"{name}[{row}]")
     wild_boxes = ~(np.abs(shapes.boxes) <= LARGEST_COORDINATE).all(axis=1) & ~shapes.has_outline
@@ -72,7 +72,7 @@ def _from_list(given: Any, name: str) -> Shapes:
     for row, item in enumerate(given):
         try:
             one = [item] if is_geometry[row] else np.array([item], np.float64)
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             raise InputError(f"{name}[{row}] is no shape. {_EXPECTED}") from None
         parts.append(_from_list(one, name) if isinstance(one, list) else _from_array(one, f"[{name}[{row}]]"))
     return Shapes.concatenate(parts)

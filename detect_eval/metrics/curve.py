@@ -35,7 +35,7 @@ def thresholds(*samples: Floats, tie: float = 0.0) -> Floats:
     """The values at which a curve over these samples steps, rising. Of values that tie, the least."""
     values = np.concatenate(samples)
     values.sort(kind="stable")  # which only merges those that are sorted
-    steps: Floats = values[np.append(True, np.diff(values) > tie)]
+    steps: Floats = values[np.append(True, np.diff(values) > tie)] + 0.0  # -0.0 ties with 0.0, in any order
     return steps
 
 

@@ -70,7 +70,10 @@ def _objects(lines: Records) -> tuple[Records, Ints]:
         return lines.children(_object_lists(lines), "objects", "object")
     lists = lines.lists("objects")
     is_empty = (lists.form == OF_NUMBERS) & (lists.size == 0) & (lists.inner == 0)
-    if not (is_empty | (lists.form > 0) | ((lists.form == ABSENT) & (not lines.attributes()))).all():
+    is_absent = lists.form == ABSENT
+    if not (is_empty | is_absent | (lists.form > 0)).all():
+        raise Unscannable
+    if is_absent.any() and any(any(map(_could_hold_shapes, other[is_absent])) for other in lines.attributes().values()):
         raise Unscannable
     objects, counts = lines.nested("objects")
     return objects, np.repeat(np.flatnonzero(lists.form > 0), counts)
@@ -80,11 +83,15 @@ def _object_lists(lines: Records) -> list[Any]:
     """An image may go without ``objects``, unless its shapes could be hiding under another key."""
     lists = lines.column("objects")
     for row in [row for row, objects in enumerate(lists) if objects is None]:
-        others = [key for key, value in lines.rows[row].items() if value and isinstance(value, list | dict)]
+        others = [key for key, value in lines.rows[row].items() if _could_hold_shapes(value)]
         if others and "objects" not in keys_of(lines.rows[row]):
             problem = f"there is no 'objects', but there is {examples(others)}."
             lines.convert.fail(row, f"{problem} List the image's shapes under 'objects', or write \"objects\": [].")
     return lists
+
+
+def _could_hold_shapes(value: Any) -> bool:
+    return isinstance(value, list | dict) and bool(value)
 
 
 def _shapes(objects: Records) -> Shapes:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from detect_eval.arrays import Bytes, Floats, Ints
-from detect_eval.kernels.bits import byte_at
+from detect_eval.kernels.bits import byte_at, word_at
 from detect_eval.kernels.runtime import helper
 from detect_eval.kernels.scanner.numbers import FAILED, ZERO, more_digits, number_at
 from detect_eval.kernels.scanner.syntax import (
@@ -30,6 +30,9 @@ ABSENT, OF_NUMBERS, OF_CHARACTERS = 0, -1, -2
 
 NO_TOKEN = -1
 _EXACT = 1 << 53
+_LESS, _GREATER = b"<>"
+_ESCAPED_LESS, _ESCAPED_GREATER = (int.from_bytes(escape, "little") for escape in (rb"\u003c", rb"\u003e"))
+_LOWER_CASE = 32 << 40  # of an escape's last letter
 
 
 class Streams(NamedTuple):
@@ -129,14 +132,27 @@ def lists_at(text: Bytes, start: int, streams: Streams) -> tuple[int, int, int]:
 
 
 @helper
+def _escaped_character(text: Bytes, place: int) -> tuple[int, int]:
+    """Where the escape ends, and what it stands for. Packed runs have the backslash, and Go escapes ``<`` and ``>``."""
+    if byte_at(text, place + 1) == BACKSLASH:
+        return place + 2, BACKSLASH
+    escape = word_at(text, place) & 0xFFFFFFFFFFFF | _LOWER_CASE
+    if escape in (_ESCAPED_LESS, _ESCAPED_GREATER):
+        return place + 6, _LESS if escape == _ESCAPED_LESS else _GREATER
+    return FAILED, 0
+
+
+@helper
 def characters_at(text: Bytes, place: int, streams: Streams) -> tuple[int, int]:
-    """Write a string whose only escape is that of the backslash. Returns its end and its length."""
+    """Write a string of packed runs. Returns its end and its length."""
     written = begun = int(streams.counters[CHARACTERS])
-    first = place = place + 1
-    while True:
-        place = past_plain_characters(text, place)
-        written = copy_text(text, first, place, streams.characters, written)
-        if byte_at(text, place) != BACKSLASH or byte_at(text, place + 1) != BACKSLASH:
+    place += 1
+    while place != FAILED:
+        end = past_plain_characters(text, place)
+        written = copy_text(text, place, end, streams.characters, written)
+        if byte_at(text, end) != BACKSLASH:
             streams.counters[CHARACTERS] = written
-            return (place + 1 if byte_at(text, place) == QUOTE else FAILED), written - begun
-        first, place = place + 1, place + 2
+            return (end + 1 if byte_at(text, end) == QUOTE else FAILED), written - begun
+        place, streams.characters[written] = _escaped_character(text, end)
+        written += 1
+    return FAILED, 0
