@@ -19,6 +19,7 @@ from detect_eval.data.refs import AMBIGUOUS
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, LeftOutError, examples, quote, suggestion
 from detect_eval.kernels.runtime import Runtime
+from detect_eval.kernels.threads import alongside
 from detect_eval.matching.coco import area_warnings, cap_warnings, match_coco
 from detect_eval.matching.luck import roc_samples, same_place_warnings
 from detect_eval.matching.matcher import Matcher
@@ -39,6 +40,8 @@ if TYPE_CHECKING:
 
     from detect_eval.render.gallery import Gallery
     from detect_eval.render.photos import Photos
+
+_ROWS_FOR_TWO_THREADS = 40_000
 
 
 class Result:
@@ -208,6 +211,8 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """What ``--json`` writes, with the sections of ``metrics``. NaN becomes None, and curves are thinned."""
+        with self._runtime.in_use(), alongside(self._compute_apart, is_worth_it=self._is_worth_two_threads()):
+            reports = {section: self._report_of(section) for section in self._sections if section != "roc"}
         report = {
             "format_version": self.format_version,
             "settings": self.settings,
@@ -216,12 +221,22 @@ class Result:
             "left_out": self.left_out,
         }
         for section in self._sections:
-            report |= self._report_of(section)
+            report |= reports.get(section) or self._report_of(section)
         return report
 
     def overlay(self, name: str) -> "Image":
         """One image with its shapes and their outcomes, by its path or its stem. Blank without ``images=``."""
         return self._gallery.overlay(self._image_called(name))
+
+    def _is_worth_two_threads(self) -> bool:
+        """Only with boxes, as two threads must not share a Shapely geometry."""
+        if len(self._paired.predictions) < _ROWS_FOR_TWO_THREADS:
+            return False
+        return self._matcher.finder.truth_shapes.are_boxes and self._matcher.finder.predicted_shapes.are_boxes
+
+    def _compute_apart(self) -> object:
+        """The parts that make matchings of their own, which no other section waits for."""
+        return self._warnings, "roc" in self._sections and self.roc
 
     def _report_of(self, section: str) -> dict[str, Any]:
         if section == "counts":
