@@ -262,3 +262,14 @@ def test_a_box_has_an_iou_of_one_with_its_copy(write):
     files = coco_truth(complete([record])), [scored(**record)]
     assert run_reference(*files).ious[1, 1][0, 0] < 1
     assert evaluate_coco(write, *files, iou=1).tp == 1
+
+
+def test_another_class_between_two_predictions_does_not_reset_their_turns(evaluate):
+    found = [
+        strip(50, 60, label="a", score=0.9),
+        strip(0, 10, label="b", score=0.8),
+        strip(0, 10, label="a", score=0.7),
+    ]
+    truth = {"image": [strip(0, 10, label="a")]}
+    coco = evaluate(truth, {"image": found}).coco
+    assert (coco.ar1, coco.ar10, evaluate(truth, {"image": found}, max_dets=1).coco.ap) == (0, 1, 0)

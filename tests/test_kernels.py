@@ -76,15 +76,22 @@ def test_distinct_codes_are_numbered_in_order_of_first_use(codes, running):
         assert (distinct[:count].tolist(), places.tolist()) == (expected, list(map(expected.index, codes)))
 
 
-@given(images=st.lists(st.lists(st.integers(0, 2)).map(sorted)), cap=st.integers(1, 4))
+@given(images=st.lists(st.lists(st.integers(0, 2))), cap=st.integers(1, 4))
 def test_the_cap_keeps_the_first_of_each_class_in_each_image(images, cap, running):
     turns = [[labels[:place].count(label) for place, label in enumerate(labels)] for labels in images]
     label, starts = np.array([one for image in images for one in image], np.int64), np.cumsum([0, *map(len, images)])
     rows, turn = np.arange(len(label)), np.empty(len(label), np.int32)
-    coco.keep_within_cap.for_work(0)(label, cap, rows, starts, turn)
+    kept = [
+        start + place
+        for start, labels, image in zip(starts.tolist(), images, turns, strict=False)
+        for place in sorted(range(len(labels)), key=lambda place: labels.index(labels[place]))
+        if image[place] < cap
+    ]
+    scratch = np.zeros((2, 3), np.int64)
+    coco.keep_within_cap.for_work(0)(label, cap, rows.copy(), starts, scratch, coco.Turns(rows, turn))
     assert turn.tolist() == [one for image in turns for one in image]
     assert np.diff(starts).tolist() == [sum(one < cap for one in image) for image in turns]
-    assert rows[: starts[-1]].tolist() == np.flatnonzero(turn < cap).tolist()
+    assert rows[: starts[-1]].tolist() == kept
 
 
 @given(seed=SEEDS)

@@ -31,9 +31,9 @@ def grouped(group: Ints, count: int, rows: Ints | None = None, *, as_they_come: 
     return Grouped(order, np.sort(ends) if as_they_come else ends)
 
 
-def ranked(score: Floats, group: Ints, count: int, rows: Ints | None = None) -> Grouped:
+def ranked(score: Floats, group: Ints, count: int, rows: Ints | None = None, *, as_they_come: bool = False) -> Grouped:
     """The same, with the best of each group first. No score may be NaN."""
-    result, bits = grouped(group, count, rows), np.ascontiguousarray(score).view(np.int64)
+    result, bits = grouped(group, count, rows, as_they_come=as_they_come), np.ascontiguousarray(score).view(np.int64)
     kernel = sort_by_falling_score.for_work(_WORK_PER_SCORE * len(score))
 
     def sort(first: int, last: int) -> None:

@@ -13,6 +13,11 @@ _FIRST_OF_EACH_RANGE = 1 | 1 << 10 | 1 << 20 | 1 << 30
 _EVERYTHING = EVERY_THRESHOLD * _FIRST_OF_EACH_RANGE
 
 
+class Turns(NamedTuple):
+    rows: Ints  # those within the cap: by image, those of a class together, and best first
+    turn: Counts  # how many of its image and class come before each prediction
+
+
 class Choices(NamedTuple):
     """The pairs that reach the lowest threshold, those of each prediction together."""
 
@@ -48,19 +53,23 @@ def mark_ranges(area: Floats, ends: Floats, ranges: Bytes) -> None:
 
 
 @Kernel
-def keep_within_cap(label: Ints, cap: int, rows: Ints, starts: Ints, turn: Counts) -> None:
-    """Write how many of its image and class come before each row, and drop those with ``cap`` or more.
+def keep_within_cap(label: Ints, cap: int, by_score: Ints, starts: Ints, scratch: Ints, turns: Turns) -> None:
+    """From the rows by image and best first. The images' ``starts`` become those among the rows that are kept.
 
-    The rows are by image, then class, then best first. They and the images' ``starts`` move up in place.
+    ``scratch`` has two rows of zeros, one a class.
     """
+    seen, slots, rows, turn = scratch[0], scratch[1], turns.rows, turns.turn
     kept = first = 0
     for image in range(len(starts) - 1):
-        previous, before = -1, 0
-        for place in range(first, starts[image + 1]):
-            row = rows[place]
-            before = before + 1 if label[row] == previous else 0
-            turn[row], previous, rows[kept] = before, label[row], row
-            kept += int(before < cap)
+        own = by_score[first : starts[image + 1]]
+        for row in own:
+            turn[row] = seen[label[row]]
+            seen[label[row]] += 1
+        for row in own:
+            if turn[row] == 0:
+                slots[label[row]], kept, seen[label[row]] = kept, kept + min(seen[label[row]], cap), 0
+            if turn[row] < cap:
+                rows[slots[label[row]] + turn[row]] = row
         first, starts[image + 1] = starts[image + 1], kept
 
 

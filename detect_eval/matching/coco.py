@@ -41,12 +41,9 @@ def match_coco(matcher: Matcher, cap: int) -> CocoOutcomes:
     paired = matcher.paired
     truth = paired.truth
     with alongside(lambda: matcher.finder, is_worth_it=len(paired.predictions) > _ROWS_FOR_A_THREAD):
-        rows, starts = _ranking(paired)
-        in_turn, turn = _turns(paired.predictions, rows, cap)
+        in_turn, turn = _turns(paired, cap)
+        rows, starts = _ranking(paired, slice(None) if len(in_turn.order) == len(turn) else np.flatnonzero(turn < cap))
     ranges = _ranges(truth, matcher.finder.truth_shapes, paired) * ~truth.is_region
-    if len(in_turn.order) < len(rows):
-        kept = np.flatnonzero((turn < cap)[rows])
-        rows, starts = rows[kept], np.searchsorted(kept, starts)
     hits, alarms, turn = _gathered([*_choose(matcher, in_turn, ranges), turn], rows)
     return CocoOutcomes(truth.image, truth.label, ranges, Ranked(starts, hits, alarms, turn), rows)
 
@@ -62,21 +59,29 @@ def _gathered(columns: list[NDArray[Any]], rows: Ints) -> list[NDArray[Any]]:
     return gathered
 
 
-def _turns(predictions: Table, ranking: Ints, cap: int) -> tuple[Grouped, Counts]:
+def _turns(paired: Paired, cap: int) -> tuple[Grouped, Counts]:
     """The predictions within the cap, by image in the order in which they choose; and the turn of every one."""
-    rows, starts = grouped(predictions.image, len(predictions.images), ranking, as_they_come=True)
-    turn = np.empty(len(rows), np.int32)
-    kernels.keep_within_cap.for_work(len(rows))(predictions.label, cap, rows, starts, turn)
-    return Grouped(rows[: starts[-1]], starts), turn
+    predictions, ties = paired.predictions, _by_ignored_class(paired, slice(None))
+    by_score, starts = ranked(predictions.score, predictions.image, len(predictions.images), ties, as_they_come=True)
+    turns = kernels.Turns(np.empty(len(by_score), np.int64), np.empty(len(by_score), np.int32))
+    scratch = np.zeros((2, max(len(predictions.classes), 1)), np.int64)
+    kernels.keep_within_cap.for_work(2 * len(by_score))(predictions.label, cap, by_score, starts, scratch, turns)
+    return Grouped(turns.rows[: starts[-1]], starts), turns.turn
 
 
-def _ranking(paired: Paired) -> Grouped:
+def _ranking(paired: Paired, kept: Ints | slice) -> Grouped:
     """By class and score. Ties go by the image's id, then by the ids of classes that are ignored, then by the file."""
-    predictions, images, rows = paired.predictions, paired.truth.images, None
-    if paired.class_id_ranks is not None:
-        rows = grouped(paired.class_id_ranks[1], int(paired.class_id_ranks[1].max(initial=0)) + 1).order
-    rows = grouped(_image_ranks(images)[predictions.image], len(images), rows).order
-    return ranked(predictions.score, predictions.label, max(len(predictions.classes), 1), rows)
+    predictions, images = paired.predictions, paired.truth.images
+    ties = grouped(_image_ranks(images)[predictions.image[kept]], len(images), _by_ignored_class(paired, kept)).order
+    order, starts = ranked(predictions.score[kept], predictions.label[kept], max(len(predictions.classes), 1), ties)
+    return Grouped(order if isinstance(kept, slice) else kept[order], starts)
+
+
+def _by_ignored_class(paired: Paired, kept: Ints | slice) -> Ints | None:
+    if paired.class_id_ranks is None:
+        return None
+    ranks = paired.class_id_ranks[1][kept]
+    return grouped(ranks, int(ranks.max(initial=0)) + 1).order
 
 
 def _choose(matcher: Matcher, in_turn: Grouped, object_ranges: Bytes) -> tuple[Ints, Ints]:
