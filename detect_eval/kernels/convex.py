@@ -14,7 +14,7 @@ DEFERRED = -1.0
 
 # Clipping costs the product of the two numbers of vertices. Beyond this, the pair goes to Shapely.
 MOST_CLIPPING_STEPS = 2048
-SCRATCH_SHAPE = (4, 1024, 2)
+SCRATCH_SHAPE = (3, 1024, 2)
 
 # An overlap this small a share of the shapes may be nothing but rounding.
 _SLIVER = 1e-9
@@ -117,17 +117,12 @@ def tidy_rings(given: Floats, rows: Ints, solids: Solids) -> None:
 
 
 @helper
-def _copy_ring(solids: Solids, row: int, out: Floats) -> None:
-    if solids.kind[row] == CONVEX:
-        first = solids.first_vertex[row]
-        for i in range(len(out)):
-            out[i, 0], out[i, 1] = solids.vertices[first + i, 0], solids.vertices[first + i, 1]
-    else:
-        left, top, right, bottom = corners(solids.envelopes, row)
-        out[0, 0] = out[3, 0] = left
-        out[0, 1] = out[1, 1] = top
-        out[1, 0] = out[2, 0] = right
-        out[2, 1] = out[3, 1] = bottom
+def _box_ring(solids: Solids, row: int, out: Floats) -> None:
+    left, top, right, bottom = corners(solids.envelopes, row)
+    out[0, 0] = out[3, 0] = left
+    out[0, 1] = out[1, 1] = top
+    out[1, 0] = out[2, 0] = right
+    out[2, 1] = out[3, 1] = bottom
 
 
 @helper
@@ -201,7 +196,7 @@ def _convex_intersection(a: Floats, b: Floats, larger_area: float, scratch: Floa
     # A fixed order makes the result symmetric to the last digit.
     if order > 0:
         a, b = b, a
-    area = _clipped_area(a, b, scratch[2], scratch[3])
+    area = _clipped_area(a, b, scratch[1], scratch[2])
     if 0 < area < _SLIVER * larger_area and (_an_edge_separates(a, b) or _an_edge_separates(b, a)):
         return 0.0
     return area
@@ -220,7 +215,12 @@ def intersect_pairs(a: Solids, b: Solids, pairs: Pairs, scratch: Floats, out: Fl
         elif GENERAL in (a.kind[i], b.kind[j]) or a.vertex_count[i] * b.vertex_count[j] > MOST_CLIPPING_STEPS:
             out[pair] = DEFERRED
         else:
-            ring_a, ring_b = scratch[0][: a.vertex_count[i]], scratch[1][: b.vertex_count[j]]
-            _copy_ring(a, i, ring_a)
-            _copy_ring(b, j, ring_b)
+            ring_a = a.vertices[a.first_vertex[i] : a.first_vertex[i] + a.vertex_count[i]]
+            ring_b = b.vertices[b.first_vertex[j] : b.first_vertex[j] + b.vertex_count[j]]
+            if a.kind[i] == BOX:
+                ring_a = scratch[0][:4]
+                _box_ring(a, i, ring_a)
+            elif b.kind[j] == BOX:
+                ring_b = scratch[0][:4]
+                _box_ring(b, j, ring_b)
             out[pair] = _convex_intersection(ring_a, ring_b, larger_area, scratch)
