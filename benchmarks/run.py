@@ -98,7 +98,7 @@ def row(title, runs, key, *, faster=None, at_most=None):
     """Prints the first contestant against the best of the others, round by round. Returns whether the target holds."""
     (_, ours), *others = ((name, [run[key] for run in measured]) for name, measured in runs.items())
     best, theirs = min(others, key=lambda other: statistics.median(other[1]))
-    ratios = np.divide(ours, theirs) if at_most else np.divide(theirs, ours)
+    ratios = np.divide(ours, theirs) if at_most or key == "peak" else np.divide(theirs, ours)
     ratio = statistics.median(ratios)
     holds = ratio <= at_most if at_most else faster is None or ratio >= faster
     target = f"at most {at_most:.3g}" if at_most else f"{faster:g}× as fast" if faster else "none"

@@ -53,12 +53,15 @@ def test_a_small_job_imports_nothing_heavy():
         ("de.iou(boxes(2000), boxes(2000))", True),
         ("[de.iou(boxes(30), boxes(30)) for _ in range(2000)]", True),
         ("de.iou(boxes(1100), boxes(1100), jit='off')", False),
+        ("de.iou(triangles(200, 0.01), triangles(200, 0.01))", True),
+        ("de.iou(triangles(200, 2), triangles(200, 2))", False),
     ],
 )
 def test_much_work_is_compiled_whether_at_once_or_in_a_loop(work, compiled):
     program = f"""if True:
         import sys, numpy as np, detect_eval as de
         boxes = lambda count: np.arange(count)[:, None] + np.array([0, 0, 1, 1])
+        triangles = lambda count, gap: gap * np.arange(count)[:, None, None] + np.array([[0, 0], [2, 0], [0, 2]])
         {work}
         print("llvmlite" in sys.modules)"""
     assert succeeds(program) == f"{compiled}\n"

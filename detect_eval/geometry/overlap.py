@@ -10,6 +10,7 @@ from detect_eval.geometry.prepared import Prepared
 from detect_eval.kernels.boxes import Pairs, divide_by_unions, intersect_boxes, overlap_every_box, overlap_inclusively
 from detect_eval.kernels.convex import CONVEX, DEFERRED, MOST_CLIPPING_STEPS, SCRATCH_SHAPE, intersect_pairs
 from detect_eval.kernels.runs import intersect_masks
+from detect_eval.kernels.runtime import runs_compiled
 from detect_eval.kernels.search import Queries
 from detect_eval.kernels.threads import spread
 
@@ -51,6 +52,7 @@ def iou_matrix(a: Prepared, b: Prepared) -> Floats:
         matrix[pairs] = overlaps(a, b, pairs)
 
     matrix, zeros_a, zeros_b = np.zeros((rows, columns)), np.zeros(rows, np.int64), np.zeros(columns, np.int64)
+    runs_compiled(_matrix_work(a, b))  # or the search would run as plain Python just before the clipping is compiled
     queries = Queries(a.envelopes, zeros_a, zeros_a, 0.0)
     CandidateSearch(b.envelopes, zeros_b, zeros_b, 1).find(queries, np.arange(rows), fill)
     return matrix
@@ -111,6 +113,13 @@ def _work(a: Prepared, b: Prepared, pairs: Pairs) -> int:
     steps = a.solids.vertex_count[pairs.a] * b.solids.vertex_count[pairs.b]
     clipped = (np.maximum(a.solids.kind[pairs.a], b.solids.kind[pairs.b]) == CONVEX) & (steps <= MOST_CLIPPING_STEPS)
     return _WORK_PER_PAIR * len(steps) + _WORK_PER_CLIPPING_STEP * int(steps[clipped].sum())
+
+
+def _matrix_work(a: Prepared, b: Prepared) -> int:
+    size = len(a.area) * len(b.area)
+    stride = size // _SAMPLED_PAIRS + 1
+    sample = Pairs(*np.divmod(np.arange(0, size, stride), max(len(b.area), 1)))
+    return stride * _work(a, b, taken(sample, np.flatnonzero(_between_envelopes(a, b, sample))))
 
 
 def _by_shapely(a: Prepared, b: Prepared, pairs: Pairs) -> Floats:
