@@ -9,7 +9,7 @@ demo: $(VENV)/.installed
 	$(BIN)/detect-eval demo --out demo-out
 
 test: $(VENV)/.installed-test
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q --numprocesses auto --maxprocesses 4
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .
