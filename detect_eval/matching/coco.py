@@ -1,7 +1,7 @@
 """The matching of the COCO protocol, which depends on the order of records with equal scores."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,15 +37,43 @@ class CocoOutcomes:
     rows: Ints  # of the ranked predictions in their table
 
 
+class Unranked(NamedTuple):
+    """The same in the order of the tables, so that it concatenates over images."""
+
+    object_ranges: Bytes
+    hits: Ints
+    alarms: Ints
+    turn: Counts
+
+
 def match_coco(matcher: Matcher, cap: int) -> CocoOutcomes:
     paired = matcher.paired
-    truth = paired.truth
     with alongside(lambda: matcher.finder, is_worth_it=len(paired.predictions) > _ROWS_FOR_A_THREAD):
         in_turn, turn = _turns(paired, cap)
-        rows, starts = _ranking(paired, slice(None) if len(in_turn.order) == len(turn) else np.flatnonzero(turn < cap))
-    ranges = _ranges(truth, matcher.finder.truth_shapes, paired) * ~truth.is_region
-    hits, alarms, turn = _gathered([*_choose(matcher, in_turn, ranges), turn], rows)
-    return CocoOutcomes(truth.image, truth.label, ranges, Ranked(starts, hits, alarms, turn), rows)
+        ranking = _ranking(paired, turn, cap)
+    return _in_order(paired, _unranked(matcher, in_turn, turn), ranking)
+
+
+def unranked_coco(matcher: Matcher, cap: int) -> Unranked:
+    """The half of ``match_coco`` that needs shapes, and only those of one image at a time."""
+    return _unranked(matcher, *_turns(matcher.paired, cap))
+
+
+def rank_coco(paired: Paired, unranked: Unranked, cap: int) -> CocoOutcomes:
+    """The half that needs every image, and no shapes."""
+    return _in_order(paired, unranked, _ranking(paired, unranked.turn, cap))
+
+
+def _unranked(matcher: Matcher, in_turn: Grouped, turn: Counts) -> Unranked:
+    truth = matcher.paired.truth
+    ranges = _ranges(truth, matcher.finder.truth_shapes, matcher.paired) * ~truth.is_region
+    return Unranked(ranges, *_choose(matcher, in_turn, ranges), turn)
+
+
+def _in_order(paired: Paired, unranked: Unranked, ranking: Grouped) -> CocoOutcomes:
+    truth, (rows, starts) = paired.truth, ranking
+    columns = _gathered([unranked.hits, unranked.alarms, unranked.turn], rows)
+    return CocoOutcomes(truth.image, truth.label, unranked.object_ranges, Ranked(starts, *columns), rows)
 
 
 def _gathered(columns: list[NDArray[Any]], rows: Ints) -> list[NDArray[Any]]:
@@ -69,10 +97,11 @@ def _turns(paired: Paired, cap: int) -> tuple[Grouped, Counts]:
     return Grouped(turns.rows[: starts[-1]], starts), turns.turn
 
 
-def _ranking(paired: Paired, kept: Ints | slice) -> Grouped:
+def _ranking(paired: Paired, turn: Counts, cap: int) -> Grouped:
     """By class and score. Ties go by the image's id, then by the ids of classes that are ignored, then by the file."""
+    kept = slice(None) if turn.max(initial=0) < cap else np.flatnonzero(turn < cap)
     predictions, images = paired.predictions, paired.truth.images
-    ties = grouped(_image_ranks(images)[predictions.image[kept]], len(images), _by_ignored_class(paired, kept)).order
+    ties = grouped(image_ranks(images)[predictions.image[kept]], len(images), _by_ignored_class(paired, kept)).order
     order, starts = ranked(predictions.score[kept], predictions.label[kept], max(len(predictions.classes), 1), ties)
     return Grouped(order if isinstance(kept, slice) else kept[order], starts)
 
@@ -135,7 +164,7 @@ def cap_warnings(predictions: Table, cap: int) -> list[str]:
     ]
 
 
-def _image_ranks(images: Images) -> Ints:
+def image_ranks(images: Images) -> Ints:
     """By id, and without ids by name, which is the order that paired images are in."""
     ranks = np.empty(len(images), np.int64)
     ranks[grouped(images.refs.id_ranks(), len(images)).order] = np.arange(len(images))
