@@ -3,13 +3,16 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 BENCH ?= .bench
 
-.PHONY: demo test lint gate bench fixtures clean
+.PHONY: demo test test-integrations lint gate bench fixtures clean
 
 demo: $(VENV)/.installed
 	$(BIN)/detect-eval demo --out demo-out
 
 test: $(VENV)/.installed-test
 	$(BIN)/python -m pytest -q --numprocesses auto --maxprocesses 4
+
+test-integrations: $(VENV)/.installed-integrations
+	$(BIN)/python -m pytest -q tests/integrations
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .

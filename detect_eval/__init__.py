@@ -7,8 +7,10 @@ if TYPE_CHECKING:
     from detect_eval.api.classification import Classification
     from detect_eval.api.classifying import classify
     from detect_eval.api.comparing import Comparison, compare
+    from detect_eval.api.detecting import detect
     from detect_eval.api.detections import Detections, load
     from detect_eval.api.evaluation import evaluate
+    from detect_eval.api.evaluator import Evaluator
     from detect_eval.api.gating import GateResult, gate
     from detect_eval.api.pairwise import iou
     from detect_eval.api.result import Result
@@ -21,11 +23,13 @@ __all__ = [
     "Comparison",
     "DetectEvalError",
     "Detections",
+    "Evaluator",
     "GateResult",
     "InputError",
     "Result",
     "classify",
     "compare",
+    "detect",
     "evaluate",
     "gate",
     "iou",
@@ -37,8 +41,10 @@ _MODULES = {
     "api.classification": ("Classification",),
     "api.classifying": ("classify",),
     "api.comparing": ("Comparison", "compare"),
+    "api.detecting": ("detect",),
     "api.detections": ("Detections", "load"),
     "api.evaluation": ("evaluate",),
+    "api.evaluator": ("Evaluator",),
     "api.gating": ("GateResult", "gate"),
     "api.pairwise": ("iou",),
     "api.result": ("Result",),

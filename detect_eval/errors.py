@@ -33,6 +33,10 @@ class OutputError(DetectEvalError, OSError):
     """A file could not be written. What was there before is untouched."""
 
 
+class ClusterError(DetectEvalError):
+    """A Dask cluster cannot be reached, or could not finish the work."""
+
+
 def quote(value: object) -> str:
     """A user's value, short enough for a message and with its control characters escaped."""
     text = repr(value)

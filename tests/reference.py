@@ -3,6 +3,10 @@
 import contextlib
 import copy
 import io
+import os
+import sysconfig
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 from hypothesis import strategies as st
@@ -11,20 +15,71 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 import detect_eval as de
+from detect_eval.integrations import pycocotools as stand_in
+
+from helpers import ROOT, python
+
+OURS, THEIRS = stand_in, SimpleNamespace(COCO=COCO, COCOeval=COCOeval, mask=coco_mask)
+
+
+def indexed(api, dataset):
+    coco = api.COCO()
+    coco.dataset = {"info": {}} | copy.deepcopy(dataset)
+    coco.createIndex()
+    return coco
+
+
+def started(api, truth, results, kind="bbox", **params):
+    labels = indexed(api, truth)
+    # The reference cannot load an empty list.
+    run = api.COCOeval(labels, labels.loadRes(copy.deepcopy(results)) if len(results) else api.COCO(), kind)
+    vars(run.params).update(copy.deepcopy(params))
+    return run
 
 
 def run_reference(truth, results, kind="bbox", **params):
     with contextlib.redirect_stdout(io.StringIO()):
-        labels = COCO()
-        labels.dataset = {"info": {}} | copy.deepcopy(truth)
-        labels.createIndex()
-        # It cannot load an empty list.
-        run = COCOeval(labels, labels.loadRes(copy.deepcopy(results)) if results else COCO(), kind)
-        vars(run.params).update(params)
+        run = started(THEIRS, truth, results, kind, **params)
         run.evaluate()
         run.accumulate()
         run.summarize()
     return run
+
+
+def figures_of(run, params=None):
+    """All that the steps after ``evaluate`` give."""
+    run.accumulate(params)
+    with contextlib.redirect_stdout(io.StringIO()) as screen:
+        run.summarize()
+    arrays = {name: run.eval[name] for name in ("counts", "precision", "recall", "scores")}
+    return {**arrays, "keys": sorted(run.eval), "stats": run.stats, "text": screen.getvalue().split("\n")}
+
+
+def assert_equal(ours, theirs, path="value"):
+    """Dicts, lists and arrays at any depth, to the last digit."""
+    if isinstance(theirs, dict):
+        assert (type(ours), ours.keys()) == (type(theirs), theirs.keys()), path
+        for key in theirs:
+            assert_equal(ours[key], theirs[key], f"{path}[{key!r}]")
+    elif isinstance(theirs, list):
+        assert (type(ours), len(ours)) == (list, len(theirs)), path
+        for place, pair in enumerate(zip(ours, theirs, strict=True)):
+            assert_equal(*pair, f"{path}[{place}]")
+    elif isinstance(theirs, np.ndarray):
+        assert np.array_equal(ours, theirs), path
+        assert ours.dtype == theirs.dtype or not theirs.size, path
+    else:
+        assert ours == theirs, path
+
+
+def python_without_pycocotools(folder, *arguments):
+    """Runs on links to every other package of this environment, which it makes in the folder."""
+    for path in {
+        path for kind in ("purelib", "platlib") for path in Path(sysconfig.get_path(kind)).resolve().iterdir()
+    }:
+        if not path.name.startswith("pycocotools"):
+            (folder / path.name).symlink_to(path)
+    return python("-S", *arguments, env=os.environ | {"PYTHONPATH": f"{ROOT}{os.pathsep}{folder}"})
 
 
 def assert_same_as(run, coco):

@@ -73,7 +73,7 @@ def test_the_summary_shows_what_fits_the_input():
 @pytest.mark.parametrize("section", ["counts", "sweep", "roc", "presence", "confidence", "coco", "voc"])
 def test_metrics_picks_a_section_and_computes_no_other(section, monkeypatch, tmp_path):
     whole = de.evaluate(*FACES).to_dict()
-    makers = {"sweep": "sweep_thresholds", "roc": "roc_samples", "coco": "match_coco", "voc": "match_voc"}
+    makers = {"sweep": "sweep_thresholds", "roc": "roc_samples", "coco": "coco_figures", "voc": "rank_voc"}
     for other, maker in (makers | {"presence": "presence", "confidence": "confidence"}).items():
         if other != section:
             monkeypatch.delattr(f"detect_eval.api.result.{maker}")
@@ -170,7 +170,8 @@ def test_long_work_shows_a_bar_on_a_terminal(tmp_path):
     import pty
 
     screen, terminal = pty.openpty()
-    program = "from detect_eval.cli import main, screen; screen._SECONDS_BEFORE_A_BAR = 0; main.main()"
+    program = "from detect_eval.render import progress_bar; progress_bar._SECONDS_BEFORE_A_BAR = 0"
+    program += "; from detect_eval.cli.main import main; main()"
     arguments = ["eval", *BARCODES, "--images", FIXTURES / "barcodes/images", "--out", tmp_path]
     command = [sys.executable, "-c", program, *arguments]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=terminal, env=os.environ | {"TERM": "xterm"}):

@@ -44,6 +44,26 @@ def test_it_compiles_every_kernel_so_that_no_later_run_needs_numba(tmp_path):
     later = python("-c", program, *FACES, *BARCODES, env=caching_in(tmp_path))
     assert later.stdout == "False\n", later.stderr
 
+    stand_in = """if True:
+        import sys, numpy as np
+        from detect_eval.integrations.pycocotools import COCO, COCOeval, mask
+        from detect_eval.kernels.runtime import Runtime
+        with Runtime("on").in_use():
+            shapes = [[0, 0, 3, 0, 1, 3]], mask.encode(np.eye(3, dtype=bool)), {"size": [3, 3], "counts": [0, 9]}
+            record = {"id": 1, "image_id": 1, "category_id": 1, "bbox": [0, 0, 3, 3], "score": 1}
+            records = [record | {"segmentation": shape} for shape in shapes]
+            truth, image = COCO(), {"id": 1, "width": 3, "height": 3}
+            truth.dataset = {"images": [image], "categories": [{"id": 1}], "annotations": records}
+            truth.createIndex()
+            for kind in ("bbox", "segm"):
+                run = COCOeval(truth, truth.loadRes(records), kind)
+                run.evaluate(), run.accumulate(), run.evalImgs, run.accumulate()
+                run.computeIoU(1, 1), run.evaluateImg(1, 1, [0, 9], 5)
+            mask.toBbox(mask.merge(mask.frPyObjects(np.ones((2, 4)), 3, 3)))
+        print("numba" in sys.modules)"""
+    later = python("-c", stand_in, env=caching_in(tmp_path))
+    assert later.stdout == "False\n", later.stderr
+
 
 def test_it_fails_where_no_cache_can_be_written(tmp_path):
     (tmp_path / "file").touch()

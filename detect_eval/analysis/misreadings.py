@@ -12,7 +12,7 @@ from detect_eval.data.plan import Paired, Plan
 from detect_eval.data.refs import Ref
 from detect_eval.data.settings import BOX_FORMATS
 from detect_eval.data.shapes import Shapes
-from detect_eval.data.table import Table
+from detect_eval.data.table import IN_MEMORY, Table
 from detect_eval.matching.overlaps import OverlapFinder
 
 MOST_IMAGES = 200
@@ -34,12 +34,25 @@ class _Trial(NamedTuple):
     cure: str
 
 
-def misreadings(plan: Plan, paired: Paired) -> list[str]:
-    truth, predictions = _sample(paired)
+def images_to_try(paired: Paired) -> Ints:
+    """Some of those with shapes on both sides, spread evenly."""
+    truth, predictions = paired.truth, paired.predictions
+    held = np.zeros((2, len(truth.images)), bool)
+    held[0][predictions.image] = held[1][truth.image[~truth.is_region]] = True
+    images = np.flatnonzero(held.all(axis=0))
+    most = min(MOST_IMAGES, max(_MOST_PREDICTIONS * len(images) // max(len(predictions), 1), 1))
+    return images[np.linspace(0, len(images) - 1, min(most, len(images))).astype(np.int64)]
+
+
+def misreadings(plan: Plan, truth: Table, predictions: Table) -> list[str]:
+    """The tables hold the images to try."""
+    if not len(predictions):
+        return []
+    truth = _thinned(truth.where(~truth.is_region))
     found = _found(truth, predictions)
     # Far more is at least twice as many, at either threshold.
     enough = np.maximum(2 * found, found + max(_FEWEST_GAINED, _LEAST_SHARE_GAINED * len(truth)))
-    if not len(predictions) or (enough > len(truth)).all():
+    if (enough > len(truth)).all():
         return []
 
     for trials in (_exact_trials(plan, truth, predictions), _without_classes(plan, truth, predictions)):
@@ -77,25 +90,13 @@ def _without_classes(plan: Plan, truth: Table, predictions: Table) -> Iterator[_
             return
 
 
-def _sample(paired: Paired) -> tuple[Table, Table]:
-    """Images with shapes on both sides, spread evenly."""
-    truth, predictions = paired.truth, paired.predictions
-    count = len(truth.images)
-    held = np.zeros((2, count), bool)
-    held[0][predictions.image] = held[1][truth.image[~truth.is_region]] = True
-    images = np.flatnonzero(held.all(axis=0))
-    most = min(MOST_IMAGES, max(_MOST_PREDICTIONS * len(images) // max(len(predictions), 1), 1))
-    chosen = np.zeros(count, bool)
-    chosen[images[np.linspace(0, len(images) - 1, min(most, len(images))).astype(np.int64)]] = True
-
-    truth = truth.where(chosen[truth.image] & ~truth.is_region)
+def _thinned(truth: Table) -> Table:
     # By their place, as the order of a file must not change a warning.
     order = np.lexsort((truth.label, *truth.shapes.envelopes().T, truth.image))
-    starts = ragged.starts_of(np.bincount(truth.image, minlength=count))
+    starts = ragged.starts_of(np.bincount(truth.image, minlength=len(truth.images)))
     steps = (np.diff(starts) + _MOST_OBJECTS_AN_IMAGE - 1) // _MOST_OBJECTS_AN_IMAGE
     image = truth.image[order]
-    truth = truth.take(order[(np.arange(len(order)) - starts[image]) % steps[image] == 0])
-    return truth, predictions.where(chosen[predictions.image])
+    return truth.take(order[(np.arange(len(order)) - starts[image]) % steps[image] == 0])
 
 
 def _found(truth: Table, predictions: Table) -> Ints:
@@ -140,6 +141,8 @@ def _boxes(table: Table, other_side: Table, flag_prefix: str) -> Iterator[_Rerea
 
 def _box_cure(table: Table, other_side: Table, flag_prefix: str, box_format: str) -> str | None:
     """None where no flag can say it."""
+    if table.format == IN_MEMORY:
+        return f'Give box_format="{box_format}", or Detections.from_boxes(boxes, "{box_format}").'
     if table.format not in ("text", "yolo") and box_format not in table.layout.open_to:
         return None
     changes_both = other_side.format == "text" or box_format in other_side.layout.open_to

@@ -1,8 +1,12 @@
 """Warnings for shapes that cannot be what was meant: in other units, far outside their image, or there twice."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats
+from detect_eval.data.plan import Paired
 from detect_eval.data.shapes import MOST_NORMALISED, corners_of
 from detect_eval.data.table import Table
 from detect_eval.errors import counted, examples
@@ -18,49 +22,89 @@ _LAST_BITS = (1 << 18) - 1
 _OVERSHOOT = 0.1
 # So few predictions out there are the detector's own false alarms, and no sign of a misreading.
 _STRAY_SHARE = 0.01
+_COUNTED_TWICE = "Each is counted, and one find cannot match two. Remove the copies."
 _APPENDED = "Ultralytics appends to a label file that exists, so clear the folder between runs."
 
 
-def mix_ups(matcher: Matcher, sizes: Floats) -> list[str]:
-    """``sizes`` are those of the images, or NaN."""
-    paired, finder = matcher.paired, matcher.finder
-    ours, theirs = finder.truth_shapes, finder.predicted_shapes
+class Extent(NamedTuple):
+    """What shows that a side read as pixels is normalised."""
+
+    reach: float = math.nan  # the other side's greatest coordinate; NaN where this side is surely in its units
+    has_fractions: bool = False
+
+
+class Oddities(NamedTuple):
+    """What one side's shapes give away. The marks concatenate over images, so the shapes can be anywhere."""
+
+    extent: Extent
+    far_outside: Bools
+    duplicated: Bools
+    repaired: Bools
+    without_area: Bools
+
+
+def oddities(matcher: Matcher, sizes: Floats) -> tuple[Oddities, Oddities]:
+    """Of the truth and of the predictions. ``sizes`` are those of the images, or NaN."""
+
+    def of(table: Table, shapes: Prepared, other_side: Prepared, *, may_repeat: bool) -> Oddities:
+        copies = np.zeros(len(table), bool) if may_repeat else _copies(table, shapes)
+        return Oddities(
+            _extent(table, other_side), _far_outside(table, sizes), copies, shapes.repaired, shapes.area == 0
+        )
+
+    truth, predictions = matcher.paired.truth, matcher.paired.predictions
+    ours, theirs = matcher.finder.truth_shapes, matcher.finder.predicted_shapes
+    # A detector's repeats are its own false alarms, unless they come from how its files were written.
+    may_repeat = predictions.format != "yolo"
+    return of(truth, ours, theirs, may_repeat=False), of(predictions, theirs, ours, may_repeat=may_repeat)
+
+
+def mix_ups(paired: Paired, ours: Oddities, theirs: Oddities, sizes: Floats) -> list[str]:
+    truth, predictions = paired.truth, paired.predictions
     return [
-        *misplaced(paired.truth, "the truth", sizes, other_side=theirs),
-        *misplaced(paired.predictions, "the predictions", sizes, ours, _STRAY_SHARE),
-        *_repeats(
-            paired.truth, ours, "the truth", "Each is counted, and one find cannot match two. Remove the copies."
-        ),
-        # A detector's repeats are its own false alarms, unless they come from how its files were written.
-        *(
-            _repeats(paired.predictions, theirs, "the predictions", _APPENDED)
-            if paired.predictions.format == "yolo"
-            else []
-        ),
+        *_look_normalised(truth, "the truth", sizes, ours.extent),
+        *_outside(truth, "the truth", ours.far_outside),
+        *_look_normalised(predictions, "the predictions", sizes, theirs.extent),
+        *_outside(predictions, "the predictions", theirs.far_outside, _STRAY_SHARE),
+        *_duplicated(truth, "the truth", ours.duplicated, _COUNTED_TWICE),
+        *_duplicated(predictions, "the predictions", theirs.duplicated, _APPENDED),
     ]
 
 
-def misplaced(
-    table: Table, side: str, sizes: Floats, other_side: Prepared | None = None, tolerated: float = 0
-) -> list[str]:
-    """``tolerated`` is the share that may be far outside."""
-    if table.normalised:
-        return _far_outside(table, side, np.ones_like(sizes), tolerated)
-    return [*_look_normalised(table, side, sizes, other_side), *_far_outside(table, side, sizes, tolerated)]
+def shape_warnings(paired: Paired, ours: Oddities, theirs: Oddities) -> list[str]:
+    warnings = []
+    for table, found, side in ((paired.truth, ours, "truth"), (paired.predictions, theirs, "predictions")):
+        for chosen, message in (
+            (found.repaired, "Repaired {} in the {} whose outline crosses itself (in {}). Every lobe is kept."),
+            (found.without_area, "Found {} of no area in the {} (in {}): counted, but never matched."),
+        ):
+            if chosen.any():
+                shapes = counted(int(chosen.sum()), "shape")
+                warnings.append(message.format(shapes, side, examples(table.image_names(chosen))))
+    return warnings
 
 
-def _look_normalised(table: Table, side: str, sizes: Floats, other_side: Prepared | None) -> list[str]:
+def misplaced(table: Table, side: str, sizes: Floats) -> list[str]:
+    """For one side by itself."""
+    return [*_look_normalised(table, side, sizes, _extent(table)), *_outside(table, side, _far_outside(table, sizes))]
+
+
+def _extent(table: Table, other_side: Prepared | None = None) -> Extent:
     shapes = table.shapes
     written = shapes.boxes.ravel(), shapes.outlines.vertices.ravel()
     # The first few nearly always settle it.
     parts = (numbers[:end] for end in (_PROBED_NUMBERS, None) for numbers in written)
-    if shapes.masks is not None or any((np.abs(numbers) > MOST_NORMALISED).any() for numbers in parts):
-        return []
+    if table.normalised or shapes.masks is not None or any((np.abs(part) > MOST_NORMALISED).any() for part in parts):
+        return Extent()
     reach = 0 if other_side is None else corners_of(other_side.envelopes).max(initial=0)
-    largest = max(reach, np.nan_to_num(sizes).max(initial=0))
-    if largest < _FEWEST_PIXELS:
+    return Extent(float(reach), any((numbers % 1 > 0).any() for numbers in written))
+
+
+def _look_normalised(table: Table, side: str, sizes: Floats, extent: Extent) -> list[str]:
+    if math.isnan(extent.reach) or not extent.has_fractions:
         return []
-    if not any((numbers % 1 > 0).any() for numbers in written):
+    largest = max(extent.reach, np.nan_to_num(sizes).max(initial=0))
+    if largest < _FEWEST_PIXELS:
         return []
     return [
         f"No coordinate of {side} is above {MOST_NORMALISED}, so they look normalised, but {table.source} was read as "
@@ -69,10 +113,14 @@ def _look_normalised(table: Table, side: str, sizes: Floats, other_side: Prepare
     ]
 
 
-def _far_outside(table: Table, side: str, sizes: Floats, tolerated: float) -> list[str]:
-    beyond = np.empty(len(table), bool)
+def _far_outside(table: Table, sizes: Floats) -> Bools:
+    beyond, sizes = np.empty(len(table), bool), np.ones_like(sizes) if table.normalised else sizes
     mark_far_outside.for_work(2 * len(table))(table.shapes.around(), table.image, sizes, _OVERSHOOT, beyond)
-    if np.count_nonzero(beyond) <= tolerated * len(table):
+    return beyond
+
+
+def _outside(table: Table, side: str, beyond: Bools, tolerated_share: float = 0) -> list[str]:
+    if np.count_nonzero(beyond) <= tolerated_share * len(table):
         return []
     return [
         f"{_found(table, beyond, side)} far outside the image. Check the order of a box's numbers (--box-format), "
@@ -80,7 +128,7 @@ def _far_outside(table: Table, side: str, sizes: Floats, tolerated: float) -> li
     ]
 
 
-def _repeats(table: Table, shapes: Prepared, side: str, cure: str) -> list[str]:
+def _copies(table: Table, shapes: Prepared) -> Bools:
     # Few shapes share their image and a corner, which one number shows. Only those are compared in full.
     numbers, is_xywh = shapes.envelopes
     places = table.image + _UNEVEN * (numbers[:, 0] + _UNEVEN * numbers[:, 1])
@@ -93,6 +141,10 @@ def _repeats(table: Table, shapes: Prepared, side: str, cure: str) -> list[str]:
     hashes = hashed(shapes.fingerprint[rows], (*facts, *corners_of(Boxes(numbers[rows], is_xywh[rows])).T))
     is_copy = np.zeros(len(table), bool)
     is_copy[np.delete(rows, np.unique(hashes, return_index=True)[1])] = True
+    return is_copy
+
+
+def _duplicated(table: Table, side: str, is_copy: Bools, cure: str) -> list[str]:
     if not is_copy.any():
         return []
     return [f"{_found(table, is_copy, side)} duplicated, with the class and the coordinates of another. {cure}"]

@@ -21,7 +21,6 @@ from detect_eval.data.paths import parts, shortest_endings
 from detect_eval.errors import InputError, counted, examples, quote
 from detect_eval.formats.class_files import PathLike
 from detect_eval.formats.reading import check_one_pipe
-from detect_eval.matching.coco import match_coco
 from detect_eval.metrics.section import FORMAT_VERSION, as_json
 
 if TYPE_CHECKING:
@@ -151,10 +150,10 @@ def _statistics(result: Result, *, with_coco: bool) -> list[bootstrap.Statistic]
     images, classes, cap = len(result._paired.truth.images), result._plan.classes, result._plan.settings.max_dets
     statistics = [
         bootstrap.counts_statistic(*result._judged, images),
-        bootstrap.sweep_statistic(result._matcher.nested, images),
+        bootstrap.sweep_statistic(result._examiner.nested, images),
     ]
     if with_coco:
-        outcomes = match_coco(result._matcher, cap)
+        outcomes = result._examiner.coco(cap)
         statistics.append(bootstrap.coco_statistic(outcomes, result._paired.predictions.image, cap, classes.defined))
     return statistics
 

@@ -1,13 +1,18 @@
 """Labels or predictions in memory."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from detect_eval.arrays import Floats, Objects
 from detect_eval.data.labels import check_label_key, with_labels
+from detect_eval.data.options import checked_number
+from detect_eval.data.refs import Ref
+from detect_eval.data.settings import BOX_FORMATS
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, check_choice, counted
 from detect_eval.formats.class_files import ClassNames, PathLike, read_class_names, with_class_names
@@ -15,14 +20,62 @@ from detect_eval.formats.options import Reading
 from detect_eval.formats.reading import read_sides
 from detect_eval.geometry.contours import rings_of
 
+if TYPE_CHECKING:
+    from detect_eval.adapters.packed import Packed
+
 SIDES = ("gt", "pred")
 
 
 class Detections:
-    """A table of labels or predictions, as ``load`` returns it. Each column is a copy, with one row a shape."""
+    """A table of labels or predictions, as ``load`` returns it. Each column is a copy, with one row a shape.
+
+    The ``from_*`` constructors make those of one image, for ``Evaluator.add``. They take arrays, tensors or lists.
+    All but ``from_opencv`` also take ``scores``, ``labels`` (names or ids), ``ignore`` and ``crowd``, and a dict of
+    ``attributes``, each with a value for every shape. One label, or one value of an attribute, serves them all.
+    """
 
     def __init__(self, table: Table) -> None:
         self._table = table
+
+    @staticmethod
+    def from_boxes(boxes: Any, box_format: str | None = None, **facts: Any) -> "Detections":
+        """From (N, 4) numbers in "xyxy", "xywh" or "cxcywh".
+
+        >>> Detections.from_boxes([[10, 20, 30, 40]], "xywh", scores=[0.9], labels="face").xyxy.tolist()
+        [[10.0, 20.0, 40.0, 60.0]]
+        """
+        from detect_eval.adapters import shapes
+
+        check_choice("box_format", box_format, BOX_FORMATS)
+        return _described(shapes.boxes(() if boxes is None else boxes, str(box_format)), **facts)
+
+    @staticmethod
+    def from_polygons(polygons: Any, **facts: Any) -> "Detections":
+        """From (N, K, 2) or (N, 2K) numbers, or a list of rings of any length and Shapely polygons."""
+        from detect_eval.adapters import shapes
+
+        return _described(shapes.polygons(() if polygons is None else polygons), **facts)
+
+    @staticmethod
+    def from_rotated(boxes: Any, *, radians: bool = False, **facts: Any) -> "Detections":
+        """From (N, 5) numbers: the centre, the size, and the clockwise angle in degrees or in ``radians``."""
+        from detect_eval.adapters import shapes
+
+        return _described(shapes.rotated(() if boxes is None else boxes, radians=radians), **facts)
+
+    @staticmethod
+    def from_masks(masks: Any, *, threshold: float = 0.5, **facts: Any) -> "Detections":
+        """From (N, H, W) or (N, 1, H, W) at the image's size. The pixels above the threshold are set."""
+        from detect_eval.adapters import shapes
+
+        return _described(shapes.masks(() if masks is None else masks, checked_number("threshold", threshold)), **facts)
+
+    @staticmethod
+    def from_opencv(returned: Any) -> "Detections":
+        """From what any of OpenCV's detectors returns, even a bare array: its boxes are xywh."""
+        from detect_eval.adapters.recognition import from_opencv
+
+        return _OfOneImage(from_opencv(returned))
 
     def __len__(self) -> int:
         return len(self._table)
@@ -96,6 +149,35 @@ class Detections:
         return save(self._table, path, to, force=force, images=images, geometry=geometry).warnings
 
 
+class _OfOneImage(Detections):
+    """Its table is made only if somebody looks, as an evaluator needs none."""
+
+    def __init__(self, image: "Packed") -> None:
+        self.packed = image
+
+    @cached_property
+    def _table(self) -> Table:  # type: ignore[override]
+        from detect_eval.adapters.packed import table_of
+
+        return table_of("the detections", [Ref("image")], [self.packed])
+
+
+def _described(
+    columns: dict[str, Any],
+    *,
+    scores: Any = None,
+    labels: Any = None,
+    ignore: Any = None,
+    crowd: Any = None,
+    attributes: Mapping[str, Any] | None = None,
+) -> Detections:
+    from detect_eval.adapters.facts import described
+
+    return _OfOneImage(
+        described(columns, scores=scores, labels=labels, ignore=ignore, crowd=crowd, attributes=attributes)
+    )
+
+
 def load(
     path: PathLike,
     *,
@@ -126,6 +208,7 @@ def load(
 def tables_of(sides: Sequence[tuple[Detections | PathLike, Reading]], box_format: str | None) -> list[Table]:
     for given, _ in sides:
         if not isinstance(given, Detections | str | os.PathLike):
-            raise InputError(f"Expected a path, or what load() returns, and got a {type(given).__name__}.")
+            problem = f"Expected a path, or what load() returns, and got a {type(given).__name__}."
+            raise InputError(f"{problem} For what a detector returns, use Evaluator.")
     read = iter(read_sides([(path, how) for path, how in sides if not isinstance(path, Detections)], box_format))
     return [given._table if isinstance(given, Detections) else next(read) for given, _ in sides]

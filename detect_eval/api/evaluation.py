@@ -1,20 +1,13 @@
 """``evaluate``: checks the inputs and pairs them."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from detect_eval.api.detections import Detections, tables_of
-from detect_eval.api.image_folder import checked_folder, measure
+from detect_eval.api.detections import Detections
+from detect_eval.api.job import Job
 from detect_eval.api.result import Result
-from detect_eval.api.sections import chosen_sections
-from detect_eval.data.goals import DETECTOR_FIGURES, Goal
-from detect_eval.data.labels import check_label_key, with_labels
-from detect_eval.data.options import checked_count, checked_number, checked_rate, checked_runtime, checked_share
-from detect_eval.data.plan import make_plan
-from detect_eval.data.settings import Settings
-from detect_eval.errors import InputError
-from detect_eval.formats.class_files import ClassMap, ClassNames, PathLike, read_class_map, read_class_names
-from detect_eval.formats.options import Reading
+from detect_eval.errors import quote, suggestion
+from detect_eval.formats.class_files import ClassMap, ClassNames, PathLike
 
 # The options that can name a file to be read.
 FILE_OPTIONS = ("class_map", "gt_classes", "pred_classes")
@@ -48,46 +41,25 @@ def evaluate(
     fppi: float = 1.0,
     jit: str = "auto",
     threads: int | None = None,
+    scheduler: Any = None,
 ) -> Result:
     """Evaluate predictions against the truth. Each is a path, or what ``load`` returns.
 
     The options are the flags of ``detect-eval eval``. ``class_map`` may also be a dict, and ``gt_classes`` and
     ``pred_classes`` a list or a dict. Bad input raises ``InputError`` here; figures are computed when first read.
+    ``scheduler`` is the address of a Dask cluster, or a client of one; every figure is then computed at once.
     """
-    sections = chosen_sections(metrics)
-    folder = checked_folder(images)
-    runtime = checked_runtime(jit, threads)
-    settings = Settings(
-        iou=checked_share("--iou", iou),
-        strict=bool(strict),
-        min_score=None if min_score is None else checked_number("--min-score", min_score),
-        match=match,
-        class_agnostic=bool(class_agnostic),
-        class_map=None if class_map is None else read_class_map(class_map),
-        geometry=geometry,
-        unknown_images=unknown_images,
-        roc_label=roc_label,
-        label_key=label_key,
-        gt_classes=None if gt_classes is None else read_class_names(gt_classes, "--gt-classes"),
-        pred_classes=None if pred_classes is None else read_class_names(pred_classes, "--pred-classes"),
-        box_format=box_format,
-        max_dets=checked_count("--max-dets", max_dets),
-        fppi=checked_rate("--fppi", fppi),
-        goal=Goal.of(best, limit, beta, DETECTOR_FIGURES),
-    )
-    if settings.goal.is_chosen and sections and "confidence" not in sections:
-        raise InputError("--best and --limit choose confidence.best. Add confidence to --metrics, or drop them.")
-    readings = (
-        Reading(gt_format, is_truth=True, has_names=gt_classes is not None, flag_prefix="--gt-"),
-        Reading(pred_format, is_truth=False, has_names=pred_classes is not None, flag_prefix="--pred-"),
-    )
-    with runtime.in_use():
-        tables = tables_of(list(zip((gt, pred), readings, strict=True)), box_format)
-    check_label_key("--label-key", label_key, tables)
-    truth, predictions = tables if class_agnostic else [with_labels(table, label_key) for table in tables]
-    # Images beside the predictions may have been drawn on, so they serve only where sizes are needed.
-    is_scaled = truth.normalised or predictions.normalised
-    folder = folder or truth.image_folder or (predictions.image_folder if is_scaled else None)
-    with runtime.in_use():
-        plan = make_plan(truth, predictions, settings, None if folder is None else partial(measure, folder))
-        return Result(plan, truth, plan.apply(truth, predictions), sections, folder, runtime)
+    job = Job.of(locals())
+    if scheduler is not None:
+        from detect_eval.api.on_a_cluster import evaluate_on_cluster
+
+        return evaluate_on_cluster(job, gt, pred, scheduler)
+    return job.result(*job.read(gt, pred))
+
+
+def job_with(options: Mapping[str, Any], caller: str) -> Job:
+    """From some of the options of ``evaluate``."""
+    defaults = {name: value for name, value in (evaluate.__kwdefaults__ or {}).items() if name != "scheduler"}
+    for name in sorted(options.keys() - defaults.keys()):
+        raise TypeError(f"{caller} has no option {quote(name)}.{suggestion(name, defaults)}")
+    return Job.of(defaults | dict(options))

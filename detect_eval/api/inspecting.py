@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+from detect_eval.analysis.examiner import LocalExaminer
 from detect_eval.analysis.figures import Figures
 from detect_eval.analysis.snapshot import Snapshot, snapshot_of
 from detect_eval.api.classification import Classification
@@ -16,7 +17,8 @@ _DEPEND_ON_ORDER = ("coco", "voc")
 
 def snapshot(result: Result) -> Snapshot:
     with result._runtime.in_use():
-        return snapshot_of(result._plan, result._given_truth, result._paired, result._judged, result._matcher.nested)
+        nested = result._local.nested
+        return snapshot_of(result._plan, result._given_truth, result._paired, result._judged, nested)
 
 
 def figures_of(result: Result | Classification, *, ties_as_in: Snapshot | None = None) -> Figures:
@@ -42,10 +44,10 @@ def figures_of(result: Result | Classification, *, ties_as_in: Snapshot | None =
 
 
 def _reordered(result: Result, run: Snapshot) -> Result:
-    shapes = result._matcher.finder.predicted_shapes
+    shapes = result._local.finder.predicted_shapes
     objects = np.argsort(run.ids)
     predictions = np.lexsort(
         (shapes.fingerprint, *corners_of(shapes.envelopes).T[::-1], run.outcomes.predictions.image)
     )
-    paired = result._paired.take(objects, predictions)
-    return Result(result._plan, result._given_truth.take(objects), paired, None, None, result._runtime)
+    examiner = LocalExaminer(result._paired.take(objects, predictions))
+    return Result(result._plan, result._given_truth.take(objects), examiner, None, None, result._runtime)

@@ -12,6 +12,7 @@ from detect_eval.kernels.runtime import runs_compiled
 from detect_eval.metrics.pr import PrecisionRecall
 from detect_eval.metrics.presence import ScoredPresence
 from detect_eval.metrics.roc import ScoreRoc
+from detect_eval.metrics.sweep import SHOWN_TAUS
 from detect_eval.render.files import remove_our_pictures, write_picture
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ def json_text(report: Mapping[str, Any]) -> str:
 
 
 def summarise(result: Result) -> "Summary":
-    from detect_eval.render.terminal import TAUS, WORST_IMAGES, Summary
+    from detect_eval.render.terminal import WORST_IMAGES, Summary
 
     report, paired = result.to_dict(), result._paired
     worst = []
@@ -46,7 +47,7 @@ def summarise(result: Result) -> "Summary":
         ranking, names = result._ranking, paired.truth.images.refs
         rows = zip(ranking.image[:WORST_IMAGES], ranking.tp, ranking.fp, ranking.fn, strict=False)
         worst = [(names[image].text, int(tp), int(fp), int(fn)) for image, tp, fp, fn in rows]
-    over_tau = {tau: result.at(tau) for tau in TAUS if "sweep" in result._sections}
+    over_tau = {tau: result.at(tau) for tau in SHOWN_TAUS if "sweep" in result._sections}
     sources = paired.truth.source, paired.predictions.source
     with result._runtime.in_use():
         compiled = runs_compiled()
@@ -57,6 +58,10 @@ def summarise(result: Result) -> "Summary":
 def write_pictures(result: Result, folder: Path, overlays: int) -> Pictures:
     """The plots of the result's sections, and if it has images, the overlays of the worst of them."""
     plots = _write_plots(folder, _detector_plots(result))
+    if not result._has_shapes:
+        from detect_eval.render.gallery import remove_other_overlays
+
+        return replace(plots, removed=plots.removed + remove_other_overlays(folder / "overlays", []))
     worst = result._ranking.image[:overlays].tolist() if result._photos else []
     drawn = write_overlays(result, folder / "overlays", worst, result._gallery.overlay)
     return replace(drawn, plots=plots.plots, removed=plots.removed + drawn.removed)

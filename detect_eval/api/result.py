@@ -7,24 +7,23 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from detect_eval.analysis.misreadings import misreadings
-from detect_eval.analysis.mix_ups import mix_ups
+from detect_eval.analysis.examiner import Examiner, LocalExaminer
+from detect_eval.api.exports import class_frame, match_frame, scalars_of
 from detect_eval.api.matches import Matches, matches_of
 from detect_eval.api.sections import SCORED, SECTIONS, why_unscored
 from detect_eval.arrays import Bools
 from detect_eval.data.options import checked_share
 from detect_eval.data.paths import pair_paths
-from detect_eval.data.plan import Paired, Plan
+from detect_eval.data.plan import Plan
 from detect_eval.data.refs import AMBIGUOUS
 from detect_eval.data.table import Table
-from detect_eval.errors import InputError, LeftOutError, examples, quote, suggestion
+from detect_eval.errors import InputError, LeftOutError, check_choice, examples, quote, suggestion
 from detect_eval.kernels.runtime import Runtime
 from detect_eval.kernels.threads import alongside
-from detect_eval.matching.coco import area_warnings, cap_warnings, match_coco
-from detect_eval.matching.luck import roc_samples, same_place_warnings
-from detect_eval.matching.matcher import Matcher
+from detect_eval.matching.coco import area_warnings, cap_warnings
+from detect_eval.matching.luck import roc_samples
 from detect_eval.matching.outcomes import Outcomes, Verdicts
-from detect_eval.matching.voc import match_voc
+from detect_eval.matching.voc import rank_voc
 from detect_eval.metrics.coco import Coco, coco_figures
 from detect_eval.metrics.confidence import Confidence, confidence
 from detect_eval.metrics.counts import Averages, Counts, ImageCounts, PooledCounts, count, rank_images
@@ -36,6 +35,7 @@ from detect_eval.metrics.voc import Voc, voc_figures
 from detect_eval.render.text import figure, threshold
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
     from PIL.Image import Image
 
     from detect_eval.render.gallery import Gallery
@@ -53,21 +53,23 @@ class Result:
         self,
         plan: Plan,
         given_truth: Table,
-        paired: Paired,
+        examiner: Examiner,
         sections: tuple[str, ...] | None,
         image_folder: Path | None,
         runtime: Runtime,
     ) -> None:
-        self._given_truth = given_truth
-        self._plan, self._paired, self._image_folder, self._runtime = plan, paired, image_folder, runtime
-        self._matcher = Matcher(paired)
-        self._unscored = why_unscored(paired.predictions)
+        self._given_truth, self._examiner, self._paired = given_truth, examiner, examiner.paired
+        self._plan, self._image_folder, self._runtime = plan, image_folder, runtime
+        self._counts_at: dict[float, PooledCounts] = {}
+        self._unscored = why_unscored(self._paired.predictions)
         for section in (*(sections or ()), *(["confidence"] if plan.settings.goal.is_chosen else ())):
             self._check_scores(section)
         self._left_out = dict.fromkeys(SCORED, self._unscored) if self._unscored and not sections else {}
         self._sections = sections or tuple(section for section in SECTIONS if section not in self._left_out)
 
     def __repr__(self) -> str:
+        if not hasattr(self, "sweep") or not hasattr(self, "tp"):  # as from a cluster, with other ``metrics``
+            return f"<Result: {', '.join(self._sections)}, warnings={len(self.warnings)}>"
         ratios = ", ".join(f"{name}={figure(getattr(self, name))}" for name in ("precision", "recall", "f1"))
         return (
             f"<Result at {self._threshold}: tp={self.tp}, fp={self.fp}, fn={self.fn}, {ratios}, "
@@ -126,19 +128,22 @@ class Result:
 
     def at(self, iou: float) -> PooledCounts:
         """The counts at another threshold, equal to those of a fresh run there."""
-        return count(*self._judge(checked_share("iou", iou)), self._plan.classes.names)
+        tau = checked_share("iou", iou)
+        if tau not in self._counts_at:
+            self._counts_at[tau] = count(*self._judge(tau), self._plan.classes.names)
+        return self._counts_at[tau]
 
     @cached_property
     def sweep(self) -> Sweep:
         """Precision, recall and F1 at every threshold, and the areas under them."""
         with self._runtime.in_use():
-            return sweep_thresholds(self._matcher.nested, strict=self._plan.settings.strict)
+            return sweep_thresholds(self._examiner.nested, strict=self._plan.settings.strict)
 
     @cached_property
     def roc(self) -> IouRoc:
         """The IoU ROC: the detector against luck, or with ``roc_label`` the IoU against that attribute."""
         with self._runtime.in_use():
-            return iou_roc(roc_samples(self._matcher))
+            return iou_roc(roc_samples(self._examiner, self._examiner.lucky_ious))
 
     @cached_property
     def presence(self) -> Presence:
@@ -157,7 +162,7 @@ class Result:
             return replace(verdicts, false_alarm=verdicts.false_alarm & among)
 
         with self._runtime.in_use():
-            by_score = self._matcher.under("score", settings.iou, strict=settings.strict)
+            by_score = self._examiner.under("score", settings.iou, strict=settings.strict)
             return confidence(by_score, recount, self._plan.classes.names, len(self._paired.truth.images), settings)
 
     @cached_property
@@ -166,7 +171,7 @@ class Result:
         self._check_scores("coco")
         cap, classes = self._plan.settings.max_dets, self._plan.classes
         with self._runtime.in_use():
-            return coco_figures(match_coco(self._matcher, cap), cap, classes.names, classes.defined)
+            return coco_figures(self._examiner.coco(cap), cap, classes.names, classes.defined)
 
     @cached_property
     def voc(self) -> Voc:
@@ -174,7 +179,7 @@ class Result:
         self._check_scores("voc")
         settings, classes = self._plan.settings, self._plan.classes
         with self._runtime.in_use():
-            outcomes = match_voc(self._matcher, settings.iou, strict=settings.strict)
+            outcomes = rank_voc(self._paired, self._examiner.voc_targets(settings.iou, strict=settings.strict))
             return voc_figures(outcomes, classes.names, classes.defined)
 
     @cached_property
@@ -211,28 +216,66 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """What ``--json`` writes, with the sections of ``metrics``. NaN becomes None, and curves are thinned."""
-        with self._runtime.in_use(), alongside(self._compute_apart, is_worth_it=self._is_worth_two_threads()):
-            reports = {section: self._report_of(section) for section in self._sections if section != "roc"}
-        report = {
+        figures = self._reports()
+        return {
             "format_version": self.format_version,
             "settings": self.settings,
             "inputs": self.inputs,
             "warnings": self.warnings,
             "left_out": self.left_out,
+            **figures,
         }
-        for section in self._sections:
-            report |= reports.get(section) or self._report_of(section)
-        return report
+
+    def scalars(self, prefix: str = "", *, classes: bool = False) -> dict[str, float]:
+        """Every single number of ``to_dict()`` by its path, for an experiment logger. 0/0 is NaN.
+
+        Those of each class come only with ``classes=True``.
+        """
+        return scalars_of(self._reports(), prefix, classes=classes)
+
+    def to_pandas(self, table: str = "classes") -> "DataFrame":
+        """A frame of "classes", with each one's figures, or of "matches", with a row for each shape."""
+        check_choice("The table", table, ("classes", "matches"))
+        if table == "classes":
+            return class_frame(self._reports())
+        return match_frame(self.matches, self._paired if self._has_shapes else None)
 
     def overlay(self, name: str) -> "Image":
         """One image with its shapes and their outcomes, by its path or its stem. Blank without ``images=``."""
         return self._gallery.overlay(self._image_called(name))
 
+    def _repr_html_(self) -> str:
+        from detect_eval.api.outputs import summarise
+        from detect_eval.render.notebook import summary_html
+
+        return summary_html(summarise(self))
+
+    def _reports(self) -> dict[str, Any]:
+        with self._runtime.in_use(), alongside(self._compute_apart, is_worth_it=self._is_worth_two_threads()):
+            reports = {section: self._report_of(section) for section in self._sections if section != "roc"}
+        figures: dict[str, Any] = {}
+        for section in self._sections:
+            figures |= reports.get(section) or self._report_of(section)
+        return figures
+
     def _is_worth_two_threads(self) -> bool:
         """Only with boxes, as two threads must not share a Shapely geometry."""
-        if len(self._paired.predictions) < _ROWS_FOR_TWO_THREADS:
+        if len(self._paired.predictions) < _ROWS_FOR_TWO_THREADS or not self._has_shapes:
             return False
-        return self._matcher.finder.truth_shapes.are_boxes and self._matcher.finder.predicted_shapes.are_boxes
+        return self._local.finder.truth_shapes.are_boxes and self._local.finder.predicted_shapes.are_boxes
+
+    @property
+    def _has_shapes(self) -> bool:
+        return isinstance(self._examiner, LocalExaminer)
+
+    @property
+    def _local(self) -> LocalExaminer:
+        if not isinstance(self._examiner, LocalExaminer):
+            raise InputError(
+                "Overlays, baselines and comparisons need the shapes, which a cluster does not send back. Evaluate "
+                "without a scheduler."
+            )
+        return self._examiner
 
     def _compute_apart(self) -> object:
         """The parts that make matchings of their own, which no other section waits for."""
@@ -261,7 +304,7 @@ class Result:
     def _judge(self, tau: float, among: Bools | None = None) -> tuple[Outcomes, Verdicts]:
         settings = self._plan.settings
         with self._runtime.in_use():
-            outcomes = self._matcher.under(settings.match, tau, strict=settings.strict, among=among)
+            outcomes = self._examiner.under(settings.match, tau, strict=settings.strict, among=among)
         return outcomes, outcomes.at(tau, strict=settings.strict)
 
     @cached_property
@@ -280,10 +323,7 @@ class Result:
     def _warnings(self) -> list[str]:
         with self._runtime.in_use():
             sizes = self._photos.sizes if self._photos else self._paired.truth.images.sizes
-            warnings = [*misreadings(self._plan, self._paired), *mix_ups(self._matcher, sizes)]
-            warnings += [*self._plan.warnings, *self._matcher.shape_warnings()]
-            if self._plan.settings.roc_label is None:
-                warnings += same_place_warnings(self._paired.truth)
+            warnings = self._examiner.warnings(self._plan, sizes)
         if self._unscored is None:
             warnings += area_warnings(self._paired.truth)
             warnings += cap_warnings(self._paired.predictions, self._plan.settings.max_dets)
@@ -310,7 +350,7 @@ class Result:
     def _gallery(self) -> "Gallery":
         from detect_eval.render.gallery import Gallery
 
-        return Gallery(self._paired, *self._judged, self._photos, self._threshold)
+        return Gallery(self._local.paired, *self._judged, self._photos, self._threshold)
 
 
 def _how_read(table: Table) -> dict[str, Any]:

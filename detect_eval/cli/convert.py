@@ -6,9 +6,10 @@ import click
 
 from detect_eval.api.detections import SIDES, load
 from detect_eval.cli.options import choice
-from detect_eval.cli.screen import progress_bar, show_conversion
+from detect_eval.cli.screen import show_conversion
 from detect_eval.data.settings import BOX_FORMATS
 from detect_eval.formats.registry import FORMATS, SAVED_GEOMETRIES, WRITERS
+from detect_eval.render.progress_bar import progress_bar
 
 
 @click.command("convert", short_help="Write labels or predictions in another format.")

@@ -8,7 +8,8 @@ import click
 from detect_eval.api.outputs import summarise, write_pictures
 from detect_eval.api.samples import SAMPLES
 from detect_eval.cli.options import OVERLAYS, out_option
-from detect_eval.cli.screen import progress_bar, show_pictures, show_summary
+from detect_eval.cli.screen import show_pictures, show_summary
+from detect_eval.render.progress_bar import progress_bar
 
 
 @click.command("demo", short_help="Evaluate and draw the bundled samples.")

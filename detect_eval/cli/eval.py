@@ -8,13 +8,15 @@ import click
 from detect_eval.api.evaluation import FILE_OPTIONS, evaluate
 from detect_eval.api.outputs import json_text, summarise, write_pictures
 from detect_eval.cli.options import evaluation_options, json_option, out_option, overlays_option
-from detect_eval.cli.screen import JsonTarget, progress_bar, show_pictures, show_summary
+from detect_eval.cli.screen import JsonTarget, show_pictures, show_summary
+from detect_eval.render.progress_bar import progress_bar
 
 
 @click.command("eval", short_help="Score predictions against the truth.")
 @click.argument("gt")
 @click.argument("pred")
 @evaluation_options
+@click.option("--scheduler", metavar="ADDRESS", help="Read and match on this Dask cluster.")
 @json_option
 @out_option("Write plots here, and with --images, overlays.")
 @overlays_option
@@ -34,6 +36,7 @@ def eval_command(gt: str, pred: str, json_path: str | None, out: Path | None, ov
       detect-eval eval dataset/labels/val runs/detect/predict/labels
       detect-eval eval Annotations/ detections/ --box-format xyxy --metrics voc
       detect-eval eval labels.json found.jsonl --best recall --limit 'precision>=0.95'
+      detect-eval eval truth-parts/ found-parts/ --scheduler tcp://127.0.0.1:8786
     """
     target = JsonTarget(json_path, [gt, pred, *(options[key] for key in FILE_OPTIONS)])
     with progress_bar():
@@ -46,4 +49,5 @@ def eval_command(gt: str, pred: str, json_path: str | None, out: Path | None, ov
         show_summary(summary)
     if pictures and out:
         hint = "Add --images DIR for overlays." if options["images"] is None and not pictures.overlays else ""
+        hint = hint if options["scheduler"] is None else "A cluster sends back no shapes, so there are no overlays."
         show_pictures(pictures, out, hint=hint, stderr=target.is_stdout)

@@ -7,8 +7,9 @@ import click
 from click.core import ParameterSource
 
 from detect_eval.cli.options import evaluation_options, json_option, out_option, overlays_option
-from detect_eval.cli.screen import JsonTarget, progress_bar, show_changes, show_gates
+from detect_eval.cli.screen import JsonTarget, show_changes, show_gates
 from detect_eval.render.files import is_a_stream, refuse_to_overwrite, write_atomically
+from detect_eval.render.progress_bar import progress_bar
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _EXIT_STATUS = {"passed": 0, "failed": 1, "not_judged": 2}

@@ -14,7 +14,7 @@ from detect_eval.errors import DetectEvalError
 _BAD_INPUT, _INTERRUPTED = 2, 130
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 # Each has a module of its name, which is imported only when it is needed.
-_COMMANDS = ("classify", "compare", "convert", "demo", "eval", "gate", "warm")
+_COMMANDS = ("classify", "compare", "convert", "demo", "detect", "eval", "gate", "warm")
 
 
 def _fail(message: str) -> NoReturn:
@@ -60,6 +60,7 @@ def commands() -> None:
     \b
     Examples:
       detect-eval demo --out demo-out
+      detect-eval detect my_model:find photos found.jsonl
       detect-eval eval labels.json found.jsonl
       detect-eval gate labels.json found.jsonl --baseline baseline.json
       detect-eval compare labels.json old.jsonl new.jsonl

@@ -1,15 +1,11 @@
 """What the commands print."""
 
-import sys
-import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from detect_eval import progress
 from detect_eval.api.outputs import Pictures
 from detect_eval.errors import counted, quote
 from detect_eval.render.files import refuse_to_overwrite, write_atomically
@@ -20,12 +16,11 @@ if TYPE_CHECKING:
 
     from detect_eval.api.classification import Classification
     from detect_eval.api.comparing import Comparison
+    from detect_eval.api.detecting import Detected
     from detect_eval.api.gating import GateResult
     from detect_eval.api.saving import Saved
     from detect_eval.data.table import Table
     from detect_eval.render.terminal import Summary
-
-_SECONDS_BEFORE_A_BAR = 0.5
 
 
 def _show(lines: Iterable["Text"], *, stderr: bool = False) -> None:
@@ -65,6 +60,14 @@ def show_conversion(table: "Table", saved: "Saved", target: str) -> None:
         f"Wrote {counted(saved.shapes, 'shape')} to {'standard output' if target == '-' else target} ({saved.format}).",
     )
     click.echo("\n".join(map(printable, lines)), err=target == "-")
+
+
+def show_detection(run: "Detected", target: str) -> None:
+    show_warnings(run.warnings)
+    shapes = counted(sum(image.rows for image in run.images.values()), "shape")
+    kept = "" if run.earlier is None else f", after the {len(run.earlier.images):,} that it had"
+    line = f"Wrote {shapes} in {counted(len(run.images), 'image')} to {'standard output' if target == '-' else target}"
+    click.echo(printable(f"{line}{kept}."), err=target == "-")
 
 
 def show_gates(results: Mapping[str, "GateResult"], *, stderr: bool) -> None:
@@ -136,34 +139,3 @@ class JsonTarget:
         elif self.is_stdout:
             show_warnings(warnings)
             click.echo(text, nl=False)
-
-
-@contextmanager
-def progress_bar() -> Iterator[None]:
-    """On a terminal, a bar that appears only if the work turns out long, and leaves no trace."""
-    if not sys.stderr.isatty():
-        yield
-        return
-
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
-    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
-    bar.add_task("", total=None)
-
-    def listen(stage: str, done: int, total: int | None) -> None:
-        # Rich's update cannot take a total back to unknown.
-        task = bar.tasks[0]
-        task.description, task.completed, task.total = printable(stage), done, total
-
-    timer = threading.Timer(_SECONDS_BEFORE_A_BAR, bar.start)
-    timer.start()
-    try:
-        with progress.reporting_to(listen):
-            yield
-    finally:
-        timer.cancel()
-        timer.join()
-        if bar.live.is_started:
-            bar.stop()

@@ -3,8 +3,8 @@
 import click
 
 from detect_eval.api.warming import warm
-from detect_eval.cli.screen import progress_bar
 from detect_eval.errors import counted
+from detect_eval.render.progress_bar import progress_bar
 from detect_eval.render.text import printable
 
 

@@ -1,5 +1,6 @@
 """Decides which image of the truth each image of the predictions is."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
-from detect_eval.data.paths import STANDARD_INPUT, pair_paths, stem, stem_of_file
+from detect_eval.data.paths import STANDARD_INPUT, pair_paths, plain_spaces, stem, stem_of_file
 from detect_eval.data.refs import AMBIGUOUS, UNKNOWN, Ref, Refs, places_of
 from detect_eval.data.table import Images, Table
 from detect_eval.errors import InputError, counted, examples, quote
@@ -38,6 +39,11 @@ class ImagePairing:
     of_truth: _Places
     of_predictions: _Places  # or SKIPPED
     warnings: tuple[str, ...]
+
+    @staticmethod
+    def of_one_list(images: Images) -> "ImagePairing":
+        places = _Places(images.refs, np.arange(len(images)))
+        return ImagePairing(images, places, places, ())
 
     def truth_places(self, truth: Table) -> Ints:
         """Each record's image."""
@@ -127,6 +133,12 @@ def _find_by_name(wanted: list[str], known: Refs) -> tuple[list[int], list[str]]
     used, unused = (names, ids) if best is as_names else (ids, names)
     warning = f"Images were paired by {used}, and {unused} disagree ({examples(moved)}). Make the two agree."
     return best, [warning] if moved else []
+
+
+def keys_of_images(refs: Iterable[Ref]) -> set[str]:
+    """Two images that share none of these cannot pair, whatever the others are called."""
+    texts = {str(text) for ref in refs for text in ref if text is not None}
+    return {_stem_as_number(Ref(plain_spaces(form))) for text in texts for form in (text, stem(text))}
 
 
 def _stem_as_number(ref: Ref) -> str:

@@ -69,6 +69,13 @@ class Masks:
         runs = Runs(self.runs.bounds, self.runs.first[rows], self.runs.last[rows])
         return Masks(runs, self.sizes[rows], self.envelope[rows], self.area[rows], self.fingerprint[rows])
 
+    def compact(self) -> "Masks":
+        """With no bounds but those of its own records."""
+        lengths = (self.runs.last - self.runs.first) * self.present
+        starts = ragged.starts_of(lengths)
+        places = np.arange(starts[-1]) + np.repeat(self.runs.first - starts[:-1], lengths)
+        return replace(self, runs=Runs(self.runs.bounds[places], starts[:-1], starts[1:]))
+
     def only(self, keep: Bools) -> "Masks | None":
         """The same records, with the masks of the others removed. None if no mask is left."""
         kept = replace(self, sizes=self.sizes * keep[:, None])

@@ -1,15 +1,16 @@
 """Joins the tables of several files, and counts an image once however often it is repeated."""
 
 import json
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from detect_eval.arrays import Ints, Objects
 from detect_eval.data import ragged
+from detect_eval.data.ordering import grouped
 from detect_eval.data.paths import parts
 from detect_eval.data.refs import Refs
 from detect_eval.data.shapes import Shapes
@@ -17,17 +18,28 @@ from detect_eval.data.table import NO_CLASS, RECORD_COLUMNS, Images, Table
 from detect_eval.data.values import index_classes
 from detect_eval.errors import InputError, counted, examples, quote
 
+# For each of the chosen mentions of images, a value that is equal where their records are.
+Contents = Callable[[Ints], Sequence[Hashable]]
+
+COPY = -1
+
 
 def merge(tables: Sequence[Table], source: str) -> Table:
+    return merge_mentions(tables, source)[0]
+
+
+def merge_mentions(tables: Sequence[Table], source: str, contents: Contents | None = None) -> tuple[Table, Ints]:
+    """The table, and for each image of each of the tables its place there, or COPY if its records were dropped."""
     table = replace(tables[0] if len(tables) == 1 else _concatenate(tables), source=source)
     if table.omits_zero_scores and not np.isnan(table.score).all():
         table = replace(table, score=np.nan_to_num(table.score))
     if len(tables) == 1 and table.images.refs.have_distinct_ids:
-        return table
+        return table, np.arange(len(table.images))
     origins = [part.source for part in tables for _ in range(len(part.images))]
     firsts = _first_mentions(table, origins)
-    repeats = np.flatnonzero(firsts != np.arange(len(firsts)))
-    return _without_repeats(table, origins, firsts, repeats) if len(repeats) else table
+    if (firsts == np.arange(len(firsts))).all():
+        return table, firsts
+    return _without_repeats(table, origins, firsts, contents or partial(contents_of, table))
 
 
 def _concatenate(tables: Sequence[Table]) -> Table:
@@ -87,24 +99,22 @@ def _first_mentions(table: Table, origins: list[str]) -> Ints:
     return np.array(firsts, np.int64)
 
 
-def _without_repeats(table: Table, origins: list[str], firsts: Ints, repeats: Ints) -> Table:
-    rows = ragged.groups(table.image, len(firsts))
-
-    def contents(image: int) -> Counter[str]:
-        return Counter(_signature(table, row) for row in rows[image])
-
-    versions = {first: [contents(first)] for first in np.unique(firsts[repeats]).tolist()}
+def _without_repeats(table: Table, origins: list[str], firsts: Ints, contents: Contents) -> tuple[Table, Ints]:
+    repeats = np.flatnonzero(firsts != np.arange(len(firsts)))
+    mentions = np.union1d(repeats, firsts[repeats])
+    held = dict(zip(mentions.tolist(), contents(mentions), strict=True))
+    versions = {first: [held[first]] for first in np.unique(firsts[repeats]).tolist()}
     is_copy = np.zeros(len(firsts), bool)
     sizes = table.images.sizes.copy()
     for image, first in zip(repeats.tolist(), firsts[repeats].tolist(), strict=True):
-        version = contents(image)
+        version = held[image]
         is_copy[image] = version in versions[first]
         sizes[first] = np.fmax(sizes[first], sizes[image])
         if not is_copy[image]:
             if table.holds_whole_images:
-                places = " and ".join(dict.fromkeys((origins[first], origins[image])))
+                files = " and ".join(dict.fromkeys((origins[first], origins[image])))
                 raise InputError(
-                    f"{places}: the image {quote(table.images.refs[image].text)} is there twice, with different "
+                    f"{files}: the image {quote(table.images.refs[image].text)} is there twice, with different "
                     "objects. For one image, keep one entry with all of its objects; for two, give each its own name."
                 )
             versions[first].append(version)
@@ -115,14 +125,24 @@ def _without_repeats(table: Table, origins: list[str], firsts: Ints, repeats: In
         "count. If the files are different runs, give just one."
     )
     kept = np.unique(firsts)
+    places = np.where(is_copy, COPY, np.searchsorted(kept, firsts))
     table = table.where(~is_copy[table.image])
-    return replace(
-        table,
-        images=replace(table.images, sizes=sizes).take(kept),
-        image=np.searchsorted(kept, firsts)[table.image],
-        taken_from=None,
-        warnings=(*table.warnings, warning) if split else table.warnings,
-    )
+    images = replace(table.images, sizes=sizes).take(kept)
+    table = replace(table, images=images, image=places[table.image], taken_from=None)
+    return table.warning(warning) if split else table, places
+
+
+def contents_of(table: Table, images: Ints) -> list[bytes]:
+    """A hash of each image's records, in any order."""
+    from hashlib import sha256
+
+    order, starts = grouped(table.image, len(table.images))
+    records = (signatures(table, order[starts[image] : starts[image + 1]]) for image in images.tolist())
+    return [sha256("".join(sorted(texts)).encode()).digest() for texts in records]
+
+
+def signatures(table: Table, rows: Ints) -> list[str]:
+    return [_signature(table, row) for row in rows.tolist()]
 
 
 def _signature(table: Table, row: int) -> str:
@@ -134,8 +154,8 @@ def _signature(table: Table, row: int) -> str:
             table.shapes.boxes[row].tolist(),
             bool(table.shapes.is_xywh[row]),
             [ring.tolist() for ring in table.shapes.outlines.rings(row)],
-            masks and masks.present[row].item() and masks.stretches(row).tolist(),
-            {key: column[row] for key, column in table.attributes.items()},
+            masks.stretches(row).tolist() if masks and masks.present[row] else None,
+            {key: column[row] for key, column in table.attributes.items() if column[row] is not None},
         ],
         sort_keys=True,
     )

@@ -73,7 +73,7 @@ def pair_paths(wanted: Sequence[str], known: Sequence[str]) -> list[int]:
 
     Whole paths pair first. Then ever shorter endings do, down to the stem, where each side has the ending once.
     """
-    wanted_paths, known_paths = ([parts(_plain_spaces(name)) for name in names] for names in (wanted, known))
+    wanted_paths, known_paths = ([parts(plain_spaces(name)) for name in names] for names in (wanted, known))
     whole = places_of(known_paths)
     found = [whole.get(path, UNKNOWN) for path in wanted_paths]
     if UNKNOWN not in found:
@@ -96,7 +96,7 @@ def pair_paths(wanted: Sequence[str], known: Sequence[str]) -> list[int]:
     return found
 
 
-def _plain_spaces(name: str) -> str:
+def plain_spaces(name: str) -> str:
     """Spreadsheets, and macOS in the names of screenshots, put in spaces that do not break."""
     return name.replace("\u00a0", " ").replace("\u202f", " ")
 

@@ -66,6 +66,7 @@ class Plan:
     def apply(self, truth: Table, predictions: Table) -> Paired:
         truth = self._placed(truth, self.images.truth_places(truth))
         predictions = self._placed(predictions, self.images.prediction_places(predictions))
+        canvases = self.shapes.canvases(truth, predictions)
         if self.settings.min_score is not None:
             predictions = predictions.where(predictions.score >= self.settings.min_score)
         predictions = replace(predictions, area=self.shapes.predicted_areas(predictions.shapes))
@@ -73,9 +74,15 @@ class Plan:
             self._conformed(truth, self.classes.of_truth, truth.is_region),
             self._conformed(predictions, self.classes.of_predictions, np.zeros(len(predictions), bool)),
             self._roc_labels(predictions),
-            self.shapes.canvases,
+            canvases,
             None if self.classes.names else (truth.class_id_ranks(), predictions.class_id_ranks()),
         )
+
+    def of_images(self, chosen: Ints) -> "Plan":
+        """For tables whose ``images`` are this plan's own."""
+        sizes = self.shapes.mask_sizes
+        shapes = replace(self.shapes, mask_sizes=None if sizes is None else sizes[chosen])
+        return replace(self, images=ImagePairing.of_one_list(self.images.images.take(chosen)), shapes=shapes)
 
     def _placed(self, table: Table, image: Ints) -> Table:
         """The table on the paired images, and in their pixels."""

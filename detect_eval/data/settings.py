@@ -10,6 +10,7 @@ from detect_eval.errors import check_choice
 MATCH_RULES = ("iou", "score", "optimal")
 GEOMETRIES = ("auto", "box", "polygon", "mask")
 BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
+IMAGE_FORMS = ("path", "pillow", "rgb", "bgr", "grey")
 UNKNOWN_IMAGES = ("error", "background", "skip")
 
 

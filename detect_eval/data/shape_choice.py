@@ -25,7 +25,7 @@ class ShapeChoice:
     in_pixels: bool  # False where normalised coordinates are compared as written
     boxes_give_areas: bool  # of the predictions; the COCO API lets the first of them decide
     passes_over_masks: bool  # of the predictions, for their boxes, and not because the flag says so
-    canvases: Ints | None = None  # each image's width and height, if shapes become masks
+    mask_sizes: Floats | None = None  # each image's width and height or NaN, if shapes become masks
     warnings: tuple[str, ...] = ()
 
     def chosen(self, shapes: Shapes) -> Shapes:
@@ -35,11 +35,28 @@ class ShapeChoice:
 
     def predicted_areas(self, shapes: Shapes) -> Floats:
         """The areas that sort predictions by size for COCO, or NaN where that is the area of the chosen shape."""
-        if shapes.are_boxes and self.canvases is None:
+        if shapes.are_boxes and self.mask_sizes is None:
             return no_numbers(len(shapes))
         widths, heights = shapes.box_sides()
         areas = widths * heights if self.boxes_give_areas else np.full(len(shapes), np.nan)
         return areas if shapes.masks is None else np.where(np.isnan(areas) & shapes.has_mask, shapes.masks.area, areas)
+
+    def canvases(self, truth: Table, predictions: Table) -> Ints | None:
+        """For tables on the paired images. One of unknown size is taken to be large enough for its shapes."""
+        if self.mask_sizes is None:
+            return None
+        unknown = np.isnan(self.mask_sizes[:, 0])
+        extents = np.ones_like(self.mask_sizes)
+        for table in (truth, predictions):
+            rows = np.flatnonzero(unknown[table.image])
+            np.maximum.at(extents, table.image[rows], np.ceil(self.chosen(table.shapes.take(rows)).envelopes()[:, 2:]))
+        sizes = np.where(unknown[:, None], extents, self.mask_sizes)
+        for large in np.flatnonzero(sizes.prod(axis=1) > MOST_PIXELS)[:1]:
+            raise InputError(
+                f"The image {quote(truth.images.refs[large].text)} is {sizes[large, 0]:g}x{sizes[large, 1]:g}, and a "
+                f"mask can have at most {MOST_PIXELS:,} pixels. Use --geometry polygon or --geometry box."
+            )
+        return sizes.astype(np.int64)
 
 
 def with_needed_sizes(pairing: ImagePairing, truth: Table, predictions: Table, measure: Measure | None) -> ImagePairing:
@@ -73,7 +90,7 @@ def choose_shapes(truth: Table, predictions: Table, pairing: ImagePairing, geome
     sizes = _sizes_of_masks(sides, used, pairing.images)
     if geometry == "box" or not (geometry == "mask" or any(masks.any() for masks in used)):
         return choice
-    canvases, warnings = _canvases(choice, sides, sizes, pairing.images)
+    warnings = _unsized_warnings(sides, sizes, pairing.images)
     shapes = truth.shapes, predictions.shapes
     boxed = sum(int(np.count_nonzero(side.has_box & (side.has_outline | side.has_mask))) for side in shapes)
     if boxed and not choice.prefers_outlines:
@@ -81,7 +98,7 @@ def choose_shapes(truth: Table, predictions: Table, pairing: ImagePairing, geome
             f"Masks are compared with the boxes of {counted(boxed, 'record')} that also have an outline or a mask, "
             "because some predictions have boxes. Use --geometry mask, or --geometry box, to compare like with like."
         )
-    return replace(choice, passes_over_masks=False, canvases=canvases, warnings=tuple(warnings))
+    return replace(choice, passes_over_masks=False, mask_sizes=sizes, warnings=tuple(warnings))
 
 
 def _can_be_in_pixels(sides: Sides, images: Images, *, needed: bool) -> bool:
@@ -125,24 +142,11 @@ def _sizes_of_masks(sides: Sides, used: list[Bools], images: Images) -> Floats:
     return sizes
 
 
-def _canvases(choice: ShapeChoice, sides: Sides, sizes: Floats, images: Images) -> tuple[Ints, list[str]]:
-    """An image of unknown size is taken to be large enough for its shapes."""
-    unknown = np.isnan(sizes[:, 0])
-    extents = np.ones_like(sizes)
-    held = []
-    for table, image in sides:
-        rows = np.flatnonzero(unknown[image] & (image != SKIPPED))
-        np.maximum.at(extents, image[rows], np.ceil(choice.chosen(table.shapes.take(rows)).envelopes()[:, 2:]))
-        held.append(np.bincount(image[rows], minlength=len(sizes)) > 0)
-    sizes = np.where(unknown[:, None], extents, sizes)
-    for large in np.flatnonzero(sizes.prod(axis=1) > MOST_PIXELS)[:1]:
-        raise InputError(
-            f"The image {quote(images.refs[large].text)} is {sizes[large, 0]:g}x{sizes[large, 1]:g}, and a mask can "
-            f"have at most {MOST_PIXELS:,} pixels. Use --geometry polygon or --geometry box."
-        )
-    names = images.take(np.flatnonzero(held[0] & held[1])).names
+def _unsized_warnings(sides: Sides, sizes: Floats, images: Images) -> list[str]:
+    held = [np.bincount(image[image != SKIPPED], minlength=len(sizes)) > 0 for _, image in sides]
+    names = images.take(np.flatnonzero(np.isnan(sizes[:, 0]) & held[0] & held[1])).names
     warning = (
         f"Neither side gives the size of {counted(len(names), 'image')} ({examples(names)}), so masks there are not "
         "cut off at the right or the bottom. Add the width and height."
     )
-    return sizes.astype(np.int64), [warning] if names else []
+    return [warning] if names else []

@@ -54,6 +54,8 @@ class Outlines:
 
     @staticmethod
     def concatenate(parts: Sequence["Outlines"]) -> "Outlines":
+        if not any(len(part.is_hole) for part in parts):
+            return Outlines.none(sum(len(part.record_starts) - 1 for part in parts))
         return Outlines(
             np.concatenate([part.vertices for part in parts]),
             ragged.concatenate([part.ring_starts for part in parts]),

@@ -17,6 +17,7 @@ from detect_eval.data.shapes import Shapes
 from detect_eval.errors import quote
 
 NO_CLASS = -1
+IN_MEMORY = "memory"  # in place of a file's format
 
 # The columns of a table that are plain arrays, with one row a record.
 RECORD_COLUMNS = ("image", "label", "score", "ignore", "crowd", "area")
@@ -147,6 +148,13 @@ class Table:
 
     def where(self, keep: Bools) -> "Table":
         return self if keep.all() else self.take(np.flatnonzero(keep))
+
+    def of_images(self, chosen: Ints) -> "Table":
+        """With only these images, which must be in rising order."""
+        is_chosen = np.zeros(len(self.images), bool)
+        is_chosen[chosen] = True
+        table = self.where(is_chosen[self.image])
+        return replace(table, images=self.images.take(chosen), image=np.searchsorted(chosen, table.image))
 
     def warning(self, *warnings: str) -> "Table":
         """The table with these warnings too."""

@@ -28,6 +28,27 @@ def read_folder(folder: Path, reading: Reading) -> Table:
     return _Folder(folder, reading).read()
 
 
+def documents_alone_in(folder: Path, reading: Reading) -> list[Path]:
+    """The folder's JSON and CSV files, unless any other file could hold labels."""
+    return _Folder(folder, reading).documents_alone()
+
+
+def read_document(source: Source, reading: Reading) -> tuple[Reader, Table] | None:
+    """One JSON, XML or CSV file of a folder. None if it holds no labels, or is in another format than the wanted."""
+    if found := scanned(source, reading):
+        return found
+    reader = recognise(source)
+    if reader is None or reading.format not in (None, reader.format):
+        return None
+    return reader, read_with(reader, [source], reading)
+
+
+def with_passed_over(table: Table, folder: Path, paths: list[Path]) -> Table:
+    names = [path.relative_to(folder).as_posix() for path in paths if not _is_companion(path)]
+    warning = f"{folder}: left out {counted(len(names), 'file')} in another format ({examples(names)})."
+    return table.warning(warning) if names else table
+
+
 class _Folder:
     def __init__(self, folder: Path, reading: Reading) -> None:
         self._folder, self._reading = folder, reading
@@ -52,9 +73,11 @@ class _Folder:
         table = self._merged()
         if all(reader.file_an_image for reader in self._readers):
             table = with_listed_images(table, self._folder, self._listed, self._reading)
-        names = self._names([path for path in self._passed_over if not _is_companion(path)])
-        warning = f"{self._folder}: left out {counted(len(names), 'file')} in another format ({examples(names)})."
-        return table.warning(warning) if names else table
+        return with_passed_over(table, self._folder, self._passed_over)
+
+    def documents_alone(self) -> list[Path]:
+        has_others = self._files(XML) or not all(map(_is_companion, self._files(ROWS)))
+        return [] if has_others else self._files(JSON, SHEET)
 
     def _merged(self) -> Table:
         try:
@@ -82,15 +105,11 @@ class _Folder:
         """Each file is let go before the next is parsed."""
         for path in progress.track(f"Reading {self._folder.name}", self._files(JSON, XML, SHEET)):
             source = Source(path, self._folder)
-            if found := scanned(source, self._reading):
+            if found := read_document(source, self._reading):
                 self._readers.setdefault(found[0], source.name)
                 self._tables.append(found[1])
-                continue
-            reader = recognise(source)
-            if reader is None or self._reading.format not in (None, reader.format):
-                self._passed_over.append(path)
             else:
-                self._read(reader, [source])
+                self._passed_over.append(path)
 
     def _read_rows(self) -> None:
         readers = readers_of(self._reading.format, (SHEET, ROWS))

@@ -40,9 +40,7 @@ class _Side:
                 table = read_folder(self._path, reading)
             else:
                 table = read_file(Source(self._path, piped=self._piped), reading)
-        table = table.warning(*unapplied_turns(table))
-        skipped = counted(table.skipped, "point or line", "points or lines")
-        return table.warning(f"{table.source}: skipped {skipped}, which have no area.") if table.skipped else table
+        return with_last_remarks(table)
 
     def without_box_format(self) -> Table | None:
         """None where the side cannot be read without it."""
@@ -84,6 +82,13 @@ def read_sides(given: Sequence[tuple[PathLike, Reading]], box_format: str | None
         formats = " and ".join(dict.fromkeys(table.format for table in read))
         read[-1] = read[-1].warning(f"--box-format has no effect: the order of a box's numbers is fixed in {formats}.")
     return read
+
+
+def with_last_remarks(table: Table) -> Table:
+    """Those on a side as a whole."""
+    table = table.warning(*unapplied_turns(table))
+    skipped = counted(table.skipped, "point or line", "points or lines")
+    return table.warning(f"{table.source}: skipped {skipped}, which have no area.") if table.skipped else table
 
 
 def check_one_pipe(paths: Sequence[object]) -> None:

@@ -18,7 +18,7 @@ def ellipse_ring(x: float, y: float, radius_x: float, radius_y: float, turn: flo
     return turned(np.stack([along, across], axis=1), x, y, turn)
 
 
-def turned(offsets: Floats, x: float, y: float, turn: float) -> Floats:
+def turned(offsets: Floats, x: float | Floats, y: float | Floats, turn: float | Floats) -> Floats:
     """The points at these offsets from (x, y), after a turn about it."""
     (along, across), cos, sin = offsets.T, np.cos(turn), np.sin(turn)
     return np.stack([x + along * cos - across * sin, y + along * sin + across * cos], axis=1)

@@ -7,7 +7,14 @@ from detect_eval.data.masks import Masks
 from detect_eval.data.shapes import corners_of
 from detect_eval.geometry.candidates import CandidateSearch
 from detect_eval.geometry.prepared import Prepared
-from detect_eval.kernels.boxes import Pairs, divide_by_unions, intersect_boxes, overlap_every_box, overlap_inclusively
+from detect_eval.kernels.boxes import (
+    Boxes,
+    Pairs,
+    divide_by_unions,
+    intersect_boxes,
+    overlap_every_box,
+    overlap_inclusively,
+)
 from detect_eval.kernels.convex import CONVEX, DEFERRED, MOST_CLIPPING_STEPS, SCRATCH_SHAPE, intersect_pairs
 from detect_eval.kernels.runs import intersect_masks
 from detect_eval.kernels.runtime import runs_compiled
@@ -37,6 +44,20 @@ def inclusive_overlaps(a: Prepared, b: Prepared, pairs: Pairs) -> Floats:
     others = np.flatnonzero(~(a.shapes.has_box[pairs.a] & b.shapes.has_box[pairs.b]))
     ious[others] = overlaps(a, b, taken(pairs, others))
     return ious
+
+
+def unguarded_overlaps(a: Prepared, b: Prepared, pairs: Pairs, crowds: Bools) -> Floats:
+    """``overlaps`` as the COCO API rounds them, which can leave a box a hair off 1 with its copy or in a crowd."""
+    if not (a.are_boxes and b.are_boxes):
+        return overlaps(a, b, pairs, crowds)
+    ours, theirs = (
+        corners_of(Boxes(boxes.numbers.take(rows, axis=0), boxes.is_xywh[rows]))
+        for boxes, rows in ((a.envelopes, pairs.a), (b.envelopes, pairs.b))
+    )
+    sides = np.maximum(np.minimum(ours[:, 2:], theirs[:, 2:]) - np.maximum(ours[:, :2], theirs[:, :2]), 0)
+    shared: Floats = sides[:, 0] * sides[:, 1]
+    whole = np.where(crowds[pairs.b], a.area[pairs.a], a.area[pairs.a] + b.area[pairs.b] - shared)
+    return np.divide(shared, whole, out=shared, where=shared > 0)
 
 
 def iou_matrix(a: Prepared, b: Prepared) -> Floats:

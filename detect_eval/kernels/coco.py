@@ -6,7 +6,7 @@ from detect_eval.arrays import Bools, Bytes, Counts, Floats, Ints
 from detect_eval.kernels.bits import as_int
 from detect_eval.kernels.runtime import Kernel, helper
 
-THRESHOLD_COUNT = 10
+THRESHOLD_COUNT, RANGE_COUNT = 10, 4
 # Bit 10·a + t stands for range a at threshold t.
 EVERY_THRESHOLD = (1 << THRESHOLD_COUNT) - 1
 _FIRST_OF_EACH_RANGE = 1 | 1 << 10 | 1 << 20 | 1 << 30
@@ -26,6 +26,7 @@ class Choices(NamedTuple):
     overlap: Floats
     ends: Ints  # for each prediction where its pairs end, or 0
     levels: Bytes  # how many thresholds each pair reaches
+    won: Ints  # the bits under which each pair is matched; empty if that is not wanted
 
 
 class Choosers(NamedTuple):
@@ -113,6 +114,8 @@ def _take(choices: Choices, targets: Targets, first: int, last: int, wanted: int
             if won and (best < 0 or _is_better(choices, targets, pair, best)):
                 best, prize = pair, won
         served |= prize
+        if prize and len(choices.won):
+            choices.won[best] |= prize
         if prize and not targets.crowd[choices.truth[best]]:
             targets.taken[choices.truth[best]] |= prize
     return served

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval.arrays import Bytes, Counts, Ints
+from detect_eval.arrays import Bools, Bytes, Counts, Floats, Ints
 from detect_eval.data.ordering import Grouped, grouped, ranked
 from detect_eval.data.plan import Paired
 from detect_eval.data.table import Images, Table
@@ -16,6 +16,7 @@ from detect_eval.kernels import coco as kernels
 from detect_eval.kernels.precision import Ranked
 from detect_eval.kernels.threads import alongside, spread, spread_groups
 from detect_eval.matching.matcher import Matcher
+from detect_eval.matching.overlaps import Overlaps
 
 # As the reference makes them: the ninth is 0.8999999999999999.
 THRESHOLDS = np.linspace(0.5, 0.95, kernels.THRESHOLD_COUNT)
@@ -44,6 +45,16 @@ class Unranked(NamedTuple):
     hits: Ints
     alarms: Ints
     turn: Counts
+
+
+class Rivals(NamedTuple):
+    """What matching needs to know of the objects, then of the predictions. Bit a of the ranges is range a of four."""
+
+    object_ranges: Bytes
+    crowd: Bools
+    tie_break: Ints  # of equal overlaps the highest wins, and then the last row
+    label: Ints
+    ranges: Bytes
 
 
 def match_coco(matcher: Matcher, cap: int) -> CocoOutcomes:
@@ -114,19 +125,30 @@ def _by_ignored_class(paired: Paired, kept: Ints | slice) -> Ints | None:
 
 
 def _choose(matcher: Matcher, in_turn: Grouped, object_ranges: Bytes) -> tuple[Ints, Ints]:
-    """Each prediction's hits and false alarms."""
     paired = matcher.paired
     truth, predictions = paired.truth, paired.predictions
     found = matcher.reaching(THRESHOLDS[0], in_turn.order)
-    choices = kernels.Choices(*found, np.zeros(len(predictions), np.int64), np.empty(len(found.truth), np.uint8))
-    kernels.index_choices.for_work(_WORK_PER_PAIR * len(found.truth))(THRESHOLDS, choices)
-
-    taken, taken_for = np.zeros(len(truth), np.int64), np.zeros(len(truth), np.int32)
     ties = paired.class_id_ranks[0] if paired.class_id_ranks else truth.image  # the same for all rivals
-    targets = kernels.Targets(object_ranges, truth.crowd, ties, taken, taken_for)
     ranges = _ranges(predictions, matcher.finder.predicted_shapes, paired)
-    choosers = kernels.Choosers(predictions.label, ranges, *np.empty((2, len(predictions)), np.int64))
-    kernel, (rows, starts) = kernels.choose_in_turn.for_work(2 * len(predictions)), in_turn
+    return choose(found, THRESHOLDS, in_turn, Rivals(object_ranges, truth.crowd, ties, predictions.label, ranges))
+
+
+def choose(
+    found: Overlaps, thresholds: Floats, in_turn: Grouped, rivals: Rivals, won: Ints | None = None
+) -> tuple[Ints, Ints]:
+    """Each prediction's hits and false alarms, under ten rising thresholds.
+
+    ``won`` starts as zeros, and gets the bits under which each pair is matched.
+    """
+    objects, predictions, pairs = len(rivals.crowd), len(rivals.label), len(found.truth)
+    won = np.empty(0, np.int64) if won is None else won
+    choices = kernels.Choices(*found, np.zeros(predictions, np.int64), np.empty(pairs, np.uint8), won)
+    kernels.index_choices.for_work(_WORK_PER_PAIR * pairs)(thresholds, choices)
+
+    taken, taken_for = np.zeros(objects, np.int64), np.zeros(objects, np.int32)
+    targets = kernels.Targets(rivals.object_ranges, rivals.crowd, rivals.tie_break, taken, taken_for)
+    choosers = kernels.Choosers(rivals.label, rivals.ranges, *np.empty((2, predictions), np.int64))
+    kernel, (rows, starts) = kernels.choose_in_turn.for_work(2 * predictions), in_turn
 
     def run(first: int, last: int) -> None:
         kernel(rows[starts[first] : starts[last]], choices, targets, choosers)

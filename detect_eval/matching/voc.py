@@ -6,6 +6,7 @@ import numpy as np
 
 from detect_eval.arrays import Ints
 from detect_eval.data.ordering import ranked
+from detect_eval.data.plan import Paired
 from detect_eval.kernels.precision import Ranked
 from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.outcomes import reaches
@@ -19,7 +20,8 @@ class VocOutcomes:
     ranked: Ranked
 
 
-def match_voc(matcher: Matcher, tau: float, *, strict: bool) -> VocOutcomes:
+def voc_targets(matcher: Matcher, tau: float, *, strict: bool) -> Ints:
+    """The object that each prediction claims, or -1. Only this step needs shapes."""
     truth, predictions = matcher.paired.truth, matcher.paired.predictions
     found = matcher.finder.inclusive(least=tau)
     found = found.where(reaches(found.overlap, tau, strict=strict))
@@ -30,7 +32,11 @@ def match_voc(matcher: Matcher, tau: float, *, strict: bool) -> VocOutcomes:
     target[found.prediction[firsts]] = np.minimum.reduceat(
         np.where(found.overlap == best, found.truth, len(truth)), firsts
     )
+    return target
 
+
+def rank_voc(paired: Paired, target: Ints) -> VocOutcomes:
+    truth, predictions = paired.truth, paired.predictions
     rows, starts = ranked(predictions.score, predictions.label, max(len(predictions.classes), 1))
     claims = np.flatnonzero((target >= 0)[rows])
     target = target[rows[claims]]

@@ -18,8 +18,8 @@ from detect_eval.metrics.ranking import at_recalls
 from detect_eval.metrics.section import PYTHON_ONLY, Section
 
 # k·0.01, which differs from k/100 at ten points.
-_RECALLS = np.linspace(0, 1, 101)
-_PADDING = float(np.spacing(1.0))
+RECALLS = np.linspace(0, 1, 101)
+PADDING = float(np.spacing(1.0))
 _AT_50, _AT_75 = 0, 5
 _SIZES = ("small", "medium", "large")
 _ROWS_FOR_A_THREAD = 20_000
@@ -116,8 +116,8 @@ def average_precisions_of(ranked: Ranked, cap: int, objects: Ints, defined: Sequ
 
 
 def _curve(ranked: Ranked, area: int, cap: int, objects: Ints, defined: list[int]) -> tuple[Floats, Floats]:
-    selection = Selection(len(THRESHOLDS) * area, len(THRESHOLDS), cap, _PADDING)
-    precision, found = at_recalls(ranked, selection, objects, _RECALLS)
+    selection = Selection(len(THRESHOLDS) * area, len(THRESHOLDS), cap, PADDING)
+    precision, found = at_recalls(ranked, selection, objects, RECALLS)
     return precision.transpose(0, 2, 1).take(defined, axis=2), ratio(found, objects)[:, defined]
 
 
@@ -129,5 +129,5 @@ def _average_precisions(precision: Floats) -> dict[str, float]:
 def _of_each_class(precision: Floats) -> list[CocoClass]:
     """A class's curves are NaN throughout or nowhere, so plain means serve."""
     curves = np.ascontiguousarray(precision.transpose(2, 0, 1))
-    parts = curves.reshape(len(curves), len(THRESHOLDS) * len(_RECALLS)), curves[:, _AT_50], curves[:, _AT_75]
+    parts = curves.reshape(len(curves), len(THRESHOLDS) * len(RECALLS)), curves[:, _AT_50], curves[:, _AT_75]
     return list(map(CocoClass, *(part.mean(axis=1).tolist() for part in parts)))

@@ -15,16 +15,21 @@ def at_recalls(ranked: Ranked, selection: Selection, objects: Ints, recalls: Flo
 
     The recalls rise from 0 to 1. Precision is NaN for a class without objects.
     """
-    counts = np.maximum(objects, 1)[:, None]
-    # The fewest hits whose recall, as it rounds, reaches the wanted one.
-    hits = np.ceil(recalls * counts).astype(np.int64)
-    hits -= (hits - 1) / counts >= recalls
-    hits += hits / counts < recalls
+    hits = hits_needed(objects, recalls)
     points = Points(len(recalls) * np.arange(len(objects) + 1), np.maximum(hits, 1).ravel())
     traced = _trace(ranked, selection, points)
     precision = traced.precision.reshape(selection.levels, len(objects), len(recalls))
     precision[:, objects == 0] = np.nan
     return precision, traced.found
+
+
+def hits_needed(objects: Ints, recalls: Floats) -> Ints:
+    """By class and recall, the fewest hits whose recall, as it rounds, reaches that one."""
+    counts = np.maximum(objects, 1)[:, None]
+    hits: Ints = np.ceil(recalls * counts).astype(np.int64)
+    hits -= (hits - 1) / counts >= recalls
+    hits += hits / counts < recalls
+    return hits
 
 
 def at_every_hit(ranked: Ranked, selection: Selection, objects: Ints) -> tuple[Floats, Ints]:

@@ -11,6 +11,8 @@ from detect_eval.metrics.counts import ratios
 from detect_eval.metrics.curve import count_reaching, thresholds
 from detect_eval.metrics.section import Section
 
+SHOWN_TAUS = (0.1, 0.25, 0.5, 0.75, 0.9)  # in the summary
+
 _CURVES = ("precision", "recall", "f1")
 
 

@@ -16,7 +16,7 @@ _SOFTWARE = "detect-eval"
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -30,7 +30,7 @@ def is_a_stream(path: Path) -> bool:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    with _writing(path):
+    with writing(path):
         if is_a_stream(path):
             with path.open("ab") as stream:
                 stream.write(data)
@@ -49,7 +49,7 @@ def write_folder_atomically(folder: Path, files: Mapping[str, bytes]) -> None:
     """Every file is written elsewhere first. Those of other names that the folder already has are left as they are."""
     import shutil
 
-    with _writing(folder):
+    with writing(folder):
         target = folder.resolve()
         is_new = not target.exists()
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -89,7 +89,7 @@ def remove_our_pictures(paths: Iterable[Path]) -> int:
     """Remove and count those that we wrote, and leave any other file."""
     ours = list(filter(_is_our_picture, paths))
     for path in ours:
-        with _writing(path):
+        with writing(path):
             path.unlink()
     return len(ours)
 

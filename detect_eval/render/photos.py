@@ -121,6 +121,12 @@ class Photos:
         return pair_paths(self._images.names, self._file_names)
 
 
+def upright(path: Path, *, decode: bool) -> Photo:
+    """Raises OSError for a file that cannot be opened."""
+    with opened_image(path) as file:
+        return _as_labelled(file, None, decode=decode)
+
+
 def _as_labelled(file: Image.Image, stated: tuple[float, float] | None, *, decode: bool) -> Photo:
     # Asking a PNG for metadata that it lacks decodes all of it.
     orientation = file.getexif().get(_ORIENTATION_TAG, 1) if "exif" in file.info else 1

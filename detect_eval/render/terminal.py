@@ -12,7 +12,6 @@ from detect_eval.render import tables
 from detect_eval.render.tables import RATIOS, Report, cells, headline, listed, shown, table
 from detect_eval.render.text import figure, printable, shortened, threshold
 
-TAUS = (0.1, 0.25, 0.5, 0.75, 0.9)
 WORST_IMAGES = 5
 # Figures that need scores take some of the room.
 _MOST_CLASSES, _MOST_CLASSES_WITH_AP, _MOST_CLASSES_ALONE = 6, 4, 12

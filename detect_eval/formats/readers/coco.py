@@ -1,5 +1,6 @@
 """COCO: a truth-style file with images and categories, or a bare list of results."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -78,9 +79,14 @@ def _section(document: Records, field: str, noun: str) -> Records:
 
 def _table(source: Source, records: Records, listed: Records | None, categories: Records | None) -> Table:
     images, image = _mentioned_images(records) if listed is None else _listed_images(listed, records)
+    table = table_of(source.name, images, image, records, categories)
+    return replace(table, lists_images=listed is not None, holds_whole_images=listed is not None)
+
+
+def table_of(source: str, images: Images, image: Ints, records: Records, categories: Records | None) -> Table:
     classes, label = _classes(categories, records)
     return Table.of(
-        source.name,
+        source,
         images,
         image,
         _shapes(records),
@@ -91,8 +97,6 @@ def _table(source: Source, records: Records, listed: Records | None, categories:
         crowd=records.flags("iscrowd"),
         area=records.numbers("area"),
         attributes=_attributes(records),
-        lists_images=listed is not None,
-        holds_whole_images=listed is not None,
     )
 
 

@@ -49,11 +49,14 @@ def read(source: Source, _: Reading) -> Table:
         refs = Refs.of(Ref(name) if isinstance(name, str) else Ref(None, as_id(name)) for name in names)
     sizes = lines.sizes()
     objects, image = _objects(lines)
+    return table_of(source.name, Images(refs, sizes, lines.attributes()), image, objects)
 
+
+def table_of(source: str, images: Images, image: Ints, objects: Records) -> Table:
     classes, label = objects.labels("label", "label")
     return Table.of(
-        source.name,
-        Images(refs, sizes, lines.attributes()),
+        source,
+        images,
         image,
         _shapes(objects),
         classes=classes,

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from detect_eval.arrays import Floats
+from detect_eval.arrays import Floats, Ints
 from detect_eval.data.masks import Masks, united
 from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.table import Table
@@ -115,14 +115,23 @@ def _areas(table: Table) -> Floats:
 
 
 def _run_lengths(masks: Masks, row: int) -> dict[str, Any]:
-    """Packed as the COCO API packs them: five bits a character, and from the fourth run on, the change in length."""
     width, height = masks.sizes[row].tolist()
-    runs = np.diff([0, *united(*masks.stretches(row).T).ravel(), width * height])
-    runs = runs[:-1] if len(runs) > 1 and not runs[-1] else runs
+    runs = runs_of(united(*masks.stretches(row).T), width * height)
+    return {"size": [height, width], "counts": packed(runs).decode()}
+
+
+def runs_of(stretches: Ints, pixels: int) -> Ints:
+    """The lengths of the runs of 0 and of 1 in turn, from the rising starts and stops of the set pixels."""
+    runs: Ints = np.diff(np.concatenate([[0], stretches.ravel(), [pixels]]))
+    return runs[:-1] if len(runs) > 1 and not runs[-1] else runs
+
+
+def packed(runs: Ints) -> bytes:
+    """As the COCO API packs them: five bits a character, and from the fourth run on, the change in length."""
     characters = []
     for value in np.concatenate([runs[:3], runs[3:] - runs[1:-2]]).tolist():
         while not -MORE // 2 <= value < MORE // 2:
             characters.append(FIRST_CHARACTER + MORE + value % MORE)
             value //= MORE
         characters.append(FIRST_CHARACTER + value % MORE)
-    return {"size": [height, width], "counts": bytes(characters).decode()}
+    return bytes(characters)

@@ -1,0 +1,1 @@
+"""What detectors return, turned into tables. None of their libraries is imported."""

@@ -1,0 +1,179 @@
+"""One image's shapes as immutable bytes, and many such images as a table."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from detect_eval.arrays import Ints, Objects
+from detect_eval.data import ragged
+from detect_eval.data.masks import Masks
+from detect_eval.data.merging import signatures
+from detect_eval.data.refs import Ref, Refs, objects_of
+from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.table import IN_MEMORY, NO_CLASS, Images, Table
+from detect_eval.data.values import index_classes
+from detect_eval.kernels.runs import Runs
+
+_UNKNOWN_SIZE = (np.nan, np.nan)
+
+
+class Packed(NamedTuple):
+    """Bytes cannot change, so threads and evaluators share them freely. An empty column says "none" for each row."""
+
+    rows: int = 0
+    boxes: bytes = b""
+    is_xywh: bytes = b""
+    score: bytes = b""
+    label: bytes = b""  # into the classes, or without those, bare ids
+    classes: tuple[Ref, ...] = ()
+    ignore: bytes = b""
+    crowd: bytes = b""
+    area: bytes = b""
+    ring_counts: bytes = b""
+    ring_lengths: bytes = b""
+    is_hole: bytes = b""
+    vertices: bytes = b""
+    mask_sizes: bytes = b""
+    bound_counts: bytes = b""
+    bounds: bytes = b""
+    attributes: tuple[tuple[str, tuple[Any, ...]], ...] = ()
+    size: tuple[float, float] | None = None
+
+
+NOTHING = Packed()
+
+
+def outline_columns(outlines: Outlines) -> dict[str, Any]:
+    return {
+        "ring_counts": outlines.ring_counts.tobytes(),
+        "ring_lengths": np.diff(outlines.ring_starts).tobytes(),
+        "is_hole": outlines.is_hole.tobytes(),
+        "vertices": outlines.vertices.tobytes(),
+    }
+
+
+def mask_columns(stretches: Sequence[Ints], sizes: Ints) -> dict[str, Any]:
+    return {
+        "mask_sizes": sizes.tobytes(),
+        "bound_counts": np.array([piece.size for piece in stretches], np.int64).tobytes(),
+        "bounds": b"".join(piece.astype(np.int32).tobytes() for piece in stretches),
+    }
+
+
+def shape_columns(shapes: Shapes) -> dict[str, Any]:
+    columns: dict[str, Any] = {"rows": len(shapes)}
+    if shapes.has_box.any():
+        columns |= {"boxes": shapes.boxes.tobytes(), "is_xywh": shapes.is_xywh.tobytes()}
+    if len(shapes.outlines.is_hole):
+        columns |= outline_columns(shapes.outlines)
+    if shapes.masks is not None:
+        columns |= mask_columns(list(map(shapes.masks.stretches, range(len(shapes)))), shapes.masks.sizes)
+    return columns
+
+
+def packed_table(table: Table) -> Packed:
+    """The table must be of one image at most."""
+    stated = {
+        **{name: getattr(table, name) for name in ("score", "area") if not np.isnan(getattr(table, name)).all()},
+        **{name: getattr(table, name) for name in ("ignore", "crowd") if getattr(table, name).any()},
+        **({"label": table.label} if table.classes else {}),
+    }
+    known = [(width, height) for width, height in table.images.sizes.tolist() if width > 0]
+    return Packed(
+        **shape_columns(table.shapes),
+        **{name: column.tobytes() for name, column in stated.items()},
+        classes=table.classes,
+        attributes=tuple((key, tuple(column)) for key, column in table.attributes.items()),
+        size=known[0] if known else None,
+    )
+
+
+def is_same(a: Packed, b: Packed) -> bool:
+    """Whether they hold the same records in the same order, however those were given."""
+    if a == b or a.rows != b.rows or a.size != b.size:
+        return a == b
+    table = table_of("", [Ref("a"), Ref("b")], [a, b])
+    records = signatures(table, np.arange(len(table)))
+    return records[: a.rows] == records[a.rows :]
+
+
+def table_of(source: str, refs: Sequence[Ref], images: Sequence[Packed]) -> Table:
+    counts = [image.rows for image in images]
+    sizes = np.array([image.size or _UNKNOWN_SIZE for image in images], np.float64).reshape(-1, 2)
+    shapes = Shapes(
+        _column(images, "boxes", [np.nan] * 4, np.float64).reshape(-1, 4),
+        _column(images, "is_xywh", False, bool),
+        _outlines(images, sum(counts)),
+        _masks(images),
+    )
+    classes, label = _labels(images, counts)
+    columns = {
+        name: _column(images, name, absent, type(absent))
+        for name, absent in (("score", np.nan), ("area", np.nan), ("ignore", False), ("crowd", False))
+        if any(getattr(image, name) for image in images)
+    }
+    return Table.of(
+        source,
+        Images(Refs.of(refs), sizes),
+        ragged.owners(ragged.starts_of(counts)),
+        shapes,
+        format=IN_MEMORY,
+        classes=classes,
+        label=label,
+        attributes=_attributes(images),
+        **columns,
+    )
+
+
+def _joined(pieces: Iterable[bytes], dtype: DTypeLike) -> NDArray[Any]:
+    return np.frombuffer(bytearray().join(pieces), dtype)
+
+
+def _column(images: Sequence[Packed], name: str, absent: object, dtype: DTypeLike) -> NDArray[Any]:
+    filler = np.array(absent, dtype).tobytes()
+    return _joined([getattr(image, name) or filler * image.rows for image in images], dtype)
+
+
+def _outlines(images: Sequence[Packed], count: int) -> Outlines:
+    if not any(image.is_hole for image in images):
+        return Outlines.none(count)
+    return Outlines(
+        _joined([image.vertices for image in images], np.float64).reshape(-1, 2),
+        ragged.starts_of(_joined([image.ring_lengths for image in images], np.int64)),
+        _joined([image.is_hole for image in images], bool),
+        ragged.starts_of(_column(images, "ring_counts", 0, np.int64)),
+    )
+
+
+def _masks(images: Sequence[Packed]) -> Masks | None:
+    if not any(image.mask_sizes for image in images):
+        return None
+    starts = ragged.starts_of(_column(images, "bound_counts", 0, np.int64))
+    runs = Runs(_joined([image.bounds for image in images], np.int32), starts[:-1], starts[1:])
+    return Masks.of(runs, _column(images, "mask_sizes", [0, 0], np.int64).reshape(-1, 2))
+
+
+def _labels(images: Sequence[Packed], counts: list[int]) -> tuple[tuple[Ref, ...], Ints]:
+    places = _column(images, "label", NO_CLASS, np.int64)
+    is_bare = np.repeat(np.array([bool(image.label) and not image.classes for image in images], bool), counts)
+    is_named = ~is_bare & (places != NO_CLASS)
+    ids, places[is_bare] = np.unique(places[is_bare], return_inverse=True)
+    refs: list[Ref | None] = [Ref(None, number) for number in ids.tolist()]
+    # A model's whole list of classes comes with each of its images, so each list is taken once.
+    starts: dict[tuple[Ref, ...], int] = {}
+    offsets = [starts.setdefault(image.classes, len(starts)) for image in images]
+    firsts = len(refs) + ragged.starts_of(list(map(len, starts)))
+    places[is_named] += np.repeat(firsts[np.array(offsets, np.int64)], counts)[is_named]
+    # NO_CLASS stays -1, which picks the None at the end.
+    return index_classes([*refs, *chain.from_iterable(starts), None], places)
+
+
+def _attributes(images: Sequence[Packed]) -> dict[str, Objects]:
+    def column(key: str) -> Objects:
+        pieces = (dict(image.attributes).get(key) or (None,) * image.rows for image in images)
+        return objects_of(list(chain.from_iterable(pieces)))
+
+    return {key: column(key) for key in dict.fromkeys(key for image in images for key, _ in image.attributes)}

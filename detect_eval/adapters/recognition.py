@@ -1,0 +1,170 @@
+"""Tells what a detector returned."""
+
+from collections.abc import Iterable, Mapping, Sized
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detect_eval.adapters import frameworks, listed, opencv, shapes
+from detect_eval.adapters.facts import described
+from detect_eval.adapters.packed import NOTHING, Packed, shape_columns
+from detect_eval.adapters.values import BY_OBJECT, AmbiguousError, as_array, kind_of, plain
+from detect_eval.data.shapes import Shapes
+from detect_eval.data.values import Converter
+from detect_eval.errors import InputError, examples
+
+_NATIVE_SHAPES = {"xyxy", "xywh", "points"}
+_CONSTRUCTORS = "Detections.from_boxes, from_polygons, from_rotated or from_masks"
+
+
+def adapt(value: Any, box_format: str | None) -> Packed:
+    """One image's shapes. ``box_format`` serves the boxes that do not tell their own."""
+    if type(value) is np.ndarray and value.dtype != object:
+        return _from_array(value, box_format)
+    if isinstance(value, Mapping):
+        return _from_mapping(value, box_format)
+    if value is None:
+        return NOTHING
+    if frameworks.is_of_ultralytics(value):
+        return frameworks.from_ultralytics(value)
+    if frameworks.is_of_supervision(value):
+        return frameworks.from_supervision(value)
+    if shapes.is_geometry(value):
+        return NOTHING if value.is_empty else _from_list(_members(value), box_format)
+    if hasattr(value, "shape") and (array := as_array(value)).dtype != object:
+        return _from_array(array, box_format)
+    if listed.is_an_object(value):
+        return _from_list([value], box_format)
+    if isinstance(value, tuple) and (found := opencv.from_tuple(value) or listed.dlib_run(value)):
+        return found
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) == 1:
+        return _from_list(list(value), box_format)
+    raise AmbiguousError(f"got {kind_of(value)}, which is no detector's result that is known. Use {_CONSTRUCTORS}.")
+
+
+def is_bare(value: Any) -> bool:
+    """Whether these are boxes of which only ``box_format`` can tell."""
+    if not isinstance(value, list | tuple) and not hasattr(value, "shape"):
+        return False
+    try:
+        adapt(value, None)
+    except AmbiguousError:
+        return True
+    except InputError:
+        pass
+    return False
+
+
+def _members(geometry: Any) -> list[Any]:
+    return list(geometry.geoms) if geometry.geom_type == "GeometryCollection" else [geometry]
+
+
+def _from_mapping(value: Mapping[str, Any], box_format: str | None) -> Packed:
+    if frameworks.is_columns(value):
+        return frameworks.from_columns(value, box_format)
+    if "objects" in value:  # a line of the native format
+        return with_size(adapt(value["objects"], box_format), value.get("width"), value.get("height"))
+    if not value:
+        return NOTHING
+    if value.keys() & {*_NATIVE_SHAPES, "bbox", "segmentation", "box", "r"}:
+        return _from_list([value], box_format)
+    raise AmbiguousError(
+        f"got a dict with the keys {examples(map(str, value), most=6)}, and neither 'boxes' nor 'masks'. Give a "
+        f"model's output after its post-processing, or use {_CONSTRUCTORS}."
+    )
+
+
+def with_size(packed: Packed, width: Any, height: Any) -> Packed:
+    if width is None and height is None:
+        return packed
+    if not (type(width) is type(height) is int and min(width, height) > 0):
+        sides = Converter(lambda _: "the size").finite(plain([width, height]), "the width or height")
+        if sides.min() < 1:
+            raise InputError(f"the size is {sides[0]:g}x{sides[1]:g}. Give the width and height in pixels.")
+        width, height = sides.tolist()
+    return packed._replace(size=(width, height))
+
+
+def _is_nothing(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return all(map(_is_nothing, value))
+    return value is None or (0 in value.shape if hasattr(value, "shape") else isinstance(value, Sized) and not value)
+
+
+def _is_an_image(item: Any) -> bool:
+    is_a_line = isinstance(item, Mapping) and "objects" in item
+    of_a_framework = frameworks.is_of_ultralytics(item) or frameworks.is_of_supervision(item)
+    return is_a_line or of_a_framework or frameworks.is_columns(item)
+
+
+def _from_list(items: list[Any], box_format: str | None) -> Packed:
+    if items and _is_an_image(items[0]):
+        if len(items) > 1:
+            raise AmbiguousError(f"got the results of {len(items)} images. Give one of them, or use add_batch.")
+        return adapt(items[0], box_format)
+    if _is_nothing(items):
+        return NOTHING
+    if found := listed.from_items(items):
+        return found
+    array = as_array(items)
+    if array.dtype != object:
+        return _from_array(array, box_format)
+    return Packed(**shape_columns(Shapes.concatenate([_one_shape(*item, box_format) for item in enumerate(items)])))
+
+
+def _one_shape(row: int, item: Any, box_format: str | None) -> Shapes:
+    """Of a list that mixes boxes, rings of any length and Shapely polygons."""
+    array = None if shapes.is_geometry(item) else as_array(item)
+    if array is not None and array.dtype == bool:
+        BY_OBJECT.fail(row, "the masks differ in size. Give all at the image's size.")
+    if array is not None and array.shape != (4,) and array.shape[1:] not in ((2,), (1, 2)):
+        raise AmbiguousError(
+            f"{BY_OBJECT.locate(row)} is {kind_of(item)}, and no box or ring. For boxes with scores or labels, use "
+            "Detections.from_boxes(boxes, box_format, scores=..., labels=...); or see from_polygons."
+        )
+    try:
+        if array is None or array.shape != (4,):
+            return Shapes.from_outlines(shapes.outlines_from([item]))
+        packed = _from_array(array, box_format)
+    except InputError as error:
+        raise type(error)(str(error).replace(BY_OBJECT.locate(0), BY_OBJECT.locate(row), 1)) from None
+    return Shapes.from_boxes(np.frombuffer(packed.boxes).reshape(1, 4), xywh=bool(packed.is_xywh))
+
+
+def _from_array(array: NDArray[Any], box_format: str | None) -> Packed:
+    shape = array.shape
+    if not array.size:
+        return NOTHING
+    if array.dtype == bool and array.ndim > 1:
+        return described(shapes.masks(array)) if array.ndim > 2 or array.any() else NOTHING
+    if array.dtype.kind not in "fiuV":
+        raise AmbiguousError(f"got {kind_of(array)}, which holds no shapes. Use {_CONSTRUCTORS}.")
+    if shape == (4,) or shape[1:] == (4,):
+        if box_format is None:
+            raise AmbiguousError(
+                'nothing says what the four numbers of a box are. Give box_format="xyxy", "xywh" (as OpenCV has '
+                'them) or "cxcywh"; or for one value, Detections.from_boxes(boxes, "xywh").'
+            )
+        return Packed(**shapes.boxes(array, box_format))
+    if shape[1:] == (1, 2) or (shape[1:] == (2,) and shape[0] > 2):  # one contour, or one ring
+        return Packed(**shapes.polygons(array[None]))
+    if shape[2:] in ((2,), (1, 2)):
+        return Packed(**shapes.polygons(array))
+    raise AmbiguousError(f"got {kind_of(array)}, which is ambiguous. {_ways_to_read(shape)}")
+
+
+def _ways_to_read(shape: tuple[int, ...]) -> str:
+    if len(shape) > 2 and shape[2:] == (4,):
+        return "For a batch use add_batch, and for masks Detections.from_masks."
+    if len(shape) > 2:
+        return "For masks, give booleans, or Detections.from_masks(masks, threshold=0.5)."
+    return (
+        "Use Detections.from_boxes(rows[:, :4], box_format, scores=rows[:, 4]) for boxes with more columns, "
+        "Detections.from_rotated for a centre, a size and an angle, Detections.from_polygons for x y x y ..., "
+        "Detections.from_opencv for YuNet's faces, or Detections.from_masks for a mask."
+    )
+
+
+def from_opencv(value: Any) -> Packed:
+    return opencv.faces(value) if opencv.are_faces(value) else adapt(value, "xywh")

@@ -1,0 +1,140 @@
+"""Checks boxes, polygons and masks, and gives their columns of a ``Packed``."""
+
+from typing import Any
+
+import numpy as np
+
+from detect_eval.adapters.packed import mask_columns, outline_columns
+from detect_eval.adapters.values import BY_OBJECT, as_array, as_floats, kind_of
+from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.data import ragged
+from detect_eval.data.masks import stretches_of
+from detect_eval.data.shapes import LARGEST_COORDINATE, Outlines, Shapes
+from detect_eval.errors import InputError
+from detect_eval.geometry.ellipses import turned
+from detect_eval.kernels.runs import MOST_PIXELS
+
+Columns = dict[str, Any]
+
+MASK_THRESHOLD = 0.5
+_CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
+
+
+def boxes(given: Any, box_format: str) -> Columns:
+    numbers = _rows_of(given, 4, "boxes")
+    if not len(numbers):
+        return {"rows": 0}
+    is_xywh = box_format != "xyxy"
+    sides = numbers[:, 2:] if is_xywh else numbers[:, 2:] >= numbers[:, :2]
+    if not (sides.min() >= 0 if is_xywh else sides.all()):
+        BY_OBJECT.check_sides(Shapes.from_boxes(numbers, xywh=is_xywh), "the box")
+    if box_format == "cxcywh":
+        numbers = Shapes.in_format(numbers, box_format).boxes
+    return {"rows": len(numbers), "boxes": numbers.tobytes(), "is_xywh": b"\1" * len(numbers) if is_xywh else b""}
+
+
+def rotated(given: Any, *, radians: bool) -> Columns:
+    """From rows of the centre, the size and the clockwise angle."""
+    numbers = _rows_of(given, 5, "rotated boxes")
+    for row in np.flatnonzero((numbers[:, 2:4] < 0).any(axis=1))[:1]:
+        BY_OBJECT.fail(row, f"{numbers[row].tolist()} has a negative side. Give the centre, the size and the angle.")
+    x, y, turn = numbers[:, [0, 1, 4]].repeat(4, axis=0).T
+    offsets = (_CORNERS * numbers[:, None, 2:4]).reshape(-1, 2)
+    return polygons(turned(offsets, x, y, turn if radians else np.radians(turn)).reshape(-1, 4, 2))
+
+
+def polygons(given: Any) -> Columns:
+    """From (N, K, 2) or (N, 2K) numbers, or a list of rings of any length and Shapely polygons."""
+    outlines = outlines_from(given)
+    return {"rows": len(outlines.record_starts) - 1, **outline_columns(outlines)}
+
+
+def outlines_from(given: Any) -> Outlines:
+    items = as_array([given] if is_geometry(given) else given)
+    if items.ndim and not len(items):
+        return Outlines.none(0)
+    if items.dtype != object and items.ndim > 1:
+        points = _points(items.reshape(-1, *items.shape[2:]) if items.ndim > 2 else items.ravel())
+        if items[0].size % 2:
+            BY_OBJECT.fail(0, "the polygon has an odd count of numbers. Give an x and a y for each point.")
+        outlines = Outlines.from_polygons(points.reshape(len(items), -1, 2))
+    elif items.dtype == object and items.ndim:
+        outlines = Outlines.concatenate([_outline(item, row) for row, item in enumerate(items)])
+    else:
+        raise InputError(f"got {kind_of(items)} for polygons. Give (N, K, 2) numbers, or a list of rings.")
+    is_wild = ~(np.abs(outlines.vertices) <= LARGEST_COORDINATE).all(axis=1)
+    for row in ragged.owners(outlines.vertex_starts)[is_wild][:1]:
+        _fail_as_not_finite(row)
+    return outlines
+
+
+def is_geometry(value: Any) -> bool:
+    return isinstance(getattr(value, "geom_type", None), str)
+
+
+def _outline(item: Any, row: int) -> Outlines:
+    item = item.item() if isinstance(item, np.ndarray) and not item.ndim else item
+    if is_geometry(item):
+        from detect_eval.geometry.general import outlines_of
+
+        return outlines_of(np.array([item], object), BY_OBJECT.locate(row))
+    try:
+        return Outlines.from_parts([_points(item)])
+    except InputError as error:
+        BY_OBJECT.fail(row, str(error))
+
+
+def _points(given: Any) -> Floats:
+    numbers = as_floats(given, "a polygon")
+    if not numbers.size or numbers.size % 2 or (numbers.ndim > 1 and numbers.shape[1:] not in ((2,), (1, 2))):
+        raise InputError("a polygon needs points, each with one x and one y.")
+    return numbers.reshape(-1, 2)
+
+
+def masks(given: Any, threshold: float = MASK_THRESHOLD) -> Columns:
+    """From (N, H, W) or (N, 1, H, W), or one (H, W). The pixels above the threshold are set."""
+    stack = given if hasattr(given, "shape") else as_array(given)
+    if stack.shape and not stack.shape[0]:
+        return {"rows": 0}
+    shape = tuple(stack.shape)
+    if len(shape) < 2 or shape[1:-2] not in ((), (1,)) or not 0 < shape[-1] * shape[-2] <= MOST_PIXELS:
+        raise InputError(f"got {kind_of(stack)} for masks. Give (N, H, W), with all masks at the image's size.")
+    size, count = (shape[-1], shape[-2]), shape[0] if len(shape) > 2 else 1
+    # One at a time, as a stack can be gigabytes, or be kept compressed or on another device.
+    bitmaps = (_bitmap(stack[row] if len(shape) > 2 else stack, threshold, row) for row in range(count))
+    stretches = [_stretches(bitmap.reshape(shape[-2:]), size) for bitmap in bitmaps]
+    return {"rows": count, **mask_columns(stretches, np.tile(np.array(size, np.int64), (count, 1)))}
+
+
+def _bitmap(given: Any, threshold: float, row: int) -> Bools:
+    levels = as_array(given)
+    if levels.dtype == bool:
+        return levels
+    if levels.dtype.kind not in "iu":
+        levels = levels if levels.dtype.kind == "f" else as_floats(levels, "a mask")
+        if np.isnan(levels.min()):
+            BY_OBJECT.fail(row, "the mask has NaN among its pixels. Correct or remove it.")
+    is_set: Bools = levels > threshold
+    return is_set
+
+
+def _stretches(bitmap: Bools, size: tuple[int, int]) -> Ints:
+    rows, columns = np.flatnonzero(bitmap.any(axis=1)), np.flatnonzero(bitmap.any(axis=0))
+    if not len(rows):
+        return np.empty((0, 2), np.int64)
+    return stretches_of(bitmap[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1], size, columns[0], rows[0])
+
+
+def _rows_of(given: Any, width: int, noun: str) -> Floats:
+    numbers = as_floats(given, noun)
+    if numbers.shape[1:] != (width,):
+        if numbers.size and numbers.shape != (width,):
+            raise InputError(f"the {noun} have the shape {numbers.shape}. Give (N, {width}) numbers, of one image.")
+        numbers = numbers.reshape(-1, width)
+    if len(numbers) and not np.abs(numbers).max() <= LARGEST_COORDINATE:
+        _fail_as_not_finite(int((np.abs(numbers) <= LARGEST_COORDINATE).all(axis=1).argmin()))
+    return numbers
+
+
+def _fail_as_not_finite(row: int) -> None:
+    BY_OBJECT.fail(row, "a coordinate is not a finite number. Correct or remove the shape.")

@@ -1,0 +1,66 @@
+"""All that a result needs of the shapes. They are in this process, or on a cluster."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import partial
+
+from detect_eval.analysis.misreadings import images_to_try, misreadings
+from detect_eval.analysis.mix_ups import Oddities, mix_ups, oddities, shape_warnings
+from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.data.plan import Plan
+from detect_eval.data.table import Table
+from detect_eval.matching.coco import CocoOutcomes, match_coco
+from detect_eval.matching.luck import evenly_probed, has_sizes, lucky_ious, same_place_warnings
+from detect_eval.matching.matcher import Matcher, Matching
+from detect_eval.matching.voc import voc_targets
+
+# Gives warnings from the truth and the predictions of a few images.
+Probe = Callable[[Table, Table], list[str]]
+
+
+class Examiner(Matching):
+    @abstractmethod
+    def coco(self, cap: int) -> CocoOutcomes: ...
+
+    @abstractmethod
+    def voc_targets(self, tau: float, *, strict: bool) -> Ints: ...
+
+    @abstractmethod
+    def lucky_ious(self, among: Bools) -> Floats: ...
+
+    @abstractmethod
+    def oddities(self, sizes: Floats) -> tuple[Oddities, Oddities]: ...
+
+    @abstractmethod
+    def probe(self, images: Ints, probe: Probe) -> list[str]: ...
+
+    def warnings(self, plan: Plan, sizes: Floats) -> list[str]:
+        """The plan's, and those about the shapes. ``sizes`` are those of the images, or NaN."""
+        paired, images, tried = self.paired, self.paired.truth.images, images_to_try(self.paired)
+        warnings = self.probe(tried, partial(misreadings, plan.of_images(tried)))
+        found = self.oddities(sizes)
+        warnings += [*mix_ups(paired, *found, sizes), *plan.warnings, *shape_warnings(paired, *found)]
+        if plan.settings.roc_label is None:
+            warnings += self.probe(evenly_probed(len(images)), partial(_same_place, has_sizes(images)))
+        return warnings
+
+
+def _same_place(sized: bool, truth: Table, _: Table) -> list[str]:
+    return same_place_warnings(truth, sized=sized)
+
+
+class LocalExaminer(Matcher, Examiner):
+    def coco(self, cap: int) -> CocoOutcomes:
+        return match_coco(self, cap)
+
+    def voc_targets(self, tau: float, *, strict: bool) -> Ints:
+        return voc_targets(self, tau, strict=strict)
+
+    def lucky_ious(self, among: Bools) -> Floats:
+        return lucky_ious(self.paired, among, sized=has_sizes(self.paired.truth.images))
+
+    def oddities(self, sizes: Floats) -> tuple[Oddities, Oddities]:
+        return oddities(self, sizes)
+
+    def probe(self, images: Ints, probe: Probe) -> list[str]:
+        return probe(self.paired.truth.of_images(images), self.paired.predictions.of_images(images))

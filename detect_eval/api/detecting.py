@@ -1,0 +1,145 @@
+"""``detect``: runs a detector over a folder of images."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from detect_eval import progress
+from detect_eval.adapters.packed import Packed, table_of
+from detect_eval.adapters.values import AmbiguousError
+from detect_eval.api.added_images import PREDICTIONS, packed
+from detect_eval.api.detections import Detections
+from detect_eval.api.growing_file import GrowingFile
+from detect_eval.data.merging import merge
+from detect_eval.data.paths import IMAGE_SUFFIXES
+from detect_eval.data.refs import Ref
+from detect_eval.data.settings import BOX_FORMATS, IMAGE_FORMS
+from detect_eval.data.table import Table
+from detect_eval.errors import InputError, check_choice, counted, quote
+from detect_eval.formats.class_files import PathLike
+from detect_eval.formats.parsing.folders import files_in
+from detect_eval.render.photos import upright
+
+Detector = Callable[[Any], Any]
+
+
+@dataclass
+class Detected:
+    images: dict[str, Packed] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)  # the cause, by the image's name
+    earlier: Table | None = None  # what the file held, where a run was resumed
+    losses: list[str] = field(default_factory=list)  # of writing the file
+
+    @property
+    def warnings(self) -> list[str]:
+        failures = (f"The detector failed on {quote(name)}: {cause}" for name, cause in self.failures.items())
+        return [*failures, *self.losses]
+
+
+def detect(
+    function: Detector,
+    images: PathLike,
+    out: PathLike | None = None,
+    *,
+    image_as: str = "path",
+    box_format: str | None = None,
+    resume: bool = False,
+    force: bool = False,
+) -> Detections:
+    """Call the function on each image of a folder, and collect what it returns, as ``Evaluator.add`` would.
+
+    It gets a ``Path``, or by ``image_as`` a "pillow" image or an "rgb", "bgr" or "grey" array. Each image is written
+    to ``out`` at once, as native JSON Lines; ``resume`` goes on from there. An image on which the function raises is
+    left out, and is named in the result's ``warnings``.
+    """
+    from detect_eval.render.progress_bar import progress_bar
+
+    with progress_bar():
+        run = run_detector(function, images, out, image_as=image_as, box_format=box_format, resume=resume, force=force)
+    if run.failures:
+        first = f"{run.warnings[0].rstrip('.')}."
+        warnings.warn(f"{first} Left out {counted(len(run.failures), 'image')} in all.", stacklevel=2)
+    table = table_of(PREDICTIONS, list(map(Ref, run.images)), list(run.images.values()))
+    if run.earlier is not None:
+        table = replace(merge([run.earlier, table], PREDICTIONS), format=table.format)
+    return Detections(table.warning(*run.warnings))
+
+
+def run_detector(
+    function: Detector,
+    images: PathLike,
+    out: PathLike | None,
+    *,
+    image_as: str,
+    box_format: str | None,
+    resume: bool,
+    force: bool,
+) -> Detected:
+    check_choice("--image-as", image_as, IMAGE_FORMS)
+    if box_format is not None:
+        check_choice("--box-format", box_format, BOX_FORMATS)
+    if not callable(function):
+        raise InputError(f"The detector is {quote(function)}, which cannot be called. Give a function of one image.")
+    files, run = _files(Path(images)), Detected()
+    with _opened(out, resume=resume, force=force) as file:
+        run.earlier = None if file is None else file.earlier
+        done = set() if run.earlier is None else set(run.earlier.images.names)
+        for name in progress.track("Detecting", [name for name in files if name not in done]):
+            try:
+                found = _on_image(function, files[name], image_as, box_format)
+            except AmbiguousError as error:
+                raise InputError(f"What the detector returned for {quote(name)}: {error}") from None
+            except Exception as error:
+                run.failures[name] = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+                continue
+            run.images[name] = found
+            if file is not None:
+                file.add(table_of(PREDICTIONS, [Ref(name)], [found]))
+        run.losses = [] if file is None else file.losses
+    if run.failures and not run.images and not done:
+        hint = " It was given a path; --image-as gives it pixels." * (image_as == "path")
+        raise InputError(f"{run.warnings[0].rstrip('.')}. It failed on every image.{hint}")
+    return run
+
+
+def _files(images: Path) -> dict[str, Path]:
+    """By their names within the folder."""
+    if images.is_file():
+        return {images.name: images}
+    if not images.is_dir():
+        raise InputError(f"{images} is not a folder. Give the folder that holds the images.")
+    files = {path.relative_to(images).as_posix(): path for path in files_in(images, IMAGE_SUFFIXES)}
+    if not files:
+        raise InputError(f"{images} holds no image. Give a folder with files such as .jpg or .png, at any depth.")
+    return files
+
+
+@contextmanager
+def _opened(out: PathLike | None, *, resume: bool, force: bool) -> Iterator[GrowingFile | None]:
+    if out is None:
+        if resume:
+            raise InputError("resume needs the file of the earlier run. Give it as out.")
+        yield None
+        return
+    with GrowingFile(out, resume=resume, force=force) as file:
+        yield file
+
+
+def _on_image(function: Detector, path: Path, image_as: str, box_format: str | None) -> Packed:
+    try:
+        photo = upright(path, decode=image_as != "path")
+    except OSError:
+        if image_as != "path":
+            raise InputError("the file is no image that can be opened.") from None
+        return packed(function(path), box_format)  # the detector may know formats that Pillow does not
+    given: Any = path if photo.picture is None else photo.picture
+    if image_as in ("rgb", "bgr", "grey"):
+        given = np.array(given.convert("L") if image_as == "grey" else given)
+        given = np.ascontiguousarray(given[..., ::-1]) if image_as == "bgr" else given
+    found = packed(function(given), box_format)
+    return found._replace(size=found.size or photo.size)

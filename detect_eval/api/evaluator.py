@@ -1,0 +1,224 @@
+"""``Evaluator``: takes images one at a time, as a pipeline makes them."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from detect_eval.adapters.frameworks import is_columns, stated_box_format
+from detect_eval.adapters.packed import NOTHING
+from detect_eval.adapters.recognition import is_bare, with_size
+from detect_eval.adapters.values import AmbiguousError, kind_of
+from detect_eval.api.added_images import (
+    PREDICTIONS,
+    TRUTH,
+    Added,
+    KnownTruth,
+    in_order,
+    named,
+    packed,
+    predictions_of,
+    put,
+    truth_of,
+)
+from detect_eval.api.detections import Detections, tables_of
+from detect_eval.api.evaluation import job_with
+from detect_eval.api.result import Result
+from detect_eval.data.table import Table
+from detect_eval.errors import InputError, counted, examples, quote
+from detect_eval.formats.class_files import PathLike
+
+_NOT_GIVEN: Any = object()
+
+
+class Evaluator:
+    """Collects what a detector returns, image by image. It takes the options of ``evaluate``.
+
+    ``truth``, a path or what ``load`` returns, gives all the labels up front. ``box_format`` says what the four
+    numbers of a bare box are. An evaluator can be pickled, and threads may share one.
+
+    >>> run = Evaluator(box_format="xywh")
+    >>> run.add("a.jpg", [[0, 0, 10, 10], [20, 0, 10, 10]], [[0, 0, 10, 8]])
+    >>> run.result().recall
+    0.5
+    """
+
+    def __init__(self, truth: Detections | PathLike | None = None, **options: Any) -> None:
+        self._job = job_with(options, "Evaluator")
+        self._truth = None if truth is None else KnownTruth(self._read(truth))
+        # Each change is one operation on a dict, so no lock is needed, and none can be left held by a fork.
+        self._images: dict[str, Added] = {}
+        self._differing: dict[str, None] = {}
+
+    def __len__(self) -> int:
+        """The number of images so far."""
+        return len(self._images)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __repr__(self) -> str:
+        known = "" if self._truth is None else f" of {len(self._truth.table.images):,}"
+        predictions = sum(image.predictions.rows for image in self._images.copy().values())
+        return f"<Evaluator: {counted(len(self), 'image')}{known}, {counted(predictions, 'prediction')}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_images": self._images.copy(), "_differing": self._differing.copy()}
+
+    def add(
+        self,
+        name: Any,
+        truth: Any = _NOT_GIVEN,
+        predictions: Any = _NOT_GIVEN,
+        *,
+        width: float | None = None,
+        height: float | None = None,
+    ) -> None:
+        """Check one image and keep a copy. With the truth up front, this is ``add(name, predictions)``.
+
+        ``name`` is a path or an id. Nothing is matched until ``result()``.
+        """
+        put(self._images, *self._checked(name, *self._sides(truth, predictions, "add(name, "), width, height))
+
+    def add_batch(self, names: Iterable[Any], truths: Any = _NOT_GIVEN, predictions: Any = _NOT_GIVEN) -> None:
+        """The same with an item for each image in every argument. If one is refused, none is kept."""
+        truths, predictions = self._sides(truths, predictions, "add_batch(names, ")
+        names = _items(names, "names")
+        truths = [None] * len(names) if self._truth else _items(truths, "truths")
+        predictions = _items(predictions, "predictions")
+        if not len(names) == len(truths) == len(predictions):
+            ours = "" if self._truth else f", {counted(len(truths), 'truth')}"
+            found = f"{counted(len(names), 'name')}{ours} and the predictions of {counted(len(predictions), 'image')}"
+            raise InputError(f"The batch has {found}. Give one of each for every image.")
+        images = [self._checked(*image) for image in zip(names, truths, predictions, strict=True)]
+        trial = {key: kept for key, _ in images if (kept := self._images.get(key))}
+        for held in (trial, self._images):
+            for key, image in images:
+                put(held, key, image)
+
+    def merge(self, *others: "Evaluator") -> "Evaluator":
+        """Take in the images of the others, and return this evaluator.
+
+        An image counts once, as a sampler that pads needs. If its copies differ, the first stays, with a warning.
+        """
+        for other in others:
+            self._check_is_like(other)
+        differing = [
+            image.ref.text
+            for other in others
+            for key, image in other._images.copy().items()
+            if not image.is_like(self._images.setdefault(key, image))
+        ]
+        self._differing.update(dict.fromkeys([*differing, *(name for other in others for name in [*other._differing])]))
+        for warning in _differing_warnings(differing):
+            warnings.warn(warning, stacklevel=2)
+        return self
+
+    def reset(self) -> None:
+        """Forget every image. The options stay, and so does a truth that was given up front."""
+        self._images, self._differing = {}, {}
+
+    def result(self) -> Result:
+        """What ``evaluate`` gives for the images so far. Later changes to the evaluator do not reach it."""
+        return self._job.result(*self._tables())
+
+    @property
+    def truth(self) -> Detections:
+        """The labels, whose rows a result's ``matches`` refer to."""
+        return Detections(self._tables()[0])
+
+    @property
+    def predictions(self) -> Detections:
+        """The predictions so far, which ``save`` can write."""
+        return Detections(self._tables()[1])
+
+    def _read(self, truth: Detections | PathLike) -> Table:
+        """The box format is meant for what is added. A file takes it only if it cannot do without."""
+        try:
+            with self._job.runtime.in_use():
+                return tables_of([(truth, self._job.readings[0])], None)[0]
+        except InputError:
+            if self._job.settings.box_format is None:
+                raise
+        return self._job.read(truth)[0]
+
+    def _sides(self, truth: Any, predictions: Any, call: str) -> tuple[Any, Any]:
+        if self._truth is None:
+            if truth is _NOT_GIVEN or predictions is _NOT_GIVEN:
+                raise InputError(f"Call {call}truth, predictions), or give Evaluator(truth) all the labels up front.")
+            return truth, predictions
+        if predictions is _NOT_GIVEN:
+            truth, predictions = None, truth
+        if predictions is _NOT_GIVEN or not (truth is None or truth is _NOT_GIVEN):
+            raise InputError(f"This evaluator has the truth already. Call {call}predictions).")
+        return None, predictions
+
+    def _checked(self, name: Any, truth: Any, found: Any, width: Any = None, height: Any = None) -> tuple[str, Added]:
+        key, ref = named(name)
+        if self._truth:
+            self._truth.check_may_have(ref, self._job.settings.unknown_images)
+        box_format, side = self._job.settings.box_format, TRUTH
+        try:
+            ours = NOTHING if truth is None else packed(truth, box_format)
+            side = PREDICTIONS
+            theirs = packed(found, box_format)
+            if box_format not in (None, "xyxy"):
+                _check_one_meaning(truth, found, box_format)
+            if self._truth:
+                return key, Added(ref, ours, with_size(theirs, width, height))
+            return key, Added(ref, with_size(ours, width, height), theirs)
+        except InputError as error:
+            raise type(error)(f"Image {quote(ref.text)}, {side}: {error}") from None
+
+    def _check_is_like(self, other: "Evaluator") -> None:
+        if not isinstance(other, Evaluator):
+            raise InputError(f"merge takes evaluators, and got {kind_of(other)}. For a list, call merge(*evaluators).")
+        ours, theirs = self._job.settings.to_dict(), other._job.settings.to_dict()
+        # The box format has done its work by the time an image is kept.
+        for option in [option for option in ours if ours[option] != theirs[option] and option != "box_format"]:
+            both = f"{quote(ours[option])} and {quote(theirs[option])}"
+            raise InputError(f"The evaluators differ in {option}: {both}. Make them with the same options.")
+        if (self._truth and self._truth.fingerprint) != (other._truth and other._truth.fingerprint):
+            raise InputError("The evaluators were not given the same truth up front. Give it to all, or to none.")
+
+    def _without_truth(self) -> "Evaluator":
+        """A copy that can only be merged, and is far smaller to send."""
+        copy = object.__new__(Evaluator)
+        vars(copy).update(self.__getstate__(), _truth=self._truth and self._truth.without_table())
+        return copy
+
+    def _tables(self) -> tuple[Table, Table]:
+        images = in_order(self._images.copy().values())
+        if self._truth is None and not images:
+            raise InputError("No image has been added, so there is nothing to evaluate. Call add first.")
+        with self._job.runtime.in_use():
+            if self._truth is None:
+                truth, predictions = truth_of(images), predictions_of(images)
+            else:
+                truth = self._truth.table
+                predictions = self._truth.predictions(images, self._job.settings.unknown_images)
+        return truth, predictions.warning(*_differing_warnings([*self._differing]))
+
+
+def _items(batch: Any, noun: str) -> list[Any]:
+    if isinstance(batch, str | bytes | Mapping) or not isinstance(batch, Iterable) or not getattr(batch, "ndim", 1):
+        raise InputError(f"The batch's {noun} are {kind_of(batch)}. Give a list with an item for each image.")
+    return list(batch)
+
+
+def _check_one_meaning(truth: Any, predictions: Any, box_format: str) -> None:
+    """A dict's boxes follow the format, as in torchmetrics. Beside bare boxes, it may be meant for those alone."""
+    for one, other in ((truth, predictions), (predictions, truth)):
+        if is_columns(one) and "boxes" in one and stated_box_format(one) is None and is_bare(other):
+            raise AmbiguousError(
+                f'box_format="{box_format}" could be meant for the bare boxes alone, or also for the dict\'s, which '
+                "torchvision and Hugging Face give as xyxy. Give the dict's as Detections.from_boxes(boxes, "
+                "box_format, scores=..., labels=...)."
+            )
+
+
+def _differing_warnings(names: list[str]) -> list[str]:
+    warning = (
+        f"Merged evaluators held different copies of {counted(len(set(names)), 'image')} ({examples(names)}), and the "
+        "first of each counts. Check that names are unique across processes, and that the model is in evaluation mode."
+    )
+    return [warning] if names else []

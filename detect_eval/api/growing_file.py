@@ -1,0 +1,78 @@
+"""A native file that is written an image at a time, so that a run that stops has lost nothing."""
+
+import os
+import sys
+from contextlib import ExitStack, redirect_stdout
+from pathlib import Path
+from typing import BinaryIO
+
+from detect_eval.data.table import Table
+from detect_eval.errors import InputError, OutputError
+from detect_eval.formats.class_files import PathLike
+from detect_eval.formats.options import Reading
+from detect_eval.formats.parsing.source import Source
+from detect_eval.formats.reading import read_file
+from detect_eval.formats.writers import native
+from detect_eval.formats.writers.fitting import fitted
+from detect_eval.render.files import is_a_stream, writing
+
+_OTHER_SUFFIXES = (".gz", ".csv", ".xml", ".txt")
+
+
+class GrowingFile(ExitStack):
+    """It is not touched before the first image is done."""
+
+    def __init__(self, path: PathLike, *, resume: bool, force: bool) -> None:
+        super().__init__()
+        self._path, self._is_piped = Path(path), path == "-"
+        self._stream: BinaryIO | None = sys.stdout.buffer if self._is_piped else None
+        self._kept_bytes, self._needs_a_newline = 0, False
+        self._is_simplified = False
+        self.earlier: Table | None = None
+        if resume and force:
+            raise InputError("--resume keeps the earlier work and --force drops it. Give one of them.")
+        if not os.fspath(path) or self._path.is_dir() or self._path.suffix.lower() in _OTHER_SUFFIXES:
+            raise OutputError(f"{path} cannot take JSON Lines. Give a file such as found.jsonl, and convert it later.")
+        if self._is_piped:  # what the detector prints must not get among the lines
+            self.enter_context(redirect_stdout(sys.stderr))
+        if self._is_piped or is_a_stream(self._path) or not self._path.exists() or force:
+            return
+        if not resume:
+            raise OutputError(f"{path} already exists. Give --resume to go on from there, or --force to start anew.")
+        self._read_earlier()
+
+    @property
+    def losses(self) -> list[str]:
+        loss = "The native format has one ring an object, so masks and holes were written as outlines."
+        return [loss] if self._is_simplified else []
+
+    def add(self, image: Table) -> None:
+        table = fitted(image, "native", native.HOLDS)
+        shapes = image.shapes
+        self._is_simplified |= shapes.masks is not None or bool((shapes.outlines.ring_counts > 1).any())
+        line = "\n" * self._needs_a_newline + str(native.write(table).text)
+        with writing(self._path):
+            stream = self._stream = self._stream or self._open()
+            stream.write(line.encode(errors="backslashreplace"))
+            stream.flush()
+        self._needs_a_newline = False
+
+    def _open(self) -> BinaryIO:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        stream = self.enter_context(self._path.open("ab"))
+        if not is_a_stream(self._path):
+            stream.truncate(self._kept_bytes)
+        return stream
+
+    def _read_earlier(self) -> None:
+        data = Source(self._path).read_bytes()
+        whole = data[: data.rfind(b"\n") + 1]
+        # A run that was killed may have left half a line.
+        is_cut = data[len(whole) :].startswith(b'{"image"'[: len(data) - len(whole)]) and not data.endswith(b"]}")
+        data = whole if is_cut else data
+        self._kept_bytes, self._needs_a_newline = len(data), data != whole
+        if not data.strip():
+            return
+        self.earlier = read_file(Source(self._path, piped=data), Reading())
+        if self.earlier.format != "native" or not data.lstrip(b"\xef\xbb\xbf").startswith(b"{"):
+            raise OutputError(f"{self._path} is not native JSON Lines, so it cannot be resumed. Give another path.")

@@ -1,0 +1,96 @@
+"""The options of an evaluation, checked, and the way from two tables to a result."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from detect_eval.analysis.examiner import LocalExaminer
+from detect_eval.api.detections import Detections, tables_of
+from detect_eval.api.image_folder import checked_folder, measure
+from detect_eval.api.result import Result
+from detect_eval.api.sections import chosen_sections
+from detect_eval.data.goals import DETECTOR_FIGURES, Goal
+from detect_eval.data.labels import check_label_key, with_labels
+from detect_eval.data.options import checked_count, checked_number, checked_rate, checked_runtime, checked_share
+from detect_eval.data.plan import Plan, make_plan
+from detect_eval.data.settings import Settings
+from detect_eval.data.table import Table
+from detect_eval.errors import InputError
+from detect_eval.formats.class_files import PathLike, read_class_map, read_class_names
+from detect_eval.formats.options import Reading
+from detect_eval.kernels.runtime import Runtime
+
+
+@dataclass(frozen=True)
+class Job:
+    settings: Settings
+    sections: tuple[str, ...] | None
+    folder: Path | None
+    runtime: Runtime
+    readings: tuple[Reading, Reading]
+
+    @staticmethod
+    def of(options: Mapping[str, Any]) -> "Job":
+        """From every option of ``evaluate``."""
+        given = SimpleNamespace(**options)
+        sections, folder = chosen_sections(given.metrics), checked_folder(given.images)
+        runtime, settings = checked_runtime(given.jit, given.threads), _settings(given)
+        if settings.goal.is_chosen and sections and "confidence" not in sections:
+            raise InputError("--best and --limit choose confidence.best. Add confidence to --metrics, or drop them.")
+        readings = (
+            Reading(given.gt_format, given.box_format, True, given.gt_classes is not None, "--gt-"),
+            Reading(given.pred_format, given.box_format, False, given.pred_classes is not None, "--pred-"),
+        )
+        return Job(settings, sections, folder, runtime, readings)
+
+    def read(self, *sides: Detections | PathLike) -> list[Table]:
+        """The truth, and perhaps the predictions."""
+        with self.runtime.in_use():
+            return tables_of(list(zip(sides, self.readings, strict=False)), self.settings.box_format)
+
+    def labelled(self, truth: Table, predictions: Table) -> tuple[Table, Table]:
+        key = self.settings.label_key
+        check_label_key("--label-key", key, [truth, predictions])
+        if self.settings.class_agnostic:
+            return truth, predictions
+        return with_labels(truth, key), with_labels(predictions, key)
+
+    def image_folder(self, truth: Table, predictions: Table) -> Path | None:
+        # Images beside the predictions may have been drawn on, so they serve only where sizes are needed.
+        is_scaled = truth.normalised or predictions.normalised
+        return self.folder or truth.image_folder or (predictions.image_folder if is_scaled else None)
+
+    def plan(self, truth: Table, predictions: Table) -> Plan:
+        folder = self.image_folder(truth, predictions)
+        return make_plan(truth, predictions, self.settings, None if folder is None else partial(measure, folder))
+
+    def result(self, truth: Table, predictions: Table) -> Result:
+        truth, predictions = self.labelled(truth, predictions)
+        with self.runtime.in_use():
+            plan = self.plan(truth, predictions)
+            examiner = LocalExaminer(plan.apply(truth, predictions))
+            return Result(plan, truth, examiner, self.sections, self.image_folder(truth, predictions), self.runtime)
+
+
+def _settings(given: SimpleNamespace) -> Settings:
+    return Settings(
+        iou=checked_share("--iou", given.iou),
+        strict=bool(given.strict),
+        min_score=None if given.min_score is None else checked_number("--min-score", given.min_score),
+        match=given.match,
+        class_agnostic=bool(given.class_agnostic),
+        class_map=None if given.class_map is None else read_class_map(given.class_map),
+        geometry=given.geometry,
+        unknown_images=given.unknown_images,
+        roc_label=given.roc_label,
+        label_key=given.label_key,
+        gt_classes=None if given.gt_classes is None else read_class_names(given.gt_classes, "--gt-classes"),
+        pred_classes=None if given.pred_classes is None else read_class_names(given.pred_classes, "--pred-classes"),
+        box_format=given.box_format,
+        max_dets=checked_count("--max-dets", given.max_dets),
+        fppi=checked_rate("--fppi", given.fppi),
+        goal=Goal.of(given.best, given.limit, given.beta, DETECTOR_FIGURES),
+    )

@@ -1,0 +1,1 @@
+"""Evaluation on a Dask cluster. The shapes stay on its workers."""

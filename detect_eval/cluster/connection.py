@@ -1,0 +1,114 @@
+"""All use of Dask: running functions on workers, and wording what goes wrong there."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any, Generic, TypeVar
+from uuid import uuid4
+
+from detect_eval import progress
+from detect_eval.data.plan import Paired
+from detect_eval.data.table import Table
+from detect_eval.errors import ClusterError, DetectEvalError, InputError, quote
+from detect_eval.kernels.runtime import Runtime
+
+try:
+    import dask
+    import distributed
+    from dask.sizeof import sizeof
+    from dask.utils import parse_timedelta
+except ImportError:
+    raise ClusterError("--scheduler needs Dask. Install the extra: pip install 'dask[distributed]'.") from None
+
+Value = TypeVar("Value")
+
+_BYTES_A_RECORD = 80
+_SECONDS_BETWEEN_LOOKS = 1
+
+
+class Remote(Generic[Value]):
+    """A value on a worker. The scheduler remembers how it was made, and makes it again if the worker is lost."""
+
+    def __init__(self, future: Any) -> None:
+        self.future = future
+
+
+class Cluster:
+    def __init__(self, client: Any, runtime: Runtime) -> None:
+        # Dask gives each task a thread, so a task starts none of its own unless the user asks.
+        self._client, self._runtime = client, replace(runtime, threads=runtime.threads or 1)
+
+    def threads(self) -> int:
+        return max(sum(self._client.nthreads().values()), 1)
+
+    def run(self, task: Callable[..., Value], *inputs: Remote[Any]) -> Remote[Value]:
+        """Other arguments go into a ``partial``, where Dask does not search them for keys."""
+        name = getattr(task.func if isinstance(task, partial) else task, "__name__", "task").strip("_")
+        key = f"detect_eval_{name}-{uuid4().hex}"
+        futures = [remote.future for remote in inputs]
+        return Remote(self._client.submit(partial(_in_use, self._runtime, task), *futures, key=key))
+
+    def each(self, stage: str, remotes: Sequence[Remote[Value]]) -> Iterator[Value]:
+        """The values in their order, so that the first fault is the one that is reported."""
+        for remote in progress.track(stage, remotes):
+            yield self._value(remote.future)
+
+    def _value(self, future: Any) -> Any:
+        patience, last_seen = parse_timedelta(dask.config.get("distributed.comm.timeouts.connect")), time.monotonic()
+        while True:
+            try:
+                distributed.wait([future], timeout=_SECONDS_BETWEEN_LOOKS)
+                return future.result()
+            except DetectEvalError:
+                raise
+            except Exception as error:
+                if future.done() or not isinstance(error, distributed.TimeoutError):
+                    raise _failure(error) from error
+            if self._client.status == "running" and self._client.nthreads():
+                last_seen = time.monotonic()
+            elif time.monotonic() - last_seen > patience:
+                raise ClusterError(f"The cluster has had no worker for {patience:g} s. Start some, and run it again.")
+
+
+def _failure(error: Exception) -> ClusterError:
+    return ClusterError(
+        f"The cluster failed: {type(error).__name__}: {str(error).strip().rstrip('.')}. Check that the scheduler and "
+        "the workers have this version of detect-eval, and enough memory. Their logs say more."
+    )
+
+
+def _in_use(runtime: Runtime, task: Callable[..., Value], *inputs: Any) -> Value:
+    with runtime.in_use():
+        return task(*inputs)
+
+
+@contextmanager
+def connected(scheduler: Any, runtime: Runtime) -> Iterator[Cluster]:
+    """A client that the user gives stays open."""
+    if isinstance(scheduler, distributed.Client):
+        if scheduler.status != "running":
+            raise ClusterError(f"The client is {scheduler.status}. Give one that is connected, or an address.")
+        yield Cluster(scheduler, runtime)
+        return
+    address = getattr(scheduler, "scheduler_address", scheduler)
+    if not isinstance(address, str) or not address.strip():
+        raise InputError(f"--scheduler is {quote(scheduler)}. Give an address such as tcp://host:8786, or a Client.")
+    try:
+        client = distributed.Client(address, set_as_default=False)
+    except (OSError, ValueError, RuntimeError) as error:
+        cause = str(error).strip().rstrip(".")
+        raise ClusterError(f"No Dask scheduler answers at {quote(address)}: {cause}. Check the address.") from None
+    with client:
+        yield Cluster(client, runtime)
+
+
+# Dask moves and spills values by their size, and would take these for a few bytes.
+def _size_of_table(table: Table) -> int:
+    bounds = table.shapes.masks.runs.bounds.nbytes if table.shapes.masks else 0
+    return _BYTES_A_RECORD * len(table) + table.shapes.outlines.vertices.nbytes + bounds
+
+
+sizeof.register(Table, _size_of_table)
+sizeof.register(Paired, lambda paired: _size_of_table(paired.truth) + _size_of_table(paired.predictions))

@@ -1,0 +1,131 @@
+"""``COCO``: a data set of plain records, and its index."""
+
+import copy
+import os
+from collections import defaultdict
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from detect_eval.arrays import Bytes
+from detect_eval.errors import InputError, quote
+from detect_eval.formats.parsing.source import Source, paused_gc
+from detect_eval.integrations.pycocotools import mask, results
+from detect_eval.integrations.pycocotools.shapes import as_rles, masks_of, shapes_of
+from detect_eval.integrations.pycocotools.values import Record, by_id, by_place, listed, required
+
+
+class COCO:
+    """From a file, or empty: then set ``dataset`` and call ``createIndex``. A filter takes one value or several."""
+
+    def __init__(self, annotation_file: str | os.PathLike[str] | None = None) -> None:
+        self.dataset: dict[str, Any] = {}
+        self.anns: dict[Any, Record] = {}
+        self.cats: dict[Any, Record] = {}
+        self.imgs: dict[Any, Record] = {}
+        self.imgToAnns: dict[Any, list[Record]] = defaultdict(list)
+        self.catToImgs: dict[Any, list[Any]] = defaultdict(list)
+        if annotation_file is not None:
+            self.dataset = _read_json(annotation_file)
+            if not isinstance(self.dataset, dict):
+                raise InputError(f"{annotation_file} is no JSON object, as truth must be. Give results to loadRes.")
+            self.createIndex()
+
+    def createIndex(self) -> None:
+        self.anns = self._by_id("annotations", "annotation")
+        self.imgs = self._by_id("images", "image")
+        self.cats = self._by_id("categories", "category")
+        self.imgToAnns, self.catToImgs = defaultdict(list), defaultdict(list)
+        records, convert = self.dataset.get("annotations", []), by_place("annotation")
+        images = required(records, "image_id", convert)
+        for image, record in zip(images, records, strict=True):
+            self.imgToAnns[image].append(record)
+        if "categories" in self.dataset:
+            for label, image in zip(required(records, "category_id", convert), images, strict=True):
+                self.catToImgs[label].append(image)
+
+    def info(self) -> None:
+        for field, value in self.dataset.get("info", {}).items():
+            print(f"{field}: {value}")
+
+    def getAnnIds(self, imgIds: Any = (), catIds: Any = (), areaRng: Any = (), iscrowd: Any = None) -> list[Any]:
+        """Both ends of ``areaRng`` are left out."""
+        records = self.dataset.get("annotations", [])
+        if images := listed(imgIds):
+            records = [record for image in images for record in self.imgToAnns.get(image, ())]
+        records = _having(records, "category_id", catIds)
+        if len(areaRng):
+            areas = required(records, "area", by_id(records, "annotation"))
+            records = [record for record, area in zip(records, areas, strict=True) if areaRng[0] < area < areaRng[1]]
+        return [record["id"] for record in records if iscrowd is None or record.get("iscrowd", 0) == iscrowd]
+
+    def getCatIds(self, catNms: Any = (), supNms: Any = (), catIds: Any = ()) -> list[Any]:
+        categories = self.dataset.get("categories", [])
+        for field, wanted in (("name", catNms), ("supercategory", supNms), ("id", catIds)):
+            categories = _having(categories, field, wanted)
+        return [category["id"] for category in categories]
+
+    def getImgIds(self, imgIds: Any = (), catIds: Any = ()) -> list[Any]:
+        """Those of the images that hold every one of the classes."""
+        groups = [set(self.catToImgs.get(label, ())) for label in listed(catIds)]
+        if images := listed(imgIds):
+            groups.insert(0, set(images))
+        return list(reduce(set.__and__, groups) if groups else self.imgs)
+
+    def loadAnns(self, ids: Any = ()) -> list[Record]:
+        return [self.anns[key] for key in listed(ids)]
+
+    def loadCats(self, ids: Any = ()) -> list[Record]:
+        return [self.cats[key] for key in listed(ids)]
+
+    def loadImgs(self, ids: Any = ()) -> list[Record]:
+        return [self.imgs[key] for key in listed(ids)]
+
+    def loadRes(self, resFile: Any) -> "COCO":
+        """The results for these images, from a path, a list of records or an N×7 array."""
+        noun, loaded = "result", COCO()
+        with paused_gc():
+            if isinstance(resFile, str | os.PathLike):
+                noun, resFile = f"{resFile}, result", _read_json(resFile)
+            elif isinstance(resFile, np.ndarray):
+                resFile = results.from_array(resFile)
+            if not isinstance(resFile, list | tuple):
+                raise InputError(f"The results are {quote(resFile)}. Give a list of records, its file or an N×7 array.")
+            loaded.dataset = {
+                "info": copy.deepcopy(self.dataset.get("info", {})),
+                "images": list(self.dataset.get("images", [])),
+                "categories": copy.deepcopy(self.dataset.get("categories", [])),
+                "annotations": results.completed(resFile, self.imgs, by_place(noun)),
+            }
+            loaded.createIndex()
+        return loaded
+
+    def loadNumpyAnnotations(self, data: Any) -> list[Record]:
+        """From rows of image_id, x, y, w, h, score, category_id."""
+        return results.from_array(data)
+
+    def annToRLE(self, ann: Record) -> Record:
+        given = ann.get("segmentation")
+        if not isinstance(given, dict):
+            return as_rles(masks_of(shapes_of([ann], "segm", self.imgs, by_id([ann], "annotation"))))[0]
+        rle: Record = given if isinstance(given.get("counts"), str | bytes) else mask.frPyObjects(given, None, None)
+        return rle
+
+    def annToMask(self, ann: Record) -> Bytes:
+        return mask.decode(self.annToRLE(ann))
+
+    def _by_id(self, section: str, noun: str) -> dict[Any, Record]:
+        records = self.dataset.get(section, [])
+        return dict(zip(required(records, "id", by_place(noun)), records, strict=True))
+
+
+def _read_json(path: str | os.PathLike[str]) -> Any:
+    with paused_gc():
+        return Source(Path(path)).json
+
+
+def _having(records: list[Record], field: str, wanted: Any) -> list[Record]:
+    values = set(listed(wanted))
+    return [record for record in records if record.get(field) in values] if values else records

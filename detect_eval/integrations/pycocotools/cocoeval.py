@@ -1,0 +1,165 @@
+"""``COCOeval``: its three steps, and the smaller ones that frameworks call or replace."""
+
+import copy
+from collections import defaultdict
+from datetime import datetime
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from detect_eval.errors import InputError
+from detect_eval.formats.parsing.source import paused_gc
+from detect_eval.integrations.pycocotools import one_cell
+from detect_eval.integrations.pycocotools.accumulation import Outcomes, accumulate
+from detect_eval.integrations.pycocotools.coco import COCO
+from detect_eval.integrations.pycocotools.entries import entries_of, outcomes_of
+from detect_eval.integrations.pycocotools.evaluation import Evaluation, evaluate
+from detect_eval.integrations.pycocotools.params import (
+    POOLED,
+    Grid,
+    Params,
+    caps_of,
+    check_kind,
+    in_order,
+    levels_of,
+    ranges_of,
+)
+from detect_eval.integrations.pycocotools.records import OBJECT, RESULT, Chosen
+from detect_eval.integrations.pycocotools.summary import summary_of
+from detect_eval.integrations.pycocotools.values import Record, listed
+
+__all__ = ["COCOeval", "Params"]
+
+
+class COCOeval:
+    """Set ``params``, then call ``evaluate``, ``accumulate`` and ``summarize``.
+
+    ``evalImgs``, ``ious``, ``_gts`` and ``_dts`` are made when first read, and can be assigned.
+    """
+
+    # Here, as some subclasses do not call the constructor.
+    _evaluation: Evaluation | None = None
+    _before_pooling: Any = None
+
+    def __init__(self, cocoGt: COCO | None = None, cocoDt: COCO | None = None, iouType: str = "segm") -> None:
+        self.cocoGt, self.cocoDt = cocoGt, cocoDt
+        self.params = Params(iouType)
+        self._paramsEval: Any = {}
+        self.eval: dict[str, Any] = {}
+        self.stats: Any = []
+        if cocoGt is not None:
+            self.params.imgIds, self.params.catIds = in_order(cocoGt.getImgIds()), in_order(cocoGt.getCatIds())
+
+    @cached_property
+    def evalImgs(self) -> Any:
+        with paused_gc():
+            return entries_of(self._evaluation.matches, self._evaluation.grid) if self._evaluation else []
+
+    @cached_property
+    def ious(self) -> Any:
+        with paused_gc():
+            return self._evaluation.ious() if self._evaluation else {}
+
+    @cached_property
+    def _gts(self) -> Any:
+        return self._evaluation.objects.copies() if self._evaluation else defaultdict(list)
+
+    @cached_property
+    def _dts(self) -> Any:
+        return self._evaluation.results.copies() if self._evaluation else defaultdict(list)
+
+    def evaluate(self) -> None:
+        """Match the results to the truth, as the parameters and the records are now."""
+        self._tidy_params()
+        self._forget("evalImgs", "ious", "_gts", "_dts")
+        if all(getattr(getattr(self, name), "__func__", None) is step for name, step in _OWN_STEPS.items()):
+            self._evaluation = evaluate(self.cocoGt, self.cocoDt, self.params)
+        else:
+            self._evaluate_cell_by_cell()
+        self._paramsEval = copy.deepcopy(self.params)
+
+    def accumulate(self, p: Params | None = None) -> None:
+        """Fill ``eval``, for these parameters or else the evaluator's own."""
+        params = self.params if p is None else p
+        # Once a caller has held evalImgs, it may have been edited.
+        if "evalImgs" in vars(self) and (self._paramsEval or len(self.evalImgs)):
+            done = Grid.of(self._paramsEval or params)
+            outcomes_in = partial(outcomes_of, self.evalImgs, done)
+        elif self._evaluation:
+            done, outcomes_in = self._evaluation.grid, partial(Outcomes.of, self._evaluation.matches)
+        else:
+            raise InputError("There is nothing to accumulate. Call evaluate() first.")
+        arrays = accumulate(outcomes_in, done, Grid.of(params), levels_of(params.recThrs, "recThrs"))
+        if not params.useCats and listed(params.catIds) != [POOLED]:
+            self._before_pooling, params.catIds = params.catIds, [POOLED]
+        date = datetime.now().isoformat(" ", "seconds")
+        self.eval = {"params": params, "counts": list(arrays["precision"].shape), "date": date, **arrays}
+
+    def summarize(self) -> None:
+        """Print the twelve figures, and keep them in ``stats``."""
+        if not self.eval:
+            raise InputError("There is nothing to summarize. Call evaluate() and accumulate() first.")
+        figures, lines = zip(*summary_of(self.eval, self.eval.get("params", self.params)), strict=True)
+        self.stats = np.array(figures, np.float64)
+        print(*lines, sep="\n")
+
+    def computeIoU(self, imgId: Any, catId: Any) -> Any:
+        """The matrix of results, best first and within the cap, by objects; or ``[]``."""
+        objects, results = self._cell(imgId, catId)
+        return one_cell.overlaps(objects, results, self.params) if objects and results else []
+
+    def evaluateImg(self, imgId: Any, catId: Any, aRng: Any, maxDet: int) -> Record | None:
+        """One entry of ``evalImgs``, from the overlaps in ``ious``."""
+        objects, results = self._cell(imgId, catId)
+        if not objects and not results:
+            return None
+        grid = Grid([imgId], [catId], levels_of(self.params.iouThrs, "iouThrs"), ranges_of([aRng]), caps_of(maxDet))
+        return one_cell.entry(objects, results, self.ious[imgId, catId] if objects and results else [], grid)
+
+    def _prepare(self) -> None:
+        """Fill ``_gts`` and ``_dts``."""
+        check_kind(self.params.iouType)
+        self._forget("evalImgs")
+        self._gts = Chosen.of(self.cocoGt, self.params, OBJECT).copies()
+        self._dts = Chosen.of(self.cocoDt, self.params, RESULT).copies()
+
+    def _cell(self, image: Any, label: Any) -> tuple[list[Record], list[Record]]:
+        if self.params.useCats:
+            return self._gts.get((image, label), []), self._dts.get((image, label), [])
+        keys = [(image, each) for each in dict.fromkeys(self._categories())]
+        objects, results = ([record for key in keys for record in side.get(key, ())] for side in (self._gts, self._dts))
+        return objects, results
+
+    def _categories(self) -> list[Any]:
+        """Without ``useCats``, ``accumulate`` leaves [-1] in ``catIds``, and a second run still needs the classes."""
+        labels = listed(self.params.catIds)
+        return listed(self._before_pooling) if labels == [POOLED] and self._before_pooling is not None else labels
+
+    def _tidy_params(self) -> None:
+        params = self.params
+        if params.useSegm is not None:
+            params.iouType = "segm" if params.useSegm == 1 else "bbox"
+        check_kind(params.iouType)
+        params.imgIds, params.maxDets = in_order(params.imgIds), sorted(caps_of(params.maxDets))
+        params.catIds = in_order(self._categories()) if params.useCats else self._categories()
+
+    def _forget(self, *names: str) -> None:
+        self._evaluation, self.eval = None, {}
+        for name in names:
+            vars(self).pop(name, None)
+
+    def _evaluate_cell_by_cell(self) -> None:
+        """The slow way, on which a step that was replaced has its say."""
+        self._prepare()
+        grid = Grid.of(self.params)
+        self.ious = {(image, label): self.computeIoU(image, label) for image in grid.images for label in grid.classes}
+        self.evalImgs = [
+            self.evaluateImg(image, label, ends, max(grid.caps))
+            for label in grid.classes
+            for ends in grid.ranges
+            for image in grid.images
+        ]
+
+
+_OWN_STEPS = {name: vars(COCOeval)[name] for name in ("_prepare", "computeIoU", "evaluateImg")}

@@ -1,0 +1,110 @@
+"""The boxes and masks of records, and how much they overlap."""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.data.masks import Masks, united
+from detect_eval.data.shapes import Shapes
+from detect_eval.data.values import Converter, as_id
+from detect_eval.errors import InputError, counted, quote
+from detect_eval.formats.readers.rle import read_masks
+from detect_eval.formats.writers.coco import packed, runs_of
+from detect_eval.geometry.overlap import unguarded_overlaps
+from detect_eval.geometry.prepared import Prepared, prepare, prepare_masks
+from detect_eval.integrations.pycocotools.values import Record, boxes, plain, required
+from detect_eval.kernels.boxes import Pairs
+from detect_eval.kernels.runs import MOST_PIXELS
+
+ImagesById = Mapping[Any, Record]
+
+_A_POINT = [0, 0]
+
+
+def shapes_of(records: Sequence[Record], kind: str, images: ImagesById, convert: Converter) -> Prepared:
+    """What is compared under this ``iouType``."""
+    if kind == "bbox":
+        return read_boxes(required(records, "bbox", convert), convert)
+
+    def size_of(row: int) -> tuple[Any, Any]:
+        image = images.get(records[row].get("image_id"), {})
+        return image.get("width"), image.get("height")
+
+    return read_segmentations(required(records, "segmentation", convert), size_of, convert)
+
+
+def read_boxes(given: Sequence[Any], convert: Converter) -> Prepared:
+    return prepare(Shapes.from_boxes(boxes(given, convert), xywh=True))
+
+
+def warn_of_inverted(shapes: Prepared, convert: Converter) -> None:
+    """Not an error, which would end a training run over the boxes of an untrained model."""
+    rows = np.flatnonzero((shapes.shapes.boxes[:, 2:] < 0).any(axis=1))
+    if len(rows):
+        warnings.warn(
+            f"Found {counted(len(rows), 'box', 'boxes')} with a negative width or height (first: "
+            f"{convert.locate(rows[0])}). Such a box overlaps nothing. A bbox must be [x, y, w, h].",
+            stacklevel=2,
+        )
+
+
+def read_segmentations(given: Sequence[Any], size_of: Callable[[int], tuple[Any, Any]], convert: Converter) -> Prepared:
+    """Masks as they are, and polygons drawn on the width and height that ``size_of`` gives for their row."""
+    given = plain(list(given))
+    problem = "segmentation is {}. Give a list of rings or a run-length mask, or evaluate with iouType='bbox'."
+    convert.require(given, lambda value: type(value) in (list, dict) and bool(value), problem)
+    rings: list[Any] = [None] * len(given)
+    sizes = np.zeros((len(given), 2), np.int64)
+    for row, value in enumerate(given):
+        if type(value) is list:
+            rings[row] = [ring for ring in value if ring != []] or [_A_POINT]
+            sizes[row] = canvas(*size_of(row), convert, row)
+    outlines, masks = convert.outlines(rings, "segmentation"), read_masks(given, convert)
+    return prepare_masks(Shapes(np.full((len(given), 4), np.nan), np.zeros(len(given), bool), outlines, masks), sizes)
+
+
+def canvas(width: Any, height: Any, convert: Converter, row: int) -> tuple[int, int]:
+    across, down = as_id(plain(width)), as_id(plain(height))
+    if isinstance(across, int) and isinstance(down, int) and min(across, down) > 0 and across * down <= MOST_PIXELS:
+        return across, down
+    found = f"its width is {quote(plain(width))} and its height {quote(plain(height))}"
+    convert.fail(row, f"drawing a shape needs the size of its image, and {found}. Give both in whole pixels.")
+
+
+def masks_of(shapes: Prepared) -> Masks:
+    assert shapes.masks is not None
+    return shapes.masks
+
+
+def boxes_around(masks: Masks) -> Floats:
+    near, far = masks.envelope[:, :2], masks.envelope[:, 2:]
+    return np.hstack([near, far - near])
+
+
+def as_rle(stretches: Ints, width: int, height: int) -> Record:
+    return {"size": [height, width], "counts": packed(runs_of(stretches, width * height))}
+
+
+def as_rles(masks: Masks) -> list[Record]:
+    return [as_rle(united(*masks.stretches(row).T), *size) for row, size in enumerate(masks.sizes.tolist())]
+
+
+def check_sizes(a: Masks, b: Masks, pairs: Pairs, of_a: Converter, of_b: Converter) -> None:
+    for pair in np.flatnonzero((a.sizes[pairs.a] != b.sizes[pairs.b]).any(axis=1))[:1]:
+        ours, theirs = pairs.a[pair], pairs.b[pair]
+        own, other = (f"{height} high and {width} wide" for width, height in (a.sizes[ours], b.sizes[theirs]))
+        raise InputError(
+            f"{of_a.locate(ours)}: the mask is {own}, but that of {of_b.locate(theirs)} is {other}. Resize the masks "
+            "to their image before encoding them."
+        )
+
+
+def overlap_matrix(found: Prepared, truth: Prepared, crowd: Bools, of_found: Converter, of_truth: Converter) -> Floats:
+    shape = len(found.area), len(truth.area)
+    pairs = Pairs(*np.indices(shape, np.int64).reshape(2, -1))
+    if found.masks is not None:
+        check_sizes(found.masks, masks_of(truth), pairs, of_found, of_truth)
+    return unguarded_overlaps(found, truth, pairs, crowd).reshape(shape)
