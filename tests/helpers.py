@@ -1,5 +1,6 @@
 """Small builders and generators that the tests share."""
 
+import json
 import math
 import subprocess
 import sys
@@ -57,6 +58,17 @@ def public_data(name):
 
 def counts(result):
     return result.tp, result.fp, result.fn
+
+
+def figures(result):
+    """All of the JSON that does not name the inputs."""
+    report = result.to_dict()
+    inputs = {side: report["inputs"][side]["objects"] for side in ("gt", "pred")}
+    return report | {"inputs": inputs, "warnings": len(report["warnings"])}
+
+
+def lines_of(path):
+    return [json.loads(line) for line in Path(path).read_text("utf-8").splitlines()]
 
 
 def warned(result, *words):

@@ -42,6 +42,8 @@ def test_json_on_standard_output_is_alone_and_equals_the_library(tmp_path):
 def test_every_keyword_is_a_flag_with_the_same_default(function, command, arguments, inputs):
     keywords = list(inspect.signature(function).parameters.values())[inputs:]
     keywords = [keyword for keyword in keywords if keyword.kind != keyword.VAR_KEYWORD]
+    if command is compare_command:  # it needs the shapes, which stay on a cluster
+        keywords = [keyword for keyword in keywords if keyword.name != "scheduler"]
     with command.make_context("command", arguments) as context:
         assert {keyword.name: context.params[keyword.name] for keyword in keywords} == {
             keyword.name: keyword.default for keyword in keywords

@@ -15,7 +15,7 @@ from detect_eval.analysis.snapshot import Snapshot
 from detect_eval.api.detections import Detections
 from detect_eval.api.evaluation import evaluate
 from detect_eval.api.inspecting import figures_of, snapshot
-from detect_eval.api.result import Result
+from detect_eval.api.result import NO_SHAPES, Result
 from detect_eval.data.options import checked_count
 from detect_eval.data.paths import parts, shortest_endings
 from detect_eval.errors import InputError, counted, examples, quote
@@ -114,6 +114,8 @@ def compare(
 
 
 def _evaluated(inputs: Sequence[Any], options: Mapping[str, Any]) -> dict[str, Result]:
+    if options.get("scheduler") is not None:
+        raise InputError(NO_SHAPES)
     given: list[tuple[str | None, Any]] = []
     for item in inputs:
         if isinstance(item, Mapping):

@@ -41,6 +41,7 @@ def class_frame(report: Mapping[str, Any]) -> "DataFrame":
         if _CLASSES in path:
             place = path.index(_CLASSES)
             rows.setdefault(path[place + 1], {})[".".join(path[:place] + path[place + 2 :])] = value
+    rows = rows or {"all": scalars_of(report, "", classes=False)}  # classes are ignored
     frame = _pandas().DataFrame.from_dict(rows, orient="index").sort_index().rename_axis("class")
     # A class that the truth defines has an AP even where nothing was counted.
     for count in frame.columns.intersection(["tp", "fp", "fn"]):

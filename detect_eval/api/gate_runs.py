@@ -11,7 +11,7 @@ from detect_eval.api.detections import Detections
 from detect_eval.api.evaluation import FILE_OPTIONS, evaluate
 from detect_eval.api.gating import GateResult, gate, judge
 from detect_eval.api.outputs import Pictures, write_overlays
-from detect_eval.api.result import Result
+from detect_eval.api.result import NO_SHAPES, Result
 from detect_eval.data.paths import STANDARD_INPUT
 from detect_eval.data.table import Table
 from detect_eval.errors import EmptyInputError, InputError
@@ -38,6 +38,7 @@ class Gates:
         from detect_eval.gating.config import named_gates
 
         types = get_type_hints(evaluate) | {name: get_type_hints(gate)[name] for name in _DEMANDS}
+        types["scheduler"] = str
         del types["return"]
         path, gates = named_gates(config, only, dict(overrides), types)
         return Gates(gates, path)
@@ -72,6 +73,8 @@ def _run(options: Options, *, update: bool) -> GateResult:
 
 def _evaluate(options: Options, demands: Demands) -> Result:
     """A detector that finds nothing may write nothing. Against a baseline that is a regression, and no bad input."""
+    if demands.baseline is not None and options.get("scheduler") is not None:
+        raise InputError(NO_SHAPES)
     try:
         return evaluate(**options)
     except EmptyInputError as error:

@@ -1,5 +1,6 @@
 """A native file that is written an image at a time, so that a run that stops has lost nothing."""
 
+import json
 import os
 import sys
 from contextlib import ExitStack, redirect_stdout
@@ -67,12 +68,19 @@ class GrowingFile(ExitStack):
     def _read_earlier(self) -> None:
         data = Source(self._path).read_bytes()
         whole = data[: data.rfind(b"\n") + 1]
-        # A run that was killed may have left half a line.
-        is_cut = data[len(whole) :].startswith(b'{"image"'[: len(data) - len(whole)]) and not data.endswith(b"]}")
-        data = whole if is_cut else data
+        data = whole if _is_half_a_line(data[len(whole) :]) else data
         self._kept_bytes, self._needs_a_newline = len(data), data != whole
         if not data.strip():
             return
         self.earlier = read_file(Source(self._path, piped=data), Reading())
         if self.earlier.format != "native" or not data.lstrip(b"\xef\xbb\xbf").startswith(b"{"):
             raise OutputError(f"{self._path} is not native JSON Lines, so it cannot be resumed. Give another path.")
+
+
+def _is_half_a_line(tail: bytes) -> bool:
+    """As a run that was killed may leave."""
+    try:
+        json.loads(tail)
+    except (ValueError, RecursionError):
+        return tail.startswith(b'{"image"'[: len(tail)])
+    return False

@@ -41,6 +41,11 @@ if TYPE_CHECKING:
     from detect_eval.render.gallery import Gallery
     from detect_eval.render.photos import Photos
 
+NO_SHAPES = (
+    "Overlays, baselines and comparisons need the shapes, which a cluster does not send back. Evaluate without a "
+    "scheduler."
+)
+
 _ROWS_FOR_TWO_THREADS = 40_000
 
 
@@ -271,10 +276,7 @@ class Result:
     @property
     def _local(self) -> LocalExaminer:
         if not isinstance(self._examiner, LocalExaminer):
-            raise InputError(
-                "Overlays, baselines and comparisons need the shapes, which a cluster does not send back. Evaluate "
-                "without a scheduler."
-            )
+            raise InputError(NO_SHAPES)
         return self._examiner
 
     def _compute_apart(self) -> object:

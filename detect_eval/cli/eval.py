@@ -7,7 +7,7 @@ import click
 
 from detect_eval.api.evaluation import FILE_OPTIONS, evaluate
 from detect_eval.api.outputs import json_text, summarise, write_pictures
-from detect_eval.cli.options import evaluation_options, json_option, out_option, overlays_option
+from detect_eval.cli.options import evaluation_options, json_option, out_option, overlays_option, scheduler_option
 from detect_eval.cli.screen import JsonTarget, show_pictures, show_summary
 from detect_eval.render.progress_bar import progress_bar
 
@@ -16,7 +16,7 @@ from detect_eval.render.progress_bar import progress_bar
 @click.argument("gt")
 @click.argument("pred")
 @evaluation_options
-@click.option("--scheduler", metavar="ADDRESS", help="Read and match on this Dask cluster.")
+@scheduler_option
 @json_option
 @out_option("Write plots here, and with --images, overlays.")
 @overlays_option

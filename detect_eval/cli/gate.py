@@ -6,7 +6,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from detect_eval.cli.options import evaluation_options, json_option, out_option, overlays_option
+from detect_eval.cli.options import evaluation_options, json_option, out_option, overlays_option, scheduler_option
 from detect_eval.cli.screen import JsonTarget, show_changes, show_gates
 from detect_eval.render.files import is_a_stream, refuse_to_overwrite, write_atomically
 from detect_eval.render.progress_bar import progress_bar
@@ -36,6 +36,7 @@ _EXIT_STATUS = {"passed": 0, "failed": 1, "not_judged": 2}
 @out_option("Draw before and after here, for the images that changed. --images gives the photos.")
 @overlays_option
 @evaluation_options
+@scheduler_option
 @click.pass_context
 def gate_command(
     context: click.Context,

@@ -36,6 +36,10 @@ def out_option(text: str) -> Callable[[Command], Command]:
     return click.option("--out", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help=text)
 
 
+def scheduler_option(command: Command) -> Command:
+    return click.option("--scheduler", metavar="ADDRESS", help="Read and match on this Dask cluster.")(command)
+
+
 def overlays_option(command: Command) -> Command:
     kind, text = click.IntRange(0), "Draw the N worst."
     return click.option("--overlays", type=kind, default=OVERLAYS, show_default=True, metavar="N", help=text)(command)

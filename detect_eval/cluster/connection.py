@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any, Generic, TypeVar
 from uuid import uuid4
+from weakref import WeakSet
 
 from detect_eval import progress
 from detect_eval.data.plan import Paired
@@ -39,6 +40,12 @@ class Cluster:
     def __init__(self, client: Any, runtime: Runtime) -> None:
         # Dask gives each task a thread, so a task starts none of its own unless the user asks.
         self._client, self._runtime = client, replace(runtime, threads=runtime.threads or 1)
+        self._remotes: WeakSet[Remote[Any]] = WeakSet()
+
+    def close(self) -> None:
+        """A traceback can keep values alive after an error or Ctrl-C, and the workers would go on with them."""
+        for remote in list(self._remotes):
+            remote.future.release()
 
     def threads(self) -> int:
         return max(sum(self._client.nthreads().values()), 1)
@@ -48,7 +55,9 @@ class Cluster:
         name = getattr(task.func if isinstance(task, partial) else task, "__name__", "task").strip("_")
         key = f"detect_eval_{name}-{uuid4().hex}"
         futures = [remote.future for remote in inputs]
-        return Remote(self._client.submit(partial(_in_use, self._runtime, task), *futures, key=key))
+        remote: Remote[Value] = Remote(self._client.submit(partial(_in_use, self._runtime, task), *futures, key=key))
+        self._remotes.add(remote)
+        return remote
 
     def each(self, stage: str, remotes: Sequence[Remote[Value]]) -> Iterator[Value]:
         """The values in their order, so that the first fault is the one that is reported."""
@@ -59,7 +68,7 @@ class Cluster:
         patience, last_seen = parse_timedelta(dask.config.get("distributed.comm.timeouts.connect")), time.monotonic()
         while True:
             try:
-                distributed.wait([future], timeout=_SECONDS_BETWEEN_LOOKS)
+                future.exception(timeout=_SECONDS_BETWEEN_LOOKS)  # only waits, whereas a fetch may take long
                 return future.result()
             except DetectEvalError:
                 raise
@@ -86,22 +95,24 @@ def _in_use(runtime: Runtime, task: Callable[..., Value], *inputs: Any) -> Value
 
 @contextmanager
 def connected(scheduler: Any, runtime: Runtime) -> Iterator[Cluster]:
+    with _client_of(scheduler) as client, closing(Cluster(client, runtime)) as cluster:
+        yield cluster
+
+
+def _client_of(scheduler: Any) -> AbstractContextManager[Any]:
     """A client that the user gives stays open."""
     if isinstance(scheduler, distributed.Client):
         if scheduler.status != "running":
             raise ClusterError(f"The client is {scheduler.status}. Give one that is connected, or an address.")
-        yield Cluster(scheduler, runtime)
-        return
+        return nullcontext(scheduler)
     address = getattr(scheduler, "scheduler_address", scheduler)
     if not isinstance(address, str) or not address.strip():
         raise InputError(f"--scheduler is {quote(scheduler)}. Give an address such as tcp://host:8786, or a Client.")
     try:
-        client = distributed.Client(address, set_as_default=False)
+        return closing(distributed.Client(address, set_as_default=False))
     except (OSError, ValueError, RuntimeError) as error:
         cause = str(error).strip().rstrip(".")
         raise ClusterError(f"No Dask scheduler answers at {quote(address)}: {cause}. Check the address.") from None
-    with client:
-        yield Cluster(client, runtime)
 
 
 # Dask moves and spills values by their size, and would take these for a few bytes.

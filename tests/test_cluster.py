@@ -1,0 +1,224 @@
+"""On a cluster of worker processes, the whole JSON is that of one process."""
+
+import json
+import os
+import socket
+import time
+from itertools import count
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import detect_eval as de
+from detect_eval import progress
+
+from helpers import FIXTURES, FOUND, TRUTH, box, counts, lines_of, native, python, run, scenes, warned
+from reference import assert_same_as, coco_files, run_reference
+
+distributed = pytest.importorskip("distributed")
+dask = pytest.importorskip("dask")
+
+FACES = FIXTURES / "faces/truth.jsonl", FIXTURES / "faces/viola_jones_scored.jsonl"
+BARCODES = FIXTURES / "barcodes/truth.jsonl", FIXTURES / "barcodes/zxing.jsonl"
+OPTIONS = st.fixed_dictionaries(
+    {},
+    optional={
+        "iou": st.sampled_from([0.1, 0.75]),
+        "strict": st.just(True),
+        "match": st.sampled_from(["score", "optimal"]),
+        "min_score": st.just(0),
+        "class_agnostic": st.just(True),
+        "class_map": st.just({"a": "b"}),
+        "geometry": st.just("box"),
+        "max_dets": st.just(2),
+    },
+)
+
+
+def local_cluster(workers):
+    return distributed.LocalCluster(
+        n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0", silence_logs=50
+    )
+
+
+@pytest.fixture(scope="module")
+def client():
+    with local_cluster(2) as cluster, distributed.Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+@pytest.fixture
+def in_parts(write):
+    """Writes the items over so many files of a new folder, each as ``document`` makes it of its share."""
+    folders = count()
+
+    def in_parts(items, parts=3, suffix="jsonl", document=list):
+        folder = f"side{next(folders)}"
+        parts = max(min(parts, len(items)), 1)
+        return [write(f"{folder}/{k}.{suffix}", document(items[k::parts])) for k in range(parts)][0].parent
+
+    return in_parts
+
+
+def assert_as_in_one_process(client, *sides, **options):
+    result = de.evaluate(*sides, scheduler=client, **options)
+    alone = de.evaluate(*sides, **options)
+    assert result.to_dict() == alone.to_dict()
+    return result, alone
+
+
+@settings(max_examples=15)
+@given(scene=scenes(polygons=True), parts=st.tuples(st.integers(1, 4), st.integers(1, 4)), options=OPTIONS)
+def test_parts_need_not_line_up(scene, parts, options, client, in_parts):
+    result, alone = assert_as_in_one_process(client, *map(in_parts, scene, parts), **options)
+    for side in ("objects", "predictions"):
+        np.testing.assert_equal(getattr(result.matches, side), getattr(alone.matches, side))
+
+
+@settings(max_examples=12)
+@given(data=st.data(), masks=st.booleans())
+def test_coco_files_give_the_figures_of_pycocotools(data, masks, client, in_parts):
+    truth, results = data.draw(coco_files(masks=masks))
+    results = sorted(results, key=lambda record: str(record["image_id"]))
+
+    def labels(images):
+        ids = [image["id"] for image in images]
+        return truth | {"images": images, "annotations": [r for r in truth["annotations"] if r["image_id"] in ids]}
+
+    def found(images):
+        return [record for image in images for record in results if record["image_id"] == image["id"]]
+
+    sides = in_parts(truth["images"], 2, "json", labels), in_parts(truth["images"], 3, "json", found)
+    result, _ = assert_as_in_one_process(client, *sides, geometry="mask" if masks else "box")
+    assert_same_as(run_reference(truth, results, "segm" if masks else "bbox"), result.coco)
+
+
+@pytest.mark.parametrize(
+    ("sides", "options"),
+    [
+        (FACES, {"best": "recall", "limit": "precision>=0.9", "images": FIXTURES / "faces/images"}),
+        (FACES, {"geometry": "mask", "jit": "on"}),
+        (BARCODES, {"label_key": "text"}),
+        ((BARCODES[0], FIXTURES / "barcodes/opencv.jsonl"), {"roc_label": "decoded"}),
+    ],
+)
+def test_real_detectors(sides, options, client, in_parts, monkeypatch):
+    monkeypatch.setattr("detect_eval.cluster.shards.RECORDS_A_SHARD", 30)
+    assert_as_in_one_process(client, *(in_parts(lines_of(side), 5) for side in sides), **options)
+
+
+@pytest.mark.parametrize("to", ["csv", "voc", "yolo", "coco"])
+def test_other_formats_and_relative_paths(to, client, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    de.load(FACES[0]).save("labels", to)
+    assert assert_as_in_one_process(client, "labels", FACES[1], images=FIXTURES / "faces/images")[0].tp
+
+
+def test_an_image_in_two_parts_and_one_that_the_truth_lacks(client, in_parts):
+    truth = in_parts(native(TRUTH))
+    repeated = native(FOUND) + native({"a.jpg": FOUND["a.jpg"], "z.jpg": FOUND["c.jpg"]})
+    for unknown_images, false_alarms in (("skip", 1), ("background", 2)):
+        result, _ = assert_as_in_one_process(client, truth, in_parts(repeated, 2), unknown_images=unknown_images)
+        assert counts(result) == (3, false_alarms, 1)
+
+
+def test_mix_ups_are_noticed_there_too(client, in_parts):
+    truth = {f"{k}.jpg": [box(50 + k, 50, 70 + k, 80), {"points": [[0, 0], [2, 2], [2, 0], [0, 2]]}] for k in range(20)}
+    found = {name: [{"xywh": objects[0]["xyxy"]}] for name, objects in truth.items()}
+    result, _ = assert_as_in_one_process(client, in_parts(native(truth)), in_parts(native(found)))
+    assert warned(result, "xyxy")
+    assert warned(result, "cross")
+
+
+def test_bad_input_is_worded_as_in_one_process(client, in_parts):
+    truth = in_parts(native(TRUTH))
+    for found in ({"a.jpg": [], "b.jpg": [box(5, 5, 0, 0)]}, {"z.jpg": [box()]}):
+        sides, messages = (truth, in_parts(native(found))), []
+        for scheduler in (None, client):
+            with pytest.raises(de.InputError) as raised:
+                de.evaluate(*sides, scheduler=scheduler)
+            messages.append(str(raised.value))
+        assert messages[0] == messages[1]
+
+
+def test_no_coordinate_reaches_the_client(client, in_parts, monkeypatch):
+    """Every coordinate is a number whose bytes could be nothing else."""
+    from distributed.protocol.pickle import dumps
+
+    from detect_eval.cluster.connection import Cluster
+
+    mark, received, value_of = 1234.5678, [], Cluster._value
+    ring = {"points": [[0, 0], [mark, 0], [mark, mark]], "score": 1}
+    side = in_parts(native({f"{k}.jpg": [box(0, 0, mark, 5000, score=1), ring, box(0, 0, 1, 1e4, score=1)] for k in range(9)}))
+    monkeypatch.setattr(Cluster, "_value", lambda *given: received.append(value_of(*given)) or received[-1])
+    assert de.evaluate(side, side, scheduler=client).tp == 27
+    assert np.float64(mark).tobytes() in dumps(de.load(side))
+    assert received
+    assert np.float64(mark).tobytes() not in dumps(received)
+
+
+def test_the_result_outlives_the_run_and_says_what_it_lacks(client, tmp_path):
+    result = de.evaluate(*FACES, scheduler=client, metrics="counts,sweep")
+    deadline = time.monotonic() + 30
+    while any(client.has_what().values()) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert not any(client.has_what().values())
+    assert counts(result.at(0.33)) == counts(de.evaluate(*FACES, iou=0.33))
+    assert de.gate(result, require="recall>=0.5")
+    assert len(result.to_pandas("matches")) == result.tp * 2 + result.fp + result.fn
+    for ask, message in (
+        (lambda: result.coco, "metrics="),
+        (lambda: result.overlay("faces-01"), "need the shapes"),
+        (lambda: de.gate(result, baseline=tmp_path / "b.json", update=True), "need the shapes"),
+        (lambda: de.compare(*FACES, FACES[1], scheduler=client), "need the shapes"),
+        (lambda: de.evaluate(de.load(FACES[0]), FACES[1], scheduler=client), "a file or a folder"),
+    ):
+        with pytest.raises(de.InputError, match=message):
+            ask()
+
+
+def test_the_commands_use_a_running_cluster(client, tmp_path):
+    scheduler = "--scheduler", client.scheduler.address
+    done = python("-m", "detect_eval", "eval", *FACES, *scheduler, "--out", tmp_path, "--json", tmp_path / "r.json")
+    assert (done.returncode, "coco.ap" in done.stdout, "no overlays" in done.stdout) == (0, True, True), done.stderr
+    assert json.loads((tmp_path / "r.json").read_text()) == de.evaluate(*FACES).to_dict()
+    assert (tmp_path / "roc.png").exists()
+    assert [run("gate", *FACES, *scheduler, "--require", f"f1>={f1}").exit_code for f1 in (0.1, 1)] == [0, 1]
+    refused = run("gate", *FACES, *scheduler, "--baseline", tmp_path / "b.json", "--update")
+    assert (refused.exit_code, "need the shapes" in refused.output) == (2, True)
+
+
+@pytest.mark.parametrize("stage", ["Reading", "Matching", "Matching against other images (3)"])
+def test_a_worker_may_be_lost(stage, client, in_parts):
+    client.wait_for_workers(2, timeout=60)
+    sides, killed = [in_parts(lines_of(side), 6) for side in FACES], []
+
+    def kill_one(current, done, total):
+        if current.startswith(stage) and done and not killed:
+            address, keys = max(client.has_what().items(), key=lambda item: len(item[1]))
+            killed.append(keys)
+            os.kill(client.run(os.getpid, workers=[address])[address], 9)
+
+    with progress.reporting_to(kill_one):
+        result = de.evaluate(*sides, scheduler=client)
+    assert killed[0]
+    assert result.to_dict() == de.evaluate(*sides).to_dict()
+
+
+def test_no_scheduler_and_no_worker_are_errors_and_no_wait_without_end():
+    with dask.config.set({"distributed.comm.timeouts.connect": "1s"}):
+        with socket.socket() as unanswered:
+            unanswered.bind(("127.0.0.1", 0))
+            for address in (f"tcp://127.0.0.1:{unanswered.getsockname()[1]}", "nonsense://x", " "):
+                done = run("eval", *FACES, "--scheduler", address)
+                assert (done.exit_code, "address" in done.stderr) == (2, True)
+        with local_cluster(0) as cluster, pytest.raises(de.DetectEvalError, match="no worker"):
+            de.evaluate(*FACES, scheduler=cluster)
+
+
+def test_without_dask_the_error_names_the_extra():
+    program = "import sys; sys.modules['distributed'] = None; from detect_eval.cli.main import main; main()"
+    done = python("-c", program, "eval", *FACES, "--scheduler", "tcp://127.0.0.1:1")
+    assert (done.returncode, "pip install" in done.stderr, "Traceback" in done.stderr) == (2, True, False)
