@@ -70,6 +70,9 @@ def parameters(draw, truth):
     if "areaRng" in chosen:
         names = draw(st.permutations(["all", "small", "medium", "large", *"vwxyz"]))
         chosen["areaRngLbl"] = names[: len(chosen["areaRng"])]
+        if "maxDets" in chosen and not {"all", "small", "medium", "large"} <= set(chosen["areaRngLbl"]):
+            # With a repeated cap the reference raises here: see test_a_repeated_cap_beside_a_missing_range.
+            chosen["maxDets"] = list(dict.fromkeys([*chosen["maxDets"], 4, 5]))[: len(chosen["maxDets"])]
     return chosen
 
 
@@ -220,6 +223,14 @@ def test_few_caps_few_ranges_and_plain_lists():
     assert run.figures["text"][7].endswith("maxDets=  - ] = -1.000")
 
 
+def test_a_repeated_cap_beside_a_missing_range():
+    files, params = (truth_of(coco_record()), [scored()]), {"maxDets": [1, 100, 100], "areaRng": [[0, 1e10]]}
+    with pytest.raises(IndexError, match="shape mismatch"):
+        finished(THEIRS, *files, **params, areaRngLbl=["all"])
+    run = finished(OURS, *files, **params, areaRngLbl=["all"])
+    assert run.stats.tolist() == [ONE, ONE, ONE, -1, -1, -1, 1, 1, 1, -1, -1, -1]
+
+
 def test_recall_points_may_come_in_any_order():
     run = finished(OURS, truth_of(coco_record(), coco_record(bbox=FAR)), [scored(3)], recThrs=[1, 0.5])
     assert [run.eval[name][0, :, 0, 0, 0].tolist() for name in ("precision", "scores")] == [[0, ONE], [0, 3]]
@@ -287,6 +298,20 @@ def test_text_is_one_id_or_name():
     assert coco.loadCats(np.int64(1)) == categories[:1]
 
 
+@pytest.mark.parametrize("kind", ["bbox", "segm"])
+def test_ids_may_be_tensors(kind):
+    class Tensor:
+        """As in torch, it hashes by its address."""
+
+        def tolist(self):
+            return 1
+
+    ring = [[0, 0, 10, 0, 10, 10, 0, 10]]
+    ids = {"image_id": Tensor(), "category_id": Tensor()}
+    run = finished(OURS, truth_of(coco_record(**ids, segmentation=ring)), [scored(**ids)], kind)
+    assert (run.stats[0], len(run._gts[1, 1]), len(run._dts[1, 1])) == (ONE, 1, 1)
+
+
 def test_an_inverted_box_scores_as_in_the_reference_and_warns():
     with pytest.warns(UserWarning, match=r"2 boxes with a negative width.*image 1, result with id 1"):
         assert_same_run(
@@ -309,10 +334,35 @@ def test_keypoints_are_refused():
     for attempt in (
         lambda: started(OURS, *files, "keypoints"),
         lambda: finished(OURS, *files, iouType="keypoints"),
+        lambda: started(OURS, *files).params.setKpParams(),
+        lambda: started(OURS, *files).computeOks(1, 1),
         lambda: started(OURS, files[0], [{"image_id": 1, "category_id": 1, "keypoints": [1, 1, 2], "score": 1}]),
     ):
         with pytest.raises(InputError, match=r"does not evaluate keypoints.*Use pycocotools"):
             attempt()
+
+
+def test_drawing_downloading_and_captions_are_refused():
+    coco = indexed(OURS, truth_of(coco_record()))
+    for attempt in (
+        lambda: coco.showAnns(coco.loadAnns(1), draw_bbox=True),
+        lambda: coco.download("images"),
+        lambda: coco.loadRes([{"image_id": 1, "caption": "a bolt"}]),
+    ):
+        with pytest.raises(InputError, match=r"stand-in does not (draw|download|load captions).*se pycocotools"):
+            attempt()
+
+
+def test_only_the_summary_is_printed_and_it_is_the_evaluators_text(write, capsys):
+    files = truth_of(coco_record()), [scored()]
+    labels = COCO(write("gt.json", files[0]))
+    run = COCOeval(labels, labels.loadRes(files[1]), "bbox")
+    assert str(run) == repr(run)
+    run.evaluate()
+    run.accumulate()
+    text = str(run)
+    assert capsys.readouterr().out == ""
+    assert [*text.split("\n"), ""] == finished(THEIRS, *files).figures["text"]
 
 
 @pytest.mark.parametrize(
@@ -328,7 +378,8 @@ def test_keypoints_are_refused():
         ([scored(), scored(bbox=[np.nan, 0, 1, 1])], {}, "image 1, result with id 2: bbox has nan"),
         ([scored(np.float32("nan"))], {}, "result with id 1: score has nan"),
         ([coco_record()], {}, "result with id 1: 'score' is missing"),
-        ([scored(category_id=[1])], {}, r"category_id is \[1\]"),
+        ([scored(category_id=[1])], {}, r"result 1: category_id is \[1\]"),
+        ([scored(image_id=np.array([1]))], {}, r"result 1: image_id is \[1\]"),
         ([scored()], {"iouType": "segm"}, "annotation with id 1: 'segmentation' is missing"),
         ([scored()], {"iouType": "boxes"}, "iouType is 'boxes'. Use one of: bbox, segm"),
         ([scored()], {"iouThrs": []}, r"params.iouThrs is \[\]"),

@@ -5,7 +5,7 @@ import os
 from collections import defaultdict
 from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from detect_eval.errors import InputError, quote
 from detect_eval.formats.parsing.source import Source, paused_gc
 from detect_eval.integrations.pycocotools import mask, results
 from detect_eval.integrations.pycocotools.shapes import as_rles, masks_of, shapes_of
-from detect_eval.integrations.pycocotools.values import Record, by_id, by_place, listed, required
+from detect_eval.integrations.pycocotools.values import Record, by_id, by_place, is_packed, keys, listed, required
 
 
 class COCO:
@@ -34,17 +34,7 @@ class COCO:
             self.createIndex()
 
     def createIndex(self) -> None:
-        self.anns = self._by_id("annotations", "annotation")
-        self.imgs = self._by_id("images", "image")
-        self.cats = self._by_id("categories", "category")
-        self.imgToAnns, self.catToImgs = defaultdict(list), defaultdict(list)
-        records, convert = self.dataset.get("annotations", []), by_place("annotation")
-        images = required(records, "image_id", convert)
-        for image, record in zip(images, records, strict=True):
-            self.imgToAnns[image].append(record)
-        if "categories" in self.dataset:
-            for label, image in zip(required(records, "category_id", convert), images, strict=True):
-                self.catToImgs[label].append(image)
+        self._index("annotation")
 
     def info(self) -> None:
         for field, value in self.dataset.get("info", {}).items():
@@ -99,7 +89,7 @@ class COCO:
                 "categories": copy.deepcopy(self.dataset.get("categories", [])),
                 "annotations": results.completed(resFile, self.imgs, by_place(noun)),
             }
-            loaded.createIndex()
+            loaded._index(noun)
         return loaded
 
     def loadNumpyAnnotations(self, data: Any) -> list[Record]:
@@ -110,15 +100,37 @@ class COCO:
         given = ann.get("segmentation")
         if not isinstance(given, dict):
             return as_rles(masks_of(shapes_of([ann], "segm", self.imgs, by_id([ann], "annotation"))))[0]
-        rle: Record = given if isinstance(given.get("counts"), str | bytes) else mask.frPyObjects(given, None, None)
+        rle: Record = given if is_packed(given) else mask.frPyObjects(given, None, None)
         return rle
 
     def annToMask(self, ann: Record) -> Bytes:
         return mask.decode(self.annToRLE(ann))
 
+    def showAnns(self, *_: Any, **__: Any) -> NoReturn:
+        raise InputError(
+            "The stand-in does not draw. Use pycocotools itself for showAnns, or write overlays with "
+            "`detect-eval eval GT PRED --images DIR --out DIR`."
+        )
+
+    def download(self, *_: Any, **__: Any) -> NoReturn:
+        raise InputError("The stand-in does not download images. Fetch each image's coco_url, or use pycocotools.")
+
+    def _index(self, noun: str) -> None:
+        self.anns = self._by_id("annotations", noun)
+        self.imgs = self._by_id("images", "image")
+        self.cats = self._by_id("categories", "category")
+        self.imgToAnns, self.catToImgs = defaultdict(list), defaultdict(list)
+        records, convert = self.dataset.get("annotations", []), by_place(noun)
+        images = keys(records, "image_id", convert)
+        for image, record in zip(images, records, strict=True):
+            self.imgToAnns[image].append(record)
+        if "categories" in self.dataset:
+            for label, image in zip(keys(records, "category_id", convert), images, strict=True):
+                self.catToImgs[label].append(image)
+
     def _by_id(self, section: str, noun: str) -> dict[Any, Record]:
         records = self.dataset.get(section, [])
-        return dict(zip(required(records, "id", by_place(noun)), records, strict=True))
+        return dict(zip(keys(records, "id", by_place(noun)), records, strict=True))
 
 
 def _read_json(path: str | os.PathLike[str]) -> Any:

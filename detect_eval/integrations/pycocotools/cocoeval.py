@@ -2,9 +2,10 @@
 
 import copy
 from collections import defaultdict
+from collections.abc import Iterator
 from datetime import datetime
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from detect_eval.integrations.pycocotools.coco import COCO
 from detect_eval.integrations.pycocotools.entries import entries_of, outcomes_of
 from detect_eval.integrations.pycocotools.evaluation import Evaluation, evaluate
 from detect_eval.integrations.pycocotools.params import (
+    NO_KEYPOINTS,
     POOLED,
     Grid,
     Params,
@@ -50,6 +52,10 @@ class COCOeval:
         self.stats: Any = []
         if cocoGt is not None:
             self.params.imgIds, self.params.catIds = in_order(cocoGt.getImgIds()), in_order(cocoGt.getCatIds())
+
+    def __str__(self) -> str:
+        """The lines of the summary, once there is one."""
+        return "\n".join(line for _, line in self._summary()) if self.eval else repr(self)
 
     @cached_property
     def evalImgs(self) -> Any:
@@ -100,7 +106,7 @@ class COCOeval:
         """Print the twelve figures, and keep them in ``stats``."""
         if not self.eval:
             raise InputError("There is nothing to summarize. Call evaluate() and accumulate() first.")
-        figures, lines = zip(*summary_of(self.eval, self.eval.get("params", self.params)), strict=True)
+        figures, lines = zip(*self._summary(), strict=True)
         self.stats = np.array(figures, np.float64)
         print(*lines, sep="\n")
 
@@ -108,6 +114,9 @@ class COCOeval:
         """The matrix of results, best first and within the cap, by objects; or ``[]``."""
         objects, results = self._cell(imgId, catId)
         return one_cell.overlaps(objects, results, self.params) if objects and results else []
+
+    def computeOks(self, imgId: Any, catId: Any) -> NoReturn:
+        raise InputError(NO_KEYPOINTS)
 
     def evaluateImg(self, imgId: Any, catId: Any, aRng: Any, maxDet: int) -> Record | None:
         """One entry of ``evalImgs``, from the overlaps in ``ious``."""
@@ -123,6 +132,9 @@ class COCOeval:
         self._forget("evalImgs")
         self._gts = Chosen.of(self.cocoGt, self.params, OBJECT).copies()
         self._dts = Chosen.of(self.cocoDt, self.params, RESULT).copies()
+
+    def _summary(self) -> Iterator[tuple[float, str]]:
+        return summary_of(self.eval, self.eval.get("params", self.params))
 
     def _cell(self, image: Any, label: Any) -> tuple[list[Record], list[Record]]:
         if self.params.useCats:

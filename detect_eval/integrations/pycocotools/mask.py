@@ -11,14 +11,15 @@ from typing import Any
 import numpy as np
 
 from detect_eval.arrays import Bytes
-from detect_eval.data.masks import Masks, stretches_of, united
+from detect_eval.data.masks import Masks, united
 from detect_eval.errors import InputError, quote
 from detect_eval.formats.readers.rle import read_masks
 from detect_eval.formats.writers.coco import packed
 from detect_eval.geometry.prepared import prepare_masks
 from detect_eval.integrations.pycocotools import shapes
-from detect_eval.integrations.pycocotools.values import Record, by_place, listed, plain
+from detect_eval.integrations.pycocotools.values import Record, by_place, is_packed, listed, plain
 from detect_eval.kernels.boxes import Pairs
+from detect_eval.kernels.runs import MOST_PIXELS, Runs, Strings, count_runs, unpack_strings
 
 __all__ = ["area", "decode", "encode", "frPyObjects", "iou", "merge", "toBbox"]
 
@@ -36,7 +37,8 @@ def encode(bimask: Any) -> Any:
     if bitmaps.ndim == 3:
         return [encode(bitmap) for bitmap in bitmaps.transpose(2, 0, 1)]
     height, width = bitmaps.shape
-    return shapes.as_rle(united(*stretches_of(bitmaps != 0, (width, height)).T), width, height)
+    changes = np.flatnonzero(np.diff((bitmaps != 0).ravel(order="F"), prepend=False, append=False))
+    return shapes.as_rle(changes.reshape(-1, 2), width, height)
 
 
 def decode(rleObjs: Any) -> Bytes:
@@ -53,6 +55,8 @@ def decode(rleObjs: Any) -> Bytes:
 
 def area(rleObjs: Any) -> Any:
     """The number of set pixels."""
+    if (quick := _area_of_one(rleObjs)) is not None:
+        return quick
     areas = _read(rleObjs).area.astype(np.uint32)
     return areas[0] if isinstance(rleObjs, Mapping) else areas
 
@@ -119,6 +123,21 @@ def frPyObjects(pyobj: Any, h: Any, w: Any) -> Any:
 def _packed(rle: Record) -> bytes:
     counts = plain(rle["counts"])
     return counts.encode() if isinstance(counts, str) else packed(np.array(counts, np.int64))
+
+
+def _area_of_one(rle: Any) -> np.uint32 | None:
+    """torchmetrics asks mask by mask, where ``_read`` costs most. None for anything but one sound packed mask."""
+    match plain(rle) if is_packed(rle) else None:
+        case {"size": [int(height), int(width)], "counts": str(counts)} if height > 0 and counts.isascii():
+            text = Strings(np.frombuffer(counts.encode(), np.uint8), np.array([0, len(counts)], np.int64))
+            count, total = np.zeros((2, 1), np.int64)
+            count_runs.for_work(len(counts))(text, 0, 1, count)
+            if count[0] > 0:
+                bounds = np.empty(count[0], np.int32)
+                unpack_strings.for_work(2 * len(counts))(text, 0, 1, Runs(bounds, text.starts[:1], count), total)
+                if 0 < total[0] == height * width <= MOST_PIXELS:
+                    return np.uint32((bounds[1::2] - bounds[:-1:2]).sum())
+    return None
 
 
 def _read(given: Any) -> Masks:

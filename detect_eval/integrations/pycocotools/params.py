@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -34,6 +34,9 @@ class Params:
         self.areaRng: Any = AREAS.tolist()
         self.areaRngLbl = ["all", "small", "medium", "large"]
         self.useCats = 1
+
+    def setKpParams(self) -> NoReturn:
+        raise InputError(NO_KEYPOINTS)
 
 
 @dataclass(frozen=True)

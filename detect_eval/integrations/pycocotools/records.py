@@ -15,7 +15,17 @@ from detect_eval.errors import InputError
 from detect_eval.integrations.pycocotools.coco import COCO
 from detect_eval.integrations.pycocotools.params import Params
 from detect_eval.integrations.pycocotools.shapes import ImagesById, as_rles, masks_of, shapes_of
-from detect_eval.integrations.pycocotools.values import Record, by_id, flags, listed, numbers, plain, required
+from detect_eval.integrations.pycocotools.values import (
+    Record,
+    by_id,
+    flags,
+    is_packed,
+    keys,
+    listed,
+    numbers,
+    plain,
+    required,
+)
 
 OBJECT, RESULT = "annotation", "result"
 
@@ -60,11 +70,7 @@ class Chosen:
         records = list(chain.from_iterable(groups))
         image = np.repeat(np.arange(len(groups)), np.array(list(map(len, groups)), np.int64))
         places = {label: place for place, label in enumerate(dict.fromkeys(listed(params.catIds)))}
-        convert = by_id(records, noun)
-        labels = plain(required(records, "category_id", convert))
-        if not set(map(type, labels)) <= {int, str}:
-            problem = "category_id is {}. Give text or a whole number."
-            convert.require(labels, lambda label: isinstance(label, int | float | str), problem)
+        labels = keys(records, "category_id", by_id(records, noun))
         category = np.fromiter(map(places.get, labels, repeat(-1)), np.int64, len(labels))
         rows = np.flatnonzero(category >= 0)
         return Chosen(noun, params.iouType, coco.imgs, taken(records, rows), image[rows], category[rows])
@@ -74,11 +80,11 @@ class Chosen:
 
     def copies(self) -> Mapping[tuple[Any, Any], list[Record]]:
         """By image and class, as subclasses expect them: with every field, and under segm with packed masks."""
-        convert = by_id(self.records, self.noun)
         records = [{"iscrowd": 0, **record} for record in self.records]
         if self.kind == "segm":
-            rles = as_rles(masks_of(shapes_of(records, self.kind, self.images, convert)))
-            for record, rle in zip(records, rles, strict=True):
+            loose = [record for record in records if not is_packed(record.get("segmentation"))]
+            rles = as_rles(masks_of(shapes_of(loose, self.kind, self.images, by_id(loose, self.noun))))
+            for record, rle in zip(loose, rles, strict=True):
                 record["segmentation"] = rle
         if unstated := [record for record in records if record.get("area") is None]:
             areas = shapes_of(unstated, self.kind, self.images, by_id(unstated, self.noun)).area
@@ -88,7 +94,7 @@ class Chosen:
         for record in records:
             if self.noun == OBJECT:
                 record["ignore"] = record["iscrowd"]
-            groups[record["image_id"], plain(record["category_id"])].append(record)
+            groups[plain(record["image_id"]), plain(record["category_id"])].append(record)
         return groups
 
 

@@ -9,7 +9,7 @@ from detect_eval.data.values import Converter
 from detect_eval.errors import InputError, quote
 from detect_eval.integrations.pycocotools.params import NO_KEYPOINTS
 from detect_eval.integrations.pycocotools.shapes import ImagesById, boxes_around, masks_of, shapes_of
-from detect_eval.integrations.pycocotools.values import Record, by_place, numbers, plain, required
+from detect_eval.integrations.pycocotools.values import Record, by_place, keys, numbers, plain
 
 
 def from_array(rows: Any) -> list[Record]:
@@ -28,7 +28,7 @@ def from_array(rows: Any) -> list[Record]:
 
 def completed(results: Sequence[Record], images: ImagesById, convert: Converter) -> list[Record]:
     """With an id, an area, and both kinds of shape. If the first has a box, then boxes give the areas."""
-    _check_images(required(results, "image_id", convert), images, convert)
+    _check_images(keys(results, "image_id", convert), images, convert)
     records = [{**result, "id": number, "iscrowd": 0} for number, result in enumerate(results, start=1)]
     boxes_decide = bool(records) and _has_box(records[0])
     masked = []
@@ -42,6 +42,8 @@ def completed(results: Sequence[Record], images: ImagesById, convert: Converter)
             masked.append(row)
         elif "keypoints" in record:
             convert.fail(row, NO_KEYPOINTS)
+        elif "caption" in record:
+            convert.fail(row, "the stand-in does not load captions as results. Use pycocotools itself for them.")
         else:
             convert.fail(row, "the record has neither a bbox nor a segmentation. Add one, or remove the record.")
     if masked:
@@ -50,14 +52,11 @@ def completed(results: Sequence[Record], images: ImagesById, convert: Converter)
 
 
 def _check_images(ids: list[Any], images: ImagesById, convert: Converter) -> None:
-    ids = plain(ids)
-    if not set(map(type, ids)) <= {int, float, str} or not images.keys() >= set(ids):
+    if not images.keys() >= set(ids):
         known = quote(plain(list(images)[:3]))
         problem = f"image_id is {{}}, which is not among the ids of the truth's images (the first are {known})."
         cure = "Give the truth that these results were made for."
-        convert.require(
-            ids, lambda image: isinstance(image, int | float | str) and image in images, f"{problem} {cure}"
-        )
+        convert.require(ids, images.__contains__, f"{problem} {cure}")
 
 
 def _has_box(record: Record) -> bool:

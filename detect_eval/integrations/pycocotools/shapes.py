@@ -30,7 +30,7 @@ def shapes_of(records: Sequence[Record], kind: str, images: ImagesById, convert:
         return read_boxes(required(records, "bbox", convert), convert)
 
     def size_of(row: int) -> tuple[Any, Any]:
-        image = images.get(records[row].get("image_id"), {})
+        image = images.get(plain(records[row].get("image_id")), {})
         return image.get("width"), image.get("height")
 
     return read_segmentations(required(records, "segmentation", convert), size_of, convert)

@@ -1,6 +1,6 @@
 """The fields of records as frameworks fill them: with NumPy's numbers, tensors, tuples and bytes too."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
 from operator import itemgetter
@@ -55,6 +55,18 @@ def required(records: Sequence[Any], field: str, convert: Converter) -> list[Any
     convert.require(records, lambda record: isinstance(record, Mapping), "expected a dict here, and found {}.")
     row = next(row for row, record in enumerate(records) if field not in record)
     convert.fail(row, f"{quote(field)} is missing. Add it, or remove the record.")
+
+
+def keys(records: Sequence[Any], field: str, convert: Converter) -> list[Any]:
+    """Ids to look up by. They are made plain, since a tensor hashes by its address and would never be found."""
+    ids = plain(required(records, field, convert))
+    if not set(map(type, ids)) <= _PLAIN:
+        convert.require(ids, lambda key: isinstance(key, Hashable), f"{field} is {{}}. Give text or a whole number.")
+    return list(ids)
+
+
+def is_packed(segmentation: Any) -> bool:
+    return isinstance(segmentation, Mapping) and isinstance(segmentation.get("counts"), str | bytes)
 
 
 def numbers(values: Sequence[Any], field: str, convert: Converter) -> Floats:
