@@ -8,10 +8,9 @@ import numpy as np
 
 from detect_eval.adapters.packed import Packed
 from detect_eval.adapters.shapes import Columns
-from detect_eval.adapters.values import BY_OBJECT, as_array, as_floats, one_a_row, plain
+from detect_eval.adapters.values import BY_OBJECT, MAPPINGS, are_finite, as_array, as_floats, kind_of, one_a_row, plain
 from detect_eval.arrays import Floats
 from detect_eval.data.refs import Ref
-from detect_eval.data.shapes import LARGEST_COORDINATE
 from detect_eval.data.values import as_name
 from detect_eval.errors import InputError
 
@@ -40,7 +39,11 @@ def described(
         columns["crowd"] = _flags(crowd, rows, "crowd")
     if areas is not None:
         stated = _numbers(areas, rows, "area")
-        columns["area"] = np.where(stated > 0, stated, np.nan).tobytes()  # torchmetrics has 0 for the shape's own
+        if np.count_nonzero(is_unstated := stated <= 0.0):  # torchmetrics has 0 for the shape's own
+            stated = np.where(is_unstated, np.nan, stated)
+        columns["area"] = stated.tobytes()
+    if attributes is not None and not isinstance(attributes, MAPPINGS):
+        raise InputError(f"attributes is {kind_of(attributes)}. Give a dict from each name to its values.")
     if attributes and rows:
         columns["attributes"] = tuple((str(key), _values(column, rows, key)) for key, column in attributes.items())
     return Packed(**columns, size=size)
@@ -48,14 +51,20 @@ def described(
 
 def _numbers(given: Any, rows: int, field: str) -> Floats:
     numbers = one_a_row(as_floats(given, field), rows, field)
-    if rows and not np.abs(numbers).max() <= LARGEST_COORDINATE:
+    if not are_finite(numbers):
         BY_OBJECT.finite(numbers.tolist(), field)
     return numbers
 
 
 def _flags(given: Any, rows: int, field: str) -> bytes:
-    flags = one_a_row(as_array(given), rows, field)
-    return BY_OBJECT.flags(plain(flags), field).tobytes() if flags.any() else b""
+    flags = as_array(given)
+    flags = one_a_row(flags, rows, field) if flags.ndim else flags.repeat(rows)
+    if flags.dtype.kind in "biuf":
+        if not (count := np.count_nonzero(flags)):
+            return b""
+        if np.count_nonzero(are_set := flags == 1) == count:
+            return bytes(are_set.tobytes())
+    return BY_OBJECT.flags(plain(flags), field).tobytes()
 
 
 def _values(given: Any, rows: int, field: str) -> tuple[Any, ...]:
@@ -88,15 +97,14 @@ def _labels(labels: Any, names: Any, rows: int) -> tuple[bytes, tuple[Ref, ...]]
 
 def _whole_numbers(labels: Any, rows: int) -> Any:
     """None for labels of another kind."""
-    if isinstance(labels, str | int):
-        return None
     array = as_array(labels)
-    if array.dtype.kind not in "iuf":
+    kind = array.dtype.kind
+    if kind not in "iuf":
         return None
-    array = one_a_row(array, rows, "labels")
-    if array.dtype.kind == "f" and not ((np.abs(array, dtype=np.float64) < 2**53) & (array == array.round())).all():
+    array = one_a_row(array, rows, "labels") if array.ndim else array.repeat(rows)
+    if kind == "f" and not ((np.abs(array, dtype=np.float64) < 2**53) & (array == array.round())).all():
         return None
-    return array.astype(np.int64, copy=False)
+    return np.asarray(array, np.int64)
 
 
 @lru_cache(maxsize=8)

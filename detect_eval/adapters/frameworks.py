@@ -5,50 +5,53 @@ from typing import Any
 
 import numpy as np
 
-from detect_eval.adapters import shapes
+from detect_eval.adapters import shapes, tagged
 from detect_eval.adapters.facts import described
 from detect_eval.adapters.packed import Packed
 from detect_eval.adapters.shapes import Columns
-from detect_eval.adapters.values import AmbiguousError, as_array
-from detect_eval.data.settings import BOX_FORMATS
+from detect_eval.adapters.values import MAPPINGS, AmbiguousError, as_array
 from detect_eval.errors import InputError, quote
 from detect_eval.formats.parsing.records import SCORE_FIELDS
 
-_READ = frozenset(("boxes", "masks", "scores", "labels", "text_labels", "iscrowd", "crowd", "ignore", "area"))
+_READ = ("boxes", "masks", "scores", "labels", "text_labels", "iscrowd", "crowd", "ignore", "area")
 _OF_THE_IMAGE = ("image_id", "size", "orig_size", "keypoints", "keypoints_scores")
+_KNOWN = frozenset((*_READ, *_OF_THE_IMAGE))
 # Passing over one of these would change the figures unseen.
 _MEANT = {
-    **dict.fromkeys((*SCORE_FIELDS, "confidences", "confs", "pred_scores"), "scores"),
-    **dict.fromkeys(("label", "cls", "classes", "class_id", "class_ids", "category_id", "pred_classes"), "labels"),
-    "difficult": "ignore",
+    **dict.fromkeys((*SCORE_FIELDS, "scores", "confidences", "confs", "pred_scores"), "scores"),
+    **dict.fromkeys(("label", "cls", "class", "classes", "class_id", "class_ids", "class_names"), "labels"),
+    **dict.fromkeys(("category", "categories", "category_id", "category_ids", "pred_classes", "pred_labels"), "labels"),
+    "labels": "labels",  # in another letter case
+    **dict.fromkeys(("difficult", "difficulties"), "ignore"),
+    "is_crowd": "crowd",
 }
 
 
 def is_columns(value: Any) -> bool:
-    return isinstance(value, Mapping) and ("boxes" in value or "masks" in value)
+    return isinstance(value, MAPPINGS) and ("boxes" in value or "masks" in value)
 
 
 def stated_box_format(value: Mapping[str, Any]) -> str | None:
-    """torchvision's BoundingBoxes know their own."""
-    name = getattr(getattr(value.get("boxes"), "format", None), "name", "").lower()
-    return name if name in BOX_FORMATS else None
+    return tagged.format_of(value.get("boxes"))
 
 
 def from_columns(value: Mapping[str, Any], box_format: str | None) -> Packed:
     get = value.get
-    attributes = {} if _READ.issuperset(value) else _other_columns(value)
+    attributes = {} if _KNOWN.issuperset(value) else _other_columns(value)
     boxes, masks = get("boxes"), get("masks")
     if boxes is None and masks is None:
-        return Packed()
-    columns = {} if boxes is None else shapes.boxes(boxes, stated_box_format(value) or box_format or "xyxy")
+        boxes = ()
+    columns = {} if boxes is None else tagged.columns_of(boxes, tagged.format_of(boxes) or box_format or "xyxy")
+    if masks is not None and not columns.get("vertices"):  # a record cannot have both a rotated box and a mask
+        columns = _with(columns, shapes.masks(masks))
     return described(
-        columns if masks is None else _with(columns, shapes.masks(masks)),
+        columns,
         scores=get("scores"),
         labels=get("labels") if get("text_labels") is None else value["text_labels"],
         ignore=get("ignore"),
         crowd=get("iscrowd", get("crowd")),
         areas=get("area"),
-        attributes=attributes and {key: item for key, item in attributes.items() if len(item) == columns.get("rows")},
+        attributes=attributes and {key: item for key, item in attributes.items() if len(item) == columns["rows"]},
     )
 
 
@@ -58,37 +61,49 @@ def _other_columns(value: Mapping[str, Any]) -> dict[str, Any]:
             "a dict with 'class_labels' is a training target of Hugging Face, whose boxes are usually normalised "
             'cxcywh. Multiply them by the image\'s size, and give Detections.from_boxes(boxes, "cxcywh", labels=...).'
         )
-    for key in value.keys() & _MEANT.keys():
-        if _MEANT[key] not in value:
+    for key in value:
+        meant = _MEANT.get(str(key).lower())
+        if meant is not None and meant not in value:
             raise AmbiguousError(
-                f"the dict has {quote(key)} and no {quote(_MEANT[key])}. Rename the key, or give "
-                f"Detections.from_boxes(boxes, box_format, {_MEANT[key]}=...)."
+                f"the dict has {quote(key)} and no {quote(meant)}. Rename the key, or give "
+                f"Detections.from_boxes(boxes, box_format, {meant}=...)."
             )
-    others = {key: item for key, item in value.items() if key not in _READ and key not in _OF_THE_IMAGE}
-    return {key: item for key, item in others.items() if isinstance(item, list) or getattr(item, "ndim", 0) == 1}
+    others = ((key, item) for key, item in value.items() if key not in _KNOWN)
+    return {key: item for key, item in others if isinstance(item, list | tuple) or getattr(item, "ndim", 0) == 1}
 
 
 def is_of_ultralytics(value: Any) -> bool:
-    return hasattr(value, "orig_shape") and hasattr(value, "names") and hasattr(value, "boxes")
+    """A result, or a part of one."""
+    return hasattr(value, "orig_shape") and (hasattr(value, "names") or hasattr(value, "data"))
 
 
 def from_ultralytics(result: Any) -> Packed:
     height, width = map(int, result.orig_shape[:2])
+    if not hasattr(result, "names"):
+        return _ultralytics_part(result, None, None, (width, height))
     found = result.boxes if getattr(result, "obb", None) is None else result.obb
-    if found is None:
-        if getattr(result, "probs", None) is not None:
-            raise AmbiguousError("the Ultralytics result is a classifier's. Judge it with classify().")
+    if found is None and getattr(result, "probs", None) is not None:
+        raise AmbiguousError("the Ultralytics result is a classifier's. Judge it with classify().")
+    if found is None and all(getattr(result, part, None) is None for part in ("masks", "semantic_mask", "depth")):
         return Packed(size=(width, height))
-    columns = shapes.boxes(found.xyxy, "xyxy") if found is result.boxes else shapes.polygons(found.xyxyxyxy)
-    if result.masks is not None and columns["rows"]:
-        if tuple(result.masks.data.shape[1:]) == (height, width):
-            columns = _with(columns, shapes.masks(result.masks.data))
-        else:  # the bitmaps are of the padded input, and only the outlines are in the image's pixels
-            rings = [ring if len(ring) else np.zeros((1, 2)) for ring in result.masks.xy]
-            columns = _with(columns, shapes.polygons(rings))
-    tracks = None if found.id is None else {"track_id": as_array(found.id).astype(np.int64)}
     names = result.names if isinstance(result.names, Mapping) else dict(enumerate(result.names))
-    return described(columns, scores=found.conf, labels=found.cls, names=names, attributes=tracks, size=(width, height))
+    return _ultralytics_part(found, result.masks, names, (width, height))
+
+
+def _ultralytics_part(found: Any, masks: Any, names: Any, size: tuple[int, int]) -> Packed:
+    if not hasattr(found, "cls"):
+        raise AmbiguousError(
+            "this output of Ultralytics has no boxes. Give the whole result of a model that detects or segments "
+            "objects, or use Detections.from_masks."
+        )
+    columns = shapes.polygons(found.xyxyxyxy) if hasattr(type(found), "xywhr") else shapes.boxes(found.xyxy, "xyxy")
+    if masks is not None and columns["rows"]:
+        if tuple(masks.data.shape[1:]) == size[::-1]:
+            columns = _with(columns, shapes.masks(masks.data))
+        else:  # the bitmaps are of the padded input, and only the outlines are in the image's pixels
+            columns = _with(columns, shapes.polygons([ring if len(ring) else np.zeros((1, 2)) for ring in masks.xy]))
+    tracks = None if found.id is None else {"track_id": as_array(found.id).astype(np.int64)}
+    return described(columns, scores=found.conf, labels=found.cls, names=names, attributes=tracks, size=size)
 
 
 def is_of_supervision(value: Any) -> bool:

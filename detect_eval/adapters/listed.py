@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from detect_eval.adapters import opencv, shapes
 from detect_eval.adapters.facts import described
 from detect_eval.adapters.packed import Packed
-from detect_eval.adapters.records import coco_records, native_objects
+from detect_eval.adapters.records import coco_records, is_of_coco, native_objects
 from detect_eval.adapters.values import BY_OBJECT, kind_of
 
 Items = Sequence[Any]
@@ -87,19 +87,19 @@ def _pipeline(items: Items) -> Packed:
     return described(shapes.boxes(numbers, "xyxy"), scores=scores, labels=labels)
 
 
-def _is_of_coco(item: Any) -> bool:
-    return _keyed("category_id")(item) and ("bbox" in item or "segmentation" in item)
+def _rotated_rectangles(items: Items) -> Packed:
+    return described(shapes.rotated(opencv.rotated_rows(items), radians=False))
 
 
 # The first that fits reads the list.
 _KINDS = (
     _Kind(_keyed("r", "c", "width", "height"), _scikit_image),
     _Kind(_is_of_a_pipeline, _pipeline),
-    _Kind(_is_of_coco, coco_records),
+    _Kind(is_of_coco, coco_records),
     _Kind(_keyed(), native_objects),
     _Kind(_having("position", "valid", "text"), _zxing),
     _Kind(_having("polygon", "rect", "data"), _pyzbar),
     _Kind(_having("rect", "confidence"), _dlib_cnn),
     _Kind(_having("left", "top", "right", "bottom", "dcenter"), _dlib),
-    _Kind(opencv.is_rotated_rectangle, lambda items: described(opencv.rotated_rectangles(items))),
+    _Kind(opencv.is_rotated_rectangle, _rotated_rectangles),
 )

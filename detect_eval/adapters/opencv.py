@@ -9,27 +9,46 @@ import numpy as np
 from detect_eval.adapters import shapes
 from detect_eval.adapters.facts import described
 from detect_eval.adapters.packed import NOTHING, Packed, outline_columns
+from detect_eval.adapters.values import AmbiguousError
 from detect_eval.data import ragged
 from detect_eval.data.shapes import Outlines
 
 _YUNET_COLUMNS = 15
 
 
-def from_tuple(value: tuple[Any, ...]) -> Packed | None:
+def from_tuple(value: tuple[Any, ...], box_format: str | None) -> Packed | None:
     """None for any other tuple."""
     if not 2 <= len(value) <= 4:
         return None
     first, second = value[:2]
-    if isinstance(first, bool | str):
+    if isinstance(first, bool | str | bytes):
         return _codes(value)
     if isinstance(first, int) and len(value) == 2 and (second is None or are_faces(second)):
         return NOTHING if second is None else faces(second)
-    if _is_array(first, np.int32, (4,)) and len(value) < 4 and all(_goes_with(first, other) for other in value[1:]):
+    if are_scored_boxes(value):
+        if box_format not in (None, "xywh") and _could_be_a_users(first, box_format):
+            raise AmbiguousError(
+                f"the tuple has the number types of OpenCV's xywh boxes, but its boxes could be {box_format} too. Give "
+                f'Detections.from_opencv(returned), or Detections.from_boxes(boxes, "{box_format}", scores=...).'
+            )
         # The last is the neighbours of detectMultiScale2, or the weights of detectMultiScale3 and of HOG.
         return described(shapes.boxes(first, "xywh"), scores=value[-1])
     if len(value) == 2 and isinstance(first, tuple | list) and _is_hierarchy(second, len(first)):
         return _contours(first, second[0, :, 3].tolist())
     return None
+
+
+def are_scored_boxes(value: Any) -> bool:
+    if not isinstance(value, tuple) or len(value) not in (2, 3) or not _is_array(value[0], np.int32, (4,)):
+        return False
+    return all(_goes_with(value[0], column) for column in value[1:])
+
+
+def _could_be_a_users(boxes: Any, box_format: str | None) -> bool:
+    """Not if all have the shape of the usual windows: a cascade's square, or the 1 by 2 of HOG."""
+    x, y, width, height = boxes.T.astype(np.int64)
+    are_windows = (width == height).all() or (np.abs(2 * width - height) <= 2).all()
+    return not are_windows and bool(box_format != "xyxy" or ((width >= x) & (height >= y)).all())
 
 
 def are_faces(value: Any) -> bool:
@@ -47,9 +66,9 @@ def is_rotated_rectangle(value: Any) -> bool:
     return has_angle and all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in value[:2])
 
 
-def rotated_rectangles(rectangles: Sequence[Any]) -> shapes.Columns:
+def rotated_rows(rectangles: Sequence[Any]) -> list[list[Any]]:
     triples = [item if isinstance(item, tuple | list) else (item.center, item.size, item.angle) for item in rectangles]
-    return shapes.rotated([[*centre, *size, angle] for centre, size, angle in triples], radians=False)
+    return [[*centre, *size, angle] for centre, size, angle in triples]
 
 
 def _is_array(value: Any, dtype: type, row: tuple[int, ...]) -> bool:
@@ -66,7 +85,7 @@ def _is_hierarchy(value: Any, contours: int) -> bool:
 
 def _codes(value: tuple[Any, ...]) -> Packed | None:
     """The flag is False also where codes were found and none was read, so only the quads count."""
-    is_single, has_types = isinstance(value[0], str), len(value) == 4 and isinstance(value[2], tuple | list)
+    is_single, has_types = not isinstance(value[0], bool), len(value) == 4 and isinstance(value[2], tuple | list)
     if len(value) not in ((3,) if is_single else (2, 4)):
         return None
     quads = value[3 if has_types else 2 if len(value) == 4 else 1]

@@ -1,20 +1,19 @@
 """Tells what a detector returned."""
 
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval.adapters import frameworks, listed, opencv, shapes
+from detect_eval.adapters import frameworks, listed, opencv, records, shapes, tagged
 from detect_eval.adapters.facts import described
 from detect_eval.adapters.packed import NOTHING, Packed, shape_columns
-from detect_eval.adapters.values import BY_OBJECT, AmbiguousError, as_array, kind_of, plain
+from detect_eval.adapters.values import BY_OBJECT, MAPPINGS, AmbiguousError, as_array, as_floats, kind_of, plain
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.values import Converter
 from detect_eval.errors import InputError, examples
 
-_NATIVE_SHAPES = {"xyxy", "xywh", "points"}
 _CONSTRUCTORS = "Detections.from_boxes, from_polygons, from_rotated or from_masks"
 
 
@@ -22,21 +21,23 @@ def adapt(value: Any, box_format: str | None) -> Packed:
     """One image's shapes. ``box_format`` serves the boxes that do not tell their own."""
     if type(value) is np.ndarray and value.dtype != object:
         return _from_array(value, box_format)
-    if isinstance(value, Mapping):
+    if isinstance(value, MAPPINGS):
         return _from_mapping(value, box_format)
     if value is None:
         return NOTHING
+    if own_format := tagged.format_of(value):
+        return Packed(**tagged.columns_of(value, own_format))
     if frameworks.is_of_ultralytics(value):
         return frameworks.from_ultralytics(value)
     if frameworks.is_of_supervision(value):
         return frameworks.from_supervision(value)
     if shapes.is_geometry(value):
         return NOTHING if value.is_empty else _from_list(_members(value), box_format)
-    if hasattr(value, "shape") and (array := as_array(value)).dtype != object:
-        return _from_array(array, box_format)
+    if hasattr(value, "shape") and (array := as_array(value)).ndim:
+        return _from_list(array.tolist(), box_format) if array.dtype == object else _from_array(array, box_format)
     if listed.is_an_object(value):
         return _from_list([value], box_format)
-    if isinstance(value, tuple) and (found := opencv.from_tuple(value) or listed.dlib_run(value)):
+    if isinstance(value, tuple) and (found := opencv.from_tuple(value, box_format) or listed.dlib_run(value)):
         return found
     if isinstance(value, Iterable) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) == 1:
         return _from_list(list(value), box_format)
@@ -44,9 +45,16 @@ def adapt(value: Any, box_format: str | None) -> Packed:
 
 
 def is_bare(value: Any) -> bool:
-    """Whether these are boxes of which only ``box_format`` can tell."""
+    """Whether these are boxes that do not name their format, so that ``box_format`` may have been given for them."""
+    if isinstance(value, MAPPINGS):
+        key = _key_of_objects(value)
+        return records.is_of_coco(value) if key is None else is_bare(value[key])
+    if isinstance(value, Iterator) or opencv.are_scored_boxes(value):
+        return True
     if not isinstance(value, list | tuple) and not hasattr(value, "shape"):
         return False
+    if isinstance(value, list | tuple) and value and records.is_of_coco(value[0]):
+        return True
     try:
         adapt(value, None)
     except AmbiguousError:
@@ -63,16 +71,34 @@ def _members(geometry: Any) -> list[Any]:
 def _from_mapping(value: Mapping[str, Any], box_format: str | None) -> Packed:
     if frameworks.is_columns(value):
         return frameworks.from_columns(value, box_format)
-    if "objects" in value:  # a line of the native format
-        return with_size(adapt(value["objects"], box_format), value.get("width"), value.get("height"))
+    if key := _key_of_objects(value):
+        return with_size(_unwrapped(value[key], box_format), value.get("width"), value.get("height"))
     if not value:
         return NOTHING
-    if value.keys() & {*_NATIVE_SHAPES, "bbox", "segmentation", "box", "r"}:
+    if value.keys() & {*records.NATIVE_SHAPES, "bbox", "segmentation", "box", "r"}:
         return _from_list([value], box_format)
     raise AmbiguousError(
         f"got a dict with the keys {examples(map(str, value), most=6)}, and neither 'boxes' nor 'masks'. Give a "
         f"model's output after its post-processing, or use {_CONSTRUCTORS}."
     )
+
+
+def _key_of_objects(value: Mapping[str, Any]) -> str | None:
+    """Of a line of the native format, or of one image's COCO annotations."""
+    if "objects" in value:
+        return "objects"
+    return "annotations" if "annotations" in value and "images" not in value else None
+
+
+def _unwrapped(value: Any, box_format: str | None) -> Packed:
+    """A list of one dict is what torchvision and Hugging Face return, so its boxes are very likely xyxy."""
+    is_doubtful = box_format not in (None, "xyxy") and frameworks.is_columns(value) and "boxes" in value
+    if is_doubtful and frameworks.stated_box_format(value) is None:
+        raise AmbiguousError(
+            f'box_format="{box_format}" may not be meant for the dict\'s boxes, which torchvision and Hugging Face '
+            "give as xyxy. Give them as Detections.from_boxes(boxes, box_format, scores=..., labels=...)."
+        )
+    return adapt(value, box_format)
 
 
 def with_size(packed: Packed, width: Any, height: Any) -> Packed:
@@ -93,7 +119,7 @@ def _is_nothing(value: Any) -> bool:
 
 
 def _is_an_image(item: Any) -> bool:
-    is_a_line = isinstance(item, Mapping) and "objects" in item
+    is_a_line = isinstance(item, Mapping) and _key_of_objects(item) is not None
     of_a_framework = frameworks.is_of_ultralytics(item) or frameworks.is_of_supervision(item)
     return is_a_line or of_a_framework or frameworks.is_columns(item)
 
@@ -102,7 +128,7 @@ def _from_list(items: list[Any], box_format: str | None) -> Packed:
     if items and _is_an_image(items[0]):
         if len(items) > 1:
             raise AmbiguousError(f"got the results of {len(items)} images. Give one of them, or use add_batch.")
-        return adapt(items[0], box_format)
+        return _unwrapped(items[0], box_format)
     if _is_nothing(items):
         return NOTHING
     if found := listed.from_items(items):
@@ -118,18 +144,23 @@ def _one_shape(row: int, item: Any, box_format: str | None) -> Shapes:
     array = None if shapes.is_geometry(item) else as_array(item)
     if array is not None and array.dtype == bool:
         BY_OBJECT.fail(row, "the masks differ in size. Give all at the image's size.")
-    if array is not None and array.shape != (4,) and array.shape[1:] not in ((2,), (1, 2)):
+    if array is not None and array.shape != (4,) and not _is_a_ring(array.shape):
         raise AmbiguousError(
             f"{BY_OBJECT.locate(row)} is {kind_of(item)}, and no box or ring. For boxes with scores or labels, use "
-            "Detections.from_boxes(boxes, box_format, scores=..., labels=...); or see from_polygons."
+            "Detections.from_boxes(boxes, box_format, scores=..., labels=...); or see Detections.from_polygons."
         )
     try:
         if array is None or array.shape != (4,):
             return Shapes.from_outlines(shapes.outlines_from([item]))
-        packed = _from_array(array, box_format)
+        packed = _from_array(as_floats(array, f"{BY_OBJECT.locate(0)}: the box"), box_format)
     except InputError as error:
         raise type(error)(str(error).replace(BY_OBJECT.locate(0), BY_OBJECT.locate(row), 1)) from None
     return Shapes.from_boxes(np.frombuffer(packed.boxes).reshape(1, 4), xywh=bool(packed.is_xywh))
+
+
+def _is_a_ring(shape: tuple[int, ...]) -> bool:
+    """A contour may have any count of points. Any other two points are more likely the corners of a box."""
+    return shape[1:] == (1, 2) or (shape[1:] == (2,) and shape[0] != 2)
 
 
 def _from_array(array: NDArray[Any], box_format: str | None) -> Packed:
@@ -147,14 +178,16 @@ def _from_array(array: NDArray[Any], box_format: str | None) -> Packed:
                 'them) or "cxcywh"; or for one value, Detections.from_boxes(boxes, "xywh").'
             )
         return Packed(**shapes.boxes(array, box_format))
-    if shape[1:] == (1, 2) or (shape[1:] == (2,) and shape[0] > 2):  # one contour, or one ring
+    if _is_a_ring(shape) and shape != (1, 2):
         return Packed(**shapes.polygons(array[None]))
-    if shape[2:] in ((2,), (1, 2)):
+    if _is_a_ring(shape[1:]):
         return Packed(**shapes.polygons(array))
     raise AmbiguousError(f"got {kind_of(array)}, which is ambiguous. {_ways_to_read(shape)}")
 
 
 def _ways_to_read(shape: tuple[int, ...]) -> str:
+    if shape[-2:] == (2, 2):
+        return 'For the corners of boxes, give Detections.from_boxes(corners.reshape(-1, 4), "xyxy").'
     if len(shape) > 2 and shape[2:] == (4,):
         return "For a batch use add_batch, and for masks Detections.from_masks."
     if len(shape) > 2:

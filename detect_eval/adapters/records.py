@@ -6,21 +6,50 @@ from typing import Any
 import numpy as np
 
 from detect_eval.adapters.packed import Packed, packed_table
-from detect_eval.adapters.values import BY_OBJECT, plain
+from detect_eval.adapters.values import BY_OBJECT, AmbiguousError, as_array, plain
 from detect_eval.data.refs import Ref
 from detect_eval.data.table import Images
-from detect_eval.formats.parsing.records import Records
+from detect_eval.errors import counted, examples
+from detect_eval.formats.parsing.records import Records, keys_of
 from detect_eval.formats.readers import coco, native
 
+NATIVE_SHAPES = frozenset(("xyxy", "xywh", "points"))
+
 _ONE_IMAGE = Images.without_sizes([Ref("")])
+_XYWH_MODES = (None, 1, "XYWH_ABS")  # of Detectron2, whose records are otherwise like COCO's
 
 
 def native_objects(objects: Sequence[Mapping[str, Any]]) -> Packed:
-    records = Records(plain(objects), BY_OBJECT.locate)
+    rows = plain(objects)
+    if not any(keys_of(row) & NATIVE_SHAPES for row in rows):
+        raise AmbiguousError(
+            f"{BY_OBJECT.locate(0)} has no shape that is known (its keys: {examples(rows[0], most=6)}). Give it xyxy, "
+            "xywh or points; or use Detections.from_boxes, from_polygons, from_rotated or from_masks."
+        )
+    for row, given in zip(rows, objects, strict=True):
+        shape: Sequence[int] = getattr(given.get("points"), "shape", ())
+        if len(shape) == 3 and shape[2] == 2 and 1 in shape[:2]:  # one of OpenCV's contours or quads
+            row["points"] = plain(as_array(given["points"]).reshape(-1, 2))
+    records = Records(rows, BY_OBJECT.locate)
     return packed_table(native.table_of("", _ONE_IMAGE, np.zeros(len(records), np.int64), records))
 
 
+def is_of_coco(item: Any) -> bool:
+    return isinstance(item, Mapping) and "category_id" in item and ("bbox" in item or "segmentation" in item)
+
+
 def coco_records(annotations: Sequence[Mapping[str, Any]]) -> Packed:
-    rows = [{key: value for key, value in row.items() if key != "image_id"} for row in plain(annotations)]
+    rows = plain(annotations)
+    images = {str(image) for row in rows if (image := row.pop("image_id", None)) is not None}
+    if len(images) > 1:
+        raise AmbiguousError(
+            f"the records are of {counted(len(images), 'image')} (image_id {examples(images)}). Give add those of one "
+            "image, or give their file to evaluate."
+        )
+    if any(row.pop("bbox_mode", None) not in _XYWH_MODES for row in rows):
+        raise AmbiguousError(
+            "bbox_mode says that the boxes are not COCO's xywh. Give Detections.from_boxes(boxes, box_format, "
+            "labels=...)."
+        )
     records = Records(rows, BY_OBJECT.locate)
     return packed_table(coco.table_of("", _ONE_IMAGE, np.zeros(len(records), np.int64), records, None))

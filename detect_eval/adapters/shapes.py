@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from detect_eval.adapters.packed import mask_columns, outline_columns
-from detect_eval.adapters.values import BY_OBJECT, as_array, as_floats, kind_of
+from detect_eval.adapters.values import BY_OBJECT, AmbiguousError, are_finite, as_array, as_floats, kind_of
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data import ragged
 from detect_eval.data.masks import stretches_of
@@ -17,25 +17,29 @@ from detect_eval.kernels.runs import MOST_PIXELS
 Columns = dict[str, Any]
 
 MASK_THRESHOLD = 0.5
+_LEAST_PROBABILITY = -0.5  # bicubic resizing overshoots a little
 _CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 
 
 def boxes(given: Any, box_format: str) -> Columns:
-    numbers = _rows_of(given, 4, "boxes")
+    numbers = rows_of(given, 4, "boxes")
     if not len(numbers):
         return {"rows": 0}
     is_xywh = box_format != "xyxy"
-    sides = numbers[:, 2:] if is_xywh else numbers[:, 2:] >= numbers[:, :2]
-    if not (sides.min() >= 0 if is_xywh else sides.all()):
+    # One flat comparison, searched as bytes, takes half the time of NumPy's work on such short columns.
+    flat = numbers.ravel()
+    is_short = (flat[2:] < (0.0 if is_xywh else flat[:-2])).tobytes()
+    if 1 in is_short[::4] or 1 in is_short[1::4]:
         BY_OBJECT.check_sides(Shapes.from_boxes(numbers, xywh=is_xywh), "the box")
     if box_format == "cxcywh":
-        numbers = Shapes.in_format(numbers, box_format).boxes
+        numbers = numbers.copy()
+        numbers[:, 0], numbers[:, 1] = flat[::4] - flat[2::4] / 2, flat[1::4] - flat[3::4] / 2
     return {"rows": len(numbers), "boxes": numbers.tobytes(), "is_xywh": b"\1" * len(numbers) if is_xywh else b""}
 
 
 def rotated(given: Any, *, radians: bool) -> Columns:
     """From rows of the centre, the size and the clockwise angle."""
-    numbers = _rows_of(given, 5, "rotated boxes")
+    numbers = rows_of(given, 5, "rotated boxes")
     for row in np.flatnonzero((numbers[:, 2:4] < 0).any(axis=1))[:1]:
         BY_OBJECT.fail(row, f"{numbers[row].tolist()} has a negative side. Give the centre, the size and the angle.")
     x, y, turn = numbers[:, [0, 1, 4]].repeat(4, axis=0).T
@@ -47,6 +51,19 @@ def polygons(given: Any) -> Columns:
     """From (N, K, 2) or (N, 2K) numbers, or a list of rings of any length and Shapely polygons."""
     outlines = outlines_from(given)
     return {"rows": len(outlines.record_starts) - 1, **outline_columns(outlines)}
+
+
+def polygons_or_ring(given: Any) -> Columns:
+    """The same, or from the points of one ring or contour."""
+    items = as_array([given] if is_geometry(given) else given)
+    if items.dtype == object or not items.size:
+        return polygons(items)
+    if items.shape[-2:] == (2, 2) or (items.ndim < 3 and items.shape[-1:] == (4,)):
+        raise AmbiguousError(
+            f"got {kind_of(items)}, and two points make no polygon. For the corners of boxes, give "
+            'Detections.from_boxes(corners.reshape(-1, 4), "xyxy").'
+        )
+    return polygons(items[None] if items.ndim == 1 or items.shape[1:] in ((2,), (1, 2)) else items)
 
 
 def outlines_from(given: Any) -> Outlines:
@@ -91,14 +108,16 @@ def _points(given: Any) -> Floats:
     return numbers.reshape(-1, 2)
 
 
-def masks(given: Any, threshold: float = MASK_THRESHOLD) -> Columns:
-    """From (N, H, W) or (N, 1, H, W), or one (H, W). The pixels above the threshold are set."""
+def masks(given: Any, threshold: float | None = None) -> Columns:
+    """From (N, H, W) or (N, 1, H, W), or one (H, W). The pixels above the threshold, or else 0.5, are set."""
     stack = given if hasattr(given, "shape") else as_array(given)
     if stack.shape and not stack.shape[0]:
         return {"rows": 0}
     shape = tuple(stack.shape)
     if len(shape) < 2 or shape[1:-2] not in ((), (1,)) or not 0 < shape[-1] * shape[-2] <= MOST_PIXELS:
         raise InputError(f"got {kind_of(stack)} for masks. Give (N, H, W), with all masks at the image's size.")
+    if len(shape) == 2 and (threshold or 0) < 1:
+        _check_is_one_object(as_array(stack))
     size, count = (shape[-1], shape[-2]), shape[0] if len(shape) > 2 else 1
     # One at a time, as a stack can be gigabytes, or be kept compressed or on another device.
     bitmaps = (_bitmap(stack[row] if len(shape) > 2 else stack, threshold, row) for row in range(count))
@@ -106,15 +125,30 @@ def masks(given: Any, threshold: float = MASK_THRESHOLD) -> Columns:
     return {"rows": count, **mask_columns(stretches, np.tile(np.array(size, np.int64), (count, 1)))}
 
 
-def _bitmap(given: Any, threshold: float, row: int) -> Bools:
+def _check_is_one_object(levels: Any) -> None:
+    if levels.dtype.kind in "iu" and (levels[levels > 0] != levels.max()).any():
+        raise AmbiguousError(
+            "the mask has several values above 0. If each is an object, give Detections.from_masks([mask == value "
+            "for value in values]); for grey levels, give a threshold such as 127."
+        )
+
+
+def _bitmap(given: Any, threshold: float | None, row: int) -> Bools:
     levels = as_array(given)
     if levels.dtype == bool:
         return levels
     if levels.dtype.kind not in "iu":
         levels = levels if levels.dtype.kind == "f" else as_floats(levels, "a mask")
-        if np.isnan(levels.min()):
+        if np.isnan(least := levels.min()):
             BY_OBJECT.fail(row, "the mask has NaN among its pixels. Correct or remove it.")
-    is_set: Bools = levels > threshold
+        if threshold is None and least < _LEAST_PROBABILITY:
+            raise AmbiguousError(
+                f"the mask of {BY_OBJECT.locate(row)} goes down to {least:g}, so it holds no probabilities. For "
+                "logits, give masks > 0, or Detections.from_masks(masks, threshold=0)."
+            )
+    # In float16 the threshold would be rounded.
+    wide = levels.astype(np.float32) if levels.dtype == np.float16 else levels
+    is_set: Bools = wide > (MASK_THRESHOLD if threshold is None else threshold)
     return is_set
 
 
@@ -125,13 +159,16 @@ def _stretches(bitmap: Bools, size: tuple[int, int]) -> Ints:
     return stretches_of(bitmap[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1], size, columns[0], rows[0])
 
 
-def _rows_of(given: Any, width: int, noun: str) -> Floats:
+def rows_of(given: Any, width: int, noun: str) -> Floats:
     numbers = as_floats(given, noun)
-    if numbers.shape[1:] != (width,):
+    if numbers.ndim != 2 or numbers.shape[1] != width:
         if numbers.size and numbers.shape != (width,):
-            raise InputError(f"the {noun} have the shape {numbers.shape}. Give (N, {width}) numbers, of one image.")
+            raise AmbiguousError(
+                f"the {noun} have the shape {numbers.shape}. Give (N, {width}) numbers, of one image; or see "
+                "Detections.from_boxes, from_rotated and from_polygons."
+            )
         numbers = numbers.reshape(-1, width)
-    if len(numbers) and not np.abs(numbers).max() <= LARGEST_COORDINATE:
+    if not are_finite(numbers):
         _fail_as_not_finite(int((np.abs(numbers) <= LARGEST_COORDINATE).all(axis=1).argmin()))
     return numbers
 

@@ -8,12 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detect_eval.arrays import Floats
+from detect_eval.data.shapes import LARGEST_COORDINATE
 from detect_eval.data.values import Converter
 from detect_eval.errors import InputError, quote
 
 BY_OBJECT = Converter(lambda row: f"object {row + 1}")
 
+MAPPINGS = (dict, Mapping)  # a dict is told far sooner than by the abstract class
+
 _PLAIN = (str, int, float, bool, type(None))
+_LARGEST_SQUARE = LARGEST_COORDINATE**2
 
 
 class AmbiguousError(InputError):
@@ -25,7 +29,7 @@ def as_array(value: Any) -> NDArray[Any]:
     if type(value) is np.ndarray:
         return value
     if hasattr(value, "detach"):
-        return _of_tensor(value.detach().cpu())
+        return _of_tensor(value)
     if hasattr(value, "__cuda_array_interface__") and hasattr(value, "get"):
         return np.asarray(value.get())
     if not isinstance(value, list | tuple):
@@ -41,6 +45,11 @@ def as_array(value: Any) -> NDArray[Any]:
 
 def _of_tensor(tensor: Any) -> NDArray[Any]:
     try:
+        array: NDArray[Any] = tensor.numpy(force=True)  # off its device and its graph, in one call
+        return array
+    except TypeError:
+        tensor = tensor.detach().cpu()
+    try:
         return np.asarray(tensor.numpy())
     except TypeError:  # NumPy lacks its type, as with bfloat16, or it is sparse
         dense = tensor.to_dense()
@@ -52,14 +61,19 @@ def as_floats(value: Any, field: str) -> Floats:
     array = as_array(value)
     if array.dtype.kind in "fiuOV":
         try:
-            return array.astype(np.float64, copy=False)
+            return np.asarray(array, np.float64)
         except (TypeError, ValueError, OverflowError):
             pass
     raise InputError(f"{field} must be an array of numbers, and got {quote(plain(array))}.")
 
 
+def are_finite(numbers: Floats) -> bool:
+    """And small enough to multiply. Their sum of squares nearly always settles it, in a fifth of the time."""
+    return bool(np.vdot(numbers, numbers) < _LARGEST_SQUARE or np.abs(numbers).max() <= LARGEST_COORDINATE)
+
+
 def one_a_row(array: NDArray[Any], rows: int, field: str) -> NDArray[Any]:
-    if array.shape == (rows,):
+    if array.ndim == 1 and len(array) == rows:
         return array
     if array.size != rows or array.shape[:1] not in ((), (rows,)):
         raise InputError(f"{field} has the shape {array.shape}, and the shapes number {rows}. Give one for each.")

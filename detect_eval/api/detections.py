@@ -14,7 +14,7 @@ from detect_eval.data.options import checked_number
 from detect_eval.data.refs import Ref
 from detect_eval.data.settings import BOX_FORMATS
 from detect_eval.data.table import Table
-from detect_eval.errors import InputError, check_choice, counted
+from detect_eval.errors import InputError, check_choice, counted, quote
 from detect_eval.formats.class_files import ClassNames, PathLike, read_class_names, with_class_names
 from detect_eval.formats.options import Reading
 from detect_eval.formats.reading import read_sides
@@ -39,28 +39,40 @@ class Detections:
 
     @staticmethod
     def from_boxes(boxes: Any, box_format: str | None = None, **facts: Any) -> "Detections":
-        """From (N, 4) numbers in "xyxy", "xywh" or "cxcywh".
+        """From (N, 4) numbers in "xyxy", "xywh" or "cxcywh", or from torchvision's BoundingBoxes, which know theirs.
 
         >>> Detections.from_boxes([[10, 20, 30, 40]], "xywh", scores=[0.9], labels="face").xyxy.tolist()
         [[10.0, 20.0, 40.0, 60.0]]
         """
-        from detect_eval.adapters import shapes
+        from detect_eval.adapters import tagged
 
-        check_choice("box_format", box_format, BOX_FORMATS)
-        return _described(shapes.boxes(() if boxes is None else boxes, str(box_format)), **facts)
+        own_format = tagged.format_of(boxes)
+        if own_format is None:
+            check_choice("box_format", box_format, BOX_FORMATS)
+        elif box_format not in (None, own_format):
+            raise InputError(f"box_format is {quote(box_format)}, but the boxes say {own_format}. Leave it out.")
+        return _described(tagged.columns_of(() if boxes is None else boxes, own_format or str(box_format)), **facts)
 
     @staticmethod
     def from_polygons(polygons: Any, **facts: Any) -> "Detections":
-        """From (N, K, 2) or (N, 2K) numbers, or a list of rings of any length and Shapely polygons."""
+        """From (N, K, 2) or (N, 2K) numbers, a list of rings of any length and Shapely polygons, or one of those."""
         from detect_eval.adapters import shapes
 
-        return _described(shapes.polygons(() if polygons is None else polygons), **facts)
+        return _described(shapes.polygons_or_ring(() if polygons is None else polygons), **facts)
 
     @staticmethod
     def from_rotated(boxes: Any, *, radians: bool = False, **facts: Any) -> "Detections":
-        """From (N, 5) numbers: the centre, the size, and the clockwise angle in degrees or in ``radians``."""
-        from detect_eval.adapters import shapes
+        """From (N, 5) numbers: the centre, the size, and the clockwise angle in degrees or in ``radians``.
 
+        A list of OpenCV's rotated rectangles serves too.
+        """
+        from detect_eval.adapters import opencv, shapes, tagged
+
+        if tagged.format_of(boxes):  # its angles run the other way
+            return Detections.from_boxes(boxes, **facts)
+        boxes = [boxes] if opencv.is_rotated_rectangle(boxes) else boxes
+        if isinstance(boxes, list | tuple) and all(map(opencv.is_rotated_rectangle, boxes)):
+            boxes = opencv.rotated_rows(boxes)
         return _described(shapes.rotated(() if boxes is None else boxes, radians=radians), **facts)
 
     @staticmethod

@@ -1,0 +1,31 @@
+"""torchvision's BoundingBoxes, which know their own format."""
+
+from typing import Any
+
+import numpy as np
+
+from detect_eval.adapters import shapes
+from detect_eval.data.settings import BOX_FORMATS
+from detect_eval.geometry.ellipses import turned
+
+_FORMATS = (*BOX_FORMATS, "xywhr", "cxcywhr", "xyxyxyxy")
+
+
+def format_of(boxes: Any) -> str | None:
+    tag = getattr(boxes, "format", None)
+    if tag is None:
+        return None
+    name = getattr(tag, "name", "").lower()
+    return name if name in _FORMATS else None
+
+
+def columns_of(boxes: Any, box_format: str) -> shapes.Columns:
+    if box_format in BOX_FORMATS:
+        return shapes.boxes(boxes, box_format)
+    if box_format == "xyxyxyxy":
+        return shapes.polygons(boxes)
+    # Its angles are anticlockwise, and xywhr starts from the corner that was the top left.
+    numbers = shapes.rows_of(boxes, 5, "rotated boxes") * [1, 1, 1, 1, -1]
+    if box_format == "xywhr":
+        numbers[:, :2] = turned(numbers[:, 2:4] / 2, numbers[:, 0], numbers[:, 1], np.radians(numbers[:, 4]))
+    return shapes.rotated(numbers, radians=False)
