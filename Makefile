@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 BENCH ?= .bench
 
-.PHONY: demo test test-integrations lint gate bench fixtures clean
+.PHONY: demo test test-integrations lint gate bench bench-pipelines fixtures clean
 
 demo: $(VENV)/.installed
 	$(BIN)/detect-eval demo --out demo-out
@@ -26,6 +26,9 @@ gate: $(VENV)/.installed
 # For some rows only: make bench ROWS="coco masks"
 bench: $(VENV)/.installed $(BENCH)/peers/.installed
 	$(BIN)/python benchmarks/run.py --peers $(BENCH)/peers/bin/python --folder $(BENCH) $(ROWS)
+
+bench-pipelines: $(VENV)/.installed-integrations
+	$(BIN)/python benchmarks/pipelines.py --folder $(BENCH) --rounds 3 $(ROWS)
 
 fixtures: $(VENV)/.installed-fixtures
 	$(BIN)/python fixtures/make.py

@@ -1,4 +1,4 @@
-"""Writes a seeded, synthetic workload in COCO's format: FOLDER/gt.json and FOLDER/pred.json.
+"""Writes a seeded, synthetic workload in COCO's format: FOLDER/gt.json and FOLDER/pred.json, or folders of parts.
 
 Usage: python benchmarks/workloads.py NAME FOLDER [SEED]
 
@@ -6,11 +6,14 @@ Classes have a long tail, 1% of the objects are crowds, and numbers have the dig
 """
 
 import json
+import multiprocessing
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+
+IDS_AN_IMAGE = 7
 
 
 @dataclass(frozen=True)
@@ -23,17 +26,20 @@ class Workload:
     is_detailed: bool = False  # outlines in the truth, and all the digits of a float32 in the predictions
     has_masks: bool = False  # the predictions are masks alone, and so are the crowds
     size: tuple[int, int] = (640, 480)
+    parts: int = 1
 
 
 _COCO = Workload(5_000, 80, 7.4, 100, is_detailed=True)
+_O365 = Workload(80_000, 365, 15.5, 15)
 _DENSE = Workload(1_000, 1, 150, 300, is_even=True)
 WORKLOADS = {
     "coco": _COCO,
     "dense": _DENSE,
-    "o365": Workload(80_000, 365, 15.5, 15),
+    "o365": _O365,
     "masks": replace(_COCO, has_masks=True),
     "coco-10x-images": replace(_COCO, images=50_000),
     "dense-10x-objects": replace(_DENSE, objects=1500, detections=3000, size=(2024, 1518)),
+    "o365-10x-parts": replace(_O365, images=800_000, parts=40),
 }
 
 
@@ -97,13 +103,14 @@ def detections_of(rng, workload, image, boxes, labels, scene, frequency):
     ]
 
 
-def write(workload, folder, seed):
+def texts(workload, seed, first_id=0):
+    """The truth and the predictions."""
     rng = np.random.default_rng(seed)
     frequency = 1 / np.arange(1, workload.classes + 1)
     frequency /= frequency.sum()
     width, height = workload.size
     images, objects, detections = [], [], []
-    for image in rng.permutation(workload.images * 7)[: workload.images].tolist():
+    for image in (first_id + rng.permutation(workload.images * IDS_AN_IMAGE)[: workload.images]).tolist():
         images.append({"id": image, "file_name": f"{image:012d}.jpg", "width": width, "height": height})
         count = rng.poisson(workload.objects) if workload.is_even else rng.geometric(1 / (workload.objects + 1)) - 1
         scene = rng.choice(workload.classes, 4, p=frequency) + 1
@@ -111,10 +118,27 @@ def write(workload, folder, seed):
         objects += objects_of(rng, workload, image, boxes, labels, len(objects) + 1)
         detections.append(json.dumps(detections_of(rng, workload, image, boxes, labels, scene, frequency))[1:-1])
     categories = [{"id": number, "name": f"class{number}"} for number in range(1, workload.classes + 1)]
-    folder.mkdir(parents=True, exist_ok=True)
     truth = {"info": {}, "images": images, "annotations": objects, "categories": categories}
-    (folder / "gt.json").write_text(json.dumps(truth))
-    (folder / "pred.json").write_text(f"[{', '.join(detections)}]")
+    return json.dumps(truth), f"[{', '.join(detections)}]"
+
+
+def write(workload, folder, seed):
+    if workload.parts == 1:
+        return write_files([folder / "gt.json", folder / "pred.json"], workload, seed)
+    part, unfinished = replace(workload, images=workload.images // workload.parts), folder / "unfinished"
+    jobs = [
+        ([side / f"{number:03}.json" for side in (folder / "gt", unfinished)], part, [seed, number], first_id)
+        for number, first_id in enumerate(range(0, workload.images * IDS_AN_IMAGE, part.images * IDS_AN_IMAGE))
+    ]
+    with multiprocessing.Pool() as pool:
+        pool.starmap(write_files, jobs)
+    unfinished.rename(folder / "pred")
+
+
+def write_files(paths, *arguments):
+    for path, text in zip(paths, texts(*arguments), strict=True):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
 
 
 if __name__ == "__main__":

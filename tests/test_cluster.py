@@ -57,7 +57,8 @@ def in_parts(write):
     def in_parts(items, parts=3, suffix="jsonl", document=list):
         folder = f"side{next(folders)}"
         parts = max(min(parts, len(items)), 1)
-        return [write(f"{folder}/{k}.{suffix}", document(items[k::parts])) for k in range(parts)][0].parent
+        files = [write(f"{folder}/{k}.{suffix}", document(items[k::parts])) for k in range(parts)]
+        return files[0].parent
 
     return in_parts
 
@@ -151,7 +152,9 @@ def test_no_coordinate_reaches_the_client(client, in_parts, monkeypatch):
 
     mark, received, value_of = 1234.5678, [], Cluster._value
     ring = {"points": [[0, 0], [mark, 0], [mark, mark]], "score": 1}
-    side = in_parts(native({f"{k}.jpg": [box(0, 0, mark, 5000, score=1), ring, box(0, 0, 1, 1e4, score=1)] for k in range(9)}))
+    side = in_parts(
+        native({f"{k}.jpg": [box(0, 0, mark, 5000, score=1), ring, box(0, 0, 1, 1e4, score=1)] for k in range(9)})
+    )
     monkeypatch.setattr(Cluster, "_value", lambda *given: received.append(value_of(*given)) or received[-1])
     assert de.evaluate(side, side, scheduler=client).tp == 27
     assert np.float64(mark).tobytes() in dumps(de.load(side))

@@ -91,7 +91,10 @@ def test_a_file_that_was_cut_anywhere_can_be_resumed(photos, tmp_path):
 def test_nothing_is_overwritten_unasked(photos, write):
     precious = write("labels.jsonl", "precious")
     for flags in ([], ["--resume"], ["--resume", "--force"]):
-        assert (run("detect", "finder:find", "photos", precious, *flags).exit_code, precious.read_text()) == (2, "precious")
+        assert (run("detect", "finder:find", "photos", precious, *flags).exit_code, precious.read_text()) == (
+            2,
+            "precious",
+        )
     with pytest.raises(de.InputError, match=r"ZeroDivisionError.*every image"):
         de.detect(lambda _: 1 / 0, photos, precious, force=True)
     assert precious.read_text() == "precious"
@@ -120,7 +123,9 @@ def test_ctrl_c_stops_the_run_and_keeps_the_file(photos):
     assert names_in("found.jsonl") == ["a.png"]
 
 
-@pytest.mark.parametrize(("image_as", "pixel"), [("pillow", [255, 0, 0]), ("rgb", [255, 0, 0]), ("bgr", [0, 0, 255]), ("grey", 76)])
+@pytest.mark.parametrize(
+    ("image_as", "pixel"), [("pillow", [255, 0, 0]), ("rgb", [255, 0, 0]), ("bgr", [0, 0, 255]), ("grey", 76)]
+)
 def test_pixels_come_upright(image_as, pixel, photos):
     exif, given = Image.Exif(), []
     exif[0x0112] = 6
@@ -157,7 +162,9 @@ def test_masks_are_whole_in_python_and_the_file_says_what_it_lost(photos):
 )
 def test_bad_usage_writes_nothing(arguments, message, photos):
     done = detect(*arguments)
-    assert (done.returncode, message in done.stderr, (photos.parent / "o.jsonl").exists()) == (2, True, False), done.stderr
+    assert (done.returncode, message in done.stderr, (photos.parent / "o.jsonl").exists()) == (2, True, False), (
+        done.stderr
+    )
 
 
 def test_a_librarys_own_function_needs_no_glue(tmp_path):

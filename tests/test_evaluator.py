@@ -156,7 +156,9 @@ def test_a_batch_is_kept_whole_or_not_at_all(second):
 
 
 def test_padding_counts_once_and_copies_that_differ_give_a_warning():
-    assert filled(["a.jpg", "c.jpg"]).merge(filled(["b.jpg", "a.jpg"])).result().to_dict() == filled().result().to_dict()
+    assert (
+        filled(["a.jpg", "c.jpg"]).merge(filled(["b.jpg", "a.jpg"])).result().to_dict() == filled().result().to_dict()
+    )
     other = de.Evaluator()
     other.add("a.jpg", TRUTH["a.jpg"], [])
     with pytest.warns(UserWarning, match=r"different copies of 1 image \('a\.jpg'\)"):
@@ -193,6 +195,22 @@ def test_evaluators_of_other_options_or_truth_do_not_merge(write):
 def test_bad_calls_say_what_to_do(call, message):
     with pytest.raises(de.InputError, match=message):
         call(de.Evaluator())
+
+
+def test_a_box_format_that_the_truths_file_needs_is_not_forced_on_a_dict(write):
+    found = {"boxes": np.array([[10, 10, 30, 30]]), "labels": ["nut"]}
+    run = de.Evaluator(write("labels/a.txt", "nut 10 10 20 20\n").parent, box_format="xywh")
+    with pytest.raises(de.InputError, match=r"Detections\.from_boxes"):
+        run.add("a", found)
+    run.add("a", de.Detections.from_boxes(found["boxes"], "xyxy"))
+    assert run.result().sweep.f1_auc == 1
+
+
+def test_a_dict_in_another_box_format_than_stated_gets_a_warning(write):
+    corners = {f"{k}.jpg": [100 + 9 * k, 100, 120 + 9 * k, 130] for k in range(20)}
+    run = de.Evaluator(write("gt.jsonl", native({name: [box(*c)] for name, c in corners.items()})), box_format="xywh")
+    run.add_batch(list(corners), [{"boxes": [numbers]} for numbers in corners.values()])
+    assert warned(run.result(), "xyxy")
 
 
 def test_options_are_checked_at_once():

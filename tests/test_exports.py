@@ -35,8 +35,13 @@ def test_scalars_of_classes_come_when_asked_for(evaluate):
 def test_a_frame_of_classes(evaluate):
     pytest.importorskip("pandas")
     frame = evaluate(TRUTH, FOUND).to_pandas()
-    assert frame[["tp", "fp", "fn"]].to_dict("index") == {"ean": {"tp": 1, "fp": 0, "fn": 1}, "qr": {"tp": 2, "fp": 1, "fn": 0}}
-    scored = evaluate({"a": [box(label="classes"), box(label="a.b")]}, {"a": [box(label="classes", score=1)]}).to_pandas()
+    assert frame[["tp", "fp", "fn"]].to_dict("index") == {
+        "ean": {"tp": 1, "fp": 0, "fn": 1},
+        "qr": {"tp": 2, "fp": 1, "fn": 0},
+    }
+    scored = evaluate(
+        {"a": [box(label="classes"), box(label="a.b")]}, {"a": [box(label="classes", score=1)]}
+    ).to_pandas()
     assert scored["coco.ap"].to_dict() == pytest.approx({"a.b": 0, "classes": 1})
 
 

@@ -31,10 +31,6 @@ def is_columns(value: Any) -> bool:
     return isinstance(value, MAPPINGS) and ("boxes" in value or "masks" in value)
 
 
-def stated_box_format(value: Mapping[str, Any]) -> str | None:
-    return tagged.format_of(value.get("boxes"))
-
-
 def from_columns(value: Mapping[str, Any], box_format: str | None) -> Packed:
     get = value.get
     attributes = {} if _KNOWN.issuperset(value) else _other_columns(value)

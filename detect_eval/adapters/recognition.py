@@ -1,6 +1,6 @@
 """Tells what a detector returned."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from typing import Any
 
 import numpy as np
@@ -92,13 +92,18 @@ def _key_of_objects(value: Mapping[str, Any]) -> str | None:
 
 def _unwrapped(value: Any, box_format: str | None) -> Packed:
     """A list of one dict is what torchvision and Hugging Face return, so its boxes are very likely xyxy."""
-    is_doubtful = box_format not in (None, "xyxy") and frameworks.is_columns(value) and "boxes" in value
-    if is_doubtful and frameworks.stated_box_format(value) is None:
+    check_one_meaning(value, box_format, lambda: True)
+    return adapt(value, box_format)
+
+
+def check_one_meaning(value: Any, box_format: str | None, is_in_doubt: Callable[[], bool]) -> None:
+    """A dict's boxes follow the format, as in torchmetrics, unless that may have been given for something else."""
+    follows = box_format not in (None, "xyxy") and frameworks.is_columns(value) and "boxes" in value
+    if follows and tagged.format_of(value["boxes"]) is None and is_in_doubt():
         raise AmbiguousError(
             f'box_format="{box_format}" may not be meant for the dict\'s boxes, which torchvision and Hugging Face '
             "give as xyxy. Give them as Detections.from_boxes(boxes, box_format, scores=..., labels=...)."
         )
-    return adapt(value, box_format)
 
 
 def with_size(packed: Packed, width: Any, height: Any) -> Packed:

@@ -88,8 +88,8 @@ def predictions_of(images: list[Added]) -> Table:
 class KnownTruth:
     """The labels that were given up front."""
 
-    def __init__(self, table: Table) -> None:
-        self.table = table
+    def __init__(self, table: Table, *, took_format: bool = False) -> None:
+        self.table, self.took_format = table, took_format
 
     @cached_property
     def fingerprint(self) -> bytes:

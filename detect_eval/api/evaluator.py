@@ -4,10 +4,8 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from detect_eval.adapters.frameworks import is_columns, stated_box_format
-from detect_eval.adapters.packed import NOTHING
-from detect_eval.adapters.recognition import is_bare, with_size
-from detect_eval.adapters.values import AmbiguousError, kind_of
+from detect_eval.adapters.recognition import check_one_meaning, is_bare, with_size
+from detect_eval.adapters.values import kind_of
 from detect_eval.api.added_images import (
     PREDICTIONS,
     TRUTH,
@@ -44,7 +42,7 @@ class Evaluator:
 
     def __init__(self, truth: Detections | PathLike | None = None, **options: Any) -> None:
         self._job = job_with(options, "Evaluator")
-        self._truth = None if truth is None else KnownTruth(self._read(truth))
+        self._truth = None if truth is None else self._read(truth)
         # Each change is one operation on a dict, so no lock is needed, and none can be left held by a fork.
         self._images: dict[str, Added] = {}
         self._differing: dict[str, None] = {}
@@ -131,15 +129,15 @@ class Evaluator:
         """The predictions so far, which ``save`` can write."""
         return Detections(self._tables()[1])
 
-    def _read(self, truth: Detections | PathLike) -> Table:
+    def _read(self, truth: Detections | PathLike) -> KnownTruth:
         """The box format is meant for what is added. A file takes it only if it cannot do without."""
         try:
             with self._job.runtime.in_use():
-                return tables_of([(truth, self._job.readings[0])], None)[0]
+                return KnownTruth(tables_of([(truth, self._job.readings[0])], None)[0])
         except InputError:
             if self._job.settings.box_format is None:
                 raise
-        return self._job.read(truth)[0]
+        return KnownTruth(self._job.read(truth)[0], took_format=True)
 
     def _sides(self, truth: Any, predictions: Any, call: str) -> tuple[Any, Any]:
         if self._truth is None:
@@ -158,11 +156,11 @@ class Evaluator:
             self._truth.check_may_have(ref, self._job.settings.unknown_images)
         box_format, side = self._job.settings.box_format, TRUTH
         try:
-            ours = NOTHING if truth is None else packed(truth, box_format)
+            check_one_meaning(truth, box_format, lambda: is_bare(found))
+            ours = packed(truth, box_format)
             side = PREDICTIONS
+            check_one_meaning(found, box_format, lambda: self._truth.took_format if self._truth else is_bare(truth))
             theirs = packed(found, box_format)
-            if box_format not in (None, "xyxy"):
-                _check_one_meaning(truth, found, box_format)
             if self._truth:
                 return key, Added(ref, ours, with_size(theirs, width, height))
             return key, Added(ref, with_size(ours, width, height), theirs)
@@ -203,17 +201,6 @@ def _items(batch: Any, noun: str) -> list[Any]:
     if isinstance(batch, str | bytes | Mapping) or not isinstance(batch, Iterable) or not getattr(batch, "ndim", 1):
         raise InputError(f"The batch's {noun} are {kind_of(batch)}. Give a list with an item for each image.")
     return list(batch)
-
-
-def _check_one_meaning(truth: Any, predictions: Any, box_format: str) -> None:
-    """A dict's boxes follow the format, as in torchmetrics. Beside bare boxes, it may be meant for those alone."""
-    for one, other in ((truth, predictions), (predictions, truth)):
-        if is_columns(one) and "boxes" in one and stated_box_format(one) is None and is_bare(other):
-            raise AmbiguousError(
-                f'box_format="{box_format}" could be meant for the bare boxes alone, or also for the dict\'s, which '
-                "torchvision and Hugging Face give as xyxy. Give the dict's as Detections.from_boxes(boxes, "
-                "box_format, scores=..., labels=...)."
-            )
 
 
 def _differing_warnings(names: list[str]) -> list[str]:
