@@ -21,7 +21,9 @@ from detect_eval.data.table import Table
 from detect_eval.errors import InputError
 from detect_eval.formats.class_files import PathLike, read_class_map, read_class_names
 from detect_eval.formats.options import Reading
-from detect_eval.kernels.runtime import Runtime
+from detect_eval.kernels.runtime import Runtime, runs_compiled
+
+_LEAST_WORK_A_RECORD = 5
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,8 @@ class Job:
     def result(self, truth: Table, predictions: Table) -> Result:
         truth, predictions = self.labelled(truth, predictions)
         with self.runtime.in_use():
+            # Or a large job's first steps would run as plain Python, just before the others are compiled.
+            runs_compiled(_LEAST_WORK_A_RECORD * (len(truth) + len(predictions)))
             plan = self.plan(truth, predictions)
             examiner = LocalExaminer(plan.apply(truth, predictions))
             return Result(plan, truth, examiner, self.sections, self.image_folder(truth, predictions), self.runtime)
