@@ -11,6 +11,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import strategies as st
 
+import detect_eval as de
 from detect_eval.cli.main import commands
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -75,6 +76,22 @@ def warned(result, *words):
     return any(all(word in warning for word in words) for warning in result.warnings)
 
 
+def added(truth, predictions, **options):
+    run = de.Evaluator(**options)
+    run.add("a.jpg", truth, predictions)
+    return run
+
+
+def taken(value, box_format=None):
+    return added(None, value, box_format=box_format).predictions
+
+
+def ious(truth, predictions, **options):
+    """Each prediction's matched IoU, in the order given."""
+    matches = added(truth, predictions, **options).result().matches.predictions
+    return matches["iou"][np.argsort(matches["position"])].tolist()
+
+
 def rotated(x, y, width, height, angle):
     corners = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * [width / 2, height / 2]
     cos, sin = math.cos(angle), math.sin(angle)
@@ -134,3 +151,17 @@ def scenes(draw, *, polygons=False, regions=True):
 
 
 TAUS = st.sampled_from([0, 0.1, 0.25, 1 / 3, 0.5, 0.75, 1])
+# For scenes.
+OPTIONS = st.fixed_dictionaries(
+    {},
+    optional={
+        "iou": st.sampled_from([0.1, 0.75]),
+        "strict": st.just(True),
+        "match": st.sampled_from(["score", "optimal"]),
+        "min_score": st.just(0),
+        "class_agnostic": st.just(True),
+        "class_map": st.just({"a": "b"}),
+        "geometry": st.just("box"),
+        "max_dets": st.just(2),
+    },
+)

@@ -14,29 +14,13 @@ from pycocotools import mask as coco_mask
 import detect_eval as de
 from detect_eval import Detections, InputError
 
-from helpers import FIXTURES, counts, python, rotated
+from helpers import FIXTURES, added, counts, ious, python, rotated, taken
 
 BOXES = [[10, 20, 40, 60], [50, 60, 70, 100]]
 SQUARE = [[0, 0], [10, 0], [10, 10], [0, 10]]
 TRIANGLE = [[20, 0], [30, 0], [20, 10]]
 BLANK = np.zeros((200, 200), np.uint8)
 NUMBER_TYPES = [*np.typecodes["AllInteger"], *np.typecodes["Float"], ">f4", ">i2", "O"]
-
-
-def added(truth, predictions, **options):
-    run = de.Evaluator(**options)
-    run.add("a.jpg", truth, predictions)
-    return run
-
-
-def taken(value, box_format=None):
-    return added(None, value, box_format=box_format).predictions
-
-
-def ious(truth, predictions, **options):
-    """Each prediction's matched IoU, in the order given."""
-    matches = added(truth, predictions, **options).result().matches.predictions
-    return matches["iou"][np.argsort(matches["position"])].tolist()
 
 
 def iou_of(a, b):

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import detect_eval as de
 from detect_eval import progress
 
-from helpers import FIXTURES, FOUND, TRUTH, box, counts, lines_of, native, python, run, scenes, warned
+from helpers import FIXTURES, FOUND, OPTIONS, TRUTH, box, counts, lines_of, native, python, run, scenes, warned
 from reference import assert_same_as, coco_files, run_reference
 
 distributed = pytest.importorskip("distributed")
@@ -22,19 +22,6 @@ dask = pytest.importorskip("dask")
 
 FACES = FIXTURES / "faces/truth.jsonl", FIXTURES / "faces/viola_jones_scored.jsonl"
 BARCODES = FIXTURES / "barcodes/truth.jsonl", FIXTURES / "barcodes/zxing.jsonl"
-OPTIONS = st.fixed_dictionaries(
-    {},
-    optional={
-        "iou": st.sampled_from([0.1, 0.75]),
-        "strict": st.just(True),
-        "match": st.sampled_from(["score", "optimal"]),
-        "min_score": st.just(0),
-        "class_agnostic": st.just(True),
-        "class_map": st.just({"a": "b"}),
-        "geometry": st.just("box"),
-        "max_dets": st.just(2),
-    },
-)
 
 
 def local_cluster(workers):

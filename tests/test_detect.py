@@ -8,7 +8,7 @@ from PIL import Image
 
 import detect_eval as de
 
-from helpers import FIXTURES, box, counts, lines_of, python, run
+from helpers import FIXTURES, box, counts, lines_of, native, python, run
 
 DETECTOR = """
 import os
@@ -86,6 +86,13 @@ def test_a_file_that_was_cut_anywhere_can_be_resumed(photos, tmp_path):
     for length in range(whole.index(b"deep")):
         out.write_bytes(whole[:length])
         assert (len(de.detect(find, photos, out, resume=True)), out.read_bytes()) == (6, whole), length
+
+
+@pytest.mark.parametrize(("start", "end"), [("", "\r"), ("\ufeff", "\r\n"), ("", "\n\n")])
+def test_a_file_that_an_editor_saved_can_be_resumed(start, end, photos, write):
+    out = write("found.jsonl", start + end.join(map(json.dumps, native({"a.png": [box()], "b.JPG": [box()]}))))
+    de.detect(lambda _: [], photos, out, resume=True)
+    assert (de.load(out).images, len(de.load(out))) == (["a.png", "b.JPG", "deep/c.png"], 2)
 
 
 def test_nothing_is_overwritten_unasked(photos, write):

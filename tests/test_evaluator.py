@@ -18,21 +18,8 @@ from hypothesis import strategies as st
 
 import detect_eval as de
 
-from helpers import FIXTURES, FOUND, TRUTH, box, counts, figures, lines_of, native, python, scenes, warned
+from helpers import FIXTURES, FOUND, OPTIONS, TRUTH, box, counts, figures, lines_of, native, python, scenes, warned
 from reference import assert_same_as, coco_files, run_reference
-
-OPTIONS = st.fixed_dictionaries(
-    {},
-    optional={
-        "iou": st.sampled_from([0.1, 0.75]),
-        "match": st.sampled_from(["score", "optimal"]),
-        "min_score": st.just(0),
-        "class_agnostic": st.just(True),
-        "class_map": st.just({"a": "b"}),
-        "geometry": st.just("box"),
-        "max_dets": st.just(2),
-    },
-)
 
 
 def filled(names=TRUTH, **options):

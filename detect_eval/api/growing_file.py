@@ -67,7 +67,7 @@ class GrowingFile(ExitStack):
 
     def _read_earlier(self) -> None:
         data = Source(self._path).read_bytes()
-        whole = data[: data.rfind(b"\n") + 1]
+        whole = data[: max(map(data.rfind, (b"\n", b"\r"))) + 1]
         data = whole if _is_half_a_line(data[len(whole) :]) else data
         self._kept_bytes, self._needs_a_newline = len(data), data != whole
         if not data.strip():

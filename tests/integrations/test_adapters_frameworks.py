@@ -24,29 +24,13 @@ from torchvision.transforms import v2
 import detect_eval as de
 from detect_eval import Detections, InputError
 
-from helpers import FIXTURES, counts, python
+from helpers import FIXTURES, added, counts, ious, python, taken
 
 BOXES = [[10, 20, 40, 60], [50, 60, 70, 100]]
 BLANK = np.zeros((200, 200), np.uint8)
 ASTRONAUT = skimage.data.astronaut()
 FLOATS = [torch.float64, torch.float32, torch.float16, torch.bfloat16]
 INTEGERS = [torch.int8, torch.int16, torch.int32, torch.int64, torch.uint8, torch.uint16, torch.uint32, torch.uint64]
-
-
-def added(truth, predictions, **options):
-    run = de.Evaluator(**options)
-    run.add("a.jpg", truth, predictions)
-    return run
-
-
-def taken(value, box_format=None):
-    return added(None, value, box_format=box_format).predictions
-
-
-def ious(truth, predictions, **options):
-    """Each prediction's matched IoU, in the order given."""
-    matches = added(truth, predictions, **options).result().matches.predictions
-    return matches["iou"][np.argsort(matches["position"])].tolist()
 
 
 def columns(found):
