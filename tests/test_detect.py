@@ -1,6 +1,8 @@
 """Running a detector over a folder."""
 
 import json
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,6 +18,7 @@ from pathlib import Path
 
 def find(path):
     print("looking at", path.name)
+    os.write(1, b"as a library in C prints")
     if Path(f"fail-{path.stem}").exists():
         raise RuntimeError("out of [bold]memory")
     if Path(f"die-{path.stem}").exists():
@@ -117,6 +120,23 @@ def test_in_python_a_failure_is_a_warning_that_reaches_the_result(photos, write)
         found = de.detect(find, photos)
     result = de.evaluate(write("gt.jsonl", [{"image": name, "objects": [box()]} for name in "abc"]), found)
     assert (counts(result), any("failed on 'b.JPG'" in warning for warning in result.warnings)) == ((2, 0, 1), True)
+
+
+@pytest.mark.parametrize("trouble", [lambda: sys.exit(0), lambda: np.ones((2, 7))])
+def test_an_exit_or_one_strange_value_costs_only_its_image(trouble, photos):
+    with pytest.warns(UserWarning, match=r"failed on 'b\.JPG'"):
+        found = de.detect(lambda path: trouble() if path.stem == "b" else [box()], photos)
+    assert found.images == ["a.png", "deep/c.png"]
+
+
+def test_the_images_may_be_a_list(photos):
+    assert de.detect(lambda _: [], ["photos/deep/c.png", Path("photos/a.png")]).images == [
+        "photos/deep/c.png",
+        "photos/a.png",
+    ]
+    for images in ([], ["absent.png"], [np.zeros((4, 4))], None):
+        with pytest.raises(de.InputError, match="a list of image files"):
+            de.detect(lambda _: [], images)
 
 
 def test_ctrl_c_stops_the_run_and_keeps_the_file(photos):

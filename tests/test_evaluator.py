@@ -18,7 +18,21 @@ from hypothesis import strategies as st
 
 import detect_eval as de
 
-from helpers import FIXTURES, FOUND, OPTIONS, TRUTH, box, counts, figures, lines_of, native, python, scenes, warned
+from helpers import (
+    FIXTURES,
+    FOUND,
+    OPTIONS,
+    TRUTH,
+    added,
+    box,
+    counts,
+    figures,
+    lines_of,
+    native,
+    python,
+    scenes,
+    warned,
+)
 from reference import assert_same_as, coco_files, run_reference
 
 
@@ -120,10 +134,48 @@ def test_a_result_can_be_taken_at_any_time_and_stays_as_it_was():
     assert run.result().to_dict() == run.result().to_dict()
     assert (len(run), repr(run)) == (2, "<Evaluator: 2 images, 3 predictions>")
     run.reset()
-    with pytest.raises(de.InputError, match="No image has been added"):
-        run.result()
+    assert (counts(run.result()), warned(run.result(), "No image has been added")) == ((0, 0, 0), True)
     run.add("a.jpg", TRUTH["a.jpg"], [])
     assert counts(run.result()) == (0, 0, 2)
+
+
+@pytest.mark.parametrize("options", [{}, {"geometry": "mask"}, {"match": "optimal"}, {"gt_classes": ["a"]}])
+def test_without_images_every_ratio_is_undefined(options, jit):
+    result = de.Evaluator(jit=jit, **options).result()
+    scalars = result.scalars()
+    assert np.isnan([scalars[path] for path in ("precision", "recall", "f1", "roc.auc", "coco.ap", "voc.map")]).all()
+    assert "No image has been added" in result._repr_html_()
+    assert not de.gate(result, require="recall>=0")
+
+
+@pytest.mark.parametrize("flag", ["gt_classes", "pred_classes"])
+def test_one_list_of_names_serves_both_sides_before_each_class_has_an_object(flag):
+    found = {"boxes": [[0, 0, 9, 9]] * 2, "labels": [0, 1]}
+    result = added({"boxes": [[0, 0, 9, 9]], "labels": [0]}, found, **{flag: ["nut", "bolt"]}).result()
+    assert {name: counts(own) for name, own in result.classes.items()} == {"nut": (1, 0, 0), "bolt": (0, 1, 0)}
+    with pytest.raises(de.InputError, match="id 2"):
+        added([box(label=0)], [box(label=2)], **{flag: ["nut", "bolt"]}).result()
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [(1, -1), ("15", "1.5")])
+def test_numbers_that_differ_in_punctuation_are_other_classes(ours, theirs):
+    assert counts(added([box(label=ours)], [box(label=theirs)]).result()) == (0, 1, 1)
+
+
+def test_masks_of_the_wrong_size_are_refused_at_once_if_they_are_scored():
+    small, large, run = np.ones((1, 5, 5), bool), np.ones((1, 6, 7), bool), de.Evaluator()
+    for sides, size in (((small, large), {}), (([], large), {"width": 5, "height": 5})):
+        with pytest.raises(de.InputError, match=r"'a'.*5x5 and 7x6"):
+            run.add("a", *sides, **size)
+    run.add("a", *({"boxes": [[0, 0, 5, 5]], "masks": masks} for masks in (small, large)))
+    assert run.result().tp == 1
+
+
+def test_a_batch_takes_sizes(tmp_path):
+    run = de.Evaluator()
+    run.add_batch(["a", "b"], [[], []], [[de.Detections.from_boxes([], "xyxy")], []], width=np.array([4, 5]), height=6)
+    run.truth.save(tmp_path / "gt.jsonl")
+    assert [(line["width"], line["height"]) for line in lines_of(tmp_path / "gt.jsonl")] == [(4, 6), (5, 6)]
 
 
 def test_an_image_may_come_again_only_with_the_same_contents():
@@ -174,7 +226,8 @@ def test_evaluators_of_other_options_or_truth_do_not_merge(write):
         (lambda run: run.add([box()], [], []), "Give its path or a whole number"),
         (lambda run: run.add("a.jpg", [], [box(x2=np.nan)]), "'a.jpg', the detector's output: object 1"),
         (lambda run: run.add("a.jpg", np.ones((1, 4)), []), "'a.jpg', the truth: .*box_format"),
-        (lambda run: run.add("a.jpg", [], [], width=5), "height"),
+        (lambda run: run.add("a.jpg", [], [], width=5), "width 5 and the height None"),
+        (lambda run: de.Evaluator(TRUTH), "Give a path"),
         (lambda run: run.add_batch("ab", [[], []], [[], []]), "names"),
         (lambda run: run.add_batch(["a", "b"], [[]], [[], []]), "2 names, 1 truth and the predictions of 2 images"),
     ],

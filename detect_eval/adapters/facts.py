@@ -45,7 +45,7 @@ def described(
     if attributes is not None and not isinstance(attributes, MAPPINGS):
         raise InputError(f"attributes is {kind_of(attributes)}. Give a dict from each name to its values.")
     if attributes and rows:
-        columns["attributes"] = tuple((str(key), _values(column, rows, key)) for key, column in attributes.items())
+        columns["attributes"] = tuple((str(key), one_for_each(column, rows, key)) for key, column in attributes.items())
     return Packed(**columns, size=size)
 
 
@@ -67,12 +67,13 @@ def _flags(given: Any, rows: int, field: str) -> bytes:
     return BY_OBJECT.flags(plain(flags), field).tobytes()
 
 
-def _values(given: Any, rows: int, field: str) -> tuple[Any, ...]:
+def one_for_each(given: Any, rows: int, field: str) -> tuple[Any, ...]:
+    """A single value serves all."""
     values = plain(given)
     if not isinstance(values, list):
         return (values,) * rows
     if len(values) != rows:
-        raise InputError(f"{field} has {len(values)} values, and the shapes number {rows}. Give one for each.")
+        raise InputError(f"{field} has {len(values)} values, and needs {rows}. Give one for each, or one for all.")
     return tuple(values)
 
 
@@ -87,11 +88,11 @@ def _labels(labels: Any, names: Any, rows: int) -> tuple[bytes, tuple[Ref, ...]]
         if is_in_order and (not rows or 0 <= ids.min() <= ids.max() < len(classes)):
             return ids.tobytes(), classes
         names = list(map(names.get, ids.tolist()))
-    given = _values(labels, rows, "labels") if ids is None else ids.tolist()
+    given = one_for_each(labels, rows, "labels") if ids is None else ids.tolist()
     if names is None:
         classes, places = BY_OBJECT.labels(given, "the label")
     else:
-        classes, places = BY_OBJECT.classes(_values(names, rows, "the names"), given)
+        classes, places = BY_OBJECT.classes(one_for_each(names, rows, "the names"), given)
     return places.tobytes() if classes else b"", tuple(map(_shared, classes))
 
 

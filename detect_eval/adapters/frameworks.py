@@ -25,6 +25,11 @@ _MEANT = {
     **dict.fromkeys(("difficult", "difficulties"), "ignore"),
     "is_crowd": "crowd",
 }
+_TRACED = (
+    "Ultralytics' masks were not at the image's size, so its outlines stand for them. Those have no holes and are a "
+    "pixel of the network's input too narrow, which lowers the IoU of small objects. Boxes are not affected. To score "
+    "masks, predict with retina_masks=True."
+)
 
 
 def is_columns(value: Any) -> bool:
@@ -98,6 +103,7 @@ def _ultralytics_part(found: Any, masks: Any, names: Any, size: tuple[int, int])
             columns = _with(columns, shapes.masks(masks.data))
         else:  # the bitmaps are of the padded input, and only the outlines are in the image's pixels
             columns = _with(columns, shapes.polygons([ring if len(ring) else np.zeros((1, 2)) for ring in masks.xy]))
+            columns["warnings"] = (_TRACED,)
     tracks = None if found.id is None else {"track_id": as_array(found.id).astype(np.int64)}
     return described(columns, scores=found.conf, labels=found.cls, names=names, attributes=tracks, size=size)
 

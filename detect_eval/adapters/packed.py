@@ -41,6 +41,12 @@ class Packed(NamedTuple):
     bounds: bytes = b""
     attributes: tuple[tuple[str, tuple[Any, ...]], ...] = ()
     size: tuple[float, float] | None = None
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def sizes_of_masks(self) -> set[tuple[float, float]]:
+        sizes = np.frombuffer(self.mask_sizes, np.int64).reshape(-1, 2).tolist()
+        return {(width, height) for width, height in sizes if width}
 
 
 NOTHING = Packed()
@@ -124,6 +130,7 @@ def table_of(source: str, refs: Sequence[Ref], images: Sequence[Packed]) -> Tabl
         classes=classes,
         label=label,
         attributes=_attributes(images),
+        warnings=tuple(dict.fromkeys(chain.from_iterable(image.warnings for image in images))),
         **columns,
     )
 

@@ -11,8 +11,7 @@ from detect_eval.adapters.facts import described
 from detect_eval.adapters.packed import NOTHING, Packed, shape_columns
 from detect_eval.adapters.values import BY_OBJECT, MAPPINGS, AmbiguousError, as_array, as_floats, kind_of, plain
 from detect_eval.data.shapes import Shapes
-from detect_eval.data.values import Converter
-from detect_eval.errors import InputError, examples
+from detect_eval.errors import InputError, examples, quote
 
 _CONSTRUCTORS = "Detections.from_boxes, from_polygons, from_rotated or from_masks"
 
@@ -110,10 +109,13 @@ def with_size(packed: Packed, width: Any, height: Any) -> Packed:
     if width is None and height is None:
         return packed
     if not (type(width) is type(height) is int and min(width, height) > 0):
-        sides = Converter(lambda _: "the size").finite(plain([width, height]), "the width or height")
-        if sides.min() < 1:
-            raise InputError(f"the size is {sides[0]:g}x{sides[1]:g}. Give the width and height in pixels.")
-        width, height = sides.tolist()
+        given, problem = plain([width, height]), "got the width {} and the height {}. Give both, in pixels."
+        try:
+            width, height = BY_OBJECT.finite(given, "the size").tolist()
+        except InputError:
+            width = height = 0
+        if min(width, height) < 1:
+            raise InputError(problem.format(*map(quote, given)))
     return packed._replace(size=(width, height))
 
 

@@ -16,7 +16,7 @@ BY_OBJECT = Converter(lambda row: f"object {row + 1}")
 
 MAPPINGS = (dict, Mapping)  # a dict is told far sooner than by the abstract class
 
-_PLAIN = (str, int, float, bool, type(None))
+PLAIN = {str, int, float, bool, type(None)}
 _LARGEST_SQUARE = LARGEST_COORDINATE**2
 
 
@@ -82,10 +82,10 @@ def one_a_row(array: NDArray[Any], rows: int, field: str) -> NDArray[Any]:
 
 def plain(value: Any) -> Any:
     """A copy that JSON could hold. Shapely geometries stay, as they cannot change."""
-    if type(value) in _PLAIN or hasattr(value, "geom_type"):
+    if type(value) in PLAIN or hasattr(value, "geom_type"):
         return value
     if isinstance(value, list | tuple):
-        return [item if type(item) in _PLAIN else plain(item) for item in value]
+        return list(value) if set(map(type, value)) <= PLAIN else list(map(plain, value))
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, bytes):
@@ -95,6 +95,8 @@ def plain(value: Any) -> Any:
     if hasattr(value, "__array__") or hasattr(value, "detach"):
         array = as_array(value)
         return plain((array.astype(np.float64) if array.dtype.kind in "fV" else array).tolist())
+    if hasattr(value, "tolist"):
+        return plain(value.tolist())
     return next((kind(value) for kind in (int, float) if isinstance(value, kind)), str(value))
 
 

@@ -48,6 +48,8 @@ def named(name: Any) -> tuple[str, Ref]:
 
 
 def packed(value: Any, box_format: str | None) -> Packed:
+    if type(value) is list and len(value) == 1 and isinstance(value[0], Detections):
+        value = value[0]
     if not isinstance(value, Detections):
         return adapt(value, box_format)
     if isinstance(value, _OfOneImage):
@@ -58,6 +60,17 @@ def packed(value: Any, box_format: str | None) -> Packed:
     if table.normalised and np.isnan(table.images.sizes).any():
         raise InputError(f"{table.source} has normalised coordinates. Give it to Evaluator(truth, images=...).")
     return packed_table(with_labels(table.scaled_to_pixels() if table.normalised else table, None))
+
+
+def check_mask_sizes(truth: Packed, predictions: Packed, geometry: str) -> None:
+    """Of the masks that are sure to be scored. Later, one such image would cost the whole run."""
+    scored = [side for side in (truth, predictions) if geometry == "mask" or (geometry == "auto" and not side.boxes)]
+    sizes = {size for side in scored for size in side.sizes_of_masks}
+    if sizes and (stated := truth.size or predictions.size):
+        sizes.add(stated)
+    if len(sizes) > 1:
+        listed = " and ".join(f"{width:g}x{height:g}" for width, height in sorted(sizes))
+        raise InputError(f"its masks and its size give {listed}. Resize the masks to the image.")
 
 
 def put(held: dict[Any, Added], key: object, image: Added) -> None:

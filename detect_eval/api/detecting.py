@@ -1,17 +1,18 @@
 """``detect``: runs a detector over a folder of images."""
 
+import os
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, TypeGuard
 
 import numpy as np
 
 from detect_eval import progress
 from detect_eval.adapters.packed import Packed, table_of
-from detect_eval.adapters.values import AmbiguousError
+from detect_eval.adapters.values import AmbiguousError, kind_of
 from detect_eval.api.added_images import PREDICTIONS, packed
 from detect_eval.api.detections import Detections
 from detect_eval.api.growing_file import GrowingFile
@@ -26,6 +27,7 @@ from detect_eval.formats.parsing.folders import files_in
 from detect_eval.render.photos import upright
 
 Detector = Callable[[Any], Any]
+Photos = PathLike | Iterable[PathLike]
 
 
 @dataclass
@@ -43,7 +45,7 @@ class Detected:
 
 def detect(
     function: Detector,
-    images: PathLike,
+    images: Photos,
     out: PathLike | None = None,
     *,
     image_as: str = "path",
@@ -51,7 +53,7 @@ def detect(
     resume: bool = False,
     force: bool = False,
 ) -> Detections:
-    """Call the function on each image of a folder, and collect what it returns, as ``Evaluator.add`` would.
+    """Call the function on each image of a folder or a list, and take what it returns as ``Evaluator.add`` would.
 
     It gets a ``Path``, or by ``image_as`` a "pillow" image or an "rgb", "bgr" or "grey" array. Each image is written
     to ``out`` at once, as native JSON Lines; ``resume`` goes on from there. An image on which the function raises is
@@ -72,8 +74,8 @@ def detect(
 
 def run_detector(
     function: Detector,
-    images: PathLike,
-    out: PathLike | None,
+    images: Photos,
+    out: PathLike | BinaryIO | None,
     *,
     image_as: str,
     box_format: str | None,
@@ -85,16 +87,16 @@ def run_detector(
         check_choice("--box-format", box_format, BOX_FORMATS)
     if not callable(function):
         raise InputError(f"The detector is {quote(function)}, which cannot be called. Give a function of one image.")
-    files, run = _files(Path(images)), Detected()
+    files, run = _in_folder(Path(images)) if _is_a_path(images) else _listed(images), Detected()
     with _opened(out, resume=resume, force=force) as file:
         run.earlier = None if file is None else file.earlier
         done = set() if run.earlier is None else set(run.earlier.images.names)
         for name in progress.track("Detecting", [name for name in files if name not in done]):
             try:
                 found = _on_image(function, files[name], image_as, box_format)
-            except AmbiguousError as error:
-                raise InputError(f"What the detector returned for {quote(name)}: {error}") from None
-            except Exception as error:
+            except (Exception, SystemExit) as error:
+                if isinstance(error, AmbiguousError) and not any(image.rows for image in run.images.values()):
+                    raise InputError(f"What the detector returned for {quote(name)}: {error}") from None
                 run.failures[name] = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
                 continue
             run.images[name] = found
@@ -107,7 +109,21 @@ def run_detector(
     return run
 
 
-def _files(images: Path) -> dict[str, Path]:
+def _is_a_path(value: object) -> TypeGuard[PathLike]:
+    return isinstance(value, str | os.PathLike)
+
+
+def _listed(images: Any) -> dict[str, Path]:
+    """By their paths as given."""
+    paths = list(images) if isinstance(images, Iterable) else [images]
+    for path in paths or [paths]:
+        if not _is_a_path(path) or not Path(path).is_file():
+            given = quote(os.fspath(path)) if _is_a_path(path) else kind_of(path)
+            raise InputError(f"Got {given} for the images, which is no file. Give a folder, or a list of image files.")
+    return {Path(path).as_posix(): Path(path) for path in paths}
+
+
+def _in_folder(images: Path) -> dict[str, Path]:
     """By their names within the folder."""
     if images.is_file():
         return {images.name: images}
@@ -120,7 +136,7 @@ def _files(images: Path) -> dict[str, Path]:
 
 
 @contextmanager
-def _opened(out: PathLike | None, *, resume: bool, force: bool) -> Iterator[GrowingFile | None]:
+def _opened(out: PathLike | BinaryIO | None, *, resume: bool, force: bool) -> Iterator[GrowingFile | None]:
     if out is None:
         if resume:
             raise InputError("resume needs the file of the earlier run. Give it as out.")

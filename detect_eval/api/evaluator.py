@@ -1,9 +1,11 @@
 """``Evaluator``: takes images one at a time, as a pipeline makes them."""
 
+import os
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from detect_eval.adapters.facts import one_for_each
 from detect_eval.adapters.recognition import check_one_meaning, is_bare, with_size
 from detect_eval.adapters.values import kind_of
 from detect_eval.api.added_images import (
@@ -11,6 +13,7 @@ from detect_eval.api.added_images import (
     TRUTH,
     Added,
     KnownTruth,
+    check_mask_sizes,
     in_order,
     named,
     packed,
@@ -77,8 +80,16 @@ class Evaluator:
         """
         put(self._images, *self._checked(name, *self._sides(truth, predictions, "add(name, "), width, height))
 
-    def add_batch(self, names: Iterable[Any], truths: Any = _NOT_GIVEN, predictions: Any = _NOT_GIVEN) -> None:
-        """The same with an item for each image in every argument. If one is refused, none is kept."""
+    def add_batch(
+        self,
+        names: Iterable[Any],
+        truths: Any = _NOT_GIVEN,
+        predictions: Any = _NOT_GIVEN,
+        *,
+        width: Any = None,
+        height: Any = None,
+    ) -> None:
+        """The same with an item for each image; one width or height may serve all. If one is refused, none is kept."""
         truths, predictions = self._sides(truths, predictions, "add_batch(names, ")
         names = _items(names, "names")
         truths = [None] * len(names) if self._truth else _items(truths, "truths")
@@ -87,7 +98,8 @@ class Evaluator:
             ours = "" if self._truth else f", {counted(len(truths), 'truth')}"
             found = f"{counted(len(names), 'name')}{ours} and the predictions of {counted(len(predictions), 'image')}"
             raise InputError(f"The batch has {found}. Give one of each for every image.")
-        images = [self._checked(*image) for image in zip(names, truths, predictions, strict=True)]
+        sizes = one_for_each(width, len(names), "width"), one_for_each(height, len(names), "height")
+        images = [self._checked(*image) for image in zip(names, truths, predictions, *sizes, strict=True)]
         trial = {key: kept for key, _ in images if (kept := self._images.get(key))}
         for held in (trial, self._images):
             for key, image in images:
@@ -131,6 +143,8 @@ class Evaluator:
 
     def _read(self, truth: Detections | PathLike) -> KnownTruth:
         """The box format is meant for what is added. A file takes it only if it cannot do without."""
+        if not isinstance(truth, Detections | str | os.PathLike):
+            raise InputError(f"The truth is {kind_of(truth)}. Give a path or what load returns, or give add the truth.")
         try:
             with self._job.runtime.in_use():
                 return KnownTruth(tables_of([(truth, self._job.readings[0])], None)[0])
@@ -150,7 +164,7 @@ class Evaluator:
             raise InputError(f"This evaluator has the truth already. Call {call}predictions).")
         return None, predictions
 
-    def _checked(self, name: Any, truth: Any, found: Any, width: Any = None, height: Any = None) -> tuple[str, Added]:
+    def _checked(self, name: Any, truth: Any, found: Any, width: Any, height: Any) -> tuple[str, Added]:
         key, ref = named(name)
         if self._truth:
             self._truth.check_may_have(ref, self._job.settings.unknown_images)
@@ -161,9 +175,14 @@ class Evaluator:
             side = PREDICTIONS
             check_one_meaning(found, box_format, lambda: self._truth.took_format if self._truth else is_bare(truth))
             theirs = packed(found, box_format)
+            side = "its size"
             if self._truth:
-                return key, Added(ref, ours, with_size(theirs, width, height))
-            return key, Added(ref, with_size(ours, width, height), theirs)
+                theirs = with_size(theirs, width, height)
+            else:
+                ours = with_size(ours, width, height)
+            if ours.mask_sizes or theirs.mask_sizes:
+                check_mask_sizes(ours, theirs, self._job.settings.geometry)
+            return key, Added(ref, ours, theirs)
         except InputError as error:
             raise type(error)(f"Image {quote(ref.text)}, {side}: {error}") from None
 
@@ -186,15 +205,14 @@ class Evaluator:
 
     def _tables(self) -> tuple[Table, Table]:
         images = in_order(self._images.copy().values())
-        if self._truth is None and not images:
-            raise InputError("No image has been added, so there is nothing to evaluate. Call add first.")
         with self._job.runtime.in_use():
             if self._truth is None:
                 truth, predictions = truth_of(images), predictions_of(images)
             else:
                 truth = self._truth.table
                 predictions = self._truth.predictions(images, self._job.settings.unknown_images)
-        return truth, predictions.warning(*_differing_warnings([*self._differing]))
+        remarks = _differing_warnings([*self._differing]) if images else ["No image has been added."]
+        return truth, predictions.warning(*remarks)
 
 
 def _items(batch: Any, noun: str) -> list[Any]:

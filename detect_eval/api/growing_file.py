@@ -2,8 +2,7 @@
 
 import json
 import os
-import sys
-from contextlib import ExitStack, redirect_stdout
+from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
 
@@ -23,10 +22,11 @@ _OTHER_SUFFIXES = (".gz", ".csv", ".xml", ".txt")
 class GrowingFile(ExitStack):
     """It is not touched before the first image is done."""
 
-    def __init__(self, path: PathLike, *, resume: bool, force: bool) -> None:
+    def __init__(self, out: PathLike | BinaryIO, *, resume: bool, force: bool) -> None:
         super().__init__()
-        self._path, self._is_piped = Path(path), path == "-"
-        self._stream: BinaryIO | None = sys.stdout.buffer if self._is_piped else None
+        self._stream: BinaryIO | None = None if isinstance(out, str | os.PathLike) else out
+        path = out if isinstance(out, str | os.PathLike) else "standard output"
+        self._path = Path(path)
         self._kept_bytes, self._needs_a_newline = 0, False
         self._is_simplified = False
         self.earlier: Table | None = None
@@ -34,9 +34,7 @@ class GrowingFile(ExitStack):
             raise InputError("--resume keeps the earlier work and --force drops it. Give one of them.")
         if not os.fspath(path) or self._path.is_dir() or self._path.suffix.lower() in _OTHER_SUFFIXES:
             raise OutputError(f"{path} cannot take JSON Lines. Give a file such as found.jsonl, and convert it later.")
-        if self._is_piped:  # what the detector prints must not get among the lines
-            self.enter_context(redirect_stdout(sys.stderr))
-        if self._is_piped or is_a_stream(self._path) or not self._path.exists() or force:
+        if self._stream or is_a_stream(self._path) or not self._path.exists() or force:
             return
         if not resume:
             raise OutputError(f"{path} already exists. Give --resume to go on from there, or --force to start anew.")

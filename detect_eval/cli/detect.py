@@ -1,13 +1,12 @@
 """``detect-eval detect``."""
 
-import sys
-from contextlib import nullcontext, redirect_stdout
+from contextlib import nullcontext
 from typing import Any
 
 import click
 
 from detect_eval.cli.options import choice
-from detect_eval.cli.screen import show_detection
+from detect_eval.cli.screen import reserved_stdout, show_detection
 from detect_eval.data.settings import BOX_FORMATS, IMAGE_FORMS
 from detect_eval.errors import InputError, counted
 from detect_eval.render.progress_bar import progress_bar
@@ -36,10 +35,8 @@ def detect_command(function: str, images: str, out: str, **options: Any) -> None
     from detect_eval.api.detecting import run_detector
     from detect_eval.api.importing import imported
 
-    with redirect_stdout(sys.stderr) if out == "-" else nullcontext():
-        detector = imported(function)
-    with progress_bar():
-        run = run_detector(detector, images, out, **options)
+    with reserved_stdout() if out == "-" else nullcontext(out) as target, progress_bar():
+        run = run_detector(imported(function), images, target, **options)
     show_detection(run, out)
     if run.failures:
         raise InputError(

@@ -1,8 +1,12 @@
 """What the commands print."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from io import UnsupportedOperation
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
@@ -122,6 +126,20 @@ def show_pictures(
         hint,
     ]
     click.echo(printable(" ".join(filter(None, sentences))), err=stderr)
+
+
+@contextmanager
+def reserved_stdout() -> Iterator[BinaryIO]:
+    """Meanwhile, what a user's code prints goes to standard error, even from C or from a child process."""
+    with ExitStack() as stack:
+        stream = sys.stdout.buffer
+        with suppress(UnsupportedOperation):  # it may have no descriptor
+            ours, other = stream.fileno(), sys.stderr.fileno()
+            stream = stack.enter_context(os.fdopen(os.dup(ours), "wb"))
+            stack.callback(os.dup2, stream.fileno(), ours)
+            os.dup2(other, ours)
+        stack.enter_context(redirect_stdout(sys.stderr))
+        yield stream
 
 
 class JsonTarget:

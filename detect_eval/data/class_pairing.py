@@ -37,7 +37,7 @@ def pair_classes(truth: Table, predictions: Table, settings: Settings) -> ClassP
         return ClassPairing(why_ignored=why_ignored, warnings=tuple(doubts))
 
     class_map = settings.class_map or {}
-    ours = _named(truth, settings.gt_classes, "--gt-classes")
+    ours = _unused(truth, settings.gt_classes) | _named(truth, settings.gt_classes, "--gt-classes")
     theirs = _named(predictions, settings.pred_classes, "--pred-classes")
     if all(ref.name is None for ref in theirs.values()):
         ours = _with_distinct_names(ours)
@@ -129,6 +129,15 @@ def _named(table: Table, names: Mapping[str, str] | None, flag: str) -> dict[Ref
     return named
 
 
+def _unused(truth: Table, names: Mapping[str, str] | None) -> dict[Ref, Ref]:
+    """Where the truth has bare ids alone, the user's list defines its classes, also those without an object."""
+    if names is None or any(ref.name is not None for ref in truth.classes):
+        return {}
+    used = {ref.text for ref in truth.classes}
+    ids = {int(key) if key.isdecimal() else key: name for key, name in names.items() if key not in used}
+    return {Ref(None, key): Ref(name, key) for key, name in ids.items()}
+
+
 def _with_distinct_names(classes: dict[Ref, Ref]) -> dict[Ref, Ref]:
     """Classes that pair by id stay apart even if they share a name, as "crane" and "crane" should."""
     uses = Counter(name for name, _ in set(classes.values()))
@@ -194,10 +203,15 @@ def _moved_by_one(table: Table, others: list[Ref]) -> str:
 def _respellings(predicted: set[str], defined: set[str]) -> dict[str, str]:
     """Predicted names that differ from just one name of the truth, and only in case or punctuation."""
     candidates = sorted(defined)
-    places = places_of(map(letters_of, candidates))
+    places = places_of(map(_spelling, candidates))
     places.pop("", None)
-    found = {name: places.get(letters_of(name), AMBIGUOUS) for name in sorted(predicted - defined)}
+    found = {name: places.get(_spelling(name), AMBIGUOUS) for name in sorted(predicted - defined)}
     return {name: candidates[place] for name, place in found.items() if place >= 0}
+
+
+def _spelling(name: str) -> str:
+    """In a number such as -1 or 1.5, punctuation has a meaning."""
+    return letters_of(name) if any(map(str.isalpha, name)) else name
 
 
 def _name_warnings(respelled: dict[str, str], strangers: set[str], defined: set[str]) -> list[str]:

@@ -10,7 +10,7 @@ import numpy as np
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.paths import STANDARD_INPUT, pair_paths, plain_spaces, stem, stem_of_file
 from detect_eval.data.refs import AMBIGUOUS, UNKNOWN, Ref, Refs, places_of
-from detect_eval.data.table import Images, Table
+from detect_eval.data.table import IN_MEMORY, Images, Table
 from detect_eval.errors import InputError, counted, examples, quote
 
 SKIPPED = -1
@@ -54,7 +54,7 @@ class ImagePairing:
 
 
 def pair_images(truth: Table, predictions: Table, unknown_images: str | None) -> ImagePairing:
-    if not len(truth.images):
+    if not len(truth.images) and truth.format != IN_MEMORY:
         raise InputError(f"{truth.source} has no images, so there is nothing to evaluate. Give the truth first.")
     refs = predictions.images.refs
     places, warnings = _as_one_image(truth, predictions) or _find(refs, truth.images.refs)

@@ -90,7 +90,7 @@ def lucky_ious(paired: Paired, among: Bools, *, sized: bool) -> Floats:
 
 def evenly_probed(images: int) -> Ints:
     is_probed = np.zeros(images, bool)
-    is_probed[np.linspace(0, images - 1, _PROBED_IMAGES).astype(np.int64)] = True
+    is_probed[np.linspace(0, images - 1, _PROBED_IMAGES if images else 0).astype(np.int64)] = True
     return np.flatnonzero(is_probed)
 
 

@@ -319,6 +319,7 @@ def test_ultralytics_masks_of_the_padded_input(yolo):
     found = taken(result)
     assert columns(found) == columns_of_boxes(result)
     assert [found.outline(row)[0].tolist() for row in range(1, len(found))] == [r.tolist() for r in result.masks.xy[1:]]
+    assert "retina_masks=True" in found.warnings[0]
     areas = [shapely.make_valid(shapely.Polygon(ring)).area for ring in result.masks.xy if len(ring) > 3]
     overlaps = ious(shapely.box(0, 0, 512, 300), result, geometry="polygon")
     assert (overlaps[0], max(overlaps)) == (0, pytest.approx(max(areas) / (512 * 300)))

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from detect_eval.adapters.values import plain
 from detect_eval.arrays import Bytes
 from detect_eval.data.masks import Masks, united
 from detect_eval.errors import InputError, quote
@@ -17,7 +18,7 @@ from detect_eval.formats.readers.rle import read_masks
 from detect_eval.formats.writers.coco import packed
 from detect_eval.geometry.prepared import prepare_masks
 from detect_eval.integrations.pycocotools import shapes
-from detect_eval.integrations.pycocotools.values import Record, by_place, is_packed, listed, plain
+from detect_eval.integrations.pycocotools.values import Record, by_place, is_packed, listed
 from detect_eval.kernels.boxes import Pairs
 from detect_eval.kernels.runs import MOST_PIXELS, Runs, Strings, count_runs, unpack_strings
 

@@ -7,9 +7,10 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from detect_eval.adapters.values import plain
 from detect_eval.arrays import Floats
 from detect_eval.errors import InputError, check_choice, quote
-from detect_eval.integrations.pycocotools.values import listed, plain
+from detect_eval.integrations.pycocotools.values import listed
 from detect_eval.matching.coco import AREAS, THRESHOLDS
 from detect_eval.metrics.coco import RECALLS
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from detect_eval.adapters.values import plain
 from detect_eval.arrays import Bools, Counts, Floats, Ints
 from detect_eval.data.ordering import grouped
 from detect_eval.data.values import Converter
@@ -23,7 +24,6 @@ from detect_eval.integrations.pycocotools.values import (
     keys,
     listed,
     numbers,
-    plain,
     required,
 )
 

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from detect_eval.adapters.values import plain
 from detect_eval.data.values import Converter
 from detect_eval.errors import InputError, quote
 from detect_eval.integrations.pycocotools.params import NO_KEYPOINTS
 from detect_eval.integrations.pycocotools.shapes import ImagesById, boxes_around, masks_of, shapes_of
-from detect_eval.integrations.pycocotools.values import Record, by_place, keys, numbers, plain
+from detect_eval.integrations.pycocotools.values import Record, by_place, keys, numbers
 
 
 def from_array(rows: Any) -> list[Record]:

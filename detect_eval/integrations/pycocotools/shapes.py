@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from detect_eval.adapters.values import plain
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.masks import Masks, united
 from detect_eval.data.shapes import Shapes
@@ -15,7 +16,7 @@ from detect_eval.formats.readers.rle import read_masks
 from detect_eval.formats.writers.coco import packed, runs_of
 from detect_eval.geometry.overlap import unguarded_overlaps
 from detect_eval.geometry.prepared import Prepared, prepare, prepare_masks
-from detect_eval.integrations.pycocotools.values import Record, boxes, plain, required
+from detect_eval.integrations.pycocotools.values import Record, boxes, required
 from detect_eval.kernels.boxes import Pairs
 from detect_eval.kernels.runs import MOST_PIXELS
 

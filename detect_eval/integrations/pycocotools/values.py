@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from detect_eval.adapters.values import PLAIN, plain
 from detect_eval.arrays import Bools, Floats
 from detect_eval.data.shapes import LARGEST_COORDINATE
 from detect_eval.data.values import Converter
@@ -15,26 +16,12 @@ from detect_eval.errors import quote
 
 Record = dict[str, Any]
 
-_PLAIN = {int, float, str, bool, type(None)}
-
-
-def plain(value: Any) -> Any:
-    """As JSON would have given it."""
-    if type(value) in _PLAIN:
-        return value
-    if isinstance(value, list | tuple):
-        return list(value) if set(map(type, value)) <= _PLAIN else list(map(plain, value))
-    if isinstance(value, bytes):
-        return value.decode("latin-1")
-    if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
-    return value.tolist() if hasattr(value, "tolist") else value
-
 
 def listed(given: Any) -> list[Any]:
     """One id or name, or any collection of them."""
-    given = plain(given)
-    return plain(list(given)) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    is_loose = isinstance(given, Iterable) and not isinstance(given, str | bytes) and not hasattr(given, "shape")
+    given = plain(list(given) if is_loose else given)
+    return given if isinstance(given, list) else [given]
 
 
 def by_place(noun: str) -> Converter:
@@ -60,7 +47,7 @@ def required(records: Sequence[Any], field: str, convert: Converter) -> list[Any
 def keys(records: Sequence[Any], field: str, convert: Converter) -> list[Any]:
     """Ids to look up by. They are made plain, since a tensor hashes by its address and would never be found."""
     ids = plain(required(records, field, convert))
-    if not set(map(type, ids)) <= _PLAIN:
+    if not set(map(type, ids)) <= PLAIN:
         convert.require(ids, lambda key: isinstance(key, Hashable), f"{field} is {{}}. Give text or a whole number.")
     return list(ids)
 
