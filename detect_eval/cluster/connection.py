@@ -40,12 +40,12 @@ class Cluster:
     def __init__(self, client: Any, runtime: Runtime) -> None:
         # Dask gives each task a thread, so a task starts none of its own unless the user asks.
         self._client, self._runtime = client, replace(runtime, threads=runtime.threads or 1)
-        self._remotes: WeakSet[Remote[Any]] = WeakSet()
+        self._futures: WeakSet[Any] = WeakSet()
 
     def close(self) -> None:
         """A traceback can keep values alive after an error or Ctrl-C, and the workers would go on with them."""
-        for remote in list(self._remotes):
-            remote.future.release()
+        for future in list(self._futures):
+            future.release()
 
     def threads(self) -> int:
         return max(sum(self._client.nthreads().values()), 1)
@@ -55,9 +55,9 @@ class Cluster:
         name = getattr(task.func if isinstance(task, partial) else task, "__name__", "task").strip("_")
         key = f"detect_eval_{name}-{uuid4().hex}"
         futures = [remote.future for remote in inputs]
-        remote: Remote[Value] = Remote(self._client.submit(partial(_in_use, self._runtime, task), *futures, key=key))
-        self._remotes.add(remote)
-        return remote
+        future = self._client.submit(partial(_in_use, self._runtime, task), *futures, key=key)
+        self._futures.add(future)
+        return Remote(future)
 
     def each(self, stage: str, remotes: Sequence[Remote[Value]]) -> Iterator[Value]:
         """The values in their order, so that the first fault is the one that is reported."""
