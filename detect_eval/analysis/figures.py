@@ -2,7 +2,7 @@
 
 import difflib
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,15 +27,17 @@ def is_a_share(name: str) -> bool:
     return name.rpartition(".")[2] not in (*_COUNTS, *_NEITHER_IS_BETTER, "fppi", "log_loss")
 
 
-def flattened(report: Mapping[str, Any], prefix: str = "") -> dict[str, float]:
-    """The single numbers of a JSON report, with NaN for null."""
-    values: dict[str, float] = {}
+def numbers_in(report: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], float]]:
+    """The single numbers of a JSON report, each with its keys, and with NaN for null."""
     for key, value in report.items():
         if isinstance(value, Mapping):
-            values |= flattened(value, f"{prefix}{key}.")
+            yield from (((key, *path), number) for path, number in numbers_in(value))
         elif value is None or type(value) in (int, float):
-            values[prefix + key] = math.nan if value is None else value
-    return values
+            yield (key,), math.nan if value is None else value
+
+
+def flattened(report: Mapping[str, Any]) -> dict[str, float]:
+    return {".".join(path): value for path, value in numbers_in(report)}
 
 
 def look_up(values: Mapping[str, float], name: str, classes: Sequence[str]) -> float | None:

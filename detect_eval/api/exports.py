@@ -1,11 +1,11 @@
 """A result for other tools: flat numbers, and pandas frames."""
 
-import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from detect_eval.analysis.figures import numbers_in
 from detect_eval.api.matches import Matches
 from detect_eval.data.plan import Paired
 from detect_eval.errors import DetectEvalError
@@ -19,25 +19,13 @@ _CORNERS = ("x1", "y1", "x2", "y2")
 
 
 def scalars_of(report: Mapping[str, Any], prefix: str, *, classes: bool) -> dict[str, float]:
-    found = _numbers(report, classes=classes)
-    return {prefix + ".".join(path): value for path, value in found}
-
-
-def _numbers(report: Mapping[str, Any], *, classes: bool) -> Iterator[tuple[tuple[str, ...], float]]:
-    for key, value in report.items():
-        if key == _CLASSES:
-            for name, figures in value.items() if classes else ():
-                yield from (((key, name, *path), number) for path, number in _numbers(figures, classes=False))
-        elif isinstance(value, Mapping):
-            yield from (((key, *path), number) for path, number in _numbers(value, classes=classes))
-        elif value is None or type(value) in (int, float):
-            yield (key,), math.nan if value is None else value
+    return {prefix + ".".join(path): value for path, value in numbers_in(report) if classes or _CLASSES not in path}
 
 
 def class_frame(report: Mapping[str, Any]) -> "DataFrame":
     """A column has the figure's path without the class: ``coco.ap`` for ``coco.classes.NAME.ap``."""
     rows: dict[str, dict[str, float]] = {}
-    for path, value in _numbers(report, classes=True):
+    for path, value in numbers_in(report):
         if _CLASSES in path:
             place = path.index(_CLASSES)
             rows.setdefault(path[place + 1], {})[".".join(path[:place] + path[place + 2 :])] = value

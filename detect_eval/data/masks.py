@@ -71,9 +71,7 @@ class Masks:
 
     def compact(self) -> "Masks":
         """With no bounds but those of its own records."""
-        lengths = (self.runs.last - self.runs.first) * self.present
-        starts = ragged.starts_of(lengths)
-        places = np.arange(starts[-1]) + np.repeat(self.runs.first - starts[:-1], lengths)
+        starts, places = ragged.gather(self.runs.first, (self.runs.last - self.runs.first) * self.present)
         return replace(self, runs=Runs(self.runs.bounds[places], starts[:-1], starts[1:]))
 
     def only(self, keep: Bools) -> "Masks | None":

@@ -28,9 +28,13 @@ def owner(starts: Ints, item: int) -> int:
 
 def take(starts: Ints, rows: Ints) -> tuple[Ints, Ints]:
     """The starts of the chosen lists, and the old places of their items."""
-    lengths = starts[rows + 1] - starts[rows]
-    taken = starts_of(lengths)
-    return taken, np.arange(taken[-1]) + np.repeat(starts[rows] - taken[:-1], lengths)
+    return gather(starts[rows], starts[rows + 1] - starts[rows])
+
+
+def gather(firsts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
+    """The same for lists that lie anywhere."""
+    starts = starts_of(lengths)
+    return starts, np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], lengths)
 
 
 def groups(owner: Ints, count: int) -> list[Ints]:
