@@ -26,7 +26,7 @@ FACES = [FIXTURES / "faces" / name for name in ("truth.jsonl", "viola_jones_scor
 def test_json_on_standard_output_is_alone_and_equals_the_library(tmp_path):
     done = python("-m", "detect_eval", "eval", *BARCODES, "--json", "-", "--iou", "0.7", "--out", tmp_path)
     assert json.loads(done.stdout) == de.evaluate(*BARCODES, iou=0.7).to_dict()
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["roc.png", "sweep.png"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["report.html", "roc.png", "sweep.png"]
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,9 @@ def test_the_summary_fits_a_screen_with_warnings_first_and_writes_nothing(score,
     monkeypatch.chdir(tmp_path)
     warning, *lines = run("eval", "gt.jsonl", "pred.jsonl").stdout.splitlines()
     assert warning.startswith("Warning: The truth lacks 1 predicted class")
-    assert len(lines) <= 31
+    figures = next(row for row, line in enumerate(lines) if line.startswith("False alarms:")) - 1
+    assert figures <= 31
+    assert len(lines) <= 40
     assert max(map(len, lines)) <= 80
     assert next(line for line in lines if line.startswith("all")).split()[:5] == ["all", "0", "1", "90", "0.000"]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["gt.jsonl", "pred.jsonl"]
@@ -89,11 +91,11 @@ def test_metrics_picks_a_section_and_computes_no_other(section, monkeypatch, tmp
 
 def test_plots_over_the_score_do_not_outlive_their_run(tmp_path):
     run("eval", *FACES, "--out", tmp_path)
-    plots = ["afroc", "froc", "miss_rate", "pr", "presence", "roc", "sweep"]
+    plots = ["afroc", "froc", "miss_rate", "pr", "presence", "report", "roc", "sweep"]
     assert sorted(path.stem for path in tmp_path.iterdir()) == plots
     Image.new("RGB", (1, 1)).save(tmp_path / "pr.png")
-    assert "Removed 4 pictures" in run("eval", *BARCODES, "--out", tmp_path).stdout
-    assert sorted(path.stem for path in tmp_path.iterdir()) == ["pr", "roc", "sweep"]
+    assert "Removed 4 files" in run("eval", *BARCODES, "--out", tmp_path).stdout
+    assert sorted(path.stem for path in tmp_path.iterdir()) == ["pr", "report", "roc", "sweep"]
 
 
 @pytest.mark.parametrize("objects", [[], [box()]])
@@ -103,7 +105,7 @@ def test_nothing_on_either_side_is_still_summarised_and_drawn(objects, found, wr
         write(f"{name}.jsonl", [{"image": "a", "objects": side}]) for name, side in (("gt", objects), ("p", found))
     ]
     done = run("eval", *sides, "--out", tmp_path / "out", "--json", tmp_path / "result.json")
-    assert (done.exit_code, len(list((tmp_path / "out").iterdir()))) == (0, 7)
+    assert (done.exit_code, len(list((tmp_path / "out").iterdir()))) == (0, 8)
 
 
 def test_the_summary_names_the_mode():

@@ -20,7 +20,11 @@ def test_scalars_are_plain_numbers_under_their_paths():
     scalars = result.scalars()
     assert {"tp", "f1", "sweep.f1_auc", "roc.auc", "coco.ap", "voc.map", "confidence.best.score"} <= scalars.keys()
     assert {type(value) for value in scalars.values()} == {int, float}
-    np.testing.assert_equal(scalars, {path: reduce(getattr, path.split("."), result) for path in scalars})
+
+    def part(section, name):
+        return section[name] if isinstance(section, dict) else getattr(section, name)
+
+    np.testing.assert_equal(scalars, {path: reduce(part, path.split("."), result) for path in scalars})
     assert math.isnan(scalars["coco.ap_large"])
     json.dumps(scalars)
 

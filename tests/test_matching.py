@@ -193,6 +193,7 @@ def test_matches_point_into_the_input_after_predictions_are_dropped(evaluate):
     matches = evaluate({"a": [strip(0, 10, label="x")]}, found, min_score=1).matches
     assert {key: column.tolist() for key, column in matches.objects.items()} == {
         "position": [0], "image": ["a"], "label": ["x"], "partner": [1], "iou": [0.4], "outcome": ["fn"],
+        "kind": ["below_min_score"],
     }  # fmt: skip
     assert matches.predictions["position"].tolist() == [1]
 

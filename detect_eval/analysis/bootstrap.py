@@ -7,7 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from detect_eval import progress
+from detect_eval.analysis.examiner import Examiner
 from detect_eval.arrays import Floats, Ints
+from detect_eval.data.plan import Plan
+from detect_eval.errors import counted
 from detect_eval.kernels.precision import Ranked
 from detect_eval.matching.coco import CocoOutcomes
 from detect_eval.matching.outcomes import Outcomes, Verdicts
@@ -19,7 +22,11 @@ from detect_eval.metrics.sweep import sweep_of
 # Gives figures by name, from how many times each image was drawn.
 Statistic = Callable[[Ints], Mapping[str, float]]
 
+RESAMPLES = 1000
+
+_FEW_IMAGES = 30
 _PERCENTILES = (2.5, 97.5)
+_MOST_SHAPES, _FEWER_RESAMPLES = 100_000, 200
 
 
 @dataclass(frozen=True)
@@ -52,7 +59,29 @@ def resampled(
     return {name: np.array([row[name] for row in rows], np.float64) for name in rows[0]}
 
 
-def counts_statistic(outcomes: Outcomes, verdicts: Verdicts, images: int) -> Statistic:
+def resamples_for(shapes: int) -> int:
+    """Each resample of a large set takes long, and its intervals are narrow anyway."""
+    return RESAMPLES if shapes <= _MOST_SHAPES else _FEWER_RESAMPLES
+
+
+def few_images(images: int) -> str:
+    """A warning, or nothing if there are enough."""
+    effect = "the intervals tend to be too narrow" if images > 1 else "there are no intervals"
+    return f"With only {counted(images, 'image')}, {effect}." if images < _FEW_IMAGES else ""
+
+
+def headline_statistics(
+    examiner: Examiner, judged: tuple[Outcomes, Verdicts], plan: Plan, *, with_coco: bool
+) -> list[Statistic]:
+    paired, cap = examiner.paired, plan.settings.max_dets
+    images = len(paired.truth.images)
+    statistics = [_counts_statistic(*judged, images), _sweep_statistic(examiner.nested, images)]
+    if with_coco:
+        statistics.append(_coco_statistic(examiner.coco(cap), paired.predictions.image, cap, plan.classes.defined))
+    return statistics
+
+
+def _counts_statistic(outcomes: Outcomes, verdicts: Verdicts, images: int) -> Statistic:
     by_image = np.array(tally(outcomes.objects.image, outcomes.predictions.image, verdicts, images))
 
     def statistic(times: Ints) -> dict[str, float]:
@@ -62,21 +91,21 @@ def counts_statistic(outcomes: Outcomes, verdicts: Verdicts, images: int) -> Sta
     return statistic
 
 
-def sweep_statistic(nested: Outcomes, images: int) -> Statistic:
+def _sweep_statistic(nested: Outcomes, images: int) -> Statistic:
     side, objects = nested.predictions, nested.objects
     totals = np.array([np.bincount(image, minlength=images) for image in (side.image, objects.image[~objects.ignored])])
     overlapping = np.flatnonzero((side.iou > 0) | (side.cover > 0))
     image, iou, cover = side.image[overlapping], side.iou[overlapping], side.cover[overlapping]
 
     def statistic(times: Ints) -> dict[str, float]:
-        predictions, counted = (totals @ times).tolist()
-        sweep = sweep_of(iou.repeat(times[image]), cover.repeat(times[image]), predictions, counted)
+        predictions, objects = (totals @ times).tolist()
+        sweep = sweep_of(iou.repeat(times[image]), cover.repeat(times[image]), predictions, objects)
         return {f"sweep.{name}": getattr(sweep, name) for name in ("f1_auc", "recall_auc", "precision_auc")}
 
     return statistic
 
 
-def coco_statistic(outcomes: CocoOutcomes, predicted_image: Ints, cap: int, defined: Sequence[int]) -> Statistic:
+def _coco_statistic(outcomes: CocoOutcomes, predicted_image: Ints, cap: int, defined: Sequence[int]) -> Statistic:
     starts, hits, alarms, turn = outcomes.ranked
     image, counts = predicted_image[outcomes.rows], outcomes.object_ranges & 1 > 0
     object_image, object_label = outcomes.object_image[counts], outcomes.object_label[counts]

@@ -4,9 +4,13 @@ from abc import abstractmethod
 from collections.abc import Callable
 from functools import partial
 
+from detect_eval import progress
+from detect_eval.analysis.bias import offsets
+from detect_eval.analysis.causes import Diagnosis, diagnose
 from detect_eval.analysis.misreadings import images_to_try, misreadings
 from detect_eval.analysis.mix_ups import Oddities, mix_ups, oddities, shape_warnings
-from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.analysis.shape_bins import shape_bins
+from detect_eval.arrays import Bools, Bytes, Floats, Ints
 from detect_eval.data.plan import Plan
 from detect_eval.data.table import Table
 from detect_eval.matching.coco import CocoOutcomes, match_coco
@@ -33,6 +37,19 @@ class Examiner(Matching):
 
     @abstractmethod
     def probe(self, images: Ints, probe: Probe) -> list[str]: ...
+
+    @abstractmethod
+    def diagnosis(self, rule: str, tau: float, *, strict: bool) -> Diagnosis: ...
+
+    @abstractmethod
+    def offsets(self, rule: str, tau: float, *, strict: bool) -> Floats: ...
+
+    @abstractmethod
+    def shape_bins(self, key: str) -> tuple[Bytes, Bytes]: ...
+
+    @abstractmethod
+    def places(self, rows: Ints) -> Floats:
+        """The boxes around a few predictions, whose rows must be rising."""
 
     def warnings(self, plan: Plan, sizes: Floats) -> list[str]:
         """The plan's, and those about the shapes. ``sizes`` are those of the images, or NaN."""
@@ -64,3 +81,16 @@ class LocalExaminer(Matcher, Examiner):
 
     def probe(self, images: Ints, probe: Probe) -> list[str]:
         return probe(self.paired.truth.of_images(images), self.paired.predictions.of_images(images))
+
+    def diagnosis(self, rule: str, tau: float, *, strict: bool) -> Diagnosis:
+        progress.report("Explaining the errors")
+        return diagnose(rule, tau, strict, self)
+
+    def offsets(self, rule: str, tau: float, *, strict: bool) -> Floats:
+        return offsets(rule, tau, strict, self)
+
+    def shape_bins(self, key: str) -> tuple[Bytes, Bytes]:
+        return shape_bins(key, self)
+
+    def places(self, rows: Ints) -> Floats:
+        return self.finder.predicted_shapes.corners(rows)

@@ -6,25 +6,35 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from detect_eval.errors import InputError, quote
+from detect_eval.errors import InputError, examples, quote
 
-EVERY_CLASS = "classes.*."
+EVERY_CLASS, EVERY = "classes.*.", ".*."
+SLICES = "slices."
 
 # By the last part of a figure's name.
 _COUNTS = ("tp", "fp", "fn", "tn")
 _LOWER_IS_BETTER = ("fp", "fn", "fpr", "fnr", "fppi", "lamr", "log_loss")
 _NEITHER_IS_BETTER = ("score", "threshold", "best_threshold", "best_tau", "images", "objects", "ignored", "examples")
+_BY_SECTION = {"errors": -1, "costs": -1, "bias": 0}
 _ABOUT_THE_REPORT = ("format_version", "settings")
 
 
 def direction(name: str) -> int:
     """1 if a higher value is better, -1 if a lower one is, and 0 for a threshold or the size of an input."""
-    last = name.rpartition(".")[2]
+    first, last = name.partition(".")[0], _last(name)
+    if first in _BY_SECTION:
+        return _BY_SECTION[first]
     return -1 if last in _LOWER_IS_BETTER else 0 if last in _NEITHER_IS_BETTER else 1
 
 
 def is_a_share(name: str) -> bool:
-    return name.rpartition(".")[2] not in (*_COUNTS, *_NEITHER_IS_BETTER, "fppi", "log_loss")
+    is_no_share = name.startswith(("errors.", "bias."))
+    return not is_no_share and _last(name) not in (*_COUNTS, *_NEITHER_IS_BETTER, "fppi", "log_loss")
+
+
+def _last(name: str) -> str:
+    """The end of an interval is of the kind of its figure."""
+    return name.split(".")[-2 if name.startswith("intervals.") else -1]
 
 
 def numbers_in(report: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], float]]:
@@ -69,17 +79,25 @@ class Figures:
     classes: Sequence[str]
     classes_with_objects: Sequence[str]
     why_no_classes: str | None
+    on_request: Sequence[str] = ()  # more sections, which take too long to be searched for a misspelt name
     _read: dict[str, dict[str, float]] = field(default_factory=dict, init=False)
 
     def within(self, sections: Iterable[str]) -> dict[str, float]:
         return {name: value for section in sections for name, value in self._section(section).items()}
 
     def section_of(self, name: str) -> str:
-        first = name.partition(".")[0]
-        return first if first in self.sections else self.sections[0]
+        fitting = [section for section in (*self.sections, *self.on_request) if f"{name}.".startswith(f"{section}.")]
+        return max(fitting, key=len, default=self.sections[0])
 
     def named(self, name: str, flag: str) -> dict[str, float]:
-        """The figure, or for ``classes.*.`` that of each class that has objects."""
+        """The figure, or for ``classes.*.`` that of each class that has objects, and likewise of each slice."""
+        section = self.section_of(name)
+        if name.startswith(SLICES) and name.startswith(section + EVERY):
+            counted = [path for path, value in self._section(section).items() if path.endswith(".objects") and value]
+            if not counted:
+                raise InputError(f"{flag}: {quote(name)} stands for no slice, as the truth has no objects.")
+            names = [path.removesuffix("objects") + name.removeprefix(section + EVERY) for path in counted]
+            return {each: self.value(each, flag) for each in names}
         if EVERY_CLASS not in name:
             return {name: self.value(name, flag)}
         if not self.classes_with_objects:
@@ -97,7 +115,11 @@ class Figures:
             return value
         if "classes." in name and self.why_no_classes:
             raise InputError(f"{flag}: there is no {quote(name)}, as classes are ignored ({self.why_no_classes}).")
-        known = self.within(section for section in self.sections if section not in self.left_out)
+        section = self.section_of(name)
+        if name.startswith(SLICES) and not section.startswith(SLICES):
+            keys = [other.removeprefix(SLICES) for other in self.on_request if other.startswith(SLICES)]
+            raise InputError(f"{flag}: {quote(name)} slices by nothing known. The keys are {examples(keys, most=14)}.")
+        known = self.within([section] if section in self.on_request else set(self.sections) - self.left_out.keys())
         raise InputError(f"{flag}: no figure is called {quote(name)}. The nearest names are {_nearest(name, known)}.")
 
     def _section(self, section: str) -> dict[str, float]:

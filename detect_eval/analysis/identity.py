@@ -4,7 +4,6 @@ Baselines store these names, so a change in how they are made needs a new format
 """
 
 import hashlib
-import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -13,14 +12,13 @@ from numpy.typing import ArrayLike
 
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
-from detect_eval.data.paths import parts, shared_depth, shortest_endings
+from detect_eval.data.paths import is_absolute, parts, shared_depth, shortest_endings
 from detect_eval.data.refs import Ref
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Table
 
 ID_DIGITS = 12
 
-_ABSOLUTE = re.compile(r"(?:[A-Za-z]:|file:)?[/\\]")
 # Enough for normalised coordinates, and few enough that the last digit of a cosine does not count.
 _DECIMALS = 6
 
@@ -30,9 +28,7 @@ def portable_names(images: Sequence[Ref]) -> tuple[str, ...]:
     paths = [parts(ref.text) for ref in images]
     shared = shared_depth(paths)
     forms = zip(images, paths, shortest_endings(paths), strict=True)
-    names = [
-        "/".join(ending[shared - len(path) :] if _ABSOLUTE.match(ref.text) else path) for ref, path, ending in forms
-    ]
+    names = ["/".join(ending[shared - len(path) :] if is_absolute(ref.text) else path) for ref, path, ending in forms]
     uses = Counter(names)
     return tuple(name if uses[name] == 1 else f"{name} (id {ref.id})" for name, ref in zip(names, images, strict=True))
 
@@ -43,6 +39,8 @@ def object_ids(truth: Table, *, with_classes: bool) -> Ints:
     flags = truth.ignore, truth.crowd, shapes.has_box
     numbers = _as_stored(np.column_stack([shapes.envelopes(), _stated_areas(truth), *flags]))
     labels = truth.label_column().tolist() if with_classes else [None] * len(truth)
+    if truth.text is not None:
+        labels = [f"{label or ''}\0{text}" for label, text in zip(labels, truth.text, strict=True)]
     details = _outlines_and_masks(shapes)
     hashes = (
         _hash(row.tobytes() + detail + (label or "").encode(errors="surrogatepass"))

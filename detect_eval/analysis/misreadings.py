@@ -101,7 +101,7 @@ def _thinned(truth: Table) -> Table:
 
 def _found(truth: Table, predictions: Table) -> Ints:
     """How many objects some prediction of their class overlaps by each threshold. Boxes stand in for other shapes."""
-    truth, predictions = (replace(table, shapes=table.shapes.as_boxes()) for table in (truth, predictions))
+    truth, predictions = (replace(table, shapes=table.shapes.as_boxes(), text=None) for table in (truth, predictions))
     overlaps = OverlapFinder(Paired(truth, predictions)).against(predictions.image)
     best = np.zeros(len(truth))
     np.maximum.at(best, overlaps.truth, overlaps.overlap)

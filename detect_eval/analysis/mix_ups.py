@@ -11,7 +11,7 @@ from detect_eval.data.shapes import MOST_NORMALISED, corners_of
 from detect_eval.data.table import Table
 from detect_eval.errors import counted, examples
 from detect_eval.geometry.prepared import Prepared, hashed
-from detect_eval.kernels.boxes import Boxes, mark_far_outside
+from detect_eval.kernels.boxes import mark_far_outside
 from detect_eval.matching.matcher import Matcher
 
 _FEWEST_PIXELS = 8
@@ -130,7 +130,7 @@ def _outside(table: Table, side: str, beyond: Bools, tolerated_share: float = 0)
 
 def _copies(table: Table, shapes: Prepared) -> Bools:
     # Few shapes share their image and a corner, which one number shows. Only those are compared in full.
-    numbers, is_xywh = shapes.envelopes
+    numbers = shapes.envelopes.numbers
     places = table.image + _UNEVEN * (numbers[:, 0] + _UNEVEN * numbers[:, 1])
     keys = np.bitwise_xor(*places.view(np.uint32).reshape(-1, 2).T)  # half as long, and quicker to sort
     ordered = np.sort(keys)
@@ -138,7 +138,7 @@ def _copies(table: Table, shapes: Prepared) -> Bools:
     is_shared[ordered[1:][ordered[1:] == ordered[:-1]] & _LAST_BITS] = True
     rows = np.flatnonzero(is_shared[keys & _LAST_BITS])
     facts = table.image[rows], table.label[rows], table.is_region[rows], np.nan_to_num(table.score[rows])
-    hashes = hashed(shapes.fingerprint[rows], (*facts, *corners_of(Boxes(numbers[rows], is_xywh[rows])).T))
+    hashes = hashed(shapes.fingerprint[rows], (*facts, *shapes.corners(rows).T))
     is_copy = np.zeros(len(table), bool)
     is_copy[np.delete(rows, np.unique(hashes, return_index=True)[1])] = True
     return is_copy

@@ -13,7 +13,7 @@ from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.plan import Paired, Plan
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import NO_CLASS, Table
-from detect_eval.matching.outcomes import NO_PARTNER, Outcomes, Verdicts, rounded_down
+from detect_eval.matching.outcomes import Outcomes, Verdicts, rounded_down
 from detect_eval.metrics.counts import count
 from detect_eval.metrics.sweep import sweep_of
 
@@ -68,7 +68,8 @@ def snapshot_of(
     if not by_class:
         objects = replace(objects, label=given.label if shows_classes else np.full(len(truth), NO_CLASS))
         predictions = replace(predictions, label=np.full(len(predictions.label), NO_CLASS))
-    ids, listed = object_ids(given, with_classes=shows_classes), set(plan.images.of_truth.places.tolist())
+    ids = object_ids(replace(given, text=truth.text), with_classes=shows_classes)
+    listed = set(plan.images.of_truth.places.tolist())
     hashes = fingerprints(truth.image, ids, len(truth.images))
     return Snapshot(
         images=portable_names(list(truth.images.refs)),
@@ -80,11 +81,11 @@ def snapshot_of(
         places=truth.shapes.envelopes(),
         shapes=paired.predictions.shapes,
         outcomes=Outcomes(
-            replace(objects, iou=_stored(objects.iou), partner=_rows(objects.partner, paired.predictions)),
+            replace(objects, iou=_stored(objects.iou), partner=paired.predictions.rows_at(objects.partner)),
             replace(
                 predictions,
                 iou=_stored(predictions.iou),
-                partner=_rows(predictions.partner, truth),
+                partner=truth.rows_at(predictions.partner),
                 cover=_stored(predictions.cover),
             ),
         ),
@@ -95,10 +96,3 @@ def snapshot_of(
 
 def _stored(iou: Floats) -> Floats:
     return rounded_down(iou, IOU_DECIMALS)
-
-
-def _rows(positions: Ints, table: Table) -> Ints:
-    # NO_PARTNER is -1, which picks the entry at the end.
-    rows = np.full(table.position.max(initial=0) + 2, NO_PARTNER)
-    rows[table.position] = np.arange(len(table))
-    return rows[positions]

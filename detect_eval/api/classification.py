@@ -11,11 +11,11 @@ from detect_eval.data.goals import Goal
 from detect_eval.data.options import checked_number
 from detect_eval.errors import LeftOutError
 from detect_eval.metrics import classification as metrics
+from detect_eval.metrics.matrix import MOST_CLASSES_IN_A_MATRIX, TOO_MANY_CLASSES, Confusion
 from detect_eval.metrics.pr import PrecisionRecall
 from detect_eval.metrics.roc import ScoreRoc
 from detect_eval.metrics.section import FORMAT_VERSION, PYTHON_ONLY, as_json
 
-_MOST_CLASSES_IN_A_MATRIX = 2000
 _OPTIONAL = ("confusion", "log_loss", "best", "sweep", "roc", "pr")
 
 
@@ -36,8 +36,8 @@ class Classification(metrics.Classified):
     format_version = FORMAT_VERSION
 
     @property
-    def confusion(self) -> metrics.Confusion:
-        return cast("metrics.Confusion", self._section("confusion"))
+    def confusion(self) -> Confusion:
+        return cast("Confusion", self._section("confusion"))
 
     @property
     def log_loss(self) -> float:
@@ -83,8 +83,8 @@ class Classification(metrics.Classified):
 def classification_of(examples: Examples, threshold: float, goal: Goal, *, strict: bool) -> Classification:
     pred = metrics.predicted(examples, threshold, strict=strict)
     sections, left_out = _scored_sections(examples, goal, strict=strict)
-    if len(examples.classes) > _MOST_CLASSES_IN_A_MATRIX:
-        left_out["confusion"] = f"there are over {_MOST_CLASSES_IN_A_MATRIX:,} classes"
+    if len(examples.classes) > MOST_CLASSES_IN_A_MATRIX:
+        left_out["confusion"] = TOO_MANY_CLASSES
     else:
         sections["confusion"] = metrics.confusion(examples.classes, examples.truth, pred)
 

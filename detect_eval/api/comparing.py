@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from detect_eval.analysis import bootstrap
-from detect_eval.analysis.bootstrap import Interval
-from detect_eval.analysis.figures import EVERY_CLASS, direction
+from detect_eval.analysis.bootstrap import RESAMPLES, Interval, few_images
+from detect_eval.analysis.figures import EVERY, direction
 from detect_eval.analysis.runs import Find, align
 from detect_eval.analysis.snapshot import Snapshot
 from detect_eval.api.detections import Detections
@@ -28,7 +27,6 @@ if TYPE_CHECKING:
 
 Run = Result | Detections | PathLike
 
-_FEW_IMAGES = 30
 _LEAST_RESAMPLES = 100
 
 
@@ -64,6 +62,12 @@ class Comparison:
 
         return as_picture(plot_runs(self._overview()))
 
+    def to_html(self) -> str:
+        """The report that ``--out`` writes: the ranking, and each run to explore."""
+        from detect_eval.api.reporting import comparison_html
+
+        return comparison_html(self)
+
     def _overview(self) -> dict[str, Any]:
         names = "settings", "warnings", "ranking", "intervals", "differences", "found_alone"
         return {"format_version": FORMAT_VERSION} | {name: as_json(getattr(self, name)) for name in names}
@@ -72,7 +76,7 @@ class Comparison:
 def compare(
     *inputs: Run | Sequence[Run] | Mapping[str, Run],
     rank_by: str = "sweep.f1_auc",
-    resamples: int = 1000,
+    resamples: int = RESAMPLES,
     seed: int = 0,
     **options: Any,
 ) -> Comparison:
@@ -81,7 +85,7 @@ def compare(
     The runs may also come as a list, or as a dict that names them. Each later run is set against the first.
     """
     resamples, seed = checked_count("--resamples", resamples, _LEAST_RESAMPLES), checked_count("--seed", seed, 0)
-    if EVERY_CLASS in str(rank_by) or not direction(str(rank_by)):
+    if EVERY in str(rank_by) or not direction(str(rank_by)):
         raise InputError(f"--rank-by is {quote(rank_by)}. Name one figure that can be better or worse, such as f1.")
     runs = _evaluated(inputs, options)
     values = {name: figures_of(result).value(str(rank_by), "--rank-by") for name, result in runs.items()}
@@ -90,13 +94,10 @@ def compare(
     snapshots = {name: snapshot(result) for name, result in runs.items()}
     alignment = align(snapshots)
     with_coco = all("coco" in result._sections for result in runs.values())
-    samples = {}
-    for name, result in runs.items():
-        with result._runtime.in_use():
-            statistics, images = _statistics(result, with_coco=with_coco), alignment.own_images[name]
-            samples[name] = bootstrap.resampled(
-                statistics, images, alignment.images, resamples=resamples, seed=seed, title=name
-            )
+    samples = {
+        name: result._resampled(alignment.own_images[name], alignment.images, resamples, seed, name, with_coco)
+        for name, result in runs.items()
+    }
     (reference, first), *later = samples.items()
     warnings = _warnings(runs, snapshots, alignment.images)
     if rank_by not in first:
@@ -148,18 +149,6 @@ def _names(runs: Sequence[tuple[str | None, Result]]) -> list[str]:
     return [name if uses[name] == 1 else f"{name} ({place})" for place, name in enumerate(names, start=1)]
 
 
-def _statistics(result: Result, *, with_coco: bool) -> list[bootstrap.Statistic]:
-    images, classes, cap = len(result._paired.truth.images), result._plan.classes, result._plan.settings.max_dets
-    statistics = [
-        bootstrap.counts_statistic(*result._judged, images),
-        bootstrap.sweep_statistic(result._examiner.nested, images),
-    ]
-    if with_coco:
-        outcomes = result._examiner.coco(cap)
-        statistics.append(bootstrap.coco_statistic(outcomes, result._paired.predictions.image, cap, classes.defined))
-    return statistics
-
-
 def _warnings(runs: Mapping[str, Result], snapshots: Mapping[str, Snapshot], images: int) -> list[str]:
     warnings = []
     for warning in dict.fromkeys(warning for result in runs.values() for warning in result.warnings):
@@ -180,10 +169,9 @@ def _warnings(runs: Mapping[str, Result], snapshots: Mapping[str, Snapshot], ima
             warnings.append(
                 f"Only some runs are scored {difference} ({examples(names)}). Use {cure} to treat all alike."
             )
-    for setting in ("iou", "strict", "match"):
+    for setting in ("iou", "strict", "match", "match_attribute"):
         if len({result.settings[setting] for result in runs.values()}) > 1:
-            warnings.append(f"The runs differ in --{setting}, so their counts do not measure the same thing.")
-    if images < _FEW_IMAGES:
-        effect = "the intervals tend to be too narrow" if images > 1 else "there are no intervals"
-        warnings.append(f"With only {counted(images, 'image')}, {effect}.")
-    return warnings
+            warnings.append(
+                f"The runs differ in --{setting.replace('_', '-')}, so their counts do not measure the same thing."
+            )
+    return list(filter(None, (*warnings, few_images(images))))

@@ -10,7 +10,7 @@ from typing import Any, get_type_hints
 from detect_eval.api.detections import Detections
 from detect_eval.api.evaluation import FILE_OPTIONS, evaluate
 from detect_eval.api.gating import GateResult, gate, judge
-from detect_eval.api.outputs import Pictures, write_overlays
+from detect_eval.api.outputs import REPORT, Pictures, write_overlays, write_report
 from detect_eval.api.result import NO_SHAPES, Result
 from detect_eval.data.paths import STANDARD_INPUT
 from detect_eval.data.table import Table
@@ -18,6 +18,7 @@ from detect_eval.errors import EmptyInputError, InputError
 from detect_eval.gating.checks import FAILED, NOT_JUDGED, PASSED
 from detect_eval.gating.judgement import Demands
 from detect_eval.metrics.section import FORMAT_VERSION
+from detect_eval.render.files import remove_our_files
 from detect_eval.render.text import own_file_name
 
 Options = Mapping[str, Any]
@@ -98,11 +99,17 @@ def gates_report(results: Mapping[str, GateResult]) -> dict[str, Any]:
 
 
 def write_changes(results: Mapping[str, GateResult], out: Path, most: int) -> dict[Path, Pictures]:
-    """Before and after, for the images that each report lists. A folder for each gate."""
+    """Before and after, for the images that each gate lists, in a folder for each. The report has those that failed."""
     from detect_eval.render.gallery import remove_other_overlays
     from detect_eval.render.gating.before_after import before_and_after
 
-    written = {}
+    failed = {name: judged for name, judged in results.items() if judged.status == FAILED}
+    if failed:
+        from detect_eval.api.reporting import gates_html
+
+        written = {out: write_report(gates_html(failed), out)}
+    else:
+        written = {out: Pictures((), remove_our_files([out / REPORT]))}
     for name, judged in results.items():
         folder = out / "changes" / own_file_name(name)
         result, changes = judged._result, judged._changes

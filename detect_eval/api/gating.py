@@ -9,6 +9,7 @@ from detect_eval.analysis.changes import Changes
 from detect_eval.api.classification import Classification
 from detect_eval.api.inspecting import figures_of, snapshot
 from detect_eval.api.result import Result
+from detect_eval.api.sections import FIGURES
 from detect_eval.errors import InputError
 from detect_eval.formats.class_files import PathLike
 from detect_eval.gating.baseline import Baseline, other_settings
@@ -53,6 +54,14 @@ class GateResult(Judgement):
         judgement = {"format_version": FORMAT_VERSION, "status": self.status, "passed": self.passed} | super().to_dict()
         figures = {} if self._result is None else self._result.to_dict()
         return judgement | {key: value for key, value in figures.items() if key not in judgement}
+
+    def to_html(self) -> str:
+        """The report that ``--out`` writes for a gate that fails: the checks, what changed, and the run to explore."""
+        from detect_eval.api.reporting import gates_html
+
+        if not isinstance(self._result, Result):
+            raise InputError("Only a gate on a detector's result has a report as HTML. Use str() for this one.")
+        return gates_html({"": self})
 
     def overlay(self, name: str) -> "Image":
         """One image as it was in the baseline, beside the same as it is now. By its path or its stem."""
@@ -114,7 +123,8 @@ def _against_baseline(result: Result, demands: Demands, path: Path) -> tuple[Jud
     if not demands.update:
         return judgement, changes
 
-    sections = ["counts", "sweep", "inputs", *result._sections, *map(figures.section_of, guarded)]
+    usual = [section for section in result._sections if section in FIGURES]
+    sections = ["counts", "sweep", "inputs", *usual, *map(figures.section_of, guarded)]
     text = baseline_text(Baseline(result.settings, figures.within(dict.fromkeys(sections)), run)).encode()
     if before is not None and path.read_bytes().replace(b"\r\n", b"\n") == text:
         advice = f"The baseline {path} is up to date."

@@ -5,11 +5,12 @@ from functools import cache
 import numpy as np
 
 from detect_eval.analysis.examiner import LocalExaminer
-from detect_eval.analysis.figures import Figures
+from detect_eval.analysis.figures import SLICES, Figures
+from detect_eval.analysis.slices import slice_keys
 from detect_eval.analysis.snapshot import Snapshot, snapshot_of
 from detect_eval.api.classification import Classification
 from detect_eval.api.result import Result
-from detect_eval.api.sections import SCORED, SECTIONS
+from detect_eval.api.sections import FIGURES, SCORED, Wanted
 from detect_eval.data.shapes import corners_of
 
 _DEPEND_ON_ORDER = ("coco", "voc")
@@ -35,11 +36,12 @@ def figures_of(result: Result | Classification, *, ties_as_in: Snapshot | None =
     labels = np.unique(truth.label[~truth.is_region]).tolist() if classes.names else []
     return Figures(
         lambda section: (in_fixed_order() if section in _DEPEND_ON_ORDER else result)._report_of(section),
-        [*SECTIONS, "inputs"],
+        [*FIGURES, "inputs", "errors", "bias"],
         dict.fromkeys((*SCORED, "presence.roc"), result._unscored) if result._unscored else {},
         classes.names,
         [classes.names[label] for label in labels],
         classes.why_ignored,
+        ["costs", "intervals", *(SLICES + key for key in (*result._wanted.by, *slice_keys(result._paired)))],
     )
 
 
@@ -50,4 +52,4 @@ def _reordered(result: Result, run: Snapshot) -> Result:
         (shapes.fingerprint, *corners_of(shapes.envelopes).T[::-1], run.outcomes.predictions.image)
     )
     examiner = LocalExaminer(result._paired.take(objects, predictions))
-    return Result(result._plan, result._given_truth.take(objects), examiner, None, None, result._runtime)
+    return Result(result._plan, result._given_truth.take(objects), examiner, Wanted(), None, result._runtime)

@@ -11,7 +11,7 @@ from detect_eval.analysis.examiner import LocalExaminer
 from detect_eval.api.detections import Detections, tables_of
 from detect_eval.api.image_folder import checked_folder, measure
 from detect_eval.api.result import Result
-from detect_eval.api.sections import chosen_sections
+from detect_eval.api.sections import Wanted
 from detect_eval.data.goals import DETECTOR_FIGURES, Goal
 from detect_eval.data.labels import check_label_key, with_labels
 from detect_eval.data.options import checked_count, checked_number, checked_rate, checked_runtime, checked_share
@@ -29,7 +29,7 @@ _LEAST_WORK_A_RECORD = 5
 @dataclass(frozen=True)
 class Job:
     settings: Settings
-    sections: tuple[str, ...] | None
+    wanted: Wanted
     folder: Path | None
     runtime: Runtime
     readings: tuple[Reading, Reading]
@@ -38,15 +38,16 @@ class Job:
     def of(options: Mapping[str, Any]) -> "Job":
         """From every option of ``evaluate``."""
         given = SimpleNamespace(**options)
-        sections, folder = chosen_sections(given.metrics), checked_folder(given.images)
+        wanted = Wanted.of(given.metrics, given.by, costs=given.costs, intervals=given.intervals)
+        folder = checked_folder(given.images)
         runtime, settings = checked_runtime(given.jit, given.threads), _settings(given)
-        if settings.goal.is_chosen and sections and "confidence" not in sections:
+        if settings.goal.is_chosen and wanted.metrics and "confidence" not in wanted.metrics:
             raise InputError("--best and --limit choose confidence.best. Add confidence to --metrics, or drop them.")
         readings = (
             Reading(given.gt_format, given.box_format, True, given.gt_classes is not None, "--gt-"),
             Reading(given.pred_format, given.box_format, False, given.pred_classes is not None, "--pred-"),
         )
-        return Job(settings, sections, folder, runtime, readings)
+        return Job(settings, wanted, folder, runtime, readings)
 
     def read(self, *sides: Detections | PathLike) -> list[Table]:
         """The truth, and perhaps the predictions."""
@@ -76,7 +77,8 @@ class Job:
             runs_compiled(_LEAST_WORK_A_RECORD * (len(truth) + len(predictions)))
             plan = self.plan(truth, predictions)
             examiner = LocalExaminer(plan.apply(truth, predictions))
-            return Result(plan, truth, examiner, self.sections, self.image_folder(truth, predictions), self.runtime)
+            self.wanted.check_keys(examiner.paired)
+            return Result(plan, truth, examiner, self.wanted, self.image_folder(truth, predictions), self.runtime)
 
 
 def _settings(given: SimpleNamespace) -> Settings:
@@ -85,6 +87,7 @@ def _settings(given: SimpleNamespace) -> Settings:
         strict=bool(given.strict),
         min_score=None if given.min_score is None else checked_number("--min-score", given.min_score),
         match=given.match,
+        match_attribute=given.match_attribute,
         class_agnostic=bool(given.class_agnostic),
         class_map=None if given.class_map is None else read_class_map(given.class_map),
         geometry=given.geometry,

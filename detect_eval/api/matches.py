@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from detect_eval.analysis.causes import FALSE_ALARM_KINDS, MISS_KINDS, Diagnosis
 from detect_eval.arrays import Bools
 from detect_eval.data.plan import Paired
 from detect_eval.data.table import Table
@@ -20,6 +21,7 @@ class Matches:
 
     ``position`` is the shape's row in its ``Detections``, and ``partner`` its pair's row in the other's, or -1.
     ``outcome`` is "tp", "fp", "fn" or "ignored". A pair below the threshold keeps its ``partner`` and ``iou``.
+    ``kind`` is the cause of an error, as ``errors`` names it, and None for any other shape.
     """
 
     objects: Columns
@@ -30,12 +32,12 @@ class Matches:
         return f"<Matches: {objects:,} objects and {predictions:,} predictions; {', '.join(self.objects)}>"
 
 
-def matches_of(paired: Paired, outcomes: Outcomes, verdicts: Verdicts) -> Matches:
+def matches_of(paired: Paired, outcomes: Outcomes, verdicts: Verdicts, diagnosis: Diagnosis) -> Matches:
+    objects = _columns(paired.truth, outcomes.objects, verdicts.found, verdicts.missed, "fn")
+    objects["kind"] = np.array([None, *MISS_KINDS], object)[diagnosis.of_objects]
     predictions = _columns(paired.predictions, outcomes.predictions, verdicts.correct, verdicts.false_alarm, "fp")
-    return Matches(
-        _columns(paired.truth, outcomes.objects, verdicts.found, verdicts.missed, "fn"),
-        predictions | {"score": paired.predictions.score.copy()},
-    )
+    predictions["kind"] = np.array([None, *FALSE_ALARM_KINDS], object)[diagnosis.of_predictions]
+    return Matches(objects, predictions | {"score": paired.predictions.score.copy()})
 
 
 def _columns(table: Table, side: Side, right: Bools, wrong: Bools, error: str) -> Columns:

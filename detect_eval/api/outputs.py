@@ -13,7 +13,7 @@ from detect_eval.metrics.pr import PrecisionRecall
 from detect_eval.metrics.presence import ScoredPresence
 from detect_eval.metrics.roc import ScoreRoc
 from detect_eval.metrics.sweep import SHOWN_TAUS
-from detect_eval.render.files import remove_our_pictures, write_picture
+from detect_eval.render.files import remove_our_files, write_atomically, write_picture
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,13 +23,15 @@ if TYPE_CHECKING:
     from detect_eval.api.comparing import Comparison
     from detect_eval.render.terminal import Summary
 
+REPORT = "report.html"
+
 _PLOTS = ("sweep", "roc", "pr", "froc", "afroc", "miss_rate", "presence", "confusion")
 
 
 @dataclass(frozen=True)
 class Pictures:
-    plots: Sequence[Path]
-    removed: int  # pictures of an earlier run
+    plots: Sequence[Path]  # and the report
+    removed: int  # files of an earlier run
     overlays: Sequence[Path] = ()
     warnings: Sequence[str] = ()
 
@@ -67,6 +69,13 @@ def write_pictures(result: Result, folder: Path, overlays: int) -> Pictures:
     return replace(drawn, plots=plots.plots, removed=plots.removed + drawn.removed)
 
 
+def write_report(html: str, folder: Path, pictures: Pictures | None = None) -> Pictures:
+    """With the pictures that were written beside it."""
+    write_atomically(folder / REPORT, html.encode())
+    pictures = pictures or Pictures((), 0)
+    return replace(pictures, plots=[folder / REPORT, *pictures.plots])
+
+
 def write_overlays(result: Result, folder: Path, images: Sequence[int], draw: Callable[[int], "Image"]) -> Pictures:
     from detect_eval.render.gallery import remove_other_overlays
 
@@ -88,11 +97,11 @@ def write_classifier_pictures(result: "Classification", folder: Path) -> Picture
     return _write_plots(folder, plots)
 
 
-def write_comparison_plot(comparison: "Comparison", folder: Path) -> Pictures:
+def write_comparison(comparison: "Comparison", folder: Path) -> Pictures:
     progress.report("Drawing plots")
     path = folder / "compare.png"
     write_picture(path, comparison.plot())
-    return Pictures([path], 0)
+    return write_report(comparison.to_html(), folder, Pictures([path], 0))
 
 
 def _detector_plots(result: Result) -> dict[str, "Figure"]:
@@ -119,4 +128,4 @@ def _write_plots(folder: Path, plots: Mapping[str, "Figure"]) -> Pictures:
     paths = [folder / f"{name}.png" for name in plots]
     for path, plot in zip(paths, plots.values(), strict=True):
         write_picture(path, as_picture(plot))
-    return Pictures(paths, remove_our_pictures(folder / f"{name}.png" for name in _PLOTS if name not in plots))
+    return Pictures(paths, remove_our_files(folder / f"{name}.png" for name in _PLOTS if name not in plots))

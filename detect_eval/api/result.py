@@ -1,5 +1,6 @@
 """The result of an evaluation. Each section is computed when it is first read."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -7,11 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from detect_eval.analysis.bias import Bias
+from detect_eval.analysis.bootstrap import Interval, headline_statistics, resampled, resamples_for
+from detect_eval.analysis.costs import Costs
+from detect_eval.analysis.error_counts import Errors, confusion, count_errors
 from detect_eval.analysis.examiner import Examiner, LocalExaminer
+from detect_eval.analysis.explaining import Explaining
+from detect_eval.analysis.figures import SLICES
+from detect_eval.analysis.findings import Finding
+from detect_eval.analysis.slices import Slice
+from detect_eval.analysis.suspects import Suspect
 from detect_eval.api.exports import class_frame, match_frame, scalars_of
 from detect_eval.api.matches import Matches, matches_of
-from detect_eval.api.sections import SCORED, SECTIONS, why_unscored
-from detect_eval.arrays import Bools
+from detect_eval.api.sections import SCORED, Wanted, why_unscored
+from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.options import checked_share
 from detect_eval.data.paths import pair_paths
 from detect_eval.data.plan import Plan
@@ -27,9 +37,10 @@ from detect_eval.matching.voc import rank_voc
 from detect_eval.metrics.coco import Coco, coco_figures
 from detect_eval.metrics.confidence import Confidence, confidence
 from detect_eval.metrics.counts import Averages, Counts, ImageCounts, PooledCounts, count, rank_images
+from detect_eval.metrics.matrix import MOST_CLASSES_IN_A_MATRIX, TOO_MANY_CLASSES, Confusion
 from detect_eval.metrics.presence import Presence, presence
 from detect_eval.metrics.roc import IouRoc, iou_roc
-from detect_eval.metrics.section import FORMAT_VERSION
+from detect_eval.metrics.section import FORMAT_VERSION, as_json
 from detect_eval.metrics.sweep import Sweep, sweep_thresholds
 from detect_eval.metrics.voc import Voc, voc_figures
 from detect_eval.render.text import figure, threshold
@@ -59,7 +70,7 @@ class Result:
         plan: Plan,
         given_truth: Table,
         examiner: Examiner,
-        sections: tuple[str, ...] | None,
+        wanted: Wanted,
         image_folder: Path | None,
         runtime: Runtime,
     ) -> None:
@@ -67,10 +78,12 @@ class Result:
         self._plan, self._image_folder, self._runtime = plan, image_folder, runtime
         self._counts_at: dict[float, PooledCounts] = {}
         self._unscored = why_unscored(self._paired.predictions)
-        for section in (*(sections or ()), *(["confidence"] if plan.settings.goal.is_chosen else ())):
+        for section in (*(wanted.metrics or ()), *(["confidence"] if plan.settings.goal.is_chosen else ())):
             self._check_scores(section)
-        self._left_out = dict.fromkeys(SCORED, self._unscored) if self._unscored and not sections else {}
-        self._sections = sections or tuple(section for section in SECTIONS if section not in self._left_out)
+        self._lacking = dict.fromkeys(SCORED, self._unscored) if self._unscored else {}
+        if len(plan.classes.names) > MOST_CLASSES_IN_A_MATRIX:
+            self._lacking["confusion"] = TOO_MANY_CLASSES
+        self._wanted, self._sections = wanted, wanted.sections(self._lacking)
 
     def __repr__(self) -> str:
         if not hasattr(self, "sweep") or not hasattr(self, "tp"):  # as from a cluster, with other ``metrics``
@@ -188,9 +201,54 @@ class Result:
             return voc_figures(outcomes, classes.names, classes.defined)
 
     @cached_property
+    def errors(self) -> Errors:
+        """``fp`` and ``fn`` each map a kind of error to its count."""
+        return count_errors(self._explaining.diagnosis)
+
+    @cached_property
+    def confusion(self) -> Confusion:
+        """Classes against classes, with the truth in rows and the background last."""
+        if "confusion" in self._lacking:
+            raise LeftOutError(f"There is no confusion matrix, as {TOO_MANY_CLASSES}. Merge some with --class-map.")
+        return confusion(*self._judged, self._explaining.diagnosis, self._plan.classes.names)
+
+    @cached_property
+    def costs(self) -> Costs:
+        """How much F1, and with scores how much AP, each kind of error costs."""
+        return self._explaining.costs(scored=self._unscored is None)
+
+    @property
+    def bias(self) -> Bias:
+        """The typical shift and scale of a prediction against its object."""
+        return self._explaining.bias
+
+    @property
+    def slices(self) -> dict[str, dict[str, Slice]]:
+        """The figures of each slice, under each key of ``by``."""
+        return {key: dict(self._explaining.slices(key)) for key in self._wanted.by}
+
+    @cached_property
+    def intervals(self) -> Mapping[str, Interval]:
+        """The headline figures by name, each with its 95% interval."""
+        images = len(self._paired.truth.images)
+        resamples = resamples_for(len(self._paired.truth) + len(self._paired.predictions))
+        drawn = self._resampled(np.arange(images), images, resamples, 0, "the images", "coco" in self._sections)
+        return {name: Interval.of(values) for name, values in drawn.items()}
+
+    @property
+    def suspects(self) -> tuple[Suspect, ...]:
+        """The places where a label is most likely wrong or missing, the likeliest first."""
+        return self._explaining.suspects
+
+    @property
+    def findings(self) -> tuple[str, ...]:
+        """The two or three things that matter most, as sentences."""
+        return tuple(finding.sentence for finding in self._findings)
+
+    @cached_property
     def matches(self) -> Matches:
-        """Each object's and each prediction's image, partner, IoU and outcome."""
-        return matches_of(self._paired, *self._judged)
+        """Each object's and each prediction's image, partner, IoU, outcome and kind of error."""
+        return matches_of(self._paired, *self._judged, self._explaining.diagnosis)
 
     @property
     def warnings(self) -> list[str]:
@@ -200,7 +258,7 @@ class Result:
     @property
     def left_out(self) -> dict[str, str]:
         """The sections that ``to_dict()`` lacks because these inputs cannot give them, each with the reason."""
-        return dict(self._left_out)
+        return {} if self._wanted.metrics else dict(self._lacking)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -245,6 +303,12 @@ class Result:
             return class_frame(self._reports())
         return match_frame(self.matches, self._paired if self._has_shapes else None)
 
+    def to_html(self) -> str:
+        """The report that ``--out`` writes, as one page that needs no other file."""
+        from detect_eval.api.reporting import results_html
+
+        return results_html({"": self})
+
     def overlay(self, name: str) -> "Image":
         """One image with its shapes and their outcomes, by its path or its stem. Blank without ``images=``."""
         return self._gallery.overlay(self._image_called(name))
@@ -286,7 +350,17 @@ class Result:
     def _report_of(self, section: str) -> dict[str, Any]:
         if section == "counts":
             return self._counts.to_dict()
-        return {section: self.inputs if section == "inputs" else getattr(self, section).to_dict()}
+        if section.startswith(SLICES):
+            key = section.removeprefix(SLICES)
+            return {"slices": {key: as_json(self._explaining.slices(key))}}
+        return {section: as_json(getattr(self, section))}
+
+    def _resampled(
+        self, own_images: Ints, images: int, resamples: int, seed: int, title: str, with_coco: bool
+    ) -> dict[str, Floats]:
+        with self._runtime.in_use():
+            statistics = headline_statistics(self._examiner, self._judged, self._plan, with_coco=with_coco)
+            return resampled(statistics, own_images, images, resamples=resamples, seed=seed, title=title)
 
     def _image_called(self, name: str) -> int:
         names = self._paired.truth.images.names
@@ -312,6 +386,15 @@ class Result:
     @cached_property
     def _judged(self) -> tuple[Outcomes, Verdicts]:
         return self._judge(self._plan.settings.iou)
+
+    @cached_property
+    def _explaining(self) -> Explaining:
+        return Explaining(self._examiner, self._plan, self._judged, self._runtime)
+
+    @cached_property
+    def _findings(self) -> list[Finding]:
+        best = None if self._unscored else self.confidence.best
+        return self._explaining.findings(self._counts, self.slices, best)
 
     @cached_property
     def _counts(self) -> PooledCounts:

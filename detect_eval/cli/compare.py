@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from detect_eval.api.evaluation import FILE_OPTIONS
-from detect_eval.api.outputs import json_text, write_comparison_plot
+from detect_eval.api.outputs import json_text, write_comparison
 from detect_eval.cli.options import evaluation_options, json_option, out_option
 from detect_eval.cli.screen import JsonTarget, show_comparison, show_pictures
 from detect_eval.render.progress_bar import progress_bar
@@ -19,7 +19,7 @@ from detect_eval.render.progress_bar import progress_bar
 @click.option("--resamples", default=1000, show_default=True, metavar="N", help="How often to resample the images.")
 @click.option("--seed", default=0, show_default=True, metavar="N", help="The seed of the resampling.")
 @json_option
-@out_option("Write the plot here.")
+@out_option("Write report.html and the plot here.")
 @evaluation_options
 def compare_command(gt: str, runs: tuple[str, ...], json_path: str | None, out: Path | None, **options: Any) -> None:
     """Score the predictions A, B and so on against the truth GT, and set each later one against A.
@@ -37,7 +37,7 @@ def compare_command(gt: str, runs: tuple[str, ...], json_path: str | None, out: 
     with progress_bar():
         comparison = compare(gt, *runs, **options)
         text = "" if json_path is None else json_text(comparison.to_dict())
-        pictures = None if out is None else write_comparison_plot(comparison, out)
+        pictures = None if out is None else write_comparison(comparison, out)
     target.write(text, comparison.warnings)
     if not target.is_stdout:
         show_comparison(comparison)

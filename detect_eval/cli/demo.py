@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from detect_eval.api.outputs import summarise, write_pictures
+from detect_eval.api.outputs import summarise, write_pictures, write_report
 from detect_eval.api.samples import SAMPLES
 from detect_eval.cli.options import OVERLAYS, out_option
 from detect_eval.cli.screen import show_pictures, show_summary
@@ -13,7 +13,7 @@ from detect_eval.render.progress_bar import progress_bar
 
 
 @click.command("demo", short_help="Evaluate and draw the bundled samples.")
-@out_option("Write the pictures here.")
+@out_option("Write report.html and the pictures here.")
 def demo_command(out: Path | None) -> None:
     """Evaluate real barcode and face detectors on the bundled scenes.
 
@@ -21,9 +21,10 @@ def demo_command(out: Path | None) -> None:
     Example:
       detect-eval demo --out demo-out
     """
+    results = {}
     for sample in SAMPLES:
         with progress_bar():
-            result = sample.evaluate()
+            result = results[sample.title] = sample.evaluate()
             summary = summarise(result)
             pictures = None if out is None else write_pictures(result, out / sample.name, OVERLAYS)
         click.secho(f"== {sample.title} ==", bold=True)
@@ -32,4 +33,10 @@ def demo_command(out: Path | None) -> None:
             show_pictures(pictures, out / sample.name)
         click.echo()
     if out is None:
-        click.echo("Add --out DIR to draw the plots and overlays.")
+        click.echo("Add --out DIR for a report to explore, with plots and overlays.")
+        return
+    from detect_eval.api.reporting import results_html
+
+    with progress_bar():
+        html = results_html(results, {sample.title: sample.files for sample in SAMPLES})
+    show_pictures(write_report(html, out), out, hint="Open it in a browser.")

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from detect_eval.api.evaluation import FILE_OPTIONS, evaluate
-from detect_eval.api.outputs import json_text, summarise, write_pictures
+from detect_eval.api.outputs import json_text, summarise, write_pictures, write_report
 from detect_eval.cli.options import evaluation_options, json_option, out_option, overlays_option, scheduler_option
 from detect_eval.cli.screen import JsonTarget, show_pictures, show_summary
 from detect_eval.render.progress_bar import progress_bar
@@ -18,7 +18,7 @@ from detect_eval.render.progress_bar import progress_bar
 @evaluation_options
 @scheduler_option
 @json_option
-@out_option("Write plots here, and with --images, overlays.")
+@out_option("Write report.html and plots here, and with --images, overlays.")
 @overlays_option
 def eval_command(gt: str, pred: str, json_path: str | None, out: Path | None, overlays: int, **options: Any) -> None:
     """Score the predictions PRED against the truth GT.
@@ -32,6 +32,7 @@ def eval_command(gt: str, pred: str, json_path: str | None, out: Path | None, ov
       detect-eval eval labels.json found.jsonl --images photos --out report
       detect-eval eval faces.xml haar.jsonl --iou 0.4 --min-score 2.5 --json result.json
       detect-eval eval via.json quads.jsonl --roc-label decoded
+      detect-eval eval labels.json read.jsonl --match-attribute text --by size,folder --costs
       detect-eval eval instances.json results.json --metrics coco --geometry mask
       detect-eval eval dataset/labels/val runs/detect/predict/labels
       detect-eval eval Annotations/ detections/ --box-format xyxy --metrics voc
@@ -43,7 +44,7 @@ def eval_command(gt: str, pred: str, json_path: str | None, out: Path | None, ov
         result = evaluate(gt, pred, **options)
         summary = None if target.is_stdout else summarise(result)
         text = "" if json_path is None else json_text(summary.report if summary else result.to_dict())
-        pictures = None if out is None else write_pictures(result, out, overlays)
+        pictures = None if out is None else write_report(result.to_html(), out, write_pictures(result, out, overlays))
     target.write(text, result.warnings)
     if summary:
         show_summary(summary)

@@ -63,10 +63,16 @@ def evaluation_options(command: Command) -> Command:
         click.option("--strict", is_flag=True, help="A pair must be above T, not just reach it."),
         click.option("--min-score", type=float, metavar="S", help="Drop the predictions that score below S."),
         choice("--match", MATCH_RULES, "Pair by falling IoU, by falling score, or for the most pairs.", "iou"),
+        click.option("--match-attribute", metavar="ATTRIBUTE", help="A pair counts only if this is equal too: text."),
+        click.option(
+            "--by", multiple=True, metavar="KEY", help="Slice by size, aspect, rotation, folder or an attribute."
+        ),
+        click.option("--costs", is_flag=True, help="Say how much F1 and AP each kind of error costs."),
+        click.option("--intervals", is_flag=True, help="Give 95% intervals for the headline figures."),
         click.option(
             "--metrics",
             metavar="LIST",
-            help=f"Compute only these, between commas: {', '.join(SECTIONS)}.  [default: all that fit the input]",
+            help=f"Compute only these, between commas: {', '.join(SECTIONS)}.  [default: all but the last two]",
         ),
         click.option(
             "--max-dets",

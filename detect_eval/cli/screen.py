@@ -96,7 +96,7 @@ def show_error(message: str) -> None:
 
 def show_changes(written: Mapping[Path, Pictures], *, stderr: bool) -> None:
     for folder, pictures in written.items():
-        if pictures.overlays or pictures.removed:
+        if pictures.plots or pictures.overlays or pictures.removed:
             show_pictures(pictures, folder, if_none="", stderr=stderr)
 
 
@@ -122,7 +122,7 @@ def show_pictures(
     written = " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
     sentences = [
         f"Wrote {written} to {folder}." if written else if_none,
-        f"Removed {counted(pictures.removed, 'picture')} of an earlier run." if pictures.removed else "",
+        f"Removed {counted(pictures.removed, 'file')} of an earlier run." if pictures.removed else "",
         hint,
     ]
     click.echo(printable(" ".join(filter(None, sentences))), err=stderr)

@@ -8,9 +8,12 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from detect_eval.analysis.bias import offsets
+from detect_eval.analysis.causes import Diagnosis, diagnose
 from detect_eval.analysis.examiner import Examiner, Probe
 from detect_eval.analysis.mix_ups import Extent, Oddities, oddities
-from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.analysis.shape_bins import shape_bins
+from detect_eval.arrays import Bools, Bytes, Floats, Ints
 from detect_eval.cluster.connection import Cluster, Remote
 from detect_eval.cluster.shards import Shard, joined, piece
 from detect_eval.data import ragged
@@ -46,9 +49,7 @@ class ClusterExaminer(Examiner):
     def pairs(self, rule: str, tau: float, *, strict: bool, among: Bools | None = None) -> Edges:
         chosen = [None if among is None else among[rows] for rows in self._predictions]
         found = self._ask("Matching", [partial(_pairs, rule, tau, strict, own) for own in chosen])
-        shards = zip(found, self._predictions, self._objects, strict=True)
-        edges = [Edges(theirs[pairs.prediction], ours[pairs.truth], pairs.iou) for pairs, theirs, ours in shards]
-        return Edges(*map(np.concatenate, zip(*edges, strict=True)))
+        return self._joined(found)
 
     def cover(self) -> Floats:
         if not self.paired.truth.is_region.any():
@@ -56,11 +57,12 @@ class ClusterExaminer(Examiner):
         return _in_order(self._ask_all("Matching regions", _cover), [self._predictions])[0]
 
     def coco(self, cap: int) -> CocoOutcomes:
-        answers = self._ask_all("Matching for COCO", partial(_coco, cap))
+        answers = self._examine("Matching for COCO", partial(unranked_coco, cap=cap))
         return rank_coco(self.paired, Unranked(*_in_order(answers, [self._objects, *[self._predictions] * 3])), cap)
 
     def voc_targets(self, tau: float, *, strict: bool) -> Ints:
-        answers = zip(self._ask_all("Matching for VOC", partial(_voc, tau, strict)), self._objects, strict=True)
+        found = self._examine("Matching for VOC", partial(voc_targets, tau=tau, strict=strict))
+        answers = zip(found, self._objects, strict=True)
         # -1 picks the -1 at the end.
         return _in_order(([np.append(rows, -1)[targets]] for targets, rows in answers), [self._predictions])[0]
 
@@ -93,6 +95,31 @@ class ClusterExaminer(Examiner):
         ]
         task = cluster.run(partial(_probe, probe, self.paired.truth.images.take(images)), *pieces)
         return next(cluster.each("Looking for mix-ups", [task]))
+
+    def diagnosis(self, rule: str, tau: float, *, strict: bool) -> Diagnosis:
+        found = list(self._examine("Explaining the errors", partial(diagnose, rule, tau, strict)))
+        of_objects, of_predictions = _in_order((own[:2] for own in found), [self._objects, self._predictions])
+        return Diagnosis(of_objects, of_predictions, self._joined(own.near_misses for own in found))
+
+    def offsets(self, rule: str, tau: float, *, strict: bool) -> Floats:
+        return np.concatenate(list(self._examine("Measuring the pairs", partial(offsets, rule, tau, strict))))
+
+    def shape_bins(self, key: str) -> tuple[Bytes, Bytes]:
+        ours, theirs = _in_order(self._examine("Slicing", partial(shape_bins, key)), [self._objects, self._predictions])
+        return ours, theirs
+
+    def places(self, rows: Ints) -> Floats:
+        chosen = [np.flatnonzero(np.isin(own, rows)) for own in self._predictions]
+        found = np.concatenate(list(self._ask("Locating", [partial(_places, own) for own in chosen])))
+        return found[np.argsort(np.concatenate([*map(np.take, self._predictions, chosen)]))]
+
+    def _joined(self, found: Iterable[Edges]) -> Edges:
+        shards = zip(found, self._predictions, self._objects, strict=True)
+        edges = [Edges(theirs[pairs.prediction], ours[pairs.truth], pairs.iou) for pairs, theirs, ours in shards]
+        return Edges(*map(np.concatenate, zip(*edges, strict=True)))
+
+    def _examine(self, stage: str, task: Callable[[Matcher], Value]) -> Iterator[Value]:
+        return self._ask_all(stage, partial(_examined, task))
 
     @property
     def _cluster(self) -> Cluster:
@@ -140,20 +167,20 @@ def _together(found: Sequence[Oddities], rows: list[Ints]) -> Oddities:
 # These run on the workers. None keeps anything, so any can run again on another.
 
 
+def _examined(task: Callable[[Matcher], Value], paired: Paired) -> Value:
+    return task(Matcher(paired))
+
+
+def _places(rows: Ints, paired: Paired) -> Floats:
+    return Matcher(paired.take(rows[:0], rows)).finder.predicted_shapes.corners(np.arange(len(rows)))
+
+
 def _pairs(rule: str, tau: float, strict: bool, among: Bools | None, paired: Paired) -> Edges:
     return Matcher(paired).pairs(rule, tau, strict=strict, among=among)
 
 
 def _cover(paired: Paired) -> list[Floats]:
     return [Matcher(replace(paired, truth=paired.truth.where(paired.truth.is_region))).cover()]
-
-
-def _coco(cap: int, paired: Paired) -> list[NDArray[Any]]:
-    return list(unranked_coco(Matcher(paired), cap))
-
-
-def _voc(tau: float, strict: bool, paired: Paired) -> Ints:
-    return voc_targets(Matcher(paired), tau, strict=strict)
 
 
 def _oddities(sizes: Floats, paired: Paired) -> tuple[Oddities, Oddities]:

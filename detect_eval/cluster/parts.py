@@ -1,7 +1,7 @@
 """The first step on a cluster: workers read the files and keep them, and the client joins them without shapes."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import itemgetter
@@ -27,6 +27,7 @@ from detect_eval.formats.reading import read_sides, with_last_remarks
 PARTITIONED = ("native", "coco", "csv")
 
 _Seen = tuple[Table, list[str]]  # hollow, and the names of its attributes
+_See = Callable[[Table], _Seen]
 
 
 @dataclass(frozen=True)
@@ -36,15 +37,22 @@ class Side:
     images: list[Ints]  # for each image of each part its place in the table, or COPY
 
 
-def read(cluster: Cluster, paths: Sequence[object], readings: Sequence[Reading]) -> list[Side]:
+def read(
+    cluster: Cluster, paths: Sequence[object], readings: Sequence[Reading], of_images: Collection[str]
+) -> list[Side]:
+    """``of_images`` names the attributes of the images that the client needs."""
+    see = partial(_seen, of_images)
     given = list(zip(map(_checked, paths), readings, strict=True))
     # A worker has a working folder of its own.
     located = [(Path(path).absolute(), reading) for path, reading in given]
     if box_format := readings[0].box_format:  # which side it is meant for depends on both
         both = cluster.run(partial(read_sides, located, box_format))
-        sides = [_whole(cluster, cluster.run(itemgetter(place), both)) for place in range(len(given))]
+        sides = [_whole(cluster, see, cluster.run(itemgetter(place), both)) for place in range(len(given))]
     else:
-        sides = [_in_parts(cluster, *side) or _whole(cluster, cluster.run(partial(_read, *side))) for side in located]
+        sides = [
+            _in_parts(cluster, see, *side) or _whole(cluster, see, cluster.run(partial(_read, *side)))
+            for side in located
+        ]
     return [_called(side, path) for side, (path, _) in zip(sides, given, strict=True)]
 
 
@@ -61,12 +69,12 @@ def _called(side: Side, path: PathLike) -> Side:
     return replace(side, table=replace(side.table, source=name, warnings=warnings))
 
 
-def _whole(cluster: Cluster, part: Remote[Table]) -> Side:
-    ((table, keys),) = cluster.each("Reading", [cluster.run(_seen, part)])
+def _whole(cluster: Cluster, see: _See, part: Remote[Table]) -> Side:
+    ((table, keys),) = cluster.each("Reading", [cluster.run(see, part)])
     return _side(cluster, table, keys, [part], [np.arange(len(table.images))])
 
 
-def _in_parts(cluster: Cluster, folder: Path, reading: Reading) -> Side | None:
+def _in_parts(cluster: Cluster, see: _See, folder: Path, reading: Reading) -> Side | None:
     """None for a side that must be read as a whole."""
     paths = documents_alone_in(folder, reading) if folder.is_dir() else []
     parts: list[Remote[Table]] = []
@@ -75,7 +83,7 @@ def _in_parts(cluster: Cluster, folder: Path, reading: Reading) -> Side | None:
     for batch in (paths[: (few := 4 * cluster.threads())], paths[few:]):
         started = [cluster.run(partial(_read_part, path, folder, reading)) for path in batch]
         parts += started
-        seen += cluster.each(f"Reading {folder.name}", [cluster.run(_seen, part) for part in started])
+        seen += cluster.each(f"Reading {folder.name}", [cluster.run(see, part) for part in started])
         formats = {table.format for table, _ in seen if table.format}
         if len(formats) != 1 or not formats.issubset(PARTITIONED):
             return None
@@ -114,8 +122,8 @@ def _read_part(path: Path, folder: Path, reading: Reading) -> Table:
     return Table.empty(str(path)) if found is None else found[1]
 
 
-def _seen(table: Table) -> _Seen:
-    return hollow(table), list(table.attributes)
+def _seen(of_images: Collection[str], table: Table) -> _Seen:
+    return hollow(table, of_images), list(table.attributes)
 
 
 def _attribute(key: str, images: Ints, table: Table) -> Objects:

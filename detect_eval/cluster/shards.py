@@ -55,7 +55,8 @@ def _cuts(paired: Paired, threads: int) -> list[int]:
 
 def _template(table: Table, settings: Settings) -> Table:
     """No records, but all that is said of the side as a whole, and the attributes that decide figures."""
-    keys = [key for key in (settings.label_key, settings.roc_label) if key is not None and key in table.attributes]
+    named = settings.label_key, settings.roc_label, settings.match_attribute
+    keys = [key for key in named if key is not None and key in table.attributes]
     emptied = replace(table, attributes={}).take(np.empty(0, np.int64))
     attributes = {key: np.empty(0, object) for key in keys}
     return replace(emptied, images=_NO_IMAGES, shapes=Shapes.from_boxes(np.empty((0, 4))), attributes=attributes)
@@ -104,6 +105,8 @@ def joined(pieces: Sequence[Table], images: Images) -> Table:
     """They must have the same classes and attributes. The first speaks for the side."""
     columns: dict[str, Any] = {name: np.concatenate([getattr(own, name) for own in pieces]) for name in RECORD_COLUMNS}
     attributes = {key: np.concatenate([table.attributes[key] for table in pieces]) for key in pieces[0].attributes}
+    if texts := [table.text for table in pieces if table.text is not None]:
+        columns["text"] = np.concatenate(texts)
     shapes = Shapes.concatenate([table.shapes for table in pieces])
     return replace(pieces[0], images=images, shapes=shapes, attributes=attributes, taken_from=None, **columns)
 

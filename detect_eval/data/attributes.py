@@ -1,6 +1,6 @@
 """The fields that no figure needs. A reader may leave them unparsed until somebody looks."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from detect_eval.arrays import Objects
@@ -37,3 +37,7 @@ def changed(attributes: Attributes, change: Callable[[Objects], Objects]) -> Att
     if isinstance(attributes, Deferred):
         return Deferred(list(attributes), lambda key: change(attributes[key]))
     return {key: change(column) for key, column in attributes.items()}
+
+
+def only(attributes: Attributes, keys: Collection[str]) -> Attributes:
+    return {key: attributes[key] for key in attributes if key in keys}

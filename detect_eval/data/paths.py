@@ -1,5 +1,6 @@
 """Decides which names in one list of images mean which in another."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import product, takewhile
@@ -21,6 +22,7 @@ IMAGE_SUFFIXES = frozenset(
 )
 # Only a known extension is taken off, so that scan.v2 and frame.001 keep stems of their own.
 _EXTENSIONS = IMAGE_SUFFIXES | {".txt", ".xml", ".json"}
+_ABSOLUTE = re.compile(r"(?:[A-Za-z]:|file:)?[/\\]")
 
 
 def parts(name: str) -> Parts:
@@ -59,6 +61,17 @@ def shared_depth(paths: Sequence[Parts]) -> int:
     """How many folders all the paths start with."""
     levels = zip(*{path[:-1] for path in paths}, strict=False)
     return len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
+
+
+def is_absolute(name: str) -> bool:
+    return _ABSOLUTE.match(name) is not None
+
+
+def folders_of(names: Sequence[str]) -> list[str]:
+    """Absolute paths lose the folders that all share, which differ between machines."""
+    paths = list(map(parts, names))
+    shared = shared_depth(paths) if all(map(is_absolute, names)) else 0
+    return ["/".join(path[shared:-1]) for path in paths]
 
 
 def shortest_endings(paths: Sequence[Parts]) -> list[Parts]:

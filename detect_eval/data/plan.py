@@ -13,7 +13,7 @@ from detect_eval.data.refs import Ref
 from detect_eval.data.settings import Settings
 from detect_eval.data.shape_choice import Measure, ShapeChoice, choose_shapes, with_needed_sizes
 from detect_eval.data.table import NO_CLASS, Table
-from detect_eval.data.values import Converter
+from detect_eval.data.values import Converter, as_texts
 from detect_eval.errors import InputError, counted, examples, quote
 
 
@@ -29,6 +29,7 @@ class Paired:
     roc_labels: Bools | None = None
     canvases: Ints | None = None  # each image's width and height, if shapes are compared as masks
     class_id_ranks: tuple[Ints, Ints] | None = None  # what is left of ignored classes: COCO breaks ties by them
+    dropped: Table | None = None  # the predictions below --min-score, which explain some misses
 
     @property
     def geometry(self) -> str:
@@ -52,6 +53,15 @@ class Paired:
             ranks and (ranks[0][objects], ranks[1][predictions]),
         )
 
+    def of_images(self, chosen: Ints) -> "Paired":
+        """What counting needs of these images, which must be in rising order."""
+        return Paired(
+            self.truth.of_images(chosen),
+            self.predictions.of_images(chosen),
+            canvases=None if self.canvases is None else self.canvases[chosen],
+            dropped=None if self.dropped is None else self.dropped.of_images(chosen),
+        )
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -66,16 +76,19 @@ class Plan:
     def apply(self, truth: Table, predictions: Table) -> Paired:
         truth = self._placed(truth, self.images.truth_places(truth))
         predictions = self._placed(predictions, self.images.prediction_places(predictions))
-        canvases = self.shapes.canvases(truth, predictions)
+        canvases, dropped = self.shapes.canvases(truth, predictions), None
         if self.settings.min_score is not None:
-            predictions = predictions.where(predictions.score >= self.settings.min_score)
+            kept = predictions.score >= self.settings.min_score
+            dropped = None if kept.all() else self._conformed(predictions.where(~kept), self.classes.of_predictions)
+            predictions = predictions.where(kept)
         predictions = replace(predictions, area=self.shapes.predicted_areas(predictions.shapes))
         return Paired(
             self._conformed(truth, self.classes.of_truth, truth.is_region),
-            self._conformed(predictions, self.classes.of_predictions, np.zeros(len(predictions), bool)),
+            self._conformed(predictions, self.classes.of_predictions),
             self._roc_labels(predictions),
             canvases,
             None if self.classes.names else (truth.class_id_ranks(), predictions.class_id_ranks()),
+            dropped,
         )
 
     def of_images(self, chosen: Ints) -> "Plan":
@@ -90,11 +103,13 @@ class Plan:
         table = replace(table, images=images, image=image).where(image != SKIPPED)
         return table.scaled_to_pixels() if table.normalised and self.shapes.in_pixels else table
 
-    def _conformed(self, table: Table, classes: Mapping[Ref, int], regions: Bools) -> Table:
+    def _conformed(self, table: Table, classes: Mapping[Ref, int], regions: Bools | bool = False) -> Table:
         label, shapes = self._labels(table, classes, regions), self.shapes.chosen(table.shapes)
-        return replace(table, classes=tuple(map(Ref, self.classes.names)), label=label, shapes=shapes)
+        key = self.settings.match_attribute
+        text = None if key is None else as_texts(table.attributes.get(key), len(table))
+        return replace(table, classes=tuple(map(Ref, self.classes.names)), label=label, shapes=shapes, text=text)
 
-    def _labels(self, table: Table, classes: Mapping[Ref, int], regions: Bools) -> Ints:
+    def _labels(self, table: Table, classes: Mapping[Ref, int], regions: Bools | bool) -> Ints:
         names = self.classes.names
         if not names:
             return np.zeros(len(table), np.int64)
@@ -128,8 +143,30 @@ def make_plan(truth: Table, predictions: Table, settings: Settings, measure: Mea
         *truth.warnings,
         *predictions.warnings,
         *_check_scores(truth, predictions, settings),
+        *_check_texts(truth, predictions, settings.match_attribute),
     )
     return Plan(settings, images, classes, shapes, warnings)
+
+
+def _check_texts(truth: Table, predictions: Table, key: str | None) -> list[str]:
+    if key is None or not len(truth):
+        return []
+    if key not in truth.attributes:
+        raise missing_attribute("--match-attribute", key, [truth])
+    warnings = []
+    lacking = (as_texts(truth.attributes[key], len(truth)) == "") & ~truth.is_region
+    if lacking.any():
+        warnings.append(
+            f"The truth has no {quote(key)} for {counted(int(lacking.sum()), 'object')} (in "
+            f"{examples(truth.image_names(lacking))}), which only a prediction without one can find. Add it, or "
+            "mark them as ignored."
+        )
+    if len(predictions) and key not in predictions.attributes:
+        warnings.append(
+            f"No prediction has the attribute {quote(key)}, so none reads an object right. They have: "
+            f"{examples(predictions.attributes, most=10)}."
+        )
+    return warnings
 
 
 def _check_scores(truth: Table, predictions: Table, settings: Settings) -> list[str]:

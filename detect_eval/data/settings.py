@@ -22,6 +22,7 @@ class Settings:
     strict: bool = False
     min_score: float | None = None
     match: str = "iou"
+    match_attribute: str | None = None
     class_agnostic: bool = False
     class_map: Mapping[str, str] | None = None
     geometry: str = "auto"

@@ -86,6 +86,7 @@ class Table:
     area: Floats  # COCO's own, NaN where there is none
     taken_from: Ints | None = None  # the places in the input, if these are not its records as they came
     attributes: Mapping[str, Objects] = field(default_factory=dict)  # None where a record lacks one
+    text: Objects | None = None  # what --match-attribute compares, once the table is paired
     lists_images: bool = True  # whether an image without records would be there too
     holds_whole_images: bool = True  # whether an image's records are all that it has, and not some of a loose list
     normalised: bool = False  # coordinates are shares of the image's width and height
@@ -140,9 +141,18 @@ class Table:
         is_used[self.label] = True
         return list(compress(self.classes, is_used))
 
+    def rows_at(self, positions: Ints) -> Ints:
+        """The rows of the records at these places in the input. -1 stays -1."""
+        if self.taken_from is None:
+            return positions
+        rows = np.full(self.taken_from.max(initial=0) + 2, -1)
+        rows[self.taken_from] = np.arange(len(self))
+        return rows[positions]
+
     def take(self, rows: Ints) -> "Table":
         columns = {name: getattr(self, name)[rows] for name in RECORD_COLUMNS}
         columns["taken_from"] = rows if self.taken_from is None else self.taken_from[rows]
+        columns["text"] = None if self.text is None else self.text[rows]
         attributes = changed(self.attributes, itemgetter(rows))
         return replace(self, shapes=self.shapes.take(rows), attributes=attributes, **columns)
 

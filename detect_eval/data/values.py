@@ -3,6 +3,7 @@
 Whole columns are converted at once. They are walked value by value only to find a fault.
 """
 
+import json
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.arrays import Bools, Floats, Ints, Objects
 from detect_eval.data import ragged
 from detect_eval.data.refs import Ref
 from detect_eval.data.shapes import LARGEST_COORDINATE, Outlines, Shapes
@@ -38,6 +39,19 @@ def as_id(value: object) -> int | str | None:
 def as_name(text: str) -> str:
     """Text in one Unicode form, since systems differ on whether an accent is a character of its own."""
     return unicodedata.normalize("NFC", text)
+
+
+def as_texts(column: Objects | None, count: int) -> Objects:
+    """The values of an attribute as text, so that 7, 7.0 and "7" are one. Empty where there is none."""
+    return np.full(count, "", object) if column is None else np.asarray(np.frompyfunc(_as_text, 1, 1)(column))
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, bool | list | dict):
+        return json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
+    if value is None or value != value:
+        return ""
+    return as_name(str(value if as_id(value) is None else as_id(value)))
 
 
 def folded(text: str) -> str:

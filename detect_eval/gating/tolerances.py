@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from detect_eval.analysis.figures import EVERY_CLASS, Figures, direction, is_a_share
+from detect_eval.analysis.figures import EVERY, Figures, direction, is_a_share
 from detect_eval.data.limits import Limit
 from detect_eval.data.options import checked_number
 from detect_eval.data.values import as_name
@@ -51,7 +51,7 @@ def _pairs(given: object, prefix: str = "") -> Iterator[tuple[str, Any]]:
 def guarded_figures(tolerances: Mapping[str, float], figures: Figures) -> dict[str, tuple[str, float]]:
     """Each figure's tolerance, with the name that it was given under. A class's own overrides that for every class."""
     guarded: dict[str, tuple[str, float]] = {}
-    for given in sorted(tolerances, key=lambda name: EVERY_CLASS not in name):
+    for given in sorted(tolerances, key=lambda name: EVERY not in name):
         if given != LOST and (hint := suggestion(given, [LOST])):
             raise InputError(f"--tolerance: no figure is called {quote(given)}.{hint}")
         names = [LOST] if given == LOST else figures.named(given, "--tolerance")

@@ -8,7 +8,6 @@ from detect_eval.data.shapes import corners_of
 from detect_eval.geometry.candidates import CandidateSearch
 from detect_eval.geometry.prepared import Prepared
 from detect_eval.kernels.boxes import (
-    Boxes,
     Pairs,
     divide_by_unions,
     intersect_boxes,
@@ -50,10 +49,7 @@ def unguarded_overlaps(a: Prepared, b: Prepared, pairs: Pairs, crowds: Bools) ->
     """``overlaps`` as the COCO API rounds them, which can leave a box a hair off 1 with its copy or in a crowd."""
     if not (a.are_boxes and b.are_boxes):
         return overlaps(a, b, pairs, crowds)
-    ours, theirs = (
-        corners_of(Boxes(boxes.numbers.take(rows, axis=0), boxes.is_xywh[rows]))
-        for boxes, rows in ((a.envelopes, pairs.a), (b.envelopes, pairs.b))
-    )
+    ours, theirs = a.corners(pairs.a), b.corners(pairs.b)
     sides = np.maximum(np.minimum(ours[:, 2:], theirs[:, 2:]) - np.maximum(ours[:, :2], theirs[:, :2]), 0)
     shared: Floats = sides[:, 0] * sides[:, 1]
     whole = np.where(crowds[pairs.b], a.area[pairs.a], a.area[pairs.a] + b.area[pairs.b] - shared)

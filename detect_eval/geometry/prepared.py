@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from detect_eval.arrays import Bools, Floats, Ints, Objects, all_zero
 from detect_eval.data import ragged
 from detect_eval.data.masks import Masks
-from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.shapes import Outlines, Shapes, corners_of
 from detect_eval.geometry.raster import as_masks
 from detect_eval.kernels.boxes import Boxes, Measured, measure_boxes
 from detect_eval.kernels.convex import BOX, EMPTY, GENERAL, Solids, tidy_rings
@@ -37,6 +37,10 @@ class Prepared:
     @property
     def are_boxes(self) -> bool:
         return self.masks is None and self.outlined is None
+
+    def corners(self, rows: Ints) -> Floats:
+        """The envelopes of the rows, as xyxy."""
+        return corners_of(Boxes(self.envelopes.numbers.take(rows, axis=0), self.envelopes.is_xywh[rows]))
 
     @cached_property
     def solids(self) -> Solids:

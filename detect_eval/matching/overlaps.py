@@ -1,6 +1,7 @@
 """Finds which predictions overlap which objects, within an image and a class."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.ordering import grouped
 from detect_eval.data.plan import Paired
-from detect_eval.data.table import Table
+from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.geometry.candidates import CandidateSearch
 from detect_eval.geometry.overlap import inclusive_overlaps, most_overlaps, overlaps, taken
 from detect_eval.geometry.prepared import Prepared, prepare, prepare_masks
@@ -42,7 +43,23 @@ class OverlapFinder:
         truth = paired.truth
         self.truth_shapes = self._prepare(truth)
         self.predicted_shapes = self._prepare(paired.predictions)
-        self._search = CandidateSearch(self.truth_shapes.envelopes, truth.image, truth.label, len(truth.images))
+        self._search, self._heeds_text = self._search_for(truth.label), True
+
+    def regardless(self, *, of_class: bool) -> "OverlapFinder":
+        """A finder for which the same shapes meet whatever their texts, and perhaps whatever their classes."""
+        other = copy(self)
+        other._heeds_text = False
+        if of_class:
+            other._search = self._search_for(np.full(len(self.paired.truth), NO_CLASS))
+        return other
+
+    def read_alike(self, found: Overlaps) -> Bools:
+        """Whether each pair has the same value of ``--match-attribute``. A region takes any."""
+        truth, predictions = self.paired.truth, self.paired.predictions
+        if truth.text is None or predictions.text is None:
+            return np.ones(len(found.truth), bool)
+        alike: Bools = (truth.text[found.truth] == predictions.text[found.prediction]) | truth.is_region[found.truth]
+        return alike
 
     def against(self, image: Ints, *, least: float = 0.0, rows: Ints | None = None) -> Overlaps:
         """If each prediction were in the given image: its IoU, or the share of it that a crowd covers.
@@ -80,6 +97,10 @@ class OverlapFinder:
         cover[cover > 1 - 1e-9] = 1
         return cover
 
+    def _search_for(self, label: Ints) -> CandidateSearch:
+        truth = self.paired.truth
+        return CandidateSearch(self.truth_shapes.envelopes, truth.image, label, len(truth.images))
+
     def _prepare(self, table: Table) -> Prepared:
         canvases = self.paired.canvases
         return (
@@ -93,8 +114,10 @@ class OverlapFinder:
     ) -> Overlaps:
         def keep(pairs: Pairs) -> Overlaps:
             found = measure(pairs)
-            return found.where(found.overlap >= max(least, _ANY))
+            found = found.where(found.overlap >= max(least, _ANY))
+            return found.where(self.read_alike(found)) if by_text else found
 
+        by_text = self._heeds_text and self.paired.truth.text is not None
         queries = Queries(self.predicted_shapes.envelopes, self.paired.predictions.label, image, margin)
         batches = self._search.find(queries, self._by_image if rows is None else rows, keep)
         return Overlaps(*map(np.concatenate, zip(*batches, strict=True)))

@@ -11,7 +11,7 @@ from detect_eval.data.classifier.examples import Examples
 from detect_eval.data.goals import Goal
 from detect_eval.metrics.counts import Averages, average, plain
 from detect_eval.metrics.curve import Curve, mean_of_defined, trace
-from detect_eval.metrics.matrix import Matrix, matrix_figures
+from detect_eval.metrics.matrix import Confusion, Matrix, matrix_figures
 from detect_eval.metrics.pr import PrecisionRecall, best_points, precision_recall
 from detect_eval.metrics.roc import ScoreRoc, roc_of_curve
 from detect_eval.metrics.section import Section
@@ -37,14 +37,6 @@ class Classified(Matrix):
     micro: Matrix = field(repr=False)
     macro: MatrixAverages = field(repr=False)
     weighted: MatrixAverages = field(repr=False)
-
-
-@dataclass(frozen=True)
-class Confusion(Section):
-    """``matrix`` has a row for each true class, and a column for each predicted one."""
-
-    classes: list[str]
-    matrix: list[list[int]]
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The figures of a 2×2 matrix, which has true negatives."""
+"""Confusion matrices, and the figures of a 2×2 one, which has true negatives."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +8,10 @@ from numpy.typing import ArrayLike
 
 from detect_eval.metrics.counts import Counts, fbeta, ratios
 from detect_eval.metrics.curve import ratio
+from detect_eval.metrics.section import Section
+
+MOST_CLASSES_IN_A_MATRIX = 2000
+TOO_MANY_CLASSES = f"there are over {MOST_CLASSES_IN_A_MATRIX:,} classes"
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,14 @@ class Matrix(Counts):
     tnr: float
     fpr: float
     fnr: float
+
+
+@dataclass(frozen=True)
+class Confusion(Section):
+    """``matrix`` has a row for each true class, and a column for each predicted one."""
+
+    classes: list[str]
+    matrix: list[list[int]]
 
 
 def matrix_figures(tp: ArrayLike, fp: ArrayLike, fn: ArrayLike, tn: ArrayLike, beta: float) -> dict[str, Any]:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from detect_eval.metrics.classification import BestThreshold, Confusion, MeanPrecisionRecall, MeanRoc, ThresholdSweep
-from detect_eval.metrics.matrix import Matrix
+from detect_eval.metrics.classification import BestThreshold, MeanPrecisionRecall, MeanRoc, ThresholdSweep
+from detect_eval.metrics.matrix import Confusion, Matrix
 from detect_eval.metrics.pr import PrecisionRecall
 from detect_eval.metrics.roc import ScoreRoc
 from detect_eval.render.axes import (

@@ -1,4 +1,4 @@
-"""A comparison of runs on the terminal. It reads the comparison's JSON form, so the two cannot disagree."""
+"""The tables of a comparison of runs. They read its JSON form, so the two cannot disagree."""
 
 from collections.abc import Mapping
 
@@ -6,7 +6,7 @@ from rich.text import Text
 
 from detect_eval.analysis.figures import direction
 from detect_eval.render import tables
-from detect_eval.render.tables import RATIOS, Report, shown
+from detect_eval.render.tables import RATIOS, Listing, Report, shown
 from detect_eval.render.text import iou_text, place_text, printable
 
 _COUNTS = ("tp", "fp", "fn")
@@ -16,9 +16,17 @@ _FEW_RUNS = 3
 
 
 def comparison_lines(report: Report, ranked_by: Mapping[str, float]) -> list[Text]:
-    return tables.paragraphs(
-        tables.warning_lines(report["warnings"]), _ranking(report, ranked_by), _differences(report), _finds(report)
+    blocks = (
+        [Text(f"{listing.title}:", "bold"), *tables.aligned(listing.rows, listing.texts)]
+        if listing.rows
+        else [Text(f"{listing.title}.")]
+        for listing in comparison_listings(report, ranked_by)
     )
+    return tables.paragraphs(tables.warning_lines(report["warnings"]), *blocks)
+
+
+def comparison_listings(report: Report, ranked_by: Mapping[str, float]) -> list[Listing]:
+    return [_ranking(report, ranked_by), _differences(report), _finds(report)]
 
 
 def _headlines(report: Report) -> list[str]:
@@ -26,17 +34,17 @@ def _headlines(report: Report) -> list[str]:
     return [name for name in ("sweep.f1_auc", "coco.ap") if name in known]
 
 
-def _ranking(report: Report, ranked_by: Mapping[str, float]) -> list[Text]:
+def _ranking(report: Report, ranked_by: Mapping[str, float]) -> Listing:
     rank_by, names = report["settings"]["rank_by"], [*_COUNTS, *RATIOS, *_headlines(report)]
     extra = rank_by not in names
     rows = [["Run", *names, *[printable(rank_by)] * extra]]
     for rank, run in enumerate(report["ranking"], start=1):
         figures = (_figure(name, report["intervals"][run][name]["value"]) for name in names)
         rows.append([f"{rank}. {printable(run)}", *figures, *[shown(ranked_by[run])] * extra])
-    return [Text(f"Ranked by {printable(rank_by)}:", "bold"), *tables.aligned(rows, 1)]
+    return Listing(f"Ranked by {printable(rank_by)}", rows, 1)
 
 
-def _differences(report: Report) -> list[Text]:
+def _differences(report: Report) -> Listing:
     settings, differences = report["settings"], report["differences"]
     names = ["recall", "fp", *(["precision", "f1"] if len(report["ranking"]) <= _FEW_RUNS else []), *_headlines(report)]
     names += [
@@ -51,13 +59,11 @@ def _differences(report: Report) -> list[Text]:
             interval = "-" if low is None else f"{_signed(name, low)} to {_signed(name, high)}"
             title = printable(run) if name == names[0] else ""
             rows.append([title, name, _signed(name, value), interval, _reading(name, low, high)])
-    title = (
-        f"Each run minus {printable(settings['reference'])}, over {settings['resamples']:,} resamples of the images:"
-    )
-    return [Text(title, "bold"), *tables.aligned(rows, 2)]
+    title = f"Each run minus {printable(settings['reference'])}, over {settings['resamples']:,} resamples of the images"
+    return Listing(title, rows, 2)
 
 
-def _finds(report: Report) -> list[Text]:
+def _finds(report: Report) -> Listing:
     rows = [["Run", "Image", "Class", "Place (xyxy)", "IoU", "others"]]
     for run in report["ranking"]:
         finds = report["found_alone"][run]
@@ -68,8 +74,8 @@ def _finds(report: Report) -> list[Text]:
         if len(finds) > _MOST_FINDS:
             rows.append(["", f"{len(finds) - _MOST_FINDS:,} more in --json", "", "", "", ""])
     if len(rows) == 1:
-        return [Text("No object is found by one run alone.")]
-    return [Text("Found by one run alone:", "bold"), *tables.aligned(rows, 4)]
+        return Listing("No object is found by one run alone", [], 0)
+    return Listing("Found by one run alone", rows, 4)
 
 
 def _figure(name: str, value: float | None) -> str:

@@ -1,4 +1,4 @@
-"""Writes files whole or not at all, and knows which pictures are ours."""
+"""Writes files whole or not at all, and knows which pictures and reports are ours."""
 
 import io
 import os
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 _SOFTWARE = "detect-eval"
+_SIGNATURES = (f"tEXtSoftware\0{_SOFTWARE}".encode(), f'<meta name="generator" content="{_SOFTWARE}">'.encode())
 
 
 @contextmanager
@@ -85,19 +86,19 @@ def write_picture(path: Path, picture: "Image") -> None:
     write_atomically(path, data.getvalue())
 
 
-def remove_our_pictures(paths: Iterable[Path]) -> int:
+def remove_our_files(paths: Iterable[Path]) -> int:
     """Remove and count those that we wrote, and leave any other file."""
-    ours = list(filter(_is_our_picture, paths))
+    ours = list(filter(_is_ours, paths))
     for path in ours:
         with writing(path):
             path.unlink()
     return len(ours)
 
 
-def _is_our_picture(path: Path) -> bool:
+def _is_ours(path: Path) -> bool:
     try:
         with path.open("rb") as file:
-            return f"tEXtSoftware\0{_SOFTWARE}".encode() in file.read(256)
+            return any(map(file.read(256).__contains__, _SIGNATURES))
     except OSError:
         return False
 

@@ -9,7 +9,7 @@ from PIL import Image
 from detect_eval import progress
 from detect_eval.data.plan import Paired
 from detect_eval.matching.outcomes import Outcomes, Verdicts
-from detect_eval.render.files import remove_our_pictures, write_picture
+from detect_eval.render.files import remove_our_files, write_picture
 from detect_eval.render.marks import Mark, object_marks, prediction_marks
 from detect_eval.render.overlay import draw_overlay
 from detect_eval.render.photos import DAMAGED, Photo, Photos, stated_size
@@ -60,6 +60,4 @@ class Gallery:
 
 def remove_other_overlays(folder: Path, kept: Iterable[Path]) -> int:
     """Remove and count those of an earlier run."""
-    return remove_our_pictures(
-        path for path in set(folder.glob("*.png")) - set(kept) if re.match(r"\d{3,}-", path.name)
-    )
+    return remove_our_files(path for path in set(folder.glob("*.png")) - set(kept) if re.match(r"\d{3,}-", path.name))

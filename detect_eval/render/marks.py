@@ -1,5 +1,6 @@
 """Says what an overlay shows: each shape of one image, with its style and its tag."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -41,6 +42,12 @@ class Mark:
     def bounds(self) -> Floats:
         points = np.concatenate(self.rings)
         return np.concatenate([points.min(axis=0), points.max(axis=0)])
+
+
+def extent(shapes: Iterable[Sequence[Floats]]) -> tuple[float, float]:
+    """A size that holds the shapes, each given by its rings, for an image whose own is unknown."""
+    corner = np.concatenate([np.zeros((1, 2)), *(ring for rings in shapes for ring in rings)]).max(axis=0) * 1.1
+    return (float(corner[0]), float(corner[1])) if corner.min() > 0 else (640.0, 480.0)
 
 
 def object_marks(truth: Table, verdicts: Verdicts, image: int) -> dict[int, Mark]:

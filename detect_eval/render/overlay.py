@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from detect_eval.errors import counted
-from detect_eval.render.marks import FALSE_ALARM, FOUND, FOUND_TRUTH, IGNORED, MISSED, Mark, Style
+from detect_eval.render.marks import FALSE_ALARM, FOUND, FOUND_TRUTH, IGNORED, MISSED, Mark, Style, extent
 from detect_eval.render.photos import Photo
 from detect_eval.render.strokes import stroke
 from detect_eval.render.tags import MOST_FULL_TAGS, draw_tags, tagged
@@ -62,7 +62,7 @@ def _font(size: int) -> ImageFont.FreeTypeFont:
 
 
 def draw_overlay(photo: Photo, marks: list[Mark], name: str, threshold: str) -> Image.Image:
-    layout = _Layout.of(photo.size or extent(marks), len(tagged(marks)))
+    layout = _Layout.of(photo.size or extent(mark.rings for mark in marks), len(tagged(marks)))
     height = layout.photo_size[1]
     picture_height = max(height, 8 * layout.text)  # a thin strip needs room for its tags
     canvas = Image.new("RGB", (layout.width, picture_height + round(4.2 * layout.text)), _PANEL)
@@ -86,12 +86,6 @@ def draw_overlay(photo: Photo, marks: list[Mark], name: str, threshold: str) -> 
         notes.append(f"no room for {counted(left_out, 'tag')}")
     _draw_panel(canvas, marks, name, ", ".join(notes), layout, picture_height)
     return canvas
-
-
-def extent(marks: list[Mark]) -> tuple[float, float]:
-    """A size that holds the shapes, for an image whose own is unknown."""
-    corner = np.max([mark.bounds[2:] for mark in marks] or [np.zeros(2)], axis=0) * 1.1
-    return (float(corner[0]), float(corner[1])) if corner.min() > 0 else (640.0, 480.0)
 
 
 def _draw_outlines(marks: list[Mark], layout: _Layout, area: tuple[int, int]) -> tuple[Image.Image, int]:

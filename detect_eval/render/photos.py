@@ -88,17 +88,21 @@ class Photos:
         """Each image's width and height as its labels saw it, or NaN."""
         return np.array([photo.size or (np.nan, np.nan) for photo in self._headers], np.float64).reshape(-1, 2)
 
+    def file(self, image: int) -> Path | None:
+        return self._files[self._places[image]] if self._places[image] >= 0 else None
+
     def describe(self, problem: str, names: list[str]) -> str:
         return problem.format(folder=self._folder, images=counted(len(names), "image"), names=examples(names))
 
-    def open(self, image: int, *, decode: bool = True) -> Photo:
+    def open(self, image: int, *, decode: bool = True, side: int | None = None) -> Photo:
+        """With ``side``, the picture is scaled down until its longer side is no more."""
         stated = stated_size(self._images, image)
         place = self._places[image]
         if place < 0:
             return Photo(None, stated, _AMBIGUOUS if place == AMBIGUOUS else _MISSING)
         try:
             with opened_image(self._files[place]) as file:
-                return _as_labelled(file, stated, decode=decode)
+                return _as_labelled(file, stated, decode=decode, side=side)
         except OSError:
             return Photo(None, stated, DAMAGED)
 
@@ -127,7 +131,9 @@ def upright(path: Path, *, decode: bool) -> Photo:
         return _as_labelled(file, None, decode=decode)
 
 
-def _as_labelled(file: Image.Image, stated: tuple[float, float] | None, *, decode: bool) -> Photo:
+def _as_labelled(
+    file: Image.Image, stated: tuple[float, float] | None, *, decode: bool, side: int | None = None
+) -> Photo:
     # Asking a PNG for metadata that it lacks decodes all of it.
     orientation = file.getexif().get(_ORIENTATION_TAG, 1) if "exif" in file.info else 1
     turn = _TO_UPRIGHT.get(orientation)
@@ -140,7 +146,11 @@ def _as_labelled(file: Image.Image, stated: tuple[float, float] | None, *, decod
             problem = _RESIZED
     if not decode:
         return Photo(None, stated or size, problem)
+    if side:
+        file.draft(None, (side, side))  # a JPEG decodes much faster at a fraction of its size
     picture = _as_rgb(file)
+    if side:
+        picture.thumbnail((side, side))
     return Photo(picture if turn is None else picture.transpose(turn), stated or size, problem)
 
 

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from rich.cells import cell_len
@@ -10,11 +11,18 @@ from rich.text import Text
 
 from detect_eval.render.text import figure, printable, shortened
 
-_WIDTH = 80
+WIDTH = 80
 RATIOS = ("precision", "recall", "f1")
 _SHORTEST_NAME, _LONGEST_NAME = 14, 26
 
 Report = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Listing:
+    title: str
+    rows: Sequence[Sequence[str]]  # the first is the header
+    texts: int  # how many columns are words, before the numbers
 
 
 def warning_lines(warnings: Iterable[str]) -> list[Text]:
@@ -50,7 +58,7 @@ def headline(name: str, value: float | None, remark: str) -> Text:
 def table(rows: Sequence[Sequence[str]]) -> list[Text]:
     """The first row is the header. The first column is set left and cut to fit, and the others are set right."""
     widths = _widths(rows)[1:]
-    room = min(max(_WIDTH - sum(widths) - 2 * len(widths), _SHORTEST_NAME), _LONGEST_NAME)
+    room = min(max(WIDTH - sum(widths) - 2 * len(widths), _SHORTEST_NAME), _LONGEST_NAME)
     return aligned([rows[0], *([shortened(name, room), *others] for name, *others in rows[1:])], 1)
 
 
@@ -81,8 +89,8 @@ def worst_classes(classes: Mapping[str, Mapping[str, Any]], most: int) -> list[s
     return sorted(classes, key=lambda name: -classes[name]["fp"] - classes[name]["fn"])[:most]
 
 
-def more_classes(which: str, shown: int, classes: int) -> list[Text]:
-    return [Text(f"  (those {which}, of {classes:,} classes; --json has them all)", "dim")] if shown < classes else []
+def more_classes(which: str, shown: int, total: int, noun: str = "classes") -> list[Text]:
+    return [Text(f"  (those {which}, of {total:,} {noun}; --json has them all)", "dim")] if shown < total else []
 
 
 def best_lines(best: Mapping[str, Any], flag: str, value: float | None, settings: Mapping[str, Any]) -> list[str]:

@@ -1,4 +1,4 @@
-"""A detector's summary, which fits one screen. It reads the result's JSON form, so the two cannot disagree."""
+"""A detector's summary. It reads the result's JSON form, so the two cannot disagree."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from detect_eval.data.settings import Settings
 from detect_eval.errors import counted
 from detect_eval.metrics.counts import Counts
 from detect_eval.render import tables
+from detect_eval.render.explanations import explanations
 from detect_eval.render.tables import RATIOS, Report, cells, headline, listed, shown, table
 from detect_eval.render.text import figure, printable, shortened, threshold
 
@@ -38,6 +39,7 @@ def summary_lines(summary: Summary) -> list[Text]:
         _counts(report) if "tp" in report else _average_precisions(report),
         [*_areas(report), *_presence(report), *_scored(report)],
         tables.side_by_side(_over_tau(summary), _worst_images(summary) if "tp" in report else []),
+        *explanations(report),
     )
 
 
@@ -76,7 +78,7 @@ def _side(label: str, contents: str, side: Report, source: str) -> list[str]:
 
 def _scores(report: Report) -> list[str]:
     settings, remarks = report["settings"], []
-    if report["left_out"]:
+    if "coco" in report["left_out"]:
         remarks = [f"no AP or score curves, as {report['left_out']['coco']}"]
     elif report["inputs"]["pred"]["has_scores"]:
         if "confidence" in report:

@@ -11,8 +11,8 @@ from detect_eval.data.refs import Ref
 from detect_eval.data.table import Images, Table
 from detect_eval.matching.outcomes import Verdicts
 from detect_eval.render.gallery import Gallery
-from detect_eval.render.marks import Mark, object_marks, prediction_marks, tag_of
-from detect_eval.render.overlay import draw_overlay, extent
+from detect_eval.render.marks import Mark, extent, object_marks, prediction_marks, tag_of
+from detect_eval.render.overlay import draw_overlay
 
 _GAP = 8
 
@@ -26,7 +26,7 @@ def before_and_after(gallery: Gallery, changes: Changes, image: int) -> Image.Im
     sides = {"BEFORE": _earlier_marks(truth, changes, image), "AFTER": [*objects.values(), *predicted.values()]}
 
     photo, name = gallery.photo(image), changes.after.images[image]
-    photo = replace(photo, size=photo.size or extent([mark for marks in sides.values() for mark in marks]))
+    photo = replace(photo, size=photo.size or extent(mark.rings for marks in sides.values() for mark in marks))
     panels = [draw_overlay(photo, marks, name, f"{side}, {gallery.threshold}") for side, marks in sides.items()]
     # A crowded side is drawn larger, and the other must match it.
     height = max(panel.height for panel in panels)

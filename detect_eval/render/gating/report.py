@@ -2,24 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import groupby
 
 from detect_eval.analysis.changes import Change, TruthChange
+from detect_eval.analysis.figures import SLICES
 from detect_eval.errors import counted
 from detect_eval.gating.checks import ACCEPTED, FAILED, NOT_JUDGED, PASSED, Check
 from detect_eval.gating.judgement import Judgement
+from detect_eval.render.tables import Listing
 from detect_eval.render.text import iou_text, place_text
 
 STATUS_WORDS = {PASSED: "passed", FAILED: "FAILED", NOT_JUDGED: "NOT JUDGED", ACCEPTED: "accepted"}
 _MOST_LOOSER = 10
-
-
-@dataclass(frozen=True)
-class Listing:
-    title: str
-    rows: Sequence[Sequence[str]]  # the first is the header
-    texts: int  # how many columns are words, before the numbers
 
 
 def verdict(judgement: Judgement) -> str:
@@ -43,7 +37,8 @@ def check_table(judgement: Judgement) -> Listing:
         checks = list(group)
         others = [check for check in checks if check.status != PASSED]
         if len(checks) > 1 and not others:
-            rows.append([STATUS_WORDS[PASSED], rule, f"in {len(checks):,} classes", ""])
+            parts = "slices" if rule.startswith(SLICES) else "classes"
+            rows.append([STATUS_WORDS[PASSED], rule, f"in {len(checks):,} {parts}", ""])
         else:
             rows += [[STATUS_WORDS[c.status], rule_for_one(c), expectation(c), outcome(c)] for c in others or checks]
     return Listing("", rows, 4)

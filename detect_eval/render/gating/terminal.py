@@ -7,7 +7,8 @@ from rich.text import Text
 from detect_eval.gating.checks import ACCEPTED, FAILED, NOT_JUDGED, PASSED
 from detect_eval.gating.judgement import Judgement
 from detect_eval.render import tables
-from detect_eval.render.gating.report import STATUS_WORDS, Listing, check_table, listings, verdict
+from detect_eval.render.gating.report import STATUS_WORDS, check_table, listings, verdict
+from detect_eval.render.tables import Listing
 from detect_eval.render.text import printable
 
 _STYLES = {PASSED: "green", FAILED: "bold red", NOT_JUDGED: "bold yellow", ACCEPTED: "yellow"}

@@ -1,0 +1,138 @@
+"""The figures of parts of the data: by shape, by folder or by an attribute."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from detect_eval.analysis.shape_bins import BINS
+from detect_eval.arrays import Bytes, Ints, Objects
+from detect_eval.data import ragged
+from detect_eval.data.paths import folders_of
+from detect_eval.data.plan import Paired
+from detect_eval.data.table import Table
+from detect_eval.data.values import as_texts
+from detect_eval.errors import InputError, examples, quote, suggestion
+from detect_eval.matching.outcomes import Outcomes, Verdicts
+from detect_eval.metrics.counts import Counts, plain, ratios, tally
+from detect_eval.metrics.section import Section
+from detect_eval.metrics.sweep import sweep_of
+
+NONE = "(none)"
+FOLDER = "folder"
+BUILT_IN = (*BINS, FOLDER)
+
+# Names an attribute that shares its name with a built-in key.
+_ATTRIBUTE = "attributes."
+_MOST_NUMBERS = 10
+
+
+@dataclass(frozen=True)
+class Areas(Section):
+    f1_auc: float
+    recall_auc: float
+    precision_auc: float
+
+
+@dataclass(frozen=True)
+class Slice(Counts):
+    objects: int
+    sweep: Areas
+
+
+class Groups(NamedTuple):
+    """The place of each shape's slice among the names. The last name is that of no value."""
+
+    names: Sequence[str]
+    of_objects: Ints
+    of_predictions: Ints
+
+
+def attribute_of(key: str) -> str | None:
+    return None if key in BUILT_IN else key.removeprefix(_ATTRIBUTE)
+
+
+def slice_keys(paired: Paired) -> list[str]:
+    """All that ``--by`` can name."""
+    names = {*paired.truth.attributes, *paired.predictions.attributes, *paired.truth.images.attributes}
+    return [*BUILT_IN, *sorted(_ATTRIBUTE * (name in BUILT_IN) + name for name in names)]
+
+
+def check_key(key: str, paired: Paired) -> None:
+    if key in ("size", "aspect") and not paired.in_pixels:
+        raise InputError(f"--by {key} needs pixels, and the coordinates are normalised. Give --images DIR.")
+    known = slice_keys(paired)
+    if not {key, key.removeprefix(_ATTRIBUTE)} & {*known} and (len(paired.truth) or len(paired.predictions)):
+        raise InputError(
+            f"--by: no image or object has the attribute {quote(key)}. Use {', '.join(BUILT_IN)} or an attribute "
+            f"(found: {examples(known[len(BUILT_IN) :], most=10)}).{suggestion(key, known)}"
+        )
+
+
+def groups_by(key: str, paired: Paired, shape_bins: Callable[[str], tuple[Bytes, Bytes]]) -> Groups:
+    if key in BINS:
+        ours, theirs = shape_bins(key)
+        return Groups([*BINS[key], NONE], ours.astype(np.int64), theirs.astype(np.int64))
+    truth, images, name = paired.truth, paired.truth.images, attribute_of(key)
+    column = np.array(folders_of(images.names), object) if name is None else images.attributes.get(name)
+    of_images = as_texts(column, len(images))
+
+    def texts(table: Table) -> Objects:
+        own = as_texts(None if name is None else table.attributes.get(name), len(table))
+        return np.where(own == "", of_images[table.image], own)
+
+    names, places = _sorted_into_slices(texts(truth).tolist(), texts(paired.predictions).tolist())
+    return Groups([*names, NONE], places[: len(truth)], places[len(truth) :])
+
+
+def slices_of(groups: Groups, paired: Paired, judged: tuple[Outcomes, Verdicts], nested: Outcomes) -> dict[str, Slice]:
+    count, (outcomes, verdicts) = len(groups.names), judged
+    tp, fp, fn = tally(*_with_partners(groups, paired, outcomes), verdicts, count)
+    figures = {"tp": tp, "fp": fp, "fn": fn, **ratios(tp, fp, fn), "objects": tp + fn}
+
+    of_objects, of_predictions = _with_partners(groups, paired, nested)
+    objects, members = np.bincount(of_objects[~nested.objects.ignored], minlength=count), nested.predictions
+    slices = {}
+    for group, rows in enumerate(ragged.groups(of_predictions, count)):
+        if tp[group] + fp[group] + fn[group]:
+            sweep = sweep_of(members.iou[rows], members.cover[rows], len(rows), int(objects[group]))
+            areas = Areas(sweep.f1_auc, sweep.recall_auc, sweep.precision_auc)
+            slices[groups.names[group]] = Slice(**plain(figures, group), sweep=areas)
+    return slices
+
+
+def _with_partners(groups: Groups, paired: Paired, outcomes: Outcomes) -> tuple[Ints, Ints]:
+    """A pair is in one slice: its object's, or if that has no value, its prediction's."""
+    names, of_objects, of_predictions = groups.names, groups.of_objects.copy(), groups.of_predictions.copy()
+    truth = np.flatnonzero(outcomes.objects.iou > 0)
+    prediction = paired.predictions.rows_at(outcomes.objects.partner[truth])
+    shared = np.where(of_objects[truth] == len(names) - 1, of_predictions[prediction], of_objects[truth])
+    of_objects[truth] = of_predictions[prediction] = shared
+    return of_objects, of_predictions
+
+
+def _sorted_into_slices(ours: list[str], theirs: list[str]) -> tuple[list[str], Ints]:
+    """A slice for each value, or for a measurement, for each quarter of the objects."""
+    distinct = sorted({*ours, *theirs} - {"", NONE})
+    numbers = dict(zip(distinct, map(_as_number, distinct), strict=True))
+    are_numbers = all(map(math.isfinite, numbers.values()))
+    if are_numbers and len(distinct) > _MOST_NUMBERS and not all(map(float.is_integer, numbers.values())):
+        sample = [numbers[text] for text in (ours if numbers.keys() & ours else theirs) if text in numbers]
+        bounds = sorted({float(f"{bound:.3g}") for bound in np.percentile(sample, (25, 50, 75))})
+        names = [f"under {bounds[0]:g}", *(f"{a:g} to {b:g}" for a, b in pairwise(bounds)), f"from {bounds[-1]:g}"]
+        places = np.searchsorted(bounds, list(numbers.values()), side="right").tolist()
+        index = dict(zip(distinct, places, strict=True))
+    else:
+        names = sorted(distinct, key=numbers.__getitem__) if are_numbers else distinct
+        index = {name: place for place, name in enumerate(names)}
+    return names, np.array([index.get(text, len(names)) for text in (*ours, *theirs)], np.int64)
+
+
+def _as_number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan

@@ -1,0 +1,94 @@
+"""The end of a detector's summary: why the errors happened, and what matters most."""
+
+import textwrap
+from collections.abc import Mapping
+
+from rich.text import Text
+
+from detect_eval.analysis.bias import Bias
+from detect_eval.analysis.bootstrap import few_images
+from detect_eval.analysis.findings import bias_in_words
+from detect_eval.errors import counted
+from detect_eval.render import tables
+from detect_eval.render.tables import RATIOS, WIDTH, Report, cells, shown, table
+from detect_eval.render.text import printable, shortened
+
+SIDES = {"fp": "False alarms", "fn": "Misses"}
+_HEADLINES = (*RATIOS, "sweep.f1_auc", "coco.ap", "coco.ap50")
+
+_MOST_SLICES, _MOST_SUSPECTS = 12, 10
+_LABEL = 14
+
+
+def explanations(report: Report) -> list[list[Text]]:
+    """Suspects are listed only where no finding stands for them."""
+    return [
+        _intervals(report) if "intervals" in report else [],
+        *(_slices(key, slices) for key, slices in report.get("slices", {}).items()),
+        _costs(report) if "costs" in report else [],
+        _suspects(report["suspects"]) if "suspects" in report and "findings" not in report else [],
+        [*_kinds(report), *_bias(report)],
+        _findings(report["findings"]) if "findings" in report else [],
+    ]
+
+
+def _wrapped(label: str, text: str, indent: int) -> list[Text]:
+    """Names are never split, so that they can be searched for and copied."""
+    lines = textwrap.wrap(printable(text), WIDTH - indent, break_long_words=False, break_on_hyphens=False)
+    return [Text(f"{'' if row else label:<{indent}}{line}") for row, line in enumerate(lines)]
+
+
+def _intervals(report: Report) -> list[Text]:
+    images, intervals = report["inputs"]["images"], report["intervals"]
+    rows = [[name, *cells(intervals[name], ("value", "low", "high"))] for name in _HEADLINES if name in intervals]
+    lines = table([[f"95% intervals, {counted(images, 'image')}", "value", "from", "to"], *rows])
+    return lines + _wrapped("", few_images(images), 0)
+
+
+def _slices(key: str, slices: Mapping[str, Report]) -> list[Text]:
+    names, worst = ("objects", "tp", "fp", "fn", *RATIOS), tables.worst_classes(slices, _MOST_SLICES)
+    rows = [
+        [name, *cells(part, names), shown(part["sweep"]["f1_auc"])] for name, part in slices.items() if name in worst
+    ]
+    lines = table([[f"By {shortened(key, 16)}", *names, "f1_auc"], *rows])
+    return lines + tables.more_classes("with most errors", len(worst), len(slices), "slices")
+
+
+def _costs(report: Report) -> list[Text]:
+    costs = [(f"{side}.{kind}", cost) for side in SIDES for kind, cost in report["costs"][side].items()]
+    costs = sorted((pair for pair in costs if any(pair[1].values())), key=lambda pair: -(pair[1]["f1"] or 0))
+    if not costs:
+        return [Text("No kind of error costs anything.")]
+    names = list(costs[0][1])
+    return table([["Gain if put right", *names], *([kind, *cells(cost, names)] for kind, cost in costs)])
+
+
+def _suspects(suspects: list[Report]) -> list[Text]:
+    rows = [
+        [*(printable(one[name] or "-") for name in ("image", "label", "predicted")), *cells(one, ("score", "iou"))]
+        for one in suspects[:_MOST_SUSPECTS]
+    ]
+    header = ["Suspect labels in", "label", "predicted", "score", "IoU"]
+    return tables.aligned([header, *rows], 3) if rows else [Text("No label looks suspect.")]
+
+
+def _kinds(report: Report) -> list[Text]:
+    lines = []
+    for side, counts in report.get("errors", {}).items():
+        commonest = sorted(filter(counts.get, counts), key=lambda kind: -counts[kind])
+        # Joined while the line is wrapped, so that each count stays with its kind.
+        text = ", ".join(f"{kind}={counts[kind]:,}" for kind in commonest) or "none"
+        lines += [Text(line.plain.replace("=", " ")) for line in _wrapped(f"{SIDES[side]}:", text, _LABEL)]
+    return lines
+
+
+def _bias(report: Report) -> list[Text]:
+    if not report.get("bias", {}).get("pairs"):
+        return []
+    words = bias_in_words(Bias(**report["bias"]))
+    return _wrapped("Bias:", words or "none to speak of", _LABEL) if words or "findings" not in report else []
+
+
+def _findings(findings: list[str]) -> list[Text]:
+    lines = [line for rank, finding in enumerate(findings, start=1) for line in _wrapped(f"{rank}.", finding, 3)]
+    return [Text("What matters most:", "bold"), *lines]

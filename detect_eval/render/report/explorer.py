@@ -1,0 +1,99 @@
+"""The data that the page's script works on: the gallery's shapes, and what each stop of the sliders makes of them."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from detect_eval import progress
+from detect_eval.analysis.causes import Diagnoser
+from detect_eval.analysis.frames import Stops, class_counts, shape_states, thousandths
+from detect_eval.arrays import Floats, Ints
+from detect_eval.data import ragged
+from detect_eval.matching.matcher import Matcher
+from detect_eval.render.report.choice import Choice
+from detect_eval.render.report.run import Explorable
+from detect_eval.render.report.scenes import Album
+from detect_eval.render.text import printable
+
+
+def explorer_data(
+    run: Explorable, album: Album, classes: Sequence[str], suspects: Iterable[str]
+) -> tuple[dict[str, Any], list[str]]:
+    """The data, and the names of its images. ``classes`` are the rows of the table.
+
+    Shapes are numbered: the objects, and then the predictions.
+    """
+    whole, choice, settings = run.matcher.paired, Choice(run), run.settings
+    scenes = album.scenes(whole, run.photos, choice.by_priority(suspects))
+    chosen = np.array(sorted(scenes), np.int64)
+    part = Matcher(whole.of_images(chosen))
+    truth, predictions, names = part.paired.truth, part.paired.predictions, whole.truth.images.names
+    rows = np.append(
+        whole.truth.rows_at(truth.position), len(whole.truth) + whole.predictions.rows_at(predictions.position)
+    )
+    members = ragged.groups(np.append(truth.image, predictions.image), len(chosen))
+    members_of = dict(zip(chosen.tolist(), members, strict=True))
+
+    progress.report("Matching for the sliders")
+    stops, diagnoser = Stops.of(settings, run.outcomes, run.verdicts, run.best_score), Diagnoser(part, 0.0)
+    shown, labels = [image for image in choice.in_gallery_order if image in scenes], run.labels
+    counts = class_counts(run.matcher, settings, stops, np.array([labels[name] for name in classes], np.int64))
+    texts = None if truth.text is None or predictions.text is None else [*truth.text, *predictions.text]
+    data = {
+        "taus": stops.taus,
+        "ownTau": stops.taus.index(settings.iou),
+        "step": stops.step,
+        "strict": settings.strict,
+        "scores": [settings.min_score, *stops.scores[1:]],
+        "classes": list(map(printable, labels)),
+        "images": [
+            {
+                "name": printable(names[image]),
+                "size": scenes[image].size,
+                "photo": scenes[image].photo,
+                "shapes": members_of[image].tolist(),
+                "paths": [*scenes[image].objects, *scenes[image].predictions],
+            }
+            for image in shown
+        ],
+        "objects": len(truth),
+        "label": np.append(truth.label, predictions.label).tolist(),
+        "area": _ranks(np.append(part.finder.truth_shapes.area, part.finder.predicted_shapes.area)),
+        "text": texts and list(map(printable, texts)),
+        "score": predictions.score.tolist() if predictions.has_scores else None,
+        "closest": thousandths(diagnoser.closest).tolist(),
+        "cell": run.cells[rows].tolist(),
+        "examples": {cell: printable(names[image]) for cell, image in choice.example_of_cell.items()},
+        "news": _news(run, rows),
+        "counts": _as_changes(counts, len(stops.taus)),
+        "states": _as_changes(shape_states(part, diagnoser, settings, stops), len(stops.taus)),
+    }
+    return data, [names[image] for image in shown]
+
+
+def _ranks(values: Floats) -> list[int]:
+    ranks: list[int] = np.argsort(np.argsort(values)).tolist()
+    return ranks
+
+
+def _news(run: Explorable, rows: Ints) -> dict[int, str]:
+    """What a gate says of these shapes."""
+    if run.changes is None:
+        return {}
+    alarms = len(run.outcomes.objects.iou) + run.changes.new_false_alarms
+    kinds = {"lost": run.changes.lost, "gained": run.changes.gained, "new": alarms}
+    return {shape: news for news, own in kinds.items() for shape in np.flatnonzero(np.isin(rows, own)).tolist()}
+
+
+def _as_changes(frames: Iterable[Ints], taus: int) -> list[list[int]]:
+    """Each frame as pairs of a gap and a value: its changes from the frame before it.
+
+    The first frame of a score is set against the first of the score before, and the first of all against zeros.
+    """
+    encoded, first, last = [], np.zeros(1, np.int64), np.zeros(1, np.int64)
+    for place, frame in enumerate(frames):
+        changed = np.flatnonzero(frame != (last if place % taus else first))
+        encoded.append(np.column_stack([np.diff(changed, prepend=0), frame[changed]]).ravel().tolist())
+        first, last = (first if place % taus else frame), frame
+    return encoded

@@ -1,0 +1,48 @@
+"""The part of the confusion matrix that the report shows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from detect_eval.render.report.run import Explorable
+from detect_eval.render.tables import Report
+
+_MOST_CLASSES, _SHADES = 100, 4
+
+
+@dataclass(frozen=True)
+class Cell:
+    count: int
+    shade: int  # by its share of its row, from 1
+    is_right: bool
+    number: int  # as the shapes of the gallery have it
+
+
+@dataclass(frozen=True)
+class ShownMatrix:
+    names: Sequence[str]  # the background last
+    rows: Sequence[Sequence[Cell | None]]
+    classes: int  # of the whole matrix
+
+
+def shown_matrix(confusion: Report, run: Explorable | None) -> ShownMatrix:
+    """Of very many classes, those that are mixed up most."""
+    names, matrix = confusion["classes"], np.array(confusion["matrix"], np.int64)
+    between = matrix[:-1, :-1]
+    mixed_up = between.sum(axis=0) + between.sum(axis=1) - 2 * between.diagonal()
+    kept = np.append(np.sort(np.argsort(-mixed_up, kind="stable")[:_MOST_CLASSES]), -1)
+    shades = np.ceil(_SHADES * matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1)).astype(np.int64)
+
+    numbers = np.zeros_like(matrix)
+    if run is not None:
+        labels = np.array([*(run.labels.get(name, 0) for name in names[:-1]), -1])
+        numbers = run.cell(labels[:, None], labels)
+
+    def cell(row: int, column: int) -> Cell | None:
+        count = matrix.item(row, column)
+        return Cell(count, shades.item(row, column), row == column, numbers.item(row, column)) if count else None
+
+    places = kept.tolist()
+    rows = [[cell(row, column) for column in places] for row in places]
+    return ShownMatrix([names[place] for place in places], rows, len(names) - 1)

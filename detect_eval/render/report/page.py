@@ -1,0 +1,91 @@
+"""Fills the report's template."""
+
+from collections.abc import Mapping, Sequence
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from detect_eval import progress
+from detect_eval.analysis.bias import Bias
+from detect_eval.analysis.bootstrap import few_images
+from detect_eval.analysis.causes import FALSE_ALARM_KINDS, MISS_KINDS
+from detect_eval.analysis.figures import flattened
+from detect_eval.analysis.findings import bias_in_words
+from detect_eval.errors import counted
+from detect_eval.render.explanations import SIDES
+from detect_eval.render.report.curves import Chart, charts
+from detect_eval.render.report.explorer import explorer_data
+from detect_eval.render.report.matrix import shown_matrix
+from detect_eval.render.report.run import Run, Verdict
+from detect_eval.render.report.scenes import Album
+from detect_eval.render.tables import RATIOS, shown, worst_classes
+from detect_eval.render.text import iou_text, place_text, printable, threshold
+
+_MOST_CLASSES, _MOST_SLICES, _MOST_ROWS = 400, 100, 200
+_FIGURES = (*RATIOS, "sweep.f1_auc", "roc.auc", "coco.ap", "coco.ap50", "voc.map")
+_SCRIPTS = ("model.js", "scene.js", "gallery.js", "zoom.js", "tables.js", "report.js")
+
+
+def page(title: str, runs: Mapping[str, Run], verdict: Verdict | None = None, overview: Sequence[Chart] = ()) -> str:
+    album = Album(len(runs), max(run.report["inputs"]["images"] for run in runs.values()))
+    views = [_view(name, run, album) for name, run in runs.items()]
+    progress.report("Writing the report")
+    assets = files(__package__) / "assets"
+    template = _environment().get_template("page.html")
+    return template.render(
+        title=title,
+        verdict=verdict,
+        overview=overview,
+        runs=views,
+        data={"photos": album.photos, "kinds": {"fp": list(FALSE_ALARM_KINDS), "fn": list(MISS_KINDS)}},
+        style=Markup((assets / "report.css").read_text("utf-8")),
+        script=Markup("\n".join((assets / name).read_text("utf-8") for name in _SCRIPTS)),
+    )
+
+
+def _view(name: str, run: Run, album: Album) -> dict[str, Any]:
+    report, settings, data = run.report, run.report["settings"], None
+    classes, slices = worst_classes(report.get("classes", {}), _MOST_CLASSES), report.get("slices", {})
+    embedded: list[str] = []
+    if run.explorable is not None:
+        suspects = (suspect["image"] for suspect in report.get("suspects", ()))
+        data, embedded = explorer_data(run.explorable, album, classes, suspects)
+    figures = flattened(
+        {key: value for key, value in report.items() if key in ("sweep", "roc", "coco", "voc", *RATIOS)}
+    )
+    return {
+        "name": name,
+        "run": run,
+        "data": data,
+        "embedded": {image: place for place, image in enumerate(embedded)},
+        "figures": {name: figures[name] for name in _FIGURES if name in figures},
+        "classes": classes,
+        "labels": run.explorable.labels if run.explorable else {},
+        "slices": {key: set(worst_classes(slices[key], _MOST_SLICES)) for key in slices},
+        "threshold": threshold(settings["iou"], strict=settings["strict"]),
+        "bias": bias_in_words(Bias(**report["bias"])) if report.get("bias", {}).get("pairs") else None,
+        "few_images": few_images(report["inputs"]["images"]),
+        "charts": charts(report),
+        "matrix": shown_matrix(report["confusion"], run.explorable) if "confusion" in report else None,
+    }
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__, "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    environment.filters |= {"shown": shown, "counted": counted, "iou": iou_text, "place": place_text}
+    environment.globals |= {
+        "MEANINGS": {"fp": FALSE_ALARM_KINDS, "fn": MISS_KINDS},
+        "SIDES": SIDES,
+        "MOST_ROWS": _MOST_ROWS,
+    }
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return environment

@@ -1,0 +1,71 @@
+"""What the report is given of one run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from detect_eval.analysis.causes import Diagnosis
+from detect_eval.analysis.changes import Changes
+from detect_eval.analysis.error_counts import cells_of
+from detect_eval.analysis.findings import Finding
+from detect_eval.arrays import Ints
+from detect_eval.data.settings import Settings
+from detect_eval.matching.matcher import Matcher
+from detect_eval.matching.outcomes import Outcomes, Verdicts
+from detect_eval.render.photos import Photos
+from detect_eval.render.tables import Listing, Report
+
+NO_CELL = -1
+
+
+@dataclass(frozen=True)
+class Explorable:
+    """What the sliders and the gallery need."""
+
+    matcher: Matcher
+    settings: Settings
+    outcomes: Outcomes
+    verdicts: Verdicts
+    diagnosis: Diagnosis
+    worst_first: Ints
+    best_score: float | None
+    photos: Photos | None
+    changes: Changes | None
+
+    @cached_property
+    def cells(self) -> Ints:
+        """The cell of the confusion matrix, of each object and then of each prediction, as ``cell`` numbers it."""
+        objects, side = self.outcomes.objects, self.outcomes.predictions
+        others = cells_of(self.outcomes, self.verdicts, self.diagnosis)
+        counted = np.append(~objects.ignored, self.verdicts.correct | self.verdicts.false_alarm)
+        rows, columns = np.append(objects.label, others.of_predictions), np.append(others.of_objects, side.label)
+        return np.where(counted, self.cell(rows, columns), NO_CELL)
+
+    @cached_property
+    def labels(self) -> dict[str, int]:
+        return {ref.text: label for label, ref in enumerate(self.matcher.paired.truth.classes)}
+
+    def cell(self, row: Ints, column: Ints) -> Ints:
+        """From two labels, with -1 for the background."""
+        return (row + 1) * (max(len(self.labels), 1) + 1) + column + 1
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Of a gate, or of a comparison."""
+
+    headline: str
+    remarks: Sequence[str]
+    listings: Sequence[Listing]
+    status: str = ""
+
+
+@dataclass(frozen=True)
+class Run:
+    report: Report  # what ``Result.to_dict`` gives, with the sections that only the report asks for
+    sources: tuple[str, str]
+    findings: Sequence[Finding]
+    explorable: Explorable | None  # None from a cluster
+    verdict: Verdict | None = None

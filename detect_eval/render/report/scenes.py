@@ -1,0 +1,103 @@
+"""The images of the gallery, as small photos and SVG paths, within a budget."""
+
+import base64
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from detect_eval import progress
+from detect_eval.arrays import Floats
+from detect_eval.data.plan import Paired
+from detect_eval.data.table import Table
+from detect_eval.geometry.contours import rings_of
+from detect_eval.render.marks import extent
+from detect_eval.render.photos import Photos, stated_size
+
+MOST_IMAGES = 200
+# For the whole page. With the figures and the frames, these keep it under 20 MB.
+_MOST_SHAPES, _MOST_PATH_BYTES, _MOST_PHOTO_BYTES = 20_000, 3_000_000, 10_000_000
+_FEW_IMAGES, _SIDE_OF_FEW, _SIDE_OF_MANY = 60, 1000, 560
+_QUALITY = 72
+# Paths are in whole units, of which an image's longer side has so many.
+_UNITS, _FARTHEST = 8000, 10**6
+_MOST_REFUSALS = 20
+
+
+@dataclass(frozen=True)
+class Scene:
+    size: tuple[int, int]
+    photo: int | None  # its place in the album
+    objects: Sequence[str]
+    predictions: Sequence[str]
+
+
+class Album:
+    """The photos of a page. Runs on the same images share them, and each run gets its part of the room."""
+
+    def __init__(self, runs: int, images: int) -> None:
+        self.photos: list[str] = []
+        self._runs, self._runs_done = runs, 0
+        self._side = _SIDE_OF_FEW if images <= _FEW_IMAGES else _SIDE_OF_MANY
+        self._places: dict[object, int] = {}
+
+    def scenes(self, paired: Paired, photos: Photos | None, wanted: Sequence[int]) -> dict[int, Scene]:
+        """As many of the wanted images as there is room for, the first of them first."""
+        self._runs_done += 1
+        photo_bytes = _MOST_PHOTO_BYTES * self._runs_done // self._runs - sum(map(len, self.photos))
+        shapes, path_bytes = _MOST_SHAPES // self._runs, _MOST_PATH_BYTES // self._runs
+        counts = np.bincount(np.append(paired.truth.image, paired.predictions.image), minlength=len(wanted))
+        scenes: dict[int, Scene] = {}
+        fitting = [image for image in wanted if counts[image] <= shapes][: MOST_IMAGES + _MOST_REFUSALS]
+        for image in progress.track("Embedding images", fitting):
+            if counts[image] > shapes or len(scenes) == MOST_IMAGES:
+                continue
+            size = photos and photos.open(image, decode=False).size
+            frame, objects, predictions = _drawn(paired, image, size or stated_size(paired.truth.images, image))
+            length, key = sum(map(len, (*objects, *predictions))), photos and (photos.file(image), size)
+            if length > path_bytes:
+                continue
+            if photos and key not in self._places and (photo := self._encoded(photos, image)):
+                if len(photo) > photo_bytes:
+                    continue
+                self._places[key], photo_bytes = len(self.photos), photo_bytes - len(photo)
+                self.photos.append(photo)
+            shapes, path_bytes = shapes - counts[image], path_bytes - length
+            scenes[image] = Scene(frame, self._places.get(key), objects, predictions)
+        return scenes
+
+    def _encoded(self, photos: Photos, image: int) -> str:
+        picture, data = photos.open(image, side=self._side).picture, io.BytesIO()
+        if picture is None:
+            return ""
+        picture.info = {}  # a report is passed around, and a photo's comments may be private
+        picture.save(data, "JPEG", quality=_QUALITY, optimize=True)
+        return f"data:image/jpeg;base64,{base64.b64encode(data.getvalue()).decode()}"
+
+
+def _drawn(
+    paired: Paired, image: int, size: tuple[float, float] | None
+) -> tuple[tuple[int, int], list[str], list[str]]:
+    """The frame, and the paths of the objects and of the predictions."""
+    objects, predictions = _rings(paired.truth, image), _rings(paired.predictions, image)
+    size = size or extent([*objects, *predictions])
+    scale = _UNITS / max(size)
+    frame = max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
+    return frame, [_path(rings, scale) for rings in objects], [_path(rings, scale) for rings in predictions]
+
+
+def _rings(table: Table, image: int) -> list[list[Floats]]:
+    shapes = table.shapes.take(np.flatnonzero(table.image == image))
+    outlines = shapes.as_outlines()
+    return [rings_of(shapes, row) if is_mask else outlines.rings(row) for row, is_mask in enumerate(shapes.has_mask)]
+
+
+def _path(rings: Sequence[Floats], scale: float) -> str:
+    pieces = []
+    for ring in rings:
+        points = np.rint(np.clip(ring, -_FARTHEST / scale, _FARTHEST / scale) * scale).astype(np.int64)
+        steps = points[1:] - points[:-1]
+        moves = " ".join(map(str, steps[steps.any(axis=1)].ravel().tolist()))
+        pieces.append(f"M{points[0, 0]} {points[0, 1]}l{moves or '0 0'}z")
+    return "".join(pieces).replace(" -", "-")

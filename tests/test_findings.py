@@ -1,0 +1,89 @@
+"""Bias, suspect labels, intervals, and the sentences that are drawn from them."""
+
+import math
+
+import numpy as np
+import pytest
+
+import detect_eval as de
+
+from helpers import FIXTURES, box, ean, native, qr, run
+
+FACES = FIXTURES / "faces/truth.jsonl", FIXTURES / "faces/viola_jones_scored.jsonl"
+
+
+def test_bias_is_the_typical_shift_and_scale(evaluate, write):
+    truth = {name: [box(0, 0, 100, 200)] for name in "abcd"}
+    found = {name: [box(-9, 2, 109, 238)] for name in "abc"} | {"d": [box(30, 0, 100, 200), box(500, 0, 600, 9)]}
+    bias = evaluate(truth, found).bias
+    expected = {"pairs": 4, "shift_x": 0, "shift_y": 0.1, "scale_x": 1.18, "scale_y": 1.18, "scale": 1.18}
+    assert vars(bias) == pytest.approx(expected)
+    shown = run("eval", write("gt.jsonl", native(truth)), write("p.jsonl", native(found))).stdout
+    assert "boxes are 18% too large and sit 10% low\n" in shown
+
+
+def test_bias_shows_even_when_it_fails_every_pair(evaluate):
+    result = evaluate({"a": [box(0, 0, 100, 100)]}, {"a": [box(0, 40, 100, 60)]})
+    assert (result.tp, result.bias.scale_x, result.bias.scale_y) == (0, 1, 0.2)
+    assert result.findings[-1] == "Typically, boxes are 80% too short."
+
+
+def test_without_pairs_there_is_no_bias(evaluate):
+    result = evaluate({"a": [box()]}, {"a": []})
+    assert (result.bias.pairs, math.isnan(result.bias.scale), result.to_dict()["bias"]["scale"]) == (0, True, None)
+
+
+def test_suspects_are_confident_false_alarms_and_pairs_of_two_classes(evaluate):
+    truth = {"a": [qr(0, 100), ean(200, 300)], "b": [ean(0, 100)]}
+    found = {
+        "a": [qr(0, 100, score=5), qr(200, 280, score=6), qr(0, 90, score=9), qr(500, 600, score=1)],
+        "b": [qr(700, 800, score=8)],
+    }
+    unlabelled, mislabelled = evaluate(truth, found).to_dict()["suspects"]
+    assert unlabelled == {
+        "reason": "unlabelled", "image": "b", "label": None, "predicted": "qr", "score": 8, "iou": 0,
+        "xyxy": [700, 0, 800, 1],
+    }  # fmt: skip
+    assert (mislabelled["reason"], mislabelled["label"], mislabelled["iou"]) == ("wrong_class", "ean", 0.8)
+
+
+def test_without_scores_suspects_are_ranked_by_iou_and_their_number_is_bounded(evaluate):
+    truth = {f"{k}": [ean(0, 1000), qr(2000, 3000)] for k in range(120)}
+    suspects = evaluate(truth, {f"{k}": [qr(0, 600 + k)] for k in range(120)}).suspects
+    assert [suspect.image for suspect in suspects] == [f"{k}" for k in range(119, 19, -1)]
+
+
+def test_findings_come_by_their_cost(evaluate):
+    """F1 is 2/11. It would be 6/11 with the two loose boxes mended, 4/12 with the miss, and 2/8 without the strays."""
+    truth = {"a": [qr(0, 100), qr(200, 300), qr(400, 500), qr(600, 700)]}
+    found = {"a": [qr(0, 100), qr(200, 220), qr(400, 420), qr(0, 99), *(qr(k, k + 1) for k in (900, 910, 920))]}
+    assert evaluate(truth, found).findings == (
+        "2 predictions lie inside their objects, too small for IoU 0.5, so 2 objects count as missed. "
+        f"That costs {6 / 11 - 2 / 11:.3f} of F1.",
+        f"1 object is not seen at all. That costs {4 / 12 - 2 / 11:.3f} of F1.",
+        f"3 false alarms are on background. That costs {2 / 8 - 2 / 11:.3f} of F1.",
+    )
+    assert evaluate(truth, truth).findings == ("Every object is found, with no false alarm.",)
+
+
+def test_the_summary_ends_with_the_findings():
+    ending = run("eval", *FACES).stdout.split("What matters most:\n")[1]
+    findings = de.evaluate(*FACES).findings
+    assert ending.split() == " ".join(f"{rank}. {text}" for rank, text in enumerate(findings, start=1)).split()
+
+
+def test_intervals_are_those_of_compare_and_come_when_asked_for():
+    result = de.evaluate(*FACES, intervals=True)
+    assert result.intervals == next(iter(de.compare(result, de.evaluate(*FACES)).intervals.values()))
+    assert {"f1", "sweep.f1_auc", "coco.ap"} <= result.to_dict()["intervals"].keys()
+    assert "intervals" not in de.evaluate(*FACES).to_dict()
+    assert "95% intervals" in run("eval", *FACES, "--intervals").stdout
+
+
+def test_an_interval_of_recall_is_about_the_binomial_one(evaluate):
+    truth = {f"{k}": [box()] for k in range(400)}
+    result = evaluate(truth, {name: objects * (int(name) < 280) for name, objects in truth.items()})
+    recall, half = result.intervals["recall"], 1.96 * np.sqrt(0.7 * 0.3 / 400)
+    assert (recall.value, recall.low, recall.high) == pytest.approx((0.7, 0.7 - half, 0.7 + half), abs=0.006)
+    assert de.gate(result, require="intervals.recall.low>=0.6")
+    assert not de.gate(result, require="intervals.recall.low>=0.7")
