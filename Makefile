@@ -24,7 +24,7 @@ gate: $(VENV)/.installed
 	$(BIN)/detect-eval gate
 
 # For some rows only: make bench ROWS="coco masks"
-bench: $(VENV)/.installed $(BENCH)/peers/.installed
+bench: $(VENV)/.installed-test $(BENCH)/peers/.installed
 	$(BIN)/python benchmarks/run.py --peers $(BENCH)/peers/bin/python --folder $(BENCH) $(ROWS)
 
 bench-pipelines: $(VENV)/.installed-integrations

@@ -1,13 +1,14 @@
 """Measures detect-eval against the evaluators that read files."""
 
 import shutil
+import statistics
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
-from harness import HERE, OURS, agreeing, check_agreement, main, measure, row
+from harness import HERE, OURS, agreeing, check_agreement, main, measure, printed_row, row
 
 RUST_PEERS = ("hotcoco", "ultrafast-pycocotools")
 
@@ -87,9 +88,26 @@ def gate(bench):
     yield row("A small gate, empty cache", runs, "wall", at_most=4)
 
 
+def report(bench):
+    """With photos that fill the report's room for them."""
+    photos, out = bench.workload("coco") / "photos", bench.folder / "report"
+    if not photos.exists():
+        measure([sys.executable, HERE / "photos.py", bench.workload("coco") / "gt.json", photos])
+    writing = bench.command("coco", "--images", photos, "--out", out, "--overlays", "0")
+    runs = {OURS: [measure(writing)], "our default `eval`": [measure(bench.command("coco"))]}
+    yield row("`eval --out`, `coco`, once", runs, "wall")
+    size = (out / "report.html").stat().st_size / 1e6
+    yield printed_row("The size of its report", f"{size:.1f} MB", "", "", "under 20 MB", holds=size < 20)
+    times = [
+        measure([sys.executable, HERE / "time_report.py", out / "report.html"])["total"] for _ in range(bench.rounds)
+    ]
+    spread = f"{statistics.median(times):.2f} s ({min(times):.2f} to {max(times):.2f})"
+    yield printed_row("Opening it in Chromium", spread, "", "", "under 3 s", holds=statistics.median(times) < 3)
+
+
 ROWS = {
     **{name: lambda bench, name=name: boxes(bench, name) for name in ("coco", "dense", "o365")},
-    **{rows.__name__: rows for rows in (commands, masks, iou, scale, for_scale, cold, gate)},
+    **{rows.__name__: rows for rows in (commands, masks, iou, scale, for_scale, cold, gate, report)},
 }
 
 

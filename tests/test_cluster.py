@@ -212,3 +212,12 @@ def test_without_dask_the_error_names_the_extra():
     program = "import sys; sys.modules['distributed'] = None; from detect_eval.cli.main import main; main()"
     done = python("-c", program, "eval", *FACES, "--scheduler", "tcp://127.0.0.1:1")
     assert (done.returncode, "pip install" in done.stderr, "Traceback" in done.stderr) == (2, True, False)
+
+
+def test_errors_are_explained_as_in_one_process(client, in_parts):
+    truth, found = map(lines_of, BARCODES)
+    truth = [line | {"shelf": row % 3} for row, line in enumerate(truth)]
+    options = {"by": "size,aspect,rotation,folder,shelf,text", "match_attribute": "text", "costs": True}
+    result, _ = assert_as_in_one_process(client, in_parts(truth), in_parts(found, 2), intervals=True, **options)
+    assert all(words in result.to_html() for words in ("Errors by kind", "By shelf", "no sliders and no gallery"))
+    assert_as_in_one_process(client, *FACES, min_score=3, costs=True, intervals=True)
