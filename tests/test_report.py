@@ -73,7 +73,7 @@ def cards(page):
 def assert_shows(page, result):
     """The counts, the table of classes, and every shape of the gallery."""
     assert texts(page, ".counts dd") == as_shown(result)
-    cells = (row.split() for row in texts(page, ".classes tbody tr"))
+    cells = (row.split() for row in page.locator(".classes tbody tr").all_inner_texts())
     rows = {row[0]: row[1:7] for row in cells if row[1:4] != ["0"] * 3}
     assert rows == {name: as_shown(counts) for name, counts in result.classes.items()}
     while page.locator(".more").is_visible():
