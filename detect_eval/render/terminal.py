@@ -51,10 +51,11 @@ def _inputs(summary: Summary) -> list[Text]:
     predictions = counted(pred["objects"], "prediction")
     if settings["min_score"] is not None:
         predictions += f" with score >= {settings['min_score']!r}".removesuffix(".0")
+    text = settings["match_attribute"]
     kinds = {"box": "boxes", "polygon": "polygons", "mask": "masks"}
     notes = [
         kinds[inputs["geometry"]],
-        f"match by {settings['match']}",
+        f"match by {settings['match']}" + (f" and '{shortened(text, 14)}'" if text else ""),
         "JIT on (compiled)" if summary.compiled else "JIT off (plain Python)",
     ]
     if "coco" in summary.report and settings["max_dets"] != Settings.max_dets:
