@@ -14,8 +14,8 @@ def holds(guess, target):
     return guess.intersection(target).area >= target.area / 2 - ROUNDING and target.area > 0
 
 
-def is_near(guess, target):
-    return naive.iou(guess, target) >= 0.1 or lies_in(guess, target) or lies_in(target, guess)
+def is_near(guess, target, missed=True):
+    return naive.iou(guess, target) >= 0.1 or (missed and (lies_in(guess, target) or lies_in(target, guess)))
 
 
 class Image:
@@ -57,7 +57,11 @@ class Image:
         if self._spans(guess):
             return "spanning"
         shape = guess["shape"]
-        near = [target["shape"] for target in self.of_its_class(guess, self.objects) if is_near(shape, target["shape"])]
+        near = [
+            target["shape"]
+            for g, target in enumerate(self.objects)
+            if target["label"] == guess["label"] and is_near(shape, target["shape"], g in self.missed)
+        ]
         best = max((naive.iou(shape, other) for other in near), default=0)
         nearest = [other for other in near if naive.iou(shape, other) == best]
         if any(lies_in(shape, other) for other in nearest):

@@ -34,6 +34,7 @@ def cells(result):
         ([qr(0, 100), ean(500, 600)], [qr(0, 100), ean(0, 90), ean(500, 600)], {"wrong_class": 1}, {}),
         ([qr(0, 100)], [qr(30, 60)], {"inside": 1}, {"loosely_found": 1}),
         ([qr(0, 100)], [qr(30, 31)], {"inside": 1}, {"loosely_found": 1}),
+        ([qr(0, 100)], [qr(0, 100), qr(30, 31), qr(30, 60)], {"background": 1, "inside": 1}, {}),
         ([qr(0, 100)], [qr(-100, 200)], {"around": 1}, {"loosely_found": 1}),
         ([qr(0, 100)], [qr(50, 150)], {"loosely_placed": 1}, {"loosely_found": 1}),
         ([qr(0, 100)], [qr(95, 195)], {"background": 1}, {"unseen": 1}),

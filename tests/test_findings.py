@@ -39,9 +39,9 @@ def test_suspects_are_confident_false_alarms_and_pairs_of_two_classes(evaluate):
         "a": [qr(0, 100, score=5), qr(200, 280, score=6), qr(0, 90, score=9), qr(500, 600, score=1)],
         "b": [qr(700, 800, score=8)],
     }
-    unlabelled, mislabelled = evaluate(truth, found).to_dict()["suspects"]
+    mislabelled, unlabelled = evaluate(truth, found).to_dict()["suspects"]
     assert unlabelled == {
-        "reason": "unlabelled", "image": "b", "label": None, "predicted": "qr", "score": 8, "iou": 0,
+        "reason": "unlabelled", "image": "b", "label": None, "predicted": "qr", "score": 8, "iou": None,
         "xyxy": [700, 0, 800, 1],
     }  # fmt: skip
     assert (mislabelled["reason"], mislabelled["label"], mislabelled["iou"]) == ("wrong_class", "ean", 0.8)
@@ -50,7 +50,32 @@ def test_suspects_are_confident_false_alarms_and_pairs_of_two_classes(evaluate):
 def test_without_scores_suspects_are_ranked_by_iou_and_their_number_is_bounded(evaluate):
     truth = {f"{k}": [ean(0, 1000), qr(2000, 3000)] for k in range(120)}
     suspects = evaluate(truth, {f"{k}": [qr(0, 600 + k)] for k in range(120)}).suspects
-    assert [suspect.image for suspect in suspects] == [f"{k}" for k in range(119, 19, -1)]
+    assert [suspect.image for suspect in suspects] == [f"{k}" for k in range(119, 69, -1)]
+
+
+@pytest.mark.parametrize("label", [ean(200, 300, ignore=True), qr(200, 450, ignore=True), ean(200, 450)])
+def test_no_label_is_missing_where_there_is_one(label, evaluate):
+    result = evaluate({"a": [qr(0, 100), label]}, {"a": [qr(0, 100, score=1), qr(200, 300, score=2)]})
+    assert (result.errors.fp["background"], result.suspects) == (1, ())
+
+
+@pytest.mark.parametrize(
+    ("found", "options", "words"),
+    [
+        ([box(0, 0, 90, 9, label="auto")], {}, "'qr' as 'auto'. The truth has no such class, so --class-map may help"),
+        ([box(k, 0, k + 30, 9, label="qr") for k in (0, 30, 60)], {}, "1 object is found in parts"),
+        ([box(0, 0, 90, 9, label="qr", score=1)], {"min_score": 2}, "may let in false alarms too"),
+        ([box(0, 0, 9, 9, label="qr", score=1)], {"min_score": 2}, "not seen at this --min-score"),
+    ],
+)
+def test_a_finding_points_to_the_right_cure(found, options, words, evaluate):
+    assert words in evaluate({"a": [box(0, 0, 90, 9, label="qr")]}, {"a": found}, **options).findings[0]
+
+
+def test_metrics_prints_the_mix_ups_and_the_suspects(write):
+    sides = write("gt.jsonl", native({"a": [qr(0, 9), ean(20, 29)]})), write("p.jsonl", native({"a": [ean(0, 9)]}))
+    shown = " ".join(run("eval", *sides, "--metrics", "confusion,suspects").stdout.split())
+    assert ("times ean background 1 qr ean 1" in shown, "a qr ean - 1.000" in shown) == (True, True)
 
 
 def test_findings_come_by_their_cost(evaluate):
@@ -60,7 +85,7 @@ def test_findings_come_by_their_cost(evaluate):
     assert evaluate(truth, found).findings == (
         "2 predictions lie inside their objects, too small for IoU 0.5, so 2 objects count as missed. "
         f"That costs {6 / 11 - 2 / 11:.3f} of F1.",
-        f"1 object is not seen at all. That costs {4 / 12 - 2 / 11:.3f} of F1.",
+        f"1 object is not seen. That costs {4 / 12 - 2 / 11:.3f} of F1.",
         f"3 false alarms are on background. That costs {2 / 8 - 2 / 11:.3f} of F1.",
     )
     assert evaluate(truth, truth).findings == ("Every object is found, with no false alarm.",)

@@ -15,7 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 import detect_eval as de
 from detect_eval.render.report import scenes
 
-from helpers import FIXTURES, FOUND, TRUTH, box, ean, lines_of, qr, run
+from helpers import FIXTURES, FOUND, box, ean, lines_of, qr, run
 
 BARCODES = FIXTURES / "barcodes/truth.jsonl", FIXTURES / "barcodes/zxing.jsonl"
 FACES = FIXTURES / "faces/truth.jsonl", FIXTURES / "faces/viola_jones_scored.jsonl"
@@ -182,6 +182,7 @@ def test_each_cell_of_the_confusion_matrix_leads_to_its_examples(opened, evaluat
         expect(page.locator(".card")).to_be_in_viewport()
     page.click(".suspects >> text=swap")
     assert page.text_content("#zoom-name").startswith("swap")
+    assert page.inner_text(".shapes :focus").startswith("false alarm ean: wrong_class")
 
 
 def test_true_shapes_with_their_iou_on_hover(opened, evaluate):
@@ -324,8 +325,13 @@ def test_a_failed_gate_leads_with_what_was_lost_and_a_passing_one_removes_the_re
     assert (cards(page)[0], "LOST missed ean: unseen" in texts(page, ".card span")) == ("a.jpg", True)
     page.select_option(".kind-filter", "news")
     assert cards(page) == ["a.jpg"]
-    assert gate(FOUND, "--out", "out", truth=TRUTH).exit_code == 0
+    page.click("table >> text=a.jpg")
+    assert page.text_content("#zoom-name").startswith("a.jpg")
+    assert gate(FOUND, "--out", "out").exit_code == 0
     assert not (tmp_path / "out/report.html").exists()
+    run("eval", "gt.jsonl", "pred.jsonl", "--out", "out")
+    gate(FOUND, "--out", "out")
+    assert (tmp_path / "out/report.html").exists()
 
 
 def test_the_demo_writes_one_report_of_its_samples(opened, tmp_path):

@@ -58,6 +58,31 @@ def test_attributes_of_objects_and_of_images(evaluate):
     assert sliced(result, "attributes.size")["XL"] == (1, 0, 1)
 
 
+def test_a_ratio_is_undefined_where_errors_cannot_be_given_to_a_slice(evaluate):
+    marked, bare = {"a": [strip(0, 1, worn=True)]}, {"a": [strip(0, 1), strip(5, 6)]}
+    part = evaluate(marked, bare, by="worn").to_dict()["slices"]["worn"]["true"]
+    assert (part["recall"], part["precision"], part["f1"], part["sweep"]["f1_auc"]) == (1, None, None, None)
+    part = evaluate(bare, marked, by="worn").to_dict()["slices"]["worn"]["true"]
+    assert (part["recall"], part["precision"]) == (None, 1)
+    assert evaluate(marked, {"a": bare["a"][:1]}, by="worn").slices["worn"]["true"].f1 == 1
+
+
+@pytest.mark.parametrize("key", ["size", "aspect", "rotation"])
+def test_shapes_are_sliced_only_in_pixels(key, write):
+    folder = write("labels/a.txt", "0 0.5 0.5 0.2 0.2\n").parent
+    with pytest.raises(de.InputError, match="needs pixels"):
+        de.evaluate(folder, folder, by=key)
+
+
+def test_a_slice_full_of_false_alarms_is_a_finding(evaluate):
+    objects = [box(200 * k, 0, 200 * k + 100, 100) for k in range(5)]
+    specks = [box(200 * k, 500, 200 * k + 9, 509) for k in range(6)]
+    assert (
+        f"Precision is 0.00 where size is 'small' (6 predictions), and 1.00 elsewhere. That costs {6 / 16:.3f} of F1."
+        in evaluate({"a": objects}, {"a": objects + specks}, by="size").findings
+    )
+
+
 def test_a_measurement_is_cut_into_quarters(evaluate):
     truth = {"a": [strip(2 * k, 2 * k + 1, blur=k + 0.5) for k in range(21)]}
     slices = evaluate(truth, {"a": []}, by="blur").slices["blur"]
@@ -103,6 +128,7 @@ FOUND = TRUTH | {"v1.2/b.jpg": TRUTH["v1.2/b.jpg"][:1]}
         ("slices.folder.v1.2.recall>=0.5", 1, "0.2"),
         ("slices.folder.*.recall>=0.5", 1, "slices.folder.v1.2.recall"),
         ("slices.folder.*.sweep.f1_auc>=0.3", 0, "in 2 slices"),
+        ("slices.size.large.fp<=0", 0, "PASSED"),
         ("slices.folder.dya.recall>=1", 2, "slices.folder.day.recall"),
         ("slices.colour.red.recall>=1", 2, "'folder'"),
     ],

@@ -41,7 +41,7 @@ MISS = {kind: code for code, kind in enumerate(MISS_KINDS, start=1)}
 
 # TIDE's bound between a loose box and background.
 LEAST_NEAR = 0.1
-_MOST_OUTSIDE, _LEAST_HELD = 0.2, 0.5
+_MOST_OUTSIDE, _LEAST_HELD, _LEAST_ON_A_LABEL = 0.2, 0.5, 0.25
 # Shared areas are worked back from the IoU, so a share that is exactly at its bound needs room for rounding.
 _ROUNDING = 1e-9
 
@@ -50,6 +50,13 @@ class Diagnosis(NamedTuple):
     of_objects: Bytes
     of_predictions: Bytes
     near_misses: Edges  # false alarms, each with the missed object that it would find if it were right
+    on_a_label: Bools  # the predictions that overlap an object of any class, or a region, by more than a little
+
+    def across_classes(self, outcomes: Outcomes) -> Edges:
+        """The near misses whose classes differ."""
+        prediction, truth, iou = self.near_misses
+        differ = outcomes.objects.label[truth] != outcomes.predictions.label[prediction]
+        return Edges(prediction[differ], truth[differ], iou[differ])
 
 
 class _Contacts(NamedTuple):
@@ -62,9 +69,9 @@ class _Contacts(NamedTuple):
     around: Bools
     holds: Bools  # the prediction covers half of the object
 
-    @property
-    def near(self) -> Bools:
-        return self.inside | self.around | (self.iou >= LEAST_NEAR)
+    def near(self, missed: Bools) -> Bools:
+        """A speck in an object that is found anyway has nothing to do with it."""
+        return (self.iou >= LEAST_NEAR) | ((self.inside | self.around) & missed[self.truth])
 
 
 class Diagnoser:
@@ -77,9 +84,12 @@ class Diagnoser:
         of_its_class = alike if self._truth.text is None else self._regardless(of_class=False, least=0)
         self._alike = self._on_objects(alike, alike.overlap >= least)
         self._contacts = self._contacts_in(of_its_class)
-        self._rivals = self._rivals_in(
-            self._regardless(of_class=True, least=least) if len(self._truth.classes) > 1 else of_its_class
-        )
+        of_any_class = of_its_class
+        if len(self._truth.classes) > 1:
+            of_any_class = self._regardless(of_class=True, least=min(least, _LEAST_ON_A_LABEL))
+        self._rivals = self._rivals_in(of_any_class)
+        self._on_a_label = np.zeros(len(self._predictions), bool)
+        self._on_a_label[of_any_class.prediction[of_any_class.overlap >= _LEAST_ON_A_LABEL]] = True
 
     def at(self, outcomes: Outcomes, tau: float, *, strict: bool, among: Bools | None = None) -> Diagnosis:
         """Predictions that are not ``among`` the chosen count as below ``--min-score``."""
@@ -91,7 +101,8 @@ class Diagnoser:
         crossed = self._paired_up(rivals.where(missed[rivals.truth]))
         misread, is_misread = self._of_one_class(crossed), self._of_one_class(rivals)
 
-        of_predictions = self._by_place.copy()
+        near = contacts.near(missed)
+        of_predictions = self._by_place(near)
         of_predictions[rivals.prediction] = ALARM["wrong_class"]
         of_predictions[rivals.prediction[is_misread]] = ALARM["misread"]
         of_predictions[alike.prediction] = ALARM["duplicate"]
@@ -108,12 +119,12 @@ class Diagnoser:
             "taken": np.append(fitting, rivals.truth),
             "merged": contacts.truth[is_kept & contacts.holds & self._spans[contacts.prediction]],
             "split": np.bincount(contacts.truth[stray & contacts.inside], minlength=len(missed)) > 1,
-            "loosely_found": contacts.truth[stray & contacts.near],
+            "loosely_found": contacts.truth[stray & near],
         }
         of_objects = _first_that_fits(causes, MISS, len(missed)) * missed
         of_predictions *= wrong
         loose = self._loose_pairs(outcomes, of_objects, of_predictions)
-        return Diagnosis(of_objects, of_predictions, _joined(crossed, loose))
+        return Diagnosis(of_objects, of_predictions, _joined(crossed, loose), self._on_a_label)
 
     @cached_property
     def closest(self) -> Floats:
@@ -169,11 +180,9 @@ class Diagnoser:
     def _spans(self) -> Bools:
         return np.bincount(self._contacts.prediction[self._contacts.holds], minlength=len(self._predictions)) > 1
 
-    @cached_property
-    def _by_place(self) -> Bytes:
+    def _by_place(self, near: Bools) -> Bytes:
         """Each prediction's kind if it should fit no object, from the one that it comes nearest to fitting."""
         prediction, _, iou, inside, around, _ = self._contacts
-        near = self._contacts.near
         nearest = near & (iou == _greatest(prediction[near], iou[near], len(self._predictions))[prediction])
         causes: dict[str, Ints | Bools] = {
             "spanning": self._spans,

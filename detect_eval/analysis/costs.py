@@ -69,7 +69,7 @@ class Mending:
 
     def _mended(self, fp: Collection[str], fn: Collection[str]) -> tuple[Bools, Bools, Bools]:
         """The false alarms, the misses and the near misses."""
-        of_objects, of_predictions, (prediction, truth, _) = self.diagnosis
+        of_objects, of_predictions, (prediction, truth, _), _ = self.diagnosis
         alarms, misses = _of_kinds(of_predictions, ALARM, fp), _of_kinds(of_objects, MISS, fn)
         pairs = alarms[prediction] | misses[truth]
         alarms[prediction[pairs]] = misses[truth[pairs]] = True
@@ -77,7 +77,8 @@ class Mending:
 
     def _average_precision(self, alarms: Bools, misses: Bools, pairs: Bools) -> float:
         """COCO's 101 points at this threshold. An object that no prediction was near is found with the top score."""
-        objects, side, (prediction, truth, _) = self.outcomes.objects, self.outcomes.predictions, self.diagnosis[2]
+        objects, side = self.outcomes.objects, self.outcomes.predictions
+        prediction, truth, _ = self.diagnosis.near_misses
         wrong, unprompted = self.verdicts.false_alarm & ~alarms, misses.copy()
         unprompted[truth[pairs]] = False
         # False alarms come first, so that equal scores give one point whatever the order of the files.

@@ -39,11 +39,10 @@ def count_errors(diagnosis: Diagnosis) -> Errors:
 
 def cells_of(outcomes: Outcomes, verdicts: Verdicts, diagnosis: Diagnosis) -> Cells:
     """Only hits lie on the diagonal, so a misread pair is a miss and a false alarm."""
-    ours, theirs, (prediction, truth, _) = outcomes.objects.label, outcomes.predictions.label, diagnosis.near_misses
-    crossed = ours[truth] != theirs[prediction]
+    ours, theirs = outcomes.objects.label, outcomes.predictions.label
+    prediction, truth, _ = diagnosis.across_classes(outcomes)
     cells = Cells(np.where(verdicts.found, ours, -1), np.where(verdicts.correct, theirs, -1))
-    cells.of_objects[truth[crossed]] = theirs[prediction[crossed]]
-    cells.of_predictions[prediction[crossed]] = ours[truth[crossed]]
+    cells.of_objects[truth], cells.of_predictions[prediction] = theirs[prediction], ours[truth]
     return cells
 
 

@@ -37,9 +37,10 @@ class Explaining:
     @cached_property
     def suspects(self) -> tuple[Suspect, ...]:
         with self._runtime.in_use():
-            return suspects(self._examiner.paired, self._judged[1], self.diagnosis, self._examiner.places)
+            return suspects(self._examiner.paired, self._judged, self.diagnosis, self._examiner.places)
 
     def slices(self, key: str) -> Mapping[str, Slice]:
+        """The empty ones too, which a rule may name."""
         if key not in self._slices:
             paired = self._examiner.paired
             with self._runtime.in_use():

@@ -19,7 +19,7 @@ from detect_eval.metrics.counts import Counts, ratios
 
 _MOST_FINDINGS, _MOST_EXAMPLES = 3, 3
 _LEAST_BIAS = 0.03
-_LEAST_OBJECTS, _LEAST_GAP = 5, 0.1
+_LEAST_SHAPES, _LEAST_GAP = 5, 0.1
 
 
 class Finding(NamedTuple):
@@ -87,20 +87,22 @@ def _of_kinds(evidence: Evidence) -> Iterator[Finding]:
         effect = f", so {counted(misses, 'object counts', 'objects count')} as missed" if misses else ""
         return f"{counted(fp[kind], f'prediction {one}', f'predictions {many}')}, {fault} IoU {settings.iou:g}{effect}."
 
-    unlabelled = _examples(evidence.suspects, UNLABELLED)
+    unlabelled, is_cut = _examples(evidence.suspects, UNLABELLED), settings.min_score is not None
     of_misses = {
-        "wrong_class": f"{objects('wrong_class', 'is', 'are')} found under another class{_commonest_mix_up(evidence)}. "
-        f"The labels may be wrong{_examples(evidence.suspects, WRONG_CLASS, ': see ')}.",
-        "misread": f"{objects('misread', 'is', 'are')} found but misread: {quote(settings.match_attribute)} differs.",
-        "unseen": f"{objects('unseen', 'is', 'are')} not seen at all.",
-        "below_min_score": f"{objects('below_min_score', 'is', 'are')} found only below --min-score.",
+        "wrong_class": f"{objects('wrong_class', 'is', 'are')} found under another class{_mix_up(evidence)}.",
+        "misread": f"{objects('misread', 'is', 'are')} found but not read right: {quote(settings.match_attribute)} "
+        "differs or is missing.",
+        "unseen": f"{objects('unseen', 'is', 'are')} not seen{' at this --min-score' * is_cut}.",
+        "below_min_score": f"{objects('below_min_score', 'is', 'are')} found only below --min-score, though a lower "
+        "one may let in false alarms too.",
         "merged": f"{objects('merged', 'is', 'are')} merged with a neighbour in one prediction.",
         "taken": f"{objects('taken', 'loses its', 'lose their')} prediction to an object that overlaps.",
     }
     of_false_alarms = {
         "wrong_class": f"{alarms('wrong_class', 'sits', 'sit')} on an object of another class.",
         "misread": f"{alarms('misread', 'is', 'are')} a second reading of an object, and wrong.",
-        "inside": loose("inside", "lies inside its object", "lie inside their objects", "too small for"),
+        "inside": loose("inside", "lies inside its object", "lie inside their objects", "too small for")
+        + f" {objects('split', 'is', 'are')} found in parts." * bool(fn["split"]),
         "around": loose("around", "lies around its object", "lie around their objects", "too large for"),
         "loosely_placed": loose("loosely_placed", "is near its object", "are near their objects", "but short of"),
         "spanning": f"{alarms('spanning', 'spans', 'span')} several objects.",
@@ -113,47 +115,58 @@ def _of_kinds(evidence: Evidence) -> Iterator[Finding]:
     told = {other_side[kind] for kind in other_side if fn[kind]}
     for kind, sentence in of_misses.items():
         if fn[kind]:
-            yield Finding(mending.f1_gain(["spanning"] * (kind == "merged"), [kind]), sentence, f"fn.{kind}")
+            yield Finding(mending.f1_gain(fn=[kind]), sentence, f"fn.{kind}")
     for kind, sentence in of_false_alarms.items():
         if fp[kind] and kind not in told:
             yield Finding(mending.f1_gain([kind]), sentence, f"fp.{kind}")
 
 
-def _commonest_mix_up(evidence: Evidence) -> str:
-    outcomes, (prediction, truth, _) = evidence.mending.outcomes, evidence.mending.diagnosis.near_misses
-    classes, ours, theirs = len(evidence.class_names), outcomes.objects.label, outcomes.predictions.label
-    crossed = ours[truth] != theirs[prediction]
-    cells, counts = np.unique((ours[truth] * classes + theirs[prediction])[crossed], return_counts=True)
+def _mix_up(evidence: Evidence) -> str:
+    """The commonest, and its likely cure."""
+    outcomes, classes = evidence.mending.outcomes, len(evidence.class_names)
+    prediction, truth, _ = evidence.mending.diagnosis.across_classes(outcomes)
+    pairs = outcomes.objects.label[truth] * classes + outcomes.predictions.label[prediction]
+    cells, counts = np.unique(pairs, return_counts=True)
     if not len(cells):
         return ""
-    label, predicted = (quote(evidence.class_names[place]) for place in divmod(cells[counts.argmax()], classes))
-    return f", {'most often ' * (len(cells) > 1)}{label} as {predicted}"
+    label, predicted = divmod(cells[counts.argmax()], classes)
+    how_often = "" if len(cells) == 1 else "most often " if np.sum(counts == counts.max()) == 1 else "for one "
+    cure = f"The labels may be wrong: see {_examples(evidence.suspects, WRONG_CLASS)}"
+    if predicted not in outcomes.objects.label:
+        cure = "The truth has no such class, so --class-map may help"
+    return f", {how_often}{quote(evidence.class_names[label])} as {quote(evidence.class_names[predicted])}. {cure}"
 
 
-def _examples(suspects: Sequence[Suspect], reason: str, lead: str = "") -> str:
+def _examples(suspects: Sequence[Suspect], reason: str) -> str:
     images = list(dict.fromkeys(suspect.image for suspect in suspects if suspect.reason == reason))
-    return lead * bool(images) + ", ".join(map(quote, images[:_MOST_EXAMPLES]))
+    return ", ".join(map(quote, images[:_MOST_EXAMPLES]))
 
 
 def _of_scores(evidence: Evidence) -> Iterator[Finding]:
     best, counts = evidence.best, evidence.counts
     if best is not None and not math.isnan(best.score) and best.f1 > counts.f1:
         dropped, lost = counted(counts.fp - best.fp, "false alarm"), counted(counts.tp - best.tp, "hit")
-        sentence = f"Weak predictions count: --min-score {best.score!r} drops {dropped} and {lost}."
+        sentence = f"Weak predictions still count (--min-score {best.score!r} would drop {dropped} and {lost})."
         yield Finding(best.f1 - counts.f1, sentence)
 
 
 def _of_slices(evidence: Evidence) -> Iterator[Finding]:
-    """Of each key, the slice whose recall lags furthest behind the rest, by the objects that this loses."""
-    tp, fp, fn = evidence.counts.tp, evidence.counts.fp, evidence.counts.fn
+    """Of each key, the slice that would gain most if it did as well as the rest."""
     for key, slices in evidence.slices.items():
-        lagging = []
-        for name, part in slices.items():
-            if name != NONE and _LEAST_OBJECTS <= part.objects <= tp + fn - _LEAST_OBJECTS:
-                rest = (tp - part.tp) / (tp + fn - part.objects)
-                lagging += [((rest - part.recall) * part.objects, name, rest)] * (rest - part.recall >= _LEAST_GAP)
-        if lagging:
-            lost, name, rest = max(lagging)
-            where = f"where {key} is {quote(name)} ({counted(slices[name].objects, 'object')})"
-            cost = float(ratios(tp + lost, fp, fn - lost)["f1"]) - evidence.counts.f1
-            yield Finding(cost, f"Recall is {slices[name].recall:.2f} {where}, and {rest:.2f} elsewhere.")
+        parts = [(f"where {key} is {quote(name)}", part) for name, part in slices.items() if name != NONE]
+        if found := [finding for where, part in parts for finding in _of_a_slice(where, part, evidence.counts)]:
+            yield max(found)
+
+
+def _of_a_slice(where: str, part: Slice, whole: Counts) -> Iterator[Finding]:
+    tp, fp, fn = whole.tp, whole.fp, whole.fn
+    for name, own, of_all, noun in (("recall", part.fn, fn, "object"), ("precision", part.fp, fp, "prediction")):
+        size, others = part.tp + own, tp + of_all - part.tp - own
+        if min(size, others) < _LEAST_SHAPES:
+            continue
+        value, rest = getattr(part, name), (tp - part.tp) / others
+        if rest - value >= _LEAST_GAP:
+            found = (rest - value) * size
+            after = (tp + found, fp, fn - found) if name == "recall" else (tp, fp - size + part.tp / rest, fn)
+            sentence = f"{name.title()} is {value:.2f} {where} ({counted(size, noun)}), and {rest:.2f} elsewhere."
+            yield Finding(float(ratios(*after)["f1"]) - whole.f1, sentence)

@@ -52,7 +52,7 @@ def shape_states(matcher: Matcher, diagnoser: Diagnoser, settings: Settings, sto
     """In each frame, the state of each object and prediction, and then its pair's IoU in thousandths."""
     for outcomes, tau, among in _matchings(matcher, settings, stops):
         verdicts = outcomes.at(tau, strict=settings.strict)
-        of_objects, of_predictions, near = diagnoser.at(outcomes, tau, strict=settings.strict, among=among)
+        of_objects, of_predictions, near, _ = diagnoser.at(outcomes, tau, strict=settings.strict, among=among)
         objects = np.where(verdicts.found, HIT, IGNORED + of_objects)
         predictions = np.where(among, np.where(verdicts.correct, HIT, IGNORED + of_predictions), BELOW_THE_SCORE)
         iou = np.append(outcomes.objects.iou, outcomes.predictions.iou)

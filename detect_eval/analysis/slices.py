@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +28,7 @@ BUILT_IN = (*BINS, FOLDER)
 # Names an attribute that shares its name with a built-in key.
 _ATTRIBUTE = "attributes."
 _MOST_NUMBERS = 10
+_AREAS = ("f1", "recall", "precision")
 
 
 @dataclass(frozen=True)
@@ -62,13 +63,15 @@ def slice_keys(paired: Paired) -> list[str]:
 
 
 def check_key(key: str, paired: Paired) -> None:
-    if key in ("size", "aspect") and not paired.in_pixels:
+    if key in BINS and not paired.in_pixels:
         raise InputError(f"--by {key} needs pixels, and the coordinates are normalised. Give --images DIR.")
     known = slice_keys(paired)
     if not {key, key.removeprefix(_ATTRIBUTE)} & {*known} and (len(paired.truth) or len(paired.predictions)):
+        hint = " Each class always has its figures, under classes." if key in ("class", "label") else ""
+        hint = hint or suggestion(key, known)
         raise InputError(
             f"--by: no image or object has the attribute {quote(key)}. Use {', '.join(BUILT_IN)} or an attribute "
-            f"(found: {examples(known[len(BUILT_IN) :], most=10)}).{suggestion(key, known)}"
+            f"(found: {examples(known[len(BUILT_IN) :], most=10)}).{hint}"
         )
 
 
@@ -95,12 +98,17 @@ def slices_of(groups: Groups, paired: Paired, judged: tuple[Outcomes, Verdicts],
 
     of_objects, of_predictions = _with_partners(groups, paired, nested)
     objects, members = np.bincount(of_objects[~nested.objects.ignored], minlength=count), nested.predictions
+    # Where one side has no values, its unpaired errors are in no slice, and would flatter them all.
+    sides = ("precision", fp, groups.of_predictions), ("recall", fn, groups.of_objects)
+    unknown = [name for name, errors, own in sides if errors[-1] and (own == count - 1).all()]
+    unknown += ["f1", "accuracy"] if unknown else []
     slices = {}
     for group, rows in enumerate(ragged.groups(of_predictions, count)):
-        if tp[group] + fp[group] + fn[group]:
-            sweep = sweep_of(members.iou[rows], members.cover[rows], len(rows), int(objects[group]))
-            areas = Areas(sweep.f1_auc, sweep.recall_auc, sweep.precision_auc)
-            slices[groups.names[group]] = Slice(**plain(figures, group), sweep=areas)
+        sweep = sweep_of(members.iou[rows], members.cover[rows], len(rows), int(objects[group]))
+        undefined = unknown if group < count - 1 else []
+        areas = (math.nan if name in undefined else getattr(sweep, f"{name}_auc") for name in _AREAS)
+        own: dict[str, Any] = plain(figures, group) | dict.fromkeys(undefined, math.nan)
+        slices[groups.names[group]] = Slice(**own, sweep=Areas(*areas))
     return slices
 
 

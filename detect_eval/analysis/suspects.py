@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain, zip_longest
 
 import numpy as np
 
 from detect_eval.analysis.causes import ALARM, Diagnosis
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data.plan import Paired
-from detect_eval.matching.outcomes import Verdicts
+from detect_eval.kernels.assign import Edges
+from detect_eval.matching.outcomes import Outcomes, Verdicts
 from detect_eval.metrics.section import Section
 
-MOST_SUSPECTS = 100
+_MOST_OF_A_REASON = 50
 WRONG_CLASS, UNLABELLED = "wrong_class", "unlabelled"
 
 
@@ -28,46 +30,54 @@ class Suspect(Section):
     xyxy: tuple[float, ...]
 
 
-def suspects(
-    paired: Paired, verdicts: Verdicts, diagnosis: Diagnosis, places_of: Callable[[Ints], Floats]
-) -> tuple[Suspect, ...]:
-    """By falling score, then by falling IoU. ``places_of`` gives the boxes around the predictions of rising rows."""
-    truth, predictions, near = paired.truth, paired.predictions, diagnosis.near_misses
-    crossed = truth.label[near.truth] != predictions.label[near.prediction]
-    confident = _confident_false_alarms(paired, verdicts, diagnosis)
-    rows = np.append(near.prediction[crossed], confident)
-    label = np.append(truth.label[near.truth[crossed]], np.full(len(confident), -1))
-    iou = np.append(near.iou[crossed], np.zeros(len(confident)))
-    score = np.nan_to_num(predictions.score[rows], nan=-np.inf)
+# Gives the boxes around the predictions of rising rows.
+Places = Callable[[Ints], Floats]
 
-    keys = np.array([predictions.image[rows], -iou, -score])
+
+def suspects(
+    paired: Paired, judged: tuple[Outcomes, Verdicts], diagnosis: Diagnosis, places_of: Places
+) -> tuple[Suspect, ...]:
+    """The two reasons take turns, so that neither crowds the other out."""
+    rows = _confident_false_alarms(paired, judged[1], diagnosis)
+    alone = Edges(rows, np.full(len(rows), -1), np.full(len(rows), np.nan))
+    lists = (_likeliest(paired, pairs, places_of) for pairs in (diagnosis.across_classes(judged[0]), alone))
+    return tuple(filter(None, chain.from_iterable(zip_longest(*lists))))
+
+
+def _likeliest(paired: Paired, pairs: Edges, places_of: Places) -> list[Suspect]:
+    """By falling score, then by falling IoU. A prediction that has no object has -1 for it."""
+    (rows, objects, iou), truth, predictions = pairs, paired.truth, paired.predictions
+    if not len(rows):
+        return []
+    label, score = np.append(truth.label, -1)[objects], predictions.score[rows]
+    keys = np.nan_to_num([predictions.image[rows], -iou, -score], nan=np.inf)
     order = np.lexsort(keys)
     # Those that tie with the last stay until their places are known, so that the order of the file decides nothing.
-    ties = (keys[:, order] == keys[:, order[:MOST_SUSPECTS][-1:]]).all(axis=0) if len(order) else np.empty(0, bool)
-    best = order[ties | (np.arange(len(order)) < MOST_SUSPECTS)]
+    ties = (keys[:, order] == keys[:, order[:_MOST_OF_A_REASON][-1:]]).all(axis=0)
+    best = order[ties | (np.arange(len(order)) < _MOST_OF_A_REASON)]
     best = best[np.argsort(rows[best])]
     places, predicted = places_of(rows[best]), predictions.label[rows[best]]
-    ranking = np.lexsort((label[best], predicted, *places.T[::-1], *keys[:, best]))[:MOST_SUSPECTS]
+    ranking = np.lexsort((label[best], predicted, *places.T[::-1], *keys[:, best]))[:_MOST_OF_A_REASON]
 
     names = [*(ref.text for ref in truth.classes), None]
-    return tuple(
+    return [
         Suspect(
-            UNLABELLED if label[one] < 0 else WRONG_CLASS,
+            UNLABELLED if objects[one] < 0 else WRONG_CLASS,
             truth.images.refs[predictions.image[rows[one]]].text,
             names[label[one]],
             names[predictions.label[rows[one]]],
-            float(predictions.score[rows[one]]),
+            float(score[one]),
             float(iou[one]),
             tuple(place),
         )
         for one, place in zip(best[ranking], places[ranking].tolist(), strict=True)
-    )
+    ]
 
 
 def _confident_false_alarms(paired: Paired, verdicts: Verdicts, diagnosis: Diagnosis) -> Ints:
-    """Those on background that score as high as the median hit."""
+    """Those away from any label that score as high as the median hit."""
     score = paired.predictions.score
     if not paired.predictions.has_scores or not verdicts.correct.any():
         return np.empty(0, np.int64)
-    on_background = diagnosis.of_predictions == ALARM["background"]
+    on_background = (diagnosis.of_predictions == ALARM["background"]) & ~diagnosis.on_a_label
     return np.flatnonzero(on_background & (score >= np.median(score[verdicts.correct])))

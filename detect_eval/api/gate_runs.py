@@ -109,7 +109,7 @@ def write_changes(results: Mapping[str, GateResult], out: Path, most: int) -> di
 
         written = {out: write_report(gates_html(failed), out)}
     else:
-        written = {out: Pictures((), remove_our_files([out / REPORT]))}
+        written = {out: Pictures((), remove_our_files([out / REPORT], saying="<title>Gate"))}
     for name, judged in results.items():
         folder = out / "changes" / own_file_name(name)
         result, changes = judged._result, judged._changes

@@ -225,7 +225,10 @@ class Result:
     @property
     def slices(self) -> dict[str, dict[str, Slice]]:
         """The figures of each slice, under each key of ``by``."""
-        return {key: dict(self._explaining.slices(key)) for key in self._wanted.by}
+        return {
+            key: {name: part for name, part in self._explaining.slices(key).items() if part.tp + part.fp + part.fn}
+            for key in self._wanted.by
+        }
 
     @cached_property
     def intervals(self) -> Mapping[str, Interval]:

@@ -41,5 +41,7 @@ def compare_command(gt: str, runs: tuple[str, ...], json_path: str | None, out: 
     target.write(text, comparison.warnings)
     if not target.is_stdout:
         show_comparison(comparison)
+        if (options["by"] or options["costs"]) and not (out or json_path):
+            click.echo("\nAdd --out or --json for each run's slices and costs.")
     if pictures and out:
         show_pictures(pictures, out, stderr=target.is_stdout)

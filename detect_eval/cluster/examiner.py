@@ -98,8 +98,9 @@ class ClusterExaminer(Examiner):
 
     def diagnosis(self, rule: str, tau: float, *, strict: bool) -> Diagnosis:
         found = list(self._examine("Explaining the errors", partial(diagnose, rule, tau, strict)))
-        of_objects, of_predictions = _in_order((own[:2] for own in found), [self._objects, self._predictions])
-        return Diagnosis(of_objects, of_predictions, self._joined(own.near_misses for own in found))
+        columns = ((own.of_objects, own.of_predictions, own.on_a_label) for own in found)
+        ours, theirs, on_a_label = _in_order(columns, [self._objects, self._predictions, self._predictions])
+        return Diagnosis(ours, theirs, self._joined(own.near_misses for own in found), on_a_label)
 
     def offsets(self, rule: str, tau: float, *, strict: bool) -> Floats:
         return np.concatenate(list(self._examine("Measuring the pairs", partial(offsets, rule, tau, strict))))

@@ -16,20 +16,27 @@ from detect_eval.render.text import printable, shortened
 SIDES = {"fp": "False alarms", "fn": "Misses"}
 _HEADLINES = (*RATIOS, "sweep.f1_auc", "coco.ap", "coco.ap50")
 
-_MOST_SLICES, _MOST_SUSPECTS = 12, 10
+_MOST_SLICES, _MOST_LISTED = 12, 10
 _LABEL = 14
 
 
 def explanations(report: Report) -> list[list[Text]]:
-    """Suspects are listed only where no finding stands for them."""
+    """Mix-ups and suspects are listed only where no finding stands for them."""
     return [
         _intervals(report) if "intervals" in report else [],
         *(_slices(key, slices) for key, slices in report.get("slices", {}).items()),
         _costs(report) if "costs" in report else [],
+        _mix_ups(report["confusion"]) if "confusion" in report and "findings" not in report else [],
         _suspects(report["suspects"]) if "suspects" in report and "findings" not in report else [],
         [*_kinds(report), *_bias(report)],
         _findings(report["findings"]) if "findings" in report else [],
     ]
+
+
+def cost_titles(report: Report) -> dict[str, str]:
+    """Of the figures that each kind of error has a cost in."""
+    titles = {"f1": "F1", "ap": f"AP at IoU {report['settings']['iou']:g}"}
+    return {name: titles[name] for name in report["costs"]["fp"]["background"]} if "costs" in report else {}
 
 
 def _wrapped(label: str, text: str, indent: int) -> list[Text]:
@@ -60,13 +67,22 @@ def _costs(report: Report) -> list[Text]:
     if not costs:
         return [Text("No kind of error costs anything.")]
     names = list(costs[0][1])
-    return table([["Gain if put right", *names], *([kind, *cells(cost, names)] for kind, cost in costs)])
+    header = ["Gain if put right", *cost_titles(report).values()]
+    return table([header, *([kind, *cells(cost, names)] for kind, cost in costs)])
+
+
+def _mix_ups(confusion: Report) -> list[Text]:
+    names = list(map(printable, confusion["classes"]))
+    cells = [(count, a, b) for a, row in enumerate(confusion["matrix"]) for b, count in enumerate(row) if count]
+    fullest = sorted((cell for cell in cells if cell[1] != cell[2]), key=lambda cell: -cell[0])[:_MOST_LISTED]
+    rows = [[names[truth], names[predicted], shown(count)] for count, truth, predicted in fullest]
+    return tables.aligned([["Confused most", "with", "times"], *rows], 2) if rows else [Text("Nothing is confused.")]
 
 
 def _suspects(suspects: list[Report]) -> list[Text]:
     rows = [
         [*(printable(one[name] or "-") for name in ("image", "label", "predicted")), *cells(one, ("score", "iou"))]
-        for one in suspects[:_MOST_SUSPECTS]
+        for one in suspects[:_MOST_LISTED]
     ]
     header = ["Suspect labels in", "label", "predicted", "score", "IoU"]
     return tables.aligned([header, *rows], 3) if rows else [Text("No label looks suspect.")]

@@ -86,21 +86,22 @@ def write_picture(path: Path, picture: "Image") -> None:
     write_atomically(path, data.getvalue())
 
 
-def remove_our_files(paths: Iterable[Path]) -> int:
-    """Remove and count those that we wrote, and leave any other file."""
-    ours = list(filter(_is_ours, paths))
+def remove_our_files(paths: Iterable[Path], saying: str = "") -> int:
+    """Remove and count those that we wrote, and that say this near their start. Any other file stays."""
+    ours = [path for path in paths if _is_ours(path, saying)]
     for path in ours:
         with writing(path):
             path.unlink()
     return len(ours)
 
 
-def _is_ours(path: Path) -> bool:
+def _is_ours(path: Path, saying: str) -> bool:
     try:
         with path.open("rb") as file:
-            return any(map(file.read(256).__contains__, _SIGNATURES))
+            start = file.read(256)
     except OSError:
         return False
+    return saying.encode() in start and any(signature in start for signature in _SIGNATURES)
 
 
 def refuse_to_overwrite(path: Path, inputs: Iterable[str | None]) -> None:

@@ -25,7 +25,7 @@ class Choice:
     def by_priority(self, suspects: Iterable[str]) -> list[int]:
         """Every image. Examples of everything that the page leads to come before the other bad ones."""
         places = {name: image for image, name in enumerate(self._run.matcher.paired.truth.images.names)}
-        of_objects, of_predictions, _ = self._run.diagnosis
+        of_objects, of_predictions, *_ = self._run.diagnosis
         kinds = np.append(of_objects, np.where(of_predictions, of_predictions + 100, 0))
         of_kinds = [self._worst_of(kinds == kind) for kind in np.unique(kinds[kinds > 0])]
         examples = [

@@ -1,7 +1,7 @@
 """The data that the page's script works on: the gallery's shapes, and what each stop of the sliders makes of them."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,18 +14,23 @@ from detect_eval.matching.matcher import Matcher
 from detect_eval.render.report.choice import Choice
 from detect_eval.render.report.run import Explorable
 from detect_eval.render.report.scenes import Album
+from detect_eval.render.tables import Report
 from detect_eval.render.text import printable
 
 
-def explorer_data(
-    run: Explorable, album: Album, classes: Sequence[str], suspects: Iterable[str]
-) -> tuple[dict[str, Any], list[str]]:
-    """The data, and the names of its images. ``classes`` are the rows of the table.
+class Links(NamedTuple):
+    """What the page's tables can lead to."""
 
-    Shapes are numbered: the objects, and then the predictions.
-    """
+    images: Mapping[str, int]  # the place of each in the gallery
+    suspects: Sequence[int | None]  # the shape of each
+
+
+def explorer_data(
+    run: Explorable, album: Album, classes: Sequence[str], suspects: Sequence[Report]
+) -> tuple[dict[str, Any], Links]:
+    """``classes`` are the rows of the table. Shapes are numbered: the objects, and then the predictions."""
     whole, choice, settings = run.matcher.paired, Choice(run), run.settings
-    scenes = album.scenes(whole, run.photos, choice.by_priority(suspects))
+    scenes = album.scenes(whole, run.photos, choice.by_priority(suspect["image"] for suspect in suspects))
     chosen = np.array(sorted(scenes), np.int64)
     part = Matcher(whole.of_images(chosen))
     truth, predictions, names = part.paired.truth, part.paired.predictions, whole.truth.images.names
@@ -69,7 +74,15 @@ def explorer_data(
         "counts": _as_changes(counts, len(stops.taus)),
         "states": _as_changes(shape_states(part, diagnoser, settings, stops), len(stops.taus)),
     }
-    return data, [names[image] for image in shown]
+    return data, Links({names[image]: place for place, image in enumerate(shown)}, _shapes_of(suspects, part))
+
+
+def _shapes_of(suspects: Sequence[Report], part: Matcher) -> list[int | None]:
+    truth, predictions = part.paired.truth, part.paired.predictions
+    places = map(tuple, part.finder.predicted_shapes.corners(np.arange(len(predictions))).tolist())
+    keys = zip(predictions.image_column(), predictions.label_column(), places, strict=True)
+    shapes = {key: shape for shape, key in enumerate(keys, start=len(truth))}
+    return [shapes.get((suspect["image"], suspect["predicted"], tuple(suspect["xyxy"]))) for suspect in suspects]
 
 
 def _ranks(values: Floats) -> list[int]:

@@ -14,9 +14,9 @@ from detect_eval.analysis.causes import FALSE_ALARM_KINDS, MISS_KINDS
 from detect_eval.analysis.figures import flattened
 from detect_eval.analysis.findings import bias_in_words
 from detect_eval.errors import counted
-from detect_eval.render.explanations import SIDES
+from detect_eval.render.explanations import SIDES, cost_titles
 from detect_eval.render.report.curves import Chart, charts
-from detect_eval.render.report.explorer import explorer_data
+from detect_eval.render.report.explorer import Links, explorer_data
 from detect_eval.render.report.matrix import shown_matrix
 from detect_eval.render.report.run import Run, Verdict
 from detect_eval.render.report.scenes import Album
@@ -48,10 +48,9 @@ def page(title: str, runs: Mapping[str, Run], verdict: Verdict | None = None, ov
 def _view(name: str, run: Run, album: Album) -> dict[str, Any]:
     report, settings, data = run.report, run.report["settings"], None
     classes, slices = worst_classes(report.get("classes", {}), _MOST_CLASSES), report.get("slices", {})
-    embedded: list[str] = []
+    links = Links({}, [None] * len(report.get("suspects", ())))
     if run.explorable is not None:
-        suspects = (suspect["image"] for suspect in report.get("suspects", ()))
-        data, embedded = explorer_data(run.explorable, album, classes, suspects)
+        data, links = explorer_data(run.explorable, album, classes, report.get("suspects", ()))
     figures = flattened(
         {key: value for key, value in report.items() if key in ("sweep", "roc", "coco", "voc", *RATIOS)}
     )
@@ -59,7 +58,8 @@ def _view(name: str, run: Run, album: Album) -> dict[str, Any]:
         "name": name,
         "run": run,
         "data": data,
-        "embedded": {image: place for place, image in enumerate(embedded)},
+        "links": links,
+        "cost_titles": cost_titles(report),
         "figures": {name: figures[name] for name in _FIGURES if name in figures},
         "classes": classes,
         "labels": run.explorable.labels if run.explorable else {},

@@ -54,10 +54,10 @@ class Gallery {
       grid.replaceChildren(...cards);
     }
     this.more.hidden = this.images.length <= this.most;
-    const example = this.cell !== null && !cards.length && model.data.examples[this.cell];
-    this.run.querySelector(".shown").textContent = example
-      ? `No image in this file has one. See ${example}.`
-      : `${countText(cards.length)} of ${counted(this.images.length, test ? "matching image" : "image")}.`;
+    const example = model.data.examples[this.cell];
+    this.run.querySelector(".shown").textContent = cards.length
+      ? `${countText(cards.length)} of ${counted(this.images.length, test ? "matching image" : "image")}.`
+      : `No image in this file has one.${example ? ` See ${example}.` : ""}`;
   }
 
   card(image, test) {
@@ -85,6 +85,7 @@ class Gallery {
     }
     const lines = [...errors].slice(0, LINES_OF_A_CARD).map(([text, times]) => (times > 1 ? `${times} × ${text}` : text));
     if (errors.size > LINES_OF_A_CARD) lines.push("…");
+    if (image.photo === null && SHARED.photos.length) lines.push("Its photo is missing or damaged.");
     return [
       element("span", { class: "tally" }, `tp ${count("hit")} · fp ${count("alarm")} · fn ${count("missed")}`),
       ...lines.map((line) => element("span", { class: "note" }, line)),

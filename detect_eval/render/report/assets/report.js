@@ -49,10 +49,11 @@ class Explorer {
   }
 
   follow(target) {
-    const { showKind, showCell, showClass, open } = target.dataset;
+    const { showKind, showCell, showClass, open, at } = target.dataset;
     if (open) {
       this.reset({});
       zoom.open(this.model, this.model.data.images, this.model.data.images[open]);
+      if (at) zoom.single(Number(at));
     }
     if (showKind) this.reset({ kind: showKind });
     else if (showCell) this.reset({ cell: Number(showCell), title: target.title });
@@ -68,12 +69,20 @@ class Explorer {
     const model = new Model(this.model.data);
     const isOfKind = (shape) => model.kind(shape) === kind;
     const images = model.data.images.filter((image) => image.shapes.some(isOfKind));
-    for (const image of images.slice(0, EXAMPLES_OF_A_FINDING)) {
+    // The suspects come first, as the sentence names them.
+    const suspects = [...this.run.querySelectorAll(`[data-shows="${kind}"]`)].map(({ dataset }) => dataset);
+    const shown = new Map();
+    for (const { open, at } of suspects) if (!shown.has(model.data.images[open])) shown.set(model.data.images[open], Number(at));
+    for (const image of images) if (!shown.has(image)) shown.set(image, image.shapes.find(isOfKind));
+    for (const [image, shape] of [...shown].slice(0, EXAMPLES_OF_A_FINDING)) {
       const scene = new Scene(model, image);
       const button = element("button", { type: "button", "aria-label": `Zoom in on ${image.name}` }, scene.svg);
-      button.addEventListener("click", () => zoom.open(model, images, image));
+      button.addEventListener("click", () => {
+        zoom.open(model, images, image);
+        zoom.single(shape);
+      });
       box.append(element("figure", {}, button, element("figcaption", { class: "note" }, image.name)));
-      scene.lookAt(image.shapes.find(isOfKind));
+      scene.lookAt(shape);
     }
   }
 }

@@ -41,8 +41,13 @@ const zoom = new (class {
     tip.hide();
   }
 
+  single(shape) {
+    this.scene.lookAt(shape);
+    this.dialog.querySelector(`.shapes [data-shape="${shape}"]`)?.focus();
+  }
+
   item(shape) {
-    const button = element("button", { type: "button", class: "link" }, this.model.describe(shape));
+    const button = element("button", { type: "button", class: "link", "data-shape": shape }, this.model.describe(shape));
     const { classList } = this.scene.paths.get(shape);
     for (const event of ["focus", "pointerenter"]) button.addEventListener(event, () => classList.add("lit"));
     for (const event of ["blur", "pointerleave"]) button.addEventListener(event, () => classList.remove("lit"));
