@@ -13,7 +13,7 @@ from detect_eval.kernels.assign import Edges
 from detect_eval.matching import rules
 from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.outcomes import Outcomes, reaches
-from detect_eval.matching.overlaps import OverlapFinder, Overlaps
+from detect_eval.matching.overlaps import OverlapFinder, Overlaps, greatest
 
 FALSE_ALARM_KINDS = {
     "duplicate": "fits an object that is already found",
@@ -130,7 +130,7 @@ class Diagnoser:
     def closest(self) -> Floats:
         """Each prediction's greatest IoU with an object of any class, if that reaches ``least``."""
         prediction, _, iou = _joined(self._alike, self._rivals)
-        return _greatest(prediction, iou, len(self._predictions))
+        return greatest(prediction, iou, len(self._predictions))
 
     def _regardless(self, *, of_class: bool, least: float) -> Overlaps:
         return self._finder.regardless(of_class=of_class).against(self._predictions.image, least=least)
@@ -183,7 +183,7 @@ class Diagnoser:
     def _by_place(self, near: Bools) -> Bytes:
         """Each prediction's kind if it should fit no object, from the one that it comes nearest to fitting."""
         prediction, _, iou, inside, around, _ = self._contacts
-        nearest = near & (iou == _greatest(prediction[near], iou[near], len(self._predictions))[prediction])
+        nearest = near & (iou == greatest(prediction[near], iou[near], len(self._predictions))[prediction])
         causes: dict[str, Ints | Bools] = {
             "spanning": self._spans,
             "inside": prediction[nearest & inside],
@@ -200,7 +200,7 @@ class Diagnoser:
             return np.zeros(len(self._truth))
         finder = OverlapFinder(Paired(self._truth, paired.dropped, canvases=paired.canvases))
         found = finder.against(paired.dropped.image, least=self._least)
-        return _greatest(found.truth, found.overlap, len(self._truth))
+        return greatest(found.truth, found.overlap, len(self._truth))
 
     def _loose_pairs(self, outcomes: Outcomes, of_objects: Bytes, of_predictions: Bytes) -> Edges:
         """The pairs below the threshold, where both shapes fail by their fit alone."""
@@ -223,12 +223,6 @@ def _joined(first: Edges | Overlaps, second: Edges | Overlaps) -> Edges:
 def _lies_in(area: Floats, other: Floats, shared: Floats) -> Bools:
     """What sticks out is little, both of the shape itself and beside what it leaves uncovered of the other."""
     return area - shared < _MOST_OUTSIDE * np.minimum(area, other - shared) - _ROUNDING * area
-
-
-def _greatest(rows: Ints, values: Floats, count: int) -> Floats:
-    greatest = np.zeros(count)
-    np.maximum.at(greatest, rows, values)
-    return greatest
 
 
 def _first_that_fits(causes: Mapping[str, Ints | Bools], codes: Mapping[str, int], count: int) -> Bytes:

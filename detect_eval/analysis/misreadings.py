@@ -13,7 +13,7 @@ from detect_eval.data.refs import Ref
 from detect_eval.data.settings import BOX_FORMATS
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import IN_MEMORY, Table
-from detect_eval.matching.overlaps import OverlapFinder
+from detect_eval.matching.overlaps import OverlapFinder, greatest
 
 MOST_IMAGES = 200
 # These bound the work, which a wrong reading can make quadratic.
@@ -103,8 +103,7 @@ def _found(truth: Table, predictions: Table) -> Ints:
     """How many objects some prediction of their class overlaps by each threshold. Boxes stand in for other shapes."""
     truth, predictions = (replace(table, shapes=table.shapes.as_boxes(), text=None) for table in (truth, predictions))
     overlaps = OverlapFinder(Paired(truth, predictions)).against(predictions.image)
-    best = np.zeros(len(truth))
-    np.maximum.at(best, overlaps.truth, overlaps.overlap)
+    best = greatest(overlaps.truth, overlaps.overlap, len(truth))
     counts: Ints = np.count_nonzero(best[:, None] >= _TAUS, axis=0)
     return counts
 

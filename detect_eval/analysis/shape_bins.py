@@ -44,9 +44,8 @@ def _aspects(table: Table, shapes: Prepared) -> Floats:
 def _rotations(table: Table, _: Prepared) -> Floats:
     """Degrees from the nearest axis: the mean direction of the edges, by length, where right angles count as one."""
     outlines = table.shapes.outlines
-    points, following = outlines.vertices @ [1, 1j], np.arange(1, len(outlines.vertices) + 1)
-    following[outlines.ring_starts[1:] - 1] = outlines.ring_starts[:-1]
-    edges, owner = points[following] - points, ragged.owners(outlines.vertex_starts)
+    points = outlines.vertices @ [1, 1j]
+    edges, owner = points[outlines.following()] - points, ragged.owners(outlines.vertex_starts)
     lengths, turns = np.abs(edges), 4 * np.angle(edges)
     x, y, around = (np.bincount(owner, lengths * part, len(table)) for part in (np.cos(turns), np.sin(turns), 1))
     # A circle has no direction, and a mask has no edges to take one from.

@@ -88,6 +88,12 @@ class Outlines:
         """With the records of the others in the chosen rows."""
         return Outlines.concatenate([self, *others]).take(ragged.replacing(len(self.record_starts) - 1, rows))
 
+    def following(self) -> Ints:
+        """For each vertex, the next one of its ring."""
+        following = np.arange(1, len(self.vertices) + 1)
+        following[self.ring_starts[1:] - 1] = self.ring_starts[:-1]
+        return following
+
     def rings(self, row: int) -> list[Floats]:
         rings = range(self.record_starts[row], self.record_starts[row + 1])
         return [self.vertices[self.ring_starts[ring] : self.ring_starts[ring + 1]] for ring in rings]

@@ -66,10 +66,8 @@ def _draw_outlines(outlines: Outlines, sizes: Ints) -> Masks:
 def _sides(outlines: Outlines, ring_sizes: Ints) -> Sides:
     """One side from each vertex, tagged with its part: a ring with its holes."""
     ring = ragged.owners(outlines.ring_starts)
-    following = np.arange(1, len(ring) + 1)
-    following[outlines.ring_starts[1:] - 1] = outlines.ring_starts[:-1]
     start = np.clip(STEPS * outlines.vertices + 0.5, -_FARTHEST_STEP, _FARTHEST_STEP).astype(np.int64)
-    end = start[following]
+    end = start[outlines.following()]
     widths, heights = ring_sizes[ring].T.copy()
     # The first column whose middle is at or after each end.
     reached = np.clip(-((MIDDLE - np.stack([start[:, 0], end[:, 0]])) // STEPS), 0, widths)

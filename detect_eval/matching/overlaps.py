@@ -35,6 +35,13 @@ class Overlaps(NamedTuple):
         return Overlaps(self.prediction[rows], self.truth[rows], self.overlap[rows])
 
 
+def greatest(rows: Ints, overlap: Floats, count: int) -> Floats:
+    """For each of so many shapes, the greatest overlap among the pairs that have its row, or 0."""
+    best = np.zeros(count)
+    np.maximum.at(best, rows, overlap)
+    return best
+
+
 class OverlapFinder:
     """Prepares the shapes once, so that the predictions can be set against any image's truth."""
 
@@ -91,8 +98,7 @@ class OverlapFinder:
     def cover(self, found: Overlaps) -> Floats:
         """Each prediction's greatest overlap with a region."""
         on_region = found.where(self.paired.truth.is_region[found.truth])
-        cover = np.zeros(len(self.paired.predictions))
-        np.maximum.at(cover, on_region.prediction, on_region.overlap)
+        cover = greatest(on_region.prediction, on_region.overlap, len(self.paired.predictions))
         # A shape wholly inside a crowd can fall short of 1 by rounding.
         cover[cover > 1 - 1e-9] = 1
         return cover

@@ -18,6 +18,7 @@ _HEADLINES = (*RATIOS, "sweep.f1_auc", "coco.ap", "coco.ap50")
 
 _MOST_SLICES, _MOST_LISTED = 12, 10
 _LABEL = 14
+_NO_BIAS = "none to speak of"
 
 
 def explanations(report: Report) -> list[list[Text]]:
@@ -37,6 +38,11 @@ def cost_titles(report: Report) -> dict[str, str]:
     """Of the figures that each kind of error has a cost in."""
     titles = {"f1": "F1", "ap": f"AP at IoU {report['settings']['iou']:g}"}
     return {name: titles[name] for name in report["costs"]["fp"]["background"]} if "costs" in report else {}
+
+
+def bias_text(report: Report) -> str:
+    """Empty where it was not measured."""
+    return (bias_in_words(Bias(**report["bias"])) or _NO_BIAS) if report.get("bias", {}).get("pairs") else ""
 
 
 def _wrapped(label: str, text: str, indent: int) -> list[Text]:
@@ -66,9 +72,8 @@ def _costs(report: Report) -> list[Text]:
     costs = sorted((pair for pair in costs if any(pair[1].values())), key=lambda pair: -(pair[1]["f1"] or 0))
     if not costs:
         return [Text("No kind of error costs anything.")]
-    names = list(costs[0][1])
-    header = ["Gain if put right", *cost_titles(report).values()]
-    return table([header, *([kind, *cells(cost, names)] for kind, cost in costs)])
+    titles = cost_titles(report)
+    return table([["Gain if put right", *titles.values()], *([kind, *cells(cost, titles)] for kind, cost in costs)])
 
 
 def _mix_ups(confusion: Report) -> list[Text]:
@@ -99,10 +104,8 @@ def _kinds(report: Report) -> list[Text]:
 
 
 def _bias(report: Report) -> list[Text]:
-    if not report.get("bias", {}).get("pairs"):
-        return []
-    words = bias_in_words(Bias(**report["bias"]))
-    return _wrapped("Bias:", words or "none to speak of", _LABEL) if words or "findings" not in report else []
+    words = bias_text(report)
+    return _wrapped("Bias:", words, _LABEL) if words and (words != _NO_BIAS or "findings" not in report) else []
 
 
 def _findings(findings: list[str]) -> list[Text]:

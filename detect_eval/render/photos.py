@@ -88,6 +88,9 @@ class Photos:
         """Each image's width and height as its labels saw it, or NaN."""
         return np.array([photo.size or (np.nan, np.nan) for photo in self._headers], np.float64).reshape(-1, 2)
 
+    def size(self, image: int) -> tuple[float, float] | None:
+        return self._headers[image].size
+
     def file(self, image: int) -> Path | None:
         return self._files[self._places[image]] if self._places[image] >= 0 else None
 

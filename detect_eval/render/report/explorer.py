@@ -58,7 +58,7 @@ def explorer_data(
                 "size": scenes[image].size,
                 "photo": scenes[image].photo,
                 "shapes": members_of[image].tolist(),
-                "paths": [*scenes[image].objects, *scenes[image].predictions],
+                "paths": scenes[image].paths,
             }
             for image in shown
         ],

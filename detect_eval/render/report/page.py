@@ -8,13 +8,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from detect_eval import progress
-from detect_eval.analysis.bias import Bias
 from detect_eval.analysis.bootstrap import few_images
 from detect_eval.analysis.causes import FALSE_ALARM_KINDS, MISS_KINDS
 from detect_eval.analysis.figures import flattened
-from detect_eval.analysis.findings import bias_in_words
 from detect_eval.errors import counted
-from detect_eval.render.explanations import SIDES, cost_titles
+from detect_eval.render.explanations import SIDES, bias_text, cost_titles
 from detect_eval.render.report.curves import Chart, charts
 from detect_eval.render.report.explorer import Links, explorer_data
 from detect_eval.render.report.matrix import shown_matrix
@@ -25,6 +23,7 @@ from detect_eval.render.text import iou_text, place_text, printable, threshold
 
 _MOST_CLASSES, _MOST_SLICES, _MOST_ROWS = 400, 100, 200
 _FIGURES = (*RATIOS, "sweep.f1_auc", "roc.auc", "coco.ap", "coco.ap50", "voc.map")
+_KINDS = {"fp": FALSE_ALARM_KINDS, "fn": MISS_KINDS}
 _SCRIPTS = ("model.js", "scene.js", "gallery.js", "zoom.js", "tables.js", "report.js")
 
 
@@ -39,7 +38,7 @@ def page(title: str, runs: Mapping[str, Run], verdict: Verdict | None = None, ov
         verdict=verdict,
         overview=overview,
         runs=views,
-        data={"photos": album.photos, "kinds": {"fp": list(FALSE_ALARM_KINDS), "fn": list(MISS_KINDS)}},
+        data={"photos": album.photos, "kinds": {side: list(kinds) for side, kinds in _KINDS.items()}},
         style=Markup((assets / "report.css").read_text("utf-8")),
         script=Markup("\n".join((assets / name).read_text("utf-8") for name in _SCRIPTS)),
     )
@@ -65,7 +64,7 @@ def _view(name: str, run: Run, album: Album) -> dict[str, Any]:
         "labels": run.explorable.labels if run.explorable else {},
         "slices": {key: set(worst_classes(slices[key], _MOST_SLICES)) for key in slices},
         "threshold": threshold(settings["iou"], strict=settings["strict"]),
-        "bias": bias_in_words(Bias(**report["bias"])) if report.get("bias", {}).get("pairs") else None,
+        "bias": bias_text(report),
         "few_images": few_images(report["inputs"]["images"]),
         "charts": charts(report),
         "matrix": shown_matrix(report["confusion"], run.explorable) if "confusion" in report else None,
@@ -82,10 +81,6 @@ def _environment() -> Environment:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.filters |= {"shown": shown, "counted": counted, "iou": iou_text, "place": place_text}
-    environment.globals |= {
-        "MEANINGS": {"fp": FALSE_ALARM_KINDS, "fn": MISS_KINDS},
-        "SIDES": SIDES,
-        "MOST_ROWS": _MOST_ROWS,
-    }
+    environment.globals |= {"MEANINGS": _KINDS, "SIDES": SIDES, "MOST_ROWS": _MOST_ROWS}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment

@@ -29,8 +29,7 @@ _MOST_REFUSALS = 20
 class Scene:
     size: tuple[int, int]
     photo: int | None  # its place in the album
-    objects: Sequence[str]
-    predictions: Sequence[str]
+    paths: Sequence[str]  # of the objects, and then of the predictions
 
 
 class Album:
@@ -53,9 +52,9 @@ class Album:
         for image in progress.track("Embedding images", fitting):
             if counts[image] > shapes or len(scenes) == MOST_IMAGES:
                 continue
-            size = photos and photos.open(image, decode=False).size
-            frame, objects, predictions = _drawn(paired, image, size or stated_size(paired.truth.images, image))
-            length, key = sum(map(len, (*objects, *predictions))), photos and (photos.file(image), size)
+            size = photos.size(image) if photos else stated_size(paired.truth.images, image)
+            frame, paths = _drawn(paired, image, size)
+            length, key = sum(map(len, paths)), photos and (photos.file(image), size)
             if length > path_bytes:
                 continue
             if photos and key not in self._places and (photo := self._encoded(photos, image)):
@@ -64,7 +63,7 @@ class Album:
                 self._places[key], photo_bytes = len(self.photos), photo_bytes - len(photo)
                 self.photos.append(photo)
             shapes, path_bytes = shapes - counts[image], path_bytes - length
-            scenes[image] = Scene(frame, self._places.get(key), objects, predictions)
+            scenes[image] = Scene(frame, self._places.get(key), paths)
         return scenes
 
     def _encoded(self, photos: Photos, image: int) -> str:
@@ -76,15 +75,13 @@ class Album:
         return f"data:image/jpeg;base64,{base64.b64encode(data.getvalue()).decode()}"
 
 
-def _drawn(
-    paired: Paired, image: int, size: tuple[float, float] | None
-) -> tuple[tuple[int, int], list[str], list[str]]:
-    """The frame, and the paths of the objects and of the predictions."""
-    objects, predictions = _rings(paired.truth, image), _rings(paired.predictions, image)
-    size = size or extent([*objects, *predictions])
+def _drawn(paired: Paired, image: int, size: tuple[float, float] | None) -> tuple[tuple[int, int], list[str]]:
+    """The frame, and the paths."""
+    shapes = [*_rings(paired.truth, image), *_rings(paired.predictions, image)]
+    size = size or extent(shapes)
     scale = _UNITS / max(size)
     frame = max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
-    return frame, [_path(rings, scale) for rings in objects], [_path(rings, scale) for rings in predictions]
+    return frame, [_path(rings, scale) for rings in shapes]
 
 
 def _rings(table: Table, image: int) -> list[list[Floats]]:
