@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 BENCH ?= .bench
+SECONDS ?= 60
 
-.PHONY: demo test test-integrations lint gate bench bench-pipelines fixtures clean
+.PHONY: demo test test-integrations lint gate fuzz bench bench-pipelines fixtures clean
 
 demo: $(VENV)/.installed
 	$(BIN)/detect-eval demo --out demo-out
@@ -22,6 +23,10 @@ lint: $(VENV)/.installed-lint
 
 gate: $(VENV)/.installed
 	$(BIN)/detect-eval gate
+
+# For longer, or for some targets only: make fuzz SECONDS=600 TARGETS="scanner"
+fuzz: $(VENV)/.installed-fuzz
+	$(BIN)/python fuzz/run.py --seconds $(SECONDS) $(TARGETS)
 
 # For some rows only: make bench ROWS="coco masks"
 bench: $(VENV)/.installed-test $(BENCH)/peers/.installed
