@@ -37,7 +37,11 @@ def plain(numbers: ArrayLike) -> Any:
 
 
 def as_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    """JSON has no NaN and no infinity, which an attribute may hold at any depth. They become null."""
+    try:
+        return json.dumps(value, ensure_ascii=False, allow_nan=False)
+    except ValueError:
+        return json.dumps(json.loads(json.dumps(value), parse_constant=lambda _: None), ensure_ascii=False)
 
 
 def present(attributes: Mapping[str, Objects], row: int) -> dict[str, Any]:
