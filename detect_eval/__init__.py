@@ -1,4 +1,19 @@
-"""Evaluate object detectors: boxes, quads, polygons and masks, with or without scores."""
+"""Evaluate object detectors: boxes, quads, polygons and masks, with or without scores.
+
+The public names are those of ``__all__``, and the members of what they return. Every error that is raised on purpose
+is a ``DetectEvalError``: an ``InputError``, an ``OutputError`` or a ``ClusterError``.
+
+>>> import detect_eval as de
+>>> de.iou([[0, 0, 2, 2]], [[0, 0, 2, 1]]).tolist()
+[[0.5]]
+>>> try:
+...     de.Evaluator(match="best")
+... except de.InputError as error:
+...     print(error)
+--match is 'best'. Use one of: iou, score, optimal.
+>>> [issubclass(kind, de.DetectEvalError) for kind in (de.InputError, de.OutputError, de.ClusterError)]
+[True, True, True]
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -14,18 +29,20 @@ if TYPE_CHECKING:
     from detect_eval.api.gating import GateResult, gate
     from detect_eval.api.pairwise import iou
     from detect_eval.api.result import Result
-    from detect_eval.errors import DetectEvalError, InputError
+    from detect_eval.errors import ClusterError, DetectEvalError, InputError, OutputError
 
 __version__ = "0.1.0"
 
 __all__ = [
     "Classification",
+    "ClusterError",
     "Comparison",
     "DetectEvalError",
     "Detections",
     "Evaluator",
     "GateResult",
     "InputError",
+    "OutputError",
     "Result",
     "classify",
     "compare",
@@ -48,7 +65,7 @@ _MODULES = {
     "api.gating": ("GateResult", "gate"),
     "api.pairwise": ("iou",),
     "api.result": ("Result",),
-    "errors": ("DetectEvalError", "InputError"),
+    "errors": ("ClusterError", "DetectEvalError", "InputError", "OutputError"),
 }
 
 if not TYPE_CHECKING:  # or a type checker would accept any name

@@ -53,7 +53,7 @@ def packed(value: Any, box_format: str | None) -> Packed:
     if not isinstance(value, Detections):
         return adapt(value, box_format)
     if isinstance(value, _OfOneImage):
-        return value.packed
+        return value._packed
     table = value._table
     if len(table.images) > 1:
         raise AmbiguousError(f"got the Detections of {len(table.images):,} images. Give those to Evaluator(truth).")

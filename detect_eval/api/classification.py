@@ -21,9 +21,16 @@ _OPTIONAL = ("confusion", "log_loss", "best", "sweep", "roc", "pr")
 
 @dataclass(frozen=True, eq=False)
 class Classification(metrics.Classified):
-    """Every figure has the same name here as in ``to_dict()``; 0/0 is NaN.
+    """What ``classify`` returns. Every figure has the same name here as in ``to_dict()``; 0/0 is NaN.
 
     Reading one that these inputs cannot give raises ``InputError`` with the reason, which ``left_out`` has too.
+
+    >>> import detect_eval as de
+    >>> result = de.classify([1, 1, 0, 0], score=[0.9, 0.4, 0.6, 0.1])
+    >>> result.accuracy, result.confusion.matrix, round(result.log_loss, 2), result.best.threshold
+    (0.5, [[1, 1], [1, 1]], 0.51, 0.4)
+    >>> result.sweep.tp.tolist(), result.roc.auc, result.roc.tpr_at(0), round(result.pr.ap, 2)
+    ([2, 2, 1, 1], 0.75, 0.5, 0.83)
     """
 
     settings: dict[str, Any] = field(repr=False)
@@ -37,6 +44,7 @@ class Classification(metrics.Classified):
 
     @property
     def confusion(self) -> Confusion:
+        """Classes against classes, with the truth in rows."""
         return cast("Confusion", self._section("confusion"))
 
     @property
@@ -51,24 +59,37 @@ class Classification(metrics.Classified):
 
     @property
     def sweep(self) -> metrics.ThresholdSweep:
+        """The figures at every threshold at which they change."""
         return cast("metrics.ThresholdSweep", self._section("sweep"))
 
     @property
     def roc(self) -> ScoreRoc | metrics.MeanRoc:
+        """The ROC over the score; without a positive class, that of each class and their mean area."""
         return cast("ScoreRoc | metrics.MeanRoc", self._section("roc"))
 
     @property
     def pr(self) -> PrecisionRecall | metrics.MeanPrecisionRecall:
+        """Precision against recall; without a positive class, that of each class and their mean AP."""
         return cast("PrecisionRecall | metrics.MeanPrecisionRecall", self._section("pr"))
 
     def at(self, threshold: float) -> metrics.Classified:
-        """The figures at another threshold."""
+        """The figures at another threshold.
+
+        >>> import detect_eval as de
+        >>> de.classify([1, 1, 0, 0], score=[0.9, 0.4, 0.6, 0.1]).at(0.3).recall
+        1.0
+        """
         self._section("sweep")
         pred = metrics.predicted(self._examples, checked_number("threshold", threshold), strict=self.settings["strict"])
         return metrics.classified(self._examples, pred, self.settings["beta"])
 
     def to_dict(self) -> dict[str, Any]:
-        """What ``--json`` writes. NaN becomes None, and curves keep at most 1,001 points."""
+        """What ``--json`` writes. NaN becomes None, and curves keep at most 1,001 points.
+
+        >>> import detect_eval as de
+        >>> de.classify([1, 1, 0, 0], score=[0.9, 0.4, 0.6, 0.1]).to_dict()["roc"]["auc"]
+        0.75
+        """
         figures = super().to_dict()
         about = {name: figures.pop(name) for name in ("settings", "inputs", "warnings", "left_out")}
         sections = {name: as_json(section) for name, section in self._sections.items()}

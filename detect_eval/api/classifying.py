@@ -39,7 +39,8 @@ def classify(
     ``truth`` and ``pred`` hold a label for each example. ``score`` holds the positive class's score for each; or, for
     many classes, is a dict from class to scores, or an N×K array with the classes in sorted order.
 
-    >>> result = classify(["cat", "dog", "dog", "cat"], score=[0.1, 0.9, 0.4, 0.3], positive="dog")
+    >>> import detect_eval as de
+    >>> result = de.classify(["cat", "dog", "dog", "cat"], score=[0.1, 0.9, 0.4, 0.3], positive="dog")
     >>> result.tp, result.fn, result.roc.auc, result.best.threshold
     (1, 1, 1.0, 0.4)
     """

@@ -14,7 +14,8 @@ from detect_eval.analysis.snapshot import Snapshot
 from detect_eval.api.detections import Detections
 from detect_eval.api.evaluation import evaluate
 from detect_eval.api.inspecting import figures_of, snapshot
-from detect_eval.api.result import NO_SHAPES, Result
+from detect_eval.api.result import Result
+from detect_eval.api.workings import NO_SHAPES
 from detect_eval.data.options import checked_count
 from detect_eval.data.paths import parts, shortest_endings
 from detect_eval.errors import InputError, counted, examples, quote
@@ -32,7 +33,16 @@ _LEAST_RESAMPLES = 100
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """What ``compare`` returns. Each mapping is by the name of a run, in the order that they were given."""
+    """What ``compare`` returns. Each mapping is by the name of a run, in the order that they were given.
+
+    >>> import detect_eval as de
+    >>> old, new = de.Evaluator(box_format="xyxy"), de.Evaluator(box_format="xyxy")
+    >>> old.add("a.jpg", [[0, 0, 10, 10]], [[0, 0, 10, 2]])
+    >>> new.add("a.jpg", [[0, 0, 10, 10]], [[0, 0, 10, 8]])
+    >>> comparison = de.compare({"old": old.result(), "new": new.result()})
+    >>> comparison.ranking, comparison.differences["new"]["recall"].value, comparison.found_alone["new"][0].iou
+    (('new', 'old'), 1.0, 0.8)
+    """
 
     runs: Mapping[str, Result]
     ranking: tuple[str, ...]  # the best first
@@ -43,6 +53,8 @@ class Comparison:
     warnings: tuple[str, ...]
     _ranked_by: Mapping[str, float] = field(default_factory=dict)
 
+    format_version = FORMAT_VERSION
+
     def __repr__(self) -> str:
         return f"<Comparison by {self.settings['rank_by']}: {', '.join(map(quote, self.ranking))}>"
 
@@ -52,25 +64,46 @@ class Comparison:
         return "\n".join(line.plain for line in comparison_lines(self._overview(), self._ranked_by))
 
     def to_dict(self) -> dict[str, Any]:
-        """What ``--json`` writes."""
+        """What ``--json`` writes.
+
+        >>> import detect_eval as de
+        >>> run = de.Evaluator(box_format="xyxy")
+        >>> run.add("a.jpg", [[0, 0, 10, 10]], [[0, 0, 10, 8]])
+        >>> de.compare({"old": run.result(), "new": run.result()}).to_dict()["runs"]["new"]["tp"]
+        1
+        """
         return self._overview() | {"runs": {name: result.to_dict() for name, result in self.runs.items()}}
 
     def plot(self) -> "Image":
-        """Each run as a point of recall against false alarms."""
+        """Each run as a point of recall against false alarms.
+
+        >>> import detect_eval as de
+        >>> run = de.Evaluator(box_format="xyxy")
+        >>> run.add("a.jpg", [[0, 0, 10, 10]], [[0, 0, 10, 8]])
+        >>> de.compare({"old": run.result(), "new": run.result()}).plot().mode
+        'RGB'
+        """
         from detect_eval.render.axes import as_picture
         from detect_eval.render.comparison_plot import plot_runs
 
         return as_picture(plot_runs(self._overview()))
 
     def to_html(self) -> str:
-        """The report that ``--out`` writes: the ranking, and each run to explore."""
+        """The report that ``--out`` writes: the ranking, and each run to explore.
+
+        >>> import detect_eval as de
+        >>> run = de.Evaluator(box_format="xyxy")
+        >>> run.add("a.jpg", [[0, 0, 10, 10]], [[0, 0, 10, 8]])
+        >>> "<title>Comparison" in de.compare({"old": run.result(), "new": run.result()}).to_html()
+        True
+        """
         from detect_eval.api.reporting import comparison_html
 
         return comparison_html(self)
 
     def _overview(self) -> dict[str, Any]:
         names = "settings", "warnings", "ranking", "intervals", "differences", "found_alone"
-        return {"format_version": FORMAT_VERSION} | {name: as_json(getattr(self, name)) for name in names}
+        return {"format_version": self.format_version} | {name: as_json(getattr(self, name)) for name in names}
 
 
 def compare(
@@ -83,6 +116,13 @@ def compare(
     """Compare runs: ``compare(gt, a, b)`` with the options of ``evaluate``, or ``compare(result_a, result_b)``.
 
     The runs may also come as a list, or as a dict that names them. Each later run is set against the first.
+
+    >>> import detect_eval as de
+    >>> old, new = de.Evaluator(box_format="xyxy"), de.Evaluator(box_format="xyxy")
+    >>> old.add("a.jpg", [[0, 0, 10, 10]], [[0, 0, 10, 2]])
+    >>> new.add("a.jpg", [[0, 0, 10, 10]], [[0, 0, 10, 8]])
+    >>> de.compare({"old": old.result(), "new": new.result()}, rank_by="recall")
+    <Comparison by recall: 'new', 'old'>
     """
     resamples, seed = checked_count("--resamples", resamples, _LEAST_RESAMPLES), checked_count("--seed", seed, 0)
     if EVERY in str(rank_by) or not direction(str(rank_by)):

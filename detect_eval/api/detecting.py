@@ -58,6 +58,15 @@ def detect(
     It gets a ``Path``, or by ``image_as`` a "pillow" image or an "rgb", "bgr" or "grey" array. Each image is written
     to ``out`` at once, as native JSON Lines; ``resume`` goes on from there. An image on which the function raises is
     left out, and is named in the result's ``warnings``.
+
+    >>> import tempfile
+    >>> from PIL import Image
+    >>> import detect_eval as de
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     Image.new("RGB", (64, 48)).save(f"{folder}/a.png")
+    ...     found = de.detect(lambda photo: [[0, 0, *photo.size]], folder, image_as="pillow", box_format="xywh")
+    >>> found.images, found.xyxy.tolist()
+    (['a.png'], [[0.0, 0.0, 64.0, 48.0]])
     """
     from detect_eval.render.progress_bar import progress_bar
 

@@ -32,6 +32,15 @@ class Detections:
     The ``from_*`` constructors make those of one image, for ``Evaluator.add``. They take arrays, tensors or lists.
     All but ``from_opencv`` also take ``scores``, ``labels`` (names or ids), ``ignore`` and ``crowd``, and a dict of
     ``attributes``, each with a value for every shape. One label, or one value of an attribute, serves them all.
+
+    >>> import detect_eval as de
+    >>> run = de.Evaluator()
+    >>> run.add("a.jpg", [], [{"xywh": [10, 20, 30, 40], "label": "qr", "score": 0.9, "text": "hello"}])
+    >>> found = run.predictions
+    >>> len(found), found.images, found.classes, found.warnings
+    (1, ['a.jpg'], ['qr'], [])
+    >>> found.image[0], found.label[0], found.score.tolist(), found.xyxy.tolist(), found.attributes["text"][0]
+    ('a.jpg', 'qr', [0.9], [[10.0, 20.0, 40.0, 60.0]], 'hello')
     """
 
     def __init__(self, table: Table) -> None:
@@ -41,7 +50,8 @@ class Detections:
     def from_boxes(boxes: Any, box_format: str | None = None, **facts: Any) -> "Detections":
         """From (N, 4) numbers in "xyxy", "xywh" or "cxcywh", or from torchvision's BoundingBoxes, which know theirs.
 
-        >>> Detections.from_boxes([[10, 20, 30, 40]], "xywh", scores=[0.9], labels="face").xyxy.tolist()
+        >>> import detect_eval as de
+        >>> de.Detections.from_boxes([[10, 20, 30, 40]], "xywh", scores=[0.9], labels="face").xyxy.tolist()
         [[10.0, 20.0, 40.0, 60.0]]
         """
         from detect_eval.adapters import tagged
@@ -55,7 +65,12 @@ class Detections:
 
     @staticmethod
     def from_polygons(polygons: Any, **facts: Any) -> "Detections":
-        """From (N, K, 2) or (N, 2K) numbers, a list of rings of any length and Shapely polygons, or one of those."""
+        """From (N, K, 2) or (N, 2K) numbers, a list of rings of any length and Shapely polygons, or one of those.
+
+        >>> import detect_eval as de
+        >>> de.Detections.from_polygons([[[0, 0], [4, 1], [2, 3]]]).xyxy.tolist()
+        [[0.0, 0.0, 4.0, 3.0]]
+        """
         from detect_eval.adapters import shapes
 
         return _described(shapes.polygons_or_ring(() if polygons is None else polygons), **facts)
@@ -65,6 +80,10 @@ class Detections:
         """From (N, 5) numbers: the centre, the size, and the clockwise angle in degrees or in ``radians``.
 
         A list of OpenCV's rotated rectangles serves too.
+
+        >>> import detect_eval as de
+        >>> de.Detections.from_rotated([[10, 10, 8, 2, 90]]).xyxy.round().tolist()
+        [[9.0, 6.0, 11.0, 14.0]]
         """
         from detect_eval.adapters import opencv, shapes, tagged
 
@@ -77,14 +96,25 @@ class Detections:
 
     @staticmethod
     def from_masks(masks: Any, *, threshold: float = 0.5, **facts: Any) -> "Detections":
-        """From (N, H, W) or (N, 1, H, W) at the image's size. The pixels above the threshold are set."""
+        """From (N, H, W) or (N, 1, H, W) at the image's size. The pixels above the threshold are set.
+
+        >>> import detect_eval as de
+        >>> de.Detections.from_masks([[[0.1, 0.9, 0.8], [0.0, 0.2, 0.1]]]).xyxy.tolist()
+        [[1.0, 0.0, 3.0, 1.0]]
+        """
         from detect_eval.adapters import shapes
 
         return _described(shapes.masks(() if masks is None else masks, checked_number("threshold", threshold)), **facts)
 
     @staticmethod
     def from_opencv(returned: Any) -> "Detections":
-        """From what any of OpenCV's detectors returns, even a bare array: its boxes are xywh."""
+        """From what any of OpenCV's detectors returns, even a bare array: its boxes are xywh.
+
+        >>> import numpy as np
+        >>> import detect_eval as de
+        >>> de.Detections.from_opencv(np.array([[10, 20, 30, 40]], np.int32)).xyxy.tolist()
+        [[10.0, 20.0, 40.0, 60.0]]
+        """
         from detect_eval.adapters.recognition import from_opencv
 
         return _OfOneImage(from_opencv(returned))
@@ -139,7 +169,12 @@ class Detections:
         return list(self._table.warnings)
 
     def outline(self, row: int) -> list[Floats]:
-        """One shape's rings, each of shape (K, 2). A mask gives its borders, and a box its four corners."""
+        """One shape's rings, each of shape (K, 2). A mask gives its borders, and a box its four corners.
+
+        >>> import detect_eval as de
+        >>> de.Detections.from_boxes([[0, 0, 4, 2]], "xyxy").outline(0)[0].tolist()
+        [[0.0, 0.0], [4.0, 0.0], [4.0, 2.0], [0.0, 2.0]]
+        """
         return rings_of(self._table.shapes, range(len(self))[row])
 
     def save(
@@ -155,6 +190,12 @@ class Detections:
 
         Without ``to``, the path's suffix tells. ``images`` is a folder that gives sizes. Of a shape with both a box and
         an outline, ``geometry="polygon"`` writes the outline. Nothing is overwritten without ``force``.
+
+        >>> import tempfile
+        >>> import detect_eval as de
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     de.Detections.from_polygons([[[0, 0], [4, 1], [2, 3]]]).save(f"{folder}/labels.csv")
+        ['csv has only upright boxes: 1 shape written as the box around the outline or mask.']
         """
         from detect_eval.api.saving import save
 
@@ -165,13 +206,13 @@ class _OfOneImage(Detections):
     """Its table is made only if somebody looks, as an evaluator needs none."""
 
     def __init__(self, image: "Packed") -> None:
-        self.packed = image
+        self._packed = image
 
     @cached_property
     def _table(self) -> Table:  # type: ignore[override]
         from detect_eval.adapters.packed import table_of
 
-        return table_of("the detections", [Ref("image")], [self.packed])
+        return table_of("the detections", [Ref("image")], [self._packed])
 
 
 def _described(
@@ -203,6 +244,14 @@ def load(
 
     ``label_key`` names the attribute that holds the class, ``box_format`` the four numbers of plain text, and
     ``classes`` the class ids. ``side``, "gt" or "pred", chooses from a file that holds both, as Label Studio's does.
+
+    >>> import pathlib, tempfile
+    >>> import detect_eval as de
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "truth.jsonl")
+    ...     _ = path.write_text('{"image": "a.jpg", "objects": [{"xyxy": [0, 0, 10, 10], "label": "cat"}]}')
+    ...     de.load(path)
+    <Detections: 1 shape in 1 image, 1 class, no scores (native)>
     """
     if side is not None:
         check_choice("--side", side, SIDES)

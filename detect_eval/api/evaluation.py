@@ -52,6 +52,16 @@ def evaluate(
     The options are the flags of ``detect-eval eval``. ``class_map`` may also be a dict, and ``gt_classes`` and
     ``pred_classes`` a list or a dict. Bad input raises ``InputError`` here; figures are computed when first read.
     ``scheduler`` is the address of a Dask cluster, or a client of one; every figure is then computed at once.
+
+    >>> import pathlib, tempfile
+    >>> import detect_eval as de
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     truth, found = pathlib.Path(folder, "truth.jsonl"), pathlib.Path(folder, "found.jsonl")
+    ...     _ = truth.write_text('{"image": "a.jpg", "objects": [{"xyxy": [0, 0, 10, 10]}]}')
+    ...     _ = found.write_text('{"image": "a.jpg", "objects": [{"xyxy": [0, 0, 10, 8]}]}')
+    ...     result = de.evaluate(truth, found, iou=0.75)
+    >>> result.tp, result.sweep.f1_auc
+    (1, 0.8)
     """
     job = Job.of(locals())
     if scheduler is not None:

@@ -37,10 +37,11 @@ class Evaluator:
     ``truth``, a path or what ``load`` returns, gives all the labels up front. ``box_format`` says what the four
     numbers of a bare box are. An evaluator can be pickled, and threads may share one.
 
-    >>> run = Evaluator(box_format="xywh")
+    >>> import detect_eval as de
+    >>> run = de.Evaluator(box_format="xywh")
     >>> run.add("a.jpg", [[0, 0, 10, 10], [20, 0, 10, 10]], [[0, 0, 10, 8]])
-    >>> run.result().recall
-    0.5
+    >>> run.result().recall, len(run.truth), len(run.predictions)
+    (0.5, 2, 1)
     """
 
     def __init__(self, truth: Detections | PathLike | None = None, **options: Any) -> None:
@@ -77,6 +78,12 @@ class Evaluator:
         """Check one image and keep a copy. With the truth up front, this is ``add(name, predictions)``.
 
         ``name`` is a path or an id. Nothing is matched until ``result()``.
+
+        >>> import detect_eval as de
+        >>> run = de.Evaluator(box_format="xyxy")
+        >>> run.add("a.jpg", [[0, 0, 10, 10]], [[0, 0, 10, 8]], width=640, height=480)
+        >>> run
+        <Evaluator: 1 image, 1 prediction>
         """
         put(self._images, *self._checked(name, *self._sides(truth, predictions, "add(name, "), width, height))
 
@@ -89,7 +96,14 @@ class Evaluator:
         width: Any = None,
         height: Any = None,
     ) -> None:
-        """The same with an item for each image; one width or height may serve all. If one is refused, none is kept."""
+        """The same with an item for each image; one width or height may serve all. If one is refused, none is kept.
+
+        >>> import detect_eval as de
+        >>> run = de.Evaluator(box_format="xyxy")
+        >>> run.add_batch(["a.jpg", "b.jpg"], [[[0, 0, 10, 10]], []], [[[0, 0, 10, 8]], []])
+        >>> run
+        <Evaluator: 2 images, 1 prediction>
+        """
         truths, predictions = self._sides(truths, predictions, "add_batch(names, ")
         names = _items(names, "names")
         truths = [None] * len(names) if self._truth else _items(truths, "truths")
@@ -109,6 +123,13 @@ class Evaluator:
         """Take in the images of the others, and return this evaluator.
 
         An image counts once, as a sampler that pads needs. If its copies differ, the first stays, with a warning.
+
+        >>> import detect_eval as de
+        >>> first, second = de.Evaluator(box_format="xyxy"), de.Evaluator(box_format="xyxy")
+        >>> first.add("a.jpg", [[0, 0, 10, 10]], [[0, 0, 10, 8]])
+        >>> second.add("b.jpg", [[0, 0, 10, 10]], [])
+        >>> first.merge(second).result().recall
+        0.5
         """
         for other in others:
             self._check_is_like(other)
@@ -124,11 +145,26 @@ class Evaluator:
         return self
 
     def reset(self) -> None:
-        """Forget every image. The options stay, and so does a truth that was given up front."""
+        """Forget every image. The options stay, and so does a truth that was given up front.
+
+        >>> import detect_eval as de
+        >>> run = de.Evaluator(box_format="xyxy")
+        >>> run.add("a.jpg", [[0, 0, 10, 10]], [[0, 0, 10, 8]])
+        >>> run.reset()
+        >>> len(run)
+        0
+        """
         self._images, self._differing = {}, {}
 
     def result(self) -> Result:
-        """What ``evaluate`` gives for the images so far. Later changes to the evaluator do not reach it."""
+        """What ``evaluate`` gives for the images so far. Later changes to the evaluator do not reach it.
+
+        >>> import detect_eval as de
+        >>> run = de.Evaluator(box_format="xyxy")
+        >>> run.add("a.jpg", [[0, 0, 10, 10]], [[0, 0, 10, 8]])
+        >>> run.result().sweep.f1_auc
+        0.8
+        """
         return self._job.result(*self._tables())
 
     @property

@@ -11,7 +11,8 @@ from detect_eval.api.detections import Detections
 from detect_eval.api.evaluation import FILE_OPTIONS, evaluate
 from detect_eval.api.gating import GateResult, gate, judge
 from detect_eval.api.outputs import REPORT, Pictures, write_overlays, write_report
-from detect_eval.api.result import NO_SHAPES, Result
+from detect_eval.api.result import Result
+from detect_eval.api.workings import NO_SHAPES
 from detect_eval.data.paths import STANDARD_INPUT
 from detect_eval.data.table import Table
 from detect_eval.errors import EmptyInputError, InputError

@@ -31,10 +31,20 @@ Tolerances = str | Sequence[str] | Mapping[str, float | str] | None
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GateResult(Judgement):
-    """What ``gate`` returns. It is true if the gate passed, and prints as the command's report."""
+    """What ``gate`` returns. It is true if the gate passed, and prints as the command's report.
+
+    >>> import detect_eval as de
+    >>> run = de.Evaluator(box_format="xyxy")
+    >>> run.add("a.jpg", [[0, 0, 10, 10]], [[0, 0, 10, 8]])
+    >>> judged = de.gate(run.result(), require="sweep.f1_auc>=0.9")
+    >>> bool(judged), judged.passed, judged.status, judged.checks[0].value
+    (False, False, 'failed', 0.8)
+    """
 
     _result: Result | Classification | None = field(default=None, metadata=PYTHON_ONLY)
     _changes: Changes | None = field(default=None, metadata=PYTHON_ONLY)
+
+    format_version = FORMAT_VERSION
 
     def __bool__(self) -> bool:
         return self.passed
@@ -50,13 +60,26 @@ class GateResult(Judgement):
         return gate_text(self)
 
     def to_dict(self) -> dict[str, Any]:
-        """What ``--json`` writes: the judgement, and beside it the result's figures under their usual paths."""
-        judgement = {"format_version": FORMAT_VERSION, "status": self.status, "passed": self.passed} | super().to_dict()
+        """What ``--json`` writes: the judgement, and beside it the result's figures under their usual paths.
+
+        >>> import detect_eval as de
+        >>> report = de.gate(de.classify([1, 1, 0], pred=[1, 0, 0]), require="recall>=0.9").to_dict()
+        >>> report["status"], report["recall"]
+        ('failed', 0.5)
+        """
+        judgement = {name: getattr(self, name) for name in ("format_version", "status", "passed")} | super().to_dict()
         figures = {} if self._result is None else self._result.to_dict()
         return judgement | {key: value for key, value in figures.items() if key not in judgement}
 
     def to_html(self) -> str:
-        """The report that ``--out`` writes for a gate that fails: the checks, what changed, and the run to explore."""
+        """The report that ``--out`` writes for a gate that fails: the checks, what changed, and the run to explore.
+
+        >>> import detect_eval as de
+        >>> run = de.Evaluator(box_format="xyxy")
+        >>> run.add("a.jpg", [[0, 0, 10, 10]], [[0, 0, 10, 8]])
+        >>> "<title>Gate" in de.gate(run.result(), require="sweep.f1_auc>=0.9").to_html()
+        True
+        """
         from detect_eval.api.reporting import gates_html
 
         if not isinstance(self._result, Result):
@@ -64,7 +87,17 @@ class GateResult(Judgement):
         return gates_html({"": self})
 
     def overlay(self, name: str) -> "Image":
-        """One image as it was in the baseline, beside the same as it is now. By its path or its stem."""
+        """One image as it was in the baseline, beside the same as it is now. By its path or its stem.
+
+        >>> import tempfile
+        >>> import detect_eval as de
+        >>> run = de.Evaluator(box_format="xyxy")
+        >>> run.add("a.jpg", [[0, 0, 10, 10]], [[0, 0, 10, 8]])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     _ = de.gate(run.result(), baseline=f"{folder}/baseline.json", update=True)
+        ...     de.gate(run.result(), baseline=f"{folder}/baseline.json").overlay("a").mode
+        'RGB'
+        """
         if self._changes is None or not isinstance(self._result, Result):
             raise InputError("There is no earlier run to draw, as the gate had no baseline. Use result.overlay(name).")
         from detect_eval.render.gating.before_after import before_and_after
@@ -84,6 +117,17 @@ def gate(
 
     ``update=True`` writes the baseline, and ``tolerance={"fp": 2}`` lets a figure get worse by so much. A gate that
     fails does not raise, so assert what it returns. Bad input and a baseline that cannot be used raise ``InputError``.
+
+    >>> import tempfile
+    >>> import detect_eval as de
+    >>> old, new = de.Evaluator(box_format="xyxy"), de.Evaluator(box_format="xyxy")
+    >>> old.add("a.jpg", [[0, 0, 10, 10]], [[0, 0, 10, 8]])
+    >>> new.add("a.jpg", [[0, 0, 10, 10]], [[0, 0, 10, 2]])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     assert de.gate(old.result(), require="recall>=0.85", baseline=f"{folder}/baseline.json", update=True)
+    ...     judged = de.gate(new.result(), baseline=f"{folder}/baseline.json")
+    >>> judged.status, [(lost.image, lost.iou_before, lost.iou_after) for lost in judged.lost]
+    ('failed', [('a.jpg', 0.8, 0.2)])
     """
     return judge(result, Demands.of(require, baseline, tolerance, update, "update=True"))
 

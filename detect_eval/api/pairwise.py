@@ -23,7 +23,8 @@ def iou(a: Any, b: Any, *, jit: str = "auto", threads: int | None = None) -> Flo
     Each side is (N, 4) xyxy boxes, (N, K, 2) polygons, or a list that mixes boxes, polygons of any length and Shapely
     polygons. A polygon that crosses itself is repaired, with a ``UserWarning``.
 
-    >>> iou([[0, 0, 2, 2]], [[[0, 0], [2, 0], [2, 1], [0, 1]], [[5, 5], [6, 5], [6, 6], [5, 6]]]).tolist()
+    >>> import detect_eval as de
+    >>> de.iou([[0, 0, 2, 2]], [[[0, 0], [2, 0], [2, 1], [0, 1]], [[5, 5], [6, 5], [6, 6], [5, 6]]]).tolist()
     [[0.5, 0.0]]
     """
     with checked_runtime(jit, threads).in_use():

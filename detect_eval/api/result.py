@@ -3,87 +3,76 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from detect_eval.analysis.bias import Bias
-from detect_eval.analysis.bootstrap import Interval, headline_statistics, resampled, resamples_for
+from detect_eval.analysis.bootstrap import Interval, resamples_for
 from detect_eval.analysis.costs import Costs
 from detect_eval.analysis.error_counts import Errors, confusion, count_errors
-from detect_eval.analysis.examiner import Examiner, LocalExaminer
-from detect_eval.analysis.explaining import Explaining
 from detect_eval.analysis.figures import SLICES
 from detect_eval.analysis.findings import Finding
 from detect_eval.analysis.slices import Slice
 from detect_eval.analysis.suspects import Suspect
 from detect_eval.api.exports import class_frame, match_frame, scalars_of
 from detect_eval.api.matches import Matches, matches_of
-from detect_eval.api.sections import SCORED, Wanted, why_unscored
-from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.api.workings import Workings
+from detect_eval.arrays import Bools
 from detect_eval.data.options import checked_share
-from detect_eval.data.paths import pair_paths
-from detect_eval.data.plan import Plan
-from detect_eval.data.refs import AMBIGUOUS
 from detect_eval.data.table import Table
-from detect_eval.errors import InputError, LeftOutError, check_choice, examples, quote, suggestion
-from detect_eval.kernels.runtime import Runtime
+from detect_eval.errors import LeftOutError, check_choice
 from detect_eval.kernels.threads import alongside
-from detect_eval.matching.coco import area_warnings, cap_warnings
 from detect_eval.matching.luck import roc_samples
-from detect_eval.matching.outcomes import Outcomes, Verdicts
+from detect_eval.matching.outcomes import Verdicts
 from detect_eval.matching.voc import rank_voc
 from detect_eval.metrics.coco import Coco, coco_figures
 from detect_eval.metrics.confidence import Confidence, confidence
-from detect_eval.metrics.counts import Averages, Counts, ImageCounts, PooledCounts, count, rank_images
-from detect_eval.metrics.matrix import MOST_CLASSES_IN_A_MATRIX, TOO_MANY_CLASSES, Confusion
+from detect_eval.metrics.counts import Averages, Counts, PooledCounts, count
+from detect_eval.metrics.matrix import TOO_MANY_CLASSES, Confusion
 from detect_eval.metrics.presence import Presence, presence
 from detect_eval.metrics.roc import IouRoc, iou_roc
 from detect_eval.metrics.section import FORMAT_VERSION, as_json
 from detect_eval.metrics.sweep import Sweep, sweep_thresholds
 from detect_eval.metrics.voc import Voc, voc_figures
-from detect_eval.render.text import figure, threshold
+from detect_eval.render.text import figure
 
 if TYPE_CHECKING:
     from pandas import DataFrame
     from PIL.Image import Image
 
-    from detect_eval.render.gallery import Gallery
-    from detect_eval.render.photos import Photos
-
-NO_SHAPES = (
-    "Overlays, baselines and comparisons need the shapes, which a cluster does not send back. Evaluate without a "
-    "scheduler."
-)
 
 _ROWS_FOR_TWO_THREADS = 40_000
 
 
-class Result:
-    """What ``evaluate`` returns. Every figure has the same name here as in ``to_dict()``; 0/0 is NaN."""
+class Result(Workings):
+    """What ``evaluate`` returns. Every figure has the same name here as in ``to_dict()``; 0/0 is NaN.
+
+    Each section is computed when it is first read. Here one object of two is found, and there is one false alarm.
+
+    >>> import detect_eval as de
+    >>> truth = {"boxes": [[0, 0, 10, 10], [20, 0, 30, 10]], "labels": ["cat", "dog"]}
+    >>> found = {"boxes": [[0, 0, 10, 8], [50, 0, 60, 10]], "labels": ["cat", "cat"], "scores": [0.9, 0.3]}
+    >>> run = de.Evaluator(by="size")
+    >>> run.add("a.jpg", truth, found)
+    >>> result = run.result()
+    >>> result.tp, result.fp, result.fn, result.precision, result.recall, result.f1, round(result.accuracy, 2)
+    (1, 1, 1, 0.5, 0.5, 0.5, 0.33)
+    >>> result.classes["cat"].recall, result.micro.recall, result.macro.precision, result.weighted.precision
+    (1.0, 0.5, 0.25, 0.25)
+    >>> result.sweep.f1_auc, result.presence.tp, result.confidence.best.score, result.confidence.recall_at(0)
+    (0.4, 1, 0.9, 0.5)
+    >>> round(result.coco.ap50, 2), result.coco.precision.shape, result.coco.recall.shape, result.voc.map
+    (0.5, (10, 101, 2, 4, 3), (10, 2, 4, 3), 0.5)
+    >>> result.errors.fn["unseen"], result.costs.fn["unseen"].ap, result.bias.scale_y, result.confusion.classes
+    (1, 0.5, 0.8, ['cat', 'dog', 'background'])
+    >>> result.slices["size"]["small"].objects, result.intervals["f1"].value, result.suspects, bool(result.findings)
+    (2, 0.5, (), True)
+    >>> result.settings["iou"], result.inputs["images"], result.left_out, result.warnings
+    (0.5, 1, {}, [])
+    """
 
     format_version = FORMAT_VERSION
-
-    def __init__(
-        self,
-        plan: Plan,
-        given_truth: Table,
-        examiner: Examiner,
-        wanted: Wanted,
-        image_folder: Path | None,
-        runtime: Runtime,
-    ) -> None:
-        self._given_truth, self._examiner, self._paired = given_truth, examiner, examiner.paired
-        self._plan, self._image_folder, self._runtime = plan, image_folder, runtime
-        self._counts_at: dict[float, PooledCounts] = {}
-        self._unscored = why_unscored(self._paired.predictions)
-        for section in (*(wanted.metrics or ()), *(["confidence"] if plan.settings.goal.is_chosen else ())):
-            self._check_scores(section)
-        self._lacking = dict.fromkeys(SCORED, self._unscored) if self._unscored else {}
-        if len(plan.classes.names) > MOST_CLASSES_IN_A_MATRIX:
-            self._lacking["confusion"] = TOO_MANY_CLASSES
-        self._wanted, self._sections = wanted, wanted.sections(self._lacking)
 
     def __repr__(self) -> str:
         if not hasattr(self, "sweep") or not hasattr(self, "tp"):  # as from a cluster, with other ``metrics``
@@ -111,14 +100,17 @@ class Result:
 
     @property
     def precision(self) -> float:
+        """tp / (tp + fp)."""
         return self._counts.precision
 
     @property
     def recall(self) -> float:
+        """tp / (tp + fn)."""
         return self._counts.recall
 
     @property
     def f1(self) -> float:
+        """2·tp / (2·tp + fp + fn)."""
         return self._counts.f1
 
     @property
@@ -133,10 +125,12 @@ class Result:
 
     @property
     def micro(self) -> Counts:
+        """The counts of all classes pooled."""
         return self._counts.micro
 
     @property
     def macro(self) -> Averages:
+        """Averages in which each class weighs the same."""
         return self._counts.macro
 
     @property
@@ -145,7 +139,14 @@ class Result:
         return self._counts.weighted
 
     def at(self, iou: float) -> PooledCounts:
-        """The counts at another threshold, equal to those of a fresh run there."""
+        """The counts at another threshold, equal to those of a fresh run there.
+
+        >>> import detect_eval as de
+        >>> run = de.Evaluator(box_format="xyxy")
+        >>> run.add("a.jpg", [[0, 0, 10, 10]], [[0, 0, 10, 8]])
+        >>> run.result().at(0.75).tp, run.result().at(0.9).tp
+        (1, 0)
+        """
         tau = checked_share("iou", iou)
         if tau not in self._counts_at:
             self._counts_at[tau] = count(*self._judge(tau), self._plan.classes.names)
@@ -159,7 +160,15 @@ class Result:
 
     @cached_property
     def roc(self) -> IouRoc:
-        """The IoU ROC: the detector against luck, or with ``roc_label`` the IoU against that attribute."""
+        """The IoU ROC: the detector against luck, or with ``roc_label`` the IoU against that attribute.
+
+        >>> import detect_eval as de
+        >>> run = de.Evaluator(box_format="xyxy")
+        >>> run.add("a.jpg", [[0, 0, 10, 10]], [[0, 0, 10, 8]])
+        >>> run.add("b.jpg", [[20, 0, 30, 10]], [[20, 0, 30, 9]])
+        >>> run.result().roc.auc, run.result().roc.tpr_at(0.1)
+        (1.0, 1.0)
+        """
         with self._runtime.in_use():
             return iou_roc(roc_samples(self._examiner, self._examiner.lucky_ious))
 
@@ -250,7 +259,15 @@ class Result:
 
     @cached_property
     def matches(self) -> Matches:
-        """Each object's and each prediction's image, partner, IoU, outcome and kind of error."""
+        """Each object's and each prediction's image, partner, IoU, outcome and kind of error.
+
+        >>> import detect_eval as de
+        >>> run = de.Evaluator(box_format="xyxy")
+        >>> run.add("a.jpg", [[0, 0, 10, 10]], [[0, 0, 10, 8]])
+        >>> matches = run.result().matches
+        >>> matches.objects["iou"].tolist(), matches.predictions["outcome"].tolist()
+        ([0.8], ['tp'])
+        """
         return matches_of(self._paired, *self._judged, self._explaining.diagnosis)
 
     @property
@@ -281,7 +298,14 @@ class Result:
         }
 
     def to_dict(self) -> dict[str, Any]:
-        """What ``--json`` writes, with the sections of ``metrics``. NaN becomes None, and curves are thinned."""
+        """What ``--json`` writes, with the sections of ``metrics``. NaN becomes None, and curves are thinned.
+
+        >>> import detect_eval as de
+        >>> run = de.Evaluator(box_format="xyxy")
+        >>> run.add("a.jpg", [[0, 0, 10, 10]], [[0, 0, 10, 8]])
+        >>> run.result().to_dict()["sweep"]["f1_auc"]
+        0.8
+        """
         figures = self._reports()
         return {
             "format_version": self.format_version,
@@ -296,24 +320,51 @@ class Result:
         """Every single number of ``to_dict()`` by its path, for an experiment logger. 0/0 is NaN.
 
         Those of each class come only with ``classes=True``.
+
+        >>> import detect_eval as de
+        >>> run = de.Evaluator(box_format="xyxy")
+        >>> run.add("a.jpg", [[0, 0, 10, 10]], [[0, 0, 10, 8]])
+        >>> run.result().scalars("val/")["val/sweep.f1_auc"]
+        0.8
         """
         return scalars_of(self._reports(), prefix, classes=classes)
 
     def to_pandas(self, table: str = "classes") -> "DataFrame":
-        """A frame of "classes", with each one's figures, or of "matches", with a row for each shape."""
+        """A frame of "classes", with each one's figures, or of "matches", with a row for each shape. Needs pandas.
+
+        >>> import detect_eval as de
+        >>> run = de.Evaluator(box_format="xyxy")
+        >>> run.add("a.jpg", [[0, 0, 10, 10]], [[0, 0, 10, 8]])
+        >>> run.result().to_pandas("matches")[["side", "iou"]].values.tolist()
+        [['gt', 0.8], ['pred', 0.8]]
+        """
         check_choice("The table", table, ("classes", "matches"))
         if table == "classes":
             return class_frame(self._reports())
         return match_frame(self.matches, self._paired if self._has_shapes else None)
 
     def to_html(self) -> str:
-        """The report that ``--out`` writes, as one page that needs no other file."""
+        """The report that ``--out`` writes, as one page that needs no other file.
+
+        >>> import detect_eval as de
+        >>> run = de.Evaluator(box_format="xyxy")
+        >>> run.add("a.jpg", [[0, 0, 10, 10]], [[0, 0, 10, 8]])
+        >>> "sweep.f1_auc" in run.result().to_html()
+        True
+        """
         from detect_eval.api.reporting import results_html
 
         return results_html({"": self})
 
     def overlay(self, name: str) -> "Image":
-        """One image with its shapes and their outcomes, by its path or its stem. Blank without ``images=``."""
+        """One image with its shapes and their outcomes, by its path or its stem. Blank without ``images=``.
+
+        >>> import detect_eval as de
+        >>> run = de.Evaluator(box_format="xyxy")
+        >>> run.add("a.jpg", [[0, 0, 10, 10]], [[0, 0, 10, 8]])
+        >>> run.result().overlay("a").mode
+        'RGB'
+        """
         return self._gallery.overlay(self._image_called(name))
 
     def _repr_html_(self) -> str:
@@ -336,16 +387,6 @@ class Result:
             return False
         return self._local.finder.truth_shapes.are_boxes and self._local.finder.predicted_shapes.are_boxes
 
-    @property
-    def _has_shapes(self) -> bool:
-        return isinstance(self._examiner, LocalExaminer)
-
-    @property
-    def _local(self) -> LocalExaminer:
-        if not isinstance(self._examiner, LocalExaminer):
-            raise InputError(NO_SHAPES)
-        return self._examiner
-
     def _compute_apart(self) -> object:
         """The parts that make matchings of their own, which no other section waits for."""
         return self._warnings, "roc" in self._sections and self.roc
@@ -358,87 +399,10 @@ class Result:
             return {"slices": {key: as_json(self._explaining.slices(key))}}
         return {section: as_json(getattr(self, section))}
 
-    def _resampled(
-        self, own_images: Ints, images: int, resamples: int, seed: int, title: str, with_coco: bool
-    ) -> dict[str, Floats]:
-        with self._runtime.in_use():
-            statistics = headline_statistics(self._examiner, self._judged, self._plan, with_coco=with_coco)
-            return resampled(statistics, own_images, images, resamples=resamples, seed=seed, title=title)
-
-    def _image_called(self, name: str) -> int:
-        names = self._paired.truth.images.names
-        (image,) = pair_paths([str(name)], names)
-        if image < 0:
-            problem = "could be several images" if image == AMBIGUOUS else "is not among the images"
-            raise InputError(f"{quote(str(name))} {problem}: {examples(names)}.{suggestion(str(name), names)}")
-        return image
-
-    def _check_scores(self, section: str) -> None:
-        if section in SCORED and self._unscored:
-            raise LeftOutError(
-                f"{section} needs a score on every prediction, and {self._unscored} "
-                f"({self._paired.predictions.source}). Add the scores, or judge by sweep.f1_auc, which needs none."
-            )
-
-    def _judge(self, tau: float, among: Bools | None = None) -> tuple[Outcomes, Verdicts]:
-        settings = self._plan.settings
-        with self._runtime.in_use():
-            outcomes = self._examiner.under(settings.match, tau, strict=settings.strict, among=among)
-        return outcomes, outcomes.at(tau, strict=settings.strict)
-
-    @cached_property
-    def _judged(self) -> tuple[Outcomes, Verdicts]:
-        return self._judge(self._plan.settings.iou)
-
-    @cached_property
-    def _explaining(self) -> Explaining:
-        return Explaining(self._examiner, self._plan, self._judged, self._runtime)
-
     @cached_property
     def _findings(self) -> list[Finding]:
         best = None if self._unscored else self.confidence.best
         return self._explaining.findings(self._counts, self.slices, best)
-
-    @cached_property
-    def _counts(self) -> PooledCounts:
-        return count(*self._judged, self._plan.classes.names)
-
-    @cached_property
-    def _ranking(self) -> ImageCounts:
-        return rank_images(*self._judged, len(self._paired.truth.images))
-
-    @cached_property
-    def _warnings(self) -> list[str]:
-        with self._runtime.in_use():
-            sizes = self._photos.sizes if self._photos else self._paired.truth.images.sizes
-            warnings = self._examiner.warnings(self._plan, sizes)
-        if self._unscored is None:
-            warnings += area_warnings(self._paired.truth)
-            warnings += cap_warnings(self._paired.predictions, self._plan.settings.max_dets)
-        if self._photos:
-            warnings += self._photos.warnings()
-            # The reader has already dealt with the images that lie beside the labels.
-            if self._image_folder not in (self._paired.truth.image_folder, self._paired.predictions.image_folder):
-                warnings += self._photos.unlabelled_warnings()
-        return warnings
-
-    @property
-    def _threshold(self) -> str:
-        return threshold(self._plan.settings.iou, strict=self._plan.settings.strict)
-
-    @cached_property
-    def _photos(self) -> "Photos | None":
-        if self._image_folder is None:
-            return None
-        from detect_eval.render.photos import Photos
-
-        return Photos(self._image_folder, self._paired.truth.images)
-
-    @cached_property
-    def _gallery(self) -> "Gallery":
-        from detect_eval.render.gallery import Gallery
-
-        return Gallery(self._local.paired, *self._judged, self._photos, self._threshold)
 
 
 def _how_read(table: Table) -> dict[str, Any]:

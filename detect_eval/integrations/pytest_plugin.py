@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from detect_eval.api.gating import GateResult, Rules, Tolerances
     from detect_eval.api.result import Result
 
+__all__ = ["detect_gate"]
+
 _FLAG = "--detect-eval-update"
 _SECTION = "detect-eval"
 
@@ -24,6 +26,12 @@ def detect_gate(request: "pytest.FixtureRequest") -> Callable[..., "GateResult"]
     """detect_gate(result, require=..., tolerance=..., name=...) fails if the result is worse than the test's baseline.
 
     The baseline is baselines/MODULE/TEST.json beside the test's file, and --detect-eval-update writes it.
+
+    >>> import detect_eval as de
+    >>> def test_detector(detect_gate):
+    ...     run = de.Evaluator(box_format="xyxy")
+    ...     run.add("a.jpg", [[0, 0, 10, 10]], [[0, 0, 10, 8]])
+    ...     detect_gate(run.result(), require="recall>=0.85")
     """
     used: set[Path] = set()
 

@@ -38,6 +38,16 @@ class COCOeval:
     """Set ``params``, then call ``evaluate``, ``accumulate`` and ``summarize``.
 
     ``evalImgs``, ``ious``, ``_gts`` and ``_dts`` are made when first read, and can be assigned.
+
+    >>> from detect_eval.integrations.pycocotools import COCO, COCOeval
+    >>> truth, record = COCO(), {"id": 1, "image_id": 7, "category_id": 1, "bbox": [0, 0, 10, 10]}
+    >>> truth.dataset = {"images": [{"id": 7}], "categories": [{"id": 1}], "annotations": [record]}
+    >>> truth.createIndex()
+    >>> run = COCOeval(truth, truth.loadRes([record | {"bbox": [0, 0, 10, 8], "score": 0.9}]), "bbox")
+    >>> run.params.iouThrs = [0.5, 0.9]
+    >>> run.evaluate()
+    >>> run.ious[7, 1].tolist(), run.evalImgs[0]["dtMatches"].tolist()
+    ([[0.8]], [[1.0], [0.0]])
     """
 
     # Here, as some subclasses do not call the constructor.
@@ -76,7 +86,17 @@ class COCOeval:
         return self._evaluation.results.copies() if self._evaluation else defaultdict(list)
 
     def evaluate(self) -> None:
-        """Match the results to the truth, as the parameters and the records are now."""
+        """Match the results to the truth, as the parameters and the records are now.
+
+        >>> from detect_eval.integrations.pycocotools import COCO, COCOeval
+        >>> truth, record = COCO(), {"id": 1, "image_id": 7, "category_id": 1, "bbox": [0, 0, 10, 10]}
+        >>> truth.dataset = {"images": [{"id": 7}], "categories": [{"id": 1}], "annotations": [record]}
+        >>> truth.createIndex()
+        >>> run = COCOeval(truth, truth.loadRes([record | {"bbox": [0, 0, 10, 8], "score": 0.9}]), "bbox")
+        >>> run.evaluate()
+        >>> run.evalImgs[0]["dtScores"]
+        [0.9]
+        """
         self._tidy_params()
         self._forget("evalImgs", "ious", "_gts", "_dts")
         if all(getattr(getattr(self, name), "__func__", None) is step for name, step in _OWN_STEPS.items()):
@@ -86,7 +106,18 @@ class COCOeval:
         self._paramsEval = copy.deepcopy(self.params)
 
     def accumulate(self, p: Params | None = None) -> None:
-        """Fill ``eval``, for these parameters or else the evaluator's own."""
+        """Fill ``eval``, for these parameters or else the evaluator's own.
+
+        >>> from detect_eval.integrations.pycocotools import COCO, COCOeval
+        >>> truth, record = COCO(), {"id": 1, "image_id": 7, "category_id": 1, "bbox": [0, 0, 10, 10]}
+        >>> truth.dataset = {"images": [{"id": 7}], "categories": [{"id": 1}], "annotations": [record]}
+        >>> truth.createIndex()
+        >>> run = COCOeval(truth, truth.loadRes([record | {"bbox": [0, 0, 10, 8], "score": 0.9}]), "bbox")
+        >>> run.evaluate()
+        >>> run.accumulate()
+        >>> run.eval["precision"].shape
+        (10, 101, 1, 4, 3)
+        """
         params = self.params if p is None else p
         # Once a caller has held evalImgs, it may have been edited.
         if "evalImgs" in vars(self) and (self._paramsEval or len(self.evalImgs)):
@@ -103,7 +134,19 @@ class COCOeval:
         self.eval = {"params": params, "counts": list(arrays["precision"].shape), "date": date, **arrays}
 
     def summarize(self) -> None:
-        """Print the twelve figures, and keep them in ``stats``."""
+        """Print the twelve figures, and keep them in ``stats``.
+
+        >>> from detect_eval.integrations.pycocotools import COCO, COCOeval
+        >>> truth, record = COCO(), {"id": 1, "image_id": 7, "category_id": 1, "bbox": [0, 0, 10, 10]}
+        >>> truth.dataset = {"images": [{"id": 7}], "categories": [{"id": 1}], "annotations": [record]}
+        >>> truth.createIndex()
+        >>> run = COCOeval(truth, truth.loadRes([record | {"bbox": [0, 0, 10, 8], "score": 0.9}]), "bbox")
+        >>> run.evaluate()
+        >>> run.accumulate()
+        >>> run.summarize()  # doctest: +ELLIPSIS
+         Average Precision  (AP) @[ IoU=0.50:0.95 | area=   all | maxDets=100 ] = 0.700
+        ...
+        """
         if not self.eval:
             raise InputError("There is nothing to summarize. Call evaluate() and accumulate() first.")
         figures, lines = zip(*self._summary(), strict=True)
@@ -111,15 +154,36 @@ class COCOeval:
         print(*lines, sep="\n")
 
     def computeIoU(self, imgId: Any, catId: Any) -> Any:
-        """The matrix of results, best first and within the cap, by objects; or ``[]``."""
+        """The matrix of results, best first and within the cap, by objects; or ``[]``.
+
+        >>> from detect_eval.integrations.pycocotools import COCO, COCOeval
+        >>> truth, record = COCO(), {"id": 1, "image_id": 7, "category_id": 1, "bbox": [0, 0, 10, 10]}
+        >>> truth.dataset = {"images": [{"id": 7}], "categories": [{"id": 1}], "annotations": [record]}
+        >>> truth.createIndex()
+        >>> run = COCOeval(truth, truth.loadRes([record | {"bbox": [0, 0, 10, 8], "score": 0.9}]), "bbox")
+        >>> run.evaluate()
+        >>> run.computeIoU(7, 1).tolist()
+        [[0.8]]
+        """
         objects, results = self._cell(imgId, catId)
         return one_cell.overlaps(objects, results, self.params) if objects and results else []
 
     def computeOks(self, imgId: Any, catId: Any) -> NoReturn:
+        """Refused: there are no keypoints."""
         raise InputError(NO_KEYPOINTS)
 
     def evaluateImg(self, imgId: Any, catId: Any, aRng: Any, maxDet: int) -> Record | None:
-        """One entry of ``evalImgs``, from the overlaps in ``ious``."""
+        """One entry of ``evalImgs``, from the overlaps in ``ious``.
+
+        >>> from detect_eval.integrations.pycocotools import COCO, COCOeval
+        >>> truth, record = COCO(), {"id": 1, "image_id": 7, "category_id": 1, "bbox": [0, 0, 10, 10]}
+        >>> truth.dataset = {"images": [{"id": 7}], "categories": [{"id": 1}], "annotations": [record]}
+        >>> truth.createIndex()
+        >>> run = COCOeval(truth, truth.loadRes([record | {"bbox": [0, 0, 10, 8], "score": 0.9}]), "bbox")
+        >>> run.evaluate()
+        >>> run.evaluateImg(7, 1, [0, 1e10], 100)["dtScores"]
+        [0.9]
+        """
         objects, results = self._cell(imgId, catId)
         if not objects and not results:
             return None

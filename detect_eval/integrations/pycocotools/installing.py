@@ -35,7 +35,19 @@ class _Finder(metadata.DistributionFinder):
 
 
 def install() -> None:
-    """Make ``import pycocotools`` give the stand-in. Call it before importing the framework. Nothing is written."""
+    """Make ``import pycocotools`` give the stand-in. Call it before importing the framework. Nothing is written.
+
+    It holds for the whole process, so this example starts one of its own.
+
+    >>> import subprocess, sys
+    >>> script = '''
+    ... from detect_eval.integrations.pycocotools import install
+    ... install()
+    ... from pycocotools.coco import COCO
+    ... print(COCO.__module__)'''
+    >>> subprocess.check_output([sys.executable, "-c", script], text=True).strip()
+    'detect_eval.integrations.pycocotools.coco'
+    """
     if sys.modules.get(_NAME) not in (None, import_module(_PACKAGE)):
         warnings.warn(
             "pycocotools is already imported. Later imports get the stand-in, but code that has imported it keeps the "

@@ -1,9 +1,4 @@
-"""The functions of ``pycocotools.mask``. Each takes one run-length mask or a list of them, and answers in kind.
-
->>> rle = encode(np.array([[0, 1, 1], [0, 1, 0]], np.uint8))
->>> rle, int(area(rle)), toBbox(rle).tolist()
-({'size': [2, 3], 'counts': b'231'}, 3, [1.0, 0.0, 2.0, 2.0])
-"""
+"""The functions of ``pycocotools.mask``. Each takes one run-length mask or a list of them, and answers in kind."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -28,7 +23,12 @@ _MASK, _SHAPE = by_place("mask"), by_place("shape")
 
 
 def encode(bimask: Any) -> Any:
-    """From a bitmap of height × width, or a stack of height × width × n. Any value but 0 is set."""
+    """From a bitmap of height × width, or a stack of height × width × n. Any value but 0 is set.
+
+    >>> from detect_eval.integrations.pycocotools import mask
+    >>> mask.encode([[0, 1, 1], [0, 1, 0]])
+    {'size': [2, 3], 'counts': b'231'}
+    """
     bitmaps = np.asarray(bimask)
     if bitmaps.ndim not in (2, 3) or bitmaps.dtype.kind not in "bui":
         raise InputError(
@@ -43,7 +43,12 @@ def encode(bimask: Any) -> Any:
 
 
 def decode(rleObjs: Any) -> Bytes:
-    """A bitmap of height × width, or for a list height × width × n, in Fortran order."""
+    """A bitmap of height × width, or for a list height × width × n, in Fortran order.
+
+    >>> from detect_eval.integrations.pycocotools import mask
+    >>> mask.decode({"size": [2, 3], "counts": b"231"}).tolist()
+    [[0, 1, 1], [0, 1, 0]]
+    """
     masks = _read(rleObjs)
     width, height = _shared_size(masks)
     bitmaps = np.empty((len(masks.sizes), width * height), np.uint8)
@@ -55,7 +60,12 @@ def decode(rleObjs: Any) -> Bytes:
 
 
 def area(rleObjs: Any) -> Any:
-    """The number of set pixels."""
+    """The number of set pixels.
+
+    >>> from detect_eval.integrations.pycocotools import mask
+    >>> int(mask.area(mask.encode([[0, 1, 1], [0, 1, 0]])))
+    3
+    """
     if (quick := _area_of_one(rleObjs)) is not None:
         return quick
     areas = _read(rleObjs).area.astype(np.uint32)
@@ -63,13 +73,23 @@ def area(rleObjs: Any) -> Any:
 
 
 def toBbox(rleObjs: Any) -> Any:
-    """The tight [x, y, w, h], or four zeros."""
+    """The tight [x, y, w, h], or four zeros.
+
+    >>> from detect_eval.integrations.pycocotools import mask
+    >>> mask.toBbox(mask.encode([[0, 1, 1], [0, 1, 0]])).tolist()
+    [1.0, 0.0, 2.0, 2.0]
+    """
     boxes = shapes.boxes_around(_read(rleObjs))
     return boxes[0] if isinstance(rleObjs, Mapping) else boxes
 
 
 def merge(rleObjs: Sequence[Record], intersect: int = 0) -> Record:
-    """The union of masks, or their intersection."""
+    """The union of masks, or their intersection.
+
+    >>> from detect_eval.integrations.pycocotools import mask
+    >>> mask.decode(mask.merge([mask.encode([[1, 1, 0]]), mask.encode([[0, 1, 1]])], intersect=1)).tolist()
+    [[0, 1, 0]]
+    """
     masks = _read(rleObjs)
     count, size = len(masks.sizes), _shared_size(masks)
     if not count:
@@ -87,6 +107,10 @@ def iou(dt: Any, gt: Any, pyiscrowd: Any) -> Any:
     """The matrix of IoU between masks, or between [x, y, w, h] boxes; ``[]`` if a side is empty.
 
     Against a crowd it is the share of the result that the crowd covers.
+
+    >>> from detect_eval.integrations.pycocotools import mask
+    >>> mask.iou([[0, 0, 10, 8]], [[0, 0, 10, 10], [0, 0, 10, 10]], [0, 1]).tolist()
+    [[0.8, 1.0]]
     """
     if not len(dt) or not len(gt):
         return []
@@ -107,7 +131,12 @@ def iou(dt: Any, gt: Any, pyiscrowd: Any) -> Any:
 
 
 def frPyObjects(pyobj: Any, h: Any, w: Any) -> Any:
-    """Masks from a list of rings, from an N×4 array of [x, y, w, h] boxes, or from masks whose runs are a list."""
+    """Masks from a list of rings, from an N×4 array of [x, y, w, h] boxes, or from masks whose runs are a list.
+
+    >>> from detect_eval.integrations.pycocotools import mask
+    >>> mask.decode(mask.frPyObjects([[0, 0, 2, 0, 2, 1, 0, 1]], 2, 3)[0]).tolist()
+    [[1, 1, 0], [0, 0, 0]]
+    """
     if isinstance(pyobj, Mapping):
         return frPyObjects([pyobj], h, w)[0]
     if isinstance(pyobj, np.ndarray):

@@ -20,6 +20,14 @@ NO_KEYPOINTS = "The stand-in does not evaluate keypoints, only boxes and masks. 
 
 
 class Params:
+    """What ``COCOeval`` evaluates: its images, classes, thresholds, caps and ranges of area.
+
+    >>> from detect_eval.integrations.pycocotools import Params
+    >>> params = Params("bbox")
+    >>> params.maxDets, params.areaRngLbl
+    ([1, 10, 100], ['all', 'small', 'medium', 'large'])
+    """
+
     def __init__(self, iouType: str = "segm") -> None:
         check_kind(iouType)
         self.setDetParams()
@@ -27,6 +35,15 @@ class Params:
         self.useSegm: int | None = None
 
     def setDetParams(self) -> None:
+        """Go back to the defaults of the COCO protocol.
+
+        >>> from detect_eval.integrations.pycocotools import Params
+        >>> params = Params("bbox")
+        >>> params.maxDets = [300]
+        >>> params.setDetParams()
+        >>> params.maxDets
+        [1, 10, 100]
+        """
         self.imgIds: Any = []
         self.catIds: Any = []
         self.iouThrs: Any = THRESHOLDS.copy()
@@ -37,6 +54,7 @@ class Params:
         self.useCats = 1
 
     def setKpParams(self) -> NoReturn:
+        """Refused: there are no keypoints."""
         raise InputError(NO_KEYPOINTS)
 
 
