@@ -69,11 +69,13 @@ class COCOeval:
 
     @cached_property
     def evalImgs(self) -> Any:
+        """The matches of each class, range of area and image, in that order."""
         with paused_gc():
             return entries_of(self._evaluation.matches, self._evaluation.grid) if self._evaluation else []
 
     @cached_property
     def ious(self) -> Any:
+        """What ``computeIoU`` gives, by image and class."""
         with paused_gc():
             return self._evaluation.ious() if self._evaluation else {}
 
