@@ -128,7 +128,7 @@ def test_the_api_reference_has_each_name_with_its_signature(detect_gate):
     for name, value in (EXPORTS | MEMBERS | {"pytest_plugin.detect_gate": detect_gate}).items():
         text = name.rpartition(".")[2]
         if name.startswith("pycocotools") and (name in MEMBERS or ".mask." in name):
-            lacking += [] if f"`{text}`" in STAND_IN_PAGE or only_refuses(value) else [name]
+            lacking += [] if f"`{text}`" in STAND_IN_PAGE + PYTHON_PAGE or only_refuses(value) else [name]
         elif inspect.isfunction(value) or value in surface.CONSTRUCTED:
             text += str(surface.signature(value)).replace("Ellipsis", "...")
             lacking += [] if text in page else [text]
