@@ -243,6 +243,14 @@ def test_geojson_finds_its_class_and_two_files_are_one_image(write):
     assert warned(result, "taken to be of the same")
 
 
+@pytest.mark.parametrize("unclassified", ["a", "c"])
+def test_a_geojson_file_without_classes_leaves_those_of_its_folder(unclassified, write):
+    square = shapely.geometry.mapping(RECTANGLE)
+    write(f"labels/{unclassified}.geojson", geojson(square, note="blurry"))
+    folder = write("labels/b.geojson", geojson(square, **{"class": "cat"})).parent
+    assert set(de.load(folder).label) == {"cat", None}
+
+
 def flooded(bitmap):
     """The regions as sets of (x, y), one pixel at a time."""
     left, regions = {(x, y) for y, x in np.argwhere(bitmap).tolist()}, []
@@ -262,6 +270,7 @@ def flooded(bitmap):
 def test_regions_are_those_of_a_flood_fill(bitmap, jit):
     with Runtime(jit).in_use():
         regions = regions_of(bitmap)
+    regions = map(regions.stretches, range(len(regions.sizes)))
     found = [[divmod(pixel, len(bitmap)) for stretch in region for pixel in range(*stretch)] for region in regions]
     assert sorted(found) == flooded(bitmap)
 

@@ -72,6 +72,7 @@ def _concatenate(tables: Sequence[Table]) -> Table:
         attributes=_join_attributes([table.attributes for table in tables], lengths),
         lists_images=all(table.lists_images for table in tables),
         holds_whole_images=all(table.holds_whole_images for table in tables),
+        class_is_an_attribute=first.class_is_an_attribute and all(t.class_is_an_attribute for t in tables if len(t)),
         named_after_files=all(table.named_after_files for table in tables),
         layout=first.layout.noting(*(note for table in tables for note in table.layout.notes)),
         skipped=sum(table.skipped for table in tables),

@@ -21,7 +21,7 @@ ClassMap = PathLike | Mapping[str, str]
 ClassNames = PathLike | Sequence[str] | Mapping[Any, str]
 
 YAML_SUFFIXES = (".yaml", ".yml")
-_NAME_AND_ID = re.compile(r'"?(?P<name>.+?)"?\s*[,;\t]\s*"?(?P<id>\d+)"?')
+_NAME_AND_ID = re.compile(r'(?P<name>.+)[,;\t] *"?(?P<id>\d+)"?')
 
 
 def read_class_map(given: ClassMap) -> dict[str, str]:
@@ -74,8 +74,12 @@ def _listed(source: Source) -> Any:
         for line, found in list(zip(lines, with_ids, strict=True))[1:]:
             if found is None:
                 raise InputError(f"{source.name}: {quote(line)} has no id. Write each row as name,id.")
-        return {found["id"]: found["name"] for found in with_ids if found}
+        return {found["id"]: _unquoted(found["name"]) for found in with_ids if found}
     return lines
+
+
+def _unquoted(cell: str) -> str:
+    return cell.rstrip().removeprefix('"').removesuffix('"')
 
 
 def _in_yaml(source: Source) -> Any:
@@ -84,7 +88,9 @@ def _in_yaml(source: Source) -> Any:
     try:
         # This loader leaves everything as text, so a class called "no" keeps its name.
         document = yaml.load(source.text.rstrip("\x1a"), yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError) as error:
+    except RecursionError:
+        raise source.too_deep() from None
+    except yaml.YAMLError as error:
         raise InputError(f"{source.name} is not valid YAML ({' '.join(str(error).split())}). Correct it.") from None
     names = field_of(document, "names")
     values = names.values() if isinstance(names, dict) else names

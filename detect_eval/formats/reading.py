@@ -1,11 +1,14 @@
 """Reads files or folders, in whichever format they have."""
 
 import os
-from collections.abc import Sequence
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from detect_eval import progress
+from detect_eval.data.capacity import OverCapacityError
 from detect_eval.data.merging import merge
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, counted
@@ -33,7 +36,7 @@ class _Side:
             self._piped = source.read_bytes()
 
     def _read(self, reading: Reading) -> Table:
-        with paused_gc():
+        with paused_gc(), _blaming_for_memory(self._path):
             if self._piped is None and self._path.is_dir():
                 from detect_eval.formats.folder_reading import read_folder
 
@@ -46,8 +49,8 @@ class _Side:
         """None where the side cannot be read without it."""
         try:
             return self._read(replace(self._reading, box_format=None))
-        except InputError:
-            if self._reading.box_format is None:
+        except InputError as error:
+            if self._reading.box_format is None or isinstance(error, OverCapacityError):
                 raise
             return None
 
@@ -66,6 +69,15 @@ class _Side:
     def with_box_format(self, table: Table | None) -> Table:
         is_text = table is not None and table.format == "yolo" and self._reading.format is None
         return self._read(replace(self._reading, format="text") if is_text else self._reading)
+
+
+@contextmanager
+def _blaming_for_memory(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError as error:
+        traceback.clear_frames(error.__traceback__)  # they hold what was parsed
+        raise OverCapacityError(f"{path} does not fit in memory. Split it, or allow more memory.") from None
 
 
 def read_sides(given: Sequence[tuple[PathLike, Reading]], box_format: str | None) -> list[Table]:

@@ -25,9 +25,9 @@ class CandidateSearch:
 
     def __init__(self, envelopes: Boxes, image: Ints, label: Ints, image_count: int) -> None:
         order, starts = grouped(image, image_count)
-        self._sizes = np.diff(starts)
-        self._largest = int(self._sizes.max(initial=0))
-        if self._largest >= _WORTH_SORTING:
+        self.sizes = np.diff(starts)
+        self.largest = int(self.sizes.max(initial=0))
+        if self.largest >= _WORTH_SORTING:
             order = _in_tiles(envelopes, image, starts)
         self._index = Index(envelopes, np.ascontiguousarray(label), order, starts)
 
@@ -37,13 +37,13 @@ class CandidateSearch:
         A batch lies in a buffer, which the next one overwrites.
         """
         sample = rows[:: len(rows) // 1000 + 1]
-        tests = int(self._sizes[queries.image[sample]].sum()) * len(rows) // max(len(sample), 1)
+        tests = int(self.sizes[queries.image[sample]].sum()) * len(rows) // max(len(sample), 1)
         kernel = find_candidates.for_work(_WORK_PER_QUERY * len(rows) + 2 * tests)
-        nodes = 2 * self._largest + 1
+        nodes = 2 * self.largest + 1
 
         def run(start: int, stop: int) -> list[Kept]:
             tree = Tree(np.empty((4, nodes)), *np.empty((4, nodes), np.int64))
-            found, written = Pairs(*np.empty((2, _BUFFERED_PAIRS + 2 * self._largest), np.int64)), np.zeros(1, np.int64)
+            found, written = Pairs(*np.empty((2, _BUFFERED_PAIRS + 2 * self.largest), np.int64)), np.zeros(1, np.int64)
             kept: list[Kept] = []
             while start < stop or not kept:
                 start += kernel(self._index, queries, rows[start:stop], tree, found, written)

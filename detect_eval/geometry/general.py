@@ -8,16 +8,18 @@ import shapely
 
 from detect_eval.arrays import Bools, Floats, Ints, Objects
 from detect_eval.data import ragged
+from detect_eval.data.capacity import CROSSINGS
 from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.errors import InputError
 from detect_eval.kernels.threads import spread
 
-_PAIRS_FOR_A_THREAD = 200
+_PAIRS_FOR_A_THREAD, _SIDES_AT_A_TIME = 200, 16
 _POLYGON, _MULTIPOLYGON = int(shapely.GeometryType.POLYGON), int(shapely.GeometryType.MULTIPOLYGON)
 
 
-def build(shapes: Shapes) -> tuple[Objects, Bools]:
-    """A valid geometry for each record, and whether it had to be repaired."""
+def build(shapes: Shapes, rows: Ints) -> tuple[Objects, Bools]:
+    """A valid geometry for each of these records, and whether it had to be repaired."""
+    shapes = shapes.take(rows)
     geometries: Objects = np.full(len(shapes), shapely.Polygon(), object)
     repaired = np.zeros(len(shapes), bool)
     boxed = np.flatnonzero(shapes.has_box)
@@ -26,14 +28,15 @@ def build(shapes: Shapes) -> tuple[Objects, Bools]:
     parts, owner = _polygons(shapes.outlines)
     broken = np.flatnonzero(~shapely.is_valid(parts))
     if len(broken):
+        _check_crossings(parts[broken], rows[owner[broken]])
         parts[broken] = _repair(parts[broken])
         repaired[owner[broken[shapely.area(parts[broken]) > 0]]] = True
 
     # Parts may overlap, which a multipolygon forbids. Records with equally many are united together.
     part_counts = np.bincount(owner, minlength=len(shapes))
     for count in np.unique(part_counts[owner]):
-        rows = parts[part_counts[owner] == count].reshape(-1, count)
-        geometries[part_counts == count] = rows[:, 0] if count == 1 else shapely.union_all(rows, axis=1)
+        alike = parts[part_counts[owner] == count].reshape(-1, count)
+        geometries[part_counts == count] = alike[:, 0] if count == 1 else shapely.union_all(alike, axis=1)
     return geometries, repaired
 
 
@@ -49,6 +52,19 @@ def _polygons(outlines: Outlines) -> tuple[Objects, Ints]:
     rings = shapely.linearrings(outlines.vertices[vertices], indices=ragged.owners(starts))
     polygons = shapely.polygons(np.asarray(rings), indices=np.cumsum(is_shell[kept]) - 1)
     return np.asarray(polygons), ragged.owners(outlines.record_starts)[kept[is_shell[kept]]]
+
+
+def _check_crossings(polygons: Objects, rows: Ints) -> None:
+    """Small loops are quickly repaired, but a scribble takes time as the square of its crossings."""
+    vertices, most = shapely.get_num_coordinates(polygons).astype(np.int64), CROSSINGS.most
+    for place in np.flatnonzero(vertices * vertices // 2 > vertices + most):
+        points, ring = shapely.get_coordinates(shapely.get_rings(polygons[place]), return_index=True)
+        sides = np.asarray(shapely.linestrings(np.stack([points[:-1], points[1:]], axis=1)[ring[:-1] == ring[1:]]))
+        tree, crossed = shapely.STRtree(sides), 0
+        for start in range(0, len(sides), _SIDES_AT_A_TIME):
+            crossed += tree.query(sides[start : start + _SIDES_AT_A_TIME], predicate="crosses").shape[1]
+            if crossed // 2 > len(sides) + most:
+                raise CROSSINGS.refusal("the polygon crosses itself too often to be repaired", int(rows[place]))
 
 
 def _repair(polygons: Objects) -> Objects:
@@ -86,7 +102,7 @@ def outline_around(boxes: Floats) -> Outlines:
 
 def tidied(shapes: Shapes) -> Outlines:
     """The same areas, in parts that do not overlap. A shape of no area gets no ring."""
-    return _open_rings(build(shapes)[0])
+    return _open_rings(build(shapes, np.arange(len(shapes)))[0])
 
 
 def rectangles_around(outlines: Outlines) -> Floats:

@@ -14,7 +14,7 @@ from detect_eval.kernels.boxes import (
     overlap_every_box,
     overlap_inclusively,
 )
-from detect_eval.kernels.convex import CONVEX, DEFERRED, MOST_CLIPPING_STEPS, SCRATCH_SHAPE, intersect_pairs
+from detect_eval.kernels.convex import CONVEX, DEFERRED, GENERAL, MOST_CLIPPING_STEPS, SCRATCH_SHAPE, intersect_pairs
 from detect_eval.kernels.runs import intersect_masks
 from detect_eval.kernels.runtime import runs_compiled
 from detect_eval.kernels.search import Queries
@@ -73,6 +73,14 @@ def iou_matrix(a: Prepared, b: Prepared) -> Floats:
     queries = Queries(a.envelopes, zeros_a, zeros_a, 0.0)
     CandidateSearch(b.envelopes, zeros_b, zeros_b, 1).find(queries, np.arange(rows), fill)
     return matrix
+
+
+def need_shapely(a: Prepared, b: Prepared, pairs: Pairs) -> Bools:
+    steps = a.solids.vertex_count[pairs.a] * b.solids.vertex_count[pairs.b]
+    slow: Bools = (np.maximum(a.solids.kind[pairs.a], b.solids.kind[pairs.b]) == GENERAL) | (
+        steps > MOST_CLIPPING_STEPS
+    )
+    return slow
 
 
 def taken(pairs: Pairs, rows: Ints | slice) -> Pairs:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from detect_eval.arrays import Bools, Floats, Ints, Objects, all_zero
 from detect_eval.data import ragged
+from detect_eval.data.capacity import VERTICES
 from detect_eval.data.masks import Masks
 from detect_eval.data.shapes import Outlines, Shapes, corners_of
 from detect_eval.geometry.raster import as_masks
@@ -55,7 +56,7 @@ class Prepared:
         built = self.solids.kind[distinct] == GENERAL
         geometries = np.empty(len(distinct), object)
         geometries[built] = self.general_geometries[np.searchsorted(self.general_rows, distinct[built])]
-        geometries[~built] = general.build(self.shapes.take(distinct[~built]))[0]
+        geometries[~built] = general.build(self.shapes, distinct[~built])[0]
         return geometries[places]
 
 
@@ -69,6 +70,8 @@ def prepare(shapes: Shapes) -> Prepared:
 
     area[~shapes.has_box] = 0
     solids = _solids(shapes, envelopes, area)
+    for large in np.flatnonzero(solids.vertex_count > VERTICES.most)[:1]:
+        raise VERTICES.refusal(f"the shape has {solids.vertex_count[large]:,} vertices", int(large))
     single = np.flatnonzero(outlines.ring_counts == 1)
     if len(single):
         tidy_rings.for_work(_WORK_PER_VERTEX * len(outlines.vertices))(outlines.vertices, single, solids)
@@ -78,7 +81,7 @@ def prepare(shapes: Shapes) -> Prepared:
     if len(general_rows):
         from detect_eval.geometry import general
 
-        geometries, repaired[general_rows] = general.build(shapes.take(general_rows))
+        geometries, repaired[general_rows] = general.build(shapes, general_rows)
         area[general_rows] = general.areas(geometries)
         solids.kind[general_rows[area[general_rows] == 0]] = EMPTY
     return Prepared(shapes, envelopes, area, _fingerprints(outlines), repaired, None, solids, general_rows, geometries)

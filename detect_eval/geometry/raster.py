@@ -6,6 +6,7 @@ import numpy as np
 
 from detect_eval.arrays import Ints
 from detect_eval.data import ragged
+from detect_eval.data.capacity import RUNS
 from detect_eval.data.masks import Masks, united
 from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.kernels.raster import MIDDLE, STEPS, Sides, mark_crossings
@@ -38,17 +39,20 @@ def _draw(shapes: Shapes, rows: Ints, sizes: Ints) -> Masks:
     cuts = np.searchsorted(vertices[:-1], np.arange(_VERTICES_AT_A_TIME, vertices[-1], _VERTICES_AT_A_TIME))
 
     def draw(chosen: Ints) -> Masks:
-        return _draw_outlines(shapes.take(chosen).as_outlines(), sizes[chosen])
+        return _draw_outlines(shapes.take(chosen).as_outlines(), sizes[chosen], chosen)
 
     return Masks.concatenate(for_each(draw, np.split(rows, cuts)))
 
 
-def _draw_outlines(outlines: Outlines, sizes: Ints) -> Masks:
+def _draw_outlines(outlines: Outlines, sizes: Ints, rows: Ints) -> Masks:
     record_of_ring = ragged.owners(outlines.record_starts)
     sides = _sides(outlines, sizes[record_of_ring])
     record_of_part = record_of_ring[~outlines.is_hole]
     side_starts = outlines.vertex_starts
     mark_starts = ragged.starts_of(sides.columns)[side_starts]
+    runs = np.diff(mark_starts) // 2
+    for large in np.flatnonzero(runs > RUNS.most)[:1]:
+        raise RUNS.refusal(f"as a mask, the shape has {runs[large]:,} runs of pixels", int(rows[large]))
     kernel = mark_crossings.for_work(_WORK_PER_SIDE * len(sides.tag) + _WORK_PER_MARK * int(mark_starts[-1]))
 
     bounds, counts = [np.empty(0, np.int32)], [np.empty(0, np.int64)]

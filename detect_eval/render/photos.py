@@ -104,7 +104,7 @@ class Photos:
         if place < 0:
             return Photo(None, stated, _AMBIGUOUS if place == AMBIGUOUS else _MISSING)
         try:
-            with opened_image(self._files[place]) as file:
+            with opened_image(self._files[place], str(self._files[place]), to_decode=decode) as file:
                 return _as_labelled(file, stated, decode=decode, side=side)
         except OSError:
             return Photo(None, stated, DAMAGED)
@@ -130,7 +130,7 @@ class Photos:
 
 def upright(path: Path, *, decode: bool) -> Photo:
     """Raises OSError for a file that cannot be opened."""
-    with opened_image(path) as file:
+    with opened_image(path, str(path), to_decode=decode) as file:
         return _as_labelled(file, None, decode=decode)
 
 
@@ -165,5 +165,7 @@ def _as_rgb(file: Image.Image) -> Image.Image:
         grey = (values - low) * (255 / (high - low)) if high > low else np.full_like(values, 128)
         return Image.fromarray(grey.round().astype(np.uint8)).convert("RGB")
     if file.has_transparency_data:
-        return Image.alpha_composite(Image.new("RGBA", file.size, "white"), file.convert("RGBA")).convert("RGB")
+        picture, layer = Image.new("RGB", file.size, "white"), file if file.mode == "RGBA" else file.convert("RGBA")
+        picture.paste(layer, mask=layer)
+        return picture
     return file.convert("RGB")

@@ -1,34 +1,28 @@
-"""A file as bytes, text, rows, JSON or XML. Gzip, encodings and syntax errors are dealt with here, for every reader."""
+"""A file as bytes, text, rows, JSON or XML. Syntax errors are dealt with here, for every reader."""
 
-import codecs
 import gc
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from json import JSONDecodeError, JSONDecoder
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
+from detect_eval.data.capacity import NESTING
 from detect_eval.data.paths import STANDARD_INPUT, split_suffix, stem, stem_of_file
 from detect_eval.data.refs import Ref
 from detect_eval.data.values import as_name
 from detect_eval.errors import InputError
 from detect_eval.formats.parsing.cells import Line, is_number, split_lines
+from detect_eval.formats.parsing.decoding import TELLING_BYTES, decoded, likely_encodings, unzipped
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
 GZIP_MARK = b"\x1f\x8b"
-# UTF-32 comes first, as its mark starts like that of UTF-16.
-_BYTE_ORDER_MARKS = (
-    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
-    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
-    ((codecs.BOM_UTF8,), "utf-8-sig"),
-)
-_DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
 # Joining files leaves byte-order marks between their lines, and DOS leaves a Ctrl-Z at the end. People add comment
 # lines, and paste the fences of a Markdown block.
 COMMENT_MARKS = ("#", "//", "```")
@@ -93,16 +87,16 @@ class Source:
         name = as_name(name or self.image_name)
         return Ref(name, None if self.piped is not None or stem(name) == stem(self.image_name) else self.image_name)
 
-    def read_bytes(self) -> bytes:
+    def read_bytes(self, *, is_text: bool = False) -> bytes:
         try:
-            data = self.path.read_bytes() if self.piped is None else self.piped
+            data = self._from_disk(is_text) if self.piped is None else self.piped
         except OSError as error:
             raise InputError(f"{self.name} cannot be read: {error.strerror}. Check the path.") from None
-        return self._unzip(data) if data.startswith(GZIP_MARK) else data
+        return unzipped(data, self.name) if data.startswith(GZIP_MARK) else data
 
     @cached_property
     def text(self) -> str:
-        return self._decode(self.read_bytes())
+        return decoded(self.read_bytes(is_text=True), self.name)
 
     @property
     def first_character(self) -> str:
@@ -151,11 +145,14 @@ class Source:
                 value, end = decoder.raw_decode(self.text, start)
             except JSONDecodeError as error:
                 raise self._bad_json(start, error) from None
-            except (RecursionError, ValueError):
-                problem = "is nested too deeply, or has a number that is too long"
-                raise InputError(f"{self.name}, line {self.line_at(start)}: the JSON {problem}.") from None
+            except RecursionError:
+                raise self.too_deep() from None
+            except ValueError:
+                problem = "the JSON has a number that is too long. Correct it."
+                raise InputError(f"{self.name}, line {self.line_at(start)}: {problem}") from None
             values.append((start, value))
             start = self._skip_blank(end)
+        self.check_nesting([value for _, value in values])
         return values
 
     @cached_property
@@ -166,12 +163,14 @@ class Source:
             raise InputError(f"{self.name} defines XML entities, which no label format uses. Remove its DOCTYPE.")
         start = self._skip_blank(0)
         try:
-            return ElementTree.fromstring(self.text[start:].rstrip("\x1a"))
+            root = ElementTree.fromstring(self.text[start:].rstrip("\x1a"))
         except ElementTree.ParseError as error:
             line, cause = error.position[0] + self.line_at(start) - 1, str(error).rpartition(":")[0]
             raise InputError(
                 f"{self.name}, line {line}: not valid XML ({cause}). Correct or export it again."
             ) from None
+        self.check_nesting([root], lambda *elements: [child for element in elements for child in element])
+        return root
 
     @cached_property
     def lines(self) -> list[Line]:
@@ -181,6 +180,24 @@ class Source:
 
     def line_at(self, offset: int) -> int:
         return len(_LINE_END.findall(self.text, 0, offset)) + 1
+
+    def too_deep(self) -> InputError:
+        return NESTING.refusal(f"{self.name} is nested too deeply")
+
+    def check_nesting(self, level: list[Any], children: Callable[..., list[Any]] = gc.get_referents) -> None:
+        """``children`` gives the members of all its arguments. For JSON the collector lists them fastest."""
+        for _ in range(NESTING.most + 1):
+            level = children(*level)
+            if not level:
+                return
+        raise self.too_deep()
+
+    def _from_disk(self, is_text: bool) -> bytes:
+        with self.path.open("rb") as file:
+            start = file.read(TELLING_BYTES)
+            if is_text and not start.startswith(GZIP_MARK):
+                likely_encodings(start, self.name)  # so that a video or a model is refused before it is read whole
+            return start + file.read()
 
     def _skip_blank(self, offset: int) -> int:
         blank = _BLANK.match(self.text, offset)
@@ -194,30 +211,3 @@ class Source:
             f"{self.name}, line {line}, column {error.colno}: not valid JSON ({cause}{within}). Correct it, or write "
             "the file again if it was cut short."
         )
-
-    def _unzip(self, data: bytes) -> bytes:
-        import gzip
-        import zlib
-
-        try:
-            return gzip.decompress(data)
-        except (OSError, EOFError, zlib.error) as error:
-            raise InputError(f"{self.name} is a damaged gzip file ({error}). Compress or copy it again.") from None
-
-    def _decode(self, data: bytes) -> str:
-        encodings = [encoding for marks, encoding in _BYTE_ORDER_MARKS if data.startswith(marks)][:1]
-        if not encodings and data[:4].count(0) == 2 and data[0] != data[1]:
-            encodings = ["utf-16-le" if data[0] else "utf-16-be"]
-        if not encodings:
-            if b"\0" in data[:4096]:
-                cure = "Unpack it first" if data.startswith(b"PK") else "Give a file of labels or predictions"
-                raise InputError(f"{self.name} is a binary file, not text. {cure}.")
-            # dlib declares ISO-8859-1 whatever bytes it writes, and text that decodes as UTF-8 is hardly ever else.
-            declared = _DECLARED_ENCODING.match(data)
-            encodings = ["utf-8", *([declared[1].decode()] if declared else [])]
-        for encoding in encodings:
-            try:
-                return data.decode(encoding)
-            except (UnicodeError, LookupError) as error:
-                line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise InputError(f"{self.name}, line {line}: the text is not {encoding.upper()}. Save the file as UTF-8.")

@@ -11,11 +11,11 @@ from detect_eval.data.table import Images, Table
 from detect_eval.data.values import as_name
 from detect_eval.errors import InputError
 from detect_eval.formats.options import Reading
+from detect_eval.formats.parsing.bitmaps import check_pixels
 from detect_eval.formats.parsing.drawn import Drawn, undrawn
 from detect_eval.formats.parsing.elements import attributes, children, tag_of
 from detect_eval.formats.parsing.records import SCORE_FIELDS, Records
 from detect_eval.formats.parsing.source import Source
-from detect_eval.kernels.runs import MOST_PIXELS
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -105,8 +105,9 @@ def _drawn(shapes: Records, elements: list["Element"], sizes: Floats) -> Drawn:
 def _bitmap(drawn: Drawn, row: int, runs: Floats, width: float, height: float) -> Bools:
     """The runs go along the rows of the mask's own box, zeros first."""
     numbers = np.append(runs, [width, height])
-    if (numbers < 0).any() or (numbers % 1).any() or runs.sum() != width * height or runs.sum() > MOST_PIXELS:
+    if (numbers < 0).any() or (numbers % 1).any() or runs.sum() != width * height:
         problem = f"the mask is {width:g} wide and {height:g} high, but its runs cover {runs.sum():g} pixels."
         drawn.convert.fail(row, f"{problem} Export the file again.")
+    check_pixels(max(width, 1), max(height, 1), f"{drawn.convert.locate(row)}: the mask")
     bitmap: Bools = np.repeat(np.arange(len(runs)) % 2 == 1, runs.astype(np.int64))
     return bitmap.reshape(int(height), int(width))

@@ -6,7 +6,7 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Bytes, Floats
 from detect_eval.errors import InputError
-from detect_eval.formats.parsing.bitmaps import set_pixels
+from detect_eval.formats.parsing.bitmaps import check_pixels, set_pixels
 
 _CHANNELS = 4
 
@@ -25,6 +25,7 @@ class _Bits:
 
 def brush_bitmap(packed: Any, size: Floats, where: str) -> Bools:
     width, height = map(round, size)
+    check_pixels(width, height, f"{where}: the brush's image")
     try:
         if not isinstance(packed, list):
             raise TypeError

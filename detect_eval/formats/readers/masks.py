@@ -42,18 +42,17 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
             cure = f"Give a folder of the masks alone, or insist with {reading.format_flag} masks."
             raise InputError(f"{source.name} looks like a photo, not like a mask. {cure}")
         bitmap = set_pixels(levels)
-        regions.append(regions_of(bitmap))
+        regions.append(regions_of(bitmap, source.name))
         sizes.append(levels.shape[::-1])
         if doubt := _doubt(levels, bitmap):
             doubted[doubt].append(source.image_name)
 
-    image = ragged.owners(ragged.starts_of(list(map(len, regions))))
-    masks = Masks.from_stretches([region for found in regions for region in found], np.array(sizes, np.int64)[image])
+    image = ragged.owners(ragged.starts_of([len(found.sizes) for found in regions]))
     return Table.of(
         sources[0].name,
         Images(Refs.of(Ref(source.image_name) for source in sources), np.array(sizes, np.float64)),
         image,
-        replace(undrawn(len(image)), masks=masks if len(image) else None),
+        replace(undrawn(len(image)), masks=Masks.concatenate(regions) if len(image) else None),
         named_after_files=True,
         layout=Layout(("one object a connected region",)),
         warnings=tuple(

@@ -1,0 +1,213 @@
+"""Files that are made to hurt are refused by name, and large honest ones are evaluated, in 3 GB of address space."""
+
+import gzip
+import json
+import math
+import os
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import detect_eval as de
+from detect_eval.data import capacity
+
+from helpers import ROOT, box, coco_record, coco_truth, counts, native, python, run
+
+DEEP = 200_000
+ONE_BOX = native({"a.jpg": [box()]})
+
+
+def png(width, height):
+    """Whose header says so, with no pixels behind it."""
+    chunks = b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0), b"IDAT", b"IEND"
+    framed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
+
+
+def one_polygon(points):
+    return native({"a.jpg": [box(), {"points": np.asarray(points).tolist()}]})
+
+
+def circle(vertices, radius=400.0, shift=0):
+    turns = np.linspace(0, 2 * math.pi, vertices, endpoint=False)
+    return np.stack([shift + radius * np.cos(turns), radius * np.sin(turns)], axis=1)
+
+
+def nested(depth):
+    return '{"image": "a.jpg", "objects": [], "note": ' + "[" * depth + "0" + "]" * depth + "}"
+
+
+def capped(*arguments):
+    resource = pytest.importorskip("resource")
+    # Each thread reserves address space, so without these the cap would measure the machine's cores.
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    return python(
+        *("-m", "detect_eval", "eval", *arguments, "--threads", 2),
+        env=environment,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (3 * 10**9,) * 2),
+    )
+
+
+ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 30)) + "names: *a29"
+ZIGZAG = [number for step in range(20_000) for number in (40_000 * (step % 2), step)]
+HOSTILE = {
+    "lists.json": (lambda: "[" * DEEP + "]" * DEEP, "MAX_NESTING"),
+    "objects.json": (lambda: '{"a":' * DEEP + "1" + "}" * DEEP, "MAX_NESTING"),
+    "attribute.jsonl": (lambda: nested(500), "MAX_NESTING"),
+    "deep.xml": (lambda: "<annotation>" + "<a>" * DEEP + "</a>" * DEEP + "</annotation>", "MAX_NESTING"),
+    "laughs.xml": (lambda: '<!DOCTYPE a [<!ENTITY a "ha"><!ENTITY b "&a;&a;">]><a>&b;</a>', "entities"),
+    "outside.xml": (lambda: '<!DOCTYPE a [<!ENTITY a SYSTEM "other.txt">]><annotation>&a;</annotation>', "entities"),
+    "blanks.json.gz": (lambda: gzip.compress(b" " * (1 << 20)) * 10_000, "MAX_EXPANSION"),
+    "cut.json.gz": (lambda: gzip.compress(json.dumps(ONE_BOX).encode())[:-12], "damaged"),
+    "model.json": (lambda: bytes(range(256)) * 99, "binary"),
+    "latin.csv": (lambda: "image,x1,y1,x2,y2\né.jpg,0,0,1,1\n".encode("latin-1"), "UTF-8"),
+    "empty.json": (lambda: "", "empty"),
+    "short.csv": (lambda: "image,x1,y1,x2,y2\na.jpg,0,0,1,1\na.jpg,0,0,1\n", "line 3"),
+    "infinite.jsonl": (lambda: native({"a.jpg": [box(x2=math.inf)]}), "finite"),
+    "huge.png": (lambda: png(60_000, 60_000), "MAX_PIXELS"),
+    "large.png": (lambda: png(13_000, 13_000), "MAX_PIXELS"),
+    "program.png": (lambda: "%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 9 9\n%%EndComments\n", "no image"),
+    "brush.xml": (
+        lambda: (
+            '<annotations><image name="a.jpg" width="46000" height="46000"><mask rle="0, 2116000000" left="0" top="0" '
+            'width="46000" height="46000"/></image></annotations>'
+        ),
+        "MAX_PIXELS",
+    ),
+    "runs.json": (lambda: coco_truth([coco_record(segmentation={"size": [100, 100], "counts": [5, 9]})]), "cover 14"),
+    "scribble.jsonl": (lambda: one_polygon(np.random.default_rng(0).uniform(0, 999, (2000, 2))), "MAX_CROSSINGS"),
+}
+
+
+@pytest.mark.parametrize("name", HOSTILE)
+def test_a_hostile_file_is_refused_by_name(name, write):
+    make, words = HOSTILE[name]
+    done = run("eval", write(name, make()), write("pred.jsonl", ONE_BOX))
+    assert (done.exit_code, done.stdout) == (2, "")
+    assert name in done.stderr
+    assert words in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("names: " + "[" * DEEP, "MAX_NESTING"),
+        (ALIASES, "no list"),
+        ("names: !!python/object/apply:os.abort []", "no class"),
+    ],
+    ids=["deep", "aliases", "code"],
+)
+def test_hostile_yaml_is_refused_by_name(text, words, write):
+    sides = [write("gt.jsonl", ONE_BOX)] * 2
+    done = run("eval", *sides, "--gt-classes", write("data.yaml", text))
+    assert (done.exit_code, "data.yaml" in done.stderr, words in done.stderr) == (2, True, True)
+
+
+def test_a_class_file_with_a_long_row_is_read(write):
+    name = "a" + " " * 300_000 + "b"
+    labels = write("labels/a.txt", "0 0.5 0.5 0.1 0.1\n")
+    assert de.load(labels, classes=write("names.csv", name)).label.tolist() == [name]
+
+
+def test_a_polygon_of_too_many_runs_is_not_drawn(write):
+    images = [{"id": 1, "file_name": "a.jpg", "width": 40_000, "height": 40_000}]
+    path = write("zigzag.json", coco_truth([coco_record(), coco_record(segmentation=[ZIGZAG])], images))
+    with pytest.raises(de.InputError, match=r"zigzag\.json, image 'a\.jpg', object 2: .*MAX_RUNS"):
+        counts(de.evaluate(path, path, geometry="mask"))
+
+
+def test_a_huge_photo_gives_its_size_but_is_not_drawn(write, tmp_path):
+    photos, limit = write("photos/a.png", png(60_000, 30_000)).parent, Image.MAX_IMAGE_PIXELS
+    sides = write("labels/a.txt", "0 0.5 0.5 1 1\n"), write("pred.jsonl", native({"a": [box(0, 0, 60_000, 15_000)]}))
+    assert de.evaluate(*sides, images=photos).sweep.f1_auc == 0.5
+    done = run("eval", *sides, "--images", photos, "--out", tmp_path / "out")
+    assert (done.exit_code, "a.png: the image is 60000x30000" in done.stderr) == (2, True)
+    assert (limit, (tmp_path / "out").exists()) == (Image.MAX_IMAGE_PIXELS, False)
+
+
+def stripes(write):
+    path = write("a.png", b"")
+    Image.fromarray(np.tile(np.array([[255], [0]], np.uint8), (3, 5))).save(path)
+    return path
+
+
+def pentagrams(points):
+    """A star polygon {n/k} crosses itself n(k - 1) times."""
+    return one_polygon(circle(points)[np.arange(points) * 3 % points])
+
+
+DART = {"points": [[0, 0], [9, 0], [3, 3], [0, 9]]}
+# What makes the file, and how much it asks for.
+EXACT = {
+    "nesting": (capacity.NESTING, lambda write: write("a.jsonl", nested(7)), 8),
+    "xml": (capacity.NESTING, lambda write: write("a.xml", "<annotation><a><b><c/></b></a></annotation>"), 3),
+    "vertices": (capacity.VERTICES, lambda write: write("a.jsonl", one_polygon(circle(50))), 50),
+    "crossings": (capacity.CROSSINGS, lambda write: write("a.jsonl", pentagrams(11)), 22 - 11),
+    "pixels": (capacity.PIXELS, stripes, 30),
+    "runs": (capacity.RUNS, stripes, 15),
+    "pairs": (capacity.PAIRS, lambda write: write("a.jsonl", native({"a": [box()] * 9, "b": [box()] * 8})), 81),
+    "slow pairs": (capacity.PAIRS, lambda write: write("a.jsonl", native({"a": [DART, box()]})), 3 * 40 + 1),
+}
+
+
+@pytest.mark.parametrize("case", EXACT)
+def test_each_limit_is_exact_and_can_be_raised(case, write, monkeypatch):
+    limit, make, asked = EXACT[case]
+    path = make(write)
+    monkeypatch.setenv(limit.variable, str(asked - 1))
+    refused = run("eval", path, path)
+    assert (refused.exit_code, path.name in refused.stderr) == (2, True)
+    assert f"raise the limit with the environment variable {limit.variable}" in refused.stderr
+    monkeypatch.setenv(limit.variable, str(asked))
+    assert run("eval", path, path).exit_code == 0
+
+
+def test_a_gzip_file_may_expand_further_if_the_limit_is_raised(write, monkeypatch):
+    path = write("a.json.gz", gzip.compress(json.dumps(ONE_BOX).encode()) + gzip.compress(b" " * (1 << 20)) * 65)
+    with pytest.raises(de.InputError, match="MAX_EXPANSION"):
+        de.load(path)
+    monkeypatch.setenv("DETECT_EVAL_MAX_EXPANSION", "2,000")
+    assert len(de.load(path)) == 1
+
+
+@pytest.mark.parametrize("value", ["0", "-1", "lots", "1.5"])
+def test_a_limit_must_be_a_count(value, evaluate, monkeypatch):
+    monkeypatch.setenv("DETECT_EVAL_MAX_NESTING", value)
+    with pytest.raises(de.InputError, match="DETECT_EVAL_MAX_NESTING is"):
+        evaluate(ONE_BOX, ONE_BOX)
+
+
+def test_a_file_that_does_not_fit_in_memory_is_named(write):
+    path = write("large.json", "[" + " " * 5000)
+    os.truncate(path, 4 * 10**9)  # sparse
+    done = capped(path, path)
+    assert (done.returncode, done.stderr) == (
+        2,
+        f"Error: {path} does not fit in memory. Split it, or allow more memory.\n",
+    )
+
+
+def test_50_000_objects_in_one_image_are_evaluated(write):
+    places = [(20 * (n % 224), 20 * (n // 224)) for n in range(50_000)]
+    truth = native({"a.jpg": [{"xywh": [x, y, 16, 16]} for x, y in places]})
+    found = native({"a.jpg": [{"xywh": [x, y, 16, 12], "score": x} for x, y in places]})
+    report = json.loads(capped(write("gt.jsonl", truth), write("pred.jsonl", found), "--json", "-").stdout)
+    assert (report["tp"], report["sweep"]["f1_auc"]) == (50_000, 0.75)
+
+
+def test_a_polygon_of_100_000_vertices_is_evaluated(write):
+    wavy = circle(100_000, 400 + 20 * np.sin(np.linspace(0, 100 * math.pi, 100_000, endpoint=False)))
+    sides = [
+        write(name, native({"a": [{"points": ring.tolist()}]}))
+        for name, ring in (("a.jsonl", wavy), ("b.jsonl", wavy * 0.8))
+    ]
+    assert json.loads(capped(*sides, "--json", "-").stdout)["sweep"]["f1_auc"] == pytest.approx(0.64)
+
+
+def test_the_docs_state_every_limit():
+    rows = (ROOT / "docs" / "limits.md").read_text("utf-8").splitlines()
+    for limit in (value for value in vars(capacity).values() if isinstance(value, capacity.Capacity)):
+        assert any(f"`{limit.variable}`" in row and f"| {limit.default:,} " in row for row in rows), limit
