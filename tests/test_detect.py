@@ -1,5 +1,6 @@
 """Running a detector over a folder."""
 
+import gzip
 import json
 import sys
 from pathlib import Path
@@ -96,6 +97,14 @@ def test_a_file_that_an_editor_saved_can_be_resumed(start, end, photos, write):
     out = write("found.jsonl", start + end.join(map(json.dumps, native({"a.png": [box()], "b.JPG": [box()]}))))
     de.detect(lambda _: [], photos, out, resume=True)
     assert (de.load(out).images, len(de.load(out))) == (["a.png", "b.JPG", "deep/c.png"], 2)
+
+
+def test_a_compressed_file_is_not_resumed_whatever_its_name(photos, write):
+    packed = gzip.compress(b'{"image": "a.png", "objects": []}\n')
+    out = write("found.jsonl", packed)
+    with pytest.raises(de.DetectEvalError, match="compressed"):
+        de.detect(lambda _: [], photos, out, resume=True)
+    assert out.read_bytes() == packed
 
 
 def test_nothing_is_overwritten_unasked(photos, write):

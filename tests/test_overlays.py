@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 import detect_eval as de
-from detect_eval.api.outputs import write_pictures
+from detect_eval.api.outputs import write_result
 from detect_eval.data.settings import Settings
 from detect_eval.render.marks import FALSE_ALARM, FOUND, MISSED
 from detect_eval.render.plots import plot_roc, plot_sweep
@@ -165,7 +165,7 @@ def test_a_missing_or_damaged_image_gives_a_warning_and_a_blank_canvas(write, ev
     assert warned(result, "No file", "missing.jpg")
     assert warned(result, "Cannot open", "damaged.jpg")
     assert all(inked(result.overlay(name), MISSED)[200:500].any() for name in truth)
-    assert "cut.png" in write_pictures(result, tmp_path / "out", 5).warnings[0]
+    assert "cut.png" in write_result(result, tmp_path / "out", 5, with_report=False).warnings[0]
 
 
 def test_images_never_change_a_figure(write, evaluate, tmp_path):
@@ -193,7 +193,7 @@ def test_files_are_ranked_named_safely_and_replace_only_our_own(write, evaluate,
     result = evaluate(truth, {"good.jpg": []}, images=tmp_path / "images")
 
     def names(overlays):
-        write_pictures(result, tmp_path / "out", overlays)
+        write_result(result, tmp_path / "out", overlays, with_report=False)
         return sorted(path.name for path in keep.parent.iterdir())
 
     assert names(50) == ["001-worst.png", "002-a_b_.png", "003-good.png", keep.name]

@@ -65,6 +65,8 @@ class GrowingFile(ExitStack):
 
     def _read_earlier(self) -> None:
         data = Source(self._path).read_bytes()
+        if len(data) != self._path.stat().st_size:
+            raise OutputError(f"{self._path} is compressed, so it cannot be resumed. Unpack it first.")
         whole = data[: max(map(data.rfind, (b"\n", b"\r"))) + 1]
         data = whole if _is_half_a_line(data[len(whole) :]) else data
         self._kept_bytes, self._needs_a_newline = len(data), data != whole

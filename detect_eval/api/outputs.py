@@ -13,7 +13,7 @@ from detect_eval.metrics.pr import PrecisionRecall
 from detect_eval.metrics.presence import ScoredPresence
 from detect_eval.metrics.roc import ScoreRoc
 from detect_eval.metrics.sweep import SHOWN_TAUS
-from detect_eval.render.files import remove_our_files, write_atomically, write_picture
+from detect_eval.render.files import refuse_to_replace_others, remove_our_files, write_atomically, write_picture
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 
 REPORT = "report.html"
 
-_PLOTS = ("sweep", "roc", "pr", "froc", "afroc", "miss_rate", "presence", "confusion")
+_PLOTS = ("sweep", "roc", "pr", "froc", "afroc", "miss_rate", "presence", "confusion", "compare")
+_Overlays = Callable[[Path], "Pictures"]  # draws them into a folder
 
 
 @dataclass(frozen=True)
@@ -57,23 +58,21 @@ def summarise(result: Result) -> "Summary":
     return Summary(report, sources, plan.classes.why_ignored, plan.shapes.passes_over_masks, over_tau, worst, compiled)
 
 
-def write_pictures(result: Result, folder: Path, overlays: int) -> Pictures:
+def write_result(result: Result, folder: Path, overlays: int, *, with_report: bool = True) -> Pictures:
     """The plots of the result's sections, and if it has images, the overlays of the worst of them."""
-    plots = _write_plots(folder, _detector_plots(result))
-    if not result._has_shapes:
-        from detect_eval.render.gallery import remove_other_overlays
 
-        return replace(plots, removed=plots.removed + remove_other_overlays(folder / "overlays", []))
-    worst = result._ranking.image[:overlays].tolist() if result._photos else []
-    drawn = write_overlays(result, folder / "overlays", worst, result._gallery.overlay)
-    return replace(drawn, plots=plots.plots, removed=plots.removed + drawn.removed)
+    def draw(place: Path) -> Pictures:
+        worst = result._ranking.image[:overlays].tolist() if result._photos else []
+        return write_overlays(result, place, worst, result._gallery.overlay)
+
+    html = result.to_html() if with_report else None
+    return _write_run(folder, _as_pictures(_detector_plots(result)), html, draw if result._has_shapes else None)
 
 
-def write_report(html: str, folder: Path, pictures: Pictures | None = None) -> Pictures:
-    """With the pictures that were written beside it."""
+def write_report(html: str, folder: Path) -> Pictures:
+    refuse_to_replace_others([folder / REPORT])
     write_atomically(folder / REPORT, html.encode())
-    pictures = pictures or Pictures((), 0)
-    return replace(pictures, plots=[folder / REPORT, *pictures.plots])
+    return Pictures([folder / REPORT], 0)
 
 
 def write_overlays(result: Result, folder: Path, images: Sequence[int], draw: Callable[[int], "Image"]) -> Pictures:
@@ -94,14 +93,12 @@ def write_classifier_pictures(result: "Classification", folder: Path) -> Picture
         plots |= plots_of_one(result, result.best, result.sweep, roc, pr, result.settings)
     elif isinstance(roc, MeanRoc) and isinstance(pr, MeanPrecisionRecall):
         plots |= plots_of_many(roc, pr)
-    return _write_plots(folder, plots)
+    return _write_run(folder, _as_pictures(plots), None)
 
 
 def write_comparison(comparison: "Comparison", folder: Path) -> Pictures:
     progress.report("Drawing plots")
-    path = folder / "compare.png"
-    write_picture(path, comparison.plot())
-    return write_report(comparison.to_html(), folder, Pictures([path], 0))
+    return _write_run(folder, {"compare": comparison.plot()}, comparison.to_html())
 
 
 def _detector_plots(result: Result) -> dict[str, "Figure"]:
@@ -121,11 +118,24 @@ def _detector_plots(result: Result) -> dict[str, "Figure"]:
     return plots
 
 
-def _write_plots(folder: Path, plots: Mapping[str, "Figure"]) -> Pictures:
-    """A plot of an earlier run must not pass for one of this."""
+def _write_run(
+    folder: Path, plots: Mapping[str, "Image"], html: str | None, overlays: _Overlays | None = None
+) -> Pictures:
+    """What an earlier run left is removed, so that it cannot pass for part of this one."""
+    from detect_eval.render.gallery import remove_other_overlays
+
+    paths, report = [folder / f"{name}.png" for name in plots], [] if html is None else [folder / REPORT]
+    refuse_to_replace_others([*report, *paths])
+    drawn = overlays(folder / "overlays") if overlays else Pictures((), remove_other_overlays(folder / "overlays", ()))
+    for path, plot in zip(paths, plots.values(), strict=True):
+        write_picture(path, plot)
+    if html is not None:
+        write_report(html, folder)
+    stale = {folder / REPORT, *(folder / f"{name}.png" for name in _PLOTS)} - {*report, *paths}
+    return replace(drawn, plots=[*report, *paths], removed=drawn.removed + remove_our_files(stale))
+
+
+def _as_pictures(plots: Mapping[str, "Figure"]) -> dict[str, "Image"]:
     from detect_eval.render.axes import as_picture
 
-    paths = [folder / f"{name}.png" for name in plots]
-    for path, plot in zip(paths, plots.values(), strict=True):
-        write_picture(path, as_picture(plot))
-    return Pictures(paths, remove_our_files(folder / f"{name}.png" for name in _PLOTS if name not in plots))
+    return {name: as_picture(plot) for name, plot in plots.items()}

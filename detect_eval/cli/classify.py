@@ -7,14 +7,14 @@ import click
 
 from detect_eval.api.classifying import THRESHOLD, classify_file
 from detect_eval.api.outputs import json_text, write_classifier_pictures
-from detect_eval.cli.options import goal_options, json_option, out_option
+from detect_eval.cli.options import PATH, goal_options, json_option, out_option
 from detect_eval.cli.screen import JsonTarget, show_classification, show_pictures
 from detect_eval.data.goals import CLASSIFIER_FIGURES
 from detect_eval.render.progress_bar import progress_bar
 
 
 @click.command("classify", short_help="Score a classifier from a CSV file.")
-@click.argument("file")
+@click.argument("file", type=PATH)
 @click.option("--truth", required=True, metavar="COLUMN", help="The true classes.")
 @click.option(
     "--score",

@@ -7,14 +7,14 @@ import click
 
 from detect_eval.api.evaluation import FILE_OPTIONS
 from detect_eval.api.outputs import json_text, write_comparison
-from detect_eval.cli.options import evaluation_options, json_option, out_option
+from detect_eval.cli.options import PATH, evaluation_options, json_option, out_option
 from detect_eval.cli.screen import JsonTarget, show_comparison, show_pictures
 from detect_eval.render.progress_bar import progress_bar
 
 
 @click.command("compare", short_help="Set several runs side by side, and rank them.")
-@click.argument("gt")
-@click.argument("runs", nargs=-1, required=True, metavar="A B [C ...]")
+@click.argument("gt", type=PATH)
+@click.argument("runs", type=PATH, nargs=-1, required=True, metavar="A B [C ...]")
 @click.option("--rank-by", default="sweep.f1_auc", show_default=True, metavar="FIGURE", help="Rank the runs by this.")
 @click.option("--resamples", default=1000, show_default=True, metavar="N", help="How often to resample the images.")
 @click.option("--seed", default=0, show_default=True, metavar="N", help="The seed of the resampling.")

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from detect_eval.api.detections import SIDES, load
-from detect_eval.cli.options import choice
+from detect_eval.cli.options import PATH, choice
 from detect_eval.cli.screen import show_conversion
 from detect_eval.data.settings import BOX_FORMATS
 from detect_eval.formats.registry import FORMATS, SAVED_GEOMETRIES, WRITERS
@@ -13,15 +13,17 @@ from detect_eval.render.progress_bar import progress_bar
 
 
 @click.command("convert", short_help="Write labels or predictions in another format.")
-@click.argument("source", metavar="IN")
-@click.argument("target", metavar="OUT")
+@click.argument("source", type=PATH, metavar="IN")
+@click.argument("target", type=PATH, metavar="OUT")
 @choice("--to", WRITERS, "The format to write.  [default: by OUT's suffix: .jsonl, .json or .csv]")
 @click.option("--force", is_flag=True, help="Write over what is at OUT.")
-@click.option("--images", metavar="DIR", help="The images, for sizes that IN lacks.")
+@click.option("--images", type=PATH, metavar="DIR", help="The images, for sizes that IN lacks.")
 @choice("--geometry", SAVED_GEOMETRIES, "Write every shape as a box, or prefer outlines to boxes.", "auto")
 @choice("--format", FORMATS, "IN's format.  [default: recognised]")
 @choice("--box-format", BOX_FORMATS, "What a box's four numbers are, where IN does not say.")
-@click.option("--classes", metavar="FILE", help="Names for IN's class ids, or ids for its names: one a line, from 0.")
+@click.option(
+    "--classes", type=PATH, metavar="FILE", help="Names for IN's class ids, or ids for its names: one a line, from 0."
+)
 @click.option("--label-key", metavar="ATTRIBUTE", help="The attribute that holds the class.")
 @choice("--side", SIDES, "Take the labels or the predictions, where IN has both.")
 def convert_command(

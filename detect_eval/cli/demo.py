@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
-from detect_eval.api.outputs import summarise, write_pictures, write_report
+from detect_eval.api.outputs import summarise, write_report, write_result
 from detect_eval.api.samples import SAMPLES
 from detect_eval.cli.options import OVERLAYS, out_option
-from detect_eval.cli.screen import show_pictures, show_summary
+from detect_eval.cli.screen import show_heading, show_pictures, show_summary
 from detect_eval.render.progress_bar import progress_bar
 
 
@@ -26,8 +26,8 @@ def demo_command(out: Path | None) -> None:
         with progress_bar():
             result = results[sample.title] = sample.evaluate()
             summary = summarise(result)
-            pictures = None if out is None else write_pictures(result, out / sample.name, OVERLAYS)
-        click.secho(f"== {sample.title} ==", bold=True)
+            pictures = None if out is None else write_result(result, out / sample.name, OVERLAYS, with_report=False)
+        show_heading(sample.title)
         show_summary(replace(summary, sources=sample.files))
         if pictures and out:
             show_pictures(pictures, out / sample.name)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from detect_eval.cli.options import choice
+from detect_eval.cli.options import PATH, choice
 from detect_eval.cli.screen import reserved_stdout, show_detection
 from detect_eval.data.settings import BOX_FORMATS, IMAGE_FORMS
 from detect_eval.errors import InputError, counted
@@ -14,8 +14,8 @@ from detect_eval.render.progress_bar import progress_bar
 
 @click.command("detect", short_help="Run a detector over a folder of images.")
 @click.argument("function", metavar="MODULE:FUNCTION")
-@click.argument("images")
-@click.argument("out")
+@click.argument("images", type=PATH)
+@click.argument("out", type=PATH)
 @choice("--image-as", IMAGE_FORMS, "What the function gets: a Path, a Pillow image, or an array of bytes.", "path")
 @choice("--box-format", BOX_FORMATS, "What a box's four numbers are, where the function returns a bare array.")
 @click.option("--resume", is_flag=True, help="Keep what OUT has, and run only the other images.")

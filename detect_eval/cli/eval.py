@@ -6,15 +6,15 @@ from typing import Any
 import click
 
 from detect_eval.api.evaluation import FILE_OPTIONS, evaluate
-from detect_eval.api.outputs import json_text, summarise, write_pictures, write_report
-from detect_eval.cli.options import evaluation_options, json_option, out_option, overlays_option, scheduler_option
+from detect_eval.api.outputs import json_text, summarise, write_result
+from detect_eval.cli.options import PATH, evaluation_options, json_option, out_option, overlays_option, scheduler_option
 from detect_eval.cli.screen import JsonTarget, show_pictures, show_summary
 from detect_eval.render.progress_bar import progress_bar
 
 
 @click.command("eval", short_help="Score predictions against the truth.")
-@click.argument("gt")
-@click.argument("pred")
+@click.argument("gt", type=PATH)
+@click.argument("pred", type=PATH)
 @evaluation_options
 @scheduler_option
 @json_option
@@ -44,7 +44,7 @@ def eval_command(gt: str, pred: str, json_path: str | None, out: Path | None, ov
         result = evaluate(gt, pred, **options)
         summary = None if target.is_stdout else summarise(result)
         text = "" if json_path is None else json_text(summary.report if summary else result.to_dict())
-        pictures = None if out is None else write_report(result.to_html(), out, write_pictures(result, out, overlays))
+        pictures = None if out is None else write_result(result, out, overlays)
     target.write(text, result.warnings)
     if summary:
         show_summary(summary)

@@ -6,7 +6,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from detect_eval.cli.options import evaluation_options, json_option, out_option, overlays_option, scheduler_option
+from detect_eval.cli.options import PATH, evaluation_options, json_option, out_option, overlays_option, scheduler_option
 from detect_eval.cli.screen import JsonTarget, show_changes, show_gates
 from detect_eval.render.files import is_a_stream, refuse_to_overwrite, write_atomically
 from detect_eval.render.progress_bar import progress_bar
@@ -16,10 +16,12 @@ _EXIT_STATUS = {"passed": 0, "failed": 1, "not_judged": 2}
 
 
 @click.command("gate", short_help="Fail if the detector got worse, and say where.")
-@click.argument("gt", required=False)
-@click.argument("pred", required=False)
+@click.argument("gt", type=PATH, required=False)
+@click.argument("pred", type=PATH, required=False)
 @click.option("--require", multiple=True, metavar="RULE", help="Such as 'recall>=0.85', on any figure. Repeatable.")
-@click.option("--baseline", metavar="FILE", help="Fail if the run is worse than the one that this file holds.")
+@click.option(
+    "--baseline", type=PATH, metavar="FILE", help="Fail if the run is worse than the one that this file holds."
+)
 @click.option("--update", is_flag=True, help="Write the baseline, and print every loss that this accepts.")
 @click.option(
     "--tolerance",

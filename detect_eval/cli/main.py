@@ -3,6 +3,9 @@
 import gc
 import io
 import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -20,8 +23,37 @@ _COMMANDS = ("classify", "compare", "convert", "demo", "detect", "eval", "gate",
 def _fail(message: str) -> NoReturn:
     from detect_eval.cli.screen import show_error
 
-    show_error(message)
-    sys.exit(_BAD_INPUT)
+    with suppress(OSError):
+        show_error(message)
+    _leave(_BAD_INPUT)
+
+
+def _leave(status: int) -> NoReturn:
+    """A stream that is at fault must not be flushed again on the way out, which would change the status."""
+    for name in ("stdout", "stderr"):
+        try:
+            getattr(sys, name).flush()
+        except (OSError, AttributeError):
+            setattr(sys, name, io.StringIO())
+    sys.exit(status)
+
+
+@contextmanager
+def _with_exit_status() -> Iterator[None]:
+    """Click would end most of these with status 1, which is kept for a detector that is judged and fails."""
+    try:
+        yield
+    except DetectEvalError as error:
+        _fail(str(error))
+    except (KeyboardInterrupt, click.Abort):
+        _leave(_INTERRUPTED)
+    except MemoryError as error:
+        traceback.clear_frames(error.__traceback__)
+        _fail("out of memory. Evaluate fewer images at a time, or fewer sections with --metrics.")
+    except BrokenPipeError:  # as after "| head", which needs no message
+        _leave(_BAD_INPUT)
+    except OSError as error:
+        _fail(str(error))
 
 
 class _Commands(click.Group):
@@ -34,22 +66,13 @@ class _Commands(click.Group):
             self.add_command(getattr(import_module(f"{__package__}.{name}"), f"{name}_command"))
         return self.commands.get(cmd_name)
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _with_exit_status():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
-        """Click would end most of these with status 1, which is kept for a detector that is judged and fails."""
-        try:
+        with _with_exit_status():
             return super().invoke(ctx)
-        except DetectEvalError as error:
-            _fail(str(error))
-        except KeyboardInterrupt:
-            sys.exit(_INTERRUPTED)
-        except MemoryError:
-            _fail("out of memory. Evaluate fewer images at a time.")
-        except OSError as error:
-            # If standard output is at fault, Python must not try to flush it again on the way out.
-            sys.stdout = io.StringIO()
-            if isinstance(error, BrokenPipeError):  # as after "| head", which needs no message
-                sys.exit(_BAD_INPUT)
-            _fail(str(error))
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -72,13 +95,17 @@ def commands() -> None:
 
 
 def main() -> None:
+    sys.stderr = sys.stderr or io.StringIO()
+    if sys.stdout is None:  # Click would print nothing, and report success
+        _fail("standard output is closed. To see nothing, send it to the null device.")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # names may have letters that the terminal lacks
     # Most objects are those of the modules, which live to the end. Searching them for cycles would slow the start.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
-        commands.main(prog_name="detect-eval")
+        with _with_exit_status():
+            commands.main(prog_name="detect-eval")
     except Exception:
         # Python would end with status 1, and CI would take our fault for the detector's.
         sys.excepthook(*sys.exc_info())

@@ -16,6 +16,8 @@ from detect_eval.kernels.runtime import JIT_MODES
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 OVERLAYS = 50
+# It checks nothing, as the library words those errors. It tells a shell to complete the names of files.
+PATH = click.Path(readable=False, allow_dash=True)
 
 
 def choice(flag: str, choices: Any, text: str, default: str | None = None) -> Callable[[Command], Command]:
@@ -29,7 +31,7 @@ def _all(options: Sequence[Callable[[Command], Command]]) -> Callable[[Command],
 
 def json_option(command: Command) -> Command:
     text = "Write every figure as JSON; - prints it, and only it."
-    return click.option("--json", "json_path", metavar="PATH|-", help=text)(command)
+    return click.option("--json", "json_path", type=PATH, metavar="PATH|-", help=text)(command)
 
 
 def out_option(text: str) -> Callable[[Command], Command]:
@@ -86,9 +88,13 @@ def evaluation_options(command: Command) -> Command:
             "--fppi", default=1.0, show_default=True, metavar="F", help="Give the recall at F false alarms an image."
         ),
         click.option("--class-agnostic", is_flag=True, help="Ignore classes."),
-        click.option("--class-map", metavar="FILE", help="A JSON object from name to name, applied to both sides."),
+        click.option(
+            "--class-map", type=PATH, metavar="FILE", help="A JSON object from name to name, applied to both sides."
+        ),
         choice("--geometry", GEOMETRIES, "Score shapes as boxes, by their outlines, or as pixels.", "auto"),
-        click.option("--images", metavar="DIR", help="The images: for overlays, and to scale normalised coordinates."),
+        click.option(
+            "--images", type=PATH, metavar="DIR", help="The images: for overlays, and to scale normalised coordinates."
+        ),
         choice(
             "--unknown-images",
             UNKNOWN_IMAGES,
@@ -100,8 +106,10 @@ def evaluation_options(command: Command) -> Command:
         choice("--gt-format", FORMATS, "The truth's format.  [default: recognised]"),
         choice("--pred-format", FORMATS, "The predictions' format.  [default: recognised]"),
         choice("--box-format", BOX_FORMATS, "What a box's four numbers are, where the file does not say."),
-        click.option("--gt-classes", metavar="FILE", help="Names for the truth's class ids, one a line, from 0."),
-        click.option("--pred-classes", metavar="FILE", help="The same for the predictions."),
+        click.option(
+            "--gt-classes", type=PATH, metavar="FILE", help="Names for the truth's class ids, one a line, from 0."
+        ),
+        click.option("--pred-classes", type=PATH, metavar="FILE", help="The same for the predictions."),
         click.option("--label-key", metavar="ATTRIBUTE", help="The attribute that holds the class."),
         choice("--jit", JIT_MODES, "Compile the kernels: for large jobs, always, or never.", "auto"),
         click.option("--threads", type=int, metavar="N", help="How many threads work.  [default: one a usable core]"),

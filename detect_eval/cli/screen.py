@@ -31,11 +31,17 @@ def _show(lines: Iterable["Text"], *, stderr: bool = False) -> None:
     from rich.console import Console
     from rich.text import Text
 
-    console = Console(stderr=stderr, soft_wrap=True)
+    console = Console(stderr=stderr, soft_wrap=True, color_system=None if os.environ.get("NO_COLOR") else "auto")
     # Captured, because Rich would answer a closed pipe with status 1.
     with console.capture() as capture:
         console.print(Text("\n").join(lines))
     click.echo(capture.get(), nl=False, err=stderr, color=True)
+
+
+def show_heading(title: str, *, stderr: bool = False) -> None:
+    from rich.text import Text
+
+    _show([Text(f"== {printable(title)} ==", "bold")], stderr=stderr)
 
 
 def show_summary(summary: "Summary") -> None:
@@ -79,7 +85,7 @@ def show_gates(results: Mapping[str, "GateResult"], *, stderr: bool) -> None:
 
     for name, result in results.items():
         if name:
-            click.secho(f"== {printable(name)} ==", bold=True, err=stderr)
+            show_heading(name, stderr=stderr)
         if result._result is None:
             show_error(f"{f'gate {quote(name)}: ' if name else ''}{result.not_judged[0]}")
         else:

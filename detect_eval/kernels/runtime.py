@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, Generic, ParamSpec, TypeVar
+from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 from detect_eval.errors import check_choice
 from detect_eval.kernels.cores import usable_cores
@@ -84,5 +84,5 @@ class Kernel(Generic[Params, Returned]):
         if self._compiled is None:
             from detect_eval.kernels.compiled.loading import Compiled
 
-            self._compiled = Compiled(self.plain)
+            self._compiled = cast("Callable[Params, Returned]", Compiled(self.plain))
         return self._compiled

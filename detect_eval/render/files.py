@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,9 +38,15 @@ def write_atomically(path: Path, data: bytes) -> None:
             return
         target = path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
+        if target.exists() and not os.access(target, os.W_OK):  # a rename would not ask
+            raise OSError("it is read-only")
         draft = target.with_name(_draft_name())
         try:
             draft.write_bytes(data)
+            with draft.open("ab") as file:
+                os.fsync(file.fileno())  # or a power cut could leave the new name on an empty file
+            with suppress(OSError):
+                draft.chmod(target.stat().st_mode)
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
@@ -84,6 +90,16 @@ def write_picture(path: Path, picture: "Image") -> None:
     signature.add_text("Software", _SOFTWARE)
     picture.save(data, "PNG", pnginfo=signature, compress_level=3)
     write_atomically(path, data.getvalue())
+
+
+def refuse_to_replace_others(paths: Iterable[Path]) -> None:
+    for path in paths:
+        with writing(path):
+            is_in_the_way = path.is_file() and path.stat().st_size > 0 and not _is_ours(path, "")
+        if is_in_the_way:
+            raise OutputError(
+                f"{path} is not from detect-eval, and would be lost. Move it, or give --out another folder."
+            )
 
 
 def remove_our_files(paths: Iterable[Path], saying: str = "") -> int:

@@ -9,7 +9,7 @@ from PIL import Image
 from detect_eval import progress
 from detect_eval.data.plan import Paired
 from detect_eval.matching.outcomes import Outcomes, Verdicts
-from detect_eval.render.files import remove_our_files, write_picture
+from detect_eval.render.files import refuse_to_replace_others, remove_our_files, write_picture
 from detect_eval.render.marks import Mark, object_marks, prediction_marks
 from detect_eval.render.overlay import draw_overlay
 from detect_eval.render.photos import DAMAGED, Photo, Photos, stated_size
@@ -51,10 +51,11 @@ class Gallery:
     def write(self, folder: Path, ranked: Sequence[int], draw: Callable[[int], Image.Image]) -> list[Path]:
         """Write a picture of each image, numbered in this order."""
         digits = max(len(str(len(ranked))), 3)
-        paths = []
-        for rank, image in enumerate(progress.track("Drawing overlays", ranked), start=1):
-            paths.append(folder / f"{rank:0{digits}}-{file_stem(self._images.refs[image].text)}.png")
-            write_picture(paths[-1], draw(image))
+        stems = (file_stem(self._images.refs[image].text) for image in ranked)
+        paths = [folder / f"{rank:0{digits}}-{stem}.png" for rank, stem in enumerate(stems, start=1)]
+        refuse_to_replace_others(paths)
+        for path, image in zip(paths, progress.track("Drawing overlays", ranked), strict=True):
+            write_picture(path, draw(image))
         return paths
 
 

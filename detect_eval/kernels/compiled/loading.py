@@ -35,7 +35,7 @@ class Compiled:
         self._function = function
         self._callers: dict[ArgumentType, _Caller] = {}
 
-    def __call__(self, *arguments: Any, **_: Any) -> Any:
+    def __call__(self, *arguments: Any) -> Any:
         words: list[int | float] = []
         held: list[Any] = []
         signature = flatten(arguments, words, held)
@@ -48,18 +48,14 @@ class Compiled:
     def _caller(self, signature: ArgumentType) -> _Caller:
         is_debugged = any(os.environ.get(name, "0") not in ("", "0") for name in _DEBUGGING)
         code = None if is_debugged else self._code(signature)
-        if code is None:
+        address = 0 if code is None else _loaded(code)
+        if not address:
             from detect_eval.kernels.compiled.compiling import left_to_numba
 
             dispatcher = left_to_numba(self._function)
             return lambda arguments, _: dispatcher(*arguments)
 
-        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
-        engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-        engine.finalize_object()
-        entry = _PROTOTYPE(engine.get_function_address(ENTRY))
-        engine.detach()  # so that the code is never freed
-        pack = struct.Struct(word_formats(signature)).pack
+        entry, pack = _PROTOTYPE(address), struct.Struct(word_formats(signature)).pack
         return lambda _, words: entry(pack(*words))
 
     def _code(self, signature: ArgumentType) -> bytes | None:
@@ -74,3 +70,13 @@ class Compiled:
         if code is not None:
             cache.write(name, code)
         return code
+
+
+def _loaded(code: bytes) -> int:
+    """The address of its entry, or 0."""
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    address: int = engine.get_function_address(ENTRY)
+    engine.detach()  # so that the code is never freed
+    return address
