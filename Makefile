@@ -4,13 +4,25 @@ BIN := $(VENV)/bin
 BENCH ?= .bench
 SECONDS ?= 60
 
-.PHONY: demo test test-integrations lint gate fuzz bench bench-pipelines fixtures clean
+.PHONY: demo test test-oldest test-integrations test-install lint gate fuzz bench bench-pipelines fixtures clean
 
 demo: $(VENV)/.installed
 	$(BIN)/detect-eval demo --out demo-out
 
 test: $(VENV)/.installed-test
 	$(BIN)/python -m pytest -q --numprocesses auto --maxprocesses 4
+
+# With each dependency at its lower bound, which needs the oldest Python: make test-oldest PYTHON=python3.10
+test-oldest:
+	$(PYTHON) -m venv --clear $(VENV)-oldest
+	sed -nE '/^dependencies/,/^pandas/{/win32/d;s/.*"([a-z0-9]+)(\[[a-z]+\])?>=([0-9.]+).*/\1==\3/p}' pyproject.toml \
+		| tee $(VENV)-oldest/bounds.txt
+	$(VENV)-oldest/bin/python -m pip install --quiet --constraint $(VENV)-oldest/bounds.txt --editable '.[test-core]'
+	$(VENV)-oldest/bin/python -m pytest -q --numprocesses auto --maxprocesses 4
+
+# For some ways only: make test-install WAYS=wheel
+test-install:
+	PYTHON=$(PYTHON) .ci/install $(WAYS)
 
 test-integrations: $(VENV)/.installed-integrations
 	$(BIN)/python -m pytest -q tests/integrations
@@ -39,7 +51,7 @@ fixtures: $(VENV)/.installed-fixtures
 	$(BIN)/python fixtures/make.py
 
 clean:
-	rm -rf .venv .bench demo-out
+	rm -rf .venv .venv-oldest .bench demo-out
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
