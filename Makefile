@@ -17,7 +17,7 @@ test-oldest:
 	$(PYTHON) -m venv --clear $(VENV)-oldest
 	sed -nE '/^dependencies/,/^pandas/{/win32/d;s/.*"([a-z0-9]+)(\[[a-z]+\])?>=([0-9.]+).*/\1==\3/p}' pyproject.toml \
 		| tee $(VENV)-oldest/bounds.txt
-	$(VENV)-oldest/bin/python -m pip install --quiet --constraint $(VENV)-oldest/bounds.txt --editable '.[test-core]'
+	$(VENV)-oldest/bin/python -m pip install --quiet --constraint $(VENV)-oldest/bounds.txt --editable '.[test]'
 	$(VENV)-oldest/bin/python -m pytest -q --numprocesses auto --maxprocesses 4
 
 # For some ways only: make test-install WAYS=wheel

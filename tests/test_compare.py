@@ -227,3 +227,11 @@ def test_the_plot_has_each_run_at_its_false_alarms_and_recall(compare):
     points = [line.get_xydata().tolist() for line in plot.axes[0].lines if line.get_marker() != "None"]
     assert points == [[[1, 0.75]], [[0, 0.25]]]
     assert [text.get_text() for text in plot.legends[0].texts][:2] == [r"1. \$a^\$", "2. _b"]
+
+
+def test_box_format_reads_every_run_as_eval_does(write):
+    truth = write("truth/a.txt", "cat 10 10 20 20\n").parent
+    runs = [write(name, "a.jpg,10,10,30,30,cat\n") for name in ("old.csv", "new.csv")]
+    assert [result.f1 for result in de.compare(truth, *runs, box_format="xywh").runs.values()] == [1, 1]
+    with pytest.raises(de.InputError, match="cannot be a pipe"):
+        de.compare("-", *runs, box_format="xywh")

@@ -1,4 +1,5 @@
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -198,3 +199,13 @@ def test_work_spread_over_threads_equals_pycocotools():
     rng = np.random.default_rng(1)
     a, b = rng.uniform(1, 60, (30_000, 4)), rng.uniform(1, 60, (20, 4))
     assert np.array_equal(iou_matrix_of_xywh(a, b, "on"), coco_mask.iou(a, b, [0] * len(b)))
+
+
+def test_boxes_in_another_form_are_not_silently_misread():
+    class Tagged(list):
+        format = SimpleNamespace(name="XYWH")
+
+    with pytest.raises(de.InputError, match="b holds boxes as xywh"):
+        de.iou([[1, 1, 3, 3]], Tagged([[1, 1, 2, 2]]))
+    with pytest.warns(UserWarning, match="a holds lines"):
+        assert de.iou([[[0, 0], [2, 2]]], [[0, 0, 2, 2]]).tolist() == [[0]]

@@ -112,3 +112,12 @@ def test_each_gate_draws_into_a_folder_of_its_own_whatever_its_name(configure):
         run("gate", *flags)
     folders = {str(path.parent).lower() for path in Path().rglob("*.png")}
     assert (len(folders), {Path(folder).parent for folder in folders}) == (len(names), {Path("out/changes")})
+
+
+def test_a_renamed_gate_leaves_no_pictures_under_its_old_name(configure):
+    configure(table("old", "good", 'baseline = "baseline.json"'))
+    run("gate", "--update")
+    for name in ("old", "new"):
+        configure(table(name, "bad", 'baseline = "baseline.json"'))
+        assert run("gate", "--out", "out").exit_code == 1
+        assert [path.as_posix() for path in Path("out").rglob("*.png")] == [f"out/changes/{name}/001-b.png"]

@@ -37,11 +37,11 @@ class Interval(Section):
     low: float
     high: float
 
-    @staticmethod
-    def of(values: Floats) -> "Interval":
-        """From the value and its resamples. Those in which it is undefined are left out."""
-        value, resamples = float(values[0]), values[1:][~np.isnan(values[1:])]
-        return Interval(value, *(np.percentile(resamples, _PERCENTILES).tolist() if len(resamples) else [math.nan] * 2))
+
+def interval_of(values: Floats) -> Interval:
+    """From the value and its resamples. Those in which it is undefined are left out."""
+    value, resamples = float(values[0]), values[1:][~np.isnan(values[1:])]
+    return Interval(value, *(np.percentile(resamples, _PERCENTILES).tolist() if len(resamples) else [math.nan] * 2))
 
 
 def resampled(

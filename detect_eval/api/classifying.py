@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from detect_eval.adapters.values import as_array
 from detect_eval.api.classification import Classification, classification_of
 from detect_eval.arrays import Floats
 from detect_eval.data.classifier.examples import with_predictions, with_scores
@@ -117,7 +118,7 @@ def _score_columns(given: Sequence[str], file: Delimited) -> list[tuple[str, str
 def _array(given: Any, name: str) -> NDArray[Any]:
     try:
         # NumPy would turn the numbers in a list that also has text, NaN too, into text.
-        array = np.asarray(given, object if isinstance(given, list | tuple) else None)
+        array = np.asarray(given, object) if isinstance(given, list | tuple) else as_array(given)
     except (TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"{name} cannot be read as an array ({error}). Give a list or a NumPy array.") from None
     if array.ndim == 0 or not array.size:

@@ -1,13 +1,14 @@
 """``compare``: several runs on one truth, side by side."""
 
 import math
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from detect_eval.analysis.bootstrap import RESAMPLES, Interval, few_images
+from detect_eval.analysis.bootstrap import RESAMPLES, Interval, few_images, interval_of
 from detect_eval.analysis.figures import EVERY, direction
 from detect_eval.analysis.runs import Find, align
 from detect_eval.analysis.snapshot import Snapshot
@@ -145,8 +146,8 @@ def compare(
     return Comparison(
         runs=runs,
         ranking=tuple(sorted(runs, key=lambda name: -merits[name])),
-        intervals={name: {key: Interval.of(drawn) for key, drawn in own.items()} for name, own in samples.items()},
-        differences={name: {key: Interval.of(drawn - first[key]) for key, drawn in own.items()} for name, own in later},
+        intervals={name: {key: interval_of(drawn) for key, drawn in own.items()} for name, own in samples.items()},
+        differences={name: {key: interval_of(drawn - first[key]) for key, drawn in own.items()} for name, own in later},
         found_alone=alignment.found_alone,
         settings={"reference": reference, "rank_by": rank_by, "resamples": resamples, "seed": seed},
         warnings=tuple(warnings),
@@ -172,9 +173,15 @@ def _evaluated(inputs: Sequence[Any], options: Mapping[str, Any]) -> dict[str, R
     if not any(are_results):
         check_one_pipe([run for _, run in given])
         truth = given[0][1]
+        # Which side --box-format is meant for depends on both, so each pair must then be read as eval reads it.
+        is_read_again = options.get("box_format") is not None and isinstance(truth, str | os.PathLike)
+        if is_read_again and (truth == "-" or Path(truth).is_fifo()):
+            raise InputError(
+                "With --box-format the truth is read once for each run, so it cannot be a pipe. Give a file."
+            )
         for place, (name, run) in enumerate(runs):
             result = evaluate(truth, run, **options)
-            runs[place], truth = (name, result), Detections(result._given_truth)
+            runs[place], truth = (name, result), truth if is_read_again else Detections(result._given_truth)
     return dict(zip(_names(runs), (result for _, result in runs), strict=True))
 
 

@@ -1,16 +1,14 @@
-"""Runs gates from files, as the command does, and writes their reports."""
+"""Runs gates from files, as the command does."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, get_type_hints
 
 from detect_eval.api.detections import Detections
 from detect_eval.api.evaluation import FILE_OPTIONS, evaluate
 from detect_eval.api.gating import GateResult, gate, judge
-from detect_eval.api.outputs import REPORT, Pictures, write_overlays, write_report
 from detect_eval.api.result import Result
 from detect_eval.api.workings import NO_SHAPES
 from detect_eval.data.paths import STANDARD_INPUT
@@ -18,9 +16,6 @@ from detect_eval.data.table import Table
 from detect_eval.errors import EmptyInputError, InputError
 from detect_eval.gating.checks import FAILED, NOT_JUDGED, PASSED
 from detect_eval.gating.judgement import Demands
-from detect_eval.metrics.section import FORMAT_VERSION
-from detect_eval.render.files import remove_our_files
-from detect_eval.render.text import own_file_name
 
 Options = Mapping[str, Any]
 
@@ -90,35 +85,3 @@ def _evaluate(options: Options, demands: Demands) -> Result:
 def overall_status(results: Mapping[str, GateResult]) -> str:
     statuses = {result.status for result in results.values()}
     return next((status for status in (FAILED, NOT_JUDGED) if status in statuses), PASSED)
-
-
-def gates_report(results: Mapping[str, GateResult]) -> dict[str, Any]:
-    if list(results) == [""]:
-        return results[""].to_dict()
-    status, gates = overall_status(results), {name: result.to_dict() for name, result in results.items()}
-    return {"format_version": FORMAT_VERSION, "status": status, "passed": status == PASSED, "gates": gates}
-
-
-def write_changes(results: Mapping[str, GateResult], out: Path, most: int) -> dict[Path, Pictures]:
-    """Before and after, for the images that each gate lists, in a folder for each. The report has those that failed."""
-    from detect_eval.render.gallery import remove_other_overlays
-    from detect_eval.render.gating.before_after import before_and_after
-
-    failed = {name: judged for name, judged in results.items() if judged.status == FAILED}
-    if failed:
-        from detect_eval.api.reporting import gates_html
-
-        written = {out: write_report(gates_html(failed), out)}
-    else:
-        written = {out: Pictures((), remove_our_files([out / REPORT], saying="<title>Gate"))}
-    for name, judged in results.items():
-        folder = out / "changes" / own_file_name(name)
-        result, changes = judged._result, judged._changes
-        if isinstance(result, Result) and changes is not None:
-            images = changes.worst_images(with_looser=bool(judged.looser))[:most]
-            written[folder] = write_overlays(
-                result, folder, images, partial(before_and_after, result._gallery, changes)
-            )
-        else:
-            written[folder] = Pictures((), remove_other_overlays(folder, ()))
-    return written

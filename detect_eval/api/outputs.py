@@ -18,6 +18,7 @@ from detect_eval.render.files import refuse_to_replace_others, remove_our_files,
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from PIL.Image import Image
+    from rich.text import Text
 
     from detect_eval.api.classification import Classification
     from detect_eval.api.comparing import Comparison
@@ -56,6 +57,12 @@ def summarise(result: Result) -> "Summary":
         compiled = runs_compiled()
     plan = result._plan
     return Summary(report, sources, plan.classes.why_ignored, plan.shapes.passes_over_masks, over_tau, worst, compiled)
+
+
+def lines_of_comparison(comparison: "Comparison") -> list["Text"]:
+    from detect_eval.render.comparison_terminal import comparison_lines
+
+    return list(comparison_lines(comparison._overview(), comparison._ranked_by))
 
 
 def write_result(result: Result, folder: Path, overlays: int, *, with_report: bool = True) -> Pictures:

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from detect_eval.adapters.tagged import format_of
+from detect_eval.adapters.values import as_array
 from detect_eval.arrays import Floats
 from detect_eval.data import ragged
 from detect_eval.data.options import checked_runtime
@@ -28,7 +30,7 @@ def iou(a: Any, b: Any, *, jit: str = "auto", threads: int | None = None) -> Flo
     [[0.5, 0.0]]
     """
     with checked_runtime(jit, threads).in_use():
-        sides = {name: prepare(_shapes(given, name)) for name, given in (("a", a), ("b", b))}
+        sides = {"a": prepare(_shapes(a, "a")), "b": prepare(_shapes(b, "b"))}
         for name, side in sides.items():
             if side.repaired.any():
                 warnings.warn(f"{name}[{side.repaired.argmax()}] crosses itself, and was repaired.", stacklevel=2)
@@ -36,8 +38,10 @@ def iou(a: Any, b: Any, *, jit: str = "auto", threads: int | None = None) -> Flo
 
 
 def _shapes(given: Any, name: str) -> Shapes:
+    if format_of(given) not in (None, "xyxy"):
+        raise InputError(f"{name} holds boxes as {format_of(given)}. {_EXPECTED}")
     try:
-        shapes = _from_array(np.array(given, np.float64), name)
+        shapes = _from_array(as_array(given).astype(np.float64), name)
     except InputError:
         raise
     except (TypeError, ValueError, OverflowError):
@@ -48,6 +52,10 @@ def _shapes(given: Any, name: str) -> Shapes:
     for row in (*np.flatnonzero(wild_boxes)[:1], *ragged.owners(shapes.outlines.vertex_starts)[wild_vertices][:1]):
         convert.fail(row, "a coordinate is not a finite number. Correct or remove the shape.")
     convert.check_sides(shapes, "the box")
+    if len(shapes) and (np.diff(shapes.outlines.vertex_starts) == 2).all():
+        warnings.warn(
+            f"{name} holds lines, which overlap nothing. If they are corners, reshape it to (N, 4).", stacklevel=3
+        )
     return shapes
 
 

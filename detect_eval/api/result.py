@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from detect_eval.analysis.bias import Bias
-from detect_eval.analysis.bootstrap import Interval, resamples_for
+from detect_eval.analysis.bootstrap import Interval, interval_of, resamples_for
 from detect_eval.analysis.costs import Costs
 from detect_eval.analysis.error_counts import Errors, confusion, count_errors
 from detect_eval.analysis.figures import SLICES
@@ -245,7 +245,7 @@ class Result(Workings):
         images = len(self._paired.truth.images)
         resamples = resamples_for(len(self._paired.truth) + len(self._paired.predictions))
         drawn = self._resampled(np.arange(images), images, resamples, 0, "the images", "coco" in self._sections)
-        return {name: Interval.of(values) for name, values in drawn.items()}
+        return {name: interval_of(values) for name, values in drawn.items()}
 
     @property
     def suspects(self) -> tuple[Suspect, ...]:

@@ -8,7 +8,8 @@ import click
 from detect_eval.api.classifying import THRESHOLD, classify_file
 from detect_eval.api.outputs import json_text, write_classifier_pictures
 from detect_eval.cli.options import PATH, goal_options, json_option, out_option
-from detect_eval.cli.screen import JsonTarget, show_classification, show_pictures
+from detect_eval.cli.screen import show_classification, show_pictures
+from detect_eval.cli.streams import JsonTarget
 from detect_eval.data.goals import CLASSIFIER_FIGURES
 from detect_eval.render.progress_bar import progress_bar
 

@@ -8,7 +8,8 @@ import click
 from detect_eval.api.evaluation import FILE_OPTIONS
 from detect_eval.api.outputs import json_text, write_comparison
 from detect_eval.cli.options import PATH, evaluation_options, json_option, out_option
-from detect_eval.cli.screen import JsonTarget, show_comparison, show_pictures
+from detect_eval.cli.screen import show_comparison, show_pictures
+from detect_eval.cli.streams import JsonTarget
 from detect_eval.render.progress_bar import progress_bar
 
 

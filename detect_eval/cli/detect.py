@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from detect_eval.cli.options import PATH, choice
-from detect_eval.cli.screen import reserved_stdout, show_detection
+from detect_eval.cli.screen import show_detection
+from detect_eval.cli.streams import reserved_stdout
 from detect_eval.data.settings import BOX_FORMATS, IMAGE_FORMS
 from detect_eval.errors import InputError, counted
 from detect_eval.render.progress_bar import progress_bar

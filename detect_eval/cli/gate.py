@@ -7,8 +7,8 @@ import click
 from click.core import ParameterSource
 
 from detect_eval.cli.options import PATH, evaluation_options, json_option, out_option, overlays_option, scheduler_option
-from detect_eval.cli.screen import JsonTarget, show_changes, show_gates
-from detect_eval.render.files import is_a_stream, refuse_to_overwrite, write_atomically
+from detect_eval.cli.screen import show_changes, show_gates
+from detect_eval.cli.streams import JsonTarget
 from detect_eval.render.progress_bar import progress_bar
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -67,7 +67,8 @@ def gate_command(
 
     Exit status: 0 passed, 1 failed, 2 could not judge.
     """
-    from detect_eval.api.gate_runs import Gates, gates_report, overall_status, write_changes
+    from detect_eval.api.gate_outputs import ReportFiles, gates_report, write_changes
+    from detect_eval.api.gate_runs import Gates, overall_status
     from detect_eval.api.outputs import json_text
 
     if options["gt"] is None:
@@ -81,11 +82,8 @@ def gate_command(
         gates = Gates({"": options})
 
     target = JsonTarget(json_path, gates.files)
-    reports = [Path(path) for path in (json_path, junit, markdown) if path and not is_a_stream(Path(path))]
-    if len({path.resolve() for path in reports}) < len(reports):
-        raise click.UsageError("--json, --junit and --markdown each need a file of their own.")
-    for path in filter(None, (junit, markdown)):
-        refuse_to_overwrite(path, gates.files)
+    reports = ReportFiles(junit, markdown)
+    reports.check(json_path, gates.files)
     with progress_bar():
         results = gates.run(update=update)
     # First, so that an update has told what it accepted even if a report cannot be written.
@@ -95,13 +93,6 @@ def gate_command(
         text = "" if json_path is None else json_text(gates_report(results))
         pictures = {} if out is None else write_changes(results, out, overlays)
     target.write(text, [])
-    if junit:
-        from detect_eval.render.gating.junit import junit_text
-
-        write_atomically(junit, junit_text(results).encode())
-    if markdown:
-        from detect_eval.render.gating.markdown import markdown_text
-
-        write_atomically(markdown, markdown_text(results).encode())
+    reports.write(results)
     show_changes(pictures, stderr=target.is_stdout)
     context.exit(_EXIT_STATUS[overall_status(results)])

@@ -1,18 +1,14 @@
 """What the commands print."""
 
 import os
-import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
-from io import UnsupportedOperation
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING
 
 import click
 
-from detect_eval.api.outputs import Pictures
+from detect_eval.api.outputs import Pictures, lines_of_comparison
 from detect_eval.errors import counted, quote
-from detect_eval.render.files import refuse_to_overwrite, write_atomically
 from detect_eval.render.text import printable
 
 if TYPE_CHECKING:
@@ -57,9 +53,7 @@ def show_classification(result: "Classification", source: str) -> None:
 
 
 def show_comparison(comparison: "Comparison") -> None:
-    from detect_eval.render.comparison_terminal import comparison_lines
-
-    _show(comparison_lines(comparison._overview(), comparison._ranked_by))
+    _show(lines_of_comparison(comparison))
 
 
 def show_conversion(table: "Table", saved: "Saved", target: str) -> None:
@@ -132,34 +126,3 @@ def show_pictures(
         hint,
     ]
     click.echo(printable(" ".join(filter(None, sentences))), err=stderr)
-
-
-@contextmanager
-def reserved_stdout() -> Iterator[BinaryIO]:
-    """Meanwhile, what a user's code prints goes to standard error, even from C or from a child process."""
-    with ExitStack() as stack:
-        stream = sys.stdout.buffer
-        with suppress(UnsupportedOperation):  # it may have no descriptor
-            ours, other = stream.fileno(), sys.stderr.fileno()
-            stream = stack.enter_context(os.fdopen(os.dup(ours), "wb"))
-            stack.callback(os.dup2, stream.fileno(), ours)
-            os.dup2(other, ours)
-        stack.enter_context(redirect_stdout(sys.stderr))
-        yield stream
-
-
-class JsonTarget:
-    """Where ``--json`` sends the figures. Made before the work starts, so that it can refuse in time."""
-
-    def __init__(self, path: str | None, inputs: Iterable[str | None]) -> None:
-        self.is_stdout = path == "-"
-        self._file = None if path is None or self.is_stdout else Path(path)
-        if self._file:
-            refuse_to_overwrite(self._file, inputs)
-
-    def write(self, text: str, warnings: Sequence[str]) -> None:
-        if self._file:
-            write_atomically(self._file, text.encode())
-        elif self.is_stdout:
-            show_warnings(warnings)
-            click.echo(text, nl=False)

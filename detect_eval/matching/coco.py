@@ -20,7 +20,8 @@ from detect_eval.matching.overlaps import Overlaps
 
 # As the reference makes them: the ninth is 0.8999999999999999.
 THRESHOLDS = np.linspace(0.5, 0.95, kernels.THRESHOLD_COUNT)
-# All, small, medium and large. Both ends are included.
+SIZES = ("small", "medium", "large")
+# Of all objects, and then of each size. Both ends are included.
 AREAS = np.array([[0, 1e10], [0, 32**2], [32**2, 96**2], [96**2, 1e10]])
 
 _ROWS_FOR_A_THREAD = 20_000

@@ -14,7 +14,7 @@ from detect_eval.metrics.curve import Curve, mean_of_defined, trace
 from detect_eval.metrics.matrix import Confusion, Matrix, matrix_figures
 from detect_eval.metrics.pr import PrecisionRecall, best_points, precision_recall
 from detect_eval.metrics.roc import ScoreRoc, roc_of_curve
-from detect_eval.metrics.section import Section
+from detect_eval.metrics.section import Section, undefined
 
 # As scikit-learn clips a probability, so that a sure and wrong answer costs 36.04 and not infinity.
 _LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
@@ -152,5 +152,5 @@ def curves_of_many(classes: Sequence[str], truth: Ints, table: Floats) -> dict[s
 def _best(curve: Curve, figures: dict[str, Any], goal: Goal) -> BestThreshold:
     points = best_points(curve, figures, goal)
     if not len(points):
-        return BestThreshold.undefined()
+        return undefined(BestThreshold)
     return BestThreshold(**plain(figures | {"threshold": curve.threshold}, points[0]))

@@ -12,7 +12,7 @@ from detect_eval.arrays import Floats, Ints
 from detect_eval.kernels.precision import Ranked, Selection
 from detect_eval.kernels.runtime import current_runtime
 from detect_eval.kernels.threads import for_each
-from detect_eval.matching.coco import AREAS, THRESHOLDS, CocoOutcomes
+from detect_eval.matching.coco import AREAS, SIZES, THRESHOLDS, CocoOutcomes
 from detect_eval.metrics.curve import mean_of_defined, ratio
 from detect_eval.metrics.ranking import at_recalls
 from detect_eval.metrics.section import PYTHON_ONLY, Section
@@ -21,7 +21,6 @@ from detect_eval.metrics.section import PYTHON_ONLY, Section
 RECALLS = np.linspace(0, 1, 101)
 PADDING = float(np.spacing(1.0))
 _AT_50, _AT_75 = 0, 5
-_SIZES = ("small", "medium", "large")
 _ROWS_FOR_A_THREAD = 20_000
 
 
@@ -86,10 +85,12 @@ class Coco(Section):
 
     @property
     def precision(self) -> Floats:
+        """The COCO API's array: by threshold, recall, class, size and cap."""
         return self._curves.arrays[0]
 
     @property
     def recall(self) -> Floats:
+        """The COCO API's array: by threshold, class, size and cap."""
         return self._curves.arrays[1]
 
 
@@ -100,9 +101,9 @@ def coco_figures(outcomes: CocoOutcomes, cap: int, class_names: Sequence[str], d
     (precision, recall), *by_size, (_, recall_10), (_, recall_1) = curves.of(wanted)
     figures = {
         **_average_precisions(precision),
-        **{f"ap_{size}": mean_of_defined(curve) for size, (curve, _) in zip(_SIZES, by_size, strict=True)},
+        **{f"ap_{size}": mean_of_defined(curve) for size, (curve, _) in zip(SIZES, by_size, strict=True)},
         **{"ar1": mean_of_defined(recall_1), "ar10": mean_of_defined(recall_10), "ar100": mean_of_defined(recall)},
-        **{f"ar_{size}": mean_of_defined(found) for size, (_, found) in zip(_SIZES, by_size, strict=True)},
+        **{f"ar_{size}": mean_of_defined(found) for size, (_, found) in zip(SIZES, by_size, strict=True)},
     }
     names = [class_names[label] for label in defined] if class_names else []
     classes = dict(zip(names, _of_each_class(precision), strict=False))

@@ -17,7 +17,7 @@ from detect_eval.metrics.curve import last_within, ratio, trace
 from detect_eval.metrics.pr import PrecisionRecall, best_points, precision_recall
 from detect_eval.metrics.presence import holding, top_scores
 from detect_eval.metrics.roc import ScoreRoc, roc_of_samples
-from detect_eval.metrics.section import Section
+from detect_eval.metrics.section import Section, undefined
 
 LAMR_RATES = 10 ** (-2 + np.arange(9) / 4)
 _LEAST_MISS_RATE = 1e-10
@@ -118,7 +118,7 @@ class _Tracer:
 
         Each try is a whole matching, so after the first few they take ever longer strides.
         """
-        bests = [BestScore.undefined()] * len(candidates)
+        bests = [undefined(BestScore)] * len(candidates)
         rank, waiting = 0, [group for group, scores in enumerate(candidates) if len(scores)]
         while waiting:
             scores = np.full(len(candidates), np.inf)

@@ -21,15 +21,15 @@ Kind = TypeVar("Kind", bound="Section")
 class Section:
     """Figures under one path. Each field has the same name in JSON."""
 
-    @classmethod
-    def undefined(cls: type[Kind]) -> Kind:
-        """With NaN in every field."""
-        return cls(**{field.name: math.nan for field in fields(cls)})
-
     def to_dict(self) -> dict[str, Any]:
         """NaN becomes None. Curves keep at most 1,001 points, and those of single classes are left out."""
         report: dict[str, Any] = as_json(self)
         return report
+
+
+def undefined(kind: type[Kind]) -> Kind:
+    """With NaN in every field."""
+    return kind(**{field.name: math.nan for field in fields(kind)})
 
 
 @cache

@@ -7,6 +7,7 @@ from rich.text import Text
 
 from detect_eval.data.settings import Settings
 from detect_eval.errors import counted
+from detect_eval.matching.coco import SIZES
 from detect_eval.metrics.counts import Counts
 from detect_eval.render import tables
 from detect_eval.render.explanations import explanations
@@ -16,7 +17,6 @@ from detect_eval.render.text import figure, printable, shortened, threshold
 WORST_IMAGES = 5
 # Figures that need scores take some of the room.
 _MOST_CLASSES, _MOST_CLASSES_WITH_AP, _MOST_CLASSES_ALONE = 6, 4, 12
-_SIZES = ("small", "medium", "large")
 _AP_COLUMNS = {"coco": ("ap", "ap50", "ap75"), "voc": ("ap", "ap_11")}
 
 
@@ -165,7 +165,7 @@ def _scored(report: Report) -> list[Text]:
     if "coco" in report:
         coco = report["coco"]
         for name, kind, others in (("ap", "ap", ("ap50", "ap75")), ("ar100", "ar", ("ar1", "ar10"))):
-            by_size = "/".join(shown(coco[f"{kind}_{size}"]) for size in _SIZES)
+            by_size = "/".join(shown(coco[f"{kind}_{size}"]) for size in SIZES)
             lines.append(headline(f"coco.{name}", coco[name], f"{listed(coco, others)}; by size (S/M/L) {by_size}"))
     if "voc" in report:
         remark = f"{listed(report['voc'], ['map_11'])}, at {threshold(settings['iou'], strict=settings['strict'])}"

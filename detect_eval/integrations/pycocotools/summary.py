@@ -7,8 +7,8 @@ import numpy as np
 
 from detect_eval.integrations.pycocotools.accumulation import UNDEFINED
 from detect_eval.integrations.pycocotools.params import Params, caps_of, levels_of
+from detect_eval.matching.coco import SIZES
 
-_SIZES = ("small", "medium", "large")
 _TITLES = {"precision": "Average Precision  (AP)", "recall": "Average Recall     (AR)"}
 _USUAL_CAP = 100
 
@@ -40,7 +40,7 @@ def _figures(caps: list[int]) -> list[_Figure]:
         # mmdet's caps are 100, 300 and 1000, and its published mAP is at the first.
         _Figure("precision", _USUAL_CAP if _USUAL_CAP in caps else caps[-1]),
         *(_Figure("precision", third, threshold=threshold) for threshold in (0.5, 0.75)),
-        *(_Figure("precision", third, size) for size in _SIZES),
+        *(_Figure("precision", third, size) for size in SIZES),
         *(_Figure("recall", cap) for cap in [*caps, None, None][:3]),
-        *(_Figure("recall", third, size) for size in _SIZES),
+        *(_Figure("recall", third, size) for size in SIZES),
     ]

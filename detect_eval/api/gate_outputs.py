@@ -1,0 +1,73 @@
+"""The gates' reports and pictures on the disk."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from detect_eval.api.gate_runs import overall_status
+from detect_eval.api.gating import GateResult
+from detect_eval.api.outputs import REPORT, Pictures, write_overlays, write_report
+from detect_eval.api.result import Result
+from detect_eval.errors import InputError
+from detect_eval.gating.checks import FAILED, PASSED
+from detect_eval.metrics.section import FORMAT_VERSION
+from detect_eval.render.files import is_a_stream, refuse_to_overwrite, remove_our_files, write_atomically
+from detect_eval.render.text import own_file_name
+
+
+@dataclass(frozen=True)
+class ReportFiles:
+    junit: Path | None
+    markdown: Path | None
+
+    def check(self, json_path: str | None, inputs: Sequence[str]) -> None:
+        """Before the gates run."""
+        files = [Path(path) for path in (json_path, self.junit, self.markdown) if path and not is_a_stream(Path(path))]
+        if len({path.resolve() for path in files}) < len(files):
+            raise InputError("--json, --junit and --markdown each need a file of their own.")
+        for path in filter(None, (self.junit, self.markdown)):
+            refuse_to_overwrite(path, inputs)
+
+    def write(self, results: Mapping[str, GateResult]) -> None:
+        if self.junit:
+            from detect_eval.render.gating.junit import junit_text
+
+            write_atomically(self.junit, junit_text(results).encode())
+        if self.markdown:
+            from detect_eval.render.gating.markdown import markdown_text
+
+            write_atomically(self.markdown, markdown_text(results).encode())
+
+
+def gates_report(results: Mapping[str, GateResult]) -> dict[str, Any]:
+    if list(results) == [""]:
+        return results[""].to_dict()
+    status, gates = overall_status(results), {name: result.to_dict() for name, result in results.items()}
+    return {"format_version": FORMAT_VERSION, "status": status, "passed": status == PASSED, "gates": gates}
+
+
+def write_changes(results: Mapping[str, GateResult], out: Path, most: int) -> dict[Path, Pictures]:
+    """Before and after, for the images that each gate lists, in a folder for each. The report has those that failed."""
+    from detect_eval.render.gallery import remove_other_overlays
+    from detect_eval.render.gating.before_after import before_and_after
+
+    failed = {name: judged for name, judged in results.items() if judged.status == FAILED}
+    if failed:
+        from detect_eval.api.reporting import gates_html
+
+        written = {out: write_report(gates_html(failed), out)}
+    else:
+        written = {out: Pictures((), remove_our_files([out / REPORT], saying="<title>Gate"))}
+    for name, judged in results.items():
+        folder = out / "changes" / own_file_name(name)
+        result, changes = judged._result, judged._changes
+        if isinstance(result, Result) and changes is not None:
+            images = changes.worst_images(with_looser=bool(judged.looser))[:most]
+            written[folder] = write_overlays(
+                result, folder, images, partial(before_and_after, result._gallery, changes)
+            )
+    for folder in sorted({out / "changes", *(out / "changes").glob("*/")} - set(written)):
+        written[folder] = Pictures((), remove_other_overlays(folder, ()))
+    return written

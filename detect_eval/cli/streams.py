@@ -1,0 +1,45 @@
+"""Output for programs to read, kept apart from what is printed for people."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from io import UnsupportedOperation
+from pathlib import Path
+from typing import BinaryIO
+
+import click
+
+from detect_eval.cli.screen import show_warnings
+from detect_eval.render.files import refuse_to_overwrite, write_atomically
+
+
+@contextmanager
+def reserved_stdout() -> Iterator[BinaryIO]:
+    """Meanwhile, what a user's code prints goes to standard error, even from C or from a child process."""
+    with ExitStack() as stack:
+        stream = sys.stdout.buffer
+        with suppress(UnsupportedOperation):  # it may have no descriptor
+            ours, other = stream.fileno(), sys.stderr.fileno()
+            stream = stack.enter_context(os.fdopen(os.dup(ours), "wb"))
+            stack.callback(os.dup2, stream.fileno(), ours)
+            os.dup2(other, ours)
+        stack.enter_context(redirect_stdout(sys.stderr))
+        yield stream
+
+
+class JsonTarget:
+    """Where ``--json`` sends the figures. Made before the work starts, so that it can refuse in time."""
+
+    def __init__(self, path: str | None, inputs: Iterable[str | None]) -> None:
+        self.is_stdout = path == "-"
+        self._file = None if path is None or self.is_stdout else Path(path)
+        if self._file:
+            refuse_to_overwrite(self._file, inputs)
+
+    def write(self, text: str, warnings: Sequence[str]) -> None:
+        if self._file:
+            write_atomically(self._file, text.encode())
+        elif self.is_stdout:
+            show_warnings(warnings)
+            click.echo(text, nl=False)
