@@ -124,10 +124,13 @@ def describe(bench, peers):
     print(f"Medians of {bench.rounds} rounds, with the least and the greatest ratio; seed {bench.seed}\n")
 
 
-def main(rows, peers):
+def main(rows, peers, on_request=()):
     """``rows`` has functions by name, each of which prints some rows. ``peers`` are the names of packages."""
+    usual, rows = list(rows), rows | dict(on_request)
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", nargs="*", metavar="ROWS", help=f"any of: {', '.join(rows)}; by default all")
+    parser.add_argument(
+        "rows", nargs="*", metavar="ROWS", help=f"any of: {', '.join(rows)}; by default {', '.join(usual)}"
+    )
     parser.add_argument("--peers", default=sys.executable, help=f"a Python that has {', '.join(peers)}")
     parser.add_argument("--folder", required=True, type=Path, help="keeps the workloads, some gigabytes")
     parser.add_argument("--seed", type=int, default=0)
@@ -141,5 +144,5 @@ def main(rows, peers):
     describe(bench, peers)
     measure([sys.executable, "-m", "detect_eval", "warm"])
     print("| Work | detect-eval | Against | Ratio | Target |\n| --- | --- | --- | --- | --- |")
-    held = [holds for name in options.rows or rows for holds in rows[name](bench)]
+    held = [holds for name in options.rows or usual for holds in rows[name](bench)]
     return int(not all(held))

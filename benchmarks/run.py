@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import HERE, OURS, agreeing, check_agreement, main, measure, printed_row, row
+from harness import HERE, OURS, agreeing, check_agreement, fail, main, measure, printed_row, row
 
 RUST_PEERS = ("hotcoco", "ultrafast-pycocotools")
 
@@ -105,6 +105,21 @@ def report(bench):
     yield printed_row("Opening it in Chromium", spread, "", "", "under 3 s", holds=statistics.median(times) < 3)
 
 
+def readers(bench):
+    """At the size of COCO's validation set, and at ten times that."""
+    script, folders = (sys.executable, HERE / "time_reader.py"), {}
+    for images in (50_000, 5_000):
+        folders[images] = bench.folder / f"layouts-{images}"
+        if not folders[images].exists():
+            measure([*script, str(images), folders[images]])
+    for layout in sorted(path.name for path in folders[5_000].iterdir()):
+        large, usual = (measure([*script, layout, folder]) for folder in folders.values())
+        if not large["objects"] == 10 * usual["objects"] > 0:
+            fail(f"{layout} gave {large['objects']} objects and {usual['objects']}.")
+        title = f"Reading {layout}, {large['objects']:,} objects in {large['peak']:.0f} MB, once"
+        yield row(title, {OURS: [large], "a tenth of them": [usual]}, "total", at_most=20)
+
+
 ROWS = {
     **{name: lambda bench, name=name: boxes(bench, name) for name in ("coco", "dense", "o365")},
     **{rows.__name__: rows for rows in (commands, masks, iou, scale, for_scale, cold, gate, report)},
@@ -112,4 +127,4 @@ ROWS = {
 
 
 if __name__ == "__main__":
-    sys.exit(main(ROWS, (HERE / "peers.txt").read_text().split()))
+    sys.exit(main(ROWS, (HERE / "peers.txt").read_text().split(), on_request={"readers": readers}))
