@@ -1,5 +1,6 @@
 """The named gates of ``pyproject.toml``."""
 
+import errno
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -73,10 +74,13 @@ def _find() -> tuple[Path, Options]:
 
 
 def _table(path: Path) -> Options:
+    text = Source(path).text
     try:
-        tools = tomllib.loads(Source(path).text).get("tool")
+        tools = tomllib.loads(text).get("tool")
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}. Correct it.") from None
+    except ValueError:
+        raise InputError(f"{path} has a number that is too long. Correct it.") from None
     if not isinstance(tools, dict):
         return {}
     if "detect_eval" in tools:
@@ -105,8 +109,21 @@ def _options(table: Options, where: str, folder: Path, types: Mapping[str, Any])
         if not _fits(value, kinds):
             wanted = _KINDS[next((kind for kind in kinds if kind in _KINDS), str)]
             raise InputError(f"{where}: {key} is {quote(value)}. Give {wanted}.")
-        options[keyword] = str(folder / value) if value and os.PathLike in kinds and isinstance(value, str) else value
+        is_path = value and os.PathLike in kinds and isinstance(value, str)
+        if is_path and not _can_exist(folder / value):
+            raise InputError(f"{where}: {key} is {quote(value)}, which no file can be called. Correct the path.")
+        options[keyword] = str(folder / value) if is_path else value
     return options
+
+
+def _can_exist(path: Path) -> bool:
+    try:
+        path.stat()
+    except ValueError:  # as for a null character
+        return False
+    except OSError as error:
+        return error.errno != errno.ENAMETOOLONG
+    return True
 
 
 def _fits(value: object, kinds: tuple[type, ...]) -> bool:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from detect_eval.data.paths import is_image_name, stem
 from detect_eval.data.table import Table
 from detect_eval.formats.options import Reading
@@ -12,6 +14,7 @@ from detect_eval.formats.parsing.source import Source
 
 _ATTRIBUTES = ("blur", "expression", "illumination", "invalid", "occlusion", "pose")
 _TRUTH = 4 + len(_ATTRIBUTES)
+_HIGHEST_GRADE = 2**31 - 1
 
 
 def recognise(source: Source) -> bool:
@@ -29,6 +32,9 @@ def read(sources: Sequence[Source], _: Reading) -> Table:
     if width != _TRUTH:
         return replace(blocks.boxes(width), lists_images=sources[0].folder is None)
     numbers = rows.numbers(rows.cells, width)
-    attributes = {key: numbers[:, place].astype(int).astype(object) for place, key in enumerate(_ATTRIBUTES, start=4)}
+    grades = numbers[:, 4:]
+    for row in np.flatnonzero(((grades % 1 != 0) | (np.abs(grades) > _HIGHEST_GRADE)).any(axis=1))[:1]:
+        rows.refuse(row, "has an attribute that is no small whole number")
+    attributes = dict(zip(_ATTRIBUTES, grades.T.astype(int).astype(object), strict=True))
     ignore = rows.convert.flags(attributes.pop("invalid").tolist(), "invalid, the eighth number,")
     return blocks.table(rows.boxes(numbers[:, :4], "xywh"), ignore=ignore, attributes=attributes)

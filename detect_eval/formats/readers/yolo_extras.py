@@ -9,7 +9,7 @@ import numpy as np
 from detect_eval.arrays import Floats, Ints
 from detect_eval.formats.parsing.source import Source
 
-_STATED_SHAPE = re.compile(r"^kpt_shape\s*:\s*\[?[\s-]*(\d+)[\s,-]+([23])", re.MULTILINE)
+_STATED_SHAPE = re.compile(r"^kpt_shape\s*:\s*\[?[\s-]*(\d{1,9})[\s,-]+([23])", re.MULTILINE)
 _FEWEST_KEYPOINTS = 3
 
 
