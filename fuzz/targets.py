@@ -1,0 +1,235 @@
+"""What is fuzzed, and what must hold.
+
+For every input: nothing is raised but a DetectEvalError that names the file, NumPy warns of nothing, and what is read
+is finite. Where there is a second implementation, the two agree.
+"""
+
+import json
+import struct
+import tempfile
+import warnings
+from collections.abc import Callable
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+from unittest.mock import patch
+
+import numpy as np
+import seeds
+from mutation import OPTION_BYTES
+from pycocotools import mask as coco_mask
+from test_scanner import contents, plain
+
+import detect_eval as de
+from detect_eval.api.gate_runs import Gates
+from detect_eval.api.outputs import json_text
+from detect_eval.data.settings import BOX_FORMATS
+from detect_eval.errors import DetectEvalError
+from detect_eval.formats import scanned_reading
+from detect_eval.formats.options import Reading
+from detect_eval.formats.parsing.source import Source
+from detect_eval.formats.registry import FORMATS
+from detect_eval.formats.scanning import sequences
+from detect_eval.integrations.pycocotools import mask as our_mask
+from detect_eval.kernels.runtime import Runtime, current_runtime
+from detect_eval.kernels.scanner.numbers import FAILED, number_at
+from detect_eval.kernels.scanner.syntax import PADDING, past_value
+
+from helpers import run
+
+# The COCO API walks along each side, and decoding makes every pixel.
+_FARTHEST_COMPARED, _MOST_PIXELS_DECODED = 10_000, 1_000_000
+
+
+class Target(NamedTuple):
+    """``check`` takes the text and the two bytes of options, and returns whether the text was accepted."""
+
+    check: Callable
+    seeds: Callable
+    jit: str = "off"
+
+    def run(self, data):
+        with warnings.catch_warnings(), Runtime(self.jit, 1).in_use():
+            warnings.simplefilter("error", RuntimeWarning)
+            warnings.filterwarnings("ignore", category=DeprecationWarning, module="pycocotools")
+            return bool(self.check(data[OPTION_BYTES:], *data[:OPTION_BYTES].ljust(OPTION_BYTES, b"\0")))
+
+
+def _pick(choices, number):
+    return choices[number % len(choices)]
+
+
+@contextmanager
+def _folder_of(files):
+    """Ends quietly at an error that names the folder or a file in it."""
+    with tempfile.TemporaryDirectory() as top:
+        # Deep enough that the search for class names and images stays within it.
+        folder = Path(top, "a", "b", "side")
+        for name, data in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(data)
+        try:
+            yield folder
+        except DetectEvalError as error:
+            assert str(folder) in str(error), f"the message names no file: {error}"
+
+
+def scanner(text, piece, threads):
+    with (
+        patch.object(sequences, "PIECE_BYTES", _pick([1 << 16, 16, 64, 150, 300, 1000], piece + threads // 3)),
+        patch.object(scanned_reading, "_is_worth_it", lambda _: True),
+        Runtime(current_runtime().jit, 1 + threads % 3).in_use(),
+    ):
+        found = scanned_reading.scanned(Source(Path("file.json"), piped=text), Reading())
+    # Whatever the scanner leaves goes to the plain reader, so the two cannot differ on it.
+    if found:
+        assert contents(found[1]) == contents(plain(text))
+    return found
+
+
+def _no_constant(name):
+    raise ValueError(name)
+
+
+def values(text, *_):
+    padded = np.frombuffer(text + bytes(PADDING), np.uint8)
+    end, number = number_at(padded, 0)
+    if end != FAILED:
+        assert struct.pack("d", number) == struct.pack("d", float(json.loads(text[:end])))
+    end = past_value(padded, 0)
+    if end != FAILED:
+        json.loads(text[:end].decode("latin-1"), parse_constant=_no_constant)
+    return end != FAILED
+
+
+@cache
+def _scene():
+    with _folder_of(seeds.SIDES["coco"]) as folder:
+        return de.load(folder / "a.json")
+
+
+def readers(text, file, options, then=lambda side: True):
+    """One file of a side is changed. A few of the options insist on a format, or give a file for its folder."""
+    layout, name = _pick(seeds.FILES, file)
+    files, how = seeds.SIDES[layout] | {name: text}, options // 8
+    box_format = _pick(BOX_FORMATS, how) if layout == "text" or how in (20, 21, 22) else None
+    with _folder_of(files) as folder:
+        path = folder / name if (len(files) == 1) != (how in (23, 24)) else folder
+        side = de.load(path, box_format=box_format, format=_pick(FORMATS, file + len(text)) if how > 29 else None)
+        table = side._table
+        assert np.isfinite(side.xyxy).all() and np.isfinite(table.shapes.outlines.vertices).all()
+        assert not np.isinf(table.score).any() and not np.isinf(table.images.sizes).any()
+        return then(side)
+
+
+def evaluation(text, file, options):
+    """What the readers accept, against itself or against the scene."""
+
+    def evaluate(side):
+        sides = _pick([(side, side), (side, side), (_scene(), side), (side, _scene())], options)
+        geometry = _pick(["auto", "box", "polygon", "mask"], options // 8) if options & 4 else "auto"
+        # Sound files may not pair.
+        with suppress(DetectEvalError):
+            json_text(de.evaluate(*sides, geometry=geometry, jit="off").to_dict())
+        return True
+
+    return readers(text, file, options, evaluate)
+
+
+def parsed(text):
+    with suppress(ValueError, RecursionError):
+        return json.loads(text)
+
+
+def _check_masks(masks):
+    """They are sound, as ours has taken them. The COCO API does not check."""
+    assert our_mask.area(masks).tolist() == coco_mask.area(masks).tolist()
+    assert [our_mask.area(mask) for mask in masks] == coco_mask.area(masks).tolist()
+    boxes = our_mask.toBbox(masks)
+    if max(np.prod(mask["size"]) for mask in masks) > _MOST_PIXELS_DECODED:
+        return
+    pixels = our_mask.decode(masks).astype(bool)
+    assert np.array_equal(pixels, coco_mask.decode(masks))
+    assert np.array_equal(boxes, coco_mask.toBbox(coco_mask.encode(np.asfortranarray(pixels, np.uint8))))
+    assert np.array_equal(our_mask.decode(our_mask.merge(masks)), pixels.any(axis=2))
+    assert np.array_equal(our_mask.decode(our_mask.merge(masks, intersect=1)), pixels.all(axis=2))
+    first = pixels[:, :, :1]
+    ious = (pixels & first).sum(axis=(0, 1)) / np.maximum((pixels | first).sum(axis=(0, 1)), 1)
+    assert np.array_equal(our_mask.iou(masks, masks[:1], [0])[:, 0], ious)
+
+
+def masks(text, height, width):
+    """A JSON list of run-length masks, or of rings to draw."""
+    given = parsed(text)
+    if not isinstance(given, list) or not given:
+        return False
+    with suppress(DetectEvalError):
+        our_mask.area(given[0])
+    with suppress(DetectEvalError):
+        drawn = our_mask.frPyObjects(given, height, width)
+        if all(type(ring) is list and len(ring) > 4 and all(map(_is_near, ring)) for ring in given):
+            assert drawn == coco_mask.frPyObjects(given, height, width)
+        _check_masks(drawn)
+        return True
+
+
+def _is_near(value):
+    return type(value) in (int, float) and abs(value) < _FARTHEST_COMPARED
+
+
+def classes(text, file, _):
+    name = _pick(list(seeds.CLASS_FILES), file)
+    with _folder_of({name: text, "ids.json": seeds.BARE_IDS}) as folder:
+        option = "class_map" if name == "map.json" else "pred_classes"
+        result = de.evaluate(_scene(), folder / "ids.json", jit="off", **{option: folder / name})
+        return json_text(result.to_dict())
+
+
+def classifier(text, columns, _):
+    with _folder_of({"a.csv": text}) as folder:
+        flags = _pick(seeds.CLASSIFIER_FLAGS, columns).split()
+        done = run("classify", folder / "a.csv", "--truth", "truth", *flags, "--json", "-")
+        assert done.exit_code in (0, 2)
+        # A sound file may not suit the flags.
+        is_named = any(word in done.stderr for word in ("a.csv", "--positive", "--score"))
+        assert done.exit_code == 0 or is_named, f"the message names no file: {done.stderr}"
+        return done.exit_code == 0
+
+
+def baselines(text, which, _):
+    with _folder_of({"baseline.json": text}) as folder:
+        judged = de.gate(_pick(seeds.gated_runs(), which), baseline=folder / "baseline.json")
+        return json_text(judged.to_dict()), str(judged)
+
+
+def gates(text, *_):
+    with _folder_of(seeds.gated_files() | {"pyproject.toml": text}) as folder:
+        named = Gates.named(folder / "pyproject.toml", (), {})
+        # A mutated gate must reach no host, and read nothing outside its folder.
+        options = named.options.values()
+        paths = [*named.files, *(gate["images"] for gate in options if "images" in gate)]
+        if any("scheduler" in gate for gate in options) or any(
+            ".." in path or not Path(path).is_relative_to(folder) for path in paths
+        ):
+            return False
+        results = Gates({name: {**gate, "jit": "off"} for name, gate in named.options.items()}).run(update=False)
+        for judged in results.values():
+            json_text(judged.to_dict()), str(judged)
+        return not any(judged.not_judged for judged in results.values())
+
+
+# Compiled kernels have every index checked, and are quick. Uncompiled ones show the fuzzer which branches it took.
+TARGETS = {
+    "scanner-compiled": Target(scanner, seeds.scanner, "on"),
+    "scanner": Target(scanner, seeds.scanner),
+    "values": Target(values, seeds.values),
+    "readers": Target(readers, seeds.readers),
+    "evaluation": Target(evaluation, seeds.readers),
+    "masks-compiled": Target(masks, seeds.masks, "on"),
+    "masks": Target(masks, seeds.masks),
+    "classes": Target(classes, seeds.classes),
+    "classifier": Target(classifier, seeds.classifier),
+    "baselines": Target(baselines, seeds.baselines),
+    "gates": Target(gates, seeds.gates),
+}
