@@ -127,6 +127,7 @@ def test_many_classes(seed, classes, count):
         )
     matrices = metrics.multilabel_confusion_matrix(truth, pred).tolist()
     assert [[[c.tn, c.fp], [c.fn, c.tp]] for c in result.classes.values()] == matrices
+    assert result.micro.tn == metrics.multilabel_confusion_matrix(truth, pred, labels=labels)[:, 0, 0].sum()
     assert result.accuracy == close(metrics.accuracy_score(truth, pred))
     assert result.confusion.matrix == metrics.confusion_matrix(truth, pred, labels=labels).tolist()
     assert result.log_loss == close(metrics.log_loss(truth, table, labels=labels))
@@ -134,6 +135,13 @@ def test_many_classes(seed, classes, count):
         assert result.roc.auc == close(metrics.roc_auc_score(truth, table, multi_class="ovr"))
         assert result.pr.ap == close(metrics.average_precision_score(np.eye(classes)[truth], table))
     json.dumps(result.to_dict(), allow_nan=False)
+
+
+def test_the_means_over_curves_leave_out_a_class_without_examples():
+    # Column a ranks both of its examples first. Column b ranks one first, and the other last.
+    scores = {"a": [0.6, 0.5, 0.1, 0.4], "b": [0.3, 0.4, 0.8, 0.2], "c": [0.1, 0.1, 0.1, 0.4]}
+    result = de.classify(["a", "a", "b", "b"], score=scores)
+    assert (result.roc.auc, result.roc.tpr_at(0), result.pr.ap) == ((1 + 0.5) / 2, (1 + 0.5) / 2, (1 + 0.75) / 2)
 
 
 @pytest.mark.parametrize("kind", [np.float16, np.float32, np.float64, int])
@@ -234,6 +242,11 @@ def test_examples_of_which_none_is_positive():
 
 def test_the_strict_threshold_that_lets_everything_through_is_round():
     assert de.classify([1, 1, 0], score=[0.2, 0.9, 0.5], strict=True).best.threshold == 0
+
+
+def test_the_strict_threshold_lies_below_a_score_too_large_to_take_one_from():
+    result = de.classify([1, 1, 0], score=[1e17, 3e17, 2e17], strict=True)
+    assert counts(result.best) == counts(result.at(result.best.threshold)) == (2, 1, 0)
 
 
 def test_a_result_can_be_pickled_and_keeps_no_hold_on_its_inputs():

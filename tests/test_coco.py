@@ -124,6 +124,32 @@ def test_an_area_that_no_range_holds_warns(write):
     assert warned(evaluate_coco(write, coco_truth([coco_record(area=-1)]), [scored()]), "ignores 1 object", "area")
 
 
+@pytest.mark.parametrize(
+    ("fields", "warns"),
+    [({"area": 2e10}, True), ({"area": 1e10}, False), ({"area": 0}, False), ({"area": 2e10, "iscrowd": 1}, False)],
+)
+def test_the_warning_is_only_for_objects_that_their_area_takes_out(fields, warns, write):
+    assert warned(evaluate_coco(write, coco_truth([coco_record(**fields)]), [scored()]), "ignores 1 object") == warns
+
+
+def test_a_stated_area_counts_where_other_objects_have_none(write):
+    truth = coco_truth([coco_record(area=100**2), coco_record(bbox=[50, 50, 10, 10])])
+    coco = evaluate_coco(write, truth, [scored()]).coco
+    assert (coco.ar_large, coco.ar_small) == (1, 0)
+
+
+def test_without_pixels_there_are_no_figures_by_size(write):
+    truth, found = write("gt/a.txt", "0 0.5 0.5 0.2 0.2"), write("pred/a.txt", "0 0.5 0.5 0.2 0.2 0.9")
+    assert de.evaluate(truth.parent, found.parent).coco.stats == [ONE] * 3 + [-1] * 3 + [1] * 3 + [-1] * 3
+
+
+@pytest.mark.parametrize("half", [box(0, 0, 10, 5), {"points": [[0, 0], [10, 0], [10, 10]]}])
+def test_an_iou_of_exactly_a_half_is_a_hit_whichever_figure_is_read_first(half, evaluate):
+    sides = {"a": [box()]}, {"a": [half | {"score": 1}]}
+    counted_first = evaluate(*sides)
+    assert (counted_first.tp, counted_first.coco.ap50, evaluate(*sides).coco.ap50) == (1, ONE, ONE)
+
+
 def test_a_prediction_on_a_background_image_is_a_false_alarm(evaluate):
     result = evaluate({"a": [box()], "b": []}, {"a": [box(score=0.8)], "b": [box(score=0.9)]})
     assert (result.precision, result.coco.ap50, result.voc.map) == (0.5, 0.5, 0.5)
@@ -153,6 +179,12 @@ def test_the_default_cap_is_the_references_and_warns(write):
 def test_the_cap_is_on_each_class(write):
     results = [scored(category_id=1), scored(category_id=2)]
     assert not warned(evaluate_coco(write, coco_truth(), results, max_dets=1), "cap")
+
+
+def test_the_warning_names_only_the_images_where_the_cap_drops_something(evaluate):
+    found = {"over.jpg": [box(label="x", score=1)] * 2, "within.jpg": [box(label=name, score=1) for name in "xy"]}
+    result = evaluate(found, found, max_dets=1)
+    assert (warned(result, "cap", "over.jpg"), warned(result, "cap", "within.jpg")) == (True, False)
 
 
 def test_every_figure_follows_the_cap(evaluate):

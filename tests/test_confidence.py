@@ -89,6 +89,32 @@ def test_the_best_score_keeps_its_limit_after_the_recount(more, evaluate):
     assert evaluate(*sides, **options, match="score").confidence.best.recall == 1
 
 
+def test_after_a_broken_limit_the_very_next_score_is_tried(evaluate):
+    truth = {"a": [strip(0, 10), strip(4, 14), strip(20, 30)]}
+    found = {"a": [strip(20, 30, score=10), strip(-3, 7, score=9), strip(1, 11, score=8)]}
+    best = evaluate(truth, found, best="recall", limit="precision>=1").confidence.best
+    assert (best.score, counts(best)) == (9, (2, 0, 1))
+
+
+def test_the_classes_are_those_with_an_object_or_a_prediction_and_have_no_curves_in_json(evaluate):
+    truth = {"a": [box(label="missed"), box(label="ignored", ignore=True)]}
+    confidence = evaluate(truth, {"a": [box(label="stray", score=1)]}).confidence
+    report = confidence.to_dict()
+    assert sorted(confidence.classes) == sorted(report["classes"]) == ["missed", "stray"]
+    assert (report["classes"]["missed"]["pr"], report["pr"]["recall"]) == ({"ap": 0}, [0])
+
+
+def test_a_top_score_that_is_left_out_does_not_spoil_the_area(evaluate):
+    truth = {"a": [strip(0, 10), strip(20, 30, ignore=True)]}
+    assert evaluate(truth, {"a": [strip(20, 30, score=2), strip(0, 10, score=1)]}).confidence.pr.ap == 1
+
+
+def test_without_objects_the_area_and_the_best_recall_are_undefined(evaluate):
+    confidence = evaluate({"a": []}, {"a": [box(score=1)]}, best="recall", limit="fp<=5").confidence
+    assert math.isnan(confidence.pr.ap)
+    assert math.isnan(confidence.best.score)
+
+
 @given(scene=scenes(), seed=st.integers(0, 99))
 def test_the_order_of_the_files_changes_nothing(scene, seed, evaluate):
     rng = np.random.default_rng(seed)

@@ -36,6 +36,12 @@ def test_each_point_of_the_sweep_equals_a_fresh_run(scene, strict, evaluate):
         np.testing.assert_array_equal(ours, (fresh.precision, fresh.recall, fresh.f1))
 
 
+def test_under_strict_a_pair_at_the_threshold_is_left_out_by_a_region_at_the_threshold(evaluate):
+    truth = {"a": [strip(0, 10), strip(0, 10, ignore=True), strip(20, 30)]}
+    sweep = evaluate(truth, {"a": [strip(0, 5), strip(20, 30)]}, strict=True).sweep
+    assert (sweep.tau.tolist(), sweep.precision.tolist()) == ([0, 0.5, 1], [1, 1, 0])
+
+
 @given(scene=scenes(), tau=TAUS, strict=st.booleans(), match=st.sampled_from(["iou", "score", "optimal"]))
 def test_at_equals_a_fresh_run_and_the_curves_ignore_the_rule(scene, tau, strict, match, evaluate):
     result = evaluate(*scene, strict=strict, match=match)
@@ -88,6 +94,36 @@ def test_objects_in_places_of_their_own_give_a_perfect_roc_and_no_warning(evalua
     side = {f"i{k}": [strip(10 * k, 10 * k + 10)] for k in range(5)}
     result = evaluate(side, side)
     assert (result.roc.auc, result.roc.best_tau, result.roc.normalised, result.warnings) == (1, 1, False, [])
+
+
+@pytest.mark.parametrize(
+    ("others", "share"),
+    [
+        ([strip(0, 10), strip(20, 30)], "100%"),
+        ([strip(0, 5), strip(40, 50)], "50%"),
+        ([strip(0, 10), strip(40, 50), *[strip(60, 70, crowd=True)] * 3], "50%"),
+        ([strip(0, 4.9), strip(20, 24.9)], None),
+        ([strip(0, 10), strip(40, 50), strip(60, 70)], None),
+    ],
+)
+def test_the_warning_needs_half_of_the_objects_in_the_same_place(others, share, evaluate):
+    result = evaluate({"a": [strip(0, 10), strip(20, 30)], "b": others}, {"a": []})
+    assert warned(result, "same place", share or "") == bool(share)
+
+
+def test_a_hit_of_exactly_a_half_inside_a_crowd_takes_part_in_the_roc(evaluate):
+    assert evaluate({"a": [strip(0, 10), strip(0, 5, crowd=True)], "b": []}, {"a": [strip(0, 5)]}).roc.auc == 1
+
+
+def test_the_roc_divides_by_sizes_only_if_every_image_has_one(evaluate):
+    side = [{"image": "a", "width": 20, "height": 20, "objects": [box()]}, {"image": "b", "objects": [box()]}]
+    roc = evaluate(side, side).roc
+    assert (roc.normalised, roc.auc) == (False, 0.5)
+
+
+def test_coordinates_that_come_normalised_count_as_such_in_the_roc(write):
+    folder = write("labels/a.txt", "0 0.5 0.5 0.2 0.2").parent
+    assert de.evaluate(folder, folder).roc.normalised
 
 
 def test_roc_label_scores_an_attribute_by_iou(evaluate):

@@ -13,9 +13,10 @@ import detect_eval as de
 from detect_eval.data.plan import make_plan
 from detect_eval.data.settings import Settings
 from detect_eval.matching.matcher import Matcher
+from detect_eval.matching.outcomes import rounded_down
 
 import naive
-from helpers import FIXTURES, TAUS, box, counts, scenes, strip, warned
+from helpers import FIXTURES, TAUS, box, counts, native, run, scenes, strip, warned
 
 RULES = ["iou", "score", "optimal"]
 
@@ -48,6 +49,69 @@ def test_optimal_follows_a_long_chain(evaluate, jit):
     assert [evaluate(truth, found, iou=0.2, match=rule, jit=jit).tp for rule in ("iou", "optimal")] == [49, 50]
 
 
+def crowds(images=60):
+    """Ten objects and ten predictions an image, so close that most have several choices, often of equal IoU."""
+    rng = np.random.default_rng(0)
+
+    def shape(**fields):
+        left, width = rng.integers([0, 4], [12, 8]).tolist()
+        return strip(left, left + width, **fields)
+
+    truth = {f"i{k}": [shape() for _ in range(10)] for k in range(images)}
+    return truth, {image: [shape(score=-(k % 3)) for k in range(10)] for image in truth}
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_in_a_crowd_each_rule_finds_as_many_pairs_as_its_naive_twin(strict, evaluate):
+    sides, expected = crowds(), {"iou": 0, "score": 0, "optimal": 0}
+    for image in sides[0]:
+        objects, found = (naive.shaped({"objects": side[image]}) for side in sides)
+        close = [pair for pair in naive.overlapping(objects, found) if naive.reaches(pair[0], 0.5, strict)]
+        expected["iou"] += len(naive.greedy(objects, found, close))
+        expected["score"] += len(naive.greedy(objects, found, close, score_first=True))
+        expected["optimal"] += naive.most_pairs(close, len(found))
+    assert {rule: evaluate(*sides, match=rule, strict=strict, jit="off").tp for rule in RULES} == expected
+
+
+@pytest.mark.parametrize("match", RULES)
+def test_in_a_crowd_the_same_shapes_pair_in_either_order(match, evaluate):
+    def pairs(*sides):
+        objects, found = ([str(shape) for shapes in side.values() for shape in shapes] for side in sides)
+        matches = evaluate(*sides, match=match, jit="off").matches.predictions
+        rows = zip(matches["image"], matches["position"], matches["partner"], strict=True)
+        return sorted((image, found[own], objects[other]) for image, own, other in rows if other >= 0)
+
+    sides = crowds()
+    assert pairs(*sides) == pairs(*({image: shapes[::-1] for image, shapes in side.items()} for side in sides))
+
+
+def test_optimal_moves_no_pair_without_a_gain(evaluate):
+    # The two could change places and still both be hits.
+    found = {"a": [strip(0, 10, score=1), strip(-1, 9, score=2)]}
+    matches = evaluate({"a": [strip(0, 10), strip(1, 11)]}, found, match="optimal").matches
+    assert matches.objects["iou"].tolist() == [1, 8 / 12]
+
+
+def test_optimal_leaves_a_lone_object_with_its_best_prediction(evaluate):
+    result = evaluate({"a": [strip(0, 10)]}, {"a": [strip(0, 10), strip(0, 6)]}, match="optimal")
+    assert result.matches.predictions["outcome"].tolist() == ["tp", "fp"]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_optimal_moves_to_the_lower_coordinate_of_two_equal_choices(step, evaluate):
+    # The second prediction fits the first object alone, by 64/136. The other two objects tie at 2/3.
+    objects = [box(), box(2, 0, 12, 10), box(0, 2, 10, 12)]
+    result = evaluate({"a": objects[::step]}, {"a": [box(), box(-2, -2, 8, 8)]}, match="optimal", iou=0.4)
+    assert result.matches.objects["outcome"].tolist() == ["tp", "fn", "tp"]
+
+
+def test_optimal_makes_room_for_the_higher_score_and_moves_to_the_next_best_object(evaluate):
+    truth = {"a": [strip(0, 10), strip(3, 13), strip(2, 12)]}
+    found = {"a": [strip(0, 10, score=0), strip(-3, 7, score=1), strip(-3, 7, score=2)]}
+    matches = evaluate(truth, found, match="optimal").matches.predictions
+    assert (matches["outcome"].tolist(), matches["iou"].tolist()) == (["tp", "fp", "tp"], [8 / 12, 4 / 16, 7 / 13])
+
+
 def test_by_score_the_confident_prediction_chooses_first(evaluate):
     truth = {"a": [strip(0, 10), strip(4, 14)]}
     found = {"a": [strip(1, 11, score=0.9), strip(0, 10, score=0.1)]}
@@ -72,9 +136,72 @@ def test_a_tie_between_outlines_with_one_envelope_ignores_their_order(evaluate):
     assert len({evaluate(truth, {"a": order}).sweep.f1_auc for order in ([lower, upper], [upper, lower])}) == 1
 
 
+def test_a_tie_between_objects_with_one_envelope_ignores_their_order(evaluate):
+    lower, upper = {"points": [[0, 0], [8, 0], [8, 8]]}, {"points": [[0, 0], [8, 8], [0, 8]]}
+    found = {"a": [box(0, 0, 8, 8), box(6, 0, 8, 2)]}
+    assert len({evaluate({"a": order}, found).sweep.f1_auc for order in ([lower, upper], [upper, lower])}) == 1
+
+
+@pytest.mark.parametrize(("side", "lower", "higher"), [("x1", -3, 2), ("y1", -3, 2), ("x2", 4, 9), ("y2", 4, 9)])
+def test_equal_iou_and_score_go_to_the_lower_coordinate(side, lower, higher, evaluate):
+    square = {"x2": 6, "y2": 6}
+    rivals = [box(**square | {side: value}) for value in (lower, higher)]  # 4/6 and 6/9
+    winners = [
+        evaluate({"a": [box(**square)]}, {"a": rivals[::step]}).matches.objects["partner"][0] for step in (1, -1)
+    ]
+    assert winners == [0, 1]
+
+
+def test_of_exact_copies_the_first_is_the_hit(evaluate):
+    assert evaluate({"a": [box()]}, {"a": [box(), box()]}).matches.predictions["outcome"].tolist() == ["tp", "fp"]
+
+
 def test_equal_iou_goes_to_the_higher_score(evaluate):
     result = evaluate({"a": [box()]}, {"a": [box(score=-3), box(score=-1), box(score=-2)]})
     assert result.matches.predictions["outcome"].tolist() == ["fp", "tp", "fp"]
+
+
+def test_any_score_is_higher_than_none(evaluate):
+    result = evaluate({"a": [box()]}, {"a": [box(), box(score=-3)]})
+    assert result.matches.predictions["outcome"].tolist() == ["fp", "tp"]
+
+
+def test_the_four_ratios(evaluate):
+    truth, found = ({"a": [strip(x, x + 1) for x in lefts]} for lefts in ((0, 2, 4, 6), (0, 2, 4, 8, 10)))
+    result = evaluate(truth, found)
+    assert (result.precision, result.recall, result.f1, result.accuracy) == (3 / 5, 3 / 4, 6 / 9, 3 / 6)
+
+
+def test_with_only_false_alarms_the_averages_and_the_area_under_f1_are_zero(evaluate):
+    result = evaluate({"a": []}, {"a": [box(label="qr")]})
+    assert (result.macro.f1, result.weighted.f1, result.weighted.recall, result.sweep.f1_auc) == (0, 0, 0, 0)
+
+
+def worst_first(write, truth, found):
+    summary = run("eval", write("gt.jsonl", native(truth)), write("pred.jsonl", native(found))).stdout
+    return sorted(truth, key=summary.partition("Worst images")[2].index)
+
+
+def test_images_rank_by_errors_then_misses_then_the_loosest_hits(write):
+    stray = strip(50, 60)
+    found = {"tight.jpg": [strip(0, 9), stray], "loose.jpg": [strip(0, 6), stray], "missed.jpg": []}
+    found["twice.jpg"] = [strip(0, 10), stray, stray]
+    truth = {name: [strip(0, 10)] for name in found}
+    assert worst_first(write, truth, found) == ["twice.jpg", "missed.jpg", "loose.jpg", "tight.jpg"]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_equally_loose_images_rank_by_name_however_their_sums_round(step, write):
+    # In floating point, 0.5 + 0.5 + 0.4 + 0.4 depends on the order of its terms.
+    widths = [5, 5, 6, 6]
+    objects = [strip(20 * k, 20 * k + 10) for k in range(len(widths))]
+    found = [strip(20 * k, 20 * k + width) for k, width in enumerate(widths)] + [strip(-9, -8)]
+    truth = {"a.jpg": objects[::step], "b.jpg": objects[::-step]}
+    assert worst_first(write, truth, dict.fromkeys(truth, found)) == ["a.jpg", "b.jpg"]
+
+
+def test_rounding_down_keeps_a_round_iou_and_never_lifts_a_near_miss():
+    assert rounded_down([0.29, 0.57, 0.4999999], 2).tolist() == [0.29, 0.57, 0.49]
 
 
 def test_the_threshold_is_inclusive_unless_strict(evaluate):
@@ -138,6 +265,10 @@ def test_a_crowd_shelters_by_the_predictions_own_area(evaluate):
 
 def test_a_prediction_inside_a_crowd_is_left_out_at_any_threshold(evaluate):
     assert evaluate({"a": [box(crowd=True)]}, {"a": [{"xywh": [0.7, 0.7, 0.1, 0.1]}]}, iou=1).fp == 0
+
+
+def test_a_prediction_that_barely_sticks_out_of_a_crowd_is_not_inside_it(evaluate):
+    assert evaluate({"a": [strip(0, 1e6, crowd=True)]}, {"a": [strip(1, 1e6 + 1)]}, iou=1).fp == 1
 
 
 def test_a_region_without_a_class_covers_every_class(evaluate):

@@ -7,6 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import detect_eval as de
+
 import naive
 from helpers import TAUS, box, coco_record, coco_truth, scenes
 from reference import block, evaluate_coco, packed
@@ -36,6 +38,11 @@ def test_masks_gain_no_pixel(write):
     truth = coco_truth([coco_record(bbox=[0, 0, 2, 5])])
     results = [coco_record(bbox=None, segmentation=packed(block(0, 0, 2, 2, (100, 100))), score=1)]
     assert [evaluate_coco(write, truth, results, iou=tau).voc.map for tau in (0.4, 0.41)] == [1, 0]
+
+
+def test_normalised_boxes_gain_no_pixel(write):
+    sides = write("gt/a.txt", "0 0.5 0.5 0.5 0.5").parent, write("pred/a.txt", "0 0.5 0.5 0.5 0.125 0.9").parent
+    assert [de.evaluate(*sides, iou=tau).voc.map for tau in (0.25, 0.26)] == [1, 0]
 
 
 def test_a_prediction_has_no_second_choice(evaluate):
