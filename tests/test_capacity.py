@@ -119,6 +119,11 @@ def test_a_polygon_of_too_many_runs_is_not_drawn(write):
         counts(de.evaluate(path, path, geometry="mask"))
 
 
+def test_a_scribble_is_not_converted(write, tmp_path):
+    done = run("convert", write("scribble.jsonl", HOSTILE["scribble.jsonl"][0]()), tmp_path / "out.json")
+    assert (done.exit_code, "scribble.jsonl: the polygon crosses itself" in done.stderr) == (2, True)
+
+
 def test_a_huge_photo_gives_its_size_but_is_not_drawn(write, tmp_path):
     photos, limit = write("photos/a.png", png(60_000, 30_000)).parent, Image.MAX_IMAGE_PIXELS
     sides = write("labels/a.txt", "0 0.5 0.5 1 1\n"), write("pred.jsonl", native({"a": [box(0, 0, 60_000, 15_000)]}))
@@ -166,7 +171,7 @@ def test_each_limit_is_exact_and_can_be_raised(case, write, monkeypatch):
 
 
 def test_a_gzip_file_may_expand_further_if_the_limit_is_raised(write, monkeypatch):
-    path = write("a.json.gz", gzip.compress(json.dumps(ONE_BOX).encode()) + gzip.compress(b" " * (1 << 20)) * 65)
+    path = write("a.json.gz", gzip.compress(json.dumps(ONE_BOX).encode()) + gzip.compress(b" " * (1 << 20)) * 9)
     with pytest.raises(de.InputError, match="MAX_EXPANSION"):
         de.load(path)
     monkeypatch.setenv("DETECT_EVAL_MAX_EXPANSION", "2,000")

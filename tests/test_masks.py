@@ -12,9 +12,9 @@ from detect_eval.data.shapes import Shapes
 from detect_eval.data.values import Converter
 from detect_eval.formats.readers.rle import read_masks
 from detect_eval.geometry import raster
-from detect_eval.geometry.general import outlines_of
 from detect_eval.geometry.overlap import iou_matrix
 from detect_eval.geometry.prepared import prepare_masks
+from detect_eval.geometry.with_shapely import outlines_of
 from detect_eval.kernels.runtime import Runtime
 from detect_eval.render.marks import FALSE_ALARM, FOUND, MISSED
 

@@ -10,7 +10,7 @@ from click.shell_completion import ShellComplete
 
 from detect_eval.cli.main import commands
 
-from helpers import FIXTURES, python, run
+from helpers import FIXTURES, box, native, python, run
 
 FACES = FIXTURES / "faces" / "truth.jsonl", FIXTURES / "faces" / "viola_jones_scored.jsonl"
 JOBS = {
@@ -81,3 +81,14 @@ def test_no_color_takes_every_escape_off_a_terminal():
     for job in (JOBS["gate"], ["demo"]):
         shown = on_a_terminal(*job, NO_COLOR="1")
         assert (b"f1" in shown, b"\x1b" in shown) == (True, False)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the names of files are always Unicode")
+def test_in_an_ascii_locale_names_are_escaped_or_refused(write, tmp_path):
+    labels = write("gt.jsonl", native({"中.jpg": [box(label="é")]}))
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "PYTHONIOENCODING": ""}
+    done = python("-m", "detect_eval", "eval", labels, labels, "--images", tmp_path, "--out", tmp_path, env=ascii_only)
+    assert (done.returncode, done.stdout.isascii(), "\\u4e2d.jpg" in done.stdout) == (0, True, True)
+    assert (tmp_path / "overlays" / "001-_.png").exists()
+    done = python("-m", "detect_eval", "convert", labels, tmp_path / "voc", "--to", "voc", env=ascii_only)
+    assert (done.returncode, "PYTHONUTF8=1" in done.stderr, (tmp_path / "voc").exists()) == (2, True, False)

@@ -92,7 +92,7 @@ def is_geometry(value: Any) -> bool:
 def _outline(item: Any, row: int) -> Outlines:
     item = item.item() if isinstance(item, np.ndarray) and not item.ndim else item
     if is_geometry(item):
-        from detect_eval.geometry.general import outlines_of
+        from detect_eval.geometry.with_shapely import outlines_of
 
         return outlines_of(np.array([item], object), BY_OBJECT.locate(row))
     try:

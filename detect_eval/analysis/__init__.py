@@ -1,1 +1,1 @@
-"""Sets runs of a detector against each other."""
+"""Goes beyond the figures: why errors happen, where, how sure a figure is, and what changed between runs."""

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from detect_eval.analysis.alignment import Find, align
 from detect_eval.analysis.bootstrap import RESAMPLES, Interval, few_images, interval_of
 from detect_eval.analysis.figures import EVERY, direction
-from detect_eval.analysis.runs import Find, align
 from detect_eval.analysis.snapshot import Snapshot
 from detect_eval.api.detections import Detections
 from detect_eval.api.evaluation import evaluate

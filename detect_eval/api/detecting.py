@@ -24,7 +24,7 @@ from detect_eval.data.table import Table
 from detect_eval.errors import InputError, check_choice, counted, quote
 from detect_eval.formats.class_files import PathLike
 from detect_eval.formats.parsing.folders import files_in
-from detect_eval.render.photos import upright
+from detect_eval.formats.photos import upright
 
 Detector = Callable[[Any], Any]
 Photos = PathLike | Iterable[PathLike]

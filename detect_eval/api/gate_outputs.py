@@ -11,9 +11,10 @@ from detect_eval.api.gating import GateResult
 from detect_eval.api.outputs import REPORT, Pictures, write_overlays, write_report
 from detect_eval.api.result import Result
 from detect_eval.errors import InputError
+from detect_eval.formats.disk import is_a_stream, refuse_to_overwrite, write_atomically
 from detect_eval.gating.checks import FAILED, PASSED
 from detect_eval.metrics.section import FORMAT_VERSION
-from detect_eval.render.files import is_a_stream, refuse_to_overwrite, remove_our_files, write_atomically
+from detect_eval.render.our_files import remove_our_files
 from detect_eval.render.text import own_file_name
 
 

@@ -12,6 +12,7 @@ from detect_eval.api.result import Result
 from detect_eval.api.sections import FIGURES
 from detect_eval.errors import InputError
 from detect_eval.formats.class_files import PathLike
+from detect_eval.formats.disk import write_atomically
 from detect_eval.gating.baseline import Baseline, other_settings
 from detect_eval.gating.baseline_reading import UnusableBaselineError, read_baseline
 from detect_eval.gating.baseline_writing import baseline_text
@@ -20,7 +21,6 @@ from detect_eval.gating.judgement import Demands, Judgement, accepted, held_agai
 from detect_eval.gating.rules import check_rules, rule_warnings
 from detect_eval.gating.tolerances import guarded_figures, tolerance_warnings
 from detect_eval.metrics.section import FORMAT_VERSION, PYTHON_ONLY
-from detect_eval.render.files import write_atomically
 
 if TYPE_CHECKING:
     from PIL.Image import Image

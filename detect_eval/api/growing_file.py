@@ -9,12 +9,12 @@ from typing import BinaryIO
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, OutputError
 from detect_eval.formats.class_files import PathLike
+from detect_eval.formats.disk import is_a_stream, writing
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.reading import read_file
 from detect_eval.formats.writers import native
 from detect_eval.formats.writers.fitting import fitted
-from detect_eval.render.files import is_a_stream, writing
 
 _OTHER_SUFFIXES = (".gz", ".csv", ".xml", ".txt")
 

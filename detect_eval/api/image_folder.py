@@ -15,6 +15,6 @@ def checked_folder(images: PathLike | None) -> Path | None:
 
 
 def measure(folder: Path, images: Images) -> Floats:
-    from detect_eval.render.photos import Photos
+    from detect_eval.formats.photos import Photos
 
     return Photos(folder, images).sizes

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from detect_eval import progress
 from detect_eval.api.result import Result
+from detect_eval.formats.disk import write_atomically
 from detect_eval.kernels.runtime import runs_compiled
 from detect_eval.metrics.pr import PrecisionRecall
 from detect_eval.metrics.presence import ScoredPresence
 from detect_eval.metrics.roc import ScoreRoc
 from detect_eval.metrics.sweep import SHOWN_TAUS
-from detect_eval.render.files import refuse_to_replace_others, remove_our_files, write_atomically, write_picture
+from detect_eval.render.our_files import refuse_to_replace_others, remove_our_files, write_picture
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -74,7 +74,7 @@ def _from_list(given: Any, name: str) -> Shapes:
         raise InputError(f"{name} is a {type(given).__name__}. {_EXPECTED}")
     is_geometry = [hasattr(item, "geom_type") for item in given]
     if all(is_geometry):
-        from detect_eval.geometry.general import outlines_of
+        from detect_eval.geometry.with_shapely import outlines_of
 
         return Shapes.from_outlines(outlines_of(np.array(given, object), name))
     parts = []

@@ -11,14 +11,15 @@ import numpy as np
 from detect_eval import progress
 from detect_eval.analysis.mix_ups import misplaced
 from detect_eval.api.image_folder import checked_folder
+from detect_eval.data.capacity import locating
 from detect_eval.data.paths import split_suffix
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, OutputError, check_choice, counted, examples
 from detect_eval.formats.class_files import PathLike
+from detect_eval.formats.disk import is_a_stream, refuse_to_overwrite, write_atomically, write_folder_atomically
 from detect_eval.formats.parsing.folders import files_in
 from detect_eval.formats.registry import SAVED_GEOMETRIES, WRITERS, writer_of
 from detect_eval.formats.writers.fitting import fitted
-from detect_eval.render.files import is_a_stream, refuse_to_overwrite, write_atomically, write_folder_atomically
 
 _LABEL_SUFFIXES = (".txt", ".xml", ".yaml", ".yml", ".names")
 
@@ -70,8 +71,9 @@ def save(table: Table, path: PathLike, to: str | None, *, force: bool, images: P
             table, shapes=table.shapes.as_boxes() if geometry == "box" else table.shapes.preferring_outlines()
         )
     progress.report(f"Writing {to}")
-    table = fitted(table, to, writer.HOLDS)
-    output = writer.write(table)
+    with locating(lambda _: inputs[0]):
+        table = fitted(table, to, writer.HOLDS)
+        output = writer.write(table)
     warnings += [*table.warnings, *output.losses]
 
     if isinstance(output.text, str):
@@ -85,7 +87,7 @@ def _measured(table: Table, folder: Path | None) -> tuple[Table, list[str]]:
     """Sizes that the labels state are kept."""
     if folder is None:
         return table, []
-    from detect_eval.render.photos import OF_SIZE, Photos
+    from detect_eval.formats.photos import OF_SIZE, Photos
 
     photos = Photos(folder, table.images)
     sizes = photos.sizes

@@ -13,7 +13,7 @@ from detect_eval.errors import OutputError
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.reading import read_file
-from detect_eval.geometry.regions import regions_of
+from detect_eval.geometry.components import regions_of
 from detect_eval.kernels.compiled import cache
 from detect_eval.kernels.runtime import Runtime
 

@@ -22,8 +22,8 @@ from detect_eval.metrics.matrix import MOST_CLASSES_IN_A_MATRIX, TOO_MANY_CLASSE
 from detect_eval.render.text import threshold
 
 if TYPE_CHECKING:
+    from detect_eval.formats.photos import Photos
     from detect_eval.render.gallery import Gallery
-    from detect_eval.render.photos import Photos
 
 NO_SHAPES = (
     "Overlays, baselines and comparisons need the shapes, which a cluster does not send back. Evaluate without a "
@@ -131,7 +131,7 @@ class Workings:
     def _photos(self) -> "Photos | None":
         if self._image_folder is None:
             return None
-        from detect_eval.render.photos import Photos
+        from detect_eval.formats.photos import Photos
 
         return Photos(self._image_folder, self._paired.truth.images)
 

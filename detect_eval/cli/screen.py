@@ -1,6 +1,7 @@
 """What the commands print."""
 
 import os
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,6 +24,15 @@ if TYPE_CHECKING:
     from detect_eval.render.terminal import Summary
 
 
+def show(*lines: str, stderr: bool = False) -> None:
+    _write("".join(f"{printable(line)}\n" for line in lines), stderr)
+
+
+def _write(text: str, stderr: bool) -> None:
+    # Left to choose the stream, Click would write UTF-8 in an ASCII locale.
+    click.echo(text, sys.stderr if stderr else sys.stdout, nl=False, color=True)
+
+
 def _show(lines: Iterable["Text"], *, stderr: bool = False) -> None:
     from rich.console import Console
     from rich.text import Text
@@ -31,7 +41,7 @@ def _show(lines: Iterable["Text"], *, stderr: bool = False) -> None:
     # Captured, because Rich would answer a closed pipe with status 1.
     with console.capture() as capture:
         console.print(Text("\n").join(lines))
-    click.echo(capture.get(), nl=False, err=stderr, color=True)
+    _write(capture.get(), stderr)
 
 
 def show_heading(title: str, *, stderr: bool = False) -> None:
@@ -63,7 +73,7 @@ def show_conversion(table: "Table", saved: "Saved", target: str) -> None:
         f"Read {counted(len(table), 'shape')} in {counted(len(table.images), 'image')} from {table.source} ({how}).",
         f"Wrote {counted(saved.shapes, 'shape')} to {'standard output' if target == '-' else target} ({saved.format}).",
     )
-    click.echo("\n".join(map(printable, lines)), err=target == "-")
+    show(*lines, stderr=target == "-")
 
 
 def show_detection(run: "Detected", target: str) -> None:
@@ -71,7 +81,7 @@ def show_detection(run: "Detected", target: str) -> None:
     shapes = counted(sum(image.rows for image in run.images.values()), "shape")
     kept = "" if run.earlier is None else f", after the {len(run.earlier.images):,} that it had"
     line = f"Wrote {shapes} in {counted(len(run.images), 'image')} to {'standard output' if target == '-' else target}"
-    click.echo(printable(f"{line}{kept}."), err=target == "-")
+    show(f"{line}{kept}.", stderr=target == "-")
 
 
 def show_gates(results: Mapping[str, "GateResult"], *, stderr: bool) -> None:
@@ -85,13 +95,13 @@ def show_gates(results: Mapping[str, "GateResult"], *, stderr: bool) -> None:
         else:
             _show(gate_lines(result), stderr=stderr)
         if name:
-            click.echo(err=stderr)
+            show("", stderr=stderr)
     if "" not in results:
         _show([overview_line(results)], stderr=stderr)
 
 
 def show_error(message: str) -> None:
-    click.echo(f"Error: {printable(message)}", err=True)
+    show(f"Error: {message}", stderr=True)
 
 
 def show_changes(written: Mapping[Path, Pictures], *, stderr: bool) -> None:
@@ -125,4 +135,4 @@ def show_pictures(
         f"Removed {counted(pictures.removed, 'file')} of an earlier run." if pictures.removed else "",
         hint,
     ]
-    click.echo(printable(" ".join(filter(None, sentences))), err=stderr)
+    show(" ".join(filter(None, sentences)), stderr=stderr)

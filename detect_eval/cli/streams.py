@@ -11,7 +11,7 @@ from typing import BinaryIO
 import click
 
 from detect_eval.cli.screen import show_warnings
-from detect_eval.render.files import refuse_to_overwrite, write_atomically
+from detect_eval.formats.disk import refuse_to_overwrite, write_atomically
 
 
 @contextmanager

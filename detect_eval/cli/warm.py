@@ -3,9 +3,9 @@
 import click
 
 from detect_eval.api.warming import warm
+from detect_eval.cli.screen import show
 from detect_eval.errors import counted
 from detect_eval.render.progress_bar import progress_bar
-from detect_eval.render.text import printable
 
 
 @click.command("warm", short_help="Compile the kernels now, for later runs.")
@@ -21,4 +21,4 @@ def warm_command() -> None:
     """
     with progress_bar():
         count, folders = warm()
-    click.echo(printable(f"{counted(count, 'kernel')} ready in {' and '.join(map(str, folders)) or 'no cache'}."))
+    show(f"{counted(count, 'kernel')} ready in {' and '.join(map(str, folders)) or 'no cache'}.")

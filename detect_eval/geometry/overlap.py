@@ -148,9 +148,9 @@ def _matrix_work(a: Prepared, b: Prepared) -> int:
 
 
 def _by_shapely(a: Prepared, b: Prepared, pairs: Pairs) -> Floats:
-    from detect_eval.geometry import general
+    from detect_eval.geometry import with_shapely
 
     first, second = a.geometries(pairs.a), b.geometries(pairs.b)
     # A fixed order makes the result symmetric to the last digit.
     swap = a.fingerprint[pairs.a] > b.fingerprint[pairs.b]
-    return general.intersection_areas(np.where(swap, second, first), np.where(swap, first, second))
+    return with_shapely.intersection_areas(np.where(swap, second, first), np.where(swap, first, second))

@@ -50,13 +50,13 @@ class Prepared:
 
     def geometries(self, rows: Ints) -> Objects:
         """The rows as Shapely geometries."""
-        from detect_eval.geometry import general
+        from detect_eval.geometry import with_shapely
 
         distinct, places = np.unique(rows, return_inverse=True)
         built = self.solids.kind[distinct] == GENERAL
         geometries = np.empty(len(distinct), object)
         geometries[built] = self.general_geometries[np.searchsorted(self.general_rows, distinct[built])]
-        geometries[~built] = general.build(self.shapes, distinct[~built])[0]
+        geometries[~built] = with_shapely.build(self.shapes, distinct[~built])[0]
         return geometries[places]
 
 
@@ -79,10 +79,10 @@ def prepare(shapes: Shapes) -> Prepared:
     general_rows = np.flatnonzero(solids.kind == GENERAL)
     geometries: Objects = np.empty(0, object)
     if len(general_rows):
-        from detect_eval.geometry import general
+        from detect_eval.geometry import with_shapely
 
-        geometries, repaired[general_rows] = general.build(shapes, general_rows)
-        area[general_rows] = general.areas(geometries)
+        geometries, repaired[general_rows] = with_shapely.build(shapes, general_rows)
+        area[general_rows] = with_shapely.areas(geometries)
         solids.kind[general_rows[area[general_rows] == 0]] = EMPTY
     return Prepared(shapes, envelopes, area, _fingerprints(outlines), repaired, None, solids, general_rows, geometries)
 

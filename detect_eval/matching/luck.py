@@ -75,6 +75,8 @@ def matched_ious(finder: OverlapFinder, image: Ints) -> Floats:
 
 def lucky_ious(paired: Paired, among: Bools, *, sized: bool) -> Floats:
     """Of the pairs under every shift."""
+    if len(paired.truth.images) < 2:
+        return np.empty(0)
     finder, images = OverlapFinder(portable(paired, among, sized=sized)), len(paired.truth.images)
     image, steps = finder.paired.predictions.image, shifts(images)
 

@@ -8,11 +8,11 @@ from PIL import Image
 
 from detect_eval import progress
 from detect_eval.data.plan import Paired
+from detect_eval.formats.photos import DAMAGED, Photo, Photos, stated_size
 from detect_eval.matching.outcomes import Outcomes, Verdicts
-from detect_eval.render.files import refuse_to_replace_others, remove_our_files, write_picture
 from detect_eval.render.marks import Mark, object_marks, prediction_marks
+from detect_eval.render.our_files import refuse_to_replace_others, remove_our_files, write_picture
 from detect_eval.render.overlay import draw_overlay
-from detect_eval.render.photos import DAMAGED, Photo, Photos, stated_size
 from detect_eval.render.text import file_stem
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from detect_eval.errors import counted
+from detect_eval.formats.photos import Photo
 from detect_eval.render.marks import FALSE_ALARM, FOUND, FOUND_TRUTH, IGNORED, MISSED, Mark, Style, extent
-from detect_eval.render.photos import Photo
 from detect_eval.render.strokes import stroke
 from detect_eval.render.tags import MOST_FULL_TAGS, draw_tags, tagged
 from detect_eval.render.text import shortened

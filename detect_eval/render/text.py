@@ -3,6 +3,7 @@
 import hashlib
 import math
 import re
+import sys
 import unicodedata
 from collections.abc import Sequence
 
@@ -40,7 +41,8 @@ def shortened(text: str, longest: int) -> str:
 
 def file_stem(name: str) -> str:
     """The image's stem, as a file name that every system accepts."""
-    safe = re.sub(r"[^\w.\-+ ()]", "_", stem(name))
+    encoding = sys.getfilesystemencoding()
+    safe = re.sub(r"[^\w.\-+ ()]", "_", stem(name).encode(encoding, "replace").decode(encoding))
     return safe.encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore")
 
 

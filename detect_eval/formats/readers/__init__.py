@@ -1,1 +1,1 @@
-"""One file a layout. Each has what ``registry.Reader`` describes, and a line in ``registry.READERS``."""
+"""One file a layout, with a line in ``registry.READERS``; and the parts that the larger ones are split into."""

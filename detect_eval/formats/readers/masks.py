@@ -19,7 +19,7 @@ from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.bitmaps import levels_of, set_pixels
 from detect_eval.formats.parsing.drawn import undrawn
 from detect_eval.formats.parsing.source import Source
-from detect_eval.geometry.regions import regions_of
+from detect_eval.geometry.components import regions_of
 
 _MOST_CLASSES = 32
 _MID_TONES = (24, 232)

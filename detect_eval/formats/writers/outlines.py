@@ -55,7 +55,7 @@ def fitted_shapes(shapes: Shapes, kinds: ShapeKinds) -> tuple[Shapes, list[str]]
             shapes.has_outline & ((np.diff(outlines.vertex_starts) != 4) | (outlines.ring_counts > 1))
         )
         if note(rows, "has only quads: {} written as the smallest rotated rectangle around the outline."):
-            from detect_eval.geometry.general import rectangles_around
+            from detect_eval.geometry.with_shapely import rectangles_around
 
             outlines = outlines.replacing(rows, [Outlines.from_polygons(rectangles_around(outlines.take(rows)))])
     else:
@@ -75,7 +75,7 @@ def three_or_more(ring: Floats) -> Floats:
 
 
 def _joined(record: Outlines, *, keeps_parts: bool) -> Outlines:
-    from detect_eval.geometry.general import tidied
+    from detect_eval.geometry.with_shapely import tidied
 
     tidy = tidied(Shapes.from_outlines(record))
     rings, is_hole = tidy.rings(0), tidy.is_hole

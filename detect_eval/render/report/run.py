@@ -12,9 +12,9 @@ from detect_eval.analysis.error_counts import cells_of
 from detect_eval.analysis.findings import Finding
 from detect_eval.arrays import Ints
 from detect_eval.data.settings import Settings
+from detect_eval.formats.photos import Photos
 from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.outcomes import Outcomes, Verdicts
-from detect_eval.render.photos import Photos
 from detect_eval.render.tables import Listing, Report
 
 NO_CELL = -1

@@ -11,9 +11,9 @@ from detect_eval import progress
 from detect_eval.arrays import Floats
 from detect_eval.data.plan import Paired
 from detect_eval.data.table import Table
+from detect_eval.formats.photos import Photos, stated_size
 from detect_eval.geometry.contours import rings_of
 from detect_eval.render.marks import extent
-from detect_eval.render.photos import Photos, stated_size
 
 MOST_IMAGES = 200
 # For the whole page. With the figures and the frames, these keep it under 20 MB.

@@ -1,19 +1,11 @@
-"""Writes files whole or not at all, and knows which pictures and reports are ours."""
+"""Writes files whole or not at all."""
 
-import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from detect_eval.errors import OutputError
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
-
-_SOFTWARE = "detect-eval"
-_SIGNATURES = (f"tEXtSoftware\0{_SOFTWARE}".encode(), f'<meta name="generator" content="{_SOFTWARE}">'.encode())
 
 
 @contextmanager
@@ -23,6 +15,8 @@ def writing(path: Path) -> Iterator[None]:
     except OSError as error:
         cause = error.strerror or str(error)
         raise OutputError(f"{path} cannot be written: {cause}. Choose another place, or make room there.") from None
+    except UnicodeEncodeError:
+        raise OutputError(f"{path} cannot be written: the locale cannot spell a name. Set PYTHONUTF8=1.") from None
 
 
 def is_a_stream(path: Path) -> bool:
@@ -80,44 +74,7 @@ def write_folder_atomically(folder: Path, files: Mapping[str, bytes]) -> None:
 
 
 def _draft_name() -> str:
-    return f".{_SOFTWARE}-{os.urandom(6).hex()}.tmp"
-
-
-def write_picture(path: Path, picture: "Image") -> None:
-    from PIL.PngImagePlugin import PngInfo
-
-    signature, data = PngInfo(), io.BytesIO()
-    signature.add_text("Software", _SOFTWARE)
-    picture.save(data, "PNG", pnginfo=signature, compress_level=3)
-    write_atomically(path, data.getvalue())
-
-
-def refuse_to_replace_others(paths: Iterable[Path]) -> None:
-    for path in paths:
-        with writing(path):
-            is_in_the_way = path.is_file() and path.stat().st_size > 0 and not _is_ours(path, "")
-        if is_in_the_way:
-            raise OutputError(
-                f"{path} is not from detect-eval, and would be lost. Move it, or give --out another folder."
-            )
-
-
-def remove_our_files(paths: Iterable[Path], saying: str = "") -> int:
-    """Remove and count those that we wrote, and that say this near their start. Any other file stays."""
-    ours = [path for path in paths if _is_ours(path, saying)]
-    for path in ours:
-        with writing(path):
-            path.unlink()
-    return len(ours)
-
-
-def _is_ours(path: Path, saying: str) -> bool:
-    try:
-        with path.open("rb") as file:
-            start = file.read(256)
-    except OSError:
-        return False
-    return saying.encode() in start and any(signature in start for signature in _SIGNATURES)
+    return f".detect-eval-{os.urandom(6).hex()}.tmp"
 
 
 def refuse_to_overwrite(path: Path, inputs: Iterable[str | None]) -> None:
