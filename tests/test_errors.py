@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import detect_eval as de
@@ -90,6 +90,7 @@ def crowded(seed):
     return [[{"image": f"{k}.jpg", "objects": shapes} for k, shapes in enumerate(side)] for side in (truth, found)]
 
 
+@example(4622, 0.5, 0.3, False)  # a prediction in a crowd fits an object of another class, so it is not stray
 @given(st.integers(0, 2**32), st.sampled_from([0, 0.05, 0.3, 0.5, 0.8]), st.sampled_from([None, 0.3]), st.booleans())
 def test_every_kind_and_cell_is_the_naive_twins(evaluate, seed, tau, min_score, by_text):
     (truth, found), key = crowded(seed), "text" if by_text else None

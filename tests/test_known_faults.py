@@ -199,7 +199,7 @@ def test_rotated_copies_near_copies_and_shapes_apart(degrees):
     shapes = np.array([quad, near, *apart], np.float64)
     ours, polygons = de.iou(shapes, shapes, jit="off"), shapely.polygons(shapes)
     shared, covered = (
-        shapely.area(join(polygons[:, None], polygons)) for join in (shapely.intersection, shapely.union)
+        shapely.area(join(polygons[:, None].copy(), polygons)) for join in (shapely.intersection, shapely.union)
     )
     np.testing.assert_allclose(ours, shared / covered, rtol=0, atol=1e-9)
     assert np.array_equal(ours, ours.T)

@@ -97,13 +97,14 @@ class Diagnoser:
         kept = np.ones(len(self._predictions), bool) if among is None else among
         wrong, missed = verdicts.false_alarm & kept, verdicts.missed
         alike = self._alike.where(reaches(self._alike.overlap, tau, strict=strict))
-        rivals = self._rivals.where(reaches(self._rivals.overlap, tau, strict=strict) & wrong[self._rivals.prediction])
+        fitting_rivals = self._rivals.where(reaches(self._rivals.overlap, tau, strict=strict))
+        rivals = fitting_rivals.where(wrong[fitting_rivals.prediction])
         crossed = self._paired_up(rivals.where(missed[rivals.truth]))
         misread, is_misread = self._of_one_class(crossed), self._of_one_class(rivals)
 
         near = contacts.near(missed)
         of_predictions = self._by_place(near)
-        of_predictions[rivals.prediction] = ALARM["wrong_class"]
+        of_predictions[fitting_rivals.prediction] = ALARM["wrong_class"]
         of_predictions[rivals.prediction[is_misread]] = ALARM["misread"]
         of_predictions[alike.prediction] = ALARM["duplicate"]
         fits_nothing = kept & (of_predictions >= ALARM["spanning"])
