@@ -8,17 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
-from detect_eval.data.capacity import PAIRS, SLOW_PAIR, locating
+from detect_eval.data.capacity import locating
 from detect_eval.data.ordering import Grouped, grouped
 from detect_eval.data.plan import Paired
 from detect_eval.data.table import NO_CLASS, Table
-from detect_eval.errors import quote
 from detect_eval.geometry.candidates import CandidateSearch
-from detect_eval.geometry.overlap import inclusive_overlaps, most_overlaps, need_shapely, overlaps, taken
+from detect_eval.geometry.overlap import inclusive_overlaps, most_overlaps, overlaps, taken
 from detect_eval.geometry.prepared import Prepared, prepare, prepare_masks
 from detect_eval.kernels.assign import Edges, TieBreaks
 from detect_eval.kernels.boxes import Pairs
 from detect_eval.kernels.search import Queries
+from detect_eval.matching.crowding import Crowding
 from detect_eval.matching.rules import Graph
 
 # Above 0, and below any other overlap.
@@ -127,33 +127,10 @@ class OverlapFinder:
         by_text = self._heeds_text and self.paired.truth.text is not None
         queries = Queries(self.predicted_shapes.envelopes, self.paired.predictions.label, image, margin)
         rows = self._by_image.order if rows is None else rows
-        self._check_crowding(queries, rows)
+        largest = int(np.diff(self._by_image.starts).max(initial=0))
+        Crowding(self.paired, self.predicted_shapes, self.truth_shapes).check(self._search, queries, rows, largest)
         batches = self._search.find(queries, rows, keep)
         return Overlaps(*map(np.concatenate, zip(*batches, strict=True)))
-
-    def _check_crowding(self, queries: Queries, rows: Ints) -> None:
-        """Listing pairs is quick beside measuring them, so where there could be too many they are counted first."""
-        ours, theirs, most = self.predicted_shapes, self.truth_shapes, PAIRS.most
-        has_slow_pairs = ours.outlined is not None or theirs.outlined is not None
-        weight = SLOW_PAIR if has_slow_pairs else 1
-        if int(np.diff(self._by_image.starts).max(initial=0)) * self._search.largest * weight <= most:
-            return
-        images = queries.image[rows]
-        possible = np.bincount(images, minlength=len(self._search.sizes)) * self._search.sizes * weight
-
-        def count(image: int, totals: list[int], pairs: Pairs) -> None:
-            slow = np.count_nonzero(need_shapely(ours, theirs, pairs)) if has_slow_pairs else 0
-            totals.append(len(pairs.a) + (SLOW_PAIR - 1) * int(slow))
-            if sum(totals) > most:
-                truth, predictions = self.paired.truth, self.paired.predictions
-                raise PAIRS.refusal(
-                    f"{predictions.source}: too many predictions overlap the objects of the image "
-                    f"{quote(truth.images.refs[image].text)} in {truth.source}"
-                    + (f" (a pair with a concave or round shape counts as {SLOW_PAIR})" if slow else "")
-                )
-
-        for image in np.flatnonzero(possible > most).tolist():
-            self._search.find(queries, rows[images == image], partial(count, image, []))
 
     @cached_property
     def _by_image(self) -> Grouped:
