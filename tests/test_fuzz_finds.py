@@ -4,10 +4,12 @@ import random
 import sys
 
 import pytest
+from pycocotools import mask as coco_mask
 
 import detect_eval as de
+from detect_eval.integrations.pycocotools import mask as our_mask
 
-from helpers import ROOT, run
+from helpers import ROOT, TRUTH, run
 
 sys.path.append(str(ROOT / "fuzz"))
 
@@ -61,3 +63,36 @@ def test_a_named_gate_with_an_impossible_value_is_refused(write, line, cause):
     done = run("gate", "--config", path)
     assert done.exit_code == 2
     assert "pyproject.toml" in done.stderr and cause in done.stderr
+
+
+@pytest.mark.parametrize("option", ["iou", "min_score", "beta", "fppi"])
+def test_a_whole_number_beyond_the_floats_is_refused(evaluate, option):
+    with pytest.raises(de.InputError, match=option.replace("_", "-")):
+        evaluate(TRUTH, TRUTH, **{option: 10**400})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        pytest.param(r'names: ["\U00110000"]', id="no character"),
+        pytest.param(r'names: ["\UFFFFFFFF"]', id="no C int"),
+        pytest.param(f"%YAML 1.{LONG_NUMBER}\n---\nnames: [cat]", id="long version"),
+        pytest.param(f"names:\n  0: cat\n  ? {LONG_NUMBER}\n  : dog", id="long id"),
+    ],
+)
+def test_class_names_with_an_impossible_number_are_refused(write, text):
+    write("side/data.yaml", text)
+    with pytest.raises(de.InputError, match=r"data\.yaml"):
+        de.load(write("side/a.txt", "0 0.5 0.5 0.5 0.25\n").parent)
+
+
+def test_xml_in_an_encoding_that_gives_half_a_character_is_refused(write):
+    path = write("a.xml", b'<?xml version="1.0" encoding="unicode_escape"?><annotation>\xff\\ud800</annotation>')
+    with pytest.raises(de.InputError, match=r"a\.xml"):
+        de.load(path)
+
+
+@pytest.mark.parametrize("runs", [{"COUNTS": [1, 3]}, {"counts": ["1.0", 3]}])
+def test_the_stand_in_packs_every_mask_that_it_reads(runs):
+    expected = coco_mask.frPyObjects({"size": [2, 2], "counts": [1, 3]}, 2, 2)
+    assert our_mask.frPyObjects({"size": [2, 2], **runs}, 2, 2) == expected

@@ -17,9 +17,16 @@ def checked_number(
     option: str, value: float, wanted: str = "a finite number", lowest: float = -math.inf, highest: float = math.inf
 ) -> float:
     is_number = isinstance(value, Real) and not isinstance(value, bool)
-    if not (is_number and math.isfinite(value) and lowest <= value <= highest):
+    if not (is_number and _is_finite(value) and lowest <= value <= highest):
         raise InputError(f"{option} is {quote(value)}. Give {wanted}.")
     return float(value)
+
+
+def _is_finite(value: float) -> bool:
+    try:
+        return math.isfinite(value)
+    except OverflowError:  # a whole number beyond the floats
+        return False
 
 
 def checked_share(option: str, value: float) -> float:

@@ -21,6 +21,7 @@ ClassMap = PathLike | Mapping[str, str]
 ClassNames = PathLike | Sequence[str] | Mapping[Any, str]
 
 YAML_SUFFIXES = (".yaml", ".yml")
+_LONGEST_ID = 100
 _NAME_AND_ID = re.compile(r'(?P<name>.+)[,;\t] *"?(?P<id>\d+)"?')
 
 
@@ -42,6 +43,9 @@ def read_class_names(given: ClassNames, flag: str) -> dict[str, str]:
         source = Source(Path(given))
         where, value = source.name, _listed(source)
     names = _as_names(value if isinstance(value, Mapping) else dict(enumerate(value)), where)
+    for key in names:
+        if len(key) > _LONGEST_ID and key.isdecimal():
+            raise InputError(f"{where}: the id {quote(key)} is too long. Correct it.")
     if not names:
         raise InputError(f"{where} names no class. Write one name a line, in the order of their ids from 0.")
     return names
@@ -85,12 +89,13 @@ def _unquoted(cell: str) -> str:
 def _in_yaml(source: Source) -> Any:
     import yaml
 
+    text = source.text.rstrip("\x1a")
     try:
         # This loader leaves everything as text, so a class called "no" keeps its name.
-        document = yaml.load(source.text.rstrip("\x1a"), yaml.BaseLoader)
+        document = yaml.load(text, yaml.BaseLoader)
     except RecursionError:
         raise source.too_deep() from None
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError, OverflowError) as error:
         raise InputError(f"{source.name} is not valid YAML ({' '.join(str(error).split())}). Correct it.") from None
     names = field_of(document, "names")
     values = names.values() if isinstance(names, dict) else names

@@ -164,6 +164,8 @@ class Source:
         start = self._skip_blank(0)
         try:
             root = ElementTree.fromstring(self.text[start:].rstrip("\x1a"))
+        except UnicodeError:
+            raise InputError(f"{self.name} is not in the encoding that it declares. Save it as UTF-8.") from None
         except ElementTree.ParseError as error:
             line, cause = error.position[0] + self.line_at(start) - 1, str(error).rpartition(":")[0]
             raise InputError(

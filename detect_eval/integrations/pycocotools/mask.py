@@ -9,6 +9,7 @@ from detect_eval.adapters.values import plain
 from detect_eval.arrays import Bytes
 from detect_eval.data.masks import Masks, united
 from detect_eval.errors import InputError, quote
+from detect_eval.formats.parsing.records import Records
 from detect_eval.formats.readers.rle import read_masks
 from detect_eval.formats.writers.coco import packed
 from detect_eval.geometry.prepared import prepare_masks
@@ -151,8 +152,8 @@ def frPyObjects(pyobj: Any, h: Any, w: Any) -> Any:
 
 
 def _packed(rle: Record) -> bytes:
-    counts = plain(rle["counts"])
-    return counts.encode() if isinstance(counts, str) else packed(np.array(counts, np.int64))
+    (counts,) = Records([plain(rle)], _MASK.locate).column("counts")
+    return counts.encode() if isinstance(counts, str) else packed(_MASK.finite(counts, "counts").astype(np.int64))
 
 
 def _area_of_one(rle: Any) -> np.uint32 | None:
