@@ -59,6 +59,7 @@ HOSTILE = {
     "attribute.jsonl": (lambda: nested(500), "MAX_NESTING"),
     "deep.xml": (lambda: "<annotation>" + "<a>" * DEEP + "</a>" * DEEP + "</annotation>", "MAX_NESTING"),
     "laughs.xml": (lambda: '<!DOCTYPE a [<!ENTITY a "ha"><!ENTITY b "&a;&a;">]><a>&b;</a>', "entities"),
+    "defaults.xml": (lambda: '<!DOCTYPE a [<!ATTLIST a x CDATA "long">]><annotation><a/></annotation>', "DOCTYPE"),
     "outside.xml": (lambda: '<!DOCTYPE a [<!ENTITY a SYSTEM "other.txt">]><annotation>&a;</annotation>', "entities"),
     "blanks.json.gz": (lambda: gzip.compress(b" " * (1 << 20)) * 10_000, "MAX_EXPANSION"),
     "cut.json.gz": (lambda: gzip.compress(json.dumps(ONE_BOX).encode())[:-12], "damaged"),
@@ -96,14 +97,52 @@ def test_a_hostile_file_is_refused_by_name(name, write):
     [
         ("names: " + "[" * DEEP, "MAX_NESTING"),
         (ALIASES, "no list"),
+        (f"a: &a {'x' * 9999}\nnames: [{'*a, ' * 999}]", "aliases"),
         ("names: !!python/object/apply:os.abort []", "no class"),
     ],
-    ids=["deep", "aliases", "code"],
+    ids=["deep", "aliases", "long aliases", "code"],
 )
 def test_hostile_yaml_is_refused_by_name(text, words, write):
     sides = [write("gt.jsonl", ONE_BOX)] * 2
     done = run("eval", *sides, "--gt-classes", write("data.yaml", text))
     assert (done.exit_code, "data.yaml" in done.stderr, words in done.stderr) == (2, True, True)
+
+
+@pytest.mark.parametrize("text", ["a." * DEEP + "a = 1", f"[{'a.' * DEEP}a]", "a = " + "[" * DEEP], ids=len)
+def test_deep_toml_is_refused_by_name(text, write):
+    done = run("gate", "--config", write("gates.toml", text))
+    assert (done.exit_code, "gates.toml is nested too deeply" in done.stderr) == (2, True)
+
+
+def test_the_scanner_and_the_parser_have_one_limit_on_nesting(write, jit):
+    path = write("gt.json", coco_truth() | {"info": json.loads(nested(200))})
+    with pytest.raises(de.InputError, match="MAX_NESTING"):
+        de.evaluate(path, path, jit=jit)
+
+
+@pytest.mark.parametrize(
+    ("whole", "cut"),
+    [
+        ("0 .5 .5 .2 .2", "1"),
+        ("0 .5 .5 .2 .2", "1 .5"),
+        ("Car 0 0 -1 10 15 26 25 1 1 4 -5 1 20 -1", "Car 0"),
+        ("b\n1\n0 0 9 9 0.5", "a\n2\n10"),
+    ],
+)
+def test_a_file_of_a_folder_that_is_cut_short_in_its_first_row_is_not_passed_over(whole, cut, write):
+    folder = write("labels/b.txt", whole).parent
+    write("labels/about.txt", "Taken in 2020")
+    assert len(de.load(folder)) == 1
+    write("labels/a.txt", cut)
+    with pytest.raises(de.InputError, match=r"a\.txt"):
+        de.load(folder)
+
+
+def test_a_cell_of_csv_may_hold_a_large_polygon(write):
+    x, y = circle(20_000).T.tolist()
+    shape = json.dumps({"name": "polygon", "all_points_x": x, "all_points_y": y}).replace('"', '""')
+    path = write("via.csv", f'filename,region_shape_attributes,region_attributes\na.jpg,"{shape}",{{}}\n')
+    assert len(de.load(path).outline(0)[0]) == 20_000
 
 
 def test_a_class_file_with_a_long_row_is_read(write):
@@ -139,6 +178,11 @@ def stripes(write):
     return path
 
 
+def two_files(write):
+    write("labels/a.jsonl", native({"a": [box(b=1)]}))
+    return write("labels/c.jsonl", native({"c": [box(d=1)]})).parent
+
+
 def pentagrams(points):
     """A star polygon {n/k} crosses itself n(k - 1) times."""
     return one_polygon(circle(points)[np.arange(points) * 3 % points])
@@ -149,6 +193,8 @@ DART = {"points": [[0, 0], [9, 0], [3, 3], [0, 9]]}
 EXACT = {
     "nesting": (capacity.NESTING, lambda write: write("a.jsonl", nested(7)), 8),
     "xml": (capacity.NESTING, lambda write: write("a.xml", "<annotation><a><b><c/></b></a></annotation>"), 3),
+    "attributes": (capacity.ATTRIBUTES, lambda write: write("a.jsonl", native({"a": [box(b=1), box(c=1, d=1)]})), 3),
+    "attributes of a folder": (capacity.ATTRIBUTES, two_files, 2),
     "vertices": (capacity.VERTICES, lambda write: write("a.jsonl", one_polygon(circle(50))), 50),
     "crossings": (capacity.CROSSINGS, lambda write: write("a.jsonl", pentagrams(11)), 22 - 11),
     "pixels": (capacity.PIXELS, stripes, 30),
@@ -171,7 +217,7 @@ def test_each_limit_is_exact_and_can_be_raised(case, write, monkeypatch):
 
 
 def test_a_gzip_file_may_expand_further_if_the_limit_is_raised(write, monkeypatch):
-    path = write("a.json.gz", gzip.compress(json.dumps(ONE_BOX).encode()) + gzip.compress(b" " * (1 << 20)) * 9)
+    path = write("a.json.gz", gzip.compress(json.dumps(ONE_BOX).encode()) + gzip.compress(b" " * (1 << 20)) * 33)
     with pytest.raises(de.InputError, match="MAX_EXPANSION"):
         de.load(path)
     monkeypatch.setenv("DETECT_EVAL_MAX_EXPANSION", "2,000")

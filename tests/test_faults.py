@@ -164,3 +164,17 @@ def test_out_holds_one_run_and_the_users_files(drawn, write):
     assert "overlays/001-b.png" in drawn("eval")[1]
     assert drawn("compare") == (0, ["compare.png", *others, "report.html"])
     assert drawn("classify") == (0, ["confusion.png", *others])
+
+
+def test_a_copy_of_an_overlay_is_the_users(drawn, tmp_path):
+    drawn("eval")
+    shutil.copy(tmp_path / "out/overlays/001-b.png", tmp_path / "out/overlays/001-b for the paper.png")
+    assert drawn("classify") == (0, ["confusion.png", "overlays/001-b for the paper.png"])
+
+
+def test_a_report_may_lie_in_the_folder_of_an_input_but_replaces_no_labels(write):
+    labels = write("labels/a.jsonl", native(TRUTH))
+    kept, sides = labels.read_bytes(), [labels.parent] * 2
+    assert (run("eval", *sides, "--json", labels).exit_code, labels.read_bytes()) == (2, kept)
+    reports = "--json", labels.with_name("gate.json"), "--junit", labels.with_name("gate.xml")
+    assert [run("gate", *sides, "--require", "f1>=1", *reports).exit_code for _ in range(2)] == [0, 0]

@@ -2,7 +2,7 @@ import io
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, PngImagePlugin
 
 import detect_eval as de
 from detect_eval.api.outputs import write_result
@@ -198,3 +198,13 @@ def test_files_are_ranked_named_safely_and_replace_only_our_own(write, evaluate,
 
     assert names(50) == ["001-worst.png", "002-a_b_.png", "003-good.png", keep.name]
     assert names(1) == ["001-worst.png", keep.name]
+
+
+def test_whatever_a_decoder_raises_is_a_damaged_photo(evaluate, tmp_path, monkeypatch):
+    def fail(_):
+        raise RuntimeError("as the decoder of AVIF does")
+
+    Image.new("RGB", (20, 20)).save(tmp_path / "a.png")
+    result = evaluate({"a.png": [box()]}, {"a.png": []}, images=tmp_path)
+    monkeypatch.setattr(PngImagePlugin.PngImageFile, "load", fail)
+    assert "Cannot open 1 image" in write_result(result, tmp_path / "out", 1).warnings[0]

@@ -93,3 +93,7 @@ def test_in_csv_no_cell_is_a_formula_and_the_names_come_back(formula, write, tmp
     assert sum(formula in cell for cell in cells) == 4
     assert not any(re.match("[=+@-]", cell) for cell in cells)
     assert de.evaluate(source, tmp_path / "out.csv").classes[formula].tp == 1
+
+
+def test_in_an_error_of_usage():
+    assert "(x\\x1b]0;title\\x07)" in run("eval", "a", "b", "x\x1b]0;title\x07").stderr

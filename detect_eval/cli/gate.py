@@ -91,8 +91,10 @@ def gate_command(
 
     with progress_bar():
         text = "" if json_path is None else json_text(gates_report(results))
-        pictures = {} if out is None else write_changes(results, out, overlays)
     target.write(text, [])
     reports.write(results)
+    # Last, so that CI has the verdict even if a photo cannot be drawn.
+    with progress_bar():
+        pictures = {} if out is None else write_changes(results, out, overlays)
     show_changes(pictures, stderr=target.is_stdout)
     context.exit(_EXIT_STATUS[overall_status(results)])

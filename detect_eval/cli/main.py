@@ -45,6 +45,13 @@ def _with_exit_status() -> Iterator[None]:
         yield
     except DetectEvalError as error:
         _fail(str(error))
+    except click.UsageError as error:
+        from detect_eval.render.text import printable
+
+        lines = error.format_message().split("\n")
+        if all(map(str.isprintable, lines)):
+            raise
+        raise click.UsageError("\n".join(map(printable, lines)), error.ctx) from None  # it quotes an argument
     except (KeyboardInterrupt, click.Abort):
         _leave(_INTERRUPTED)
     except MemoryError as error:

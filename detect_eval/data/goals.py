@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats
-from detect_eval.data.limits import Limit
+from detect_eval.data.bounds import Limit
 from detect_eval.data.options import as_list, checked_number
 from detect_eval.errors import InputError, check_choice, quote
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from detect_eval.arrays import Ints, Objects
 from detect_eval.data import ragged
+from detect_eval.data.capacity import ATTRIBUTES
 from detect_eval.data.ordering import grouped
 from detect_eval.data.paths import parts
 from detect_eval.data.refs import Refs
@@ -65,11 +66,11 @@ def _concatenate(tables: Sequence[Table]) -> Table:
         images=Images(
             Refs.concatenate([table.images.refs for table in tables]),
             np.concatenate([table.images.sizes for table in tables]),
-            _join_attributes([table.images.attributes for table in tables], image_counts),
+            _join_attributes([table.images.attributes for table in tables], image_counts, first.source),
         ),
         classes=classes,
         shapes=Shapes.concatenate([table.shapes for table in tables]),
-        attributes=_join_attributes([table.attributes for table in tables], lengths),
+        attributes=_join_attributes([table.attributes for table in tables], lengths, first.source),
         lists_images=all(table.lists_images for table in tables),
         holds_whole_images=all(table.holds_whole_images for table in tables),
         class_is_an_attribute=first.class_is_an_attribute and all(t.class_is_an_attribute for t in tables if len(t)),
@@ -81,10 +82,13 @@ def _concatenate(tables: Sequence[Table]) -> Table:
     )
 
 
-def _join_attributes(pieces: list[Mapping[str, Objects]], lengths: list[int]) -> dict[str, Objects]:
+def _join_attributes(pieces: list[Mapping[str, Objects]], lengths: list[int], source: str) -> dict[str, Objects]:
+    keys = dict.fromkeys(key for piece in pieces for key in piece)
+    if len(pieces) > 1 and len(keys) > ATTRIBUTES.most:
+        raise ATTRIBUTES.refusal(f"{source} and later files have {len(keys):,} kinds of attribute")
     return {
         key: np.concatenate([piece.get(key, np.full(n, None)) for piece, n in zip(pieces, lengths, strict=True)])
-        for key in dict.fromkeys(key for piece in pieces for key in piece)
+        for key in keys
     }
 
 

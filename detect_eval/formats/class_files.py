@@ -22,6 +22,7 @@ ClassNames = PathLike | Sequence[str] | Mapping[Any, str]
 
 YAML_SUFFIXES = (".yaml", ".yml")
 _LONGEST_ID = 100
+_MOST_REPEATS = 10
 _NAME_AND_ID = re.compile(r'(?P<name>.+)[,;\t] *"?(?P<id>\d+)"?')
 
 
@@ -101,6 +102,8 @@ def _in_yaml(source: Source) -> Any:
     values = names.values() if isinstance(names, dict) else names
     if not isinstance(names, list | dict) or not all(isinstance(name, str) for name in values):
         raise InputError(f"{source.name} has no list of class names under 'names'. Write names: [cat, dog].")
+    if sum(map(len, values)) > _MOST_REPEATS * len(text):
+        raise InputError(f"{source.name} repeats its names through aliases, far beyond its size. Write each out once.")
     return names
 
 

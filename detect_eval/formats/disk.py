@@ -3,9 +3,12 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 
+from detect_eval.data.paths import split_suffix
 from detect_eval.errors import OutputError
+from detect_eval.formats.registry import SUFFIXES
 
 
 @contextmanager
@@ -82,5 +85,17 @@ def refuse_to_overwrite(path: Path, inputs: Iterable[str | None]) -> None:
         # A baseline need not be there yet.
         return path.samefile(given) if path.exists() and given.exists() else path.resolve() == given.resolve()
 
-    if not is_a_stream(path) and any(is_it(Path(given)) for given in inputs if given):
+    def is_among(given: Path) -> bool:
+        return given.is_dir() and path.resolve().is_relative_to(given.resolve()) and _may_hold_labels(path)
+
+    if not is_a_stream(path) and any(is_it(Path(given)) or is_among(Path(given)) for given in inputs if given):
         raise OutputError(f"{path} is one of the inputs, and would be lost. Write to another file.")
+
+
+def _may_hold_labels(path: Path) -> bool:
+    """An earlier report may lie in the folder of an input."""
+    if not path.is_file() or split_suffix(path.name)[1] not in chain.from_iterable(SUFFIXES.values()):
+        return False
+    with path.open("rb") as file:
+        start = file.read(128)
+    return bool(start) and not any(mark in start for mark in (b'"format_version"', b'name="detect-eval"'))

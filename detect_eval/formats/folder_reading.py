@@ -6,12 +6,13 @@ from pathlib import Path
 
 from detect_eval import progress
 from detect_eval.data.merging import merge
-from detect_eval.data.paths import split_suffix
+from detect_eval.data.paths import split_suffix, stem
 from detect_eval.data.refs import Refs
 from detect_eval.data.table import Table
 from detect_eval.errors import EmptyInputError, InputError, counted, examples
 from detect_eval.formats.image_lists import SPLITS, listed_names, with_listed_images
 from detect_eval.formats.options import Reading
+from detect_eval.formats.parsing.cells import is_number
 from detect_eval.formats.parsing.folders import files_in
 from detect_eval.formats.parsing.rows import first_rows, is_mostly_rows
 from detect_eval.formats.parsing.source import Source
@@ -125,10 +126,12 @@ class _Folder:
                 self._passed_over += [source.path for source in written]
             return
 
+        first_cells = {line.cells[0] for source in with_rows for line in source.lines}
+
         def is_labels(source: Source) -> bool:
             if not source.lines:
                 return not _is_companion(source.path) or not (with_rows or self._files(IMAGE))
-            return reader is not None and reader.module.recognise(source)
+            return _is_cut_short(source, first_cells) or (reader is not None and reader.module.recognise(source))
 
         labels = {*with_rows, *filter(is_labels, set(texts) - set(with_rows))}
         self._passed_over += [source.path for source in texts if source not in labels and source.lines]
@@ -185,3 +188,13 @@ def _is_companion(path: Path) -> bool:
 
 def _has_rows(source: Source) -> bool:
     return is_mostly_rows(source) if _PROSE.fullmatch(source.stem) else bool(first_rows(source, most=1))
+
+
+def _is_cut_short(source: Source, first_cells: set[str]) -> bool:
+    """Whether a file without a whole row has the start of one, or of a block, like the files beside it."""
+    (first, *rest), *later = (line.cells for line in source.lines)
+    if not first_cells or _is_companion(source.path):
+        return False
+    if stem(first) == source.stem and later:
+        return all(is_number(cell) for cells in later for cell in cells)
+    return not later and (is_number(first) or (first in first_cells and bool(rest))) and all(map(is_number, rest))

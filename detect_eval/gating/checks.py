@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-from detect_eval.data.limits import Limit
+from detect_eval.data.bounds import Limit
 from detect_eval.metrics.section import PYTHON_ONLY, Section
 
 PASSED, FAILED, NOT_JUDGED, ACCEPTED = "passed", "failed", "not_judged", "accepted"

@@ -2,11 +2,13 @@
 
 import errno
 import os
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
+from detect_eval.data.capacity import NESTING
 from detect_eval.data.options import as_list
 from detect_eval.errors import InputError, examples, quote, suggestion
 from detect_eval.formats.parsing.source import Source
@@ -20,6 +22,7 @@ _FILE, _TOOL = "pyproject.toml", "detect-eval"
 _SHARED = f"[tool.{_TOOL}]"
 _EXAMPLE = f"a table [tool.{_TOOL}.gates.NAME] with the keys gt, pred, and baseline or require"
 _ONLY_FLAGS = ("update", "only", "json", "junit", "markdown", "out", "overlays")
+_KEY = re.compile(r"^[ \t\[]*((?:[\w-]+ ?\. ?)+)", re.MULTILINE)
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
 
 Options = dict[str, Any]
@@ -74,10 +77,16 @@ def _find() -> tuple[Path, Options]:
 
 
 def _table(path: Path) -> Options:
-    text = Source(path).text
+    source = Source(path)
+    # The parser takes time as the square of the parts in a key.
+    if any(key.count(".") > NESTING.most for key in _KEY.findall(source.text)):
+        raise source.too_deep()
+    text = source.text
     try:
         tools = tomllib.loads(text).get("tool")
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except RecursionError:
+        raise source.too_deep() from None
+    except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}. Correct it.") from None
     except ValueError:
         raise InputError(f"{path} has a number that is too long. Correct it.") from None

@@ -11,7 +11,7 @@ import numpy as np
 
 from detect_eval.analysis.changes import Change, Changes, TruthChange
 from detect_eval.analysis.figures import Figures, direction, look_up
-from detect_eval.data.limits import Limit
+from detect_eval.data.bounds import Limit
 from detect_eval.errors import InputError, counted, examples, quote
 from detect_eval.gating.baseline import Baseline, stored
 from detect_eval.gating.checks import ACCEPTED, FAILED, NOT_JUDGED, PASSED, Check

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from detect_eval.analysis.figures import Figures, is_a_share
-from detect_eval.data.limits import Limit
+from detect_eval.data.bounds import Limit
 from detect_eval.data.options import as_list
 from detect_eval.errors import InputError, quote
 from detect_eval.gating.checks import Check, in_words, status_under

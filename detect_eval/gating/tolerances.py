@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from detect_eval.analysis.figures import EVERY, Figures, direction, is_a_share
-from detect_eval.data.limits import Limit
+from detect_eval.data.bounds import Limit
 from detect_eval.data.options import checked_number
 from detect_eval.data.values import as_name
 from detect_eval.errors import InputError, quote, suggestion

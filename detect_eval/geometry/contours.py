@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from detect_eval.arrays import Bools, Floats
+from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.masks import Masks
 from detect_eval.data.shapes import Outlines, Shapes
 
@@ -10,6 +10,14 @@ from detect_eval.data.shapes import Outlines, Shapes
 def rings_of(shapes: Shapes, row: int) -> list[Floats]:
     """One record's outline, or the borders of its mask, or else the corners of its box. The rings are copies."""
     return outline_of(shapes, row).rings(0)
+
+
+def rings_of_each(shapes: Shapes, rows: Ints) -> list[list[Floats]]:
+    """The same for many, which is far quicker where none is a mask."""
+    chosen = shapes.take(rows)
+    if chosen.has_mask.any():
+        return [rings_of(chosen, row) for row in range(len(rows))]
+    return list(map(chosen.as_outlines().rings, range(len(rows))))
 
 
 def outline_of(shapes: Shapes, row: int) -> Outlines:

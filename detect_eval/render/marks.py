@@ -8,7 +8,7 @@ import numpy as np
 
 from detect_eval.arrays import Floats
 from detect_eval.data.table import Table
-from detect_eval.geometry.contours import rings_of
+from detect_eval.geometry.contours import rings_of_each
 from detect_eval.matching.outcomes import Verdicts, rounded_down
 from detect_eval.render.text import shortened
 
@@ -53,8 +53,7 @@ def extent(shapes: Iterable[Sequence[Floats]]) -> tuple[float, float]:
 def object_marks(truth: Table, verdicts: Verdicts, image: int) -> dict[int, Mark]:
     """By row."""
     marks = {}
-    for row in np.flatnonzero(truth.image == image).tolist():
-        rings = rings_of(truth.shapes, row)
+    for row, rings in _rings_in(truth, image):
         if verdicts.found[row]:
             marks[row] = Mark(FOUND_TRUTH, rings)
         elif verdicts.missed[row]:
@@ -66,8 +65,7 @@ def object_marks(truth: Table, verdicts: Verdicts, image: int) -> dict[int, Mark
 
 def prediction_marks(predictions: Table, ious: Floats, verdicts: Verdicts, image: int) -> dict[int, Mark]:
     marks = {}
-    for row in np.flatnonzero(predictions.image == image).tolist():
-        rings = rings_of(predictions.shapes, row)
+    for row, rings in _rings_in(predictions, image):
         overlap = f"{rounded_down(ious[row], 2):.2f}" if ious[row] > 0 else ""
         if verdicts.correct[row]:
             marks[row] = Mark(FOUND, rings, tag_of("", predictions, row, f"IoU {overlap}"), overlap)
@@ -77,6 +75,11 @@ def prediction_marks(predictions: Table, ious: Floats, verdicts: Verdicts, image
         else:
             marks[row] = Mark(IGNORED, rings)
     return marks
+
+
+def _rings_in(table: Table, image: int) -> Iterable[tuple[int, list[Floats]]]:
+    rows = np.flatnonzero(table.image == image)
+    return zip(rows.tolist(), rings_of_each(table.shapes, rows), strict=True)
 
 
 def tag_of(outcome: str, table: Table, row: int, overlap: str = "") -> str:

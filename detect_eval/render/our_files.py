@@ -1,6 +1,8 @@
 """Pictures and reports carry a mark, so that only those are ever replaced or removed."""
 
 import io
+import unicodedata
+import zlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,6 +22,7 @@ def write_picture(path: Path, picture: "Image") -> None:
 
     signature, data = PngInfo(), io.BytesIO()
     signature.add_text("Software", _SOFTWARE)
+    signature.add_text("Comment", _mark_of_name(path))
     picture.save(data, "PNG", pnginfo=signature, compress_level=3)
     write_atomically(path, data.getvalue())
 
@@ -49,4 +52,12 @@ def _is_ours(path: Path, saying: str) -> bool:
             start = file.read(256)
     except OSError:
         return False
+    if path.suffix == ".png" and _mark_of_name(path).encode() not in start:
+        return False
     return saying.encode() in start and any(signature in start for signature in _SIGNATURES)
+
+
+def _mark_of_name(path: Path) -> str:
+    """A copy under another name is the user's."""
+    name = unicodedata.normalize("NFC", path.name).casefold()
+    return f"name {zlib.crc32(name.encode(errors='surrogatepass')):08x}"

@@ -1,6 +1,7 @@
 """Opens image files, and finds the set pixels of those that are masks."""
 
 import io
+import struct
 import threading
 import warnings
 from collections.abc import Iterator
@@ -61,7 +62,15 @@ def opened_image(file: Path | io.BytesIO, where: str, *, to_decode: bool = True)
                 yield image
     except InputError:
         raise
-    except (ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as error:
+    except (
+        ValueError,
+        SyntaxError,
+        EOFError,
+        IndexError,
+        RuntimeError,
+        struct.error,
+        Image.DecompressionBombError,
+    ) as error:
         raise OSError from error
 
 

@@ -16,7 +16,7 @@ _BYTE_ORDER_MARKS = (
 )
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
 # Up to the first, a file may repeat itself as much as it likes.
-_HARMLESS_BYTES, _BYTES_AT_A_TIME = 8 << 20, 1 << 20
+_HARMLESS_BYTES, _BYTES_AT_A_TIME = 32 << 20, 1 << 20
 
 
 def unzipped(data: bytes, name: str) -> bytes:

@@ -22,6 +22,7 @@ _MOST_LINES_ABOVE_THE_HEADER = 100
 # Put after the last line. The reader says nothing when an open quote swallows the rest of a file, and this with it.
 _END = "\x1a"
 _SUMS = ("total", "totals", "grand total", "sum")
+_LONGEST_CELL = 1 << 26  # a cell may hold a whole polygon
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20])")
 
 Row = tuple[int, list[str]]
@@ -122,6 +123,7 @@ class Delimited:
     def _rows(self, separator: str, *, strict: bool = True) -> Iterator[Row]:
         """Those that are not blank, each with the line on which it starts."""
         lines = map(str.strip, self._lines) if separator == " " else self._lines
+        csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
         reader = csv.reader(chain(lines, [_END]), delimiter=separator, skipinitialspace=True)
         line = 1
         try:

@@ -25,4 +25,4 @@ def files_in(folder: Path, suffixes: Container[str]) -> list[Path]:
         visited.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "__MACOSX")
         found += [Path(parent, n) for n in names if not n.startswith((".", "~$")) and split_suffix(n)[1] in suffixes]
-    return sorted(found)
+    return sorted(found, key=lambda path: path.parts)  # paths themselves sort otherwise on Windows

@@ -9,6 +9,7 @@ import numpy as np
 from detect_eval.arrays import Bools, Floats, Ints, Objects
 from detect_eval.data import ragged
 from detect_eval.data.attributes import Attributes
+from detect_eval.data.capacity import ATTRIBUTES
 from detect_eval.data.refs import Ref
 from detect_eval.data.values import Converter
 from detect_eval.errors import quote
@@ -164,4 +165,9 @@ class Records:
 
     def _unread(self, without: Iterable[str]) -> list[str]:
         skipped = self._read.union(without)
-        return [key for key in self._keys if key not in skipped]
+        keys = [key for key in self._keys if key not in skipped]
+        if len(keys) > ATTRIBUTES.most:  # each gets a column as long as the file
+            raise ATTRIBUTES.refusal(
+                f"{self.convert.locate(0)} and later records have {len(keys):,} kinds of attribute"
+            )
+        return keys

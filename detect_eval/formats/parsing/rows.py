@@ -124,6 +124,8 @@ def _without_titles(files: list[list[Line]]) -> list[list[Line]]:
 
 def _may_be_a_title(line: Line, last: Line) -> bool:
     cells = line.text.replace(",", " ").split()
+    if line is last and all(map(is_number, cells)):  # a file that was cut short
+        return False
     if not looks_like_a_row(line.cells) and not looks_like_a_row(cells):
         return True
     # One that ends in a date is no broken row either, if rows start with a number or have many.

@@ -159,8 +159,8 @@ class Source:
     def xml(self) -> "Element":
         from xml.etree import ElementTree
 
-        if "<!ENTITY" in self.text:
-            raise InputError(f"{self.name} defines XML entities, which no label format uses. Remove its DOCTYPE.")
+        if "<!ENTITY" in self.text or "<!ATTLIST" in self.text:  # either can expand without end
+            raise InputError(f"{self.name} defines XML entities or defaults, which no format uses. Remove its DOCTYPE.")
         start = self._skip_blank(0)
         try:
             root = ElementTree.fromstring(self.text[start:].rstrip("\x1a"))

@@ -109,6 +109,7 @@ class ScannedSource(Source):
                 end = len(text)
             # A number may go on beyond the window.
             if end + len("e+") < len(text) or (end < len(text) and len(window) < size):
+                self.check_nesting([[value]])
                 length = len(text[:end].encode())
                 self._parsed += length
                 return value, position + length
