@@ -52,7 +52,7 @@ def _is_ours(path: Path, saying: str) -> bool:
             start = file.read(256)
     except OSError:
         return False
-    if path.suffix == ".png" and _mark_of_name(path).encode() not in start:
+    if b"tEXtComment" in start and _mark_of_name(path).encode() not in start:
         return False
     return saying.encode() in start and any(signature in start for signature in _SIGNATURES)
 
