@@ -251,6 +251,12 @@ def test_a_geojson_file_without_classes_leaves_those_of_its_folder(unclassified,
     assert set(de.load(folder).label) == {"cat", None}
 
 
+def test_a_label_studio_region_of_no_type_is_not_dropped(write):
+    region = studio_result({"x": 0, "y": 0, "width": 9, "height": 9}, kind="")
+    with pytest.raises(de.InputError, match="region 1: a region of no type cannot be read"):
+        de.load(write("tasks.json", [{"data": {"image": "a.jpg"}, "annotations": [{"result": [region]}]}]))
+
+
 def flooded(bitmap):
     """The regions as sets of (x, y), one pixel at a time."""
     left, regions = {(x, y) for y, x in np.argwhere(bitmap).tolist()}, []

@@ -42,6 +42,8 @@ def _shape_of(result: Any) -> str | None:
     """A type that is not known must not pass for a remark if it has a place in the image."""
     shape = _type_of(result).removesuffix("labels")
     has_a_place = bool(keys_of(field_of(result, "value")) & {"x", "points", "rle"})
+    if has_a_place and not _type_of(result):
+        return "region of no type"
     return shape if shape in _SHAPES or (has_a_place and shape not in _REMARKS) else None
 
 
