@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from detect_eval import progress
@@ -126,12 +127,14 @@ class _Folder:
                 self._passed_over += [source.path for source in written]
             return
 
-        first_cells = {line.cells[0] for source in with_rows for line in source.lines}
+        @cache
+        def first_cells() -> set[str]:
+            return {line.cells[0] for source in with_rows for line in source.lines}
 
         def is_labels(source: Source) -> bool:
             if not source.lines:
                 return not _is_companion(source.path) or not (with_rows or self._files(IMAGE))
-            return _is_cut_short(source, first_cells) or (reader is not None and reader.module.recognise(source))
+            return _is_cut_short(source, first_cells()) or (reader is not None and reader.module.recognise(source))
 
         labels = {*with_rows, *filter(is_labels, set(texts) - set(with_rows))}
         self._passed_over += [source.path for source in texts if source not in labels and source.lines]

@@ -81,9 +81,8 @@ def _table(path: Path) -> Options:
     # The parser takes time as the square of the parts in a key.
     if any(key.count(".") > NESTING.most for key in _KEY.findall(source.text)):
         raise source.too_deep()
-    text = source.text
     try:
-        tools = tomllib.loads(text).get("tool")
+        tools = tomllib.loads(source.text).get("tool")
     except RecursionError:
         raise source.too_deep() from None
     except tomllib.TOMLDecodeError as error:

@@ -76,10 +76,8 @@ def iou_matrix(a: Prepared, b: Prepared) -> Floats:
 
 
 def need_shapely(a: Prepared, b: Prepared, pairs: Pairs) -> Bools:
-    steps = a.solids.vertex_count[pairs.a] * b.solids.vertex_count[pairs.b]
-    slow: Bools = (np.maximum(a.solids.kind[pairs.a], b.solids.kind[pairs.b]) == GENERAL) | (
-        steps > MOST_CLIPPING_STEPS
-    )
+    kinds, steps = _kinds_and_steps(a, b, pairs)
+    slow: Bools = (kinds == GENERAL) | (steps > MOST_CLIPPING_STEPS)
     return slow
 
 
@@ -134,9 +132,15 @@ def _shared_pixels(a: Masks, b: Masks, pairs: Pairs) -> Floats:
     return shared
 
 
+def _kinds_and_steps(a: Prepared, b: Prepared, pairs: Pairs) -> tuple[Ints, Ints]:
+    """The harder kind of each pair's two, and the steps that clipping it would take."""
+    kinds = np.maximum(a.solids.kind[pairs.a], b.solids.kind[pairs.b])
+    return kinds, a.solids.vertex_count[pairs.a] * b.solids.vertex_count[pairs.b]
+
+
 def _work(a: Prepared, b: Prepared, pairs: Pairs) -> int:
-    steps = a.solids.vertex_count[pairs.a] * b.solids.vertex_count[pairs.b]
-    clipped = (np.maximum(a.solids.kind[pairs.a], b.solids.kind[pairs.b]) == CONVEX) & (steps <= MOST_CLIPPING_STEPS)
+    kinds, steps = _kinds_and_steps(a, b, pairs)
+    clipped = (kinds == CONVEX) & (steps <= MOST_CLIPPING_STEPS)
     return _WORK_PER_PAIR * len(steps) + _WORK_PER_CLIPPING_STEP * int(steps[clipped].sum())
 
 
