@@ -1,7 +1,8 @@
 """Evaluate object detectors: boxes, quads, polygons and masks, with or without scores.
 
 The public names are those of ``__all__``, and the members of what they return. Every error that is raised on purpose
-is a ``DetectEvalError``: an ``InputError``, an ``OutputError`` or a ``ClusterError``.
+is a ``DetectEvalError``: an ``InputError``, an ``OutputError`` or a ``ClusterError``. Every warning is a
+``DetectEvalWarning``.
 
 >>> import detect_eval as de
 >>> de.iou([[0, 0, 2, 2]], [[0, 0, 2, 1]]).tolist()
@@ -13,6 +14,8 @@ is a ``DetectEvalError``: an ``InputError``, an ``OutputError`` or a ``ClusterEr
 --match is 'best'. Use one of: iou, score, optimal.
 >>> [issubclass(kind, de.DetectEvalError) for kind in (de.InputError, de.OutputError, de.ClusterError)]
 [True, True, True]
+>>> issubclass(de.DetectEvalWarning, UserWarning)
+True
 """
 
 from importlib import import_module
@@ -29,7 +32,7 @@ if TYPE_CHECKING:
     from detect_eval.api.gating import GateResult, gate
     from detect_eval.api.pairwise import iou
     from detect_eval.api.result import Result
-    from detect_eval.errors import ClusterError, DetectEvalError, InputError, OutputError
+    from detect_eval.errors import ClusterError, DetectEvalError, DetectEvalWarning, InputError, OutputError
 
 __version__ = "0.1.0"
 
@@ -38,6 +41,7 @@ __all__ = [
     "ClusterError",
     "Comparison",
     "DetectEvalError",
+    "DetectEvalWarning",
     "Detections",
     "Evaluator",
     "GateResult",
@@ -65,7 +69,7 @@ _MODULES = {
     "api.gating": ("GateResult", "gate"),
     "api.pairwise": ("iou",),
     "api.result": ("Result",),
-    "errors": ("ClusterError", "DetectEvalError", "InputError", "OutputError"),
+    "errors": ("ClusterError", "DetectEvalError", "DetectEvalWarning", "InputError", "OutputError"),
 }
 
 if not TYPE_CHECKING:  # or a type checker would accept any name

@@ -1,9 +1,11 @@
 """The exceptions, and the wording that errors and warnings share.
 
-A warning is a plain sentence that a result carries in ``warnings``.
+A warning is a remark on a figure that is right, which a result carries in ``warnings``. A doubt is a reason to think
+that an input was meant otherwise than it reads. It stops the run, unless the user says to take the input as written.
 """
 
 import difflib
+import warnings
 from collections.abc import Iterable, Sequence
 
 _LONGEST_QUOTE = 80
@@ -35,6 +37,22 @@ class OutputError(DetectEvalError, OSError):
 
 class ClusterError(DetectEvalError):
     """A Dask cluster cannot be reached, or could not finish the work."""
+
+
+class DetectEvalWarning(UserWarning):
+    """One of the sentences in a result's ``warnings``."""
+
+
+def warn(remarks: Iterable[str]) -> None:
+    """For a public function to call, so that the warnings point at its caller."""
+    for remark in dict.fromkeys(remarks):
+        warnings.warn(remark, DetectEvalWarning, stacklevel=3)
+
+
+def refuse_doubts(doubts: Iterable[str], *, as_written: bool) -> None:
+    """Each doubt names its file, its cause and its cure. They are not even looked for under ``as_written``."""
+    for doubt in () if as_written else doubts:
+        raise InputError(f"{doubt} If it is right as it stands, give --as-written.")
 
 
 def quote(value: object) -> str:

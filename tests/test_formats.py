@@ -39,7 +39,6 @@ SAVINGS = {
     "clean": lambda text: text.encode(),
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
     "UTF-16": lambda text: text.encode("utf-16"),
-    "UTF-16 without a mark": lambda text: text.encode("utf-16-be"),
     "CRLF": lambda text: (text + "\n").replace("\n", "\r\n").encode(),
     "blank lines": lambda text: f"\n \n{text}\n\n".encode(),
     "a comment above": lambda text: f"# exported labels\n{text}".encode(),

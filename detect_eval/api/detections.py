@@ -239,6 +239,9 @@ def load(
     box_format: str | None = None,
     classes: ClassNames | None = None,
     side: str | None = None,
+    crowd: str | None = None,
+    encoding: str | None = None,
+    as_written: bool = False,
 ) -> Detections:
     """Read a file or a folder. The format is recognised from the content, unless ``format`` names it.
 
@@ -255,13 +258,14 @@ def load(
     """
     if side is not None:
         check_choice("--side", side, SIDES)
-    reading = Reading(format, is_truth=None if side is None else side == "gt", has_names=classes is not None)
+    is_truth = None if side is None else side == "gt"
+    reading = Reading(format, None, is_truth, classes is not None, "--", encoding, crowd, bool(as_written))
     (table,) = tables_of([(path, reading)], box_format)
     check_label_key("--label-key", label_key, [table])
     table = with_labels(table, label_key)
     if classes is not None and table.classes:
         cure = 'A list of names counts from 0; for other ids give a JSON object such as {"1": "cat"}.'
-        table = with_class_names(table, read_class_names(classes, "--classes"), "--classes", cure)
+        table = with_class_names(table, read_class_names(classes, "--classes", encoding), "--classes", cure)
         table = replace(table, name_files=(os.fspath(classes),) if isinstance(classes, str | os.PathLike) else ())
     return Detections(table)
 

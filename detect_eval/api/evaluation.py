@@ -10,7 +10,7 @@ from detect_eval.errors import quote, suggestion
 from detect_eval.formats.class_files import ClassMap, ClassNames, PathLike
 
 # The options that can name a file to be read.
-FILE_OPTIONS = ("class_map", "gt_classes", "pred_classes")
+FILE_OPTIONS = ("class_map", "image_map", "gt_classes", "pred_classes")
 
 
 def evaluate(
@@ -34,6 +34,13 @@ def evaluate(
     pred_classes: ClassNames | None = None,
     label_key: str | None = None,
     box_format: str | None = None,
+    class_offset: int | None = None,
+    crowd: str | None = None,
+    pair_by: str | None = None,
+    image_map: ClassMap | None = None,
+    missing_images: str | None = None,
+    encoding: str | None = None,
+    as_written: bool = False,
     metrics: str | Sequence[str] | None = None,
     by: str | Sequence[str] = (),
     costs: bool = False,

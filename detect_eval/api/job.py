@@ -19,11 +19,12 @@ from detect_eval.data.plan import Plan, make_plan
 from detect_eval.data.settings import Settings
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError
-from detect_eval.formats.class_files import PathLike, read_class_map, read_class_names
+from detect_eval.formats.class_files import ClassMap, ClassNames, PathLike, read_class_names, read_renaming
 from detect_eval.formats.options import Reading
 from detect_eval.kernels.runtime import Runtime, runs_compiled
 
 _LEAST_WORK_A_RECORD = 5
+_FARTHEST_OFFSET = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,13 @@ class Job:
         given = SimpleNamespace(**options)
         wanted = Wanted.of(given.metrics, given.by, costs=given.costs, intervals=given.intervals)
         folder = checked_folder(given.images)
+        both = Reading(None, given.box_format, encoding=given.encoding, crowd=given.crowd, as_written=given.as_written)
         runtime, settings = checked_runtime(given.jit, given.threads), _settings(given)
         if settings.goal.is_chosen and wanted.metrics and "confidence" not in wanted.metrics:
             raise InputError("--best and --limit choose confidence.best. Add confidence to --metrics, or drop them.")
         readings = (
-            Reading(given.gt_format, given.box_format, True, given.gt_classes is not None, "--gt-"),
-            Reading(given.pred_format, given.box_format, False, given.pred_classes is not None, "--pred-"),
+            both.of_side("gt", given.gt_format, has_names=given.gt_classes is not None),
+            both.of_side("pred", given.pred_format, has_names=given.pred_classes is not None),
         )
         return Job(settings, wanted, folder, runtime, readings)
 
@@ -82,6 +84,13 @@ class Job:
 
 
 def _settings(given: SimpleNamespace) -> Settings:
+    def names(classes: ClassNames | None, flag: str) -> dict[str, str] | None:
+        return None if classes is None else read_class_names(classes, flag, given.encoding)
+
+    def renaming(names: ClassMap | None, flag: str, example: str) -> dict[str, str] | None:
+        return None if names is None else read_renaming(names, flag, example)
+
+    offset = given.class_offset
     return Settings(
         iou=checked_share("--iou", given.iou),
         strict=bool(given.strict),
@@ -89,14 +98,21 @@ def _settings(given: SimpleNamespace) -> Settings:
         match=given.match,
         match_attribute=given.match_attribute,
         class_agnostic=bool(given.class_agnostic),
-        class_map=None if given.class_map is None else read_class_map(given.class_map),
+        class_map=renaming(given.class_map, "--class-map", '{"QRCode": "qr"}'),
         geometry=given.geometry,
         unknown_images=given.unknown_images,
         roc_label=given.roc_label,
         label_key=given.label_key,
-        gt_classes=None if given.gt_classes is None else read_class_names(given.gt_classes, "--gt-classes"),
-        pred_classes=None if given.pred_classes is None else read_class_names(given.pred_classes, "--pred-classes"),
+        gt_classes=names(given.gt_classes, "--gt-classes"),
+        pred_classes=names(given.pred_classes, "--pred-classes"),
         box_format=given.box_format,
+        class_offset=None if offset is None else checked_count("--class-offset", offset, -_FARTHEST_OFFSET),
+        crowd=given.crowd,
+        pair_by=given.pair_by,
+        image_map=renaming(given.image_map, "--image-map", '{"old.jpg": "new.jpg"}'),
+        missing_images=given.missing_images,
+        encoding=given.encoding,
+        as_written=bool(given.as_written),
         max_dets=checked_count("--max-dets", given.max_dets),
         fppi=checked_rate("--fppi", given.fppi),
         goal=Goal.of(given.best, given.limit, given.beta, DETECTOR_FIGURES),

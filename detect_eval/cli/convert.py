@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from detect_eval.api.detections import SIDES, load
-from detect_eval.cli.options import PATH, choice
+from detect_eval.cli.options import PATH, as_written_option, choice, crowd_option, encoding_option
 from detect_eval.cli.screen import show_conversion
 from detect_eval.data.settings import BOX_FORMATS
 from detect_eval.formats.registry import FORMATS, SAVED_GEOMETRIES, WRITERS
@@ -26,6 +26,9 @@ from detect_eval.render.progress_bar import progress_bar
 )
 @click.option("--label-key", metavar="ATTRIBUTE", help="The attribute that holds the class.")
 @choice("--side", SIDES, "Take the labels or the predictions, where IN has both.")
+@crowd_option
+@encoding_option
+@as_written_option
 def convert_command(
     source: str, target: str, to: str | None, force: bool, images: str | None, geometry: str, **options: Any
 ) -> None:

@@ -9,7 +9,15 @@ import click
 
 from detect_eval.api.sections import SECTIONS
 from detect_eval.data.goals import DETECTOR_FIGURES, Figures
-from detect_eval.data.settings import BOX_FORMATS, GEOMETRIES, MATCH_RULES, UNKNOWN_IMAGES
+from detect_eval.data.settings import (
+    BOX_FORMATS,
+    CROWDS,
+    GEOMETRIES,
+    MATCH_RULES,
+    MISSING_IMAGES,
+    PAIR_BY,
+    UNKNOWN_IMAGES,
+)
 from detect_eval.formats.registry import FORMATS
 from detect_eval.kernels.runtime import JIT_MODES
 
@@ -45,6 +53,22 @@ def scheduler_option(command: Command) -> Command:
 def overlays_option(command: Command) -> Command:
     kind, text = click.IntRange(0), "Draw the N worst."
     return click.option("--overlays", type=kind, default=OVERLAYS, show_default=True, metavar="N", help=text)(command)
+
+
+def encoding_option(command: Command) -> Command:
+    text = "The encoding of CSV, plain text, and XML that declares none, such as cp1252.  [default: UTF-8]"
+    return click.option("--encoding", metavar="NAME", help=text)(command)
+
+
+def as_written_option(command: Command) -> Command:
+    text = "Take the input as it stands, where it would be refused for a doubt."
+    return click.option("--as-written", is_flag=True, help=text)(command)
+
+
+def crowd_option(command: Command) -> Command:
+    return choice("--crowd", CROWDS, "Whether what is marked as a crowd is plain objects, or regions to ignore.")(
+        command
+    )
 
 
 def goal_options(figures: Figures) -> Callable[[Command], Command]:
@@ -100,17 +124,28 @@ def evaluation_options(command: Command) -> Command:
             UNKNOWN_IMAGES,
             "For predictions on images that the truth lacks.  [default: error if the truth lists its images]",
         ),
+        choice(
+            "--missing-images", MISSING_IMAGES, "For images with no record in the predictions: misses, or left out."
+        ),
+        choice("--pair-by", PAIR_BY, "Pair images by their ids, or by their names."),
+        click.option(
+            "--image-map", type=PATH, metavar="FILE", help="A JSON object from name to name, for renamed images."
+        ),
         click.option(
             "--roc-label", metavar="ATTRIBUTE", help="Trace the ROC of IoU against this true/false attribute."
         ),
         choice("--gt-format", FORMATS, "The truth's format.  [default: recognised]"),
         choice("--pred-format", FORMATS, "The predictions' format.  [default: recognised]"),
-        choice("--box-format", BOX_FORMATS, "What a box's four numbers are, where the file does not say."),
+        choice("--box-format", BOX_FORMATS, "What a box's four numbers are, in plain text, CSV or COCO results."),
         click.option(
             "--gt-classes", type=PATH, metavar="FILE", help="Names for the truth's class ids, one a line, from 0."
         ),
         click.option("--pred-classes", type=PATH, metavar="FILE", help="The same for the predictions."),
+        click.option("--class-offset", type=int, metavar="N", help="Add this to each predicted class id."),
         click.option("--label-key", metavar="ATTRIBUTE", help="The attribute that holds the class."),
+        crowd_option,
+        encoding_option,
+        as_written_option,
         choice("--jit", JIT_MODES, "Compile the kernels: for large jobs, always, or never.", "auto"),
         click.option("--threads", type=int, metavar="N", help="How many threads work.  [default: one a usable core]"),
     ]

@@ -18,7 +18,7 @@ from detect_eval.data.merging import COPY, contents_of, merge_mentions
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError
 from detect_eval.formats.class_files import PathLike
-from detect_eval.formats.folder_reading import documents_alone_in, read_document, with_passed_over
+from detect_eval.formats.folder_reading import documents_alone_in, read_document, suffixes_of, with_passed_over
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.source import Source, paused_gc
 from detect_eval.formats.reading import read_sides, with_last_remarks
@@ -99,7 +99,8 @@ def _in_parts(cluster: Cluster, see: _See, folder: Path, reading: Reading) -> Si
         return [value for values in cluster.each("Comparing repeated images", hashes) for value in values]
 
     table, places = merge_mentions(tables, str(folder), contents)
-    side = _side(cluster, with_passed_over(table, folder, passed_over), keys, parts, np.split(places, starts[1:-1]))
+    table = with_passed_over(table, folder, passed_over, suffixes_of(tables, reading))
+    side = _side(cluster, table, keys, parts, np.split(places, starts[1:-1]))
     return replace(side, table=with_last_remarks(side.table))
 
 
@@ -118,7 +119,7 @@ def _read(path: Path, reading: Reading) -> Table:
 def _read_part(path: Path, folder: Path, reading: Reading) -> Table:
     """Of no format, if the file is to be passed over."""
     with paused_gc():
-        found = read_document(Source(path, folder), reading)
+        found = read_document(Source(path, folder, encoding=reading.encoding), reading)
     return Table.empty(str(path)) if found is None else found[1]
 
 

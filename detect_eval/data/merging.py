@@ -78,6 +78,7 @@ def _concatenate(tables: Sequence[Table]) -> Table:
         layout=first.layout.noting(*(note for table in tables for note in table.layout.notes)),
         skipped=sum(table.skipped for table in tables),
         warnings=tuple(dict.fromkeys(warning for table in tables for warning in table.warnings)),
+        doubts=tuple(doubt for table in tables for doubt in table.doubts),
         **columns,
     )
 

@@ -12,6 +12,9 @@ GEOMETRIES = ("auto", "box", "polygon", "mask")
 BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
 IMAGE_FORMS = ("path", "pillow", "rgb", "bgr", "grey")
 UNKNOWN_IMAGES = ("error", "background", "skip")
+MISSING_IMAGES = ("miss", "skip")
+PAIR_BY = ("id", "name")
+CROWDS = ("objects", "regions")
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,13 @@ class Settings:
     gt_classes: Mapping[str, str] | None = None
     pred_classes: Mapping[str, str] | None = None
     box_format: str | None = None
+    class_offset: int | None = None
+    crowd: str | None = None
+    pair_by: str | None = None
+    image_map: Mapping[str, str] | None = None
+    missing_images: str | None = None
+    encoding: str | None = None
+    as_written: bool = False
     max_dets: int = 100
     fppi: float = 1.0
     goal: Goal = field(default_factory=Goal)
@@ -39,8 +49,13 @@ class Settings:
     def __post_init__(self) -> None:
         check_choice("--match", self.match, MATCH_RULES)
         check_choice("--geometry", self.geometry, GEOMETRIES)
-        if self.unknown_images is not None:
-            check_choice("--unknown-images", self.unknown_images, UNKNOWN_IMAGES)
+        for flag, value, choices in (
+            ("--unknown-images", self.unknown_images, UNKNOWN_IMAGES),
+            ("--missing-images", self.missing_images, MISSING_IMAGES),
+            ("--pair-by", self.pair_by, PAIR_BY),
+        ):
+            if value is not None:
+                check_choice(flag, value, choices)
 
     def to_dict(self) -> dict[str, Any]:
         values = {option.name: getattr(self, option.name) for option in fields(self)}

@@ -64,6 +64,8 @@ class Layout:
     score_place: str | None = None  # "second" or "last", where nothing but its place marks the score
     open_to: tuple[str, ...] = ()  # the values of --box-format under which the file would be read otherwise
     was_normalised: bool = False  # before the coordinates were scaled to pixels
+    first_class_id: int | None = None  # the id of a model's first class, where the file's maker fixes it
+    if_classes: str | None = None  # the cure, should the texts of the rows turn out to be classes
 
     def noting(self, *notes: str) -> "Layout":
         return replace(self, notes=tuple(dict.fromkeys((*self.notes, *notes))))
@@ -98,6 +100,7 @@ class Table:
     layout: Layout = Layout()
     skipped: int = 0  # the points and lines that the reader passed over
     warnings: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()  # any of which refuses the file, unless it is taken as written
 
     @staticmethod
     def of(source: str, images: Images, image: Ints, shapes: Shapes, **given: Any) -> "Table":
@@ -169,6 +172,13 @@ class Table:
     def warning(self, *warnings: str) -> "Table":
         """The table with these warnings too."""
         return replace(self, warnings=(*self.warnings, *warnings))
+
+    def doubting(self, *doubts: str) -> "Table":
+        return replace(self, doubts=(*self.doubts, *doubts))
+
+    def noting(self, *notes: str) -> "Table":
+        """With these notes on how it was read."""
+        return replace(self, layout=self.layout.noting(*notes))
 
     def scaled_to_pixels(self) -> "Table":
         """Normalised coordinates times the sizes of their images."""

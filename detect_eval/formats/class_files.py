@@ -26,22 +26,23 @@ _MOST_REPEATS = 10
 _NAME_AND_ID = re.compile(r'(?P<name>.+)[,;\t] *"?(?P<id>\d+)"?')
 
 
-def read_class_map(given: ClassMap) -> dict[str, str]:
-    where, value = "--class-map", given
+def read_renaming(given: ClassMap, flag: str, example: str) -> dict[str, str]:
+    """A map of classes, or of images."""
+    where, value = flag, given
     if isinstance(given, str | os.PathLike):
         source = Source(Path(given))
         where, value = source.name, source.json
     if not isinstance(value, Mapping):
-        raise InputError(f'{where}: a class map is a JSON object from name to name, such as {{"QRCode": "qr"}}.')
+        raise InputError(f"{where}: {flag} takes a JSON object from name to name, such as {example}.")
     return _as_names(value, where)
 
 
-def read_class_names(given: ClassNames, flag: str) -> dict[str, str]:
+def read_class_names(given: ClassNames, flag: str, encoding: str | None = None) -> dict[str, str]:
     """From id, as text, to name. A list, or a text file with one name a line, counts from 0."""
     where = flag
     value: Any = given
     if isinstance(given, str | os.PathLike):
-        source = Source(Path(given))
+        source = Source(Path(given), encoding=encoding)
         where, value = source.name, _listed(source)
     names = _as_names(value if isinstance(value, Mapping) else dict(enumerate(value)), where)
     for key in names:
@@ -120,5 +121,5 @@ def _lines(source: Source) -> list[str]:
 def _as_names(pairs: Mapping[Any, Any], where: str) -> dict[str, str]:
     for key, name in pairs.items():
         if as_id(name) is None or not str(name).strip():
-            raise InputError(f"{where}: {quote(key)} has {quote(name)} where a class name is needed.")
+            raise InputError(f"{where}: {quote(key)} has {quote(name)} where a name is needed.")
     return {as_name(str(key).strip()): as_name(str(name).strip()) for key, name in pairs.items()}

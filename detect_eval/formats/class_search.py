@@ -23,16 +23,16 @@ def name_files(labels: Source) -> list[Source]:
     """Those in the folder that was given, or else in the nearest around it that can be of the same data set."""
     if labels.piped is not None:
         return []
-    found = _naming(files_in(labels.folder, _SUFFIXES)) if labels.folder else []
+    found = _naming(files_in(labels.folder, _SUFFIXES), labels.encoding) if labels.folder else []
     for around in _surroundings(labels.path.parent):
-        found = found or _naming(sorted(around.iterdir()) if os.access(around, os.R_OK) else [])
+        found = found or _naming(sorted(around.iterdir()) if os.access(around, os.R_OK) else [], labels.encoding)
     return found
 
 
 def with_names_from(files: Sequence[Source], table: Table, reading: Reading) -> Table:
     if not files or reading.has_names or any(ref.name is not None for ref in table.classes):
         return table
-    names, *others = (read_class_names(file.path, reading.classes_flag) for file in files)
+    names, *others = (read_class_names(file.path, reading.classes_flag, file.encoding) for file in files)
     for file, other in zip(files[1:], others, strict=True):
         if other != names:
             cure = f"Choose one with {reading.classes_flag}."
@@ -55,7 +55,7 @@ def _surroundings(folder: Path) -> list[Path]:
     return [Path(os.path.normpath(folder.joinpath(*[".."] * level))) for level in range(levels + 1)]
 
 
-def _naming(paths: Sequence[Path]) -> list[Source]:
+def _naming(paths: Sequence[Path], encoding: str | None) -> list[Source]:
     def names_classes(file: Source) -> bool:
         if file.suffix not in _SUFFIXES or (file.suffix == ".txt" and file.stem.lower().lstrip("_") != "classes"):
             return False
@@ -65,4 +65,4 @@ def _naming(paths: Sequence[Path]) -> list[Source]:
             return _NAMES_KEY.search(file.text) is not None
         return bool(file.first_character) and (file.suffix != ".txt" or not is_mostly_rows(file))
 
-    return list(filter(names_classes, map(Source, paths)))
+    return list(filter(names_classes, (Source(path, encoding=encoding) for path in paths)))

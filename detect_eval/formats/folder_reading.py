@@ -1,6 +1,7 @@
 """Tells the label files of a folder from the others, and reads them."""
 
 import re
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -14,12 +15,14 @@ from detect_eval.errors import EmptyInputError, InputError, counted, examples
 from detect_eval.formats.image_lists import SPLITS, listed_names, with_listed_images
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.cells import is_number
+from detect_eval.formats.parsing.decoding import WORKBOOK_SUFFIXES
 from detect_eval.formats.parsing.folders import files_in
 from detect_eval.formats.parsing.rows import first_rows, is_mostly_rows
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.recognition import read_with, readers_of, recognise, recognise_together
 from detect_eval.formats.registry import FORMATS, IMAGE, JSON, ROWS, SHEET, SUFFIXES, XML, Reader
 from detect_eval.formats.scanned_reading import scanned
+from detect_eval.formats.stale_names import with_current_names
 
 # Files that data sets bring along, and that need no warning. An image may have such a name too.
 _PROSE = re.compile(r"(?:readme|licen[cs]e)(?:\..*)?|notes|_?classes|labels|names|labelmap", re.IGNORECASE)
@@ -45,10 +48,25 @@ def read_document(source: Source, reading: Reading) -> tuple[Reader, Table] | No
     return reader, read_with(reader, [source], reading)
 
 
-def with_passed_over(table: Table, folder: Path, paths: list[Path]) -> Table:
+def with_passed_over(table: Table, folder: Path, paths: list[Path], own_suffixes: Container[str]) -> Table:
+    """A file with one of the labels' own suffixes may hold labels too."""
     names = [path.relative_to(folder).as_posix() for path in paths if not _is_companion(path)]
-    warning = f"{folder}: left out {counted(len(names), 'file')} in another format ({examples(names)})."
-    return table.warning(warning) if names else table
+    if alike := [name for name in names if split_suffix(name)[1] in own_suffixes]:
+        table = table.doubting(
+            f"{folder}: {counted(len(alike), 'file')} with the suffix of the others cannot be read as {table.format} "
+            f"({examples(alike)}), so objects could be left out. Correct or move such files, or leave them out on "
+            f"purpose with --gt-format {table.format} or --pred-format {table.format} (for convert, --format)."
+        )
+    return (
+        table.noting(f"left out {counted(len(names), 'file')} in another format ({examples(names)})")
+        if names
+        else table
+    )
+
+
+def suffixes_of(tables: Sequence[Table], reading: Reading) -> set[str]:
+    """Those of the files that were read. With a format insisted on, any other file is left out on purpose."""
+    return set() if reading.format else {split_suffix(table.source)[1] for table in tables}
 
 
 class _Folder:
@@ -72,28 +90,32 @@ class _Folder:
         if not self._tables:
             return self._nothing()
 
-        table = self._merged()
-        if all(reader.file_an_image for reader in self._readers):
+        is_a_file_an_image = all(reader.file_an_image for reader in self._readers)
+        table = self._merged(with_current_names(self._tables, self._folder) if is_a_file_an_image else self._tables)
+        if is_a_file_an_image:
             table = with_listed_images(table, self._folder, self._listed, self._reading)
-        return with_passed_over(table, self._folder, self._passed_over)
+        return with_passed_over(table, self._folder, self._passed_over, suffixes_of(self._tables, self._reading))
 
     def documents_alone(self) -> list[Path]:
         has_others = self._files(XML) or not all(map(_is_companion, self._files(ROWS)))
         return [] if has_others else self._files(JSON, SHEET)
 
-    def _merged(self) -> Table:
+    def _merged(self, tables: list[Table]) -> Table:
         try:
-            return merge(self._tables, str(self._folder))
+            return merge(tables, str(self._folder))
         except InputError:
             if {reader.module_name for reader in self._readers} != {"voc"}:
                 raise
         # A VOC file names its image without the folder, so different images may seem to be one.
-        return merge([_in_its_folder(table, self._folder) for table in self._tables], str(self._folder))
+        return merge([_in_its_folder(table, self._folder) for table in tables], str(self._folder))
 
     def _files(self, *kinds: str) -> list[Path]:
         """Those of the kinds that the format, if one is insisted on, can have."""
         wanted = {suffix for reader in readers_of(self._reading.format, kinds) for suffix in SUFFIXES[reader.kind]}
         return [path for path in self._paths if split_suffix(path.name)[1] in wanted]
+
+    def _source(self, path: Path) -> Source:
+        return Source(path, self._folder, encoding=self._reading.encoding)
 
     def _names(self, paths: list[Path]) -> list[str]:
         return [path.relative_to(self._folder).as_posix() for path in paths]
@@ -106,7 +128,7 @@ class _Folder:
     def _read_documents(self) -> None:
         """Each file is let go before the next is parsed."""
         for path in progress.track(f"Reading {self._folder.name}", self._files(JSON, XML, SHEET)):
-            source = Source(path, self._folder)
+            source = self._source(path)
             if found := read_document(source, self._reading):
                 self._readers.setdefault(found[0], source.name)
                 self._tables.append(found[1])
@@ -117,7 +139,7 @@ class _Folder:
         readers = readers_of(self._reading.format, (SHEET, ROWS))
         named = [path for path in self._paths if split_suffix(path.name)[1] in SUFFIXES[ROWS]]
         paths = progress.track("Reading text", named if readers else [])
-        texts = list(filter(self._may_be_labels, (Source(path, self._folder) for path in paths)))
+        texts = list(filter(self._may_be_labels, map(self._source, paths)))
         with_rows = list(filter(_has_rows, texts))
         written = with_rows or [source for source in texts if source.lines]
         reader = recognise_together(written, readers)
@@ -176,6 +198,8 @@ class _Folder:
             raise EmptyInputError(f"{problem}: it is empty. {cure}", str(folder))
         found = examples(self._names(self._passed_over or self._paths or list(folder.iterdir())))
         photos = " Its images look like photos, not masks." if self._files(IMAGE) else ""
+        for workbook in files_in(folder, WORKBOOK_SUFFIXES)[:1]:
+            raise InputError(f"{problem}, and {workbook} is a workbook. Open it in a spreadsheet, and save it as CSV.")
         raise InputError(f"{problem}. It has {found}.{photos} Check the path, or give one file to see what it lacks.")
 
 

@@ -1,9 +1,10 @@
 """What the user said about one side."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from detect_eval.data.settings import BOX_FORMATS
+from detect_eval.data.settings import BOX_FORMATS, CROWDS
 from detect_eval.errors import InputError, check_choice
+from detect_eval.formats.parsing.decoding import check_encoding
 from detect_eval.formats.registry import FORMATS
 
 
@@ -14,12 +15,22 @@ class Reading:
     is_truth: bool | None = None  # None where a file is loaded on its own
     has_names: bool = False  # the user names the class ids, so no file of names is looked for
     flag_prefix: str = "--"
+    encoding: str | None = None
+    crowd: str | None = None
+    as_written: bool = False
 
     def __post_init__(self) -> None:
         if self.format is not None:
             check_choice(self.format_flag, self.format, FORMATS)
         if self.box_format is not None:
             check_choice("--box-format", self.box_format, BOX_FORMATS)
+        if self.encoding is not None:
+            check_encoding(self.encoding, "--encoding")
+        if self.crowd is not None:
+            check_choice("--crowd", self.crowd, CROWDS)
+
+    def of_side(self, side: str, format: str | None, *, has_names: bool) -> "Reading":
+        return replace(self, format=format, is_truth=side == "gt", has_names=has_names, flag_prefix=f"--{side}-")
 
     @property
     def format_flag(self) -> str:

@@ -11,7 +11,7 @@ from detect_eval import progress
 from detect_eval.data.capacity import OverCapacityError
 from detect_eval.data.merging import merge
 from detect_eval.data.table import Table
-from detect_eval.errors import InputError, counted
+from detect_eval.errors import InputError, counted, refuse_doubts
 from detect_eval.formats.class_files import PathLike
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.rows import first_rows
@@ -30,7 +30,7 @@ class _Side:
     def __init__(self, given: PathLike, reading: Reading) -> None:
         if not os.fspath(given):
             raise InputError("The path is empty. Give a file or a folder.")
-        source = Source.at(given)
+        source = Source.at(given, reading.encoding)
         self._path, self._piped, self._reading = source.path, source.piped, reading
         if reading.box_format and self._piped is None and (self._path.is_fifo() or self._path.is_char_device()):
             self._piped = source.read_bytes()
@@ -42,7 +42,7 @@ class _Side:
 
                 table = read_folder(self._path, reading)
             else:
-                table = read_file(Source(self._path, piped=self._piped), reading)
+                table = read_file(Source(self._path, piped=self._piped, encoding=reading.encoding), reading)
         return with_last_remarks(table)
 
     def without_box_format(self) -> Table | None:
@@ -93,6 +93,8 @@ def read_sides(given: Sequence[tuple[PathLike, Reading]], box_format: str | None
     if box_format is not None and read and all(len(table) and table.layout.box_format != box_format for table in read):
         formats = " and ".join(dict.fromkeys(table.format for table in read))
         read[-1] = read[-1].warning(f"--box-format has no effect: the order of a box's numbers is fixed in {formats}.")
+    for table, (_, reading) in zip(read, given, strict=True):
+        refuse_doubts(table.doubts, as_written=reading.as_written)
     return read
 
 

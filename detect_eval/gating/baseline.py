@@ -15,6 +15,8 @@ KIND = "detect-eval baseline"
 # The words of the file, each list in the order of neither, right and wrong.
 OBJECT_OUTCOMES = ("ignored", "found", "missed")
 PREDICTION_OUTCOMES = ("ignored", "right", "false alarm")
+# These make files read as they were meant, and the next detector may write others. A changed truth shows by itself.
+_OF_READING = ("class_offset", "crowd", "pair_by", "image_map", "encoding", "as_written")
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,10 @@ def other_settings(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[st
 
 
 def _effect(name: str, value: Any) -> Any:
-    if name == "unknown_images":  # "error" gives the figures of "background", or none
+    if name in ("unknown_images", "missing_images"):  # the other values give the same figures, or none
         return value == "skip"
+    if name in _OF_READING:
+        return None
     if isinstance(value, list):
         return sorted(set(map(json.dumps, value)))
     return None if value == {} else value

@@ -5,7 +5,7 @@ import io
 import re
 
 from detect_eval.data.capacity import EXPANSION
-from detect_eval.errors import InputError
+from detect_eval.errors import InputError, quote
 
 TELLING_BYTES = 4096
 # UTF-32 comes first, as its mark starts like that of UTF-16.
@@ -14,6 +14,9 @@ _BYTE_ORDER_MARKS = (
     ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
     ((codecs.BOM_UTF8,), "utf-8-sig"),
 )
+# The starts of Excel's old workbooks, and what the zip files of its new ones and of LibreOffice's hold.
+_WORKBOOK = re.compile(rb"\xd0\xcf\x11\xe0|PK.*(?:xl/|opendocument\.spreadsheet)", re.DOTALL)
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers")
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
 # Up to the first, a file may repeat itself as much as it likes.
 _HARMLESS_BYTES, _BYTES_AT_A_TIME = 32 << 20, 1 << 20
@@ -34,26 +37,35 @@ def unzipped(data: bytes, name: str) -> bytes:
     return unpacked.getvalue()
 
 
-def decoded(data: bytes, name: str) -> str:
-    encodings = likely_encodings(data[:TELLING_BYTES], name)
-    for encoding in encodings:
-        try:
-            return data.decode(encoding)
-        except (UnicodeError, LookupError) as error:
-            line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-    raise InputError(f"{name}, line {line}: the text is not {encoding.upper()}. Save the file as UTF-8.")
+def check_encoding(encoding: str, where: str) -> None:
+    try:
+        b" ".decode(encoding, "replace")
+    except (LookupError, ValueError, TypeError):
+        raise InputError(
+            f"{where} is {quote(encoding)}, which is no known encoding. Name one such as utf-8, cp1252 or gbk."
+        ) from None
 
 
-def likely_encodings(start: bytes, name: str) -> list[str]:
-    """From the file's first bytes. A binary file is refused."""
-    for marks, encoding in _BYTE_ORDER_MARKS:
-        if start.startswith(marks):
-            return [encoding]
-    if start[:4].count(0) == 2 and start[0] != start[1]:
-        return ["utf-16-le" if start[0] else "utf-16-be"]
-    if b"\0" in start:
-        cure = "Unpack it first" if start.startswith(b"PK") else "Give a file of labels or predictions"
-        raise InputError(f"{name} is a binary file, not text. {cure}.")
-    # dlib declares ISO-8859-1 whatever bytes it writes, and text that decodes as UTF-8 is hardly ever else.
-    declared = _DECLARED_ENCODING.match(start)
-    return ["utf-8", *([declared[1].decode()] if declared else [])]
+def encoding_of(start: bytes, name: str, given: str | None) -> str:
+    """What the file's first bytes state, else the given one, else UTF-8. A binary file is refused."""
+    encoding = next((own for marks, own in _BYTE_ORDER_MARKS if start.startswith(marks)), given or "utf-8")
+    if declared := _DECLARED_ENCODING.match(start):
+        # .NET declares UTF-16 whatever it writes, and this declaration has one byte a letter.
+        encoding = "utf-8" if declared[1].lower().startswith(b"utf") else declared[1].decode()
+        check_encoding(encoding, f"{name}: the declared encoding")
+    if "\0" in start.decode(encoding, "replace"):
+        if _WORKBOOK.match(start) or name.lower().endswith(WORKBOOK_SUFFIXES):
+            raise InputError(f"{name} is a workbook. Open it in a spreadsheet, and save it as CSV.")
+        cure = "Give a file of labels or predictions, or for UTF-16 without a byte-order mark, --encoding utf-16-le"
+        raise InputError(f"{name} is a binary file, not text. {'Unpack it first' if start[:2] == b'PK' else cure}.")
+    return encoding
+
+
+def decoded(data: bytes, name: str, encoding: str, *, takes_option: bool) -> str:
+    try:
+        return data.decode(encoding)
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        option = ", or name its encoding, such as --encoding cp1252 for Excel on a Western Windows"
+        cure = f"Save the file as UTF-8{option * (takes_option and not _DECLARED_ENCODING.match(data))}"
+        raise InputError(f"{name}, line {line}: the text is not {encoding.upper()}. {cure}.") from None

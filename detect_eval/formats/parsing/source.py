@@ -6,8 +6,8 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
-from json import JSONDecodeError, JSONDecoder
+from functools import cached_property, partial
+from json import JSONDecodeError, JSONDecoder, detect_encoding
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +17,7 @@ from detect_eval.data.refs import Ref
 from detect_eval.data.values import as_name
 from detect_eval.errors import InputError
 from detect_eval.formats.parsing.cells import Line, is_number, split_lines
-from detect_eval.formats.parsing.decoding import TELLING_BYTES, decoded, likely_encodings, unzipped
+from detect_eval.formats.parsing.decoding import TELLING_BYTES, decoded, encoding_of, unzipped
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -28,6 +28,7 @@ GZIP_MARK = b"\x1f\x8b"
 COMMENT_MARKS = ("#", "//", "```")
 _BLANK = re.compile(rf"(?:[\s\ufeff\x1a]+|(?:{'|'.join(COMMENT_MARKS)})[^\r\n]*)*")
 _JSON_START = re.compile(r"""\{\s*(?:["'}/]|\w+\s*:|\Z)|\[\s*(?:["{\[\]]|\Z)|\[[-\w\s.,]*\]\s*\Z""")
+_UNICODE_SUFFIXES = (".json", ".jsonl", ".ndjson", ".geojson", ".yaml", ".yml", ".toml", ".pbtxt")
 _XML_START = re.compile(r"<[?!]|<[^>]*>\s*(?:<|\Z)")
 _LINE_END = re.compile(r"\r\n?|\n")
 
@@ -44,6 +45,10 @@ def paused_gc() -> Iterator[None]:
             gc.enable()
 
 
+def _forbid(error: type[Exception], *_: object) -> None:
+    raise error
+
+
 def _is_comment(line: str) -> bool:
     """A row may start with #1.jpg, or with the path //host/share."""
     if not line.startswith(COMMENT_MARKS):
@@ -55,22 +60,26 @@ def _is_comment(line: str) -> bool:
 class Source:
     """Each view of the file is made at most once, so recognising a format costs no second parse."""
 
-    def __init__(self, path: Path, folder: Path | None = None, *, piped: bytes | None = None) -> None:
+    def __init__(
+        self, path: Path, folder: Path | None = None, *, piped: bytes | None = None, encoding: str | None = None
+    ) -> None:
         """``folder`` is the one that the user gave, if the file was found in it."""
-        self.path, self.folder, self.piped = path, folder, piped
+        self.path, self.folder, self.piped, self.encoding = path, folder, piped, encoding
         self.name = str(path)
         self.suffix = split_suffix(path.name)[1]
         self.stem = stem_of_file(path.name)
 
     @staticmethod
-    def at(given: "str | os.PathLike[str]") -> "Source":
+    def at(given: "str | os.PathLike[str]", encoding: str | None = None) -> "Source":
         """The file, or for ``-`` standard input."""
         if given != "-":
-            return Source(Path(given))
+            return Source(Path(given), encoding=encoding)
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError("- stands for standard input, and nothing is piped into it. Give a file.")
         stream = getattr(sys.stdin, "buffer", None)
-        return Source(Path(STANDARD_INPUT), piped=sys.stdin.read().encode() if stream is None else stream.read())
+        if stream is None:
+            return Source(Path(STANDARD_INPUT), piped=sys.stdin.read().encode())
+        return Source(Path(STANDARD_INPUT), piped=stream.read(), encoding=encoding)
 
     @property
     def subfolder(self) -> PurePosixPath:
@@ -96,7 +105,9 @@ class Source:
 
     @cached_property
     def text(self) -> str:
-        return decoded(self.read_bytes(is_text=True), self.name)
+        data = self.read_bytes(is_text=True)
+        start = data[:TELLING_BYTES]
+        return decoded(data, self.name, self._encoding_of(start), takes_option=not self._is_always_unicode(start))
 
     @property
     def first_character(self) -> str:
@@ -157,13 +168,17 @@ class Source:
 
     @cached_property
     def xml(self) -> "Element":
-        from xml.etree import ElementTree
+        from defusedxml import DefusedXmlException, ElementTree
 
-        if "<!ENTITY" in self.text or "<!ATTLIST" in self.text:  # either can expand without end
-            raise InputError(f"{self.name} defines XML entities or defaults, which no format uses. Remove its DOCTYPE.")
-        start = self._skip_blank(0)
+        start, parser = self._skip_blank(0), ElementTree.DefusedXMLParser()
+        # The defaults of attributes can expand as far as entities, and defusedxml lets them.
+        parser.parser.AttlistDeclHandler = partial(_forbid, DefusedXmlException)
         try:
-            root = ElementTree.fromstring(self.text[start:].rstrip("\x1a"))
+            parser.feed(self.text[start:].rstrip("\x1a"))
+            root: Element = parser.close()
+        except DefusedXmlException:
+            problem = "defines XML entities or defaults, which no format uses"
+            raise InputError(f"{self.name} {problem}. Remove its DOCTYPE.") from None
         except UnicodeError:
             raise InputError(f"{self.name} is not in the encoding that it declares. Save it as UTF-8.") from None
         except ElementTree.ParseError as error:
@@ -198,8 +213,16 @@ class Source:
         with self.path.open("rb") as file:
             start = file.read(TELLING_BYTES)
             if is_text and not start.startswith(GZIP_MARK):
-                likely_encodings(start, self.name)  # so that a video or a model is refused before it is read whole
+                self._encoding_of(start)  # so that a video or a model is refused before it is read whole
             return start + file.read()
+
+    def _is_always_unicode(self, start: bytes) -> bool:
+        return self.suffix in _UNICODE_SUFFIXES or _JSON_START.match(start.decode("latin-1").lstrip()) is not None
+
+    def _encoding_of(self, start: bytes) -> str:
+        return encoding_of(
+            start, self.name, detect_encoding(start) if self._is_always_unicode(start) else self.encoding
+        )
 
     def _skip_blank(self, offset: int) -> int:
         blank = _BLANK.match(self.text, offset)

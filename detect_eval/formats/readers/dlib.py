@@ -1,5 +1,6 @@
 """The XML of dlib's imglab."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from detect_eval.data.refs import Ref, Refs
@@ -25,7 +26,7 @@ def read(source: Source, _: Reading) -> Table:
         raise InputError(f"{source.name} has no <images> element, so it is no dlib file.")
     elements = [image for group in groups for image in children(group, "image")]
     files = Records([dict(image.attrib) for image in elements], lambda row: f"{source.name}, image {row + 1}")
-    refs = tuple(map(Ref, files.required("file")))
+    refs = tuple(Ref(_as_given(name)) for name in files.required("file"))
     sizes = files.convert.sizes(files.column("width"), files.column("height"))
     boxes, image = files.children([list(map(_fields, children(image, "box"))) for image in elements], "image", "box")
 
@@ -49,4 +50,11 @@ def read(source: Source, _: Reading) -> Table:
 
 def _fields(box: "Element") -> dict[str, Any]:
     labels = children(box, "label")
-    return {**box.attrib, "label": labels[0].text} if labels else dict(box.attrib)
+    return {**box.attrib, "label": _as_given(labels[0].text or "")} if labels else dict(box.attrib)
+
+
+def _as_given(name: str) -> str:
+    """dlib declares ISO-8859-1, and then copies the bytes that it was given, which outside Windows are UTF-8."""
+    with suppress(UnicodeError):
+        return name.encode("latin-1").decode()
+    return name
