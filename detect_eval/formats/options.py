@@ -1,11 +1,15 @@
 """What the user said about one side."""
 
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from detect_eval.data.settings import BOX_FORMATS, CROWDS
 from detect_eval.errors import InputError, check_choice
 from detect_eval.formats.parsing.decoding import check_encoding
 from detect_eval.formats.registry import FORMATS
+
+_Path = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,7 @@ class Reading:
     encoding: str | None = None
     crowd: str | None = None
     as_written: bool = False
+    related: tuple[str, ...] = ()  # the other sides, and files of class names: a data.yaml there may give kpt_shape
 
     def __post_init__(self) -> None:
         if self.format is not None:
@@ -47,3 +52,9 @@ class Reading:
                 f"xywh for the top left corner and the size, or cxcywh for the centre and the size.{hint}"
             )
         return self.box_format
+
+
+def related_to_each_other(sides: Sequence[tuple[_Path, Reading]]) -> list[tuple[_Path, Reading]]:
+    """A model's run folder has no data.yaml, so each side may need what is said of the others."""
+    related = tuple(dict.fromkeys(name for path, reading in sides for name in (os.fspath(path), *reading.related)))
+    return [(path, replace(reading, related=related)) for path, reading in sides]

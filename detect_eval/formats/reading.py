@@ -13,7 +13,7 @@ from detect_eval.data.merging import merge
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, counted, refuse_doubts
 from detect_eval.formats.class_files import PathLike
-from detect_eval.formats.options import Reading
+from detect_eval.formats.options import Reading, related_to_each_other
 from detect_eval.formats.parsing.rows import first_rows
 from detect_eval.formats.parsing.source import Source, paused_gc
 from detect_eval.formats.parsing.turns import unapplied_turns
@@ -83,6 +83,7 @@ def _blaming_for_memory(path: Path) -> Iterator[None]:
 def read_sides(given: Sequence[tuple[PathLike, Reading]], box_format: str | None) -> list[Table]:
     """One ``--box-format`` serves all. It goes to the sides with the best claim to it."""
     check_one_pipe([path for path, _ in given])
+    given = related_to_each_other(given)
     sides = [_Side(path, replace(reading, box_format=box_format)) for path, reading in given]
     tables = [side.without_box_format() for side in sides]
     claims = [side.claim(table) for side, table in zip(sides, tables, strict=True)]
