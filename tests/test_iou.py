@@ -135,8 +135,9 @@ def test_holes_parts_boxes_and_rings_mix(jit):
 
 
 def test_a_bow_tie_keeps_both_lobes_with_a_warning():
-    with pytest.warns(UserWarning, match=r"a\[0\] crosses itself"):
+    with pytest.warns(de.DetectEvalWarning, match=r"a\[0\] crosses itself") as raised:
         assert de.iou([[[0, 0], [2, 2], [2, 0], [0, 2]]], [SQUARE]) == 0.5
+    assert [warning.filename for warning in raised] == [__file__]
 
 
 def test_a_five_pointed_star_is_not_taken_for_convex(jit):
@@ -207,5 +208,9 @@ def test_boxes_in_another_form_are_not_silently_misread():
 
     with pytest.raises(de.InputError, match="b holds boxes as xywh"):
         de.iou([[1, 1, 3, 3]], Tagged([[1, 1, 2, 2]]))
-    with pytest.warns(UserWarning, match="a holds lines"):
-        assert de.iou([[[0, 0], [2, 2]]], [[0, 0, 2, 2]]).tolist() == [[0]]
+
+
+@pytest.mark.parametrize("lines", [np.array([[[0, 0], [2, 2]]]), [[(0, 0), (2, 2)], [(1, 1), (3, 3)]]])
+def test_lines_are_an_error(lines):
+    with pytest.raises(de.InputError, match=r"b holds lines.*\(N, 4\)"):
+        de.iou([[0, 0, 2, 2]], lines)

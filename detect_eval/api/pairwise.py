@@ -1,6 +1,5 @@
 """``iou``: the overlap of every shape in one array with every shape in another."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from detect_eval.data import ragged
 from detect_eval.data.options import checked_runtime
 from detect_eval.data.shapes import LARGEST_COORDINATE, Shapes
 from detect_eval.data.values import Converter
-from detect_eval.errors import InputError
+from detect_eval.errors import InputError, warn
 from detect_eval.geometry.overlap import iou_matrix
 from detect_eval.geometry.prepared import prepare
 
@@ -23,7 +22,7 @@ def iou(a: Any, b: Any, *, jit: str = "auto", threads: int | None = None) -> Flo
     """The N×M matrix of IoU, in float64.
 
     Each side is (N, 4) xyxy boxes, (N, K, 2) polygons, or a list that mixes boxes, polygons of any length and Shapely
-    polygons. A polygon that crosses itself is repaired, with a ``UserWarning``.
+    polygons. A polygon that crosses itself is repaired, with a ``DetectEvalWarning``.
 
     >>> import detect_eval as de
     >>> de.iou([[0, 0, 2, 2]], [[[0, 0], [2, 0], [2, 1], [0, 1]], [[5, 5], [6, 5], [6, 6], [5, 6]]]).tolist()
@@ -31,9 +30,8 @@ def iou(a: Any, b: Any, *, jit: str = "auto", threads: int | None = None) -> Flo
     """
     with checked_runtime(jit, threads).in_use():
         sides = {"a": prepare(_shapes(a, "a")), "b": prepare(_shapes(b, "b"))}
-        for name, side in sides.items():
-            if side.repaired.any():
-                warnings.warn(f"{name}[{side.repaired.argmax()}] crosses itself, and was repaired.", stacklevel=2)
+        repaired = {name: side.repaired.argmax() for name, side in sides.items() if side.repaired.any()}
+        warn(f"{name}[{row}] crosses itself, and was repaired." for name, row in repaired.items())
         return iou_matrix(sides["a"], sides["b"])
 
 
@@ -53,9 +51,7 @@ def _shapes(given: Any, name: str) -> Shapes:
         convert.fail(row, "a coordinate is not a finite number. Correct or remove the shape.")
     convert.check_sides(shapes, "the box")
     if len(shapes) and (np.diff(shapes.outlines.vertex_starts) == 2).all():
-        warnings.warn(
-            f"{name} holds lines, which overlap nothing. If they are corners, reshape it to (N, 4).", stacklevel=3
-        )
+        raise InputError(f"{name} holds lines, which overlap nothing. If they are corners, reshape it to (N, 4).")
     return shapes
 
 
