@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from detect_eval.errors import quote
 _NUMBER = re.compile(r"[-+−]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
 _THOUSANDS, _HUNDREDS = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3})+"), re.compile(r"-?\d{2,3}")
 _INDEX = re.compile(r"(?:0|[1-9]\d{0,17})(?:[.,]0*)?|\d(?:[.,]\d+)?e\+?\d\d?", re.IGNORECASE)
+_PERCENT_SIGNS = "%\uff05"
 _TELLING_LINES = 200
 _SEPARATORS = str.maketrans(";|", "  ", '"')
 
@@ -98,3 +100,22 @@ def read_numbers(cells: Sequence[str], field: str, convert: Converter, *, at_sem
     if "," in joined or "−" in joined:
         cells = [_plain(cell) if is_number(cell) else cell for cell in cells]
     return convert.finite(cells, field)
+
+
+def has_percent_sign(text: str) -> bool:
+    return any(sign in text for sign in _PERCENT_SIGNS)
+
+
+def read_scores(cells: Sequence[str], field: str, convert: Converter, *, at_semicolons: bool = False) -> Floats:
+    """The same, where 80% is 0.8, as in a spreadsheet."""
+    if not has_percent_sign("".join(cells)):
+        return read_numbers(cells, field, convert, at_semicolons=at_semicolons)
+    bare = [number if is_number(number := cell.strip(_PERCENT_SIGNS).strip()) else cell for cell in cells]
+    numbers = read_numbers(bare, field, convert, at_semicolons=at_semicolons)
+    is_percent = np.fromiter(map(has_percent_sign, cells), bool, len(cells))
+    for row in np.flatnonzero(~is_percent & (np.abs(numbers) > 1))[:1]:
+        convert.fail(row, f"{field} has {quote(cells[row])} among percentages. Write all with a % sign, or none.")
+    # Dividing a float by 100 can leave 5.6% just under a threshold of 0.056.
+    distinct, places = np.unique(numbers[is_percent], return_inverse=True)
+    numbers[is_percent] = np.array([float(Decimal(repr(number)).scaleb(-2)) for number in distinct.tolist()])[places]
+    return numbers

@@ -14,7 +14,7 @@ import numpy as np
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data.values import Converter, folded
 from detect_eval.errors import InputError, counted, examples, quote, suggestion
-from detect_eval.formats.parsing.cells import read_numbers
+from detect_eval.formats.parsing.cells import read_numbers, read_scores
 from detect_eval.formats.parsing.source import COMMENT_MARKS, Source
 
 _SEPARATORS = (",", ";", "\t", "|", " ")
@@ -43,14 +43,15 @@ class Sheet:
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
 
-    def numbers(self, name: str) -> Floats:
-        field = f"the column {quote(name)}"
-        return read_numbers(self.columns[name], field, self.convert, at_semicolons=self.at_semicolons)
+    def numbers(self, name: str, *, percent: bool = True) -> Floats:
+        """``percent`` lets 80% stand for 0.8, which is right for scores and not for pixels."""
+        read = read_scores if percent else read_numbers
+        return read(self.columns[name], f"the column {quote(name)}", self.convert, at_semicolons=self.at_semicolons)
 
-    def optional_numbers(self, name: str) -> Floats:
+    def optional_numbers(self, name: str, *, percent: bool = True) -> Floats:
         """NaN for an empty cell."""
         rows, numbers = np.flatnonzero(list(map(bool, self.columns[name]))), np.full(len(self), np.nan)
-        numbers[rows] = replace(self, columns={name: self.columns[name]}).take(rows).numbers(name)
+        numbers[rows] = replace(self, columns={name: self.columns[name]}).take(rows).numbers(name, percent=percent)
         return numbers
 
     def texts(self, name: str) -> list[str]:
