@@ -76,7 +76,7 @@ def test_two_classes(examples, threshold, strict, beta):
 @given(examples=two_classes(), strict=st.booleans(), scale=st.sampled_from([1, 50]))
 def test_the_roc_and_the_pr_curve(examples, strict, scale):
     truth, score = examples[0], (examples[1] - 0.5) * scale
-    result = de.classify(truth, score=score, strict=strict)
+    result = de.classify(truth, score=score, threshold=0, strict=strict)
     if truth.min() == truth.max():
         assert math.isnan(result.roc.auc) and math.isnan(result.roc.tpr_at(0.5))
         return
@@ -118,7 +118,7 @@ def test_many_classes(seed, classes, count):
     truth, table = rng.integers(0, classes, count), rng.integers(0, 4, (count, classes)) + np.eye(classes)[0] / 4
     table /= table.sum(axis=1, keepdims=True)
     pred, labels = table.argmax(axis=1), list(range(classes))
-    result = de.classify(truth, score=table, beta=2)
+    result = de.classify(truth, score=table, beta=2, as_written=0 not in truth)
     for kind in ("micro", "macro", "weighted"):
         expected = metrics.precision_recall_fscore_support(truth, pred, average=kind, zero_division=0)[:3]
         assert [getattr(getattr(result, kind), name) for name in RATIOS] == close(expected)
@@ -154,7 +154,7 @@ def test_log_loss_is_finite_at_zero_and_one(kind):
 @pytest.mark.parametrize(
     ("given", "why"),
     [
-        ({"score": [-2, 3]}, "no probabilities, as they run from -2 to 3"),
+        ({"score": [-2, 3], "threshold": 0}, "no probabilities, as they run from -2 to 3"),
         ({"score": [[0.9, 0.9], [0.1, 0.9]]}, "add up to 1.8"),
         ({"pred": [0, 1]}, "no scores"),
     ],
@@ -221,7 +221,6 @@ def test_two_columns_of_probabilities_are_one_score_and_two_of_logits_are_not():
 def test_the_columns_of_an_array_are_never_guessed_in_silence():
     assert de.classify([1.5, 2.5, 10], score=np.eye(3)).accuracy == 1
     assert de.classify(["no", "Yes"], score=np.eye(2)).accuracy == 1
-    assert warned(de.classify([1, 2], score=np.eye(3)[:2]), "from 0 on")
     assert warned(de.classify([0, 1], score=[[5, 3], [-2, 0]]), "softmax")
     with pytest.raises(de.InputError, match="sort in two ways"):
         de.classify(list(map(str, range(12))), score=np.eye(12))
@@ -231,7 +230,6 @@ def test_one_column_for_another_class_than_the_positive_one(write):
     path, flags = write("a.csv", "pet,p_cat\ncat,0.9\ndog,0.1\n"), ("--truth", "pet", "--score")
     assert report_of(path, *flags, "cat=p_cat")["accuracy"] == 1
     assert report_of(path, *flags, "p_cat", "--positive", "cat")["warnings"] == []
-    assert "called after another" in report_of(path, *flags, "p_cat", "--positive", "dog")["warnings"][0]
     assert run("classify", path, *flags, "cat=p_cat", "--positive", "dog").exit_code == 2
 
 
@@ -245,7 +243,7 @@ def test_the_strict_threshold_that_lets_everything_through_is_round():
 
 
 def test_the_strict_threshold_lies_below_a_score_too_large_to_take_one_from():
-    result = de.classify([1, 1, 0], score=[1e17, 3e17, 2e17], strict=True)
+    result = de.classify([1, 1, 0], score=[1e17, 3e17, 2e17], threshold=0, strict=True)
     assert counts(result.best) == counts(result.at(result.best.threshold)) == (2, 1, 0)
 
 
@@ -344,7 +342,7 @@ def test_a_file_as_people_save_it_gives_the_figures_of_its_numbers(content, writ
         (CSV.replace("0.75", "0,75"), "line 3: the row has 4 cells"),
         (CSV.replace(",0.75", ""), "line 3: the row has 2 cells"),
         (CSV.replace("0.75", ""), "line 3: the column 'risk' has ''"),
-        (CSV.replace("0.75", "75%"), "line 3: the column 'risk' has '75%'"),
+        (CSV.replace("0.75", "75 pc"), "line 3: the column 'risk' has '75 pc'"),
         (CSV.replace("0.75", "NaN"), "line 3: the column 'risk' has 'NaN'"),
         (CSV.replace("0.75", '"1,000"'), "line 3: the column 'risk' has '1,000'"),
         ('is sick,risk\n1,"1,200"\n0,950\n', "line 2: the column 'risk' has '1,200'"),
@@ -360,20 +358,19 @@ def test_a_bad_file_is_status_2_with_the_line_and_the_cause(content, words, writ
 
 
 @pytest.mark.parametrize(
-    ("header", "scores", "warns"),
+    ("header", "scores"),
     [
-        ("dog,cat,car", ["car", "dog", "cat"], False),
-        ("p_dog,p_cat,p_car", ["p_dog,p_car,p_cat"], False),
-        ("P(Dog),P(Cat),P(Car)", ["P(Dog)", "P(Cat)", "P(Car)"], False),
-        ("p=dog,p=cat,p=car", ["p=dog", "p=cat", "p=car"], False),
-        ("x,y,z", ["dog=x", "car=z", "cat=y"], False),
-        ("x,y,z", ["z", "y", "x"], True),
+        ("dog,cat,car", ["car", "dog", "cat"]),
+        ("p_dog,p_cat,p_car", ["p_dog,p_car,p_cat"]),
+        ("P(Dog),P(Cat),P(Car)", ["P(Dog)", "P(Cat)", "P(Car)"]),
+        ("p=dog,p=cat,p=car", ["p=dog", "p=cat", "p=car"]),
+        ("x,y,z", ["dog=x", "car=z", "cat=y"]),
     ],
 )
-def test_columns_of_scores_find_their_classes(header, scores, warns, write):
+def test_columns_of_scores_find_their_classes(header, scores, write):
     path = write("a.csv", f"kind,{header}\ndog,.5,.3,.2\ncat,.1,.8,.1\ncar,.6,.15,.25\n")
     report = report_of(path, "--truth", "kind", *(part for score in scores for part in ("--score", score)))
-    assert (report["log_loss"], bool(report["warnings"])) == (close(-math.log(0.5 * 0.8 * 0.25) / 3), warns)
+    assert (report["log_loss"], report["warnings"]) == (close(-math.log(0.5 * 0.8 * 0.25) / 3), [])
 
 
 def test_the_summary_and_the_plots_keep_users_text_as_text(write, tmp_path):

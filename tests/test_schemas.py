@@ -130,9 +130,7 @@ def test_public_data(name, monkeypatch):
     check_native(run("convert", truth, "-", "--to", "native").stdout)
 
 
-@pytest.mark.parametrize(
-    "flags", [("--pred", "guess"), ("--score", "owl", "--positive", "dog", "--limit", "precision>=1")], ids=str
-)
+@pytest.mark.parametrize("flags", [("--pred", "guess"), ("--score", "dog=owl", "--limit", "precision>=1")], ids=str)
 def test_a_classifier_without_scores_or_without_a_best_threshold(flags, write):
     check("classify", written("classify", write("pets.csv", PETS), "--truth", "pet", *flags))
 

@@ -101,7 +101,9 @@ class Classification(metrics.Classified):
         return self._sections[name]
 
 
-def classification_of(examples: Examples, threshold: float, goal: Goal, *, strict: bool) -> Classification:
+def classification_of(
+    examples: Examples, threshold: float, goal: Goal, *, strict: bool, as_written: bool
+) -> Classification:
     pred = metrics.predicted(examples, threshold, strict=strict)
     sections, left_out = _scored_sections(examples, goal, strict=strict)
     if len(examples.classes) > MOST_CLASSES_IN_A_MATRIX:
@@ -109,11 +111,6 @@ def classification_of(examples: Examples, threshold: float, goal: Goal, *, stric
     else:
         sections["confusion"] = metrics.confusion(examples.classes, examples.truth, pred)
 
-    warnings = list(examples.warnings)
-    if examples.score is not None and "log_loss" in left_out:
-        warnings.append(
-            f"There is no log_loss: {left_out['log_loss']}. Check that --threshold {threshold:g} is in their units."
-        )
     positive = None if examples.positive is None else examples.classes[examples.positive]
     return Classification(
         **vars(metrics.classified(examples, pred, goal.beta)),
@@ -122,9 +119,10 @@ def classification_of(examples: Examples, threshold: float, goal: Goal, *, stric
             "threshold": None if examples.score is None else threshold,
             "strict": strict,
             **goal.to_dict(),
+            "as_written": as_written,
         },
         inputs={"examples": len(pred), "has_scores": examples.score is not None or examples.table is not None},
-        warnings=warnings,
+        warnings=list(examples.warnings),
         left_out=left_out,
         _sections={name: sections[name] for name in _OPTIONAL if name in sections},
         _examples=examples,

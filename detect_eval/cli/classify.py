@@ -4,10 +4,11 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from detect_eval.api.classifying import THRESHOLD, classify_file
 from detect_eval.api.outputs import json_text, write_classifier_pictures
-from detect_eval.cli.options import PATH, goal_options, json_option, out_option
+from detect_eval.cli.options import PATH, as_written_option, encoding_option, goal_options, json_option, out_option
 from detect_eval.cli.screen import show_classification, show_pictures
 from detect_eval.cli.streams import JsonTarget
 from detect_eval.data.goals import CLASSIFIER_FIGURES
@@ -25,9 +26,13 @@ from detect_eval.render.progress_bar import progress_bar
 )
 @click.option("--pred", metavar="COLUMN", help="The predicted classes, in place of scores.")
 @click.option("--positive", metavar="CLASS", help="The positive class.  [default: 1, true or yes]")
-@click.option("--threshold", default=THRESHOLD, show_default=True, metavar="T", help="The score that predicts it.")
+@click.option(
+    "--threshold", type=float, default=THRESHOLD, show_default=True, metavar="T", help="The score that predicts it."
+)
 @click.option("--strict", is_flag=True, help="A score must be above T, not just reach it.")
 @goal_options(CLASSIFIER_FIGURES)
+@encoding_option
+@as_written_option
 @json_option
 @out_option("Write plots here.")
 def classify_command(file: str, json_path: str | None, out: Path | None, **options: Any) -> None:
@@ -40,6 +45,8 @@ def classify_command(file: str, json_path: str | None, out: Path | None, **optio
       detect-eval classify mail.csv --truth kind --pred guess --positive spam
       detect-eval classify pets.csv --truth pet --score p_cat --score p_dog --score p_fish --out plots
     """
+    if click.get_current_context().get_parameter_source("threshold") is ParameterSource.DEFAULT:
+        options["threshold"] = THRESHOLD  # click has made a plain float of it
     target = JsonTarget(json_path, [file])
     with progress_bar():
         result = classify_file(file, **options)

@@ -7,10 +7,13 @@ import numpy as np
 
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data.classifier.labels import YES, LabelColumn, Vocabulary, spelling
-from detect_eval.data.classifier.score_columns import Scores, classes_of_columns, misnamed_warnings
+from detect_eval.data.classifier.score_columns import Scores, classes_of_columns, misnamed_doubts
 from detect_eval.errors import InputError, counted, examples, quote, suggestion
 
 _FRACTION = re.compile(r"-?\d*[.,]\d+(?:e-\d+)?")
+_ID = re.compile(r"\d{1,9}")
+# Ids are taken to be off by one where that is right for this share of at least so many examples.
+_SHIFTED_SHARE, _TELLING_EXAMPLES = 0.7, 10
 
 
 @dataclass(frozen=True)
@@ -24,9 +27,13 @@ class Examples:
     score: Floats | None = None
     table: Floats | None = None  # the scores of every class, if ``pred`` is the highest of them
     warnings: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()  # any of which refuses the examples, unless they are taken as written
 
     def with_warnings(self, *warnings: str) -> "Examples":
         return replace(self, warnings=(*self.warnings, *warnings))
+
+    def doubting(self, *doubts: str) -> "Examples":
+        return replace(self, doubts=(*self.doubts, *doubts))
 
 
 def why_no_probabilities(values: Floats) -> str | None:
@@ -53,14 +60,41 @@ def with_predictions(truth: LabelColumn, pred: LabelColumn, positive: object) ->
         f"The truth never has {counted(len(strangers), 'predicted class', 'predicted classes')}: "
         f"{examples(strangers, most=5)}. It has {examples(truth.spellings, most=8)}."
     )
-    names, found = _classes(truth, vocabulary, positive, [], [warning] if strangers else [])
+    names, found = _classes(truth, vocabulary, positive, [])
+    if strangers:
+        found = found.with_warnings(warning).doubting(*_naming_doubts(truth, pred, strangers, len(known)))
     return _noting_two_classes(replace(found, pred=_labels(pred, vocabulary, names)))
+
+
+def _naming_doubts(truth: LabelColumn, pred: LabelColumn, strangers: set[str], true_classes: int) -> list[str]:
+    """Where the predictions seem to have their own names or ids for the classes."""
+    both = f"{truth.field} has {examples(truth.spellings)}, and {pred.field} has {examples(pred.spellings)}"
+    cure = "Write the classes alike in both."
+    true_ids, predicted_ids = _ids(truth), _ids(pred)
+    # On examples of one class, a classifier that is merely bad never names it either.
+    if strangers.issuperset(pred.spellings) and (true_classes > 1 or (true_ids is None) != (predicted_ids is None)):
+        return [f"No predicted class is a true one: {both}. {cure}"]
+    if true_ids is None or predicted_ids is None or true_classes < 2 or len(true_ids) < _TELLING_EXAMPLES:
+        return []
+    shifts = {"lower": -1, "higher": 1}
+    return [
+        f"The predicted ids seem to be one {word} than the true ones: {both}. {cure}"
+        for word, shift in shifts.items()
+        if set(predicted_ids.tolist()) == set((true_ids + shift).tolist())
+        and np.mean(predicted_ids == true_ids + shift) >= _SHIFTED_SHARE
+    ]
+
+
+def _ids(column: LabelColumn) -> Ints | None:
+    are_ids = all(map(_ID.fullmatch, column.spellings))
+    return np.array(list(map(int, column.spellings)), np.int64)[column.places] if are_ids else None
 
 
 def with_scores(truth: LabelColumn, scores: Scores, positive: object) -> Examples:
     vocabulary = Vocabulary([truth])
-    columns, warnings = classes_of_columns(scores, truth, vocabulary) if scores.values.shape[1] > 1 else ([], [])
-    names, found = _classes(truth, vocabulary, positive, columns, warnings)
+    columns, doubts = classes_of_columns(scores, truth, vocabulary) if scores.values.shape[1] > 1 else ([], [])
+    names, found = _classes(truth, vocabulary, positive, columns)
+    found = found.doubting(*doubts)
     chosen = found.positive
     if not columns:
         if chosen is None:
@@ -68,7 +102,7 @@ def with_scores(truth: LabelColumn, scores: Scores, positive: object) -> Example
                 f"{truth.field} has the classes {examples(names.values(), most=8)}, and one score can be for only one "
                 "of them. Name it with --positive, or give a --score for each class."
             )
-        found = found.with_warnings(*misnamed_warnings(scores, found.classes[chosen], vocabulary))
+        found = found.doubting(*misnamed_doubts(scores, found.classes[chosen], vocabulary))
         return _against_the_rest(found, chosen, scores.values[:, 0])
 
     keys = list(map(vocabulary.key, columns))
@@ -85,11 +119,11 @@ def with_scores(truth: LabelColumn, scores: Scores, positive: object) -> Example
 
 
 def _classes(
-    truth: LabelColumn, vocabulary: Vocabulary, positive: object, columns: list[str], warnings: list[str]
+    truth: LabelColumn, vocabulary: Vocabulary, positive: object, columns: list[str]
 ) -> tuple[dict[str, str], Examples]:
     """The name under each class's key, and the examples as yet without predictions."""
     names = vocabulary.names(columns)
-    keys, text = list(names), spelling(positive)
+    keys, text, warnings = list(names), spelling(positive), vocabulary.warnings()
     if positive is None:
         wanted = [YES] if len(keys) == 2 else []
     else:
@@ -103,7 +137,7 @@ def _classes(
             raise InputError(problem)
         names[wanted[0]], chosen, warnings = text, 1, [*warnings, problem]
     found = Examples(tuple(names.values()), _labels(truth, vocabulary, names), chosen)
-    return names, found.with_warnings(*vocabulary.warnings(), *warnings)
+    return names, found.with_warnings(*warnings)
 
 
 def _labels(column: LabelColumn, vocabulary: Vocabulary, names: dict[str, str]) -> Ints:

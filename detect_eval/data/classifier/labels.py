@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -85,10 +85,13 @@ class Vocabulary:
         # "a" and "A" are different classes to a reader of letters.
         return folded(text) if len(text) > 1 else text
 
-    def names(self, extra: Iterable[str] = ()) -> dict[str, str]:
+    def used_keys(self) -> set[str]:
+        return set(map(self.key, self._spellings))
+
+    def names(self, columns: Sequence[str] = ()) -> dict[str, str]:
         """From key to name, in the order of the classes: as numbers if all are, and otherwise as text."""
         names: dict[str, str] = {}
-        for text in (*self._spellings, *extra, *((NO, YES) if self.is_yes_or_no else ())):
+        for text in (*self._spellings, *(columns or ((NO, YES) if self.is_yes_or_no else ()))):
             names.setdefault(self.key(text), text)
         numbers = all(map(_NUMBER.fullmatch, names))
         return dict(sorted(names.items(), key=lambda item: (float(item[0]) if numbers else 0, item[1])))
