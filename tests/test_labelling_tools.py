@@ -275,7 +275,7 @@ def flooded(bitmap):
 @given(bitmap=arrays(bool, st.tuples(st.integers(1, 9), st.integers(1, 9)), fill=st.nothing()))
 def test_regions_are_those_of_a_flood_fill(bitmap, jit):
     with Runtime(jit).in_use():
-        regions = regions_of(bitmap)
+        regions = regions_of(bitmap).masks
     regions = map(regions.stretches, range(len(regions.sizes)))
     found = [[divmod(pixel, len(bitmap)) for stretch in region for pixel in range(*stretch)] for region in regions]
     assert sorted(found) == flooded(bitmap)
@@ -312,12 +312,11 @@ def test_a_folder_of_masks(mode, write, tmp_path):
     assert (result.sweep.f1_auc, result.inputs["images"], result.warnings) == (0.75, 2, [])
 
 
-def test_photos_and_shades_are_not_taken_for_masks_in_silence(write, tmp_path):
+def test_photos_are_not_taken_for_masks(write, tmp_path):
     write("gt/b.png", png(np.random.default_rng(0).integers(0, 256, (64, 64))))
     with pytest.raises(de.InputError, match="look like photos"):
         de.load(tmp_path / "gt")
     write("gt/a.png", png(np.repeat([[0, 100, 200]], 9, axis=0).repeat(4, axis=1)))
     with pytest.raises(de.InputError, match=r"b\.png looks like a photo"):
         de.load(tmp_path / "gt")
-    assert warned(de.load(tmp_path / "gt", format="masks"), "1 mask ('a') with several shades")
-    assert warned(de.load(write("c.png", png(np.pad([[0]], 3, constant_values=255)))), "invert the masks")
+    assert de.load(tmp_path / "gt", format="masks", as_written=True).images == ["a", "b"]

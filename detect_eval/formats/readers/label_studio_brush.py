@@ -6,7 +6,8 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Bytes, Floats
 from detect_eval.errors import InputError
-from detect_eval.formats.parsing.bitmaps import check_pixels, set_pixels
+from detect_eval.formats.parsing.bitmaps import check_pixels
+from detect_eval.formats.parsing.pixels import set_pixels
 
 _CHANNELS = 4
 

@@ -14,8 +14,8 @@ from detect_eval.data.refs import Refs
 from detect_eval.data.table import Images, Table
 from detect_eval.errors import InputError, counted
 from detect_eval.formats.options import Reading
-from detect_eval.formats.parsing.bitmaps import levels_of, set_pixels
 from detect_eval.formats.parsing.drawn import Drawn, undrawn
+from detect_eval.formats.parsing.pixels import pixels_of, set_pixels
 from detect_eval.formats.parsing.records import Records, keys_of
 from detect_eval.formats.parsing.source import Source
 
@@ -105,4 +105,4 @@ def _bitmap(encoded: Any, where: str) -> Any:
         data = base64.b64decode(encoded)
     except (binascii.Error, TypeError, ValueError):
         raise InputError(f"{where}: the mask is not an image in base64. Save the file again.") from None
-    return set_pixels(levels_of(data, where))
+    return set_pixels(pixels_of(data, where).levels)

@@ -1,76 +1,142 @@
-"""Mask images: each connected region is one object, of no class."""
+"""Mask images: binary, or with a value for each object. The objects have no class."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from detect_eval import progress
-from detect_eval.arrays import Bools
 from detect_eval.data import ragged
 from detect_eval.data.masks import Masks
-from detect_eval.data.refs import Ref, Refs
+from detect_eval.data.paths import stem_of_file
+from detect_eval.data.refs import Refs
 from detect_eval.data.table import Images, Layout, Table
 from detect_eval.errors import InputError, counted, examples
 from detect_eval.formats.options import Reading
-from detect_eval.formats.parsing.bitmaps import levels_of, set_pixels
 from detect_eval.formats.parsing.drawn import undrawn
+from detect_eval.formats.parsing.folders import files_in
+from detect_eval.formats.parsing.pixels import HALF, Pixels, pixels_of
+from detect_eval.formats.parsing.shading import FAINT, FLAT, PHOTO, SOFT, cut, shading_of
 from detect_eval.formats.parsing.source import Source
+from detect_eval.formats.readers.mask_names import ending_of, images_of, is_from_cellpose, without_companions
+from detect_eval.formats.readers.mask_values import BINARY, Mask, Meaning, meaning_of
+from detect_eval.formats.registry import IMAGE, SUFFIXES
 from detect_eval.geometry.components import regions_of
 
-_MOST_CLASSES = 32
-_MID_TONES = (24, 232)
-_SHADES = (
-    "with several shades. Shades are no classes here: all above 127 is set, or all above 0 where none is higher. Save "
-    "the masks in black and white."
-)
-_INVERTED = "with white all around the border, read as one object. If white is the background, invert the masks."
+
+class _File(NamedTuple):
+    source: Source
+    mask: Mask
+    size: tuple[int, int]
+    shading: str
+    is_dim: bool  # it is not blank, and nothing in it is above half
+    is_lossy: bool
+    frame: int  # the value that lies all around something else, or 0
+    doubt: str | None
 
 
 def recognise(source: Source) -> bool:
-    return not _is_a_photo(levels_of(source.read_bytes(), source.name))
+    """The first image of a folder may be a photo beside its mask."""
+    if shading_of(pixels_of(source.read_bytes(), source.name)) != PHOTO:
+        return True
+    beside = files_in(source.folder, SUFFIXES[IMAGE]) if source.folder else []
+    return any(ending_of(stem_of_file(path.name)) for path in beside)
 
 
 def read(sources: Sequence[Source], reading: Reading) -> Table:
-    regions, sizes, doubted = [], [], defaultdict(list)
+    files = list(_files(without_companions(sources, is_truth=reading.is_truth), reading))
+    kept = [file.source for file in files]
+    if any(file.shading == SOFT for file in files):
+        meaning = _as_soft(files, reading)
+    else:
+        meaning = meaning_of([file.mask for file in files], are_ids=all(map(is_from_cellpose, kept)))
+
+    image = ragged.owners(ragged.starts_of([len(found.values) for found in meaning.objects]))
+    masks = Masks.concatenate([found.masks for found in meaning.objects]) if len(image) else None
+    table = Table.of(
+        kept[0].name,
+        Images(Refs.of(images_of(kept)), np.array([file.size for file in files], np.float64)),
+        image,
+        replace(undrawn(len(image)), masks=masks),
+        named_after_files=True,
+        layout=Layout(meaning.notes),
+        doubts=(*(file.doubt for file in files if file.doubt), *_inverted(files, meaning, reading), *meaning.doubts),
+    )
+    others = [source.path.name for source in set(sources) - set(kept)]
+    note = f"left out {counted(len(others), 'image')} beside the masks ({examples(others)})"
+    return table.noting(note) if others else table
+
+
+def _files(sources: Sequence[Source], reading: Reading) -> Iterator[_File]:
+    have_endings = any(ending_of(source.stem) for source in sources)
     for source in progress.track("Reading masks", sources):
-        levels = levels_of(source.read_bytes(), source.name)
-        if reading.format is None and _is_a_photo(levels):
+        pixels = pixels_of(source.read_bytes(), source.name)
+        shading = FLAT if is_from_cellpose(source) else shading_of(pixels)
+        if have_endings and not ending_of(source.stem) and shading in (SOFT, PHOTO):
+            continue  # a photo that got no mask
+        if shading == PHOTO and reading.format is None:
             cure = f"Give a folder of the masks alone, or insist with {reading.format_flag} masks."
             raise InputError(f"{source.name} looks like a photo, not like a mask. {cure}")
-        bitmap = set_pixels(levels)
-        regions.append(regions_of(bitmap, source.name))
-        sizes.append(levels.shape[::-1])
-        if doubt := _doubt(levels, bitmap):
-            doubted[doubt].append(source.image_name)
+        yield _file(source, pixels, SOFT if shading == PHOTO else shading)
 
-    image = ragged.owners(ragged.starts_of([len(found.sizes) for found in regions]))
-    return Table.of(
-        sources[0].name,
-        Images(Refs.of(Ref(source.image_name) for source in sources), np.array(sizes, np.float64)),
-        image,
-        replace(undrawn(len(image)), masks=Masks.concatenate(regions) if len(image) else None),
-        named_after_files=True,
-        layout=Layout(("one object a connected region",)),
-        warnings=tuple(
-            f"{counted(len(names), 'mask')} ({examples(names)}) {doubt}" for doubt, names in doubted.items()
-        ),
+
+def _file(source: Source, pixels: Pixels, shading: str) -> _File:
+    values, has_shades = cut(pixels) if shading == SOFT else (pixels.values, False)
+    flaw = pixels.flaw
+    if has_shades:
+        flaw = (
+            "has several shades or colours with blurred edges, so objects that touch are joined and dark ones are "
+            "lost. Save the masks as PNG without smoothing, or in black and white."
+        )
+    is_dim = not values.any() if shading == SOFT else pixels.levels.max() <= HALF
+    return _File(
+        source,
+        Mask(source.name, pixels.kind, regions_of(values, source.name)),
+        (values.shape[1], values.shape[0]),
+        shading,
+        bool(is_dim and pixels.values.min() < pixels.values.max()),
+        pixels.is_lossy,
+        _frame(values),
+        flaw and f"{source.name} {flaw}",
     )
 
 
-def _doubt(levels: NDArray[Any], bitmap: Bools) -> str | None:
-    """A soft edge has many shades, and a map of classes a few."""
-    shades = levels[levels != 0]
-    if len(shades) and shades.min() < shades.max() and len(np.unique(shades)) <= _MOST_CLASSES:
-        return _SHADES
-    is_framed = bitmap[[0, -1]].all() and bitmap[:, [0, -1]].all()
-    return _INVERTED if is_framed and not bitmap.all() else None
+def _frame(values: NDArray[Any]) -> int:
+    corner = values[0, 0]
+    is_framed = corner and (values[[0, -1]] == corner).all() and (values[:, [0, -1]] == corner).all()
+    return int(corner) if is_framed and (values != corner).any() else 0
 
 
-def _is_a_photo(levels: NDArray[Any]) -> bool:
-    sample = levels[::4, ::4]
-    is_mid_tone = (sample > _MID_TONES[0]) & (sample < _MID_TONES[1])
-    return bool(is_mid_tone.mean() > 0.25 and len(np.unique(sample)) > _MOST_CLASSES)
+def _as_soft(files: Sequence[_File], reading: Reading) -> Meaning:
+    """Among masks with soft edges, values are brightness and nothing more."""
+    soft = next(file for file in files if file.shading == SOFT)
+    doubts = [
+        f"{file.source.name} has flat shades or ids, but {soft.source.name} has soft edges or is a photo, so not all "
+        "are masks of one kind. Save them all in the same way, and keep other images apart."
+        for file in files
+        if file.shading == FLAT and (file.is_dim or len(np.unique(file.mask.regions.values)) > 1)
+    ]
+    objects = [file.mask.regions.where(np.full(len(file.mask.regions.values), file.shading != FAINT)) for file in files]
+    if not any(len(found.values) for found in objects):
+        # A weak detector's probabilities may all be low.
+        doubts += [
+            f"{file.source.name} has only dim and blurred values, and no mask has a pixel above half its range, so "
+            "there is no object. Save the masks as PNG, in black and white."
+            for file in files
+            if file.is_dim and (file.is_lossy or reading.is_truth is not False)
+        ]
+    return Meaning(objects, (BINARY, "soft edges cut at half"), tuple(doubts))
+
+
+def _inverted(files: Sequence[_File], meaning: Meaning, reading: Reading) -> list[str]:
+    """A bad detector may flood a few of its images."""
+    framed = [file.source for file in files if file.frame not in (0, meaning.void)]
+    drawn = sum(len(found.values) > 0 for found in meaning.objects)
+    if not framed or (reading.is_truth is False and 2 * len(framed) < drawn):
+        return []
+    return [
+        f"{framed[0].name} is white, or of one colour, all around its border ({counted(len(framed), 'such mask')} in "
+        "all). That is read as an object. If it is the background, invert the masks, or make it black."
+    ]
