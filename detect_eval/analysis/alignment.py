@@ -35,7 +35,8 @@ def align(runs: Mapping[str, Snapshot]) -> Alignment:
         if changes.truth:
             raise InputError(
                 f"{quote(name)} and {quote(reference)} were judged on different truth, in "
-                f"{examples(change.image for change in changes.truth)}. Evaluate every run on the same labels."
+                f"{examples(change.image for change in changes.truth)}. Evaluate every run on the same labels, "
+                "and where a run lacks images, with --missing-images miss."
             )
         found.append(run.verdicts.found[changes.earlier])
         ious.append(run.outcomes.objects.iou[changes.earlier])

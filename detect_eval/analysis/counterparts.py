@@ -7,7 +7,7 @@ import numpy as np
 from detect_eval.analysis.snapshot import Snapshot
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
-from detect_eval.data.paths import pair_paths
+from detect_eval.data.path_pairing import pair_paths
 from detect_eval.data.plan import Paired
 from detect_eval.data.refs import Ref
 from detect_eval.data.shapes import Shapes

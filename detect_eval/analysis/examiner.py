@@ -1,25 +1,18 @@
 """All that a result needs of the shapes. They are in this process, or on a cluster."""
 
 from abc import abstractmethod
-from collections.abc import Callable
-from functools import partial
 
 from detect_eval import progress
 from detect_eval.analysis.bias import offsets
 from detect_eval.analysis.causes import Diagnosis, diagnose
-from detect_eval.analysis.misreadings import images_to_try, misreadings
 from detect_eval.analysis.mix_ups import Oddities, mix_ups, oddities, shape_warnings
 from detect_eval.analysis.shape_bins import shape_bins
 from detect_eval.arrays import Bools, Bytes, Floats, Ints
-from detect_eval.data.plan import Plan
-from detect_eval.data.table import Table
+from detect_eval.data.plan import Paired, Plan
 from detect_eval.matching.coco import CocoOutcomes, match_coco
 from detect_eval.matching.luck import evenly_probed, has_sizes, lucky_ious, same_place_warnings
 from detect_eval.matching.matcher import Matcher, Matching
 from detect_eval.matching.voc import voc_targets
-
-# Gives warnings from the truth and the predictions of a few images.
-Probe = Callable[[Table, Table], list[str]]
 
 
 class Examiner(Matching):
@@ -36,7 +29,8 @@ class Examiner(Matching):
     def oddities(self, sizes: Floats) -> tuple[Oddities, Oddities]: ...
 
     @abstractmethod
-    def probe(self, images: Ints, probe: Probe) -> list[str]: ...
+    def sample(self, images: Ints) -> Paired:
+        """A few images, which must be in rising order, with the box around each shape."""
 
     @abstractmethod
     def diagnosis(self, rule: str, tau: float, *, strict: bool) -> Diagnosis: ...
@@ -53,17 +47,11 @@ class Examiner(Matching):
 
     def warnings(self, plan: Plan, sizes: Floats) -> list[str]:
         """The plan's, and those about the shapes. ``sizes`` are those of the images, or NaN."""
-        paired, images, tried = self.paired, self.paired.truth.images, images_to_try(self.paired)
-        warnings = self.probe(tried, partial(misreadings, plan.of_images(tried)))
-        found = self.oddities(sizes)
-        warnings += [*mix_ups(paired, *found, sizes), *plan.warnings, *shape_warnings(paired, *found)]
+        paired, images, found = self.paired, self.paired.truth.images, self.oddities(sizes)
+        warnings = [*mix_ups(paired, *found), *plan.warnings, *shape_warnings(paired, *found)]
         if plan.settings.roc_label is None:
-            warnings += self.probe(evenly_probed(len(images)), partial(_same_place, has_sizes(images)))
+            warnings += same_place_warnings(self.sample(evenly_probed(len(images))).truth, sized=has_sizes(images))
         return warnings
-
-
-def _same_place(sized: bool, truth: Table, _: Table) -> list[str]:
-    return same_place_warnings(truth, sized=sized)
 
 
 class LocalExaminer(Matcher, Examiner):
@@ -79,8 +67,10 @@ class LocalExaminer(Matcher, Examiner):
     def oddities(self, sizes: Floats) -> tuple[Oddities, Oddities]:
         return oddities(self, sizes)
 
-    def probe(self, images: Ints, probe: Probe) -> list[str]:
-        return probe(self.paired.truth.of_images(images), self.paired.predictions.of_images(images))
+    def sample(self, images: Ints) -> Paired:
+        return Paired(
+            self.paired.truth.of_images(images).as_boxes(), self.paired.predictions.of_images(images).as_boxes()
+        )
 
     def diagnosis(self, rule: str, tau: float, *, strict: bool) -> Diagnosis:
         progress.report("Explaining the errors")

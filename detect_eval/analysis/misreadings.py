@@ -1,185 +1,184 @@
-"""Tries other readings of the boxes and of the class ids on a few images, and warns if one finds far more objects."""
+"""Tries other readings on a few images. One that fits where the input as written does not can only stop the run."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from detect_eval.arrays import Floats, Ints
-from detect_eval.data import ragged
+from detect_eval.analysis.box_readings import other_readings
+from detect_eval.analysis.examiner import Examiner
+from detect_eval.analysis.fit import TAU, Fit, fit_of
+from detect_eval.arrays import Floats, Ints, Objects
+from detect_eval.data.class_offsets import number_of
+from detect_eval.data.class_pairing import ClassPairing, pair_classes
+from detect_eval.data.image_finding import by_stems
 from detect_eval.data.plan import Paired, Plan
-from detect_eval.data.refs import Ref
-from detect_eval.data.settings import BOX_FORMATS
-from detect_eval.data.shapes import Shapes
+from detect_eval.data.settings import Settings
 from detect_eval.data.table import IN_MEMORY, Table
-from detect_eval.matching.overlaps import OverlapFinder, greatest
+from detect_eval.errors import InputError, quote
 
 MOST_IMAGES = 200
-# These bound the work, which a wrong reading can make quadratic.
-_MOST_PREDICTIONS, _MOST_OBJECTS_AN_IMAGE = 4000, 30
-_TAUS = np.array([0.5, 0.75])
-_FEWEST_GAINED, _LEAST_SHARE_GAINED = 2, 0.1
+_MOST_PREDICTIONS = 4000
+# Another reading must fit so many times as well.
+_FAR_BETTER = 3
+# Where so much is this surprising on average, no reading can be far better.
+_SURELY_RIGHT = 4
+_FEWEST_MOVED, _MOST_BIAS = 3, 0.06
 # On fewer objects a detector may well get most classes wrong.
 _FEWEST_TO_DOUBT_CLASSES = 10
 
-# A side under another reading, what that reading is, and the cure.
-_Reread = tuple[Table, str, str]
+
+@dataclass
+class Misreadings:
+    doubts: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
 
 
-class _Trial(NamedTuple):
-    truth: Table
-    predictions: Table
-    what: str
-    cure: str
+def misreadings(plan: Plan, truth: Table, predictions: Table, examiner: Examiner) -> Misreadings:
+    """The tables are the sides as they were read."""
+    found = Misreadings()
+    if plan.settings.as_written or not len(examiner.paired.predictions):
+        return found
+    sample = examiner.sample(_images_to_try(examiner.paired))
+    written = fit_of(sample.truth, sample.predictions)
+    if not written.possible or written.surprise < _SURELY_RIGHT * written.possible:
+        _try_boxes(sample, written, plan.settings, found)
+        found.doubts += _as_stems(plan, predictions, examiner)
+    if plan.classes.names:
+        _try_classes(plan, truth, predictions, written, found)
+    return found
 
 
-def images_to_try(paired: Paired) -> Ints:
-    """Some of those with shapes on both sides, spread evenly."""
+def _images_to_try(paired: Paired) -> Ints:
+    """Some of those with shapes on both sides."""
     truth, predictions = paired.truth, paired.predictions
     held = np.zeros((2, len(truth.images)), bool)
     held[0][predictions.image] = held[1][truth.image[~truth.is_region]] = True
-    images = np.flatnonzero(held.all(axis=0))
-    most = min(MOST_IMAGES, max(_MOST_PREDICTIONS * len(images) // max(len(predictions), 1), 1))
+    return _spread(np.flatnonzero(held.all(axis=0)), len(predictions))
+
+
+def _spread(images: Ints, predictions: int) -> Ints:
+    most = min(MOST_IMAGES, max(_MOST_PREDICTIONS * len(images) // max(predictions, 1), 1))
     return images[np.linspace(0, len(images) - 1, min(most, len(images))).astype(np.int64)]
 
 
-def misreadings(plan: Plan, truth: Table, predictions: Table) -> list[str]:
-    """The tables hold the images to try."""
-    if not len(predictions):
-        return []
-    truth = _thinned(truth.where(~truth.is_region))
-    found = _found(truth, predictions)
-    # Far more is at least twice as many, at either threshold.
-    enough = np.maximum(2 * found, found + max(_FEWEST_GAINED, _LEAST_SHARE_GAINED * len(truth)))
-    if (enough > len(truth)).all():
-        return []
-
-    for trials in (_exact_trials(plan, truth, predictions), _without_classes(plan, truth, predictions)):
-        outcomes = [(_found(trial.truth, trial.predictions), trial) for trial in trials]
-        if better := [(counts, trial) for counts, trial in outcomes if (counts >= enough).any()]:
-            best, trial = max(better, key=lambda outcome: int(outcome[0].sum()))
-            tau = int((best >= enough).argmax())
-            return [
-                f"The score would be far higher with {trial.what}: of {len(truth):,} objects tried, {best[tau]:,} "
-                f"would be found at IoU {_TAUS[tau]:g}, and {found[tau]:,} are now. {trial.cure}"
-            ]
-    return []
+def _is_far_better(other: Fit, written: Fit) -> bool:
+    return other.is_beyond_chance and other.surprise >= _FAR_BETTER * written.surprise
 
 
-def _exact_trials(plan: Plan, truth: Table, predictions: Table) -> Iterator[_Trial]:
-    """Those whose cure is known."""
-    of_truth = _labels_by_id(plan, plan.classes.of_truth, plan.settings.gt_classes)
-    of_predictions = _labels_by_id(plan, plan.classes.of_predictions, plan.settings.pred_classes)
-    for table, what, cure in (
-        *_boxes(predictions, truth, "--pred-"),
-        *_moved(predictions, of_predictions, of_truth, "--pred-"),
+def _evidence(other: Fit, written: Fit) -> str:
+    counts = [(tau, *(int((fit.best.overlap >= tau).sum()) for fit in (other, written))) for tau in (TAU, 0.75, 0.9)]
+    tau, then, now = next((row for row in counts if row[1] >= 2 * row[2]), counts[-1])
+    return f"of {len(other.truth):,} objects tried, {then:,} would be found at IoU {tau:g}, and {now:,} are now"
+
+
+def _try_boxes(sample: Paired, written: Fit, settings: Settings, found: Misreadings) -> None:
+    better = []
+    for table, other, prefix in (
+        (sample.predictions, sample.truth, "--pred-"),
+        (sample.truth, sample.predictions, "--gt-"),
     ):
-        yield _Trial(truth, table, f"the predictions' {what}", cure)
-    for table, what, cure in (*_boxes(truth, predictions, "--gt-"), *_moved(truth, of_truth, of_predictions, "--gt-")):
-        yield _Trial(table, predictions, f"the truth's {what}", cure)
+        is_told = table.layout.is_told or (table.format == IN_MEMORY and settings.box_format is not None)
+        for reread in other_readings(table, other, prefix, is_told=is_told) if len(table) else ():
+            fit = fit_of(reread.table, other) if table is sample.truth else fit_of(other, reread.table)
+            if _is_far_better(fit, written) and not (reread.only_moves and _is_a_shift(fit, table is sample.truth)):
+                better.append((fit, reread))
+    # Swapping x and y on either side comes to the same, and the predictions are the likelier.
+    for fit, reread in sorted(better, key=lambda each: -round(each[0].surprise, 3))[:1]:
+        text = f"{reread.table.source} fits far better with its {reread.what}: {_evidence(fit, written)}. {reread.cure}"
+        (found.remarks if reread.is_ruled_out else found.doubts).append(text)
 
 
-def _without_classes(plan: Plan, truth: Table, predictions: Table) -> Iterator[_Trial]:
-    """Bare ids pair with whatever the other side has under them, and it may order its classes differently."""
-    for classes, flag in ((plan.classes.of_predictions, "--pred-classes"), (plan.classes.of_truth, "--gt-classes")):
-        if any(ref.name is None for ref in classes) and len(truth) >= _FEWEST_TO_DOUBT_CLASSES:
-            sides = [replace(table, label=np.zeros(len(table), np.int64)) for table in (truth, predictions)]
-            cure = f"If the two sides number their classes in another order, name the ids with {flag} FILE."
-            yield _Trial(sides[0], sides[1], "the classes ignored", cure)
-            return
+def _is_a_shift(fit: Fit, of_truth: bool) -> bool:
+    """A detector that is merely off by some pixels, or by another share of the size, can look like centres."""
+    if fit.found < _FEWEST_MOVED:
+        return True
+    ours, theirs = fit.truth.shapes.envelopes()[fit.best.truth], fit.predictions.shapes.envelopes()[fit.best.prediction]
+    moved, other = (ours, theirs) if of_truth else (theirs, ours)
+    sides, residue = moved[:, 2:] - moved[:, :2], (moved[:, :2] + moved[:, 2:] - other[:, :2] - other[:, 2:]) / 2
+
+    def spread(offsets: Floats) -> float:
+        return float(np.abs(offsets - offsets.mean(axis=0)).mean())
+
+    is_constant = min(spread(residue + sides / 2), spread(residue - sides / 2)) < 0.9 * spread(residue)
+    return is_constant or bool(np.abs(np.median(residue / sides, axis=0)).max() > _MOST_BIAS)
 
 
-def _thinned(truth: Table) -> Table:
-    # By their place, as the order of a file must not change a warning.
-    order = np.lexsort((truth.label, *truth.shapes.envelopes().T, truth.image))
-    starts = ragged.starts_of(np.bincount(truth.image, minlength=len(truth.images)))
-    steps = (np.diff(starts) + _MOST_OBJECTS_AN_IMAGE - 1) // _MOST_OBJECTS_AN_IMAGE
-    image = truth.image[order]
-    return truth.take(order[(np.arange(len(order)) - starts[image]) % steps[image] == 0])
-
-
-def _found(truth: Table, predictions: Table) -> Ints:
-    """How many objects some prediction of their class overlaps by each threshold. Boxes stand in for other shapes."""
-    truth, predictions = (replace(table, shapes=table.shapes.as_boxes(), text=None) for table in (truth, predictions))
-    overlaps = OverlapFinder(Paired(truth, predictions)).against(predictions.image)
-    best = greatest(overlaps.truth, overlaps.overlap, len(truth))
-    counts: Ints = np.count_nonzero(best[:, None] >= _TAUS, axis=0)
-    return counts
-
-
-def _boxes(table: Table, other_side: Table, flag_prefix: str) -> Iterator[_Reread]:
-    """The side with its numbers read in each other order."""
-    if not table.shapes.has_box.all():
+def _as_stems(plan: Plan, predictions: Table, examiner: Examiner) -> Iterator[str]:
+    """Bare ids of images may be the stems of files, as older Ultralytics writes them."""
+    refs, known, places = predictions.images.refs, plan.images.images.refs, plan.images.of_predictions.places
+    if plan.settings.pair_by or plan.settings.image_map or refs.is_named.any() or not known.is_named.all():
         return
-    layout = table.layout
-    read_as = layout.box_format or ("xywh" if table.shapes.is_xywh.all() else "xyxy")
-    numbers = table.shapes.boxes.copy() if table.shapes.is_xywh.all() else table.shapes.envelopes()
-    if read_as == "cxcywh":
-        numbers[:, :2] += numbers[:, 2:] / 2
-
-    for other in (name for name in BOX_FORMATS if name != read_as):
-        cure = _box_cure(table, other_side, flag_prefix, other) or f"Write them as {read_as}."
-        yield _with_boxes(table, numbers, other), f"boxes read as {other}, not {read_as}", cure
-
-    # Normalised numbers change places before they are scaled.
-    was_scaled = layout.was_normalised
-    scale = np.tile(table.images.sizes[table.image], 2) if was_scaled else np.ones_like(numbers)
-    written = numbers / scale
-    swapped = written[:, [1, 0, 3, 2]]
-    yield _with_boxes(table, swapped * scale, read_as), "x and y swapped", "Write x before y."
-    if layout.score_place == "last":
-        cure = f"Give {flag_prefix}format text --box-format cxcywh."
-        moved = np.column_stack([written[:, 1:], table.score])
-        yield _with_boxes(table, moved * scale, read_as), "score read as the second column", cure
-    elif layout.score_place == "second":
-        cure = f"Give {flag_prefix}format yolo." if was_scaled or table.normalised else "Move it to the second place."
-        moved = np.column_stack([table.score, written[:, :3]])
-        yield _with_boxes(table, moved * scale, read_as), "score read as the last column", cure
-
-
-def _box_cure(table: Table, other_side: Table, flag_prefix: str, box_format: str) -> str | None:
-    """None where no flag can say it."""
-    if table.format == IN_MEMORY:
-        return f'Give box_format="{box_format}", or Detections.from_boxes(boxes, "{box_format}").'
-    if table.format not in ("text", "yolo") and box_format not in table.layout.open_to:
-        return None
-    changes_both = other_side.format == "text" or box_format in other_side.layout.open_to
-    flags = f"--box-format {box_format}"
-    if table.format == "yolo":
-        flags = f"{'--' if changes_both else flag_prefix}format yolo {flags}"
-    if not changes_both:
-        return f"Give {flags}."
-    return f"The flag would change both sides, so first run: detect-eval convert {table.source} fixed.csv {flags}"
-
-
-def _with_boxes(table: Table, numbers: Floats, box_format: str) -> Table:
-    shapes = Shapes.in_format(numbers, box_format)
-    shapes.boxes[np.minimum(*shapes.box_sides()) < 0] = 0
-    return replace(table, shapes=shapes)
-
-
-def _labels_by_id(plan: Plan, paired: Mapping[Ref, int], names: Mapping[str, str] | None) -> dict[int, int]:
-    """The class that each of a side's whole ids stands for."""
-    places = {name: label for label, name in enumerate(plan.classes.names)}
-    renamed = plan.settings.class_map or {}
-    named = {key: places.get(renamed.get(name, name)) for key, name in (names or {}).items()}
-    labels = named | {str(ref.id): label for ref, label in paired.items()}
-    return {int(key): label for key, label in labels.items() if key.isdecimal() and label is not None}
-
-
-def _moved(table: Table, ours: dict[int, int], theirs: dict[int, int], flag_prefix: str) -> Iterator[_Reread]:
-    """The side with every class id one higher, and one lower."""
-    if not ours:
+    stems = by_stems(refs, known)
+    rows = _spread(np.flatnonzero((stems != places) & (places >= 0)), len(predictions))
+    if (stems < 0).any() or not len(rows):
         return
-    # Bare ids pair through the other side's.
-    known = theirs | ours if all(theirs.get(number, label) == label for number, label in ours.items()) else ours
-    for step, way in ((-1, "lower"), (1, "higher")):
-        # An id that leads nowhere gets a label that no class has.
-        labels = np.full(len(table.classes) + 1, len(table.classes))
-        labels[list(ours.values())] = [known.get(number + step, len(table.classes)) for number in ours]
-        cure = (
-            f"One side counts its class ids from 0 and the other from 1. Give {flag_prefix}classes FILE: one name a "
-            'line for ids from 0, or a JSON object such as {"1": "cat"} for others.'
+    images = np.union1d(places[rows], stems[rows])
+    sample, moves = examiner.sample(images), np.full(len(images), -1)
+    moves[np.searchsorted(images, places[rows])] = np.searchsorted(images, stems[rows])
+    tried = sample.predictions.where(moves[sample.predictions.image] >= 0)
+    written, other = fit_of(sample.truth, tried), fit_of(sample.truth, replace(tried, image=moves[tried.image]))
+    if _is_far_better(other, written):
+        row = rows[0]
+        yield (
+            f"{predictions.source} fits far better with its image ids taken for file stems, so that "
+            f"{quote(refs[row].id)} is {quote(known.texts[stems[row]])} and not {quote(known.texts[places[row]])}: "
+            f"{_evidence(other, written)}. Give --pair-by name, or --pair-by id."
         )
-        yield replace(table, label=labels[table.label]), f"class ids one {way}", cure
+
+
+def _try_classes(plan: Plan, truth: Table, predictions: Table, fit: Fit, found: Misreadings) -> None:
+    ours, theirs = fit.truth.label[fit.pairs.truth], fit.predictions.label[fit.pairs.prediction]
+    right = len(np.unique(fit.pairs.truth[ours == theirs]))
+    if _FAR_BETTER * right > fit.found or fit.found < _FEWEST_MOVED:
+        return
+    for moved, what, cure in _with_moved_ids(plan, truth, predictions):
+        names, predicted = _renamed(plan.classes, moved)
+        objects = np.unique(fit.pairs.truth[names[ours] == predicted[theirs]])
+        is_telling = len(objects) >= _FEWEST_TO_DOUBT_CLASSES or len(set(fit.truth.label[objects].tolist())) > 1
+        if is_telling and len(objects) >= _FEWEST_MOVED + 2 * (fit.found - len(objects)):
+            found.doubts.append(
+                f"{what}: of {fit.found:,} objects that are found, {len(objects):,} would have the right class, and "
+                f"{right:,} have it now. {cure}"
+            )
+    has_bare_ids = any(ref.name is None for ref in (*truth.classes, *predictions.classes))
+    if has_bare_ids and fit.found >= _FEWEST_TO_DOUBT_CLASSES:
+        found.remarks.append(
+            f"The score would be far higher with the classes ignored: of {fit.found:,} objects that are found, "
+            f"{right:,} have the right class. If the two sides number their classes in another order, name the ids "
+            "with --pred-classes FILE or --gt-classes FILE."
+        )
+
+
+def _with_moved_ids(plan: Plan, truth: Table, predictions: Table) -> Iterator[tuple[ClassPairing, str, str]]:
+    """A detector that confuses each class with the next leaves an id over at one end. Counting from 1 does not."""
+    settings = plan.settings
+    numbered = sorted(
+        (ref for ref in predictions.used_classes if number_of(ref) is not None), key=lambda ref: number_of(ref) or 0
+    )
+    for step, way in ((-1, "lower"), (1, "higher")):
+        with suppress(InputError):
+            offset = plan.classes.offset + step
+            if numbered and settings.class_offset is None:
+                moved = pair_classes(truth, predictions, replace(settings, class_offset=offset))
+                if moved.of_predictions[numbered[0 if step < 0 else -1]] in moved.defined:
+                    what = f"{predictions.source} fits far better with its class ids one {way}"
+                    yield moved, what, f"Give --class-offset {offset}, or name the ids with --pred-classes FILE."
+        with suppress(InputError):
+            if settings.gt_classes and all(map(str.isdecimal, settings.gt_classes)):
+                names = {str(int(key) - step): name for key, name in settings.gt_classes.items()}
+                what = f"{truth.source} fits far better with its class ids one {way}"
+                cure = 'A list of names counts from 0. For other ids, write each line of --gt-classes as "1 cat".'
+                yield pair_classes(truth, predictions, replace(settings, gt_classes=names)), what, cure
+
+
+def _renamed(classes: ClassPairing, moved: ClassPairing) -> list[Objects]:
+    """For each side, the name that each of today's classes would have."""
+    sides = []
+    for now, then in ((classes.of_truth, moved.of_truth), (classes.of_predictions, moved.of_predictions)):
+        names = np.array(classes.names, object)
+        for ref in now.keys() & then.keys():
+            names[now[ref]] = moved.names[then[ref]]
+        sides.append(names)
+    return sides

@@ -1,21 +1,17 @@
-"""Warnings for shapes that cannot be what was meant: in other units, far outside their image, or there twice."""
+"""Warnings for shapes that cannot be what was meant: far outside their image, or there twice."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats
 from detect_eval.data.plan import Paired
-from detect_eval.data.shapes import MOST_NORMALISED, corners_of
 from detect_eval.data.table import Table
 from detect_eval.errors import counted, examples
 from detect_eval.geometry.prepared import Prepared, hashed
 from detect_eval.kernels.boxes import mark_far_outside
 from detect_eval.matching.matcher import Matcher
 
-_FEWEST_PIXELS = 8
-_PROBED_NUMBERS = 1000
 _UNEVEN = 2**0.5 / 1000
 _LAST_BITS = (1 << 18) - 1
 # Far outside is mostly outside, and also beyond the border by this share of the image.
@@ -26,17 +22,9 @@ _COUNTED_TWICE = "Each is counted, and one find cannot match two. Remove the cop
 _APPENDED = "Ultralytics appends to a label file that exists, so clear the folder between runs."
 
 
-class Extent(NamedTuple):
-    """What shows that a side read as pixels is normalised."""
-
-    reach: float = math.nan  # the other side's greatest coordinate; NaN where this side is surely in its units
-    has_fractions: bool = False
-
-
 class Oddities(NamedTuple):
     """What one side's shapes give away. The marks concatenate over images, so the shapes can be anywhere."""
 
-    extent: Extent
     far_outside: Bools
     duplicated: Bools
     repaired: Bools
@@ -46,25 +34,21 @@ class Oddities(NamedTuple):
 def oddities(matcher: Matcher, sizes: Floats) -> tuple[Oddities, Oddities]:
     """Of the truth and of the predictions. ``sizes`` are those of the images, or NaN."""
 
-    def of(table: Table, shapes: Prepared, other_side: Prepared, *, may_repeat: bool) -> Oddities:
+    def of(table: Table, shapes: Prepared, *, may_repeat: bool) -> Oddities:
         copies = np.zeros(len(table), bool) if may_repeat else _copies(table, shapes)
-        return Oddities(
-            _extent(table, other_side), _far_outside(table, sizes), copies, shapes.repaired, shapes.area == 0
-        )
+        return Oddities(_far_outside(table, sizes), copies, shapes.repaired, shapes.area == 0)
 
     truth, predictions = matcher.paired.truth, matcher.paired.predictions
     ours, theirs = matcher.finder.truth_shapes, matcher.finder.predicted_shapes
     # A detector's repeats are its own false alarms, unless they come from how its files were written.
     may_repeat = predictions.format != "yolo"
-    return of(truth, ours, theirs, may_repeat=False), of(predictions, theirs, ours, may_repeat=may_repeat)
+    return of(truth, ours, may_repeat=False), of(predictions, theirs, may_repeat=may_repeat)
 
 
-def mix_ups(paired: Paired, ours: Oddities, theirs: Oddities, sizes: Floats) -> list[str]:
+def mix_ups(paired: Paired, ours: Oddities, theirs: Oddities) -> list[str]:
     truth, predictions = paired.truth, paired.predictions
     return [
-        *_look_normalised(truth, "the truth", sizes, ours.extent),
         *_outside(truth, "the truth", ours.far_outside),
-        *_look_normalised(predictions, "the predictions", sizes, theirs.extent),
         *_outside(predictions, "the predictions", theirs.far_outside, _STRAY_SHARE),
         *_duplicated(truth, "the truth", ours.duplicated, _COUNTED_TWICE),
         *_duplicated(predictions, "the predictions", theirs.duplicated, _APPENDED),
@@ -86,31 +70,7 @@ def shape_warnings(paired: Paired, ours: Oddities, theirs: Oddities) -> list[str
 
 def misplaced(table: Table, side: str, sizes: Floats) -> list[str]:
     """For one side by itself."""
-    return [*_look_normalised(table, side, sizes, _extent(table)), *_outside(table, side, _far_outside(table, sizes))]
-
-
-def _extent(table: Table, other_side: Prepared | None = None) -> Extent:
-    shapes = table.shapes
-    written = shapes.boxes.ravel(), shapes.outlines.vertices.ravel()
-    # The first few nearly always settle it.
-    parts = (numbers[:end] for end in (_PROBED_NUMBERS, None) for numbers in written)
-    if table.normalised or shapes.masks is not None or any((np.abs(part) > MOST_NORMALISED).any() for part in parts):
-        return Extent()
-    reach = 0 if other_side is None else corners_of(other_side.envelopes).max(initial=0)
-    return Extent(float(reach), any((numbers % 1 > 0).any() for numbers in written))
-
-
-def _look_normalised(table: Table, side: str, sizes: Floats, extent: Extent) -> list[str]:
-    if math.isnan(extent.reach) or not extent.has_fractions:
-        return []
-    largest = max(extent.reach, np.nan_to_num(sizes).max(initial=0))
-    if largest < _FEWEST_PIXELS:
-        return []
-    return [
-        f"No coordinate of {side} is above {MOST_NORMALISED}, so they look normalised, but {table.source} was read as "
-        f"pixels, and the images or the other side reach {largest:g}. Multiply them by the image's width and height, "
-        "or write them as YOLO or CSV, which may be normalised."
-    ]
+    return _outside(table, side, _far_outside(table, sizes))
 
 
 def _far_outside(table: Table, sizes: Floats) -> Bools:

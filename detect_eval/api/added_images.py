@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from hashlib import sha256
 from typing import Any, NamedTuple
@@ -12,13 +13,15 @@ from detect_eval.adapters.packed import NOTHING, Packed, is_same, packed_table, 
 from detect_eval.adapters.recognition import adapt
 from detect_eval.adapters.values import AmbiguousError, plain
 from detect_eval.api.detections import Detections, _OfOneImage
-from detect_eval.data.image_pairing import SKIPPED, keys_of_images, pair_images
+from detect_eval.data.image_finding import keys_of_images
+from detect_eval.data.image_pairing import SKIPPED, pair_images
 from detect_eval.data.labels import with_labels
 from detect_eval.data.paths import parts
 from detect_eval.data.refs import Ref
+from detect_eval.data.settings import Settings
 from detect_eval.data.table import Table
 from detect_eval.data.values import as_id
-from detect_eval.errors import InputError, counted, examples, quote
+from detect_eval.errors import InputError, examples, quote
 from detect_eval.matching.coco import image_ranks
 
 TRUTH, PREDICTIONS = "the truth", "the detector's output"
@@ -118,33 +121,31 @@ class KnownTruth:
         truth.fingerprint = self.fingerprint
         return truth
 
-    def check_may_have(self, ref: Ref, unknown_images: str | None) -> None:
+    def check_may_have(self, ref: Ref, settings: Settings) -> None:
         """So that a wrong name shows at the start of a long run, and not after it."""
-        is_refused = unknown_images == "error" or (unknown_images is None and self.table.lists_images)
-        if is_refused and ref.text not in self._keys and self._keys.isdisjoint(keys_of_images([ref])):
+        policy = settings.unknown_images
+        is_refused = policy == "error" or (policy is None and self.table.lists_images)
+        if (
+            is_refused
+            and not settings.image_map
+            and ref.text not in self._keys
+            and self._keys.isdisjoint(keys_of_images([ref]))
+        ):
             raise InputError(
                 f"{self.table.source} has no image {quote(ref.text)}. It has {examples(self.table.images.names)}. "
                 'Give an image\'s path or id; or make the evaluator with unknown_images="background" or "skip".'
             )
 
-    def predictions(self, images: list[Added], unknown_images: str | None) -> Table:
+    def predictions(self, images: list[Added], settings: Settings) -> Table:
         """In the order of the truth's ids, or else of its names."""
-        truth = self.table
-        pairing = pair_images(truth, predictions_of([Added(image.ref) for image in images]), unknown_images)
+        names = predictions_of([Added(image.ref) for image in images])
+        pairing = pair_images(self.table, names, replace(settings, missing_images="miss"))
         # SKIPPED is -1, which picks the one at the end.
         ranks = np.append(image_ranks(pairing.images), SKIPPED)[pairing.of_predictions.places].tolist()
         kept: dict[tuple[int, str], Added] = {}
         for rank, image in zip(ranks, images, strict=True):
             put(kept, (rank, image.ref.text if rank == SKIPPED else ""), image)  # it may come by id and by name
-        table = predictions_of([kept[key] for key in sorted(kept)])
-
-        is_added = np.isin(pairing.of_truth.places, pairing.of_predictions.places)
-        missing = truth.image_names(~is_added[truth.image] & ~truth.is_region) if images else []
-        warning = (
-            f"The truth has objects in {counted(len(missing), 'image')} that add was not called for "
-            f"({examples(missing)}), and all are misses. To score only the images so far, give add each one's truth."
-        )
-        return table.warning(warning) if missing else table
+        return predictions_of([kept[key] for key in sorted(kept)])
 
     @cached_property
     def _keys(self) -> set[str]:

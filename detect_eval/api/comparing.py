@@ -1,9 +1,8 @@
 """``compare``: several runs on one truth, side by side."""
 
 import math
-import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,15 +12,14 @@ from detect_eval.analysis.bootstrap import RESAMPLES, Interval, few_images, inte
 from detect_eval.analysis.figures import EVERY, direction
 from detect_eval.analysis.snapshot import Snapshot
 from detect_eval.api.detections import Detections
-from detect_eval.api.evaluation import evaluate
+from detect_eval.api.evaluation import job_with
 from detect_eval.api.inspecting import figures_of, snapshot
 from detect_eval.api.result import Result
 from detect_eval.api.workings import NO_SHAPES
 from detect_eval.data.options import checked_count
 from detect_eval.data.paths import parts, shortest_endings
-from detect_eval.errors import InputError, counted, examples, quote
+from detect_eval.errors import InputError, counted, examples, quote, refuse_doubts, warn
 from detect_eval.formats.class_files import PathLike
-from detect_eval.formats.reading import check_one_pipe
 from detect_eval.metrics.section import FORMAT_VERSION, as_json
 
 if TYPE_CHECKING:
@@ -125,6 +123,16 @@ def compare(
     >>> de.compare({"old": old.result(), "new": new.result()}, rank_by="recall")
     <Comparison by recall: 'new', 'old'>
     """
+    comparison = compare_quietly(inputs, rank_by, resamples, seed, **options)
+    given = [run for _, run in _listed(inputs)]
+    raised = [warning for run in given if isinstance(run, Result) for warning in run.warnings]
+    raised += [warning for run in given if isinstance(run, Detections) for warning in run.warnings]
+    warn(warning for warning in comparison.warnings if not warning.endswith(tuple(raised)))
+    return comparison
+
+
+def compare_quietly(inputs: Sequence[Any], rank_by: str, resamples: int, seed: int, **options: Any) -> Comparison:
+    """For the command, which prints the warnings itself."""
     resamples, seed = checked_count("--resamples", resamples, _LEAST_RESAMPLES), checked_count("--seed", seed, 0)
     if EVERY in str(rank_by) or not direction(str(rank_by)):
         raise InputError(f"--rank-by is {quote(rank_by)}. Name one figure that can be better or worse, such as f1.")
@@ -133,6 +141,7 @@ def compare(
     merits = {name: -math.inf if math.isnan(value) else direction(rank_by) * value for name, value in values.items()}
 
     snapshots = {name: snapshot(result) for name, result in runs.items()}
+    refuse_doubts(_doubts(runs, snapshots), as_written=bool(options.get("as_written")))
     alignment = align(snapshots)
     with_coco = all("coco" in result._sections for result in runs.values())
     samples = {
@@ -140,7 +149,7 @@ def compare(
         for name, result in runs.items()
     }
     (reference, first), *later = samples.items()
-    warnings = _warnings(runs, snapshots, alignment.images)
+    warnings = _warnings(runs, alignment.images)
     if rank_by not in first:
         warnings.append(f"There are no intervals for {quote(rank_by)}, so the ranking may be down to chance.")
     return Comparison(
@@ -155,33 +164,30 @@ def compare(
     )
 
 
-def _evaluated(inputs: Sequence[Any], options: Mapping[str, Any]) -> dict[str, Result]:
-    if options.get("scheduler") is not None:
-        raise InputError(NO_SHAPES)
+def _listed(inputs: Sequence[Any]) -> list[tuple[str | None, Any]]:
     given: list[tuple[str | None, Any]] = []
     for item in inputs:
         if isinstance(item, Mapping):
             given += [(str(name), run) for name, run in item.items()]
         else:
             given += [(None, run) for run in (item if isinstance(item, list | tuple) else [item])]
+    return given
+
+
+def _evaluated(inputs: Sequence[Any], options: Mapping[str, Any]) -> dict[str, Result]:
+    if options.get("scheduler") is not None:
+        raise InputError(NO_SHAPES)
+    given = _listed(inputs)
     are_results = [isinstance(run, Result) for _, run in given]
-    if any(are_results) and (options or not all(are_results)):
+    if any(are_results) and (options.keys() - {"as_written"} or not all(are_results)):
         raise InputError("Give compare() results alone, or else the truth, the predictions and their options.")
     runs = given if any(are_results) else given[1:]
     if len(runs) < 2:
         raise InputError(f"Got {counted(len(runs), 'run')} to compare. Give the truth, and two or more after it.")
     if not any(are_results):
-        check_one_pipe([run for _, run in given])
-        truth = given[0][1]
-        # Which side --box-format is meant for depends on both, so each pair must then be read as eval reads it.
-        is_read_again = options.get("box_format") is not None and isinstance(truth, str | os.PathLike)
-        if is_read_again and (truth == "-" or Path(truth).is_fifo()):
-            raise InputError(
-                "With --box-format the truth is read once for each run, so it cannot be a pipe. Give a file."
-            )
-        for place, (name, run) in enumerate(runs):
-            result = evaluate(truth, run, **options)
-            runs[place], truth = (name, result), truth if is_read_again else Detections(result._given_truth)
+        job = job_with({name: value for name, value in options.items() if name != "scheduler"}, "compare")
+        truth, *tables = job.read(*(run for _, run in given))
+        runs = [(name, job.result(truth, table)) for (name, _), table in zip(runs, tables, strict=True)]
     return dict(zip(_names(runs), (result for _, result in runs), strict=True))
 
 
@@ -196,29 +202,31 @@ def _names(runs: Sequence[tuple[str | None, Result]]) -> list[str]:
     return [name if uses[name] == 1 else f"{name} ({place})" for place, name in enumerate(names, start=1)]
 
 
-def _warnings(runs: Mapping[str, Result], snapshots: Mapping[str, Snapshot], images: int) -> list[str]:
+def _warnings(runs: Mapping[str, Result], images: int) -> list[str]:
     warnings = []
     for warning in dict.fromkeys(warning for result in runs.values() for warning in result.warnings):
         names = [name for name, result in runs.items() if warning in result.warnings]
         warnings.append(warning if len(names) == len(runs) else f"In {examples(names)}: {warning}")
+    return list(filter(None, (*warnings, few_images(images))))
 
+
+def _doubts(runs: Mapping[str, Result], snapshots: Mapping[str, Snapshot]) -> Iterator[str]:
+    """Ways in which the runs' figures do not measure the same thing."""
     speaking = {name: run for name, run in snapshots.items() if len(run.shapes)}
     several_classes = any(run.by_class and len(run.classes) > 1 for run in speaking.values())
+    unclassed = [name for name, run in speaking.items() if several_classes and not run.by_class]
+    outlined = [name for name, run in speaking.items() if run.by_outline]
+    boxed = [name for name in speaking if runs[name]._plan.shapes.geometry == "box"]
     for names, difference, cure in (
-        (
-            [n for n, run in speaking.items() if several_classes and not run.by_class],
-            "without classes",
-            "--class-agnostic",
-        ),
-        ([n for n, run in speaking.items() if run.by_outline], "by the truth's outlines, not its boxes", "--geometry"),
+        (boxed, "by the box around each shape", "--geometry"),
+        (unclassed, "without classes", "--class-agnostic"),
+        (outlined, "by the truth's outlines, not its boxes", "--geometry"),
     ):
         if 0 < len(names) < len(speaking):
-            warnings.append(
-                f"Only some runs are scored {difference} ({examples(names)}). Use {cure} to treat all alike."
-            )
+            yield f"Only some runs would be scored {difference} ({examples(names)}). Give {cure} to treat all alike."
     for setting in ("iou", "strict", "match", "match_attribute"):
-        if len({result.settings[setting] for result in runs.values()}) > 1:
-            warnings.append(
-                f"The runs differ in --{setting.replace('_', '-')}, so their counts do not measure the same thing."
+        if len(values := {repr(result.settings[setting]) for result in runs.values()}) > 1:
+            yield (
+                f"The runs differ in --{setting.replace('_', '-')} ({', '.join(sorted(values))}), so their counts do "
+                "not measure the same thing. Evaluate all with the same options."
             )
-    return list(filter(None, (*warnings, few_images(images))))

@@ -1,7 +1,6 @@
 """``detect``: runs a detector over a folder of images."""
 
 import os
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -21,7 +20,7 @@ from detect_eval.data.paths import IMAGE_SUFFIXES
 from detect_eval.data.refs import Ref
 from detect_eval.data.settings import BOX_FORMATS, IMAGE_FORMS
 from detect_eval.data.table import Table
-from detect_eval.errors import InputError, check_choice, counted, quote
+from detect_eval.errors import InputError, check_choice, counted, quote, warn
 from detect_eval.formats.class_files import PathLike
 from detect_eval.formats.parsing.folders import files_in
 from detect_eval.formats.photos import upright
@@ -73,12 +72,12 @@ def detect(
     with progress_bar():
         run = run_detector(function, images, out, image_as=image_as, box_format=box_format, resume=resume, force=force)
     if run.failures:
-        first = f"{run.warnings[0].rstrip('.')}."
-        warnings.warn(f"{first} Left out {counted(len(run.failures), 'image')} in all.", stacklevel=2)
+        warn([f"{run.warnings[0].rstrip('.')}. Left out {counted(len(run.failures), 'image')} in all."])
     table = table_of(PREDICTIONS, list(map(Ref, run.images)), list(run.images.values()))
     if run.earlier is not None:
         table = replace(merge([run.earlier, table], PREDICTIONS), format=table.format)
-    return Detections(table.warning(*run.warnings))
+    warn([*table.warnings, *run.losses])
+    return Detections(replace(table, lists_runs=True).warning(*run.warnings))
 
 
 def run_detector(

@@ -1,7 +1,7 @@
 """Labels or predictions in memory."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -13,11 +13,11 @@ from detect_eval.data.labels import check_label_key, with_labels
 from detect_eval.data.options import checked_number
 from detect_eval.data.refs import Ref
 from detect_eval.data.settings import BOX_FORMATS
-from detect_eval.data.table import Table
-from detect_eval.errors import InputError, check_choice, counted, quote
+from detect_eval.data.table import IN_MEMORY, Table
+from detect_eval.errors import InputError, check_choice, counted, quote, refuse_doubts, warn
 from detect_eval.formats.class_files import ClassNames, PathLike, read_class_names, with_class_names
 from detect_eval.formats.options import Reading
-from detect_eval.formats.reading import read_sides
+from detect_eval.formats.reading import doubted_box_format, read_sides
 from detect_eval.geometry.contours import rings_of
 
 if TYPE_CHECKING:
@@ -165,7 +165,7 @@ class Detections:
 
     @property
     def warnings(self) -> list[str]:
-        """What the reader passed over or had doubts about."""
+        """The reader's remarks, such as on what it passed over."""
         return list(self._table.warnings)
 
     def outline(self, row: int) -> list[Floats]:
@@ -185,6 +185,7 @@ class Detections:
         force: bool = False,
         images: PathLike | None = None,
         geometry: str = "auto",
+        as_written: bool = False,
     ) -> list[str]:
         """Write native, coco, yolo, voc, dota or csv, and return a sentence for each thing that the format cannot hold.
 
@@ -199,7 +200,11 @@ class Detections:
         """
         from detect_eval.api.saving import save
 
-        return save(self._table, path, to, force=force, images=images, geometry=geometry).warnings
+        losses = save(
+            self._table, path, to, force=force, images=images, geometry=geometry, as_written=as_written
+        ).warnings
+        warn(losses)
+        return losses
 
 
 class _OfOneImage(Detections):
@@ -256,6 +261,22 @@ def load(
     ...     de.load(path)
     <Detections: 1 shape in 1 image, 1 class, no scores (native)>
     """
+    loaded = Detections(read_table(path, format, label_key, box_format, classes, side, crowd, encoding, as_written))
+    warn(loaded.warnings)
+    return loaded
+
+
+def read_table(
+    path: PathLike,
+    format: str | None,
+    label_key: str | None,
+    box_format: str | None,
+    classes: ClassNames | None,
+    side: str | None,
+    crowd: str | None,
+    encoding: str | None,
+    as_written: bool,
+) -> Table:
     if side is not None:
         check_choice("--side", side, SIDES)
     is_truth = None if side is None else side == "gt"
@@ -267,7 +288,13 @@ def load(
         cure = 'A list of names counts from 0; for other ids give a JSON object such as {"1": "cat"}.'
         table = with_class_names(table, read_class_names(classes, "--classes", encoding), "--classes", cure)
         table = replace(table, name_files=(os.fspath(classes),) if isinstance(classes, str | os.PathLike) else ())
-    return Detections(table)
+    return table
+
+
+def not_yet_raised(warnings: Iterable[str], sides: Iterable[object]) -> list[str]:
+    """``load`` and ``detect`` have raised those of their own."""
+    raised = {warning for side in sides if isinstance(side, Detections) for warning in side.warnings}
+    return [warning for warning in warnings if warning not in raised]
 
 
 def tables_of(sides: Sequence[tuple[Detections | PathLike, Reading]], box_format: str | None) -> list[Table]:
@@ -275,5 +302,8 @@ def tables_of(sides: Sequence[tuple[Detections | PathLike, Reading]], box_format
         if not isinstance(given, Detections | str | os.PathLike):
             problem = f"Expected a path, or what load() returns, and got a {type(given).__name__}."
             raise InputError(f"{problem} For what a detector returns, use Evaluator.")
+    loaded = [given._table for given, _ in sides if isinstance(given, Detections)]
+    if box_format is not None and len(loaded) == len(sides) and all(table.format != IN_MEMORY for table in loaded):
+        refuse_doubts(doubted_box_format(loaded, box_format), as_written=sides[0][1].as_written)
     read = iter(read_sides([(path, how) for path, how in sides if not isinstance(path, Detections)], box_format))
     return [given._table if isinstance(given, Detections) else next(read) for given, _ in sides]

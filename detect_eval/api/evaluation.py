@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from detect_eval.api.detections import Detections
+from detect_eval.api.detections import Detections, not_yet_raised
 from detect_eval.api.job import Job
 from detect_eval.api.result import Result
-from detect_eval.errors import quote, suggestion
+from detect_eval.errors import quote, suggestion, warn
 from detect_eval.formats.class_files import ClassMap, ClassNames, PathLike
 
 # The options that can name a file to be read.
@@ -56,8 +56,9 @@ def evaluate(
 ) -> Result:
     """Evaluate predictions against the truth. Each is a path, or what ``load`` returns.
 
-    The options are the flags of ``detect-eval eval``. ``class_map`` may also be a dict, and ``gt_classes`` and
-    ``pred_classes`` a list or a dict. Bad input raises ``InputError`` here; figures are computed when first read.
+    The options are the flags of ``detect-eval eval``. ``class_map`` and ``image_map`` may also be a dict, and
+    ``gt_classes`` and ``pred_classes`` a list or a dict. Bad or doubtful input raises ``InputError`` here, and so are
+    the warnings raised; figures are computed when first read.
     ``scheduler`` is the address of a Dask cluster, or a client of one; every figure is then computed at once.
 
     >>> import pathlib, tempfile
@@ -70,7 +71,18 @@ def evaluate(
     >>> result.tp, result.sweep.f1_auc
     (1, 0.8)
     """
-    job = Job.of(locals())
+    result = _result_of(Job.of(locals()), gt, pred, scheduler)
+    warn(not_yet_raised(result.warnings, (gt, pred)))
+    return result
+
+
+def evaluate_quietly(gt: Detections | PathLike, pred: Detections | PathLike, **options: Any) -> Result:
+    """For the commands, which print the warnings themselves."""
+    scheduler = options.pop("scheduler", None)
+    return _result_of(job_with(options, "evaluate"), gt, pred, scheduler)
+
+
+def _result_of(job: Job, gt: Detections | PathLike, pred: Detections | PathLike, scheduler: object) -> Result:
     if scheduler is not None:
         from detect_eval.api.on_a_cluster import evaluate_on_cluster
 

@@ -1,8 +1,8 @@
 """``Evaluator``: takes images one at a time, as a pipeline makes them."""
 
 import os
-import warnings
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from detect_eval.adapters.facts import one_for_each
@@ -25,7 +25,7 @@ from detect_eval.api.detections import Detections, tables_of
 from detect_eval.api.evaluation import job_with
 from detect_eval.api.result import Result
 from detect_eval.data.table import Table
-from detect_eval.errors import InputError, counted, examples, quote
+from detect_eval.errors import InputError, counted, examples, quote, refuse_doubts, warn
 from detect_eval.formats.class_files import PathLike
 
 _NOT_GIVEN: Any = object()
@@ -49,7 +49,7 @@ class Evaluator:
         self._truth = None if truth is None else self._read(truth)
         # Each change is one operation on a dict, so no lock is needed, and none can be left held by a fork.
         self._images: dict[str, Added] = {}
-        self._differing: dict[str, None] = {}
+        self._raised: dict[str, None] = dict.fromkeys(truth.warnings if isinstance(truth, Detections) else ())
 
     def __len__(self) -> int:
         """The number of images so far."""
@@ -64,7 +64,7 @@ class Evaluator:
         return f"<Evaluator: {counted(len(self), 'image')}{known}, {counted(predictions, 'prediction')}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_images": self._images.copy(), "_differing": self._differing.copy()}
+        return vars(self) | {"_images": self._images.copy(), "_raised": self._raised.copy()}
 
     def add(
         self,
@@ -122,7 +122,8 @@ class Evaluator:
     def merge(self, *others: "Evaluator") -> "Evaluator":
         """Take in the images of the others, and return this evaluator.
 
-        An image counts once, as a sampler that pads needs. If its copies differ, the first stays, with a warning.
+        An image counts once, as a sampler that pads needs. Copies that differ are refused; under
+        ``as_written`` the first stays.
 
         >>> import detect_eval as de
         >>> first, second = de.Evaluator(box_format="xyxy"), de.Evaluator(box_format="xyxy")
@@ -133,15 +134,21 @@ class Evaluator:
         """
         for other in others:
             self._check_is_like(other)
+        merged = self._images.copy()
         differing = [
             image.ref.text
             for other in others
             for key, image in other._images.copy().items()
-            if not image.is_like(self._images.setdefault(key, image))
+            if not image.is_like(merged.setdefault(key, image))
         ]
-        self._differing.update(dict.fromkeys([*differing, *(name for other in others for name in [*other._differing])]))
-        for warning in _differing_warnings(differing):
-            warnings.warn(warning, stacklevel=2)
+        doubt = (
+            f"The evaluators hold different copies of {counted(len(set(differing)), 'image')} ({examples(differing)}), "
+            "of which only the first would count. Give each image a name that is unique across processes, and put the "
+            "model in evaluation mode."
+        )
+        refuse_doubts([doubt] * bool(differing), as_written=self._job.settings.as_written)
+        for key, image in merged.items():
+            self._images.setdefault(key, image)
         return self
 
     def reset(self) -> None:
@@ -154,7 +161,7 @@ class Evaluator:
         >>> len(run)
         0
         """
-        self._images, self._differing = {}, {}
+        self._images = {}
 
     def result(self) -> Result:
         """What ``evaluate`` gives for the images so far. Later changes to the evaluator do not reach it.
@@ -165,7 +172,11 @@ class Evaluator:
         >>> run.result().sweep.f1_auc
         0.8
         """
-        return self._job.result(*self._tables())
+        result = self._job.result(*self._tables())
+        fresh = [warning for warning in result.warnings if warning not in self._raised]
+        self._raised.update(dict.fromkeys(fresh))
+        warn(fresh)
+        return result
 
     @property
     def truth(self) -> Detections:
@@ -203,7 +214,7 @@ class Evaluator:
     def _checked(self, name: Any, truth: Any, found: Any, width: Any, height: Any) -> tuple[str, Added]:
         key, ref = named(name)
         if self._truth:
-            self._truth.check_may_have(ref, self._job.settings.unknown_images)
+            self._truth.check_may_have(ref, self._job.settings)
         box_format, side = self._job.settings.box_format, TRUTH
         try:
             check_one_meaning(truth, box_format, lambda: is_bare(found))
@@ -246,20 +257,12 @@ class Evaluator:
                 truth, predictions = truth_of(images), predictions_of(images)
             else:
                 truth = self._truth.table
-                predictions = self._truth.predictions(images, self._job.settings.unknown_images)
-        remarks = _differing_warnings([*self._differing]) if images else ["No image has been added."]
-        return truth, predictions.warning(*remarks)
+                predictions = self._truth.predictions(images, self._job.settings)
+        predictions = replace(predictions, lists_runs=True)
+        return truth, predictions if images else predictions.warning("No image has been added.")
 
 
 def _items(batch: Any, noun: str) -> list[Any]:
     if isinstance(batch, str | bytes | Mapping) or not isinstance(batch, Iterable) or not getattr(batch, "ndim", 1):
         raise InputError(f"The batch's {noun} are {kind_of(batch)}. Give a list with an item for each image.")
     return list(batch)
-
-
-def _differing_warnings(names: list[str]) -> list[str]:
-    warning = (
-        f"Merged evaluators held different copies of {counted(len(set(names)), 'image')} ({examples(names)}), and the "
-        "first of each counts. Check that names are unique across processes, and that the model is in evaluation mode."
-    )
-    return [warning] if names else []

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, get_type_hints
 
 from detect_eval.api.detections import Detections
-from detect_eval.api.evaluation import FILE_OPTIONS, evaluate
+from detect_eval.api.evaluation import FILE_OPTIONS, evaluate, evaluate_quietly
 from detect_eval.api.gating import GateResult, gate, judge
 from detect_eval.api.result import Result
 from detect_eval.api.workings import NO_SHAPES
@@ -69,17 +69,19 @@ def _run(options: Options, *, update: bool) -> GateResult:
 
 
 def _evaluate(options: Options, demands: Demands) -> Result:
-    """A detector that finds nothing may write nothing. Against a baseline that is a regression, and no bad input."""
+    """Where a detector finds nothing it may write nothing. Against a baseline that is a loss, and no bad input."""
     if demands.baseline is not None and options.get("scheduler") is not None:
         raise InputError(NO_SHAPES)
+    if demands.baseline is not None and (demands.baseline.exists() or not demands.update):
+        options = {**options, "missing_images": options.get("missing_images") or "miss"}
     try:
-        return evaluate(**options)
+        return evaluate_quietly(**options)
     except EmptyInputError as error:
         gt, pred = (Path(STANDARD_INPUT if options[side] == "-" else options[side]) for side in ("gt", "pred"))
         # A truth that came through a pipe cannot be read again.
         if demands.baseline is None or demands.update or Path(error.path) != pred or gt in (pred, Path(STANDARD_INPUT)):
             raise
-    return evaluate(**{**options, "pred": Detections(Table.empty(str(pred)))})
+    return evaluate_quietly(**{**options, "pred": Detections(Table.empty(str(pred)))})
 
 
 def overall_status(results: Mapping[str, GateResult]) -> str:

@@ -10,7 +10,7 @@ from detect_eval.api.classification import Classification
 from detect_eval.api.inspecting import figures_of, snapshot
 from detect_eval.api.result import Result
 from detect_eval.api.sections import FIGURES
-from detect_eval.errors import InputError
+from detect_eval.errors import InputError, warn
 from detect_eval.formats.class_files import PathLike
 from detect_eval.formats.disk import write_atomically
 from detect_eval.gating.baseline import Baseline, other_settings
@@ -18,8 +18,8 @@ from detect_eval.gating.baseline_reading import UnusableBaselineError, read_base
 from detect_eval.gating.baseline_writing import baseline_text
 from detect_eval.gating.checks import FAILED
 from detect_eval.gating.judgement import Demands, Judgement, accepted, held_against, scoring_changes
-from detect_eval.gating.rules import check_rules, rule_warnings
-from detect_eval.gating.tolerances import guarded_figures, tolerance_warnings
+from detect_eval.gating.rules import check_rules
+from detect_eval.gating.tolerances import guarded_figures
 from detect_eval.metrics.section import FORMAT_VERSION, PYTHON_ONLY
 
 if TYPE_CHECKING:
@@ -129,7 +129,9 @@ def gate(
     >>> judged.status, [(lost.image, lost.iou_before, lost.iou_after) for lost in judged.lost]
     ('failed', [('a.jpg', 0.8, 0.2)])
     """
-    return judge(result, Demands.of(require, baseline, tolerance, update, "update=True"))
+    judged = judge(result, Demands.of(require, baseline, tolerance, update, "update=True"))
+    warn(judged.warnings[len(result.warnings) :])
+    return judged
 
 
 def judge(result: Result | Classification, demands: Demands) -> GateResult:
@@ -149,8 +151,7 @@ def judge(result: Result | Classification, demands: Demands) -> GateResult:
                 judgement, changes = _against_baseline(result, demands, demands.baseline)
     if breaks_a_rule and not demands.update:
         judgement = replace(judgement, advice="")  # an update would not help
-    warnings = *result.warnings, *rule_warnings(demands.rules), *tolerance_warnings(demands.tolerances)
-    judgement = replace(judgement, checks=checks + judgement.checks, warnings=warnings + judgement.warnings)
+    judgement = replace(judgement, checks=checks + judgement.checks, warnings=(*result.warnings, *judgement.warnings))
     return GateResult(**vars(judgement), _result=result, _changes=changes)
 
 

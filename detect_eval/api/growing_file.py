@@ -3,6 +3,7 @@
 import json
 import os
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -46,7 +47,7 @@ class GrowingFile(ExitStack):
         return [loss] if self._is_simplified else []
 
     def add(self, image: Table) -> None:
-        table = fitted(image, "native", native.HOLDS)
+        table = fitted(replace(image, lists_runs=True), "native", native.HOLDS)
         shapes = image.shapes
         self._is_simplified |= shapes.masks is not None or bool((shapes.outlines.ring_counts > 1).any())
         line = "\n" * self._needs_a_newline + str(native.write(table).text)

@@ -1,24 +1,27 @@
 """The options of an evaluation, checked, and the way from two tables to a result."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from detect_eval.analysis.examiner import LocalExaminer
+from detect_eval.analysis.examiner import Examiner, LocalExaminer
+from detect_eval.analysis.misreadings import misreadings
 from detect_eval.api.detections import Detections, tables_of
 from detect_eval.api.image_folder import checked_folder, measure
 from detect_eval.api.result import Result
 from detect_eval.api.sections import Wanted
 from detect_eval.data.goals import DETECTOR_FIGURES, Goal
-from detect_eval.data.labels import check_label_key, with_labels
+from detect_eval.data.image_pairing import SKIPPED
+from detect_eval.data.labels import check_label_key, with_labels, with_usual_classes
 from detect_eval.data.options import checked_count, checked_number, checked_rate, checked_runtime, checked_share
 from detect_eval.data.plan import Plan, make_plan
 from detect_eval.data.settings import Settings
-from detect_eval.data.table import Table
-from detect_eval.errors import InputError
+from detect_eval.data.table import IN_MEMORY, Table
+from detect_eval.data.units import with_units
+from detect_eval.errors import InputError, refuse_doubts
 from detect_eval.formats.class_files import ClassMap, ClassNames, PathLike, read_class_names, read_renaming
 from detect_eval.formats.options import Reading
 from detect_eval.kernels.runtime import Runtime, runs_compiled
@@ -51,17 +54,22 @@ class Job:
         )
         return Job(settings, wanted, folder, runtime, readings)
 
-    def read(self, *sides: Detections | PathLike) -> list[Table]:
-        """The truth, and perhaps the predictions."""
+    def read(self, truth: Detections | PathLike, *runs: Detections | PathLike) -> list[Table]:
+        """The truth, and the predictions of any number of runs."""
+        sides = [(truth, self.readings[0]), *((run, self.readings[1]) for run in runs)]
         with self.runtime.in_use():
-            return tables_of(list(zip(sides, self.readings, strict=False)), self.settings.box_format)
+            return tables_of(sides, self.settings.box_format)
 
-    def labelled(self, truth: Table, predictions: Table) -> tuple[Table, Table]:
-        key = self.settings.label_key
+    def as_meant(self, truth: Table, predictions: Table) -> tuple[Table, Table]:
+        """With what the options, and the other side, say about each."""
+        settings, key = self.settings, self.settings.label_key
         check_label_key("--label-key", key, [truth, predictions])
-        if self.settings.class_agnostic:
-            return truth, predictions
-        return with_labels(truth, key), with_labels(predictions, key)
+        sides = [truth.with_crowds_as(settings.crowd), predictions]
+        if not settings.class_agnostic:
+            sides = [with_labels(with_usual_classes(side) if side.format == IN_MEMORY else side, key) for side in sides]
+        has_photos = bool(self.folder or truth.image_folder or predictions.image_folder)
+        truth, predictions = with_units(*sides, has_photos=has_photos, as_written=settings.as_written)
+        return truth, predictions
 
     def image_folder(self, truth: Table, predictions: Table) -> Path | None:
         # Images beside the predictions may have been drawn on, so they serve only where sizes are needed.
@@ -72,15 +80,24 @@ class Job:
         folder = self.image_folder(truth, predictions)
         return make_plan(truth, predictions, self.settings, None if folder is None else partial(measure, folder))
 
+    def checked(self, plan: Plan, truth: Table, predictions: Table, examiner: Examiner) -> Plan:
+        """Refuses inputs that fit far better under another reading."""
+        found = misreadings(plan, truth, predictions, examiner)
+        refuse_doubts(found.doubts, as_written=self.settings.as_written)
+        return replace(plan, warnings=(*found.remarks, *plan.warnings))
+
     def result(self, truth: Table, predictions: Table) -> Result:
-        truth, predictions = self.labelled(truth, predictions)
+        truth, predictions = self.as_meant(truth, predictions)
         with self.runtime.in_use():
             # Or a large job's first steps would run as plain Python, just before the others are compiled.
             runs_compiled(_LEAST_WORK_A_RECORD * (len(truth) + len(predictions)))
             plan = self.plan(truth, predictions)
             examiner = LocalExaminer(plan.apply(truth, predictions))
             self.wanted.check_keys(examiner.paired)
-            return Result(plan, truth, examiner, self.wanted, self.image_folder(truth, predictions), self.runtime)
+            plan, folder = self.checked(plan, truth, predictions, examiner), self.image_folder(truth, predictions)
+            if len(examiner.paired.truth) < len(truth):
+                truth = truth.where(plan.images.truth_places(truth) != SKIPPED)
+            return Result(plan, truth, examiner, self.wanted, folder, self.runtime)
 
 
 def _settings(given: SimpleNamespace) -> Settings:

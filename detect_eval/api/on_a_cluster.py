@@ -33,7 +33,7 @@ def _started(job: Job, cluster: Cluster, gt: object, pred: object) -> tuple[Resu
     """Once this returns, nothing holds the files as they were read, and the workers let them go."""
     sliced = list(filter(None, map(attribute_of, job.wanted.by)))
     sides = parts.read(cluster, (gt, pred), job.readings, sliced)
-    truth, predictions = job.labelled(*(side.table for side in sides))
+    truth, predictions = job.as_meant(*(side.table for side in sides))
     plan = job.plan(truth, predictions)
     paired = plan.apply(truth, predictions)
     sides = [replace(side, table=table) for side, table in zip(sides, (truth, predictions), strict=True)]
@@ -43,6 +43,7 @@ def _started(job: Job, cluster: Cluster, gt: object, pred: object) -> tuple[Resu
         paired, truth=_bare(paired.truth, sliced), predictions=_bare(paired.predictions, sliced), dropped=None
     )
     examiner = ClusterExaminer(bare, cluster, shards)
+    plan = job.checked(plan, truth, predictions, examiner)
     return Result(plan, bare.truth, examiner, job.wanted, job.image_folder(truth, predictions), job.runtime), examiner
 
 

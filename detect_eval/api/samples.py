@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from detect_eval.api.evaluation import evaluate
+from detect_eval.api.evaluation import evaluate_quietly
 from detect_eval.api.result import Result
 
 _PACKAGE = Path(__file__).resolve().parent.parent
@@ -27,7 +27,7 @@ class Sample:
         # A wheel carries the fixtures inside the package; a checkout has them beside it.
         root = _PACKAGE / "demo_data" if (_PACKAGE / "demo_data").is_dir() else _PACKAGE.parent / "fixtures"
         truth, predictions = self.files
-        return evaluate(root / truth, root / predictions, images=root / self.dataset / "images")
+        return evaluate_quietly(root / truth, root / predictions, images=root / self.dataset / "images")
 
 
 SAMPLES = (

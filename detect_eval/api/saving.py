@@ -14,12 +14,14 @@ from detect_eval.api.image_folder import checked_folder
 from detect_eval.data.capacity import locating
 from detect_eval.data.paths import split_suffix
 from detect_eval.data.table import Table
-from detect_eval.errors import InputError, OutputError, check_choice, counted, examples
+from detect_eval.data.units import with_units
+from detect_eval.errors import InputError, OutputError, check_choice, counted, examples, refuse_doubts
 from detect_eval.formats.class_files import PathLike
 from detect_eval.formats.disk import is_a_stream, refuse_to_overwrite, write_atomically, write_folder_atomically
+from detect_eval.formats.earlier_ids import doubted_ids
 from detect_eval.formats.parsing.folders import files_in
 from detect_eval.formats.registry import SAVED_GEOMETRIES, WRITERS, writer_of
-from detect_eval.formats.writers.fitting import fitted
+from detect_eval.formats.writers.fitting import UNNAMED_CLASS, fitted
 
 _LABEL_SUFFIXES = (".txt", ".xml", ".yaml", ".yml", ".names")
 
@@ -59,12 +61,22 @@ def checked_target(path: PathLike, to: str | None, inputs: Sequence[str | None],
     return to
 
 
-def save(table: Table, path: PathLike, to: str | None, *, force: bool, images: PathLike | None, geometry: str) -> Saved:
+def save(
+    table: Table,
+    path: PathLike,
+    to: str | None,
+    *,
+    force: bool,
+    images: PathLike | None,
+    geometry: str,
+    as_written: bool,
+) -> Saved:
     check_choice("--geometry", geometry, SAVED_GEOMETRIES)
     inputs = [table.source, *table.name_files]
     to = checked_target(path, to, inputs, force=force)
     writer = writer_of(to)
     table, warnings = _measured(table, checked_folder(images) or table.image_folder)
+    (table,) = with_units(table, has_photos=False)
     warnings += misplaced(table, "the input", table.images.sizes)
     if geometry != "auto":
         table = replace(
@@ -75,6 +87,12 @@ def save(table: Table, path: PathLike, to: str | None, *, force: bool, images: P
         table = fitted(table, to, writer.HOLDS)
         output = writer.write(table)
     warnings += [*table.warnings, *output.losses]
+    if set(output.made_up_ids.values()) - {UNNAMED_CLASS}:
+        refuse_doubts(() if path == "-" else doubted_ids(output.made_up_ids, Path(path), to), as_written=as_written)
+        warnings.append(
+            f"{to} needs class ids, so they were made up from the names. For the same ids in every split, and in the "
+            "truth and the predictions, give --classes FILE."
+        )
 
     if isinstance(output.text, str):
         _write_file(path, _encoded(output.text))

@@ -9,7 +9,7 @@ from detect_eval.analysis.examiner import Examiner, LocalExaminer
 from detect_eval.analysis.explaining import Explaining
 from detect_eval.api.sections import SCORED, Wanted, why_unscored
 from detect_eval.arrays import Bools, Floats, Ints
-from detect_eval.data.paths import pair_paths
+from detect_eval.data.path_pairing import pair_paths
 from detect_eval.data.plan import Plan
 from detect_eval.data.refs import AMBIGUOUS
 from detect_eval.data.table import Table

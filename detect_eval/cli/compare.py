@@ -32,11 +32,11 @@ def compare_command(gt: str, runs: tuple[str, ...], json_path: str | None, out: 
       detect-eval compare labels.json old.jsonl new.jsonl
       detect-eval compare faces.xml runs/*.jsonl --rank-by f1 --out report
     """
-    from detect_eval.api.comparing import compare
+    from detect_eval.api.comparing import compare_quietly
 
     target = JsonTarget(json_path, [gt, *runs, *(options[key] for key in FILE_OPTIONS)])
     with progress_bar():
-        comparison = compare(gt, *runs, **options)
+        comparison = compare_quietly([gt, *runs], **options)
         text = "" if json_path is None else json_text(comparison.to_dict())
         pictures = None if out is None else write_comparison(comparison, out)
     target.write(text, comparison.warnings)

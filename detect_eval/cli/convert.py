@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from detect_eval.api.detections import SIDES, load
+from detect_eval.api.detections import SIDES, read_table
 from detect_eval.cli.options import PATH, as_written_option, choice, crowd_option, encoding_option
 from detect_eval.cli.screen import show_conversion
 from detect_eval.data.settings import BOX_FORMATS
@@ -46,6 +46,6 @@ def convert_command(
 
     checked_target(target, to, [source, options["classes"]], force=force)
     with progress_bar():
-        table = load(source, **options)._table
-        saved = save(table, target, to, force=force, images=images, geometry=geometry)
+        table = read_table(source, **options)
+        saved = save(table, target, to, force=force, images=images, geometry=geometry, as_written=options["as_written"])
     show_conversion(table, saved, target)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from detect_eval.api.evaluation import FILE_OPTIONS, evaluate
+from detect_eval.api.evaluation import FILE_OPTIONS, evaluate_quietly
 from detect_eval.api.outputs import json_text, summarise, write_result
 from detect_eval.cli.options import PATH, evaluation_options, json_option, out_option, overlays_option, scheduler_option
 from detect_eval.cli.screen import show_pictures, show_summary
@@ -42,7 +42,7 @@ def eval_command(gt: str, pred: str, json_path: str | None, out: Path | None, ov
     """
     target = JsonTarget(json_path, [gt, pred, *(options[key] for key in FILE_OPTIONS)])
     with progress_bar():
-        result = evaluate(gt, pred, **options)
+        result = evaluate_quietly(gt, pred, **options)
         summary = None if target.is_stdout else summarise(result)
         text = "" if json_path is None else json_text(summary.report if summary else result.to_dict())
         pictures = None if out is None else write_result(result, out, overlays)

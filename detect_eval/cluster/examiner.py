@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 
 from detect_eval.analysis.bias import offsets
 from detect_eval.analysis.causes import Diagnosis, diagnose
-from detect_eval.analysis.examiner import Examiner, Probe
-from detect_eval.analysis.mix_ups import Extent, Oddities, oddities
+from detect_eval.analysis.examiner import Examiner
+from detect_eval.analysis.mix_ups import Oddities, oddities
 from detect_eval.analysis.shape_bins import shape_bins
 from detect_eval.arrays import Bools, Bytes, Floats, Ints
 from detect_eval.cluster.connection import Cluster, Remote
 from detect_eval.cluster.shards import Shard, joined, piece
 from detect_eval.data import ragged
 from detect_eval.data.plan import Paired
-from detect_eval.data.table import Images, Table
+from detect_eval.data.table import Table
 from detect_eval.errors import LeftOutError
 from detect_eval.kernels.assign import Edges
 from detect_eval.matching.coco import CocoOutcomes, Unranked, rank_coco, unranked_coco
@@ -86,15 +86,16 @@ class ClusterExaminer(Examiner):
         ours, theirs = zip(*self._ask("Looking for mix-ups", tasks), strict=True)
         return _together(ours, self._objects), _together(theirs, self._predictions)
 
-    def probe(self, images: Ints, probe: Probe) -> list[str]:
+    def sample(self, images: Ints) -> Paired:
         cluster, places = self._cluster, np.full(len(self.paired.truth.images), -1)
         places[images] = np.arange(len(images))
         pieces = [
             cluster.run(partial(_chosen, places[shard.start : shard.stop], len(images)), shard.paired)
             for shard in self._shards
         ]
-        task = cluster.run(partial(_probe, probe, self.paired.truth.images.take(images)), *pieces)
-        return next(cluster.each("Looking for mix-ups", [task]))
+        truth, predictions = zip(*cluster.each("Looking for mix-ups", pieces), strict=True)
+        listed = self.paired.truth.images.take(images)
+        return Paired(joined(truth, listed).as_boxes(), joined(predictions, listed).as_boxes())
 
     def diagnosis(self, rule: str, tau: float, *, strict: bool) -> Diagnosis:
         found = list(self._examine("Explaining the errors", partial(diagnose, rule, tau, strict)))
@@ -160,9 +161,7 @@ def _in_order(answers: Iterable[Sequence[NDArray[Any]]], rows: Sequence[list[Int
 
 
 def _together(found: Sequence[Oddities], rows: list[Ints]) -> Oddities:
-    reaches, fractions = zip(*(each.extent for each in found), strict=True)
-    marks = _in_order((each[1:] for each in found), [rows] * (len(Oddities._fields) - 1))
-    return Oddities(Extent(float(np.max(reaches)), any(fractions)), *marks)
+    return Oddities(*_in_order(found, [rows] * len(Oddities._fields)))
 
 
 # These run on the workers. None keeps anything, so any can run again on another.
@@ -201,10 +200,5 @@ def _by_luck(paired: Paired, *pieces: Table) -> Floats:
     return matched_ious(OverlapFinder(Paired(paired.truth, predictions)), predictions.image)
 
 
-def _chosen(places: Ints, count: int, paired: Paired) -> Paired:
-    truth, predictions = (piece(side, places[side.image], count) for side in (paired.truth, paired.predictions))
-    return Paired(truth, predictions)
-
-
-def _probe(probe: Probe, images: Images, *pieces: Paired) -> list[str]:
-    return probe(joined([own.truth for own in pieces], images), joined([own.predictions for own in pieces], images))
+def _chosen(places: Ints, count: int, paired: Paired) -> list[Table]:
+    return [piece(side, places[side.image], count) for side in (paired.truth, paired.predictions)]

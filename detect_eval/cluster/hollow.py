@@ -8,20 +8,24 @@ import numpy as np
 
 from detect_eval.data import ragged
 from detect_eval.data.attributes import only
+from detect_eval.data.image_doubts import CRS
 from detect_eval.data.masks import Masks
 from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.data.table import Table
 
 
 def hollow(table: Table, of_images: Collection[str]) -> Table:
-    """Every coordinate is 0, and only these attributes of the images stay. The plan and warnings need no more."""
+    """One number, which shows their units, stands for all coordinates. Only these attributes of the images stay."""
     shapes, count = table.shapes, len(table)
-    boxes: Any = np.zeros((count, 4), np.float16)
+    number = 0.5 if shapes.look_normalised else min(shapes.reach, 1000)
+    boxes: Any = np.full((count, 4), number, np.float16)
     boxes[~shapes.has_box] = np.nan
     outlines, rings = Outlines.none(count), int(np.count_nonzero(shapes.has_outline))
     if rings:
         starts = ragged.starts_of(shapes.has_outline)
-        outlines = Outlines(np.zeros((rings, 2), boxes.dtype), np.arange(rings + 1), np.zeros(rings, bool), starts)
+        outlines = Outlines(
+            np.full((rings, 2), number, boxes.dtype), np.arange(rings + 1), np.zeros(rings, bool), starts
+        )
     masks = shapes.masks and replace(Masks.none(count), sizes=shapes.masks.sizes)
-    images = replace(table.images, attributes=only(table.images.attributes, of_images))
+    images = replace(table.images, attributes=only(table.images.attributes, {*of_images, CRS}))
     return replace(table, shapes=Shapes(boxes, shapes.is_xywh, outlines, masks), images=images, attributes={})

@@ -16,7 +16,7 @@ from detect_eval.data import ragged
 from detect_eval.data.attributes import Deferred
 from detect_eval.data.merging import COPY, contents_of, merge_mentions
 from detect_eval.data.table import Table
-from detect_eval.errors import InputError
+from detect_eval.errors import InputError, refuse_doubts
 from detect_eval.formats.class_files import PathLike
 from detect_eval.formats.folder_reading import documents_alone_in, read_document, suffixes_of, with_passed_over
 from detect_eval.formats.options import Reading
@@ -101,7 +101,9 @@ def _in_parts(cluster: Cluster, see: _See, folder: Path, reading: Reading) -> Si
     table, places = merge_mentions(tables, str(folder), contents)
     table = with_passed_over(table, folder, passed_over, suffixes_of(tables, reading))
     side = _side(cluster, table, keys, parts, np.split(places, starts[1:-1]))
-    return replace(side, table=with_last_remarks(side.table))
+    table = with_last_remarks(side.table)
+    refuse_doubts(table.doubts, as_written=reading.as_written)
+    return replace(side, table=table)
 
 
 def _side(cluster: Cluster, table: Table, keys: list[str], parts: list[Remote[Table]], images: list[Ints]) -> Side:

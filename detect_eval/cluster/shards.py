@@ -85,7 +85,9 @@ def _placed(settings: Settings, classes: tuple[Ref, ...], keys: list[str], place
     part = part if settings.class_agnostic else with_labels(part, settings.label_key)
     index = {ref: label for label, ref in enumerate(classes)}
     # NO_CLASS is -1, which picks the last entry.
-    labels = np.array([*(index.get(ref, NO_CLASS) for ref in part.classes), NO_CLASS], np.int64)
+    labels = np.array(
+        [*(index.get(ref, index.get(Ref(ref.text), NO_CLASS)) for ref in part.classes), NO_CLASS], np.int64
+    )
     attributes = {key: part.attributes[key] for key in keys}
     return replace(part, images=_NO_IMAGES, image=places[part.image], label=labels[part.label], attributes=attributes)
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from detect_eval.data.class_offsets import doubted_offset, moved_classes, offset_of
+from detect_eval.data.hidden_classes import doubted_keys
 from detect_eval.data.refs import AMBIGUOUS, Ref, Refs, places_of
 from detect_eval.data.settings import Settings
 from detect_eval.data.table import NO_CLASS, Table
@@ -13,7 +15,9 @@ from detect_eval.data.values import folded, letters_of
 from detect_eval.errors import InputError, counted, examples, quote
 
 UNLABELLED = "(no class)"
-_PROBED_VALUES = 1000
+_FEWEST_TO_DOUBT = 3
+
+_NAME_THE_KEY = "Drop it, or name the attribute that holds the class with --label-key."
 
 Names = dict[Ref, str]
 
@@ -25,29 +29,37 @@ class ClassPairing:
     of_predictions: Mapping[Ref, int] = field(default_factory=dict)
     defined: tuple[int, ...] = (0,)  # the truth's classes, in the order of its ids, or else of their names
     why_ignored: str | None = None
+    offset: int = 0  # what was added to each predicted id
     warnings: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
 
 
 def pair_classes(truth: Table, predictions: Table, settings: Settings) -> ClassPairing:
     why_ignored = _why_ignored(truth, predictions, settings)
     if why_ignored:
-        unused = settings.class_map and not settings.class_agnostic
-        doubts = [] if settings.class_agnostic else _hidden_class_warnings(truth, predictions)
-        doubts += [f"--class-map has no effect: {why_ignored}."] * bool(unused)
-        return ClassPairing(why_ignored=why_ignored, warnings=tuple(doubts))
+        given = {"--class-map": settings.class_map, "--class-offset": settings.class_offset}
+        doubts = [
+            *doubted_keys(truth, predictions, settings),
+            *(f"{flag} can have no effect: {why_ignored}. {_NAME_THE_KEY}" for flag in given if given[flag]),
+        ]
+        return ClassPairing(why_ignored=why_ignored, doubts=() if settings.class_agnostic else tuple(doubts))
 
     class_map = settings.class_map or {}
-    ours = _unused(truth, settings.gt_classes) | _named(truth, settings.gt_classes, "--gt-classes")
-    theirs = _named(predictions, settings.pred_classes, "--pred-classes")
+    offset = offset_of(truth, predictions, settings)
+    as_they_are = {ref: ref for ref in truth.classes}
+    ours = _unused(truth, settings.gt_classes) | _named(truth, as_they_are, settings.gt_classes, "--gt-classes")
+    theirs = _named(predictions, moved_classes(predictions, offset), settings.pred_classes, "--pred-classes")
     if all(ref.name is None for ref in theirs.values()):
         ours = _with_distinct_names(ours)
     truth_names = _resolve_ids(ours, theirs, truth, class_map, is_truth=True)
     predicted_names = _resolve_ids(theirs, ours, predictions, class_map, is_truth=False)
 
-    warnings = _digit_warnings(predictions, predicted_names, truth_names)
-    warnings += _digit_warnings(truth, truth_names, predicted_names)
-    if class_map and len(predictions) and not {*truth_names.values(), *predicted_names.values()} & class_map.keys():
-        warnings.append(f"--class-map has no effect: neither side has a class among its keys ({examples(class_map)}).")
+    doubts = doubted_offset(predictions, settings)
+    if settings.pred_classes is None and settings.class_offset is None:
+        doubts += _doubted_digits(predictions, predicted_names, truth_names, "--pred-classes")
+    if settings.gt_classes is None:
+        doubts += _doubted_digits(truth, truth_names, predicted_names, "--gt-classes")
+    doubts += _doubted_map(class_map, {*truth_names.values(), *predicted_names.values()}) if len(predictions) else []
     truth_names = {ref: class_map.get(name, name) for ref, name in truth_names.items()}
     predicted_names = {ref: class_map.get(name, name) for ref, name in predicted_names.items()}
 
@@ -55,8 +67,10 @@ def pair_classes(truth: Table, predictions: Table, settings: Settings) -> ClassP
     in_use = {predicted_names[ref] for ref in predictions.used_classes}
     respelled = _respellings(in_use, defined)
     predicted_names = {ref: respelled.get(name, name) for ref, name in predicted_names.items()}
-    warnings += _name_warnings(respelled, in_use - defined - respelled.keys(), defined)
-    warnings += _near_twin_warnings({truth_names[ref] for ref in truth.used_classes})
+    strangers = in_use - defined - respelled.keys()
+    warnings = _name_warnings(respelled, strangers, defined)
+    doubts += _doubted_strangers(truth, predictions, strangers, defined) if strangers == in_use else []
+    doubts += _doubted_twins(truth, {truth_names[ref] for ref in truth.used_classes})
     unlabelled = _unlabelled_warnings(truth, predictions)
 
     names = sorted({*defined, *predicted_names.values(), *([UNLABELLED] if unlabelled else [])})
@@ -67,7 +81,9 @@ def pair_classes(truth: Table, predictions: Table, settings: Settings) -> ClassP
         of_truth,
         {ref: index[name] for ref, name in predicted_names.items()},
         _in_id_order(of_truth, index.get(UNLABELLED)),
+        offset=offset,
         warnings=(*warnings, *unlabelled),
+        doubts=tuple(doubts),
     )
 
 
@@ -88,43 +104,54 @@ def _why_ignored(truth: Table, predictions: Table, settings: Settings) -> str | 
     return None
 
 
-def _hidden_class_warnings(truth: Table, predictions: Table) -> list[str]:
-    """A side may have its classes under a field that no reader knows."""
-    for table, other in ((truth, predictions), (predictions, truth)):
-        names = {ref.name for ref in other.classes}
-        for key, column in table.attributes.items() if len(names) > 1 else ():
-            if any(isinstance(value, str) and value in names for value in column[:_PROBED_VALUES]):
-                cure = f"To score by them, give --label-key {quote(key)}."
-                return [f"Classes are ignored, but {quote(key)} in {table.source} has names of classes. {cure}"]
-    return []
-
-
-def _digit_warnings(table: Table, resolved: Names, others: Names) -> list[str]:
+def _doubted_digits(table: Table, resolved: Names, others: Names, flag: str) -> list[str]:
     """CSV and plain text do not say whether a number is a class's id or its name."""
     bare, names = [ref for ref in table.classes if ref.name is None], set(others.values())
     moved = [ref for ref in bare if resolved[ref] != ref.text]
     if table.format not in ("csv", "text") or not moved or not all(ref.text in names for ref in bare):
         return []
     return [
-        f"The classes of {table.source} were taken for ids, so {moved[0].text} is {quote(resolved[moved[0]])}. If they "
-        "are names, call the column class_name, or give each id its own name with --gt-classes or --pred-classes."
+        f"{table.source}: the class {moved[0].text} may be the id of {quote(resolved[moved[0]])}, or the class that is "
+        f"called {quote(moved[0].text)}. Give each id its name with {flag} FILE, or call the column class_name."
     ]
 
 
-def _named(table: Table, names: Mapping[str, str] | None, flag: str) -> dict[Ref, Ref]:
+def _doubted_map(class_map: Mapping[str, str], names: set[str]) -> list[str]:
+    """A map that leads to a true class may be for one that this run never predicts."""
+    doubt = (
+        f"--class-map names no class of either side: it has {examples(class_map)}, and they have "
+        f"{examples(names, most=6)}. Write each name as a side has it, and then the name that it shall get."
+    )
+    return [doubt] if class_map and names.isdisjoint({*class_map, *class_map.values()}) else []
+
+
+def _doubted_strangers(truth: Table, predictions: Table, strangers: set[str], defined: set[str]) -> list[str]:
+    """A stray prediction or two may simply be wrong."""
+    if not defined or not strangers or (len(strangers) == 1 and len(predictions) < _FEWEST_TO_DOUBT):
+        return []
+    are_ids = any(ref.name is None for ref in predictions.used_classes)
+    return [
+        f"No class of {predictions.source} ({examples(strangers)}) is a class of {truth.source} ({examples(defined)}), "
+        f"so nothing could match. Pair them with {'--class-offset N, --pred-classes FILE or ' * are_ids}--class-map "
+        "FILE, or give --class-agnostic."
+    ]
+
+
+def _named(table: Table, classes: dict[Ref, Ref], names: Mapping[str, str] | None, flag: str) -> dict[Ref, Ref]:
     """Each class, with the name that the user's list gives its id."""
-    named = {ref: ref for ref in table.classes}
+    named = dict(classes)
     if names is None:
         return named
     used = set(table.used_classes)
-    for ref in table.classes:
+    for own, ref in classes.items():
         key = ref.text if ref.id is None else str(ref.id)
         if key in names:
-            named[ref] = Ref(names[key], ref.id)
-        elif ref in used and (ref.id is not None or ref.text not in names.values()):
+            named[own] = Ref(names[key], ref.id)
+        elif own in used and (ref.id is not None or ref.text not in names.values()):
+            offset = ", or give --class-offset" * (flag == "--pred-classes")
             raise InputError(
                 f"{table.source}: {flag} has no name for the class id {key}. It names the ids {examples(names)}. "
-                'A list of names counts from 0; for other ids give a JSON object such as {"1": "cat"}.'
+                f'A list of names counts from 0; for other ids write each line as "1 cat"{offset}.'
             )
     return named
 
@@ -177,27 +204,28 @@ def _resolve_ids(
     for key, ref in classes.items():
         place = by_id.get(ref.text) if ref.name is None else None
         if place == AMBIGUOUS or (ref.name is None and place is None and not stands_for_itself(ref.text)):
-            raise InputError(_undefined_id(table, key, named_others, is_truth=is_truth))
+            raise InputError(_undefined_id(table, key, ref, named_others, is_truth=is_truth))
         names[key] = ref.text if place is None else id_names[place]
     return names
 
 
-def _undefined_id(table: Table, ref: Ref, others: list[Ref], *, is_truth: bool) -> str:
-    rows = np.flatnonzero(table.label == table.classes.index(ref))
+def _undefined_id(table: Table, key: Ref, ref: Ref, others: list[Ref], *, is_truth: bool) -> str:
+    rows = np.flatnonzero(table.label == table.classes.index(key))
     known = examples((other.text if other.id is None else f"{other.id}: {other.text}" for other in others), most=5)
     flag, other_side = ("--gt-classes", "the predictions do") if is_truth else ("--pred-classes", "the truth does")
     return (
         f"{table.locate(rows[0]) if len(rows) else table.source}: the class is the bare id {quote(ref.id)} "
         f"(category_id, or a label that is a number), which {other_side} not define as one class; it has {known}. "
-        f"{_moved_by_one(table, others)}Give {flag} FILE with the names in the order of their ids, from 0, or a JSON "
-        'object such as {"1": "cat"}; or use --class-agnostic.'
+        f"{_moved_by_one(table, others, is_truth=is_truth)}Name the ids with {flag} FILE, or use --class-agnostic."
     )
 
 
-def _moved_by_one(table: Table, others: list[Ref]) -> str:
+def _moved_by_one(table: Table, others: list[Ref], *, is_truth: bool) -> str:
     ours, theirs = ({ref.id for ref in refs if isinstance(ref.id, int)} for refs in (table.classes, others))
-    fits = ours and any({number + step for number in ours} <= theirs for step in (-1, 1))
-    return "All its ids would fit if moved by one, as when one side counts from 0 and one from 1. " if fits else ""
+    steps = [-step if is_truth else step for step in (-1, 1) if ours and {number + step for number in ours} <= theirs]
+    if not steps:
+        return ""
+    return f"All its ids would fit if moved by one, as when one side counts from 0: give --class-offset {steps[0]}. "
 
 
 def _respellings(predicted: set[str], defined: set[str]) -> dict[str, str]:
@@ -229,15 +257,15 @@ def _name_warnings(respelled: dict[str, str], strangers: set[str], defined: set[
     return warnings
 
 
-def _near_twin_warnings(names: set[str]) -> list[str]:
+def _doubted_twins(truth: Table, names: set[str]) -> list[str]:
     """Single letters such as A and a are meant to differ."""
     uses = Counter(map(folded, names))
     twins = [name for name in names if len(name) > 1 and uses[folded(name)] > 1]
-    warning = (
-        f"The truth has classes that differ only in case or spacing, which count apart: {examples(twins, most=6)}. If "
-        "they are one, join them with --class-map."
+    doubt = (
+        f"{truth.source} has classes that differ only in case or spacing, and would count apart: "
+        f"{examples(twins, most=6)}. If they are one, join them with --class-map FILE."
     )
-    return [warning] if twins else []
+    return [doubt] if twins else []
 
 
 def _unlabelled_warnings(truth: Table, predictions: Table) -> list[str]:

@@ -1,12 +1,25 @@
 """Takes the class of each record from one of its attributes."""
 
+import re
 from dataclasses import replace
 
+from detect_eval.data.refs import Ref
 from detect_eval.data.table import Table
-from detect_eval.data.values import Converter, as_flag
+from detect_eval.data.values import Converter, as_flag, as_id, classes_of, letters_of
 from detect_eval.errors import InputError, examples, quote, suggestion
 
 _UNSET = (None, "", "not_defined")
+_WHOLE = re.compile(r"(?:0|[1-9]\d{0,17})(?:\.0*)?")
+SHEET_FORMATS = ("csv", "supervision")
+# In letters alone, and the likeliest first.
+NAME_KEYS = ("classname", "labelname", "categoryname", "clsname", "catname")
+CLASS_KEYS = (
+    *("class", "label", "category", "classes", "labels", "cls", "objectclass"),
+    *(f"{who}{what}" for who in ("pred", "predicted", "true", "gt") for what in ("class", "label")),
+)
+ID_KEYS = tuple(
+    f"{what}{how}" for what in ("class", "category", "label", "cls", "cat") for how in ("id", "index", "idx")
+)
 
 
 def check_label_key(flag: str, key: str | None, tables: list[Table]) -> None:
@@ -47,13 +60,54 @@ def with_labels(table: Table, label_key: str | None) -> Table:
     return _relabelled(table, candidates[0]) if candidates else table
 
 
+def with_usual_classes(table: Table) -> Table:
+    """Where the format's own field is unused, the class comes from any usual key. A name joins a bare id."""
+    keys = {letters_of(key): key for key in reversed(list(table.attributes))}
+
+    def first_usable(usual: tuple[str, ...]) -> str | None:
+        columns = ((keys[key], table.attributes[keys[key]]) for key in usual if key in keys)
+        return next((key for key, column in columns if _could_be_classes(column.tolist())), None)
+
+    if not keys or any(ref.name is not None for ref in table.used_classes) or table.format in ("via", "icdar"):
+        return table
+    if not table.used_classes and (key := first_usable(ID_KEYS) or first_usable(CLASS_KEYS + NAME_KEYS)):
+        defined = {str(ref.id): ref for ref in table.classes}
+        table = _relabelled(table, key)
+        table = replace(table, classes=tuple(defined.get(str(ref.id), ref) for ref in table.classes))
+        # Ultralytics' to_json has the id under class, and the name under name.
+        name = first_usable((*NAME_KEYS, *CLASS_KEYS, *["name"] * (letters_of(key) == "class")))
+    else:
+        name = first_usable(NAME_KEYS)
+    return table if name is None else _with_names(table, name)
+
+
+def _could_be_classes(values: list[object]) -> bool:
+    given = [value for value in values if value is not None and value != ""]
+    return bool(given) and None not in map(as_id, given)
+
+
+def _with_names(table: Table, key: str) -> Table:
+    """If the key gives each bare id one name."""
+    ids = [*(ref.id for ref in table.classes), None]
+    names = Converter(table.locate).labels(table.attributes[key].tolist(), quote(key))
+    if any(ref.name is not None for ref in table.classes) or any(ref.name is None for ref in names[0]):
+        return table
+    # NO_CLASS is -1, which becomes the place of the None at the end.
+    classes, label = classes_of((ids, table.label % len(ids)), names)
+    is_one_each = len(classes) == len(table.used_classes) and not any(ref == Ref(None, ref.id) for ref in classes)
+    return replace(table, classes=classes, label=label).noting(f"names from {quote(key)}") if is_one_each else table
+
+
 def _relabelled(table: Table, key: str) -> Table:
     convert = Converter(table.locate)
     values = [_label(value) for value in table.attributes[key]]
     convert.require(values, lambda value: not isinstance(value, list), f"{quote(key)} gives several classes: {{}}.")
+    # In CSV a number is text too.
+    may_be_ids = letters_of(key) in ID_KEYS or (table.format in SHEET_FORMATS and not letters_of(key).endswith("name"))
+    if may_be_ids and all(_WHOLE.fullmatch(value) for value in set(values) if isinstance(value, str)):
+        values = [int(value.partition(".")[0]) if isinstance(value, str) else value for value in values]
     classes, label = convert.labels(values, quote(key))
-    layout = table.layout.noting(f"class from {quote(key)}")
-    return replace(table, classes=classes, label=label, class_is_an_attribute=False, layout=layout)
+    return replace(table, classes=classes, label=label, class_is_an_attribute=False).noting(f"class from {quote(key)}")
 
 
 def _label(value: object) -> object:

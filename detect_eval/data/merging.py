@@ -1,23 +1,25 @@
 """Joins the tables of several files, and counts an image once however often it is repeated."""
 
 import json
+import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
-from detect_eval.arrays import Ints, Objects
+from detect_eval.arrays import Bools, Ints, Objects
 from detect_eval.data import ragged
 from detect_eval.data.capacity import ATTRIBUTES
 from detect_eval.data.ordering import grouped
-from detect_eval.data.paths import parts
-from detect_eval.data.refs import Refs
+from detect_eval.data.paths import parts, split_of
+from detect_eval.data.refs import Refs, objects_of
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import NO_CLASS, RECORD_COLUMNS, Images, Table
 from detect_eval.data.values import index_classes
-from detect_eval.errors import InputError, counted, examples, quote
+from detect_eval.errors import InputError, counted, quote
 
 # For each of the chosen mentions of images, a value that is equal where their records are.
 Contents = Callable[[Ints], Sequence[Hashable]]
@@ -37,10 +39,22 @@ def merge_mentions(tables: Sequence[Table], source: str, contents: Contents | No
     if len(tables) == 1 and table.images.refs.have_distinct_ids:
         return table, np.arange(len(table.images))
     origins = [part.source for part in tables for _ in range(len(part.images))]
+    if len(tables) > 1:
+        table = replace(table, images=replace(table.images, splits=_splits(tables, source)))
     firsts = _first_mentions(table, origins)
     if (firsts == np.arange(len(firsts))).all():
         return table, firsts
     return _without_repeats(table, origins, firsts, contents or partial(contents_of, table))
+
+
+def _splits(tables: Sequence[Table], folder: str) -> Objects:
+    """The name of a file of several images may tell too, as in instances_val.json."""
+    depth, splits = len(PurePath(folder).parts), []
+    for table in tables:
+        *folders, file = PurePath(table.source).parts[depth:] or [""]
+        words = re.split(r"[\W_]", file) if len(table.images) > 1 or table.lists_images else []
+        splits += [split_of([*folders, *words])] * len(table.images)
+    return objects_of(splits)
 
 
 def _concatenate(tables: Sequence[Table]) -> Table:
@@ -76,6 +90,7 @@ def _concatenate(tables: Sequence[Table]) -> Table:
         class_is_an_attribute=first.class_is_an_attribute and all(t.class_is_an_attribute for t in tables if len(t)),
         named_after_files=all(table.named_after_files for table in tables),
         layout=first.layout.noting(*(note for table in tables for note in table.layout.notes)),
+        lists_runs=any(table.lists_runs for table in tables),
         skipped=sum(table.skipped for table in tables),
         warnings=tuple(dict.fromkeys(warning for table in tables for warning in table.warnings)),
         doubts=tuple(doubt for table in tables for doubt in table.doubts),
@@ -125,17 +140,30 @@ def _without_repeats(table: Table, origins: list[str], firsts: Ints, contents: C
                 )
             versions[first].append(version)
 
-    split = [table.images.refs[first].text for first, found in versions.items() if len(found) > 1]
-    warning = (
-        f"Several files hold records for the same {counted(len(split), 'image')} ({examples(split)}), and all of them "
-        "count. If the files are different runs, give just one."
-    )
+    table = table.doubting(*_doubted_runs(table, origins, firsts, is_copy))
+    if copies := int(is_copy.sum()):
+        table = table.noting(f"{counted(copies, 'identical repeat')} of an image left out")
     kept = np.unique(firsts)
     places = np.where(is_copy, COPY, np.searchsorted(kept, firsts))
     table = table.where(~is_copy[table.image])
     images = replace(table.images, sizes=sizes).take(kept)
     table = replace(table, images=images, image=places[table.image], taken_from=None)
-    return table.warning(warning) if split else table, places
+    return table, places
+
+
+def _doubted_runs(table: Table, origins: list[str], firsts: Ints, is_copy: Bools) -> list[str]:
+    """The parts of one run differ in their images or in their classes."""
+    counts = np.bincount(firsts[~is_copy], minlength=len(firsts))
+    rows = np.flatnonzero(((counts[firsts] > 1) & ~is_copy)[table.image])
+    holders: dict[tuple[int, int], str] = {}
+    for mention, label in np.unique(np.stack([table.image[rows], table.label[rows]], axis=1), axis=0).tolist():
+        if (other := holders.setdefault((int(firsts[mention]), label), origins[mention])) != origins[mention]:
+            return [
+                f"{other} and {origins[mention]} both hold records of one class for the image "
+                f"{quote(table.images.refs[mention].text)}, so they may be two runs, whose finds would count twice. "
+                "Give one of them, or remove the older."
+            ]
+    return []
 
 
 def contents_of(table: Table, images: Ints) -> list[bytes]:

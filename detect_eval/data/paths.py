@@ -1,12 +1,11 @@
-"""Decides which names in one list of images mean which in another."""
+"""The parts of an image's path, however its system writes it."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
-from itertools import product, takewhile
+from itertools import takewhile
 from pathlib import PurePath
 
-from detect_eval.data.refs import AMBIGUOUS, UNKNOWN, places_of
 from detect_eval.data.values import as_name
 
 Parts = tuple[str, ...]
@@ -20,8 +19,10 @@ IMAGE_SUFFIXES = frozenset(
         *(".cr2", ".nef", ".arw", ".raw", ".dcm", ".dicom", ".nii", ".fits", ".svs", ".ndpi", ".npy", ".pdf"),
     )
 )
+VIDEO_SUFFIX = re.compile(r"\.(?:mp4|avi|mov|mkv|webm|m4v|mpe?g|wmv|flv|mts|h26[45])$", re.IGNORECASE)
 # Only a known extension is taken off, so that scan.v2 and frame.001 keep stems of their own.
 _EXTENSIONS = IMAGE_SUFFIXES | {".txt", ".xml", ".json"}
+_SPLIT = re.compile(r"(train|val|test)(?:ing|id|idation)?[-_]?\d*", re.IGNORECASE)
 _ABSOLUTE = re.compile(r"(?:[A-Za-z]:|file:)?[/\\]")
 
 
@@ -40,8 +41,18 @@ def is_image_name(name: str) -> bool:
     return (dot + tail).lower() in IMAGE_SUFFIXES
 
 
+def is_video_name(name: str) -> bool:
+    return VIDEO_SUFFIX.search(name) is not None
+
+
 def stem(name: str) -> str:
     return without_extension(parts(name))[-1]
+
+
+def unpadded_stem(name: str) -> str:
+    """Ultralytics writes the stem 000139 as the id 139."""
+    text = stem(name)
+    return text.lstrip("0") or "0" if text.isdigit() else text
 
 
 def split_suffix(name: str) -> tuple[str, str]:
@@ -63,6 +74,11 @@ def shared_depth(paths: Sequence[Parts]) -> int:
     return len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
 
 
+def split_of(folders: Sequence[str]) -> str | None:
+    """train, val or test, from the last folder that is named so."""
+    return next((found[1].lower() for found in map(_SPLIT.fullmatch, reversed(folders)) if found), None)
+
+
 def is_absolute(name: str) -> bool:
     return _ABSOLUTE.match(name) is not None
 
@@ -79,56 +95,3 @@ def shortest_endings(paths: Sequence[Parts]) -> list[Parts]:
     uses = Counter(path[start:] for path in set(paths) for start in range(len(path)))
     endings = ((path[start:] for start in reversed(range(len(path)))) for path in paths)
     return [next((end for end in ends if uses[end] == 1), path) for ends, path in zip(endings, paths, strict=True)]
-
-
-def pair_paths(wanted: Sequence[str], known: Sequence[str]) -> list[int]:
-    """For each wanted name its place among the known ones, or UNKNOWN, or AMBIGUOUS.
-
-    Whole paths pair first. Then ever shorter endings do, down to the stem, where each side has the ending once.
-    """
-    wanted_paths, known_paths = ([parts(plain_spaces(name)) for name in names] for names in (wanted, known))
-    whole = places_of(known_paths)
-    found = [whole.get(path, UNKNOWN) for path in wanted_paths]
-    if UNKNOWN not in found:
-        return found
-
-    wanted_stems, known_stems = list(map(without_extension, wanted_paths)), list(map(without_extension, known_paths))
-    # The last two are for a.png.txt, the labels of a.png.jpg.
-    forms = (
-        (wanted_paths, known_paths),
-        (wanted_stems, known_stems),
-        (wanted_paths, known_stems),
-        (wanted_stems, known_paths),
-    )
-    deepest = min(max(map(len, wanted_paths)), max(map(len, known_paths), default=0))
-    for depth, (ours, theirs) in product(range(deepest, 0, -1), forms):
-        _pair_unique([path[-depth:] for path in ours], [path[-depth:] for path in theirs], found)
-        if UNKNOWN not in found:
-            return found
-    _mark_ambiguous(wanted_stems, known_stems, found)
-    return found
-
-
-def plain_spaces(name: str) -> str:
-    """Spreadsheets, and macOS in the names of screenshots, put in spaces that do not break."""
-    return name.replace("\u00a0", " ").replace("\u202f", " ")
-
-
-def _pair_unique(wanted: list[Parts], known: list[Parts], found: list[int]) -> None:
-    places, uses, taken = places_of(known), Counter(wanted), set(found)
-    for row, ending in enumerate(wanted):
-        place = places.get(ending, UNKNOWN)
-        if found[row] == UNKNOWN and place >= 0 and uses[ending] == 1 and place not in taken:
-            found[row] = place
-
-
-def _mark_ambiguous(wanted: list[Parts], known: list[Parts], found: list[int]) -> None:
-    """A name that is left over is ambiguous if it could still be a longer or shorter form of a free one."""
-    taken = set(found)
-    free = defaultdict(list)
-    for place, path in enumerate(known):
-        if place not in taken:
-            free[path[-1]].append(path)
-    for row, path in enumerate(wanted):
-        if found[row] == UNKNOWN and any(path[-len(other) :] == other[-len(path) :] for other in free[path[-1]]):
-            found[row] = AMBIGUOUS

@@ -14,7 +14,7 @@ from detect_eval.data.settings import Settings
 from detect_eval.data.shape_choice import Measure, ShapeChoice, choose_shapes, with_needed_sizes
 from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.data.values import Converter, as_texts
-from detect_eval.errors import InputError, counted, examples, quote
+from detect_eval.errors import InputError, counted, examples, quote, refuse_doubts
 
 
 @dataclass(frozen=True)
@@ -74,8 +74,10 @@ class Plan:
     warnings: tuple[str, ...]
 
     def apply(self, truth: Table, predictions: Table) -> Paired:
-        truth = self._placed(truth, self.images.truth_places(truth))
+        offset = [f"class ids {self.classes.offset:+}"] * bool(self.classes.offset)
+        truth = self._placed(truth, self.images.truth_places(truth)).noting(*self.shapes.notes)
         predictions = self._placed(predictions, self.images.prediction_places(predictions))
+        predictions = predictions.noting(*self.images.notes, *offset)
         canvases, dropped = self.shapes.canvases(truth, predictions), None
         if self.settings.min_score is not None:
             kept = predictions.score >= self.settings.min_score
@@ -131,7 +133,8 @@ class Plan:
 
 
 def make_plan(truth: Table, predictions: Table, settings: Settings, measure: Measure | None = None) -> Plan:
-    images = with_needed_sizes(pair_images(truth, predictions, settings.unknown_images), truth, predictions, measure)
+    images = with_needed_sizes(pair_images(truth, predictions, settings), truth, predictions, measure)
+    refuse_doubts((*_doubted_order(truth, predictions), *images.doubts), as_written=settings.as_written)
     classes = pair_classes(truth, predictions, settings)
     if settings.roc_label is not None and len(predictions) and settings.roc_label not in predictions.attributes:
         raise missing_attribute("--roc-label", settings.roc_label, [predictions])
@@ -142,34 +145,39 @@ def make_plan(truth: Table, predictions: Table, settings: Settings, measure: Mea
         *shapes.warnings,
         *truth.warnings,
         *predictions.warnings,
-        *_check_scores(truth, predictions, settings),
-        *_check_texts(truth, predictions, settings.match_attribute),
+        *_check_scores(predictions, settings),
+        *_check_texts(truth, settings.match_attribute),
     )
+    doubts = *classes.doubts, *shapes.doubts, *_doubted_texts(predictions, settings.match_attribute)
+    refuse_doubts(doubts, as_written=settings.as_written)
     return Plan(settings, images, classes, shapes, warnings)
 
 
-def _check_texts(truth: Table, predictions: Table, key: str | None) -> list[str]:
+def _check_texts(truth: Table, key: str | None) -> list[str]:
     if key is None or not len(truth):
         return []
     if key not in truth.attributes:
         raise missing_attribute("--match-attribute", key, [truth])
-    warnings = []
     lacking = (as_texts(truth.attributes[key], len(truth)) == "") & ~truth.is_region
-    if lacking.any():
-        warnings.append(
-            f"The truth has no {quote(key)} for {counted(int(lacking.sum()), 'object')} (in "
-            f"{examples(truth.image_names(lacking))}), which only a prediction without one can find. Add it, or "
-            "mark them as ignored."
-        )
-    if len(predictions) and key not in predictions.attributes:
-        warnings.append(
-            f"No prediction has the attribute {quote(key)}, so none reads an object right. They have: "
-            f"{examples(predictions.attributes, most=10)}."
-        )
-    return warnings
+    if not lacking.any():
+        return []
+    return [
+        f"The truth has no {quote(key)} for {counted(int(lacking.sum()), 'object')} (in "
+        f"{examples(truth.image_names(lacking))}), which only a prediction without one can find. Add it, or "
+        "mark them as ignored."
+    ]
 
 
-def _check_scores(truth: Table, predictions: Table, settings: Settings) -> list[str]:
+def _doubted_texts(predictions: Table, key: str | None) -> list[str]:
+    if key is None or not len(predictions) or key in predictions.attributes:
+        return []
+    return [
+        f"--match-attribute: no prediction in {predictions.source} has {quote(key)}, so none could read an object "
+        f"right. They have: {examples(predictions.attributes, most=10)}. Give the attribute one name on both sides."
+    ]
+
+
+def _check_scores(predictions: Table, settings: Settings) -> list[str]:
     if not len(predictions):
         return ["There are no predictions, so every object is a miss."]
     unscored = np.isnan(predictions.score)
@@ -184,6 +192,13 @@ def _check_scores(truth: Table, predictions: Table, settings: Settings) -> list[
             f"{counted(int(unscored.sum()), 'prediction')} without a score, where others have one (in "
             f"{examples(predictions.image_names(unscored))}). All of them count."
         ]
-    if truth.has_scores:
-        return ["The truth has scores and the predictions have none. Are they swapped? The truth comes first."]
     return []
+
+
+def _doubted_order(truth: Table, predictions: Table) -> list[str]:
+    if not truth.has_scores or not len(predictions) or not np.isnan(predictions.score).all():
+        return []
+    return [
+        f"The truth, {truth.source}, has scores, and the predictions, {predictions.source}, have none. They may be "
+        "swapped, which would trade precision for recall. Give the truth first."
+    ]

@@ -26,7 +26,9 @@ class ShapeChoice:
     boxes_give_areas: bool  # of the predictions; the COCO API lets the first of them decide
     passes_over_masks: bool  # of the predictions, for their boxes, and not because the flag says so
     mask_sizes: Floats | None = None  # each image's width and height or NaN, if shapes become masks
+    notes: tuple[str, ...] = ()  # on how the truth was read
     warnings: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
 
     def chosen(self, shapes: Shapes) -> Shapes:
         if self.geometry == "box":
@@ -69,6 +71,11 @@ def with_needed_sizes(pairing: ImagePairing, truth: Table, predictions: Table, m
 
 
 def choose_shapes(truth: Table, predictions: Table, pairing: ImagePairing, geometry: str) -> ShapeChoice:
+    notes: tuple[str, ...] = ()
+    # A model of boxes is trained on the box around each of YOLO's outlines, and validated against it.
+    gives_boxes = len(predictions) > 0 and predictions.shapes.are_boxes
+    if geometry == "auto" and truth.format == "yolo" and gives_boxes and not truth.shapes.are_boxes:
+        geometry, notes = "box", ("the box around each outline, as the predictions are boxes",)
     # Only units and masks depend on the images.
     is_plain = geometry != "mask" and not any(table.normalised or table.shapes.masks for table in (truth, predictions))
     sides: Sides = []
@@ -82,6 +89,7 @@ def choose_shapes(truth: Table, predictions: Table, pairing: ImagePairing, geome
         in_pixels=_can_be_in_pixels(sides, pairing.images, needed=geometry == "mask"),
         boxes_give_areas=bool(has_box[:1].all()),
         passes_over_masks=geometry == "auto" and bool((has_box & predictions.shapes.has_mask).any()),
+        notes=notes,
     )
     used = [
         table.shapes.has_mask & (image != SKIPPED) & (choice.prefers_outlines | ~table.shapes.has_box)
@@ -93,12 +101,13 @@ def choose_shapes(truth: Table, predictions: Table, pairing: ImagePairing, geome
     warnings = _unsized_warnings(sides, sizes, pairing.images)
     shapes = truth.shapes, predictions.shapes
     boxed = sum(int(np.count_nonzero(side.has_box & (side.has_outline | side.has_mask))) for side in shapes)
-    if boxed and not choice.prefers_outlines:
-        warnings.append(
-            f"Masks are compared with the boxes of {counted(boxed, 'record')} that also have an outline or a mask, "
-            "because some predictions have boxes. Use --geometry mask, or --geometry box, to compare like with like."
-        )
-    return replace(choice, passes_over_masks=False, mask_sizes=sizes, warnings=tuple(warnings))
+    doubt = (
+        f"{truth.source} and {predictions.source}: masks would be compared with the boxes of "
+        f"{counted(boxed, 'record')} that also have an outline or a mask, because some predictions have boxes. Give "
+        "--geometry mask or --geometry box, to compare like with like."
+    )
+    doubts = (doubt,) if boxed and not choice.prefers_outlines else ()
+    return replace(choice, passes_over_masks=False, mask_sizes=sizes, warnings=tuple(warnings), doubts=doubts)
 
 
 def _can_be_in_pixels(sides: Sides, images: Images, *, needed: bool) -> bool:

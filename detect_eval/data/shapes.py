@@ -15,6 +15,7 @@ from detect_eval.kernels.boxes import Boxes
 LARGEST_COORDINATE = 1e50
 # Normalised coordinates may stray a little outside the image.
 MOST_NORMALISED = 1.5
+_PROBED_NUMBERS = 1000
 
 
 def corners_of(boxes: Boxes) -> Floats:
@@ -161,6 +162,20 @@ class Shapes:
     @property
     def has_mask(self) -> Bools:
         return np.zeros(len(self), bool) if self.masks is None else self.masks.present
+
+    @property
+    def reach(self) -> float:
+        """The greatest number that was written. A mask is surely in pixels."""
+        greatest = (np.fmax.reduce(np.abs(part), axis=None, initial=0) for part in (self.boxes, self.outlines.vertices))
+        return float(max(greatest)) if self.masks is None else np.inf
+
+    @cached_property
+    def look_normalised(self) -> bool:
+        written = self.boxes.ravel(), self.outlines.vertices.ravel()
+        # The first few nearly always settle it.
+        if any((np.abs(numbers[:_PROBED_NUMBERS]) > MOST_NORMALISED).any() for numbers in written):
+            return False
+        return self.reach <= MOST_NORMALISED and any((numbers % 1 > 0).any() for numbers in written)
 
     def take(self, rows: Ints) -> "Shapes":
         masks = self.masks and self.masks.take(rows)

@@ -13,10 +13,11 @@ import numpy as np
 from detect_eval.arrays import Bools, Floats, Ints, Objects, no_numbers
 from detect_eval.data.attributes import changed
 from detect_eval.data.refs import Ref, Refs
-from detect_eval.data.shapes import Shapes
+from detect_eval.data.shapes import MOST_NORMALISED, Shapes
 from detect_eval.errors import quote
 
 NO_CLASS = -1
+AROUND = "around"  # in place of a box's format, where the box is only that around a shape
 IN_MEMORY = "memory"  # in place of a file's format
 
 # The columns of a table that are plain arrays, with one row a record.
@@ -28,6 +29,7 @@ class Images:
     refs: Refs
     sizes: Floats  # width and height, NaN where unknown
     attributes: Mapping[str, Objects] = field(default_factory=dict)
+    splits: Objects | None = None  # train, val, test or None, where the label files tell and the names do not
 
     @staticmethod
     def without_sizes(refs: Iterable[Ref], attributes: Mapping[str, Objects] | None = None) -> "Images":
@@ -45,10 +47,13 @@ class Images:
         """With more images at the end, of which nothing else is known."""
         sizes = np.concatenate([self.sizes, np.full((len(refs), 2), np.nan)])
         attributes = changed(self.attributes, partial(_padded, len(refs))) if len(refs) else self.attributes
-        return Images(Refs.concatenate([self.refs, refs]), sizes, attributes)
+        splits = None if self.splits is None else _padded(len(refs), self.splits)
+        return Images(Refs.concatenate([self.refs, refs]), sizes, attributes, splits)
 
     def take(self, rows: Ints) -> "Images":
-        return Images(self.refs.take(rows), self.sizes.take(rows, axis=0), changed(self.attributes, itemgetter(rows)))
+        attributes, splits = changed(self.attributes, itemgetter(rows)), self.splits
+        sizes = self.sizes.take(rows, axis=0)
+        return Images(self.refs.take(rows), sizes, attributes, None if splits is None else splits[rows])
 
 
 def _padded(count: int, column: Objects) -> Objects:
@@ -63,6 +68,9 @@ class Layout:
     box_format: str | None = None  # of the four numbers as they were written
     score_place: str | None = None  # "second" or "last", where nothing but its place marks the score
     open_to: tuple[str, ...] = ()  # the values of --box-format under which the file would be read otherwise
+    yields: bool = False  # the format fixes the order, but --box-format wins where no other side takes it
+    is_named: bool = False  # the user has named the format
+    is_told: bool = False  # the user has said what the four numbers are
     was_normalised: bool = False  # before the coordinates were scaled to pixels
     first_class_id: int | None = None  # the id of a model's first class, where the file's maker fixes it
     if_classes: str | None = None  # the cure, should the texts of the rows turn out to be classes
@@ -91,6 +99,7 @@ class Table:
     text: Objects | None = None  # what --match-attribute compares, once the table is paired
     lists_images: bool = True  # whether an image without records would be there too
     holds_whole_images: bool = True  # whether an image's records are all that it has, and not some of a loose list
+    lists_runs: bool = False  # it says that each image which the detector saw is there, with finds or without
     normalised: bool = False  # coordinates are shares of the image's width and height
     class_is_an_attribute: bool = False  # the format has no field for the class
     omits_zero_scores: bool = False  # so a record without one has 0, if any record has a score
@@ -174,16 +183,27 @@ class Table:
         return replace(self, warnings=(*self.warnings, *warnings))
 
     def doubting(self, *doubts: str) -> "Table":
-        return replace(self, doubts=(*self.doubts, *doubts))
+        return replace(self, doubts=(*self.doubts, *doubts)) if doubts else self
 
     def noting(self, *notes: str) -> "Table":
         """With these notes on how it was read."""
-        return replace(self, layout=self.layout.noting(*notes))
+        return replace(self, layout=self.layout.noting(*notes)) if notes else self
+
+    def as_boxes(self) -> "Table":
+        """With the box around each shape, and nothing else to match by."""
+        layout = self.layout if self.shapes.has_box.all() else replace(self.layout, box_format=AROUND)
+        return replace(self, shapes=self.shapes.as_boxes(), attributes={}, text=None, layout=layout)
+
+    def with_crowds_as(self, crowd: str | None) -> "Table":
+        if crowd != "objects" or not self.crowd.any():
+            return self
+        return replace(self, crowd=np.zeros(len(self), bool)).noting("crowds as objects")
 
     def scaled_to_pixels(self) -> "Table":
         """Normalised coordinates times the sizes of their images."""
-        shapes = self.shapes.times(self.images.sizes[self.image])
-        return replace(self, shapes=shapes, normalised=False, layout=replace(self.layout, was_normalised=True))
+        sizes, layout = self.images.sizes[self.image], replace(self.layout, was_normalised=True)
+        area = np.where(self.area <= MOST_NORMALISED**2, self.area * sizes[:, 0] * sizes[:, 1], self.area)
+        return replace(self, shapes=self.shapes.times(sizes), area=area, normalised=False, layout=layout)
 
     def image_column(self) -> Objects:
         return self.images.refs.texts[self.image]

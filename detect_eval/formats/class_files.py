@@ -13,7 +13,8 @@ from detect_eval.data.refs import Ref
 from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.data.values import as_id, as_name
 from detect_eval.errors import InputError, counted, quote
-from detect_eval.formats.parsing.records import field_of
+from detect_eval.formats.class_ids import with_stated_ids
+from detect_eval.formats.parsing.records import field_of, keys_of
 from detect_eval.formats.parsing.source import Source
 
 PathLike = str | os.PathLike[str]
@@ -23,7 +24,7 @@ ClassNames = PathLike | Sequence[str] | Mapping[Any, str]
 YAML_SUFFIXES = (".yaml", ".yml")
 _LONGEST_ID = 100
 _MOST_REPEATS = 10
-_NAME_AND_ID = re.compile(r'(?P<name>.+)[,;\t] *"?(?P<id>\d+)"?')
+_PASTED_DICT = re.compile(r"\s*\{\s*\d+\s*:")  # as Python prints a model's names
 
 
 def read_renaming(given: ClassMap, flag: str, example: str) -> dict[str, str]:
@@ -70,22 +71,20 @@ def with_class_names(table: Table, names: Mapping[str, str], where: str, cure: s
 
 
 def _listed(source: Source) -> Any:
-    if source.suffix in YAML_SUFFIXES:
+    if source.suffix in YAML_SUFFIXES or _PASTED_DICT.match(source.text):
         return _in_yaml(source)
-    if source.is_json:
-        return source.json
-    lines = _lines(source)
-    with_ids = [_NAME_AND_ID.fullmatch(line) for line in lines]
-    if source.suffix == ".csv" and any(with_ids):  # as RetinaNet has it, perhaps under a header
-        for line, found in list(zip(lines, with_ids, strict=True))[1:]:
-            if found is None:
-                raise InputError(f"{source.name}: {quote(line)} has no id. Write each row as name,id.")
-        return {found["id"]: _unquoted(found["name"]) for found in with_ids if found}
-    return lines
+    return _in_json(source.json) if source.is_json else with_stated_ids(source) or _lines(source)
 
 
-def _unquoted(cell: str) -> str:
-    return cell.rstrip().removeprefix('"').removesuffix('"')
+def _in_json(value: Any) -> Any:
+    """Also as COCO, Label Studio and Hugging Face keep them."""
+    for key in ("categories", "id2label", "names"):
+        if isinstance(field_of(value, key), list | dict):
+            value = field_of(value, key)
+    if isinstance(value, list) and value and all(keys_of(item) >= {"id", "name"} for item in value):
+        return {str(field_of(item, "id")): field_of(item, "name") for item in value}
+    is_inverse = isinstance(value, dict) and set(map(type, value.values())) == {int} and not "".join(value).isdecimal()
+    return {number: name for name, number in value.items()} if is_inverse else value
 
 
 def _in_yaml(source: Source) -> Any:
@@ -99,7 +98,8 @@ def _in_yaml(source: Source) -> Any:
         raise source.too_deep() from None
     except (yaml.YAMLError, ValueError, OverflowError) as error:
         raise InputError(f"{source.name} is not valid YAML ({' '.join(str(error).split())}). Correct it.") from None
-    names = field_of(document, "names")
+    is_bare = isinstance(document, dict) and all(map(str.isdecimal, document))
+    names = document if is_bare else field_of(document, "names")
     values = names.values() if isinstance(names, dict) else names
     if not isinstance(names, list | dict) or not all(isinstance(name, str) for name in values):
         raise InputError(f"{source.name} has no list of class names under 'names'. Write names: [cat, dog].")

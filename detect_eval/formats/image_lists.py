@@ -6,7 +6,8 @@ from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
-from detect_eval.data.paths import IMAGE_SUFFIXES, is_image_name, pair_paths, parts, stem
+from detect_eval.data.path_pairing import pair_paths
+from detect_eval.data.paths import IMAGE_SUFFIXES, is_image_name, parts, stem
 from detect_eval.data.refs import UNKNOWN, Ref, Refs
 from detect_eval.data.table import Table
 from detect_eval.data.values import as_name
@@ -37,8 +38,6 @@ def with_listed_images(table: Table, folder: Path, listed: Sequence[str], readin
         places = _places(names, table)
 
     is_truth = not table.has_scores if reading.is_truth is None else reading.is_truth
-    if is_truth:
-        table = table.warning(*_split_warnings(table))
     labelled = {place: name for name, place in zip(names, places, strict=True) if place >= 0}
     if not labelled:
         return table
@@ -85,9 +84,3 @@ def _unlabelled(names: Sequence[str], places: Sequence[int], table: Table) -> li
 
     rest = (name for name, place in zip(names, places, strict=True) if place == UNKNOWN)
     return [name for name in rest if is_at_home(name) and stem(name) not in second_names]
-
-
-def _split_warnings(table: Table) -> list[str]:
-    splits = {step for name in table.images.names for step in parts(name)[:-1] if step.lower() in SPLITS}
-    warning = f"{table.source} holds the splits {examples(splits)}, and all count. To take one, give its own folder."
-    return [warning] if len(splits) > 1 else []

@@ -10,7 +10,8 @@ from PIL import Image
 
 from detect_eval import progress
 from detect_eval.arrays import Floats
-from detect_eval.data.paths import IMAGE_SUFFIXES, pair_paths, parts, stem
+from detect_eval.data.path_pairing import pair_paths
+from detect_eval.data.paths import IMAGE_SUFFIXES, parts, stem
 from detect_eval.data.refs import AMBIGUOUS
 from detect_eval.data.table import Images
 from detect_eval.errors import counted, examples

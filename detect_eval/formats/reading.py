@@ -5,7 +5,9 @@ import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from enum import IntEnum
 from pathlib import Path
+from typing import TypeGuard
 
 from detect_eval import progress
 from detect_eval.data.capacity import OverCapacityError
@@ -16,12 +18,21 @@ from detect_eval.formats.class_files import PathLike
 from detect_eval.formats.options import Reading, related_to_each_other
 from detect_eval.formats.parsing.rows import first_rows
 from detect_eval.formats.parsing.source import Source, paused_gc
-from detect_eval.formats.parsing.turns import unapplied_turns
+from detect_eval.formats.parsing.turns import doubted_turns
 from detect_eval.formats.recognition import kinds_of, read_with, readers_of, recognise, unrecognised
 from detect_eval.formats.registry import IMAGE, ROWS, SHEET, SUFFIXES, Reader
 from detect_eval.formats.scanned_reading import scanned
 
-_IF_NO_OTHER_TAKES_IT, _POSSIBLE, _NEEDED = 1, 2, 3
+
+class _Claim(IntEnum):
+    """How surely --box-format is meant for a side."""
+
+    NONE = 0
+    LAST_RESORT = 1
+    OVER_ITS_FORMAT = 2
+    INSISTED_YOLO = 3
+    POSSIBLE = 4
+    NEEDED = 5
 
 
 class _Side:
@@ -54,21 +65,31 @@ class _Side:
                 raise
             return None
 
-    def claim(self, table: Table | None) -> int:
-        """How surely --box-format is meant for this side, from what it gave without it."""
+    def claim(self, table: Table | None, *, another_yields: bool) -> _Claim:
+        """From what the side gave without it."""
         reading = self._reading
         if table is None:
-            return _NEEDED
-        if reading.box_format not in table.layout.open_to:
-            return 0
-        if table.format == "yolo" and reading.format is not None:
-            return _IF_NO_OTHER_TAKES_IT
+            return _Claim.NEEDED
+        layout = table.layout
+        if reading.box_format not in layout.open_to:
+            return _Claim.OVER_ITS_FORMAT if layout.yields and reading.box_format else _Claim.NONE
+        if table.format != "yolo":
+            is_idle = reading.is_truth and reading.box_format == layout.box_format
+            return _Claim.LAST_RESORT if is_idle else _Claim.POSSIBLE
+        if reading.format is not None:
+            return _Claim.INSISTED_YOLO
         # cxcywh is what YOLO has anyway, so it can only be meant to say that the score is second.
-        return _NEEDED if (table.format, reading.box_format) == ("yolo", "cxcywh") else _POSSIBLE
+        if reading.box_format == "cxcywh":
+            return _Claim.NEEDED
+        return _Claim.LAST_RESORT if reading.is_truth and another_yields else _Claim.POSSIBLE
 
-    def with_box_format(self, table: Table | None) -> Table:
+    def with_box_format(self, table: Table | None, *, is_sure: bool) -> Table:
+        """A truth may get it only by default, where the predictions could have taken it too."""
         is_text = table is not None and table.format == "yolo" and self._reading.format is None
-        return self._read(replace(self._reading, format="text") if is_text else self._reading)
+        if table is None or is_text or table.layout.box_format != self._reading.box_format:
+            table = self._read(replace(self._reading, format="text") if is_text else self._reading)
+        is_told = is_sure or not self._reading.is_truth
+        return replace(table, layout=replace(table.layout, is_told=is_told, is_named=self._reading.format is not None))
 
 
 @contextmanager
@@ -86,24 +107,61 @@ def read_sides(given: Sequence[tuple[PathLike, Reading]], box_format: str | None
     given = related_to_each_other(given)
     sides = [_Side(path, replace(reading, box_format=box_format)) for path, reading in given]
     tables = [side.without_box_format() for side in sides]
-    claims = [side.claim(table) for side, table in zip(sides, tables, strict=True)]
-    read = [
-        side.with_box_format(table) if table is None or claim == max(claims) > 0 else table
-        for side, table, claim in zip(sides, tables, claims, strict=True)
-    ]
-    if box_format is not None and read and all(len(table) and table.layout.box_format != box_format for table in read):
-        formats = " and ".join(dict.fromkeys(table.format for table in read))
-        read[-1] = read[-1].warning(f"--box-format has no effect: the order of a box's numbers is fixed in {formats}.")
+    read = list(filter(_is_read, tables)) if box_format is None else _with_box_format(sides, tables, box_format)
     for table, (_, reading) in zip(read, given, strict=True):
         refuse_doubts(table.doubts, as_written=reading.as_written)
     return read
 
 
+def _is_read(table: Table | None) -> TypeGuard[Table]:
+    return table is not None
+
+
+def _with_box_format(sides: Sequence[_Side], tables: list[Table | None], box_format: str) -> list[Table]:
+    """A side whose numbers are impossible in that order passes it on, unless it cannot be read without."""
+    another_yields = any(table is not None and table.layout.yields for table in tables)
+    claims = [side.claim(table, another_yields=another_yields) for side, table in zip(sides, tables, strict=True)]
+    errors: list[InputError] = []
+    for best in sorted(set(claims) - {_Claim.NONE}, reverse=True):
+        places, failures = [place for place, claim in enumerate(claims) if claim == best], len(errors)
+        is_sure = best in (_Claim.NEEDED, _Claim.INSISTED_YOLO) or sum(map(bool, claims)) == 1
+        for place in places:
+            try:
+                tables[place] = sides[place].with_box_format(tables[place], is_sure=is_sure)
+            except InputError as error:
+                if best == _Claim.NEEDED:
+                    raise
+                errors.append(error)
+        if len(errors) - failures < len(places):
+            return list(filter(_is_read, tables))
+    if errors:
+        raise errors[0]
+    read = list(filter(_is_read, tables))
+    return [table.doubting(*doubted_box_format(read, box_format)) for table in read]
+
+
+def doubted_box_format(tables: Sequence[Table], box_format: str) -> list[str]:
+    """For sides none of which took it."""
+
+    def agrees(table: Table) -> bool:
+        own = table.layout.box_format or ("xywh" if table.shapes.is_xywh.all() else "xyxy")
+        return not len(table) or (own == box_format and bool(table.shapes.has_box.any()))
+
+    sides = " and ".join(f"{table.source} ({table.format})" for table in tables)
+    doubt = (
+        f"--box-format {box_format} can have no effect, as the order of the numbers is fixed in {sides}. Drop it, "
+        "correct the file so that it names what its numbers are, or in Python give it to load."
+    )
+    return [doubt] if tables and not any(map(agrees, tables)) else []
+
+
 def with_last_remarks(table: Table) -> Table:
     """Those on a side as a whole."""
-    table = table.warning(*unapplied_turns(table))
-    skipped = counted(table.skipped, "point or line", "points or lines")
-    return table.warning(f"{table.source}: skipped {skipped}, which have no area.") if table.skipped else table
+    table = table.doubting(*doubted_turns(table))
+    if not table.skipped:
+        return table
+    skipped = f"skipped {counted(table.skipped, 'point or line', 'points or lines')}"
+    return table.noting(skipped).warning(f"{table.source}: {skipped}, which have no area.")
 
 
 def check_one_pipe(paths: Sequence[object]) -> None:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from detect_eval.data.labels import with_usual_classes
 from detect_eval.data.table import Table
 from detect_eval.errors import EmptyInputError, InputError, examples, quote
 from detect_eval.formats.class_files import YAML_SUFFIXES
@@ -47,7 +48,8 @@ def recognise_together(sources: Sequence[Source], readers: Sequence[Reader]) -> 
 def read_with(reader: Reader, sources: Sequence[Source], reading: Reading) -> Table:
     """There are several files only for a reader that takes them together."""
     table: Table = reader.module.read(sources if reader.kind in (ROWS, IMAGE) else sources[0], reading)
-    return replace(table, format=reader.format)
+    table = replace(table, format=reader.format, layout=replace(table.layout, is_named=reading.format is not None))
+    return with_usual_classes(table).with_crowds_as(reading.crowd)
 
 
 def unrecognised(source: Source) -> InputError:

@@ -35,6 +35,7 @@ class Reader:
 
 # The first to recognise a file reads it.
 READERS = [
+    Reader("supervision", JSON, "supervision"),
     Reader("native", JSON, "native", can_scan=True),
     Reader("coco", JSON, "coco", can_scan=True),
     Reader("via", JSON, "via"),

@@ -26,8 +26,8 @@ def scanned(source: Source, reading: Reading) -> tuple[Reader, Table] | None:
 
     with suppress(Unscannable, InputError, UnicodeError, OSError, MemoryError):
         source = ScannedSource(source, LISTS)
-        reader = recognise(source, [reader for reader in READERS if reader.can_scan])
-        if reader is not None and reading.format in (None, reader.format):
+        reader = recognise(source, READERS[: max(place for place, own in enumerate(READERS) if own.can_scan) + 1])
+        if reader is not None and reader.can_scan and reading.format in (None, reader.format):
             return reader, read_with(reader, [source], reading)
     return None
 

@@ -20,6 +20,11 @@ def parse_rules(given: object) -> tuple[Limit, ...]:
                 f"--require is {quote(text)}. Give one figure, one of >= <= > < ==, and a number, in quotes so that "
                 "the shell leaves it alone: 'recall>=0.85'."
             )
+        if rule.value > 1 and is_a_share(rule.figure):
+            raise InputError(
+                f"--require {rule} does not depend on the detector, as the figure is from 0 to 1. For a percentage, "
+                f"write {replace(rule, value=round(rule.value / 100, 12))}."
+            )
         rules.append(rule)
     return tuple(dict.fromkeys(rules))
 
@@ -29,13 +34,4 @@ def check_rules(rules: Sequence[Limit], figures: Figures) -> list[Check]:
         Check(str(rule), name, status_under(value, rule), in_words(rule), value, _given=rule.figure)
         for rule in rules
         for name, value in figures.named(rule.figure, "--require").items()
-    ]
-
-
-def rule_warnings(rules: Sequence[Limit]) -> list[str]:
-    return [
-        f"The rule {rule} does not depend on the detector, as the figure is from 0 to 1. For a percentage, write "
-        f"{replace(rule, value=round(rule.value / 100, 12))}."
-        for rule in rules
-        if rule.value > 1 and is_a_share(rule.figure)
     ]

@@ -29,6 +29,11 @@ def parse_tolerances(given: object) -> dict[str, float]:
         with suppress(ValueError):
             amount = float(amount) if isinstance(amount, str) else amount
         tolerances[name] = checked_number(f"--tolerance for {quote(name)}", amount, wanted, 0)
+        if tolerances[name] >= 1 and name != LOST and is_a_share(name):
+            raise InputError(
+                f"--tolerance {name}={amount:g} allows anything, as the figure is from 0 to 1. For percentage points "
+                f"write {name}={amount / 100:g}, or else {name}=off."
+            )
     return tolerances
 
 
@@ -59,15 +64,6 @@ def guarded_figures(tolerances: Mapping[str, float], figures: Figures) -> dict[s
     order = list(tolerances)
     kept = [name for name, (_, amount) in guarded.items() if amount < math.inf]
     return {name: guarded[name] for name in sorted(kept, key=lambda name: order.index(guarded[name][0]))}
-
-
-def tolerance_warnings(tolerances: Mapping[str, float]) -> list[str]:
-    return [
-        f"The tolerance {name}={amount:g} allows anything, as the figure is from 0 to 1. For percentage points, write "
-        f"{amount / 100:g}."
-        for name, amount in tolerances.items()
-        if 1 <= amount < math.inf and name != LOST and is_a_share(name)
-    ]
 
 
 def check_lost(lost: int, allowed: float) -> Check:

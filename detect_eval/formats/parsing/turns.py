@@ -1,24 +1,50 @@
 """Some tools keep a box's rotation in a field that the format does not define."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 
+from detect_eval.arrays import Floats
+from detect_eval.data.attributes import only
+from detect_eval.data.labels import SHEET_FORMATS
+from detect_eval.data.shapes import Outlines
 from detect_eval.data.table import Table
+from detect_eval.data.values import letters_of
 from detect_eval.errors import counted, quote
 from detect_eval.formats.parsing.cells import as_number
 
-_FORMATS = ("coco", "csv", "voc")
-_FIELDS = ("rotation", "angle", "theta")
+_FORMATS = ("coco", "voc", *SHEET_FORMATS)
+_FIELD = re.compile(r"(?:b?box)?(?:rotation|rot|angle|theta)(?:angle)?(?:deg|degrees|rad|radians)?")
 
 
-def unapplied_turns(table: Table) -> list[str]:
-    """Its unit, its sense and its pivot are unknown, so it is not applied."""
-    warnings = []
-    for key in table.attributes if table.format in _FORMATS else ():
-        if key.strip().lower() in _FIELDS:
-            turns = np.nan_to_num([as_number(str(value)) for value in table.attributes[key]])
-            if count := np.count_nonzero((turns != 0) & ~table.shapes.has_outline & ~table.shapes.has_mask):
-                warnings.append(
-                    f"{table.source}: {quote(key)} is not 0 for {counted(int(count), 'box', 'boxes')}, read "
-                    "upright all the same. For rotated boxes, export their corners, or the tool's own format."
-                )
-    return warnings
+def turned_as_in_cvat(table: Table) -> Table:
+    """Its exports keep the unturned box, and its ``rotation`` in degrees, clockwise about the centre."""
+    shapes, turns = table.shapes, np.radians(_turns(table, "rotation"))
+    rows = np.flatnonzero(turns)
+    if not len(rows):
+        return table
+    corners = shapes.take(rows).as_outlines().vertices.reshape(-1, 4, 2) @ [1, 1j]
+    centres = corners.mean(axis=1, keepdims=True)
+    corners = centres + (corners - centres) * np.exp(1j * turns[rows, None])
+    outlines = shapes.outlines.replacing(rows, [Outlines.from_polygons(np.stack([corners.real, corners.imag], axis=2))])
+    shapes = replace(shapes, boxes=np.where(turns[:, None] != 0, np.nan, shapes.boxes), outlines=outlines)
+    table = replace(table, shapes=shapes, attributes=only(table.attributes, table.attributes.keys() - {"rotation"}))
+    return table.noting("boxes turned by CVAT's rotation")
+
+
+def doubted_turns(table: Table) -> list[str]:
+    keys = [key for key in table.attributes if table.format in _FORMATS and _FIELD.fullmatch(letters_of(key))]
+    return [
+        f"{table.source}: {quote(key)} is not 0 for {counted(len(rows), 'box', 'boxes')}, such as in the image "
+        f"{quote(table.images.refs[table.image[rows[0]]].text)}, and the format does not define its unit, its sense "
+        "or its pivot. Export the corners of rotated boxes, or the tool's own format."
+        for key in keys
+        if len(rows := np.flatnonzero(_turns(table, key)))
+    ]
+
+
+def _turns(table: Table, key: str) -> Floats:
+    """0 where there is none, and for a record that has more than a box."""
+    turns = np.nan_to_num([as_number(str(value)) for value in table.attributes[key]], posinf=0, neginf=0)
+    return np.where(table.shapes.has_outline | table.shapes.has_mask, 0.0, turns)

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from detect_eval.arrays import Ints
-from detect_eval.data.attributes import Attributes
 from detect_eval.data.masks import Masks
 from detect_eval.data.refs import UNKNOWN, Ref, Refs, objects_of
 from detect_eval.data.shapes import Outlines, Shapes
@@ -16,6 +15,8 @@ from detect_eval.errors import InputError, examples, quote
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.records import Records, keys_of
 from detect_eval.formats.parsing.source import Source
+from detect_eval.formats.parsing.turns import turned_as_in_cvat
+from detect_eval.formats.readers.coco_makers import as_roboflow_means, as_ultralytics_means, doubted_crowds
 from detect_eval.formats.readers.rle import MASK, read_masks, scanned_masks
 from detect_eval.formats.scanning.document import listed_records
 from detect_eval.formats.scanning.records import ScannedRecords
@@ -58,9 +59,9 @@ def _is_result(record: Any) -> bool:
     return "image_id" in keys or ("file_name" in keys and bool(keys & _SHAPE_KEYS))
 
 
-def read(source: Source, _: Reading) -> Table:
+def read(source: Source, reading: Reading) -> Table:
     if isinstance(source.first_json, list) or _is_result(source.first_json):
-        return _table(source, listed_records(source, _RESULTS), listed=None, categories=None)
+        return _table(source, listed_records(source, _RESULTS), reading, listed=None, categories=None)
 
     document = Records([source.json], lambda _: source.name)
     if not document.has("images") and not document.has("annotations"):
@@ -69,7 +70,7 @@ def read(source: Source, _: Reading) -> Table:
         _section(document, field, noun)
         for field, noun in (("images", "image"), ("categories", "category"), ("annotations", "annotation"))
     )
-    return _table(source, records, listed if len(listed) else None, categories if len(categories) else None)
+    return _table(source, records, reading, listed if len(listed) else None, categories if len(categories) else None)
 
 
 def _section(document: Records, field: str, noun: str) -> Records:
@@ -77,32 +78,43 @@ def _section(document: Records, field: str, noun: str) -> Records:
     return value if isinstance(value, Records) else document.children([value], field, noun)[0]
 
 
-def _table(source: Source, records: Records, listed: Records | None, categories: Records | None) -> Table:
+def _table(
+    source: Source, records: Records, reading: Reading, listed: Records | None, categories: Records | None
+) -> Table:
     images, image = _mentioned_images(records) if listed is None else _listed_images(listed, records)
-    table = table_of(source.name, images, image, records, categories)
-    return replace(table, lists_images=listed is not None, holds_whole_images=listed is not None)
+    yields = (listed is None or records.has("score")) if reading.is_truth is None else not reading.is_truth
+    box_format = (reading.box_format if yields else None) or "xywh"
+    table = table_of(source.name, images, image, records, categories, box_format)
+    layout = replace(table.layout, box_format=box_format, yields=yields)
+    table = replace(table, lists_images=listed is not None, holds_whole_images=listed is not None, layout=layout)
+    table = table.noting(*[f"bbox as {box_format}"] * (box_format != "xywh"))
+    if categories is not None:
+        table = as_roboflow_means(table, categories)
+    elif listed is None:
+        table = as_ultralytics_means(table)
+    return table if reading.crowd or reading.is_truth is False else table.doubting(*doubted_crowds(table))
 
 
-def table_of(source: str, images: Images, image: Ints, records: Records, categories: Records | None) -> Table:
+def table_of(
+    source: str, images: Images, image: Ints, records: Records, categories: Records | None, box_format: str = "xywh"
+) -> Table:
     classes, label = _classes(categories, records)
-    return Table.of(
+    nested = records.nested_attributes("attributes")
+    table = Table.of(
         source,
         images,
         image,
-        _shapes(records),
+        _shapes(records, box_format),
         classes=classes,
         label=label,
         score=records.scores(),
         ignore=records.flags("ignore"),
         crowd=records.flags("iscrowd"),
         area=records.numbers("area"),
-        attributes=_attributes(records),
     )
-
-
-def _attributes(records: Records) -> Attributes:
-    nested, own = records.nested_attributes("attributes"), records.attributes(without=("id", "rbox"))
-    return {**nested, **own} if nested else own
+    own = records.attributes(without=("id", "rbox"))
+    table = replace(table, attributes={**nested, **own} if nested else own)
+    return turned_as_in_cvat(table) if "rotation" in nested else table
 
 
 def _names(records: Records, field: str) -> list[str | None]:
@@ -186,13 +198,15 @@ def _classes(categories: Records | None, records: Records) -> tuple[tuple[Ref, .
     return classes_of(ids, records.labels("category_name", "the class") if records.has("category_name") else None)
 
 
-def _shapes(records: Records) -> Shapes:
-    boxes = records.boxes("bbox", xywh=True, may_be_empty=True)
+def _shapes(records: Records, box_format: str) -> Shapes:
+    xywh = box_format != "xyxy"
+    boxes = records.boxes("bbox", xywh=xywh, may_be_empty=True)
+    boxes = Shapes.in_format(boxes, box_format).boxes if box_format == "cxcywh" else boxes
     if not records.has("segmentation") and not records.has("poly"):  # Ultralytics writes a rotated box as poly
-        shapes = Shapes.from_boxes(boxes, xywh=True)
+        shapes = Shapes.from_boxes(boxes, xywh=xywh)
     else:
         segments = _scanned_segments(records) if isinstance(records, ScannedRecords) else _segments(records)
-        shapes = Shapes(boxes, np.ones(len(records), bool), *segments)
+        shapes = Shapes(boxes, np.full(len(records), xywh), *segments)
     for row in np.flatnonzero(~shapes.has_box & ~shapes.has_outline & ~shapes.has_mask)[:1]:
         records.convert.fail(row, "the record has neither a bbox nor a segmentation. Add one, or remove the record.")
     return shapes

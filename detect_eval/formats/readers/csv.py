@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
-from detect_eval.data.paths import is_image_name
+from detect_eval.data.paths import is_image_name, is_video_name
 from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.shapes import MOST_NORMALISED, Shapes
 from detect_eval.data.table import Images, Layout, Table
@@ -45,6 +45,10 @@ def read(source: Source, reading: Reading) -> Table:
         found = examples(columns.header.cells, most=12)
         raise InputError(f"{source.name} has no header that names {lacking}. It has {found}. Add or rename columns.")
     whole = file.read_under(columns.header, [*columns.shape, *columns.roles.values(), *columns.others])
+    return table_of(source, whole, columns, reading)
+
+
+def table_of(source: Source, whole: Sheet, columns: Columns, reading: Reading) -> Table:
     images, image = _images(source, whole, columns)
 
     # A row without a shape is an image with nothing in it.
@@ -76,10 +80,36 @@ def _images(source: Source, sheet: Sheet, columns: Columns) -> tuple[Images, Int
     name = columns.roles.get("image")
     if name is None:
         return Images.without_sizes((Ref(source.image_name),)), np.zeros(len(sheet), np.int64)
-    images, image = mentioned_images(sheet.image_names(name), sheet.convert)
+    names = sheet.image_names(name)
+    images, image = mentioned_images(names, sheet.convert)
+    frames, videos = (
+        sheet.texts(columns.roles[role]) if role in columns.roles else None for role in ("frame", "video")
+    )
+    if frames and _are_videos(images.names, names, frames):
+        return mentioned_images(_within(names, frames), sheet.convert)
+    if videos and any(videos):
+        whole_names, whole_image = mentioned_images(_within(videos, names), sheet.convert)
+        if columns.has_frames_for_images or len(whole_names) > len(images):
+            return whole_names, whole_image
+        if letters_of(name) not in IMAGE_IDS:  # the other side may have the same name in several videos
+            return Images.without_sizes(map(Ref, images.names, whole_names.names)), image
     if letters_of(name) in IMAGE_IDS and not any(map(is_image_name, images.names)):
         images = replace(images, refs=Refs.of(Ref(None, text) for text in images.names))
     return images, image
+
+
+def _are_videos(distinct: list[str], names: list[str], frames: list[str]) -> bool:
+    """Whether the column for the image holds a video, which has several frames."""
+    has_several = len(set(zip(names, frames, strict=True))) > len(distinct)
+    return not any(map(is_image_name, distinct)) and (has_several or any(map(is_video_name, distinct)))
+
+
+def _within(videos: list[str], frames: list[str]) -> list[str]:
+    """pandas writes 7.0 in a column that has gaps."""
+    return [
+        f"{video}/{frame.removesuffix('.0')}" if video and frame else frame
+        for video, frame in zip(videos, frames, strict=True)
+    ]
 
 
 def _sizes(sheet: Sheet, columns: Columns, images: Images, image: Ints, shapes: Shapes) -> Floats:
@@ -110,7 +140,10 @@ def _shapes(sheet: Sheet, columns: Columns, reading: Reading) -> tuple[Shapes, b
     is_small = bool(rows) and bool(np.abs(numbers).max() <= MOST_NORMALISED)
     normalised = are_normalised(numbers, convert) or (columns.is_open_images and is_small)
 
-    box_format = reading.box_format if reading.box_format in columns.open_to else columns.shape_format
+    yields = width == 4 and not reading.is_truth
+    box_format = columns.shape_format
+    if reading.box_format and (yields or reading.box_format in columns.open_to):
+        box_format = reading.box_format
     if box_format is None:
         box_format = reading.needed_box_format(convert.locate(0), " ".join(rows[0])) if rows else "xyxy"
     notes = [f"{'normalised ' * normalised}{box_format}"]
@@ -122,7 +155,7 @@ def _shapes(sheet: Sheet, columns: Columns, reading: Reading) -> tuple[Shapes, b
     if box_format == QUAD:
         return Shapes.from_polygons(numbers.reshape(-1, 4, 2)), normalised, Layout(tuple(notes))
     field = f"unless --box-format says otherwise it is {box_format}, and the box" if columns.is_bare else "the box"
-    layout = Layout(tuple(notes), box_format, open_to=columns.open_to)
+    layout = Layout(tuple(notes), box_format, open_to=columns.open_to, yields=yields)
     return checked_boxes(numbers, box_format, field, convert), normalised, layout
 
 

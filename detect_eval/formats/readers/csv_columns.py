@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from detect_eval.data.labels import CLASS_KEYS, ID_KEYS, NAME_KEYS
 from detect_eval.data.paths import is_image_name
 from detect_eval.data.settings import BOX_FORMATS
 from detect_eval.data.values import letters_of
@@ -15,17 +16,26 @@ from detect_eval.formats.parsing.rows import are_numbers
 QUAD = "quads"
 # Names are in letters and digits alone. Of two that a header has, the earlier counts.
 IMAGE_IDS = ("imageid", "imgid")
+_FRAMES = tuple(f"frame{how}" for how in ("", "id", "number", "num", "no", "nr", "index", "idx", "name"))
 _ROLES = {
     "image": (
         *("filename", "filepath", "imagename", "imagepath", "imagefile", "imagefilename", "imgname", "imgpath"),
-        *("image", "img", "file", "path", "fname", "photo", "picture", *IMAGE_IDS, "frame"),
+        *("image", "img", "file", "path", "fname", "photo", "picture", *IMAGE_IDS),
     ),
     "class": (
-        *("classname", "labelname", "categoryname", "class", "label", "category", "classes", "labels", "cls"),
-        *("annotationtag", "objectclass", "objecttype", "celltype", "species", "type", "object", "objectname"),
-        *(f"{who}{what}" for who in ("pred", "predicted", "true", "gt") for what in ("class", "label")),
+        *(*NAME_KEYS, *CLASS_KEYS),
+        *("annotationtag", "objecttype", "celltype", "species", "type", "object", "objectname"),
     ),
-    "class_id": ("classid", "categoryid", "labelid", "classindex", "classidx"),
+    "class_id": ID_KEYS,
+    "frame": _FRAMES,
+    "video": (
+        *(
+            f"{what}{how}"
+            for what in ("video", "sequence", "seq", "clip")
+            for how in ("", "name", "id", "file", "path")
+        ),
+        "vid",
+    ),
     "score": (*SCORE_FIELDS, "scores", "confidencescore", "detectionscore", "predscore"),
     "ignore": ("ignore", "difficult"),
     "crowd": ("crowd", "iscrowd", "isgroupof"),
@@ -69,13 +79,17 @@ class Columns:
 
     @property
     def others(self) -> list[str]:
-        used = {*self.shape, *self.roles.values(), ""}
+        used = {*self.shape, *(name for role, name in self.roles.items() if role not in ("frame", "video")), ""}
         return [cell for cell in self.header.cells if cell not in used and self.header.cells.count(cell) == 1]
 
     @property
     def has_class_names(self) -> bool:
         """Whether the header says so, for then digits are names too."""
         return letters_of(self.roles.get("class", "")).endswith("name")
+
+    @property
+    def has_frames_for_images(self) -> bool:
+        return letters_of(self.roles.get("image", "")) in _FRAMES
 
     @property
     def is_open_images(self) -> bool:
@@ -116,6 +130,8 @@ def named_columns(header: Header) -> Columns:
     shape = tuple(cells[name] for name in names)
     free = {key: cell for key, cell in plain.items() if cell not in shape}
     roles = {role: free[found[0]] for role, keys in _ROLES.items() if (found := [k for k in keys if k in free])}
+    if "frame" in roles and "image" not in roles:
+        roles["image"] = roles.pop("frame")
     if "name" in free:
         _place_name(roles, free["name"], is_scored="score" in roles)
     # A plain x and y are mostly the corner, but some tools mean the centre.

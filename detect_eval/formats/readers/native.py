@@ -1,5 +1,6 @@
 """The native format: JSON Lines, one image a line, the same for truth and predictions."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ from detect_eval.formats.scanning.schema import Field, Schema, Unscannable
 from detect_eval.formats.scanning.shapes import are_points, outlines_of
 from detect_eval.kernels.scanner.values import ABSENT, OF_NUMBERS
 
+# On a line, this says that an image without a line was never run.
+EVERY_IMAGE = "every_image"
 _LINE_KEYS = {"image", "objects"}
 
 _OBJECTS = Schema(
@@ -27,7 +30,12 @@ _OBJECTS = Schema(
         *(Field.lists("points"), Field.token("ignore"), Field.token("crowd")),
     )
 )
-_LINES = Schema((Field.token("image"), Field.number("width"), Field.number("height"), Field.lists("objects", _OBJECTS)))
+_LINES = Schema(
+    (
+        *(Field.token("image"), Field.number("width"), Field.number("height")),
+        *(Field.lists("objects", _OBJECTS), Field.token(EVERY_IMAGE)),
+    )
+)
 
 
 def recognise(source: Source) -> bool:
@@ -49,7 +57,9 @@ def read(source: Source, _: Reading) -> Table:
         refs = Refs.of(Ref(name) if isinstance(name, str) else Ref(None, as_id(name)) for name in names)
     sizes = lines.sizes()
     objects, image = _objects(lines)
-    return table_of(source.name, Images(refs, sizes, lines.attributes()), image, objects)
+    lists_runs = bool(lines.flags(EVERY_IMAGE).any())
+    table = table_of(source.name, Images(refs, sizes, lines.attributes()), image, objects)
+    return replace(table, lists_runs=lists_runs)
 
 
 def table_of(source: str, images: Images, image: Ints, objects: Records) -> Table:

@@ -12,6 +12,7 @@ from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.elements import children, tag_of, texts
 from detect_eval.formats.parsing.records import Records
 from detect_eval.formats.parsing.source import Source
+from detect_eval.formats.parsing.turns import turned_as_in_cvat
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -38,7 +39,9 @@ def read(source: Source, _: Reading) -> Table:
     corners = Records([_within(element, "bndbox") for element in elements], convert.locate)
     boxes = convert.boxes(list(map(list, zip(*map(corners.required, _CORNERS), strict=True))), "bndbox", xywh=False)
     classes, label = convert.labels(objects.column("name"), "name")
-    return Table.of(
+    # Earlier versions of makesense.ai, and many converters, fill every field with this word.
+    difficult = [None if str(word).lower() == "unspecified" else word for word in objects.column("difficult")]
+    table = Table.of(
         source.name,
         _image(source),
         np.zeros(len(objects), np.int64),
@@ -46,16 +49,22 @@ def read(source: Source, _: Reading) -> Table:
         classes=classes,
         label=label,
         score=objects.scores(),
-        ignore=convert.flags(objects.column("difficult"), "difficult"),
+        ignore=convert.flags(difficult, "difficult"),
         attributes=objects.attributes(),
         lists_images=False,
     )
+    is_of_cvat = any("rotation" in _listed(element) for element in elements)
+    return turned_as_in_cvat(table) if is_of_cvat else table
 
 
 def _fields(element: "Element") -> dict[str, str | None]:
-    """With those that CVAT lists under <attributes>."""
+    return _listed(element) | texts(element)
+
+
+def _listed(element: "Element") -> dict[str, str | None]:
+    """The fields that CVAT lists under <attributes>."""
     listed = (texts(entry) for group in children(element, "attributes") for entry in group)
-    return {name: entry.get("value") for entry in listed if (name := entry.get("name"))} | texts(element)
+    return {name: entry.get("value") for entry in listed if (name := entry.get("name"))}
 
 
 def _within(element: "Element", tag: str) -> dict[str, str | None]:

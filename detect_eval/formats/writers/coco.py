@@ -35,9 +35,9 @@ def write(table: Table) -> Output:
             f"coco gives every label a box: added one to {counted(boxed, 'outline or mask', 'outlines or masks')}. "
             "Where predictions have boxes, --geometry polygon or mask still scores the shapes."
         )
-    if table.has_scores and [ref.id for ref in (*table.images.refs, *table.classes)] != image_ids + class_ids:
+    if table.has_scores and list(table.images.refs.ids) != image_ids:
         losses.append(
-            "coco needs ids, so they were made up. A tool that pairs by id, as pycocotools does, will be misled."
+            "coco needs image ids, so they were made up. A tool that pairs by id, as pycocotools does, will be misled."
         )
     if table.ignore.any():
         losses.append("coco has no ignored objects: they have an 'ignore' field, which pycocotools does not honour.")
@@ -62,7 +62,8 @@ def write(table: Table) -> Output:
         for row, record in enumerate(records)
     ]
     document = {"info": {}, "images": images, "categories": categories, "annotations": annotations}
-    return Output(f"{as_json(document)}\n", losses)
+    made_up = {str(number): ref.text for ref, number in zip(table.classes, class_ids, strict=True) if ref.id != number}
+    return Output(f"{as_json(document)}\n", losses, made_up)
 
 
 def _named(ref: Ref, number: int | str, field: str) -> dict[str, str]:

@@ -6,12 +6,13 @@ import numpy as np
 
 from detect_eval.data.refs import Ref
 from detect_eval.data.table import NO_CLASS, Table
+from detect_eval.formats.readers.native import EVERY_IMAGE
 from detect_eval.formats.writers.fitting import Holds
 from detect_eval.formats.writers.outlines import ShapeKinds
 from detect_eval.formats.writers.output import Output, as_json, plain, present, rows_by_image, size_of
 
 _OF_OBJECTS = ("xyxy", "xywh", "points", "label", "score", "ignore", "crowd")
-_OF_IMAGES = ("image", "width", "height", "objects")
+_OF_IMAGES = ("image", "width", "height", "objects", EVERY_IMAGE)
 
 HOLDS = Holds(
     ShapeKinds(rings=True, both=True),
@@ -26,6 +27,7 @@ def write(table: Table) -> Output:
         {
             "image": _name_or_id(ref),
             **size_of(table, image),
+            **({EVERY_IMAGE: True} if table.lists_runs else {}),
             **present(table.images.attributes, image),
             "objects": [objects[row] for row in rows],
         }

@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ _LONGEST_NAME_BYTES = 240
 class Output:
     text: str | Mapping[str, str]  # of the one file, or of each by its path in the folder
     losses: Sequence[str] = ()
+    made_up_ids: Mapping[str, str] = field(default_factory=dict)  # of the classes, each with its name
 
 
 def plain(numbers: ArrayLike) -> Any:

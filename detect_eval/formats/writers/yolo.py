@@ -44,9 +44,8 @@ def write(table: Table) -> Output:
         )
     if [ref.id for ref in table.classes if ref.id is not None] not in ([], indices):
         losses.append("yolo counts its classes from 0, so they have new ids, in the order of the old.")
-    if table.has_scores and any(ref.id is None for ref in table.classes):
-        losses.append("yolo needs class ids, so they were made up. For those of the truth, give --classes FILE.")
-    return Output(files, losses)
+    are_made_up = any(ref.id is None for ref in table.classes)
+    return Output(files, losses, {str(index): name for index, name in names.items() if are_made_up})
 
 
 def _indices(table: Table) -> tuple[list[int], dict[int, str]]:
@@ -56,7 +55,10 @@ def _indices(table: Table) -> tuple[list[int], dict[int, str]]:
         return ids, {}
     keys = list(zip(Refs.of(table.classes).id_ranks().tolist(), (ref.text for ref in table.classes), strict=True))
     order = sorted(range(len(keys)), key=keys.__getitem__)
-    return np.argsort(order).tolist(), {index: keys[label][1] for index, label in enumerate(order)}
+    indices: list[int] = np.argsort(order).tolist()
+    # Where the file's maker counts a model's classes from 1, its class 0 is none of them.
+    spare = int(table.layout.first_class_id == 1 and table.classes[order[0]].id == 0 and order[0] not in table.label)
+    return [index - spare for index in indices], {index: keys[label][1] for index, label in enumerate(order[spare:])}
 
 
 def _coordinates(shapes: Shapes) -> list[list[float]]:

@@ -1,0 +1,81 @@
+"""The other ways in which a side's four numbers could have been meant, each with its cure."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from detect_eval.arrays import Floats
+from detect_eval.data.settings import BOX_FORMATS
+from detect_eval.data.shapes import Shapes
+from detect_eval.data.table import AROUND, IN_MEMORY, Table
+
+
+class Reread(NamedTuple):
+    table: Table
+    what: str
+    cure: str
+    is_ruled_out: bool = False  # by an option
+    only_moves: bool = False  # each box by half of its size
+
+
+def other_readings(table: Table, other_side: Table, flag_prefix: str, *, is_told: bool) -> Iterator[Reread]:
+    """The tables have boxes alone. ``is_told`` is whether the user has said what this side's four numbers are."""
+    layout, are_xywh = table.layout, bool(table.shapes.is_xywh.all())
+    read_as = "xyxy" if layout.box_format == AROUND else layout.box_format or ("xywh" if are_xywh else "xyxy")
+    numbers = table.shapes.envelopes()
+    if read_as != "xyxy":
+        numbers[:, 2:] -= numbers[:, :2]
+    if read_as == "cxcywh":
+        numbers[:, :2] += numbers[:, 2:] / 2
+
+    for other in (name for name in BOX_FORMATS if name != read_as and layout.box_format != AROUND):
+        cure = (
+            _cure(table, other_side, flag_prefix, other) or f"Write them as {read_as}, which the file's format means."
+        )
+        what = f"boxes read as {other}, not {read_as}"
+        yield Reread(_with_boxes(table, numbers, other), what, cure, is_told, "xyxy" not in (other, read_as))
+
+    # Normalised numbers change places before they are scaled.
+    scale = np.tile(table.images.sizes[table.image], 2) if layout.was_normalised else np.ones_like(numbers)
+    written = numbers / scale
+    yield Reread(_with_boxes(table, written[:, [1, 0, 3, 2]] * scale, read_as), "x and y swapped", "Write x before y.")
+    if layout.score_place == "last":
+        moved, score = np.column_stack([written[:, 1:], table.score]), written[:, 0]
+        what, cure = "score read as the second column", f"Give {flag_prefix}format text --box-format cxcywh."
+    elif layout.score_place == "second":
+        moved, score = np.column_stack([table.score, written[:, :3]]), written[:, 3]
+        is_normalised = layout.was_normalised or table.normalised
+        what = "score read as the last column"
+        cure = f"Give {flag_prefix}format yolo." if is_normalised else "Move it to the second place."
+    else:
+        return
+    yield Reread(replace(_with_boxes(table, moved * scale, read_as), score=score), what, cure, layout.is_named)
+
+
+def _cure(table: Table, other_side: Table, flag_prefix: str, box_format: str) -> str | None:
+    """None where no flag can say it."""
+    layout, theirs = table.layout, other_side.layout
+    if table.format == IN_MEMORY:
+        return f'Give box_format="{box_format}", or Detections.from_boxes(boxes, "{box_format}").'
+    if table.format not in ("text", "yolo") and box_format not in layout.open_to and not layout.yields:
+        return None
+    flags = f"--box-format {box_format}"
+    is_open = box_format in theirs.open_to and box_format != theirs.box_format
+    if table.format == "yolo":
+        if box_format == "cxcywh" or layout.is_told:
+            return (
+                f"Give {flag_prefix}format yolo, and not --box-format." if box_format == "cxcywh" else f"Give {flags}."
+            )
+        flags = f"{flag_prefix}format yolo {flags}"
+    if other_side.format != "text" and not (is_open and (other_side.format != "yolo" or table.format == "yolo")):
+        return f"Give {flags}."
+    flags = flags.replace(flag_prefix, "--")
+    return f"The flag would go to the other side, so first run: detect-eval convert {table.source} fixed.csv {flags}."
+
+
+def _with_boxes(table: Table, numbers: Floats, box_format: str) -> Table:
+    shapes = Shapes.in_format(numbers, box_format)
+    shapes.boxes[~(np.minimum(*shapes.box_sides()) >= 0)] = 0
+    return replace(table, shapes=shapes)

@@ -1,0 +1,55 @@
+"""Two sides may count their class ids from different numbers."""
+
+from detect_eval.data.refs import Ref
+from detect_eval.data.settings import Settings
+from detect_eval.data.table import Table
+from detect_eval.errors import InputError, examples
+
+
+def offset_of(truth: Table, predictions: Table, settings: Settings) -> int:
+    """What to add to each predicted id: as the user says, or as the makers of both files count."""
+    pair_by_id = any(ref.name is None for table in (truth, predictions) for ref in table.classes)
+    if settings.class_offset is None:
+        ours, theirs = truth.layout.first_class_id, predictions.layout.first_class_id
+        return 0 if ours is None or theirs is None or settings.pred_classes or not pair_by_id else ours - theirs
+    has_ids = any(number_of(ref) is not None for ref in predictions.classes)
+    has_effect = has_ids and (pair_by_id or settings.pred_classes or predictions.name_files)
+    if settings.class_offset and len(predictions) and not has_effect:
+        raise InputError(
+            f"--class-offset can have no effect: the classes of {predictions.source} pair by their names "
+            f"({examples(ref.text for ref in predictions.classes)}). Drop it, or rename them with --class-map FILE."
+        )
+    return settings.class_offset
+
+
+def doubted_offset(predictions: Table, settings: Settings) -> list[str]:
+    counts_from_0 = "0" in (settings.pred_classes or {})
+    if not counts_from_0 or settings.class_offset is not None or predictions.layout.first_class_id != 1:
+        return []
+    doubt = (
+        f"{predictions.source} looks like the output of Ultralytics' save_json, which counts classes from 1, and "
+        "--pred-classes counts from 0. Give --class-offset -1 if it does, or --class-offset 0."
+    )
+    return [doubt] if predictions.format == "coco" and all(ref.name is None for ref in predictions.classes) else []
+
+
+def moved_classes(table: Table, offset: int) -> dict[Ref, Ref]:
+    """A name that came from a list stays with its id there."""
+    listed = {number_of(ref): ref.name for ref in table.classes}
+
+    def moved(ref: Ref) -> Ref:
+        number = number_of(ref)
+        if not offset or number is None:
+            return ref
+        if not table.name_files:
+            return Ref(ref.name, number + offset)
+        if number + offset not in listed and ref in table.used_classes:
+            problem = f"{table.name_files[0]} has no name for the class id {number + offset}"
+            raise InputError(f"{table.source}: under --class-offset {offset}, {problem}. Add it, or change the offset.")
+        return Ref(listed[number + offset], number + offset) if number + offset in listed else ref
+
+    return {ref: moved(ref) for ref in table.classes}
+
+
+def number_of(ref: Ref) -> int | None:
+    return int(ref.id) if isinstance(ref.id, int) or (ref.id and ref.id.isdecimal() and len(ref.id) < 19) else None

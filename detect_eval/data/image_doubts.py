@@ -1,0 +1,94 @@
+"""Signs that the two sides are not of the same images, or not in the same coordinates."""
+
+import numpy as np
+
+from detect_eval.arrays import Bools, Ints
+from detect_eval.data.paths import parts, split_of
+from detect_eval.data.table import Table
+from detect_eval.errors import counted, examples, quote
+
+CRS = "crs"  # the attribute of an image that names its coordinate system
+
+Doubts = tuple[str, ...]
+
+
+def doubted_frames(truth: Table, predictions: Table, found: Ints) -> Doubts:
+    """``found`` has each predicted image's place in the truth."""
+    theirs = np.flatnonzero(found >= 0)
+    ours = found[theirs]
+    if CRS in truth.images.attributes and CRS in predictions.images.attributes:
+        for place, own, other in zip(
+            ours, truth.images.attributes[CRS][ours], predictions.images.attributes[CRS][theirs], strict=True
+        ):
+            if None not in (own, other) and own != other:
+                return (
+                    f"{predictions.source}: the crs of {quote(truth.images.refs[place].text)} is {quote(other)}, and "
+                    f"in {truth.source} it is {quote(own)}, so their numbers cannot be compared. Reproject one side.",
+                )
+    stated, predicted = truth.images.sizes[ours], predictions.images.sizes[theirs]
+    differ = np.flatnonzero((np.abs(stated - predicted) >= 1).any(axis=1))
+    if len(differ) and not predictions.normalised:
+        for row in sorted(differ[_holds(predictions)[theirs[differ]]], key=truth.images.refs.texts[ours].item)[:1]:
+            return (
+                f"{predictions.source} and {truth.source} give different sizes for {counted(len(differ), 'image')}: "
+                f"{quote(truth.images.refs[ours[row]].text)} is {predicted[row, 0]:g}x{predicted[row, 1]:g} in the "
+                f"predictions and {stated[row, 0]:g}x{stated[row, 1]:g} in the truth. If the detector saw resized "
+                "images, scale its output back.",
+            )
+    return ()
+
+
+def doubted_strays(truth: Table, predictions: Table, unknown: Bools) -> Doubts:
+    """A truth that does not list its images may lack a few that are background."""
+    if not unknown.any():
+        return ()
+    held = _holds(predictions)
+    if 2 * np.count_nonzero(unknown & held) <= np.count_nonzero(held):
+        return ()
+    names = predictions.images.refs.texts[unknown & held]
+    return (
+        f"{truth.source} lacks {len(names):,} of the {np.count_nonzero(held):,} images that {predictions.source} has "
+        f"predictions for ({examples(names)}). Give --unknown-images background if nothing is in them, or "
+        "--unknown-images skip if they were never labelled.",
+    )
+
+
+def doubted_gaps(truth: Table, predictions: Table, is_run: Bools) -> Doubts:
+    """An image with objects and no record was searched in vain, or never run."""
+    if is_run.all() or not is_run.any():
+        return ()
+    missing = ~is_run & (np.bincount(truth.image[~truth.is_region], minlength=len(is_run)) > 0)
+    if not missing.any():
+        return ()
+    doubts = _doubted_splits(truth, predictions, is_run, missing)
+    # An image may also be empty because its shapes had no area.
+    lists_runs = predictions.lists_runs or not (predictions.skipped or _holds(predictions).all())
+    if doubts or not lists_runs:
+        return doubts
+    names = truth.images.refs.texts[missing]
+    return (
+        f"{predictions.source} has a record even of an image with no find, but none of {counted(len(names), 'image')} "
+        f"with objects ({examples(names)}), which may never have been run. Give --missing-images miss to count those "
+        "objects as misses, or --missing-images skip to leave the images out.",
+    )
+
+
+def _doubted_splits(truth: Table, predictions: Table, is_run: Bools, missing: Bools) -> Doubts:
+    images = truth.images
+    splits = images.splits
+    if splits is None or not splits.any():
+        if not any(mark in "".join(images.refs.texts[missing]) for mark in "/\\"):
+            return ()
+        splits = np.array([split_of(parts(name)[:-1]) for name in images.refs.texts], object)
+    touched = set(splits[is_run])
+    untouched = set(splits[missing]) - touched - {None}
+    if not untouched or None in touched:
+        return ()
+    return (
+        f"{truth.source} holds several splits, and {predictions.source} is of {examples(touched)} alone, so all "
+        f"objects of {examples(untouched)} would be misses. Give the labels of that split, or --missing-images miss.",
+    )
+
+
+def _holds(table: Table) -> Bools:
+    return np.bincount(table.image, minlength=len(table.images)) > 0
