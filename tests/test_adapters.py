@@ -200,7 +200,7 @@ def test_the_boxes_of_dicts_follow_the_box_format():
 @pytest.mark.parametrize("wrap", [lambda columns: columns, lambda columns: [columns]])
 @pytest.mark.parametrize(
     "other",
-    [BOXES, np.array(BOXES), {"objects": BOXES}, annotations(), (np.array(BOXES, np.int32), np.array([1.0, 2.0]))],
+    [BOXES, np.array(BOXES), {"objects": BOXES}, annotations(), (np.array(BOXES, np.int32), np.array([1.5, 2.5]))],
 )
 def test_a_box_format_that_may_be_meant_for_the_other_side_is_refused(other, wrap):
     for sides in ((other, wrap({"boxes": BOXES})), (wrap({"boxes": BOXES}), other)):
@@ -272,7 +272,7 @@ def test_cascade_with_scores(cascade, call, options):
     detect = getattr(cascade, f"detectMultiScale{call}")
     returned = detect(scene("faces", 1), 1.2, 3, **options)
     assert len(returned[0]) > 1
-    for found in (*(taken(returned, form) for form in (None, "xyxy", "cxcywh")), Detections.from_opencv(returned)):
+    for found in (*(taken(returned, form) for form in (None, "xywh")), Detections.from_opencv(returned)):
         assert (found.xyxy.tolist(), found.score.tolist()) == (corners(returned[0]), returned[-1].tolist())
     assert not len(taken(detect(BLANK, **options)))
 
@@ -283,7 +283,7 @@ def test_hog():
     boxes, weights = returned = hog.detectMultiScale(scene("faces", 1), hitThreshold=-2, scale=1.5, groupThreshold=0)
     assert len(boxes) > 4
     for count in (1, 2, 4, len(boxes)):  # as many weights as a box has numbers, too
-        found = taken((boxes[:count], weights[:count]), "xyxy")
+        found = taken((boxes[:count], weights[:count]))
         assert (found.xyxy.tolist(), found.score.tolist()) == (corners(boxes[:count]), weights[:count].tolist())
     assert len(Detections.from_opencv(returned)) == len(boxes)
     assert not len(taken(hog.detectMultiScale(BLANK)))
@@ -509,14 +509,6 @@ def test_an_ambiguous_value_names_the_constructor_that_settles_it(value, constru
     assert taken(settle(value)).xyxy.tolist() == BOXES
 
 
-@pytest.mark.parametrize("box_format", ["xyxy", "cxcywh"])
-def test_a_users_tuple_of_opencvs_types_is_not_read_against_the_box_format(box_format):
-    pair = (ROWS.astype(np.int32), SCORES)
-    with pytest.raises(InputError, match=r"Detections\.from_opencv.*Detections\.from_boxes"):
-        taken(pair, box_format)
-    assert taken(Detections.from_opencv(pair), box_format).xyxy.tolist() == corners(BOXES)
-
-
 def test_a_map_of_objects_is_not_taken_for_one_mask():
     numbered = (masks_of(BOXES) * np.array([1, 2])[:, None, None]).sum(axis=0)
     with pytest.raises(InputError, match="several values"):
@@ -630,7 +622,7 @@ def contents(found):
         ({"boxes": ROWS, "scores": SCORES, "labels": np.arange(2), "area": SCORES * 0, "notes": [[1], [2]]}, "cxcywh"),
         ([{"points": np.array([SQUARE], float), "notes": {"seen": [1]}, "vector": np.ones(2)}], None),
         (annotations(), None),
-        ((ROWS.astype(np.int32), SCORES), None),
+        ((ROWS.astype(np.int32), SCORES), "xywh"),
     ],
 )
 def test_inputs_are_copied_and_not_changed(value, box_format):
@@ -646,7 +638,8 @@ def test_no_detectors_library_is_imported():
     code = """
 import sys, numpy as np, detect_eval as de
 run, boxes = de.Evaluator(box_format="xyxy"), np.array([[0, 0, 5, 5]], np.int32)
-for name, value in enumerate([boxes, {"boxes": boxes}, (boxes, np.ones(1)), [{"xyxy": boxes[0]}], (False, None)]):
+scored = de.Detections.from_opencv((boxes, np.ones(1)))
+for name, value in enumerate([boxes, {"boxes": boxes}, scored, [{"xyxy": boxes[0]}], (False, None)]):
     run.add(name, boxes, value)
 run.result().f1
 print(*sys.modules)

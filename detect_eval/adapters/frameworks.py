@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from detect_eval.adapters import shapes, tagged
+from detect_eval.adapters import letterbox, shapes, tagged
 from detect_eval.adapters.facts import described
 from detect_eval.adapters.packed import Packed
 from detect_eval.adapters.shapes import Columns
-from detect_eval.adapters.values import MAPPINGS, AmbiguousError, as_array
+from detect_eval.adapters.values import MAPPINGS, AmbiguousError, as_array, as_floats
 from detect_eval.errors import InputError, quote
 from detect_eval.formats.parsing.records import SCORE_FIELDS
 
@@ -25,11 +25,6 @@ _MEANT = {
     **dict.fromkeys(("difficult", "difficulties"), "ignore"),
     "is_crowd": "crowd",
 }
-_TRACED = (
-    "Ultralytics' masks were not at the image's size, so its outlines stand for them. Those have no holes and are a "
-    "pixel of the network's input too narrow, which lowers the IoU of small objects. Boxes are not affected. To score "
-    "masks, predict with retina_masks=True."
-)
 
 
 def is_columns(value: Any) -> bool:
@@ -99,11 +94,8 @@ def _ultralytics_part(found: Any, masks: Any, names: Any, size: tuple[int, int])
         )
     columns = shapes.polygons(found.xyxyxyxy) if hasattr(type(found), "xywhr") else shapes.boxes(found.xyxy, "xyxy")
     if masks is not None and columns["rows"]:
-        if tuple(masks.data.shape[1:]) == size[::-1]:
-            columns = _with(columns, shapes.masks(masks.data))
-        else:  # the bitmaps are of the padded input, and only the outlines are in the image's pixels
-            columns = _with(columns, shapes.polygons([ring if len(ring) else np.zeros((1, 2)) for ring in masks.xy]))
-            columns["warnings"] = (_TRACED,)
+        is_padded = tuple(masks.data.shape[1:]) != size[::-1]  # as without retina_masks=True
+        columns = _with(columns, letterbox.masks(masks.data, size) if is_padded else shapes.masks(masks.data))
     tracks = None if found.id is None else {"track_id": as_array(found.id).astype(np.int64)}
     return described(columns, scores=found.conf, labels=found.cls, names=names, attributes=tracks, size=size)
 
@@ -121,7 +113,17 @@ def from_supervision(found: Any) -> Packed:
         columns = _with(columns, shapes.masks(found.mask))
     if found.tracker_id is not None:
         data["track_id"] = found.tracker_id
-    return described(columns, scores=found.confidence, labels=found.class_id, names=names, attributes=data)
+    crowd, ignore, areas = (data.pop(key, None) for key in ("iscrowd", "ignore", "area"))
+    return described(
+        columns,
+        scores=found.confidence,
+        labels=found.class_id,
+        names=names,
+        ignore=ignore,
+        crowd=crowd,
+        areas=None if areas is None else np.nan_to_num(as_floats(areas, "area")),  # NaN stands for the shape's own
+        attributes=data,
+    )
 
 
 def _with(boxes: Columns, outlines: Columns) -> Columns:

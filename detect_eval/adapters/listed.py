@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from detect_eval.adapters import opencv, shapes
 from detect_eval.adapters.facts import described
 from detect_eval.adapters.packed import Packed
-from detect_eval.adapters.records import coco_records, is_of_coco, native_objects
+from detect_eval.adapters.records import native_objects
 from detect_eval.adapters.values import BY_OBJECT, kind_of
 
 Items = Sequence[Any]
@@ -26,10 +26,14 @@ def from_items(items: Items) -> Packed | None:
     kind = next((kind for kind in _KINDS if kind.fits(items[0])), None)
     if kind is None:
         return None
-    for row, item in enumerate(items):
-        if not kind.fits(item):
-            BY_OBJECT.fail(row, f"got {kind_of(item)} that is not like the first object. Give all in one form.")
+    check_are_alike(items, kind.fits)
     return kind.read(items)
+
+
+def check_are_alike(items: Items, fits: Callable[[Any], bool]) -> None:
+    for row, item in enumerate(items):
+        if not fits(item):
+            BY_OBJECT.fail(row, f"got {kind_of(item)} that is not like the first object. Give all in one form.")
 
 
 def dlib_run(value: tuple[Any, ...]) -> Packed | None:
@@ -87,19 +91,14 @@ def _pipeline(items: Items) -> Packed:
     return described(shapes.boxes(numbers, "xyxy"), scores=scores, labels=labels)
 
 
-def _rotated_rectangles(items: Items) -> Packed:
-    return described(shapes.rotated(opencv.rotated_rows(items), radians=False))
-
-
 # The first that fits reads the list.
 _KINDS = (
     _Kind(_keyed("r", "c", "width", "height"), _scikit_image),
     _Kind(_is_of_a_pipeline, _pipeline),
-    _Kind(is_of_coco, coco_records),
     _Kind(_keyed(), native_objects),
     _Kind(_having("position", "valid", "text"), _zxing),
     _Kind(_having("polygon", "rect", "data"), _pyzbar),
     _Kind(_having("rect", "confidence"), _dlib_cnn),
     _Kind(_having("left", "top", "right", "bottom", "dcenter"), _dlib),
-    _Kind(opencv.is_rotated_rectangle, _rotated_rectangles),
+    _Kind(opencv.is_rotated_rectangle, opencv.rotated_if_sure),
 )

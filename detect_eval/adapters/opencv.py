@@ -1,12 +1,12 @@
-"""The tuples that OpenCV's detectors return. Its own number types tell them from a user's tuples."""
+"""The tuples that OpenCV's detectors return."""
 
 from collections.abc import Sequence
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from detect_eval.adapters import shapes
+from detect_eval.adapters import shapes, windows
 from detect_eval.adapters.facts import described
 from detect_eval.adapters.packed import NOTHING, Packed, outline_columns
 from detect_eval.adapters.values import AmbiguousError
@@ -25,30 +25,11 @@ def from_tuple(value: tuple[Any, ...], box_format: str | None) -> Packed | None:
         return _codes(value)
     if isinstance(first, int) and len(value) == 2 and (second is None or are_faces(second)):
         return NOTHING if second is None else faces(second)
-    if are_scored_boxes(value):
-        if box_format not in (None, "xywh") and _could_be_a_users(first, box_format):
-            raise AmbiguousError(
-                f"the tuple has the number types of OpenCV's xywh boxes, but its boxes could be {box_format} too. Give "
-                f'Detections.from_opencv(returned), or Detections.from_boxes(boxes, "{box_format}", scores=...).'
-            )
-        # The last is the neighbours of detectMultiScale2, or the weights of detectMultiScale3 and of HOG.
-        return described(shapes.boxes(first, "xywh"), scores=value[-1])
+    if windows.have_opencvs_types(value):
+        return windows.read_if_sure(value, box_format)
     if len(value) == 2 and isinstance(first, tuple | list) and _is_hierarchy(second, len(first)):
         return _contours(first, second[0, :, 3].tolist())
     return None
-
-
-def are_scored_boxes(value: Any) -> bool:
-    if not isinstance(value, tuple) or len(value) not in (2, 3) or not _is_array(value[0], np.int32, (4,)):
-        return False
-    return all(_goes_with(value[0], column) for column in value[1:])
-
-
-def _could_be_a_users(boxes: Any, box_format: str | None) -> bool:
-    """Not if all have the shape of the usual windows: a cascade's square, or the 1 by 2 of HOG."""
-    x, y, width, height = boxes.T.astype(np.int64)
-    are_windows = (width == height).all() or (np.abs(2 * width - height) <= 2).all()
-    return not are_windows and bool(box_format != "xyxy" or ((width >= x) & (height >= y)).all())
 
 
 def are_faces(value: Any) -> bool:
@@ -71,16 +52,21 @@ def rotated_rows(rectangles: Sequence[Any]) -> list[list[Any]]:
     return [[*centre, *size, angle] for centre, size, angle in triples]
 
 
-def _is_array(value: Any, dtype: type, row: tuple[int, ...]) -> bool:
-    return isinstance(value, np.ndarray) and value.dtype == dtype and value.shape[1:] == row
-
-
-def _goes_with(boxes: Any, column: Any) -> bool:
-    return isinstance(column, np.ndarray) and column.dtype in (np.int32, np.float64) and column.size == len(boxes)
+def rotated_if_sure(rectangles: Sequence[Any]) -> Packed:
+    """Two corners with a score or a label have the same form. OpenCV's own numbers are all floats."""
+    rows = rotated_rows(rectangles)
+    numbers = shapes.rows_of(rows, 5, "rotated boxes")
+    is_a_users = isinstance(rows[0][0], Integral) or ((numbers[:, 4] > 0) & (numbers[:, 4] < 1)).all()
+    if is_a_users and (numbers[:, 2:4] > numbers[:, :2]).all():
+        raise AmbiguousError(
+            f"{numbers[0].tolist()} could be a centre, a size and an angle, or two corners and a score or a "
+            'label. Give Detections.from_rotated(rectangles), or Detections.from_boxes(boxes, "xyxy", scores=...).'
+        )
+    return described(shapes.rotated(numbers, radians=False))
 
 
 def _is_hierarchy(value: Any, contours: int) -> bool:
-    return _is_array(value, np.int32, (contours, 4)) and len(value) == 1
+    return isinstance(value, np.ndarray) and value.dtype == np.int32 and value.shape == (1, contours, 4)
 
 
 def _codes(value: tuple[Any, ...]) -> Packed | None:

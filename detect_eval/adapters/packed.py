@@ -41,7 +41,6 @@ class Packed(NamedTuple):
     bounds: bytes = b""
     attributes: tuple[tuple[str, tuple[Any, ...]], ...] = ()
     size: tuple[float, float] | None = None
-    warnings: tuple[str, ...] = ()
 
     @property
     def sizes_of_masks(self) -> set[tuple[float, float]]:
@@ -130,7 +129,6 @@ def table_of(source: str, refs: Sequence[Ref], images: Sequence[Packed]) -> Tabl
         classes=classes,
         label=label,
         attributes=_attributes(images),
-        warnings=tuple(dict.fromkeys(chain.from_iterable(image.warnings for image in images))),
         **columns,
     )
 

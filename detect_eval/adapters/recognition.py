@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval.adapters import frameworks, listed, opencv, records, shapes, tagged
+from detect_eval.adapters import frameworks, listed, opencv, records, shapes, tagged, windows
 from detect_eval.adapters.facts import described
 from detect_eval.adapters.packed import NOTHING, Packed, shape_columns
 from detect_eval.adapters.values import BY_OBJECT, MAPPINGS, AmbiguousError, as_array, as_floats, kind_of, plain
@@ -48,7 +48,7 @@ def is_bare(value: Any) -> bool:
     if isinstance(value, MAPPINGS):
         key = _key_of_objects(value)
         return records.is_of_coco(value) if key is None else is_bare(value[key])
-    if isinstance(value, Iterator) or opencv.are_scored_boxes(value):
+    if isinstance(value, Iterator) or windows.have_opencvs_types(value):
         return True
     if not isinstance(value, list | tuple) and not hasattr(value, "shape"):
         return False
@@ -89,6 +89,13 @@ def _key_of_objects(value: Mapping[str, Any]) -> str | None:
     return "annotations" if "annotations" in value and "images" not in value else None
 
 
+def _objects_of(value: Any) -> Any:
+    if not isinstance(value, MAPPINGS):
+        return value
+    key = _key_of_objects(value)
+    return [value] if key is None else value[key]
+
+
 def _unwrapped(value: Any, box_format: str | None) -> Packed:
     """A list of one dict is what torchvision and Hugging Face return, so its boxes are very likely xyxy."""
     check_one_meaning(value, box_format, lambda: True)
@@ -96,7 +103,12 @@ def _unwrapped(value: Any, box_format: str | None) -> Packed:
 
 
 def check_one_meaning(value: Any, box_format: str | None, is_in_doubt: Callable[[], bool]) -> None:
-    """A dict's boxes follow the format, as in torchmetrics, unless that may have been given for something else."""
+    """A dict's boxes and COCO's results follow the format, unless that may have been given for something else."""
+    if box_format not in (None, "xywh") and records.are_results(_objects_of(value)) and is_in_doubt():
+        raise AmbiguousError(
+            f'box_format="{box_format}" may not be meant for the bbox of COCO\'s results, which is usually xywh. Give '
+            "them as Detections.from_boxes(boxes, box_format, scores=..., labels=...)."
+        )
     follows = box_format not in (None, "xyxy") and frameworks.is_columns(value) and "boxes" in value
     if follows and tagged.format_of(value["boxes"]) is None and is_in_doubt():
         raise AmbiguousError(
@@ -138,6 +150,9 @@ def _from_list(items: list[Any], box_format: str | None) -> Packed:
         return _unwrapped(items[0], box_format)
     if _is_nothing(items):
         return NOTHING
+    if records.is_of_coco(items[0]):
+        listed.check_are_alike(items, records.is_of_coco)
+        return records.coco_records(items, box_format)
     if found := listed.from_items(items):
         return found
     array = as_array(items)
@@ -207,4 +222,12 @@ def _ways_to_read(shape: tuple[int, ...]) -> str:
 
 
 def from_opencv(value: Any) -> Packed:
-    return opencv.faces(value) if opencv.are_faces(value) else adapt(value, "xywh")
+    """Nothing is doubted, as the caller says who made it."""
+    if opencv.are_faces(value):
+        return opencv.faces(value)
+    if windows.have_opencvs_types(value):
+        return windows.read(value)
+    rectangles = [value] if opencv.is_rotated_rectangle(value) else value
+    if isinstance(rectangles, list | tuple) and rectangles and all(map(opencv.is_rotated_rectangle, rectangles)):
+        return described(shapes.rotated(opencv.rotated_rows(rectangles), radians=False))
+    return adapt(value, "xywh")

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from detect_eval.adapters import shapes
 from detect_eval.adapters.packed import Packed, packed_table
 from detect_eval.adapters.values import BY_OBJECT, AmbiguousError, as_array, plain
 from detect_eval.data.refs import Ref
@@ -38,7 +39,13 @@ def is_of_coco(item: Any) -> bool:
     return isinstance(item, Mapping) and "category_id" in item and ("bbox" in item or "segmentation" in item)
 
 
-def coco_records(annotations: Sequence[Mapping[str, Any]]) -> Packed:
+def are_results(items: Any) -> bool:
+    """Scripts write any four numbers into the bbox of COCO's results. Annotations, which lack a score, are xywh."""
+    first = items[0] if isinstance(items, list | tuple) and items else {}
+    return is_of_coco(first) and {"bbox", "score"} <= first.keys() and "bbox_mode" not in first
+
+
+def coco_records(annotations: Sequence[Mapping[str, Any]], box_format: str | None) -> Packed:
     rows = plain(annotations)
     images = {str(image) for row in rows if (image := row.pop("image_id", None)) is not None}
     if len(images) > 1:
@@ -52,4 +59,7 @@ def coco_records(annotations: Sequence[Mapping[str, Any]]) -> Packed:
             "labels=...)."
         )
     records = Records(rows, BY_OBJECT.locate)
-    return packed_table(coco.table_of("", _ONE_IMAGE, np.zeros(len(records), np.int64), records, None))
+    table = coco.table_of("", _ONE_IMAGE, np.zeros(len(records), np.int64), records, None)
+    if box_format is not None and box_format != "xywh" and are_results(annotations) and table.shapes.has_box.any():
+        return packed_table(table)._replace(**shapes.boxes(table.shapes.boxes, box_format))
+    return packed_table(table)

@@ -315,14 +315,12 @@ def test_ultralytics_masks(yolo):
 def test_ultralytics_masks_of_the_padded_input(yolo):
     (result,) = yolo("-seg")
     assert result.masks.data.shape[1:] != result.orig_shape
-    result.update(masks=result.masks.data * (torch.arange(len(result)) > 0)[:, None, None])  # one has no outline
+    result.update(masks=result.masks.data * (torch.arange(len(result)) > 0)[:, None, None])  # one is empty
     found = taken(result)
     assert columns(found) == columns_of_boxes(result)
-    assert [found.outline(row)[0].tolist() for row in range(1, len(found))] == [r.tolist() for r in result.masks.xy[1:]]
-    assert "retina_masks=True" in found.warnings[0]
-    areas = [shapely.make_valid(shapely.Polygon(ring)).area for ring in result.masks.xy if len(ring) > 3]
-    overlaps = ious(shapely.box(0, 0, 512, 300), result, geometry="polygon")
-    assert (overlaps[0], max(overlaps)) == (0, pytest.approx(max(areas) / (512 * 300)))
+    overlaps = ious(sv.Detections.from_ultralytics(result), result, geometry="mask")
+    assert overlaps == pytest.approx([0] + [1] * (len(result) - 1), abs=1e-3)
+    assert found.warnings == []
 
 
 def test_ultralytics_rotated_boxes(yolo):
