@@ -6,6 +6,7 @@ import io
 import numpy as np
 import pytest
 import shapely
+from drawings import RECTANGLE, cvat, ellipse, geojson, labelme, studio
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -17,33 +18,10 @@ import detect_eval as de
 from detect_eval.geometry.components import regions_of
 from detect_eval.kernels.runtime import Runtime
 
-from helpers import box, counts, warned
+from helpers import box, warned
 
-DISC = shapely.Point(0, 0).buffer(1, quad_segs=4096)
 PATCH = np.array([[0, 1, 1], [1, 1, 0]])  # placed at x = 30, y = 20
 PATCH_PIXELS = shapely.union(shapely.box(31, 20, 33, 21), shapely.box(30, 21, 32, 22))
-
-
-def ellipse(x, y, across, down, degrees=0):
-    return affinity.translate(affinity.rotate(affinity.scale(DISC, across, down), degrees), x, y)
-
-
-def labelme(*shapes, **fields):
-    listed = [{"label": "cat", "shape_type": kind, "points": points, **more} for kind, points, more in shapes]
-    return {"shapes": listed, "imagePath": "a.jpg", "imageWidth": WIDTH, "imageHeight": HEIGHT, **fields}
-
-
-def cvat(shapes):
-    return f'<annotations><image name="a.jpg" width="{WIDTH}" height="{HEIGHT}">{shapes}</image></annotations>'
-
-
-def studio(*results, image="a.jpg", **fields):
-    return [{"data": {"image": image}, "annotations": [{"result": list(results)}], **fields}]
-
-
-def geojson(*geometries, **properties):
-    features = [{"type": "Feature", "geometry": geometry, "properties": properties} for geometry in geometries]
-    return {"type": "FeatureCollection", "features": features}
 
 
 def brush():
@@ -59,7 +37,6 @@ def brush():
 
 
 TRIANGLE = [[20, 10], [80, 10], [20, 50]]
-RECTANGLE = shapely.box(20, 10, 80, 50)
 MASK = {"mask": base64.b64encode(png(PATCH)).decode()}
 FRAME = RECTANGLE.difference(shapely.box(25, 15, 40, 30))
 TWO = shapely.MultiPolygon([FRAME, shapely.box(0, 0, 10, 10)])
@@ -194,11 +171,8 @@ def test_label_studio_holds_both_sides(write):
     path = write("a.json", studio(annotations=annotations, predictions=[version(5, score=0.25)]))
     result = de.evaluate(path, path)
     assert (result.sweep.f1_auc, result.matches.predictions["score"].tolist()) == (pytest.approx(1 / 3), [0.25])
-    assert warned(result, "several annotations")
+    assert result.inputs["gt"]["read_as"] == ["its annotations", "the first of several annotations for 1 task"]
     assert [de.load(path, side=side).xyxy[0, 0] for side in (None, "gt", "pred")] == [0, 0, 10]
-    path = write("a.json", studio(annotations=annotations, predictions=[]))
-    assert (counts(de.evaluate(path, path)), warned(de.evaluate(path, path), "but no predictions")) == ((0, 0, 1), True)
-    assert warned(de.load(write("a.json", studio(annotations=annotations[:1]))), "no annotation for 1 task")
 
 
 def test_label_studio_joins_the_results_of_a_region(write):

@@ -1,7 +1,7 @@
 """Shapes of mixed kinds, as labelling tools draw them, gathered one by one."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -75,16 +75,25 @@ class Drawn:
         canvas = round(size[0]), round(size[1])
         self._pieces.append(_Piece(row, stretches=stretches_of(bitmap, canvas, int(left), int(top)), size=canvas))
 
-    def fill(self, table: Table, groups: Ints | None = None) -> Table:
-        """The table's records that got pieces, with their shapes. Records of one group join the first of them."""
+    def fill(self, table: Table, groups: Ints | None = None, *, boxes_enclose: bool = False) -> Table:
+        """The table's records that got pieces, with their shapes. Records of one group join the first of them.
+
+        With ``boxes_enclose`` the boxes of a group give the object's box, and are no parts of it.
+        """
         members = defaultdict(list)
         for place, piece in enumerate(self._pieces):
             members[piece.row if groups is None else groups[piece.row]].append(place)
         objects = list(members.values())
-        kept = table.take(np.array([self._pieces[places[0]].row for places in objects], np.int64))
+        kept = table.take(self.first_rows(groups))
         shapes = self._shapes()
-        shapes = shapes if len(objects) == len(shapes) else _joined(shapes, objects)
+        if len(objects) < len(shapes):
+            shapes = _joined(shapes, objects, _in_its_box if boxes_enclose else _as_one)
         return replace(kept, shapes=shapes, taken_from=None, skipped=self._skipped)
+
+    def first_rows(self, groups: Ints | None = None) -> Ints:
+        """The records that ``fill`` keeps."""
+        rows = np.array([piece.row for piece in self._pieces], np.int64)
+        return rows[np.sort(np.unique(rows if groups is None else groups[rows], return_index=True)[1])]
 
     def _shapes(self) -> Shapes:
         pieces = self._pieces
@@ -105,23 +114,33 @@ def undrawn(count: int) -> Shapes:
     return Shapes.from_boxes(np.full((count, 4), np.nan))
 
 
-def _joined(pieces: Shapes, objects: list[list[int]]) -> Shapes:
-    return Shapes.concatenate([_as_one(pieces.take(np.array(places))) for places in objects])
+def grouped_by(is_alone: Bools, *keys: Ints) -> Ints:
+    """A group for each record, which it shares with those that have the same keys."""
+    groups = np.unique(np.stack(keys, axis=1), axis=0, return_inverse=True)[1].ravel()
+    return np.where(is_alone, -1 - np.arange(len(groups)), groups)
+
+
+def _joined(pieces: Shapes, objects: list[list[int]], join: Callable[[Shapes], Shapes]) -> Shapes:
+    rows = [row for row, places in enumerate(objects) if len(places) > 1]
+    firsts = pieces.take(np.array([places[0] for places in objects]))
+    joined = [join(pieces.take(np.array(objects[row]))) for row in rows]
+    return Shapes.concatenate([firsts, *joined]).take(ragged.replacing(len(objects), np.array(rows)))
+
+
+def _in_its_box(pieces: Shapes) -> Shapes:
+    boxes, parts = pieces.envelopes()[pieces.has_box], np.flatnonzero(~pieces.has_box)
+    whole = _as_one(pieces.take(parts)) if len(parts) else undrawn(1)
+    return replace(whole, boxes=np.hstack([boxes[:, :2].min(0), boxes[:, 2:].max(0)])[None]) if len(boxes) else whole
 
 
 def _as_one(pieces: Shapes) -> Shapes:
-    if len(pieces) == 1:
-        return replace(pieces, masks=pieces.masks and _alone(pieces.masks))
     if pieces.masks is None or not pieces.has_mask.any():
         outlines = pieces.as_outlines()
         return Shapes.from_outlines(replace(outlines, record_starts=outlines.record_starts[[0, -1]]))
     size = pieces.masks.sizes.max(axis=0, keepdims=True)
-    return replace(undrawn(1), masks=_alone(as_masks(pieces, size.repeat(len(pieces), axis=0))))
+    return replace(undrawn(1), masks=_union(as_masks(pieces, size.repeat(len(pieces), axis=0))))
 
 
-def _alone(masks: Masks) -> Masks | None:
-    """The union of the masks, with bounds of its own."""
-    if not masks.present.any():
-        return None
+def _union(masks: Masks) -> Masks:
     stretches = np.concatenate([masks.stretches(row) for row in range(len(masks.sizes))])
     return Masks.from_stretches([united(*stretches.T)], masks.sizes[:1])

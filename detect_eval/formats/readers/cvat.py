@@ -9,10 +9,10 @@ from detect_eval.arrays import Bools, Floats
 from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.table import Images, Table
 from detect_eval.data.values import as_name
-from detect_eval.errors import InputError
+from detect_eval.errors import InputError, counted
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.bitmaps import check_pixels
-from detect_eval.formats.parsing.drawn import Drawn, undrawn
+from detect_eval.formats.parsing.drawn import Drawn, grouped_by, undrawn
 from detect_eval.formats.parsing.elements import attributes, children, tag_of
 from detect_eval.formats.parsing.records import SCORE_FIELDS, Records
 from detect_eval.formats.parsing.source import Source
@@ -65,7 +65,11 @@ def read(source: Source, _: Reading) -> Table:
         score=shapes.scores(),
         attributes=shapes.attributes(),
     )
-    return drawn.fill(table)
+    ids, group = shapes.ids("group_id")
+    is_alone = np.array([str(value or 0).strip() == "0" for value in ids], bool)[group]
+    table = drawn.fill(table, grouped_by(is_alone, image, label, group), boxes_enclose=True)
+    joined = len(drawn.first_rows()) - len(table)
+    return table.noting(f"joined {counted(joined, 'shape')} to others of the same group") if joined else table
 
 
 def _fields(shape: "Element") -> dict[str, Any]:

@@ -9,10 +9,12 @@ from detect_eval.data.refs import Ref
 from detect_eval.data.table import Images, Table
 from detect_eval.errors import InputError, quote
 from detect_eval.formats.options import Reading
+from detect_eval.formats.parsing.crs import crs_name
 from detect_eval.formats.parsing.drawn import Drawn, undrawn
 from detect_eval.formats.parsing.records import Records, field_of, keys_of
 from detect_eval.formats.parsing.rows import mentioned_images
 from detect_eval.formats.parsing.source import Source
+from detect_eval.formats.readers import qupath
 
 _CLASS_FIELDS = ("class", "class_name", "label", "category", "classification", "class_id", "category_id")
 _IMAGE_FIELDS = ("image", "image_id", "filename", "file_name")
@@ -24,7 +26,7 @@ def recognise(source: Source) -> bool:
     return "type" in keys and bool(keys & {"features", "geometry"})
 
 
-def read(source: Source, _: Reading) -> Table:
+def read(source: Source, reading: Reading) -> Table:
     features = _features(source)
     convert = features.convert
     drawn = Drawn(convert)
@@ -32,10 +34,8 @@ def read(source: Source, _: Reading) -> Table:
         _draw(drawn, row, geometry)
     properties = Records([value or {} for value in features.column("properties")], convert.locate)
     field = next(filter(properties.has, _CLASS_FIELDS), None)
-    # QuPath's classification is an object with a name.
-    names = (
-        [field_of(value, "name") or value for value in properties.column(field)] if field else [None] * len(features)
-    )
+    names = list(map(qupath.class_name, properties.column(field))) if field else [None] * len(features)
+    is_qupaths = qupath.is_from_qupath(features, properties)
     classes, label = convert.labels(names, str(field))
     table = Table.of(
         source.name,
@@ -49,9 +49,15 @@ def read(source: Source, _: Reading) -> Table:
         crowd=convert.flags(properties.column("crowd"), "crowd"),
         lists_images=False,
         named_after_files=True,
-        class_is_an_attribute=field is None,
+        class_is_an_attribute=field is None and not is_qupaths,
     )
-    return drawn.fill(replace(_with_named_images(table, properties), attributes=properties.attributes()))
+    table = _with_crs(_with_named_images(table, properties), source)
+    table = drawn.fill(replace(table, attributes=properties.attributes()))
+    if not is_qupaths:
+        return table
+    types = [qupath.object_type(features.rows[row]) for row in drawn.first_rows()]
+    table = table.doubting(*qupath.doubts_on_hierarchy(table, types)).noting("as QuPath writes it")
+    return qupath.without_ignored_classes(table, is_truth=reading.is_truth)
 
 
 def _features(source: Source) -> Records:
@@ -71,6 +77,13 @@ def _with_named_images(table: Table, properties: Records) -> Table:
             images, image = mentioned_images(names, properties.convert)
             return replace(table, images=images, image=image, named_after_files=False, holds_whole_images=False)
     return table
+
+
+def _with_crs(table: Table, source: Source) -> Table:
+    crs = crs_name(field_of(source.first_record, "crs"))
+    if crs is None:
+        return table
+    return replace(table, images=replace(table.images, attributes={"crs": np.full(len(table.images), crs, object)}))
 
 
 def _draw(drawn: Drawn, row: int, geometry: Any, *, is_nested: bool = False) -> None:

@@ -9,13 +9,14 @@ import numpy as np
 from detect_eval.data.paths import is_image_name
 from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.table import Images, Layout, Table
-from detect_eval.data.values import as_flag, as_name
-from detect_eval.errors import InputError, counted, examples, quote
+from detect_eval.data.values import as_name
+from detect_eval.errors import quote
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.drawn import undrawn
 from detect_eval.formats.parsing.records import Records, field_of, keys_of
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.readers.label_studio_regions import drawn_regions, regions_of
+from detect_eval.formats.readers.label_studio_versions import versions_of
 
 # An uploaded file gets a folder and a random prefix.
 _UPLOADED = re.compile(r"^(?:/data/)?upload/\d+/[0-9a-f]{8}-")
@@ -28,20 +29,15 @@ def recognise(source: Source) -> bool:
 
 def read(source: Source, reading: Reading) -> Table:
     tasks = Records.listed_in(source)
-    refs = tuple(_image(tasks, row, data) for row, data in enumerate(tasks.required("data")))
-    versions, part, warnings = _versions(source, tasks, reading)
-    lacking = [ref.text for ref, found in zip(refs, versions, strict=True) if not found]
-    if lacking and part == "annotations":
-        warnings.append(
-            f"{source.name} has no annotation for {counted(len(lacking), 'task')} ({examples(lacking)}), counted as "
-            "background. If they were skipped or never labelled, export the others alone."
-        )
-    chosen = Records([found[0] if found else {} for found in versions], tasks.convert.locate)
+    versions = versions_of(source, tasks, reading)
+    rows, data = list(versions.chosen), tasks.required("data")
+    refs = tuple(_image(tasks, row, data[row]) for row in rows)
+    chosen = Records(list(versions.chosen.values()), tasks.convert.within(rows.__getitem__).locate)
     regions, image = chosen.children(list(map(regions_of, chosen.rows)), "result", "region")
 
     convert = regions.convert
     own_sizes = convert.sizes(regions.column("original_width"), regions.column("original_height"))
-    sizes = np.full((len(tasks), 2), np.nan)
+    sizes = np.full((len(rows), 2), np.nan)
     np.fmax.at(sizes, image, own_sizes)
     # Predictions may come without sizes. Percentages are then normalised coordinates.
     normalised = bool(len(regions) and np.isnan(sizes[image]).all())
@@ -59,8 +55,8 @@ def read(source: Source, reading: Reading) -> Table:
         score=regions.scores(),
         attributes=regions.nested_attributes("attributes"),
         normalised=normalised,
-        layout=Layout((f"its {part}",)),
-        warnings=tuple(warnings),
+        layout=Layout(tuple(versions.notes)),
+        doubts=tuple(versions.doubts),
     )
     return drawn.fill(table)
 
@@ -86,28 +82,3 @@ def _path(address: str) -> str:
     except ValueError:
         return address
     return parse_qs(url.query.replace("+", "%2B")).get("d", [unquote(url.path)])[0]
-
-
-def _versions(source: Source, tasks: Records, reading: Reading) -> tuple[list[list[Any]], str, list[str]]:
-    """Each task's annotations or predictions, which of the two they are, and any warnings."""
-    lists = {field: tasks.column(field) for field in ("annotations", "completions", "predictions")}
-    for field, column in lists.items():
-        tasks.convert.require(column, lambda found: isinstance(found, list | None), f"{field} is {{}}, not a list.")
-    given = [ours or older or [] for ours, older in zip(lists["annotations"], lists["completions"], strict=True)]
-    labelled = [[version for version in found if not as_flag(field_of(version, "was_cancelled"))] for found in given]
-    predicted = [found or [] for found in lists["predictions"]]
-    wants_predictions = not any(labelled) if reading.is_truth is None else not reading.is_truth
-    part, versions = (
-        ("predictions", predicted) if wants_predictions and tasks.has("predictions") else ("annotations", labelled)
-    )
-    if part == "predictions" and any(isinstance(version, int) for found in versions for version in found):
-        raise InputError(
-            f"{source.name} has only the ids of its predictions. Export the tasks with the predictions in full."
-        )
-
-    warnings = []
-    if several := sum(len(found) > 1 for found in versions):
-        warnings.append(f"{source.name} has several {part} for {counted(several, 'task')}. The first of each counts.")
-    if part == "predictions" and any(labelled) and not any(predicted):
-        warnings.append(f"{source.name} has annotations, but no predictions. To score those, convert the file first.")
-    return versions, part, warnings

@@ -76,9 +76,11 @@ def drawn_regions(regions: Records, sizes: Floats, *, normalised: bool) -> Drawn
         if kind in ("rectangle", "ellipse"):
             named = ("x", "y", *(("width", "height") if kind == "rectangle" else ("radiusx", "radiusy")))
             percent = drawn.numbers(row, [columns[field][row] for field in named], f"the {kind} ({', '.join(named)})")
-            x, y, across, down = pixels = (np.array(percent) * np.tile(size, 2) / 100).tolist()
+            x, y, across, down = (np.array(percent) * np.tile(size, 2) / 100).tolist()
             if kind == "rectangle":
-                drawn.box(row, pixels, xywh=True, turn=turn, about=np.array([x, y]))
+                # A corner that is dragged past the opposite one leaves a negative side.
+                box = [x + min(across, 0), y + min(down, 0), abs(across), abs(down)]
+                drawn.box(row, box, xywh=True, turn=turn, about=np.array([x, y]))
             else:
                 drawn.ellipse(row, x, y, across, down, math.radians(turn))
         elif kind == "polygon":
