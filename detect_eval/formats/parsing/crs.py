@@ -1,6 +1,5 @@
 """Gives each coordinate system one name, however a GeoJSON file spells it."""
 
-import json
 import re
 from typing import Any
 
@@ -14,14 +13,14 @@ _OGC_CODE = re.compile(r"\bCRS:?(84|83|27)\Z")
 
 
 def crs_name(crs: Any) -> str | None:
-    if not crs:
-        return None
     properties = field_of(crs, "properties")
     code = field_of(properties, "code")
     stated = field_of(properties, "name") or field_of(properties, "urn") or field_of(properties, "href")
     stated = stated or (f"{field_of(crs, 'type')}:{code}" if code else crs)
-    text = " ".join(stated.split()) if isinstance(stated, str) else json.dumps(stated, sort_keys=True)
+    if not isinstance(stated, str):
+        return None
+    text = " ".join(stated.split())
     if found := _OGC_CODE.search(text.upper()):
         return _OGC[found[1]]
     found = _CODE.search(text.upper())
-    return f"{found[1]}:{found[2]}" if found else text
+    return f"{found[1]}:{found[2]}" if found else text or None
