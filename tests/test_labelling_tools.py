@@ -213,8 +213,8 @@ def test_geojson_finds_its_class_and_two_files_are_one_image(write):
     square = shapely.geometry.mapping(RECTANGLE)
     truth = write("gt.geojson", geojson(square, classification={"name": "Tumour", "color": [1, 2, 3]}, name="x"))
     result = de.evaluate(truth, write("pred.geojson", geojson(square, tissue="Tumour", confidence=0.5)))
-    assert (result.classes["Tumour"].tp, result.inputs["pred"]["read_as"]) == (1, ["class from 'tissue'"])
-    assert warned(result, "taken to be of the same")
+    assert (result.classes["Tumour"].tp, result.inputs["pred"]["read_as"][0]) == (1, "class from 'tissue'")
+    assert "neither file names any" in result.inputs["pred"]["read_as"][1]
 
 
 @pytest.mark.parametrize("unclassified", ["a", "c"])

@@ -215,6 +215,7 @@ def test_cellposes_files_pair_with_their_photos(write, tmp_path):
     assert "left out 4 images beside the masks" in result.inputs["gt"]["read_as"][-1]
     assert (counts(de.evaluate(cells, listed)), counts(de.evaluate(listed, cells))) == ((1, 0, 2), (1, 1, 0))
     assert counts(de.evaluate(cells / "a_masks.tif", listed)) == (1, 0, 2)
+    assert counts(de.evaluate(listed, cells / "a_cp_masks.png")) == (1, 1, 0)
     assert counts(de.evaluate(cells / "a_masks.tif", cells / "a_cp_masks.png")) == (2, 0, 1)
 
 
