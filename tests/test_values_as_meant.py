@@ -78,6 +78,14 @@ def test_from_opencv_settles_a_column_that_could_be_labels(boxes, numbers, box_f
     assert (found.xyxy.tolist(), found.score.tolist()) == (corners_of(value[0]), numbers)
 
 
+def test_numbers_among_the_truths_class_ids_are_not_taken_for_neighbours():
+    boxes = np.array([[90, 20, 40, 40], [200, 20, 60, 60]], np.int32)
+    truth = Detections.from_boxes(boxes, "xywh", labels=[7, 12])
+    with pytest.raises(InputError, match=f"ids up to 12.*{CONSTRUCTORS}boxes"):
+        added(truth, (boxes, np.array([12, 7], np.int32)), box_format="xywh")
+    assert added(truth, (boxes, np.array([30, 21], np.int32))).predictions.score.tolist() == [30, 21]
+
+
 def cascade(name):
     return cv2.CascadeClassifier(str(Path(cv2.data.haarcascades, f"haarcascade_{name}.xml")))
 

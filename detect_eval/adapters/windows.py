@@ -4,6 +4,7 @@ Types cannot tell neighbours from labels, nor xywh from corners. But these detec
 so their boxes share its shape, and their columns keep rules that labels do not.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from detect_eval.adapters.facts import described
 from detect_eval.adapters.packed import Packed
 from detect_eval.adapters.values import AmbiguousError
 from detect_eval.arrays import Floats
+from detect_eval.data.refs import Ref
 
 # Width over height, of the cascades that come with OpenCV.
 _USUAL_ASPECTS = np.array([1, 14 / 28, 19 / 23, 22 / 18, 36 / 18, 60 / 20, 64 / 16])
@@ -45,6 +47,19 @@ def read_if_sure(value: tuple[Any, ...], box_format: str | None) -> Packed:
     if len(value[0]) and (doubt := _doubt(value[0].astype(np.float64), value[1:], box_format)):
         raise AmbiguousError(f"the tuple has the number types of OpenCV's, but {doubt}. {_FROM_OPENCV} {_FROM_BOXES}")
     return read(value)
+
+
+def check_against_classes(value: Any, truth: Packed, known: Sequence[Ref]) -> None:
+    """Whole numbers that reach down among the truth's class ids, or to one above them, are more likely labels."""
+    if not have_opencvs_types(value) or value[1].dtype != np.int32 or not len(value[0]):
+        return
+    bare = [] if truth.classes else np.frombuffer(truth.label, np.int64).tolist()
+    ids = [*bare, *(ref.id for ref in (*truth.classes, *known) if isinstance(ref.id, int))]
+    if ids and value[1].min() <= max(ids) + 1:
+        raise AmbiguousError(
+            f"the tuple's whole numbers, such as {value[1].min()}, could be labels, as the truth has class ids up to "
+            f"{max(ids)}. {_FROM_OPENCV} {_FROM_BOXES}"
+        )
 
 
 def _doubt(boxes: Floats, columns: tuple[Any, ...], box_format: str | None) -> str | None:

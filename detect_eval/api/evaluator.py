@@ -8,6 +8,7 @@ from typing import Any
 from detect_eval.adapters.facts import one_for_each
 from detect_eval.adapters.recognition import check_one_meaning, is_bare, with_size
 from detect_eval.adapters.values import kind_of
+from detect_eval.adapters.windows import check_against_classes
 from detect_eval.api.added_images import (
     PREDICTIONS,
     TRUTH,
@@ -222,6 +223,7 @@ class Evaluator:
             side = PREDICTIONS
             check_one_meaning(found, box_format, lambda: self._truth.took_format if self._truth else is_bare(truth))
             theirs = packed(found, box_format)
+            check_against_classes(found, ours, self._truth.table.classes if self._truth else ())
             side = "its size"
             if self._truth:
                 theirs = with_size(theirs, width, height)

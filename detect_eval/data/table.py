@@ -195,9 +195,11 @@ class Table:
         return replace(self, shapes=self.shapes.as_boxes(), attributes={}, text=None, layout=layout)
 
     def with_crowds_as(self, crowd: str | None) -> "Table":
+        """A region of no class among classes, such as KITTI's DontCare, is never an object."""
         if crowd != "objects" or not self.crowd.any():
             return self
-        return replace(self, crowd=np.zeros(len(self), bool)).noting("crowds as objects")
+        kept = self.crowd & (self.label == NO_CLASS) & bool(self.classes)
+        return replace(self, crowd=kept).noting(*["crowds as objects"] * bool((kept != self.crowd).any()))
 
     def scaled_to_pixels(self) -> "Table":
         """Normalised coordinates times the sizes of their images."""

@@ -116,7 +116,9 @@ def _sizes(sheet: Sheet, columns: Columns, images: Images, image: Ints, shapes: 
     """Width and height are the image's, unless they differ within one or repeat the sides of the boxes."""
     if "width" not in columns.roles or "height" not in columns.roles:
         return images.sizes
-    stated = np.stack([sheet.optional_numbers(columns.roles[side]) for side in ("width", "height")], axis=1)
+    stated = np.stack(
+        [sheet.optional_numbers(columns.roles[side], percent=False) for side in ("width", "height")], axis=1
+    )
     sizes = images.sizes.copy()
     np.fmax.at(sizes, image, stated)
     are_of_boxes = (np.abs(sizes[image] - stated) > 0).any()
