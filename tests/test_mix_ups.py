@@ -156,7 +156,8 @@ def test_a_class_typed_in_two_ways_warns_and_a_space_that_does_not_break_pairs(e
 def test_yolo_predictions_that_were_appended_twice(truth, rows):
     found = rows(lambda label, *xywh: (label, *centred(*xywh), 0.99))
     (found / "3.txt").write_text(((found / "3.txt").read_text() + "\n") * 2)
-    assert warned(de.evaluate(truth, found), "2 shapes of the predictions (in '3.jpg') are duplicated", "appends")
+    with pytest.raises(de.InputError, match=r"3\.txt repeats its rows"):
+        de.evaluate(truth, found)
 
 
 def test_image_files_without_labels_or_of_another_size(evaluate, tmp_path):

@@ -139,12 +139,11 @@ def test_a_bad_row_is_named(content, box_format, words, write, tmp_path):
         de.load(tmp_path / "pred", box_format=box_format)
 
 
-@pytest.mark.parametrize(
-    ("box_format", "row"),
-    [("xywh", "bolt 5 5 20 20 1.0"), ("xywh", "bolt 5 5 20 20 3.7"), ("cxcywh", "bolt .5 .2 .1 .1 .9")],
-)
-def test_a_score_in_the_last_place_warns(box_format, row, write):
-    assert warned(de.evaluate(write("gt.json", coco_truth()), write("a.txt", row), box_format=box_format), "score last")
+@pytest.mark.parametrize("row", ["bolt 5 5 20 20 1.0", "bolt 5 5 20 20 3.7"])
+def test_a_score_in_the_last_place_is_refused(row, write):
+    with pytest.raises(de.InputError, match=r"a\.txt, line 1 .*score last"):
+        de.load(write("a.txt", row), box_format="xywh")
+    assert de.load(write("a.txt", row), box_format="xywh", format="text").score.tolist() == [5]
 
 
 def test_empty_missing_and_stray_text_files(write, tmp_path):

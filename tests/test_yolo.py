@@ -46,9 +46,8 @@ def test_each_kind_of_row(row, iou, score, read_as, write):
     assert ", ".join(result.inputs["pred"]["read_as"]) == read_as
 
 
-def test_keypoints_without_visibility_need_their_shape_stated(write):
+def test_keypoints_without_visibility_may_have_their_shape_stated(write):
     truth, found = write("gt.jsonl", SIZED), write("pred/a.txt", "0 .25 .5 .25 .6 .15 .3 .35 .3 .25 .7 .9").parent
-    assert warned(de.evaluate(truth, found, class_agnostic=True), "keypoints", "kpt_shape")
     write("pred/data.yaml", "kpt_shape: [3, 2]\nnames: [cat]")
     assert de.evaluate(truth, found).sweep.f1_auc == pytest.approx(5 / 6)
 
@@ -176,12 +175,10 @@ def test_the_box_format_goes_to_the_side_that_needs_it(box_format, numbers, writ
     assert [result.tp for result in runs.runs.values()] == [1, 1]
 
 
-def test_the_other_place_of_the_score_is_named_where_it_fits(write):
+def test_flags_say_where_the_score_is(write):
     truth = write("gt.json", coco_truth([coco_record(category_id=0)], categories=[{"id": 0, "name": "a"}]))
     second, last = write("1/a.txt", "0 .99 .05 .05 .1 .1").parent, write("2/a.txt", "0 .05 .05 .1 .1 .99").parent
     assert (de.evaluate(truth, last).warnings, de.evaluate(truth, second, box_format="cxcywh").warnings) == ([], [])
-    assert warned(de.evaluate(truth, second), "score second", "--box-format cxcywh")
-    assert warned(de.evaluate(truth, last, box_format="cxcywh"), "score last", "--pred-format yolo")
     assert de.evaluate(truth, last, box_format="cxcywh", pred_format="yolo").tp == 1
     assert "read as: normalised cxcywh, score second" in run("eval", truth, second, "--box-format", "cxcywh").output
 

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,6 +28,19 @@ def name_files(labels: Source) -> list[Source]:
     for around in _surroundings(labels.path.parent):
         found = found or _naming(sorted(around.iterdir()) if os.access(around, os.R_OK) else [], labels.encoding)
     return found
+
+
+def settings_files(labels: Source, reading: Reading) -> Iterator[Source]:
+    """The YAML files of these labels, and then those of the other sides. One that cannot be read says nothing."""
+    own = [] if labels.piped is not None else [labels.folder or labels.path, labels.path]
+    for given in dict.fromkeys([*own, *(Path(name) for name in reading.related if name != "-")]):
+        with suppress(InputError, OSError):
+            found = [given, *(files_in(given, YAML_SUFFIXES) if given.is_dir() else [])]
+            homes = [given, given / "labels"] if given.is_dir() else [given.parent]
+            around = dict.fromkeys(folder for home in homes for folder in _surroundings(home) if folder.is_dir())
+            found += [path for folder in around for path in sorted(folder.iterdir())]
+            files = (Source(path) for path in found if path.suffix.lower() in YAML_SUFFIXES and path.is_file())
+            yield from (file for file in files if file.text)
 
 
 def with_names_from(files: Sequence[Source], table: Table, reading: Reading) -> Table:

@@ -14,6 +14,7 @@ from detect_eval.errors import InputError, counted, quote
 from detect_eval.formats.parsing.cells import Line, as_index, as_number, is_number
 from detect_eval.formats.parsing.rows import Rows
 from detect_eval.formats.parsing.source import Source
+from detect_eval.formats.parsing.titles import may_be_a_title, names_an_image
 
 _MOST_TITLE_LINES = 5
 
@@ -26,6 +27,10 @@ def _is_row(line: Line) -> bool:
     return len(line.cells) >= 3 and is_number(line.cells[0]) and 2 * sum(map(is_number, line.cells)) > len(line.cells)
 
 
+def _is_an_outline(line: Line) -> bool:
+    return len(line.cells) > 6 and any(0 < as_number(cell) < 1 for cell in line.cells)
+
+
 def name_on(line: Line) -> str:
     """Without what a spreadsheet puts around it."""
     return as_name(line.text.strip('",; \t'))
@@ -36,7 +41,9 @@ def first_block(source: Source) -> int | None:
     lines = source.lines[: _MOST_TITLE_LINES + 4]
     for place in range(min(len(lines) - 1, _MOST_TITLE_LINES)):
         count, after = _count(lines[place + 1]), lines[place + 2 : place + 4]
-        if count is not None and not _is_row(lines[place]):
+        # YOLO writes a class alone for a mask without an outline.
+        is_an_outline = bool(after) and is_number(lines[place].cells[0]) and _is_an_outline(after[0])
+        if count is not None and not _is_row(lines[place]) and not is_an_outline:
             ends = not after or (len(after) == 2 and _count(after[1]) is not None)
             if (after and _is_row(after[0])) or (count == 0 and ends):
                 return place
@@ -62,6 +69,11 @@ class Blocks:
 
     def _rows_of(self, source: Source) -> list[Line]:
         lines, place, kept = source.lines, first_block(source) or 0, []
+        # Above the first whole block there may be a broken one.
+        for start, line in enumerate(lines[:place]):
+            if names_an_image(line) or _count(lines[start + 1]) is not None or not may_be_a_title(line, lines[-1]):
+                place = start
+                break
         while place < len(lines):
             name, count = lines[place], _count(lines[place + 1]) if place + 1 < len(lines) else None
             where = f"{source.name}, line {name.number}"

@@ -1,13 +1,13 @@
 """Bare rows of cells, from one text file or from all those of a folder."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from itertools import chain, dropwhile, islice, takewhile
-from typing import Any
+from copy import copy
+from itertools import chain, compress, islice, takewhile
+from typing import Any, NoReturn
 
 import numpy as np
 
-from detect_eval.arrays import Floats, Ints
+from detect_eval.arrays import Bools, Floats, Ints, Objects
 from detect_eval.data.refs import Ref
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Images, Table
@@ -15,6 +15,7 @@ from detect_eval.data.values import Converter, as_name
 from detect_eval.errors import counted, quote
 from detect_eval.formats.parsing.cells import Line, is_number, looks_like_a_row, read_numbers
 from detect_eval.formats.parsing.source import Source
+from detect_eval.formats.parsing.titles import without_titles
 
 _SAMPLED_ROWS = 20
 
@@ -48,7 +49,7 @@ class Rows:
     """The rows of the files, without their titles. ``layout`` is a sentence that says what a row should be."""
 
     def __init__(self, sources: Sequence[Source], layout: str, files: Sequence[list[Line]] | None = None) -> None:
-        files = _without_titles([source.lines for source in sources]) if files is None else files
+        files = without_titles([source.lines for source in sources]) if files is None else files
         self.sources, self._layout = sources, layout
         self.lines = list(chain.from_iterable(files))
         self.cells = [line.cells for line in self.lines]
@@ -58,7 +59,15 @@ class Rows:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def refuse(self, row: int, problem: str) -> None:
+    def where(self, keep: Bools) -> "Rows":
+        if keep.all():
+            return self
+        kept = copy(self)
+        kept.lines, kept.cells = list(compress(self.lines, keep)), list(compress(self.cells, keep))
+        kept.file, kept.convert = self.file[keep], self.convert.within(np.flatnonzero(keep).item)
+        return kept
+
+    def refuse(self, row: int, problem: str) -> NoReturn:
         self.convert.fail(row, f"{quote(self.lines[row].text)} {problem}. {self._layout}")
 
     def labels_and_numbers(self, widths: Sequence[int]) -> tuple[list[str], Floats]:
@@ -99,6 +108,18 @@ class Rows:
         )
 
 
+def only_where(holds: Bools, numbers: Floats | Ints) -> Objects:
+    """A column of attributes, with None in the other rows."""
+    column = numbers.astype(object)
+    column[~holds] = None
+    return column
+
+
+def unscored_notes(keep: Bools) -> list[str]:
+    left_out = counted(int(np.count_nonzero(~keep)), "row")
+    return [] if keep.all() else [f"left out {left_out} that the benchmark does not score"]
+
+
 def checked_boxes(numbers: Floats, box_format: str, field: str, convert: Converter) -> Shapes:
     convert.check_sides(Shapes.from_boxes(numbers, xywh=box_format != "xyxy"), field)
     return Shapes.in_format(numbers, box_format)
@@ -109,26 +130,3 @@ def mentioned_images(names: Sequence[str], convert: Converter) -> tuple[Images, 
     convert.require(names, bool, "the row names no image. Add its name, or remove the row.")
     distinct, image = convert.ids(list(map(as_name, names)), "the image")
     return Images.without_sizes(tuple(Ref(str(name)) for name in distinct)), image
-
-
-def _without_titles(files: list[list[Line]]) -> list[list[Line]]:
-    """A title or a header stands above the rows, does not look like one, and does not start as one does."""
-    bodies = [list(dropwhile(partial(_may_be_a_title, last=lines[-1]), lines)) if lines else [] for lines in files]
-    starts = {line.cells[0] for lines in bodies for line in lines}
-    titles = (lines[: len(lines) - len(body)] for lines, body in zip(files, bodies, strict=True))
-    return [
-        [*dropwhile(lambda line: line.cells[0] not in starts, top), *body]
-        for top, body in zip(titles, bodies, strict=True)
-    ]
-
-
-def _may_be_a_title(line: Line, last: Line) -> bool:
-    cells = line.text.replace(",", " ").split()
-    if line is last and all(map(is_number, cells)):  # a file that was cut short
-        return False
-    if not looks_like_a_row(line.cells) and not looks_like_a_row(cells):
-        return True
-    # One that ends in a date is no broken row either, if rows start with a number or have many.
-    numbers = sum(map(is_number, line.cells))
-    are_unlike = is_number(last.cells[0]) or sum(map(is_number, last.cells)) >= 8
-    return are_unlike and numbers <= 3 and len(line.cells) - numbers >= 2 and not any(map(is_number, cells[:2]))

@@ -1,4 +1,4 @@
-"""Five numbers after a label are a box and a score, in either order. This says when the other order fits too."""
+"""Five numbers after a label are a box and a score, in either order. This says when only the other order fits."""
 
 import numpy as np
 
@@ -7,32 +7,37 @@ from detect_eval.data.table import Table
 from detect_eval.data.values import Converter
 from detect_eval.formats.options import Reading
 
+# Fewer boxes may well lie outside the image by chance.
+_FEWEST_ROWS = 10
 
-def misplaced_score_warnings(table: Table, numbers: Floats, convert: Converter, reading: Reading) -> list[str]:
+
+def doubted_score_place(table: Table, numbers: Floats, convert: Converter, reading: Reading) -> list[str]:
+    """A named format fixes the place."""
     place, like_yolo = table.layout.score_place, table.normalised and table.layout.box_format == "cxcywh"
-    if place is None or not _fits_the_other_way(numbers, place, like_yolo=like_yolo):
+    if place is None or reading.format is not None:
         return []
-    if place == "last" and not like_yolo:
-        return []  # the user has named both the format and the box's
-    if place == "last":
-        other = f"second, as plain text has it. If so, give {reading.format_flag} text --box-format cxcywh"
+    if like_yolo:
+        with_it_last, with_it_second = _share_inside(numbers[:, :4]), _share_inside(numbers[:, 1:5])
+        own, other = (with_it_last, with_it_second) if place == "last" else (with_it_second, with_it_last)
+        is_doubted = len(numbers) >= _FEWEST_ROWS and other >= 0.95 and own <= 1 / 3
+        cause = f"only {own:.0%} of the boxes lie inside the image, against {other:.0%}"
     else:
-        cure = f"give {reading.format_flag} yolo" if table.normalised else "move it to the second place"
-        other = f"last, as YOLO writes it. If so, {cure}"
-    return [
-        f"{convert.locate(0)} and the rows after it were read with the score {place}, but they fit as well or better "
-        f"with the score {other}."
-    ]
+        is_doubted = place == "second" and _only_the_last_are_like_scores(numbers)
+        cause = f"its {numbers[0, 0]:g} looks like a coordinate, and {numbers[0, 4]:g} like a score"
+    if place == "last":
+        cure = "with the score second. If it is second, give --box-format cxcywh"
+    elif like_yolo:
+        cure = f"with the score last. If it is last, give {reading.format_flag} yolo"
+    else:
+        cure = f"at the end. If the rows have the score last, move it; if not, give {reading.format_flag} text"
+    return [f"{convert.locate(0)} was read with the score {place}, but {cause} {cure}."] * is_doubted
 
 
-def _fits_the_other_way(numbers: Floats, place: str, *, like_yolo: bool) -> bool:
-    if not like_yolo:
-        is_share, is_whole = (numbers >= 0) & (numbers <= 1), numbers % 1 == 0
-        only_last_has_fractions = is_whole[:, :-1].all() and not is_whole[:, -1].all()
-        return bool(not is_share[:, 0].all() and (is_share[:, -1].all() or only_last_has_fractions))
+def _share_inside(boxes: Floats) -> float:
+    return float(np.mean((np.abs(boxes[:, :2] - 0.5) + boxes[:, 2:] / 2 <= 0.51).all(axis=1)))
 
-    def inside(boxes: Floats) -> int:
-        return int(np.count_nonzero((np.abs(boxes[:, :2] - 0.5) + boxes[:, 2:] / 2 <= 0.51).all(axis=1)))
 
-    with_it_last, with_it_second = inside(numbers[:, :4]), inside(numbers[:, 1:5])
-    return with_it_second >= with_it_last if place == "last" else with_it_last >= with_it_second
+def _only_the_last_are_like_scores(numbers: Floats) -> bool:
+    is_share, is_whole = (numbers >= 0) & (numbers <= 1), numbers % 1 == 0
+    only_last_has_fractions = is_whole[:, :-1].all() and is_whole[:, -1].mean() <= 0.5
+    return bool(is_share[:, 0].mean() < 0.5 and (is_share[:, -1].all() or only_last_has_fractions))

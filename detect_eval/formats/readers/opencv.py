@@ -9,9 +9,10 @@ from detect_eval.data.refs import Ref
 from detect_eval.data.table import Images, Table
 from detect_eval.data.values import as_name
 from detect_eval.formats.options import Reading
-from detect_eval.formats.parsing.cells import Line, as_index, is_number
+from detect_eval.formats.parsing.cells import Line, as_index
 from detect_eval.formats.parsing.rows import Rows, checked_boxes
 from detect_eval.formats.parsing.source import Source
+from detect_eval.formats.parsing.titles import may_be_a_title, names_an_image
 from detect_eval.formats.registry import SHEET, SUFFIXES
 
 
@@ -29,7 +30,7 @@ def _lines(source: Source) -> list[Line]:
     """Without a title."""
 
     def is_title(line: Line) -> bool:
-        return sum(map(is_number, line.cells)) < 4 and not any(map(is_image_name, line.cells))
+        return may_be_a_title(line, source.lines[-1]) and not names_an_image(line)
 
     return list(dropwhile(is_title, source.lines))
 

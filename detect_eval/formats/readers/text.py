@@ -10,7 +10,7 @@ from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.cells import are_normalised, as_labels, is_number
 from detect_eval.formats.parsing.delimited import Header
 from detect_eval.formats.parsing.rows import Rows, first_rows
-from detect_eval.formats.parsing.score_places import misplaced_score_warnings
+from detect_eval.formats.parsing.score_places import doubted_score_place
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.readers.csv_columns import named_columns
 from detect_eval.formats.registry import SHEET, SUFFIXES
@@ -43,6 +43,8 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
         box_format = named
     elif rows:
         hint = f" If each file is a class, and each row starts with an image, give {reading.format_flag} voc." * scored
+        if scored and all(cell.isdecimal() for cell in rows.cells[0][:2]):
+            hint = f" If each row starts with a frame and a track's id, give {reading.format_flag} mot."
         box_format = reading.needed_box_format(rows.convert.locate(0), " ".join(rows.cells[0][-4:]), hint)
     how = f"under --box-format {box_format}{' and with the score second' * scored}"
     if box_format == "xyxy" and np.abs(numbers).max(initial=0) <= 1:
@@ -61,5 +63,5 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
         normalised=normalised,
         layout=Layout(tuple(notes), box_format, "second" if scored else None) if rows else Layout(),
     )
-    table = table.warning(*misplaced_score_warnings(table, numbers, rows.convert, reading))
+    table = table.doubting(*doubted_score_place(table, numbers, rows.convert, reading))
     return with_names_from(name_files(sources[0]), table, reading)

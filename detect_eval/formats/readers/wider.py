@@ -7,6 +7,7 @@ import numpy as np
 
 from detect_eval.data.paths import is_image_name, stem
 from detect_eval.data.table import Table
+from detect_eval.errors import counted
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.blocks import Blocks, first_block, name_on
 from detect_eval.formats.parsing.rows import mostly
@@ -37,4 +38,10 @@ def read(sources: Sequence[Source], _: Reading) -> Table:
         rows.refuse(row, "has an attribute that is no small whole number")
     attributes = dict(zip(_ATTRIBUTES, grades.T.astype(int).astype(object), strict=True))
     ignore = rows.convert.flags(attributes.pop("invalid").tolist(), "invalid, the eighth number,")
-    return blocks.table(rows.boxes(numbers[:, :4], "xywh"), ignore=ignore, attributes=attributes)
+    # The benchmark's own truth has a few faces with a negative side, which nothing could find.
+    is_broken = (numbers[:, 2:4] < 0).any(axis=1)
+    broken = int(np.count_nonzero(is_broken))
+    if 2 * broken <= len(rows):
+        numbers[:, 2:4] = numbers[:, 2:4].clip(min=0)
+    table = blocks.table(rows.boxes(numbers[:, :4], "xywh"), ignore=ignore | is_broken, attributes=attributes)
+    return table.noting(f"ignored {counted(broken, 'face')} with a negative side") if broken else table

@@ -5,27 +5,27 @@ from dataclasses import replace
 
 import numpy as np
 
-from detect_eval.arrays import Floats, Ints
+from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data import ragged
 from detect_eval.data.refs import Ref
 from detect_eval.data.shapes import MOST_NORMALISED, Outlines, Shapes
 from detect_eval.data.table import Layout, Table
 from detect_eval.data.values import as_name
-from detect_eval.formats.class_search import name_files, with_names_from
+from detect_eval.errors import counted, quote
+from detect_eval.formats.class_files import YAML_SUFFIXES
+from detect_eval.formats.class_search import name_files, settings_files, with_names_from
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.cells import as_index, as_labels, as_number, is_number
-from detect_eval.formats.parsing.rows import Rows, mostly
-from detect_eval.formats.parsing.score_places import misplaced_score_warnings
+from detect_eval.formats.parsing.reruns import doubted_reruns
+from detect_eval.formats.parsing.rows import Rows, first_rows, mostly, only_where
+from detect_eval.formats.parsing.score_places import doubted_score_place
 from detect_eval.formats.parsing.source import Source
-from detect_eval.formats.readers.yolo_extras import Extras, extras_of
+from detect_eval.formats.readers.yolo_extras import extras_of
+from detect_eval.formats.readers.yolo_poses import Poses, poses_of
 
 # Shapes may stray outside the image, but beyond this they are in pixels.
 FARTHEST = 10
-_MAY_HAVE_KEYPOINTS = (
-    "were read as outlines, but they fit a box with keypoints too. If so, put a data.yaml with names and kpt_shape "
-    "beside them."
-)
-_MAY_BE_SCORES = "end in whole numbers, read as a tracker's ids. If they are scores, write them with a decimal point."
+_LAYOUT = "A row is a class index, then cx cy w h or the x y of an outline, and perhaps a score."
 
 
 def recognise(source: Source) -> bool:
@@ -35,40 +35,76 @@ def recognise(source: Source) -> bool:
         first = list(map(as_number, cells[1:5]))
         return max(map(abs, first)) <= MOST_NORMALISED and (len(cells) > 6 or any(number % 1 for number in first))
 
-    return mostly(source, is_normalised)
+    # Among outlines, any number of rows may lack theirs.
+    with_shapes = [line.cells for line in first_rows(source) if len(line.cells) > 4]
+    has_outlines = any(len(cells) > 6 for cells in with_shapes) and all(map(is_normalised, with_shapes))
+    return has_outlines or mostly(source, is_normalised)
 
 
 def read(sources: Sequence[Source], reading: Reading) -> Table:
-    rows = Rows(sources, "A row is a class index, then cx cy w h or the x y of an outline, and perhaps a score.")
-    classes, label = _classes(rows)
-    starts = ragged.starts_of([len(cells) - 1 for cells in rows.cells])
-    for row in np.flatnonzero(np.diff(starts) < 4)[:1]:
-        rows.refuse(row, "is too short")
-    numbers = rows.flat_numbers((cells[1:] for cells in rows.cells), lambda cell: ragged.owner(starts, cell))
+    every_row = Rows(sources, _LAYOUT)
+    classes, label = _classes(every_row)
+    starts = ragged.starts_of([len(cells) - 1 for cells in every_row.cells])
+    listed = (cells[1:] for cells in every_row.cells)
+    numbers = every_row.flat_numbers(listed, lambda cell: ragged.owner(starts, cell))
 
     files = name_files(sources[0])
-    extras = extras_of(numbers, starts, [cells[-1] for cells in rows.cells], files)
-    ends = starts[1:] - extras.has_track_ids
-    counts = ends - starts[:-1] - extras.keypoints
-    scored = _are_scored(rows, counts)
-    shapes = _shapes(rows, numbers, starts[:-1], counts - scored, reading.box_format or "cxcywh")
+    # A data set of poses has kpt_shape in its data.yaml. Beside predictions, one may have been written for the names.
+    may_be_unstated = reading.is_truth is False or not any(file.suffix in YAML_SUFFIXES for file in files)
+    poses = poses_of(numbers, starts, settings_files(sources[0], reading), may_be_unstated=may_be_unstated)
+    for row in np.flatnonzero(~np.isin(np.diff(starts) - poses.keypoints, (4, 5, 6)))[: bool(poses.keypoints)]:
+        every_row.refuse(row, f"is unlike the other rows, which have a box and {poses.keypoints} numbers of keypoints")
+    scored, has_id = extras_of(every_row, numbers, starts, poses.keypoints, is_truth=bool(reading.is_truth))
+    ends = starts[1:] - has_id
+    counts = ends - starts[:-1] - poses.keypoints - scored
+    keep = ~_lack_outlines(every_row, numbers, starts[:-1], counts, reading)
+    rows, first, ends, counts, has_id = every_row.where(keep), starts[:-1][keep], ends[keep], counts[keep], has_id[keep]
+
+    shapes = _shapes(rows, numbers, first, counts, reading.box_format or "cxcywh")
+    extras = {"keypoints left out": poses.keypoints > 0, "score last": scored, "then a tracker's id": has_id.any()}
+    notes = [note for note, holds in extras.items() if holds]
+    layout = _layout(shapes, notes, reading, has_names=bool(files)) if rows else Layout()
+    if not keep.all():
+        layout = layout.noting(f"left out {counted(len(keep) - len(rows), 'row')} without an outline")
     table = rows.table_by_file(
         shapes,
         list(map(_image_name, sources)),
         classes=classes,
-        label=label,
+        label=label[keep],
         score=numbers[ends - 1] if scored else np.full(len(rows), np.nan),
-        attributes={"track_id": numbers[ends].astype(object)} if extras.has_track_ids else {},
+        attributes={"track_id": only_where(has_id, np.append(numbers, 0)[ends])} if has_id.any() else {},
         normalised=True,
-        layout=_layout(shapes, extras, reading, scored=scored, has_names=bool(files)) if rows else Layout(),
+        layout=replace(layout, first_class_id=0 if all(ref.name is None for ref in classes) else None),
     )
-    if table.layout.score_place:
-        table = table.warning(*misplaced_score_warnings(table, numbers.reshape(-1, 5), rows.convert, reading))
-    doubts = [_MAY_HAVE_KEYPOINTS] * extras.may_have_keypoints + [_MAY_BE_SCORES] * (
-        extras.has_track_ids and not scored
-    )
-    table = table.warning(*(f"{rows.convert.locate(0)} and the rows after it {doubt}" for doubt in doubts))
+    if layout.score_place:
+        table = table.doubting(*doubted_score_place(table, numbers.reshape(-1, 5), rows.convert, reading))
+    if poses.is_doubted:
+        table = table.doubting(_pose_doubt(rows, poses, reading))
+    if reading.is_truth is False or (reading.is_truth is None and scored):
+        table = table.doubting(*doubted_reruns(rows, scored=scored))
     return with_names_from(files, table, reading)
+
+
+def _pose_doubt(rows: Rows, poses: Poses, reading: Reading) -> str:
+    fits = "keypoints of two numbers, and of three" if poses.keypoints else "an outline, and a box with keypoints"
+    return (
+        f"{rows.convert.locate(0)}: rows such as {quote(rows.lines[0].text)} fit {fits}. For keypoints, put a "
+        f"data.yaml with their kpt_shape beside them, or give it as {reading.classes_flag}."
+    )
+
+
+def _lack_outlines(rows: Rows, numbers: Floats, first: Ints, counts: Ints, reading: Reading) -> Bools:
+    """An empty mask has no points, and a thin one has one or two. Among boxes, such a row was cut short."""
+    is_short = counts < 4
+    are_outlines = counts.max(initial=0) > 4 or (reading.format is not None and not counts.any())
+    for row in np.flatnonzero(is_short)[: not are_outlines]:
+        rows.refuse(row, "is too short")
+    if not are_outlines or reading.is_truth:
+        return is_short
+    # Boxes may stand among outlines too, but the two ends of a thin mask are level, upright or close.
+    points = numbers[first[counts == 4, None] + np.arange(4)]
+    apart = np.abs(points[:, :2] - points[:, 2:])
+    return counts <= 4 if ((apart.min(axis=1) == 0) | (apart.max(axis=1) < 0.02)).all() else is_short
 
 
 def _image_name(source: Source) -> str:
@@ -84,14 +120,6 @@ def _classes(rows: Rows) -> tuple[tuple[Ref, ...], Ints]:
         problem = "the class is {}, where a whole number from 0 is needed. Correct the row."
         rows.convert.require(texts, lambda text: as_index(text) is not None, problem)
     return rows.convert.labels(labels, "the class")
-
-
-def _are_scored(rows: Rows, counts: Ints) -> bool:
-    is_odd = counts % 2 == 1
-    for row in np.flatnonzero(is_odd != is_odd[:1])[:1]:
-        parity = "an odd" if is_odd[row] else "an even"
-        rows.refuse(row, f"has {parity} count of numbers, unlike {rows.convert.locate(0)}, so one of them lacks one")
-    return bool(is_odd.any())
 
 
 def _shapes(rows: Rows, numbers: Floats, first: Ints, counts: Ints, box_format: str) -> Shapes:
@@ -113,16 +141,15 @@ def _shapes(rows: Rows, numbers: Floats, first: Ints, counts: Ints, box_format: 
     return replace(rows.boxes(boxes, box_format), outlines=outlines)
 
 
-def _layout(shapes: Shapes, extras: Extras, reading: Reading, *, scored: bool, has_names: bool) -> Layout:
+def _layout(shapes: Shapes, extras: list[str], reading: Reading, *, has_names: bool) -> Layout:
     outlines = "quads" if (np.diff(shapes.outlines.ring_starts) == 4).all() else "outlines"
     kinds = [
         kind
         for kind, rows in ((reading.box_format or "boxes", shapes.has_box), (outlines, shapes.has_outline))
         if rows.any()
     ]
-    others = {"keypoints left out": extras.keypoints, "score last": scored, "then a tracker's id": extras.has_track_ids}
-    notes = (f"normalised {' and '.join(kinds)}", *(note for note, holds in others.items() if holds))
-    if extras.keypoints or extras.has_track_ids or shapes.has_outline.any():
+    notes, scored = (f"normalised {' and '.join(kinds)}", *extras), "score last" in extras
+    if len(extras) > scored or shapes.has_outline.any():
         return Layout(notes, "cxcywh")
     # Rows of nothing but a box and perhaps a score could be plain text too.
     is_insisted = reading.format is not None

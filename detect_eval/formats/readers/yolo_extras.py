@@ -1,73 +1,70 @@
-"""What a YOLO row may have after its box, and what would pass for an outline or a score: keypoints, a tracker's id."""
+"""What a YOLO row has after its shape: perhaps a score, and perhaps a tracker's id.
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+A shape has an even count of numbers. Every row has a score or none has, and so the count tells which rows have an id.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from detect_eval.arrays import Floats, Ints
-from detect_eval.formats.parsing.source import Source
-
-_STATED_SHAPE = re.compile(r"^kpt_shape\s*:\s*\[?[\s-]*(\d{1,9})[\s,-]+([23])", re.MULTILINE)
-_FEWEST_KEYPOINTS = 3
+from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.data import ragged
+from detect_eval.formats.parsing.rows import Rows
 
 
-@dataclass(frozen=True)
-class Extras:
-    keypoints: int  # how many numbers of each row
-    has_track_ids: bool
-    may_have_keypoints: bool  # although none are left out
+class Extras(NamedTuple):
+    scored: bool
+    has_id: Bools
 
 
-def extras_of(numbers: Floats, starts: Ints, last_cells: Sequence[str], settings: Sequence[Source]) -> Extras:
-    """From the numbers of all rows, where each row starts, its last cell as written, and files such as data.yaml."""
-    counts = np.diff(starts)
-    if not len(counts):
-        return Extras(0, False, False)
-    # Only rows of one length can have keypoints.
-    grid = numbers.reshape(len(counts), -1) if (counts == counts[0]).all() else np.empty((1, 0))
-    has_track_ids = not _has_visibilities(grid) and _end_in_track_ids(numbers, starts, last_cells)
-    grid = grid[:, : grid.shape[1] - has_track_ids]
-    keypoints = _keypoint_numbers(grid, settings)
-    return Extras(keypoints, has_track_ids, not keypoints and _may_be_poses(grid))
+def extras_of(rows: Rows, numbers: Floats, starts: Ints, keypoints: int, *, is_truth: bool) -> Extras:
+    """From the numbers of all rows, where each row starts, and how many of a row's are keypoints."""
+    counts = np.diff(starts) - keypoints
+    is_odd = counts % 2 == 1
+    # An id is written without a decimal point.
+    is_whole = np.fromiter((cells[-1].isdecimal() for cells in rows.cells), bool, len(rows)) & (counts > 0)
+    last = np.append(0, numbers)[starts[1:]]
+    has_shape = counts >= 4 if counts.max(initial=0) >= 4 else np.ones(len(rows), bool)
+    odd, even = has_shape & is_odd, has_shape & ~is_odd
+
+    may_lack_scores = is_whole[odd].all()
+    may_have_scores = counts.max(initial=0) != 4 and (is_whole & (last >= 1))[even].all()
+    if not even.any():
+        are_ids = odd.any() and may_lack_scores and (is_truth or last[odd].max() > 1) and _differ(rows, last, odd)
+        scored = bool(odd.any() and not are_ids)
+    elif may_have_scores and (not may_lack_scores or _end_in_ids(numbers, starts, counts, even, is_truth=is_truth)):
+        scored = True
+    # Ultralytics counts tracks from 1, and a lone 0 after an outline is the start of a number.
+    elif may_lack_scores and (not odd.any() or last[odd].max() > 0 or counts.max() == 5):
+        scored = False
+    else:
+        first = int(has_shape.argmax())
+        unlike = (is_odd != is_odd[first]) & has_shape
+        row = int((unlike & ~is_whole).argmax() if (unlike & ~is_whole).any() else unlike.argmax())
+        parity, other = "an odd" if is_odd[row] else "an even", rows.convert.locate(first)
+        rows.refuse(row, f"has {parity} count of numbers, unlike {other}, so one of them lacks one")
+
+    has_id = is_odd != scored
+    for row in np.flatnonzero(has_id & ~is_whole)[:1]:
+        rows.refuse(row, "is too short")
+    return Extras(scored, has_id)
 
 
-def _end_in_track_ids(numbers: Floats, starts: Ints, last_cells: Sequence[str]) -> bool:
-    """Whole numbers from 1 that cannot all be scores or coordinates."""
-    counts, ends = np.diff(starts), starts[1:]
-    if counts.min() < 5 or not all(cell.isdecimal() and cell.strip("0") for cell in last_cells):
-        return False
-    return bool(numbers[ends - 1].max() > 1 or ((counts == 6).all() and (numbers[ends - 2] % 1).any()))
+def _differ(rows: Rows, last: Floats, chosen: Bools) -> bool:
+    """Whether hardly any image has one of the numbers twice for a class, in different rows."""
+    distinct = {(file, rows.lines[row].text): row for row, file in enumerate(rows.file.tolist()) if chosen[row]}
+    return len({(file, rows.cells[row][0], last[row]) for (file, _), row in distinct.items()}) > 0.98 * len(distinct)
 
 
-def _has_visibilities(grid: Floats) -> bool:
-    """Whether every third number after the box is a keypoint's 0, 1 or 2."""
-    flags = grid[:, 6::3]
-    if (grid.shape[1] - 4) % 3 == 2 or not np.isin(flags, (0, 1, 2)).all():
-        return False
-    return bool((flags == 2).any() or flags.shape[1] >= 5)
-
-
-def _keypoint_numbers(grid: Floats, settings: Sequence[Source]) -> int:
-    for stated in filter(None, (_STATED_SHAPE.search(file.text) for file in settings)):
-        count = int(stated[1]) * int(stated[2])
-        if grid.shape[1] - count in (4, 5):
-            return count
-    return (grid.shape[1] - 4) // 3 * 3 if _has_visibilities(grid) else 0
-
-
-def _may_be_poses(grid: Floats) -> bool:
-    """Whether nearly every row starts with a box that its other points lie in, and fill."""
-    for step in (2, 3):
-        points, rest = divmod(grid.shape[1] - 4, step)
-        if points >= _FEWEST_KEYPOINTS and rest < 2:
-            places = grid[:, 4 : 4 + points * step].reshape(len(grid), points, step)[:, :, :2]
-            centre, size = grid[:, :2], grid[:, 2:4]
-            inside = (np.abs(places - centre[:, None]) <= 0.6 * size[:, None]).all(axis=2) | (places == 0).all(axis=2)
-            fills = (np.ptp(places, axis=1) >= 0.5 * size).any(axis=1)
-            # A fine outline starts with two points that are close together, and a centre and a size seldom are.
-            differ = np.abs(centre - size).max(axis=1) > 0.02
-            if np.mean((inside.mean(axis=1) >= 0.9) & fills & differ) >= 0.8:
-                return True
-    return False
+def _end_in_ids(numbers: Floats, starts: Ints, counts: Ints, chosen: Bools, *, is_truth: bool) -> bool:
+    """Whether the whole numbers that end these rows cannot be coordinates. A 1 is also the image's lower edge."""
+    ends = starts[1:][chosen]
+    if numbers[ends - 1].max() > 1:
+        return True
+    if (counts[chosen] == 6).all():
+        return bool((numbers[ends - 2] % 1).any() or not chosen.all())
+    owners = ragged.owners(starts)
+    places = np.arange(len(numbers)) - starts[owners]
+    other_heights = numbers[chosen[owners] & (places % 2 == 1) & (places < counts[owners] - 2)]
+    # An outline that ends on that edge mostly comes near it before.
+    return not is_truth and bool(np.count_nonzero(other_heights >= 0.99) < len(ends) / 2)

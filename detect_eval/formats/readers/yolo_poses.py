@@ -1,0 +1,140 @@
+"""A YOLO row of a box and its keypoints would pass for an outline. This tells the two apart."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.formats.parsing.bare_numbers import are_whole
+from detect_eval.formats.parsing.source import Source
+
+_STATED_SHAPE = re.compile(r"""^[^#\n]*?\bkpt_shape["']?\s*:[\s\[(-]*(\d{1,9})[\s,-]+([23])\b""", re.MULTILINE)
+# A quad is as long as a box with two keypoints.
+_SHORTEST_UNSTATED = 10
+_SAMPLED_ROWS, _TRACED_POINTS, _MANY_POINTS = 200, 60, 12
+_TELLING_ROWS = 20  # enough to overrule a data.yaml without kpt_shape
+_LEAST_CONFIDENCE = 0.5
+
+
+class Poses(NamedTuple):
+    keypoints: int = 0  # how many numbers of each row
+    is_doubted: bool = False
+
+
+def poses_of(numbers: Floats, starts: Ints, settings: Iterable[Source], *, may_be_unstated: bool) -> Poses:
+    """From the numbers of all rows, where each row starts, and files such as data.yaml."""
+    counts = np.diff(starts)
+    # Poses have one length, but for a tracker's id. Most rows decide, so that a broken one gets its error.
+    uses = np.bincount(counts, minlength=2)
+    with_ids = np.where(uses > 0, uses + np.append(uses[1:], 0), 0)
+    width = len(with_ids) - 1 - int(with_ids[::-1].argmax())
+    if width < 6 or 2 * with_ids[width] < len(counts):
+        return Poses()
+    for stated in filter(None, (_STATED_SHAPE.search(file.text) for file in settings)):
+        count = int(stated[1]) * int(stated[2])
+        if count and width - count in (4, 5, 6):
+            return Poses(count)
+
+    rows = np.flatnonzero((counts == width) | (counts == width + 1))
+    grid = numbers[starts[rows, None] + np.arange(width)]
+    if _has_visibilities(grid):
+        return Poses((width - 4) // 3 * 3)
+    is_even = (counts[rows] == width) | are_whole(numbers[starts[rows + 1] - 1], 0)
+    if width < _SHORTEST_UNSTATED or not is_even.all() or (len(rows) < _TELLING_ROWS and not may_be_unstated):
+        return Poses()
+    found = _by_their_places(grid[:: len(grid) // _SAMPLED_ROWS + 1])
+    return found if found.keypoints or len(rows) == len(counts) else Poses()
+
+
+def _has_visibilities(grid: Floats) -> bool:
+    """Whether every third number after the box is a keypoint's 0, 1 or 2."""
+    flags = grid[:, 6::3]
+    if not flags.size or not np.isin(flags, (0, 1, 2)).all():
+        return False
+    # A single one could be a tracker's id after a triangle.
+    is_placed = flags.shape[1] > 1 or _are_inside(grid, _points(grid, 1, 3))[flags > 0].all()
+    return bool(((flags == 2).any() and is_placed) or flags.shape[1] >= 5)
+
+
+class _Fit(NamedTuple):
+    """Shares of the rows, but for the last."""
+
+    plain: float  # with keypoints in their box, and numbers that are unlike an outline's
+    filled: float  # with keypoints in their box that fill it
+    both: float
+    inside: float  # of the keypoints that are seen
+
+
+def _by_their_places(grid: Floats) -> Poses:
+    """Keypoints lie in their box and fill it, and a line drawn through the row crosses itself."""
+    fits = [(count, _fit(grid, count // step, step)) for count, step in _readings(grid)]
+    best, fit = max(fits, key=lambda found: (found[1].both, found[1].inside))
+    crossing = float(np.mean(_cross_themselves(grid)))
+    if crossing < 0.5:
+        return Poses(0, fit.both >= 0.8)
+    if fit.both >= 0.5:
+        # Confidences pass for coordinates in a box that reaches the far corner.
+        is_large = np.median((grid[:, :2] + grid[:, 2:4] * 0.6).min(axis=1)) >= 0.9
+        return Poses(best, bool(is_large) and any(count != best and other == fit for count, other in fits))
+    is_tangled = crossing == 1 and grid.shape[1] >= 2 * _MANY_POINTS and bool(_have_boxes(grid).all())
+    return Poses(0, is_tangled or any(max(other.plain, other.filled) >= 0.8 for _, other in fits))
+
+
+def _readings(grid: Floats) -> list[tuple[int, int]]:
+    """How many numbers the keypoints could be, and how many each is. A score and a tracker's id may follow."""
+    after_the_box, ends_in_ids = grid.shape[1] - 4, bool(are_whole(grid[:, -1], 1).all())
+    rests = {2: after_the_box % 2 or 2 * ends_in_ids, 3: after_the_box % 3}
+    return [(after_the_box - rest, step) for step, rest in rests.items() if rest < 2 or ends_in_ids]
+
+
+def _points(grid: Floats, count: int, step: int) -> Floats:
+    return grid[:, 4 : 4 + count * step].reshape(len(grid), count, step)
+
+
+def _are_inside(grid: Floats, points: Floats) -> Bools:
+    return np.asarray((np.abs(points[:, :, :2] - grid[:, None, :2]) <= 0.6 * grid[:, None, 2:4]).all(axis=2))
+
+
+def _have_boxes(grid: Floats) -> Bools:
+    """A fine outline starts with two points that are close together, and a centre and a size seldom are."""
+    centre, size = grid[:, :2], grid[:, 2:4]
+    is_in_the_image = ((np.abs(centre - 0.5) + size / 2 <= 0.6) & (size > 0)).all(axis=1)
+    return np.asarray(is_in_the_image & (np.abs(centre - size).max(axis=1) > 0.02))
+
+
+def _fit(grid: Floats, count: int, step: int) -> _Fit:
+    points = _points(grid, count, step)
+    is_seen = points[:, :, :2].any(axis=2) & (points[:, :, 2:] >= _LEAST_CONFIDENCE).all(axis=2)
+    is_inside = _are_inside(grid, points) & is_seen
+    places, chosen = points[:, :, :2], is_inside[:, :, None]
+    lowest, highest = places.min(axis=1, where=chosen, initial=2), places.max(axis=1, where=chosen, initial=-2)
+    fills = (highest - lowest >= 0.4 * grid[:, 2:4]).any(axis=1)
+    holds = _have_boxes(grid) & is_inside.any(axis=1) & (is_inside.sum(axis=1) >= 0.75 * is_seen.sum(axis=1))
+    # In an outline, what would be the size or the confidences lies among the other numbers.
+    if step == 2:
+        is_unlike = _stand_apart(grid[:, None, 2:4], places)
+    else:
+        is_unlike = _stand_apart(points[:, :, 2:], places.reshape(len(grid), -1, 1))
+        is_unlike |= np.ptp(points[:, :, 2], axis=1) >= 0.5
+    is_unlike |= ~places.any(axis=2).all(axis=1)
+    plain, filled, both = (float(np.mean(holds & rows)) for rows in (is_unlike, fills, is_unlike & fills))
+    return _Fit(plain, filled, both, float(is_inside.sum() / max(is_seen.sum(), 1)))
+
+
+def _stand_apart(some: Floats, others: Floats) -> Bools:
+    lowest, highest = others.min(axis=1, keepdims=True), others.max(axis=1, keepdims=True)
+    margin = 0.1 * (highest - lowest)
+    return np.asarray(((some < lowest - margin) | (some > highest + margin)).any(axis=(1, 2)))
+
+
+def _cross_themselves(grid: Floats) -> Bools:
+    """The rows as outlines. A long one is traced only at its start, and left open."""
+    count = grid.shape[1] // 2
+    ring = grid[:, : 2 * min(count, _TRACED_POINTS)].reshape(len(grid), -1, 2)
+    path = ring if count > _TRACED_POINTS else np.concatenate([ring, ring[:, :1]], axis=1)
+    edges, offsets = np.diff(path, axis=1)[:, :, None], path[:, None] - path[:, :-1, None]
+    sides = edges[..., 0] * offsets[..., 1] - edges[..., 1] * offsets[..., 0]
+    straddles = sides[:, :, :-1] * sides[:, :, 1:] < -1e-18
+    return np.asarray((straddles & straddles.transpose(0, 2, 1)).any(axis=(1, 2)))
