@@ -107,6 +107,14 @@ _OTHER_SHAPES = {
         "data.yaml": "kpt_shape: [2, 3]\nnames:\n  0: cat\n",
         "train.txt": "b.jpg\nc.jpg\n",
     },
+    "mot": {
+        "gt/gt.txt": "1,1,20,10,100,50,1,1,0.5\n2,2,5,5,20,40,0,7,1\n",
+        "gt/labels.txt": "cat\ndog\nc\nd\ne\nf\ng\n",
+        "seqinfo.ini": f"[Sequence]\nseqLength=3\nimWidth={WIDTH}\nimHeight={HEIGHT}\n",
+    },
+    "mot results": {"a.txt": "1,1,20,10,100,50,0.5,-1,-1,-1\n2,1,22,10,100,50,0.4,-1,-1,-1\n"},
+    "visdrone": {"b.txt": "20,10,100,50,1,4,0,1\n0,0,30,30,0,0,0,0\n"},
+    "visdrone video": {"a.txt": "1,1,20,10,100,50,1,4,0,1\n1,2,0,0,30,30,0,0,0,0\n"},
     "masks": {"b.png": png(255 * _BITMAP)},
     "masks as text": {"b.pgm": "P2\n4 2\n255\n0 255 255 0\n0 0 255 0\n"},
 }

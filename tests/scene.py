@@ -299,6 +299,11 @@ def layouts(scene):
         "dota results": ("dota", by_class(scene, "Task1_{}.txt", lambda t: t.quad)),
         "icdar": ("icdar", by_image(scene, lambda t: [*t.quad, t.label.upper()], "gt_{}.txt", separator=",")),
         "icdar results": ("icdar", by_image(scene, lambda t: [*t.quad, t.score], "res_{}.txt", separator=",")),
+        "icdar 2013": ("icdar", by_image(scene, lambda t: [*t.xyxy, f'"{t.label.upper()}"'], "gt_{}.txt")),
+        "icdar mlt": (
+            "icdar",
+            by_image(scene, lambda t: [*t.quad, "Latin", t.label.upper()], "gt_{}.txt", separator=","),
+        ),
         "kitti": (
             "kitti",
             by_image(scene, lambda t: [t.label, 0.0, 0, -1.5, *t.xyxy, 1.5, 1.6, 4.0, -5.0, 1.7, 20.0, -1.5]),

@@ -50,8 +50,8 @@ def check(layout, path, truth):
     return result
 
 
-def test_every_format_but_the_masks_is_here():
-    assert {name for name, _ in LAYOUTS.values()} == set(FORMATS) - {"masks"}
+def test_every_format_that_can_hold_the_scene_is_here():
+    assert {name for name, _ in LAYOUTS.values()} == set(FORMATS) - {"masks", "mot", "visdrone"}
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

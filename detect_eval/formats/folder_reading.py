@@ -10,7 +10,7 @@ from detect_eval import progress
 from detect_eval.data.merging import merge
 from detect_eval.data.paths import split_suffix, stem
 from detect_eval.data.refs import Refs
-from detect_eval.data.table import Table
+from detect_eval.data.table import Layout, Table
 from detect_eval.errors import EmptyInputError, InputError, counted, examples
 from detect_eval.formats.image_lists import SPLITS, listed_names, with_listed_images
 from detect_eval.formats.options import Reading
@@ -22,6 +22,7 @@ from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.recognition import read_with, readers_of, recognise, recognise_together
 from detect_eval.formats.registry import FORMATS, IMAGE, JSON, ROWS, SHEET, SUFFIXES, XML, Reader
 from detect_eval.formats.scanned_reading import scanned
+from detect_eval.formats.sequences import may_be_a_sequence, sequence_files
 from detect_eval.formats.stale_names import with_current_names
 
 # Files that data sets bring along, and that need no warning. An image may have such a name too.
@@ -79,6 +80,8 @@ class _Folder:
         self._listed: list[str] = []  # the images that files such as train.txt name
 
     def read(self) -> Table:
+        if (sequences := self._read_sequences()) is not None:
+            return sequences
         self._read_documents()
         self._read_rows()
         if len({reader.format for reader in self._readers}) > 1:
@@ -124,6 +127,23 @@ class _Folder:
         self._readers.setdefault(reader, sources[0].name)
         groups = [[source] for source in sources] if reader.kind == SHEET else [sources]
         self._tables += [read_with(reader, group, self._reading) for group in groups]
+
+    def _read_sequences(self) -> Table | None:
+        """A tree as MOTChallenge has it holds both sides, and lists and names beside them."""
+        reading, texts = self._reading, self._files(ROWS)
+        if reading.format not in (None, "mot", "visdrone") or not any(map(may_be_a_sequence, texts)):
+            return None
+        paths = sequence_files(texts, reading.encoding, is_truth=reading.is_truth is not False)
+        sources = list(map(self._source, paths))
+        readers = readers_of(reading.format or "mot", (ROWS,)) + readers_of("visdrone") * (reading.format is None)
+        reader = recognise_together([source for source in sources if source.lines], readers)
+        if not sources or not (reader or reading.format):
+            return None
+        self._read(reader or readers[-1], sources)
+        others = set(self._files(JSON, XML, SHEET, ROWS)) - set(paths)
+        left_out = self._names([path for path in others if not _is_companion(path)])
+        note = f"left out {counted(len(left_out), 'other file')} ({examples(left_out)})"
+        return self._merged(self._tables).noting(*[note] * bool(left_out))
 
     def _read_documents(self) -> None:
         """Each file is let go before the next is parsed."""
@@ -190,7 +210,8 @@ class _Folder:
         folder, reading = self._folder, self._reading
         is_empty = all(path.name.startswith(".") for path in folder.iterdir())
         if is_empty and reading.format and reading.is_truth is False:
-            return replace(Table.empty(str(folder)), format=reading.format)
+            layout = Layout(first_class_id=0 if reading.format == "yolo" else None)
+            return replace(Table.empty(str(folder)), format=reading.format, layout=layout)
         wanted = f"the format {reading.format}" if reading.format else f"any of the formats {', '.join(FORMATS)}"
         problem = f"{folder} holds no file in {wanted}"
         if is_empty:
@@ -222,6 +243,6 @@ def _is_cut_short(source: Source, first_cells: set[str]) -> bool:
     (first, *rest), *later = (line.cells for line in source.lines)
     if not first_cells or _is_companion(source.path):
         return False
-    if stem(first) == source.stem and later:
+    if (stem(first) == source.stem or all(map(is_number, (first, *rest)))) and later:
         return all(is_number(cell) for cells in later for cell in cells)
     return not later and (is_number(first) or (first in first_cells and bool(rest))) and all(map(is_number, rest))

@@ -35,18 +35,39 @@ def kinds_of(source: Source) -> list[str]:
 
 def recognise(source: Source, readers: Sequence[Reader] = READERS) -> Reader | None:
     kinds = kinds_of(source)
-    return next((reader for reader in readers if reader.kind in kinds and reader.module.recognise(source)), None)
+    first = next((reader for reader in readers if reader.kind in kinds and reader.module.recognise(source)), None)
+    return first and _best_fits(first, [source], readers)[0]
 
 
 def recognise_together(sources: Sequence[Source], readers: Sequence[Reader]) -> Reader | None:
     """The reader that most of the files need. It then names the rows that do not fit."""
     voters = sources[:: len(sources) // _VOTERS + 1]
     votes = Counter(filter(None, (recognise(source, readers) for source in voters)))
-    return max(votes, key=lambda reader: (votes[reader], -readers.index(reader)), default=None)
+    chosen = max(votes, key=lambda reader: (votes[reader], -readers.index(reader)), default=None)
+    return chosen and _best_fits(chosen, sources, readers)[0]
+
+
+def _best_fits(reader: Reader, sources: Sequence[Source], readers: Sequence[Reader]) -> list[Reader]:
+    """The reader, or for rows of bare numbers all those that fit them best."""
+    if not reader.bare_numbers:
+        return [reader]
+    written = [source for source in sources if source.lines] or sources
+    rivals = [other for other in readers if other.bare_numbers]
+    fits = [other.module.fit(written) for other in rivals]
+    return [other for other, fit in zip(rivals, fits, strict=True) if fit == max(fits) > 0] or [reader]
+
+
+def _refuse_if_two_fit(reader: Reader, sources: Sequence[Source], reading: Reading) -> None:
+    formats = list(dict.fromkeys(other.format for other in _best_fits(reader, sources, readers_of(reading.format))))
+    for source in (source for source in sources if len(formats) > 1 and source.lines):
+        flags = " or ".join(f"{reading.format_flag} {name}" for name in formats)
+        example = quote(source.lines[-1].text)
+        raise InputError(f"{source.name}: rows such as {example} fit {' and '.join(formats)} alike. Give {flags}.")
 
 
 def read_with(reader: Reader, sources: Sequence[Source], reading: Reading) -> Table:
     """There are several files only for a reader that takes them together."""
+    _refuse_if_two_fit(reader, sources, reading)
     table: Table = reader.module.read(sources if reader.kind in (ROWS, IMAGE) else sources[0], reading)
     table = replace(table, format=reader.format, layout=replace(table.layout, is_named=reading.format is not None))
     return with_usual_classes(table).with_crowds_as(reading.crowd)

@@ -27,6 +27,7 @@ class Reader:
     module_name: str
     file_an_image: bool = False  # so the image files beside the labels list the images
     can_scan: bool = False  # it also takes a ``ScannedSource``
+    bare_numbers: bool = False  # its rows may fit others too, so it has ``fit(sources)``, and the best fit reads them
 
     @property
     def module(self) -> ModuleType:
@@ -51,8 +52,11 @@ READERS = [
     Reader("wider", ROWS, "wider"),
     Reader("fddb", ROWS, "fddb"),
     Reader("kitti", ROWS, "kitti", file_an_image=True),
+    Reader("mot", ROWS, "mot", bare_numbers=True),
+    Reader("visdrone", ROWS, "visdrone", file_an_image=True, bare_numbers=True),
+    Reader("visdrone", ROWS, "visdrone_video", bare_numbers=True),
     Reader("yolo", ROWS, "yolo", file_an_image=True),
-    Reader("icdar", ROWS, "icdar", file_an_image=True),
+    Reader("icdar", ROWS, "icdar", file_an_image=True, bare_numbers=True),
     Reader("dota", ROWS, "dota", file_an_image=True),
     Reader("dota", ROWS, "dota_results"),
     Reader("voc", ROWS, "voc_results"),

@@ -1,72 +1,185 @@
-"""ICDAR 2015: gt_img_N.txt with rows of a quad and its text, or res_img_N.txt with a quad and perhaps a score."""
+"""ICDAR: gt_img_N.txt with rows of a shape and its text, or res_img_N.txt with a shape and perhaps a score.
+
+The shape is a box in 2013, and a quad from 2015. MLT has a script before the text.
+"""
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from detect_eval.data.shapes import Shapes
-from detect_eval.data.table import Table
+from detect_eval.arrays import Bools, Floats
+from detect_eval.data import ragged
+from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.table import Layout, Table
+from detect_eval.errors import quote
 from detect_eval.formats.options import Reading
-from detect_eval.formats.parsing.cells import Line, as_number, is_number
-from detect_eval.formats.parsing.rows import Rows, are_numbers, first_rows
+from detect_eval.formats.parsing.bare_numbers import Fit, are_like_quads, most, sample_of, widths_of
+from detect_eval.formats.parsing.cells import Line, as_number, is_number, looks_like_a_row
+from detect_eval.formats.parsing.rows import Rows, are_numbers
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.readers.dota import has_header
 
-_PREFIX = re.compile(r"^(gt|res)_(?=.)", re.IGNORECASE)
-_AT_COMMAS = re.compile(r'((?:"?[-+−\d.eE]+"?\s*,\s*){7}"?[-+−\d.eE]+"?)\s*(?:,(.*))?')
-_AT_OTHERS = re.compile(r"((?:[^\s;|]+[\s;|]+){7}[^\s;|]+)(?:[\s;|](.*))?")
-_UNREADABLE = "###"
+_LAYOUT = "A row is x1,y1,...,x4,y4 or left,top,right,bottom, and then the text, or in results perhaps a score."
+_PREFIX, _OWN_NAME = re.compile(r"^(gt|res)_(?=.)", re.IGNORECASE), re.compile(r"(gt|res)_img", re.IGNORECASE)
+_QUAD, _BOX = 8, 4
+_AT_COMMAS, _AT_OTHERS = (
+    {count: re.compile(pattern.replace("N", str(count - 1))) for count in (_QUAD, _BOX)}
+    for pattern in (
+        r'((?:"?[-+−\d.eE]+"?\s*,\s*){N}"?[-+−\d.eE]+"?)\s*(?:,(.*))?',
+        r"((?:[^\s;|]+[\s;|]+){N}[^\s;|]+)(?:[\s;|](.*))?",
+    )
+)
+_SCRIPTS = "arabic|bangla|chinese|hindi|japanese|korean|latin|mixed|none|symbols"
+_SCRIPT_FIRST = re.compile(rf'"?({_SCRIPTS})"?\s*[,;|\t](.*)', re.IGNORECASE)
+_SCORE_FIRST = re.compile(r"(0?\.\d+|[01](?:\.0*)?|\d(?:\.\d+)?e[-+]\d+)\s*[,;|\t](.*)", re.IGNORECASE)
+# Other sets have a column of their own before the text too.
+_UNREADABLE = re.compile(r'(?:\w+\s*,\s*)?"?###"?')
+_QUOTED = re.compile(r'"(.*)"[,; \t]*')
+_BOX_AND_TEXT = re.compile(r'(?:[-+\d.]+[,;\s]+){4}"(?:[^"\\]|\\.)*"')
+_DOTA_ENDING = r"(?:[012](?:\.0+)?|0?\.\d+)"
 
 
-def _split(line: Line) -> tuple[list[str], str]:
-    """The first eight cells, and all that follows them. The text may hold any separator."""
-    if found := _AT_COMMAS.fullmatch(line.text):
-        cells = [cell.strip(' \t"') for cell in found[1].split(",")]
-    elif found := _AT_OTHERS.fullmatch(line.text):
-        cells = found[1].translate(str.maketrans(';|"', "   ")).split()
-    else:
-        return line.cells[:8], ""
-    text = (found[2] or "").strip()
+class _Row(NamedTuple):
+    cells: list[str]  # of its shape
+    text: str
+    is_quoted: bool = False
+    has_commas: bool = False
+
+
+def _split(line: Line) -> _Row:
+    """The text may hold any separator. A row that is broken keeps its cells."""
+    for count in (_BOX,) if _BOX_AND_TEXT.fullmatch(line.text) else (_QUAD, _BOX):
+        found = _AT_COMMAS[count].fullmatch(line.text)
+        has_commas = found is not None
+        if found:
+            cells = [cell.strip(' \t"') for cell in found[1].split(",")]
+        elif found := _AT_OTHERS[count].fullmatch(line.text):
+            cells = found[1].translate(str.maketrans(';|"', "   ")).split()
+        if found and are_numbers(cells, count):
+            rest = (found[2] or "").strip()
+            row = _Row(cells, _plain(rest), _QUOTED.fullmatch(rest) is not None, has_commas)
+            # More numbers after four are the rest of a broken quad.
+            if count == _QUAD or row.is_quoted or _SCORE_FIRST.match(rest) or sum(map(is_number, line.cells[4:])) < 2:
+                return row
+    return _Row(line.cells[:_QUAD], "")
+
+
+def _plain(text: str) -> str:
+    text = text.strip()
+    if quoted := _QUOTED.fullmatch(text):
+        return re.sub(r'\\(["\\])', r"\1", quoted[1])
     # A spreadsheet may end the row with separators. After other text, they are part of it.
-    if (bare := text.rstrip(",; \t")) == _UNREADABLE or is_number(bare):
-        text = bare
-    return cells, text[1:-1] if len(text) > 1 and text[0] == text[-1] == '"' else text
+    bare = text.rstrip(",; \t")
+    return bare if bare.endswith("###") or is_number(bare) else text
+
+
+def fit(sources: Sequence[Source]) -> Fit:
+    """For rows of bare numbers."""
+    if _OWN_NAME.match(sources[0].stem):
+        return Fit.NAMED
+    sample = sample_of(sources)
+    are_alike = _are_likely_quads(sample[:, :_QUAD]) & (widths_of(sample) <= _QUAD + 1)
+    return Fit.LIKELY if len(sample) and are_alike.mean() >= 0.9 else Fit.POSSIBLE
+
+
+def _are_likely_quads(numbers: Floats) -> Bools:
+    """Other formats fill their last columns with -1."""
+    return np.asarray(are_like_quads(numbers) & (numbers[:, 6:] != -1).any(axis=1))
 
 
 def recognise(source: Source) -> bool:
-    lines = first_rows(source)
-    texts = [text for cells, text in map(_split, lines) if are_numbers(cells, 8)]
-    if not texts or 2 * len(texts) < len(lines) or has_header(source):
+    lines = [line for line in source.lines[:25] if looks_like_a_row(line.cells) or are_numbers(line.cells[:4], 4)]
+    rows, is_prefixed = list(map(_split, lines)), _PREFIX.match(source.stem) is not None
+    quads = [row for row in rows if are_numbers(row.cells, _QUAD)]
+    boxes = [row for row in rows if are_numbers(row.cells, _BOX) and _is_own_box(row, source)]
+    if not rows or 2 * (len(quads) + len(boxes)) < len(rows) or has_header(source):
         return False
-    has_commas = _AT_COMMAS.fullmatch(lines[0].text) is not None
-    if (has_commas and source.stem.lower().startswith("gt_img")) or _UNREADABLE in texts or not any(texts):
+    texts, has_commas = [row.text for row in quads], bool(quads) and quads[0].has_commas
+    if boxes or (has_commas and source.stem.lower().startswith("gt_img")) or _have_marks(texts) or not any(texts):
         return True
-    like_dota = all(re.fullmatch(r".+,\s*[012]" if has_commas else r".+[\s;|][012];?", text) for text in texts)
+    ending = rf".+,\s*{_DOTA_ENDING}" if has_commas else r".+[\s;|][012];?"
+    like_dota = all(re.fullmatch(ending, text) for text in texts)
     # Nine numbers could as well start with a class.
     undecided = all(is_number(text) and not 0 <= as_number(text) <= 1 for text in texts)
-    return not like_dota and (_PREFIX.match(source.stem) is not None or (has_commas and not undecided))
+    return not like_dota and (is_prefixed or (has_commas and not undecided))
+
+
+def _is_own_box(row: _Row, source: Source) -> bool:
+    """Five numbers could as well be plain text, which starts with a class."""
+    if row.is_quoted and not is_number(row.text):
+        return True
+    if not is_number(row.text) or row.is_quoted:
+        return _PREFIX.match(source.stem) is not None
+    return source.stem.lower().startswith("res_") and 0 <= as_number(row.text) <= 1
+
+
+def _have_marks(texts: Sequence[str]) -> bool:
+    return any(map(_UNREADABLE.fullmatch, texts)) or _have_scripts(texts)
+
+
+def _have_scripts(texts: Sequence[str]) -> bool:
+    return 2 * sum(_SCRIPT_FIRST.match(text) is not None for text in texts) > len(texts)
 
 
 def read(sources: Sequence[Source], reading: Reading) -> Table:
-    rows = Rows(sources, "A row is x1,y1,...,x4,y4, and then the text, or in results perhaps a score.")
+    rows = Rows(sources, _LAYOUT)
     split = list(map(_split, rows.lines))
-    quads = rows.numbers([cells for cells, _ in split], 8).reshape(-1, 4, 2)
-    texts = [text for _, text in split]
-    last: dict[str, Any]
-    if _are_scores(texts, sources[0], reading):
-        last = {"score": rows.numbers([[text] for text in texts], 1).ravel()}
-    else:
-        column = np.array([text or None for text in texts], object)
-        last = {"crowd": column == _UNREADABLE, "attributes": {"text": column} if any(texts) else {}}
+    is_box = _are_boxes(split)
+    cells = [row.cells * 2 if has_box else row.cells for row, has_box in zip(split, is_box, strict=True)]
+    numbers = rows.numbers(cells, _QUAD)
+    texts = [row.text for row in split]
     names = [str(source.subfolder / _PREFIX.sub("", source.stem)) for source in sources]
-    return rows.table_by_file(Shapes.from_polygons(quads), names, **last)
+    table = rows.table_by_file(_shapes(rows, numbers, is_box), names, **_last_columns(rows, split, reading))
+    if reading.format or not rows or any(_PREFIX.match(source.stem) for source in sources) or _have_marks(texts):
+        return table
+
+    flag, first = reading.format_flag, sources[rows.file[0]].name
+    is_cornered = np.abs(numbers[:, 6:]).max() <= 0.1 * np.abs(numbers).max()
+    if is_cornered and not is_box.any() and not most(_are_likely_quads(numbers)):
+        return table.doubting(
+            f"{first}: rows such as {quote(rows.lines[0].text)} were read as icdar, but their first eight numbers make "
+            f"no likely quad. Name their format with {flag}, such as icdar, mot or visdrone."
+        )
+    cure = "add a header and save the files as CSV" if is_box.any() else f"give {flag} dota"
+    doubt = f"{first} was read as icdar, whose rows end in a text. If that is the class, {cure}; if not, {flag} icdar."
+    return replace(table, layout=replace(table.layout, if_classes=doubt)) if "text" in table.attributes else table
 
 
-def _are_scores(texts: list[str], source: Source, reading: Reading) -> bool:
+def _are_boxes(split: Sequence[_Row]) -> Bools:
+    """Among quads, four numbers could be one that was cut short. Datumaro mixes the two, with spaces in a box."""
+    quads = [row for row in split if len(row.cells) == _QUAD]
+    at_commas = bool(quads) and quads[0].has_commas
+    marked = (not quads or row.is_quoted or (at_commas and not (row.has_commas or row.text)) for row in split)
+    return np.array([len(row.cells) == _BOX and is_marked for row, is_marked in zip(split, marked, strict=True)], bool)
+
+
+def _shapes(rows: Rows, numbers: Floats, is_box: Bools) -> Shapes:
+    quads = Outlines.from_polygons(numbers[~is_box].reshape(-1, 4, 2))
+    boxes = rows.boxes(np.where(is_box[:, None], numbers[:, :_BOX], np.nan), "xyxy")
+    return replace(boxes, outlines=replace(quads, record_starts=ragged.starts_of(~is_box)))
+
+
+def _last_columns(rows: Rows, split: Sequence[_Row], reading: Reading) -> dict[str, Any]:
     """A text may be a number too."""
-    if not texts or source.stem.lower().startswith("gt_") or not all(map(is_number, filter(None, texts))):
-        return False
-    is_result = source.stem.lower().startswith("res_") or reading.is_truth is False
-    return any(texts) and (is_result or any(as_number(text) % 1 > 0 for text in texts))
+    texts, stem = [row.text for row in split], rows.sources[0].stem.lower()
+    is_result = stem.startswith("res_") or (reading.is_truth is False and not stem.startswith("gt_"))
+    if any(texts) and not stem.startswith("gt_") and all(map(is_number, filter(None, texts))):
+        is_text = any(row.is_quoted and len(row.cells) == _BOX for row in split)
+        if (is_result and not is_text) or any(as_number(text) % 1 > 0 for text in texts):
+            return {"score": rows.numbers([[text] for text in texts], 1).ravel()}
+
+    columns: dict[str, Any] = {"attributes": {}}
+    scored = list(filter(None, map(_SCORE_FIRST.match, texts)))
+    if is_result and len(scored) == len(texts) and any("." in found[1] for found in scored):
+        columns["score"] = rows.numbers([[found[1]] for found in scored], 1).ravel()
+        columns["layout"], texts = Layout(("score before the text",)), [_plain(found[2]) for found in scored]
+    if _have_scripts(texts):
+        parted = [found.groups() if (found := _SCRIPT_FIRST.match(text)) else (None, text) for text in texts]
+        columns["attributes"]["script"] = np.array([script for script, _ in parted], object)
+        columns["layout"], texts = Layout(("script before the text",)), [_plain(text) for _, text in parted]
+    if any(texts):
+        columns["attributes"]["text"] = np.array([text or None for text in texts], object)
+    return columns | {"crowd": np.array([_UNREADABLE.fullmatch(text) is not None for text in texts], bool)}
