@@ -118,7 +118,7 @@ def _fit(grid: Floats, count: int, step: int) -> _Fit:
     else:
         is_unlike = _stand_apart(points[:, :, 2:], places.reshape(len(grid), -1, 1))
         is_unlike |= np.ptp(points[:, :, 2], axis=1) >= 0.5
-    is_unlike |= ~places.any(axis=2).all(axis=1)
+    is_unlike |= (places == 0).all(axis=2).any(axis=1)
     plain, filled, both = (float(np.mean(holds & rows)) for rows in (is_unlike, fills, is_unlike & fills))
     return _Fit(plain, filled, both, float(is_inside.sum() / max(is_seen.sum(), 1)))
 
