@@ -137,7 +137,7 @@ CLASS_FILES = {
 
 _CLASSIFIERS = {
     "--score score": "truth,score\n1,0.9\n0,0.2\n1,0.4\n0,0.4\n",
-    "--score score --positive dog --best recall": '# a title\ntruth;score\n"dog";0,9\ncat;0,2\ndog;-3\n',
+    "--score score --positive dog --best f1 --threshold 0.5": '# a title\ntruth;score\n"dog";0,9\ncat;0,2\ndog;-3\n',
     "--pred pred": "truth\tpred\nyes\tno\nno\tno\nYes\tyes\n",
     "--pred pred --positive 2": "truth,pred\n1,2\n2,2\n3.0,1\n",
     "--score p_a,p_b,p_c": "truth,p_a,p_b,p_c\na,0.7,0.2,0.1\nb,0.3,0.3,0.4\nc,0,0,1\n",

@@ -76,6 +76,20 @@ def warned(result, *words):
     return any(all(word in warning for word in words) for warning in result.warnings)
 
 
+def refusal(function, *arguments, **options):
+    with pytest.raises(de.InputError) as raised:
+        function(*arguments, **options)
+    return str(raised.value)
+
+
+def says(message, *words):
+    return [word for word in words if word not in message] == []
+
+
+def read_as(result, side):
+    return "; ".join(result.inputs[side]["read_as"])
+
+
 def added(truth, predictions, **options):
     run = de.Evaluator(**options)
     run.add("a.jpg", truth, predictions)

@@ -210,6 +210,19 @@ def layouts(scene):
                 )
             },
         ),
+        "supervision scored": (
+            "supervision",
+            {
+                "a.json": json.dumps(
+                    [
+                        dict(zip(("x_min", "y_min", "x_max", "y_max"), t.xyxy, strict=True))
+                        | {"class_id": t.index, "confidence": t.score, "tracker_id": "", "class_name": t.label}
+                        | {"path": f"/content/{t.image}.jpg"}
+                        for t in things_in(scene)
+                    ]
+                )
+            },
+        ),
         "retinanet": (
             "csv",
             {"a.csv": Rows([[f"C:\\data\\{t.image}.jpg", *t.xyxy, t.label] for t in things_in(scene)], ",")},

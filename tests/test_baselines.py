@@ -193,9 +193,10 @@ def test_a_flag_that_moves_no_figure_is_no_setting(flag, gate):
 
 def test_a_box_format_counts_only_against_another(gate):
     gate(FOUND, "--update")
-    assert gate(FOUND, "--box-format=xywh").exit_code == 0
-    gate(FOUND, "--box-format=xywh", "--update")
-    assert (gate(FOUND).exit_code, gate(FOUND, "--box-format=xyxy").exit_code) == (0, 2)
+    assert gate(FOUND, "--box-format=xyxy").exit_code == 0
+    gate(FOUND, "--box-format=xyxy", "--update")
+    other = gate(FOUND, "--box-format=xywh", "--as-written")
+    assert (gate(FOUND).exit_code, other.exit_code, "other settings" in other.output) == (0, 2, True)
 
 
 def test_a_class_map_counts_by_its_contents(gate, write):

@@ -10,7 +10,7 @@ import pytest
 
 import detect_eval as de
 
-from helpers import box, counts, python, run, warned
+from helpers import box, counts, python, run
 
 QUAD = "0 0 10 0 10 10 0 10"
 AT_COMMAS = QUAD.replace(" ", ",")
@@ -161,5 +161,5 @@ def test_piped_rows_cannot_say_which_of_several_images_they_are_of(write, monkey
 def test_coco_as_other_tools_export_it(write):
     record = {"image_id": 1, "category_id": 0, "category_name": "cat", "bbox": [0, 0, 4, 4], "confidence": 0.5}
     loaded = de.load(write("a.jsonl", [record, record | {"attributes": {"rotation": 30.0}}]))
-    assert (loaded.classes, warned(loaded, "'rotation' is not 0 for 1 box")) == (["cat"], True)
+    assert (loaded.classes, loaded.xyxy[1, 2]) == (["cat"], pytest.approx(2 + np.sqrt(3) + 1))
     np.testing.assert_equal(loaded.score, [0.5, 0.5])

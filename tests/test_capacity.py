@@ -131,7 +131,7 @@ def test_the_scanner_and_the_parser_have_one_limit_on_nesting(write, jit):
 )
 def test_a_file_of_a_folder_that_is_cut_short_in_its_first_row_is_not_passed_over(whole, cut, write):
     folder = write("labels/b.txt", whole).parent
-    write("labels/about.txt", "Taken in 2020")
+    write("labels/README.txt", "Taken in 2020")
     assert len(de.load(folder)) == 1
     write("labels/a.txt", cut)
     with pytest.raises(de.InputError, match=r"a\.txt"):

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import detect_eval as de
 from detect_eval import progress
 
-from helpers import FIXTURES, FOUND, OPTIONS, TRUTH, box, counts, lines_of, native, python, run, scenes, warned
+from helpers import FIXTURES, FOUND, OPTIONS, TRUTH, box, counts, lines_of, native, python, refusal, run, scenes, warned
 from reference import assert_same_as, coco_files, run_reference
 
 distributed = pytest.importorskip("distributed")
@@ -115,9 +115,22 @@ def test_an_image_in_two_parts_and_one_that_the_truth_lacks(client, in_parts):
 def test_mix_ups_are_noticed_there_too(client, in_parts):
     truth = {f"{k}.jpg": [box(50 + k, 50, 70 + k, 80), {"points": [[0, 0], [2, 2], [2, 0], [0, 2]]}] for k in range(20)}
     found = {name: [{"xywh": objects[0]["xyxy"]}] for name, objects in truth.items()}
-    result, _ = assert_as_in_one_process(client, in_parts(native(truth)), in_parts(native(found)))
-    assert warned(result, "xyxy")
+    sides = in_parts(native(truth)), in_parts(native(found))
+    assert refusal(de.evaluate, *sides, scheduler=client) == refusal(de.evaluate, *sides)
+    assert "boxes read as xyxy" in refusal(de.evaluate, *sides)
+    result, _ = assert_as_in_one_process(client, *sides, as_written=True)
     assert warned(result, "cross")
+
+
+def test_the_options_that_settle_a_doubt_work_there_too(client, in_parts):
+    size = {"width": 640, "height": 480}
+    truth = [{"image": f"{k}.jpg", **size, "objects": [box(64, 48, 128, 96, label=1, crowd=True)]} for k in range(9)]
+    found = {f"old{k}": [box(0.1, 0.1, 0.2, 0.2, class_id=0)] * (k > 0) for k in range(7)}
+    sides = in_parts(truth), in_parts(native(found))
+    options = {"image_map": {f"old{k}": f"{k}.jpg" for k in range(7)}, "crowd": "objects", "class_offset": 1}
+    assert refusal(de.evaluate, *sides, scheduler=client, **options) == refusal(de.evaluate, *sides, **options)
+    result, _ = assert_as_in_one_process(client, *sides, missing_images="skip", **options)
+    assert counts(result) == (6, 0, 1)
 
 
 def test_bad_input_is_worded_as_in_one_process(client, in_parts):
@@ -131,7 +144,7 @@ def test_bad_input_is_worded_as_in_one_process(client, in_parts):
         assert messages[0] == messages[1]
 
 
-def test_no_coordinate_reaches_the_client(client, in_parts, monkeypatch):
+def test_only_the_coordinates_of_a_sample_reach_the_client(client, in_parts, monkeypatch):
     """Every coordinate is a number whose bytes could be nothing else."""
     from distributed.protocol.pickle import dumps
 
@@ -140,13 +153,13 @@ def test_no_coordinate_reaches_the_client(client, in_parts, monkeypatch):
     mark, received, value_of = 1234.5678, [], Cluster._value
     ring = {"points": [[0, 0], [mark, 0], [mark, mark]], "score": 1}
     side = in_parts(
-        native({f"{k}.jpg": [box(0, 0, mark, 5000, score=1), ring, box(0, 0, 1, 1e4, score=1)] for k in range(9)})
+        native({f"{k}.jpg": [box(0, 0, mark, 5000, score=1), ring, box(0, 0, 1, 1e4, score=1)] for k in range(3000)})
     )
     monkeypatch.setattr(Cluster, "_value", lambda *given: received.append(value_of(*given)) or received[-1])
-    assert de.evaluate(side, side, scheduler=client).tp == 27
-    assert np.float64(mark).tobytes() in dumps(de.load(side))
-    assert received
-    assert np.float64(mark).tobytes() not in dumps(received)
+    assert de.evaluate(side, side, scheduler=client).tp == 9000
+    held, sent = (dumps(value).count(np.float64(mark).tobytes()) for value in (de.load(side), received))
+    assert held == 9000
+    assert 0 < sent <= 2 * held / 10
 
 
 def test_the_result_outlives_the_run_and_says_what_it_lacks(client, tmp_path):

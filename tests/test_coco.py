@@ -34,7 +34,7 @@ def complete(annotations):
 @given(files=coco_files(), cap=st.sampled_from([100, 100, 11]))
 def test_boxes_equal_the_reference(files, cap, write, jit):
     run = run_reference(*files, maxDets=[1, 10, cap])
-    coco = evaluate_coco(write, *files, max_dets=cap, jit=jit).coco
+    coco = evaluate_coco(write, *files, max_dets=cap, jit=jit, as_written=True).coco
     assert_same_as(run, coco)
     by_id = sorted(files[0]["categories"], key=lambda category: category["id"])
     assert list(coco.classes) == [category["name"] for category in by_id]
@@ -55,7 +55,7 @@ def test_masks_and_their_boxes_equal_the_reference(files, kind, write, jit):
 @given(files=coco_files())
 def test_without_classes_equals_the_reference_without_categories(files, write):
     run = run_reference(*files, useCats=0, maxDets=[1, 10, 12])
-    assert_same_as(run, evaluate_coco(write, *files, class_agnostic=True, max_dets=12).coco)
+    assert_same_as(run, evaluate_coco(write, *files, class_agnostic=True, max_dets=12, as_written=True).coco)
 
 
 @pytest.mark.parametrize(("name", "kind"), [("pred_bbox.json", "bbox"), ("pred_segm.json", "segm")])
@@ -228,7 +228,7 @@ def test_iscrowd_and_area_may_be_missing(files, write):
     truth, results = files
     bare = [{key: record[key] for key in ("image_id", "category_id", "bbox")} for record in truth["annotations"]]
     run = run_reference(truth | {"annotations": complete(bare)}, results)
-    assert_same_as(run, evaluate_coco(write, truth | {"annotations": bare}, results).coco)
+    assert_same_as(run, evaluate_coco(write, truth | {"annotations": bare}, results, as_written=True).coco)
 
 
 def test_loaded_inputs_are_left_alone(write):

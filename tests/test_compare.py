@@ -13,7 +13,7 @@ import detect_eval as de
 from detect_eval.render.comparison_plot import plot_runs
 
 import naive
-from helpers import FIXTURES, FOUND, TRUTH, box, ean, native, qr, run, scenes, strip, warned
+from helpers import FIXTURES, FOUND, TRUTH, box, ean, native, qr, refusal, run, says, scenes, strip, warned
 from reference import run_reference
 
 OTHER = {"a.jpg": [qr(0, 100), ean(200, 230)], "b.jpg": [qr(0, 100), ean(200, 290)]}
@@ -150,7 +150,7 @@ def test_the_objects_that_one_run_alone_finds(compare):
     [("sweep.f1_auc", "bacd"), ("fp", "cdab"), ("precision", "cabd"), ("classes.qr.precision", "bcad")],
 )
 def test_the_ranking_has_the_best_first_and_the_undefined_last(rank_by, ranking, compare):
-    runs = {"a": FOUND, "b": OTHER, "c": {"a.jpg": [qr(0, 100)]}, "d": {"a.jpg": []}}
+    runs = {"a": FOUND, "b": OTHER, "c": {"a.jpg": [qr(0, 100)]}, "d": {"a.jpg": [], "b.jpg": []}}
     comparison = compare(TRUTH, runs, rank_by=rank_by)
     assert comparison.ranking == tuple(ranking)
     assert warned(comparison, "no intervals") == rank_by.startswith("classes")
@@ -177,9 +177,13 @@ def test_one_image_has_no_intervals(compare):
     assert comparison.plot().width > 0
 
 
-def test_runs_that_are_scored_differently_get_a_warning(compare, evaluate):
-    assert warned(compare(TRUTH, {"a": FOUND, "b": {"a.jpg": [strip(0, 100)]}}), "without classes", "--class-agnostic")
-    assert warned(de.compare(evaluate(TRUTH, FOUND), evaluate(TRUTH, FOUND, iou=0.7)), "differ in --iou")
+def test_runs_that_are_scored_differently_are_refused(compare, evaluate):
+    runs = {"a": FOUND, "b": {"a.jpg": [strip(0, 100)]}}
+    assert says(refusal(compare, TRUTH, runs), "without classes ('b')", "--class-agnostic")
+    assert compare(TRUTH, runs, class_agnostic=True).ranking == ("a", "b")
+    results = evaluate(TRUTH, FOUND), evaluate(TRUTH, FOUND, iou=0.7)
+    assert says(refusal(de.compare, *results), "differ in --iou (0.5, 0.7)")
+    assert [result.tp for result in de.compare(*results, as_written=True).runs.values()] == [3, 2]
 
 
 def test_runs_are_named_by_what_sets_them_apart(write):
@@ -233,5 +237,6 @@ def test_box_format_reads_every_run_as_eval_does(write):
     truth = write("truth/a.txt", "cat 10 10 20 20\n").parent
     runs = [write(name, "a.jpg,10,10,30,30,cat\n") for name in ("old.csv", "new.csv")]
     assert [result.f1 for result in de.compare(truth, *runs, box_format="xywh").runs.values()] == [1, 1]
-    with pytest.raises(de.InputError, match="cannot be a pipe"):
-        de.compare("-", *runs, box_format="xywh")
+    results = write("results.json", [{"file_name": "a.jpg", "category_name": "cat", "bbox": [10, 10, 20, 20]}])
+    corners, labels = write("corners/a.txt", "cat 10 10 30 30\n").parent, de.load(truth, box_format="xywh")
+    assert [result.f1 for result in de.compare(labels, results, corners, box_format="xyxy").runs.values()] == [1, 1]

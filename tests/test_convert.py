@@ -129,8 +129,19 @@ EVERYTHING = [
     ("to", "losses"),
     [
         ("native", []),
-        ("coco", ["once for each class", "as 'object'", "added one to 1 outline", "no ignored objects"]),
-        ("yolo", ["crowds: left out 2", "as 'object'", "left out 1 score", "no image sizes", "'text'", "'weather'"]),
+        ("coco", ["once for each class", "as 'object'", "added one to 1 outline", "no ignored objects", "--classes"]),
+        (
+            "yolo",
+            [
+                "crowds: left out 2",
+                "as 'object'",
+                "left out 1 score",
+                "no image sizes",
+                "'text'",
+                "'weather'",
+                "--classes",
+            ],
+        ),
         (
             "voc",
             ["1 crowd marked as difficult", "once for each class", "as 'object'", "'text'", "'weather'", "upright"],
@@ -259,7 +270,7 @@ def test_nothing_is_overwritten_without_force(to, write, tmp_path):
     done = run("convert", source, target, "--to", to, "--force")
     assert (done.exit_code, old.read_text() == "mine") == (0, target.is_dir())
     assert ("still has 1 older file" in done.output) == target.is_dir()
-    assert de.load(target).xyxy.size
+    assert de.load(target, as_written=True).xyxy.size
     assert "one of the inputs" in run("convert", target, target, "--to", to, "--force").output
 
 
@@ -299,11 +310,11 @@ def test_ids_that_are_made_up_for_predictions_warn_unless_a_list_gives_them(writ
     assert ((tmp_path / "out/labels/a.txt").read_text()[0], any("made up" in text for text in said)) == ("1", False)
 
 
-def test_a_mix_up_is_not_written_in_silence(write, tmp_path):
+def test_normalised_numbers_are_written_in_the_stated_size(write, tmp_path):
     Image.new("RGB", (40, 20)).save(tmp_path / "a.png")
     source = write("a.jsonl", [{"image": "a", "width": 80, "height": 40, "objects": [box(0.1, 0.1, 0.9, 0.9)]}])
-    said = " ".join(de.load(source).save(tmp_path / "out", "voc", images=tmp_path))
-    assert ("another size" in said, "look normalised" in said) == (True, True)
+    assert "another size" in " ".join(de.load(source).save(tmp_path / "out", "voc", images=tmp_path))
+    assert de.load(tmp_path / "out").xyxy.tolist() == [[8, 4, 72, 36]]
 
 
 def test_the_command_says_what_it_read_and_takes_pipes_and_gzip(write, tmp_path):

@@ -5,7 +5,7 @@ import pytest
 
 import detect_eval as de
 
-from helpers import box, coco_truth, counts, warned
+from helpers import box, coco_truth, counts, refusal, says
 
 
 @pytest.mark.parametrize(
@@ -50,13 +50,14 @@ def test_four_numbers_that_nothing_settles(content, write):
     assert de.load(write("a.csv", content), box_format="xywh").xyxy.tolist() == [[10, 20, 40, 60]]
 
 
-def test_the_box_format_overrules_only_what_the_file_leaves_open(write):
+def test_the_box_format_overrules_all_but_the_named_columns_of_a_truth(write):
     assert de.load(write("a.csv", "a.jpg,50,20,30,40,cat"), box_format="xywh").xyxy.tolist() == [[50, 20, 80, 60]]
     assert de.load(write("a.csv", "image,x,y,w,h\na,25,40,30,40"), box_format="cxcywh").xyxy.tolist() == [
         [10, 20, 40, 60]
     ]
-    fixed = de.load(write("a.csv", "image,xmin,ymin,xmax,ymax\na,10,20,40,60"), box_format="xywh")
-    assert (fixed.xyxy.tolist(), warned(fixed, "--box-format has no effect")) == ([[10, 20, 40, 60]], True)
+    named = write("a.csv", "image,xmin,ymin,xmax,ymax\na,10,20,40,60")
+    assert de.load(named, box_format="xywh", side="pred").xyxy.tolist() == [[10, 20, 50, 80]]
+    assert says(refusal(de.load, named, box_format="xywh", side="gt"), "--box-format xywh can have no effect")
 
 
 @pytest.mark.parametrize(
@@ -113,8 +114,10 @@ def test_width_and_height_are_the_images_unless_they_repeat_the_boxes(write):
 
 
 def test_one_file_an_image_and_a_turn_that_is_not_applied(write):
-    loaded = de.load(write("gt/a.csv", "cx,cy,w,h,angle\n5,5,4,2,30").parent)
-    assert (loaded.images, loaded.xyxy.tolist(), warned(loaded, "'angle'", "upright")) == (["a"], [[3, 4, 7, 6]], True)
+    folder = write("gt/a.csv", "cx,cy,w,h,angle\n5,5,4,2,30").parent
+    assert says(refusal(de.load, folder), "'angle' is not 0 for 1 box", "unit")
+    loaded = de.load(folder, as_written=True)
+    assert (loaded.images, loaded.xyxy.tolist()) == (["a"], [[3, 4, 7, 6]])
 
 
 def test_between_semicolons_a_comma_is_a_decimal_one(write):
@@ -125,15 +128,16 @@ def test_between_semicolons_a_comma_is_a_decimal_one(write):
 
 def test_classes_that_are_digits(write, tmp_path):
     truth = write("gt.json", coco_truth(categories=[{"id": 1, "name": "2"}, {"id": 2, "name": "1"}]))
-    as_ids = de.evaluate(truth, write("pred.csv", "image,x,y,w,h,class\na,0,0,10,10,2"))
-    assert (as_ids.tp, warned(as_ids, "taken for ids", "class_name")) == (0, True)
+    found = write("pred.csv", "image,x,y,w,h,class\na,0,0,10,10,2")
+    assert says(refusal(de.evaluate, truth, found), "may be the id", "--pred-classes", "class_name")
+    assert [de.evaluate(truth, found, pred_classes={2: name}).tp for name in "12"] == [0, 1]
     de.load(truth).save(tmp_path / "again.csv")
     assert de.evaluate(truth, tmp_path / "again.csv").tp == 1
 
 
-def test_classes_in_a_column_of_an_unknown_name_warn(write):
+def test_classes_in_a_column_of_an_unknown_name_are_refused(write):
     sides = write("gt.json", coco_truth()), write("pred.csv", "image,x,y,w,h,guess\na,0,0,10,10,nut")
-    assert warned(de.evaluate(*sides), "Classes are ignored", "--label-key 'guess'")
+    assert says(refusal(de.evaluate, *sides), "pred.csv has no classes", "--label-key 'guess'")
     assert de.evaluate(*sides, label_key="guess").tp == 0
 
 

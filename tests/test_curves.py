@@ -107,7 +107,7 @@ def test_objects_in_places_of_their_own_give_a_perfect_roc_and_no_warning(evalua
     ],
 )
 def test_the_warning_needs_half_of_the_objects_in_the_same_place(others, share, evaluate):
-    result = evaluate({"a": [strip(0, 10), strip(20, 30)], "b": others}, {"a": []})
+    result = evaluate({"a": [strip(0, 10), strip(20, 30)], "b": others}, {"a": [], "b": []})
     assert warned(result, "same place", share or "") == bool(share)
 
 

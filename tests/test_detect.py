@@ -11,7 +11,7 @@ from PIL import Image
 
 import detect_eval as de
 
-from helpers import FIXTURES, box, counts, lines_of, native, python, run
+from helpers import FIXTURES, box, counts, lines_of, native, python, refusal, run, says
 
 DETECTOR = """
 import os
@@ -55,7 +55,7 @@ def test_the_command_writes_a_native_line_for_each_image(photos):
     done = detect("finder:find", "photos", "out/found.jsonl")
     assert (done.returncode, "3 images" in done.stdout) == (0, True), done.stderr
     assert lines_of("out/found.jsonl") == [
-        {"image": name, "width": 40, "height": 20, "objects": [box(label=label)]}
+        {"image": name, "width": 40, "height": 20, "every_image": True, "objects": [box(label=label)]}
         for name, label in (("a.png", "a"), ("b.JPG", "b"), ("deep/c.png", "c"))
     ]
 
@@ -127,7 +127,9 @@ def test_in_python_a_failure_is_a_warning_that_reaches_the_result(photos, write)
 
     with pytest.warns(UserWarning, match=r"failed on 'b\.JPG'"):
         found = de.detect(find, photos)
-    result = de.evaluate(write("gt.jsonl", [{"image": name, "objects": [box()]} for name in "abc"]), found)
+    truth = write("gt.jsonl", [{"image": name, "objects": [box()]} for name in "abc"])
+    assert says(refusal(de.evaluate, truth, found), "('b')", "--missing-images")
+    result = de.evaluate(truth, found, missing_images="miss")
     assert (counts(result), any("failed on 'b.JPG'" in warning for warning in result.warnings)) == ((2, 0, 1), True)
 
 

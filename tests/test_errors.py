@@ -12,7 +12,22 @@ import detect_eval as de
 
 import naive
 import naive_causes
-from helpers import FIXTURES, OPTIONS, TAUS, box, counts, ean, public_data, qr, rotated, run, scenes, strip, warned
+from helpers import (
+    FIXTURES,
+    OPTIONS,
+    TAUS,
+    box,
+    counts,
+    ean,
+    public_data,
+    qr,
+    refusal,
+    rotated,
+    run,
+    says,
+    scenes,
+    strip,
+)
 
 
 def kinds(result):
@@ -188,8 +203,9 @@ def test_matching_by_a_text_is_matching_by_a_class(evaluate, seed, match):
 def test_an_attribute_to_match_must_be_there(evaluate):
     with pytest.raises(de.InputError, match=r"--match-attribute.*'txt'.*'text'"):
         evaluate({"a": [strip(0, 1, text="x")]}, {"a": [strip(0, 1, text="x")]}, match_attribute="txt")
-    unread = evaluate({"a": [strip(0, 1, text="x")]}, {"a": [strip(0, 1)]}, match_attribute="text")
-    assert (counts(unread), warned(unread, "'text'")) == ((0, 1, 1), True)
+    sides = {"a": [strip(0, 1, text="x")]}, {"a": [strip(0, 1, value="x")]}
+    assert says(refusal(evaluate, *sides, match_attribute="text"), "has 'text'", "'value'")
+    assert counts(evaluate(*sides, match_attribute="text", as_written=True)) == (0, 1, 1)
 
 
 def test_a_baseline_notices_a_misreading(gate):

@@ -30,6 +30,8 @@ from helpers import (
     lines_of,
     native,
     python,
+    refusal,
+    says,
     scenes,
     warned,
 )
@@ -106,14 +108,17 @@ def test_with_the_truth_up_front_images_come_by_path_stem_or_id(write):
         assert (counts(run.result().classes["nut"]), warned(run.result(), "misses")) == ((3, 0, 0), False)
 
 
-def test_images_that_were_not_added_are_misses_with_a_warning(write):
+def test_images_that_were_not_added_are_refused_until_it_is_said_what_they_are(write):
     run = de.Evaluator(write("gt.jsonl", native(TRUTH)))
     assert counts(run.result()) == (0, 0, 4)
     run.add("a.jpg", FOUND["a.jpg"])
-    assert counts(run.result()) == (2, 0, 2)
-    assert warned(run.result(), "1 image", "b.jpg", "misses")
+    assert says(refusal(run.result), "1 image", "b.jpg", "--missing-images")
     run.add("b.jpg", predictions=None)
-    assert not warned(run.result(), "misses")
+    assert counts(run.result()) == (2, 0, 2)
+    for missing_images, misses in (("miss", 2), ("skip", 0)):
+        run = de.Evaluator(write("gt.jsonl", native(TRUTH)), missing_images=missing_images)
+        run.add("a.jpg", FOUND["a.jpg"])
+        assert counts(run.result()) == (2, 0, misses)
 
 
 def test_an_image_that_the_truth_lacks_is_refused_at_once_unless_allowed(write):
@@ -194,16 +199,20 @@ def test_a_batch_is_kept_whole_or_not_at_all(second):
     assert len(run) == 3
 
 
-def test_padding_counts_once_and_copies_that_differ_give_a_warning():
+def test_padding_counts_once_and_copies_that_differ_are_refused():
     assert (
         filled(["a.jpg", "c.jpg"]).merge(filled(["b.jpg", "a.jpg"])).result().to_dict() == filled().result().to_dict()
     )
     other = de.Evaluator()
     other.add("a.jpg", TRUTH["a.jpg"], [])
-    with pytest.warns(UserWarning, match=r"different copies of 1 image \('a\.jpg'\)"):
-        run = filled().merge(other)
-    assert (counts(run.result()), len(other)) == ((3, 1, 1), 1)
-    assert warned(de.Evaluator().merge(run).result(), "different copies")
+    other.add("new.jpg", [], [])
+    run = filled()
+    assert says(refusal(run.merge, other), "different copies of 1 image ('a.jpg')", "unique")
+    assert (counts(run.result()), len(run), len(other)) == ((3, 1, 1), 3, 2)
+    first, second = de.Evaluator(as_written=True), de.Evaluator(as_written=True)
+    first.add("a.jpg", [box()], [box()])
+    second.add("a.jpg", [box()], [])
+    assert counts(first.merge(second).result()) == (1, 0, 0)
 
 
 def test_evaluators_of_other_options_or_truth_do_not_merge(write):

@@ -62,6 +62,7 @@ def test_any_truth_pairs_with_any_predictions(layout, saved, tmp_path):
     truth = saved(layout, folder="truth")
     for place, other in enumerate(LAYOUTS):
         options = {"box_format": "xyxy"} if "text" in (layout, other) else {}
+        options["as_written"] = layout.endswith(("results", "scored", "quads", "text"))  # a truth with scores
         result = de.evaluate(truth, saved(other, folder=str(place)), images=tmp_path / "photos", **options)
         assert (other, counts(result), result.sweep.f1_auc) == (other, (3, 0, 0), pytest.approx(1))
         assert result.inputs["gt"]["format"] == LAYOUTS[layout][0]

@@ -9,7 +9,7 @@ import detect_eval as de
 from detect_eval.formats import registry
 
 import naive
-from helpers import box, coco_record, coco_truth, counts, warned
+from helpers import box, coco_record, coco_truth, counts, read_as, refusal, says, warned
 
 
 def via(*regions, name="a.jpg"):
@@ -170,9 +170,10 @@ def test_a_folder_is_merged_and_its_stray_files_passed_over(write, tmp_path):
     for stray in ("gt/.DS_Store", "gt/._one.json", "gt/a.jpg", "gt/notes.txt"):
         write(stray, b"\0\xff")
     write("gt/settings.json", {"theme": "dark"})
-    loaded = de.load(tmp_path / "gt")
+    assert says(refusal(de.load, tmp_path / "gt"), "settings.json", "--gt-format via")
+    loaded = de.load(tmp_path / "gt", format="via")
     assert (sorted(loaded.images), sorted(loaded.label)) == (["a.jpg", "b.jpg", "c.jpg"], ["x", "y"])
-    assert warned(de.evaluate(loaded, loaded), "settings.json")
+    assert says(read_as(de.evaluate(loaded, loaded), "gt"), "settings.json", "1 identical repeat")
 
     write("gt/d.xml", dlib(""))
     with pytest.raises(de.InputError, match=r"mixes formats.*--gt-format"):
@@ -220,12 +221,12 @@ def test_coco_files_in_a_folder_keep_their_own_ids(write, tmp_path):
         de.evaluate(loaded, write("pred.json", [coco_record()]))
 
 
-def test_coco_results_split_over_files_all_count_with_a_warning(write, tmp_path):
+def test_coco_results_split_over_files_by_class_all_count(write, tmp_path):
     write("pred/1.json", [coco_record()])
     write("pred/2.json", [coco_record(category_id=2)])
     result = de.evaluate(write("gt.json", coco_truth()), tmp_path / "pred")
     assert counts(result) == (1, 1, 0)
-    assert warned(result, "Several files")
+    assert result.warnings == []
 
 
 def test_coco_needs_no_iscrowd_and_no_annotation_ids_of_its_own(write):

@@ -8,7 +8,7 @@ import pytest
 import detect_eval as de
 from detect_eval.analysis.figures import flattened
 
-from helpers import FIXTURES, FOUND, TRUTH, failed, qr, strip, warned
+from helpers import FIXTURES, FOUND, TRUTH, failed, qr, refusal, says, strip
 
 
 @pytest.fixture
@@ -85,7 +85,7 @@ def test_a_rule_can_name_any_class(label, require):
 
 @pytest.mark.parametrize("rule", ["precision>=0", "precision<=1", "precision==0"])
 def test_an_undefined_figure_fails(rule, require):
-    done = require(rule, predictions={"a.jpg": []})
+    done = require(rule, predictions={"a.jpg": [], "b.jpg": []})
     assert (done.exit_code, done.report["checks"][0]["value"]) == (1, None)
     assert "undefined" in done.stdout
 
@@ -135,9 +135,11 @@ def test_a_gate_with_nothing_to_check_is_not_judged(flags, words, gate):
     assert (done.exit_code, words in done.output) == (2, True)
 
 
-def test_a_percentage_gets_a_warning(evaluate):
-    assert warned(de.gate(evaluate(TRUTH, FOUND), require="recall<=85"), "recall<=0.85")
-    assert not warned(de.gate(evaluate(TRUTH, FOUND), require="fp<=85"), "percentage")
+def test_a_percentage_is_refused(evaluate, tmp_path):
+    result = evaluate(TRUTH, FOUND)
+    assert says(refusal(de.gate, result, require="recall<=85"), "recall<=0.85")
+    assert says(refusal(de.gate, result, baseline=tmp_path / "b.json", tolerance="f1=2"), "f1=0.02", "f1=off")
+    assert de.gate(result, require="fp<=85")
 
 
 def test_in_python_a_failure_is_false_and_a_mistake_raises(evaluate):

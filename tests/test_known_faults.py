@@ -15,7 +15,23 @@ from detect_eval.integrations.pycocotools import COCO, COCOeval
 from detect_eval.kernels.runs import intersect_masks
 from detect_eval.kernels.runtime import Kernel
 
-from helpers import FOUND, ROOT, TRUTH, added, box, coco_record, coco_truth, counts, ean, qr, rotated, strip, warned
+from helpers import (
+    FOUND,
+    ROOT,
+    TRUTH,
+    added,
+    box,
+    coco_record,
+    coco_truth,
+    counts,
+    ean,
+    qr,
+    refusal,
+    rotated,
+    says,
+    strip,
+    warned,
+)
 from reference import block, evaluate_coco, packed, run_reference
 
 ONE = pytest.approx(1, abs=1e-15)  # COCO's protocol pads the divisor of precision
@@ -353,15 +369,8 @@ def test_three_images_over_two_ranks_give_the_figures_of_one_process():
     assert merged.to_dict() == rank(*TRUTH).result().to_dict()
 
 
-def test_copies_that_differ_count_once_with_a_warning():
-    with pytest.warns(UserWarning, match=r"different copies.*a\.jpg"):
-        merged = rank(*TRUTH).merge(added(TRUTH["a.jpg"], [])).result()
-    assert (counts(merged), warned(merged, "different copies")) == ((3, 1, 1), True)
-
-
-# 18. Memory that grows with epochs
-# 100 evaluations: test_evaluator.py::test_memory_and_threads_stay_flat_over_epochs
-# Torch's own tensors: integrations/test_adapters_frameworks.py::test_no_tensor_or_its_memory_is_kept
+def test_copies_that_differ_are_refused():
+    assert says(refusal(rank(*TRUTH).merge, added(TRUTH["a.jpg"], [])), "different copies", "a.jpg")
 
 
 def test_the_evaluator_keeps_no_buffer_alive_through_a_view():

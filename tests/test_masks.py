@@ -19,7 +19,7 @@ from detect_eval.kernels.runtime import Runtime
 from detect_eval.render.marks import FALSE_ALARM, FOUND, MISSED
 
 import naive
-from helpers import box, coco_record, coco_truth, counts, warned
+from helpers import box, coco_record, coco_truth, counts, refusal, says, warned
 from reference import block, drawn, evaluate_coco, listed, packed
 
 IMAGES = [{"id": k, "file_name": f"{k}.jpg", "width": 30, "height": 20} for k in (1, 2, 3)]
@@ -157,10 +157,10 @@ def test_which_shape_is_scored(with_box, geometry, expected, iou, write):
     assert (result.inputs["geometry"], result.sweep.f1_auc) == (expected, iou)
 
 
-def test_masks_against_the_boxes_of_records_with_outlines_warn(write):
+def test_masks_against_the_boxes_of_records_with_outlines_are_refused(write):
     truth = coco_truth([coco_record(segmentation=[[0, 0, 10, 0, 0, 10]])], IMAGES)
     results = [masked(block(0, 0, 5, 5)), coco_record()]
-    assert warned(evaluate_coco(write, truth, results), "boxes of 1 record", "--geometry mask")
+    assert says(refusal(evaluate_coco, write, truth, results), "boxes of 1 record", "--geometry mask")
     assert evaluate_coco(write, truth, results, geometry="mask").warnings == []
 
 
@@ -183,7 +183,7 @@ def test_masks_in_several_files_are_merged_and_a_copy_counts_once(write, tmp_pat
     result = de.evaluate(truth, tmp_path / "pred")
     assert (counts(result), result.sweep.f1_auc) == ((3, 0, 0), 1)
     write("pred/d.json", [masked(block(0, 0, 5, 5) & ~block(2, 2, 1, 1))])
-    assert counts(de.evaluate(truth, tmp_path / "pred")) == (3, 1, 0)
+    assert counts(de.evaluate(truth, tmp_path / "pred", as_written=True)) == (3, 1, 0)
 
 
 def test_an_overlay_follows_the_border_of_a_mask(write):

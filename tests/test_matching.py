@@ -264,7 +264,7 @@ def test_a_crowd_shelters_by_the_predictions_own_area(evaluate):
 
 
 def test_a_prediction_inside_a_crowd_is_left_out_at_any_threshold(evaluate):
-    assert evaluate({"a": [box(crowd=True)]}, {"a": [{"xywh": [0.7, 0.7, 0.1, 0.1]}]}, iou=1).fp == 0
+    assert evaluate({"a": [box(crowd=True)]}, {"a": [{"xywh": [0.7, 0.7, 0.1, 0.1]}]}, iou=1, as_written=True).fp == 0
 
 
 def test_a_prediction_that_barely_sticks_out_of_a_crowd_is_not_inside_it(evaluate):

@@ -1,4 +1,4 @@
-"""The usual mix-ups get a warning with their cure, and clean input gets none."""
+"""The usual mix-ups are refused with a cure that works, and clean input gets not even a warning."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,7 @@ from PIL import Image
 import detect_eval as de
 from detect_eval.analysis import misreadings
 
-from helpers import box, coco_record, coco_truth, counts, warned
+from helpers import box, coco_record, coco_truth, counts, read_as, refusal, says, warned
 
 WIDTH, HEIGHT, IMAGES = 400, 200, 12
 _RANDOM = np.random.default_rng(5)
@@ -59,73 +59,110 @@ def test_a_good_detector_and_a_poor_one_get_no_warning(truth, results):
 
 
 @pytest.mark.parametrize(
-    ("shape", "words"),
-    [
-        (lambda x, y, w, h: (x, y, x + w, y + h), ("predictions' boxes read as xyxy, not xywh", "Write them as xywh")),
-        (lambda x, y, w, h: (x + w / 2, y + h / 2, w, h), ("far higher", "24 would be found")),
-        (lambda x, y, w, h: (y, x, h, w), ("x and y swapped",)),
-        (lambda x, y, w, h: (x / WIDTH, y / HEIGHT, w / WIDTH, h / HEIGHT), ("predictions", "look normalised")),
-        (lambda x, y, w, h: (0.7, 0.7, 0.9, 0.9), ("predictions", "look normalised")),
-        (lambda x, y, w, h: (4 * x, 4 * y, 4 * w, 4 * h), ("far outside the image", "resized")),
-    ],
+    ("shape", "box_format"),
+    [(lambda x, y, w, h: (x, y, x + w, y + h), "xyxy"), (lambda x, y, w, h: (x + w / 2, y + h / 2, w, h), "cxcywh")],
 )
-def test_boxes_that_were_misread(shape, words, truth, results):
-    assert warned(de.evaluate(truth, results(shape)), *words)
+def test_results_in_another_box_format(shape, box_format, truth, results, jit):
+    found = results(shape)
+    message = refusal(de.evaluate, truth, found, jit=jit)
+    assert says(message, "pred.json", f"as {box_format}, not xywh", "24 would be found", f"--box-format {box_format}")
+    cured = de.evaluate(truth, found, box_format=box_format, jit=jit)
+    assert (cured.coco.ap, cured.warnings, read_as(cured, "pred")) == (1, [], f"bbox as {box_format}")
+    assert de.evaluate(truth, found, as_written=True).recall < 0.1
+    told = de.evaluate(truth, found, box_format="xywh")
+    assert (told.recall < 0.1, warned(told, "fits far better")) == (True, True)
+
+
+def test_the_box_format_leaves_a_yolo_truth_to_its_format(truth, results, tmp_path):
+    de.load(truth).save(tmp_path / "gt", "yolo")
+    labels = (tmp_path / "gt/labels").rename(tmp_path / "bare")
+    (tmp_path / "photos").mkdir()
+    for n in range(IMAGES):
+        Image.new("L", (WIDTH, HEIGHT)).save(tmp_path / f"photos/{n}.jpg")
+    for box_format, shape in (("xywh", lambda *xywh: xywh), ("xyxy", lambda x, y, w, h: (x, y, x + w, y + h))):
+        assert de.evaluate(labels, results(shape), box_format=box_format, images=tmp_path / "photos").f1 == 1
+
+
+def test_x_and_y_swapped_in_boxes_and_in_outlines(truth, results, write):
+    assert says(refusal(de.evaluate, truth, results(lambda x, y, w, h: (y, x, h, w))), "pred.json", "x and y swapped")
+    rings = [
+        {"image_id": n, "category_id": label, "segmentation": [[y, x, y + h, x, y + h, x + w, y, x + w]]}
+        for n, label, (x, y, w, h) in OBJECTS
+    ]
+    assert "x and y swapped" in refusal(de.evaluate, truth, write("rings.json", rings))
+
+
+def test_boxes_of_resized_images_are_remarked_on(truth, results):
+    assert warned(de.evaluate(truth, results(lambda *xywh: [4 * n for n in xywh])), "far outside the image", "resized")
 
 
 def test_the_cure_for_plain_text_is_its_flag(truth, rows):
     found = rows(lambda label, x, y, w, h: (label, 0.9, x, y, x + w, y + h))
-    assert warned(de.evaluate(truth, found, box_format="xywh"), "far higher", "Give --box-format xyxy.")
+    assert warned(de.evaluate(truth, found, box_format="xywh"), "fits far better", "Give --box-format xyxy.")
     assert de.evaluate(truth, found, box_format="xyxy").warnings == []
 
 
 def test_the_cure_for_corners_in_yolo_rows_works(truth, rows, tmp_path):
     found = rows(lambda label, x, y, w, h: (label, x / WIDTH, y / HEIGHT, w / WIDTH, h / HEIGHT, 0.99))
-    assert warned(de.evaluate(truth, found), "Give --pred-format yolo --box-format xywh.")
+    de.load(truth).save(tmp_path / "gt", "yolo")
+    for labels in (truth, (tmp_path / "gt/labels").rename(tmp_path / "bare")):
+        message = refusal(de.evaluate, labels, found)
+        assert "format yolo --box-format xywh" in message
+    assert "convert" in message
     cured = de.evaluate(truth, found, pred_format="yolo", box_format="xywh")
     assert (cured.tp, cured.warnings) == (len(OBJECTS), [])
-
-    de.load(truth).save(tmp_path / "gt", "yolo")
-    labels = (tmp_path / "gt/labels").rename(tmp_path / "bare")
-    assert warned(de.evaluate(labels, found), "both sides", "fixed.csv --format yolo --box-format xywh")
     de.load(found, format="yolo", box_format="xywh").save(tmp_path / "fixed.csv")
     assert de.evaluate(labels, tmp_path / "fixed.csv").tp == len(OBJECTS)
 
 
-def test_a_score_in_the_other_place(truth, rows):
-    second = de.evaluate(truth, rows(lambda label, *xywh: (label, 0.9, *centred(*xywh))))
-    assert warned(second, "score read as the second column", "--pred-format text --box-format cxcywh")
-    last = de.evaluate(truth, rows(lambda label, *xywh: (label, *centred(*xywh), 0.9)), box_format="cxcywh")
-    assert warned(last, "score read as the last column", "--pred-format yolo")
+def test_a_score_in_the_other_place(truth, rows, write):
+    second = rows(lambda label, *xywh: (label, 0.6, *centred(*xywh)))
+    assert "--box-format cxcywh" in refusal(de.evaluate, truth, second)
+    assert de.evaluate(truth, second, box_format="cxcywh").f1 == 1
+    last = rows(lambda label, *xywh: (label, *centred(*xywh), 0.9))
+    assert "--pred-format yolo" in refusal(de.evaluate, truth, last, box_format="cxcywh")
+    one = write("one.json", coco_truth()), write("one/a.txt", "1 .99 .05 .05 .1 .1").parent
+    assert "score read as the second column" in refusal(de.evaluate, *one)
 
 
 @pytest.mark.parametrize(("step", "way"), [(1, "lower"), (-1, "higher")])
 def test_class_ids_moved_by_one(step, way, truth, results):
     for names in (None, list("_abcd")):
-        result = de.evaluate(truth, results(step=step), pred_classes=names)
-        assert warned(result, f"predictions' class ids one {way}", "24 would be found", "--pred-classes")
+        message = refusal(de.evaluate, truth, results(step=step), pred_classes=names)
+        assert says(message, f"class ids one {way}", "24 would have", f"--class-offset {-step}", "--pred-classes")
+        assert de.evaluate(truth, results(step=step), pred_classes=names, class_offset=-step).f1 == 1
+        assert de.evaluate(truth, results(step=step), pred_classes=names, class_offset=0).f1 == 0
+
+
+def test_a_list_of_names_for_a_truth_that_counts_from_1(write, rows):
+    found = [
+        {"image": str(n), "objects": [{"xywh": xywh, "label": "_abc"[c]} for image, c, xywh in OBJECTS if image == n]}
+        for n in range(IMAGES)
+    ]
+    sides = rows(lambda label, *xywh: (label, *xywh)), write("pred.jsonl", found)
+    assert says(refusal(de.evaluate, *sides, box_format="xywh", gt_classes=list("abcd")), "one lower", "--gt-classes")
 
 
 def test_class_ids_that_fit_only_if_moved_or_are_in_another_order(truth, results, rows):
-    with pytest.raises(de.InputError, match="moved by one"):
-        de.evaluate(truth, results(step=3))
+    assert says(refusal(de.evaluate, truth, results(step=3)), "moved by one", "--class-offset -1")
     shuffled = rows(lambda label, *xywh: ([0, 4, 0][label], *centred(*xywh), 0.99))
     assert warned(de.evaluate(truth, shuffled), "classes ignored", "another order", "--pred-classes")
 
 
-def test_a_truth_that_was_misread_is_named(write, rows):
+def test_a_truth_that_was_misread_is_named(write):
     found = [
-        {"image": str(n), "objects": [{"xywh": xywh} for image, _, xywh in OBJECTS if image == n]}
+        {"image": f"{n}.jpg", "objects": [{"xywh": xywh} for image, _, xywh in OBJECTS if image == n]}
         for n in range(IMAGES)
     ]
-    truth = rows(lambda label, x, y, w, h: (label, x, y, x + w, y + h))
-    assert warned(de.evaluate(truth, write("pred.jsonl", found), box_format="xywh"), "the truth's boxes read as xyxy")
+    labels = [{"file_name": f"{n}.jpg", "bbox": [x, y, x + w, y + h]} for n, _, (x, y, w, h) in OBJECTS]
+    message = refusal(de.evaluate, write("gt.json", labels), write("pred.jsonl", found))
+    assert "gt.json fits far better with its boxes read as xyxy" in message
 
 
 def test_the_probe_takes_at_most_200_images(evaluate):
     truth = {str(n): [box(30, 10, 50, 20)] for n in range(500)}
-    result = evaluate(truth, {name: [box(10, 30, 20, 50)] for name in truth})
-    assert warned(result, f"of {misreadings.MOST_IMAGES} objects tried") and misreadings.MOST_IMAGES == 200
+    message = refusal(evaluate, truth, {name: [box(10, 30, 20, 50)] for name in truth})
+    assert f"of {misreadings.MOST_IMAGES} objects tried" in message and misreadings.MOST_IMAGES == 200
 
 
 def test_a_shape_that_only_strays_over_the_border_is_not_far_outside(evaluate):
@@ -147,10 +184,12 @@ def test_duplicated_labels_still_count(evaluate):
     ]
 
 
-def test_a_class_typed_in_two_ways_warns_and_a_space_that_does_not_break_pairs(evaluate):
+def test_a_class_typed_in_two_ways_is_refused_and_a_space_that_does_not_break_pairs(evaluate):
     truth = {"a b": [box(label=name) for name in ("Dog", "dog", "A", "a")]}
-    result = evaluate(truth, {"a\u00a0b": [box(label="dog")]})
-    assert (counts(result), warned(result, "count apart: 'Dog', 'dog'.")) == ((1, 0, 3), True)
+    found = {"a\u00a0b": [box(label="dog")] * 2}
+    assert says(refusal(evaluate, truth, found), "count apart: 'Dog', 'dog'.", "--class-map")
+    assert counts(evaluate(truth, found, as_written=True)) == (1, 1, 3)
+    assert counts(evaluate(truth, found, class_map={"Dog": "dog"})) == (2, 0, 2)
 
 
 def test_yolo_predictions_that_were_appended_twice(truth, rows):

@@ -161,7 +161,7 @@ def test_a_missing_or_damaged_image_gives_a_warning_and_a_blank_canvas(write, ev
     noise = np.random.default_rng(0).integers(0, 255, (99, 99), np.uint8)
     write("images/cut.png", encoded(Image.fromarray(noise))[:500])
     truth = {name: [box(10, 10, 50, 50)] for name in ("missing.jpg", "damaged.jpg", "cut.png")}
-    result = evaluate(truth, {"missing.jpg": []}, images=tmp_path / "images")
+    result = evaluate(truth, {name: [] for name in truth}, images=tmp_path / "images")
     assert warned(result, "No file", "missing.jpg")
     assert warned(result, "Cannot open", "damaged.jpg")
     assert all(inked(result.overlay(name), MISSED)[200:500].any() for name in truth)
@@ -190,7 +190,7 @@ def test_files_are_ranked_named_safely_and_replace_only_our_own(write, evaluate,
     write("images/none.txt", "")
     keep = write("out/overlays/009-mine.png", encoded(Image.new("L", (1, 1))))
     truth = {"good.jpg": [], "../../up/a:b?.jpg": [box()], "x/worst.jpg": [box(), box()]}
-    result = evaluate(truth, {"good.jpg": []}, images=tmp_path / "images")
+    result = evaluate(truth, {name: [] for name in truth}, images=tmp_path / "images")
 
     def names(overlays):
         write_result(result, tmp_path / "out", overlays, with_report=False)

@@ -2,7 +2,7 @@ import pytest
 
 import detect_eval as de
 
-from helpers import box, coco_record, coco_truth, counts, strip, warned
+from helpers import box, coco_record, coco_truth, counts, refusal, says, strip, warned
 
 
 def placed(*names):
@@ -64,13 +64,14 @@ def test_sharing_no_image_shows_examples_from_each_side(policy, evaluate):
 
 
 def test_ids_are_stems_only_if_they_are_no_ids_of_the_truth(write):
-    def found(images, *ids):
+    def found(images, *ids, **options):
         records = [coco_record(image_id=image["id"], bbox=[20 * k, 0, 9, 9]) for k, image in enumerate(images)]
         guesses = [record | {"image_id": image_id} for record, image_id in zip(records, ids, strict=True)]
-        return de.evaluate(write("gt.json", coco_truth(records, images)), write("pred.json", guesses)).tp
+        return de.evaluate(write("gt.json", coco_truth(records, images)), write("pred.json", guesses), **options).tp
 
     assert found([{"id": 1, "file_name": "2.jpg"}, {"id": 2, "file_name": "1.jpg"}], 1, "2") == 2
-    assert found([{"id": 0, "file_name": "7.jpg"}, {"id": 7, "file_name": "a.jpg"}], 7, "a") == 2
+    assert found([{"id": 0, "file_name": "7.jpg"}, {"id": 7, "file_name": "a.jpg"}], 7, "a", pair_by="name") == 2
+    assert found([{"id": 0, "file_name": "7.jpg"}, {"id": 1, "file_name": "a.jpg"}], 7, "a") == 2
     assert found([{"id": 2**40, "file_name": "x"}, {"id": 2**70 + 1, "file_name": "x"}], 2**40, 2**70 + 1) == 2
 
 
@@ -78,10 +79,12 @@ def test_a_dot_in_a_stem_is_no_extension(evaluate):
     assert evaluate(placed("scan.v2.jpg", "scan.jpg"), placed("scan.v2")).tp == 1
 
 
-def test_ids_that_could_be_ids_or_stems_are_a_warning(write):
+def test_ids_that_could_be_ids_or_stems_are_refused(write):
     images = [{"id": k, "file_name": f"{k + 1}.jpg"} for k in (1, 2, 3)]
     found = [coco_record(image_id=k) for k in (2, 3, 4)]
-    assert warned(de.evaluate(write("gt.json", coco_truth(None, images)), write("p.json", found)), "stems", "'2', '3'")
+    sides = write("gt.json", coco_truth(None, images)), write("p.json", found)
+    assert says(refusal(de.evaluate, *sides), "stems", "'3.jpg'", "--pair-by")
+    assert [de.evaluate(*sides, pair_by=how, unknown_images="skip").tp for how in ("name", "id")] == [1, 0]
 
 
 def test_ids_may_be_paths(write):
@@ -102,9 +105,9 @@ def test_a_results_file_name_beats_its_id(write):
     assert de.evaluate(write("gt.json", truth), write("p.json", [coco_record(image_id=2, file_name="a.jpg")])).tp == 1
 
 
-def test_sizes_that_disagree_are_a_warning(evaluate):
+def test_sizes_that_disagree_are_refused(evaluate):
     sides = ([{"image": "a", "width": width, "height": 50, "objects": [box()]}] for width in (100, 200))
-    assert warned(evaluate(*sides), "100x50", "200x50")
+    assert says(refusal(evaluate, *sides), "100x50", "200x50")
 
 
 def classes(*names):
@@ -138,8 +141,9 @@ def test_a_class_map_applies_once_to_both_sides(evaluate, write):
         )
 
 
-def test_a_class_map_without_effect_is_a_warning(evaluate):
-    assert warned(evaluate(classes("x"), classes("x"), class_map={"y": "x"}), "no effect")
+def test_a_class_map_that_names_no_class_is_refused(evaluate):
+    assert says(refusal(evaluate, classes("x"), classes("x"), class_map={"y": "z"}), "--class-map names no class")
+    assert evaluate(classes("x"), classes("x"), class_map={"never predicted": "x"}).tp == 1
 
 
 @pytest.mark.parametrize("content", ["[1]", '{"a": null}', '{"a": ["b"]}', "a,b", ""])

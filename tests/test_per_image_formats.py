@@ -6,7 +6,7 @@ from PIL import Image
 
 import detect_eval as de
 
-from helpers import box, coco_record, coco_truth, counts, warned
+from helpers import box, coco_record, coco_truth, counts, read_as, refusal, says, warned
 
 
 def voc_object(name="bolt", corners=(0, 0, 10, 10), more=""):
@@ -57,12 +57,14 @@ def test_voc_objects_in_a_wrapper_are_not_passed_over(write):
 
 def test_voc_files_that_were_renamed_pair_by_either_name(write, tmp_path):
     write("gt/new.xml", voc_file(voc_object(), name="old.jpg"))
-    for name, warns in (("old.png", False), ("new.png", True)):
+    for name, is_second in (("old.png", False), ("new.png", True)):
         result = de.evaluate(tmp_path / "gt", write("pred.jsonl", [{"image": name, "objects": [box()]}]))
-        assert (result.tp, warned(result, "XML files")) == (1, warns)
+        assert (result.tp, "second name" in read_as(result, "pred")) == (1, is_second)
     write("gt/other.xml", voc_file(name="old.jpg"))
-    with pytest.raises(de.InputError, match=r"new\.xml and .*other\.xml.*twice"):
-        de.load(tmp_path / "gt")
+    assert de.load(tmp_path / "gt").images == ["new", "other"]
+    assert "ambiguous" in refusal(
+        de.evaluate, tmp_path / "gt", write("pred.jsonl", [{"image": "old.jpg", "objects": []}])
+    )
 
 
 def test_voc_images_of_one_name_in_two_folders_and_a_rotation_from_cvat(write, tmp_path):
@@ -70,7 +72,8 @@ def test_voc_images_of_one_name_in_two_folders_and_a_rotation_from_cvat(write, t
     write("gt/cam1/a.xml", voc_file(voc_object(more=turn)))
     write("gt/cam2/a.xml", voc_file())
     loaded = de.load(tmp_path / "gt")
-    assert (loaded.images, warned(loaded, "'rotation'", "upright")) == (["cam1/a.jpg", "cam2/a.jpg"], True)
+    assert loaded.images == ["cam1/a.jpg", "cam2/a.jpg"]
+    assert loaded.xyxy[0] == pytest.approx(5 + 50**0.5 * np.array([-1, -1, 1, 1]))
 
 
 def test_a_header_that_names_the_corners_settles_plain_text(write):
@@ -150,11 +153,13 @@ def test_empty_missing_and_stray_text_files(write, tmp_path):
     files = {"gt/a": "x 0 0 9 9\nx 20 0 29 9 difficult", "gt/b": "", "gt/c": "x 0 0 9 9", "gt/to do": "x\n"}
     for name, content in (files | {"pred/a": "x 1 0 0 9 9", "pred/b": "x 1 0 0 9 9", "pred/d": "x 1 0 0 9 9"}).items():
         write(f"{name}.txt", content)
-    result = de.evaluate(tmp_path / "gt", tmp_path / "pred", box_format="xyxy")
+    assert "to do.txt" in refusal(de.evaluate, tmp_path / "gt", tmp_path / "pred", box_format="xyxy")
+    options = {"box_format": "xyxy", "gt_format": "text"}
+    result = de.evaluate(tmp_path / "gt", tmp_path / "pred", **options)
     assert (counts(result), result.inputs["images"]) == ((1, 2, 1), 4)
-    assert warned(result, "left out", "to do.txt") and warned(result, "background")
+    assert says(read_as(result, "gt"), "left out", "to do.txt") and warned(result, "background")
     write("none/a.txt", "\n")
-    assert de.evaluate(tmp_path / "gt", tmp_path / "none", box_format="xyxy").voc.map == 0
+    assert de.evaluate(tmp_path / "gt", tmp_path / "none", missing_images="miss", **options).voc.map == 0
 
 
 def test_notes_beside_other_labels_are_passed_over_and_rows_are_not(write, tmp_path):

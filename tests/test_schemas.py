@@ -96,7 +96,7 @@ def test_results(arguments):
 
 @pytest.mark.parametrize(
     ("truth", "predictions"),
-    [(TRUTH, {"a.jpg": []}), ({"a.jpg": [], "b.jpg": []}, OLD), ({"a.jpg": []}, {"a.jpg": []})],
+    [(TRUTH, {"a.jpg": [], "b.jpg": []}), ({"a.jpg": [], "b.jpg": []}, OLD), ({"a.jpg": []}, {"a.jpg": []})],
     ids=["no predictions", "no objects", "nothing"],
 )
 def test_results_that_are_mostly_undefined(truth, predictions, write):

@@ -6,7 +6,7 @@ from PIL import Image
 
 import detect_eval as de
 
-from helpers import box, coco_record, coco_truth, counts, run, warned
+from helpers import box, coco_record, coco_truth, counts, refusal, run, says, warned
 
 BOX = "0 0.25 0.5 0.25 0.5"  # (25, 25, 75, 75) in an image of 200x100
 SIZED = [{"image": "a.jpg", "width": 200, "height": 100, "objects": [box(25, 25, 75, 75, label="cat")]}]
@@ -149,10 +149,14 @@ def test_a_darknet_list_names_the_images(write, tmp_path):
     assert sorted(name[20:] for name in de.load(tmp_path / "gt").images) == ["a.jpg", "b.jpg", "train.jpg"]
 
 
-def test_several_splits_warn(write, tmp_path):
+def test_several_splits_count_only_if_the_predictions_are_of_each(write, tmp_path):
     for split in ("train", "valid"):
-        write(f"set/{split}/labels/a.txt", BOX)
-    assert warned(de.load(tmp_path / "set"), "splits 'train', 'valid'")
+        write(f"set/{split}/labels/{split}_1.txt", BOX)
+    found = write("pred/valid_1.txt", BOX).parent
+    assert says(refusal(de.evaluate, tmp_path / "set", found), "'val' alone", "'train'")
+    assert de.evaluate(tmp_path / "set", found, missing_images="miss").recall == 0.5
+    write("pred/train_1.txt", BOX)
+    assert de.evaluate(tmp_path / "set", found).recall == 1
 
 
 def test_sizes_are_those_after_exif_rotation_unless_a_side_states_them(write, photo, tmp_path):
@@ -170,7 +174,8 @@ def test_the_box_format_goes_to_the_side_that_needs_it(box_format, numbers, writ
     photo("photos/a.jpg")
     sides = write("yolo/a.txt", BOX).parent, write("text/a.txt", f"0 .9 {numbers}").parent
     for order in (sides, sides[::-1]):
-        assert de.evaluate(*order, box_format=box_format, images=tmp_path / "photos").sweep.f1_auc == 1
+        options = {"box_format": box_format, "images": tmp_path / "photos", "as_written": order != sides}
+        assert de.evaluate(*order, **options).sweep.f1_auc == 1
     runs = de.compare(sides[0], sides[1], sides[1], box_format=box_format, images=tmp_path / "photos")
     assert [result.tp for result in runs.runs.values()] == [1, 1]
 

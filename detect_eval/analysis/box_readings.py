@@ -18,6 +18,7 @@ class Reread(NamedTuple):
     cure: str
     is_ruled_out: bool = False  # by an option
     only_moves: bool = False  # each box by half of its size
+    is_usual: bool = False  # files of this look are written either way
 
 
 def other_readings(table: Table, other_side: Table, flag_prefix: str, *, is_told: bool) -> Iterator[Reread]:
@@ -51,7 +52,9 @@ def other_readings(table: Table, other_side: Table, flag_prefix: str, *, is_told
         cure = f"Give {flag_prefix}format yolo." if is_normalised else "Move it to the second place."
     else:
         return
-    yield Reread(replace(_with_boxes(table, moved * scale, read_as), score=score), what, cure, layout.is_named)
+    yield Reread(
+        replace(_with_boxes(table, moved * scale, read_as), score=score), what, cure, layout.is_named, is_usual=True
+    )
 
 
 def _cure(table: Table, other_side: Table, flag_prefix: str, box_format: str) -> str | None:

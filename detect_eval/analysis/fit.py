@@ -34,9 +34,9 @@ class Fit:
     def found(self) -> int:
         return len(self.best.truth)
 
-    @property
-    def is_beyond_chance(self) -> bool:
-        return self.surprise >= _LEAST_SURPRISE + _SURPRISE_AN_OBJECT * self.possible
+    def is_beyond_chance(self, *, is_likely: bool = False) -> bool:
+        """Half the evidence will do for a reading that is likely to begin with."""
+        return self.surprise >= _LEAST_SURPRISE / (1 + is_likely) + _SURPRISE_AN_OBJECT * self.possible
 
 
 def fit_of(truth: Table, predictions: Table) -> Fit:

@@ -24,6 +24,7 @@ _MOST_PREDICTIONS = 4000
 _FAR_BETTER = 3
 # Where so much is this surprising on average, no reading can be far better.
 _SURELY_RIGHT = 4
+_TIGHT = 0.85
 _FEWEST_MOVED, _MOST_BIAS = 3, 0.06
 # On fewer objects a detector may well get most classes wrong.
 _FEWEST_TO_DOUBT_CLASSES = 10
@@ -63,8 +64,8 @@ def _spread(images: Ints, predictions: int) -> Ints:
     return images[np.linspace(0, len(images) - 1, min(most, len(images))).astype(np.int64)]
 
 
-def _is_far_better(other: Fit, written: Fit) -> bool:
-    return other.is_beyond_chance and other.surprise >= _FAR_BETTER * written.surprise
+def _is_far_better(other: Fit, written: Fit, *, is_likely: bool = False) -> bool:
+    return other.is_beyond_chance(is_likely=is_likely) and other.surprise >= _FAR_BETTER * written.surprise
 
 
 def _evidence(other: Fit, written: Fit) -> str:
@@ -82,10 +83,11 @@ def _try_boxes(sample: Paired, written: Fit, settings: Settings, found: Misreadi
         is_told = table.layout.is_told or (table.format == IN_MEMORY and settings.box_format is not None)
         for reread in other_readings(table, other, prefix, is_told=is_told) if len(table) else ():
             fit = fit_of(reread.table, other) if table is sample.truth else fit_of(other, reread.table)
-            if _is_far_better(fit, written) and not (reread.only_moves and _is_a_shift(fit, table is sample.truth)):
-                better.append((fit, reread))
-    # Swapping x and y on either side comes to the same, and the predictions are the likelier.
-    for fit, reread in sorted(better, key=lambda each: -round(each[0].surprise, 3))[:1]:
+            is_better = _is_far_better(fit, written, is_likely=reread.is_usual)
+            if is_better and not (reread.only_moves and _is_a_shift(fit, table is sample.truth)):
+                # Either side can be moved to fit the other, and the predictions are the likelier to be at fault.
+                better.append((fit.surprise * (0.7 if table is sample.truth else 1), fit, reread))
+    for _, fit, reread in sorted(better, key=lambda each: -each[0])[:1]:
         text = f"{reread.table.source} fits far better with its {reread.what}: {_evidence(fit, written)}. {reread.cure}"
         (found.remarks if reread.is_ruled_out else found.doubts).append(text)
 
@@ -102,7 +104,7 @@ def _is_a_shift(fit: Fit, of_truth: bool) -> bool:
         return float(np.abs(offsets - offsets.mean(axis=0)).mean())
 
     is_constant = min(spread(residue + sides / 2), spread(residue - sides / 2)) < 0.9 * spread(residue)
-    return is_constant or bool(np.abs(np.median(residue / sides, axis=0)).max() > _MOST_BIAS)
+    return is_constant or bool(np.abs(np.median(residue / sides, axis=0)).min() > _MOST_BIAS)
 
 
 def _as_stems(plan: Plan, predictions: Table, examiner: Examiner) -> Iterator[str]:
@@ -130,6 +132,8 @@ def _as_stems(plan: Plan, predictions: Table, examiner: Examiner) -> Iterator[st
 
 def _try_classes(plan: Plan, truth: Table, predictions: Table, fit: Fit, found: Misreadings) -> None:
     ours, theirs = fit.truth.label[fit.pairs.truth], fit.predictions.label[fit.pairs.prediction]
+    if fit.is_beyond_chance() or 2 * np.count_nonzero(fit.best.overlap >= _TIGHT) > fit.possible:
+        found.doubts += plan.classes.doubts_if_found
     right = len(np.unique(fit.pairs.truth[ours == theirs]))
     if _FAR_BETTER * right > fit.found or fit.found < _FEWEST_MOVED:
         return
@@ -162,7 +166,8 @@ def _with_moved_ids(plan: Plan, truth: Table, predictions: Table) -> Iterator[tu
             offset = plan.classes.offset + step
             if numbered and settings.class_offset is None:
                 moved = pair_classes(truth, predictions, replace(settings, class_offset=offset))
-                if moved.of_predictions[numbered[0 if step < 0 else -1]] in moved.defined:
+                last = moved.of_predictions[numbered[0 if step < 0 else -1]]
+                if last in map(moved.of_truth.get, truth.used_classes):
                     what = f"{predictions.source} fits far better with its class ids one {way}"
                     yield moved, what, f"Give --class-offset {offset}, or name the ids with --pred-classes FILE."
         with suppress(InputError):

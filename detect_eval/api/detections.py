@@ -15,7 +15,7 @@ from detect_eval.data.refs import Ref
 from detect_eval.data.settings import BOX_FORMATS
 from detect_eval.data.table import IN_MEMORY, Table
 from detect_eval.errors import InputError, check_choice, counted, quote, refuse_doubts, warn
-from detect_eval.formats.class_files import ClassNames, PathLike, read_class_names, with_class_names
+from detect_eval.formats.class_files import ClassNames, PathLike, read_class_names, with_class_names, yaml_files
 from detect_eval.formats.options import Reading
 from detect_eval.formats.reading import doubted_box_format, read_sides
 from detect_eval.geometry.contours import rings_of
@@ -280,7 +280,17 @@ def read_table(
     if side is not None:
         check_choice("--side", side, SIDES)
     is_truth = None if side is None else side == "gt"
-    reading = Reading(format, None, is_truth, classes is not None, "--", encoding, crowd, bool(as_written))
+    reading = Reading(
+        format,
+        None,
+        is_truth,
+        classes is not None,
+        "--",
+        encoding,
+        crowd,
+        bool(as_written),
+        related=yaml_files(classes),
+    )
     (table,) = tables_of([(path, reading)], box_format)
     check_label_key("--label-key", label_key, [table])
     table = with_labels(table, label_key)

@@ -76,10 +76,12 @@ def evaluate(
     return result
 
 
-def evaluate_quietly(gt: Detections | PathLike, pred: Detections | PathLike, **options: Any) -> Result:
+def evaluate_quietly(
+    gt: Detections | PathLike, pred: Detections | PathLike, *, has_a_baseline: bool = False, **options: Any
+) -> Result:
     """For the commands, which print the warnings themselves."""
     scheduler = options.pop("scheduler", None)
-    return _result_of(job_with(options, "evaluate"), gt, pred, scheduler)
+    return _result_of(job_with(options, "evaluate", has_a_baseline=has_a_baseline), gt, pred, scheduler)
 
 
 def _result_of(job: Job, gt: Detections | PathLike, pred: Detections | PathLike, scheduler: object) -> Result:
@@ -90,9 +92,9 @@ def _result_of(job: Job, gt: Detections | PathLike, pred: Detections | PathLike,
     return job.result(*job.read(gt, pred))
 
 
-def job_with(options: Mapping[str, Any], caller: str) -> Job:
+def job_with(options: Mapping[str, Any], caller: str, *, has_a_baseline: bool = False) -> Job:
     """From some of the options of ``evaluate``."""
     defaults = {name: value for name, value in (evaluate.__kwdefaults__ or {}).items() if name != "scheduler"}
     for name in sorted(options.keys() - defaults.keys()):
         raise TypeError(f"{caller} has no option {quote(name)}.{suggestion(name, defaults)}")
-    return Job.of(defaults | dict(options))
+    return Job.of(defaults | dict(options), has_a_baseline=has_a_baseline)

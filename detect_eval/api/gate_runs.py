@@ -72,10 +72,9 @@ def _evaluate(options: Options, demands: Demands) -> Result:
     """Where a detector finds nothing it may write nothing. Against a baseline that is a loss, and no bad input."""
     if demands.baseline is not None and options.get("scheduler") is not None:
         raise InputError(NO_SHAPES)
-    if demands.baseline is not None and (demands.baseline.exists() or not demands.update):
-        options = {**options, "missing_images": options.get("missing_images") or "miss"}
+    has_a_baseline = demands.baseline is not None and (demands.baseline.exists() or not demands.update)
     try:
-        return evaluate_quietly(**options)
+        return evaluate_quietly(**options, has_a_baseline=has_a_baseline)
     except EmptyInputError as error:
         gt, pred = (Path(STANDARD_INPUT if options[side] == "-" else options[side]) for side in ("gt", "pred"))
         # A truth that came through a pipe cannot be read again.

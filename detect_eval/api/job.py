@@ -22,7 +22,7 @@ from detect_eval.data.settings import Settings
 from detect_eval.data.table import IN_MEMORY, Table
 from detect_eval.data.units import with_units
 from detect_eval.errors import InputError, refuse_doubts
-from detect_eval.formats.class_files import ClassMap, ClassNames, PathLike, read_class_names, read_renaming
+from detect_eval.formats.class_files import ClassMap, ClassNames, PathLike, read_class_names, read_renaming, yaml_files
 from detect_eval.formats.options import Reading
 from detect_eval.kernels.runtime import Runtime, runs_compiled
 
@@ -37,14 +37,20 @@ class Job:
     folder: Path | None
     runtime: Runtime
     readings: tuple[Reading, Reading]
+    has_a_baseline: bool = False  # against which an image with no record is a loss
 
     @staticmethod
-    def of(options: Mapping[str, Any]) -> "Job":
+    def of(options: Mapping[str, Any], *, has_a_baseline: bool = False) -> "Job":
         """From every option of ``evaluate``."""
         given = SimpleNamespace(**options)
         wanted = Wanted.of(given.metrics, given.by, costs=given.costs, intervals=given.intervals)
         folder = checked_folder(given.images)
         both = Reading(None, given.box_format, encoding=given.encoding, crowd=given.crowd, as_written=given.as_written)
+        both = replace(
+            both,
+            related=yaml_files(given.gt_classes, given.pred_classes),
+            may_lack_images=has_a_baseline or bool(given.missing_images),
+        )
         runtime, settings = checked_runtime(given.jit, given.threads), _settings(given)
         if settings.goal.is_chosen and wanted.metrics and "confidence" not in wanted.metrics:
             raise InputError("--best and --limit choose confidence.best. Add confidence to --metrics, or drop them.")
@@ -52,7 +58,7 @@ class Job:
             both.of_side("gt", given.gt_format, has_names=given.gt_classes is not None),
             both.of_side("pred", given.pred_format, has_names=given.pred_classes is not None),
         )
-        return Job(settings, wanted, folder, runtime, readings)
+        return Job(settings, wanted, folder, runtime, readings, has_a_baseline)
 
     def read(self, truth: Detections | PathLike, *runs: Detections | PathLike) -> list[Table]:
         """The truth, and the predictions of any number of runs."""
@@ -78,7 +84,11 @@ class Job:
 
     def plan(self, truth: Table, predictions: Table) -> Plan:
         folder = self.image_folder(truth, predictions)
-        return make_plan(truth, predictions, self.settings, None if folder is None else partial(measure, folder))
+        settings = self.settings
+        if self.has_a_baseline:
+            settings = replace(settings, missing_images=settings.missing_images or "miss")
+        plan = make_plan(truth, predictions, settings, None if folder is None else partial(measure, folder))
+        return replace(plan, settings=self.settings)
 
     def checked(self, plan: Plan, truth: Table, predictions: Table, examiner: Examiner) -> Plan:
         """Refuses inputs that fit far better under another reading."""

@@ -76,7 +76,7 @@ def save(
     to = checked_target(path, to, inputs, force=force)
     writer = writer_of(to)
     table, warnings = _measured(table, checked_folder(images) or table.image_folder)
-    (table,) = with_units(table, has_photos=False)
+    (table,) = with_units(table, has_photos=False, as_written=as_written)
     warnings += misplaced(table, "the input", table.images.sizes)
     if geometry != "auto":
         table = replace(

@@ -15,7 +15,8 @@ from detect_eval.data.values import folded, letters_of
 from detect_eval.errors import InputError, counted, examples, quote
 
 UNLABELLED = "(no class)"
-_FEWEST_TO_DOUBT = 3
+# So many predictions do not all name a class that the truth lacks by mere mistake.
+_FEWEST_TO_DOUBT, _SURELY_UNRELATED = 3, 20
 
 _NAME_THE_KEY = "Drop it, or name the attribute that holds the class with --label-key."
 
@@ -32,15 +33,17 @@ class ClassPairing:
     offset: int = 0  # what was added to each predicted id
     warnings: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
+    doubts_if_found: tuple[str, ...] = ()  # which count only where the shapes fit
 
 
 def pair_classes(truth: Table, predictions: Table, settings: Settings) -> ClassPairing:
     why_ignored = _why_ignored(truth, predictions, settings)
     if why_ignored:
+        both = len(truth) and len(predictions)
         given = {"--class-map": settings.class_map, "--class-offset": settings.class_offset}
         doubts = [
             *doubted_keys(truth, predictions, settings),
-            *(f"{flag} can have no effect: {why_ignored}. {_NAME_THE_KEY}" for flag in given if given[flag]),
+            *(f"{flag} can have no effect: {why_ignored}. {_NAME_THE_KEY}" for flag in given if given[flag] and both),
         ]
         return ClassPairing(why_ignored=why_ignored, doubts=() if settings.class_agnostic else tuple(doubts))
 
@@ -69,7 +72,8 @@ def pair_classes(truth: Table, predictions: Table, settings: Settings) -> ClassP
     predicted_names = {ref: respelled.get(name, name) for ref, name in predicted_names.items()}
     strangers = in_use - defined - respelled.keys()
     warnings = _name_warnings(respelled, strangers, defined)
-    doubts += _doubted_strangers(truth, predictions, strangers, defined) if strangers == in_use else []
+    unrelated = _doubted_strangers(truth, predictions, strangers, defined) if strangers == in_use else []
+    doubts += unrelated if len(predictions) >= _SURELY_UNRELATED else []
     doubts += _doubted_twins(truth, {truth_names[ref] for ref in truth.used_classes})
     unlabelled = _unlabelled_warnings(truth, predictions)
 
@@ -84,6 +88,7 @@ def pair_classes(truth: Table, predictions: Table, settings: Settings) -> ClassP
         offset=offset,
         warnings=(*warnings, *unlabelled),
         doubts=tuple(doubts),
+        doubts_if_found=tuple(unrelated),
     )
 
 

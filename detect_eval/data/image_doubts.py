@@ -61,14 +61,13 @@ def doubted_gaps(truth: Table, predictions: Table, is_run: Bools) -> Doubts:
     if not missing.any():
         return ()
     doubts = _doubted_splits(truth, predictions, is_run, missing)
-    # An image may also be empty because its shapes had no area.
-    lists_runs = predictions.lists_runs or not (predictions.skipped or _holds(predictions).all())
+    lists_runs = predictions.lists_runs or not (predictions.is_thinned or _holds(predictions).all())
     if doubts or not lists_runs:
         return doubts
     names = truth.images.refs.texts[missing]
     return (
-        f"{predictions.source} has a record even of an image with no find, but none of {counted(len(names), 'image')} "
-        f"with objects ({examples(names)}), which may never have been run. Give --missing-images miss to count those "
+        f"{predictions.source} lists the images that were run, even without a find, and lacks "
+        f"{counted(len(names), 'image')} with objects ({examples(names)}). Give --missing-images miss to count those "
         "objects as misses, or --missing-images skip to leave the images out.",
     )
 

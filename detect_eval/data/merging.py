@@ -90,6 +90,7 @@ def _concatenate(tables: Sequence[Table]) -> Table:
         class_is_an_attribute=first.class_is_an_attribute and all(t.class_is_an_attribute for t in tables if len(t)),
         named_after_files=all(table.named_after_files for table in tables),
         layout=first.layout.noting(*(note for table in tables for note in table.layout.notes)),
+        is_thinned=any(table.is_thinned for table in tables),
         lists_runs=any(table.lists_runs for table in tables),
         skipped=sum(table.skipped for table in tables),
         warnings=tuple(dict.fromkeys(warning for table in tables for warning in table.warnings)),

@@ -15,7 +15,7 @@ from detect_eval.kernels.boxes import Boxes
 LARGEST_COORDINATE = 1e50
 # Normalised coordinates may stray a little outside the image.
 MOST_NORMALISED = 1.5
-_PROBED_NUMBERS = 1000
+_PROBED_NUMBERS, _STRAY_SHARE = 1000, 0.05
 
 
 def corners_of(boxes: Boxes) -> Floats:
@@ -175,7 +175,11 @@ class Shapes:
         # The first few nearly always settle it.
         if any((np.abs(numbers[:_PROBED_NUMBERS]) > MOST_NORMALISED).any() for numbers in written):
             return False
-        return self.reach <= MOST_NORMALISED and any((numbers % 1 > 0).any() for numbers in written)
+        if self.reach > MOST_NORMALISED:
+            return False
+        numbers = np.concatenate(written)
+        numbers = numbers[~np.isnan(numbers)]
+        return bool((numbers % 1).any() and (np.abs(numbers) > 1.05).mean() <= _STRAY_SHARE)
 
     def take(self, rows: Ints) -> "Shapes":
         masks = self.masks and self.masks.take(rows)

@@ -99,6 +99,7 @@ class Table:
     text: Objects | None = None  # what --match-attribute compares, once the table is paired
     lists_images: bool = True  # whether an image without records would be there too
     holds_whole_images: bool = True  # whether an image's records are all that it has, and not some of a loose list
+    is_thinned: bool = False  # rows were left out, so an image without records may have had some
     lists_runs: bool = False  # it says that each image which the detector saw is there, with finds or without
     normalised: bool = False  # coordinates are shares of the image's width and height
     class_is_an_attribute: bool = False  # the format has no field for the class

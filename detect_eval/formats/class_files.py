@@ -54,6 +54,12 @@ def read_class_names(given: ClassNames, flag: str, encoding: str | None = None) 
     return names
 
 
+def yaml_files(*given: ClassNames | None) -> tuple[str, ...]:
+    """Beside the names, a data.yaml may say what the rows hold."""
+    paths = (os.fspath(names) for names in given if isinstance(names, str | os.PathLike))
+    return tuple(path for path in paths if path.lower().endswith(YAML_SUFFIXES))
+
+
 def with_class_names(table: Table, names: Mapping[str, str], where: str, cure: str) -> Table:
     """The table with the classes that ``names`` defines, in place of its own."""
     # A class that has a name and no id finds its place by the name.

@@ -22,6 +22,7 @@ class Reading:
     encoding: str | None = None
     crowd: str | None = None
     as_written: bool = False
+    may_lack_images: bool = False  # it is settled what becomes of images with no record
     related: tuple[str, ...] = ()  # the other sides, and files of class names: a data.yaml there may give kpt_shape
 
     def __post_init__(self) -> None:
@@ -56,5 +57,6 @@ class Reading:
 
 def related_to_each_other(sides: Sequence[tuple[_Path, Reading]]) -> list[tuple[_Path, Reading]]:
     """A model's run folder has no data.yaml, so each side may need what is said of the others."""
-    related = tuple(dict.fromkeys(name for path, reading in sides for name in (os.fspath(path), *reading.related)))
+    files = (name for _, reading in sides for name in reading.related)
+    related = tuple(dict.fromkeys((*(os.fspath(path) for path, _ in sides), *files)))
     return [(path, replace(reading, related=related)) for path, reading in sides]

@@ -16,6 +16,7 @@ from detect_eval.data.paths import stem_of_file
 from detect_eval.data.shapes import MOST_NORMALISED
 from detect_eval.data.values import as_name
 from detect_eval.errors import InputError, counted, examples, quote
+from detect_eval.formats.class_files import YAML_SUFFIXES
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.bare_numbers import are_whole, most, sample_of
 from detect_eval.formats.parsing.cells import as_index
@@ -89,24 +90,26 @@ def info_of(source: Source) -> SequenceInfo:
 def names_and_doubts(sources: Sequence[Source], reading: Reading) -> tuple[list[str], list[str]]:
     """Each file's sequence. A file given alone has none, unless the other side is a folder to find it in."""
     own, related = sources[0].folder or sources[0].path, list(map(Path, reading.related))
-    other = next((path for path in related if path != own), own)
+    other = next((path for path in related if path != own and path.suffix.lower() not in YAML_SUFFIXES), own)
     theirs = _sequences_in(other, reading) if other != own else {}
     names = _names(sources, set(theirs) - {""})
     for name in (name for name, uses in Counter(names).items() if uses > 1):
         files = [source.name for source, own_name in zip(sources, names, strict=True) if own_name == name]
         raise InputError(f"{files[0]} and {files[1]} are of the same sequence. Give the folder of one run.")
     is_comparable = reading.is_truth is False and related[:1] == [other] and theirs and "" not in (*names, *theirs)
-    return names, _doubted_sequences(own, set(names), other, theirs) if is_comparable else []
+    return names, _doubted_sequences(own, set(names), other, theirs, reading) if is_comparable else []
 
 
-def _doubted_sequences(results: Path, names: set[str], truth: Path, theirs: dict[str, bool]) -> list[str]:
+def _doubted_sequences(
+    results: Path, names: set[str], truth: Path, theirs: dict[str, bool], reading: Reading
+) -> list[str]:
     # The CSV files of a folder are read one by one.
     sheets = {stem_of_file(path.name) for path in files_in(results, SUFFIXES[SHEET])} if results.is_dir() else set()
-    if missing := set(theirs) - names - sheets:
+    if (missing := set(theirs) - names - sheets) and not reading.may_lack_images:
         return [
             f"{results} has no file for {counted(len(missing), 'sequence')} of {truth} ({examples(missing)}), whose "
-            f"objects would all be misses; it has {examples(names)}. Give the truth of just those, or name each file "
-            "after its sequence, with an empty one where nothing was found."
+            f"objects would all be misses; it has {examples(names)}. Name each file after its sequence, give the truth "
+            "of just those, or give --missing-images miss."
         ]
     # A truth that states its frames refuses any others by itself.
     strays = set() if all(theirs.values()) else names - set(theirs)

@@ -29,8 +29,6 @@ def baseline_text(baseline: Baseline) -> str:
     settings = {
         name: sorted(set(value)) if isinstance(value, list) else value for name, value in baseline.settings.items()
     }
-    if settings.get("missing_images") == "miss":  # as every run has it against a baseline
-        settings["missing_images"] = None
     figures, records = ",\n  ".join(_figures(baseline.figures)), ",\n  ".join(_records(run))
     return f"""\
 {{

@@ -88,7 +88,7 @@ class Drawn:
         shapes = self._shapes()
         if len(objects) < len(shapes):
             shapes = _joined(shapes, objects, _in_its_box if boxes_enclose else _as_one)
-        return replace(kept, shapes=shapes, taken_from=None, skipped=self._skipped)
+        return replace(kept, shapes=shapes, taken_from=None, skipped=self._skipped, is_thinned=len(kept) < len(table))
 
     def first_rows(self, groups: Ints | None = None) -> Ints:
         """The records that ``fill`` keeps."""

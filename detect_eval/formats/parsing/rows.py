@@ -103,6 +103,7 @@ class Rows:
     def table_by_file(self, shapes: Shapes, names: Sequence[str] | None = None, **columns: Any) -> Table:
         """Each file is one image."""
         images = Images.without_sizes(tuple(map(Ref, names or [source.image_name for source in self.sources])))
+        columns["is_thinned"] = len(set(self.file.tolist())) < sum(bool(source.lines) for source in self.sources)
         return Table.of(
             self.sources[0].name, images, self.file, shapes, lists_images=False, named_after_files=True, **columns
         )

@@ -30,6 +30,7 @@ _BLANK = re.compile(rf"(?:[\s\ufeff\x1a]+|(?:{'|'.join(COMMENT_MARKS)})[^\r\n]*)
 _JSON_START = re.compile(r"""\{\s*(?:["'}/]|\w+\s*:|\Z)|\[\s*(?:["{\[\]]|\Z)|\[[-\w\s.,]*\]\s*\Z""")
 _UNICODE_SUFFIXES = (".json", ".jsonl", ".ndjson", ".geojson", ".yaml", ".yml", ".toml", ".pbtxt")
 _XML_START = re.compile(r"<[?!]|<[^>]*>\s*(?:<|\Z)")
+_SPREADSHEET_ERROR = re.compile(r"#(?:N/A|[A-Z]+(?:/0)?[!?])[\s,;|]")
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -45,13 +46,17 @@ def paused_gc() -> Iterator[None]:
             gc.enable()
 
 
+def _starts_as_json(start: bytes) -> bool:
+    return _JSON_START.match(start.replace(b"\0", b"").decode("latin-1").lstrip()) is not None
+
+
 def _forbid(error: type[Exception], *_: object) -> None:
     raise error
 
 
 def _is_comment(line: str) -> bool:
     """A row may start with #1.jpg, or with the path //host/share."""
-    if not line.startswith(COMMENT_MARKS):
+    if not line.startswith(COMMENT_MARKS) or _SPREADSHEET_ERROR.match(line):
         return False
     first, *others = line.replace(",", " ").split()
     return not first.strip("#/`") or sum(map(is_number, others)) < max(4, len(others) - 1)
@@ -217,12 +222,12 @@ class Source:
             return start + file.read()
 
     def _is_always_unicode(self, start: bytes) -> bool:
-        return self.suffix in _UNICODE_SUFFIXES or _JSON_START.match(start.decode("latin-1").lstrip()) is not None
+        return self.suffix in _UNICODE_SUFFIXES or _starts_as_json(start)
 
     def _encoding_of(self, start: bytes) -> str:
-        return encoding_of(
-            start, self.name, detect_encoding(start) if self._is_always_unicode(start) else self.encoding
-        )
+        if _starts_as_json(start):
+            return encoding_of(start, self.name, detect_encoding(start))  # as its standard has it
+        return encoding_of(start, self.name, None if self.suffix in _UNICODE_SUFFIXES else self.encoding)
 
     def _skip_blank(self, offset: int) -> int:
         blank = _BLANK.match(self.text, offset)
