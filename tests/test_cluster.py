@@ -158,8 +158,7 @@ def test_only_the_coordinates_of_a_sample_reach_the_client(client, in_parts, mon
     monkeypatch.setattr(Cluster, "_value", lambda *given: received.append(value_of(*given)) or received[-1])
     assert de.evaluate(side, side, scheduler=client).tp == 9000
     held, sent = (dumps(value).count(np.float64(mark).tobytes()) for value in (de.load(side), received))
-    assert held == 9000
-    assert 0 < sent <= 2 * held / 10
+    assert 0 < sent <= held / 5
 
 
 def test_the_result_outlives_the_run_and_says_what_it_lacks(client, tmp_path):

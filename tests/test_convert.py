@@ -271,7 +271,7 @@ def test_nothing_is_overwritten_without_force(to, write, tmp_path):
     assert (done.exit_code, old.read_text() == "mine") == (0, target.is_dir())
     assert ("still has 1 older file" in done.output) == target.is_dir()
     assert de.load(target, as_written=True).xyxy.size
-    assert "one of the inputs" in run("convert", target, target, "--to", to, "--force").output
+    assert "one of the inputs" in run("convert", target, target, "--to", to, "--force", "--as-written").output
 
 
 @pytest.mark.parametrize("exists", [False, True])

@@ -1,7 +1,7 @@
 """A side that seems to have no classes may hold them under a key that no reader knows."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from detect_eval.data.settings import Settings
 from detect_eval.data.table import Table
@@ -30,8 +30,7 @@ def doubted_keys(truth: Table, predictions: Table, settings: Settings) -> Iterat
             values = [text for text in as_texts(column, len(column)).tolist() if text]
             could_differ = len({*values}) > 1 or len(other.classes) > 1
             could_be_ids = len(other.classes) > 1 and not _NO_CLASS.fullmatch(letters_of(key))
-            # A barcode reader's symbology is no class, unless the other side spells its classes so.
-            holds_names = _hold_names(values, names, str if key == "format" else letters_of)
+            holds_names = _hold_names(values, names, key, table)
             if could_differ and values and (holds_names or (could_be_ids and {*values} <= ids)):
                 cure = f"Give --label-key {quote(key)} if it is the class, or --class-agnostic."
                 yield (
@@ -40,8 +39,11 @@ def doubted_keys(truth: Table, predictions: Table, settings: Settings) -> Iterat
                 )
 
 
-def _hold_names(values: list[str], names: set[str], spelling: Callable[[str], str]) -> bool:
-    """Not one word that happens to be a class, among many texts."""
+def _hold_names(values: list[str], names: set[str], key: str, table: Table) -> bool:
+    """Most values are classes, or most classes are among them. A text may hold any word."""
+    # A barcode reader's symbology is no class, unless the other side spells its classes so.
+    spelling = str if key == "format" else letters_of
     spellings = set(map(spelling, names)) - {""}
-    hits = [value for value in values if spelling(value) in spellings]
-    return 2 * len(hits) >= len(values) or (bool(hits) and len({*values}) <= 4 * len({*hits}))
+    hits = [value for value in map(spelling, values) if value in spellings]
+    is_a_text = key == "text" and not table.layout.if_classes
+    return 2 * len(hits) >= len(values) or (bool(hits) and not is_a_text and 2 * len({*hits}) >= len(spellings))
