@@ -228,6 +228,16 @@ def test_cvats_brush_masks_are_crowds_only_if_you_say_so(write):
     assert run("convert", sides[0], "-", "--to", "csv").exit_code == 2
 
 
+def test_on_a_large_set_the_warnings_on_shapes_are_raised_when_they_are_read(evaluate, monkeypatch):
+    monkeypatch.setattr("detect_eval.api.workings._RECORDS_AT_ONCE", 0)
+    with pytest.warns(de.DetectEvalWarning, match="only in case") as first:
+        result = evaluate({"a": [box(label="cat")] * 2}, {"a": [box(label="CAT")]})
+    with pytest.warns(de.DetectEvalWarning, match="duplicated") as later:
+        result.to_dict()
+        assert len(result.warnings) == 2
+    assert (len(first), len(later)) == (1, 1)
+
+
 def test_python_raises_each_warning_once(write):
     shapes = [{"label": "cat", "shape_type": kind, "points": [[0, 0], [9, 9]]} for kind in ("rectangle", "line")]
     truth, found = write("a.json", {"imagePath": "a.jpg", "shapes": shapes}), [box(label="CAT")]

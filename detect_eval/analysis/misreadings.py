@@ -13,13 +13,14 @@ from detect_eval.arrays import Floats, Ints, Objects
 from detect_eval.data.class_offsets import number_of
 from detect_eval.data.class_pairing import ClassPairing, pair_classes
 from detect_eval.data.image_finding import by_stems
+from detect_eval.data.paths import unpadded_stem
 from detect_eval.data.plan import Paired, Plan
 from detect_eval.data.settings import Settings
 from detect_eval.data.table import IN_MEMORY, Table
 from detect_eval.errors import InputError, quote
 
 MOST_IMAGES = 200
-_MOST_PREDICTIONS = 4000
+_MOST_PREDICTIONS = 2000
 # Another reading must fit so many times as well.
 _FAR_BETTER = 3
 # Where so much is this surprising on average, no reading can be far better.
@@ -55,7 +56,7 @@ def _images_to_try(paired: Paired) -> Ints:
     """Some of those with shapes on both sides."""
     truth, predictions = paired.truth, paired.predictions
     held = np.zeros((2, len(truth.images)), bool)
-    held[0][predictions.image] = held[1][truth.image[~truth.is_region]] = True
+    held[0][predictions.image] = held[1][truth.image] = True
     return _spread(np.flatnonzero(held.all(axis=0)), len(predictions))
 
 
@@ -111,6 +112,11 @@ def _as_stems(plan: Plan, predictions: Table, examiner: Examiner) -> Iterator[st
     """Bare ids of images may be the stems of files, as older Ultralytics writes them."""
     refs, known, places = predictions.images.refs, plan.images.images.refs, plan.images.of_predictions.places
     if plan.settings.pair_by or plan.settings.image_map or refs.is_named.any() or not known.is_named.all():
+        return
+    # As in COCO's own files, where the two readings are one.
+    if all(
+        unpadded_stem(known.texts[places[row]]) == refs[row].text for row in _spread(np.flatnonzero(places >= 0), 0)
+    ):
         return
     stems = by_stems(refs, known)
     rows = _spread(np.flatnonzero((stems != places) & (places >= 0)), len(predictions))

@@ -11,7 +11,7 @@ from detect_eval.analysis.alignment import Find, align
 from detect_eval.analysis.bootstrap import RESAMPLES, Interval, few_images, interval_of
 from detect_eval.analysis.figures import EVERY, direction
 from detect_eval.analysis.snapshot import Snapshot
-from detect_eval.api.detections import Detections
+from detect_eval.api.detections import Detections, raised_by
 from detect_eval.api.evaluation import job_with
 from detect_eval.api.inspecting import figures_of, snapshot
 from detect_eval.api.result import Result
@@ -126,8 +126,7 @@ def compare(
     comparison = compare_quietly(inputs, rank_by, resamples, seed, **options)
     given = [run for _, run in _listed(inputs)]
     raised = [warning for run in given if isinstance(run, Result) for warning in run.warnings]
-    raised += [warning for run in given if isinstance(run, Detections) for warning in run.warnings]
-    warn(warning for warning in comparison.warnings if not warning.endswith(tuple(raised)))
+    warn(warning for warning in comparison.warnings if not warning.endswith((*raised, *raised_by(*given))))
     return comparison
 
 

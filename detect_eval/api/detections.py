@@ -1,7 +1,7 @@
 """Labels or predictions in memory."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -301,10 +301,9 @@ def read_table(
     return table
 
 
-def not_yet_raised(warnings: Iterable[str], sides: Iterable[object]) -> list[str]:
-    """``load`` and ``detect`` have raised those of their own."""
-    raised = {warning for side in sides if isinstance(side, Detections) for warning in side.warnings}
-    return [warning for warning in warnings if warning not in raised]
+def raised_by(*sides: object) -> dict[str, None]:
+    """The warnings that ``load`` and ``detect`` have raised already."""
+    return dict.fromkeys(warning for side in sides if isinstance(side, Detections) for warning in side.warnings)
 
 
 def tables_of(sides: Sequence[tuple[Detections | PathLike, Reading]], box_format: str | None) -> list[Table]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from detect_eval.api.detections import Detections, not_yet_raised
+from detect_eval.api.detections import Detections, raised_by
 from detect_eval.api.job import Job
 from detect_eval.api.result import Result
 from detect_eval.errors import quote, suggestion, warn
@@ -72,7 +72,7 @@ def evaluate(
     (1, 0.8)
     """
     result = _result_of(Job.of(locals()), gt, pred, scheduler)
-    warn(not_yet_raised(result.warnings, (gt, pred)))
+    warn(result._first_warnings(raised_by(gt, pred)))
     return result
 
 

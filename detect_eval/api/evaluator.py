@@ -22,7 +22,7 @@ from detect_eval.api.added_images import (
     put,
     truth_of,
 )
-from detect_eval.api.detections import Detections, tables_of
+from detect_eval.api.detections import Detections, raised_by, tables_of
 from detect_eval.api.evaluation import job_with
 from detect_eval.api.result import Result
 from detect_eval.data.table import Table
@@ -50,7 +50,7 @@ class Evaluator:
         self._truth = None if truth is None else self._read(truth)
         # Each change is one operation on a dict, so no lock is needed, and none can be left held by a fork.
         self._images: dict[str, Added] = {}
-        self._raised: dict[str, None] = dict.fromkeys(truth.warnings if isinstance(truth, Detections) else ())
+        self._raised = raised_by(truth)
 
     def __len__(self) -> int:
         """The number of images so far."""
@@ -174,9 +174,7 @@ class Evaluator:
         0.8
         """
         result = self._job.result(*self._tables())
-        fresh = [warning for warning in result.warnings if warning not in self._raised]
-        self._raised.update(dict.fromkeys(fresh))
-        warn(fresh)
+        warn(result._first_warnings(self._raised))
         return result
 
     @property

@@ -21,7 +21,7 @@ from detect_eval.api.workings import Workings
 from detect_eval.arrays import Bools
 from detect_eval.data.options import checked_share
 from detect_eval.data.table import Table
-from detect_eval.errors import LeftOutError, check_choice
+from detect_eval.errors import LeftOutError, check_choice, warn
 from detect_eval.kernels.threads import alongside
 from detect_eval.matching.luck import roc_samples
 from detect_eval.matching.outcomes import Verdicts
@@ -273,6 +273,7 @@ class Result(Workings):
     @property
     def warnings(self) -> list[str]:
         """What deserves a look. The same whichever sections have been read."""
+        warn(self._fresh(self._warnings))
         return list(self._warnings)
 
     @property

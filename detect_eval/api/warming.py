@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from detect_eval.api.detections import Detections
-from detect_eval.api.evaluation import evaluate
+from detect_eval.api.evaluation import evaluate_quietly
 from detect_eval.api.pairwise import iou
 from detect_eval.errors import OutputError
 from detect_eval.formats.options import Reading
@@ -29,7 +29,7 @@ def warm() -> tuple[int, list[Path]]:
         records = [{"image_id": 1, "bbox": _BOX, "segmentation": shape, "score": 1} for shape in _SEGMENTATIONS]
         for geometry, chosen in (("box", records), ("polygon", records[:1]), ("mask", records)):
             side = _loaded(chosen)
-            evaluate(side, side, geometry=geometry, match="optimal", jit="on").to_dict()
+            evaluate_quietly(side, side, geometry=geometry, match="optimal", jit="on").to_dict()
         iou([_BOX], [_BOX], jit="on")
     return len(cache.places), _folders()
 

@@ -29,6 +29,7 @@ NO_SHAPES = (
     "Overlays, baselines and comparisons need the shapes, which a cluster does not send back. Evaluate without a "
     "scheduler."
 )
+_RECORDS_AT_ONCE = 100_000
 
 
 class Workings:
@@ -53,6 +54,20 @@ class Workings:
         if len(plan.classes.names) > MOST_CLASSES_IN_A_MATRIX:
             self._lacking["confusion"] = TOO_MANY_CLASSES
         self._wanted, self._sections = wanted, wanted.sections(self._lacking)
+        self._raised: dict[str, None] | None = None  # the warnings so far, or None while none is to be raised
+
+    def _first_warnings(self, raised: dict[str, None]) -> list[str]:
+        """Those to raise at once. On a large set, the search of the shapes waits until somebody reads ``warnings``."""
+        self._raised = raised
+        is_large = self._has_shapes and len(self._paired.truth) + len(self._paired.predictions) > _RECORDS_AT_ONCE
+        return self._fresh(list(self._plan.warnings) if is_large else self._warnings)
+
+    def _fresh(self, warnings: list[str]) -> list[str]:
+        if self._raised is None:
+            return []
+        fresh = [warning for warning in warnings if warning not in self._raised]
+        self._raised.update(dict.fromkeys(fresh))
+        return fresh
 
     @property
     def _has_shapes(self) -> bool:

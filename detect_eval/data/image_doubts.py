@@ -25,6 +25,8 @@ def doubted_frames(truth: Table, predictions: Table, found: Ints) -> Doubts:
                     f"{predictions.source}: the crs of {quote(truth.images.refs[place].text)} is {quote(other)}, and "
                     f"in {truth.source} it is {quote(own)}, so their numbers cannot be compared. Reproject one side.",
                 )
+    if np.isnan(predictions.images.sizes).all():
+        return ()
     stated, predicted = truth.images.sizes[ours], predictions.images.sizes[theirs]
     differ = np.flatnonzero((np.abs(stated - predicted) >= 1).any(axis=1))
     if len(differ) and not predictions.normalised:

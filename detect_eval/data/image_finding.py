@@ -47,9 +47,7 @@ def keys_of_images(refs: Iterable[Ref]) -> set[str]:
 def by_stems(wanted: Refs, known: Refs) -> Ints:
     """For ids that stand for the stems of files."""
     stems = places_of(map(unpadded_stem, known.texts))
-    as_stems = [stems.get(unpadded_stem(text), UNKNOWN) for text in wanted.texts]
-    as_paths = pair_paths(wanted.texts.tolist(), known.texts.tolist())
-    return np.array(min(as_paths, as_stems, key=lambda found: found.count(UNKNOWN)), np.int64)
+    return np.array([stems.get(unpadded_stem(text), UNKNOWN) for text in wanted.texts], np.int64)
 
 
 def _renamed(wanted: Refs, known: Refs, image_map: Mapping[str, str]) -> Refs:
@@ -121,7 +119,8 @@ def _by_id(wanted: Refs, known: Refs, source: str, pair_by: str | None) -> Found
     as_ids = known.places_by_id(wanted)
     if UNKNOWN not in as_ids and pair_by is None:
         return Found(as_ids)
-    as_stems = by_stems(wanted, known)
+    as_paths = np.array(pair_paths(wanted.texts.tolist(), known.texts.tolist()), np.int64)
+    as_stems = min(as_paths, by_stems(wanted, known), key=lambda found: np.count_nonzero(found == UNKNOWN))
     if pair_by == "name":
         return Found(as_stems, ("image ids as file stems",))
     if np.count_nonzero(as_ids == UNKNOWN) <= np.count_nonzero(as_stems == UNKNOWN):
