@@ -87,6 +87,7 @@ def test_other_attributes_are_no_classes(key, values, truth, predictions):
         ("a.txt", "1\tcat\n2\tdog\n5\ttraffic light"),
         ("a.txt", "{1: 'cat', 2: 'dog', 5: 'traffic light'}"),
         ("a.yaml", "1: cat\n2: dog\n5: traffic light"),
+        ("a.csv", "id,name\n1.0,cat\n2.0,dog\n5.0,traffic light"),
         ("a.csv", "cat,1\ndog,2\ntraffic light,5"),
         ("a.csv", "Classes\nName;Colour;ID\ncat;red;1\ndog;blue;2\ntraffic light;green;5\n"),
         ("a.json", '{"cat": 1, "dog": 2, "traffic light": 5}'),

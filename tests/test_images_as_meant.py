@@ -102,6 +102,10 @@ def test_a_frame_is_of_its_video(header, write):
     assert counts(de.evaluate(truth, side("pred.csv", HERE))) == (1, 0, 1)
 
 
+def test_a_row_of_sums_is_no_video(write):
+    assert "row of sums" in refusal(de.load, write("a.csv", "video,frame,x1,y1,x2,y2\na,1,0,0,9,9\nTotal,1,0,0,9,9"))
+
+
 def test_json_sink_with_frames_and_without_any_image(write):
     record = dict(zip(("x_min", "y_min", "x_max", "y_max"), HERE, strict=True)) | {"class_id": "", "confidence": 0.5}
     truth = write("gt.jsonl", native({"000007.jpg": [box(*HERE)]}))
@@ -211,11 +215,13 @@ def test_yolos_outlines_are_boxes_for_a_model_of_boxes(write):
     assert "--geometry" in refusal(de.compare, truth, boxes, outlines)
 
 
-def test_cvats_rotation_turns_clockwise_about_the_centre(write, jit):
+def test_cvats_rotation_turns_clockwise_about_the_centre(write):
     record = coco_record(bbox=[40, 45, 20, 10], attributes={"occluded": False, "rotation": 30})
     (ring,) = de.load(write("gt.json", coco_truth([record]))).outline(0)
     cos, sin = np.cos(np.pi / 6), 0.5
     assert ring[2] == pytest.approx([50 + 10 * cos - 5 * sin, 50 + 10 * sin + 5 * cos])
+    record["attributes"]["rotation"] = "n/a"
+    assert "rotation has 'n/a'" in refusal(de.load, write("gt.json", coco_truth([record])))
 
 
 def test_cvats_brush_masks_are_crowds_only_if_you_say_so(write):

@@ -58,7 +58,7 @@ def _under_header(source: Source) -> list[tuple[str, str]]:
     if len(names := columns(header.cells)) < 2 or header.separator == " ":
         return []
     sheet = file.read_under(header, names)
-    return list(zip(*map(sheet.texts, names), strict=True))
+    return [(key.removesuffix(".0"), name) for key, name in zip(*map(sheet.texts, names), strict=True)]
 
 
 def _in_lines(source: Source) -> list[tuple[str, str]]:

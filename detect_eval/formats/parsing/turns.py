@@ -10,7 +10,7 @@ from detect_eval.data.attributes import only
 from detect_eval.data.labels import SHEET_FORMATS
 from detect_eval.data.shapes import Outlines
 from detect_eval.data.table import Table
-from detect_eval.data.values import letters_of
+from detect_eval.data.values import Converter, letters_of
 from detect_eval.errors import counted, quote
 from detect_eval.formats.parsing.cells import as_number
 
@@ -20,7 +20,9 @@ _FIELD = re.compile(r"(?:b?box)?(?:rotation|rot|angle|theta)(?:angle)?(?:deg|deg
 
 def turned_as_in_cvat(table: Table) -> Table:
     """Its exports keep the unturned box, and its ``rotation`` in degrees, clockwise about the centre."""
-    shapes, turns = table.shapes, np.radians(_turns(table, "rotation"))
+    given = [value or 0 for value in table.attributes["rotation"]]
+    turns = np.radians(_of_boxes(table, Converter(table.locate).finite(given, "rotation")))
+    shapes = table.shapes
     rows = np.flatnonzero(turns)
     if not len(rows):
         return table
@@ -45,6 +47,10 @@ def doubted_turns(table: Table) -> list[str]:
 
 
 def _turns(table: Table, key: str) -> Floats:
-    """0 where there is none, and for a record that has more than a box."""
-    turns = np.nan_to_num([as_number(str(value)) for value in table.attributes[key]], posinf=0, neginf=0)
+    """0 where there is none. A unit may follow the number."""
+    numbers = [as_number(str(value).rstrip("°degra ")) for value in table.attributes[key]]
+    return _of_boxes(table, np.nan_to_num(numbers))
+
+
+def _of_boxes(table: Table, turns: Floats) -> Floats:
     return np.where(table.shapes.has_outline | table.shapes.has_mask, 0.0, turns)

@@ -83,7 +83,7 @@ def _images(source: Source, sheet: Sheet, columns: Columns) -> tuple[Images, Int
     names = sheet.image_names(name)
     images, image = mentioned_images(names, sheet.convert)
     frames, videos = (
-        sheet.texts(columns.roles[role]) if role in columns.roles else None for role in ("frame", "video")
+        sheet.image_names(columns.roles[role]) if role in columns.roles else None for role in ("frame", "video")
     )
     if frames and _are_videos(images.names, names, frames):
         return mentioned_images(_within(names, frames), sheet.convert)
