@@ -44,7 +44,12 @@ def confusing_each_class_with_the_next(rng, image, label, boxes):
     return image, np.roll(np.unique(label), rng.choice([-1, 1]))[np.unique(label, return_inverse=True)[1]], boxes
 
 
-FAULTS = [at_random, shifted_by_pixels, shifted_by_a_share, shrunken, scrambled, confusing_each_class_with_the_next]
+def saying_one_class(rng, image, label, boxes):
+    return image, np.full_like(label, rng.choice(label)), boxes
+
+
+FAULTS = [at_random, shifted_by_pixels, shifted_by_a_share, shrunken]
+FAULTS += [scrambled, confusing_each_class_with_the_next, saying_one_class]
 
 
 def records(image, label, boxes, **fields):
@@ -81,6 +86,13 @@ def test_a_bad_detector_on_public_labels_is_scored(fault, name, write):
     for seed in range(4):
         found = records(*fault(np.random.default_rng(seed), *objects), score=0.5)
         assert de.evaluate(path, write("pred.json", found)).inputs["pred"]["objects"] == len(found)
+
+
+def test_a_detector_that_calls_everything_by_the_rarer_class_is_scored(write):
+    boxes = random_boxes(np.random.default_rng(0), 50, (20, 80))
+    image, label = np.ones(50, int), 1 + (np.arange(50) % 5 == 0)
+    truth = write("gt.json", coco_truth(records(image, label, boxes)))
+    assert de.evaluate(truth, write("pred.json", records(image, 2 * image, boxes))).tp == 10
 
 
 @pytest.mark.parametrize("images", [10, 300])

@@ -48,6 +48,23 @@ def test_the_class_under_a_usual_key(layout, key, truth, predictions, jit):
         assert counts(de.evaluate(truth, predictions(layout, key, values), jit=jit)) == (1, 2, 2)
 
 
+@pytest.mark.parametrize(
+    "fields",
+    [
+        lambda k: {"category": {"id": 9 - k, "name": NAMES[k]}},
+        lambda k: {"attributes": {"class": NAMES[k]}},
+        lambda k: {"class": k, "name": NAMES[k]},
+    ],
+)
+def test_the_class_within_an_object_or_under_two_keys(fields, truth, write):
+    objects = [{"xywh": xywh, **fields(k)} for xywh, k in zip(BOXES, (0, 2, 1), strict=True)]
+    assert counts(de.evaluate(truth, write("pred.jsonl", [{"image": "a", "objects": objects}]))) == (1, 2, 2)
+
+
+def test_another_key_that_counts_the_classes_from_0_is_refused(truth, predictions):
+    assert "--label-key 'guess'" in refusal(de.evaluate, truth, predictions("csv", "guess", [0, 2, 1]))
+
+
 def test_a_name_beats_the_models_own_id(truth, write):
     records = [coco_record(category_id=7 - k, class_name=NAMES[k], bbox=BOXES[k]) for k in range(3)]
     assert de.evaluate(truth, write("pred.json", records)).f1 == 1
@@ -65,7 +82,7 @@ def test_dicts_in_memory_have_the_usual_keys_too():
 
 
 @pytest.mark.parametrize("layout", ["coco", "native", "csv"])
-@pytest.mark.parametrize("values", [[1, 3, 2], ["Cat", "Traffic Light", "Dog"]])
+@pytest.mark.parametrize("values", [[1, 3, 2], [1.0, 3.0, 2.0], ["Cat", "Traffic Light", "Dog"]])
 def test_another_key_that_holds_the_classes_is_refused(layout, values, truth, predictions):
     found = predictions(layout, "defect", values)
     assert says(refusal(de.evaluate, truth, found), found.name, "--label-key 'defect'", "--class-agnostic")
@@ -82,7 +99,7 @@ def test_other_attributes_are_no_classes(key, values, truth, predictions):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("a.txt", "1 cat\n2 dog\n5 traffic light\n3 bird\n"),
+        ("a.txt", "1 cat\n2 dog\n5 traffic light\n63 bird\n"),
         ("a.txt", "\ufeffThe classes\r\n5: 'traffic light'\r\n\r\n1: 'cat'\r\n2: 'dog'\r\n"),
         ("a.txt", "1\tcat\n2\tdog\n5\ttraffic light"),
         ("a.txt", "{1: 'cat', 2: 'dog', 5: 'traffic light'}"),
@@ -104,7 +121,7 @@ def test_a_class_file_that_states_its_ids(name, text, truth, predictions, write)
     assert de.evaluate(truth, predictions("native", "label", [1, 2, 5]), pred_classes=write(name, text)).f1 == 1
 
 
-@pytest.mark.parametrize("names", [["1 euro", "2 euro"], ["10 rupees", "20 dollars"], ["class 0", "class 1"]])
+@pytest.mark.parametrize("names", [["1 euro", "2 euros"], ["10 rupees", "20 dollars"], ["class 0", "class 1"]])
 def test_a_name_may_have_a_number(names, write):
     side = write("a.jsonl", [{"image": "a", "objects": [box(label=0), box(label=1)]}])
     assert de.load(side, classes=write("names.txt", "\n".join(names))).label.tolist() == names
@@ -136,6 +153,10 @@ def test_ultralytics_save_json_counts_from_1(truth, write, tmp_path):
     assert de.evaluate(truth, sides[1]).tp == 1
     assert "--class-offset -1" in refusal(de.evaluate, truth, sides[1], pred_classes=NAMES)
     assert de.evaluate(truth, sides[1], pred_classes=NAMES, class_offset=-1).tp == 1
+    assert "save_json" in refusal(de.load, sides[1], classes=NAMES)
+    assert de.load(sides[1], classes={1: "cat"}).label.tolist() == ["cat"]
+    from_0 = write("other.json", [record | {"bbox": BOXES[1]}])
+    assert "--class-offset 0" in refusal(de.evaluate, sides[0], from_0)
 
 
 def test_the_offset_comes_before_the_names_beside_the_labels(truth, write):

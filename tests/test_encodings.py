@@ -38,6 +38,13 @@ def test_a_file_that_states_its_encoding_keeps_it(data, found, write):
     assert [de.evaluate(write("gt", data), found, encoding=given).f1 for given in (None, "cp1251")] == [1, 1]
 
 
+def test_an_encoding_that_fits_only_one_side_is_refused(write):
+    sheet = SHEET.replace("café", "a") + "a.jpg,cat,20,0,30,9"
+    sides = write("gt.csv", sheet.encode("cp1252")), write("pred.csv", sheet)
+    for order in (sides, sides[::-1]):
+        assert says(refusal(de.evaluate, *order, encoding="cp1252"), "only one side", "Tür")
+
+
 def test_json_may_be_any_unicode(found, write):
     assert de.evaluate(write("gt.json", found.read_text("utf-8").encode("utf-16-be")), found).f1 == 1
     assert "--encoding" not in refusal(de.load, write("gt.json", found.read_text("utf-8").encode("cp1252")))

@@ -90,7 +90,9 @@ def test_ids_that_are_stems_in_another_order(write):
     assert [de.evaluate(truth, found, pair_by=how).tp for how in ("name", "id")] == [2, 0]
 
 
-@pytest.mark.parametrize("header", ["video,frame", "Sequence,frame_id", "filename,frame_number", "clip_id,image"])
+@pytest.mark.parametrize(
+    "header", ["video,frame", "Sequence,frame_id", "filename,frame_number", "clip_id,image", "source,frame"]
+)
 def test_a_frame_is_of_its_video(header, write):
     def side(name, *boxes):
         rows = [f"{video}.mp4,1,{str(corners)[1:-1]}" for video, corners in zip("ab", boxes, strict=False)]
@@ -170,6 +172,30 @@ def test_two_runs_in_one_folder(write, tmp_path):
     sides = write("gt.json", coco_truth()), tmp_path / "runs"
     assert says(refusal(de.evaluate, *sides), "epoch1.json", "epoch2.json", "two runs")
     assert counts(de.evaluate(*sides, as_written=True)) == (1, 1, 0)
+
+
+@pytest.mark.parametrize("times", [2, 3])
+def test_a_run_that_was_appended_to_a_list(times, write):
+    truth, once = write("gt.json", coco_truth()), [coco_record(score=0.9), coco_record(score=0.4)]
+    sheet = "image,x,y,w,h,score\na.jpg,0,0,10,10,0.9\na.jpg,5,5,10,10,0.4\n"
+    for found in (write("pred.jsonl", once * times), write("pred.csv", sheet * times)):
+        assert f"same 2 records {times} times" in refusal(de.evaluate, truth, found)
+    assert de.evaluate(truth, write("pred.json", once[:1] * 2 * times)).fp == 2 * times - 1
+
+
+def test_the_labels_of_one_split_against_the_images_of_another(write):
+    truth = write("labels/val/a.xml", voc("a.jpg", HERE)).parent
+    found = [write(f"{split}.jsonl", native({f"images/{split}/a.jpg": [box(*HERE)]})) for split in ("train", "valid")]
+    assert says(refusal(de.evaluate, truth, found[0]), "'val'", "images/train/a.jpg")
+    assert de.evaluate(truth, found[1]).tp == 1
+
+
+def test_predictions_that_state_another_size_than_the_file_or_the_truth(evaluate, write, tmp_path):
+    Image.new("L", (640, 480)).save(tmp_path / "a.png")
+    found = [{"image": "a", "width": 320, "height": 240, "objects": [box()]}]
+    assert says(refusal(evaluate, {"a": [box()]}, found, images=tmp_path), "320x240", "640x480")
+    sides = write("gt.json", coco_truth()), write("pred.json", [coco_record(image_width=50, image_height=50)])
+    assert says(refusal(de.evaluate, *sides), "50x50", "100x100")
 
 
 def test_sides_that_may_be_swapped(evaluate):

@@ -11,6 +11,9 @@ from detect_eval.data.settings import BOX_FORMATS
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import AROUND, IN_MEMORY, Table
 
+# Of boxes that cannot be corners, among real ones.
+_STRAY_SHARE = 0.1
+
 
 class Reread(NamedTuple):
     table: Table
@@ -36,6 +39,8 @@ def other_readings(table: Table, other_side: Table, flag_prefix: str, *, is_told
             _cure(table, other_side, flag_prefix, other) or f"Write them as {read_as}, which the file's format means."
         )
         what = f"boxes read as {other}, not {read_as}"
+        if other == "xyxy" and (numbers[:, 2:] < numbers[:, :2]).any(axis=1).mean() > _STRAY_SHARE:
+            continue
         yield Reread(_with_boxes(table, numbers, other), what, cure, is_told, "xyxy" not in (other, read_as))
 
     # Normalised numbers change places before they are scaled.

@@ -9,7 +9,7 @@ import numpy as np
 from detect_eval.analysis.box_readings import other_readings
 from detect_eval.analysis.examiner import Examiner
 from detect_eval.analysis.fit import TAU, Fit, fit_of
-from detect_eval.arrays import Floats, Ints, Objects
+from detect_eval.arrays import Floats, Ints
 from detect_eval.data.class_offsets import number_of
 from detect_eval.data.class_pairing import ClassPairing, pair_classes
 from detect_eval.data.image_finding import by_stems
@@ -141,11 +141,14 @@ def _try_classes(plan: Plan, truth: Table, predictions: Table, fit: Fit, found: 
     if fit.is_beyond_chance() or 2 * np.count_nonzero(fit.best.overlap >= _TIGHT) > fit.possible:
         found.doubts += plan.classes.doubts_if_found
     right = len(np.unique(fit.pairs.truth[ours == theirs]))
+    if plan.classes.offset and plan.settings.class_offset is None and 2 * right < fit.found:
+        found.doubts += _doubted_marks(plan, truth, predictions, fit)
     if _FAR_BETTER * right > fit.found or fit.found < _FEWEST_MOVED:
         return
-    for moved, what, cure in _with_moved_ids(plan, truth, predictions):
-        names, predicted = _renamed(plan.classes, moved)
-        objects = np.unique(fit.pairs.truth[names[ours] == predicted[theirs]])
+    # A detector that says one class of everything is right for most objects under some offset.
+    is_constant = len(set(theirs.tolist())) < min(len(set(ours.tolist())), 2)
+    for moved, what, cure in () if is_constant else _with_moved_ids(plan, truth, predictions):
+        objects = _rightly_named(fit, plan.classes, moved)
         is_telling = len(objects) >= _FEWEST_TO_DOUBT_CLASSES or len(set(fit.truth.label[objects].tolist())) > 1
         if is_telling and len(objects) >= _FEWEST_MOVED + 2 * (fit.found - len(objects)):
             found.doubts.append(
@@ -180,16 +183,30 @@ def _with_moved_ids(plan: Plan, truth: Table, predictions: Table) -> Iterator[tu
             if settings.gt_classes and all(map(str.isdecimal, settings.gt_classes)):
                 names = {str(int(key) - step): name for key, name in settings.gt_classes.items()}
                 what = f"{truth.source} fits far better with its class ids one {way}"
-                cure = 'A list of names counts from 0. For other ids, write each line of --gt-classes as "1 cat".'
+                cure = 'A list of names counts from 0. For other ids, write each line of --gt-classes as "1: cat".'
                 yield pair_classes(truth, predictions, replace(settings, gt_classes=names)), what, cure
 
 
-def _renamed(classes: ClassPairing, moved: ClassPairing) -> list[Objects]:
-    """For each side, the name that each of today's classes would have."""
+def _doubted_marks(plan: Plan, truth: Table, predictions: Table, fit: Fit) -> list[str]:
+    """Another writer may leave the marks by which the ids were moved."""
+    with suppress(InputError):
+        unmoved = pair_classes(truth, predictions, replace(plan.settings, class_offset=0))
+        if 2 * len(_rightly_named(fit, plan.classes, unmoved)) > fit.found:
+            offset = plan.classes.offset
+            return [
+                f"By their makers' marks, the class ids of {predictions.source} are {offset:+} from those of "
+                f"{truth.source}, but most fit as they are. Give --class-offset 0, or --class-offset {offset}."
+            ]
+    return []
+
+
+def _rightly_named(fit: Fit, classes: ClassPairing, other: ClassPairing) -> Ints:
+    """The objects that a prediction of their class finds, under the other pairing."""
     sides = []
-    for now, then in ((classes.of_truth, moved.of_truth), (classes.of_predictions, moved.of_predictions)):
+    for now, then in ((classes.of_truth, other.of_truth), (classes.of_predictions, other.of_predictions)):
         names = np.array(classes.names, object)
         for ref in now.keys() & then.keys():
-            names[now[ref]] = moved.names[then[ref]]
+            names[now[ref]] = other.names[then[ref]]
         sides.append(names)
-    return sides
+    ours, theirs = fit.truth.label[fit.pairs.truth], fit.predictions.label[fit.pairs.prediction]
+    return np.unique(fit.pairs.truth[sides[0][ours] == sides[1][theirs]])

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from detect_eval.arrays import Floats, Objects
+from detect_eval.data.class_offsets import doubted_list
 from detect_eval.data.labels import check_label_key, with_labels
 from detect_eval.data.options import checked_number
 from detect_eval.data.refs import Ref
@@ -296,7 +297,10 @@ def read_table(
     table = with_labels(table, label_key)
     if classes is not None and table.classes:
         cure = 'A list of names counts from 0; for other ids give a JSON object such as {"1": "cat"}.'
-        table = with_class_names(table, read_class_names(classes, "--classes", encoding), "--classes", cure)
+        names = read_class_names(classes, "--classes", encoding)
+        own_ids = 'write each line as "1: cat"'
+        refuse_doubts(doubted_list(table, names, "--classes", own_ids), as_written=reading.as_written)
+        table = with_class_names(table, names, "--classes", cure)
         table = replace(table, name_files=(os.fspath(classes),) if isinstance(classes, str | os.PathLike) else ())
     return table
 

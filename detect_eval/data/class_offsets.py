@@ -1,5 +1,7 @@
 """Two sides may count their class ids from different numbers."""
 
+from collections.abc import Mapping
+
 from detect_eval.data.refs import Ref
 from detect_eval.data.settings import Settings
 from detect_eval.data.table import Table
@@ -22,15 +24,14 @@ def offset_of(truth: Table, predictions: Table, settings: Settings) -> int:
     return settings.class_offset
 
 
-def doubted_offset(predictions: Table, settings: Settings) -> list[str]:
-    counts_from_0 = "0" in (settings.pred_classes or {})
-    if not counts_from_0 or settings.class_offset is not None or predictions.layout.first_class_id != 1:
+def doubted_list(table: Table, names: Mapping[str, str] | None, flag: str, cure: str) -> list[str]:
+    is_marked = table.format == "coco" and table.layout.first_class_id == 1
+    if "0" not in (names or {}) or not is_marked or any(ref.name is not None for ref in table.classes):
         return []
-    doubt = (
-        f"{predictions.source} looks like the output of Ultralytics' save_json, which counts classes from 1, and "
-        "--pred-classes counts from 0. Give --class-offset -1 if it does, or --class-offset 0."
-    )
-    return [doubt] if predictions.format == "coco" and all(ref.name is None for ref in predictions.classes) else []
+    return [
+        f"{table.source} looks like the output of Ultralytics' save_json, which counts classes from 1, and {flag} "
+        f"counts from 0. If it is, {cure}."
+    ]
 
 
 def moved_classes(table: Table, offset: int) -> dict[Ref, Ref]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from detect_eval.data.class_offsets import doubted_offset, moved_classes, offset_of
+from detect_eval.data.class_offsets import doubted_list, moved_classes, offset_of
 from detect_eval.data.hidden_classes import doubted_keys
 from detect_eval.data.refs import AMBIGUOUS, Ref, Refs, places_of
 from detect_eval.data.settings import Settings
@@ -57,7 +57,8 @@ def pair_classes(truth: Table, predictions: Table, settings: Settings) -> ClassP
     truth_names = _resolve_ids(ours, theirs, truth, class_map, is_truth=True)
     predicted_names = _resolve_ids(theirs, ours, predictions, class_map, is_truth=False)
 
-    doubts = doubted_offset(predictions, settings)
+    unsettled = settings.pred_classes if settings.class_offset is None else None
+    doubts = doubted_list(predictions, unsettled, "--pred-classes", "give --class-offset -1")
     if settings.pred_classes is None and settings.class_offset is None:
         doubts += _doubted_digits(predictions, predicted_names, truth_names, "--pred-classes")
     if settings.gt_classes is None:
@@ -74,6 +75,7 @@ def pair_classes(truth: Table, predictions: Table, settings: Settings) -> ClassP
     warnings = _name_warnings(respelled, strangers, defined)
     unrelated = _doubted_strangers(truth, predictions, strangers, defined) if strangers == in_use else []
     doubts += unrelated if len(predictions) >= _SURELY_UNRELATED else []
+    doubts += _doubted_encoding(strangers, defined, settings.encoding)
     doubts += _doubted_twins(truth, {truth_names[ref] for ref in truth.used_classes})
     unlabelled = _unlabelled_warnings(truth, predictions)
 
@@ -156,7 +158,7 @@ def _named(table: Table, classes: dict[Ref, Ref], names: Mapping[str, str] | Non
             offset = ", or give --class-offset" * (flag == "--pred-classes")
             raise InputError(
                 f"{table.source}: {flag} has no name for the class id {key}. It names the ids {examples(names)}. "
-                f'A list of names counts from 0; for other ids write each line as "1 cat"{offset}.'
+                f'A list of names counts from 0; for other ids write each line as "1: cat"{offset}.'
             )
     return named
 
@@ -260,6 +262,20 @@ def _name_warnings(respelled: dict[str, str], strangers: set[str], defined: set[
         more = f" and {len(pairs) - 5} more" if len(pairs) > 5 else ""
         warnings.append(f"Paired class names that differ only in case or punctuation: {', '.join(pairs[:5])}{more}.")
     return warnings
+
+
+def _doubted_encoding(strangers: set[str], defined: set[str], encoding: str | None) -> list[str]:
+    """One option serves both sides, and the other may be in UTF-8."""
+    if encoding is None:
+        return []
+    garbled = {name: name.encode(errors="replace").decode(encoding, "replace") for name in (*strangers, *defined)}
+    return [
+        f"--encoding {encoding} fits only one side: the class {quote(name)} is {quote(garbled[name])} in the other, "
+        "which is UTF-8. Save both sides as UTF-8, and drop the option."
+        for ours, theirs in ((strangers, defined), (defined, strangers))
+        for name in sorted(ours)
+        if garbled[name] in theirs
+    ]
 
 
 def _doubted_twins(truth: Table, names: set[str]) -> list[str]:

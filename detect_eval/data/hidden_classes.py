@@ -31,12 +31,18 @@ def doubted_keys(truth: Table, predictions: Table, settings: Settings) -> Iterat
             could_differ = len({*values}) > 1 or len(other.classes) > 1
             could_be_ids = len(other.classes) > 1 and not _NO_CLASS.fullmatch(letters_of(key))
             holds_names = _hold_names(values, names, key, table)
-            if could_differ and values and (holds_names or (could_be_ids and {*values} <= ids)):
+            if could_differ and values and (holds_names or (could_be_ids and _hold_ids(values, ids, other))):
                 cure = f"Give --label-key {quote(key)} if it is the class, or --class-agnostic."
                 yield (
                     f"{table.source} has no classes, so any would match, but its {quote(key)} holds "
                     f"{examples(values)}, as the classes of {other.source} do. {table.layout.if_classes or cure}"
                 )
+
+
+def _hold_ids(values: list[str], ids: set[str], other: Table) -> bool:
+    """The other side's, or a model's own, which count its classes from 0 or from 1."""
+    distinct, count = {value.removesuffix(".0") for value in values}, max(len(other.classes), len(ids))
+    return distinct <= ids or (len(distinct) >= min(count, 3) and distinct <= set(map(str, range(count + 1))))
 
 
 def _hold_names(values: list[str], names: set[str], key: str, table: Table) -> bool:

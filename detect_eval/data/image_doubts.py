@@ -1,10 +1,14 @@
 """Signs that the two sides are not of the same images, or not in the same coordinates."""
 
+import re
+from collections.abc import Callable
+from pathlib import PurePath
+
 import numpy as np
 
-from detect_eval.arrays import Bools, Ints
+from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.paths import parts, split_of
-from detect_eval.data.table import Table
+from detect_eval.data.table import Images, Table
 from detect_eval.errors import counted, examples, quote
 
 CRS = "crs"  # the attribute of an image that names its coordinate system
@@ -37,6 +41,40 @@ def doubted_frames(truth: Table, predictions: Table, found: Ints) -> Doubts:
                 f"predictions and {stated[row, 0]:g}x{stated[row, 1]:g} in the truth. If the detector saw resized "
                 "images, scale its output back.",
             )
+    return ()
+
+
+def doubted_split(truth: Table, predictions: Table, found: Ints) -> Doubts:
+    """The labels of one split name their images without it, so only their own path tells."""
+    path = PurePath(truth.source)
+    own = split_of(path.parts[-2:] if truth.image_folder or not path.suffix else re.split(r"[\W_]", path.stem))
+    if own is None or not predictions.images.refs.is_named.any():
+        return ()
+    names = predictions.images.refs.texts
+    for row in (row for row in np.flatnonzero(found >= 0).tolist() if "/" in names[row] or "\\" in names[row]):
+        theirs, ours = parts(names[row])[-3:-1], parts(truth.images.refs.texts[found[row]])[:-1]
+        if split_of(theirs) not in (None, own) and split_of(ours) is None:
+            return (
+                f"{truth.source} is of the split {quote(own)}, and {quote(names[row])} in {predictions.source} is of "
+                "another, so they may be different images of one name. Give the predictions of that split.",
+            )
+    return ()
+
+
+def doubted_photos(truth: Table, predictions: Table, images: Images, measure: Callable[[Images], Floats]) -> Doubts:
+    """Where only the predictions state a size, the truth's pixels are those of the image file."""
+    if truth.normalised or predictions.normalised or not np.isnan(truth.images.sizes).all():
+        return ()
+    if np.isnan(images.sizes).all():
+        return ()
+    files = measure(Images.without_sizes(images.refs))
+    # Whether EXIF turns the image is another remark.
+    for row in np.flatnonzero((np.abs(np.sort(files) - np.sort(images.sizes)) >= 1).any(axis=1))[:1]:
+        return (
+            f"{predictions.source} says that {quote(images.refs[row].text)} is {images.sizes[row, 0]:g}x"
+            f"{images.sizes[row, 1]:g}, and its file is {files[row, 0]:g}x{files[row, 1]:g}. If the detector saw "
+            "resized images, scale its output back.",
+        )
     return ()
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from detect_eval.arrays import Bools, Ints
-from detect_eval.data.image_doubts import doubted_frames, doubted_gaps, doubted_strays
+from detect_eval.data.image_doubts import doubted_frames, doubted_gaps, doubted_split, doubted_strays
 from detect_eval.data.image_finding import Found, find_images, keys_of_images
 from detect_eval.data.paths import STANDARD_INPUT, stem_of_file
 from detect_eval.data.refs import AMBIGUOUS, UNKNOWN, Ref, Refs
@@ -69,6 +69,7 @@ def pair_images(truth: Table, predictions: Table, settings: Settings) -> ImagePa
     is_run[found[~unknown]] = True
     warnings = _judge_unknown(truth, predictions, policy, unknown)
     doubts += doubted_frames(truth, predictions, found)
+    doubts += () if settings.image_map or settings.pair_by else doubted_split(truth, predictions, found)
     doubts += () if settings.unknown_images else doubted_strays(truth, predictions, unknown)
     doubts += () if settings.missing_images else doubted_gaps(truth, predictions, is_run)
     added = np.flatnonzero(unknown) if policy == "background" else np.empty(0, np.int64)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from detect_eval.data.refs import Ref
+from detect_eval.data.refs import Ref, objects_of
 from detect_eval.data.table import Table
 from detect_eval.data.values import Converter, as_flag, as_id, classes_of, letters_of
 from detect_eval.errors import InputError, examples, quote, suggestion
@@ -14,7 +14,7 @@ SHEET_FORMATS = ("csv", "supervision")
 # In letters alone, and the likeliest first.
 NAME_KEYS = ("classname", "labelname", "categoryname", "clsname", "catname")
 CLASS_KEYS = (
-    *("class", "label", "category", "classes", "labels", "cls", "objectclass"),
+    *("class", "label", "category", "classes", "labels", "cls", "objectclass", "species", "celltype"),
     *(f"{who}{what}" for who in ("pred", "predicted", "true", "gt") for what in ("class", "label")),
 )
 ID_KEYS = tuple(
@@ -62,23 +62,37 @@ def with_labels(table: Table, label_key: str | None) -> Table:
 
 def with_usual_classes(table: Table) -> Table:
     """Where the format's own field is unused, the class comes from any usual key. A name joins a bare id."""
+    if any(ref.name is not None for ref in table.used_classes) or table.format in ("via", "icdar"):
+        return table
+    table = table if table.used_classes else _unnested(table)
     keys = {letters_of(key): key for key in reversed(list(table.attributes))}
 
     def first_usable(usual: tuple[str, ...]) -> str | None:
         columns = ((keys[key], table.attributes[keys[key]]) for key in usual if key in keys)
         return next((key for key, column in columns if _could_be_classes(column.tolist())), None)
 
-    if not keys or any(ref.name is not None for ref in table.used_classes) or table.format in ("via", "icdar"):
-        return table
     if not table.used_classes and (key := first_usable(ID_KEYS) or first_usable(CLASS_KEYS + NAME_KEYS)):
         defined = {str(ref.id): ref for ref in table.classes}
         table = _relabelled(table, key)
         table = replace(table, classes=tuple(defined.get(str(ref.id), ref) for ref in table.classes))
+        del keys[letters_of(key)]
         # Ultralytics' to_json has the id under class, and the name under name.
         name = first_usable((*NAME_KEYS, *CLASS_KEYS, *["name"] * (letters_of(key) == "class")))
     else:
         name = first_usable(NAME_KEYS)
     return table if name is None else _with_names(table, name)
+
+
+def _unnested(table: Table) -> Table:
+    """The class may be an object with an id and a name, or stand among a record's ``attributes``."""
+    usual, lifted = {*NAME_KEYS, *CLASS_KEYS, *ID_KEYS}, {}
+    for key in (key for key in table.attributes if letters_of(key) in {*CLASS_KEYS, "attributes"}):
+        objects = [value if isinstance(value, dict) else {} for value in table.attributes[key]]
+        for inner in {str(inner) for value in objects for inner in value}:
+            name = inner if letters_of(key) == "attributes" else f"class_{inner}"
+            if letters_of(name) in usual:
+                lifted[name] = objects_of([value.get(inner) for value in objects])
+    return replace(table, attributes={**lifted, **table.attributes}) if lifted else table
 
 
 def _could_be_classes(values: list[object]) -> bool:

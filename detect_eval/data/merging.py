@@ -167,6 +167,26 @@ def _doubted_runs(table: Table, origins: list[str], firsts: Ints, is_copy: Bools
     return []
 
 
+def doubted_appending(table: Table) -> list[str]:
+    """A list of records that starts anew and repeats itself. A detector's own duplicates stand side by side."""
+    columns = [table.image, table.label, table.score, *table.shapes.boxes.T]
+    for times in (times for times in (2, 3, 4, 5) if len(table) % times == 0 and len(table) > times):
+        count = len(table) // times
+        # The first two records nearly always settle it.
+        pairs = ((column[:rows], column[count:][:rows]) for rows in (2, len(table) - count) for column in columns)
+        if all(np.array_equal(*pair, equal_nan=True) for pair in pairs) and _are_varied(table, count):
+            return [
+                f"{table.source} holds the same {count:,} records {times} times, as when a run is appended to an "
+                "older one. The copies would be false alarms. Remove the file, and run once."
+            ]
+    return []
+
+
+def _are_varied(table: Table, count: int) -> bool:
+    firsts = signatures(table, np.array([0, 1, count]))
+    return firsts[0] == firsts[2] != firsts[1]
+
+
 def contents_of(table: Table, images: Ints) -> list[bytes]:
     """A hash of each image's records, in any order."""
     from hashlib import sha256

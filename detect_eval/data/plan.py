@@ -7,6 +7,7 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Ints
 from detect_eval.data.class_pairing import UNLABELLED, ClassPairing, pair_classes
+from detect_eval.data.image_doubts import doubted_photos
 from detect_eval.data.image_pairing import SKIPPED, ImagePairing, pair_images
 from detect_eval.data.labels import missing_attribute
 from detect_eval.data.refs import Ref
@@ -134,7 +135,8 @@ class Plan:
 
 def make_plan(truth: Table, predictions: Table, settings: Settings, measure: Measure | None = None) -> Plan:
     images = with_needed_sizes(pair_images(truth, predictions, settings), truth, predictions, measure)
-    refuse_doubts((*_doubted_order(truth, predictions), *images.doubts), as_written=settings.as_written)
+    resized = () if measure is None else doubted_photos(truth, predictions, images.images, measure)
+    refuse_doubts((*_doubted_order(truth, predictions), *images.doubts, *resized), as_written=settings.as_written)
     classes = pair_classes(truth, predictions, settings)
     if settings.roc_label is not None and len(predictions) and settings.roc_label not in predictions.attributes:
         raise missing_attribute("--roc-label", settings.roc_label, [predictions])

@@ -79,11 +79,12 @@ def _in_lines(source: Source) -> list[tuple[str, str]]:
 
 
 def _are_ids(found: Sequence[re.Match[str]]) -> bool:
-    """With only a space or a digit beside it, a number may be part of a name. Ids then count up from 0 or 1."""
+    """With only a space or a digit beside it, a number may be part of a name. Ids then start at 0 or 1."""
     if not any(not match["mark"].strip(" ") or match["name"][0].isdigit() for match in found):
         return True
     ids = {int(match["id"]) for match in found if match["id"].isdecimal()}
-    if len(ids) < len(found) or min(ids) > 1 or max(ids) > 1.5 * len(found):
+    if len(ids) < len(found) or min(ids) > 1:
         return False
-    # "1 euro" and "2 euro" are names, but a long list may repeat a name such as "unused".
-    return 2 * len({match["name"] for match in found}) > len(found)
+    # "1 euro" and "2 euros" are names, but a list without wide gaps may repeat a name such as "unused".
+    names = {match["name"].removesuffix("s") for match in found}
+    return len(names) == len(found) or (max(ids) <= 1.5 * len(found) and 2 * len(names) > len(found))

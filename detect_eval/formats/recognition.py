@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from detect_eval.data.labels import with_usual_classes
+from detect_eval.data.merging import doubted_appending
 from detect_eval.data.table import Table
 from detect_eval.errors import EmptyInputError, InputError, examples, quote
 from detect_eval.formats.class_files import YAML_SUFFIXES
@@ -70,6 +71,8 @@ def read_with(reader: Reader, sources: Sequence[Source], reading: Reading) -> Ta
     _refuse_if_two_fit(reader, sources, reading)
     table: Table = reader.module.read(sources if reader.kind in (ROWS, IMAGE) else sources[0], reading)
     table = replace(table, format=reader.format, layout=replace(table.layout, is_named=reading.format is not None))
+    if reading.is_truth is False and reader.kind != ROWS and not table.holds_whole_images:
+        table = table.doubting(*doubted_appending(table))
     return with_usual_classes(table).with_crowds_as(reading.crowd)
 
 

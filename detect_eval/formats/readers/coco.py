@@ -92,6 +92,8 @@ def _table(
         table = as_roboflow_means(table, categories)
     elif listed is None:
         table = as_ultralytics_means(table)
+    if listed is None and records.has("image_width") and records.has("image_height"):
+        images.sizes[image] = records.convert.sizes(records.column("image_width"), records.column("image_height"))
     return table if reading.crowd or reading.is_truth is False else table.doubting(*doubted_crowds(table))
 
 

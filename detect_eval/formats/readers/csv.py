@@ -1,5 +1,6 @@
 """CSV: a row a shape, under any usual header or in RetinaNet's order without one."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
@@ -21,6 +22,7 @@ from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.readers.csv_columns import IMAGE_IDS, QUAD, Columns, find_columns
 from detect_eval.formats.registry import SHEET, SUFFIXES
 
+_LIKE_A_VIDEO = re.compile(r"(?:camera|cam|scene|stream|recording|movie)(?:id|name)?")
 _AROUND_NUMBERS = str.maketrans("[](),;", "      ")
 # Open Images writes -1 where it does not know, and pandas makes floats of a column with gaps.
 _FLAGS = {"-1": "", "0.0": "0", "1.0": "1"}
@@ -85,6 +87,8 @@ def _images(source: Source, sheet: Sheet, columns: Columns) -> tuple[Images, Int
     frames, videos = (
         sheet.image_names(columns.roles[role]) if role in columns.roles else None for role in ("frame", "video")
     )
+    if columns.has_frames_for_images and not videos:
+        videos = next((sheet.texts(key) for key in columns.others if _holds_videos(key, sheet.columns[key])), None)
     if frames and _are_videos(images.names, names, frames):
         return mentioned_images(_within(names, frames), sheet.convert)
     if videos and any(videos):
@@ -96,6 +100,10 @@ def _images(source: Source, sheet: Sheet, columns: Columns) -> tuple[Images, Int
     if letters_of(name) in IMAGE_IDS and not any(map(is_image_name, images.names)):
         images = replace(images, refs=Refs.of(Ref(None, text) for text in images.names))
     return images, image
+
+
+def _holds_videos(name: str, cells: list[str]) -> bool:
+    return _LIKE_A_VIDEO.fullmatch(letters_of(name)) is not None or any(map(is_video_name, cells[:1]))
 
 
 def _are_videos(distinct: list[str], names: list[str], frames: list[str]) -> bool:

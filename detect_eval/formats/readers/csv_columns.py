@@ -24,7 +24,7 @@ _ROLES = {
     ),
     "class": (
         *(*NAME_KEYS, *CLASS_KEYS),
-        *("annotationtag", "objecttype", "celltype", "species", "type", "object", "objectname"),
+        *("annotationtag", "objecttype", "type", "object", "objectname"),
     ),
     "class_id": ID_KEYS,
     "frame": _FRAMES,
