@@ -69,12 +69,12 @@ def test_the_shape_of_keypoints_may_be_stated_on_the_other_side(write, tmp_path)
 
 
 def test_rows_that_fit_an_outline_and_a_pose_are_refused(write):
-    folder = write("run/a.txt", "0 0.5 0.5 0.8 0.6 0.8 0.7 0.5 0.8 0.2 0.7").parent
+    folder = write("run/a.txt", "0 0.5 0.5 0.8 0.6 0.8 0.7 0.5 0.8 0.2 0.7\n" * 5).parent
     with pytest.raises(de.InputError, match=r"a\.txt, line 1: .*an outline, and a box with keypoints.*kpt_shape"):
         de.load(folder)
-    assert de.load(folder, as_written=True).xyxy.tolist() == [[0.2, 0.5, 0.8, 0.8]]
+    assert de.load(folder, as_written=True).xyxy.tolist() == [[0.2, 0.5, 0.8, 0.8]] * 5
     write("run/pose.yaml", "kpt_shape: [3, 2]")
-    np.testing.assert_allclose(de.load(folder).xyxy, [[0.1, 0.2, 0.9, 0.8]])
+    np.testing.assert_allclose(de.load(folder).xyxy, [[0.1, 0.2, 0.9, 0.8]] * 5)
 
 
 def test_a_pose_that_was_cut_short_is_an_error(write):

@@ -25,7 +25,7 @@ class Reread(NamedTuple):
 
 
 def other_readings(table: Table, other_side: Table, flag_prefix: str, *, is_told: bool) -> Iterator[Reread]:
-    """The tables have boxes alone. ``is_told`` is whether the user has said what this side's four numbers are."""
+    """The tables are samples. ``is_told`` is whether the user has said what this side's four numbers are."""
     layout, are_xywh = table.layout, bool(table.shapes.is_xywh.all())
     read_as = "xyxy" if layout.box_format == AROUND else layout.box_format or ("xywh" if are_xywh else "xyxy")
     numbers = table.shapes.envelopes()
@@ -47,6 +47,11 @@ def other_readings(table: Table, other_side: Table, flag_prefix: str, *, is_told
     scale = np.tile(table.images.sizes[table.image], 2) if layout.was_normalised else np.ones_like(numbers)
     written = numbers / scale
     yield Reread(_with_boxes(table, written[:, [1, 0, 3, 2]] * scale, read_as), "x and y swapped", "Write x before y.")
+    if table.shapes.has_outline.all():
+        outlines = table.shapes.outlines
+        first = outlines.vertices[outlines.vertex_starts[:-1, None] + np.arange(2)].reshape(-1, 4)
+        cure = f"Put a data.yaml with their kpt_shape beside them, or give it as {flag_prefix}classes."
+        yield Reread(_with_boxes(table, first, "cxcywh"), "rows read as a box and keypoints, not as outlines", cure)
     if layout.score_place == "last":
         moved, score = np.column_stack([written[:, 1:], table.score]), written[:, 0]
         what, cure = "score read as the second column", f"Give {flag_prefix}format text --box-format cxcywh."

@@ -40,7 +40,7 @@ class Fit:
 
 
 def fit_of(truth: Table, predictions: Table) -> Fit:
-    """Both have boxes alone."""
+    truth, predictions = (replace(side, shapes=side.shapes.as_boxes()) for side in (truth, predictions))
     truth = truth.where(~truth.is_region)
     objects = np.bincount(truth.image, minlength=len(truth.images))
     truth, predictions = _thinned(truth, objects), _strongest(predictions, objects)

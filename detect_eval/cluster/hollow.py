@@ -17,7 +17,7 @@ from detect_eval.data.table import Table
 def hollow(table: Table, of_images: Collection[str]) -> Table:
     """One number, which shows their units, stands for all coordinates. Only these attributes of the images stay."""
     shapes, count = table.shapes, len(table)
-    number = 0.5 if shapes.look_normalised else min(np.ceil(shapes.reach), 100)
+    number = 0.5 if shapes.look_normalised else min(np.ceil(shapes.reach), 200)
     boxes: Any = np.full((count, 4), number, np.float16)
     boxes[~shapes.has_box] = np.nan
     outlines, rings = Outlines.none(count), int(np.count_nonzero(shapes.has_outline))

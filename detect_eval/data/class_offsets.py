@@ -15,7 +15,7 @@ def offset_of(truth: Table, predictions: Table, settings: Settings) -> int:
         ours, theirs = truth.layout.first_class_id, predictions.layout.first_class_id
         return 0 if ours is None or theirs is None or settings.pred_classes or not pair_by_id else ours - theirs
     has_ids = any(number_of(ref) is not None for ref in predictions.classes)
-    has_effect = has_ids and (pair_by_id or settings.pred_classes or predictions.name_files)
+    has_effect = has_ids and (pair_by_id or settings.pred_classes or _has_listed_names(predictions))
     if settings.class_offset and len(predictions) and not has_effect:
         raise InputError(
             f"--class-offset can have no effect: the classes of {predictions.source} pair by their names "
@@ -42,14 +42,19 @@ def moved_classes(table: Table, offset: int) -> dict[Ref, Ref]:
         number = number_of(ref)
         if not offset or number is None:
             return ref
-        if not table.name_files:
+        if not _has_listed_names(table):
             return Ref(ref.name, number + offset)
         if number + offset not in listed and ref in table.used_classes:
-            problem = f"{table.name_files[0]} has no name for the class id {number + offset}"
+            problem = f"{next(iter(table.name_files), table.format)} has no name for the class id {number + offset}"
             raise InputError(f"{table.source}: under --class-offset {offset}, {problem}. Add it, or change the offset.")
         return Ref(listed[number + offset], number + offset) if number + offset in listed else ref
 
     return {ref: moved(ref) for ref in table.classes}
+
+
+def _has_listed_names(table: Table) -> bool:
+    """Whether the records have ids alone, whose names come from a list."""
+    return bool(table.name_files) or (table.format == "visdrone" and all(ref.name for ref in table.classes))
 
 
 def number_of(ref: Ref) -> int | None:

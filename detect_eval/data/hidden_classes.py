@@ -18,6 +18,8 @@ _NO_CLASS = re.compile(
 
 
 def doubted_keys(truth: Table, predictions: Table, settings: Settings) -> Iterator[str]:
+    if truth.layout.if_classes and predictions.layout.if_classes and not settings.match_attribute:
+        yield f"{truth.layout.if_classes} The same goes for {predictions.source}."
     spoken_for = {settings.roc_label, settings.match_attribute}
     sides = (truth, predictions, settings.pred_classes), (predictions, truth, settings.gt_classes)
     for table, other, listed in () if settings.class_agnostic else sides:

@@ -13,6 +13,8 @@ from detect_eval.errors import counted, examples, quote
 
 CRS = "crs"  # the attribute of an image that names its coordinate system
 
+_MOST_DEGREES = 180
+
 Doubts = tuple[str, ...]
 
 
@@ -29,6 +31,13 @@ def doubted_frames(truth: Table, predictions: Table, found: Ints) -> Doubts:
                     f"{predictions.source}: the crs of {quote(truth.images.refs[place].text)} is {quote(other)}, and "
                     f"in {truth.source} it is {quote(own)}, so their numbers cannot be compared. Reproject one side.",
                 )
+    for side, other in ((truth, predictions), (predictions, truth)):
+        is_alone = CRS in side.images.attributes and CRS not in other.images.attributes and len(side) and len(other)
+        if is_alone and (side.shapes.reach <= _MOST_DEGREES) != (other.shapes.reach <= _MOST_DEGREES):
+            return (
+                f"{side.source} states a crs and {other.source} does not, and only one of them could be in degrees, so "
+                "their numbers cannot be compared. Reproject one side.",
+            )
     if np.isnan(predictions.images.sizes).all():
         return ()
     stated, predicted = truth.images.sizes[ours], predictions.images.sizes[theirs]

@@ -92,6 +92,11 @@ def _looser_forms(
         yield ours, theirs
 
 
+def is_an_upload(name: str) -> bool:
+    """Of Label Studio, where a rectangle that was dragged backwards keeps its negative side in every export."""
+    return _UPLOAD_PREFIX.match(parts(name)[-1]) is not None
+
+
 def without_upload_prefix(name: str) -> str:
     return name[found.end() :] if (found := _UPLOAD_PREFIX.match(name)) else name
 

@@ -191,9 +191,11 @@ class Table:
         return replace(self, layout=self.layout.noting(*notes)) if notes else self
 
     def as_boxes(self) -> "Table":
-        """With the box around each shape, and nothing else to match by."""
+        """With the box around each shape, and nothing else to match by. YOLO's outlines stay: they may be poses."""
+        shapes = self.shapes.as_boxes()
+        shapes = replace(shapes, outlines=self.shapes.outlines) if self.format == "yolo" else shapes
         layout = self.layout if self.shapes.has_box.all() else replace(self.layout, box_format=AROUND)
-        return replace(self, shapes=self.shapes.as_boxes(), attributes={}, text=None, layout=layout)
+        return replace(self, shapes=shapes, attributes={}, text=None, layout=layout)
 
     def with_crowds_as(self, crowd: str | None) -> "Table":
         """A region of no class among classes, such as KITTI's DontCare, is never an object."""

@@ -133,7 +133,7 @@ class Converter:
         flags[rows] = parsed
         return flags
 
-    def boxes(self, values: Sequence[Any], field: str, *, xywh: bool) -> Floats:
+    def boxes(self, values: Sequence[Any], field: str, *, xywh: bool, may_be_backwards: bool = False) -> Floats:
         rows, given = _present(values)
         present = self.within(rows.item)
         if not (set(map(type, given)) <= {list} and set(map(len, given)) <= {4}):
@@ -141,6 +141,10 @@ class Converter:
         numbers = present.within(lambda item: item // 4).finite(list(chain.from_iterable(given)), field)
         boxes = np.full((len(values), 4), np.nan)
         boxes[rows] = numbers.reshape(-1, 4)
+        if may_be_backwards:
+            starts, ends = boxes[:, :2], boxes[:, 2:]
+            lowest = np.minimum(starts, starts + ends if xywh else ends)
+            boxes = np.hstack([lowest, np.abs(ends) if xywh else np.maximum(starts, ends)])
         self.check_sides(Shapes.from_boxes(boxes, xywh=xywh), field)
         return boxes
 

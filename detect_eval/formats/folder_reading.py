@@ -176,6 +176,9 @@ class _Folder:
         def is_labels(source: Source) -> bool:
             if not source.lines:
                 return not _is_companion(source.path) or not (with_rows or self._files(IMAGE))
+            is_insisted = self._reading.format and all(is_number(cell) for line in source.lines for cell in line.cells)
+            if is_insisted and not _is_companion(source.path):
+                return True
             return _is_cut_short(source, first_cells()) or (reader is not None and reader.module.recognise(source))
 
         labels = {*with_rows, *filter(is_labels, set(texts) - set(with_rows))}

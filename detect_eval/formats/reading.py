@@ -171,6 +171,8 @@ def check_one_pipe(paths: Sequence[object]) -> None:
 
 def read_file(source: Source, reading: Reading) -> Table:
     progress.report(f"Reading {Path(source.name).name}")
+    if reading.format == "mot" and reading.is_truth is False and not source.first_character:
+        return replace(Table.empty(source.name), format="mot")  # as the benchmark has it for a sequence without finds
     if found := scanned(source, reading):
         return merge([found[1]], source.name)
     recognised = recognise(source)

@@ -98,7 +98,7 @@ def evenly_probed(images: int) -> Ints:
 
 def same_place_warnings(probed: Table, *, sized: bool) -> list[str]:
     """Tries a few images' objects, as boxes, against each other. So the warning needs no ROC to be computed."""
-    sample = probed.where(~probed.is_region)
+    sample = replace(probed, shapes=probed.shapes.as_boxes()).where(~probed.is_region)
     ious = lucky_ious(Paired(sample, sample), np.ones(len(sample), bool), sized=sized)
     share = np.count_nonzero(ious >= _TAU) / max(len(shifts(len(sample.images))) * len(sample), 1)
     if share < _LUCK_WORTH_A_WARNING:

@@ -112,10 +112,13 @@ class Records:
         classes, labels = self.convert.labels(values, noun)
         return classes, labels[places]
 
-    def boxes(self, field: str, *, xywh: bool, may_be_empty: bool = False) -> Floats:
+    def boxes(self, field: str, *, xywh: bool, may_be_empty: bool = False, may_be_backwards: bool = False) -> Floats:
         given = self.column(field)
         return self.convert.boxes(
-            [None if box == [] else box for box in given] if may_be_empty else given, field, xywh=xywh
+            [None if box == [] else box for box in given] if may_be_empty else given,
+            field,
+            xywh=xywh,
+            may_be_backwards=may_be_backwards,
         )
 
     def required(self, field: str) -> list[Any]:

@@ -3,14 +3,20 @@
 from collections import Counter
 from itertools import groupby
 
+import numpy as np
+
+from detect_eval.arrays import Bools
 from detect_eval.errors import counted, quote
 from detect_eval.formats.parsing.rows import Rows
 
 
-def doubted_reruns(rows: Rows, *, scored: bool) -> list[str]:
-    """For the rows of predictions."""
-    files = groupby(zip(rows.file.tolist(), rows.lines, strict=True), lambda pair: pair[0])
-    texts = ((file, [line.text for _, line in pairs]) for file, pairs in files)
+def doubted_reruns(rows: Rows, *, scored: bool, has_id: Bools | None = None) -> list[str]:
+    """For the rows of predictions. A tracker's id at the end of some does not tell two runs apart."""
+    written = [line.text for line in rows.lines]
+    for row in np.flatnonzero(has_id) if scored and has_id is not None and not has_id.all() else ():
+        written[row] = written[row].removesuffix(rows.cells[row][-1]).rstrip()
+    files = groupby(zip(rows.file.tolist(), written, strict=True), lambda pair: pair[0])
+    texts = ((file, [text for _, text in pairs]) for file, pairs in files)
     found = [(file, own[0]) for file, own in texts if _is_rerun(own, scored=scored)]
     others = f", like {counted(len(found) - 1, 'other file')}"
     return [

@@ -109,6 +109,13 @@ class Rows:
         )
 
 
+def doubted_flags(name: str) -> str:
+    return (
+        f"{name}: in the truth a flag follows the box, 0 or 1, and here a score does. The two "
+        "sides may be swapped. Give the truth first."
+    )
+
+
 def only_where(holds: Bools, numbers: Floats | Ints) -> Objects:
     """A column of attributes, with None in the other rows."""
     column = numbers.astype(object)

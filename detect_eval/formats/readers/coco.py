@@ -7,6 +7,7 @@ import numpy as np
 
 from detect_eval.arrays import Ints
 from detect_eval.data.masks import Masks
+from detect_eval.data.path_pairing import is_an_upload
 from detect_eval.data.refs import UNKNOWN, Ref, Refs, objects_of
 from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.data.table import Images, Table
@@ -106,7 +107,7 @@ def table_of(
         source,
         images,
         image,
-        _shapes(records, box_format),
+        _shapes(records, box_format, is_drawn=categories is not None and any(map(is_an_upload, images.refs.texts[:1]))),
         classes=classes,
         label=label,
         score=records.scores(),
@@ -200,9 +201,9 @@ def _classes(categories: Records | None, records: Records) -> tuple[tuple[Ref, .
     return classes_of(ids, records.labels("category_name", "the class") if records.has("category_name") else None)
 
 
-def _shapes(records: Records, box_format: str) -> Shapes:
+def _shapes(records: Records, box_format: str, *, is_drawn: bool) -> Shapes:
     xywh = box_format != "xyxy"
-    boxes = records.boxes("bbox", xywh=xywh, may_be_empty=True)
+    boxes = records.boxes("bbox", xywh=xywh, may_be_empty=True, may_be_backwards=is_drawn and xywh)
     boxes = Shapes.in_format(boxes, box_format).boxes if box_format == "cxcywh" else boxes
     if not records.has("segmentation") and not records.has("poly"):  # Ultralytics writes a rotated box as poly
         shapes = Shapes.from_boxes(boxes, xywh=xywh)

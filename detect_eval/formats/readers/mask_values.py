@@ -34,7 +34,7 @@ class Meaning(NamedTuple):
     void: int = 0
 
 
-def meaning_of(masks: Sequence[Mask], *, are_ids: bool) -> Meaning:
+def meaning_of(masks: Sequence[Mask], *, are_ids: bool, is_truth: bool | None) -> Meaning:
     """``are_ids`` is for masks whose maker is known to write nothing else."""
     void, doubts = (0, ()) if are_ids else _void(masks)
     notes = (f"{WHITE if void == _VOID_COLOUR else void} as void",) if void else ()
@@ -44,6 +44,8 @@ def meaning_of(masks: Sequence[Mask], *, are_ids: bool) -> Meaning:
         return Meaning([mask.regions for mask in masks], (BINARY, *notes), doubts, void)
     if not are_ids:
         are_ids, is_sure = _are_ids(masks, pieces)
+        # A bad segmenter scatters its ids.
+        is_sure |= is_truth is False and any(mask.kind == DEEP for mask in masks)
         doubts += () if is_sure else (_doubt_on_pieces(masks, pieces, are_ids=are_ids),)
     objects = [mask.regions.by_value() if are_ids else mask.regions for mask in masks]
     return Meaning(objects, (_BY_VALUE if are_ids else _BY_REGION, *notes), doubts, void)
@@ -103,6 +105,6 @@ def _doubt_on_pieces(masks: Sequence[Mask], pieces: Sequence[Ints], *, are_ids: 
     mask, counts = max(zip(masks, pieces, strict=True), key=lambda pair: pair[1].max(initial=0))
     return (
         f"{mask.name}: one value covers {counts.max():,} separate regions, which may be the parts of one object or "
-        f"objects of one class. They are read as {'one object' if are_ids else 'an object each'}. To be sure, save "
-        "the masks in 16 bits, with an id for each object."
+        f"objects of one class. They are read as {'one object' if are_ids else 'an object each'}. If they are classes, "
+        "save the masks in 16 bits, with an id for each object."
     )

@@ -51,7 +51,9 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
     if any(file.shading == SOFT for file in files):
         meaning = _as_soft(files, reading)
     else:
-        meaning = meaning_of([file.mask for file in files], are_ids=all(map(is_from_cellpose, kept)))
+        meaning = meaning_of(
+            [file.mask for file in files], are_ids=all(map(is_from_cellpose, kept)), is_truth=reading.is_truth
+        )
 
     image = ragged.owners(ragged.starts_of([len(found.values) for found in meaning.objects]))
     masks = Masks.concatenate([found.masks for found in meaning.objects]) if len(image) else None

@@ -14,7 +14,7 @@ from detect_eval.formats.class_files import read_class_names, with_class_names
 from detect_eval.formats.frame_rows import FrameRows
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.bare_numbers import Fit, are_like_quads, are_whole, most, sample_of, widths_of
-from detect_eval.formats.parsing.rows import only_where, unscored_notes
+from detect_eval.formats.parsing.rows import doubted_flags, only_where, unscored_notes
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.sequences import is_in_a_tree, start_with_frames
 
@@ -83,6 +83,8 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
         attributes={"visibility": only_where(has_visibility, ninth)} if has_flags and has_visibility.any() else {},
         layout=Layout((*notes, *unscored_notes(keep)), first_class_id=first_id),
     )
+    if is_truth and not are_flags:
+        table = table.doubting(doubted_flags(sources[0].name))
     if len(ids) and is_unflagged.all():
         table = table.doubting(
             f"{sources[0].name}: the seventh number of every row is 0, which marks an object as ignored, so there "

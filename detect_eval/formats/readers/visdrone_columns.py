@@ -11,7 +11,7 @@ from detect_eval.data.table import NO_CLASS, Layout
 from detect_eval.errors import counted
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.bare_numbers import are_whole
-from detect_eval.formats.parsing.rows import Rows, unscored_notes
+from detect_eval.formats.parsing.rows import Rows, doubted_flags, unscored_notes
 
 _NAMES = "pedestrian people bicycle car van truck tricycle awning-tricycle bus motor others"
 _CLASSES = tuple(Ref(name, number) for number, name in enumerate(_NAMES.split(), start=1))
@@ -61,6 +61,8 @@ def columns_of(rows: Rows, boxes: Floats, last_four: Floats, image: Ints, readin
     attributes = {key: column.astype(object) for key, column in columns if (column >= 0).any()}
     layout = Layout((*notes, *unscored_notes(keep)), first_class_id=first_id)
     label = np.where(keep, label, NO_CLASS)
+    if is_truth and not are_flags:
+        given["doubts"] = (doubted_flags(rows.sources[0].name),)
     return Columns(
         is_truth, keep, given | {"classes": classes, "label": label, "attributes": attributes, "layout": layout}
     )

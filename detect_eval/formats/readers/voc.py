@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from detect_eval.data.path_pairing import is_an_upload
 from detect_eval.data.refs import Refs
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Images, Table
@@ -37,7 +38,12 @@ def read(source: Source, _: Reading) -> Table:
     problem = "it needs exactly one <bndbox>. Correct or remove the object."
     convert.require(elements, lambda element: len(children(element, "bndbox")) == 1, problem)
     corners = Records([_within(element, "bndbox") for element in elements], convert.locate)
-    boxes = convert.boxes(list(map(list, zip(*map(corners.required, _CORNERS), strict=True))), "bndbox", xywh=False)
+    boxes = convert.boxes(
+        list(map(list, zip(*map(corners.required, _CORNERS), strict=True))),
+        "bndbox",
+        xywh=False,
+        may_be_backwards=is_an_upload(source.stem),
+    )
     classes, label = convert.labels(objects.column("name"), "name")
     # Earlier versions of makesense.ai, and many converters, fill every field with this word.
     difficult = [None if str(word).lower() == "unspecified" else word for word in objects.column("difficult")]
@@ -53,7 +59,7 @@ def read(source: Source, _: Reading) -> Table:
         attributes=objects.attributes(),
         lists_images=False,
     )
-    is_of_cvat = any("rotation" in _listed(element) for element in elements)
+    is_of_cvat = "rotation" in table.attributes and any("rotation" in _listed(element) for element in elements)
     return turned_as_in_cvat(table) if is_of_cvat else table
 
 

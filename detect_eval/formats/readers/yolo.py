@@ -7,6 +7,7 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data import ragged
+from detect_eval.data.path_pairing import is_an_upload
 from detect_eval.data.refs import Ref
 from detect_eval.data.shapes import MOST_NORMALISED, Outlines, Shapes
 from detect_eval.data.table import Layout, Table
@@ -81,7 +82,7 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
     if poses.is_doubted:
         table = table.doubting(_pose_doubt(rows, poses, reading))
     if reading.is_truth is False or (reading.is_truth is None and scored):
-        table = table.doubting(*doubted_reruns(rows, scored=scored))
+        table = table.doubting(*doubted_reruns(rows, scored=scored, has_id=has_id))
     return with_names_from(files, table, reading)
 
 
@@ -132,6 +133,8 @@ def _shapes(rows: Rows, numbers: Floats, first: Ints, counts: Ints, box_format: 
     is_box = counts == 4
     boxes = np.full((len(counts), 4), np.nan)
     boxes[is_box] = coordinates[is_box[owners]].reshape(-1, 4)
+    if box_format == "cxcywh" and is_an_upload(rows.sources[0].stem):
+        boxes[:, 2:] = np.abs(boxes[:, 2:])
     outlines = Outlines(
         coordinates[~is_box[owners]].reshape(-1, 2),
         ragged.starts_of(counts[~is_box] // 2),

@@ -15,6 +15,7 @@ _STATED_SHAPE = re.compile(r"""^[^#\n]*?\bkpt_shape["']?\s*:[\s\[(-]*(\d{1,9})[\
 _SHORTEST_UNSTATED = 10
 _SAMPLED_ROWS, _TRACED_POINTS, _MANY_POINTS = 200, 60, 12
 _TELLING_ROWS = 20  # enough to overrule a data.yaml without kpt_shape
+_FEWEST_TO_DOUBT = 5  # plain outlines, of which a few may look like poses by chance
 _LEAST_CONFIDENCE = 0.5
 
 
@@ -71,9 +72,11 @@ def _by_their_places(grid: Floats) -> Poses:
     """Keypoints lie in their box and fill it, and a line drawn through the row crosses itself."""
     fits = [(count, _fit(grid, count // step, step)) for count, step in _readings(grid)]
     best, fit = max(fits, key=lambda found: (found[1].both, found[1].inside))
-    crossing = float(np.mean(_cross_themselves(grid)))
+    # A score and a tracker's id would pass for one more point.
+    has_both = grid.shape[1] % 2 == 0 and are_whole(grid[:, -1], 1).all()
+    crossing = float(np.mean(_cross_themselves(grid[:, :-2] if has_both else grid)))
     if crossing < 0.5:
-        return Poses(0, fit.both >= 0.8)
+        return Poses(0, fit.both >= 0.8 and len(grid) >= _FEWEST_TO_DOUBT)
     if fit.both >= 0.5:
         # Confidences pass for coordinates in a box that reaches the far corner.
         is_large = np.median((grid[:, :2] + grid[:, 2:4] * 0.6).min(axis=1)) >= 0.9

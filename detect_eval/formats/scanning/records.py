@@ -106,7 +106,8 @@ class ScannedRecords(Records):
             raise Unscannable
         return cells
 
-    def boxes(self, field: str, *, xywh: bool, may_be_empty: bool = False) -> Floats:
+    def boxes(self, field: str, *, xywh: bool, may_be_empty: bool = False, may_be_backwards: bool = False) -> Floats:
+        """A negative side is left to the plain reader."""
         boxes = self.tuples(field)
         if boxes is None:
             return np.full((len(self), 4), np.nan)
