@@ -307,14 +307,15 @@ def test_with_nothing_to_count(opened, evaluate):
 
 def test_compare_ranks_the_runs_and_explores_each(opened, tmp_path):
     other = FIXTURES / "barcodes/opencv.jsonl"
-    run("compare", BARCODES[0], other, BARCODES[1], "--images", FIXTURES / "barcodes/images", "--out", tmp_path)
+    flags = "--class-agnostic", "--images", FIXTURES / "barcodes/images", "--out", tmp_path
+    run("compare", BARCODES[0], other, BARCODES[1], *flags)
     page = opened(tmp_path / "report.html")
     assert "1. zxing" in page.inner_text(".overview")
     assert len(json.loads(page.text_content("#shared"))["photos"]) == len(lines_of(BARCODES[0]))
     for name, found in (("opencv", other), ("zxing", BARCODES[1])):
         page.click(f".runs >> text={name}")
         page.fill(".run:not([hidden]) input.tau", "0.7")
-        assert texts(page, ".counts dd") == as_shown(de.evaluate(BARCODES[0], found, iou=0.7))
+        assert texts(page, ".counts dd") == as_shown(de.evaluate(BARCODES[0], found, iou=0.7, class_agnostic=True))
 
 
 def test_a_failed_gate_leads_with_what_was_lost_and_a_passing_one_removes_the_report(opened, gate, tmp_path):
