@@ -237,6 +237,8 @@ def _moved_by_one(table: Table, others: list[Ref], *, is_truth: bool) -> str:
 
 def _respellings(predicted: set[str], defined: set[str]) -> dict[str, str]:
     """Predicted names that differ from just one name of the truth, and only in case or punctuation."""
+    if predicted <= defined:
+        return {}
     candidates = sorted(defined)
     places = places_of(map(_spelling, candidates))
     places.pop("", None)

@@ -106,20 +106,21 @@ class Plan:
         table = replace(table, images=images, image=image).where(image != SKIPPED)
         return table.scaled_to_pixels() if table.normalised and self.shapes.in_pixels else table
 
-    def _conformed(self, table: Table, classes: Mapping[Ref, int], regions: Bools | bool = False) -> Table:
+    def _conformed(self, table: Table, classes: Mapping[Ref, int], regions: Bools | None = None) -> Table:
         label, shapes = self._labels(table, classes, regions), self.shapes.chosen(table.shapes)
         key = self.settings.match_attribute
         text = None if key is None else as_texts(table.attributes.get(key), len(table))
         return replace(table, classes=tuple(map(Ref, self.classes.names)), label=label, shapes=shapes, text=text)
 
-    def _labels(self, table: Table, classes: Mapping[Ref, int], regions: Bools | bool) -> Ints:
+    def _labels(self, table: Table, classes: Mapping[Ref, int], regions: Bools | None) -> Ints:
         names = self.classes.names
         if not names:
             return np.zeros(len(table), np.int64)
         # NO_CLASS is -1, which picks the last entry.
         unlabelled = names.index(UNLABELLED) if UNLABELLED in names else NO_CLASS
         labels = np.array([*(classes[ref] for ref in table.classes), unlabelled], np.int64)[table.label]
-        labels[regions & (table.label == NO_CLASS)] = NO_CLASS
+        if regions is not None:
+            labels[regions & (table.label == NO_CLASS)] = NO_CLASS
         return labels
 
     def _roc_labels(self, predictions: Table) -> Bools | None:
