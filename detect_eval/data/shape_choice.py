@@ -123,7 +123,8 @@ def _can_be_in_pixels(sides: Sides, images: Images, *, needed: bool) -> bool:
         names = table.image_names(lacking)
         raise InputError(
             f"{table.source} has normalised coordinates, and nothing gives the size of {counted(len(names), 'image')} "
-            f"({examples(names)}). Give --images DIR, a folder that holds them."
+            f"({examples(names)}). Give --images DIR, a folder that holds them, or give Evaluator.add each image's "
+            "width and height."
         )
     return True
 

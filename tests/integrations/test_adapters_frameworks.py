@@ -230,8 +230,12 @@ def test_hugging_face_post_processing(detr):
     with pytest.raises(InputError, match="post-processing"):
         taken(raw)
 
-    normalised = added(person, processor.post_process_object_detection(raw)).result()
-    assert any("normalised" in warning for warning in normalised.warnings)
+    normalised = processor.post_process_object_detection(raw)
+    with pytest.raises(InputError, match=r"normalised.*width and height"):
+        added(person, normalised).result()
+    sized = de.Evaluator()
+    sized.add("a.jpg", person, normalised, width=512, height=512)
+    assert sized.result().recall == 1
 
     coco = {"image_id": 1, "annotations": [person[0] | {"area": 1}]}
     (target,) = processor(images=Image.fromarray(ASTRONAUT), annotations=coco, return_tensors="pt")["labels"]

@@ -13,7 +13,7 @@ from torch.utils.data import DataLoader, DistributedSampler
 import detect_eval as de
 from detect_eval.integrations.torch_distributed import gather
 
-from helpers import FIXTURES, counts, figures, lines_of, warned
+from helpers import FIXTURES, counts, figures, lines_of
 
 FILES = FIXTURES / "faces/truth.jsonl", FIXTURES / "faces/viola_jones_scored.jsonl"
 IMAGES = list(zip(*map(lines_of, FILES), strict=True))
@@ -46,11 +46,12 @@ def on_a_rank(rank, folder):
         warnings.simplefilter("error")
         seen["padded"] = len(padded), figures(gather(filled(padded)).result())
 
-    own = de.Evaluator(box_format="xyxy")
-    own.add("a", [[0, 0, 9, 9]], [[0, 0, 9, 9]] * (rank + 1))
-    with pytest.warns(UserWarning, match="different copies"):
-        result = gather(own).result()
-    seen["differing"] = counts(result), warned(result, "different copies")
+    doubting, as_written = de.Evaluator(box_format="xyxy"), de.Evaluator(box_format="xyxy", as_written=True)
+    for own in (doubting, as_written):
+        own.add("a", [[0, 0, 9, 9]], [[0, 0, 9, 9]] * (rank + 1))
+    with pytest.raises(de.InputError, match="different copies"):
+        gather(doubting)
+    seen["differing"] = counts(gather(as_written).result())
     with pytest.raises(de.InputError, match="differ in iou"):
         gather(de.Evaluator(iou=0.5 + rank / 4))
     (folder / f"{rank}.json").write_text(json.dumps(seen))
@@ -61,7 +62,7 @@ def test_each_of_two_gloo_ranks_gets_the_figures_of_one_process(tmp_path, write)
     torch.multiprocessing.spawn(on_a_rank, [tmp_path], nprocs=2)
     three = (write(f"{side}.jsonl", [image[side] for image in IMAGES[:3]]) for side in (0, 1))
     expected = {f"{name}, {given}": figures(de.evaluate(*FILES)) for name in SPLITS for given in (0, 1)}
-    expected |= {"padded": [2, figures(de.evaluate(*three))], "differing": [[1, 0, 0], True]}
+    expected |= {"padded": [2, figures(de.evaluate(*three))], "differing": [1, 0, 0]}
     assert [json.loads((tmp_path / f"{rank}.json").read_text()) for rank in (0, 1)] == [expected, expected]
 
 
