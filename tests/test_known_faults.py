@@ -373,6 +373,11 @@ def test_copies_that_differ_are_refused():
     assert says(refusal(rank(*TRUTH).merge, added(TRUTH["a.jpg"], [])), "different copies", "a.jpg")
 
 
+# 18. Memory that grows with epochs
+# 100 evaluations: test_evaluator.py::test_memory_and_threads_stay_flat_over_epochs
+# Torch's own tensors: integrations/test_adapters_frameworks.py::test_no_tensor_or_its_memory_is_kept
+
+
 def test_the_evaluator_keeps_no_buffer_alive_through_a_view():
     output = np.array([[0.0, 0, 10, 10, 0.9]])
     evaluator, alive = added([box()], {"boxes": output[:, :4], "scores": output[:, 4]}), weakref.ref(output)

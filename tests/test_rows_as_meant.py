@@ -5,15 +5,11 @@ import pytest
 
 import detect_eval as de
 
-from helpers import box, counts
+from helpers import box, counts, read_as
 
 BOX, OTHER = "0 0.25 0.5 0.25 0.5", "0 0.7 0.3 0.2 0.2"
 OUTLINE = "0 0.1 0.2 0.3 0.2 0.3 0.6 0.2 0.7 0.1 0.6"
 QUAD = "0 0 10 0 10 10 0 10"
-
-
-def read_as(result, side="pred"):
-    return ", ".join(result.inputs[side]["read_as"])
 
 
 def shape_for(task, rng):
@@ -113,7 +109,7 @@ def test_a_mask_without_an_outline_is_left_out_and_counted(ending, points, place
         write(f"gt/{name}.txt", OUTLINE * (name == "a"))
     result = de.evaluate(tmp_path / "gt", tmp_path / "pred")
     assert (counts(result), result.sweep.f1_auc) == ((1, 0, 0), pytest.approx(1))
-    assert f"left out {'2 rows' if place == 'twice' else '1 row'} without an outline" in read_as(result)
+    assert f"left out {'2 rows' if place == 'twice' else '1 row'} without an outline" in read_as(result, "pred")
 
 
 @pytest.mark.parametrize(

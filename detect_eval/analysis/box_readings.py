@@ -26,8 +26,8 @@ class Reread(NamedTuple):
 
 def other_readings(table: Table, other_side: Table, flag_prefix: str, *, is_told: bool) -> Iterator[Reread]:
     """The tables are samples. ``is_told`` is whether the user has said what this side's four numbers are."""
-    layout, are_xywh = table.layout, bool(table.shapes.is_xywh.all())
-    read_as = "xyxy" if layout.box_format == AROUND else layout.box_format or ("xywh" if are_xywh else "xyxy")
+    layout = table.layout
+    read_as = "xyxy" if layout.box_format == AROUND else table.box_format
     numbers = table.shapes.envelopes()
     if read_as != "xyxy":
         numbers[:, 2:] -= numbers[:, :2]

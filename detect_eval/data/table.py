@@ -147,6 +147,11 @@ class Table:
     def has_scores(self) -> bool:
         return len(self) > 0 and not np.isnan(self.score).any()
 
+    @property
+    def box_format(self) -> str:
+        """The order in which the numbers of its boxes were read."""
+        return self.layout.box_format or ("xywh" if self.shapes.is_xywh.all() else "xyxy")
+
     @cached_property
     def used_classes(self) -> list[Ref]:
         # NO_CLASS is -1, which marks the extra entry.

@@ -144,8 +144,7 @@ def doubted_box_format(tables: Sequence[Table], box_format: str) -> list[str]:
     """For sides none of which took it."""
 
     def agrees(table: Table) -> bool:
-        own = table.layout.box_format or ("xywh" if table.shapes.is_xywh.all() else "xyxy")
-        return not len(table) or (own == box_format and bool(table.shapes.has_box.any()))
+        return not len(table) or (table.box_format == box_format and bool(table.shapes.has_box.any()))
 
     sides = " and ".join(f"{table.source} ({table.format})" for table in tables)
     doubt = (

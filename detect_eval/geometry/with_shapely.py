@@ -134,6 +134,13 @@ def outlines_of(geometries: Any, name: str) -> Outlines:
     return _rings(geometries)
 
 
+def hull_of(points: Floats) -> Floats:
+    """The corners of the convex outline around the points, each once."""
+    hull = shapely.MultiPoint(points).convex_hull
+    corners: Floats = shapely.get_coordinates(hull)
+    return corners[:-1] if isinstance(hull, shapely.Polygon) else corners
+
+
 def _rings(geometries: Objects) -> Outlines:
     polygons, record = shapely.get_parts(geometries, return_index=True)
     rings, polygon = shapely.get_rings(polygons, return_index=True)

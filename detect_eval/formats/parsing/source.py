@@ -217,7 +217,7 @@ class Source:
     def _from_disk(self, is_text: bool) -> bytes:
         with self.path.open("rb") as file:
             start = file.read(TELLING_BYTES)
-            if is_text and not start.startswith(GZIP_MARK):
+            if is_text and len(start) == TELLING_BYTES and not start.startswith(GZIP_MARK):
                 self._encoding_of(start)  # so that a video or a model is refused before it is read whole
             return start + file.read()
 

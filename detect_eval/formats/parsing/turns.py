@@ -13,6 +13,7 @@ from detect_eval.data.table import Table
 from detect_eval.data.values import Converter, letters_of
 from detect_eval.errors import counted, quote
 from detect_eval.formats.parsing.cells import as_number
+from detect_eval.geometry.ellipses import turned
 
 _FORMATS = ("coco", "voc", *SHEET_FORMATS)
 _FIELD = re.compile(r"(?:b?box)?(?:rotation|rot|angle|theta)(?:angle)?(?:deg|degrees|rad|radians)?")
@@ -26,10 +27,10 @@ def turned_as_in_cvat(table: Table) -> Table:
     rows = np.flatnonzero(turns)
     if not len(rows):
         return table
-    corners = shapes.take(rows).as_outlines().vertices.reshape(-1, 4, 2) @ [1, 1j]
-    centres = corners.mean(axis=1, keepdims=True)
-    corners = centres + (corners - centres) * np.exp(1j * turns[rows, None])
-    outlines = shapes.outlines.replacing(rows, [Outlines.from_polygons(np.stack([corners.real, corners.imag], axis=2))])
+    corners = shapes.take(rows).as_outlines().vertices
+    centres = corners.reshape(-1, 4, 2).mean(axis=1).repeat(4, axis=0)
+    corners = turned(corners - centres, centres[:, 0], centres[:, 1], turns[rows].repeat(4))
+    outlines = shapes.outlines.replacing(rows, [Outlines.from_polygons(corners.reshape(-1, 4, 2))])
     shapes = replace(shapes, boxes=np.where(turns[:, None] != 0, np.nan, shapes.boxes), outlines=outlines)
     table = replace(table, shapes=shapes, attributes=only(table.attributes, table.attributes.keys() - {"rotation"}))
     return table.noting("boxes turned by CVAT's rotation")

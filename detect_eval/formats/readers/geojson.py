@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from detect_eval.data.image_doubts import CRS
 from detect_eval.data.refs import Ref
 from detect_eval.data.table import Images, Table
 from detect_eval.errors import InputError, quote
@@ -83,7 +84,7 @@ def _with_crs(table: Table, source: Source) -> Table:
     crs = crs_name(field_of(source.first_record, "crs"))
     if crs is None:
         return table
-    return replace(table, images=replace(table.images, attributes={"crs": np.full(len(table.images), crs, object)}))
+    return replace(table, images=replace(table.images, attributes={CRS: np.full(len(table.images), crs, object)}))
 
 
 def _draw(drawn: Drawn, row: int, geometry: Any, *, is_nested: bool = False) -> None:
