@@ -37,7 +37,7 @@ def write_atomically(path: Path, data: bytes) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         if target.exists() and not os.access(target, os.W_OK):  # a rename would not ask
             raise OSError("it is read-only")
-        draft = target.with_name(_draft_name())
+        draft = target.with_name(draft_name())
         try:
             draft.write_bytes(data)
             with draft.open("ab") as file:
@@ -57,7 +57,7 @@ def write_folder_atomically(folder: Path, files: Mapping[str, bytes]) -> None:
         target = folder.resolve()
         is_new = not target.exists()
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft = (target.parent if is_new else target) / _draft_name()
+        draft = (target.parent if is_new else target) / draft_name()
         try:
             draft.mkdir()
             for name, data in files.items():
@@ -76,7 +76,7 @@ def write_folder_atomically(folder: Path, files: Mapping[str, bytes]) -> None:
             shutil.rmtree(draft, ignore_errors=True)
 
 
-def _draft_name() -> str:
+def draft_name() -> str:
     return f".detect-eval-{os.urandom(6).hex()}.tmp"
 
 
