@@ -37,6 +37,13 @@ def aside(stage: str) -> Iterator[None]:
     report(*interrupted)
 
 
+def tell(sentence: str) -> None:
+    """Why the work is slow. It is no remark on a figure, so it is logged, and by default reaches standard error."""
+    import logging
+
+    logging.getLogger("detect_eval").warning(sentence)
+
+
 def track(stage: str, items: Sequence[Item]) -> Iterator[Item]:
     for done, item in enumerate(items):
         report(stage, done, len(items))

@@ -1,10 +1,17 @@
 """On a cluster of worker processes, the whole JSON is that of one process."""
 
 import json
+import logging
 import os
+import signal
 import socket
+import subprocess
+import sys
 import time
+from contextlib import contextmanager
+from functools import partial
 from itertools import count
+from subprocess import PIPE
 
 import numpy as np
 import pytest
@@ -209,15 +216,80 @@ def test_a_worker_may_be_lost(stage, client, in_parts):
     assert result.to_dict() == de.evaluate(*sides).to_dict()
 
 
-def test_no_scheduler_and_no_worker_are_errors_and_no_wait_without_end():
-    with dask.config.set({"distributed.comm.timeouts.connect": "1s"}):
-        with socket.socket() as unanswered:
-            unanswered.bind(("127.0.0.1", 0))
-            for address in (f"tcp://127.0.0.1:{unanswered.getsockname()[1]}", "nonsense://x", " "):
-                done = run("eval", *FACES, "--scheduler", address)
-                assert (done.exit_code, "address" in done.stderr) == (2, True)
-        with local_cluster(0) as cluster, pytest.raises(de.DetectEvalError, match="no worker"):
-            de.evaluate(*FACES, scheduler=cluster)
+def test_no_scheduler_is_an_error():
+    with dask.config.set({"distributed.comm.timeouts.connect": "1s"}), socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        for address in (f"tcp://127.0.0.1:{unanswered.getsockname()[1]}", "nonsense://x", " "):
+            done = run("eval", *FACES, "--scheduler", address)
+            assert (done.exit_code, "address" in done.stderr) == (2, True)
+
+
+@contextmanager
+def waiting_command(address, *flags):
+    """The command, once it has said that it waits."""
+    command = [sys.executable, "-m", "detect_eval", "eval", *FACES, "--scheduler", address, *flags]
+    # A shell ignores Ctrl-C in what it starts in the background, and children inherit that.
+    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stdout=PIPE, stderr=PIPE, text=True, preexec_fn=hear_ctrl_c) as process:
+        try:
+            assert process.stderr.readline() == f"The cluster at {address} has no worker. Waiting for one.\n"
+            yield process
+        finally:
+            process.kill()
+
+
+def test_the_command_waits_for_a_first_worker_and_says_so_once():
+    with local_cluster(0) as cluster, waiting_command(cluster.scheduler_address, "--json", "-") as process:
+        cluster.scale(1)
+        printed, said = process.communicate()
+    assert (process.returncode, json.loads(printed)) == (0, de.evaluate(*FACES).to_dict())
+    assert "Waiting" not in said
+
+
+def test_python_waits_beyond_dasks_timeout_and_logs_it_now_and_then(monkeypatch, caplog):
+    def start_one_at_the_third(record):
+        if len(caplog.records) == 2:
+            cluster.scale(1)
+        return True
+
+    monkeypatch.setattr("detect_eval.cluster.connection._SECONDS_BETWEEN_REMINDERS", 1)
+    monkeypatch.setattr(logging.getLogger("detect_eval"), "filters", [start_one_at_the_third])
+    caplog.handler.addFilter(logging.Filter("detect_eval"))
+    with local_cluster(0) as cluster, dask.config.set({"distributed.comm.timeouts.connect": "2s"}):
+        assert_as_in_one_process(cluster, *FACES, metrics="counts")
+    assert ["min now" in message for message in caplog.messages[:3]] == [False, True, True]
+
+
+def test_an_adaptive_cluster_gets_the_work_that_makes_it_start_a_worker():
+    with local_cluster(0) as cluster:
+        cluster.adapt(minimum=0, maximum=1, interval="100ms")
+        assert assert_as_in_one_process(cluster, *FACES)[0].tp
+
+
+def test_ctrl_c_ends_the_wait_and_takes_the_work_back():
+    with local_cluster(0) as cluster, waiting_command(cluster.scheduler_address) as process:
+        assert cluster.scheduler.tasks
+        process.send_signal(signal.SIGINT)
+        assert (process.communicate(), process.returncode) == (("", ""), 130)
+        while cluster.scheduler.tasks:
+            time.sleep(0.05)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=["closed", "killed"])
+def test_a_scheduler_that_goes_away_ends_the_wait_with_an_error(ending):
+    program = """if True:
+        import distributed, signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+            print(cluster.scheduler_address, flush=True)
+            input()"""
+    with subprocess.Popen([sys.executable, "-c", program], stdin=PIPE, stdout=PIPE, text=True) as scheduler:
+        address = scheduler.stdout.readline().strip()
+        with waiting_command(address) as process:
+            scheduler.send_signal(ending)
+            said = process.communicate()[1]
+    expected = f"Error: The connection to the scheduler at {address} was lost. Start it, and run again."
+    assert (process.returncode, " ".join(said.split())) == (2, expected)
 
 
 def test_without_dask_the_error_names_the_extra():
