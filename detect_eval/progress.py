@@ -33,8 +33,10 @@ def aside(stage: str) -> Iterator[None]:
     """Work that interrupts the present stage."""
     interrupted = _latest.get()
     report(stage)
-    yield
-    report(*interrupted)
+    try:
+        yield
+    finally:
+        report(*interrupted)
 
 
 def tell(sentence: str) -> None:

@@ -82,7 +82,7 @@ class Kernel(Generic[Params, Returned]):
         if not runs_compiled(work):
             return self.plain
         if self._compiled is None:
-            from detect_eval.kernels.compiled.loading import Compiled
+            from detect_eval.kernels.compiled.choosing import Compiled
 
             self._compiled = cast("Callable[Params, Returned]", Compiled(self.plain))
         return self._compiled

@@ -16,9 +16,10 @@ class TupleType(NamedTuple):
 
 
 ArgumentType = ArrayType | TupleType | type[int] | type[float]
+Words = list[int | float]
 
 
-def flatten(value: Any, words: list[int | float], held: list[Any]) -> ArgumentType:
+def flatten(value: Any, words: Words, held: list[Any]) -> ArgumentType:
     """Add the value to ``words``, and give its type. ``held`` keeps the arrays alive while the kernel runs."""
     if isinstance(value, np.ndarray):
         array = np.ascontiguousarray(value)
@@ -30,6 +31,15 @@ def flatten(value: Any, words: list[int | float], held: list[Any]) -> ArgumentTy
     kind = float if isinstance(value, float) else int
     words.append(kind(value))
     return kind
+
+
+def unified(value: Any) -> Any:
+    """With the types that ``flatten`` gives it, so that Numba computes in the same ones."""
+    if isinstance(value, np.ndarray):
+        return np.ascontiguousarray(value)
+    if isinstance(value, tuple):
+        return tuple.__new__(type(value), map(unified, value))
+    return float(value) if isinstance(value, float) else int(value)
 
 
 def word_formats(argument: ArgumentType) -> str:

@@ -10,8 +10,8 @@ from pathlib import Path
 _KERNELS = Path(__file__).parent.parent
 _SEAL_BYTES = hashlib.sha256().digest_size
 
-# For each entry that this process has wanted, the folder that holds it now.
-places: dict[str, Path | None] = {}
+# For each kernel and signature that this process has compiled or loaded, the folder that holds it now.
+places: dict[object, Path | None] = {}
 
 
 def folders() -> list[Path]:
@@ -29,39 +29,38 @@ def entry_name(kernel: str, variant: str) -> str:
     return f"{kernel}-{hashlib.sha256(variant.encode()).hexdigest()[:16]}.kernel"
 
 
-def read(name: str) -> bytes | None:
+def read(name: str) -> tuple[bytes, Path] | None:
     for folder in folders():
         with suppress(OSError):
             entry = (folder / name).read_bytes()
             seal, code = entry[:_SEAL_BYTES], entry[_SEAL_BYTES:]
             if seal == _seal(name, code):
-                places[name] = folder
-                return code
-    places[name] = None
+                return code, folder
     return None
 
 
-def write(name: str, code: bytes) -> None:
+def write(name: str, code: bytes) -> Path | None:
+    """The folder that took it."""
     for folder in folders():
         unfinished = folder / f"{name}.{os.urandom(8).hex()}"
         try:
             folder.mkdir(parents=True, exist_ok=True)
             unfinished.write_bytes(_seal(name, code) + code)
             unfinished.replace(folder / name)
-            places[name] = folder
-            return
+            return folder
         except OSError:
             with suppress(OSError):
                 unfinished.unlink()
+    return None
 
 
 def _seal(name: str, code: bytes) -> bytes:
-    return hashlib.sha256(_sources() + name.encode() + code).digest()
+    return hashlib.sha256(sources() + name.encode() + code).digest()
 
 
 @cache
-def _sources() -> bytes:
-    """All of them, so that a kernel may call a helper in any file."""
+def sources() -> bytes:
+    """A hash of all of them, so that a kernel may call a helper in any file."""
     paths = sorted(path for pattern in ("*.py", "*/*.py") for path in _KERNELS.glob(pattern))
     # An install without sources has nothing to tell its entries from another version's.
     return hashlib.sha256(b"".join(map(Path.read_bytes, paths))).digest() if paths else os.urandom(_SEAL_BYTES)

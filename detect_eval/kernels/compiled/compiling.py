@@ -1,4 +1,7 @@
-"""Compiles a kernel into an object file that needs nothing of Numba's to run. All use of Numba is here."""
+"""Compiles a kernel into an object file that needs nothing of Numba's to run.
+
+All use of Numba's private parts is here. Whatever this file raises, even on import, sends the kernels to ``jitting``.
+"""
 
 import re
 import sys
@@ -13,32 +16,35 @@ from numba.extending import intrinsic, overload, register_jitable
 
 from detect_eval.kernels import bits
 from detect_eval.kernels.compiled.arguments import ArgumentType, ArrayType, TupleType
+from detect_eval.kernels.compiled.loading import ENTRY
 from detect_eval.kernels.compiled.target import target_machine
 from detect_eval.kernels.runtime import HELPERS
 
 # No reference counts, and no exception on dividing by 0: either would call into Numba.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 _INLINED = {**_OPTIONS, "forceinline": True}
+# No calling convention is named before the type, and the only parameter is an address.
+_C_FUNCTION = r'^define (?!.*cc\b.*@).*\bi64 @"?{}"?\((?:ptr|i64\*)(?:[^,()]|\([^()]*\))*\)'
 
 _registered: set[Callable[..., Any]] = set()
 
 
-def machine_code(function: Callable[..., Any], signature: ArgumentType, entry_name: str) -> bytes | None:
-    """A C function of the address of the words. None if this version of Numba has made it depend on its own runtime."""
+def machine_code(function: Callable[..., Any], signature: ArgumentType) -> bytes:
+    """A C function of the address of the words."""
     _register([*HELPERS, function])
     compiled = numba.cfunc(types.int64(types.CPointer(types.int64)), **_OPTIONS)(_entry(function, signature))
     assembly = compiled.inspect_llvm()
     module = llvm.parse_assembly(assembly)
-    if any(_is_called(symbol.name, assembly) for symbol in module.functions if symbol.is_declaration):
-        return None
-    module.get_function(compiled.native_name).name = entry_name
+    # LLVM ends the process over a symbol that it cannot find, and so may a call of the wrong kind.
+    for symbol in (*module.functions, *module.global_variables):
+        if symbol.is_declaration and _is_used(symbol.name, assembly):
+            raise LookupError(f"the code needs {symbol.name}")
+    entry = module.get_function(compiled.native_name)
+    if not re.search(_C_FUNCTION.format(re.escape(entry.name)), assembly, re.MULTILINE):
+        raise TypeError("the code is no C function of one address")
+    entry.name = ENTRY
     code: bytes = target_machine().emit_object(module)
     return code
-
-
-def left_to_numba(function: Callable[..., Any]) -> Any:
-    _register(HELPERS)
-    return numba.njit(nogil=True, **_OPTIONS)(function)
 
 
 def _register(functions: list[Callable[..., Any]]) -> None:
@@ -47,8 +53,8 @@ def _register(functions: list[Callable[..., Any]]) -> None:
         _registered.add(function)
 
 
-def _is_called(symbol: str, assembly: str) -> bool:
-    return not symbol.startswith("llvm.") and len(re.findall(rf'@"?{re.escape(symbol)}"?\(', assembly)) > 1
+def _is_used(symbol: str, assembly: str) -> bool:
+    return not symbol.startswith("llvm.") and len(re.findall(rf'@"?{re.escape(symbol)}(?![\w.$])', assembly)) > 1
 
 
 def _entry(function: Callable[..., Any], signature: ArgumentType) -> Any:
@@ -107,23 +113,16 @@ def _trailing_zeros(_: Any, number: Any) -> Any:
 def _unaligned_word(_: Any, text: Any, place: Any) -> Any:
     def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         address = builder.gep(context.make_array(text)(context, builder, arguments[0]).data, [arguments[1]])
-        return builder.load(builder.bitcast(address, context.get_value_type(types.int64).as_pointer()), align=1)
+        word = builder.load(builder.bitcast(address, context.get_value_type(types.int64).as_pointer()), align=1)
+        return word if sys.byteorder == "little" else builder.bswap(word)
 
     return types.int64(text, types.int64), build
 
 
-def _word_by_bytes(text: Any, place: int) -> Any:
-    word = 0
-    for byte in range(bits.WORD):
-        word |= numba.int64(text[place + byte]) << 8 * byte
-    return word
-
-
 # The functions of ``bits`` are one instruction each, which Python has no way to ask for.
 _count_zeros, _load_word = intrinsic(_trailing_zeros), intrinsic(_unaligned_word)
-_loads_words = sys.byteorder == "little" and not numba.config.BOUNDSCHECK
 overload(bits.lowest_bit, strict=False, jit_options=_INLINED)(lambda mask: lambda mask: _count_zeros(mask))
 overload(bits.word_at, strict=False, jit_options=_INLINED)(
-    lambda text, place: (lambda text, place: _load_word(text, place)) if _loads_words else _word_by_bytes
+    lambda text, place: lambda text, place: _load_word(text, place)
 )
 overload(bits.as_int, strict=False, jit_options=_INLINED)(lambda number: lambda number: numba.int64(number))

@@ -1,0 +1,69 @@
+"""A kernel through Numba's public ``njit``, which is slower to start and to run than our own machine code.
+
+It compiles copies of the kernel and its helpers, so that nothing which ``compiling`` has told Numba about them applies.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import numba
+import numpy as np
+
+from detect_eval.kernels import bits
+from detect_eval.kernels.compiled.cache import sources
+from detect_eval.kernels.runtime import HELPERS
+
+
+def jitted(kernel: Callable[..., Any], arguments: tuple[Any, ...], *, is_cached: bool) -> tuple[Any, Path | None]:
+    """Compiled for the types of the arguments, and the folder in which Numba has cached it."""
+    types = tuple(map(numba.typeof, arguments))
+    if is_cached:
+        with suppress(Exception):  # no folder can be written, or an entry is damaged
+            dispatcher = _njit(kernel, cache=True)
+            dispatcher.compile(types)
+            return dispatcher, Path(dispatcher.stats.cache_path)
+    dispatcher = _njit(kernel)
+    if hasattr(dispatcher, "compile"):  # under NUMBA_DISABLE_JIT it is the function itself
+        dispatcher.compile(types)
+    return dispatcher, None
+
+
+@cache
+def _njit(function: Callable[..., Any], **options: bool) -> Any:
+    names = dict(function.__globals__)
+    for name in function.__code__.co_names:
+        if isinstance(called := names.get(name), FunctionType) and (called in HELPERS or called in _PORTABLE):
+            names[name] = _njit(_PORTABLE.get(called, called))
+    copy = FunctionType(function.__code__, names, argdefs=function.__defaults__)
+    # Numba's cache watches only the kernel's own file, and goes by this name.
+    copy.__qualname__ = f"{function.__name__}_{sources().hex()[:16]}"
+    return numba.njit(nogil=True, error_model="numpy", **options)(copy)
+
+
+def _lowest_bit(mask: int) -> int:
+    place = 0
+    while place < 64 and not np.int64(mask) >> place & 1:
+        place += 1
+    return place
+
+
+def _word_at(text: Any, place: int) -> Any:
+    word = np.int64(0)
+    for byte in range(bits.WORD):
+        word |= np.int64(text[place + byte]) << 8 * byte
+    return word
+
+
+def _as_int(number: Any) -> Any:
+    return np.int64(number)
+
+
+_PORTABLE: dict[Callable[..., Any], Callable[..., Any]] = {
+    bits.lowest_bit: _lowest_bit,
+    bits.word_at: _word_at,
+    bits.as_int: _as_int,
+}

@@ -1,0 +1,38 @@
+"""Tries our way to machine code on a small kernel, since a change in Numba could alter answers and raise nothing."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from detect_eval.arrays import Bytes, Floats
+from detect_eval.kernels.bits import as_int, lowest_bit, word_at
+from detect_eval.kernels.compiled.arguments import Words, flatten
+from detect_eval.kernels.compiled.compiling import machine_code
+from detect_eval.kernels.compiled.loading import loaded
+
+
+class _Sample(NamedTuple):
+    text: Bytes
+    place: int
+    scale: float
+
+
+def _probe(sample: _Sample, grid: Floats) -> int:
+    """Uses each kind of argument, and each function of ``bits``."""
+    text, place, scale = sample
+    rows, columns = grid.shape
+    grid[1, 2] = scale * rows + columns
+    grid[0][1] = lowest_bit(place << 40) - as_int(text[2]) + len(text)
+    return word_at(text, place)
+
+
+@cache
+def check_machine_code() -> None:
+    sample, words = _Sample(np.arange(200, 216, dtype=np.uint8), 3, 0.25), Words()
+    # With room behind it, where code that has the wrong shape or strides can do no harm.
+    ours, expected = np.zeros((2, 64, 3))
+    signature = flatten((sample, ours[:2]), words, [])
+    answer = loaded(machine_code(_probe, signature), signature)(words)
+    if answer != _probe(sample, expected[:2]) or not np.array_equal(ours, expected):
+        raise ArithmeticError("a trial kernel gave a wrong answer")
