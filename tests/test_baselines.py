@@ -39,7 +39,7 @@ def shuffled(items, rng):
 def test_the_order_of_native_records_changes_nothing(evaluate, tmp_path, scene, match, rng):
     path = tmp_path / "baseline.json"
     mixed = [[line | {"objects": shuffled(line["objects"], rng)} for line in shuffled(side, rng)] for side in scene]
-    first, second = evaluate(*scene, match=match), evaluate(*mixed, match=match)
+    first, second = (evaluate(*sides, match=match, as_written=True) for sides in (scene, mixed))
     assert updated(first, path) == updated(second, path)
     assert_holds(first, path)
 
@@ -47,8 +47,9 @@ def test_the_order_of_native_records_changes_nothing(evaluate, tmp_path, scene, 
 @given(st.one_of(coco_files(), coco_files(masks=True)), st.randoms())
 def test_the_order_of_coco_records_changes_nothing(write, tmp_path, files, rng):
     path, (truth, results) = tmp_path / "baseline.json", files
-    first = evaluate_coco(write, truth, results)
-    second = evaluate_coco(write, {key: shuffled(items, rng) for key, items in truth.items()}, shuffled(results, rng))
+    first = evaluate_coco(write, truth, results, as_written=True)
+    mixed = {key: shuffled(items, rng) for key, items in truth.items()}
+    second = evaluate_coco(write, mixed, shuffled(results, rng), as_written=True)
     assert updated(first, path) == updated(second, path)
     assert_holds(first, path)
 

@@ -16,7 +16,7 @@ from helpers import FIXTURES, FOUND, ROOT, TRUTH, native, python, run
 BARCODES = FIXTURES / "barcodes" / "truth.jsonl", FIXTURES / "barcodes" / "zxing.jsonl"
 STORING = {
     "baseline": ("gate", *BARCODES, "--update", "--baseline"),
-    "result": ("eval", *BARCODES, "--json"),
+    "result": ("eval", *BARCODES, "--force", "--json"),
     "conversion": ("convert", "--force", BARCODES[0]),
 }
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals, limits and devices")
@@ -174,7 +174,7 @@ def test_a_copy_of_an_overlay_is_the_users(drawn, tmp_path):
 
 def test_a_report_may_lie_in_the_folder_of_an_input_but_replaces_no_labels(write):
     labels = write("labels/a.jsonl", native(TRUTH))
-    kept, sides = labels.read_bytes(), [labels.parent] * 2
+    kept, sides = labels.read_bytes(), [labels.parent, write("found.jsonl", native(TRUTH))]
     assert (run("eval", *sides, "--json", labels).exit_code, labels.read_bytes()) == (2, kept)
     reports = "--json", labels.with_name("gate.json"), "--junit", labels.with_name("gate.xml")
     assert [run("gate", *sides, "--require", "f1>=1", *reports).exit_code for _ in range(2)] == [0, 0]

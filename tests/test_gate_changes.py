@@ -288,8 +288,8 @@ def test_losses_gains_and_the_verdict_match_a_naive_twin(evaluate, tmp_path, sce
     rng, baseline = np.random.default_rng(seed), tmp_path / "baseline.json"
     truth = list(map(without_copies, scene[0]))
     before, after = (naive.keeping(scene[1], lambda _: rng.random() < 0.9) for _ in range(2))
-    de.gate(evaluate(truth, before), baseline=baseline, update=True)
-    judged = de.gate(evaluate(truth[::-1], after), baseline=baseline)
+    de.gate(evaluate(truth, before, as_written=True), baseline=baseline, update=True)
+    judged = de.gate(evaluate(truth[::-1], after, as_written=True), baseline=baseline)
 
     then, now = naively_found(truth, before), naively_found(truth, after)
     assert sorted((change.image, change.label, change.xyxy) for change in judged.lost) == sorted(then - now)

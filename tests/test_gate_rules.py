@@ -126,7 +126,10 @@ def test_a_rule_that_cannot_be_understood_is_not_judged(rule, words, require):
         (["--update"], "needs a baseline"),
         (["--baseline="], "Give the path of a file"),
         (["--require=recall>0", "--tolerance=fp=1"], "needs a baseline"),
-        (["--baseline=b.json", *(f"--tolerance={name}=off" for name in ("lost", "fp", "sweep.f1_auc"))], "nothing to"),
+        (
+            ["--baseline=b.json", "--update", *(f"--tolerance={name}=off" for name in ("lost", "fp", "sweep.f1_auc"))],
+            "nothing to",
+        ),
         (["--require=classes.*.recall>0", "--class-agnostic"], "stands for no class"),
     ],
 )

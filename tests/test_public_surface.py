@@ -29,13 +29,15 @@ MEMBERS = {
     for name, member in surface.members(kind).items()
     if name in vars(kind) and name[0] != "_" and surface.has_code(member)
 }
+# Defaults that gave a wrong answer. The changelog has the upgrade step of each.
+WITHDRAWN = {("de.compare()", "rank_by='sweep.f1_auc'"), ("detect-eval compare", "--rank-by VALUE=sweep.f1_auc")}
 DOCUMENTED = {"de": de} | EXPORTS | MEMBERS
 
 
 def pinned():
     lines = [line for path in PINS.glob("*.txt") for line in path.read_text("utf-8").splitlines()]
     rows = [line.split(": ", 1) for line in lines if line and not line.startswith("# ")]
-    return {(subject, fact) for subject, facts in rows for fact in facts.split("; ")}
+    return {(subject, fact) for subject, facts in rows for fact in facts.split("; ")} - WITHDRAWN
 
 
 def as_lines(facts):

@@ -66,3 +66,18 @@ def test_imports():
     assert not {"numpy", "numba", "shapely", "PIL", "matplotlib", "rich", "click"} & sys.modules.keys()
 """
     assert "1 passed" in suite(source)
+
+
+def test_the_shared_tolerances_of_pyproject_hold_unless_the_call_gives_its_own(suite, write):
+    source = SUITE.partition("@pytest.mark")[0] + (
+        "def test_shared(result, detect_gate): detect_gate(result)\n"
+        "def test_own(result, detect_gate): detect_gate(result, tolerance={'lost': 0})\n"
+    )
+    worse = FOUND | {"b.jpg": []}
+    suite(source, "--detect-eval-update")
+    assert "2 failed" in suite(source, predictions=worse)
+    write("pyproject.toml", '[tool.detect-eval]\ntolerance = { lost = 1, sweep.f1_auc = 0.5, "coco.ap" = "off" }')
+    text = suite(source, predictions=worse)
+    assert ("1 failed, 1 passed" in text, "FAILED checks/test_detector.py::test_own" in text) == (True, True)
+    write("pyproject.toml", "[tool.detect-eval]\ntolerance = { f1 = 5 }")
+    assert "pyproject.toml, [tool.detect-eval]: --tolerance f1=5" in suite(source)

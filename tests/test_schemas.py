@@ -103,7 +103,7 @@ def test_results_that_are_mostly_undefined(truth, predictions, write):
     sides = write("gt.jsonl", native(truth)), write("pred.jsonl", native(predictions))
     check("result", written("eval", *sides, *EVERYTHING))
     baseline = sides[0].with_name("baseline.json")
-    check("gate", written("gate", *sides, "--baseline", baseline, "--update"))
+    check("gate", written("gate", *sides, "--baseline", baseline, "--update", "--as-written"))
     assert strict(baseline.read_text("utf-8"))["records"]
 
 

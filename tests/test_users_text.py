@@ -2,6 +2,7 @@
 
 import csv
 import re
+import shutil
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -43,10 +44,11 @@ def sides(write, tmp_path, monkeypatch):
 def test_on_the_screen_in_reports_and_in_file_names(sides, tmp_path):
     truth, moved = sides
     reports = "--junit", "gate.xml", "--markdown", "gate.md"
+    shutil.copy(truth, "exact.jsonl")
     runs = [
         run("eval", truth, moved, "--by", NAMES["html"], "--out", "eval"),
         run("compare", truth, truth, moved, "--resamples", 100, "--out", "compare"),
-        run("gate", truth, truth, "--baseline", "baseline.json", "--update"),
+        run("gate", truth, "exact.jsonl", "--baseline", "baseline.json", "--update"),
         run(
             "gate",
             truth,

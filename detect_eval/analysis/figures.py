@@ -14,7 +14,10 @@ SLICES = "slices."
 # By the last part of a figure's name.
 _COUNTS = ("tp", "fp", "fn", "tn")
 _LOWER_IS_BETTER = ("fp", "fn", "fpr", "fnr", "fppi", "lamr", "log_loss")
-_NEITHER_IS_BETTER = ("score", "threshold", "best_threshold", "best_tau", "images", "objects", "ignored", "examples")
+_SCORES, _SIZES = ("score", "threshold", "best_threshold"), ("images", "objects", "ignored", "examples")
+_NEITHER_IS_BETTER = (*_SCORES, "best_tau", *_SIZES)
+_UNBOUNDED = (*_COUNTS, *_SIZES, "fppi", "log_loss")
+_MEANS_OF_CLASSES = ("coco.", "voc.", "macro.", "weighted.")
 _BY_SECTION = {"errors": -1, "costs": -1, "bias": 0}
 _ABOUT_THE_REPORT = ("format_version", "settings")
 
@@ -27,9 +30,22 @@ def direction(name: str) -> int:
     return -1 if last in _LOWER_IS_BETTER else 0 if last in _NEITHER_IS_BETTER else 1
 
 
-def is_a_share(name: str) -> bool:
-    is_no_share = name.startswith(("errors.", "bias."))
-    return not is_no_share and _last(name) not in (*_COUNTS, *_NEITHER_IS_BETTER, "fppi", "log_loss")
+def range_of(name: str) -> tuple[float, float]:
+    """The least and the most that the figure can be, whatever the detector."""
+    if name.startswith("bias.") or _last(name) in _SCORES:
+        return -math.inf, math.inf
+    return 0, math.inf if name.startswith("errors.") or _last(name) in _UNBOUNDED else 1
+
+
+def is_a_mean_of_classes(name: str) -> bool:
+    return name.removeprefix("intervals.").startswith(_MEANS_OF_CLASSES) or (
+        name.startswith("costs.") and _last(name) == "ap"
+    )
+
+
+def counts_false_alarms(name: str) -> bool:
+    """Such a figure has a value, and can get worse, where the truth has no objects."""
+    return name.startswith(("errors.fp.", "inputs.pred.objects")) or _last(name) in ("fp", "fpr", "fppi", "tn", "tnr")
 
 
 def _last(name: str) -> str:
@@ -106,10 +122,12 @@ class Figures:
         names = [name.replace(EVERY_CLASS, f"classes.{label}.", 1) for label in self.classes_with_objects]
         return {each: self.value(each, flag) for each in names}
 
+    def why_left_out(self, name: str) -> str | None:
+        return next((reason for path, reason in self.left_out.items() if f"{name}.".startswith(f"{path}.")), None)
+
     def value(self, name: str, flag: str) -> float:
-        for path, reason in self.left_out.items():
-            if f"{name}.".startswith(f"{path}."):
-                raise InputError(f"{flag}: there is no {quote(name)}, as {reason}. Name a figure that they give.")
+        if reason := self.why_left_out(name):
+            raise InputError(f"{flag}: there is no {quote(name)}, as {reason}. Name a figure that they give.")
         value = look_up(self._section(self.section_of(name)), name, self.classes)
         if value is not None:
             return value

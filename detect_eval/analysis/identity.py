@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
-from detect_eval.data.paths import is_absolute, parts, shared_depth, shortest_endings
+from detect_eval.data.paths import parts, without_roots
 from detect_eval.data.refs import Ref
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Table
@@ -24,11 +24,8 @@ _DECIMALS = 6
 
 
 def portable_names(images: Sequence[Ref]) -> tuple[str, ...]:
-    """A name of its own for each image. An absolute path keeps what sets it apart, and no folder that all share."""
-    paths = [parts(ref.text) for ref in images]
-    shared = shared_depth(paths)
-    forms = zip(images, paths, shortest_endings(paths), strict=True)
-    names = ["/".join(ending[shared - len(path) :] if is_absolute(ref.text) else path) for ref, path, ending in forms]
+    """A name of its own for each image."""
+    names = ["/".join(parts(name)) for name in without_roots([ref.text for ref in images])]
     uses = Counter(names)
     return tuple(name if uses[name] == 1 else f"{name} (id {ref.id})" for name, ref in zip(names, images, strict=True))
 

@@ -42,6 +42,11 @@ class Snapshot:
         longest = float((self.places[:, 2:] - self.places[:, :2]).max(initial=0))
         return min(max(3 - math.floor(math.log10(longest)), 2), 15) if longest else 2
 
+    @property
+    def has_scores(self) -> bool:
+        scores = self.outcomes.predictions.score
+        return len(scores) > 0 and not np.isnan(scores).any()
+
     def label(self, label: int) -> str | None:
         return None if label == NO_CLASS else self.classes[label]
 

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,7 @@ from detect_eval.data.paths import parts, shortest_endings
 from detect_eval.errors import InputError, counted, examples, quote, refuse_doubts, warn
 from detect_eval.formats.class_files import PathLike
 from detect_eval.metrics.section import FORMAT_VERSION, as_json
+from detect_eval.render.relative_paths import RelativePaths
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -71,7 +73,8 @@ class Comparison:
         >>> de.compare({"old": run.result(), "new": run.result()}).to_dict()["runs"]["new"]["tp"]
         1
         """
-        return self._overview() | {"runs": {name: result.to_dict() for name, result in self.runs.items()}}
+        runs = {name: result.to_dict() for name, result in self.runs.items()}
+        return self._overview() | {"warnings": list(map(self._relative, self.warnings)), "runs": runs}
 
     def plot(self) -> "Image":
         """Each run as a point of recall against false alarms.
@@ -100,6 +103,10 @@ class Comparison:
 
         return comparison_html(self)
 
+    @cached_property
+    def _relative(self) -> RelativePaths:
+        return RelativePaths([path for result in self.runs.values() for path in result._places.files])
+
     def _overview(self) -> dict[str, Any]:
         names = "settings", "warnings", "ranking", "intervals", "differences", "found_alone"
         return {"format_version": self.format_version} | {name: as_json(getattr(self, name)) for name in names}
@@ -107,7 +114,7 @@ class Comparison:
 
 def compare(
     *inputs: Run | Sequence[Run] | Mapping[str, Run],
-    rank_by: str = "sweep.f1_auc",
+    rank_by: str | None = None,
     resamples: int = RESAMPLES,
     seed: int = 0,
     **options: Any,
@@ -115,6 +122,7 @@ def compare(
     """Compare runs: ``compare(gt, a, b)`` with the options of ``evaluate``, or ``compare(result_a, result_b)``.
 
     The runs may also come as a list, or as a dict that names them. Each later run is set against the first.
+    They are ranked by ``coco.ap`` if all have scores, or else by ``sweep.f1_auc``, unless ``rank_by`` names a figure.
 
     >>> import detect_eval as de
     >>> old, new = de.Evaluator(box_format="xyxy"), de.Evaluator(box_format="xyxy")
@@ -130,19 +138,24 @@ def compare(
     return comparison
 
 
-def compare_quietly(inputs: Sequence[Any], rank_by: str, resamples: int, seed: int, **options: Any) -> Comparison:
+def compare_quietly(
+    inputs: Sequence[Any], rank_by: str | None, resamples: int, seed: int, **options: Any
+) -> Comparison:
     """For the command, which prints the warnings itself."""
     resamples, seed = checked_count("--resamples", resamples, _LEAST_RESAMPLES), checked_count("--seed", seed, 0)
-    if EVERY in str(rank_by) or not direction(str(rank_by)):
+    if rank_by is not None and (EVERY in str(rank_by) or not direction(str(rank_by))):
         raise InputError(f"--rank-by is {quote(rank_by)}. Name one figure that can be better or worse, such as f1.")
     runs = _evaluated(inputs, options)
+    # The sweep counts every prediction alike, so it would punish a run for keeping its weak ones.
+    are_scored = all(result._unscored is None for result in runs.values())
+    rank_by = rank_by or ("coco.ap" if are_scored else "sweep.f1_auc")
     values = {name: figures_of(result).value(str(rank_by), "--rank-by") for name, result in runs.items()}
     merits = {name: -math.inf if math.isnan(value) else direction(rank_by) * value for name, value in values.items()}
 
     snapshots = {name: snapshot(result) for name, result in runs.items()}
     refuse_doubts(_doubts(runs, snapshots), as_written=bool(options.get("as_written")))
     alignment = align(snapshots)
-    with_coco = all("coco" in result._sections for result in runs.values())
+    with_coco = rank_by.startswith("coco.") or all("coco" in result._sections for result in runs.values())
     samples = {
         name: result._resampled(alignment.own_images[name], alignment.images, resamples, seed, name, with_coco)
         for name, result in runs.items()

@@ -9,9 +9,6 @@ from detect_eval.api.result import Result
 from detect_eval.errors import quote, suggestion, warn
 from detect_eval.formats.class_files import ClassMap, ClassNames, PathLike
 
-# The options that can name a file to be read.
-FILE_OPTIONS = ("class_map", "image_map", "gt_classes", "pred_classes")
-
 
 def evaluate(
     gt: Detections | PathLike,

@@ -11,10 +11,11 @@ from detect_eval.api.gating import GateResult
 from detect_eval.api.outputs import REPORT, Pictures, write_overlays, write_report
 from detect_eval.api.result import Result
 from detect_eval.errors import InputError
-from detect_eval.formats.disk import is_a_stream, refuse_to_overwrite, write_atomically
+from detect_eval.formats.disk import is_a_stream
+from detect_eval.formats.overwriting import OutputFile, remove_own
+from detect_eval.formats.own_outputs import Kind
 from detect_eval.gating.checks import FAILED, PASSED
 from detect_eval.metrics.section import FORMAT_VERSION
-from detect_eval.render.our_files import remove_our_files
 from detect_eval.render.text import own_file_name
 
 
@@ -22,24 +23,28 @@ from detect_eval.render.text import own_file_name
 class ReportFiles:
     junit: Path | None
     markdown: Path | None
+    force: bool
 
     def check(self, json_path: str | None, inputs: Sequence[str]) -> None:
         """Before the gates run."""
         files = [Path(path) for path in (json_path, self.junit, self.markdown) if path and not is_a_stream(Path(path))]
         if len({path.resolve() for path in files}) < len(files):
             raise InputError("--json, --junit and --markdown each need a file of their own.")
-        for path in filter(None, (self.junit, self.markdown)):
-            refuse_to_overwrite(path, inputs)
+        for file in self._files:
+            file.check(inputs)
 
     def write(self, results: Mapping[str, GateResult]) -> None:
-        if self.junit:
+        for file in self._files:
             from detect_eval.render.gating.junit import junit_text
-
-            write_atomically(self.junit, junit_text(results).encode())
-        if self.markdown:
             from detect_eval.render.gating.markdown import markdown_text
 
-            write_atomically(self.markdown, markdown_text(results).encode())
+            text_of = junit_text if file.kind is Kind.JUNIT else markdown_text
+            file.write(text_of({name: result._to_share() for name, result in results.items()}).encode())
+
+    @property
+    def _files(self) -> list[OutputFile]:
+        paths = {Kind.JUNIT: self.junit, Kind.MARKDOWN: self.markdown}
+        return [OutputFile(path, kind, self.force) for kind, path in paths.items() if path]
 
 
 def gates_report(results: Mapping[str, GateResult]) -> dict[str, Any]:
@@ -49,7 +54,7 @@ def gates_report(results: Mapping[str, GateResult]) -> dict[str, Any]:
     return {"format_version": FORMAT_VERSION, "status": status, "passed": status == PASSED, "gates": gates}
 
 
-def write_changes(results: Mapping[str, GateResult], out: Path, most: int) -> dict[Path, Pictures]:
+def write_changes(results: Mapping[str, GateResult], out: Path, most: int, *, force: bool) -> dict[Path, Pictures]:
     """Before and after, for the images that each gate lists, in a folder for each. The report has those that failed."""
     from detect_eval.render.gallery import remove_other_overlays
     from detect_eval.render.gating.before_after import before_and_after
@@ -58,16 +63,16 @@ def write_changes(results: Mapping[str, GateResult], out: Path, most: int) -> di
     if failed:
         from detect_eval.api.reporting import gates_html
 
-        written = {out: write_report(gates_html(failed), out)}
+        written = {out: write_report(gates_html(failed), out, force=force)}
     else:
-        written = {out: Pictures((), remove_our_files([out / REPORT], saying="<title>Gate"))}
+        written = {out: Pictures((), remove_own([out / REPORT], saying="<title>Gate"))}
     for name, judged in results.items():
         folder = out / "changes" / own_file_name(name)
         result, changes = judged._result, judged._changes
         if isinstance(result, Result) and changes is not None:
             images = changes.worst_images(with_looser=bool(judged.looser))[:most]
             written[folder] = write_overlays(
-                result, folder, images, partial(before_and_after, result._gallery, changes)
+                result, folder, images, partial(before_and_after, result._gallery, changes), force=force
             )
     for folder in sorted({out / "changes", *(out / "changes").glob("*/")} - set(written)):
         written[folder] = Pictures((), remove_other_overlays(folder, ()))

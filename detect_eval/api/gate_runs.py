@@ -1,26 +1,29 @@
 """Runs gates from files, as the command does."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, get_type_hints
 
 from detect_eval.api.detections import Detections
-from detect_eval.api.evaluation import FILE_OPTIONS, evaluate, evaluate_quietly
+from detect_eval.api.evaluation import evaluate, evaluate_quietly
 from detect_eval.api.gating import GateResult, gate, judge
+from detect_eval.api.job import FILE_OPTIONS
 from detect_eval.api.result import Result
 from detect_eval.api.workings import NO_SHAPES
 from detect_eval.data.paths import STANDARD_INPUT
 from detect_eval.data.table import Table
 from detect_eval.errors import EmptyInputError, InputError
+from detect_eval.formats.disk import refuse_to_overwrite
 from detect_eval.gating.checks import FAILED, NOT_JUDGED, PASSED
 from detect_eval.gating.judgement import Demands
 
 Options = Mapping[str, Any]
 
 _DEMANDS = ("require", "baseline", "tolerance")
-_FILES = ("gt", "pred", "baseline", *FILE_OPTIONS)
+_INPUTS = ("gt", "pred", *FILE_OPTIONS)
+_FILES = (*_INPUTS, "baseline")
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Gates:
 
     options: Mapping[str, Options]
     config: Path | None = None
+    others: Sequence[Options] = ()  # the named gates that do not run
+    heeds_scheduler: bool = True
 
     @staticmethod
     def named(config: Path | None, only: Sequence[str], overrides: Options) -> "Gates":
@@ -38,34 +43,56 @@ class Gates:
         types["scheduler"] = str
         del types["return"]
         path, gates = named_gates(config, only, dict(overrides), types)
-        return Gates(gates, path)
+        chosen = {name: options for name, options in gates.items() if name in only or not only}
+        others = [options for name, options in gates.items() if name not in chosen]
+        # A scheduler can run code here, so a file that was merely found must not choose one.
+        return Gates(chosen, path, others, heeds_scheduler=config is not None or "scheduler" in overrides)
 
     @property
     def files(self) -> list[str]:
         """Those that no report may overwrite."""
-        given = [options.get(key) for options in self.options.values() for key in _FILES]
-        return [str(path) for path in (*given, self.config) if isinstance(path, str | Path)]
+        return _paths(self.options.values(), _FILES) + self._config_file
 
-    def run(self, *, update: bool) -> dict[str, GateResult]:
+    @property
+    def files_of_others(self) -> list[str]:
+        return _paths(self.others, _FILES)
+
+    @property
+    def _config_file(self) -> list[str]:
+        return [] if self.config is None else [str(self.config)]
+
+    def run(self, *, update: bool, force: bool) -> dict[str, GateResult]:
         """Bad input leaves one gate not judged, and the others still run."""
-        baselines = [options["baseline"] for options in self.options.values() if options.get("baseline")]
+        baselines = _paths(self.options.values(), ["baseline"])
         uses = Counter(Path(path).resolve() for path in baselines)
-        for path in baselines:
-            if update and uses[Path(path).resolve()] > 1:
+        for path in baselines if update else ():
+            if uses[Path(path).resolve()] > 1:
                 raise InputError(f"Several gates would write {path}. Give each its own, or pick one with --only.")
+            refuse_to_overwrite(Path(path), _paths(self.options.values(), _INPUTS) + self._config_file)
         return {
-            name: _run(options, update=update and bool(options.get("baseline") or not baselines))
+            name: self._run(options, update=update and bool(options.get("baseline") or not baselines), force=force)
             for name, options in self.options.items()
         }
 
+    def _run(self, options: Options, *, update: bool, force: bool) -> GateResult:
+        unheeded = options.get("scheduler") is not None and not self.heeds_scheduler
+        keywords = {key: value for key, value in options.items() if key not in _DEMANDS}
+        try:
+            require, baseline, tolerance = map(options.get, _DEMANDS)
+            demands = Demands.of(require, baseline, tolerance, update, "--update", force=force)
+            judged = judge(_evaluate(keywords | ({"scheduler": None} if unheeded else {}), demands), demands)
+        except InputError as error:
+            judged = GateResult(not_judged=(str(error),))
+        warning = (
+            f"The scheduler that {self.config} names was not used, and the gate ran here. To use it, give "
+            f"--config {self.config}, or its address as --scheduler or DETECT_EVAL_SCHEDULER."
+        )
+        files = *judged._files, *_paths([options], (*_FILES, "images")), *self._config_file
+        return replace(judged, warnings=(*judged.warnings, *[warning] * unheeded), _files=files)
 
-def _run(options: Options, *, update: bool) -> GateResult:
-    try:
-        require, baseline, tolerance = map(options.get, _DEMANDS)
-        demands = Demands.of(require, baseline, tolerance, update, "--update")
-        return judge(_evaluate({key: value for key, value in options.items() if key not in _DEMANDS}, demands), demands)
-    except InputError as error:
-        return GateResult(not_judged=(str(error),))
+
+def _paths(gates: Iterable[Options], keys: Sequence[str]) -> list[str]:
+    return [str(path) for options in gates for path in map(options.get, keys) if path and isinstance(path, str | Path)]
 
 
 def _evaluate(options: Options, demands: Demands) -> Result:

@@ -10,7 +10,7 @@ from typing import BinaryIO
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, OutputError
 from detect_eval.formats.class_files import PathLike
-from detect_eval.formats.disk import is_a_stream, writing
+from detect_eval.formats.disk import is_a_stream, is_blank, writing
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.reading import read_file
@@ -35,7 +35,7 @@ class GrowingFile(ExitStack):
             raise InputError("--resume keeps the earlier work and --force drops it. Give one of them.")
         if not os.fspath(path) or self._path.is_dir() or self._path.suffix.lower() in _OTHER_SUFFIXES:
             raise OutputError(f"{path} cannot take JSON Lines. Give a file such as found.jsonl, and convert it later.")
-        if self._stream or is_a_stream(self._path) or not self._path.exists() or force:
+        if self._stream or is_a_stream(self._path) or not self._path.exists() or is_blank(self._path) or force:
             return
         if not resume:
             raise OutputError(f"{path} already exists. Give --resume to go on from there, or --force to start anew.")

@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+from detect_eval.analysis.changes import Changes
 from detect_eval.analysis.examiner import LocalExaminer
 from detect_eval.analysis.figures import SLICES, Figures
 from detect_eval.analysis.slices import slice_keys
@@ -11,7 +12,10 @@ from detect_eval.analysis.snapshot import Snapshot, snapshot_of
 from detect_eval.api.classification import Classification
 from detect_eval.api.result import Result
 from detect_eval.api.sections import FIGURES, SCORED, Wanted
+from detect_eval.api.workings import Places
+from detect_eval.data.plan import Paired
 from detect_eval.data.shapes import corners_of
+from detect_eval.data.table import NO_CLASS, Table
 
 _DEPEND_ON_ORDER = ("coco", "voc")
 
@@ -45,11 +49,29 @@ def figures_of(result: Result | Classification, *, ties_as_in: Snapshot | None =
     )
 
 
+def earlier_ap(result: Result, changes: Changes) -> dict[str, float]:
+    """``coco.ap`` from the records of a baseline that did not store it. Nothing if they are not of this truth."""
+    before, truth = changes.before, result._paired.truth
+    side = before.outcomes.predictions
+    image = changes.later_image[side.image]
+    if changes.truth or before.by_class != changes.after.by_class or (image < 0).any():
+        return {}
+    places = {ref.text: label for label, ref in enumerate(truth.classes)}
+    labels = np.array([places.get(name, NO_CLASS) for name in before.classes], np.int64)
+    label = labels[side.label] if before.by_class else np.zeros(len(image), np.int64)
+    columns = {"classes": truth.classes, "label": label, "score": side.score}
+    columns["area"] = result._plan.shapes.predicted_areas(before.shapes)
+    earlier = Table.of("the baseline", truth.images, image, before.shapes, **columns).where(label != NO_CLASS)
+    examiner = LocalExaminer(Paired(truth, earlier, canvases=result._paired.canvases))
+    again = Result(result._plan, result._given_truth, examiner, Wanted(), Places(), result._runtime)
+    return {"coco.ap": _reordered(again, changes.after).coco.ap}
+
+
 def _reordered(result: Result, run: Snapshot) -> Result:
     shapes = result._local.finder.predicted_shapes
     objects = np.argsort(run.ids)
     predictions = np.lexsort(
-        (shapes.fingerprint, *corners_of(shapes.envelopes).T[::-1], run.outcomes.predictions.image)
+        (shapes.fingerprint, *corners_of(shapes.envelopes).T[::-1], result._paired.predictions.image)
     )
     examiner = LocalExaminer(result._paired.take(objects, predictions))
-    return Result(result._plan, result._given_truth.take(objects), examiner, Wanted(), None, result._runtime)
+    return Result(result._plan, result._given_truth.take(objects), examiner, Wanted(), Places(), result._runtime)

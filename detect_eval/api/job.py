@@ -13,6 +13,7 @@ from detect_eval.api.detections import Detections, tables_of
 from detect_eval.api.image_folder import checked_folder, measure
 from detect_eval.api.result import Result
 from detect_eval.api.sections import Wanted
+from detect_eval.api.workings import Places
 from detect_eval.data.goals import DETECTOR_FIGURES, Goal
 from detect_eval.data.image_pairing import SKIPPED
 from detect_eval.data.labels import check_label_key, with_labels, with_usual_classes
@@ -26,6 +27,8 @@ from detect_eval.formats.class_files import ClassMap, ClassNames, PathLike, read
 from detect_eval.formats.options import Reading
 from detect_eval.kernels.runtime import Runtime, runs_compiled
 
+# The options that can name a file to be read.
+FILE_OPTIONS = ("class_map", "image_map", "gt_classes", "pred_classes")
 _LEAST_WORK_A_RECORD = 5
 _FARTHEST_OFFSET = 1_000_000
 
@@ -37,6 +40,7 @@ class Job:
     folder: Path | None
     runtime: Runtime
     readings: tuple[Reading, Reading]
+    files: tuple[str, ...]  # those that the options name
     has_a_baseline: bool = False  # against which an image with no record is a loss
 
     @staticmethod
@@ -58,7 +62,8 @@ class Job:
             both.of_side("gt", given.gt_format, has_names=given.gt_classes is not None),
             both.of_side("pred", given.pred_format, has_names=given.pred_classes is not None),
         )
-        return Job(settings, wanted, folder, runtime, readings, has_a_baseline)
+        files = tuple(str(options[key]) for key in FILE_OPTIONS if isinstance(options[key], str | Path))
+        return Job(settings, wanted, folder, runtime, readings, files, has_a_baseline)
 
     def read(self, truth: Detections | PathLike, *runs: Detections | PathLike) -> list[Table]:
         """The truth, and the predictions of any number of runs."""
@@ -82,6 +87,11 @@ class Job:
         is_scaled = truth.normalised or predictions.normalised
         return self.folder or truth.image_folder or (predictions.image_folder if is_scaled else None)
 
+    def places(self, truth: Table, predictions: Table) -> Places:
+        folder = self.image_folder(truth, predictions)
+        files = truth.source, predictions.source, *truth.name_files, *predictions.name_files, *self.files
+        return Places((*files, *([str(folder)] if folder else [])), folder, shows_photos=self.folder is not None)
+
     def plan(self, truth: Table, predictions: Table) -> Plan:
         folder = self.image_folder(truth, predictions)
         settings = self.settings
@@ -104,10 +114,10 @@ class Job:
             plan = self.plan(truth, predictions)
             examiner = LocalExaminer(plan.apply(truth, predictions))
             self.wanted.check_keys(examiner.paired)
-            plan, folder = self.checked(plan, truth, predictions, examiner), self.image_folder(truth, predictions)
+            plan, places = self.checked(plan, truth, predictions, examiner), self.places(truth, predictions)
             if len(examiner.paired.truth) < len(truth):
                 truth = truth.where(plan.images.truth_places(truth) != SKIPPED)
-            return Result(plan, truth, examiner, self.wanted, folder, self.runtime)
+            return Result(plan, truth, examiner, self.wanted, places, self.runtime)
 
 
 def _settings(given: SimpleNamespace) -> Settings:

@@ -44,7 +44,7 @@ def _started(job: Job, cluster: Cluster, gt: object, pred: object) -> tuple[Resu
     )
     examiner = ClusterExaminer(bare, cluster, shards)
     plan = job.checked(plan, truth, predictions, examiner)
-    return Result(plan, bare.truth, examiner, job.wanted, job.image_folder(truth, predictions), job.runtime), examiner
+    return Result(plan, bare.truth, examiner, job.wanted, job.places(truth, predictions), job.runtime), examiner
 
 
 def _bare(table: Table, sliced: list[str]) -> Table:

@@ -1,6 +1,7 @@
 """The report of results, of a comparison or of gates."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from detect_eval.analysis.changes import Changes
@@ -29,7 +30,7 @@ def comparison_html(comparison: "Comparison") -> str:
     with comparison.runs[comparison.ranking[0]]._runtime.in_use():
         runs = {name: _run(comparison.runs[name]) for name in comparison.ranking}
         own = {warning for result in comparison.runs.values() for warning in result.warnings}
-        remarks = [warning for warning in comparison.warnings if not any(map(warning.endswith, own))]
+        remarks = [comparison._relative(text) for text in comparison.warnings if not any(map(text.endswith, own))]
         ranking = Verdict("", remarks, comparison_listings(comparison._overview(), comparison._ranked_by))
         return page("Comparison", runs, ranking, runs_charts({name: run.report for name, run in runs.items()}))
 
@@ -41,7 +42,10 @@ def gates_html(gates: Mapping[str, "GateResult"]) -> str:
         runs = {}
         for name, result in results.items():
             gate = gates[name]
-            remarks = [*gate.not_judged, *(text for text in gate.warnings if text not in result.warnings), gate.advice]
+            gate = replace(
+                gate, warnings=tuple(text for text in gate.warnings if text not in result.warnings)
+            )._to_share()
+            remarks = [*gate.not_judged, *gate.warnings, gate.advice]
             said = Verdict(
                 verdict(gate), list(filter(None, remarks)), [check_table(gate), *listings(gate)], gate.status
             )
@@ -52,8 +56,8 @@ def gates_html(gates: Mapping[str, "GateResult"]) -> str:
 def _run(
     result: Result, said: Verdict | None = None, changes: Changes | None = None, sources: tuple[str, str] | None = None
 ) -> Run:
-    report, paired = result.to_dict(), result._paired
-    sources = sources or (paired.truth.source, paired.predictions.source)
+    report, (truth, predictions) = result.to_dict(), map(result._relative, result._sources)
+    sources = sources or (truth, predictions)
     findings = result._findings if "findings" in report else ()
     if not result._has_shapes or "tp" not in report:
         return Run(report, sources, findings, None, said)

@@ -20,6 +20,7 @@ from detect_eval.api.matches import Matches, matches_of
 from detect_eval.api.workings import Workings
 from detect_eval.arrays import Bools
 from detect_eval.data.options import checked_share
+from detect_eval.data.paths import is_absolute, without_roots
 from detect_eval.data.table import Table
 from detect_eval.errors import LeftOutError, check_choice, warn
 from detect_eval.kernels.threads import alongside
@@ -294,12 +295,14 @@ class Result(Workings):
         return {
             "images": len(truth.images),
             "geometry": self._paired.geometry,
-            "gt": {**_how_read(truth), "objects": len(truth) - ignored, "ignored": ignored},
-            "pred": {**_how_read(predictions), "objects": len(predictions), "has_scores": predictions.has_scores},
+            "gt": {**self._how_read(truth), "objects": len(truth) - ignored, "ignored": ignored},
+            "pred": {**self._how_read(predictions), "objects": len(predictions), "has_scores": predictions.has_scores},
         }
 
     def to_dict(self) -> dict[str, Any]:
         """What ``--json`` writes, with the sections of ``metrics``. NaN becomes None, and curves are thinned.
+
+        Paths are relative in it, as it gets shared.
 
         >>> import detect_eval as de
         >>> run = de.Evaluator(box_format="xyxy")
@@ -312,7 +315,7 @@ class Result(Workings):
             "format_version": self.format_version,
             "settings": self.settings,
             "inputs": self.inputs,
-            "warnings": self.warnings,
+            "warnings": list(map(self._relative, self.warnings)),
             "left_out": self.left_out,
             **figures,
         }
@@ -372,7 +375,8 @@ class Result(Workings):
         from detect_eval.api.outputs import summarise
         from detect_eval.render.notebook import summary_html
 
-        return summary_html(summarise(self))
+        truth, predictions = map(self._relative, self._sources)
+        return summary_html(replace(summarise(self), sources=(truth, predictions)))
 
     def _reports(self) -> dict[str, Any]:
         with self._runtime.in_use(), alongside(self._compute_apart, is_worth_it=self._is_worth_two_threads()):
@@ -398,13 +402,17 @@ class Result(Workings):
         if section.startswith(SLICES):
             key = section.removeprefix(SLICES)
             return {"slices": {key: as_json(self._explaining.slices(key))}}
+        if section == "suspects" and any(is_absolute(suspect.image) for suspect in self.suspects):
+            names = self._paired.truth.images.names
+            shown = dict(zip(names, without_roots(names), strict=True))
+            return {section: as_json(tuple(replace(one, image=shown[one.image]) for one in self.suspects))}
         return {section: as_json(getattr(self, section))}
 
     @cached_property
     def _findings(self) -> list[Finding]:
         best = None if self._unscored else self.confidence.best
-        return self._explaining.findings(self._counts, self.slices, best)
+        found = self._explaining.findings(self._counts, self.slices, best)
+        return [finding._replace(sentence=self._relative(finding.sentence)) for finding in found]
 
-
-def _how_read(table: Table) -> dict[str, Any]:
-    return {"format": table.format, "read_as": list(table.layout.notes)}
+    def _how_read(self, table: Table) -> dict[str, Any]:
+        return {"format": table.format, "read_as": list(map(self._relative, table.layout.notes))}

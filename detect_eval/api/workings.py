@@ -1,5 +1,6 @@
 """What lies behind a result: its inputs, and the intermediate steps that its sections and its pictures share."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,6 +20,7 @@ from detect_eval.matching.coco import area_warnings, cap_warnings
 from detect_eval.matching.outcomes import Outcomes, Verdicts
 from detect_eval.metrics.counts import ImageCounts, PooledCounts, count, rank_images
 from detect_eval.metrics.matrix import MOST_CLASSES_IN_A_MATRIX, TOO_MANY_CLASSES
+from detect_eval.render.relative_paths import RelativePaths
 from detect_eval.render.text import threshold
 
 if TYPE_CHECKING:
@@ -32,6 +34,15 @@ NO_SHAPES = (
 _RECORDS_AT_ONCE = 100_000
 
 
+@dataclass(frozen=True)
+class Places:
+    """Where the inputs lie on this machine."""
+
+    files: tuple[str, ...] = ()
+    image_folder: Path | None = None
+    shows_photos: bool = False  # only if the user named that folder; photos beside the labels give just their sizes
+
+
 class Workings:
     """The private half of ``Result``. Each step is taken when it is first needed."""
 
@@ -41,11 +52,11 @@ class Workings:
         given_truth: Table,
         examiner: Examiner,
         wanted: Wanted,
-        image_folder: Path | None,
+        places: Places,
         runtime: Runtime,
     ) -> None:
         self._given_truth, self._examiner, self._paired = given_truth, examiner, examiner.paired
-        self._plan, self._image_folder, self._runtime = plan, image_folder, runtime
+        self._plan, self._places, self._runtime = plan, places, runtime
         self._counts_at: dict[float, PooledCounts] = {}
         self._unscored = why_unscored(self._paired.predictions)
         for section in (*(wanted.metrics or ()), *(["confidence"] if plan.settings.goal.is_chosen else ())):
@@ -134,7 +145,10 @@ class Workings:
         if self._photos:
             warnings += self._photos.warnings()
             # The reader has already dealt with the images that lie beside the labels.
-            if self._image_folder not in (self._paired.truth.image_folder, self._paired.predictions.image_folder):
+            if self._places.image_folder not in (
+                self._paired.truth.image_folder,
+                self._paired.predictions.image_folder,
+            ):
                 warnings += self._photos.unlabelled_warnings()
         return warnings
 
@@ -143,12 +157,20 @@ class Workings:
         return threshold(self._plan.settings.iou, strict=self._plan.settings.strict)
 
     @cached_property
+    def _relative(self) -> RelativePaths:
+        return RelativePaths(self._places.files)
+
+    @property
+    def _sources(self) -> tuple[str, str]:
+        return self._paired.truth.source, self._paired.predictions.source
+
+    @cached_property
     def _photos(self) -> "Photos | None":
-        if self._image_folder is None:
+        if self._places.image_folder is None:
             return None
         from detect_eval.formats.photos import Photos
 
-        return Photos(self._image_folder, self._paired.truth.images)
+        return Photos(self._places.image_folder, self._paired.truth.images, may_be_shown=self._places.shows_photos)
 
     @cached_property
     def _gallery(self) -> "Gallery":

@@ -8,10 +8,19 @@ from click.core import ParameterSource
 
 from detect_eval.api.classifying import THRESHOLD, classify_file
 from detect_eval.api.outputs import json_text, write_classifier_pictures
-from detect_eval.cli.options import PATH, as_written_option, encoding_option, goal_options, json_option, out_option
+from detect_eval.cli.options import (
+    PATH,
+    as_written_option,
+    encoding_option,
+    force_option,
+    goal_options,
+    json_option,
+    out_option,
+)
 from detect_eval.cli.screen import show_classification, show_pictures
 from detect_eval.cli.streams import JsonTarget
 from detect_eval.data.goals import CLASSIFIER_FIGURES
+from detect_eval.formats.own_outputs import Kind
 from detect_eval.render.progress_bar import progress_bar
 
 
@@ -35,7 +44,8 @@ from detect_eval.render.progress_bar import progress_bar
 @as_written_option
 @json_option
 @out_option("Write plots here.")
-def classify_command(file: str, json_path: str | None, out: Path | None, **options: Any) -> None:
+@force_option
+def classify_command(file: str, json_path: str | None, out: Path | None, force: bool, **options: Any) -> None:
     """Score a classifier. FILE is CSV, with a header and a row for each example.
 
     \b
@@ -47,11 +57,11 @@ def classify_command(file: str, json_path: str | None, out: Path | None, **optio
     """
     if click.get_current_context().get_parameter_source("threshold") is ParameterSource.DEFAULT:
         options["threshold"] = THRESHOLD  # click has made a plain float of it
-    target = JsonTarget(json_path, [file])
+    target = JsonTarget(json_path, Kind.CLASSIFY, [file], force=force)
     with progress_bar():
         result = classify_file(file, **options)
         text = "" if json_path is None else json_text(result.to_dict())
-        pictures = None if out is None else write_classifier_pictures(result, out)
+        pictures = None if out is None else write_classifier_pictures(result, out, force=force)
     target.write(text, result.warnings)
     if not target.is_stdout:
         show_classification(result, file)

@@ -5,24 +5,32 @@ from typing import Any
 
 import click
 
-from detect_eval.api.evaluation import FILE_OPTIONS
+from detect_eval.api.job import FILE_OPTIONS
 from detect_eval.api.outputs import json_text, write_comparison
-from detect_eval.cli.options import PATH, evaluation_options, json_option, out_option
+from detect_eval.cli.options import PATH, evaluation_options, force_option, json_option, out_option
 from detect_eval.cli.screen import show_comparison, show_pictures
 from detect_eval.cli.streams import JsonTarget
+from detect_eval.formats.own_outputs import Kind
 from detect_eval.render.progress_bar import progress_bar
 
 
 @click.command("compare", short_help="Set several runs side by side, and rank them.")
 @click.argument("gt", type=PATH)
 @click.argument("runs", type=PATH, nargs=-1, required=True, metavar="A B [C ...]")
-@click.option("--rank-by", default="sweep.f1_auc", show_default=True, metavar="FIGURE", help="Rank the runs by this.")
+@click.option(
+    "--rank-by",
+    metavar="FIGURE",
+    help="Rank the runs by this.  [default: coco.ap if all have scores, or else sweep.f1_auc]",
+)
 @click.option("--resamples", default=1000, show_default=True, metavar="N", help="How often to resample the images.")
 @click.option("--seed", default=0, show_default=True, metavar="N", help="The seed of the resampling.")
 @json_option
 @out_option("Write report.html and the plot here.")
+@force_option
 @evaluation_options
-def compare_command(gt: str, runs: tuple[str, ...], json_path: str | None, out: Path | None, **options: Any) -> None:
+def compare_command(
+    gt: str, runs: tuple[str, ...], json_path: str | None, out: Path | None, force: bool, **options: Any
+) -> None:
     """Score the predictions A, B and so on against the truth GT, and set each later one against A.
 
     Each difference gets a 95% interval, from a paired bootstrap over the images.
@@ -34,11 +42,11 @@ def compare_command(gt: str, runs: tuple[str, ...], json_path: str | None, out: 
     """
     from detect_eval.api.comparing import compare_quietly
 
-    target = JsonTarget(json_path, [gt, *runs, *(options[key] for key in FILE_OPTIONS)])
+    target = JsonTarget(json_path, Kind.COMPARE, [gt, *runs, *(options[key] for key in FILE_OPTIONS)], force=force)
     with progress_bar():
         comparison = compare_quietly([gt, *runs], **options)
         text = "" if json_path is None else json_text(comparison.to_dict())
-        pictures = None if out is None else write_comparison(comparison, out)
+        pictures = None if out is None else write_comparison(comparison, out, force=force)
     target.write(text, comparison.warnings)
     if not target.is_stdout:
         show_comparison(comparison)

@@ -5,11 +5,21 @@ from typing import Any
 
 import click
 
-from detect_eval.api.evaluation import FILE_OPTIONS, evaluate_quietly
+from detect_eval.api.evaluation import evaluate_quietly
+from detect_eval.api.job import FILE_OPTIONS
 from detect_eval.api.outputs import json_text, summarise, write_result
-from detect_eval.cli.options import PATH, evaluation_options, json_option, out_option, overlays_option, scheduler_option
+from detect_eval.cli.options import (
+    PATH,
+    evaluation_options,
+    force_option,
+    json_option,
+    out_option,
+    overlays_option,
+    scheduler_option,
+)
 from detect_eval.cli.screen import show_pictures, show_summary
 from detect_eval.cli.streams import JsonTarget
+from detect_eval.formats.own_outputs import Kind
 from detect_eval.render.progress_bar import progress_bar
 
 
@@ -21,7 +31,10 @@ from detect_eval.render.progress_bar import progress_bar
 @json_option
 @out_option("Write report.html and plots here, and with --images, overlays.")
 @overlays_option
-def eval_command(gt: str, pred: str, json_path: str | None, out: Path | None, overlays: int, **options: Any) -> None:
+@force_option
+def eval_command(
+    gt: str, pred: str, json_path: str | None, out: Path | None, overlays: int, force: bool, **options: Any
+) -> None:
     """Score the predictions PRED against the truth GT.
 
     Each is a file or a folder, and its format is recognised from its content. A file may be gzipped, and - is
@@ -40,12 +53,12 @@ def eval_command(gt: str, pred: str, json_path: str | None, out: Path | None, ov
       detect-eval eval labels.json found.jsonl --best recall --limit 'precision>=0.95'
       detect-eval eval truth-parts/ found-parts/ --scheduler tcp://127.0.0.1:8786
     """
-    target = JsonTarget(json_path, [gt, pred, *(options[key] for key in FILE_OPTIONS)])
+    target = JsonTarget(json_path, Kind.EVAL, [gt, pred, *(options[key] for key in FILE_OPTIONS)], force=force)
     with progress_bar():
         result = evaluate_quietly(gt, pred, **options)
         summary = None if target.is_stdout else summarise(result)
         text = "" if json_path is None else json_text(summary.report if summary else result.to_dict())
-        pictures = None if out is None else write_result(result, out, overlays)
+        pictures = None if out is None else write_result(result, out, overlays, force=force)
     target.write(text, result.warnings)
     if summary:
         show_summary(summary)

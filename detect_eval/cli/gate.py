@@ -6,9 +6,18 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from detect_eval.cli.options import PATH, evaluation_options, json_option, out_option, overlays_option, scheduler_option
+from detect_eval.cli.options import (
+    PATH,
+    evaluation_options,
+    force_option,
+    json_option,
+    out_option,
+    overlays_option,
+    scheduler_option,
+)
 from detect_eval.cli.screen import show_changes, show_gates
 from detect_eval.cli.streams import JsonTarget
+from detect_eval.formats.own_outputs import Kind
 from detect_eval.render.progress_bar import progress_bar
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -28,7 +37,7 @@ _EXIT_STATUS = {"passed": 0, "failed": 1, "not_judged": 2}
     multiple=True,
     metavar="NAME=AMOUNT",
     help="How much worse than in the baseline a figure may be, or off. Repeatable.  "
-    "[default: lost=0, fp=0, sweep.f1_auc=0.005]",
+    "[default: lost=0, fp=0, sweep.f1_auc=0.005, and with scores coco.ap=0.005]",
 )
 @click.option("--only", multiple=True, metavar="NAME", help="Run just this named gate. Repeatable.")
 @click.option("--config", type=_FILE, help="The file that names the gates.  [default: the nearest pyproject.toml]")
@@ -37,6 +46,7 @@ _EXIT_STATUS = {"passed": 0, "failed": 1, "not_judged": 2}
 @click.option("--markdown", type=_FILE, help="Write the report as Markdown, for a job summary or a pull request.")
 @out_option("Draw the images that changed here, and on failure write report.html. --images gives the photos.")
 @overlays_option
+@force_option
 @evaluation_options
 @scheduler_option
 @click.pass_context
@@ -51,6 +61,7 @@ def gate_command(
     markdown: Path | None,
     out: Path | None,
     overlays: int,
+    force: bool,
     **options: Any,
 ) -> None:
     """Judge the predictions PRED by rules, against a baseline, or both.
@@ -72,7 +83,7 @@ def gate_command(
     from detect_eval.api.outputs import json_text
 
     if options["gt"] is None:
-        given = {key for key in options if context.get_parameter_source(key) is ParameterSource.COMMANDLINE}
+        given = {key for key in options if context.get_parameter_source(key) is not ParameterSource.DEFAULT}
         gates = Gates.named(config, only, {key: options[key] for key in given})
     elif options["pred"] is None:
         raise click.UsageError("PRED is missing. Give the truth and the predictions, or --only NAME for a named gate.")
@@ -81,11 +92,12 @@ def gate_command(
     else:
         gates = Gates({"": options})
 
-    target = JsonTarget(json_path, gates.files)
-    reports = ReportFiles(junit, markdown)
-    reports.check(json_path, gates.files)
+    inputs = gates.files + ([] if force else gates.files_of_others)
+    target = JsonTarget(json_path, Kind.GATE, inputs, force=force)
+    reports = ReportFiles(junit, markdown, force)
+    reports.check(json_path, inputs)
     with progress_bar():
-        results = gates.run(update=update)
+        results = gates.run(update=update, force=force)
     # First, so that an update has told what it accepted even if a report cannot be written.
     show_gates(results, stderr=target.is_stdout)
 
@@ -95,6 +107,6 @@ def gate_command(
     reports.write(results)
     # Last, so that CI has the verdict even if a photo cannot be drawn.
     with progress_bar():
-        pictures = {} if out is None else write_changes(results, out, overlays)
+        pictures = {} if out is None else write_changes(results, out, overlays, force=force)
     show_changes(pictures, stderr=target.is_stdout)
     context.exit(_EXIT_STATUS[overall_status(results)])

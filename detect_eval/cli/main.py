@@ -46,12 +46,12 @@ def _with_exit_status() -> Iterator[None]:
     except DetectEvalError as error:
         _fail(str(error))
     except click.UsageError as error:
-        from detect_eval.render.text import printable
+        from detect_eval.render.text import inert, printable
 
         lines = error.format_message().split("\n")
-        if all(map(str.isprintable, lines)):
+        if (safe := [inert(printable(line)) for line in lines]) == lines:
             raise
-        raise click.UsageError("\n".join(map(printable, lines)), error.ctx) from None  # it quotes an argument
+        raise click.UsageError("\n".join(safe), error.ctx) from None  # it quotes an argument
     except (KeyboardInterrupt, click.Abort):
         _leave(_INTERRUPTED)
     except MemoryError as error:

@@ -46,8 +46,14 @@ def out_option(text: str) -> Callable[[Command], Command]:
     return click.option("--out", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help=text)
 
 
+def force_option(command: Command) -> Command:
+    text = "Let an output replace a file that is no earlier output of its kind. Never an input."
+    return click.option("--force", is_flag=True, help=text)(command)
+
+
 def scheduler_option(command: Command) -> Command:
-    return click.option("--scheduler", metavar="ADDRESS", help="Read and match on this Dask cluster.")(command)
+    text, variable = "Read and match on this Dask cluster.", "DETECT_EVAL_SCHEDULER"
+    return click.option("--scheduler", metavar="ADDRESS", envvar=variable, show_envvar=True, help=text)(command)
 
 
 def overlays_option(command: Command) -> Command:

@@ -10,7 +10,7 @@ import click
 
 from detect_eval.api.outputs import Pictures, lines_of_comparison
 from detect_eval.errors import counted, quote
-from detect_eval.render.text import printable
+from detect_eval.render.text import inert, printable
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -30,7 +30,7 @@ def show(*lines: str, stderr: bool = False) -> None:
 
 def _write(text: str, stderr: bool) -> None:
     # Left to choose the stream, Click would write UTF-8 in an ASCII locale.
-    click.echo(text, sys.stderr if stderr else sys.stdout, nl=False, color=True)
+    click.echo("\n".join(map(inert, text.split("\n"))), sys.stderr if stderr else sys.stdout, nl=False, color=True)
 
 
 def _show(lines: Iterable["Text"], *, stderr: bool = False) -> None:
@@ -91,6 +91,7 @@ def show_gates(results: Mapping[str, "GateResult"], *, stderr: bool) -> None:
         if name:
             show_heading(name, stderr=stderr)
         if result._result is None:
+            show_warnings(result.warnings)
             show_error(f"{f'gate {quote(name)}: ' if name else ''}{result.not_judged[0]}")
         else:
             _show(gate_lines(result), stderr=stderr)

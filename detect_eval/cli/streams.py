@@ -11,7 +11,9 @@ from typing import BinaryIO
 import click
 
 from detect_eval.cli.screen import show_warnings
-from detect_eval.formats.disk import refuse_to_overwrite, write_atomically
+from detect_eval.formats.overwriting import OutputFile
+from detect_eval.formats.own_outputs import Kind
+from detect_eval.render.text import inert_json
 
 
 @contextmanager
@@ -31,15 +33,15 @@ def reserved_stdout() -> Iterator[BinaryIO]:
 class JsonTarget:
     """Where ``--json`` sends the figures. Made before the work starts, so that it can refuse in time."""
 
-    def __init__(self, path: str | None, inputs: Iterable[str | None]) -> None:
+    def __init__(self, path: str | None, kind: Kind, inputs: Iterable[str | None], *, force: bool) -> None:
         self.is_stdout = path == "-"
-        self._file = None if path is None or self.is_stdout else Path(path)
+        self._file = None if path is None or self.is_stdout else OutputFile(Path(path), kind, force)
         if self._file:
-            refuse_to_overwrite(self._file, inputs)
+            self._file.check(inputs)
 
     def write(self, text: str, warnings: Sequence[str]) -> None:
         if self._file:
-            write_atomically(self._file, text.encode())
+            self._file.write(text.encode())
         elif self.is_stdout:
             show_warnings(warnings)
-            click.echo(text, nl=False)
+            click.echo(inert_json(text), nl=False)

@@ -90,6 +90,16 @@ def folders_of(names: Sequence[str]) -> list[str]:
     return ["/".join(path[shared:-1]) for path in paths]
 
 
+def without_roots(names: Sequence[str]) -> list[str]:
+    """An absolute path keeps what sets it apart, and no folder that all share. Other names stay as they are."""
+    if not any(map(is_absolute, names)):
+        return list(names)
+    paths = list(map(parts, names))
+    shared = shared_depth(paths)
+    forms = zip(names, paths, shortest_endings(paths), strict=True)
+    return ["/".join(ending[shared - len(path) :]) if is_absolute(name) else name for name, path, ending in forms]
+
+
 def shortest_endings(paths: Sequence[Parts]) -> list[Parts]:
     """Of each path, as little as sets it apart from the others."""
     uses = Counter(path[start:] for path in set(paths) for start in range(len(path)))

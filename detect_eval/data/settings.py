@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from detect_eval.data.goals import Goal
+from detect_eval.data.paths import without_roots
 from detect_eval.errors import check_choice
 
 MATCH_RULES = ("iou", "score", "optimal")
@@ -60,4 +61,7 @@ class Settings:
     def to_dict(self) -> dict[str, Any]:
         values = {option.name: getattr(self, option.name) for option in fields(self)}
         values |= values.pop("goal").to_dict()
+        if self.image_map:  # settings are shared, and committed in a baseline
+            sides = without_roots(list(self.image_map)), without_roots(list(self.image_map.values()))
+            values["image_map"] = dict(zip(*sides, strict=True))
         return {name: dict(value) if isinstance(value, Mapping) else value for name, value in values.items()}

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from detect_eval.data.paths import split_suffix
 from detect_eval.errors import OutputError
+from detect_eval.formats.own_outputs import kind_of
 from detect_eval.formats.registry import SUFFIXES
 
 
@@ -25,6 +26,11 @@ def writing(path: Path) -> Iterator[None]:
 def is_a_stream(path: Path) -> bool:
     """A pipe or a device cannot be replaced, and neither should the log that /dev/stdout leads to."""
     return path.exists() and (not path.is_file() or path.parent.as_posix() in ("/dev", "/dev/fd"))
+
+
+def is_blank(path: Path) -> bool:
+    """As ``touch`` and ``mktemp`` leave a file, or ``echo``."""
+    return path.is_file() and path.stat().st_size <= len("\r\n") and not path.read_bytes().strip()
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -94,8 +100,5 @@ def refuse_to_overwrite(path: Path, inputs: Iterable[str | None]) -> None:
 
 def _may_hold_labels(path: Path) -> bool:
     """An earlier report may lie in the folder of an input."""
-    if not path.is_file() or split_suffix(path.name)[1] not in chain.from_iterable(SUFFIXES.values()):
-        return False
-    with path.open("rb") as file:
-        start = file.read(128)
-    return bool(start) and not any(mark in start for mark in (b'"format_version"', b'name="detect-eval"'))
+    is_read = path.is_file() and split_suffix(path.name)[1] in chain.from_iterable(SUFFIXES.values())
+    return is_read and kind_of(path) is None

@@ -14,6 +14,7 @@ from detect_eval.data.table import Layout, Table
 from detect_eval.errors import EmptyInputError, InputError, counted, examples
 from detect_eval.formats.image_lists import SPLITS, listed_names, with_listed_images
 from detect_eval.formats.options import Reading
+from detect_eval.formats.own_outputs import is_own_output
 from detect_eval.formats.parsing.cells import is_number
 from detect_eval.formats.parsing.decoding import WORKBOOK_SUFFIXES
 from detect_eval.formats.parsing.folders import files_in
@@ -51,7 +52,7 @@ def read_document(source: Source, reading: Reading) -> tuple[Reader, Table] | No
 
 def with_passed_over(table: Table, folder: Path, paths: list[Path], own_suffixes: Container[str]) -> Table:
     """A file with one of the labels' own suffixes may hold labels too."""
-    names = [path.relative_to(folder).as_posix() for path in paths if not _is_companion(path)]
+    names = [path.relative_to(folder).as_posix() for path in paths if _is_worth_a_word(path)]
     if alike := [name for name in names if split_suffix(name)[1] in own_suffixes]:
         table = table.doubting(
             f"{folder}: {counted(len(alike), 'file')} with the suffix of the others cannot be read as {table.format} "
@@ -141,7 +142,7 @@ class _Folder:
             return None
         self._read(reader or readers[-1], sources)
         others = set(self._files(JSON, XML, SHEET, ROWS)) - set(paths)
-        left_out = self._names([path for path in others if not _is_companion(path)])
+        left_out = self._names(list(filter(_is_worth_a_word, others)))
         note = f"left out {counted(len(left_out), 'other file')} ({examples(left_out)})"
         return self._merged(self._tables).noting(*[note] * bool(left_out))
 
@@ -211,7 +212,7 @@ class _Folder:
 
     def _nothing(self) -> Table:
         folder, reading = self._folder, self._reading
-        is_empty = all(path.name.startswith(".") for path in folder.iterdir())
+        is_empty = all(path.name.startswith(".") or is_own_output(path) for path in folder.iterdir())
         if is_empty and reading.format and reading.is_truth is False:
             layout = Layout(first_class_id=0 if reading.format == "yolo" else None)
             return replace(Table.empty(str(folder)), format=reading.format, layout=layout)
@@ -235,6 +236,10 @@ def _in_its_folder(table: Table, folder: Path) -> Table:
 
 def _is_companion(path: Path) -> bool:
     return _COMPANION.fullmatch(split_suffix(path.name)[0]) is not None
+
+
+def _is_worth_a_word(left_out: Path) -> bool:
+    return not _is_companion(left_out) and not is_own_output(left_out)
 
 
 def _has_rows(source: Source) -> bool:

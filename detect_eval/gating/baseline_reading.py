@@ -36,10 +36,10 @@ def read_baseline(path: Path) -> Baseline:
     if not path.exists():
         raise UnusableBaselineError(f"There is no baseline at {path}.")
     source = Source(path)
-    if not source.first_character:
+    if not source.text.strip():
         raise UnusableBaselineError(f"The baseline {path} is empty.")
     if not _MARKER.search(source.text):
-        raise InputError(f"{path} is no baseline, and is left as it is. Give another path, or remove the file.")
+        raise InputError(f"{path} is no baseline, and is left as it is. Give another path, or --force with an update.")
     if conflict := _CONFLICT.search(source.text):
         raise UnusableBaselineError(
             f"{path}, line {source.line_at(conflict.start())}: the baseline has a merge conflict."

@@ -12,6 +12,7 @@ from detect_eval.data.capacity import NESTING
 from detect_eval.data.options import as_list
 from detect_eval.errors import InputError, examples, quote, suggestion
 from detect_eval.formats.parsing.source import Source
+from detect_eval.gating.tolerances import parse_tolerances
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -31,8 +32,11 @@ Options = dict[str, Any]
 def named_gates(
     config: Path | None, only: Sequence[str], flags: Options, types: Mapping[str, Any]
 ) -> tuple[Path, dict[str, Options]]:
-    """The file, and each gate's keywords. ``types`` has the annotation of every keyword that a gate may set."""
-    path, table = _find() if config is None else (config, _table(config))
+    """The file, and the keywords of every gate. ``types`` has the annotation of each keyword that a gate may set."""
+    found = _nearest(Path()) if config is None else (config, _table(config))
+    if found is None:
+        raise InputError(f"Give the truth GT and the predictions PRED, or name gates in {_FILE}: {_EXAMPLE}.")
+    path, table = found
     gates = table.pop("gates", None)
     shared = _options(table, f"{path}, {_SHARED}", path.parent, types)
     if not gates or not isinstance(gates, dict):
@@ -41,7 +45,7 @@ def named_gates(
         if name not in gates:
             raise InputError(f"{path} has no gate {quote(name)}. It has {examples(gates, 8)}.{suggestion(name, gates)}")
 
-    chosen = {}
+    every = {}
     any_baseline = any(isinstance(gate, dict) and "baseline" in gate for gate in gates.values())
     for name, gate in gates.items():
         where = f"{path}, gate {quote(name)}"
@@ -54,9 +58,17 @@ def named_gates(
         for key in ("gt", "pred"):
             if key not in options:
                 raise InputError(f'{where}: {key} is missing. Add {key} = "PATH".')
-        if name in only or not only:
-            chosen[name] = options
-    return path, chosen
+        every[name] = options
+    return path, every
+
+
+def shared_tolerances(folder: Path) -> dict[str, float]:
+    """Those that the nearest file gives for every gate."""
+    path, table = _nearest(folder) or (None, {})
+    try:
+        return parse_tolerances(table.get("tolerance"))
+    except InputError as error:
+        raise InputError(f"{path}, {_SHARED}: {error}") from None
 
 
 def _merged(general: Options, particular: Options) -> Options:
@@ -67,13 +79,13 @@ def _merged(general: Options, particular: Options) -> Options:
     return options
 
 
-def _find() -> tuple[Path, Options]:
-    """The nearest file that has our table."""
-    for depth in range(len(Path.cwd().parts)):
-        path = Path(*[".."] * depth, _FILE)
+def _nearest(folder: Path) -> tuple[Path, Options] | None:
+    """The file in the folder or above it that has our table."""
+    for depth in range(len(folder.absolute().parts)):
+        path = Path(os.path.normpath(folder.joinpath(*[".."] * depth, _FILE)))
         if path.is_file() and (table := _table(path)):
             return path, table
-    raise InputError(f"Give the truth GT and the predictions PRED, or name gates in {_FILE}: {_EXAMPLE}.")
+    return None
 
 
 def _table(path: Path) -> Options:

@@ -1,6 +1,5 @@
 """Holds a run against its rules and its baseline, and says how to go on."""
 
-import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +15,7 @@ from detect_eval.errors import InputError, counted, examples, quote
 from detect_eval.gating.baseline import Baseline, stored
 from detect_eval.gating.checks import ACCEPTED, FAILED, NOT_JUDGED, PASSED, Check
 from detect_eval.gating.rules import parse_rules
-from detect_eval.gating.tolerances import DEFAULTS, LOST, check_figure, check_lost, parse_tolerances
+from detect_eval.gating.tolerances import LOST, check_figure, check_lost, parse_tolerances
 from detect_eval.metrics.section import Section
 
 _RETURNS_SOMETHING = "the detector returns something"
@@ -28,24 +27,28 @@ class Demands:
 
     rules: tuple[Limit, ...]
     baseline: Path | None
-    tolerances: Mapping[str, float]
+    tolerances: Mapping[str, float]  # those that were given; the defaults depend on the baseline
     update: bool
     update_flag: str  # how this user asks for an update
+    force: bool
 
     @staticmethod
-    def of(require: object, baseline: Any, tolerance: object, update: bool, update_flag: str) -> "Demands":
-        rules, given = parse_rules(require), parse_tolerances(tolerance)
+    def of(
+        require: object, baseline: Any, tolerance: object, update: bool, update_flag: str, *, force: bool = False
+    ) -> "Demands":
+        rules, tolerances = parse_rules(require), parse_tolerances(tolerance)
         if baseline == "" or not isinstance(baseline, str | os.PathLike | None):
             raise InputError(f"--baseline is {quote(baseline)}. Give the path of a file.")
-        if baseline is None and (update or given):
+        if baseline is None and (update or tolerances):
             raise InputError(f"{update_flag if update else '--tolerance'} needs a baseline. Add --baseline FILE.")
-        tolerances = {} if baseline is None else DEFAULTS | given
-        if not rules and all(map(math.isinf, tolerances.values())):
-            cure = "--baseline FILE" if baseline is None else "a tolerance that is not off"
-            raise InputError(
-                f"The gate has nothing to check. Give a rule, such as --require 'recall>=0.85', or {cure}."
-            )
-        return Demands(rules, None if baseline is None else Path(baseline), tolerances, bool(update), update_flag)
+        if baseline is None and not rules:
+            raise nothing_to_check("--baseline FILE")
+        path = None if baseline is None else Path(baseline)
+        return Demands(rules, path, tolerances, bool(update), update_flag, bool(force))
+
+
+def nothing_to_check(cure: str) -> InputError:
+    return InputError(f"The gate has nothing to check. Give a rule, such as --require 'recall>=0.85', or {cure}.")
 
 
 @dataclass(frozen=True)

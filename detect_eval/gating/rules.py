@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from detect_eval.analysis.figures import Figures, is_a_share
+from detect_eval.analysis.figures import Figures, range_of
 from detect_eval.data.bounds import Limit
 from detect_eval.data.options import as_list
 from detect_eval.errors import InputError, quote
-from detect_eval.gating.checks import Check, in_words, status_under
+from detect_eval.gating.checks import PASSED, Check, in_words, status_under
 
 
 def parse_rules(given: object) -> tuple[Limit, ...]:
@@ -20,7 +20,7 @@ def parse_rules(given: object) -> tuple[Limit, ...]:
                 f"--require is {quote(text)}. Give one figure, one of >= <= > < ==, and a number, in quotes so that "
                 "the shell leaves it alone: 'recall>=0.85'."
             )
-        if rule.value > 1 and is_a_share(rule.figure):
+        if range_of(rule.figure)[1] == 1 < rule.value:
             raise InputError(
                 f"--require {rule} does not depend on the detector, as the figure is from 0 to 1. For a percentage, "
                 f"write {replace(rule, value=round(rule.value / 100, 12))}."
@@ -30,8 +30,17 @@ def parse_rules(given: object) -> tuple[Limit, ...]:
 
 
 def check_rules(rules: Sequence[Limit], figures: Figures) -> list[Check]:
-    return [
+    return [check for rule in rules for check in _checks(rule, figures)]
+
+
+def _checks(rule: Limit, figures: Figures) -> list[Check]:
+    checks = [
         Check(str(rule), name, status_under(value, rule), in_words(rule), value, _given=rule.figure)
-        for rule in rules
         for name, value in figures.named(rule.figure, "--require").items()
     ]
+    least, most = range_of(rule.figure)
+    # An undefined figure breaks even such a rule, and that verdict stands.
+    if rule.is_kept_by(least) and rule.is_kept_by(most) and all(check.status == PASSED for check in checks):
+        extent = "from 0 to 1" if most == 1 else "never below 0"
+        raise InputError(f"--require {rule} cannot fail, as the figure is {extent}. Correct the bound or its sign.")
+    return checks

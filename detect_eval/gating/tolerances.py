@@ -5,15 +5,17 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from detect_eval.analysis.figures import EVERY, Figures, direction, is_a_share
+from detect_eval.analysis.figures import EVERY, Figures, direction, range_of
 from detect_eval.data.bounds import Limit
 from detect_eval.data.options import checked_number
 from detect_eval.data.values import as_name
 from detect_eval.errors import InputError, quote, suggestion
 from detect_eval.gating.checks import FAILED, NOT_JUDGED, PASSED, Check, in_words, status_under
 
-LOST = "lost"
+LOST, AP = "lost", "coco.ap"
 DEFAULTS = {LOST: 0.0, "fp": 0.0, "sweep.f1_auc": 0.005}
+# The others ignore scores, so they would pass a detector that has scrambled them.
+DEFAULTS_WITH_SCORES = DEFAULTS | {AP: 0.005}
 
 _OFF = ("off", "inf")
 
@@ -29,7 +31,7 @@ def parse_tolerances(given: object) -> dict[str, float]:
         with suppress(ValueError):
             amount = float(amount) if isinstance(amount, str) else amount
         tolerances[name] = checked_number(f"--tolerance for {quote(name)}", amount, wanted, 0)
-        if tolerances[name] >= 1 and name != LOST and is_a_share(name):
+        if tolerances[name] >= 1 and name != LOST and range_of(name)[1] == 1:
             raise InputError(
                 f"--tolerance {name}={amount:g} allows anything, as the figure is from 0 to 1. For percentage points "
                 f"write {name}={amount / 100:g}, or else {name}=off."
@@ -59,6 +61,8 @@ def guarded_figures(tolerances: Mapping[str, float], figures: Figures) -> dict[s
     for given in sorted(tolerances, key=lambda name: EVERY not in name):
         if given != LOST and (hint := suggestion(given, [LOST])):
             raise InputError(f"--tolerance: no figure is called {quote(given)}.{hint}")
+        if math.isinf(tolerances[given]) and figures.why_left_out(given):
+            continue
         names = [LOST] if given == LOST else figures.named(given, "--tolerance")
         guarded |= dict.fromkeys(names, (given, tolerances[given]))
     order = list(tolerances)

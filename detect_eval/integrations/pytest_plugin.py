@@ -25,7 +25,8 @@ def pytest_addoption(parser: "pytest.Parser") -> None:
 def detect_gate(request: "pytest.FixtureRequest") -> Callable[..., "GateResult"]:
     """detect_gate(result, require=..., tolerance=..., name=...) fails if the result is worse than the test's baseline.
 
-    The baseline is baselines/MODULE/TEST.json beside the test's file, and --detect-eval-update writes it.
+    The baseline is baselines/MODULE/TEST.json beside the test's file, and --detect-eval-update writes it. The
+    tolerances under [tool.detect-eval] in the nearest pyproject.toml hold, unless the call gives its own.
 
     >>> import detect_eval as de
     >>> def test_detector(detect_gate):
@@ -41,17 +42,20 @@ def detect_gate(request: "pytest.FixtureRequest") -> Callable[..., "GateResult"]
         __tracebackhide__ = True
         from detect_eval.api.gating import judge
         from detect_eval.errors import DetectEvalError
+        from detect_eval.gating.config import shared_tolerances
         from detect_eval.gating.judgement import Demands
         from detect_eval.render.gating.report import verdict
+        from detect_eval.render.text import inert, printable
 
         path = _baseline_of(request.node, name)
         if path in used:
             pytest.fail("This test calls detect_gate twice for one baseline. Give each call a name= of its own.")
         used.add(path)
         try:
-            judged = judge(result, Demands.of(require, path, tolerance, request.config.getoption(_FLAG), _FLAG))
+            tolerances = [shared_tolerances(request.node.path.parent), tolerance]
+            judged = judge(result, Demands.of(require, path, tolerances, request.config.getoption(_FLAG), _FLAG))
         except DetectEvalError as error:
-            raise pytest.fail.Exception(str(error), pytrace=False) from None
+            raise pytest.fail.Exception(inert(printable(str(error))), pytrace=False) from None
         if not judged:
             # pytest's short summary shows the first line.
             pytest.fail(f"detect_gate {verdict(judged)}\n\n{judged}", pytrace=False)

@@ -29,13 +29,14 @@ def comparison_listings(report: Report, ranked_by: Mapping[str, float]) -> list[
     return [_ranking(report, ranked_by), _differences(report), _finds(report)]
 
 
-def _headlines(report: Report) -> list[str]:
+def _with_headlines(report: Report, names: list[str]) -> list[str]:
+    """With scores AP leads, as the other figures count a weak prediction as much as a sure one."""
     known = report["intervals"][report["settings"]["reference"]]
-    return [name for name in ("sweep.f1_auc", "coco.ap") if name in known]
+    return [name for name in ("coco.ap", *names, "sweep.f1_auc") if name in known]
 
 
 def _ranking(report: Report, ranked_by: Mapping[str, float]) -> Listing:
-    rank_by, names = report["settings"]["rank_by"], [*_COUNTS, *RATIOS, *_headlines(report)]
+    rank_by, names = report["settings"]["rank_by"], _with_headlines(report, [*_COUNTS, *RATIOS])
     extra = rank_by not in names
     rows = [["Run", *names, *[printable(rank_by)] * extra]]
     for rank, run in enumerate(report["ranking"], start=1):
@@ -46,7 +47,7 @@ def _ranking(report: Report, ranked_by: Mapping[str, float]) -> Listing:
 
 def _differences(report: Report) -> Listing:
     settings, differences = report["settings"], report["differences"]
-    names = ["recall", "fp", *(["precision", "f1"] if len(report["ranking"]) <= _FEW_RUNS else []), *_headlines(report)]
+    names = _with_headlines(report, ["recall", "fp", *["precision", "f1"] * (len(report["ranking"]) <= _FEW_RUNS)])
     names += [
         name
         for name in [settings["rank_by"]]

@@ -7,12 +7,15 @@ from pathlib import Path
 from PIL import Image
 
 from detect_eval import progress
+from detect_eval.data.paths import without_roots
 from detect_eval.data.plan import Paired
+from detect_eval.formats.overwriting import OutputFile, remove_own
+from detect_eval.formats.own_outputs import Kind
 from detect_eval.formats.photos import DAMAGED, Photo, Photos, stated_size
 from detect_eval.matching.outcomes import Outcomes, Verdicts
 from detect_eval.render.marks import Mark, object_marks, prediction_marks
-from detect_eval.render.our_files import refuse_to_replace_others, remove_our_files, write_picture
 from detect_eval.render.overlay import draw_overlay
+from detect_eval.render.png import write_picture
 from detect_eval.render.text import file_stem
 
 
@@ -23,12 +26,13 @@ class Gallery:
         self.paired, self._outcomes, self._verdicts = paired, outcomes, verdicts
         self._photos, self.threshold = photos, threshold
         self._images = paired.truth.images
+        self._captions = without_roots(self._images.names)
         self._cut_short: set[str] = set()
 
     def overlay(self, image: int) -> Image.Image:
         objects, predictions = self.marks(image)
         marks = [*objects.values(), *predictions.values()]  # so that predictions are drawn over the truth
-        return draw_overlay(self.photo(image), marks, self._images.refs[image].text, self.threshold)
+        return draw_overlay(self.photo(image), marks, self._captions[image], self.threshold)
 
     def marks(self, image: int) -> tuple[dict[int, Mark], dict[int, Mark]]:
         return (
@@ -48,17 +52,21 @@ class Gallery:
         """About the damage that shows only when an image is decoded."""
         return [self._photos.describe(DAMAGED, list(self._cut_short))] if self._photos and self._cut_short else []
 
-    def write(self, folder: Path, ranked: Sequence[int], draw: Callable[[int], Image.Image]) -> list[Path]:
+    def write(
+        self, folder: Path, ranked: Sequence[int], draw: Callable[[int], Image.Image], *, force: bool
+    ) -> list[Path]:
         """Write a picture of each image, numbered in this order."""
         digits = max(len(str(len(ranked))), 3)
         stems = (file_stem(self._images.refs[image].text) for image in ranked)
         paths = [folder / f"{rank:0{digits}}-{stem}.png" for rank, stem in enumerate(stems, start=1)]
-        refuse_to_replace_others(paths)
-        for path, image in zip(paths, progress.track("Drawing overlays", ranked), strict=True):
-            write_picture(path, draw(image))
+        files = [OutputFile(path, Kind.PICTURE, force) for path in paths]
+        for file in files:
+            file.check()
+        for file, image in zip(files, progress.track("Drawing overlays", ranked), strict=True):
+            write_picture(file, draw(image))
         return paths
 
 
 def remove_other_overlays(folder: Path, kept: Iterable[Path]) -> int:
     """Remove and count those of an earlier run."""
-    return remove_our_files(path for path in set(folder.glob("*.png")) - set(kept) if re.match(r"\d{3,}-", path.name))
+    return remove_own(path for path in set(folder.glob("*.png")) - set(kept) if re.match(r"\d{3,}-", path.name))

@@ -9,7 +9,7 @@ from typing import Any
 from rich.cells import cell_len
 from rich.text import Text
 
-from detect_eval.render.text import figure, printable, shortened
+from detect_eval.render.text import figure, inert, printable, shortened
 
 WIDTH = 80
 RATIOS = ("precision", "recall", "f1")
@@ -31,7 +31,9 @@ def warning_lines(warnings: Iterable[str]) -> list[Text]:
 
 
 def paragraphs(*blocks: Sequence[Text]) -> list[Text]:
-    return [line for block in blocks if block for line in (*block, Text())][:-1]
+    """Every summary is put together here, so no line of one can command a CI service."""
+    lines = [line for block in blocks if block for line in (*block, Text())][:-1]
+    return [line if (safe := inert(line.plain)) == line.plain else Text(safe, line.style) for line in lines]
 
 
 def under_label(label: str, remarks: Iterable[str]) -> list[str]:
@@ -64,6 +66,7 @@ def table(rows: Sequence[Sequence[str]]) -> list[Text]:
 
 def aligned(rows: Sequence[Sequence[str]], left: int) -> list[Text]:
     """The first row is the header. So many columns are set left, and the others right."""
+    rows = [list(map(inert, row)) for row in rows]  # before they are measured
     widths, lines = _widths(rows), []
     for row in rows:
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]

@@ -16,6 +16,8 @@ _REORDERING = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 _NOT_IN_XML = "\ufffe\uffff"
 _LONGEST_STEM_BYTES = 150
 _LONGEST_NAME = 100
+# GitHub Actions obeys "::" at the start of a line, after any spaces, and "##[" anywhere. Azure Pipelines has "##vso[".
+_LOG_COMMAND = re.compile(r"^\s*(?=::)|##(?:vso)?(?=\[)", re.IGNORECASE)
 
 
 def printable(text: str) -> str:
@@ -28,6 +30,16 @@ def printable(text: str) -> str:
         else letter
         for letter in text
     )
+
+
+def inert(line: str) -> str:
+    """The line with a backslash in whatever a CI service would take for a command of its own."""
+    return _LOG_COMMAND.sub(r"\g<0>\\", line)
+
+
+def inert_json(text: str) -> str:
+    """The same JSON. No line of it starts with a colon, and only a string can hold a hash."""
+    return re.sub(r"(?i)(##(?:vso)?)\[", r"\1\\u005b", text)
 
 
 def shortened(text: str, longest: int) -> str:

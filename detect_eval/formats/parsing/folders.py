@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Container
+from itertools import filterfalse
 from pathlib import Path
 
 from detect_eval.data.paths import split_suffix
 from detect_eval.errors import InputError
+from detect_eval.formats.own_outputs import is_own_picture
 
 
 def files_in(folder: Path, suffixes: Container[str]) -> list[Path]:
-    """Those at any depth with one of the suffixes, in any case, sorted. Hidden and lock files are left out."""
+    """Those at any depth with one of the suffixes, in any case, sorted. Not hidden or lock files, nor our pictures."""
 
     def refuse(error: OSError) -> None:
         raise InputError(f"{error.filename} cannot be listed: {error.strerror}. Check the path.")
@@ -25,4 +27,5 @@ def files_in(folder: Path, suffixes: Container[str]) -> list[Path]:
         visited.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "__MACOSX")
         found += [Path(parent, n) for n in names if not n.startswith((".", "~$")) and split_suffix(n)[1] in suffixes]
-    return sorted(found, key=lambda path: path.parts)  # paths themselves sort otherwise on Windows
+    # Paths themselves sort otherwise on Windows.
+    return sorted(filterfalse(is_own_picture, found), key=lambda path: path.parts)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from detect_eval.arrays import Bools, Ints
+from detect_eval.data.paths import without_roots
 from detect_eval.render.report.run import NO_CELL, Explorable
 
 _EXAMPLES_OF_A_KIND, _MOST_SUSPECTS, _MOST_CHANGED, _MOST_FOR_CELLS = 3, 12, 50, 60
@@ -24,7 +25,7 @@ class Choice:
 
     def by_priority(self, suspects: Iterable[str]) -> list[int]:
         """Every image. Examples of everything that the page leads to come before the other bad ones."""
-        places = {name: image for image, name in enumerate(self._run.matcher.paired.truth.images.names)}
+        places = {name: image for image, name in enumerate(without_roots(self._run.matcher.paired.truth.images.names))}
         of_objects, of_predictions, *_ = self._run.diagnosis
         kinds = np.append(of_objects, np.where(of_predictions, of_predictions + 100, 0))
         of_kinds = [self._worst_of(kinds == kind) for kind in np.unique(kinds[kinds > 0])]

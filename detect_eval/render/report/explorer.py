@@ -10,6 +10,7 @@ from detect_eval.analysis.causes import Diagnoser
 from detect_eval.analysis.frames import Stops, class_counts, shape_states, thousandths
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
+from detect_eval.data.paths import without_roots
 from detect_eval.matching.matcher import Matcher
 from detect_eval.render.report.choice import Choice
 from detect_eval.render.report.run import Explorable
@@ -33,7 +34,7 @@ def explorer_data(
     scenes = album.scenes(whole, run.photos, choice.by_priority(suspect["image"] for suspect in suspects))
     chosen = np.array(sorted(scenes), np.int64)
     part = Matcher(whole.of_images(chosen))
-    truth, predictions, names = part.paired.truth, part.paired.predictions, whole.truth.images.names
+    truth, predictions, names = part.paired.truth, part.paired.predictions, without_roots(whole.truth.images.names)
     rows = np.append(
         whole.truth.rows_at(truth.position), len(whole.truth) + whole.predictions.rows_at(predictions.position)
     )
@@ -74,13 +75,16 @@ def explorer_data(
         "counts": _as_changes(counts, len(stops.taus)),
         "states": _as_changes(shape_states(part, diagnoser, settings, stops), len(stops.taus)),
     }
-    return data, Links({names[image]: place for place, image in enumerate(shown)}, _shapes_of(suspects, part))
+    return data, Links(
+        {names[image]: place for place, image in enumerate(shown)},
+        _shapes_of(suspects, part, [names[image] for image in chosen]),
+    )
 
 
-def _shapes_of(suspects: Sequence[Report], part: Matcher) -> list[int | None]:
+def _shapes_of(suspects: Sequence[Report], part: Matcher, names: Sequence[str]) -> list[int | None]:
     truth, predictions = part.paired.truth, part.paired.predictions
     places = map(tuple, part.finder.predicted_shapes.corners(np.arange(len(predictions))).tolist())
-    keys = zip(predictions.image_column(), predictions.label_column(), places, strict=True)
+    keys = zip(map(names.__getitem__, predictions.image), predictions.label_column(), places, strict=True)
     shapes = {key: shape for shape, key in enumerate(keys, start=len(truth))}
     return [shapes.get((suspect["image"], suspect["predicted"], tuple(suspect["xyxy"]))) for suspect in suspects]
 
