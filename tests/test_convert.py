@@ -269,7 +269,6 @@ def test_nothing_is_overwritten_without_force(to, write, tmp_path):
     assert (done.exit_code, "--force" in done.output, old.read_text()) == (2, True, "mine")
     done = run("convert", source, target, "--to", to, "--force")
     assert (done.exit_code, old.read_text() == "mine") == (0, target.is_dir())
-    assert ("still has 1 older file" in done.output) == target.is_dir()
     assert de.load(target, as_written=True).xyxy.size
     assert "one of the inputs" in run("convert", target, target, "--to", to, "--force", "--as-written").output
 
@@ -293,13 +292,11 @@ def test_a_full_disk_leaves_nothing_half_written(exists, write, tmp_path, monkey
     assert {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")} == before
 
 
-def test_files_that_were_read_are_never_written_over_and_old_ones_are_named(write, tmp_path):
+def test_files_that_were_read_are_never_written_over(write, tmp_path):
     labels, names = write("set/labels/val/a.txt", "0 .5 .5 .1 .1").parent, write("set/data.yaml", "names: [cat]")
     assert "one of the inputs" in run("convert", labels, tmp_path / "set", "--to", "yolo", "--force").output
     assert "one of the inputs" in run("convert", labels, names, "--to", "csv", "--classes", names, "--force").output
     assert names.read_text() == "names: [cat]"
-    said = de.load(write("ids/b.txt", "0 .5 .5 .1 .1")).save(tmp_path / "set", "yolo", force=True)
-    assert "still has 2 older files ('data.yaml'" in said[-1]
 
 
 def test_ids_that_are_made_up_for_predictions_warn_unless_a_list_gives_them(write, tmp_path):

@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +20,7 @@ from detect_eval.data.table import IN_MEMORY, Table
 from detect_eval.errors import InputError, check_choice, counted, quote, refuse_doubts, warn
 from detect_eval.formats.class_files import ClassNames, PathLike, read_class_names, with_class_names, yaml_files
 from detect_eval.formats.options import Reading
+from detect_eval.formats.own_names import doubted_renaming
 from detect_eval.formats.reading import doubted_box_format, read_sides
 from detect_eval.geometry.contours import rings_of
 
@@ -43,6 +46,8 @@ class Detections:
     >>> found.image[0], found.label[0], found.score.tolist(), found.xyxy.tolist(), found.attributes["text"][0]
     ('a.jpg', 'qr', [0.9], [[10.0, 20.0, 40.0, 60.0]], 'hello')
     """
+
+    _has_given_ids = False  # its classes are those of load's ``classes``
 
     def __init__(self, table: Table) -> None:
         self._table = table
@@ -191,7 +196,8 @@ class Detections:
         """Write native, coco, yolo, voc, dota or csv, and return a sentence for each thing that the format cannot hold.
 
         Without ``to``, the path's suffix tells. ``images`` is a folder that gives sizes. Of a shape with both a box and
-        an outline, ``geometry="polygon"`` writes the outline. Nothing is overwritten without ``force``.
+        an outline, ``geometry="polygon"`` writes the outline. Nothing is overwritten without ``force``, which also
+        removes a folder's older labels.
 
         >>> import tempfile
         >>> import detect_eval as de
@@ -202,7 +208,14 @@ class Detections:
         from detect_eval.api.saving import save
 
         losses = save(
-            self._table, path, to, force=force, images=images, geometry=geometry, as_written=as_written
+            self._table,
+            path,
+            to,
+            force=force,
+            images=images,
+            geometry=geometry,
+            as_written=as_written,
+            has_given_ids=self._has_given_ids,
         ).warnings
         warn(losses)
         return losses
@@ -252,7 +265,8 @@ def load(
     """Read a file or a folder. The format is recognised from the content, unless ``format`` names it.
 
     ``label_key`` names the attribute that holds the class, ``box_format`` the four numbers of plain text, and
-    ``classes`` the class ids. ``side``, "gt" or "pred", chooses from a file that holds both, as Label Studio's does.
+    ``classes`` bare class ids; to classes that have names it gives ids. ``side``, "gt" or "pred", chooses from a file
+    that holds both, as Label Studio's does.
 
     >>> import pathlib, tempfile
     >>> import detect_eval as de
@@ -263,6 +277,7 @@ def load(
     <Detections: 1 shape in 1 image, 1 class, no scores (native)>
     """
     loaded = Detections(read_table(path, format, label_key, box_format, classes, side, crowd, encoding, as_written))
+    loaded._has_given_ids = classes is not None
     warn(loaded.warnings)
     return loaded
 
@@ -292,17 +307,29 @@ def read_table(
         bool(as_written),
         related=yaml_files(classes),
     )
-    (table,) = tables_of([(path, reading)], box_format)
+    table = _with_its_own_names(path, reading, box_format)
     check_label_key("--label-key", label_key, [table])
     table = with_labels(table, label_key)
-    if classes is not None and table.classes:
+    if classes is not None:
         cure = 'A list of names counts from 0; for other ids give a JSON object such as {"1": "cat"}.'
         names = read_class_names(classes, "--classes", encoding)
         own_ids = 'write each line as "1: cat"'
         refuse_doubts(doubted_list(table, names, "--classes", own_ids), as_written=reading.as_written)
+        refuse_doubts(doubted_renaming(table, names, encoding), as_written=reading.as_written)
         table = with_class_names(table, names, "--classes", cure)
-        table = replace(table, name_files=(os.fspath(classes),) if isinstance(classes, str | os.PathLike) else ())
+        if isinstance(classes, str | os.PathLike):
+            table = replace(table, name_files=(os.fspath(classes), *table.name_files))
     return table
+
+
+def _with_its_own_names(path: PathLike, reading: Reading, box_format: str | None) -> Table:
+    """Also where the user gives a list. That names the ids only if no file beside the labels can."""
+    if reading.has_names and isinstance(path, str | os.PathLike) and (Path(path).is_dir() or Path(path).is_file()):
+        with suppress(InputError):
+            (table,) = tables_of([(path, replace(reading, has_names=False))], box_format)
+            if table.name_files or table.format != "mot":  # whose classes all count only if they have names
+                return table
+    return tables_of([(path, reading)], box_format)[0]
 
 
 def raised_by(*sides: object) -> dict[str, None]:

@@ -2,8 +2,9 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -15,15 +16,17 @@ from detect_eval.data.capacity import locating
 from detect_eval.data.paths import split_suffix
 from detect_eval.data.table import Table
 from detect_eval.data.units import with_units
-from detect_eval.errors import InputError, OutputError, check_choice, counted, examples, refuse_doubts
+from detect_eval.errors import InputError, OutputError, check_choice, counted, examples, quote, refuse_doubts
 from detect_eval.formats.class_files import PathLike
-from detect_eval.formats.disk import is_a_stream, refuse_to_overwrite, write_atomically, write_folder_atomically
-from detect_eval.formats.earlier_ids import doubted_ids
-from detect_eval.formats.parsing.folders import files_in
-from detect_eval.formats.registry import SAVED_GEOMETRIES, WRITERS, writer_of
+from detect_eval.formats.disk import is_a_stream, refuse_to_overwrite, write_atomically, writing
+from detect_eval.formats.earlier_ids import clashes
+from detect_eval.formats.folder_writing import replace_folder
+from detect_eval.formats.older_labels import stale_files
+from detect_eval.formats.own_names import lists_at
+from detect_eval.formats.recognition import readers_of
+from detect_eval.formats.registry import ROWS, SAVED_GEOMETRIES, SUFFIXES, WRITERS, writer_of
 from detect_eval.formats.writers.fitting import UNNAMED_CLASS, fitted
-
-_LABEL_SUFFIXES = (".txt", ".xml", ".yaml", ".yml", ".names")
+from detect_eval.formats.writers.output import Output
 
 
 @dataclass(frozen=True)
@@ -55,10 +58,17 @@ def checked_target(path: PathLike, to: str | None, inputs: Sequence[str | None],
         raise OutputError(
             f"{target} is a {kinds[names_a_folder]}, and {to} is a {kinds[is_folder]}. Give another path."
         )
-    is_taken = any(target.iterdir()) if target.is_dir() else os.path.lexists(target) and not is_a_stream(target)
-    if is_taken and not force:
+    if not force and _is_taken(target):
         raise OutputError(f"{target} already exists. Give --force to write over it, or another path.")
     return to
+
+
+def _is_taken(target: Path) -> bool:
+    with writing(target):
+        if target.is_dir():
+            return any(target.iterdir())
+        is_empty = target.is_file() and not target.stat().st_size
+        return os.path.lexists(target) and not is_a_stream(target) and not is_empty
 
 
 def save(
@@ -70,12 +80,18 @@ def save(
     images: PathLike | None,
     geometry: str,
     as_written: bool,
+    has_given_ids: bool,
 ) -> Saved:
+    """``has_given_ids`` says that the user has listed the classes, whose ids are then written as they are."""
     check_choice("--geometry", geometry, SAVED_GEOMETRIES)
     inputs = [table.source, *table.name_files]
     to = checked_target(path, to, inputs, force=force)
     writer = writer_of(to)
-    table, warnings = _measured(table, checked_folder(images) or table.image_folder)
+    warnings = [] if path == "-" else _inside_the_input(table, Path(path), to)
+    table, unmeasured = _measured(table, checked_folder(images) or table.image_folder)
+    warnings += unmeasured
+    if has_given_ids:
+        table = replace(table, layout=replace(table.layout, first_class_id=0))
     (table,) = with_units(table, has_photos=False, as_written=as_written)
     warnings += misplaced(table, "the input", table.images.sizes)
     if geometry != "auto":
@@ -86,9 +102,15 @@ def save(
     with locating(lambda _: inputs[0]):
         table = fitted(table, to, writer.HOLDS)
         output = writer.write(table)
+    if has_given_ids and output.class_ids == "made up":
+        raise InputError(
+            f"{table.source}: {to} needs a class for every shape, and --classes has no {quote(UNNAMED_CLASS)} for "
+            "those without one. Add it to the list, or give each shape a class."
+        )
     warnings += [*table.warnings, *output.losses]
-    if set(output.made_up_ids.values()) - {UNNAMED_CLASS}:
-        refuse_doubts(() if path == "-" else doubted_ids(output.made_up_ids, Path(path), to), as_written=as_written)
+    if path != "-":
+        warnings += _checked_ids(output, Path(path), to, are_given=has_given_ids, as_written=as_written)
+    if output.class_ids == "made up" and set(output.class_names.values()) - {UNNAMED_CLASS}:
         warnings.append(
             f"{to} needs class ids, so they were made up from the names. For the same ids in every split, and in the "
             "truth and the predictions, give --classes FILE."
@@ -97,8 +119,36 @@ def save(
     if isinstance(output.text, str):
         _write_file(path, _encoded(output.text))
     else:
-        warnings += _write_folder(Path(path), {name: _encoded(text) for name, text in output.text.items()}, inputs)
+        warnings += _write_folder(Path(path), {name: _encoded(text) for name, text in output.text.items()}, to, inputs)
+        warnings += _other_lists(Path(path), output.class_names) if to == "yolo" else []
     return Saved(to, len(table), warnings)
+
+
+def _inside_the_input(table: Table, target: Path, to: str) -> list[str]:
+    """A folder that mixes formats is refused when it is read, but not one that has more of the same, or masks."""
+    source, real = Path(table.source).resolve(), target.resolve()
+    if not source.is_dir() or not real.is_relative_to(source):
+        return []
+    is_read = WRITERS[to] is None or any(split_suffix(real.name)[1] in own for own in SUFFIXES.values())
+    if not is_read or any(step.startswith(".") for step in real.relative_to(source).parts):
+        return []
+    are_rows = all(readers_of(name)[0].kind == ROWS for name in (table.format, to))
+    where = f"{target} is {'one of the inputs' if real == source else f'inside {table.source}'}"
+    if are_rows or table.format in (to, "masks"):
+        raise OutputError(f"{where}, so the next run would read the output as input. Write outside that folder.")
+    return [f"{where}, which then mixes formats. To read that again, name its format."]
+
+
+def _checked_ids(output: Output, target: Path, to: str, *, are_given: bool, as_written: bool) -> list[str]:
+    """The user's own list wins over an earlier output, with a warning."""
+    names = output.class_names if set(output.class_names.values()) - {UNNAMED_CLASS} else {}
+    origin = output.class_ids
+    found = clashes(names, target, to, splits_only=are_given or origin == "kept", own_too=origin == "made up")
+    if are_given:
+        return [f"{clash} Convert that again with the same --classes." for clash in islice(found, 1)]
+    cure = "For the same ids in both, give --classes FILE, such as that one."
+    refuse_doubts((f"{clash} {cure}" for clash in found), as_written=as_written)
+    return []
 
 
 def _measured(table: Table, folder: Path | None) -> tuple[Table, list[str]]:
@@ -133,15 +183,16 @@ def _write_file(path: PathLike, data: bytes) -> None:
         write_atomically(Path(path), data)
 
 
-def _write_folder(folder: Path, files: dict[str, bytes], inputs: Sequence[str]) -> list[str]:
-    """Older label files are not ours to delete, but they would be read with the new ones."""
-    paths = {folder / name for name in files}
-    older = set(files_in(folder, _LABEL_SUFFIXES)) if folder.is_dir() else set()
-    given = [Path(name).resolve() for name in inputs]
-    for path in older & paths:
-        if any(map(path.resolve().is_relative_to, given)):
-            raise OutputError(f"{path} is one of the inputs, and would be lost. Write to another folder.")
-    write_folder_atomically(folder, files)
-    left = [path.relative_to(folder).as_posix() for path in older - paths]
-    warning = f"{folder} still has {counted(len(left), 'older file')} ({examples(left)}). Remove any that are labels."
-    return [warning] if left else []
+def _write_folder(folder: Path, files: Mapping[str, bytes], to: str, inputs: Sequence[str]) -> list[str]:
+    stale, remarks = stale_files(folder, files, to, inputs)
+    replace_folder(folder, files, stale)
+    return remarks
+
+
+def _other_lists(folder: Path, names: Mapping[str, str]) -> list[str]:
+    """A classes.txt is the user's, so it stays."""
+    return [
+        f"{file} would be read with the new labels, and is not their list of classes. Check it, or remove it."
+        for file, listed in lists_at(folder).items()
+        if listed != names
+    ]

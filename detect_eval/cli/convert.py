@@ -16,7 +16,7 @@ from detect_eval.render.progress_bar import progress_bar
 @click.argument("source", type=PATH, metavar="IN")
 @click.argument("target", type=PATH, metavar="OUT")
 @choice("--to", WRITERS, "The format to write.  [default: by OUT's suffix: .jsonl, .json or .csv]")
-@click.option("--force", is_flag=True, help="Write over what is at OUT.")
+@click.option("--force", is_flag=True, help="Replace the file at OUT, or the labels in that folder.")
 @click.option("--images", type=PATH, metavar="DIR", help="The images, for sizes that IN lacks.")
 @choice("--geometry", SAVED_GEOMETRIES, "Write every shape as a box, or prefer outlines to boxes.", "auto")
 @choice("--format", FORMATS, "IN's format.  [default: recognised]")
@@ -47,5 +47,14 @@ def convert_command(
     checked_target(target, to, [source, options["classes"]], force=force)
     with progress_bar():
         table = read_table(source, **options)
-        saved = save(table, target, to, force=force, images=images, geometry=geometry, as_written=options["as_written"])
+        saved = save(
+            table,
+            target,
+            to,
+            force=force,
+            images=images,
+            geometry=geometry,
+            as_written=options["as_written"],
+            has_given_ids=options["classes"] is not None,
+        )
     show_conversion(table, saved, target)

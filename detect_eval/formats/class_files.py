@@ -12,7 +12,7 @@ import numpy as np
 from detect_eval.data.refs import Ref
 from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.data.values import as_id, as_name
-from detect_eval.errors import InputError, counted, quote
+from detect_eval.errors import InputError, counted, quote, suggestion
 from detect_eval.formats.class_ids import with_stated_ids
 from detect_eval.formats.parsing.records import field_of, keys_of
 from detect_eval.formats.parsing.source import Source
@@ -24,6 +24,7 @@ ClassNames = PathLike | Sequence[str] | Mapping[Any, str]
 YAML_SUFFIXES = (".yaml", ".yml")
 _LONGEST_ID = 100
 _MOST_REPEATS = 10
+_BEFORE_AN_ID = re.compile(r"^(?:class|label|category)[-_ ]?", re.IGNORECASE)  # in a name such as LABEL_3
 _PASTED_DICT = re.compile(r"\s*\{\s*\d+\s*:")  # as Python prints a model's names
 
 
@@ -61,19 +62,52 @@ def yaml_files(*given: ClassNames | None) -> tuple[str, ...]:
 
 
 def with_class_names(table: Table, names: Mapping[str, str], where: str, cure: str) -> Table:
-    """The table with the classes that ``names`` defines, in place of its own."""
-    # A class that has a name and no id finds its place by the name.
-    places = {key: place for keys in (names.values(), names) for place, key in enumerate(keys)}
-    keys = [ref.text if ref.id is None else str(ref.id) for ref in table.classes]
-    for label, key in enumerate(keys):
-        if key not in places and label in table.label:
-            lacks = f"class {quote(key)}" if table.classes[label].id is None else f"name for the class id {key}"
-            problem = f"{where} has no {lacks}. It has {counted(len(names), 'name')}."
-            raise InputError(f"{table.locate(int((table.label == label).argmax()))}: {problem} {cure}")
+    """The table with the classes that ``names`` defines. A bare id gets its name there, and a name its id."""
+    by_name: dict[str, list[str]] = {}
+    for key, name in names.items():
+        by_name.setdefault(name, []).append(key)
+    numbered = _known_by_id(table.used_classes, names)
+
+    def key_of(ref: Ref) -> str:
+        keys = by_name.get(ref.text, [])
+        if ref in numbered:
+            key = numbered[ref]
+            if key in names:
+                return key
+            problem = f"has no name for the class id {key}. It has {counted(len(names), 'name')}. {cure}"
+        elif len(keys) == 1 or str(ref.id) in keys:
+            return keys[0] if len(keys) == 1 else str(ref.id)
+        elif keys:
+            problem = f"has the class {quote(ref.text)} under the ids {' and '.join(keys[:2])}. Keep one."
+        else:
+            problem = (
+                f"has no class {quote(ref.text)}.{suggestion(ref.text, by_name)} It gives ids to the input's own "
+                "names, and renames none. Add the class to it, or correct the name in the input."
+            )
+        raise InputError(f"{table.locate(int((table.label == table.classes.index(ref)).argmax()))}: {where} {problem}")
+
+    places = {key: place for place, key in enumerate(names)}
+    moved = {ref: places[key_of(ref)] for ref in table.used_classes}
     classes = tuple(Ref(name, int(key) if key.isdecimal() else key) for key, name in names.items())
     # NO_CLASS is -1, which picks the last entry.
-    labels = np.array([*(places.get(key, NO_CLASS) for key in keys), NO_CLASS], np.int64)[table.label]
-    return replace(table, classes=classes, label=labels)
+    labels = np.array([*(moved.get(ref, NO_CLASS) for ref in table.classes), NO_CLASS], np.int64)[table.label]
+    # Where the file's maker starts to count says nothing of other ids.
+    keeps_ids = all(str(ref.id) == str(classes[place].id) for ref, place in moved.items())
+    layout = table.layout if keeps_ids else replace(table.layout, first_class_id=None)
+    return replace(table, classes=classes, label=labels, layout=layout)
+
+
+def _known_by_id(classes: Sequence[Ref], names: Mapping[str, str]) -> dict[Ref, str]:
+    """Those that have no true name, each with its id. Numbers are all ids or all names, never some of each."""
+    listed = set(names.values())
+    bare = {ref: ref.text for ref in classes if ref.name is None}
+    if not names.keys() >= set(bare.values()) and listed >= set(bare.values()):
+        bare = {}
+    named = [ref for ref in classes if ref.name is not None]
+    stand_ins = {ref: ref.text for ref in named if ref.id is None and ref.text in names}
+    with_ids = {ref: str(ref.id) for ref in named if ref.id is not None}
+    stand_ins |= {ref: key for ref, key in with_ids.items() if key == _BEFORE_AN_ID.sub("", ref.text)}
+    return bare | (stand_ins if listed.isdisjoint(ref.text for ref in stand_ins) else {})
 
 
 def _listed(source: Source) -> Any:

@@ -1,33 +1,70 @@
-"""Class ids that are made up from the names differ between two splits of one data set."""
+"""Class ids that are made up or renumbered differ between two splits of one data set."""
 
+import gzip
+import os
+import re
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from detect_eval.data.paths import split_suffix
 from detect_eval.errors import InputError, quote
 from detect_eval.formats.class_files import read_class_names
+from detect_eval.formats.writers.yolo import SETTINGS
 
 _OUR_COCO = b'{"info": {}, "images"'
+_SPLIT = re.compile(r"(?<![a-z])(?:train|val|test)(?:ing|id|idation)?(?![a-z])\d*", re.IGNORECASE)
+_DEEPEST_SPLIT = 3  # how many folders above an output may name its split
 
 
-def doubted_ids(made_up: Mapping[str, str], target: Path, to: str) -> Iterator[str]:
-    """Against what an earlier conversion left at the target or beside it. ``made_up`` leads from id to name."""
-    ids = {name: key for key, name in made_up.items()}
-    for path in _earlier(target, to) if made_up else ():
+def clashes(names: Mapping[str, str], target: Path, to: str, *, splits_only: bool, own_too: bool) -> Iterator[str]:
+    """Where earlier outputs have other ids than ``names``, which leads from id to name.
+
+    Outputs that merely lie side by side may be of two data sets, so only a name that they share counts. Between two
+    splits, as their paths tell, an id that they share counts too. ``own_too`` looks at what the target holds now.
+    """
+    own = target.resolve() / SETTINGS if to == "yolo" else target.resolve()
+    ids = {name: key for key, name in names.items()}
+    for path in _around(own, to) if names else ():
+        is_a_split = path != own and _without_splits(path) == _without_splits(own)
+        is_wanted = not splits_only and (own_too or path != own)
+        if not is_a_split and not (is_wanted and (to == "yolo" or _is_our_coco(path))):
+            continue
         with suppress(InputError):
             for key, name in read_class_names(path, "--classes").items():
-                if ids.get(name, key) != key:
-                    yield (
-                        f"{target}: class ids would be made up from the names, and {quote(name)} would be {ids[name]}, "
-                        f"where {path} has {key}. Give --classes FILE, such as that one."
-                    )
+                if name in ids and names.get(key) != name:
+                    yield f"{target}: {quote(name)} gets the class id {ids[name]}, where {path} has {key}."
+                elif is_a_split and names.get(key, name) != name:
+                    yield f"{target}: {quote(names[key])} gets the class id {key}, which is {quote(name)} in {path}."
 
 
-def _earlier(target: Path, to: str) -> Iterator[Path]:
+def _around(own: Path, to: str) -> list[Path]:
+    """What could hold the classes of an output beside this one, or at its place in the folder of another split."""
+    home = own.parent
+    homes = {home, home.parent, *_listed(home.parent)} if to == "yolo" else {home}
+    for above in own.parents[:_DEEPEST_SPLIT]:
+        splits = (path for path in _listed(above.parent) if _without_splits(path) == _without_splits(above))
+        homes |= {split / home.relative_to(above) for split in splits}
+    if to == "yolo":
+        found = [folder / SETTINGS for folder in homes]
+    else:
+        found = [path for folder in homes for path in _listed(folder) if split_suffix(path.name)[1] == ".json"]
+    return sorted(filter(os.path.isfile, found))
+
+
+def _listed(folder: Path) -> list[Path]:
+    """Without what is hidden, such as the draft of a run that was killed."""
     with suppress(OSError):
-        if to == "yolo":
-            yield from sorted([*target.parent.glob("data.yaml"), *target.parent.glob("*/data.yaml")])
-        for path in sorted(filter(Path.is_file, target.parent.glob("*.json"))) if to == "coco" else ():
-            with path.open("rb") as file:
-                is_ours = file.read(len(_OUR_COCO)) == _OUR_COCO
-            yield from [path] * is_ours
+        return [path for path in folder.iterdir() if not path.name.startswith(".")]
+    return []
+
+
+def _without_splits(path: Path) -> str:
+    return _SPLIT.sub("*", str(path).removesuffix(".gz"))
+
+
+def _is_our_coco(path: Path) -> bool:
+    with suppress(OSError, EOFError, zlib.error), (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+        return bool(file.read(len(_OUR_COCO)) == _OUR_COCO)
+    return False

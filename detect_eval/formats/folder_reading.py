@@ -12,6 +12,7 @@ from detect_eval.data.paths import split_suffix, stem
 from detect_eval.data.refs import Refs
 from detect_eval.data.table import Layout, Table
 from detect_eval.errors import EmptyInputError, InputError, counted, examples
+from detect_eval.formats.folder_writing import refuse_unfinished
 from detect_eval.formats.image_lists import SPLITS, listed_names, with_listed_images
 from detect_eval.formats.options import Reading
 from detect_eval.formats.own_outputs import is_own_output
@@ -32,6 +33,7 @@ _COMPANION = re.compile(rf"{_PROSE.pattern}|{'|'.join(SPLITS)}", re.IGNORECASE)
 
 
 def read_folder(folder: Path, reading: Reading) -> Table:
+    refuse_unfinished(folder)
     return _Folder(folder, reading).read()
 
 

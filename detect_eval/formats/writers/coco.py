@@ -62,8 +62,9 @@ def write(table: Table) -> Output:
         for row, record in enumerate(records)
     ]
     document = {"info": {}, "images": images, "categories": categories, "annotations": annotations}
-    made_up = {str(number): ref.text for ref, number in zip(table.classes, class_ids, strict=True) if ref.id != number}
-    return Output(f"{as_json(document)}\n", losses, made_up)
+    names = {str(category["id"]): category["name"] for category in categories if "name" in category}
+    are_kept = [ref.id for ref in table.classes] == class_ids
+    return Output(f"{as_json(document)}\n", losses, names, "kept" if are_kept else "made up")
 
 
 def _named(ref: Ref, number: int | str, field: str) -> dict[str, str]:

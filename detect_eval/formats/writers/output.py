@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,7 +25,8 @@ _LONGEST_NAME_BYTES = 240
 class Output:
     text: str | Mapping[str, str]  # of the one file, or of each by its path in the folder
     losses: Sequence[str] = ()
-    made_up_ids: Mapping[str, str] = field(default_factory=dict)  # of the classes, each with its name
+    class_names: Mapping[str, str] = field(default_factory=dict)  # by the ids that they were written with
+    class_ids: Literal["kept", "renumbered", "made up"] = "kept"
 
 
 def plain(numbers: ArrayLike) -> Any:

@@ -1,5 +1,8 @@
 """YOLO: labels/STEM.txt, and data.yaml with the names."""
 
+from contextlib import suppress
+from pathlib import Path
+
 import numpy as np
 
 from detect_eval.data.refs import Refs
@@ -10,6 +13,9 @@ from detect_eval.formats.readers.yolo import FARTHEST
 from detect_eval.formats.writers.fitting import Holds
 from detect_eval.formats.writers.outlines import ShapeKinds, three_or_more
 from detect_eval.formats.writers.output import Output, file_stems, rows_by_image
+
+LABELS, SETTINGS = "labels", "data.yaml"
+_SETTINGS_START = "train: images\nval: images\n"
 
 HOLDS = Holds(
     ShapeKinds(rings=True),
@@ -35,24 +41,40 @@ def write(table: Table) -> Output:
         for label, numbers, score in zip(table.label, _coordinates(shapes), scores, strict=True)
     ]
     files = {
-        f"labels/{stem}.txt": "".join(rows[row] for row in found)
+        f"{LABELS}/{stem}.txt": "".join(rows[row] for row in found)
         for stem, found in zip(stems, rows_by_image(table), strict=True)
     }
     if names:
-        files["data.yaml"] = yaml.safe_dump(
-            {"train": "images", "val": "images", "nc": len(names), "names": names}, allow_unicode=True, sort_keys=False
+        classes = yaml.safe_dump({"nc": len(names), "names": names}, allow_unicode=True, sort_keys=False)
+        files[SETTINGS] = _SETTINGS_START + classes
+    if max(names, default=-1) >= len(names):
+        losses.append("The class ids have gaps, or do not start at 0. To train on them, name every id from 0.")
+    by_id = {str(index): name for index, name in names.items()}
+    are_kept = [ref.id for ref in table.classes if ref.id is not None] in ([], indices)
+    if not are_kept:
+        losses.append(
+            "yolo counts its classes from 0, so they have new ids, in the order of the old. For the same ids in "
+            "splits that list other classes, give --classes FILE."
         )
-    if [ref.id for ref in table.classes if ref.id is not None] not in ([], indices):
-        losses.append("yolo counts its classes from 0, so they have new ids, in the order of the old.")
-    are_made_up = any(ref.id is None for ref in table.classes)
-    return Output(files, losses, {str(index): name for index, name in names.items() if are_made_up})
+    if any(ref.id is None for ref in table.classes):
+        return Output(files, losses, by_id, "made up")
+    return Output(files, losses, by_id, "kept" if are_kept else "renumbered")
+
+
+def is_our_settings(path: Path) -> bool:
+    with suppress(OSError):
+        return path.is_file() and path.read_bytes().startswith(f"{_SETTINGS_START}nc: ".encode())
+    return False
 
 
 def _indices(table: Table) -> tuple[list[int], dict[int, str]]:
-    """Each class's index, and the names. Ids without names are kept, as there is nothing else to know them by."""
-    ids = [ref.id for ref in table.classes if ref.name is None and isinstance(ref.id, int) and ref.id >= 0]
-    if len(ids) == len(table.classes):
-        return ids, {}
+    """Each class's index, and the names. A model's ids are kept, and so are those that have no name to go by."""
+    ids = [ref.id for ref in table.classes if isinstance(ref.id, int) and ref.id >= 0]
+    if len(set(ids)) == len(table.classes):
+        if all(ref.name is None for ref in table.classes):
+            return ids, {}
+        if table.layout.first_class_id == 0:
+            return ids, dict(sorted(zip(ids, (ref.text for ref in table.classes), strict=True)))
     keys = list(zip(Refs.of(table.classes).id_ranks().tolist(), (ref.text for ref in table.classes), strict=True))
     order = sorted(range(len(keys)), key=keys.__getitem__)
     indices: list[int] = np.argsort(order).tolist()
