@@ -132,6 +132,14 @@ def test_an_input_is_not_removed_even_if_it_is_read_through_a_link(out, fill, tm
         assert (done.exit_code, "inputs" in done.output, contents(out)) == (2, True, OLD)
 
 
+def test_a_lone_table_of_numbers_stays_but_a_set_of_plain_labels_goes(source, out, fill):
+    camera = {"camera.txt": "P0: 700 0 600 180\nP1: 700 0 600 170\n"}
+    fill(camera)
+    assert ("camera.txt" in convert(source, out).output, contents(out)) == (True, NEW | camera)
+    fill({"y.txt": "cat 1 1 9 9", "z.txt": "cat 2 2 9 9"})
+    assert (convert(source, out).exit_code, contents(out)) == (0, NEW)
+
+
 def test_a_list_of_other_classes_stays_and_is_named(source, out, fill):
     fill({"classes.txt": "dog"})
     assert "classes.txt would be read" in convert(source, out).output

@@ -18,7 +18,7 @@ from detect_eval.data.table import Table
 from detect_eval.data.units import with_units
 from detect_eval.errors import InputError, OutputError, check_choice, counted, examples, quote, refuse_doubts
 from detect_eval.formats.class_files import PathLike
-from detect_eval.formats.disk import is_a_stream, refuse_to_overwrite, write_atomically, writing
+from detect_eval.formats.disk import is_a_stream, is_blank, refuse_to_overwrite, write_atomically, writing
 from detect_eval.formats.earlier_ids import clashes
 from detect_eval.formats.folder_writing import replace_folder
 from detect_eval.formats.older_labels import stale_files
@@ -67,8 +67,7 @@ def _is_taken(target: Path) -> bool:
     with writing(target):
         if target.is_dir():
             return any(target.iterdir())
-        is_empty = target.is_file() and not target.stat().st_size
-        return os.path.lexists(target) and not is_a_stream(target) and not is_empty
+        return os.path.lexists(target) and not is_a_stream(target) and not is_blank(target)
 
 
 def save(

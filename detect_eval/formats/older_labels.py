@@ -1,6 +1,7 @@
 """Which files of a folder must go when new labels are written there, so that the two are never read as one."""
 
 import os
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,11 +15,12 @@ from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.folders import files_in
 from detect_eval.formats.parsing.rows import is_mostly_rows
 from detect_eval.formats.parsing.source import Source
-from detect_eval.formats.recognition import read_with, recognise
-from detect_eval.formats.registry import JSON, ROWS, SHEET, SUFFIXES, XML
+from detect_eval.formats.recognition import read_with, readers_of, recognise
+from detect_eval.formats.registry import JSON, READERS, ROWS, SHEET, SUFFIXES, XML
 from detect_eval.formats.writers.yolo import LABELS, SETTINGS, is_our_settings
 
 _SUFFIXES = {suffix for kind in (JSON, XML, SHEET, ROWS) for suffix in SUFFIXES[kind]}
+_LOOSE = {"text", *(reader.format for reader in READERS if reader.bare_numbers)}  # a camera's matrix fits them too
 _EMPTY = "empty"  # in place of a format
 
 
@@ -47,6 +49,8 @@ def stale_files(
     around = (path.resolve() for path in (source, source.parent) if source.exists())
     holds_the_input = any(path.is_relative_to(folder.resolve()) for path in around)
     stale = [name for name, kind in labels.items() if kind == to or not holds_the_input]
+    uses = Counter(labels.values())
+    stale = [name for name in stale if labels[name] not in _LOOSE or uses[labels[name]] > 1 or name.parts[0] == LABELS]
     ours = {Path(), *(Path(name).parent for name in files), *[Path(LABELS)] * is_our_settings(folder / SETTINGS)}
     for problem, names in (
         ("that are inputs", list(filter(given.hold, stale))),
@@ -65,7 +69,7 @@ def stale_files(
     remarks = (
         (stale, f"Removed {counted(len(stale), 'older label file')} from {folder} ({_examples(stale)})."),
         (of_theirs, f"Removed what described the older labels of {folder} ({_examples(of_theirs)})."),
-        (staying, f"{folder} also has labels in other formats ({_examples(staying)}). To read it, name the format."),
+        (staying, f"{folder} also has what reads as other formats ({_examples(staying)}). To read it, name its own."),
     )
     return stale + of_theirs, [remark for names, remark in remarks if names]
 
@@ -108,7 +112,10 @@ def _format_of(path: Path) -> str | None:
             return None if _is_companion(path) else _EMPTY
         if is_text and source.text.startswith("imagesource:"):
             return "dota"
-        if (is_text and not is_mostly_rows(source)) or (reader := recognise(source)) is None:
+        if is_text and not is_mostly_rows(source):
+            return None
+        # Trying every reader on each of a data set's files is slow.
+        if (reader := recognise(source, readers_of("yolo")) or recognise(source)) is None:
             return None
         if reader.kind == SHEET:  # any table of numbers looks like one at first
             read_with(reader, [source], Reading())
