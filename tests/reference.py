@@ -72,12 +72,12 @@ def assert_equal(ours, theirs, path="value"):
         assert ours == theirs, path
 
 
-def python_without_pycocotools(folder, *arguments):
+def python_without_pycocotools(folder, *arguments, absent="pycocotools"):
     """Runs on links to every other package of this environment, which it makes in the folder."""
     for path in {
         path for kind in ("purelib", "platlib") for path in Path(sysconfig.get_path(kind)).resolve().iterdir()
     }:
-        if not path.name.startswith("pycocotools"):
+        if not path.name.startswith(absent):
             (folder / path.name).symlink_to(path)
     return python("-S", *arguments, env=os.environ | {"PYTHONPATH": f"{ROOT}{os.pathsep}{folder}"})
 

@@ -12,11 +12,15 @@ import numpy as np
 from detect_eval.arrays import Bytes
 from detect_eval.errors import InputError, quote
 from detect_eval.formats.parsing.source import Source, paused_gc
-from detect_eval.integrations.pycocotools import mask, results
+from detect_eval.integrations.pycocotools import mask as maskUtils
+from detect_eval.integrations.pycocotools import results
+from detect_eval.integrations.pycocotools.names import add_names
+from detect_eval.integrations.pycocotools.original import handed_over, original_method
 from detect_eval.integrations.pycocotools.shapes import as_rles, masks_of, shapes_of
 from detect_eval.integrations.pycocotools.values import Record, by_id, by_place, is_packed, keys, listed, required
 
 __all__ = ["COCO"]
+add_names(globals())
 
 
 class COCO:
@@ -169,12 +173,15 @@ class COCO:
                 resFile = results.from_array(resFile)
             if not isinstance(resFile, list | tuple):
                 raise InputError(f"The results are {quote(resFile)}. Give a list of records, its file or an N×7 array.")
-            loaded.dataset = {
-                "info": copy.deepcopy(self.dataset.get("info", {})),
-                "images": list(self.dataset.get("images", [])),
-                "categories": copy.deepcopy(self.dataset.get("categories", [])),
-                "annotations": results.completed(resFile, self.imgs, by_place(noun)),
-            }
+            if results.are_of_another_task(resFile) and (load := original_method("COCO.loadRes")):
+                loaded.dataset = load(self, list(map(copy.copy, resFile))).dataset
+            else:
+                loaded.dataset = {
+                    "info": copy.deepcopy(self.dataset.get("info", {})),
+                    "images": list(self.dataset.get("images", [])),
+                    "categories": copy.deepcopy(self.dataset.get("categories", [])),
+                    "annotations": results.completed(resFile, self.imgs, by_place(noun)),
+                }
             loaded._index(noun)
         return loaded
 
@@ -198,7 +205,7 @@ class COCO:
         given = ann.get("segmentation")
         if not isinstance(given, dict):
             return as_rles(masks_of(shapes_of([ann], "segm", self.imgs, by_id([ann], "annotation"))))[0]
-        rle: Record = given if is_packed(given) else mask.frPyObjects(given, None, None)
+        rle: Record = given if is_packed(given) else maskUtils.frPyObjects(given, None, None)
         return rle
 
     def annToMask(self, ann: Record) -> Bytes:
@@ -208,17 +215,19 @@ class COCO:
         >>> COCO().annToMask({"segmentation": {"size": [2, 3], "counts": [2, 3, 1]}}).tolist()
         [[0, 1, 1], [0, 1, 0]]
         """
-        return mask.decode(self.annToRLE(ann))
+        return maskUtils.decode(self.annToRLE(ann))
 
+    @handed_over()
     def showAnns(self, *_: Any, **__: Any) -> NoReturn:
-        """Refused: the stand-in does not draw."""
+        """Refused, unless ``install()`` has covered the original: the stand-in does not draw."""
         raise InputError(
             "The stand-in does not draw. Use pycocotools itself for showAnns, or write overlays with "
             "`detect-eval eval GT PRED --images DIR --out DIR`."
         )
 
+    @handed_over()
     def download(self, *_: Any, **__: Any) -> NoReturn:
-        """Refused: the stand-in does not download."""
+        """Refused, unless ``install()`` has covered the original: the stand-in does not download."""
         raise InputError("The stand-in does not download images. Fetch each image's coco_url, or use pycocotools.")
 
     def _index(self, noun: str) -> None:

@@ -1,9 +1,9 @@
 """``COCOeval``: its three steps, and the smaller ones that frameworks call or replace."""
 
 import copy
+import datetime
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import datetime
 from functools import cached_property, partial
 from typing import Any, NoReturn
 
@@ -11,11 +11,14 @@ import numpy as np
 
 from detect_eval.errors import InputError
 from detect_eval.formats.parsing.source import paused_gc
+from detect_eval.integrations.pycocotools import mask as maskUtils
 from detect_eval.integrations.pycocotools import one_cell
 from detect_eval.integrations.pycocotools.accumulation import Outcomes, accumulate
 from detect_eval.integrations.pycocotools.coco import COCO
 from detect_eval.integrations.pycocotools.entries import entries_of, outcomes_of
 from detect_eval.integrations.pycocotools.evaluation import Evaluation, evaluate
+from detect_eval.integrations.pycocotools.names import add_names
+from detect_eval.integrations.pycocotools.original import handed_over
 from detect_eval.integrations.pycocotools.params import (
     NO_KEYPOINTS,
     POOLED,
@@ -32,6 +35,10 @@ from detect_eval.integrations.pycocotools.summary import summary_of
 from detect_eval.integrations.pycocotools.values import Record, listed
 
 __all__ = ["COCOeval", "Params"]
+add_names(globals())
+
+_OWN_IOU = maskUtils.iou
+_keypoints_handed_over = handed_over(when=lambda run: run.params.iouType == "keypoints")
 
 
 class COCOeval:
@@ -65,7 +72,8 @@ class COCOeval:
 
     def __str__(self) -> str:
         """The lines of the summary, once there is one."""
-        return "\n".join(line for _, line in self._summary()) if self.eval else repr(self)
+        has_summary = self.eval and self.params.iouType != "keypoints"
+        return "\n".join(line for _, line in self._summary()) if has_summary else repr(self)
 
     @cached_property
     def evalImgs(self) -> Any:
@@ -87,6 +95,7 @@ class COCOeval:
     def _dts(self) -> Any:
         return self._evaluation.results.copies() if self._evaluation else defaultdict(list)
 
+    @_keypoints_handed_over
     def evaluate(self) -> None:
         """Match the results to the truth, as the parameters and the records are now.
 
@@ -101,12 +110,14 @@ class COCOeval:
         """
         self._tidy_params()
         self._forget("evalImgs", "ious", "_gts", "_dts")
-        if all(getattr(getattr(self, name), "__func__", None) is step for name, step in _OWN_STEPS.items()):
+        are_own = (getattr(getattr(self, name), "__func__", None) is step for name, step in _OWN_STEPS.items())
+        if all(are_own) and maskUtils.iou is _OWN_IOU:
             self._evaluation = evaluate(self.cocoGt, self.cocoDt, self.params)
         else:
             self._evaluate_cell_by_cell()
         self._paramsEval = copy.deepcopy(self.params)
 
+    @_keypoints_handed_over
     def accumulate(self, p: Params | None = None) -> None:
         """Fill ``eval``, for these parameters or else the evaluator's own.
 
@@ -132,9 +143,10 @@ class COCOeval:
         arrays = accumulate(outcomes_in, done, Grid.of(params), levels_of(params.recThrs, "recThrs"))
         if not params.useCats and listed(params.catIds) != [POOLED]:
             self._before_pooling, params.catIds = params.catIds, [POOLED]
-        date = datetime.now().isoformat(" ", "seconds")
+        date = datetime.datetime.now().isoformat(" ", "seconds")
         self.eval = {"params": params, "counts": list(arrays["precision"].shape), "date": date, **arrays}
 
+    @_keypoints_handed_over
     def summarize(self) -> None:
         """Print the twelve figures, and keep them in ``stats``.
 
@@ -168,12 +180,15 @@ class COCOeval:
         [[0.8]]
         """
         objects, results = self._cell(imgId, catId)
-        return one_cell.overlaps(objects, results, self.params) if objects and results else []
+        replaced = None if maskUtils.iou is _OWN_IOU else maskUtils.iou
+        return one_cell.overlaps(objects, results, self.params, replaced) if objects and results else []
 
+    @handed_over()
     def computeOks(self, imgId: Any, catId: Any) -> NoReturn:
-        """Refused: there are no keypoints."""
+        """Refused, unless ``install()`` has covered the original: the stand-in has no keypoints."""
         raise InputError(NO_KEYPOINTS)
 
+    @_keypoints_handed_over
     def evaluateImg(self, imgId: Any, catId: Any, aRng: Any, maxDet: int) -> Record | None:
         """One entry of ``evalImgs``, from the overlaps in ``ious``.
 
@@ -192,6 +207,7 @@ class COCOeval:
         grid = Grid([imgId], [catId], levels_of(self.params.iouThrs, "iouThrs"), ranges_of([aRng]), caps_of(maxDet))
         return one_cell.entry(objects, results, self.ious[imgId, catId] if objects and results else [], grid)
 
+    @_keypoints_handed_over
     def _prepare(self) -> None:
         """Fill ``_gts`` and ``_dts``."""
         check_kind(self.params.iouType)

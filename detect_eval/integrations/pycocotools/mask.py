@@ -14,11 +14,13 @@ from detect_eval.formats.readers.rle import read_masks
 from detect_eval.formats.writers.coco import packed
 from detect_eval.geometry.prepared import prepare_masks
 from detect_eval.integrations.pycocotools import shapes
+from detect_eval.integrations.pycocotools.names import add_names
 from detect_eval.integrations.pycocotools.values import Record, by_place, is_packed, listed
 from detect_eval.kernels.boxes import Pairs
 from detect_eval.kernels.runs import MOST_PIXELS, Runs, Strings, count_runs, unpack_strings
 
 __all__ = ["area", "decode", "encode", "frPyObjects", "iou", "merge", "toBbox"]
+add_names(globals())
 
 _MASK, _SHAPE = by_place("mask"), by_place("shape")
 

@@ -1,5 +1,6 @@
 """The steps of ``evaluate`` for one image and class, on records that ``_prepare`` has completed."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,10 +17,15 @@ from detect_eval.integrations.pycocotools.values import Record, by_id, flags
 from detect_eval.matching.overlaps import Overlaps
 
 
-def overlaps(objects: list[Record], results: list[Record], params: Params) -> Any:
+def overlaps(objects: list[Record], results: list[Record], params: Params, iou: Callable[..., Any] | None) -> Any:
+    """By the function that a program has put in the place of ``mask.iou``, if it has."""
     results, _ = _best(results, max(caps_of(params.maxDets)))
     if not results:
         return []
+    if iou:
+        field = "bbox" if params.iouType == "bbox" else "segmentation"
+        sides = ([record[field] for record in side] for side in (results, objects))
+        return iou(*sides, [int(record["iscrowd"]) for record in objects])
     of_found, of_truth = by_id(results, RESULT), by_id(objects, OBJECT)
     found, truth = shapes_of(results, params.iouType, {}, of_found), shapes_of(objects, params.iouType, {}, of_truth)
     return overlap_matrix(found, truth, flags(objects, "iscrowd", of_truth), of_found, of_truth)

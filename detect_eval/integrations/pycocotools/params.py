@@ -10,6 +10,7 @@ import numpy as np
 from detect_eval.adapters.values import plain
 from detect_eval.arrays import Floats
 from detect_eval.errors import InputError, check_choice, quote
+from detect_eval.integrations.pycocotools.original import handed_over
 from detect_eval.integrations.pycocotools.values import listed
 from detect_eval.matching.coco import AREAS, THRESHOLDS
 from detect_eval.metrics.coco import RECALLS
@@ -29,8 +30,11 @@ class Params:
     """
 
     def __init__(self, iouType: str = "segm") -> None:
-        check_kind(iouType)
-        self.setDetParams()
+        if iouType == "keypoints":
+            self.setKpParams()
+        else:
+            check_kind(iouType)
+            self.setDetParams()
         self.iouType = iouType
         self.useSegm: int | None = None
 
@@ -53,8 +57,9 @@ class Params:
         self.areaRngLbl = ["all", "small", "medium", "large"]
         self.useCats = 1
 
+    @handed_over()
     def setKpParams(self) -> NoReturn:
-        """Refused: there are no keypoints."""
+        """Refused, unless ``install()`` has covered the original: the stand-in has no keypoints."""
         raise InputError(NO_KEYPOINTS)
 
 

@@ -27,6 +27,12 @@ def from_array(rows: Any) -> list[Record]:
     ]
 
 
+def are_of_another_task(results: Sequence[Any]) -> bool:
+    """Captions or bare keypoints. The first record decides, as in pycocotools."""
+    first = results[0] if results and isinstance(results[0], dict) else {}
+    return not _has_box(first) and "segmentation" not in first and ("keypoints" in first or "caption" in first)
+
+
 def completed(results: Sequence[Record], images: ImagesById, convert: Converter) -> list[Record]:
     """With an id, an area, and both kinds of shape. If the first has a box, then boxes give the areas."""
     _check_images(keys(results, "image_id", convert), images, convert)

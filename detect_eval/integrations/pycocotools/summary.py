@@ -1,6 +1,6 @@
 """The twelve figures, and the line that is printed for each."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,16 +13,19 @@ _TITLES = {"precision": "Average Precision  (AP)", "recall": "Average Recall    
 _USUAL_CAP = 100
 
 
-class _Figure(NamedTuple):
+class Figure(NamedTuple):
     array: str
     cap: int | None
     size: str = "all"
     threshold: float | None = None
 
 
-def summary_of(arrays: Mapping[str, Any], params: Params) -> Iterator[tuple[float, str]]:
+def summary_of(
+    arrays: Mapping[str, Any], params: Params, figures: Iterable[Figure] = ()
+) -> Iterator[tuple[float, str]]:
+    """Of these figures, or else of the usual twelve."""
     thresholds, caps = levels_of(params.iouThrs, "iouThrs"), caps_of(params.maxDets)
-    for array, cap, size, threshold in _figures(caps):
+    for array, cap, size, threshold in figures or _figures(caps):
         values = np.asarray(arrays[array])
         sizes = [place for place, name in enumerate(params.areaRngLbl[: values.shape[-2]]) if name == size]
         values = values[..., sizes, :][..., [place for place, other in enumerate(caps) if other == cap]]
@@ -34,13 +37,13 @@ def summary_of(arrays: Mapping[str, Any], params: Params) -> Iterator[tuple[floa
         yield mean, f" {_TITLES[array]} @[ {where} ] = {mean:.3f}"
 
 
-def _figures(caps: list[int]) -> list[_Figure]:
+def _figures(caps: list[int]) -> list[Figure]:
     third = caps[:3][-1]
     return [
         # mmdet's caps are 100, 300 and 1000, and its published mAP is at the first.
-        _Figure("precision", _USUAL_CAP if _USUAL_CAP in caps else caps[-1]),
-        *(_Figure("precision", third, threshold=threshold) for threshold in (0.5, 0.75)),
-        *(_Figure("precision", third, size) for size in SIZES),
-        *(_Figure("recall", cap) for cap in [*caps, None, None][:3]),
-        *(_Figure("recall", third, size) for size in SIZES),
+        Figure("precision", _USUAL_CAP if _USUAL_CAP in caps else caps[-1]),
+        *(Figure("precision", third, threshold=threshold) for threshold in (0.5, 0.75)),
+        *(Figure("precision", third, size) for size in SIZES),
+        *(Figure("recall", cap) for cap in [*caps, None, None][:3]),
+        *(Figure("recall", third, size) for size in SIZES),
     ]
