@@ -79,8 +79,10 @@ def test_the_list_gives_ids_to_the_names_of_the_input(kind, to, names, write, ph
     assert loaded.label.tolist() == de.load(tmp_path / "one").label.tolist() == ["cat", "dog"]
 
 
-@pytest.mark.parametrize("names", ["cat\nDog\nbird", "car\nbus\nvan"])
-@pytest.mark.parametrize("kind", NAMED)
+@pytest.mark.parametrize(
+    ("kind", "names"),
+    [(kind, "cat\nDog\nbird") for kind in NAMED] + [(kind, "car\nbus") for kind in NAMED if len(NAMED[kind]) == 1],
+)
 def test_a_class_that_the_list_lacks(kind, names, write, tmp_path):
     source, *_ = (write(name, content) for name, content in NAMED[kind].items())
     done = run("convert", source, tmp_path / "out.json", "--classes", write("list.txt", names), "--as-written")
@@ -183,3 +185,10 @@ def test_two_data_sets_may_lie_side_by_side(to, suffix, write, tmp_path):
     for name, label in (("pets_train", "cat"), ("cars_val", "van")):
         de.load(write("a.jsonl", lines(label))).save(tmp_path / f"{name}{suffix}", to)
         assert de.load(tmp_path / f"{name}{suffix}").label.tolist() == [label]
+
+
+def test_a_list_with_no_name_of_a_data_yaml_takes_its_place(write):
+    write("set/data.yaml", "names: [cat, dog]")
+    labels = write("set/labels/a.txt", "1 0.5 0.5 0.2 0.2\n").parent
+    assert de.load(labels, classes=["Katze", "Hund"]).label.tolist() == ["Hund"]
+    assert de.load(labels, classes=["dog", "cat"]).label.tolist() == ["dog"]

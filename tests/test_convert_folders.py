@@ -365,3 +365,11 @@ def test_an_output_of_another_format_inside_the_input_is_never_read_with_it(writ
     assert (done.exit_code, "is inside" in done.output, len(de.load(folder, format="voc"))) == (0, True, 1)
     with pytest.raises(de.InputError, match="mixes formats"):
         de.load(folder)
+
+
+def test_a_whole_data_set_or_run_in_one_file_is_never_removed(source, out, fill):
+    mine = {"pred.jsonl": source.read_text(), "annotations/val.jsonl": source.read_text()}
+    fill(OLD | mine)
+    done = convert(source, out)
+    assert (done.exit_code, "pred.jsonl" in done.output, contents(out)) == (0, True, NEW | mine)
+    assert "mixes formats" in run("eval", out, source).stderr

@@ -119,6 +119,7 @@ def test_photos_are_shown_only_when_their_folder_is_given(is_asked, home, monkey
 
     pages = [path.read_text("utf-8") for path in Path("out").rglob("*.html")] + [result.to_html(), judged.to_html()]
     assert ["data:image/jpeg" in page for page in pages] == [is_asked] * 5
+    assert ["--images DIR" in page for page in pages] == [not is_asked] * 5
     pictures = [*map(Image.open, Path("out").rglob("00*.png")), result.overlay("a"), judged.overlay("a")]
     assert list(map(shows_the_photo, pictures)) == [is_asked] * (7 if is_asked else 4)
     assert result.to_pandas("matches")["x2"][0] == 30  # the photos still give their sizes

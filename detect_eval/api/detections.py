@@ -307,12 +307,12 @@ def read_table(
         bool(as_written),
         related=yaml_files(classes),
     )
-    table = _with_its_own_names(path, reading, box_format)
+    names = None if classes is None else read_class_names(classes, "--classes", encoding)
+    table = _with_its_own_names(path, reading, box_format, names)
     check_label_key("--label-key", label_key, [table])
     table = with_labels(table, label_key)
-    if classes is not None:
+    if names is not None:
         cure = 'A list of names counts from 0; for other ids give a JSON object such as {"1": "cat"}.'
-        names = read_class_names(classes, "--classes", encoding)
         own_ids = 'write each line as "1: cat"'
         refuse_doubts(doubted_list(table, names, "--classes", own_ids), as_written=reading.as_written)
         refuse_doubts(doubted_renaming(table, names, encoding), as_written=reading.as_written)
@@ -322,12 +322,16 @@ def read_table(
     return table
 
 
-def _with_its_own_names(path: PathLike, reading: Reading, box_format: str | None) -> Table:
-    """Also where the user gives a list. That names the ids only if no file beside the labels can."""
-    if reading.has_names and isinstance(path, str | os.PathLike) and (Path(path).is_dir() or Path(path).is_file()):
+def _with_its_own_names(
+    path: PathLike, reading: Reading, box_format: str | None, names: Mapping[str, str] | None
+) -> Table:
+    """The user's list names the ids only if no file beside the labels does, or if the two have no name in common."""
+    if names is not None and isinstance(path, str | os.PathLike) and (Path(path).is_dir() or Path(path).is_file()):
         with suppress(InputError):
             (table,) = tables_of([(path, replace(reading, has_names=False))], box_format)
-            if table.name_files or table.format != "mot":  # whose classes all count only if they have names
+            is_replaced = not {ref.text for ref in table.classes} & set(names.values())
+            # The classes of MOT all count only if they have names.
+            if not (is_replaced if table.name_files else table.format == "mot"):
                 return table
     return tables_of([(path, reading)], box_format)[0]
 

@@ -1,7 +1,7 @@
 """Writes files whole or not at all."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
@@ -53,33 +53,6 @@ def write_atomically(path: Path, data: bytes) -> None:
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
-
-
-def write_folder_atomically(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Every file is written elsewhere first. Those of other names that the folder already has are left as they are."""
-    import shutil
-
-    with writing(folder):
-        target = folder.resolve()
-        is_new = not target.exists()
-        target.parent.mkdir(parents=True, exist_ok=True)
-        draft = (target.parent if is_new else target) / draft_name()
-        try:
-            draft.mkdir()
-            for name, data in files.items():
-                (draft / name).parent.mkdir(parents=True, exist_ok=True)
-                (draft / name).write_bytes(data)
-            if is_new:
-                draft.replace(target)
-                return
-            for name in files:
-                if (target / name).is_dir() or any((target / above).is_file() for above in Path(name).parents):
-                    raise OSError(f"something else is in the way of {name}")
-            for name in files:
-                (target / name).parent.mkdir(parents=True, exist_ok=True)
-                (draft / name).replace(target / name)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
 
 
 def draft_name() -> str:

@@ -103,7 +103,7 @@ class _Folder:
         return with_passed_over(table, self._folder, self._passed_over, suffixes_of(self._tables, self._reading))
 
     def documents_alone(self) -> list[Path]:
-        has_others = self._files(XML) or not all(map(_is_companion, self._files(ROWS)))
+        has_others = self._files(XML) or not all(map(is_companion, self._files(ROWS)))
         return [] if has_others else self._files(JSON, SHEET)
 
     def _merged(self, tables: list[Table]) -> Table:
@@ -178,9 +178,9 @@ class _Folder:
 
         def is_labels(source: Source) -> bool:
             if not source.lines:
-                return not _is_companion(source.path) or not (with_rows or self._files(IMAGE))
+                return not is_companion(source.path) or not (with_rows or self._files(IMAGE))
             is_insisted = self._reading.format and all(is_number(cell) for line in source.lines for cell in line.cells)
-            if is_insisted and not _is_companion(source.path):
+            if is_insisted and not is_companion(source.path):
                 return True
             return _is_cut_short(source, first_cells()) or (reader is not None and reader.module.recognise(source))
 
@@ -197,7 +197,7 @@ class _Folder:
         try:
             listed = listed_names(source)
         except InputError:
-            if self._tables or source.suffix != ".txt" or _is_companion(source.path):
+            if self._tables or source.suffix != ".txt" or is_companion(source.path):
                 return False
             raise
         self._listed += listed
@@ -236,12 +236,12 @@ def _in_its_folder(table: Table, folder: Path) -> Table:
     return replace(table, images=replace(table.images, refs=refs))
 
 
-def _is_companion(path: Path) -> bool:
+def is_companion(path: Path) -> bool:
     return _COMPANION.fullmatch(split_suffix(path.name)[0]) is not None
 
 
 def _is_worth_a_word(left_out: Path) -> bool:
-    return not _is_companion(left_out) and not is_own_output(left_out)
+    return not is_companion(left_out) and not is_own_output(left_out)
 
 
 def _has_rows(source: Source) -> bool:
@@ -251,7 +251,7 @@ def _has_rows(source: Source) -> bool:
 def _is_cut_short(source: Source, first_cells: set[str]) -> bool:
     """Whether a file without a whole row has the start of one, or of a block, like the files beside it."""
     (first, *rest), *later = (line.cells for line in source.lines)
-    if not first_cells or _is_companion(source.path):
+    if not first_cells or is_companion(source.path):
         return False
     if (stem(first) == source.stem or all(map(is_number, (first, *rest)))) and later:
         return all(is_number(cell) for cells in later for cell in cells)

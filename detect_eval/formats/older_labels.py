@@ -9,7 +9,7 @@ from pathlib import Path
 from detect_eval.errors import InputError, OutputError, counted, examples
 from detect_eval.formats.class_files import read_class_names
 from detect_eval.formats.disk import writing
-from detect_eval.formats.folder_reading import _is_companion
+from detect_eval.formats.folder_reading import is_companion
 from detect_eval.formats.folder_writing import places_of
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.folders import files_in
@@ -21,6 +21,8 @@ from detect_eval.formats.writers.yolo import LABELS, SETTINGS, is_our_settings
 
 _SUFFIXES = {suffix for kind in (JSON, XML, SHEET, ROWS) for suffix in SUFFIXES[kind]}
 _LOOSE = {"text", *(reader.format for reader in READERS if reader.bare_numbers)}  # a camera's matrix fits them too
+# A file of any other format is no earlier output, and may be a whole data set or a run.
+_A_FILE_AN_IMAGE = {reader.format for reader in READERS if reader.file_an_image and reader.kind != JSON}
 _EMPTY = "empty"  # in place of a format
 
 
@@ -48,7 +50,7 @@ def stale_files(
     source = Path(inputs[0])
     around = (path.resolve() for path in (source, source.parent) if source.exists())
     holds_the_input = any(path.is_relative_to(folder.resolve()) for path in around)
-    stale = [name for name, kind in labels.items() if kind == to or not holds_the_input]
+    stale = [name for name, kind in labels.items() if kind == to or (kind in _A_FILE_AN_IMAGE and not holds_the_input)]
     uses = Counter(labels.values())
     stale = [name for name in stale if labels[name] not in _LOOSE or uses[labels[name]] > 1 or name.parts[0] == LABELS]
     ours = {Path(), *(Path(name).parent for name in files), *[Path(LABELS)] * is_our_settings(folder / SETTINGS)}
@@ -109,7 +111,7 @@ def _format_of(path: Path) -> str | None:
             return None
         is_text = source.suffix in SUFFIXES[ROWS]
         if is_text and not source.text.strip():
-            return None if _is_companion(path) else _EMPTY
+            return None if is_companion(path) else _EMPTY
         if is_text and source.text.startswith("imagesource:"):
             return "dota"
         if is_text and not is_mostly_rows(source):

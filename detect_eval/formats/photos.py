@@ -67,11 +67,11 @@ def stated_size(images: Images, image: int) -> tuple[float, float] | None:
 class Photos:
     def __init__(self, folder: Path, images: Images, *, may_be_shown: bool = False) -> None:
         """Photos may be private. Unless they may be shown, they give their sizes and never their pixels."""
-        self._folder, self._may_be_shown = folder, may_be_shown
+        self._folder, self.may_be_shown = folder, may_be_shown
         self._images = images
 
     def warnings(self, only: tuple[str, ...] = ()) -> list[str]:
-        only = only or (() if self._may_be_shown else OF_SIZE)
+        only = only or (() if self.may_be_shown else OF_SIZE)
         problems = defaultdict(list)
         for ref, photo in zip(self._images.refs, self._headers, strict=True):
             if photo.problem:
@@ -103,7 +103,7 @@ class Photos:
     def open(self, image: int, *, decode: bool = True, side: int | None = None) -> Photo:
         """With ``side``, the picture is scaled down until its longer side is no more."""
         stated = stated_size(self._images, image)
-        place, decode = self._places[image], decode and self._may_be_shown
+        place, decode = self._places[image], decode and self.may_be_shown
         if place < 0:
             return Photo(None, stated, _AMBIGUOUS if place == AMBIGUOUS else _MISSING)
         try:
