@@ -139,6 +139,22 @@ def test_so_is_a_copy_of_real_labels(tmp_path):
     assert [run(*gate, *flags).exit_code for flags in ((), ("--as-written",))] == [2, 0]
 
 
+@pytest.mark.parametrize("to", ["native", "coco", "yolo"])
+def test_and_one_in_another_order_or_format(to, write, tmp_path):
+    truth = FIXTURES / "faces/truth.jsonl"
+    de.load(write("reversed.jsonl", lines_of(truth)[::-1])).save(tmp_path / "copy", to)
+    assert "copy of the truth" in run("gate", truth, tmp_path / "copy", "--require=recall>=0.9").stderr
+
+
+def test_a_benchmarks_tree_is_judged_only_if_it_holds_detections_too(write):
+    truth = write("tree/walk/gt/gt.txt", "1,1,0,0,10,10,1,1,1\n2,1,0,0,10,10,1,1,1\n")
+    tree = truth.parents[2]
+    for path in (truth, tree):
+        assert "is the truth too" in run("gate", path, path, "--require=recall>=1").stderr
+    write("tree/walk/det/det.txt", "1,-1,0,0,10,8,0.9,-1,-1,-1\n2,-1,0,0,10,8,0.8,-1,-1,-1\n")
+    assert run("gate", tree, tree, "--require=recall>=1").exit_code == 0
+
+
 def test_an_exact_detector_is_not_a_copy(evaluate):
     varied = {f"{size}.jpg": [box(0, 0, size, size)] for size in range(10, 50)}
     sure = {name: [objects[0] | {"score": 1}] for name, objects in varied.items()}

@@ -101,6 +101,20 @@ def test_only_the_folders_above_the_inputs_are_taken_out(sentence, shared):
     assert RelativePaths(["/data/x/gt", "/data/y/found.json"])(sentence) == (shared or sentence)
 
 
+def test_a_path_that_climbs_out_of_the_working_folder_is_cut_too(home, tmp_path, monkeypatch):
+    (tmp_path / "a/b").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "a/b")
+    above = f"../../{PRIVATE}/work"
+    sides = f"{above}/set/labels", f"{above}/good/labels"
+    assert run("eval", *sides, "--out=.", "--json=e.json").exit_code == 0
+    assert run("gate", *sides, "--baseline", f"{above}/gone.json", "--markdown=g.md").exit_code == 2
+    assert [path for path in Path().glob("*.*") if b"Doe" in path.read_bytes()] == []
+    assert ("(set/labels)" in Path("report.html").read_text("utf-8"), "at gone.json" in Path("g.md").read_text()) == (
+        True,
+        True,
+    )
+
+
 def shows_the_photo(picture):
     return COLOUR in {colour for _, colour in picture.convert("RGB").getcolors(1 << 24)}
 

@@ -60,7 +60,7 @@ def test_an_empty_file_is_replaced(kind, content, write):
     assert (run(*WRITING[kind], path).exit_code, len(path.read_text()) > 50) == (0, True)
 
 
-@pytest.mark.parametrize("kind", WRITING.keys() - {"classify"})
+@pytest.mark.parametrize("kind", sorted(WRITING.keys() - {"classify"}))
 @pytest.mark.parametrize("name", SIDES)
 def test_force_never_replaces_an_input(kind, name):
     before = Path(name).read_bytes()
@@ -84,6 +84,7 @@ def test_one_named_gate_does_not_take_the_place_of_anothers_files(write):
     gates = (f'[tool.detect-eval.gates.{name}]\npred = "{name}.jsonl"\n' for name in ("pred", "later"))
     write("pyproject.toml", '[tool.detect-eval]\ngt = "gt.jsonl"\nrequire = "recall>0"\n' + "".join(gates))
     assert (run("gate", "--only=pred", "--json=later.jsonl").exit_code, Path("later.jsonl").exists()) == (2, False)
+    assert run("gate", "--only=pred", "--baseline=later.jsonl", "--update").exit_code == 2
     assert run("gate", "--only=pred", "--json=later.jsonl", "--force").exit_code == 0
 
 
@@ -163,7 +164,8 @@ def test_what_a_run_wrote_among_the_labels_is_not_read_by_the_next(format, out, 
         f"--{flag}={out}/{name}" for flag, name in (("json", "g.json"), ("junit", "g.xml"), ("markdown", "g.txt"))
     ]
     assert run("eval", *both, "--json", f"{out}/e.json").exit_code == 0
-    assert run("gate", *both, *reports, "--baseline", f"{out}/baseline.json", "--update").exit_code == 0
+    gate = "gate", *both, *reports, "--baseline", f"{out}/baseline.json", "--require=recall>0.5"
+    assert [run(*gate, *flags).exit_code for flags in (["--update"], [])] == [0, 0]
     assert len(list(Path(out).glob("overlays/*.png"))) == 2
 
     after = de.evaluate("truth", "found", images="truth")

@@ -76,7 +76,7 @@ def test_the_shared_tolerances_of_pyproject_hold_unless_the_call_gives_its_own(s
     worse = FOUND | {"b.jpg": []}
     suite(source, "--detect-eval-update")
     assert "2 failed" in suite(source, predictions=worse)
-    write("pyproject.toml", '[tool.detect-eval]\ntolerance = { lost = 1, sweep.f1_auc = 0.5, "coco.ap" = "off" }')
+    write("pyproject.toml", '[tool.detect-eval]\ntolerance = { lost = 1, sweep.f1_auc = 0.5, "coco.ap" = 0.01 }')
     text = suite(source, predictions=worse)
     assert ("1 failed, 1 passed" in text, "FAILED checks/test_detector.py::test_own" in text) == (True, True)
     write("pyproject.toml", "[tool.detect-eval]\ntolerance = { f1 = 5 }")

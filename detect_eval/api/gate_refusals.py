@@ -9,12 +9,14 @@ import numpy as np
 from detect_eval.analysis.figures import counts_false_alarms, is_a_mean_of_classes
 from detect_eval.api.result import Result
 from detect_eval.data.bounds import Limit
-from detect_eval.errors import InputError, counted, refuse_doubts
+from detect_eval.errors import InputError, refuse_doubts
 
-# One file of these holds labels and predictions.
-_WITH_BOTH_SIDES = ("label-studio", "mot", "visdrone")
+# A tree of these may hold both sides. Their truth has a flag where a result has its score.
+_BENCHMARKS = ("mot", "visdrone")
 # A detector may well be exact on a made-up scene, but not on objects of so many sizes.
 _MANY_SIZES = 25
+# Conversion rounds, and a shape without area fits nothing.
+_EXACT_IOU, _NEARLY_ALL = 0.999, 0.98
 
 
 def refuse_idle_gate(result: Result, rules: Sequence[Limit]) -> None:
@@ -27,8 +29,8 @@ def refuse_idle_gate(result: Result, rules: Sequence[Limit]) -> None:
         )
     if not as_written and _is_a_copy(result):
         doubt = (
-            f"{predictions.source} looks like a copy of the truth: it has no scores, and the same "
-            f"{counted(len(truth), 'shape')} in the same order. Give the detector's output as the predictions."
+            f"{predictions.source} looks like a copy of the truth: it repeats the truth's shapes exactly. "
+            "Give the detector's output as the predictions."
         )
         refuse_doubts([doubt], as_written=as_written)
     if truth.is_region.all() and not any(counts_false_alarms(rule.figure) for rule in rules):
@@ -46,23 +48,30 @@ def refuse_idle_gate(result: Result, rules: Sequence[Limit]) -> None:
 
 
 def _are_one_file(result: Result) -> bool:
-    truth, predictions = result._sources
+    (truth, predictions), format = result._sources, result._paired.truth.format
     with suppress(OSError):
-        return result._paired.truth.format not in _WITH_BOTH_SIDES and Path(truth).samefile(predictions)
+        if format != "label-studio" and Path(truth).samefile(predictions):  # its tasks hold both sides
+            return format not in _BENCHMARKS or _is_exact(result)
     return False
 
 
 def _is_a_copy(result: Result) -> bool:
+    """In any order and format. Scores that the truth could not have given are a detector's."""
     truth, predictions = result._paired.truth, result._paired.predictions
-    if len(truth) < _MANY_SIZES or predictions.has_scores or truth.format != predictions.format:
+    has_own_scores = predictions.has_scores and not truth.has_scores and predictions.format not in _BENCHMARKS
+    if has_own_scores or len(truth) < _MANY_SIZES or not _is_exact(result):
         return False
-    if not np.array_equal(truth.image, predictions.image):
-        return False
-    if not result._has_shapes:  # a cluster sends back only how well they fit
-        return bool((result._judged[0].objects.iou[~truth.is_region] == 1).all())
+    if not result._has_shapes:  # a cluster sends back no sizes
+        return True
     places = truth.shapes.envelopes()
-    is_exact = np.array_equal(places, predictions.shapes.envelopes())
-    return is_exact and len(np.unique((places[:, 2:] - places[:, :2]).round(6), axis=0)) >= _MANY_SIZES
+    return len(np.unique((places[:, 2:] - places[:, :2]).round(6), axis=0)) >= _MANY_SIZES
+
+
+def _is_exact(result: Result) -> bool:
+    if not result._has_shapes and "counts" not in result._sections:  # the cluster has matched nothing
+        return False
+    ious = result._judged[0].objects.iou[~result._paired.truth.is_region]
+    return bool(len(ious)) and bool((ious >= _EXACT_IOU).mean() >= _NEARLY_ALL)
 
 
 def _classes_not_judged(result: Result) -> int:

@@ -68,7 +68,8 @@ class Gates:
         for path in baselines if update else ():
             if uses[Path(path).resolve()] > 1:
                 raise InputError(f"Several gates would write {path}. Give each its own, or pick one with --only.")
-            refuse_to_overwrite(Path(path), _paths(self.options.values(), _INPUTS) + self._config_file)
+            gates = *self.options.values(), *(() if force else self.others)
+            refuse_to_overwrite(Path(path), _paths(gates, _INPUTS) + self._config_file)
         return {
             name: self._run(options, update=update and bool(options.get("baseline") or not baselines), force=force)
             for name, options in self.options.items()

@@ -141,8 +141,7 @@ def _inside_the_input(table: Table, target: Path, to: str) -> list[str]:
 def _checked_ids(output: Output, target: Path, to: str, *, are_given: bool, as_written: bool) -> list[str]:
     """The user's own list wins over an earlier output, with a warning."""
     names = output.class_names if set(output.class_names.values()) - {UNNAMED_CLASS} else {}
-    origin = output.class_ids
-    found = clashes(names, target, to, splits_only=are_given or origin == "kept", own_too=origin == "made up")
+    found = clashes(names, target, to, splits_only=are_given or output.class_ids == "kept")
     if are_given:
         return [f"{clash} Convert that again with the same --classes." for clash in islice(found, 1)]
     cure = "For the same ids in both, give --classes FILE, such as that one."

@@ -18,18 +18,17 @@ _SPLIT = re.compile(r"(?<![a-z])(?:train|val|test)(?:ing|id|idation)?(?![a-z])\d
 _DEEPEST_SPLIT = 3  # how many folders above an output may name its split
 
 
-def clashes(names: Mapping[str, str], target: Path, to: str, *, splits_only: bool, own_too: bool) -> Iterator[str]:
+def clashes(names: Mapping[str, str], target: Path, to: str, *, splits_only: bool) -> Iterator[str]:
     """Where earlier outputs have other ids than ``names``, which leads from id to name.
 
     Outputs that merely lie side by side may be of two data sets, so only a name that they share counts. Between two
-    splits, as their paths tell, an id that they share counts too. ``own_too`` looks at what the target holds now.
+    splits, as their paths tell, an id that they share counts too.
     """
     own = target.resolve() / SETTINGS if to == "yolo" else target.resolve()
     ids = {name: key for key, name in names.items()}
     for path in _around(own, to) if names else ():
-        is_a_split = path != own and _without_splits(path) == _without_splits(own)
-        is_wanted = not splits_only and (own_too or path != own)
-        if not is_a_split and not (is_wanted and (to == "yolo" or _is_our_coco(path))):
+        is_a_split = _without_splits(path) == _without_splits(own)
+        if path == own or not (is_a_split or (not splits_only and (to == "yolo" or _is_our_coco(path)))):
             continue
         with suppress(InputError):
             for key, name in read_class_names(path, "--classes").items():

@@ -201,7 +201,7 @@ class _Folder:
                 return False
             raise
         self._listed += listed
-        if source.is_json or source.is_xml:
+        if source.is_json or source.is_xml or (source.text.startswith("#") and is_own_output(source.path)):
             self._passed_over.append(source.path)
             return False
         return not listed

@@ -42,7 +42,6 @@ def detect_gate(request: "pytest.FixtureRequest") -> Callable[..., "GateResult"]
         __tracebackhide__ = True
         from detect_eval.api.gating import judge
         from detect_eval.errors import DetectEvalError
-        from detect_eval.gating.config import shared_tolerances
         from detect_eval.gating.judgement import Demands
         from detect_eval.render.gating.report import verdict
         from detect_eval.render.text import inert, printable
@@ -52,7 +51,7 @@ def detect_gate(request: "pytest.FixtureRequest") -> Callable[..., "GateResult"]
             pytest.fail("This test calls detect_gate twice for one baseline. Give each call a name= of its own.")
         used.add(path)
         try:
-            tolerances = [shared_tolerances(request.node.path.parent), tolerance]
+            tolerances = [_shared_tolerances(request.node, result), tolerance]
             judged = judge(result, Demands.of(require, path, tolerances, request.config.getoption(_FLAG), _FLAG))
         except DetectEvalError as error:
             raise pytest.fail.Exception(inert(printable(str(error))), pytrace=False) from None
@@ -79,6 +78,22 @@ def pytest_terminal_summary(terminalreporter: Any) -> None:
     for test, text in told:
         terminalreporter.write_sep("-", f"{_SECTION}: {test}")
         terminalreporter.write_line(text)
+
+
+def _shared_tolerances(test: "pytest.Item", result: "Result") -> dict[str, float]:
+    """They serve every test, so those on scores or classes are only for the results that have some."""
+    from detect_eval.api.inspecting import figures_of
+    from detect_eval.api.result import Result
+    from detect_eval.gating.config import shared_tolerances
+
+    if not isinstance(result, Result):  # the gate says why that cannot be judged
+        return {}
+    figures = figures_of(result)
+    return {
+        name: amount
+        for name, amount in shared_tolerances(test.path.parent).items()
+        if not figures.why_left_out(name) and not (figures.why_no_classes and "classes." in name)
+    }
 
 
 def _baseline_of(test: "pytest.Item", name: str) -> Path:

@@ -28,7 +28,7 @@ class RelativePaths:
 
     def _shortened(self, found: re.Match[str]) -> str:
         known, separator = Path(found[1]), found[2]
-        path = Path(os.path.normpath(known))
+        path = Path(os.path.normpath(self._here / known))
         # From the root, a relative path would tell as much as an absolute one.
         if self._here.parents and path.is_relative_to(self._here):
             name = path.relative_to(self._here).as_posix()
@@ -50,8 +50,13 @@ class RelativePaths:
         endings = shortest_endings([Path(os.path.normpath(path)).parts[1:] for path in given])
         return {
             Path(form): "/".join(ending)
-            for path, ending in zip(given, endings, strict=True)
-            for form in (path, os.path.normpath(path), os.path.realpath(path))
+            for typed, path, ending in zip(self._inputs, given, endings, strict=True)
+            for form in (
+                str(path),
+                os.path.normpath(path),
+                os.path.realpath(path),
+                *[typed] * typed.startswith(os.pardir),
+            )
         }
 
     @cached_property
@@ -59,4 +64,4 @@ class RelativePaths:
         """The inputs and the folders above them, where a data.yaml or the photos may lie. The longest first."""
         known = {str(path) for own in (*self._names, self._here) for path in (own, *own.parents) if path.parents}
         paths = "|".join(map(re.escape, sorted(known, key=len, reverse=True))) or "(?!)"
-        return re.compile(rf"(?<![\w./\\])({paths})(?![\w-]|\.\w)([/\\]?)")
+        return re.compile(rf"(?<![\w./\\])({paths})(?![\w-]|\.[\w.])([/\\]?)")
