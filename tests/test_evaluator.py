@@ -150,7 +150,7 @@ def test_without_images_every_ratio_is_undefined(options, jit):
     scalars = result.scalars()
     assert np.isnan([scalars[path] for path in ("precision", "recall", "f1", "roc.auc", "coco.ap", "voc.map")]).all()
     assert "No image has been added" in result._repr_html_()
-    assert not de.gate(result, require="recall>=0")
+    assert not de.gate(result, require=["fp<=0", "recall>0"])
 
 
 @pytest.mark.parametrize("flag", ["gt_classes", "pred_classes"])

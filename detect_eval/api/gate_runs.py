@@ -61,7 +61,7 @@ class Gates:
     def _config_file(self) -> list[str]:
         return [] if self.config is None else [str(self.config)]
 
-    def run(self, *, update: bool, force: bool) -> dict[str, GateResult]:
+    def run(self, *, update: bool, force: bool = False) -> dict[str, GateResult]:
         """Bad input leaves one gate not judged, and the others still run."""
         baselines = _paths(self.options.values(), ["baseline"])
         uses = Counter(Path(path).resolve() for path in baselines)
