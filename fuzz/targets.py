@@ -211,7 +211,7 @@ def gates(text, *_):
         named = Gates.named(folder / "pyproject.toml", (), {})
         # A mutated gate must reach no host, and read nothing outside its folder.
         options = named.options.values()
-        paths = [*named.files, *(gate["images"] for gate in options if "images" in gate)]
+        paths = [*named.files(force=False), *(gate["images"] for gate in options if "images" in gate)]
         if any("scheduler" in gate for gate in options) or any(
             ".." in path or not Path(path).is_relative_to(folder) for path in paths
         ):

@@ -12,9 +12,10 @@ from detect_eval.analysis.alignment import Find, align
 from detect_eval.analysis.bootstrap import RESAMPLES, Interval, few_images, interval_of
 from detect_eval.analysis.figures import EVERY, direction
 from detect_eval.analysis.snapshot import Snapshot
-from detect_eval.api.detections import Detections, raised_by
+from detect_eval.api.detections import Detections
 from detect_eval.api.evaluation import job_with
 from detect_eval.api.inspecting import figures_of, snapshot
+from detect_eval.api.loading import raised_by
 from detect_eval.api.result import Result
 from detect_eval.api.workings import NO_SHAPES
 from detect_eval.data.options import checked_count

@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from detect_eval.api.detections import Detections, raised_by
+from detect_eval.api.detections import Detections
 from detect_eval.api.job import Job
+from detect_eval.api.loading import raised_by
 from detect_eval.api.result import Result
 from detect_eval.errors import quote, suggestion, warn
 from detect_eval.formats.class_files import ClassMap, ClassNames, PathLike

@@ -22,8 +22,9 @@ from detect_eval.api.added_images import (
     put,
     truth_of,
 )
-from detect_eval.api.detections import Detections, raised_by, tables_of
+from detect_eval.api.detections import Detections
 from detect_eval.api.evaluation import job_with
+from detect_eval.api.loading import raised_by, tables_of
 from detect_eval.api.result import Result
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, counted, examples, quote, refuse_doubts, warn

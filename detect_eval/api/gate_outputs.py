@@ -30,21 +30,20 @@ class ReportFiles:
         files = [Path(path) for path in (json_path, self.junit, self.markdown) if path and not is_a_stream(Path(path))]
         if len({path.resolve() for path in files}) < len(files):
             raise InputError("--json, --junit and --markdown each need a file of their own.")
-        for file in self._files:
-            file.check(inputs)
+        for path, kind in ((self.junit, Kind.JUNIT), (self.markdown, Kind.MARKDOWN)):
+            if path:
+                OutputFile(path, kind, self.force).check(inputs)
 
     def write(self, results: Mapping[str, GateResult]) -> None:
-        for file in self._files:
+        shared = {name: result._to_share() for name, result in results.items()}
+        if self.junit:
             from detect_eval.render.gating.junit import junit_text
+
+            OutputFile(self.junit, Kind.JUNIT, self.force).write(junit_text(shared).encode())
+        if self.markdown:
             from detect_eval.render.gating.markdown import markdown_text
 
-            text_of = junit_text if file.kind is Kind.JUNIT else markdown_text
-            file.write(text_of({name: result._to_share() for name, result in results.items()}).encode())
-
-    @property
-    def _files(self) -> list[OutputFile]:
-        paths = {Kind.JUNIT: self.junit, Kind.MARKDOWN: self.markdown}
-        return [OutputFile(path, kind, self.force) for kind, path in paths.items() if path]
+            OutputFile(self.markdown, Kind.MARKDOWN, self.force).write(markdown_text(shared).encode())
 
 
 def gates_report(results: Mapping[str, GateResult]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Runs that a gate would pass without having judged the detector."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,31 +20,33 @@ _EXACT_IOU, _NEARLY_ALL = 0.999, 0.98
 
 
 def refuse_idle_gate(result: Result, rules: Sequence[Limit]) -> None:
-    truth, predictions = result._paired.truth, result._paired.predictions
-    as_written = result._plan.settings.as_written
+    predictions = result._paired.predictions
     if _are_one_file(result):
         raise InputError(
             f"{predictions.source} is the truth too, so no detector would be judged. Give the detector's output as the "
             "predictions."
         )
-    if not as_written and _is_a_copy(result):
-        doubt = (
-            f"{predictions.source} looks like a copy of the truth: it repeats the truth's shapes exactly. "
-            "Give the detector's output as the predictions."
-        )
-        refuse_doubts([doubt], as_written=as_written)
-    if truth.is_region.all() and not any(counts_false_alarms(rule.figure) for rule in rules):
-        doubt = (
-            f"{truth.source} has no objects, so nothing could be missed. Check the labels, or for images of background "
-            "give a rule on false alarms, such as --require 'fp<=0'."
-        )
-        refuse_doubts([doubt], as_written=as_written)
+    refuse_doubts(_doubts(result, rules), as_written=result._plan.settings.as_written)
     if classes := _classes_not_judged(result):
         for rule in (rule for rule in rules if is_a_mean_of_classes(rule.figure)):
             raise InputError(
                 f"--require {rule} is on an average over classes, but the truth has {classes:,} and the predictions "
                 f"have none ({predictions.source}). Add their classes, or give --class-agnostic to judge without."
             )
+
+
+def _doubts(result: Result, rules: Sequence[Limit]) -> Iterator[str]:
+    truth, predictions = result._paired.truth, result._paired.predictions
+    if _is_a_copy(result):
+        yield (
+            f"{predictions.source} looks like a copy of the truth: it repeats the truth's shapes exactly. "
+            "Give the detector's output as the predictions."
+        )
+    if truth.is_region.all() and not any(counts_false_alarms(rule.figure) for rule in rules):
+        yield (
+            f"{truth.source} has no objects, so nothing could be missed. Check the labels, or for images of background "
+            "give a rule on false alarms, such as --require 'fp<=0'."
+        )
 
 
 def _are_one_file(result: Result) -> bool:

@@ -48,14 +48,9 @@ class Gates:
         # A scheduler can run code here, so a file that was merely found must not choose one.
         return Gates(chosen, path, others, heeds_scheduler=config is not None or "scheduler" in overrides)
 
-    @property
-    def files(self) -> list[str]:
-        """Those that no report may overwrite."""
-        return _paths(self.options.values(), _FILES) + self._config_file
-
-    @property
-    def files_of_others(self) -> list[str]:
-        return _paths(self.others, _FILES)
+    def files(self, *, force: bool, keys: Sequence[str] = _FILES) -> list[str]:
+        """Those that no output may overwrite. Force gives up only those of the gates that do not run."""
+        return _paths([*self.options.values(), *(() if force else self.others)], keys) + self._config_file
 
     @property
     def _config_file(self) -> list[str]:
@@ -68,8 +63,7 @@ class Gates:
         for path in baselines if update else ():
             if uses[Path(path).resolve()] > 1:
                 raise InputError(f"Several gates would write {path}. Give each its own, or pick one with --only.")
-            gates = *self.options.values(), *(() if force else self.others)
-            refuse_to_overwrite(Path(path), _paths(gates, _INPUTS) + self._config_file)
+            refuse_to_overwrite(Path(path), self.files(force=force, keys=_INPUTS))
         return {
             name: self._run(options, update=update and bool(options.get("baseline") or not baselines), force=force)
             for name, options in self.options.items()

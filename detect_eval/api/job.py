@@ -9,8 +9,9 @@ from typing import Any
 
 from detect_eval.analysis.examiner import Examiner, LocalExaminer
 from detect_eval.analysis.misreadings import misreadings
-from detect_eval.api.detections import Detections, tables_of
+from detect_eval.api.detections import Detections
 from detect_eval.api.image_folder import checked_folder, measure
+from detect_eval.api.loading import tables_of
 from detect_eval.api.result import Result
 from detect_eval.api.sections import Wanted
 from detect_eval.api.workings import Places

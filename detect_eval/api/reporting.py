@@ -41,10 +41,8 @@ def gates_html(gates: Mapping[str, "GateResult"]) -> str:
     with next(iter(results.values()))._runtime.in_use():
         runs = {}
         for name, result in results.items():
-            gate = gates[name]
-            gate = replace(
-                gate, warnings=tuple(text for text in gate.warnings if text not in result.warnings)
-            )._to_share()
+            own = tuple(text for text in gates[name].warnings if text not in result.warnings)
+            gate = replace(gates[name], warnings=own)._to_share()
             remarks = [*gate.not_judged, *gate.warnings, gate.advice]
             said = Verdict(
                 verdict(gate), list(filter(None, remarks)), [check_table(gate), *listings(gate)], gate.status
@@ -56,8 +54,7 @@ def gates_html(gates: Mapping[str, "GateResult"]) -> str:
 def _run(
     result: Result, said: Verdict | None = None, changes: Changes | None = None, sources: tuple[str, str] | None = None
 ) -> Run:
-    report, (truth, predictions) = result.to_dict(), map(result._relative, result._sources)
-    sources = sources or (truth, predictions)
+    report, sources = result.to_dict(), sources or result._shared_sources
     findings = result._findings if "findings" in report else ()
     if not result._has_shapes or "tp" not in report:
         return Run(report, sources, findings, None, said)

@@ -375,8 +375,7 @@ class Result(Workings):
         from detect_eval.api.outputs import summarise
         from detect_eval.render.notebook import summary_html
 
-        truth, predictions = map(self._relative, self._sources)
-        return summary_html(replace(summarise(self), sources=(truth, predictions)))
+        return summary_html(replace(summarise(self), sources=self._shared_sources))
 
     def _reports(self) -> dict[str, Any]:
         with self._runtime.in_use(), alongside(self._compute_apart, is_worth_it=self._is_worth_two_threads()):

@@ -164,6 +164,11 @@ class Workings:
     def _sources(self) -> tuple[str, str]:
         return self._paired.truth.source, self._paired.predictions.source
 
+    @property
+    def _shared_sources(self) -> tuple[str, str]:
+        truth, predictions = map(self._relative, self._sources)
+        return truth, predictions
+
     @cached_property
     def _photos(self) -> "Photos | None":
         if self._places.image_folder is None:

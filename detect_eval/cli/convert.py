@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from detect_eval.api.detections import SIDES, read_table
+from detect_eval.api.loading import SIDES, read_table
 from detect_eval.cli.options import PATH, as_written_option, choice, crowd_option, encoding_option
 from detect_eval.cli.screen import show_conversion
 from detect_eval.data.settings import BOX_FORMATS

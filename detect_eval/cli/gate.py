@@ -92,7 +92,7 @@ def gate_command(
     else:
         gates = Gates({"": options})
 
-    inputs = gates.files + ([] if force else gates.files_of_others)
+    inputs = gates.files(force=force)
     target = JsonTarget(json_path, Kind.GATE, inputs, force=force)
     reports = ReportFiles(junit, markdown, force)
     reports.check(json_path, inputs)

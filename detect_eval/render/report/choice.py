@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from detect_eval.arrays import Bools, Ints
-from detect_eval.data.paths import without_roots
 from detect_eval.render.report.run import NO_CELL, Explorable
 
 _EXAMPLES_OF_A_KIND, _MOST_SUSPECTS, _MOST_CHANGED, _MOST_FOR_CELLS = 3, 12, 50, 60
@@ -23,9 +22,8 @@ class Choice:
         """Every image: those that a gate lists, and then the worst."""
         return list(dict.fromkeys([*self._changed, *self._run.worst_first.tolist()]))
 
-    def by_priority(self, suspects: Iterable[str]) -> list[int]:
+    def by_priority(self, with_suspects: Iterable[int]) -> list[int]:
         """Every image. Examples of everything that the page leads to come before the other bad ones."""
-        places = {name: image for image, name in enumerate(without_roots(self._run.matcher.paired.truth.images.names))}
         of_objects, of_predictions, *_ = self._run.diagnosis
         kinds = np.append(of_objects, np.where(of_predictions, of_predictions + 100, 0))
         of_kinds = [self._worst_of(kinds == kind) for kind in np.unique(kinds[kinds > 0])]
@@ -33,7 +31,7 @@ class Choice:
             *self._changed[:_MOST_CHANGED],
             *self._run.worst_first[:_EXAMPLES_OF_A_KIND].tolist(),
             *(images[turn] for turn in range(_EXAMPLES_OF_A_KIND) for images in of_kinds if turn < len(images)),
-            *list(dict.fromkeys(places[name] for name in suspects))[:_MOST_SUSPECTS],
+            *list(dict.fromkeys(with_suspects))[:_MOST_SUSPECTS],
             *list(dict.fromkeys(self.example_of_cell.values()))[:_MOST_FOR_CELLS],
         ]
         return list(dict.fromkeys([*examples, *self.in_gallery_order]))

@@ -31,10 +31,12 @@ def explorer_data(
 ) -> tuple[dict[str, Any], Links]:
     """``classes`` are the rows of the table. Shapes are numbered: the objects, and then the predictions."""
     whole, choice, settings = run.matcher.paired, Choice(run), run.settings
-    scenes = album.scenes(whole, run.photos, choice.by_priority(suspect["image"] for suspect in suspects))
+    names = without_roots(whole.truth.images.names)
+    called = {name: image for image, name in enumerate(names)}
+    scenes = album.scenes(whole, run.photos, choice.by_priority(called[suspect["image"]] for suspect in suspects))
     chosen = np.array(sorted(scenes), np.int64)
     part = Matcher(whole.of_images(chosen))
-    truth, predictions, names = part.paired.truth, part.paired.predictions, without_roots(whole.truth.images.names)
+    truth, predictions = part.paired.truth, part.paired.predictions
     rows = np.append(
         whole.truth.rows_at(truth.position), len(whole.truth) + whole.predictions.rows_at(predictions.position)
     )
