@@ -25,7 +25,7 @@ test-install:
 	PYTHON=$(PYTHON) .ci/install $(WAYS)
 
 test-integrations: $(VENV)/.installed-integrations
-	$(BIN)/python -m pytest -q tests/integrations
+	$(BIN)/python -m pytest -q tests/integrations/frameworks
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .

@@ -1,7 +1,7 @@
 """The array types that every layer passes around, and columns that take no memory."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -18,3 +18,9 @@ def all_zero(count: int) -> Ints:
 
 def no_numbers(count: int) -> Floats:
     return np.broadcast_to(np.nan, count)
+
+
+def rounded_down(iou: ArrayLike, decimals: int) -> Floats:
+    """So that a near miss never reads as the threshold itself."""
+    floors: Floats = np.floor(np.add(iou, 1e-11) * 10**decimals) / 10**decimals
+    return floors

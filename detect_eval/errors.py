@@ -55,6 +55,12 @@ def refuse_doubts(doubts: Iterable[str], *, as_written: bool) -> None:
         raise InputError(f"{doubt} If it is right as it stands, give --as-written.")
 
 
+def option(name: str, value: object = None) -> str:
+    """An option for a message, by its keyword. Its value is a choice, a number, a PLACEHOLDER, or True for a switch."""
+    flag = f"--{name.replace('_', '-')}"
+    return flag if value is None or value is True else f"{flag} {value}"
+
+
 def quote(value: object) -> str:
     """A user's value, short enough for a message and with its control characters escaped."""
     text = repr(value)

@@ -5,10 +5,10 @@ import json
 from functools import cache
 
 import numpy as np
+from formats.test_labelling_tools import PATCH, TRIANGLE, brush
+from formats.test_scanner import a_file
 from pycocotools import mask as coco_mask
 from scene import HEIGHT, LAYOUTS, NAMES, THINGS, WIDTH, Rows, pairs, png, studio_result
-from test_labelling_tools import PATCH, TRIANGLE, brush
-from test_scanner import a_file
 from test_stored import STORED, evaluated
 
 _SIZE = {"width": WIDTH, "height": HEIGHT}

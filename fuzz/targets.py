@@ -17,9 +17,9 @@ from unittest.mock import patch
 
 import numpy as np
 import seeds
+from formats.test_scanner import contents, plain
 from mutation import OPTION_BYTES
 from pycocotools import mask as coco_mask
-from test_scanner import contents, plain
 
 import detect_eval as de
 from detect_eval.api.gate_runs import Gates

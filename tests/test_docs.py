@@ -73,7 +73,7 @@ def test_each_format_has_a_row_in_the_table_and_a_sample():
 
 def test_each_difference_from_pycocotools_has_its_test():
     named = re.findall(r"\| `(test_\w+)` \|", METRICS)
-    tests = (ROOT / "tests" / "test_coco.py").read_text("utf-8")
+    tests = (ROOT / "tests" / "metrics" / "test_coco.py").read_text("utf-8")
     assert named
     assert [name for name in named if f"def {name}(" not in tests] == []
 

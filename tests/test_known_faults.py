@@ -388,4 +388,4 @@ def test_the_evaluator_keeps_no_buffer_alive_through_a_view():
 # 19. Compiled code in awkward places
 # A read-only install with no home: test_runtime.py::test_kernels_run_where_no_cache_can_be_written
 # A fork: test_runtime.py::test_a_child_forked_after_a_large_run_gets_the_same_figures
-# tests/test_faults.py has a run with no home and no cache, and two first runs at once.
+# tests/cli/test_faults.py has a run with no home and no cache, and two first runs at once.

@@ -11,8 +11,8 @@ from documents import EVERYTHING, NEW, OLD, PETS, SCHEMAS, TRUTH, faults, fulles
 from jsonschema import Draft202012Validator
 
 import detect_eval as de
-from detect_eval.api.samples import SAMPLES
 from detect_eval.api.sections import SECTIONS
+from detect_eval.cli.samples import SAMPLES
 
 from helpers import FIXTURES, ROOT, box, native, public_data, run
 

@@ -8,10 +8,10 @@ from detect_eval.adapters.packed import mask_columns, outline_columns
 from detect_eval.adapters.values import BY_OBJECT, AmbiguousError, are_finite, as_array, as_floats, kind_of
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data import ragged
+from detect_eval.data.geometry.ellipses import turned
 from detect_eval.data.masks import stretches_of
 from detect_eval.data.shapes import LARGEST_COORDINATE, Outlines, Shapes
 from detect_eval.errors import InputError
-from detect_eval.geometry.ellipses import turned
 from detect_eval.kernels.runs import MOST_PIXELS
 
 Columns = dict[str, Any]
@@ -92,7 +92,7 @@ def is_geometry(value: Any) -> bool:
 def _outline(item: Any, row: int) -> Outlines:
     item = item.item() if isinstance(item, np.ndarray) and not item.ndim else item
     if is_geometry(item):
-        from detect_eval.geometry.with_shapely import outlines_of
+        from detect_eval.data.geometry.with_shapely import outlines_of
 
         return outlines_of(np.array([item], object), BY_OBJECT.locate(row))
     try:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from detect_eval.adapters import shapes
+from detect_eval.data.geometry.ellipses import turned
 from detect_eval.data.settings import BOX_FORMATS
-from detect_eval.geometry.ellipses import turned
 
 _FORMATS = (*BOX_FORMATS, "xywhr", "cxcywhr", "xyxyxyxy")
 

@@ -38,7 +38,7 @@ def align(runs: Mapping[str, Snapshot]) -> Alignment:
                 f"{examples(change.image for change in changes.truth)}. Evaluate every run on the same labels, "
                 "and where a run lacks images, with --missing-images miss."
             )
-        found.append(run.verdicts.found[changes.earlier])
+        found.append(run.decisions.found[changes.earlier])
         ious.append(run.outcomes.objects.iou[changes.earlier])
         shared = zip(run.images, changes.later_image.tolist(), strict=True)
         keys[name] = [own if image < 0 else first.images[image] for own, image in shared]

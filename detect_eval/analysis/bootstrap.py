@@ -13,7 +13,7 @@ from detect_eval.data.plan import Plan
 from detect_eval.errors import counted
 from detect_eval.kernels.precision import Ranked
 from detect_eval.matching.coco import CocoOutcomes
-from detect_eval.matching.outcomes import Outcomes, Verdicts
+from detect_eval.matching.outcomes import Decisions, Outcomes
 from detect_eval.metrics.coco import average_precisions_of
 from detect_eval.metrics.counts import plain, ratios, tally
 from detect_eval.metrics.section import Section
@@ -71,7 +71,7 @@ def few_images(images: int) -> str:
 
 
 def headline_statistics(
-    examiner: Examiner, judged: tuple[Outcomes, Verdicts], plan: Plan, *, with_coco: bool
+    examiner: Examiner, judged: tuple[Outcomes, Decisions], plan: Plan, *, with_coco: bool
 ) -> list[Statistic]:
     paired, cap = examiner.paired, plan.settings.max_dets
     images = len(paired.truth.images)
@@ -81,8 +81,8 @@ def headline_statistics(
     return statistics
 
 
-def _counts_statistic(outcomes: Outcomes, verdicts: Verdicts, images: int) -> Statistic:
-    by_image = np.array(tally(outcomes.objects.image, outcomes.predictions.image, verdicts, images))
+def _counts_statistic(outcomes: Outcomes, decisions: Decisions, images: int) -> Statistic:
+    by_image = np.array(tally(outcomes.objects.image, outcomes.predictions.image, decisions, images))
 
     def statistic(times: Ints) -> dict[str, float]:
         tp, fp, fn = (by_image @ times).tolist()

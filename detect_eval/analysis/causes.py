@@ -93,9 +93,9 @@ class Diagnoser:
 
     def at(self, outcomes: Outcomes, tau: float, *, strict: bool, among: Bools | None = None) -> Diagnosis:
         """Predictions that are not ``among`` the chosen count as below ``--min-score``."""
-        verdicts, contacts = outcomes.at(tau, strict=strict), self._contacts
+        decisions, contacts = outcomes.at(tau, strict=strict), self._contacts
         kept = np.ones(len(self._predictions), bool) if among is None else among
-        wrong, missed = verdicts.false_alarm & kept, verdicts.missed
+        wrong, missed = decisions.false_alarm & kept, decisions.missed
         alike = self._alike.where(reaches(self._alike.overlap, tau, strict=strict))
         fitting_rivals = self._rivals.where(reaches(self._rivals.overlap, tau, strict=strict))
         rivals = fitting_rivals.where(wrong[fitting_rivals.prediction])

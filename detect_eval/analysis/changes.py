@@ -48,9 +48,9 @@ class Changes:
         # An object that the earlier run lacks has the row -1, which picks the entry at the end.
         self.earlier = earlier_objects(before, after, self.later_image)
         self._earlier_iou = np.append(before.outcomes.objects.iou, np.nan)[self.earlier]
-        was_found = np.append(before.verdicts.found, False)[self.earlier]
-        self.lost = np.flatnonzero(was_found & after.verdicts.missed)
-        self.gained = np.flatnonzero((self.earlier >= 0) & ~was_found & after.verdicts.found)
+        was_found = np.append(before.decisions.found, False)[self.earlier]
+        self.lost = np.flatnonzero(was_found & after.decisions.missed)
+        self.gained = np.flatnonzero((self.earlier >= 0) & ~was_found & after.decisions.found)
         self.looser = np.setdiff1d(np.flatnonzero(after.outcomes.objects.iou < self._earlier_iou), self.lost)
 
     @property
@@ -119,7 +119,7 @@ class Changes:
 
         def alarms(run: Snapshot, comparable: Bools, place: Ints, classes: Ints) -> tuple[Ints, Ints, Floats]:
             side = run.outcomes.predictions
-            rows = np.flatnonzero(run.verdicts.false_alarm & comparable[side.image])
+            rows = np.flatnonzero(run.decisions.false_alarm & comparable[side.image])
             group = place[side.image[rows]]
             if before.by_class and after.by_class:
                 group = group * len(names) + classes[side.label[rows]]
@@ -146,6 +146,6 @@ def _same_truth(ours: Snapshot, theirs: Snapshot, their_image: Ints) -> Bools:
 
 def _counts(run: Snapshot) -> list[dict[str, int] | None]:
     """Of each image, or None if the truth lacks it. The image -1 gets None too."""
-    columns = tally(run.outcomes.objects.image, run.outcomes.predictions.image, run.verdicts, len(run.images))
+    columns = tally(run.outcomes.objects.image, run.outcomes.predictions.image, run.decisions, len(run.images))
     rows = zip(run.fingerprints, *(column.tolist() for column in columns), strict=True)
     return [*({"tp": tp, "fp": fp, "fn": fn} if listed else None for listed, tp, fp, fn in rows), None]

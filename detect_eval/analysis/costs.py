@@ -10,7 +10,7 @@ from detect_eval.analysis.causes import ALARM, MISS, Diagnosis
 from detect_eval.arrays import Bools, Bytes
 from detect_eval.data.ordering import ranked
 from detect_eval.kernels.precision import Ranked, Selection
-from detect_eval.matching.outcomes import Outcomes, Verdicts
+from detect_eval.matching.outcomes import Decisions, Outcomes
 from detect_eval.metrics.coco import RECALLS
 from detect_eval.metrics.counts import ratios
 from detect_eval.metrics.curve import mean_of_defined
@@ -41,7 +41,7 @@ class Mending:
     """A false alarm is mended into a hit if it is a near miss, and otherwise removed. A mended miss is found."""
 
     outcomes: Outcomes
-    verdicts: Verdicts
+    decisions: Decisions
     diagnosis: Diagnosis
 
     def f1_gain(self, fp: Collection[str] = (), fn: Collection[str] = ()) -> float:
@@ -61,7 +61,7 @@ class Mending:
 
     @cached_property
     def _counts(self) -> list[int]:
-        return list(map(np.count_nonzero, (self.verdicts.found, self.verdicts.false_alarm, self.verdicts.missed)))
+        return list(map(np.count_nonzero, (self.decisions.found, self.decisions.false_alarm, self.decisions.missed)))
 
     @cached_property
     def _ap(self) -> float:
@@ -79,10 +79,10 @@ class Mending:
         """COCO's 101 points at this threshold. An object that no prediction was near is found with the top score."""
         objects, side = self.outcomes.objects, self.outcomes.predictions
         prediction, truth, _ = self.diagnosis.near_misses
-        wrong, unprompted = self.verdicts.false_alarm & ~alarms, misses.copy()
+        wrong, unprompted = self.decisions.false_alarm & ~alarms, misses.copy()
         unprompted[truth[pairs]] = False
         # False alarms come first, so that equal scores give one point whatever the order of the files.
-        right, top = self.verdicts.correct, np.full(np.count_nonzero(unprompted), np.inf)
+        right, top = self.decisions.correct, np.full(np.count_nonzero(unprompted), np.inf)
         labels = side.label[wrong], side.label[right], objects.label[truth[pairs]], objects.label[unprompted]
         scores = side.score[wrong], side.score[right], side.score[prediction[pairs]], top
         label = np.concatenate(labels)

@@ -65,7 +65,7 @@ def _identical_objects(before: Snapshot, after: Snapshot, images: Ints) -> Ints:
     distinct, groups = np.unique(keys, axis=0, return_inverse=True)
     (old, old_starts), (new, new_starts) = (
         (
-            np.lexsort((-run.outcomes.objects.iou, ~run.verdicts.found, group)),
+            np.lexsort((-run.outcomes.objects.iou, ~run.decisions.found, group)),
             ragged.starts_of(np.bincount(group, minlength=len(distinct))),
         )
         for run, group in zip((before, after), np.split(groups.ravel(), [len(before.ids)]), strict=True)

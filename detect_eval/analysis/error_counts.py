@@ -7,7 +7,7 @@ import numpy as np
 
 from detect_eval.analysis.causes import FALSE_ALARM_KINDS, MISS_KINDS, Diagnosis
 from detect_eval.arrays import Bytes, Ints
-from detect_eval.matching.outcomes import Outcomes, Verdicts
+from detect_eval.matching.outcomes import Decisions, Outcomes
 from detect_eval.metrics.matrix import Confusion
 from detect_eval.metrics.section import Section
 
@@ -37,22 +37,22 @@ def count_errors(diagnosis: Diagnosis) -> Errors:
     return Errors(by_kind(diagnosis.of_predictions, FALSE_ALARM_KINDS), by_kind(diagnosis.of_objects, MISS_KINDS))
 
 
-def cells_of(outcomes: Outcomes, verdicts: Verdicts, diagnosis: Diagnosis) -> Cells:
+def cells_of(outcomes: Outcomes, decisions: Decisions, diagnosis: Diagnosis) -> Cells:
     """Only hits lie on the diagonal, so a misread pair is a miss and a false alarm."""
     ours, theirs = outcomes.objects.label, outcomes.predictions.label
     prediction, truth, _ = diagnosis.across_classes(outcomes)
-    cells = Cells(np.where(verdicts.found, ours, -1), np.where(verdicts.correct, theirs, -1))
+    cells = Cells(np.where(decisions.found, ours, -1), np.where(decisions.correct, theirs, -1))
     cells.of_objects[truth], cells.of_predictions[prediction] = theirs[prediction], ours[truth]
     return cells
 
 
-def confusion(outcomes: Outcomes, verdicts: Verdicts, diagnosis: Diagnosis, class_names: Sequence[str]) -> Confusion:
+def confusion(outcomes: Outcomes, decisions: Decisions, diagnosis: Diagnosis, class_names: Sequence[str]) -> Confusion:
     """Of the classes that have any counts, and last the background."""
-    names, cells = class_names or [_ANY_OBJECT], cells_of(outcomes, verdicts, diagnosis)
+    names, cells = class_names or [_ANY_OBJECT], cells_of(outcomes, decisions, diagnosis)
     size, counted = len(names) + 1, ~outcomes.objects.ignored
     matrix = np.zeros((size, size), np.int64)
     np.add.at(matrix, (outcomes.objects.label[counted], cells.of_objects[counted]), 1)
-    on_nothing = verdicts.false_alarm & (cells.of_predictions < 0)
+    on_nothing = decisions.false_alarm & (cells.of_predictions < 0)
     matrix[-1] = np.bincount(outcomes.predictions.label[on_nothing], minlength=size)
 
     present = np.flatnonzero((matrix + matrix.T)[:-1].any(axis=1)).tolist()

@@ -13,13 +13,13 @@ from detect_eval.analysis.slices import Slice, check_key, groups_by, slices_of
 from detect_eval.analysis.suspects import Suspect, suspects
 from detect_eval.data.plan import Plan
 from detect_eval.kernels.runtime import Runtime
-from detect_eval.matching.outcomes import Outcomes, Verdicts
+from detect_eval.matching.outcomes import Decisions, Outcomes
 from detect_eval.metrics.confidence import BestScore
 from detect_eval.metrics.counts import Counts
 
 
 class Explaining:
-    def __init__(self, examiner: Examiner, plan: Plan, judged: tuple[Outcomes, Verdicts], runtime: Runtime) -> None:
+    def __init__(self, examiner: Examiner, plan: Plan, judged: tuple[Outcomes, Decisions], runtime: Runtime) -> None:
         self._examiner, self._plan, self._judged, self._runtime = examiner, plan, judged, runtime
         self._rule, self._tau, self._strict = plan.settings.match, plan.settings.iou, plan.settings.strict
         self._slices: dict[str, dict[str, Slice]] = {}

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from detect_eval.analysis.causes import Diagnoser
-from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.arrays import Bools, Floats, Ints, rounded_down
 from detect_eval.data.settings import Settings
 from detect_eval.matching.matcher import Matcher, Matching
-from detect_eval.matching.outcomes import Outcomes, Verdicts, rounded_down
+from detect_eval.matching.outcomes import Decisions, Outcomes
 from detect_eval.metrics.counts import tally
 
 # A shape's state. That of an error is IGNORED plus the code of its kind.
@@ -29,9 +29,9 @@ class Stops:
     scores: list[float]  # the first lets every prediction through
 
     @staticmethod
-    def of(settings: Settings, outcomes: Outcomes, verdicts: Verdicts, best_score: float | None) -> "Stops":
+    def of(settings: Settings, outcomes: Outcomes, decisions: Decisions, best_score: float | None) -> "Stops":
         score = outcomes.predictions.score
-        scores = [-math.inf, *([] if np.isnan(score).any() else _score_stops(score, verdicts.correct, best_score))]
+        scores = [-math.inf, *([] if np.isnan(score).any() else _score_stops(score, decisions.correct, best_score))]
         work = len(scores) * (len(score) + len(outcomes.objects.iou))
         # Under the other rules each threshold is a matching of its own.
         steps = 100 if settings.match == "iou" and work <= _MOST_WORK_FOR_FINE_STEPS else 20
@@ -42,19 +42,19 @@ def class_counts(matching: Matching, settings: Settings, stops: Stops, classes: 
     """In each frame, tp, fp and fn of all classes together, and then of each of these."""
     truth, predictions = matching.paired.truth, matching.paired.predictions
     for outcomes, tau, among in _matchings(matching, settings, stops):
-        verdicts = outcomes.at(tau, strict=settings.strict)
-        verdicts = replace(verdicts, false_alarm=verdicts.false_alarm & among)
-        counts = np.array(tally(truth.label, predictions.label, verdicts, max(len(truth.classes), 1))).T
+        decisions = outcomes.at(tau, strict=settings.strict)
+        decisions = replace(decisions, false_alarm=decisions.false_alarm & among)
+        counts = np.array(tally(truth.label, predictions.label, decisions, max(len(truth.classes), 1))).T
         yield np.append(counts.sum(axis=0), counts[classes])
 
 
 def shape_states(matcher: Matcher, diagnoser: Diagnoser, settings: Settings, stops: Stops) -> Iterator[Ints]:
     """In each frame, the state of each object and prediction, and then its pair's IoU in thousandths."""
     for outcomes, tau, among in _matchings(matcher, settings, stops):
-        verdicts = outcomes.at(tau, strict=settings.strict)
+        decisions = outcomes.at(tau, strict=settings.strict)
         of_objects, of_predictions, near, _ = diagnoser.at(outcomes, tau, strict=settings.strict, among=among)
-        objects = np.where(verdicts.found, HIT, IGNORED + of_objects)
-        predictions = np.where(among, np.where(verdicts.correct, HIT, IGNORED + of_predictions), BELOW_THE_SCORE)
+        objects = np.where(decisions.found, HIT, IGNORED + of_objects)
+        predictions = np.where(among, np.where(decisions.correct, HIT, IGNORED + of_predictions), BELOW_THE_SCORE)
         iou = np.append(outcomes.objects.iou, outcomes.predictions.iou)
         iou[near.truth] = iou[len(objects) + near.prediction] = near.iou
         yield np.concatenate([objects, predictions, thousandths(iou)], dtype=np.int64)

@@ -5,17 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats
+from detect_eval.data.outside import described, far_outside, outside_warnings
 from detect_eval.data.plan import Paired
 from detect_eval.data.table import Table
 from detect_eval.errors import counted, examples
-from detect_eval.geometry.prepared import Prepared, hashed
-from detect_eval.kernels.boxes import mark_far_outside
 from detect_eval.matching.matcher import Matcher
+from detect_eval.similarity.prepared import Prepared, hashed
 
 _UNEVEN = 2**0.5 / 1000
 _LAST_BITS = (1 << 18) - 1
-# Far outside is mostly outside, and also beyond the border by this share of the image.
-_OVERSHOOT = 0.1
 # So few predictions out there are the detector's own false alarms, and no sign of a misreading.
 _STRAY_SHARE = 0.01
 _COUNTED_TWICE = "Each is counted, and one find cannot match two. Remove the copies."
@@ -36,7 +34,7 @@ def oddities(matcher: Matcher, sizes: Floats) -> tuple[Oddities, Oddities]:
 
     def of(table: Table, shapes: Prepared, *, may_repeat: bool) -> Oddities:
         copies = np.zeros(len(table), bool) if may_repeat else _copies(table, shapes)
-        return Oddities(_far_outside(table, sizes), copies, shapes.repaired, shapes.area == 0)
+        return Oddities(far_outside(table, sizes), copies, shapes.repaired, shapes.area == 0)
 
     truth, predictions = matcher.paired.truth, matcher.paired.predictions
     ours, theirs = matcher.finder.truth_shapes, matcher.finder.predicted_shapes
@@ -48,8 +46,8 @@ def oddities(matcher: Matcher, sizes: Floats) -> tuple[Oddities, Oddities]:
 def mix_ups(paired: Paired, ours: Oddities, theirs: Oddities) -> list[str]:
     truth, predictions = paired.truth, paired.predictions
     return [
-        *_outside(truth, "the truth", ours.far_outside),
-        *_outside(predictions, "the predictions", theirs.far_outside, _STRAY_SHARE),
+        *outside_warnings(truth, "the truth", ours.far_outside),
+        *outside_warnings(predictions, "the predictions", theirs.far_outside, _STRAY_SHARE),
         *_duplicated(truth, "the truth", ours.duplicated, _COUNTED_TWICE),
         *_duplicated(predictions, "the predictions", theirs.duplicated, _APPENDED),
     ]
@@ -66,26 +64,6 @@ def shape_warnings(paired: Paired, ours: Oddities, theirs: Oddities) -> list[str
                 shapes = counted(int(chosen.sum()), "shape")
                 warnings.append(message.format(shapes, side, examples(table.image_names(chosen))))
     return warnings
-
-
-def misplaced(table: Table, side: str, sizes: Floats) -> list[str]:
-    """For one side by itself."""
-    return _outside(table, side, _far_outside(table, sizes))
-
-
-def _far_outside(table: Table, sizes: Floats) -> Bools:
-    beyond, sizes = np.empty(len(table), bool), np.ones_like(sizes) if table.normalised else sizes
-    mark_far_outside.for_work(2 * len(table))(table.shapes.around(), table.image, sizes, _OVERSHOOT, beyond)
-    return beyond
-
-
-def _outside(table: Table, side: str, beyond: Bools, tolerated_share: float = 0) -> list[str]:
-    if np.count_nonzero(beyond) <= tolerated_share * len(table):
-        return []
-    return [
-        f"{_found(table, beyond, side)} far outside the image. Check the order of a box's numbers (--box-format), "
-        "the stated width and height, and whether the images were resized or rotated."
-    ]
 
 
 def _copies(table: Table, shapes: Prepared) -> Bools:
@@ -107,10 +85,4 @@ def _copies(table: Table, shapes: Prepared) -> Bools:
 def _duplicated(table: Table, side: str, is_copy: Bools, cure: str) -> list[str]:
     if not is_copy.any():
         return []
-    return [f"{_found(table, is_copy, side)} duplicated, with the class and the coordinates of another. {cure}"]
-
-
-def _found(table: Table, chosen: Bools, side: str) -> str:
-    count = int(np.count_nonzero(chosen))
-    shapes = f"{counted(count, 'shape')} of {side} (in {examples(table.image_names(chosen))})"
-    return f"{shapes} {'is' if count == 1 else 'are'}"
+    return [f"{described(table, is_copy, side)} duplicated, with the class and the coordinates of another. {cure}"]

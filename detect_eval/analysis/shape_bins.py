@@ -5,9 +5,9 @@ import numpy as np
 from detect_eval.arrays import Bytes, Floats
 from detect_eval.data import ragged
 from detect_eval.data.table import Table
-from detect_eval.geometry.prepared import Prepared
 from detect_eval.matching.coco import AREAS, SIZES
 from detect_eval.matching.matcher import Matcher
+from detect_eval.similarity.prepared import Prepared
 
 BINS = {
     "size": SIZES,

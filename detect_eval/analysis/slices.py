@@ -16,7 +16,7 @@ from detect_eval.data.plan import Paired
 from detect_eval.data.table import Table
 from detect_eval.data.values import as_texts
 from detect_eval.errors import InputError, examples, quote, suggestion
-from detect_eval.matching.outcomes import Outcomes, Verdicts
+from detect_eval.matching.outcomes import Decisions, Outcomes
 from detect_eval.metrics.counts import Counts, plain, ratios, tally
 from detect_eval.metrics.section import Section
 from detect_eval.metrics.sweep import sweep_of
@@ -91,9 +91,9 @@ def groups_by(key: str, paired: Paired, shape_bins: Callable[[str], tuple[Bytes,
     return Groups([*names, NONE], places[: len(truth)], places[len(truth) :])
 
 
-def slices_of(groups: Groups, paired: Paired, judged: tuple[Outcomes, Verdicts], nested: Outcomes) -> dict[str, Slice]:
-    count, (outcomes, verdicts) = len(groups.names), judged
-    tp, fp, fn = tally(*_with_partners(groups, paired, outcomes), verdicts, count)
+def slices_of(groups: Groups, paired: Paired, judged: tuple[Outcomes, Decisions], nested: Outcomes) -> dict[str, Slice]:
+    count, (outcomes, decisions) = len(groups.names), judged
+    tp, fp, fn = tally(*_with_partners(groups, paired, outcomes), decisions, count)
     figures = {"tp": tp, "fp": fp, "fn": fn, **ratios(tp, fp, fn), "objects": tp + fn}
 
     of_objects, of_predictions = _with_partners(groups, paired, nested)

@@ -9,11 +9,11 @@ import numpy as np
 
 from detect_eval.analysis.figures import flattened
 from detect_eval.analysis.identity import fingerprints, object_ids, portable_names
-from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.arrays import Bools, Floats, Ints, rounded_down
 from detect_eval.data.plan import Paired, Plan
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import NO_CLASS, Table
-from detect_eval.matching.outcomes import Outcomes, Verdicts, rounded_down
+from detect_eval.matching.outcomes import Decisions, Outcomes
 from detect_eval.metrics.counts import count
 from detect_eval.metrics.sweep import sweep_of
 
@@ -33,7 +33,7 @@ class Snapshot:
     places: Floats  # of the objects, as xyxy
     shapes: Shapes  # of the predictions
     outcomes: Outcomes
-    verdicts: Verdicts
+    decisions: Decisions
     sweep_iou: Floats  # of the predictions; under another --match it can differ from their IoU
 
     @cached_property
@@ -52,10 +52,10 @@ class Snapshot:
 
     def figures(self, images: Bools) -> dict[str, float]:
         """The counts and the sweep's areas, of these images alone."""
-        objects, predictions, verdicts = self.outcomes.objects, self.outcomes.predictions, self.verdicts
+        objects, predictions, decisions = self.outcomes.objects, self.outcomes.predictions, self.decisions
         ours, theirs = images[objects.image], images[predictions.image]
-        within = Verdicts(
-            verdicts.found & ours, verdicts.missed & ours, verdicts.correct & theirs, verdicts.false_alarm & theirs
+        within = Decisions(
+            decisions.found & ours, decisions.missed & ours, decisions.correct & theirs, decisions.false_alarm & theirs
         )
         counts = count(self.outcomes, within, self.classes if self.by_class else ())
         totals = int(theirs.sum()), int((ours & ~objects.ignored).sum())
@@ -64,10 +64,10 @@ class Snapshot:
 
 
 def snapshot_of(
-    plan: Plan, given: Table, paired: Paired, judged: tuple[Outcomes, Verdicts], nested: Outcomes
+    plan: Plan, given: Table, paired: Paired, judged: tuple[Outcomes, Decisions], nested: Outcomes
 ) -> Snapshot:
     """``given`` is the truth as it was read. Pairing changes it with the predictions, but keeps its rows."""
-    truth, (outcomes, verdicts) = paired.truth, judged
+    truth, (outcomes, decisions) = paired.truth, judged
     objects, predictions = outcomes.objects, outcomes.predictions
     by_class, shows_classes = bool(plan.classes.names), not plan.settings.class_agnostic
     if not by_class:
@@ -94,7 +94,7 @@ def snapshot_of(
                 cover=_stored(predictions.cover),
             ),
         ),
-        verdicts=verdicts,
+        decisions=decisions,
         sweep_iou=_stored(nested.predictions.iou),
     )
 

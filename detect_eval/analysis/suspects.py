@@ -10,7 +10,7 @@ from detect_eval.analysis.causes import ALARM, Diagnosis
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data.plan import Paired
 from detect_eval.kernels.assign import Edges
-from detect_eval.matching.outcomes import Outcomes, Verdicts
+from detect_eval.matching.outcomes import Decisions, Outcomes
 from detect_eval.metrics.section import Section
 
 _MOST_OF_A_REASON = 50
@@ -35,7 +35,7 @@ Places = Callable[[Ints], Floats]
 
 
 def suspects(
-    paired: Paired, judged: tuple[Outcomes, Verdicts], diagnosis: Diagnosis, places_of: Places
+    paired: Paired, judged: tuple[Outcomes, Decisions], diagnosis: Diagnosis, places_of: Places
 ) -> tuple[Suspect, ...]:
     """The two reasons take turns, so that neither crowds the other out."""
     rows = _confident_false_alarms(paired, judged[1], diagnosis)
@@ -74,10 +74,10 @@ def _likeliest(paired: Paired, pairs: Edges, places_of: Places) -> list[Suspect]
     ]
 
 
-def _confident_false_alarms(paired: Paired, verdicts: Verdicts, diagnosis: Diagnosis) -> Ints:
+def _confident_false_alarms(paired: Paired, decisions: Decisions, diagnosis: Diagnosis) -> Ints:
     """Those away from any label that score as high as the median hit."""
     score = paired.predictions.score
-    if not paired.predictions.has_scores or not verdicts.correct.any():
+    if not paired.predictions.has_scores or not decisions.correct.any():
         return np.empty(0, np.int64)
     on_background = (diagnosis.of_predictions == ALARM["background"]) & ~diagnosis.on_a_label
-    return np.flatnonzero(on_background & (score >= np.median(score[verdicts.correct])))
+    return np.flatnonzero(on_background & (score >= np.median(score[decisions.correct])))

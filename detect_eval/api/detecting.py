@@ -14,7 +14,6 @@ from detect_eval.adapters.packed import Packed, table_of
 from detect_eval.adapters.values import AmbiguousError, kind_of
 from detect_eval.api.added_images import PREDICTIONS, packed
 from detect_eval.api.detections import Detections
-from detect_eval.api.growing_file import GrowingFile
 from detect_eval.data.merging import merge
 from detect_eval.data.paths import IMAGE_SUFFIXES
 from detect_eval.data.refs import Ref
@@ -22,6 +21,7 @@ from detect_eval.data.settings import BOX_FORMATS, IMAGE_FORMS
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, check_choice, counted, quote, warn
 from detect_eval.formats.class_files import PathLike
+from detect_eval.formats.growing_file import GrowingFile
 from detect_eval.formats.parsing.folders import files_in
 from detect_eval.formats.photos import upright
 

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from detect_eval.arrays import Floats, Objects
+from detect_eval.data.geometry.contours import rings_of
 from detect_eval.data.options import checked_number
 from detect_eval.data.refs import Ref
 from detect_eval.data.settings import BOX_FORMATS
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, check_choice, counted, quote, warn
 from detect_eval.formats.class_files import PathLike
-from detect_eval.geometry.contours import rings_of
 
 if TYPE_CHECKING:
     from detect_eval.adapters.packed import Packed
@@ -194,7 +194,7 @@ class Detections:
         ...     de.Detections.from_polygons([[[0, 0], [4, 1], [2, 3]]]).save(f"{folder}/labels.csv")
         ['csv has only upright boxes: 1 shape written as the box around the outline or mask.']
         """
-        from detect_eval.api.saving import save
+        from detect_eval.formats.saving import save
 
         losses = save(
             self._table,

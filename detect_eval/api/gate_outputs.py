@@ -12,11 +12,11 @@ from detect_eval.api.outputs import REPORT, Pictures, write_overlays, write_repo
 from detect_eval.api.result import Result
 from detect_eval.errors import InputError
 from detect_eval.formats.disk import is_a_stream
+from detect_eval.formats.file_names import own_file_name
 from detect_eval.formats.overwriting import OutputFile, remove_own
 from detect_eval.formats.own_outputs import Kind
 from detect_eval.gating.checks import FAILED, PASSED
 from detect_eval.metrics.section import FORMAT_VERSION
-from detect_eval.render.text import own_file_name
 
 
 @dataclass(frozen=True)

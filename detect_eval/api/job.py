@@ -10,7 +10,6 @@ from typing import Any
 from detect_eval.analysis.examiner import Examiner, LocalExaminer
 from detect_eval.analysis.misreadings import misreadings
 from detect_eval.api.detections import Detections
-from detect_eval.api.image_folder import checked_folder, measure
 from detect_eval.api.loading import tables_of
 from detect_eval.api.result import Result
 from detect_eval.api.sections import Wanted
@@ -25,6 +24,7 @@ from detect_eval.data.table import IN_MEMORY, Table
 from detect_eval.data.units import with_units
 from detect_eval.errors import InputError, refuse_doubts
 from detect_eval.formats.class_files import ClassMap, ClassNames, PathLike, read_class_names, read_renaming, yaml_files
+from detect_eval.formats.image_folder import checked_folder, measure
 from detect_eval.formats.options import Reading
 from detect_eval.kernels.runtime import Runtime, runs_compiled
 

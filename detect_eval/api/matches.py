@@ -10,7 +10,7 @@ from detect_eval.analysis.causes import FALSE_ALARM_KINDS, MISS_KINDS, Diagnosis
 from detect_eval.arrays import Bools
 from detect_eval.data.plan import Paired
 from detect_eval.data.table import Table
-from detect_eval.matching.outcomes import Outcomes, Side, Verdicts
+from detect_eval.matching.outcomes import Decisions, Outcomes, Side
 
 Columns = dict[str, NDArray[Any]]
 
@@ -32,10 +32,10 @@ class Matches:
         return f"<Matches: {objects:,} objects and {predictions:,} predictions; {', '.join(self.objects)}>"
 
 
-def matches_of(paired: Paired, outcomes: Outcomes, verdicts: Verdicts, diagnosis: Diagnosis) -> Matches:
-    objects = _columns(paired.truth, outcomes.objects, verdicts.found, verdicts.missed, "fn")
+def matches_of(paired: Paired, outcomes: Outcomes, decisions: Decisions, diagnosis: Diagnosis) -> Matches:
+    objects = _columns(paired.truth, outcomes.objects, decisions.found, decisions.missed, "fn")
     objects["kind"] = np.array([None, *MISS_KINDS], object)[diagnosis.of_objects]
-    predictions = _columns(paired.predictions, outcomes.predictions, verdicts.correct, verdicts.false_alarm, "fp")
+    predictions = _columns(paired.predictions, outcomes.predictions, decisions.correct, decisions.false_alarm, "fp")
     predictions["kind"] = np.array([None, *FALSE_ALARM_KINDS], object)[diagnosis.of_predictions]
     return Matches(objects, predictions | {"score": paired.predictions.score.copy()})
 

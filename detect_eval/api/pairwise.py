@@ -12,8 +12,8 @@ from detect_eval.data.options import checked_runtime
 from detect_eval.data.shapes import LARGEST_COORDINATE, Shapes
 from detect_eval.data.values import Converter
 from detect_eval.errors import InputError, warn
-from detect_eval.geometry.overlap import iou_matrix
-from detect_eval.geometry.prepared import prepare
+from detect_eval.similarity.overlap import iou_matrix
+from detect_eval.similarity.prepared import prepare
 
 _EXPECTED = "Give (N, 4) xyxy boxes, (N, K, 2) polygons, or a list of boxes, polygons or Shapely polygons."
 
@@ -70,7 +70,7 @@ def _from_list(given: Any, name: str) -> Shapes:
         raise InputError(f"{name} is a {type(given).__name__}. {_EXPECTED}")
     is_geometry = [hasattr(item, "geom_type") for item in given]
     if all(is_geometry):
-        from detect_eval.geometry.with_shapely import outlines_of
+        from detect_eval.data.geometry.with_shapely import outlines_of
 
         return Shapes.from_outlines(outlines_of(np.array(given, object), name))
     parts = []

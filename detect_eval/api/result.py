@@ -25,7 +25,7 @@ from detect_eval.data.table import Table
 from detect_eval.errors import LeftOutError, check_choice, warn
 from detect_eval.kernels.threads import alongside
 from detect_eval.matching.luck import roc_samples
-from detect_eval.matching.outcomes import Verdicts
+from detect_eval.matching.outcomes import Decisions
 from detect_eval.matching.voc import rank_voc
 from detect_eval.metrics.coco import Coco, coco_figures
 from detect_eval.metrics.confidence import Confidence, confidence
@@ -36,7 +36,7 @@ from detect_eval.metrics.roc import IouRoc, iou_roc
 from detect_eval.metrics.section import FORMAT_VERSION, as_json
 from detect_eval.metrics.sweep import Sweep, sweep_thresholds
 from detect_eval.metrics.voc import Voc, voc_figures
-from detect_eval.render.text import figure
+from detect_eval.text import figure
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -185,9 +185,9 @@ class Result(Workings):
         self._check_scores("confidence")
         settings = self._plan.settings
 
-        def recount(among: Bools) -> Verdicts:
-            _, verdicts = self._judge(settings.iou, among)
-            return replace(verdicts, false_alarm=verdicts.false_alarm & among)
+        def recount(among: Bools) -> Decisions:
+            _, decisions = self._judge(settings.iou, among)
+            return replace(decisions, false_alarm=decisions.false_alarm & among)
 
         with self._runtime.in_use():
             by_score = self._examiner.under("score", settings.iou, strict=settings.strict)

@@ -17,11 +17,11 @@ from detect_eval.data.table import Table
 from detect_eval.errors import InputError, LeftOutError, examples, quote, suggestion
 from detect_eval.kernels.runtime import Runtime
 from detect_eval.matching.coco import area_warnings, cap_warnings
-from detect_eval.matching.outcomes import Outcomes, Verdicts
+from detect_eval.matching.outcomes import Decisions, Outcomes
 from detect_eval.metrics.counts import ImageCounts, PooledCounts, count, rank_images
 from detect_eval.metrics.matrix import MOST_CLASSES_IN_A_MATRIX, TOO_MANY_CLASSES
 from detect_eval.render.relative_paths import RelativePaths
-from detect_eval.render.text import threshold
+from detect_eval.text import threshold
 
 if TYPE_CHECKING:
     from detect_eval.formats.photos import Photos
@@ -112,14 +112,14 @@ class Workings:
                 f"({self._paired.predictions.source}). Add the scores, or judge by sweep.f1_auc, which needs none."
             )
 
-    def _judge(self, tau: float, among: Bools | None = None) -> tuple[Outcomes, Verdicts]:
+    def _judge(self, tau: float, among: Bools | None = None) -> tuple[Outcomes, Decisions]:
         settings = self._plan.settings
         with self._runtime.in_use():
             outcomes = self._examiner.under(settings.match, tau, strict=settings.strict, among=among)
         return outcomes, outcomes.at(tau, strict=settings.strict)
 
     @cached_property
-    def _judged(self) -> tuple[Outcomes, Verdicts]:
+    def _judged(self) -> tuple[Outcomes, Decisions]:
         return self._judge(self._plan.settings.iou)
 
     @cached_property

@@ -42,7 +42,7 @@ def convert_command(
       detect-eval convert instances.json dataset --to yolo --geometry polygon
       detect-eval convert runs/predict/labels found.csv --images photos --classes data.yaml
     """
-    from detect_eval.api.saving import checked_target, save
+    from detect_eval.formats.saving import checked_target, save
 
     checked_target(target, to, [source, options["classes"]], force=force)
     with progress_bar():

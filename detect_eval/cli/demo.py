@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from detect_eval.api.outputs import summarise, write_report, write_result
-from detect_eval.api.samples import SAMPLES
 from detect_eval.cli.options import OVERLAYS, force_option, out_option
+from detect_eval.cli.samples import SAMPLES
 from detect_eval.cli.screen import show_heading, show_pictures, show_summary
 from detect_eval.render.progress_bar import progress_bar
 

@@ -34,7 +34,7 @@ def detect_command(function: str, images: str, out: str, **options: Any) -> None
       detect-eval detect detectors/faces.py:find photos found.jsonl --box-format xywh --resume
     """
     from detect_eval.api.detecting import run_detector
-    from detect_eval.api.importing import imported
+    from detect_eval.cli.importing import imported
 
     with reserved_stdout() if out == "-" else nullcontext(out) as target, progress_bar():
         run = run_detector(imported(function), images, target, **options)

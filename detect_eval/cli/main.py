@@ -46,7 +46,7 @@ def _with_exit_status() -> Iterator[None]:
     except DetectEvalError as error:
         _fail(str(error))
     except click.UsageError as error:
-        from detect_eval.render.text import inert, printable
+        from detect_eval.text import inert, printable
 
         lines = error.format_message().split("\n")
         if (safe := [inert(printable(line)) for line in lines]) == lines:

@@ -10,7 +10,7 @@ import click
 
 from detect_eval.api.outputs import Pictures, lines_of_comparison
 from detect_eval.errors import counted, quote
-from detect_eval.render.text import inert, printable
+from detect_eval.text import inert, printable
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from detect_eval.api.comparing import Comparison
     from detect_eval.api.detecting import Detected
     from detect_eval.api.gating import GateResult
-    from detect_eval.api.saving import Saved
     from detect_eval.data.table import Table
+    from detect_eval.formats.saving import Saved
     from detect_eval.render.terminal import Summary
 
 

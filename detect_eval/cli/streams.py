@@ -13,7 +13,7 @@ import click
 from detect_eval.cli.screen import show_warnings
 from detect_eval.formats.overwriting import OutputFile
 from detect_eval.formats.own_outputs import Kind
-from detect_eval.render.text import inert_json
+from detect_eval.text import inert_json
 
 
 @contextmanager

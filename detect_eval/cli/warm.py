@@ -2,8 +2,8 @@
 
 import click
 
-from detect_eval.api.warming import warm
 from detect_eval.cli.screen import show
+from detect_eval.cli.warming import warm
 from detect_eval.errors import counted
 from detect_eval.render.progress_bar import progress_bar
 

@@ -21,7 +21,7 @@ from detect_eval.formats.parsing.records import Records
 from detect_eval.formats.parsing.source import Source, paused_gc
 from detect_eval.formats.readers.rle import read_masks
 from detect_eval.gating.baseline import BASELINE_VERSION, KIND, OBJECT_OUTCOMES, PREDICTION_OUTCOMES, Baseline
-from detect_eval.matching.outcomes import NO_PARTNER, ObjectOutcomes, Outcomes, PredictionOutcomes, Verdicts
+from detect_eval.matching.outcomes import NO_PARTNER, Decisions, ObjectOutcomes, Outcomes, PredictionOutcomes
 
 _ID = re.compile(f"[0-9a-f]{{{ID_DIGITS}}}")
 _MARKER = re.compile(rf'"kind"\s*:\s*"{KIND}"')
@@ -90,7 +90,7 @@ def _baseline(document: Any, source: Source) -> Baseline:
     scored = _part(document, "scored", dict, source)
     records = Records(_part(document, "records", list, source), lambda row: f"{source.name}, record {row + 1}")
     run = _snapshot(records, *(_part(scored, key, bool, source) for key in ("by_class", "by_outline")))
-    for name, marked in (("tp", run.verdicts.found), ("fp", run.verdicts.false_alarm), ("fn", run.verdicts.missed)):
+    for name, marked in (("tp", run.decisions.found), ("fp", run.decisions.false_alarm), ("fn", run.decisions.missed)):
         if figures.get(name) != marked.sum():
             raise InputError(f"{source.name}: {name} is {figures.get(name)}, but its records give {marked.sum()}.")
     values = {name: math.nan if value is None else value for name, value in figures.items()}
@@ -144,7 +144,7 @@ def _snapshot(records: Records, by_class: bool, by_outline: bool) -> Snapshot:
                 score[theirs],
             ),
         ),
-        verdicts=Verdicts(*_right_and_wrong(object_outcome[ours]), *_right_and_wrong(prediction_outcome[theirs])),
+        decisions=Decisions(*_right_and_wrong(object_outcome[ours]), *_right_and_wrong(prediction_outcome[theirs])),
         sweep_iou=np.where(np.isnan(sweep_iou), iou, sweep_iou)[theirs],
     )
 

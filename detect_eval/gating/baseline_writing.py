@@ -48,14 +48,14 @@ def baseline_text(baseline: Baseline) -> str:
 
 def _records(run: Snapshot) -> list[str]:
     """An image's objects, its predictions that have none, and last its fingerprint, so that no comma comes or goes."""
-    objects, predictions, verdicts = run.outcomes.objects, run.outcomes.predictions, run.verdicts
+    objects, predictions, decisions = run.outcomes.objects, run.outcomes.predictions, run.decisions
     names = list(map(_text, run.images))
     # NO_CLASS and NO_PARTNER are -1, which picks the entry at the end.
     labels = [*(f', "label": {_text(name)}' for name in run.classes), ""]
     predicted = _predictions(run)
     by_image: list[list[tuple[Any, ...]]] = [[] for _ in names]
 
-    outcomes = verdicts.found + 2 * verdicts.missed
+    outcomes = decisions.found + 2 * decisions.missed
     columns = objects.image, objects.label, outcomes, _rounded(run.places, run), run.ids, objects.iou, objects.partner
     for image, label, outcome, place, id_, iou, partner in zip(*(column.tolist() for column in columns), strict=True):
         pair = f', "iou": {_number(iou)}, {predicted[partner]}' if partner >= 0 else ""
@@ -75,7 +75,7 @@ def _records(run: Snapshot) -> list[str]:
 
 
 def _predictions(run: Snapshot) -> list[str]:
-    side, outcomes = run.outcomes.predictions, run.verdicts.correct + 2 * run.verdicts.false_alarm
+    side, outcomes = run.outcomes.predictions, run.decisions.correct + 2 * run.decisions.false_alarm
     texts = [
         f'"prediction": "{PREDICTION_OUTCOMES[outcome]}", {shape}'
         for outcome, shape in zip(outcomes.tolist(), _shapes(run.shapes, run), strict=True)

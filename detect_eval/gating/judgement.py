@@ -151,7 +151,7 @@ def scoring_changes(changes: Changes) -> list[str]:
 def _check_output(changes: Changes) -> list[Check]:
     """A detector that has gone silent fails under any tolerance."""
     earlier = len(changes.before.shapes)
-    if len(changes.after.shapes) or not earlier or not np.any(changes.after.verdicts.missed):
+    if len(changes.after.shapes) or not earlier or not np.any(changes.after.decisions.missed):
         return []
     return [Check(_RETURNS_SOMETHING, "inputs.pred.objects", FAILED, "at least 1", 0, earlier)]
 

@@ -44,7 +44,7 @@ def detect_gate(request: "pytest.FixtureRequest") -> Callable[..., "GateResult"]
         from detect_eval.errors import DetectEvalError
         from detect_eval.gating.judgement import Demands
         from detect_eval.render.gating.report import verdict
-        from detect_eval.render.text import inert, printable
+        from detect_eval.text import inert, printable
 
         path = _baseline_of(request.node, name)
         if path in used:
@@ -97,7 +97,7 @@ def _shared_tolerances(test: "pytest.Item", result: "Result") -> dict[str, float
 
 
 def _baseline_of(test: "pytest.Item", name: str) -> Path:
-    from detect_eval.render.text import own_file_name
+    from detect_eval.formats.file_names import own_file_name
 
     # xdist appends the group of a test to its id, so the name is built from the nodes.
     classes = [node.name for node in test.listchain() if isinstance(node, pytest.Class)]

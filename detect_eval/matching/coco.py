@@ -11,12 +11,12 @@ from detect_eval.data.ordering import Grouped, grouped, ranked
 from detect_eval.data.plan import Paired
 from detect_eval.data.table import Images, Table
 from detect_eval.errors import counted, examples
-from detect_eval.geometry.prepared import Prepared
 from detect_eval.kernels import coco as kernels
 from detect_eval.kernels.precision import Ranked
 from detect_eval.kernels.threads import alongside, spread, spread_groups
 from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.overlaps import Overlaps
+from detect_eval.similarity.prepared import Prepared
 
 # As the reference makes them: the ninth is 0.8999999999999999.
 THRESHOLDS = np.linspace(0.5, 0.95, kernels.THRESHOLD_COUNT)

@@ -9,11 +9,11 @@ from detect_eval.arrays import Ints
 from detect_eval.data.capacity import PAIRS, SLOW_PAIR
 from detect_eval.data.plan import Paired
 from detect_eval.errors import quote
-from detect_eval.geometry.candidates import CandidateSearch
-from detect_eval.geometry.overlap import need_shapely
-from detect_eval.geometry.prepared import Prepared
 from detect_eval.kernels.boxes import Pairs
 from detect_eval.kernels.search import Queries
+from detect_eval.similarity.overlap import need_shapely
+from detect_eval.similarity.prepared import Prepared
+from detect_eval.similarity.search import CandidateSearch
 
 
 @dataclass(frozen=True)

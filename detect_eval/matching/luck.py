@@ -33,8 +33,8 @@ class RocSamples:
 
 def roc_samples(matching: Matching, by_luck: Callable[[Bools], Floats]) -> RocSamples:
     """``by_luck`` is ``lucky_ious`` for the chosen predictions, wherever their shapes are."""
-    paired, verdicts = matching.paired, matching.nested.at(_TAU, strict=False)
-    taking_part = verdicts.correct | verdicts.false_alarm
+    paired, decisions = matching.paired, matching.nested.at(_TAU, strict=False)
+    taking_part = decisions.correct | decisions.false_alarm
     ious = matching.under("iou", _TAU, strict=False, among=taking_part).predictions.iou[taking_part]
     if paired.roc_labels is not None:
         labels = paired.roc_labels[taking_part]

@@ -2,9 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 from detect_eval.arrays import Bools, Floats, Ints
 
 NO_PARTNER = -1
@@ -13,12 +10,6 @@ NO_PARTNER = -1
 def reaches(iou: Floats, tau: float, *, strict: bool) -> Bools:
     """An IoU of 0 is no pair, and so reaches no threshold."""
     return iou > tau if strict or tau == 0 else iou >= tau
-
-
-def rounded_down(iou: ArrayLike, decimals: int) -> Floats:
-    """So that a near miss never reads as the threshold itself."""
-    floors: Floats = np.floor(np.add(iou, 1e-11) * 10**decimals) / 10**decimals
-    return floors
 
 
 @dataclass(frozen=True)
@@ -43,7 +34,7 @@ class PredictionOutcomes(Side):
 
 
 @dataclass(frozen=True)
-class Verdicts:
+class Decisions:
     """The outcomes at one threshold. What is in neither mask of its side is left out of the counts."""
 
     found: Bools
@@ -57,11 +48,11 @@ class Outcomes:
     objects: ObjectOutcomes
     predictions: PredictionOutcomes
 
-    def at(self, tau: float, *, strict: bool) -> Verdicts:
+    def at(self, tau: float, *, strict: bool) -> Decisions:
         found = reaches(self.objects.iou, tau, strict=strict)
         correct = reaches(self.predictions.iou, tau, strict=strict)
         covered = reaches(self.predictions.cover, tau, strict=False)
-        return Verdicts(found, ~found & ~self.objects.ignored, correct, ~correct & ~covered)
+        return Decisions(found, ~found & ~self.objects.ignored, correct, ~correct & ~covered)
 
 
 @dataclass(frozen=True)

@@ -12,14 +12,14 @@ from detect_eval.data.capacity import locating
 from detect_eval.data.ordering import Grouped, grouped
 from detect_eval.data.plan import Paired
 from detect_eval.data.table import NO_CLASS, Table
-from detect_eval.geometry.candidates import CandidateSearch
-from detect_eval.geometry.overlap import inclusive_overlaps, most_overlaps, overlaps, taken
-from detect_eval.geometry.prepared import Prepared, prepare, prepare_masks
 from detect_eval.kernels.assign import Edges, TieBreaks
 from detect_eval.kernels.boxes import Pairs
 from detect_eval.kernels.search import Queries
 from detect_eval.matching.crowding import Crowding
 from detect_eval.matching.rules import Graph
+from detect_eval.similarity.overlap import inclusive_overlaps, most_overlaps, overlaps, taken
+from detect_eval.similarity.prepared import Prepared, prepare, prepare_masks
+from detect_eval.similarity.search import CandidateSearch
 
 # Above 0, and below any other overlap.
 _ANY = 5e-324

@@ -11,7 +11,7 @@ from detect_eval.data import ragged
 from detect_eval.data.options import checked_rate
 from detect_eval.data.settings import Settings
 from detect_eval.kernels.threads import for_each
-from detect_eval.matching.outcomes import Outcomes, Sample, Verdicts
+from detect_eval.matching.outcomes import Decisions, Outcomes, Sample
 from detect_eval.metrics.counts import Counts, fbeta, plain, ratios, tally
 from detect_eval.metrics.curve import last_within, ratio, trace
 from detect_eval.metrics.pr import PrecisionRecall, best_points, precision_recall
@@ -24,8 +24,8 @@ _LEAST_MISS_RATE = 1e-10
 _STRIDE_AFTER = 8
 _ROWS_FOR_A_THREAD = 20_000
 
-# Gives the verdicts under --match, if only the chosen predictions had been made.
-Recount = Callable[[Bools], Verdicts]
+# Gives the decisions under --match, if only the chosen predictions had been made.
+Recount = Callable[[Bools], Decisions]
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class _Tracer:
     """Traces the curves of groups of shapes that do not compete: of each class, or of all as one."""
 
     outcomes: Outcomes
-    verdicts: Verdicts
+    decisions: Decisions
     recount: Recount
     images: int
     settings: Settings
@@ -91,7 +91,7 @@ class _Tracer:
     def _trace(self, rows: Ints, objects: Ints) -> tuple[Floats, dict[str, Any]]:
         """The candidates for the best score, and the other fields of ``ScoreCurves``."""
         score = self.outcomes.predictions.score
-        correct, wrong = self.verdicts.correct[rows], self.verdicts.false_alarm[rows]
+        correct, wrong = self.decisions.correct[rows], self.decisions.false_alarm[rows]
         hits, alarms, left_out = rows[correct], rows[wrong], rows[~(correct | wrong)]
         curve = trace(score[hits], score[alarms], also_at=score[left_out])
         figures = self._figures(curve.hits, curve.alarms, len(objects) - curve.hits)
@@ -123,8 +123,8 @@ class _Tracer:
         while waiting:
             scores = np.full(len(candidates), np.inf)
             scores[waiting] = [candidates[group][: rank + 1][-1] for group in waiting]
-            verdicts = self.recount(self.outcomes.predictions.score >= scores[of_predictions])
-            figures = self._figures(*tally(of_objects, of_predictions, verdicts, len(candidates)))
+            decisions = self.recount(self.outcomes.predictions.score >= scores[of_predictions])
+            figures = self._figures(*tally(of_objects, of_predictions, decisions, len(candidates)))
             kept = self.settings.goal.is_kept_by(figures)
             for group in filter(kept.item, waiting):
                 bests[group] = BestScore(**plain(figures, group), score=float(scores[group]))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from detect_eval.arrays import Floats, Ints
-from detect_eval.matching.outcomes import Outcomes, Verdicts
+from detect_eval.matching.outcomes import Decisions, Outcomes
 from detect_eval.metrics.curve import ratio
 from detect_eval.metrics.section import Section
 
@@ -68,12 +68,12 @@ class PooledCounts(Counts):
     weighted: Averages = field(repr=False)
 
 
-def count(outcomes: Outcomes, verdicts: Verdicts, class_names: Sequence[str]) -> PooledCounts:
+def count(outcomes: Outcomes, decisions: Decisions, class_names: Sequence[str]) -> PooledCounts:
     """Without class names everything is one class, which ``classes`` does not list."""
     of_objects, of_predictions = outcomes.objects.label, outcomes.predictions.label
     if not class_names:
         of_objects, of_predictions = np.zeros_like(of_objects), np.zeros_like(of_predictions)
-    tp, fp, fn = tally(of_objects, of_predictions, verdicts, max(len(class_names), 1))
+    tp, fp, fn = tally(of_objects, of_predictions, decisions, max(len(class_names), 1))
     present = np.flatnonzero(tp + fp + fn)
     tp, fp, fn = tp[present], fp[present], fn[present]
     pooled, class_ratios = ratios(tp.sum(), fp.sum(), fn.sum()), ratios(tp, fp, fn)
@@ -99,21 +99,21 @@ class ImageCounts:
     fn: Ints
 
 
-def rank_images(outcomes: Outcomes, verdicts: Verdicts, image_count: int) -> ImageCounts:
+def rank_images(outcomes: Outcomes, decisions: Decisions, image_count: int) -> ImageCounts:
     """By most errors, then most misses, then the loosest hits, then name."""
     objects = outcomes.objects
-    tp, fp, fn = tally(objects.image, outcomes.predictions.image, verdicts, image_count)
-    slack = np.bincount(objects.image[verdicts.found], 1 - objects.iou[verdicts.found], image_count)
+    tp, fp, fn = tally(objects.image, outcomes.predictions.image, decisions, image_count)
+    slack = np.bincount(objects.image[decisions.found], 1 - objects.iou[decisions.found], image_count)
     # Rounded, or the order of the sum, and so of the files, could decide a tie.
     order = np.lexsort((-slack.round(9), -fn, -(fp + fn)))
     return ImageCounts(order, tp[order], fp[order], fn[order])
 
 
-def tally(of_objects: Ints, of_predictions: Ints, verdicts: Verdicts, groups: int) -> tuple[Ints, Ints, Ints]:
+def tally(of_objects: Ints, of_predictions: Ints, decisions: Decisions, groups: int) -> tuple[Ints, Ints, Ints]:
     return (
-        np.bincount(of_objects[verdicts.found], minlength=groups),
-        np.bincount(of_predictions[verdicts.false_alarm], minlength=groups),
-        np.bincount(of_objects[verdicts.missed], minlength=groups),
+        np.bincount(of_objects[decisions.found], minlength=groups),
+        np.bincount(of_predictions[decisions.false_alarm], minlength=groups),
+        np.bincount(of_objects[decisions.missed], minlength=groups),
     )
 
 

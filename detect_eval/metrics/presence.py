@@ -6,7 +6,7 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.errors import LeftOutError
-from detect_eval.matching.outcomes import Outcomes, Sample, Verdicts
+from detect_eval.matching.outcomes import Decisions, Outcomes, Sample
 from detect_eval.metrics.counts import plain
 from detect_eval.metrics.matrix import Matrix, matrix_figures
 from detect_eval.metrics.roc import ScoreRoc, roc_of_samples
@@ -25,9 +25,9 @@ class ScoredPresence(Presence):
     roc: ScoreRoc = field(repr=False)
 
 
-def presence(outcomes: Outcomes, verdicts: Verdicts, images: int, beta: float, *, scored: bool) -> Presence:
+def presence(outcomes: Outcomes, decisions: Decisions, images: int, beta: float, *, scored: bool) -> Presence:
     """Ignored objects, and the predictions left out with them, are as good as absent."""
-    predictions, counted = outcomes.predictions, verdicts.correct | verdicts.false_alarm
+    predictions, counted = outcomes.predictions, decisions.correct | decisions.false_alarm
     positive = holding(outcomes.objects.image[~outcomes.objects.ignored], images)
     predicted = holding(predictions.image[counted], images)
     tn, fp, fn, tp = np.bincount(2 * positive + predicted, minlength=4)

@@ -13,7 +13,7 @@ from PIL import Image
 from detect_eval.arrays import Floats
 from detect_eval.metrics.roc import Roc
 from detect_eval.metrics.section import Section
-from detect_eval.render.text import figure, shortened
+from detect_eval.text import figure, shortened
 
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#777777"
 WIDE, SQUARE = (7.2, 5.2), (6.2, 6.6)

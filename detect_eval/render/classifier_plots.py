@@ -25,7 +25,7 @@ from detect_eval.render.axes import (
     new_plot,
 )
 from detect_eval.render.score_plots import MOST_CLASSES, draw_pr, lowest
-from detect_eval.render.text import figure
+from detect_eval.text import figure
 
 _MOST_NAMED, _MOST_NUMBERED = 40, 15
 _FPR, _TPR = "FPR: share of the negatives that pass", "TPR: share of the positives that pass"

@@ -4,8 +4,8 @@ from rich.text import Text
 
 from detect_eval.errors import counted
 from detect_eval.render import tables
-from detect_eval.render.tables import RATIOS, Report, cells, headline, listed, shown, table
-from detect_eval.render.text import printable, shortened
+from detect_eval.render.tables import RATIOS, cells, headline, table
+from detect_eval.text import Report, listed, printable, shortened, shown
 
 _MOST_CLASSES = 8
 

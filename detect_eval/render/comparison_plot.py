@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from detect_eval.render.axes import BLUE, GREY, ORANGE, legend_below, literal, new_plot
-from detect_eval.render.tables import Report
+from detect_eval.text import Report
 
 _COLOURS = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "black")
 # Beyond this, a spray of false alarms would squeeze the other runs against the axis.

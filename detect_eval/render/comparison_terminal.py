@@ -6,8 +6,8 @@ from rich.text import Text
 
 from detect_eval.analysis.figures import direction
 from detect_eval.render import tables
-from detect_eval.render.tables import RATIOS, Listing, Report, shown
-from detect_eval.render.text import iou_text, place_text, printable
+from detect_eval.render.tables import RATIOS, Listing
+from detect_eval.text import Report, iou_text, place_text, printable, shown
 
 _COUNTS = ("tp", "fp", "fn")
 _MOST_FINDS = 10

@@ -10,8 +10,8 @@ from detect_eval.analysis.bootstrap import few_images
 from detect_eval.analysis.findings import bias_in_words
 from detect_eval.errors import counted
 from detect_eval.render import tables
-from detect_eval.render.tables import RATIOS, WIDTH, Report, cells, shown, table
-from detect_eval.render.text import printable, shortened
+from detect_eval.render.tables import RATIOS, WIDTH, cells, table
+from detect_eval.text import Report, printable, shortened, shown
 
 SIDES = {"fp": "False alarms", "fn": "Misses"}
 _HEADLINES = (*RATIOS, "sweep.f1_auc", "coco.ap", "coco.ap50")

@@ -9,21 +9,21 @@ from PIL import Image
 from detect_eval import progress
 from detect_eval.data.paths import without_roots
 from detect_eval.data.plan import Paired
+from detect_eval.formats.file_names import file_stem
 from detect_eval.formats.overwriting import OutputFile, remove_own
 from detect_eval.formats.own_outputs import Kind
 from detect_eval.formats.photos import DAMAGED, Photo, Photos, stated_size
-from detect_eval.matching.outcomes import Outcomes, Verdicts
+from detect_eval.matching.outcomes import Decisions, Outcomes
 from detect_eval.render.marks import Mark, object_marks, prediction_marks
 from detect_eval.render.overlay import draw_overlay
 from detect_eval.render.png import write_picture
-from detect_eval.render.text import file_stem
 
 
 class Gallery:
     def __init__(
-        self, paired: Paired, outcomes: Outcomes, verdicts: Verdicts, photos: Photos | None, threshold: str
+        self, paired: Paired, outcomes: Outcomes, decisions: Decisions, photos: Photos | None, threshold: str
     ) -> None:
-        self.paired, self._outcomes, self._verdicts = paired, outcomes, verdicts
+        self.paired, self._outcomes, self._verdicts = paired, outcomes, decisions
         self._photos, self.threshold = photos, threshold
         self._images = paired.truth.images
         self._captions = without_roots(self._images.names)

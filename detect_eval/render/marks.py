@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from detect_eval.arrays import Floats
+from detect_eval.arrays import Floats, rounded_down
+from detect_eval.data.geometry.contours import rings_of_each
 from detect_eval.data.table import Table
-from detect_eval.geometry.contours import rings_of_each
-from detect_eval.matching.outcomes import Verdicts, rounded_down
-from detect_eval.render.text import shortened
+from detect_eval.matching.outcomes import Decisions
+from detect_eval.text import shortened
 
 _LONGEST_CLASS = 24
 
@@ -50,26 +50,26 @@ def extent(shapes: Iterable[Sequence[Floats]]) -> tuple[float, float]:
     return (float(corner[0]), float(corner[1])) if corner.min() > 0 else (640.0, 480.0)
 
 
-def object_marks(truth: Table, verdicts: Verdicts, image: int) -> dict[int, Mark]:
+def object_marks(truth: Table, decisions: Decisions, image: int) -> dict[int, Mark]:
     """By row."""
     marks = {}
     for row, rings in _rings_in(truth, image):
-        if verdicts.found[row]:
+        if decisions.found[row]:
             marks[row] = Mark(FOUND_TRUTH, rings)
-        elif verdicts.missed[row]:
+        elif decisions.missed[row]:
             marks[row] = Mark(MISSED, rings, tag_of("missed", truth, row))
         else:
             marks[row] = Mark(IGNORED, rings, tag_of("crowd" if truth.crowd[row] else "ignored", truth, row))
     return marks
 
 
-def prediction_marks(predictions: Table, ious: Floats, verdicts: Verdicts, image: int) -> dict[int, Mark]:
+def prediction_marks(predictions: Table, ious: Floats, decisions: Decisions, image: int) -> dict[int, Mark]:
     marks = {}
     for row, rings in _rings_in(predictions, image):
         overlap = f"{rounded_down(ious[row], 2):.2f}" if ious[row] > 0 else ""
-        if verdicts.correct[row]:
+        if decisions.correct[row]:
             marks[row] = Mark(FOUND, rings, tag_of("", predictions, row, f"IoU {overlap}"), overlap)
-        elif verdicts.false_alarm[row]:
+        elif decisions.false_alarm[row]:
             tag = tag_of("false alarm", predictions, row, overlap and f"IoU only {overlap}")
             marks[row] = Mark(FALSE_ALARM, rings, tag, overlap)
         else:

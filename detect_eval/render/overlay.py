@@ -15,7 +15,7 @@ from detect_eval.formats.photos import Photo
 from detect_eval.render.marks import FALSE_ALARM, FOUND, FOUND_TRUTH, IGNORED, MISSED, Mark, Style, extent
 from detect_eval.render.strokes import stroke
 from detect_eval.render.tags import MOST_FULL_TAGS, draw_tags, tagged
-from detect_eval.render.text import shortened
+from detect_eval.text import shortened
 
 # Bounds on the picture's longer side. Lines and text are sized from it, so they read the same at any size.
 _SMALLEST_SIDE, _LARGEST_SIDE = 640, 2000

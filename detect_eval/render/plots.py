@@ -19,7 +19,7 @@ from detect_eval.render.axes import (
     literal,
     new_plot,
 )
-from detect_eval.render.text import figure
+from detect_eval.text import figure
 
 
 def plot_sweep(sweep: Sweep, settings: Settings) -> Figure:

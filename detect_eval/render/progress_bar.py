@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from detect_eval import progress
-from detect_eval.render.text import printable
+from detect_eval.text import printable
 
 _SECONDS_BEFORE_A_BAR = 0.5
 

@@ -11,7 +11,7 @@ from detect_eval.metrics.confidence import LAMR_RATES, Confidence
 from detect_eval.metrics.pr import PrecisionRecall
 from detect_eval.metrics.roc import ScoreRoc
 from detect_eval.render.axes import BLUE, GREY, SQUARE, draw_luck, draw_point, draw_roc, legend_below, literal, new_plot
-from detect_eval.render.text import figure, threshold
+from detect_eval.text import figure, threshold
 
 MOST_CLASSES = 9
 

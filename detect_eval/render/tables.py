@@ -1,6 +1,5 @@
 """The pieces that the summaries on the terminal are made of."""
 
-import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,13 +8,11 @@ from typing import Any
 from rich.cells import cell_len
 from rich.text import Text
 
-from detect_eval.render.text import figure, inert, printable, shortened
+from detect_eval.text import inert, listed, printable, shortened, shown
 
 WIDTH = 80
 RATIOS = ("precision", "recall", "f1")
 _SHORTEST_NAME, _LONGEST_NAME = 14, 26
-
-Report = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -40,17 +37,8 @@ def under_label(label: str, remarks: Iterable[str]) -> list[str]:
     return [f"{'' if row else label:<13}{remark}" for row, remark in enumerate(remarks)]
 
 
-def shown(value: float | None) -> str:
-    """A count or a ratio from the JSON."""
-    return f"{value:,}" if isinstance(value, int) else figure(math.nan if value is None else value)
-
-
 def cells(figures: Mapping[str, Any], names: Iterable[str]) -> list[str]:
     return [shown(figures[name]) if name in figures else "" for name in names]
-
-
-def listed(figures: Mapping[str, Any], names: Iterable[str]) -> str:
-    return ", ".join(f"{name} {shown(figures[name])}" for name in dict.fromkeys(names))
 
 
 def headline(name: str, value: float | None, remark: str) -> Text:

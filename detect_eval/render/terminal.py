@@ -11,8 +11,8 @@ from detect_eval.matching.coco import SIZES
 from detect_eval.metrics.counts import Counts
 from detect_eval.render import tables
 from detect_eval.render.explanations import explanations
-from detect_eval.render.tables import RATIOS, Report, cells, headline, listed, shown, table
-from detect_eval.render.text import figure, printable, shortened, threshold
+from detect_eval.render.tables import RATIOS, cells, headline, table
+from detect_eval.text import Report, figure, listed, printable, shortened, shown, threshold
 
 WORST_IMAGES = 5
 # Figures that need scores take some of the room.

@@ -9,12 +9,12 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data import ragged
+from detect_eval.data.geometry.ellipses import ellipse_ring, turned
+from detect_eval.data.geometry.raster import as_masks
 from detect_eval.data.masks import Masks, stretches_of, united
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Table
 from detect_eval.data.values import Converter
-from detect_eval.geometry.ellipses import ellipse_ring, turned
-from detect_eval.geometry.raster import as_masks
 from detect_eval.kernels.runs import MOST_PIXELS
 
 

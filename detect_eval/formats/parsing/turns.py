@@ -7,13 +7,13 @@ import numpy as np
 
 from detect_eval.arrays import Floats
 from detect_eval.data.attributes import only
+from detect_eval.data.geometry.ellipses import turned
 from detect_eval.data.labels import SHEET_FORMATS
 from detect_eval.data.shapes import Outlines
 from detect_eval.data.table import Table
 from detect_eval.data.values import Converter, letters_of
 from detect_eval.errors import counted, quote
 from detect_eval.formats.parsing.cells import as_number
-from detect_eval.geometry.ellipses import turned
 
 _FORMATS = ("coco", "voc", *SHEET_FORMATS)
 _FIELD = re.compile(r"(?:b?box)?(?:rotation|rot|angle|theta)(?:angle)?(?:deg|degrees|rad|radians)?")

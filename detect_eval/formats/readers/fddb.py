@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from detect_eval.data.geometry.ellipses import ellipse_ring
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Table
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.blocks import Blocks, first_block
 from detect_eval.formats.parsing.source import Source
-from detect_eval.geometry.ellipses import ellipse_ring
 
 _ELLIPSE = 6
 

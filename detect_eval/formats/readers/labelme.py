@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats
+from detect_eval.data.geometry.erasing import erased
 from detect_eval.data.paths import parts
 from detect_eval.data.refs import Refs
 from detect_eval.data.table import Images, Table
@@ -19,7 +20,6 @@ from detect_eval.formats.parsing.drawn import Drawn, grouped_by, undrawn
 from detect_eval.formats.parsing.pixels import pixels_of, set_pixels
 from detect_eval.formats.parsing.records import Records, keys_of
 from detect_eval.formats.parsing.source import Source
-from detect_eval.geometry.erasing import erased
 from detect_eval.kernels.runs import MOST_PIXELS
 
 _WITHOUT_AREA = ("point", "points", "line", "linestrip")
@@ -120,7 +120,7 @@ def _drawn(shapes: Records, size: Floats) -> Drawn:
             (x, y), along, across = points.mean(axis=0), points[1] - points[0], points[3] - points[0]
             drawn.ellipse(row, x, y, math.hypot(*along) / 2, math.hypot(*across) / 2, math.atan2(along[1], along[0]))
         elif kind == "cuboid":
-            from detect_eval.geometry.with_shapely import hull_of
+            from detect_eval.data.geometry.with_shapely import hull_of
 
             drawn.polygon(row, [hull_of(points).tolist()])
         elif kind == "mask":

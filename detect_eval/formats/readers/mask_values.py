@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from detect_eval.arrays import Bools, Ints
+from detect_eval.data.geometry.components import Regions
 from detect_eval.formats.parsing.pixels import COLOUR, DEEP, PALETTE, WHITE, packed
 from detect_eval.formats.parsing.shading import DEEP_WHITE, FEW_VALUES
-from detect_eval.geometry.components import Regions
 
 BINARY = "one object a connected region"
 _BY_REGION = "one object a connected region of one value"

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from detect_eval import progress
 from detect_eval.data import ragged
+from detect_eval.data.geometry.components import regions_of
 from detect_eval.data.masks import Masks
 from detect_eval.data.paths import stem_of_file
 from detect_eval.data.refs import Refs
@@ -23,7 +24,6 @@ from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.readers.mask_names import ending_of, images_of, is_from_cellpose, without_companions
 from detect_eval.formats.readers.mask_values import BINARY, Mask, Meaning, meaning_of
 from detect_eval.formats.registry import IMAGE, SUFFIXES
-from detect_eval.geometry.components import regions_of
 
 
 class _File(NamedTuple):

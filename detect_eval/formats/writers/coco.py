@@ -14,8 +14,8 @@ from detect_eval.errors import counted
 from detect_eval.formats.writers.fitting import Holds
 from detect_eval.formats.writers.outlines import ShapeKinds, three_or_more
 from detect_eval.formats.writers.output import Output, as_json, plain, present, size_of
-from detect_eval.geometry.prepared import prepare
 from detect_eval.kernels.runs import FIRST_CHARACTER, MORE
+from detect_eval.similarity.prepared import prepare
 
 HOLDS = Holds(
     ShapeKinds(rings=True, parts=True, masks=True, both=True),

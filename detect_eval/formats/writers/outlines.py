@@ -7,9 +7,9 @@ import numpy as np
 
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
+from detect_eval.data.geometry.contours import as_one_ring, outline_of
 from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.errors import counted
-from detect_eval.geometry.contours import as_one_ring, outline_of
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def fitted_shapes(shapes: Shapes, kinds: ShapeKinds) -> tuple[Shapes, list[str]]
             shapes.has_outline & ((np.diff(outlines.vertex_starts) != 4) | (outlines.ring_counts > 1))
         )
         if note(rows, "has only quads: {} written as the smallest rotated rectangle around the outline."):
-            from detect_eval.geometry.with_shapely import rectangles_around
+            from detect_eval.data.geometry.with_shapely import rectangles_around
 
             outlines = outlines.replacing(rows, [Outlines.from_polygons(rectangles_around(outlines.take(rows)))])
     else:
@@ -75,7 +75,7 @@ def three_or_more(ring: Floats) -> Floats:
 
 
 def _joined(record: Outlines, *, keeps_parts: bool) -> Outlines:
-    from detect_eval.geometry.with_shapely import tidied
+    from detect_eval.data.geometry.with_shapely import tidied
 
     tidy = tidied(Shapes.from_outlines(record))
     rings, is_hole = tidy.rings(0), tidy.is_hole

@@ -10,9 +10,6 @@ import numpy as np
 from detect_eval.arrays import Ints
 from detect_eval.data import ragged
 from detect_eval.data.ordering import grouped, ranked
-from detect_eval.geometry.candidates import CandidateSearch
-from detect_eval.geometry.overlap import most_overlaps, taken, unguarded_overlaps
-from detect_eval.geometry.prepared import Prepared
 from detect_eval.integrations.pycocotools import records
 from detect_eval.integrations.pycocotools.coco import COCO
 from detect_eval.integrations.pycocotools.matches import Matches, least_overlap, match
@@ -23,6 +20,9 @@ from detect_eval.integrations.pycocotools.values import Record, by_id
 from detect_eval.kernels.boxes import Pairs
 from detect_eval.kernels.search import Queries
 from detect_eval.matching.overlaps import Overlaps
+from detect_eval.similarity.overlap import most_overlaps, taken, unguarded_overlaps
+from detect_eval.similarity.prepared import Prepared
+from detect_eval.similarity.search import CandidateSearch
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,12 @@ from detect_eval.errors import InputError, quote
 from detect_eval.formats.parsing.records import Records
 from detect_eval.formats.readers.rle import read_masks
 from detect_eval.formats.writers.coco import packed
-from detect_eval.geometry.prepared import prepare_masks
 from detect_eval.integrations.pycocotools import shapes
 from detect_eval.integrations.pycocotools.names import add_names
 from detect_eval.integrations.pycocotools.values import Record, by_place, is_packed, listed
 from detect_eval.kernels.boxes import Pairs
 from detect_eval.kernels.runs import MOST_PIXELS, Runs, Strings, count_runs, unpack_strings
+from detect_eval.similarity.prepared import prepare_masks
 
 __all__ = ["area", "decode", "encode", "frPyObjects", "iou", "merge", "toBbox"]
 add_names(globals())

@@ -9,7 +9,7 @@ from detect_eval.analysis.changes import Changes
 from detect_eval.arrays import Ints
 from detect_eval.data.refs import Ref
 from detect_eval.data.table import Images, Table
-from detect_eval.matching.outcomes import Verdicts
+from detect_eval.matching.outcomes import Decisions
 from detect_eval.render.gallery import Gallery
 from detect_eval.render.marks import Mark, extent, object_marks, prediction_marks, tag_of
 from detect_eval.render.overlay import draw_overlay
@@ -46,11 +46,11 @@ def _earlier_marks(truth: Table, changes: Changes, image: int) -> list[Mark]:
     """A baseline has only the place of an object, so the shape is that of the same object now."""
     before, earlier_image = changes.before, int(changes.earlier_image[image])
     rows = np.flatnonzero((truth.image == image) & (changes.earlier >= 0))
-    earlier, verdicts, side = changes.earlier[rows], before.verdicts, before.outcomes.predictions
-    verdicts = Verdicts(verdicts.found[earlier], verdicts.missed[earlier], verdicts.correct, verdicts.false_alarm)
+    earlier, decisions, side = changes.earlier[rows], before.decisions, before.outcomes.predictions
+    decisions = Decisions(decisions.found[earlier], decisions.missed[earlier], decisions.correct, decisions.false_alarm)
     images, classes = Images.without_sizes(()), tuple(map(Ref, before.classes))
     predictions = Table.of("", images, side.image, before.shapes, classes=classes, label=side.label)
     return [
-        *object_marks(truth.take(rows), verdicts, image).values(),
-        *prediction_marks(predictions, side.iou, verdicts, earlier_image).values(),
+        *object_marks(truth.take(rows), decisions, image).values(),
+        *prediction_marks(predictions, side.iou, decisions, earlier_image).values(),
     ]

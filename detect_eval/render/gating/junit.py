@@ -7,7 +7,7 @@ from detect_eval.gating.checks import FAILED, NOT_JUDGED
 from detect_eval.gating.judgement import Judgement
 from detect_eval.render.gating.report import expectation, outcome, rule_for_one
 from detect_eval.render.gating.terminal import gate_text
-from detect_eval.render.text import printable
+from detect_eval.text import printable
 
 _TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from detect_eval.gating.judgement import Judgement
 from detect_eval.render.gating.report import check_table, listings, verdict
 from detect_eval.render.tables import Listing
-from detect_eval.render.text import printable
+from detect_eval.text import printable
 
 # GitHub refuses a comment of more characters than this.
 _LONGEST = 65_536

@@ -10,7 +10,7 @@ from detect_eval.errors import counted
 from detect_eval.gating.checks import ACCEPTED, FAILED, NOT_JUDGED, PASSED, Check
 from detect_eval.gating.judgement import Judgement
 from detect_eval.render.tables import Listing
-from detect_eval.render.text import iou_text, place_text
+from detect_eval.text import iou_text, place_text
 
 STATUS_WORDS = {PASSED: "passed", FAILED: "FAILED", NOT_JUDGED: "NOT JUDGED", ACCEPTED: "accepted"}
 _MOST_LOOSER = 10

@@ -9,7 +9,7 @@ from detect_eval.gating.judgement import Judgement
 from detect_eval.render import tables
 from detect_eval.render.gating.report import STATUS_WORDS, check_table, listings, verdict
 from detect_eval.render.tables import Listing
-from detect_eval.render.text import printable
+from detect_eval.text import printable
 
 _STYLES = {PASSED: "green", FAILED: "bold red", NOT_JUDGED: "bold yellow", ACCEPTED: "yellow"}
 

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from detect_eval.render.tables import RATIOS, Report, shown
+from detect_eval.render.tables import RATIOS
+from detect_eval.text import Report, shown
 
 Values = Sequence[float | None]
 

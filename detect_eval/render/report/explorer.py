@@ -15,8 +15,7 @@ from detect_eval.matching.matcher import Matcher
 from detect_eval.render.report.choice import Choice
 from detect_eval.render.report.run import Explorable
 from detect_eval.render.report.scenes import Album
-from detect_eval.render.tables import Report
-from detect_eval.render.text import printable
+from detect_eval.text import Report, printable
 
 
 class Links(NamedTuple):
@@ -44,7 +43,7 @@ def explorer_data(
     members_of = dict(zip(chosen.tolist(), members, strict=True))
 
     progress.report("Matching for the sliders")
-    stops, diagnoser = Stops.of(settings, run.outcomes, run.verdicts, run.best_score), Diagnoser(part, 0.0)
+    stops, diagnoser = Stops.of(settings, run.outcomes, run.decisions, run.best_score), Diagnoser(part, 0.0)
     shown, labels = [image for image in choice.in_gallery_order if image in scenes], run.labels
     counts = class_counts(run.matcher, settings, stops, np.array([labels[name] for name in classes], np.int64))
     texts = None if truth.text is None or predictions.text is None else [*truth.text, *predictions.text]

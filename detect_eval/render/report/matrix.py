@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from detect_eval.render.report.run import Explorable
-from detect_eval.render.tables import Report
+from detect_eval.text import Report
 
 _MOST_CLASSES, _SHADES = 100, 4
 

@@ -18,8 +18,8 @@ from detect_eval.render.report.explorer import Links, explorer_data
 from detect_eval.render.report.matrix import shown_matrix
 from detect_eval.render.report.run import Run, Verdict
 from detect_eval.render.report.scenes import Album
-from detect_eval.render.tables import RATIOS, shown, worst_classes
-from detect_eval.render.text import iou_text, place_text, printable, threshold
+from detect_eval.render.tables import RATIOS, worst_classes
+from detect_eval.text import iou_text, place_text, printable, shown, threshold
 
 _MOST_CLASSES, _MOST_SLICES, _MOST_ROWS = 400, 100, 200
 _FIGURES = (*RATIOS, "sweep.f1_auc", "roc.auc", "coco.ap", "coco.ap50", "voc.map")

@@ -14,8 +14,9 @@ from detect_eval.arrays import Ints
 from detect_eval.data.settings import Settings
 from detect_eval.formats.photos import Photos
 from detect_eval.matching.matcher import Matcher
-from detect_eval.matching.outcomes import Outcomes, Verdicts
-from detect_eval.render.tables import Listing, Report
+from detect_eval.matching.outcomes import Decisions, Outcomes
+from detect_eval.render.tables import Listing
+from detect_eval.text import Report
 
 NO_CELL = -1
 
@@ -27,7 +28,7 @@ class Explorable:
     matcher: Matcher
     settings: Settings
     outcomes: Outcomes
-    verdicts: Verdicts
+    decisions: Decisions
     diagnosis: Diagnosis
     worst_first: Ints
     best_score: float | None
@@ -38,8 +39,8 @@ class Explorable:
     def cells(self) -> Ints:
         """The cell of the confusion matrix, of each object and then of each prediction, as ``cell`` numbers it."""
         objects, side = self.outcomes.objects, self.outcomes.predictions
-        others = cells_of(self.outcomes, self.verdicts, self.diagnosis)
-        counted = np.append(~objects.ignored, self.verdicts.correct | self.verdicts.false_alarm)
+        others = cells_of(self.outcomes, self.decisions, self.diagnosis)
+        counted = np.append(~objects.ignored, self.decisions.correct | self.decisions.false_alarm)
         rows, columns = np.append(objects.label, others.of_predictions), np.append(others.of_objects, side.label)
         return np.where(counted, self.cell(rows, columns), NO_CELL)
 

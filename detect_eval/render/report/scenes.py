@@ -9,10 +9,10 @@ import numpy as np
 
 from detect_eval import progress
 from detect_eval.arrays import Floats
+from detect_eval.data.geometry.contours import rings_of
 from detect_eval.data.plan import Paired
 from detect_eval.data.table import Table
 from detect_eval.formats.photos import Photos, stated_size
-from detect_eval.geometry.contours import rings_of
 from detect_eval.render.marks import extent
 
 MOST_IMAGES = 200

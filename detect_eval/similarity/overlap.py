@@ -5,8 +5,6 @@ import numpy as np
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.masks import Masks
 from detect_eval.data.shapes import corners_of
-from detect_eval.geometry.candidates import CandidateSearch
-from detect_eval.geometry.prepared import Prepared
 from detect_eval.kernels.boxes import (
     Pairs,
     divide_by_unions,
@@ -19,6 +17,8 @@ from detect_eval.kernels.runs import intersect_masks
 from detect_eval.kernels.runtime import runs_compiled
 from detect_eval.kernels.search import Queries
 from detect_eval.kernels.threads import spread
+from detect_eval.similarity.prepared import Prepared
+from detect_eval.similarity.search import CandidateSearch
 
 _PAIRS_FOR_A_THREAD, _BOX_PAIRS_FOR_A_THREAD = 5_000, 200_000
 _WORK_PER_PAIR, _WORK_PER_CLIPPING_STEP = 5, 3
@@ -152,7 +152,7 @@ def _matrix_work(a: Prepared, b: Prepared) -> int:
 
 
 def _by_shapely(a: Prepared, b: Prepared, pairs: Pairs) -> Floats:
-    from detect_eval.geometry import with_shapely
+    from detect_eval.data.geometry import with_shapely
 
     first, second = a.geometries(pairs.a), b.geometries(pairs.b)
     # A fixed order makes the result symmetric to the last digit.

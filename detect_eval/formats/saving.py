@@ -10,9 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from detect_eval import progress
-from detect_eval.analysis.mix_ups import misplaced
-from detect_eval.api.image_folder import checked_folder
 from detect_eval.data.capacity import locating
+from detect_eval.data.outside import far_outside, outside_warnings
 from detect_eval.data.paths import split_suffix
 from detect_eval.data.table import Table
 from detect_eval.data.units import with_units
@@ -21,6 +20,7 @@ from detect_eval.formats.class_files import PathLike
 from detect_eval.formats.disk import is_a_stream, is_blank, refuse_to_overwrite, write_atomically, writing
 from detect_eval.formats.earlier_ids import clashes
 from detect_eval.formats.folder_writing import replace_folder
+from detect_eval.formats.image_folder import checked_folder
 from detect_eval.formats.older_labels import stale_files
 from detect_eval.formats.own_names import lists_at
 from detect_eval.formats.recognition import readers_of
@@ -92,7 +92,7 @@ def save(
     if has_given_ids:
         table = replace(table, layout=replace(table.layout, first_class_id=0))
     (table,) = with_units(table, has_photos=False, as_written=as_written)
-    warnings += misplaced(table, "the input", table.images.sizes)
+    warnings += outside_warnings(table, "the input", far_outside(table, table.images.sizes))
     if geometry != "auto":
         table = replace(
             table, shapes=table.shapes.as_boxes() if geometry == "box" else table.shapes.preferring_outlines()

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from sklearn.metrics import precision_recall_fscore_support
 
 import detect_eval as de
+from detect_eval.arrays import rounded_down
 from detect_eval.data.plan import make_plan
 from detect_eval.data.settings import Settings
 from detect_eval.matching.matcher import Matcher
-from detect_eval.matching.outcomes import rounded_down
 
 import naive
 from helpers import FIXTURES, TAUS, box, counts, native, run, scenes, strip, warned

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from detect_eval.data.ordering import grouped, ranked
 from detect_eval.data.shapes import Shapes
-from detect_eval.geometry.candidates import CandidateSearch
 from detect_eval.kernels import coco
 from detect_eval.kernels.boxes import mark_far_outside
 from detect_eval.kernels.runtime import Runtime
@@ -17,6 +16,7 @@ from detect_eval.kernels.scanner.records import number_distinct
 from detect_eval.kernels.search import Queries
 from detect_eval.kernels.threads import alongside, for_each, in_order, spread, spread_groups
 from detect_eval.metrics.curve import count_reaching
+from detect_eval.similarity.search import CandidateSearch
 
 SEEDS = st.integers(0, 2**32)
 

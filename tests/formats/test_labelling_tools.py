@@ -15,7 +15,7 @@ from scene import HEIGHT, WIDTH, png, studio_result
 from shapely import affinity
 
 import detect_eval as de
-from detect_eval.geometry.components import regions_of
+from detect_eval.data.geometry.components import regions_of
 from detect_eval.kernels.runtime import Runtime
 
 from helpers import box, warned

@@ -12,7 +12,7 @@ from PIL import Image
 from scipy import ndimage
 
 import detect_eval as de
-from detect_eval.geometry.components import regions_of
+from detect_eval.data.geometry.components import regions_of
 from detect_eval.kernels.runtime import Runtime
 
 from helpers import box, counts

@@ -23,7 +23,7 @@ def rings_of_each(shapes: Shapes, rows: Ints) -> list[list[Floats]]:
 def outline_of(shapes: Shapes, row: int) -> Outlines:
     record = shapes.take(np.array([row]))
     if record.masks is not None and record.has_mask[0] and record.masks.area[0]:
-        from detect_eval.geometry.with_shapely import outline_around
+        from detect_eval.data.geometry.with_shapely import outline_around
 
         return outline_around(_boxes(record.masks))
     return record.as_outlines()

@@ -6,9 +6,9 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Ints
 from detect_eval.data import ragged
+from detect_eval.data.geometry.raster import as_masks
 from detect_eval.data.masks import Masks, united
 from detect_eval.data.shapes import Shapes
-from detect_eval.geometry.raster import as_masks
 
 
 def erased(shapes: Shapes, is_eraser: Bools, size: Ints) -> Shapes:

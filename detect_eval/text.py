@@ -1,23 +1,21 @@
 """Users' text and our figures, made safe and short for showing."""
 
-import hashlib
 import math
 import re
-import sys
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
-from detect_eval.data.paths import stem
-from detect_eval.matching.outcomes import rounded_down
+from detect_eval.arrays import rounded_down
 
 # Controls, surrogates and line breaks. Format characters such as joiners are part of ordinary words, so they stay.
 _UNPRINTABLE = ("Cc", "Cs", "Zl", "Zp")
 _REORDERING = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 _NOT_IN_XML = "\ufffe\uffff"
-_LONGEST_STEM_BYTES = 150
-_LONGEST_NAME = 100
 # GitHub Actions obeys "::" at the start of a line, after any spaces, and "##[" anywhere. Azure Pipelines has "##vso[".
 _LOG_COMMAND = re.compile(r"^\s*(?=::)|##(?:vso)?(?=\[)", re.IGNORECASE)
+
+Report = Mapping[str, Any]  # a result in its JSON form
 
 
 def printable(text: str) -> str:
@@ -51,21 +49,6 @@ def shortened(text: str, longest: int) -> str:
     return f"{text[:head]}...{text[head + 3 - longest :]}"
 
 
-def file_stem(name: str) -> str:
-    """The image's stem, as a file name that every system accepts."""
-    encoding = sys.getfilesystemencoding()
-    safe = re.sub(r"[^\w.\-+ ()]", "_", stem(name).encode(encoding, "replace").decode(encoding))
-    return safe.encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore")
-
-
-def own_file_name(name: str) -> str:
-    """A file name that no other name gets, even where letter case does not count. A changed name gets a hash."""
-    safe = re.sub(r"[^A-Za-z0-9_.\[\]-]|^\.|\.$", "_", name)[:_LONGEST_NAME]
-    if safe == name == name.lower():
-        return name
-    return f"{safe}-{hashlib.sha256(name.encode(errors='surrogatepass')).hexdigest()[:8]}"
-
-
 def figure(value: float) -> str:
     return "-" if math.isnan(value) else f"{value:.3f}"
 
@@ -83,3 +66,12 @@ def place_text(xyxy: Sequence[float]) -> str:
 
 def threshold(tau: float, *, strict: bool) -> str:
     return f"IoU {'>' if strict or tau == 0 else '>='} {tau:g}"
+
+
+def shown(value: float | None) -> str:
+    """A count or a ratio from the JSON."""
+    return f"{value:,}" if isinstance(value, int) else figure(math.nan if value is None else value)
+
+
+def listed(figures: Mapping[str, Any], names: Iterable[str]) -> str:
+    return ", ".join(f"{name} {shown(figures[name])}" for name in dict.fromkeys(names))

@@ -416,6 +416,6 @@ def test_results_given_as_truth_are_an_error(write):
 
 def test_each_difference_in_the_docs_has_its_test():
     named = re.findall(r"\| `(test_\w+)` \|", (ROOT / "docs" / "pycocotools.md").read_text("utf-8"))
-    tests = "".join(path.read_text("utf-8") for path in (ROOT / "tests").glob("test_stand_in*.py"))
+    tests = "".join(path.read_text("utf-8") for path in (ROOT / "tests" / "integrations").glob("test_stand_in*.py"))
     assert named
     assert [name for name in named if f"def {name}(" not in tests] == []

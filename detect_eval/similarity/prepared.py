@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from detect_eval.arrays import Bools, Floats, Ints, Objects, all_zero
 from detect_eval.data import ragged
 from detect_eval.data.capacity import VERTICES
+from detect_eval.data.geometry.raster import as_masks
 from detect_eval.data.masks import Masks
 from detect_eval.data.shapes import Outlines, Shapes, corners_of
-from detect_eval.geometry.raster import as_masks
 from detect_eval.kernels.boxes import Boxes, Measured, measure_boxes
 from detect_eval.kernels.convex import BOX, EMPTY, GENERAL, Solids, tidy_rings
 
@@ -50,7 +50,7 @@ class Prepared:
 
     def geometries(self, rows: Ints) -> Objects:
         """The rows as Shapely geometries."""
-        from detect_eval.geometry import with_shapely
+        from detect_eval.data.geometry import with_shapely
 
         distinct, places = np.unique(rows, return_inverse=True)
         built = self.solids.kind[distinct] == GENERAL
@@ -79,7 +79,7 @@ def prepare(shapes: Shapes) -> Prepared:
     general_rows = np.flatnonzero(solids.kind == GENERAL)
     geometries: Objects = np.empty(0, object)
     if len(general_rows):
-        from detect_eval.geometry import with_shapely
+        from detect_eval.data.geometry import with_shapely
 
         geometries, repaired[general_rows] = with_shapely.build(shapes, general_rows)
         area[general_rows] = with_shapely.areas(geometries)

@@ -285,7 +285,7 @@ import itertools, os, shutil, sys, warnings
 import pytest
 import detect_eval as de
 from detect_eval.formats import folder_writing
-from test_convert_folders import stop_at
+from formats.test_convert_folders import stop_at
 
 warnings.simplefilter("ignore")
 source, start, way, number = sys.argv[1:]
@@ -309,7 +309,7 @@ for step in itertools.count():
 @pytest.mark.parametrize("name", ["SIGKILL", "SIGTERM"])
 def test_a_kill_at_any_step_leaves_all_old_or_all_new_or_what_cannot_be_read(name, way, source, out, fill, tmp_path):
     fill(OLD | MINE)
-    tests = Path(__file__).parent
+    tests = Path(__file__).parent.parent
     settings = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (tests, tests.parent)))}
     done = python("-c", KILLING, source, out.parent, way, int(getattr(signal, name)), env=settings)
     assert done.returncode == 0, done.stderr

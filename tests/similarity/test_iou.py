@@ -11,10 +11,10 @@ from pycocotools import mask as coco_mask
 import detect_eval as de
 from detect_eval.api.pairwise import _shapes
 from detect_eval.data.shapes import Shapes
-from detect_eval.geometry.overlap import iou_matrix
-from detect_eval.geometry.prepared import prepare
 from detect_eval.kernels import convex
 from detect_eval.kernels.runtime import Runtime
+from detect_eval.similarity.overlap import iou_matrix
+from detect_eval.similarity.prepared import prepare
 
 import naive
 from helpers import rotated

@@ -9,11 +9,11 @@ import numpy as np
 from detect_eval.api.detections import Detections
 from detect_eval.api.evaluation import evaluate_quietly
 from detect_eval.api.pairwise import iou
+from detect_eval.data.geometry.components import regions_of
 from detect_eval.errors import OutputError
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.reading import read_file
-from detect_eval.geometry.components import regions_of
 from detect_eval.kernels.compiled import cache
 from detect_eval.kernels.runtime import Runtime
 

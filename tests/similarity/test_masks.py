@@ -8,15 +8,15 @@ from hypothesis import strategies as st
 from pycocotools import mask as coco_mask
 
 import detect_eval as de
+from detect_eval.data.geometry import raster
+from detect_eval.data.geometry.with_shapely import outlines_of
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.values import Converter
 from detect_eval.formats.readers.rle import read_masks
-from detect_eval.geometry import raster
-from detect_eval.geometry.overlap import iou_matrix
-from detect_eval.geometry.prepared import prepare_masks
-from detect_eval.geometry.with_shapely import outlines_of
 from detect_eval.kernels.runtime import Runtime
 from detect_eval.render.marks import FALSE_ALARM, FOUND, MISSED
+from detect_eval.similarity.overlap import iou_matrix
+from detect_eval.similarity.prepared import prepare_masks
 
 import naive
 from helpers import box, coco_record, coco_truth, counts, refusal, says, warned

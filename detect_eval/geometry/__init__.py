@@ -1,1 +1,0 @@
-"""Which IoU serves which pair of shapes."""

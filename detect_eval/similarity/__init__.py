@@ -1,0 +1,1 @@
+"""How well two shapes fit, one file a measure."""
