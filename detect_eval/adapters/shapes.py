@@ -7,10 +7,10 @@ import numpy as np
 from detect_eval.adapters.packed import mask_columns, outline_columns
 from detect_eval.adapters.values import BY_OBJECT, AmbiguousError, are_finite, as_array, as_floats, kind_of
 from detect_eval.arrays import Bools, Floats, Ints
-from detect_eval.data import ragged
 from detect_eval.data.geometry.ellipses import turned
 from detect_eval.data.masks import stretches_of
 from detect_eval.data.shapes import LARGEST_COORDINATE, Outlines, Shapes
+from detect_eval.data.values import Converter
 from detect_eval.errors import InputError
 from detect_eval.kernels.runs import MOST_PIXELS
 
@@ -79,9 +79,7 @@ def outlines_from(given: Any) -> Outlines:
         outlines = Outlines.concatenate([_outline(item, row) for row, item in enumerate(items)])
     else:
         raise InputError(f"got {kind_of(items)} for polygons. Give (N, K, 2) numbers, or a list of rings.")
-    is_wild = ~(np.abs(outlines.vertices) <= LARGEST_COORDINATE).all(axis=1)
-    for row in ragged.owners(outlines.vertex_starts)[is_wild][:1]:
-        _fail_as_not_finite(row)
+    check_finite(outlines.vertices, BY_OBJECT.over(outlines.vertex_starts))
     return outlines
 
 
@@ -168,10 +166,11 @@ def rows_of(given: Any, width: int, noun: str) -> Floats:
                 "Detections.from_boxes, from_rotated and from_polygons."
             )
         numbers = numbers.reshape(-1, width)
-    if not are_finite(numbers):
-        _fail_as_not_finite(int((np.abs(numbers) <= LARGEST_COORDINATE).all(axis=1).argmin()))
+    check_finite(numbers, BY_OBJECT)
     return numbers
 
 
-def _fail_as_not_finite(row: int) -> None:
-    BY_OBJECT.fail(row, "a coordinate is not a finite number. Correct or remove the shape.")
+def check_finite(rows: Floats, convert: Converter) -> None:
+    if not are_finite(rows):
+        row = int((np.abs(rows) <= LARGEST_COORDINATE).all(axis=1).argmin())
+        convert.fail(row, "a coordinate is not a finite number. Correct or remove the shape.")

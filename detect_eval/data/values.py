@@ -96,6 +96,10 @@ class Converter:
         """A converter for items that belong to these records."""
         return Converter(lambda item: self.locate(row_of(item)))
 
+    def over(self, starts: Ints) -> "Converter":
+        """The same where each record has a list of items, and these are the starts of the lists."""
+        return self.within(lambda item: ragged.owner(starts, item))
+
     def finite(self, values: Sequence[Any], field: str) -> Floats:
         if set(map(type, values)) <= _NUMBER_TYPES:
             try:
@@ -108,6 +112,18 @@ class Converter:
         row = next(row for row, value in enumerate(values) if not _is_number(value))
         found = "no value" if values[row] is None else quote(values[row])
         self.fail(row, f"{field} has {found} where a finite number is needed. Correct or remove the record.")
+
+    def lists(self, lists: Sequence[Sequence[Any]], field: str) -> tuple[Floats, Ints]:
+        """The finite numbers of a list for each record, and where each list starts."""
+        starts = ragged.starts_of(list(map(len, lists)))
+        return self.over(starts).finite(list(chain.from_iterable(lists)), field), starts
+
+    def tuples(self, values: Sequence[Any], length: int, field: str, cure: str) -> Floats:
+        """From a list of so many numbers for each record."""
+        if not (set(map(type, values)) <= {list} and set(map(len, values)) <= {length}):
+            self.require(values, lambda value: type(value) is list and len(value) == length, f"{field} is {{}}. {cure}")
+        by_number = self.within(lambda item: item // length)
+        return by_number.finite(list(chain.from_iterable(values)), field).reshape(-1, length)
 
     def numbers(self, values: Sequence[Any], field: str) -> Floats:
         """Finite numbers, with NaN where there is none."""
@@ -135,12 +151,8 @@ class Converter:
 
     def boxes(self, values: Sequence[Any], field: str, *, xywh: bool, may_be_backwards: bool = False) -> Floats:
         rows, given = _present(values)
-        present = self.within(rows.item)
-        if not (set(map(type, given)) <= {list} and set(map(len, given)) <= {4}):
-            present.require(given, lambda box: type(box) is list and len(box) == 4, f"{field} is {{}}. Give 4 numbers.")
-        numbers = present.within(lambda item: item // 4).finite(list(chain.from_iterable(given)), field)
         boxes = np.full((len(values), 4), np.nan)
-        boxes[rows] = numbers.reshape(-1, 4)
+        boxes[rows] = self.within(rows.item).tuples(given, 4, field, "Give 4 numbers.")
         if may_be_backwards:
             starts, ends = boxes[:, :2], boxes[:, 2:]
             lowest = np.minimum(starts, starts + ends if xywh else ends)
@@ -163,14 +175,12 @@ class Converter:
         ring_counts = np.zeros(len(values), np.int64)
         ring_counts[rows] = list(map(len, given))
         record_starts = ragged.starts_of(ring_counts)
-        by_ring = self.within(lambda ring: ragged.owner(record_starts, ring))
+        by_ring = self.over(record_starts)
         rings = list(chain.from_iterable(given))
         by_ring.require(rings, _is_ring, f"{field} has {{}} where points are needed, each with one x and one y.")
         rings = [list(chain.from_iterable(ring)) if type(ring[0]) is list else ring for ring in rings]
-        starts = ragged.starts_of(list(map(len, rings)))
-        by_number = by_ring.within(lambda item: ragged.owner(starts, item))
-        vertices = by_number.finite(list(chain.from_iterable(rings)), field).reshape(-1, 2)
-        return Outlines(vertices, starts // 2, np.zeros(len(rings), bool), record_starts)
+        numbers, starts = by_ring.lists(rings, field)
+        return Outlines(numbers.reshape(-1, 2), starts // 2, np.zeros(len(rings), bool), record_starts)
 
     def ids(self, values: Sequence[Any], field: str) -> tuple[list[int | str | None], Ints]:
         """The distinct ids in order of first use, and each record's place among them."""

@@ -28,20 +28,20 @@ _BEFORE_AN_ID = re.compile(r"^(?:class|label|category)[-_ ]?", re.IGNORECASE)  #
 _PASTED_DICT = re.compile(r"\s*\{\s*\d+\s*:")  # as Python prints a model's names
 
 
-def read_renaming(given: ClassMap, flag: str, example: str) -> dict[str, str]:
+def read_renaming(given: ClassMap, option: str, example: str) -> dict[str, str]:
     """A map of classes, or of images."""
-    where, value = flag, given
+    where, value = option, given
     if isinstance(given, str | os.PathLike):
         source = Source(Path(given))
         where, value = source.name, source.json
     if not isinstance(value, Mapping):
-        raise InputError(f"{where}: {flag} takes a JSON object from name to name, such as {example}.")
+        raise InputError(f"{where}: {option} takes a JSON object from name to name, such as {example}.")
     return _as_names(value, where)
 
 
-def read_class_names(given: ClassNames, flag: str, encoding: str | None = None) -> dict[str, str]:
+def read_class_names(given: ClassNames, option: str, encoding: str | None = None) -> dict[str, str]:
     """From id, as text, to name. A list, or a text file with one name a line, counts from 0."""
-    where = flag
+    where = option
     value: Any = given
     if isinstance(given, str | os.PathLike):
         source = Source(Path(given), encoding=encoding)

@@ -46,12 +46,12 @@ def settings_files(labels: Source, reading: Reading) -> Iterator[Source]:
 def with_names_from(files: Sequence[Source], table: Table, reading: Reading) -> Table:
     if not files or reading.has_names or any(ref.name is not None for ref in table.classes):
         return table
-    names, *others = (read_class_names(file.path, reading.classes_flag, file.encoding) for file in files)
+    names, *others = (read_class_names(file.path, reading.option("classes"), file.encoding) for file in files)
     for file, other in zip(files[1:], others, strict=True):
         if other != names:
-            cure = f"Choose one with {reading.classes_flag}."
+            cure = f"Choose one with {reading.option('classes')}."
             raise InputError(f"{files[0].name} and {file.name} name the classes differently. {cure}")
-    named = with_class_names(table, names, files[0].name, f"Add its name, or give {reading.classes_flag} FILE.")
+    named = with_class_names(table, names, files[0].name, f"Add its name, or give {reading.option('classes', 'FILE')}.")
     return replace(
         named,
         name_files=tuple(file.name for file in files),

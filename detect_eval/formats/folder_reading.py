@@ -11,7 +11,7 @@ from detect_eval.data.merging import merge
 from detect_eval.data.paths import split_suffix, stem
 from detect_eval.data.refs import Refs
 from detect_eval.data.table import Layout, Table
-from detect_eval.errors import EmptyInputError, InputError, counted, examples
+from detect_eval.errors import EmptyInputError, InputError, counted, examples, option
 from detect_eval.formats.folder_writing import refuse_unfinished
 from detect_eval.formats.image_lists import SPLITS, listed_names, with_listed_images
 from detect_eval.formats.options import Reading
@@ -59,7 +59,8 @@ def with_passed_over(table: Table, folder: Path, paths: list[Path], own_suffixes
         table = table.doubting(
             f"{folder}: {counted(len(alike), 'file')} with the suffix of the others cannot be read as {table.format} "
             f"({examples(alike)}), so objects could be left out. Correct or move such files, or leave them out on "
-            f"purpose with --gt-format {table.format} or --pred-format {table.format} (for convert, --format)."
+            f"purpose with {option('gt_format', table.format)} or {option('pred_format', table.format)} (for convert, "
+            f"{option('format')})."
         )
     return (
         table.noting(f"left out {counted(len(names), 'file')} in another format ({examples(names)})")
@@ -89,7 +90,7 @@ class _Folder:
         self._read_rows()
         if len({reader.format for reader in self._readers}) > 1:
             found = ", ".join(f"{name} is {reader.format}" for reader, name in self._readers.items())
-            cure = f"Give one file, or choose with {self._reading.format_flag}."
+            cure = f"Give one file, or choose with {self._reading.option('format')}."
             raise InputError(f"{self._folder} mixes formats: {found}. {cure}")
         if not self._tables:
             self._read_masks()
@@ -221,7 +222,7 @@ class _Folder:
         wanted = f"the format {reading.format}" if reading.format else f"any of the formats {', '.join(FORMATS)}"
         problem = f"{folder} holds no file in {wanted}"
         if is_empty:
-            cure = f"Check the path; or if the detector found nothing, name its format with {reading.format_flag}."
+            cure = f"Check the path; or if the detector found nothing, name its format with {reading.option('format')}."
             raise EmptyInputError(f"{problem}: it is empty. {cure}", str(folder))
         found = examples(self._names(self._passed_over or self._paths or list(folder.iterdir())))
         photos = " Its images look like photos, not masks." if self._files(IMAGE) else ""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from detect_eval.data.settings import BOX_FORMATS, CROWDS
-from detect_eval.errors import InputError, check_choice
+from detect_eval.errors import InputError, check_choice, option
 from detect_eval.formats.parsing.decoding import check_encoding
 from detect_eval.formats.registry import FORMATS
 
@@ -18,7 +18,7 @@ class Reading:
     box_format: str | None = None
     is_truth: bool | None = None  # None where a file is loaded on its own
     has_names: bool = False  # the user names the class ids, so no file of names is looked for
-    flag_prefix: str = "--"
+    keyword_prefix: str = ""  # "gt_" or "pred_", of the options that there is one of for each side
     encoding: str | None = None
     crowd: str | None = None
     as_written: bool = False
@@ -27,30 +27,27 @@ class Reading:
 
     def __post_init__(self) -> None:
         if self.format is not None:
-            check_choice(self.format_flag, self.format, FORMATS)
+            check_choice(self.option("format"), self.format, FORMATS)
         if self.box_format is not None:
-            check_choice("--box-format", self.box_format, BOX_FORMATS)
+            check_choice(option("box_format"), self.box_format, BOX_FORMATS)
         if self.encoding is not None:
-            check_encoding(self.encoding, "--encoding")
+            check_encoding(self.encoding, option("encoding"))
         if self.crowd is not None:
-            check_choice("--crowd", self.crowd, CROWDS)
+            check_choice(option("crowd"), self.crowd, CROWDS)
 
     def of_side(self, side: str, format: str | None, *, has_names: bool) -> "Reading":
-        return replace(self, format=format, is_truth=side == "gt", has_names=has_names, flag_prefix=f"--{side}-")
+        return replace(self, format=format, is_truth=side == "gt", has_names=has_names, keyword_prefix=f"{side}_")
 
-    @property
-    def format_flag(self) -> str:
-        return f"{self.flag_prefix}format"
-
-    @property
-    def classes_flag(self) -> str:
-        return f"{self.flag_prefix}classes"
+    def option(self, name: str, value: object = None) -> str:
+        """This side's ``format`` or ``classes``, for a message."""
+        return option(self.keyword_prefix + name, value)
 
     def needed_box_format(self, where: str, numbers: str, hint: str = "") -> str:
         if self.box_format is None:
             raise InputError(
-                f"{where}: nothing says what the four numbers are ({numbers}). Give --box-format xyxy for two corners, "
-                f"xywh for the top left corner and the size, or cxcywh for the centre and the size.{hint}"
+                f"{where}: nothing says what the four numbers are ({numbers}). Give {option('box_format', 'xyxy')} for "
+                "two corners, xywh for the top left corner and the size, or cxcywh for the centre and the "
+                f"size.{hint}"
             )
         return self.box_format
 

@@ -13,7 +13,7 @@ from detect_eval import progress
 from detect_eval.data.capacity import OverCapacityError
 from detect_eval.data.merging import merge
 from detect_eval.data.table import Table
-from detect_eval.errors import InputError, counted, refuse_doubts
+from detect_eval.errors import InputError, counted, option, refuse_doubts
 from detect_eval.formats.class_files import PathLike
 from detect_eval.formats.options import Reading, related_to_each_other
 from detect_eval.formats.parsing.rows import first_rows
@@ -25,7 +25,7 @@ from detect_eval.formats.scanned_reading import scanned
 
 
 class _Claim(IntEnum):
-    """How surely --box-format is meant for a side."""
+    """How surely ``box_format`` is meant for a side."""
 
     NONE = 0
     LAST_RESORT = 1
@@ -102,7 +102,7 @@ def _blaming_for_memory(path: Path) -> Iterator[None]:
 
 
 def read_sides(given: Sequence[tuple[PathLike, Reading]], box_format: str | None) -> list[Table]:
-    """One ``--box-format`` serves all. It goes to the sides with the best claim to it."""
+    """One ``box_format`` serves all. It goes to the sides with the best claim to it."""
     check_one_pipe([path for path, _ in given])
     given = related_to_each_other(given)
     sides = [_Side(path, replace(reading, box_format=box_format)) for path, reading in given]
@@ -148,8 +148,8 @@ def doubted_box_format(tables: Sequence[Table], box_format: str) -> list[str]:
 
     sides = " and ".join(f"{table.source} ({table.format})" for table in tables)
     doubt = (
-        f"--box-format {box_format} can have no effect, as the order of the numbers is fixed in {sides}. Drop it, "
-        "correct the file so that it names what its numbers are, or in Python give it to load."
+        f"{option('box_format', box_format)} can have no effect, as the order of the numbers is fixed in {sides}. "
+        "Drop it, correct the file so that it names what its numbers are, or in Python give it to load."
     )
     return [doubt] if tables and not any(map(agrees, tables)) else []
 

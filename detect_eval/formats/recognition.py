@@ -61,9 +61,9 @@ def _best_fits(reader: Reader, sources: Sequence[Source], readers: Sequence[Read
 def _refuse_if_two_fit(reader: Reader, sources: Sequence[Source], reading: Reading) -> None:
     formats = list(dict.fromkeys(other.format for other in _best_fits(reader, sources, readers_of(reading.format))))
     for source in (source for source in sources if len(formats) > 1 and source.lines):
-        flags = " or ".join(f"{reading.format_flag} {name}" for name in formats)
+        cures = " or ".join(reading.option("format", name) for name in formats)
         example = quote(source.lines[-1].text)
-        raise InputError(f"{source.name}: rows such as {example} fit {' and '.join(formats)} alike. Give {flags}.")
+        raise InputError(f"{source.name}: rows such as {example} fit {' and '.join(formats)} alike. Give {cures}.")
 
 
 def read_with(reader: Reader, sources: Sequence[Source], reading: Reading) -> Table:

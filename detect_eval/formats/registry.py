@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
 
-# What a file is, and the suffixes of those worth opening in a folder.
+# What a file is, and its usual suffixes.
 JSON, XML, SHEET, ROWS, IMAGE = "json", "xml", "sheet", "rows", "image"
-SUFFIXES = {
-    JSON: (".json", ".jsonl", ".ndjson", ".geojson"),
+_USUAL_SUFFIXES = {
+    JSON: (".json", ".jsonl", ".ndjson"),
     XML: (".xml",),
     SHEET: (".csv", ".tsv"),
-    ROWS: (".txt", ".dat", ".lst"),
+    ROWS: (".txt",),
     IMAGE: (".png", ".bmp", ".tif", ".tiff", ".gif", ".pgm", ".pbm", ".webp", ".jpg", ".jpeg"),
 }
 
@@ -25,6 +25,7 @@ class Reader:
     format: str
     kind: str
     module_name: str
+    suffixes: tuple[str, ...] = ()  # beside the usual ones of its kind
     file_an_image: bool = False  # so the image files beside the labels list the images
     can_scan: bool = False  # it also takes a ``ScannedSource``
     bare_numbers: bool = False  # its rows may fit others too, so it has ``fit(sources)``, and the best fit reads them
@@ -42,11 +43,11 @@ READERS = [
     Reader("via", JSON, "via"),
     Reader("labelme", JSON, "labelme", file_an_image=True),
     Reader("label-studio", JSON, "label_studio"),
-    Reader("geojson", JSON, "geojson", file_an_image=True),
+    Reader("geojson", JSON, "geojson", (".geojson",), file_an_image=True),
     Reader("voc", XML, "voc", file_an_image=True),
     Reader("dlib", XML, "dlib"),
     Reader("cvat", XML, "cvat"),
-    Reader("opencv", ROWS, "opencv"),
+    Reader("opencv", ROWS, "opencv", (".dat", ".lst")),
     Reader("via", SHEET, "via_csv"),
     Reader("csv", SHEET, "csv"),
     Reader("wider", ROWS, "wider"),
@@ -64,6 +65,11 @@ READERS = [
     Reader("masks", IMAGE, "masks"),
 ]
 FORMATS = sorted({reader.format for reader in READERS})
+# Of the files that are worth opening in a folder.
+SUFFIXES = {
+    kind: (*usual, *(suffix for reader in READERS if reader.kind == kind for suffix in reader.suffixes))
+    for kind, usual in _USUAL_SUFFIXES.items()
+}
 
 # Each with the suffix of its one file, or None if it is a folder.
 WRITERS = {"native": ".jsonl", "coco": ".json", "yolo": None, "voc": None, "dota": None, "csv": ".csv"}

@@ -15,7 +15,7 @@ from detect_eval.arrays import Bools, Floats
 from detect_eval.data.paths import stem_of_file
 from detect_eval.data.shapes import MOST_NORMALISED
 from detect_eval.data.values import as_name
-from detect_eval.errors import InputError, counted, examples, quote
+from detect_eval.errors import InputError, counted, examples, option, quote
 from detect_eval.formats.class_files import YAML_SUFFIXES
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.bare_numbers import are_whole, most, sample_of
@@ -109,7 +109,7 @@ def _doubted_sequences(
         return [
             f"{results} has no file for {counted(len(missing), 'sequence')} of {truth} ({examples(missing)}), whose "
             f"objects would all be misses; it has {examples(names)}. Name each file after its sequence, give the truth "
-            "of just those, or give --missing-images miss."
+            f"of just those, or give {option('missing_images', 'miss')}."
         ]
     # A truth that states its frames refuses any others by itself.
     strays = set() if all(theirs.values()) else names - set(theirs)

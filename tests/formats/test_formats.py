@@ -1,3 +1,4 @@
+import inspect
 import json
 import math
 
@@ -185,8 +186,11 @@ def test_the_registry_alone_adds_a_format_with_a_suffix_of_its_own(write, tmp_pa
     write("gt/a.boxes", SAMPLES["native"])
     with pytest.raises(de.InputError, match="holds no file"):
         de.load(tmp_path / "gt")
-    added = registry.Reader("boxes", registry.JSON, "native")
-    monkeypatch.setitem(registry.SUFFIXES, registry.JSON, (".boxes",))
+    line = 'Reader("boxes", JSON, "native", (".boxes",)),'
+    edited = {"__name__": registry.__name__, "__package__": registry.__package__}
+    exec(inspect.getsource(registry).replace("READERS = [", f"READERS = [{line}"), edited)
+    added = edited["READERS"][0]
+    monkeypatch.setitem(registry.SUFFIXES, registry.JSON, edited["SUFFIXES"][registry.JSON])
     registry.READERS.insert(0, added)
     try:
         loaded = de.load(tmp_path / "gt")

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from pycocotools import mask as coco_mask
 
 import detect_eval as de
-from detect_eval.api.pairwise import _shapes
+from detect_eval.adapters.pairwise import shapes_of
 from detect_eval.data.shapes import Shapes
 from detect_eval.kernels import convex
 from detect_eval.kernels.runtime import Runtime
@@ -85,7 +85,7 @@ def test_the_kernel_finds_the_rings_that_shapely_calls_convex(seed, jit):
         shapely.area(polygons), shapely.area(shapely.convex_hull(polygons)), rtol=1e-12
     )
     with Runtime(jit).in_use():
-        assert np.array_equal(prepare(_shapes(rings, "a")).solids.kind == convex.CONVEX, expected)
+        assert np.array_equal(prepare(shapes_of(rings, "a")).solids.kind == convex.CONVEX, expected)
 
 
 @given(width=sides, height=sides, angle=angles, centre=st.sampled_from([0, 1e3, 1e6, -1e6]), start=st.integers(0, 3))

@@ -5,7 +5,7 @@ import io
 import re
 
 from detect_eval.data.capacity import EXPANSION
-from detect_eval.errors import InputError, quote
+from detect_eval.errors import InputError, option, quote
 
 TELLING_BYTES = 4096
 # UTF-32 comes first, as its mark starts like that of UTF-16.
@@ -56,7 +56,8 @@ def encoding_of(start: bytes, name: str, given: str | None) -> str:
     if "\0" in start.decode(encoding, "replace"):
         if _WORKBOOK.match(start) or name.lower().endswith(WORKBOOK_SUFFIXES):
             raise InputError(f"{name} is a workbook. Open it in a spreadsheet, and save it as CSV.")
-        cure = "Give a file of labels or predictions, or for UTF-16 without a byte-order mark, --encoding utf-16-le"
+        as_utf_16 = option("encoding", "utf-16-le")
+        cure = f"Give a file of labels or predictions, or for UTF-16 without a byte-order mark, {as_utf_16}"
         raise InputError(f"{name} is a binary file, not text. {'Unpack it first' if start[:2] == b'PK' else cure}.")
     return encoding
 
@@ -66,6 +67,7 @@ def decoded(data: bytes, name: str, encoding: str, *, takes_option: bool) -> str
         return data.decode(encoding)
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        option = ", or name its encoding, such as --encoding cp1252 for Excel on a Western Windows"
-        cure = f"Save the file as UTF-8{option * (takes_option and not _DECLARED_ENCODING.match(data))}"
+        cure = "Save the file as UTF-8"
+        if takes_option and not _DECLARED_ENCODING.match(data):
+            cure += f", or name its encoding, such as {option('encoding', 'cp1252')} for Excel on a Western Windows"
         raise InputError(f"{name}, line {line}: the text is not {encoding.upper()}. {cure}.") from None

@@ -5,6 +5,7 @@ import numpy as np
 from detect_eval.arrays import Floats
 from detect_eval.data.table import Table
 from detect_eval.data.values import Converter
+from detect_eval.errors import option
 from detect_eval.formats.options import Reading
 
 # Fewer boxes may well lie outside the image by chance.
@@ -25,11 +26,11 @@ def doubted_score_place(table: Table, numbers: Floats, convert: Converter, readi
         is_doubted = place == "second" and _only_the_last_are_like_scores(numbers)
         cause = f"its {numbers[0, 0]:g} looks like a coordinate, and {numbers[0, 4]:g} like a score"
     if place == "last":
-        cure = "with the score second. If it is second, give --box-format cxcywh"
+        cure = f"with the score second. If it is second, give {option('box_format', 'cxcywh')}"
     elif like_yolo:
-        cure = f"with the score last. If it is last, give {reading.format_flag} yolo"
+        cure = f"with the score last. If it is last, give {reading.option('format', 'yolo')}"
     else:
-        cure = f"at the end. If the rows have the score last, move it; if not, give {reading.format_flag} text"
+        cure = f"at the end. If the rows have the score last, move it; if not, give {reading.option('format', 'text')}"
     return [f"{convert.locate(0)} was read with the score {place}, but {cause} {cure}."] * is_doubted
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from detect_eval.data.paths import unpadded_stem
 from detect_eval.data.table import Table
-from detect_eval.errors import counted, examples
+from detect_eval.errors import counted, examples, option
 from detect_eval.formats.parsing.records import Records
 
 _SCORE_DECIMALS = 5
@@ -48,5 +48,6 @@ def doubted_crowds(table: Table) -> list[str]:
     return [
         f"{table.source}: iscrowd is 1 on each of its {counted(int(marked.sum()), 'run-length mask')} (in "
         f"{examples(table.image_names(marked))}), as CVAT and other tools write it for any mask. A crowd is never a "
-        "miss. Give --crowd objects if they are objects, or --crowd regions if they are crowds."
+        f"miss. Give {option('crowd', 'objects')} if they are objects, or {option('crowd', 'regions')} if they are "
+        "crowds."
     ]

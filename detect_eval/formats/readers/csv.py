@@ -13,7 +13,7 @@ from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.shapes import MOST_NORMALISED, Shapes
 from detect_eval.data.table import Images, Layout, Table
 from detect_eval.data.values import letters_of
-from detect_eval.errors import InputError, examples, quote
+from detect_eval.errors import InputError, examples, option, quote
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.cells import are_normalised, as_labels, read_numbers
 from detect_eval.formats.parsing.delimited import Delimited, Sheet, from_text_cell
@@ -164,9 +164,9 @@ def _shapes(sheet: Sheet, columns: Columns, reading: Reading) -> tuple[Shapes, b
         notes += [f"class from {quote(name)}" for role, name in columns.roles.items() if role == "class"]
     if box_format == QUAD:
         return Shapes.from_polygons(numbers.reshape(-1, 4, 2)), normalised, Layout(tuple(notes))
-    field = f"unless --box-format says otherwise it is {box_format}, and the box" if columns.is_bare else "the box"
+    unless = f"unless {option('box_format')} says otherwise it is {box_format}, and " if columns.is_bare else ""
     layout = Layout(tuple(notes), box_format, open_to=columns.open_to, yields=yields)
-    return checked_boxes(numbers, box_format, field, convert), normalised, layout
+    return checked_boxes(numbers, box_format, f"{unless}the box", convert), normalised, layout
 
 
 def _classes(sheet: Sheet, columns: Columns) -> tuple[tuple[Ref, ...], Ints]:

@@ -74,7 +74,7 @@ class Columns:
     roles: dict[str, str]
     shape: tuple[str, ...] = ()  # one column with all the numbers, or one for each
     shape_format: str | None = None
-    open_to: tuple[str, ...] = ()  # the values of --box-format that may overrule it
+    open_to: tuple[str, ...] = ()  # the values of ``box_format`` that may overrule it
     is_bare: bool = False  # the file has no header, and this one stands in
 
     @property

@@ -136,15 +136,16 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
     if reading.format or not rows or any(_PREFIX.match(source.stem) for source in sources) or _have_marks(texts):
         return table
 
-    flag, first = reading.format_flag, sources[rows.file[0]].name
+    first = sources[rows.file[0]].name
     is_cornered = np.abs(numbers[:, 6:]).max() <= 0.1 * np.abs(numbers).max()
     if is_cornered and not is_box.any() and not most(_are_likely_quads(numbers)):
         return table.doubting(
             f"{first}: rows such as {quote(rows.lines[0].text)} were read as icdar, but their first eight numbers make "
-            f"no likely quad. Name their format with {flag}, such as icdar, mot or visdrone."
+            f"no likely quad. Name their format with {reading.option('format')}, such as icdar, mot or visdrone."
         )
-    cure = "add a header and save the files as CSV" if is_box.any() else f"give {flag} dota"
-    doubt = f"{first} was read as icdar, whose rows end in a text. If that is the class, {cure}; if not, {flag} icdar."
+    as_dota, as_icdar = reading.option("format", "dota"), reading.option("format", "icdar")
+    cure = "add a header and save the files as CSV" if is_box.any() else f"give {as_dota}"
+    doubt = f"{first} was read as icdar, whose rows end in a text. If that is the class, {cure}; if not, {as_icdar}."
     return replace(table, layout=replace(table.layout, if_classes=doubt)) if "text" in table.attributes else table
 
 

@@ -79,7 +79,7 @@ def _files(sources: Sequence[Source], reading: Reading) -> Iterator[_File]:
         if have_endings and not ending_of(source.stem) and shading in (SOFT, PHOTO):
             continue  # a photo that got no mask
         if shading == PHOTO and reading.format is None:
-            cure = f"Give a folder of the masks alone, or insist with {reading.format_flag} masks."
+            cure = f"Give a folder of the masks alone, or insist with {reading.option('format', 'masks')}."
             raise InputError(f"{source.name} looks like a photo, not like a mask. {cure}")
         yield _file(source, pixels, SOFT if shading == PHOTO else shading)
 

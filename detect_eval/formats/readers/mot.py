@@ -129,13 +129,13 @@ def _names_file(sources: Sequence[Source], reading: Reading) -> Source | None:
     paths = dict.fromkeys(source.path.parent / "labels.txt" for source in sources if source.stem.lower() == "gt")
     files = [Source(path, encoding=reading.encoding) for path in paths if path.is_file()]
     for file in (file for file in files if file.text.split() != files[0].text.split()):
-        cure = f"Choose one with {reading.classes_flag}, or give one sequence."
+        cure = f"Choose one with {reading.option('classes')}, or give one sequence."
         raise InputError(f"{files[0].name} and {file.name} name the classes differently. {cure}")
     return files[0] if files else None
 
 
 def _named(table: Table, file: Source, reading: Reading, first_id: int) -> Table:
-    listed = read_class_names(file.path, reading.classes_flag, file.encoding).values()
+    listed = read_class_names(file.path, reading.option("classes"), file.encoding).values()
     names = {str(number): name for number, name in enumerate(listed, start=first_id)}
-    table = with_class_names(table, names, file.name, f"Add its name, or give {reading.classes_flag} FILE.")
+    table = with_class_names(table, names, file.name, f"Add its name, or give {reading.option('classes', 'FILE')}.")
     return replace(table, name_files=(file.name,)).noting(f"names from {file.path.name}")

@@ -1,7 +1,6 @@
 """COCO's run-length masks, with the runs as a list or packed into a string."""
 
 from collections.abc import Sequence
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -38,11 +37,7 @@ def _parsed_masks(masks: Records, is_mask: Bools) -> Masks:
     sizes, convert = _sizes(masks), masks.convert
     counts = masks.required("counts")
     convert.require(counts, lambda value: type(value) in (str, list), "counts is {}. Give a list of runs, or a string.")
-    lists = [value if type(value) is list else () for value in counts]
-    list_starts = ragged.starts_of(list(map(len, lists)))
-    listed = convert.within(lambda run: ragged.owner(list_starts, run)).finite(
-        list(chain.from_iterable(lists)), "counts"
-    )
+    listed, list_starts = convert.lists([value if type(value) is list else () for value in counts], "counts")
     strings = [value.encode(errors="surrogatepass") if type(value) is str else b"" for value in counts]
     text = Strings(np.frombuffer(b"".join(strings), np.uint8), ragged.starts_of(list(map(len, strings))))
     return _masks(is_mask, sizes, listed, list_starts, text, convert)
@@ -61,8 +56,7 @@ def scanned_masks(masks: ScannedRecords, is_mask: Bools) -> Masks | None:
 
 def _sizes(masks: Records) -> Floats:
     given, convert = masks.required("size"), masks.convert
-    convert.require(given, lambda size: type(size) is list and len(size) == 2, "size is {}. Give [height, width].")
-    sizes = convert.within(lambda item: item // 2).finite(list(chain.from_iterable(given)), "size").reshape(-1, 2)
+    sizes = convert.tuples(given, 2, "size", "Give [height, width].")
     for mask in np.flatnonzero(_are_wrong(sizes))[:1]:
         problem = f"Give [height, width] in whole pixels, at most {MOST_PIXELS:,} in all."
         convert.fail(mask, f"size is {given[mask]}. {problem}")
@@ -81,9 +75,7 @@ def _masks(
 ) -> Masks:
     """Each mask has its runs either among the ``listed`` ones or in the text."""
     for run in np.flatnonzero((listed % 1 != 0) | (np.abs(listed) > MOST_PIXELS))[:1]:
-        convert.fail(
-            ragged.owner(list_starts, run), f"counts has {listed[run]:g}, which is no number of pixels. {_CURE}"
-        )
+        convert.over(list_starts).fail(run, f"counts has {listed[run]:g}, which is no number of pixels. {_CURE}")
     runs, totals = _bounds(listed, list_starts, text, convert)
     sizes = given_sizes[:, ::-1].astype(np.int64, order="C")
     for mask in np.flatnonzero(totals != sizes[:, 0] * sizes[:, 1])[:1]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from detect_eval.data.table import Layout, Table
+from detect_eval.errors import option
 from detect_eval.formats.class_search import name_files, with_names_from
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.cells import are_normalised, as_labels, is_number
@@ -33,7 +34,7 @@ def _named_by_header(source: Source) -> str | None:
 
 def read(sources: Sequence[Source], reading: Reading) -> Table:
     layout = "In plain text a row is a label, perhaps a score, and four numbers."
-    rows = Rows(sources, f"{layout} If this is another format, name it with {reading.format_flag}.")
+    rows = Rows(sources, f"{layout} If this is another format, name it with {reading.option('format')}.")
     difficult = np.array([len(cells) > 1 and cells[-1].lower() == "difficult" for cells in rows.cells], bool)
     for row in np.flatnonzero(difficult).tolist():
         rows.cells[row] = rows.cells[row][:-1]
@@ -42,13 +43,14 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
     if rows and (named := _named_by_header(sources[rows.file[0]])):
         box_format = named
     elif rows:
-        hint = f" If each file is a class, and each row starts with an image, give {reading.format_flag} voc." * scored
+        as_voc, as_mot = reading.option("format", "voc"), reading.option("format", "mot")
+        hint = f" If each file is a class, and each row starts with an image, give {as_voc}." if scored else ""
         if scored and all(cell.isdecimal() for cell in rows.cells[0][:2]):
-            hint = f" If each row starts with a frame and a track's id, give {reading.format_flag} mot."
+            hint = f" If each row starts with a frame and a track's id, give {as_mot}."
         box_format = reading.needed_box_format(rows.convert.locate(0), " ".join(rows.cells[0][-4:]), hint)
-    how = f"under --box-format {box_format}{' and with the score second' * scored}"
+    how = f"under {option('box_format', box_format)}{' and with the score second' * scored}"
     if box_format == "xyxy" and np.abs(numbers).max(initial=0) <= 1:
-        how = f"if these rows are YOLO's, give {reading.format_flag} yolo; {how}"
+        how = f"if these rows are YOLO's, give {reading.option('format', 'yolo')}; {how}"
     shapes = rows.boxes(numbers[:, -4:], box_format, f"{how}, the box")
     normalised = are_normalised(numbers[:, -4:], rows.convert)
     notes = [f"{'normalised ' * normalised}{box_format}", *["score second"] * scored]

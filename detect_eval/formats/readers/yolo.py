@@ -90,7 +90,7 @@ def _pose_doubt(rows: Rows, poses: Poses, reading: Reading) -> str:
     fits = "keypoints of two numbers, and of three" if poses.keypoints else "an outline, and a box with keypoints"
     return (
         f"{rows.convert.locate(0)}: rows such as {quote(rows.lines[0].text)} fit {fits}. For keypoints, put a "
-        f"data.yaml with their kpt_shape beside them, or give it as {reading.classes_flag}."
+        f"data.yaml with their kpt_shape beside them, or give it as {reading.option('classes')}."
     )
 
 
