@@ -10,8 +10,8 @@ from detect_eval.api.gate_runs import overall_status
 from detect_eval.api.gating import GateResult
 from detect_eval.api.outputs import REPORT, Pictures, write_overlays, write_report
 from detect_eval.api.result import Result
+from detect_eval.disk import is_a_stream
 from detect_eval.errors import InputError
-from detect_eval.formats.disk import is_a_stream
 from detect_eval.formats.file_names import own_file_name
 from detect_eval.formats.overwriting import OutputFile, remove_own
 from detect_eval.formats.own_outputs import Kind

@@ -15,7 +15,7 @@ from detect_eval.api.workings import NO_SHAPES
 from detect_eval.data.paths import STANDARD_INPUT
 from detect_eval.data.table import Table
 from detect_eval.errors import EmptyInputError, InputError
-from detect_eval.formats.disk import refuse_to_overwrite
+from detect_eval.formats.overwriting import refuse_to_overwrite
 from detect_eval.gating.checks import FAILED, NOT_JUDGED, PASSED
 from detect_eval.gating.judgement import Demands
 

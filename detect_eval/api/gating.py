@@ -11,9 +11,10 @@ from detect_eval.api.gate_refusals import refuse_idle_gate
 from detect_eval.api.inspecting import earlier_ap, figures_of, snapshot
 from detect_eval.api.result import Result
 from detect_eval.api.sections import FIGURES
+from detect_eval.disk import write_atomically
 from detect_eval.errors import InputError, warn
 from detect_eval.formats.class_files import PathLike
-from detect_eval.formats.disk import refuse_to_overwrite, write_atomically
+from detect_eval.formats.overwriting import refuse_to_overwrite
 from detect_eval.gating.baseline import Baseline, other_settings
 from detect_eval.gating.baseline_reading import UnusableBaselineError, read_baseline
 from detect_eval.gating.baseline_writing import baseline_text

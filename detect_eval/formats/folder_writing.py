@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from detect_eval.disk import draft_name, writing
 from detect_eval.errors import InputError
-from detect_eval.formats.disk import draft_name, writing
 
 UNFINISHED = ".detect-eval-unfinished"  # lies in a folder while its files are replaced one by one
 

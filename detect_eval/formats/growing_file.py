@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from detect_eval.data.table import Table
+from detect_eval.disk import is_a_stream, is_blank, writing
 from detect_eval.errors import InputError, OutputError
 from detect_eval.formats.class_files import PathLike
-from detect_eval.formats.disk import is_a_stream, is_blank, writing
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.reading import read_file

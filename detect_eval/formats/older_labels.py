@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from detect_eval.disk import writing
 from detect_eval.errors import InputError, OutputError, counted, examples
 from detect_eval.formats.class_files import read_class_names
-from detect_eval.formats.disk import writing
 from detect_eval.formats.folder_reading import is_companion
 from detect_eval.formats.folder_writing import places_of
 from detect_eval.formats.options import Reading

@@ -4,11 +4,14 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
+from detect_eval.data.paths import split_suffix
+from detect_eval.disk import is_a_stream, is_blank, write_atomically, writing
 from detect_eval.errors import OutputError
-from detect_eval.formats.disk import is_a_stream, is_blank, refuse_to_overwrite, write_atomically, writing
 from detect_eval.formats.own_outputs import Kind, head_of, kind_of
+from detect_eval.formats.registry import SUFFIXES
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,24 @@ class OutputFile:
         with suppress(OSError):
             return self.path.samefile(summary)
         return False
+
+
+def refuse_to_overwrite(path: Path, inputs: Iterable[str | None]) -> None:
+    def is_it(given: Path) -> bool:
+        # A baseline need not be there yet.
+        return path.samefile(given) if path.exists() and given.exists() else path.resolve() == given.resolve()
+
+    def is_among(given: Path) -> bool:
+        return given.is_dir() and path.resolve().is_relative_to(given.resolve()) and _may_hold_labels(path)
+
+    if not is_a_stream(path) and any(is_it(Path(given)) or is_among(Path(given)) for given in inputs if given):
+        raise OutputError(f"{path} is one of the inputs, and would be lost. Write to another file.")
+
+
+def _may_hold_labels(path: Path) -> bool:
+    """An earlier report may lie in the folder of an input."""
+    is_read = path.is_file() and split_suffix(path.name)[1] in chain.from_iterable(SUFFIXES.values())
+    return is_read and kind_of(path) is None
 
 
 def remove_own(paths: Iterable[Path], saying: str = "") -> int:

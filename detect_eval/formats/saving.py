@@ -15,13 +15,14 @@ from detect_eval.data.outside import far_outside, outside_warnings
 from detect_eval.data.paths import split_suffix
 from detect_eval.data.table import Table
 from detect_eval.data.units import with_units
+from detect_eval.disk import is_a_stream, is_blank, write_atomically, writing
 from detect_eval.errors import InputError, OutputError, check_choice, counted, examples, quote, refuse_doubts
 from detect_eval.formats.class_files import PathLike
-from detect_eval.formats.disk import is_a_stream, is_blank, refuse_to_overwrite, write_atomically, writing
 from detect_eval.formats.earlier_ids import clashes
 from detect_eval.formats.folder_writing import replace_folder
 from detect_eval.formats.image_folder import checked_folder
 from detect_eval.formats.older_labels import stale_files
+from detect_eval.formats.overwriting import refuse_to_overwrite
 from detect_eval.formats.own_names import lists_at
 from detect_eval.formats.recognition import readers_of
 from detect_eval.formats.registry import ROWS, SAVED_GEOMETRIES, SUFFIXES, WRITERS, writer_of

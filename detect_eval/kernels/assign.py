@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from detect_eval.arrays import Floats, Ints
 from detect_eval.kernels.boxes import Boxes, corners
-from detect_eval.kernels.runtime import Kernel, helper
+from detect_eval.kernels.runtime import Kernel
 
 
 class Edges(NamedTuple):
@@ -23,7 +23,6 @@ class TieBreaks(NamedTuple):
     fingerprint: Ints
 
 
-@helper
 def _shape_goes_first(ties: TieBreaks, i: int, j: int) -> bool:
     if ties.score[i] != ties.score[j]:
         return bool(ties.score[i] > ties.score[j])
@@ -36,7 +35,6 @@ def _shape_goes_first(ties: TieBreaks, i: int, j: int) -> bool:
     return i < j
 
 
-@helper
 def _beats(edges: Edges, priority: Floats, predictions: TieBreaks, truth: TieBreaks, edge: int, rival: int) -> bool:
     if rival < 0:
         return True
@@ -49,7 +47,6 @@ def _beats(edges: Edges, priority: Floats, predictions: TieBreaks, truth: TieBre
     return _shape_goes_first(truth, edges.truth[edge], edges.truth[rival])
 
 
-@helper
 def _edges_around(prediction: Ints, edge: int) -> tuple[int, int]:
     """Where the edges of this edge's prediction begin and end."""
     first, last = edge, edge + 1
@@ -83,7 +80,6 @@ def take_best_first(edges: Edges, priority: Floats, predictions: TieBreaks, trut
             suitor, held[edges.truth[best]] = held[edges.truth[best]], best
 
 
-@helper
 def _reach_free_object(edges: Edges, root: int, held: Ints, reached_by: Ints, queue: Ints) -> int:
     """Search breadth first, through the holders of taken objects. Returns how many objects were reached."""
     holder, served, reached = root, 0, 0

@@ -3,7 +3,6 @@
 from typing import SupportsInt
 
 from detect_eval.arrays import Bytes
-from detect_eval.kernels.runtime import helper
 
 WORD = 8  # bytes
 
@@ -18,7 +17,6 @@ def word_at(text: Bytes, place: int) -> int:
     return int(text[place : place + WORD].view("<i8")[0])
 
 
-@helper
 def byte_at(text: Bytes, place: int) -> int:
     """Seven more bytes must follow. Unlike an index, the place is not tested for being negative."""
     return word_at(text, place) & 0xFF

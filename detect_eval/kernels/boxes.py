@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from detect_eval.arrays import Bools, Floats, Ints
-from detect_eval.kernels.runtime import Kernel, helper
+from detect_eval.kernels.runtime import Kernel
 
 Corners = tuple[float, float, float, float]
 
@@ -27,13 +27,11 @@ class Pairs(NamedTuple):
     b: Ints
 
 
-@helper
 def corners(boxes: Boxes, row: int) -> Corners:
     x, y, third, fourth = boxes.numbers[row, 0], boxes.numbers[row, 1], boxes.numbers[row, 2], boxes.numbers[row, 3]
     return (x, y, x + third, y + fourth) if boxes.is_xywh[row] else (x, y, third, fourth)
 
 
-@helper
 def box_intersection(a: Corners, b: Corners, larger_area: float) -> float:
     width, height = min(a[2], b[2]) - max(a[0], b[0]), min(a[3], b[3]) - max(a[1], b[1])
     # (x + w) - x need not be w, which would leave a box a hair short of its own copy.
@@ -42,7 +40,6 @@ def box_intersection(a: Corners, b: Corners, larger_area: float) -> float:
     return shared if min(width, height) > 0 else 0.0
 
 
-@helper
 def overlap_of(shared: float, area_a: float, area_b: float, is_share_of_a: bool) -> float:
     whole = area_a if is_share_of_a else area_a + area_b - shared
     # Rounding can leave the part a little larger than the whole.
@@ -84,7 +81,6 @@ def overlap_every_box(a: Measured, sides: Floats, area: Floats, start: int, stop
             out[j] = overlap_of(box_intersection(box, other, max(own_area, area[j])), own_area, area[j], False)
 
 
-@helper
 def _pixels(box: Corners) -> float:
     return max(box[2] - box[0] + 1, 0.0) * max(box[3] - box[1] + 1, 0.0)
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from detect_eval.arrays import Bools, Bytes, Counts, Floats, Ints
 from detect_eval.kernels.bits import as_int
-from detect_eval.kernels.runtime import Kernel, helper
+from detect_eval.kernels.runtime import Kernel
 
 THRESHOLD_COUNT, RANGE_COUNT = 10, 4
 # Bit 10·a + t stands for range a at threshold t.
@@ -83,12 +83,10 @@ def index_choices(thresholds: Floats, choices: Choices) -> None:
         choices.levels[pair], choices.ends[choices.prediction[pair]] = levels, pair + 1
 
 
-@helper
 def _as_bits(ranges: int) -> int:
     return ((ranges & 1) | (ranges & 2) << 9 | (ranges & 4) << 18 | (ranges & 8) << 27) * EVERY_THRESHOLD
 
 
-@helper
 def _is_better(choices: Choices, targets: Targets, pair: int, rival: int) -> bool:
     """Of equal IoUs the last object wins."""
     ours, theirs = choices.truth[pair], choices.truth[rival]
@@ -99,7 +97,6 @@ def _is_better(choices: Choices, targets: Targets, pair: int, rival: int) -> boo
     return bool(ours > theirs)
 
 
-@helper
 def _take(choices: Choices, targets: Targets, first: int, last: int, wanted: int, of_the_ignored: bool) -> int:
     """Under each of the wanted bits, take the best object that is free. Returns the bits that got one."""
     served, contenders = 0, 2

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from detect_eval.arrays import Floats, Ints
 from detect_eval.kernels.boxes import Boxes, Pairs, box_intersection, corners
-from detect_eval.kernels.runtime import Kernel, helper
+from detect_eval.kernels.runtime import Kernel
 
 # The kinds of shape.
 EMPTY, BOX, CONVEX, GENERAL = 0, 1, 2, 3
@@ -31,19 +31,16 @@ class Solids(NamedTuple):
     vertices: Floats
 
 
-@helper
 def _before(points: Floats, i: int, others: Floats, j: int) -> bool:
     before: bool = points[i, 0] < others[j, 0] or (points[i, 0] == others[j, 0] and points[i, 1] < others[j, 1])
     return before
 
 
-@helper
 def _same(points: Floats, i: int, others: Floats, j: int) -> bool:
     same: bool = points[i, 0] == others[j, 0] and points[i, 1] == others[j, 1]
     return same
 
 
-@helper
 def _area(ring: Floats, count: int) -> float:
     twice = 0.0
     x, y = ring[0, 0], ring[0, 1]
@@ -52,7 +49,6 @@ def _area(ring: Floats, count: int) -> float:
     return twice / 2
 
 
-@helper
 def _copy_without_repeats(ring: Floats, out: Floats) -> int:
     """Copy the ring from its least vertex on, so that where it started makes no difference."""
     least = 0
@@ -68,7 +64,6 @@ def _copy_without_repeats(ring: Floats, out: Floats) -> int:
     return count - 1 if count > 1 and _same(out, 0, out, count - 1) else count
 
 
-@helper
 def _kind_and_winding(ring: Floats, count: int) -> tuple[int, bool]:
     """The ring's kind, and whether it turns right."""
     left = right = doubles_back = slanted = False
@@ -116,7 +111,6 @@ def tidy_rings(given: Floats, rows: Ints, solids: Solids) -> None:
         solids.vertex_count[row] = count if solids.kind[row] == CONVEX else 4
 
 
-@helper
 def _box_ring(solids: Solids, row: int, out: Floats) -> None:
     left, top, right, bottom = corners(solids.envelopes, row)
     out[0, 0] = out[3, 0] = left
@@ -125,7 +119,6 @@ def _box_ring(solids: Solids, row: int, out: Floats) -> None:
     out[2, 1] = out[3, 1] = bottom
 
 
-@helper
 def _compare(a: Floats, b: Floats) -> int:
     if len(a) != len(b):
         return len(a) - len(b)
@@ -135,7 +128,6 @@ def _compare(a: Floats, b: Floats) -> int:
     return 0
 
 
-@helper
 def _cut(ring: Floats, count: int, x: float, y: float, dx: float, dy: float, out: Floats) -> int:
     """Keep the part of the ring to the left of the line through (x, y) along (dx, dy)."""
     kept = 0
@@ -156,7 +148,6 @@ def _cut(ring: Floats, count: int, x: float, y: float, dx: float, dy: float, out
     return kept
 
 
-@helper
 def _clipped_area(subject: Floats, window: Floats, ring: Floats, spare: Floats) -> float:
     # Working near the origin keeps the digits that large coordinates would use up.
     origin_x, origin_y = subject[0, 0], subject[0, 1]
@@ -175,7 +166,6 @@ def _clipped_area(subject: Floats, window: Floats, ring: Floats, spare: Floats) 
     return max(_area(ring, count), 0.0)
 
 
-@helper
 def _an_edge_separates(a: Floats, b: Floats) -> bool:
     for i in range(len(a)):
         following = (i + 1) % len(a)
@@ -188,7 +178,6 @@ def _an_edge_separates(a: Floats, b: Floats) -> bool:
     return False
 
 
-@helper
 def _convex_intersection(a: Floats, b: Floats, larger_area: float, scratch: Floats) -> float:
     order = _compare(a, b)
     if order == 0:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from detect_eval.arrays import Counts, Floats, Ints
 from detect_eval.kernels.bits import lowest_bit
-from detect_eval.kernels.runtime import Kernel, helper
+from detect_eval.kernels.runtime import Kernel
 
 
 class Ranked(NamedTuple):
@@ -37,7 +37,6 @@ class Traced(NamedTuple):
     found: Ints  # for each class
 
 
-@helper
 def _place_hits(points: Points, label: int, point_of: Ints) -> None:
     """For each number of hits, the last point that it reaches."""
     last = points.starts[label + 1] - 1
@@ -46,7 +45,6 @@ def _place_hits(points: Points, label: int, point_of: Ints) -> None:
             point_of[hits] = point
 
 
-@helper
 def _make_falling(precision: Floats, first: int, last: int) -> None:
     for point in range(last - 2, first - 1, -1):
         precision[point] = max(precision[point], precision[point + 1])

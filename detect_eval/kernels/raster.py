@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 from detect_eval.arrays import Ints
-from detect_eval.kernels.runtime import Kernel, helper
+from detect_eval.kernels.runtime import Kernel
 
 STEPS = 5  # to a pixel
 MIDDLE = 2  # the step that crosses a pixel's middle
@@ -23,18 +23,15 @@ class Sides(NamedTuple):
     tag: Ints  # added to each of the side's marks
 
 
-@helper
 def _along(origin: int, slope: float, step: int) -> int:
     return int((origin + slope * step) + 0.5)
 
 
-@helper
 def _shallow_crossing(x: int, y: int, slope: float, gap: int) -> int:
     """The lesser y of the step from x = ``gap`` to the next, on a side that runs right from (x, y)."""
     return min(_along(y, slope, gap - x), _along(y, slope, gap - x + 1))
 
 
-@helper
 def _steep_crossing(x: int, y: int, slope: float, gap: int) -> int:
     """The same on a side that runs down from (x, y). Rounding may put the estimate a step out."""
     rightward = slope > 0

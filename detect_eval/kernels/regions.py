@@ -1,10 +1,9 @@
 """Finds the connected regions of a mask from its stretches."""
 
 from detect_eval.arrays import Ints
-from detect_eval.kernels.runtime import Kernel, helper
+from detect_eval.kernels.runtime import Kernel
 
 
-@helper
 def _root(region: Ints, stretch: int) -> int:
     while region[stretch] != stretch:
         region[stretch] = region[region[stretch]]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from detect_eval.arrays import Bytes, Floats, Ints, Pixels
 from detect_eval.kernels.bits import as_int
-from detect_eval.kernels.runtime import Kernel, helper
+from detect_eval.kernels.runtime import Kernel
 
 MOST_PIXELS = 2**31 - 1
 
@@ -42,7 +42,6 @@ def count_runs(text: Strings, start: int, stop: int, counts: Ints) -> None:
         counts[mask] = NOT_PACKED if is_cut or not 0 <= every_bit < 2 * MORE else len(string) - unfinished
 
 
-@helper
 def _unpack(string: Bytes, bounds: Pixels) -> int:
     run = value = bits = total = previous = before_that = 0
     for character in string:

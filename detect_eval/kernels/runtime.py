@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, Generic, ParamSpec, TypeVar, cast
+from typing import Generic, ParamSpec, TypeVar, cast
 
-from detect_eval.errors import check_choice
+from detect_eval.errors import check_choice, option
 from detect_eval.kernels.cores import usable_cores
 
 Params = ParamSpec("Params")
@@ -21,18 +21,16 @@ JIT_MODES = ("auto", "on", "off")
 # Work is counted in rough microseconds of uncompiled running.
 WORK_BEFORE_COMPILING = 1_000_000
 
-HELPERS: list[Callable[..., Any]] = []
-
 
 @dataclass(frozen=True)
 class Runtime:
-    """``--jit`` and ``--threads``. No figure depends on either."""
+    """``jit`` and ``threads``. No figure depends on either."""
 
     jit: str = "auto"
     threads: int | None = None
 
     def __post_init__(self) -> None:
-        check_choice("--jit", self.jit, JIT_MODES)
+        check_choice(option("jit"), self.jit, JIT_MODES)
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
@@ -64,14 +62,8 @@ def runs_compiled(work: int = 0) -> bool:
     return mode == "on" or (mode == "auto" and _work_done >= WORK_BEFORE_COMPILING)
 
 
-def helper(function: Callable[Params, Returned]) -> Callable[Params, Returned]:
-    """Mark a function that kernels call."""
-    HELPERS.append(function)
-    return function
-
-
 class Kernel(Generic[Params, Returned]):
-    """A function that fills the arrays it is given, which must be contiguous."""
+    """A function that fills contiguous arrays. Those that it calls by their bare names are compiled with it."""
 
     def __init__(self, function: Callable[Params, Returned]) -> None:
         self.plain = function

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from detect_eval.arrays import Floats, Ints
 from detect_eval.kernels.bits import lowest_bit
 from detect_eval.kernels.boxes import Boxes, Corners, Pairs, corners
-from detect_eval.kernels.runtime import Kernel, helper
+from detect_eval.kernels.runtime import Kernel
 
 FAN = 64  # children of a node, each of them one bit of a mask
 _ANY_CLASS = -1
@@ -35,7 +35,6 @@ class Tree(NamedTuple):
     waiting: Ints  # the nodes that a query has yet to open
 
 
-@helper
 def _add_node(tree: Tree, node: int, first: int, last: int) -> None:
     tree.label[node], tree.first[node], tree.last[node] = _ANY_CLASS, first, last
     for axis in range(2):
@@ -45,7 +44,6 @@ def _add_node(tree: Tree, node: int, first: int, last: int) -> None:
         tree.sides[axis, node], tree.sides[axis + 2, node] = near, far
 
 
-@helper
 def _build(tree: Tree, index: Index, rows: Ints) -> int:
     """Returns the root."""
     for leaf in range(len(rows)):
@@ -63,7 +61,6 @@ def _build(tree: Tree, index: Index, rows: Ints) -> int:
     return nodes
 
 
-@helper
 def _children_met(tree: Tree, node: int, box: Corners, label: int) -> int:
     """One bit a child. There is no branch, and no index that could be negative, so that it compiles to vectors."""
     first, mask = max(tree.first[node], 0), 0

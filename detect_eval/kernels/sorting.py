@@ -1,7 +1,7 @@
 """Stable sorts, and a merge, that take a time in proportion to the number of rows."""
 
 from detect_eval.arrays import Floats, Ints
-from detect_eval.kernels.runtime import Kernel, helper
+from detect_eval.kernels.runtime import Kernel
 
 DIGIT_BITS = 8
 _DIGIT = (1 << DIGIT_BITS) - 1
@@ -10,14 +10,12 @@ _CHEAP_MOVES = 512  # about what the digits cost, however few the rows
 _SIGN = -(1 << 63)
 
 
-@helper
 def _to_starts(counts: Ints) -> None:
     total = 0
     for place in range(len(counts)):
         total, counts[place] = total + counts[place], total
 
 
-@helper
 def _to_starts_as_they_come(counts: Ints, group: Ints) -> None:
     """A group that has its start is marked by the inverse of it."""
     total = 0
@@ -44,13 +42,11 @@ def group_rows(group: Ints, rows: Ints, as_they_come: int, ends: Ints, order: In
         order[slot], ends[owner] = row, slot + 1
 
 
-@helper
 def _falling_key(bits: int) -> int:
     """From the bits of a float, a whole number that rises as the float falls. Both zeros get the same."""
     return -bits if bits >= 0 else bits ^ _SIGN
 
 
-@helper
 def _insert_each(keys: Ints, rows: Ints, moves: int) -> bool:
     """Whether so many moves were enough. If not, rows that tie are still in their order."""
     for unsorted in range(1, len(keys)):
@@ -64,12 +60,10 @@ def _insert_each(keys: Ints, rows: Ints, moves: int) -> bool:
     return True
 
 
-@helper
 def _digit(key: int, shift: int) -> int:
     return (key ^ _SIGN) >> shift & _DIGIT
 
 
-@helper
 def _deal(keys: Ints, rows: Ints, shift: int, slots: Ints, dealt_keys: Ints, dealt_rows: Ints) -> None:
     for digit in range(len(slots)):
         slots[digit] = 0
@@ -82,7 +76,6 @@ def _deal(keys: Ints, rows: Ints, shift: int, slots: Ints, dealt_keys: Ints, dea
         slots[_digit(key, shift)], dealt_keys[slot], dealt_rows[slot] = slot + 1, key, rows[place]
 
 
-@helper
 def _sort_by_digits(keys: Ints, rows: Ints, digits: int, slots: Ints, spare_keys: Ints, spare_rows: Ints) -> None:
     """By an even number of digits, down from the highest bit in which any keys differ."""
     differences, top = 0, 1

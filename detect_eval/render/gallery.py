@@ -9,7 +9,7 @@ from PIL import Image
 from detect_eval import progress
 from detect_eval.data.paths import without_roots
 from detect_eval.data.plan import Paired
-from detect_eval.formats.file_names import file_stem
+from detect_eval.formats.file_names import plain_stem
 from detect_eval.formats.overwriting import OutputFile, remove_own
 from detect_eval.formats.own_outputs import Kind
 from detect_eval.formats.photos import DAMAGED, Photo, Photos, stated_size
@@ -57,7 +57,7 @@ class Gallery:
     ) -> list[Path]:
         """Write a picture of each image, numbered in this order."""
         digits = max(len(str(len(ranked))), 3)
-        stems = (file_stem(self._images.refs[image].text) for image in ranked)
+        stems = (plain_stem(self._images.refs[image].text) for image in ranked)
         paths = [folder / f"{rank:0{digits}}-{stem}.png" for rank, stem in enumerate(stems, start=1)]
         files = [OutputFile(path, Kind.PICTURE, force) for path in paths]
         for file in files:

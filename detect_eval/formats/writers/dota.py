@@ -5,10 +5,11 @@ import re
 from detect_eval.data import ragged
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, counted, examples, quote
+from detect_eval.formats.file_names import safe_name
 from detect_eval.formats.parsing.cells import is_number
 from detect_eval.formats.writers.fitting import Holds
 from detect_eval.formats.writers.outlines import ShapeKinds
-from detect_eval.formats.writers.output import Output, check_distinct, file_stems, plain, rows_by_image, safe_name
+from detect_eval.formats.writers.output import Output, check_distinct, file_stems, plain, rows_by_image
 
 _SEPARATORS = re.compile(r'[\s,;|"\x00-\x1f\ufeff]+')
 

@@ -1,7 +1,6 @@
 """What the writers share: their result, numbers as text, and file names that stay inside a folder."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,10 +14,7 @@ from detect_eval.data import ragged
 from detect_eval.data.paths import parts, shared_depth, without_extension
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, counted, examples
-
-_UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"/\\|?*\ud800-\udfff]|^\.|^~(?=\$)')
-_DEVICE = re.compile(r"^(?=(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))|^(?=__MACOSX$)", re.IGNORECASE)
-_LONGEST_NAME_BYTES = 240
+from detect_eval.formats.file_names import safe_name
 
 
 @dataclass(frozen=True)
@@ -57,11 +53,6 @@ def size_of(table: Table, image: int) -> dict[str, Any]:
 
 def rows_by_image(table: Table) -> list[list[int]]:
     return [rows.tolist() for rows in ragged.groups(table.image, len(table.images))]
-
-
-def safe_name(name: str) -> str:
-    """A file's or folder's name that every system accepts, and that is not hidden."""
-    return _DEVICE.sub("_", _UNSAFE.sub("_", name)).encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore") or "_"
 
 
 def check_distinct(files: Sequence[str], names: Sequence[str], noun: str) -> None:

@@ -1,5 +1,7 @@
-"""A kernel's arguments as words of 64 bits: an array is its address and its lengths, a tuple its items."""
+"""What a kernel calls, and its arguments as words of 64 bits: an array's address and lengths, or a tuple's items."""
 
+from collections.abc import Callable
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +19,12 @@ class TupleType(NamedTuple):
 
 ArgumentType = ArrayType | TupleType | type[int] | type[float]
 Words = list[int | float]
+
+
+def callees(function: Callable[..., Any]) -> dict[str, FunctionType]:
+    """By the names that it knows them by."""
+    known = function.__globals__
+    return {name: known[name] for name in function.__code__.co_names if isinstance(known.get(name), FunctionType)}
 
 
 def flatten(value: Any, words: Words, held: list[Any]) -> ArgumentType:

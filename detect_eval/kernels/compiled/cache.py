@@ -7,6 +7,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from detect_eval.disk import replace_file
+
 _KERNELS = Path(__file__).parent.parent
 _SEAL_BYTES = hashlib.sha256().digest_size
 
@@ -42,15 +44,9 @@ def read(name: str) -> tuple[bytes, Path] | None:
 def write(name: str, code: bytes) -> Path | None:
     """The folder that took it."""
     for folder in folders():
-        unfinished = folder / f"{name}.{os.urandom(8).hex()}"
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            unfinished.write_bytes(_seal(name, code) + code)
-            unfinished.replace(folder / name)
+        with suppress(OSError):
+            replace_file(folder / name, _seal(name, code) + code)
             return folder
-        except OSError:
-            with suppress(OSError):
-                unfinished.unlink()
     return None
 
 

@@ -70,8 +70,7 @@ class Compiled:
 
 def _machine_code(function: Callable[..., Any], signature: ArgumentType) -> Callable[[Words], int]:
     """Only making it needs Numba, whose import takes longer than most jobs."""
-    from detect_eval.kernels.compiled.loading import loaded
-    from detect_eval.kernels.compiled.target import target_name
+    from detect_eval.kernels.compiled.loading import loaded, target_name
 
     name = cache.entry_name(function.__name__, f"{function.__module__} {signature} {target_name()}")
     if found := cache.read(name):

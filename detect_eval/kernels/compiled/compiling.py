@@ -15,10 +15,8 @@ from numba import types
 from numba.extending import intrinsic, overload, register_jitable
 
 from detect_eval.kernels import bits
-from detect_eval.kernels.compiled.arguments import ArgumentType, ArrayType, TupleType
-from detect_eval.kernels.compiled.loading import ENTRY
-from detect_eval.kernels.compiled.target import target_machine
-from detect_eval.kernels.runtime import HELPERS
+from detect_eval.kernels.compiled.arguments import ArgumentType, ArrayType, TupleType, callees
+from detect_eval.kernels.compiled.loading import ENTRY, target_machine
 
 # No reference counts, and no exception on dividing by 0: either would call into Numba.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
@@ -26,12 +24,13 @@ _INLINED = {**_OPTIONS, "forceinline": True}
 # No calling convention is named before the type, and the only parameter is an address.
 _C_FUNCTION = r'^define (?!.*cc\b.*@).*\bi64 @"?{}"?\((?:ptr|i64\*)(?:[^,()]|\([^()]*\))*\)'
 
-_registered: set[Callable[..., Any]] = set()
+# These three are overloaded below.
+_registered: set[Callable[..., Any]] = {bits.lowest_bit, bits.word_at, bits.as_int}
 
 
 def machine_code(function: Callable[..., Any], signature: ArgumentType) -> bytes:
     """A C function of the address of the words."""
-    _register([*HELPERS, function])
+    _register(function)
     compiled = numba.cfunc(types.int64(types.CPointer(types.int64)), **_OPTIONS)(_entry(function, signature))
     assembly = compiled.inspect_llvm()
     module = llvm.parse_assembly(assembly)
@@ -47,10 +46,12 @@ def machine_code(function: Callable[..., Any], signature: ArgumentType) -> bytes
     return code
 
 
-def _register(functions: list[Callable[..., Any]]) -> None:
-    for function in set(functions) - _registered:
+def _register(function: Callable[..., Any]) -> None:
+    if function not in _registered:
         register_jitable(**_INLINED)(function)
         _registered.add(function)
+        for callee in callees(function).values():
+            _register(callee)
 
 
 def _is_used(symbol: str, assembly: str) -> bool:

@@ -14,8 +14,8 @@ import numba
 import numpy as np
 
 from detect_eval.kernels import bits
+from detect_eval.kernels.compiled.arguments import callees
 from detect_eval.kernels.compiled.cache import sources
-from detect_eval.kernels.runtime import HELPERS
 
 
 def jitted(kernel: Callable[..., Any], arguments: tuple[Any, ...], *, is_cached: bool) -> tuple[Any, Path | None]:
@@ -34,11 +34,8 @@ def jitted(kernel: Callable[..., Any], arguments: tuple[Any, ...], *, is_cached:
 
 @cache
 def _njit(function: Callable[..., Any], **options: bool) -> Any:
-    names = dict(function.__globals__)
-    for name in function.__code__.co_names:
-        if isinstance(called := names.get(name), FunctionType) and (called in HELPERS or called in _PORTABLE):
-            names[name] = _njit(_PORTABLE.get(called, called))
-    copy = FunctionType(function.__code__, names, argdefs=function.__defaults__)
+    helpers = {name: _njit(_PORTABLE.get(callee, callee)) for name, callee in callees(function).items()}
+    copy = FunctionType(function.__code__, function.__globals__ | helpers, argdefs=function.__defaults__)
     # Numba's cache watches only the kernel's own file, and goes by this name.
     copy.__qualname__ = f"{function.__name__}_{sources().hex()[:16]}"
     return numba.njit(nogil=True, error_model="numpy", **options)(copy)

@@ -4,7 +4,6 @@ import numpy as np
 
 from detect_eval.arrays import Bytes
 from detect_eval.kernels.bits import WORD, byte_at, lowest_bit, word_at
-from detect_eval.kernels.runtime import helper
 
 # In place of a position in the text, for what is not valid or not handled.
 FAILED = -1
@@ -33,7 +32,6 @@ def _power_of_ten(exponent: int) -> tuple[float, float]:
 _POWERS, _LEFT_OVER = np.array(list(map(_power_of_ten, range(_LEAST_EXPONENT, _MOST_EXPONENT + 1)))).T.copy()
 
 
-@helper
 def eight_digits(text: Bytes, place: int) -> tuple[int, int]:
     """How many of the next eight bytes are digits before any that is not, and their value."""
     word = word_at(text, place) ^ 0x3030303030303030
@@ -46,7 +44,6 @@ def eight_digits(text: Bytes, place: int) -> tuple[int, int]:
     return count, word * 10_000 + (word >> 32) & 0xFFFFFFFF
 
 
-@helper
 def more_digits(text: Bytes, place: int, mantissa: int) -> tuple[int, int, int]:
     """Where the digits end, the mantissa with them added, and how many found no room in it."""
     count, value = eight_digits(text, place)
@@ -65,7 +62,6 @@ def more_digits(text: Bytes, place: int, mantissa: int) -> tuple[int, int, int]:
     return place, mantissa, dropped
 
 
-@helper
 def _exponent(text: Bytes, place: int) -> tuple[int, int]:
     sign = byte_at(text, place)
     place += int((sign == MINUS) | (sign == PLUS))
@@ -73,7 +69,6 @@ def _exponent(text: Bytes, place: int) -> tuple[int, int]:
     return (place + count if 0 < count < WORD else FAILED), (-value if sign == MINUS else value)
 
 
-@helper
 def decimal_at(text: Bytes, start: int) -> tuple[int, int, int, bool]:
     """A number without its sign: where it ends, its mantissa and exponent, and whether digits were dropped."""
     place, mantissa, dropped = more_digits(text, start, 0)
@@ -90,7 +85,6 @@ def decimal_at(text: Bytes, start: int) -> tuple[int, int, int, bool]:
     return (place if is_valid and place - start < _LONGEST else FAILED), mantissa, exponent, dropped > 0
 
 
-@helper
 def _halves(number: float) -> tuple[float, float]:
     """Two floats of 26 bits that add up to it, so that their products are exact (Dekker, 1971)."""
     scaled = _SPLITTER * number
@@ -98,7 +92,6 @@ def _halves(number: float) -> tuple[float, float]:
     return upper, number - upper
 
 
-@helper
 def _long_product(mantissa: int, exponent: int, is_cut: bool) -> float:
     """mantissa·10^exponent in about 100 bits, then rounded. NaN if it is too near halfway between floats to be sure."""
     power, left_over = _POWERS[exponent - _LEAST_EXPONENT], _LEFT_OVER[exponent - _LEAST_EXPONENT]
@@ -111,7 +104,6 @@ def _long_product(mantissa: int, exponent: int, is_cut: bool) -> float:
     return float(low) if low == high else np.nan
 
 
-@helper
 def number_at(text: Bytes, start: int) -> tuple[int, float]:
     """Where the number ends, and its value."""
     is_negative = byte_at(text, start) == MINUS

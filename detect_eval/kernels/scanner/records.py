@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from detect_eval.arrays import Bytes, Floats, Ints
 from detect_eval.kernels.bits import WORD, byte_at, word_at
-from detect_eval.kernels.runtime import Kernel, helper
+from detect_eval.kernels.runtime import Kernel
 from detect_eval.kernels.scanner.numbers import FAILED, number_at
 from detect_eval.kernels.scanner.syntax import (
     CLOSE_LIST,
@@ -62,7 +62,6 @@ class Fields(NamedTuple):
     blank: Floats  # a row in which every field is absent
 
 
-@helper
 def _field_at(text: Bytes, place: int, fields: Fields) -> int:
     head, tail, keys = word_at(text, place), word_at(text, place + WORD), fields.keys
     for field in range(len(fields.kind)):
@@ -71,7 +70,6 @@ def _field_at(text: Bytes, place: int, fields: Fields) -> int:
     return _UNKNOWN
 
 
-@helper
 def _usual_value(text: Bytes, place: int, kind: int, cells: Floats, streams: Streams) -> int:
     """Write a value that is of numbers or characters, and return its end. Any other is left: that returns its start."""
     if kind == NUMBER:
@@ -92,7 +90,6 @@ def _usual_value(text: Bytes, place: int, kind: int, cells: Floats, streams: Str
     return place
 
 
-@helper
 def _other_value(text: Bytes, key: int, start: int, kind: int, cells: Floats, streams: Streams) -> int:
     """Keep a value as a token, or by its position. If no field takes it, its key becomes a token instead."""
     end = past_value(text, start)
@@ -112,7 +109,6 @@ def _other_value(text: Bytes, key: int, start: int, kind: int, cells: Floats, st
     return end
 
 
-@helper
 def _scan_record(text: Bytes, place: int, fields: Fields, rows: Floats, streams: Streams) -> int:
     """Fill the next row, which the caller is to count. Returns the record's end."""
     counters = streams.counters

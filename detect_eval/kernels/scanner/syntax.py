@@ -6,7 +6,6 @@ stays within the array.
 
 from detect_eval.arrays import Bytes
 from detect_eval.kernels.bits import byte_at, lowest_bit, word_at
-from detect_eval.kernels.runtime import helper
 from detect_eval.kernels.scanner.numbers import FAILED, MINUS, NINE, ZERO, decimal_at
 
 PADDING = 32
@@ -22,7 +21,6 @@ _STRIDE = 7
 _ONES = 0x01010101010101
 
 
-@helper
 def past_blanks(text: Bytes, place: int) -> int:
     while byte_at(text, place) <= _SPACE:
         byte = byte_at(text, place)
@@ -32,18 +30,15 @@ def past_blanks(text: Bytes, place: int) -> int:
     return place
 
 
-@helper
 def is_null(text: Bytes, place: int) -> bool:
     return word_at(text, place) & 0xFFFFFFFF == _NULL
 
 
-@helper
 def _bytes_below(word: int, limit: int) -> int:
     """The top bit of the first byte that is below the limit, and perhaps of some after it."""
     return (word - _ONES * limit) & ~word & _ONES * 0x80
 
 
-@helper
 def past_plain_characters(text: Bytes, place: int) -> int:
     """The next quote, backslash or control character."""
     while True:
@@ -55,7 +50,6 @@ def past_plain_characters(text: Bytes, place: int) -> int:
         place += _STRIDE
 
 
-@helper
 def _past_escape(text: Bytes, place: int) -> int:
     letter = byte_at(text, place + 1)
     if letter != _LOWER_U:
@@ -69,7 +63,6 @@ def _past_escape(text: Bytes, place: int) -> int:
     return place + 6
 
 
-@helper
 def past_string(text: Bytes, place: int) -> int:
     if byte_at(text, place) != QUOTE:
         return FAILED
@@ -82,7 +75,6 @@ def past_string(text: Bytes, place: int) -> int:
     return FAILED
 
 
-@helper
 def past_colon(text: Bytes, place: int) -> int:
     """From the end of a key to the start of its value."""
     if place == FAILED:
@@ -91,7 +83,6 @@ def past_colon(text: Bytes, place: int) -> int:
     return past_blanks(text, place + 1) if byte_at(text, place) == COLON else FAILED
 
 
-@helper
 def next_item(text: Bytes, place: int, closer: int) -> tuple[int, bool]:
     """From the end of an item: the start of the next and True, or else the end of its list or object and False."""
     if place == FAILED:
@@ -102,14 +93,12 @@ def next_item(text: Bytes, place: int, closer: int) -> tuple[int, bool]:
     return (place + 1 if byte_at(text, place) == closer else FAILED), False
 
 
-@helper
 def first_item(text: Bytes, place: int, closer: int) -> tuple[int, bool]:
     """The same from the opening bracket."""
     place = past_blanks(text, place + 1)
     return (place + 1, False) if byte_at(text, place) == closer else (place, True)
 
 
-@helper
 def _past_scalar(text: Bytes, place: int) -> int:
     if byte_at(text, place) == QUOTE:
         return past_string(text, place)
@@ -120,7 +109,6 @@ def _past_scalar(text: Bytes, place: int) -> int:
     return decimal_at(text, place + int(byte_at(text, place) == MINUS))[0]
 
 
-@helper
 def past_value(text: Bytes, place: int) -> int:
     """``in_object`` has a bit for each list or object that is open, the innermost lowest."""
     depth = in_object = 0

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from detect_eval.arrays import Bytes, Floats, Ints
 from detect_eval.kernels.bits import byte_at, word_at
-from detect_eval.kernels.runtime import helper
 from detect_eval.kernels.scanner.numbers import FAILED, ZERO, more_digits, number_at
 from detect_eval.kernels.scanner.syntax import (
     BACKSLASH,
@@ -49,7 +48,6 @@ class Streams(NamedTuple):
     slots: Ints  # a hash table of the tokens, each plus 1
 
 
-@helper
 def copy_text(text: Bytes, first: int, last: int, target: Bytes, place: int) -> int:
     source, out = text[first:last], target[place : place + last - first]
     for offset in range(len(source)):
@@ -57,7 +55,6 @@ def copy_text(text: Bytes, first: int, last: int, target: Bytes, place: int) -> 
     return place + last - first
 
 
-@helper
 def _is_token(text: Bytes, first: int, last: int, streams: Streams, token: int) -> bool:
     start = streams.token_starts[token]
     if streams.token_starts[token + 1] - start - 1 != last - first:
@@ -68,7 +65,6 @@ def _is_token(text: Bytes, first: int, last: int, streams: Streams, token: int) 
     return differences == 0
 
 
-@helper
 def token_of(text: Bytes, first: int, last: int, streams: Streams) -> int:
     """The number of this text among the distinct ones, or FAILED if there is no room for another."""
     mixed, mask, count = 0, len(streams.slots) - 1, int(streams.counters[TOKENS])
@@ -87,7 +83,6 @@ def token_of(text: Bytes, first: int, last: int, streams: Streams) -> int:
     return count
 
 
-@helper
 def whole_number_at(text: Bytes, start: int) -> tuple[int, int]:
     """Where it ends, and its value, if it is plain digits that a float holds exactly and its member ends with it."""
     place, value, _ = more_digits(text, start, 0)
@@ -96,7 +91,6 @@ def whole_number_at(text: Bytes, start: int) -> tuple[int, int]:
     return (place if is_whole & is_last & (value <= _EXACT) else FAILED), value
 
 
-@helper
 def numbers_at(text: Bytes, place: int, out: Floats, first: int, room: int) -> tuple[int, int]:
     """Write a list of at most ``room`` numbers. Returns its end and its length."""
     if byte_at(text, place) != OPEN_LIST:
@@ -112,7 +106,6 @@ def numbers_at(text: Bytes, place: int, out: Floats, first: int, room: int) -> t
     return place, count
 
 
-@helper
 def lists_at(text: Bytes, start: int, streams: Streams) -> tuple[int, int, int]:
     """Write a list of numbers, or of such lists. Returns its end, and how many numbers and inner lists it has."""
     inside = past_blanks(text, start + 1)
@@ -131,7 +124,6 @@ def lists_at(text: Bytes, start: int, streams: Streams) -> tuple[int, int, int]:
     return place, size, inner
 
 
-@helper
 def _escaped_character(text: Bytes, place: int) -> tuple[int, int]:
     """Where the escape ends, and what it stands for. Packed runs have the backslash, and Go escapes ``<`` and ``>``."""
     if byte_at(text, place + 1) == BACKSLASH:
@@ -142,7 +134,6 @@ def _escaped_character(text: Bytes, place: int) -> tuple[int, int]:
     return FAILED, 0
 
 
-@helper
 def characters_at(text: Bytes, place: int, streams: Streams) -> tuple[int, int]:
     """Write a string of packed runs. Returns its end and its length."""
     written = begun = int(streams.counters[CHARACTERS])
