@@ -24,9 +24,10 @@ def is_a_stream(path: Path) -> bool:
     return path.exists() and (not path.is_file() or path.parent.as_posix() in ("/dev", "/dev/fd"))
 
 
-def is_blank(path: Path) -> bool:
-    """As ``touch`` and ``mktemp`` leave a file, or ``echo``."""
-    return path.is_file() and path.stat().st_size <= len("\r\n") and not path.read_bytes().strip()
+def holds_data(path: Path) -> bool:
+    """Whether anything would be lost with it. Not with a file as ``touch`` and ``mktemp`` leave it, or ``echo``."""
+    is_file = path.is_file() and not is_a_stream(path)
+    return is_file and (path.stat().st_size > len("\r\n") or bool(path.read_bytes().strip()))
 
 
 def write_atomically(path: Path, data: bytes) -> None:

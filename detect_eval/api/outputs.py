@@ -119,8 +119,7 @@ def write_comparison(comparison: "Comparison", folder: Path, *, force: bool) -> 
 
 def _detector_plots(result: Result) -> dict[str, "Figure"]:
     progress.report("Drawing plots")
-    from detect_eval.render.plots import plot_roc, plot_sweep
-    from detect_eval.render.score_plots import confidence_plots, plot_presence
+    from detect_eval.render.plots import confidence_plots, plot_presence, plot_roc, plot_sweep
 
     sections, settings, plots = result._sections, result._plan.settings, {}
     if "sweep" in sections:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from detect_eval.data.refs import Ref
 from detect_eval.data.settings import Settings
 from detect_eval.data.table import Table
-from detect_eval.errors import InputError, examples
+from detect_eval.errors import InputError, examples, option
 
 
 def offset_of(truth: Table, predictions: Table, settings: Settings) -> int:
@@ -18,8 +18,9 @@ def offset_of(truth: Table, predictions: Table, settings: Settings) -> int:
     has_effect = has_ids and (pair_by_id or settings.pred_classes or _has_listed_names(predictions))
     if settings.class_offset and len(predictions) and not has_effect:
         raise InputError(
-            f"--class-offset can have no effect: the classes of {predictions.source} pair by their names "
-            f"({examples(ref.text for ref in predictions.classes)}). Drop it, or rename them with --class-map FILE."
+            f"{option('class_offset')} can have no effect: the classes of {predictions.source} pair by their names "
+            f"({examples(ref.text for ref in predictions.classes)}). Drop it, or rename them with "
+            f"{option('class_map', 'FILE')}."
         )
     return settings.class_offset
 
@@ -46,7 +47,9 @@ def moved_classes(table: Table, offset: int) -> dict[Ref, Ref]:
             return Ref(ref.name, number + offset)
         if number + offset not in listed and ref in table.used_classes:
             problem = f"{next(iter(table.name_files), table.format)} has no name for the class id {number + offset}"
-            raise InputError(f"{table.source}: under --class-offset {offset}, {problem}. Add it, or change the offset.")
+            raise InputError(
+                f"{table.source}: under {option('class_offset', offset)}, {problem}. Add it, or change the offset."
+            )
         return Ref(listed[number + offset], number + offset) if number + offset in listed else ref
 
     return {ref: moved(ref) for ref in table.classes}

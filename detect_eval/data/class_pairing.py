@@ -12,13 +12,13 @@ from detect_eval.data.refs import AMBIGUOUS, Ref, Refs, places_of
 from detect_eval.data.settings import Settings
 from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.data.values import folded, letters_of
-from detect_eval.errors import InputError, counted, examples, quote
+from detect_eval.errors import InputError, counted, examples, option, quote
 
 UNLABELLED = "(no class)"
 # So many predictions do not all name a class that the truth lacks by mere mistake.
 _FEWEST_TO_DOUBT, _SURELY_UNRELATED = 3, 20
 
-_NAME_THE_KEY = "Drop it, or name the attribute that holds the class with --label-key."
+_NAME_THE_KEY = f"Drop it, or name the attribute that holds the class with {option('label_key')}."
 
 Names = dict[Ref, str]
 
@@ -40,7 +40,7 @@ def pair_classes(truth: Table, predictions: Table, settings: Settings) -> ClassP
     why_ignored = _why_ignored(truth, predictions, settings)
     if why_ignored:
         both = len(truth) and len(predictions)
-        given = {"--class-map": settings.class_map, "--class-offset": settings.class_offset}
+        given = {option("class_map"): settings.class_map, option("class_offset"): settings.class_offset}
         doubts = [
             *doubted_keys(truth, predictions, settings),
             *(f"{flag} can have no effect: {why_ignored}. {_NAME_THE_KEY}" for flag in given if given[flag] and both),
@@ -50,19 +50,19 @@ def pair_classes(truth: Table, predictions: Table, settings: Settings) -> ClassP
     class_map = settings.class_map or {}
     offset = offset_of(truth, predictions, settings)
     as_they_are = {ref: ref for ref in truth.classes}
-    ours = _unused(truth, settings.gt_classes) | _named(truth, as_they_are, settings.gt_classes, "--gt-classes")
-    theirs = _named(predictions, moved_classes(predictions, offset), settings.pred_classes, "--pred-classes")
+    ours = _unused(truth, settings.gt_classes) | _named(truth, as_they_are, settings.gt_classes, "gt_classes")
+    theirs = _named(predictions, moved_classes(predictions, offset), settings.pred_classes, "pred_classes")
     if all(ref.name is None for ref in theirs.values()):
         ours = _with_distinct_names(ours)
     truth_names = _resolve_ids(ours, theirs, truth, class_map, is_truth=True)
     predicted_names = _resolve_ids(theirs, ours, predictions, class_map, is_truth=False)
 
     unsettled = settings.pred_classes if settings.class_offset is None else None
-    doubts = doubted_list(predictions, unsettled, "--pred-classes", "give --class-offset -1")
+    doubts = doubted_list(predictions, unsettled, option("pred_classes"), f"give {option('class_offset', -1)}")
     if settings.pred_classes is None and settings.class_offset is None:
-        doubts += _doubted_digits(predictions, predicted_names, truth_names, "--pred-classes")
+        doubts += _doubted_digits(predictions, predicted_names, truth_names, "pred_classes")
     if settings.gt_classes is None:
-        doubts += _doubted_digits(truth, truth_names, predicted_names, "--gt-classes")
+        doubts += _doubted_digits(truth, truth_names, predicted_names, "gt_classes")
     doubts += _doubted_map(class_map, {*truth_names.values(), *predicted_names.values()}) if len(predictions) else []
     truth_names = {ref: class_map.get(name, name) for ref, name in truth_names.items()}
     predicted_names = {ref: class_map.get(name, name) for ref, name in predicted_names.items()}
@@ -102,7 +102,7 @@ def _in_id_order(labels: dict[Ref, int], unlabelled: int | None) -> tuple[int, .
 
 def _why_ignored(truth: Table, predictions: Table, settings: Settings) -> str | None:
     if settings.class_agnostic:
-        return "--class-agnostic"
+        return option("class_agnostic", True)
     # A side without records says nothing about classes, and must not hide those of the other.
     if not truth.used_classes and (len(truth) or not (truth.classes or predictions.used_classes)):
         return "the truth has no classes"
@@ -111,7 +111,7 @@ def _why_ignored(truth: Table, predictions: Table, settings: Settings) -> str | 
     return None
 
 
-def _doubted_digits(table: Table, resolved: Names, others: Names, flag: str) -> list[str]:
+def _doubted_digits(table: Table, resolved: Names, others: Names, keyword: str) -> list[str]:
     """CSV and plain text do not say whether a number is a class's id or its name."""
     bare, names = [ref for ref in table.classes if ref.name is None], set(others.values())
     moved = [ref for ref in bare if resolved[ref] != ref.text]
@@ -119,14 +119,15 @@ def _doubted_digits(table: Table, resolved: Names, others: Names, flag: str) -> 
         return []
     return [
         f"{table.source}: the class {moved[0].text} may be the id of {quote(resolved[moved[0]])}, or the class that is "
-        f"called {quote(moved[0].text)}. Give each id its name with {flag} FILE, or call the column class_name."
+        f"called {quote(moved[0].text)}. Give each id its name with {option(keyword, 'FILE')}, or call the column "
+        "class_name."
     ]
 
 
 def _doubted_map(class_map: Mapping[str, str], names: set[str]) -> list[str]:
     """A map that leads to a true class may be for one that this run never predicts."""
     doubt = (
-        f"--class-map names no class of either side: it has {examples(class_map)}, and they have "
+        f"{option('class_map')} names no class of either side: it has {examples(class_map)}, and they have "
         f"{examples(names, most=6)}. Write each name as a side has it, and then the name that it shall get."
     )
     return [doubt] if class_map and names.isdisjoint({*class_map, *class_map.values()}) else []
@@ -137,14 +138,15 @@ def _doubted_strangers(truth: Table, predictions: Table, strangers: set[str], de
     if not defined or not strangers or (len(strangers) == 1 and len(predictions) < _FEWEST_TO_DOUBT):
         return []
     are_ids = any(ref.name is None for ref in predictions.used_classes)
+    of_ids = f"{option('class_offset', 'N')}, {option('pred_classes', 'FILE')} or " * are_ids
     return [
         f"No class of {predictions.source} ({examples(strangers)}) is a class of {truth.source} ({examples(defined)}), "
-        f"so nothing could match. Pair them with {'--class-offset N, --pred-classes FILE or ' * are_ids}--class-map "
-        "FILE, or give --class-agnostic."
+        f"so nothing could match. Pair them with {of_ids}{option('class_map', 'FILE')}, or give "
+        f"{option('class_agnostic', True)}."
     ]
 
 
-def _named(table: Table, classes: dict[Ref, Ref], names: Mapping[str, str] | None, flag: str) -> dict[Ref, Ref]:
+def _named(table: Table, classes: dict[Ref, Ref], names: Mapping[str, str] | None, keyword: str) -> dict[Ref, Ref]:
     """Each class, with the name that the user's list gives its id."""
     named = dict(classes)
     if names is None:
@@ -155,10 +157,10 @@ def _named(table: Table, classes: dict[Ref, Ref], names: Mapping[str, str] | Non
         if key in names:
             named[own] = Ref(names[key], ref.id)
         elif own in used and (ref.id is not None or ref.text not in names.values()):
-            offset = ", or give --class-offset" * (flag == "--pred-classes")
+            offset = f", or give {option('class_offset')}" * (keyword == "pred_classes")
             raise InputError(
-                f"{table.source}: {flag} has no name for the class id {key}. It names the ids {examples(names)}. "
-                f'A list of names counts from 0; for other ids write each line as "1: cat"{offset}.'
+                f"{table.source}: {option(keyword)} has no name for the class id {key}. It names the ids "
+                f'{examples(names)}. A list of names counts from 0; for other ids write each line as "1: cat"{offset}.'
             )
     return named
 
@@ -219,11 +221,12 @@ def _resolve_ids(
 def _undefined_id(table: Table, key: Ref, ref: Ref, others: list[Ref], *, is_truth: bool) -> str:
     rows = np.flatnonzero(table.label == table.classes.index(key))
     known = examples((other.text if other.id is None else f"{other.id}: {other.text}" for other in others), most=5)
-    flag, other_side = ("--gt-classes", "the predictions do") if is_truth else ("--pred-classes", "the truth does")
+    keyword, other_side = ("gt_classes", "the predictions do") if is_truth else ("pred_classes", "the truth does")
     return (
         f"{table.locate(rows[0]) if len(rows) else table.source}: the class is the bare id {quote(ref.id)} "
         f"(category_id, or a label that is a number), which {other_side} not define as one class; it has {known}. "
-        f"{_moved_by_one(table, others, is_truth=is_truth)}Name the ids with {flag} FILE, or use --class-agnostic."
+        f"{_moved_by_one(table, others, is_truth=is_truth)}Name the ids with {option(keyword, 'FILE')}, or use "
+        f"{option('class_agnostic', True)}."
     )
 
 
@@ -232,7 +235,10 @@ def _moved_by_one(table: Table, others: list[Ref], *, is_truth: bool) -> str:
     steps = [-step if is_truth else step for step in (-1, 1) if ours and {number + step for number in ours} <= theirs]
     if not steps:
         return ""
-    return f"All its ids would fit if moved by one, as when one side counts from 0: give --class-offset {steps[0]}. "
+    return (
+        "All its ids would fit if moved by one, as when one side counts from 0: give "
+        f"{option('class_offset', steps[0])}. "
+    )
 
 
 def _respellings(predicted: set[str], defined: set[str]) -> dict[str, str]:
@@ -255,9 +261,9 @@ def _name_warnings(respelled: dict[str, str], strangers: set[str], defined: set[
     warnings = []
     if strangers and defined:
         warnings.append(
-            f"The truth lacks {counted(len(strangers), 'predicted class', 'predicted classes')}, whose predictions "
-            f"are all false alarms: {examples(strangers, most=5)}. It has {examples(defined, most=8)}. Pair the names "
-            "with a class map (--class-map FILE), or use --class-agnostic."
+            f"The truth lacks {counted(len(strangers), 'predicted class', 'predicted classes')}, whose predictions are "
+            f"all false alarms: {examples(strangers, most=5)}. It has {examples(defined, most=8)}. Pair the names with "
+            f"a class map ({option('class_map', 'FILE')}), or use {option('class_agnostic', True)}."
         )
     if respelled:
         pairs = [f"{quote(name)} with {quote(truth_name)}" for name, truth_name in respelled.items()]
@@ -272,8 +278,8 @@ def _doubted_encoding(strangers: set[str], defined: set[str], encoding: str | No
         return []
     garbled = {name: name.encode(errors="replace").decode(encoding, "replace") for name in (*strangers, *defined)}
     return [
-        f"--encoding {encoding} fits only one side: the class {quote(name)} is {quote(garbled[name])} in the other, "
-        "which is UTF-8. Save both sides as UTF-8, and drop the option."
+        f"{option('encoding', encoding)} fits only one side: the class {quote(name)} is {quote(garbled[name])} in the "
+        "other, which is UTF-8. Save both sides as UTF-8, and drop the option."
         for ours, theirs in ((strangers, defined), (defined, strangers))
         for name in sorted(ours)
         if garbled[name] in theirs
@@ -286,7 +292,7 @@ def _doubted_twins(truth: Table, names: set[str]) -> list[str]:
     twins = [name for name in names if len(name) > 1 and uses[folded(name)] > 1]
     doubt = (
         f"{truth.source} has classes that differ only in case or spacing, and would count apart: "
-        f"{examples(twins, most=6)}. If they are one, join them with --class-map FILE."
+        f"{examples(twins, most=6)}. If they are one, join them with {option('class_map', 'FILE')}."
     )
     return [doubt] if twins else []
 
@@ -299,7 +305,7 @@ def _unlabelled_warnings(truth: Table, predictions: Table) -> list[str]:
     return [
         f"{counted(int(bare.sum()), noun)} without a class, where others have one (in "
         f"{examples(table.image_names(bare))}), counted under {quote(UNLABELLED)}. Add the class, or use "
-        "--class-agnostic."
+        f"{option('class_agnostic', True)}."
         for table, bare, noun in sides
         if bare.any()
     ]

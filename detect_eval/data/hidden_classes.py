@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from detect_eval.data.settings import Settings
 from detect_eval.data.table import Table
 from detect_eval.data.values import as_texts, letters_of
-from detect_eval.errors import examples, quote
+from detect_eval.errors import examples, option, quote
 
 _PROBED_VALUES = 1000
 # These hold small whole numbers too.
@@ -34,7 +34,9 @@ def doubted_keys(truth: Table, predictions: Table, settings: Settings) -> Iterat
             could_be_ids = len(other.classes) > 1 and not _NO_CLASS.fullmatch(letters_of(key))
             holds_names = _hold_names(values, names, key, table)
             if could_differ and values and (holds_names or (could_be_ids and _hold_ids(values, ids, other))):
-                cure = f"Give --label-key {quote(key)} if it is the class, or --class-agnostic."
+                cure = (
+                    f"Give {option('label_key', quote(key))} if it is the class, or {option('class_agnostic', True)}."
+                )
                 yield (
                     f"{table.source} has no classes, so any would match, but its {quote(key)} holds "
                     f"{examples(values)}, as the classes of {other.source} do. {table.layout.if_classes or cure}"

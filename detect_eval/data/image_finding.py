@@ -11,7 +11,7 @@ from detect_eval.data.paths import stem, unpadded_stem
 from detect_eval.data.refs import UNKNOWN, Ref, Refs, places_of
 from detect_eval.data.settings import Settings
 from detect_eval.data.table import Table
-from detect_eval.errors import InputError, counted, examples, quote
+from detect_eval.errors import InputError, counted, examples, option, quote
 
 
 class Found(NamedTuple):
@@ -60,7 +60,7 @@ def _renamed(wanted: Refs, known: Refs, image_map: Mapping[str, str]) -> Refs:
     forwards, backwards = has(wanted, old) + has(known, new), has(wanted, new) + has(known, old)
     if not forwards and not backwards:
         raise InputError(
-            f"--image-map names no image of either side: it has {examples(old)}, and the predictions have "
+            f"{option('image_map')} names no image of either side: it has {examples(old)}, and the predictions have "
             f"{examples(wanted.texts)}. Write each predicted image's name, and then the truth's."
         )
     old, new = (new, old) if backwards > forwards else (old, new)
@@ -75,7 +75,9 @@ def _second_names(refs: Refs) -> list[str]:
 
 def _by_id_alone(wanted: Refs, known: Refs, source: str) -> Found:
     if len(wanted) and all(value is None for value in (*wanted.ids, *known.ids)):
-        raise InputError(f"--pair-by id: neither {source} nor the truth gives its images ids. Drop the option.")
+        raise InputError(
+            f"{option('pair_by', 'id')}: neither {source} nor the truth gives its images ids. Drop the option."
+        )
     places = known.places_by_id(wanted)
     # A number is never looked for among names here.
     if UNKNOWN in places and int not in {*map(type, wanted.ids), *map(type, known.ids)}:
@@ -101,7 +103,8 @@ def _by_name(wanted: Refs, truth: Table, predictions: Table, pair_by: str | None
         doubt = (
             f"{predictions.source}: {quote(names[row])} is {quote(known.texts[first[row]])} by the names that the "
             f"labels state, and {quote(known.texts[second[row]])} by their other names (those of the label files, or "
-            "ids that are text). Give --pair-by name for the first, or --pair-by id for the second."
+            f"ids that are text). Give {option('pair_by', 'name')} for the first, or {option('pair_by', 'id')} for the "
+            "second."
         )
         return Found(best, doubts=(doubt,))
     other = first if best is second else second
@@ -127,7 +130,8 @@ def _by_id(wanted: Refs, known: Refs, source: str, pair_by: str | None) -> Found
         return Found(as_ids)
     doubts = [
         f"{source}: more image ids are stems of the truth's files than are its ids, but {quote(wanted[row].id)} is "
-        f"also the id of {quote(known.texts[as_ids[row]])}. Give --pair-by name or --pair-by id."
+        f"also the id of {quote(known.texts[as_ids[row]])}. Give {option('pair_by', 'name')} or "
+        f"{option('pair_by', 'id')}."
         for row in np.flatnonzero((as_ids >= 0) & (as_ids != as_stems))[:1]
     ]
     return Found(as_stems, doubts=tuple(doubts))

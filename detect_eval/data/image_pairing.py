@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from detect_eval.data.paths import STANDARD_INPUT, stem_of_file
 from detect_eval.data.refs import AMBIGUOUS, UNKNOWN, Ref, Refs
 from detect_eval.data.settings import Settings
 from detect_eval.data.table import IN_MEMORY, Images, Table
-from detect_eval.errors import InputError, counted, examples, quote
+from detect_eval.errors import InputError, counted, examples, option, quote
 
 SKIPPED = -1
 
@@ -68,10 +69,13 @@ def pair_images(truth: Table, predictions: Table, settings: Settings) -> ImagePa
     unknown, is_run = found == UNKNOWN, np.zeros(len(truth.images), bool)
     is_run[found[~unknown]] = True
     warnings = _judge_unknown(truth, predictions, policy, unknown)
-    doubts += doubted_frames(truth, predictions, found)
-    doubts += () if settings.image_map or settings.pair_by else doubted_split(truth, predictions, found)
-    doubts += () if settings.unknown_images else doubted_strays(truth, predictions, unknown)
-    doubts += () if settings.missing_images else doubted_gaps(truth, predictions, is_run)
+    signs = chain(
+        doubted_frames(truth, predictions, found),
+        () if settings.image_map or settings.pair_by else doubted_split(truth, predictions, found),
+        () if settings.unknown_images else doubted_strays(truth, predictions, unknown),
+        () if settings.missing_images else doubted_gaps(truth, predictions, is_run),
+    )
+    doubts += tuple(islice(signs, 1))  # only the first is ever told
     added = np.flatnonzero(unknown) if policy == "background" else np.empty(0, np.int64)
     found[added] = len(truth.images) + np.arange(len(added))
 
@@ -84,7 +88,9 @@ def pair_images(truth: Table, predictions: Table, settings: Settings) -> ImagePa
     order, rank = _by_name(listed.refs), np.full(len(listed), SKIPPED)
     if settings.missing_images == "skip" and not is_run.all():
         if not is_run.any():
-            raise InputError(f"{predictions.source} has no record of any image, so --missing-images skip leaves none.")
+            raise InputError(
+                f"{predictions.source} has no record of any image, so {option('missing_images', 'skip')} leaves none."
+            )
         order = order[np.append(is_run, np.ones(len(added), bool))[order]]
         notes += (f"no record of {counted(int((~is_run).sum()), 'image')}, left out",)
     rank[order] = np.arange(len(order))
@@ -125,14 +131,14 @@ def _check_found(truth: Table, predictions: Table, found: Ints) -> None:
         ]
         raise InputError(
             f"{predictions.source}: the image {quote(ref.text)} is ambiguous. The truth has {alike[0]} and the "
-            f"predictions have {alike[1]}. "
-            "Give each image the same path in both, or pair them with --image-map FILE."
+            f"predictions have {alike[1]}. Give each image the same path in both, or pair them with "
+            f"{option('image_map', 'FILE')}."
         )
     if len(found) and found.max() < 0:
         raise InputError(
             f"{predictions.source} shares no image with {truth.source}. The truth has {examples(truth.images.names)}; "
-            f"the predictions have {examples(predictions.images.names)}. "
-            "Check that both are of the same images, or pair them with --image-map FILE or --pair-by id."
+            f"the predictions have {examples(predictions.images.names)}. Check that both are of the same images, or "
+            f"pair them with {option('image_map', 'FILE')} or {option('pair_by', 'id')}."
         )
 
 
@@ -148,8 +154,8 @@ def _judge_unknown(truth: Table, predictions: Table, policy: str, unknown: Bools
         names = predictions.image_names(stray)
         raise InputError(
             f"{predictions.source} has predictions for {counted(len(names), 'image')} that {truth.source} lacks: "
-            f"{examples(names)}. Use --unknown-images background to count them as false alarms, or "
-            "--unknown-images skip to leave them out."
+            f"{examples(names)}. Use {option('unknown_images', 'background')} to count them as false alarms, or "
+            f"{option('unknown_images', 'skip')} to leave them out."
         )
     names = predictions.images.take(np.flatnonzero(unknown)).names
     fate = "Counted as background, where all are false alarms" if policy == "background" else "Left out"

@@ -29,6 +29,15 @@ def pair_paths(wanted: Sequence[str], known: Sequence[str]) -> list[int]:
     wanted_paths, known_paths = _without_video_suffixes(wanted_paths), _without_video_suffixes(known_paths)
     wanted_stems, known_stems = list(map(without_extension, wanted_paths)), list(map(without_extension, known_paths))
     are_apart = _telling_apart(wanted_paths, known_paths, has_videos=any(map(_is_in_a_video, (*wanted, *known))))
+
+    def pair_endings(ours: list[Parts], theirs: list[Parts], depth: int) -> None:
+        endings = [path[-depth:] for path in ours]
+        places, uses, taken = places_of(path[-depth:] for path in theirs), Counter(endings), set(found)
+        for row, ending in enumerate(endings):
+            place = places.get(ending, UNKNOWN) if found[row] == UNKNOWN and uses[ending] == 1 else UNKNOWN
+            if place >= 0 and place not in taken and not are_apart(row, place):
+                found[row] = place
+
     # The last two are for a.png.txt, the labels of a.png.jpg.
     forms = (
         (wanted_paths, known_paths),
@@ -38,13 +47,13 @@ def pair_paths(wanted: Sequence[str], known: Sequence[str]) -> list[int]:
     )
     deepest = min(max(map(len, wanted_paths)), max(map(len, known_paths), default=0))
     for depth, (ours, theirs) in product(range(deepest, 0, -1), forms):
-        _pair_unique([path[-depth:] for path in ours], [path[-depth:] for path in theirs], found, are_apart)
+        pair_endings(ours, theirs, depth)
         if UNKNOWN not in found:
             return found
     _mark_ambiguous(wanted_stems, known_stems, found)
     for ours, theirs in _looser_forms(wanted_paths, known_paths, wanted_stems, known_stems):
         for depth in range(deepest, 0, -1):
-            _pair_unique([path[-depth:] for path in ours], [path[-depth:] for path in theirs], found, are_apart)
+            pair_endings(ours, theirs, depth)
         _mark_ambiguous(ours, theirs, found)
     return found
 
@@ -113,22 +122,6 @@ def _without_upload_prefixes(paths: list[Parts]) -> list[Parts]:
 def plain_spaces(name: str) -> str:
     """Spreadsheets, and macOS in the names of screenshots, put in spaces that do not break."""
     return name.replace("\u00a0", " ").replace("\u202f", " ")
-
-
-def _pair_unique(
-    wanted: list[Parts], known: list[Parts], found: list[int], are_apart: Callable[[int, int], bool]
-) -> None:
-    places, uses, taken = places_of(known), Counter(wanted), set(found)
-    for row, ending in enumerate(wanted):
-        place = places.get(ending, UNKNOWN)
-        if (
-            found[row] == UNKNOWN
-            and place >= 0
-            and uses[ending] == 1
-            and place not in taken
-            and not are_apart(row, place)
-        ):
-            found[row] = place
 
 
 def _mark_ambiguous(wanted: list[Parts], known: list[Parts], found: list[int]) -> None:

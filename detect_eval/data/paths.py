@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from pathlib import PurePath
 
@@ -70,8 +70,12 @@ def stem_of_file(name: str) -> str:
 
 def shared_depth(paths: Sequence[Parts]) -> int:
     """How many folders all the paths start with."""
-    levels = zip(*{path[:-1] for path in paths}, strict=False)
-    return len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
+    return common_length({path[:-1] for path in paths})
+
+
+def common_length(sequences: Iterable[Sequence[str]]) -> int:
+    """Of the start that they all share."""
+    return len(list(takewhile(lambda items: len(set(items)) == 1, zip(*sequences, strict=False))))
 
 
 def split_of(folders: Sequence[str]) -> str | None:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from detect_eval.data.paths import split_suffix
-from detect_eval.errors import InputError, quote
+from detect_eval.errors import InputError, option, quote
 from detect_eval.formats.class_files import read_class_names
 from detect_eval.formats.writers.yolo import SETTINGS
 
@@ -31,7 +31,7 @@ def clashes(names: Mapping[str, str], target: Path, to: str, *, splits_only: boo
         if path == own or not (is_a_split or (not splits_only and (to == "yolo" or _is_our_coco(path)))):
             continue
         with suppress(InputError):
-            for key, name in read_class_names(path, "--classes").items():
+            for key, name in read_class_names(path, option("classes")).items():
                 if name in ids and names.get(key) != name:
                     yield f"{target}: {quote(name)} gets the class id {ids[name]}, where {path} has {key}."
                 elif is_a_split and names.get(key, name) != name:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from detect_eval.disk import draft_name, writing
-from detect_eval.errors import InputError
+from detect_eval.errors import InputError, option
 
 UNFINISHED = ".detect-eval-unfinished"  # lies in a folder while its files are replaced one by one
 
@@ -50,7 +50,7 @@ def refuse_unfinished(folder: Path) -> None:
     for marked in _marked(folder):
         raise InputError(
             f"{marked} may mix old and new labels: it holds {UNFINISHED}, so convert was killed while it replaced "
-            "them, or still runs. Convert again with --force."
+            f"them, or still runs. Convert again with {option('force', True)}."
         )
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from detect_eval.data.table import Table
-from detect_eval.disk import is_a_stream, is_blank, writing
-from detect_eval.errors import InputError, OutputError
+from detect_eval.disk import holds_data, is_a_stream, writing
+from detect_eval.errors import InputError, OutputError, option
 from detect_eval.formats.class_files import PathLike
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.source import Source
@@ -32,13 +32,19 @@ class GrowingFile(ExitStack):
         self._is_simplified = False
         self.earlier: Table | None = None
         if resume and force:
-            raise InputError("--resume keeps the earlier work and --force drops it. Give one of them.")
+            raise InputError(
+                f"{option('resume', True)} keeps the earlier work and {option('force', True)} drops it. Give one of "
+                "them."
+            )
         if not os.fspath(path) or self._path.is_dir() or self._path.suffix.lower() in _OTHER_SUFFIXES:
             raise OutputError(f"{path} cannot take JSON Lines. Give a file such as found.jsonl, and convert it later.")
-        if self._stream or is_a_stream(self._path) or not self._path.exists() or is_blank(self._path) or force:
+        if self._stream or force or not holds_data(self._path):
             return
         if not resume:
-            raise OutputError(f"{path} already exists. Give --resume to go on from there, or --force to start anew.")
+            raise OutputError(
+                f"{path} already exists. Give {option('resume', True)} to go on from there, or {option('force', True)} "
+                "to start anew."
+            )
         self._read_earlier()
 
     @property

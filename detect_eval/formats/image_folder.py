@@ -1,16 +1,16 @@
-"""The folder of ``--images``, as a source of sizes."""
+"""The folder of ``images``, as a source of sizes."""
 
 from pathlib import Path
 
 from detect_eval.arrays import Floats
 from detect_eval.data.table import Images
-from detect_eval.errors import InputError
+from detect_eval.errors import InputError, option
 from detect_eval.formats.class_files import PathLike
 
 
 def checked_folder(images: PathLike | None) -> Path | None:
     if images is not None and not Path(images).is_dir():
-        raise InputError(f"--images: {images} is not a folder. Give the folder that holds the images.")
+        raise InputError(f"{option('images')}: {images} is not a folder. Give the folder that holds the images.")
     return None if images is None else Path(images)
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from detect_eval.disk import writing
-from detect_eval.errors import InputError, OutputError, counted, examples
+from detect_eval.errors import InputError, OutputError, counted, examples, option
 from detect_eval.formats.class_files import read_class_names
 from detect_eval.formats.folder_reading import is_companion
 from detect_eval.formats.folder_writing import places_of
@@ -133,7 +133,7 @@ def _made_from_labels(folder: Path, homes: Collection[Path], places: Collection[
     """The names of the old labels' classes, and what Ultralytics has cached of each folder of them."""
     names = sorted(Path(f"{home}.cache") for home in {Path(LABELS), *homes} if home.name)
     with suppress(InputError):
-        if Path(SETTINGS) not in places and read_class_names(folder / SETTINGS, "--classes"):
+        if Path(SETTINGS) not in places and read_class_names(folder / SETTINGS, option("classes")):
             names.append(Path(SETTINGS))
     return [name for name in names if (folder / name).is_file() and not _is_behind_a_link(folder, name)]
 

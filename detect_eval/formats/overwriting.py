@@ -8,8 +8,8 @@ from itertools import chain
 from pathlib import Path
 
 from detect_eval.data.paths import split_suffix
-from detect_eval.disk import is_a_stream, is_blank, write_atomically, writing
-from detect_eval.errors import OutputError
+from detect_eval.disk import holds_data, is_a_stream, write_atomically, writing
+from detect_eval.errors import OutputError, option
 from detect_eval.formats.own_outputs import Kind, head_of, kind_of
 from detect_eval.formats.registry import SUFFIXES
 
@@ -24,13 +24,13 @@ class OutputFile:
         """Not even ``force`` replaces an input."""
         refuse_to_overwrite(self.path, inputs)
         with writing(self.path):
-            if self.force or self._is_the_job_summary or is_a_stream(self.path) or not self.path.is_file():
+            if self.force or self._is_the_job_summary or not holds_data(self.path):
                 return
-            found = kind_of(self.path)
-            if found is self.kind or is_blank(self.path):
-                return
-        what = "is not from detect-eval" if found is None else f"is {found.title}, not {self.kind.title}"
-        raise OutputError(f"{self.path} {what}, and would be lost. Write to another place, or give --force.")
+        if (found := kind_of(self.path)) is not self.kind:
+            what = "is not from detect-eval" if found is None else f"is {found.title}, not {self.kind.title}"
+            raise OutputError(
+                f"{self.path} {what}, and would be lost. Write to another place, or give {option('force', True)}."
+            )
 
     def write(self, data: bytes) -> None:
         self.check()  # another output of this run may have taken the place since

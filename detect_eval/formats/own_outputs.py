@@ -3,6 +3,7 @@
 import re
 import unicodedata
 import zlib
+from contextlib import suppress
 from enum import Enum
 from pathlib import Path
 
@@ -33,12 +34,10 @@ class Kind(Enum):
 
 def head_of(path: Path) -> bytes:
     """Empty for what is no file, or cannot be read."""
-    try:
+    with suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:
                 return file.read(_HEAD_BYTES)
-    except OSError:
-        pass
     return b""
 
 

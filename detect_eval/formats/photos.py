@@ -14,7 +14,7 @@ from detect_eval.data.path_pairing import pair_paths
 from detect_eval.data.paths import IMAGE_SUFFIXES, parts, stem
 from detect_eval.data.refs import AMBIGUOUS
 from detect_eval.data.table import Images
-from detect_eval.errors import counted, examples
+from detect_eval.errors import counted, examples, option
 from detect_eval.formats.parsing.bitmaps import opened_image
 from detect_eval.formats.parsing.folders import files_in
 
@@ -31,7 +31,10 @@ _TO_UPRIGHT = {
 _SIDEWAYS = (5, 6, 7, 8)
 
 _MISSING = "No file in {folder} for {images} ({names}). Their shapes are drawn on a blank canvas."
-_AMBIGUOUS = "Several files in {folder} could be {images} ({names}), so none is drawn. Give --images a narrower folder."
+_AMBIGUOUS = (
+    f"Several files in {{folder}} could be {{images}} ({{names}}), so none is drawn. Give {option('images')} a "
+    "narrower folder."
+)
 DAMAGED = "Cannot open {images} in {folder} ({names}). Their shapes are drawn on a blank canvas."
 _TURNED = (
     "EXIF rotation in {images} ({names}), taken upright. The detector must apply it too. If the labels ignored it, "
@@ -49,7 +52,7 @@ _UNLABELLED = (
     "The truth has no labels for {images} in {folder} ({names}), left out. If they are background, list them with no "
     "objects, or give each an empty label file."
 )
-OF_SIZE = (_TURNED, _NOT_TURNED, _RESIZED)
+_OF_SIZE = (_TURNED, _NOT_TURNED, _RESIZED)
 
 
 @dataclass(frozen=True)
@@ -70,13 +73,12 @@ class Photos:
         self._folder, self.may_be_shown = folder, may_be_shown
         self._images = images
 
-    def warnings(self, only: tuple[str, ...] = ()) -> list[str]:
-        only = only or (() if self.may_be_shown else OF_SIZE)
+    def warnings(self) -> list[str]:
         problems = defaultdict(list)
         for ref, photo in zip(self._images.refs, self._headers, strict=True):
-            if photo.problem:
+            if photo.problem and (self.may_be_shown or photo.problem in _OF_SIZE):
                 problems[photo.problem].append(ref.text)
-        return [self.describe(problem, names) for problem, names in problems.items() if problem in (only or (problem,))]
+        return [self.describe(problem, names) for problem, names in problems.items()]
 
     def unlabelled_warnings(self) -> list[str]:
         """A file that has a labelled image's stem and another extension, such as its mask, is not one more image."""

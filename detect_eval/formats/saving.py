@@ -15,15 +15,15 @@ from detect_eval.data.outside import far_outside, outside_warnings
 from detect_eval.data.paths import split_suffix
 from detect_eval.data.table import Table
 from detect_eval.data.units import with_units
-from detect_eval.disk import is_a_stream, is_blank, write_atomically, writing
-from detect_eval.errors import InputError, OutputError, check_choice, counted, examples, quote, refuse_doubts
+from detect_eval.disk import holds_data, write_atomically, writing
+from detect_eval.errors import InputError, OutputError, check_choice, counted, examples, option, quote, refuse_doubts
 from detect_eval.formats.class_files import PathLike
+from detect_eval.formats.class_lists import lists_at
 from detect_eval.formats.earlier_ids import clashes
 from detect_eval.formats.folder_writing import replace_folder
 from detect_eval.formats.image_folder import checked_folder
 from detect_eval.formats.older_labels import stale_files
 from detect_eval.formats.overwriting import refuse_to_overwrite
-from detect_eval.formats.own_names import lists_at
 from detect_eval.formats.recognition import readers_of
 from detect_eval.formats.registry import ROWS, SAVED_GEOMETRIES, SUFFIXES, WRITERS, writer_of
 from detect_eval.formats.writers.fitting import UNNAMED_CLASS, fitted
@@ -45,8 +45,8 @@ def checked_target(path: PathLike, to: str | None, inputs: Sequence[str | None],
     suffix = split_suffix(target.name)[1]
     to = to or next((name for name, own in WRITERS.items() if own == suffix), None)
     if to is None:
-        raise InputError(f"{target} does not tell its format. Give --to with one of: {', '.join(WRITERS)}.")
-    check_choice("--to", to, list(WRITERS))
+        raise InputError(f"{target} does not tell its format. Give {option('to')} with one of: {', '.join(WRITERS)}.")
+    check_choice(option("to"), to, list(WRITERS))
     is_folder = WRITERS[to] is None
     if path == "-":
         if is_folder:
@@ -60,7 +60,7 @@ def checked_target(path: PathLike, to: str | None, inputs: Sequence[str | None],
             f"{target} is a {kinds[names_a_folder]}, and {to} is a {kinds[is_folder]}. Give another path."
         )
     if not force and _is_taken(target):
-        raise OutputError(f"{target} already exists. Give --force to write over it, or another path.")
+        raise OutputError(f"{target} already exists. Give {option('force', True)} to write over it, or another path.")
     return to
 
 
@@ -68,7 +68,7 @@ def _is_taken(target: Path) -> bool:
     with writing(target):
         if target.is_dir():
             return any(target.iterdir())
-        return os.path.lexists(target) and not is_a_stream(target) and not is_blank(target)
+        return holds_data(target) or (target.is_symlink() and not target.exists())
 
 
 def save(
@@ -83,7 +83,7 @@ def save(
     has_given_ids: bool,
 ) -> Saved:
     """``has_given_ids`` says that the user has listed the classes, whose ids are then written as they are."""
-    check_choice("--geometry", geometry, SAVED_GEOMETRIES)
+    check_choice(option("geometry"), geometry, SAVED_GEOMETRIES)
     inputs = [table.source, *table.name_files]
     to = checked_target(path, to, inputs, force=force)
     writer = writer_of(to)
@@ -104,8 +104,8 @@ def save(
         output = writer.write(table)
     if has_given_ids and output.class_ids == "made up":
         raise InputError(
-            f"{table.source}: {to} needs a class for every shape, and --classes has no {quote(UNNAMED_CLASS)} for "
-            "those without one. Add it to the list, or give each shape a class."
+            f"{table.source}: {to} needs a class for every shape, and {option('classes')} has no "
+            f"{quote(UNNAMED_CLASS)} for those without one. Add it to the list, or give each shape a class."
         )
     warnings += [*table.warnings, *output.losses]
     if path != "-":
@@ -113,7 +113,7 @@ def save(
     if output.class_ids == "made up" and set(output.class_names.values()) - {UNNAMED_CLASS}:
         warnings.append(
             f"{to} needs class ids, so they were made up from the names. For the same ids in every split, and in the "
-            "truth and the predictions, give --classes FILE."
+            f"truth and the predictions, give {option('classes', 'FILE')}."
         )
 
     if isinstance(output.text, str):
@@ -144,8 +144,8 @@ def _checked_ids(output: Output, target: Path, to: str, *, are_given: bool, as_w
     names = output.class_names if set(output.class_names.values()) - {UNNAMED_CLASS} else {}
     found = clashes(names, target, to, splits_only=are_given or output.class_ids == "kept")
     if are_given:
-        return [f"{clash} Convert that again with the same --classes." for clash in islice(found, 1)]
-    cure = "For the same ids in both, give --classes FILE, such as that one."
+        return [f"{clash} Convert that again with the same {option('classes')}." for clash in islice(found, 1)]
+    cure = f"For the same ids in both, give {option('classes', 'FILE')}, such as that one."
     refuse_doubts((f"{clash} {cure}" for clash in found), as_written=as_written)
     return []
 
@@ -154,15 +154,13 @@ def _measured(table: Table, folder: Path | None) -> tuple[Table, list[str]]:
     """Sizes that the labels state are kept."""
     if folder is None:
         return table, []
-    from detect_eval.formats.photos import OF_SIZE, Photos
+    from detect_eval.formats.photos import Photos
 
     photos = Photos(folder, table.images)
     sizes = photos.sizes
     lacking = table.images.take(np.flatnonzero(np.isnan(sizes[:, 0]))).names
     warning = f"No file in {folder} gives the size of {counted(len(lacking), 'image')} ({examples(lacking)})."
-    return replace(table, images=replace(table.images, sizes=sizes)), photos.warnings(OF_SIZE) + [warning] * bool(
-        lacking
-    )
+    return replace(table, images=replace(table.images, sizes=sizes)), photos.warnings() + [warning] * bool(lacking)
 
 
 def _encoded(text: str) -> bytes:

@@ -16,7 +16,7 @@ from detect_eval.data.settings import Settings
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import NO_CLASS
 from detect_eval.data.values import index_classes
-from detect_eval.errors import InputError, examples, quote
+from detect_eval.errors import InputError, examples, option, quote
 from detect_eval.formats.parsing.records import Records
 from detect_eval.formats.parsing.source import Source, paused_gc
 from detect_eval.formats.readers.rle import read_masks
@@ -39,7 +39,10 @@ def read_baseline(path: Path) -> Baseline:
     if not source.text.strip():
         raise UnusableBaselineError(f"The baseline {path} is empty.")
     if not _MARKER.search(source.text):
-        raise InputError(f"{path} is no baseline, and is left as it is. Give another path, or --force with an update.")
+        raise InputError(
+            f"{path} is no baseline, and is left as it is. Give another path, or {option('force', True)} with an "
+            "update."
+        )
     if conflict := _CONFLICT.search(source.text):
         raise UnusableBaselineError(
             f"{path}, line {source.line_at(conflict.start())}: the baseline has a merge conflict."
@@ -65,14 +68,9 @@ def _from_a_later_version(document: Any, source: Source) -> str | None:
     version = _part(document, "format_version", int, source)
     if version != BASELINE_VERSION:
         return f"format_version {quote(version)}, where this reads {BASELINE_VERSION}"
-    settings = _settings(document, source)
+    settings = _part(document, "settings", dict, source)
     unknown = [name for name in settings.keys() - Settings().to_dict().keys() if settings[name]]
     return f"the setting {examples(unknown)}" if unknown else None
-
-
-def _settings(document: Any, source: Source) -> dict[str, Any]:
-    settings: dict[str, Any] = _part(document, "settings", dict, source)
-    return settings
 
 
 def _part(document: Any, key: str, kind: type, source: Source) -> Any:
@@ -94,7 +92,7 @@ def _baseline(document: Any, source: Source) -> Baseline:
         if figures.get(name) != marked.sum():
             raise InputError(f"{source.name}: {name} is {figures.get(name)}, but its records give {marked.sum()}.")
     values = {name: math.nan if value is None else value for name, value in figures.items()}
-    return Baseline(_settings(document, source), values, run)
+    return Baseline(_part(document, "settings", dict, source), values, run)
 
 
 def _snapshot(records: Records, by_class: bool, by_outline: bool) -> Snapshot:

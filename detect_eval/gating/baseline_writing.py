@@ -10,7 +10,6 @@ import numpy as np
 
 from detect_eval.analysis.identity import ID_DIGITS
 from detect_eval.analysis.snapshot import Snapshot
-from detect_eval.arrays import Floats
 from detect_eval.data.shapes import Shapes
 from detect_eval.gating.baseline import (
     BASELINE_VERSION,
@@ -55,15 +54,20 @@ def _records(run: Snapshot) -> list[str]:
     predicted = _predictions(run)
     by_image: list[list[tuple[Any, ...]]] = [[] for _ in names]
 
-    outcomes = decisions.found + 2 * decisions.missed
-    columns = objects.image, objects.label, outcomes, _rounded(run.places, run), run.ids, objects.iou, objects.partner
+    outcomes, places = decisions.found + 2 * decisions.missed, run.places.round(run.decimals)
+    columns = objects.image, objects.label, outcomes, places, run.ids, objects.iou, objects.partner
     for image, label, outcome, place, id_, iou, partner in zip(*(column.tolist() for column in columns), strict=True):
         pair = f', "iou": {_number(iou)}, {predicted[partner]}' if partner >= 0 else ""
         line = f'"object": "{OBJECT_OUTCOMES[outcome]}", "at": {_numbers(place)}, "id": "{id_:0{ID_DIGITS}x}"{pair}'
         by_image[image].append((0, place, id_, f"{labels[label]}, {line}"))
 
     alone = np.flatnonzero(predictions.partner < 0)
-    others = alone, predictions.image[alone], predictions.label[alone], _rounded(run.shapes.envelopes()[alone], run)
+    others = (
+        alone,
+        predictions.image[alone],
+        predictions.label[alone],
+        run.shapes.envelopes()[alone].round(run.decimals),
+    )
     for row, image, label, place in zip(*(column.tolist() for column in others), strict=True):
         by_image[image].append((1, place, 0, f"{labels[label]}, {predicted[row]}"))
 
@@ -78,7 +82,7 @@ def _predictions(run: Snapshot) -> list[str]:
     side, outcomes = run.outcomes.predictions, run.decisions.correct + 2 * run.decisions.false_alarm
     texts = [
         f'"prediction": "{PREDICTION_OUTCOMES[outcome]}", {shape}'
-        for outcome, shape in zip(outcomes.tolist(), _shapes(run.shapes, run), strict=True)
+        for outcome, shape in zip(outcomes.tolist(), _shapes(run.shapes, run.decimals), strict=True)
     ]
     for key, column, given in (
         ("score", side.score, ~np.isnan(side.score)),
@@ -90,10 +94,10 @@ def _predictions(run: Snapshot) -> list[str]:
     return texts
 
 
-def _shapes(shapes: Shapes, run: Snapshot) -> list[str]:
-    texts = [f'"xyxy": {_numbers(box)}' for box in _rounded(shapes.envelopes(), run).tolist()]
+def _shapes(shapes: Shapes, decimals: int) -> list[str]:
+    texts = [f'"xyxy": {_numbers(box)}' for box in shapes.envelopes().round(decimals).tolist()]
     for row in np.flatnonzero(shapes.has_outline).tolist():
-        rings = (_numbers(_rounded(ring, run).ravel().tolist()) for ring in shapes.outlines.rings(row))
+        rings = (_numbers(ring.round(decimals).ravel().tolist()) for ring in shapes.outlines.rings(row))
         texts[row] = f'"rings": [{", ".join(rings)}]'
     if shapes.masks is not None:
         for row in np.flatnonzero(shapes.has_mask).tolist():
@@ -115,10 +119,6 @@ def _figures(figures: Mapping[str, float]) -> list[str]:
 
 def _figure(value: float) -> str:
     return "null" if math.isnan(value) else repr(stored(value))
-
-
-def _rounded(coordinates: Floats, run: Snapshot) -> Floats:
-    return coordinates.round(run.decimals)
 
 
 def _numbers(values: list[float]) -> str:

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,12 +11,14 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from detect_eval.arrays import Floats
+from detect_eval.metrics.pr import PrecisionRecall
 from detect_eval.metrics.roc import Roc
 from detect_eval.metrics.section import Section
 from detect_eval.text import figure, shortened
 
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#777777"
 WIDE, SQUARE = (7.2, 5.2), (6.2, 6.6)
+MOST_CLASSES = 9
 SHARES = (-0.01, 1.01)
 _RATIO_STYLES = {"precision": (BLUE, "--"), "recall": (ORANGE, "-."), "f1": ("black", "-")}
 
@@ -49,14 +51,42 @@ def draw_sweep(
         axes.plot(thresholds, getattr(sweep, name), line, drawstyle=where, color=colour, label=label(name))
 
 
-def draw_roc(axes: Axes, roc: Roc, name: str, why_undefined: str = "it needs both positives and negatives") -> None:
+def roc_plot(
+    texts: tuple[str, str, str],
+    roc: Roc,
+    name: str,
+    points: Iterable[tuple[float, float, str, str]] = (),
+    *,
+    needs: str = "both positives and negatives",
+    with_chance: bool = True,
+) -> Figure:
+    """``texts`` are the title and the axes' labels, and ``points`` the arguments of ``draw_point``."""
+    plot, axes = new_plot(*texts, SQUARE)
+    if with_chance:
+        draw_chance(axes)
     axes.plot(roc.fpr, roc.tpr, color=BLUE, linewidth=2, label=f"{name} {figure(roc.auc)}")
     if math.isnan(roc.auc):
-        axes.text(0.5, 0.6, f"undefined: {why_undefined}", ha="center")
+        axes.text(0.5, 0.6, f"undefined: it needs {needs}", ha="center")
+    for point in points:
+        draw_point(axes, *point)
+    axes.legend(loc="lower right")
+    return plot
 
 
-def draw_luck(axes: Axes) -> None:
+def draw_chance(axes: Axes) -> None:
     axes.plot([0, 1], [0, 1], ":", color=GREY, label="luck alone, 0.5")
+
+
+def draw_pr(axes: Axes, pr: PrecisionRecall, name: str, **style: str | float) -> None:
+    """As the steps whose area is ``ap``."""
+    recall, precision = np.append(0, pr.recall), np.append(pr.precision[:1], pr.precision)
+    label = f"{name} {figure(pr.ap)}"
+    axes.plot(recall[: len(precision)], precision, drawstyle="steps-pre", label=label, **style)  # type: ignore[arg-type]
+
+
+def lowest(areas: Mapping[str, float]) -> list[str]:
+    """The classes worth a line of their own."""
+    return sorted((name for name, area in areas.items() if not np.isnan(area)), key=areas.__getitem__)[:MOST_CLASSES]
 
 
 def draw_point(axes: Axes, x: float, y: float, label: str, marker: str = "o") -> None:

@@ -14,17 +14,19 @@ from detect_eval.metrics.roc import ScoreRoc
 from detect_eval.render.axes import (
     BLUE,
     GREY,
+    MOST_CLASSES,
     ORANGE,
     SQUARE,
-    draw_luck,
+    draw_chance,
     draw_point,
-    draw_roc,
+    draw_pr,
     draw_sweep,
     legend_below,
     literal,
+    lowest,
     new_plot,
+    roc_plot,
 )
-from detect_eval.render.score_plots import MOST_CLASSES, draw_pr, lowest
 from detect_eval.text import figure
 
 _MOST_NAMED, _MOST_NUMBERED = 40, 15
@@ -58,40 +60,36 @@ def plots_of_one(
     within = " within the limits" if settings["limit"] else ""
     labels = f"threshold {settings['threshold']:.4g}", f"best {settings['best']}{within}, at {best.threshold:.4g}"
 
-    roc_plot, axes = new_plot(f"ROC of “{positive}”", _FPR, _TPR, SQUARE)
-    draw_luck(axes)
-    draw_roc(axes, roc, "roc.auc")
-    draw_point(axes, best.fpr, best.tpr, labels[1])
-    draw_point(axes, now.fpr, now.tpr, labels[0], "x")
-    axes.legend(loc="lower right")
+    points = (best.fpr, best.tpr, labels[1], "o"), (now.fpr, now.tpr, labels[0], "x")
+    of_roc = roc_plot((f"ROC of “{positive}”", _FPR, _TPR), roc, "roc.auc", points)
 
-    pr_plot, axes = new_plot(f"Precision and recall of “{positive}” as the threshold falls", "recall", "precision")
+    of_pr, axes = new_plot(f"Precision and recall of “{positive}” as the threshold falls", "recall", "precision")
     draw_pr(axes, pr, "pr.ap", color=BLUE, linewidth=2)
     draw_point(axes, best.recall, best.precision, labels[1])
     draw_point(axes, now.recall, now.precision, labels[0], "x")
-    legend_below(pr_plot, 3)
+    legend_below(of_pr, 3)
 
-    sweep_plot, axes = new_plot(f"Figures of “{positive}” at every threshold", "threshold on the score", "figure")
+    of_sweep, axes = new_plot(f"Figures of “{positive}” at every threshold", "threshold on the score", "figure")
     draw_sweep(axes, sweep.threshold, sweep, strict=settings["strict"])
     axes.axvline(settings["threshold"], color=GREY, linestyle=":", label=labels[0])
     if not math.isnan(best.threshold):
         axes.axvline(best.threshold, color=ORANGE, linestyle=":", label=labels[1])
     axes.autoscale(axis="x")
-    legend_below(sweep_plot, 3)
-    return {"roc": roc_plot, "pr": pr_plot, "sweep": sweep_plot}
+    legend_below(of_sweep, 3)
+    return {"roc": of_roc, "pr": of_pr, "sweep": of_sweep}
 
 
 def plots_of_many(roc: MeanRoc, pr: MeanPrecisionRecall) -> dict[str, Figure]:
     which = "each class" if len(roc.classes) <= MOST_CLASSES else f"the {MOST_CLASSES} worst classes"
-    roc_plot, axes = new_plot(f"ROC of {which}; mean roc.auc {figure(roc.auc)}", _FPR, _TPR, SQUARE)
-    draw_luck(axes)
+    of_roc, axes = new_plot(f"ROC of {which}; mean roc.auc {figure(roc.auc)}", _FPR, _TPR, SQUARE)
+    draw_chance(axes)
     for name in lowest({name: curve.auc for name, curve in roc.classes.items()}):
         curve = roc.classes[name]
         axes.plot(curve.fpr, curve.tpr, label=f"{literal(name)} {figure(curve.auc)}")
     axes.legend(loc="lower right")
 
-    pr_plot, axes = new_plot(f"Precision and recall of {which}; mean pr.ap {figure(pr.ap)}", "recall", "precision")
+    of_pr, axes = new_plot(f"Precision and recall of {which}; mean pr.ap {figure(pr.ap)}", "recall", "precision")
     for name in lowest({name: curve.ap for name, curve in pr.classes.items()}):
         draw_pr(axes, pr.classes[name], literal(name))
-    legend_below(pr_plot, 3)
-    return {"roc": roc_plot, "pr": pr_plot}
+    legend_below(of_pr, 3)
+    return {"roc": of_roc, "pr": of_pr}

@@ -23,7 +23,7 @@ class Gallery:
     def __init__(
         self, paired: Paired, outcomes: Outcomes, decisions: Decisions, photos: Photos | None, threshold: str
     ) -> None:
-        self.paired, self._outcomes, self._verdicts = paired, outcomes, decisions
+        self.paired, self._outcomes, self._decisions = paired, outcomes, decisions
         self._photos, self.threshold = photos, threshold
         self._images = paired.truth.images
         self._captions = without_roots(self._images.names)
@@ -36,8 +36,8 @@ class Gallery:
 
     def marks(self, image: int) -> tuple[dict[int, Mark], dict[int, Mark]]:
         return (
-            object_marks(self.paired.truth, self._verdicts, image),
-            prediction_marks(self.paired.predictions, self._outcomes.predictions.iou, self._verdicts, image),
+            object_marks(self.paired.truth, self._decisions, image),
+            prediction_marks(self.paired.predictions, self._outcomes.predictions.iou, self._decisions, image),
         )
 
     def photo(self, image: int) -> Photo:

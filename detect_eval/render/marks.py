@@ -53,7 +53,7 @@ def extent(shapes: Iterable[Sequence[Floats]]) -> tuple[float, float]:
 def object_marks(truth: Table, decisions: Decisions, image: int) -> dict[int, Mark]:
     """By row."""
     marks = {}
-    for row, rings in _rings_in(truth, image):
+    for row, rings in rings_in(truth, image):
         if decisions.found[row]:
             marks[row] = Mark(FOUND_TRUTH, rings)
         elif decisions.missed[row]:
@@ -65,7 +65,7 @@ def object_marks(truth: Table, decisions: Decisions, image: int) -> dict[int, Ma
 
 def prediction_marks(predictions: Table, ious: Floats, decisions: Decisions, image: int) -> dict[int, Mark]:
     marks = {}
-    for row, rings in _rings_in(predictions, image):
+    for row, rings in rings_in(predictions, image):
         overlap = f"{rounded_down(ious[row], 2):.2f}" if ious[row] > 0 else ""
         if decisions.correct[row]:
             marks[row] = Mark(FOUND, rings, tag_of("", predictions, row, f"IoU {overlap}"), overlap)
@@ -77,7 +77,7 @@ def prediction_marks(predictions: Table, ious: Floats, decisions: Decisions, ima
     return marks
 
 
-def _rings_in(table: Table, image: int) -> Iterable[tuple[int, list[Floats]]]:
+def rings_in(table: Table, image: int) -> Iterable[tuple[int, list[Floats]]]:
     rows = np.flatnonzero(table.image == image)
     return zip(rows.tolist(), rings_of_each(table.shapes, rows), strict=True)
 

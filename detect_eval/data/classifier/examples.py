@@ -8,7 +8,7 @@ import numpy as np
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data.classifier.labels import YES, LabelColumn, Vocabulary, spelling
 from detect_eval.data.classifier.score_columns import Scores, classes_of_columns, misnamed_doubts
-from detect_eval.errors import InputError, counted, examples, quote, suggestion
+from detect_eval.errors import InputError, counted, examples, option, quote, suggestion
 
 _FRACTION = re.compile(r"-?\d*[.,]\d+(?:e-\d+)?")
 _ID = re.compile(r"\d{1,9}")
@@ -54,7 +54,7 @@ def with_predictions(truth: LabelColumn, pred: LabelColumn, positive: object) ->
     known = set(map(vocabulary.key, truth.spellings))
     strangers = {text for text in pred.spellings if vocabulary.key(text) not in known and not vocabulary.is_yes_or_no}
     fractions = set(filter(_FRACTION.fullmatch, strangers))
-    pred.refuse(fractions, "where a class is needed. If these are scores, give them with --score.")
+    pred.refuse(fractions, f"where a class is needed. If these are scores, give them with {option('score')}.")
 
     warning = (
         f"The truth never has {counted(len(strangers), 'predicted class', 'predicted classes')}: "
@@ -100,7 +100,7 @@ def with_scores(truth: LabelColumn, scores: Scores, positive: object) -> Example
         if chosen is None:
             raise InputError(
                 f"{truth.field} has the classes {examples(names.values(), most=8)}, and one score can be for only one "
-                "of them. Name it with --positive, or give a --score for each class."
+                f"of them. Name it with {option('positive')}, or give a {option('score')} for each class."
             )
         found = found.doubting(*misnamed_doubts(scores, found.classes[chosen], vocabulary))
         return _against_the_rest(found, chosen, scores.values[:, 0])
@@ -130,7 +130,9 @@ def _classes(
         wanted = [vocabulary.key(text), vocabulary.key(text.swapcase())]
     chosen = next((keys.index(key) for key in wanted if key in keys), None)
     if chosen is None and positive is not None:
-        problem = f"--positive is {quote(text)}, which is not among the classes {examples(names.values(), most=8)}."
+        problem = (
+            f"{option('positive')} is {quote(text)}, which is not among the classes {examples(names.values(), most=8)}."
+        )
         problem += suggestion(text, names.values())
         # A part of a data set may well have no positive example.
         if len(names) > 1 or not text:
@@ -158,6 +160,6 @@ def _noting_two_classes(found: Examples) -> Examples:
         return found
     warning = (
         f"Neither of the classes {examples(found.classes)} is known to be the positive one, so tp, precision and the "
-        "rest pool both. Name it with --positive."
+        f"rest pool both. Name it with {option('positive')}."
     )
     return found.with_warnings(warning)

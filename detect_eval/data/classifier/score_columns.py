@@ -3,14 +3,15 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations, product, takewhile
+from itertools import combinations, product
 
 from detect_eval.arrays import Floats
 from detect_eval.data.classifier.labels import NO, YES, LabelColumn, Vocabulary, spelling
+from detect_eval.data.paths import common_length
 from detect_eval.data.values import letters_of
-from detect_eval.errors import InputError, counted, examples, quote
+from detect_eval.errors import InputError, counted, examples, option, quote
 
-_SAY_WHICH = "Say which is which: --score CLASS=COLUMN, or in Python a dict from class to scores."
+_SAY_WHICH = f"Say which is which: {option('score', 'CLASS=COLUMN')}, or in Python a dict from class to scores."
 _WORD = re.compile(r"[^\W\d_]+|\d+(?:\.\d+)?")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _SIGNS = {"neg": NO, "negative": NO, "pos": YES, "positive": YES}
@@ -54,8 +55,8 @@ def misnamed_doubts(scores: Scores, positive: str, vocabulary: Vocabulary) -> li
         if mentioned and key not in mentioned and vocabulary.key(spelling(column)) != key:
             return [
                 f"The score {quote(column)} is called after the class {quote(vocabulary.names()[mentioned[0]])}, but "
-                f"the positive class is {quote(positive)}. Name the score's class with --positive, or with --score "
-                "CLASS=COLUMN."
+                f"the positive class is {quote(positive)}. Name the score's class with {option('positive')}, or with "
+                f"{option('score', 'CLASS=COLUMN')}."
             ]
     return []
 
@@ -89,11 +90,7 @@ def _by_name(columns: Sequence[str], vocabulary: Vocabulary) -> list[str] | None
 
 def _cuts(columns: Sequence[str]) -> list[list[str]]:
     """The names, whole and without each length of what they all start or end with, as "p_" in "p_cat" and "p_dog"."""
-
-    def shared(names: Sequence[str]) -> int:
-        return len(list(takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))))
-
-    starts, ends = range(shared(columns) + 1), range(shared([name[::-1] for name in columns]) + 1)
+    starts, ends = range(common_length(columns) + 1), range(common_length(name[::-1] for name in columns) + 1)
     cases = columns, [name.upper() for name in columns], [name.lower() for name in columns]
     cuts = product(cases, starts, ends)
     return [[spelling(name[start : len(name) - end]) for name in names] for names, start, end in cuts]

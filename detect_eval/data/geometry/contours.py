@@ -13,11 +13,10 @@ def rings_of(shapes: Shapes, row: int) -> list[Floats]:
 
 
 def rings_of_each(shapes: Shapes, rows: Ints) -> list[list[Floats]]:
-    """The same for many, which is far quicker where none is a mask."""
+    """The same for many, which is far quicker for those that are no masks."""
     chosen = shapes.take(rows)
-    if chosen.has_mask.any():
-        return [rings_of(chosen, row) for row in range(len(rows))]
-    return list(map(chosen.as_outlines().rings, range(len(rows))))
+    outlines = chosen.as_outlines()
+    return [rings_of(chosen, row) if is_mask else outlines.rings(row) for row, is_mask in enumerate(chosen.has_mask)]
 
 
 def outline_of(shapes: Shapes, row: int) -> Outlines:

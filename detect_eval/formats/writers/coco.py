@@ -10,15 +10,17 @@ from detect_eval.arrays import Floats, Ints
 from detect_eval.data.masks import Masks, united
 from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.table import Table
-from detect_eval.errors import counted
+from detect_eval.errors import counted, option
 from detect_eval.formats.writers.fitting import Holds
-from detect_eval.formats.writers.outlines import ShapeKinds, three_or_more
-from detect_eval.formats.writers.output import Output, as_json, plain, present, size_of
+from detect_eval.formats.writers.output import Output, as_json, plain, present, size_of, three_or_more
 from detect_eval.kernels.runs import FIRST_CHARACTER, MORE
 from detect_eval.similarity.prepared import prepare
 
 HOLDS = Holds(
-    ShapeKinds(rings=True, parts=True, masks=True, both=True),
+    rings=True,
+    parts=True,
+    masks=True,
+    both=True,
     no_class=False,
     ids=True,
     attribute=lambda _: True,
@@ -33,7 +35,7 @@ def write(table: Table) -> Output:
     if boxed := 0 if table.has_scores else int(np.count_nonzero(~table.shapes.has_box)):
         losses.append(
             f"coco gives every label a box: added one to {counted(boxed, 'outline or mask', 'outlines or masks')}. "
-            "Where predictions have boxes, --geometry polygon or mask still scores the shapes."
+            f"Where predictions have boxes, {option('geometry', 'polygon')} or mask still scores the shapes."
         )
     if table.has_scores and list(table.images.refs.ids) != image_ids:
         losses.append(

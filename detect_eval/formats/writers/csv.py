@@ -11,10 +11,9 @@ from detect_eval.formats.parsing.cells import as_index
 from detect_eval.formats.parsing.delimited import as_text_cell
 from detect_eval.formats.readers.csv_columns import has_a_meaning
 from detect_eval.formats.writers.fitting import Holds
-from detect_eval.formats.writers.outlines import ShapeKinds
-from detect_eval.formats.writers.output import Output, as_json, plain, rows_by_image, size_of
+from detect_eval.formats.writers.output import Output, as_json, by_image, plain, size_of
 
-HOLDS = Holds(ShapeKinds(), attribute=lambda key: not has_a_meaning(key), units=("pixels", "normalised"))
+HOLDS = Holds(attribute=lambda key: not has_a_meaning(key), units=("pixels", "normalised"))
 
 
 def write(table: Table) -> Output:
@@ -33,9 +32,9 @@ def write(table: Table) -> Output:
     writer = csv.writer(text)
     has_names = any(ref.name is not None for ref in table.images.refs) or not len(table.images)
     writer.writerow(["filename" if has_names else "image_id", "width", "height", *map(_cell, columns)])
-    for image, (name, rows) in enumerate(zip(table.images.names, rows_by_image(table), strict=True)):
+    for image, (name, rows) in enumerate(zip(table.images.names, by_image(table, shapes), strict=True)):
         start = [_cell(name), *(size_of(table, image).values() or ("", ""))]
-        writer.writerows([*start, *cells] for cells in [shapes[row] for row in rows] or [("",) * len(columns)])
+        writer.writerows([*start, *cells] for cells in rows or [("",) * len(columns)])
     losses = ["csv holds the coordinates normalised, as nothing gives the sizes of the images."] * table.normalised
     return Output(text.getvalue(), losses)
 

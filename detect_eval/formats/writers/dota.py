@@ -8,12 +8,11 @@ from detect_eval.errors import InputError, counted, examples, quote
 from detect_eval.formats.file_names import safe_name
 from detect_eval.formats.parsing.cells import is_number
 from detect_eval.formats.writers.fitting import Holds
-from detect_eval.formats.writers.outlines import ShapeKinds
-from detect_eval.formats.writers.output import Output, check_distinct, file_stems, plain, rows_by_image
+from detect_eval.formats.writers.output import Output, by_image, check_distinct, file_stems, plain
 
 _SEPARATORS = re.compile(r'[\s,;|"\x00-\x1f\ufeff]+')
 
-HOLDS = Holds(ShapeKinds(quads=True), crowd=False, some_scores=False, no_class=False, bare_ids=False, sizes=False)
+HOLDS = Holds(quads=True, crowd=False, some_scores=False, no_class=False, bare_ids=False, sizes=False)
 
 
 def write(table: Table) -> Output:
@@ -36,7 +35,7 @@ def write(table: Table) -> Output:
         f"{quad} {names[label]} {int(hard)}\n"
         for quad, label, hard in zip(quads, table.label, table.ignore, strict=True)
     ]
-    texts = (header + "".join(rows[row] for row in found) for found in rows_by_image(table))
+    texts = (header + "".join(found) for found in by_image(table, rows))
     return Output({f"{stem}.txt": text for stem, text in zip(stems, texts, strict=True)}, losses)
 
 

@@ -3,26 +3,35 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
-from detect_eval.arrays import Bools, Objects
+from detect_eval.arrays import Bools, Ints, Objects
+from detect_eval.data import ragged
+from detect_eval.data.geometry.contours import as_one_ring, outline_of
 from detect_eval.data.paths import parts
 from detect_eval.data.refs import Ref
+from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.data.table import NO_CLASS, Table
-from detect_eval.errors import InputError, counted, examples, quote
-from detect_eval.formats.writers.outlines import ShapeKinds, fitted_shapes
+from detect_eval.errors import InputError, counted, examples, option, quote
 
 UNNAMED_CLASS = "object"
 
 
-def nothing(_key: str) -> bool:
+def _nothing(_key: str) -> bool:
     return False
 
 
 @dataclass(frozen=True)
 class Holds:
-    shapes: ShapeKinds
+    """What a format has beside boxes."""
+
+    quads: bool = False
+    rings: bool = False  # of any number of points
+    parts: bool = False
+    masks: bool = False
+    both: bool = False  # a box and an outline in one record
     ignore: bool = True
     crowd: bool = True
     some_scores: bool = True  # scores on some of the records, not only on all or none
@@ -31,8 +40,8 @@ class Holds:
     ids: bool = False  # of images and classes, beside their names; and COCO's areas
     class_indices: bool = False
     sizes: bool = True
-    attribute: Callable[[str], bool] = nothing
-    image_attribute: Callable[[str], bool] = nothing
+    attribute: Callable[[str], bool] = _nothing
+    image_attribute: Callable[[str], bool] = _nothing
     units: tuple[str, ...] = ("pixels",)
 
 
@@ -41,7 +50,7 @@ def fitted(table: Table, name: str, holds: Holds) -> Table:
     table = _in_units(replace(table, warnings=()), name, holds)
     for step in (_regions, _classes, _scores, _ids, _attributes):
         table = step(table, name, holds)
-    shapes, losses = fitted_shapes(table.shapes, holds.shapes)
+    shapes, losses = _shapes(table.shapes, holds)
     return replace(table, shapes=shapes).warning(*(f"{name} {loss}" for loss in losses))
 
 
@@ -56,8 +65,8 @@ def _in_units(table: Table, name: str, holds: Holds) -> Table:
     if lacking.any():
         names = table.image_names(lacking)
         raise InputError(
-            f"{table.source} must be scaled for {name}, whose coordinates are {holds.units[0]}, and nothing gives "
-            f"the size of {counted(len(names), 'image')} ({examples(names)}). --images must hold their files."
+            f"{table.source} must be scaled for {name}, whose coordinates are {holds.units[0]}, and nothing gives the "
+            f"size of {counted(len(names), 'image')} ({examples(names)}). {option('images')} must hold their files."
         )
     return table.scaled_to_pixels() if table.normalised and "pixels" in holds.units else table
 
@@ -74,7 +83,9 @@ def _regions(table: Table, name: str, holds: Holds) -> Table:
 
 def _classes(table: Table, name: str, holds: Holds) -> Table:
     if not holds.bare_ids and any(ref.name is None for ref in table.classes):
-        table = table.warning(f"{name} has class names, not ids: the ids were written as names. Give --classes FILE.")
+        table = table.warning(
+            f"{name} has class names, not ids: the ids were written as names. Give {option('classes', 'FILE')}."
+        )
     if holds.no_class:
         return table
     everywhere = (table.label == NO_CLASS) & table.is_region
@@ -92,7 +103,7 @@ def _classes(table: Table, name: str, holds: Holds) -> Table:
     classes = table.classes if label < len(names) else (*table.classes, Ref(UNNAMED_CLASS))
     return replace(table, classes=classes, label=np.where(bare, label, table.label)).warning(
         f"{name} needs a class: {_count(bare, 'shape')} without one written as {quote(UNNAMED_CLASS)}. To score them "
-        "against other classes, use --class-agnostic."
+        f"against other classes, use {option('class_agnostic', True)}."
     )
 
 
@@ -121,7 +132,7 @@ def _ids(table: Table, name: str, holds: Holds) -> Table:
             f"{name} has no areas: left out {np.count_nonzero(stated):,}, which coco.* sorts by size."
         )
     if not holds.sizes and not np.isnan(table.images.sizes).all():
-        table = table.warning(f"{name} has no image sizes. Where they are needed, give --images.")
+        table = table.warning(f"{name} has no image sizes. Where they are needed, give {option('images')}.")
     return table
 
 
@@ -138,3 +149,60 @@ def _attributes(table: Table, name: str, holds: Holds) -> Table:
         if keys
     ]
     return replace(table, attributes=ours, images=replace(table.images, attributes=of_images)).warning(*losses)
+
+
+def _shapes(shapes: Shapes, holds: Holds) -> tuple[Shapes, list[str]]:
+    """The nearest that the format has, and for each loss a sentence that follows the format's name."""
+    losses = []
+
+    def note(rows: Ints, loss: str) -> bool:
+        if len(rows):
+            losses.append(loss.format(counted(len(rows), "shape")))
+        return bool(len(rows))
+
+    if not holds.both:
+        cure = f" For the outline, give {option('geometry', 'polygon')}." * (holds.quads or holds.rings)
+        rows = np.flatnonzero(shapes.has_box & (shapes.has_outline | shapes.has_mask))
+        note(rows, f"has one shape an object: {{}} with a box and an outline written as the box.{cure}")
+        shapes = shapes.preferring_boxes()
+    if not (holds.quads or holds.rings):
+        note(
+            np.flatnonzero(~shapes.has_box), "has only upright boxes: {} written as the box around the outline or mask."
+        )
+        return shapes.as_boxes(), losses
+
+    rows = np.flatnonzero(shapes.has_mask & (not holds.masks))
+    if note(rows, "has no masks: {} written as the border of the pixels."):
+        borders = [outline_of(shapes, row) for row in rows.tolist()]
+        shapes = replace(shapes, outlines=shapes.outlines.replacing(rows, borders), masks=None)
+
+    outlines = shapes.outlines
+    if not holds.rings:
+        note(np.flatnonzero(shapes.has_box), "has no boxes: {} written as a quad, to which voc.* adds no pixel.")
+        rows = np.flatnonzero(
+            shapes.has_outline & ((np.diff(outlines.vertex_starts) != 4) | (outlines.ring_counts > 1))
+        )
+        if note(rows, "has only quads: {} written as the smallest rotated rectangle around the outline."):
+            from detect_eval.data.geometry.with_shapely import rectangles_around
+
+            outlines = outlines.replacing(rows, [Outlines.from_polygons(rectangles_around(outlines.take(rows)))])
+    else:
+        with_holes = np.unique(ragged.owners(outlines.record_starts)[outlines.is_hole])
+        rows, lacks = (
+            (with_holes, "holes") if holds.parts else (np.flatnonzero(outlines.ring_counts > 1), "holes or parts")
+        )
+        if note(rows, f"has no {lacks}: {{}} written with the rings joined by lines of no width."):
+            joined = [_joined(outlines.take(np.array([row])), keeps_parts=holds.parts) for row in rows.tolist()]
+            outlines = outlines.replacing(rows, joined)
+    return replace(shapes, outlines=outlines), losses
+
+
+def _joined(record: Outlines, *, keeps_parts: bool) -> Outlines:
+    from detect_eval.data.geometry.with_shapely import tidied
+
+    tidy = tidied(Shapes.from_outlines(record))
+    rings, is_hole = tidy.rings(0), tidy.is_hole
+    if not rings:
+        return Outlines.from_parts(record.rings(0)[:1])
+    starts = [*np.flatnonzero(~is_hole).tolist(), len(rings)] if keeps_parts else [0, len(rings)]
+    return Outlines.from_parts([as_one_ring(rings[a:b], is_hole[a:b]) for a, b in pairwise(starts)])

@@ -8,30 +8,29 @@ from detect_eval.data.refs import Ref
 from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.formats.readers.native import EVERY_IMAGE
 from detect_eval.formats.writers.fitting import Holds
-from detect_eval.formats.writers.outlines import ShapeKinds
-from detect_eval.formats.writers.output import Output, as_json, plain, present, rows_by_image, size_of
+from detect_eval.formats.writers.output import Output, as_json, by_image, plain, present, size_of
 
 _OF_OBJECTS = ("xyxy", "xywh", "points", "label", "score", "ignore", "crowd")
 _OF_IMAGES = ("image", "width", "height", "objects", EVERY_IMAGE)
 
 HOLDS = Holds(
-    ShapeKinds(rings=True, both=True),
+    rings=True,
+    both=True,
     attribute=lambda key: key.strip().lower() not in _OF_OBJECTS,
     image_attribute=lambda key: key.strip().lower() not in _OF_IMAGES,
 )
 
 
 def write(table: Table) -> Output:
-    objects = _objects(table)
     lines = (
         {
             "image": _name_or_id(ref),
             **size_of(table, image),
             **({EVERY_IMAGE: True} if table.lists_runs else {}),
             **present(table.images.attributes, image),
-            "objects": [objects[row] for row in rows],
+            "objects": objects,
         }
-        for image, (ref, rows) in enumerate(zip(table.images.refs, rows_by_image(table), strict=True))
+        for image, (ref, objects) in enumerate(zip(table.images.refs, by_image(table, _objects(table)), strict=True))
     )
     # An empty file would be taken for one that was cut short.
     return Output("".join(f"{as_json(line)}\n" for line in lines) or "[]\n")

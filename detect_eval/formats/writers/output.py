@@ -4,17 +4,19 @@ import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from detect_eval.arrays import Objects
+from detect_eval.arrays import Floats, Objects
 from detect_eval.data import ragged
 from detect_eval.data.paths import parts, shared_depth, without_extension
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, counted, examples
 from detect_eval.formats.file_names import safe_name
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,14 @@ def size_of(table: Table, image: int) -> dict[str, Any]:
     return {} if np.isnan(size[0]) else dict(zip(("width", "height"), plain(size), strict=True))
 
 
-def rows_by_image(table: Table) -> list[list[int]]:
-    return [rows.tolist() for rows in ragged.groups(table.image, len(table.images))]
+def by_image(table: Table, items: Sequence[Item]) -> list[list[Item]]:
+    """From an item for each record."""
+    return [[items[row] for row in rows.tolist()] for rows in ragged.groups(table.image, len(table.images))]
+
+
+def three_or_more(ring: Floats) -> Floats:
+    """The ring with its last point repeated, as four numbers would be taken for a box."""
+    return ring[np.minimum(np.arange(max(len(ring), 3)), len(ring) - 1)]
 
 
 def check_distinct(files: Sequence[str], names: Sequence[str], noun: str) -> None:

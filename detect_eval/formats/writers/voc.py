@@ -9,14 +9,11 @@ from xml.sax.saxutils import escape
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, quote
 from detect_eval.formats.writers.fitting import Holds
-from detect_eval.formats.writers.outlines import ShapeKinds
-from detect_eval.formats.writers.output import Output, file_stems, plain, present, rows_by_image, size_of
+from detect_eval.formats.writers.output import Output, by_image, file_stems, plain, present, size_of
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
-HOLDS = Holds(
-    ShapeKinds(), crowd=False, no_class=False, bare_ids=False, attribute=("pose", "truncated", "occluded").__contains__
-)
+HOLDS = Holds(crowd=False, no_class=False, bare_ids=False, attribute=("pose", "truncated", "occluded").__contains__)
 
 
 def write(table: Table) -> Output:
@@ -30,7 +27,7 @@ def write(table: Table) -> Output:
         return f"  <object>{_elements(fields)}<bndbox>{corners}</bndbox></object>\n"
 
     files = {}
-    for image, (name, rows) in enumerate(zip(table.images.names, rows_by_image(table), strict=True)):
+    for image, (name, rows) in enumerate(zip(table.images.names, by_image(table, range(len(table))), strict=True)):
         size = f"  <size>{_elements(sides)}</size>\n" if (sides := size_of(table, image)) else ""
         contents = f"  {_elements({'filename': name})}\n{size}{''.join(map(one_object, rows))}"
         files[f"{stems[image]}.xml"] = f"<annotation>\n{contents}</annotation>\n"

@@ -1,6 +1,5 @@
 """YOLO: labels/STEM.txt, and data.yaml with the names."""
 
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -8,17 +7,17 @@ import numpy as np
 from detect_eval.data.refs import Refs
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Table
-from detect_eval.errors import InputError, counted
+from detect_eval.errors import InputError, counted, option
+from detect_eval.formats.own_outputs import head_of
 from detect_eval.formats.readers.yolo import FARTHEST
 from detect_eval.formats.writers.fitting import Holds
-from detect_eval.formats.writers.outlines import ShapeKinds, three_or_more
-from detect_eval.formats.writers.output import Output, file_stems, rows_by_image
+from detect_eval.formats.writers.output import Output, by_image, file_stems, three_or_more
 
 LABELS, SETTINGS = "labels", "data.yaml"
 _SETTINGS_START = "train: images\nval: images\n"
 
 HOLDS = Holds(
-    ShapeKinds(rings=True),
+    rings=True,
     ignore=False,
     some_scores=False,
     no_class=False,
@@ -40,10 +39,7 @@ def write(table: Table) -> Output:
         " ".join(map(repr, (indices[label], *numbers, *score))) + "\n"
         for label, numbers, score in zip(table.label, _coordinates(shapes), scores, strict=True)
     ]
-    files = {
-        f"{LABELS}/{stem}.txt": "".join(rows[row] for row in found)
-        for stem, found in zip(stems, rows_by_image(table), strict=True)
-    }
+    files = {f"{LABELS}/{stem}.txt": "".join(found) for stem, found in zip(stems, by_image(table, rows), strict=True)}
     if names:
         classes = yaml.safe_dump({"nc": len(names), "names": names}, allow_unicode=True, sort_keys=False)
         files[SETTINGS] = _SETTINGS_START + classes
@@ -54,7 +50,7 @@ def write(table: Table) -> Output:
     if not are_kept:
         losses.append(
             "yolo counts its classes from 0, so they have new ids, in the order of the old. For the same ids in "
-            "splits that list other classes, give --classes FILE."
+            f"splits that list other classes, give {option('classes', 'FILE')}."
         )
     if any(ref.id is None for ref in table.classes):
         return Output(files, losses, by_id, "made up")
@@ -62,9 +58,7 @@ def write(table: Table) -> Output:
 
 
 def is_our_settings(path: Path) -> bool:
-    with suppress(OSError):
-        return path.is_file() and path.read_bytes().startswith(f"{_SETTINGS_START}nc: ".encode())
-    return False
+    return head_of(path).startswith(f"{_SETTINGS_START}nc: ".encode())
 
 
 def _indices(table: Table) -> tuple[list[int], dict[int, str]]:

@@ -9,11 +9,9 @@ import numpy as np
 
 from detect_eval import progress
 from detect_eval.arrays import Floats
-from detect_eval.data.geometry.contours import rings_of
 from detect_eval.data.plan import Paired
-from detect_eval.data.table import Table
 from detect_eval.formats.photos import Photos, stated_size
-from detect_eval.render.marks import extent
+from detect_eval.render.marks import extent, rings_in
 
 MOST_IMAGES = 200
 # For the whole page. With the figures and the frames, these keep it under 20 MB.
@@ -77,17 +75,11 @@ class Album:
 
 def _drawn(paired: Paired, image: int, size: tuple[float, float] | None) -> tuple[tuple[int, int], list[str]]:
     """The frame, and the paths."""
-    shapes = [*_rings(paired.truth, image), *_rings(paired.predictions, image)]
+    shapes = [rings for side in (paired.truth, paired.predictions) for _, rings in rings_in(side, image)]
     size = size or extent(shapes)
     scale = _UNITS / max(size)
     frame = max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
     return frame, [_path(rings, scale) for rings in shapes]
-
-
-def _rings(table: Table, image: int) -> list[list[Floats]]:
-    shapes = table.shapes.take(np.flatnonzero(table.image == image))
-    outlines = shapes.as_outlines()
-    return [rings_of(shapes, row) if is_mask else outlines.rings(row) for row, is_mask in enumerate(shapes.has_mask)]
 
 
 def _path(rings: Sequence[Floats], scale: float) -> str:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from detect_eval.data.table import Table
-from detect_eval.errors import InputError, quote
+from detect_eval.errors import InputError, option, quote
 from detect_eval.formats.class_files import read_class_names
 from detect_eval.formats.class_search import name_files
 from detect_eval.formats.parsing.source import Source
@@ -18,7 +18,7 @@ def lists_at(path: Path, encoding: str | None = None) -> dict[str, dict[str, str
         labels = Source(path / "any", path, encoding=encoding) if path.is_dir() else Source(path, encoding=encoding)
         for file in name_files(labels) if path.is_dir() or path.is_file() else ():
             with suppress(InputError):
-                lists[file.name] = read_class_names(file.path, "--classes", encoding)
+                lists[file.name] = read_class_names(file.path, option("classes"), encoding)
     return lists
 
 
@@ -32,6 +32,6 @@ def doubted_renaming(table: Table, names: Mapping[str, str], encoding: str | Non
         for key in (key for key in ids if key in names and own.get(key) in set(names.values()) - {names[key]}):
             yield (
                 f"{table.source}: the class {key} is {quote(own[key])} in {file}, and would become {quote(names[key])} "
-                "under --classes. Leave one file beside the labels that names all their ids, and --classes gives "
-                "those names new ids."
+                f"under {option('classes')}. Leave one file beside the labels that names all their ids, and "
+                f"{option('classes')} gives those names new ids."
             )
