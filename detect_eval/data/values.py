@@ -22,6 +22,9 @@ from detect_eval.errors import InputError, quote
 _FLAG_WORDS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
 _NUMBER_TYPES = {int, float, str}
 
+Ids = tuple[list[int | str | None], Ints]  # the distinct ones in order of first use, and each record's place among them
+Labels = tuple[tuple[Ref, ...], Ints]  # the classes, and each record's place among them or NO_CLASS
+
 
 def as_flag(value: object) -> bool | None:
     """True or false as people write them, or None for anything else."""
@@ -160,6 +163,11 @@ class Converter:
         self.check_sides(Shapes.from_boxes(boxes, xywh=xywh), field)
         return boxes
 
+    def in_format(self, numbers: Floats, box_format: str, field: str = "the box") -> Shapes:
+        """From rows of four numbers."""
+        self.check_sides(Shapes.from_boxes(numbers, xywh=box_format != "xyxy"), field)
+        return Shapes.in_format(numbers, box_format)
+
     def check_sides(self, shapes: Shapes, field: str) -> None:
         for sides, name in zip(shapes.box_sides(), ("width", "height"), strict=True):
             for row in np.flatnonzero(sides < 0)[:1]:
@@ -182,8 +190,7 @@ class Converter:
         numbers, starts = by_ring.lists(rings, field)
         return Outlines(numbers.reshape(-1, 2), starts // 2, np.zeros(len(rings), bool), record_starts)
 
-    def ids(self, values: Sequence[Any], field: str) -> tuple[list[int | str | None], Ints]:
-        """The distinct ids in order of first use, and each record's place among them."""
+    def ids(self, values: Sequence[Any], field: str) -> Ids:
         if not set(map(type, values)) <= {int, str, type(None)}:
             problem = f"{field} is {{}}. Give text or a whole number."
             self.require(values, lambda value: value is None or as_id(value) is not None, problem)
@@ -193,21 +200,18 @@ class Converter:
         places = {value: place for place, value in enumerate(dict.fromkeys(values))}
         return list(places), np.fromiter(map(places.__getitem__, values), np.int64, len(values))
 
-    def labels(self, values: Sequence[Any], field: str) -> tuple[tuple[Ref, ...], Ints]:
-        """The classes, and each record's. Text is a name and a whole number is an id."""
+    def labels(self, values: Sequence[Any], field: str) -> Labels:
+        """Text is a name and a whole number is an id."""
         distinct, places = self.ids(values, field)
         refs = [Ref(as_name(value.strip())) if isinstance(value, str) else Ref(None, value) for value in distinct]
         return index_classes([None if ref in (Ref(""), Ref(None)) else ref for ref in refs], places)
 
-    def classes(self, names: Sequence[Any] | None, ids: Sequence[Any]) -> tuple[tuple[Ref, ...], Ints]:
+    def classes(self, names: Sequence[Any] | None, ids: Sequence[Any]) -> Labels:
         """The same from a column of ids, and perhaps one of their names."""
         return classes_of(self.ids(ids, "category_id"), None if names is None else self.labels(names, "the class"))
 
 
-def classes_of(
-    ids: tuple[list[int | str | None], Ints], names: tuple[tuple[Ref, ...], Ints] | None
-) -> tuple[tuple[Ref, ...], Ints]:
-    """From what ``Converter.ids`` gives, and perhaps ``Converter.labels``."""
+def classes_of(ids: Ids, names: Labels | None) -> Labels:
     distinct, places = ids
     if names is None:
         return index_classes([None if value is None else Ref(None, value) for value in distinct], places)
@@ -218,7 +222,7 @@ def classes_of(
     return index_classes([None if ref == Ref(None) else ref for ref in refs], places)
 
 
-def index_classes(refs: Sequence[Ref | None], places: Ints) -> tuple[tuple[Ref, ...], Ints]:
+def index_classes(refs: Sequence[Ref | None], places: Ints) -> Labels:
     """The distinct classes, and for each of the places in ``refs`` its class or NO_CLASS."""
     index = {ref: label for label, ref in enumerate(dict.fromkeys(ref for ref in refs if ref is not None))}
     labels = np.array([NO_CLASS if ref is None else index[ref] for ref in refs], np.int64)

@@ -38,10 +38,8 @@ class FrameRows:
         for row in np.flatnonzero(widths != widths[firsts])[:1]:
             other = f"{rows.convert.locate(firsts[row])} has {widths[firsts[row]]}"
             rows.refuse(row, f"has {counted(widths[row], 'cell')}, but {other}")
-        starts = ragged.starts_of(widths)
         self.numbers = np.full((len(rows), WIDEST), np.nan)
-        flat = rows.flat_numbers(rows.cells, lambda cell: ragged.owner(starts, cell))
-        self.numbers[np.arange(WIDEST) < widths[:, None]] = flat
+        self.numbers[np.arange(WIDEST) < widths[:, None]] = rows.lists(rows.cells)[0]
         is_sound = are_whole(self.numbers[:, 0], 0, _LAST_FRAME) & are_whole(self.numbers[:, 1], -1, _LAST_FRAME)
         for row in np.flatnonzero(~is_sound)[:1]:
             rows.refuse(row, "does not start with a frame and an id, which are whole numbers")
@@ -56,7 +54,7 @@ class FrameRows:
             rows.sources[0].name,
             images,
             image,
-            rows.boxes(numbers[:, 2:6], "xywh"),
+            rows.convert.in_format(numbers[:, 2:6], "xywh"),
             attributes=attributes,
             lists_images=is_stated,
             normalised=are_normalised(numbers[:, 2:6], rows.convert),

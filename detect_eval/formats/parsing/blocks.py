@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from detect_eval.arrays import Floats
 from detect_eval.data import ragged
 from detect_eval.data.refs import Ref
 from detect_eval.data.shapes import Shapes
@@ -61,11 +62,10 @@ class Blocks:
         image = ragged.owners(ragged.starts_of(self._counts))
         return Table.of(self.rows.sources[0].name, images, image, shapes, **columns)
 
-    def boxes(self, width: int) -> Table:
+    def boxes(self, numbers: Floats) -> Table:
         """From rows of xywh, and a score if there are five numbers."""
-        numbers = self.rows.numbers(self.rows.cells, width)
-        score = numbers[:, 4].copy() if width == 5 else np.full(len(numbers), np.nan)
-        return self.table(self.rows.boxes(numbers[:, :4], "xywh"), score=score)
+        score = numbers[:, 4].copy() if numbers.shape[1] == 5 else np.full(len(numbers), np.nan)
+        return self.table(self.rows.convert.in_format(numbers[:, :4], "xywh"), score=score)
 
     def _rows_of(self, source: Source) -> list[Line]:
         lines, place, kept = source.lines, first_block(source) or 0, []

@@ -28,7 +28,7 @@ def read_by_class(sources: Sequence[Source], prefix: re.Pattern[str], coordinate
     images, image = mentioned_images(names, rows.convert)
     classes, label = rows.convert.labels([prefix.sub("", source.stem, count=1) for source in sources], "the class")
     if coordinates == 4:
-        shapes = rows.boxes(numbers[:, 1:], "xyxy")
+        shapes = rows.convert.in_format(numbers[:, 1:], "xyxy")
     else:
         shapes = Shapes.from_polygons(numbers[:, 1:].reshape(-1, 4, 2))
     return Table.of(

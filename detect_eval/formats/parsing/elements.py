@@ -1,23 +1,20 @@
 """XML elements by tag, in any letter case and namespace."""
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element
 
 
-def tag_of(element: "Element") -> str:
+def tag_of(element: Element) -> str:
     return element.tag.rpartition("}")[2].lower()
 
 
-def children(element: "Element", tag: str) -> list["Element"]:
+def children(element: Element, tag: str) -> list[Element]:
     return [child for child in element if tag_of(child) == tag]
 
 
-def attributes(element: "Element") -> dict[str, str]:
+def attributes(element: Element) -> dict[str, str]:
     return {key.lower(): value for key, value in element.attrib.items()}
 
 
-def texts(element: "Element") -> dict[str, str | None]:
+def texts(element: Element) -> dict[str, str | None]:
     """The text of each child that has no children itself, with None for an empty one."""
     return {tag_of(child): (child.text or "").strip() or None for child in element if not len(child)}

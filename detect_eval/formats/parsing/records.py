@@ -10,8 +10,9 @@ from detect_eval.arrays import Bools, Floats, Ints, Objects
 from detect_eval.data import ragged
 from detect_eval.data.attributes import Attributes
 from detect_eval.data.capacity import ATTRIBUTES
-from detect_eval.data.refs import Ref
-from detect_eval.data.values import Converter
+from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.table import Images, Table
+from detect_eval.data.values import Converter, Ids, Labels
 from detect_eval.errors import quote
 from detect_eval.formats.parsing.source import Source
 
@@ -57,6 +58,11 @@ class Records:
         self._read: set[str] = set()
 
     @staticmethod
+    def whole(source: Source) -> "Records":
+        """The file's one JSON object."""
+        return Records([source.json], lambda _: source.name)
+
+    @staticmethod
     def listed_in(source: Source) -> "Records":
         """Those of one JSON array, or of JSON Lines."""
         if isinstance(source.first_json, list):
@@ -91,8 +97,15 @@ class Records:
     def numbers(self, field: str) -> Floats:
         return self.convert.numbers(self.column(field), field)
 
-    def sizes(self) -> Floats:
-        return self.convert.sizes(self.column("width"), self.column("height"))
+    def sizes(self, prefix: str = "") -> Floats:
+        return self.convert.sizes(self.column(f"{prefix}width"), self.column(f"{prefix}height"))
+
+    def tuples(self, field: str, length: int, cure: str) -> Floats:
+        return self.convert.tuples(self.required(field), length, field, cure)
+
+    def outlines(self, field: str) -> Outlines:
+        """From one ring a record."""
+        return self.convert.outlines([None if ring is None else [ring] for ring in self.column(field)], field)
 
     def flags(self, field: str) -> Bools:
         if not self.has(field):
@@ -100,26 +113,20 @@ class Records:
         values, places = self.encoded(field)
         return self.convert.flags(values, field)[places]
 
-    def ids(self, field: str) -> tuple[list[int | str | None], Ints]:
-        """The distinct ids in order of first use, and each record's place among them."""
+    def ids(self, field: str) -> Ids:
         values, places = self.encoded(field)
         distinct, used = self.convert.ids(values, field)
         # Values that were distinct already keep their places.
         return distinct, places if isinstance(places, np.ndarray) and len(distinct) == len(values) else used[places]
 
-    def labels(self, field: str, noun: str) -> tuple[tuple[Ref, ...], Ints]:
+    def labels(self, field: str, noun: str = "") -> Labels:
         values, places = self.encoded(field)
-        classes, labels = self.convert.labels(values, noun)
+        classes, labels = self.convert.labels(values, noun or field)
         return classes, labels[places]
 
     def boxes(self, field: str, *, xywh: bool, may_be_empty: bool = False, may_be_backwards: bool = False) -> Floats:
-        given = self.column(field)
-        return self.convert.boxes(
-            [None if box == [] else box for box in given] if may_be_empty else given,
-            field,
-            xywh=xywh,
-            may_be_backwards=may_be_backwards,
-        )
+        given = [None if box == [] else box for box in self.column(field)] if may_be_empty else self.column(field)
+        return self.convert.boxes(given, field, xywh=xywh, may_be_backwards=may_be_backwards)
 
     def required(self, field: str) -> list[Any]:
         column = self.column(field)
@@ -141,8 +148,9 @@ class Records:
         """From the first of the usual fields for a score that any record has."""
         return self.numbers(next(filter(self.has, SCORE_FIELDS), "score"))
 
-    def children(self, lists: list[Any], field: str, noun: str) -> tuple["Records", Ints]:
-        """The records in each record's list, and the record that each belongs to."""
+    def children(self, field: str, noun: str, lists: list[Any] | None = None) -> tuple["Records", Ints]:
+        """The records listed under the field, or in the lists that stand for it, and the record that each is in."""
+        lists = self.column(field) if lists is None else lists
         self.convert.require(lists, lambda value: value is None or type(value) is list, f"{field} is {{}}, not a list.")
         starts = ragged.starts_of([len(items or ()) for items in lists])
 
@@ -165,6 +173,14 @@ class Records:
             return {}
         nested = [value if isinstance(value, dict) else {} for value in self.column(field)]
         return Records(nested, self.convert.locate).attributes()
+
+    def table(self, source: str, images: Images, image: Ints, shapes: Shapes, labels: Labels, **columns: Any) -> Table:
+        """Unless they are given, the scores are from the usual field, and the attributes are all that is unread."""
+        if "score" not in columns:
+            columns["score"] = self.scores()
+        if "attributes" not in columns:
+            columns["attributes"] = self.attributes()
+        return Table.of(source, images, image, shapes, classes=labels[0], label=labels[1], **columns)
 
     def _unread(self, without: Iterable[str]) -> list[str]:
         skipped = self._read.union(without)

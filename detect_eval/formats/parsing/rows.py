@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
+from dataclasses import replace
 from itertools import chain, compress, islice, takewhile
 from typing import Any, NoReturn
 
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints, Objects
+from detect_eval.data import ragged
 from detect_eval.data.refs import Ref
-from detect_eval.data.shapes import Shapes
+from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.data.table import Images, Table
 from detect_eval.data.values import Converter, as_name
 from detect_eval.errors import counted, quote
@@ -74,11 +76,11 @@ class Rows:
         """Of rows that are a label, which may have spaces, and then so many numbers."""
         first = numbers_at_the_end(self.cells[0]) if self.cells else 0
         counts = [first if len(cells) == first + 1 else numbers_at_the_end(cells) for cells in self.cells]
-        width = self.same(counts, widths, "ends in {} after its label")
+        width = self._same(counts, widths, "ends in {} after its label")
         names = [" ".join(cells[:-width]) for cells in self.cells]
         return names, self.numbers([cells[-width:] for cells in self.cells], width)
 
-    def same(self, counts: Sequence[int], allowed: Sequence[int], wording: str) -> int:
+    def _same(self, counts: Sequence[int], allowed: Sequence[int], wording: str) -> int:
         """The count that all the rows share. A short row must not pass for one without a score."""
         for row, count in enumerate(counts):
             if count not in allowed or count != counts[0]:
@@ -86,19 +88,33 @@ class Rows:
                 self.refuse(row, wording.format(counted(count, "number")) + others)
         return counts[0] if counts else allowed[0]
 
+    def grid(self, widths: Sequence[int]) -> Floats:
+        """Of rows that are nothing but so many numbers."""
+        return self.numbers(self.cells, self._same(list(map(len, self.cells)), widths, "has {}"))
+
     def numbers(self, cells: Sequence[Sequence[str]], width: int) -> Floats:
         """From so many cells of each row."""
         for row in (row for row, found in enumerate(cells) if len(found) != width):
             self.refuse(row, "is too short")
-        return self.flat_numbers(cells, lambda cell: cell // width).reshape(-1, width)
+        return self._read(cells, self.convert.within(lambda cell: cell // width)).reshape(-1, width)
 
-    def flat_numbers(self, cells: Iterable[Sequence[str]], row_of: Callable[[int], int]) -> Floats:
+    def lists(self, cells: Sequence[Sequence[str]]) -> tuple[Floats, Ints]:
+        """The same from any count of cells, with where each row's numbers start."""
+        starts = ragged.starts_of(list(map(len, cells)))
+        return self._read(cells, self.convert.over(starts)), starts
+
+    def _read(self, cells: Iterable[Sequence[str]], by_cell: Converter) -> Floats:
         at_semicolons = any(";" in line.text for line in self.lines[:1])
-        listed = list(chain.from_iterable(cells))
-        return read_numbers(listed, "the row", self.convert.within(row_of), at_semicolons=at_semicolons)
+        return read_numbers(list(chain.from_iterable(cells)), "the row", by_cell, at_semicolons=at_semicolons)
 
-    def boxes(self, numbers: Floats, box_format: str, field: str = "the box") -> Shapes:
-        return checked_boxes(numbers, box_format, field, self.convert)
+    def shapes(self, coordinates: Floats, counts: Ints, box_format: str) -> Shapes:
+        """From so many numbers for each row. Four are a box, and more are an outline."""
+        is_box = counts == 4
+        of_a_box, boxes = is_box.repeat(counts), np.full((len(counts), 4), np.nan)
+        boxes[is_box] = coordinates[of_a_box].reshape(-1, 4)
+        vertices, rings = coordinates[~of_a_box].reshape(-1, 2), ragged.starts_of(counts[~is_box] // 2)
+        outlines = Outlines(vertices, rings, np.zeros(len(rings) - 1, bool), ragged.starts_of(~is_box))
+        return replace(self.convert.in_format(boxes, box_format), outlines=outlines)
 
     def table_by_file(self, shapes: Shapes, names: Sequence[str] | None = None, **columns: Any) -> Table:
         """Each file is one image."""
@@ -126,11 +142,6 @@ def only_where(holds: Bools, numbers: Floats | Ints) -> Objects:
 def unscored_notes(keep: Bools) -> list[str]:
     left_out = counted(int(np.count_nonzero(~keep)), "row")
     return [] if keep.all() else [f"left out {left_out} that the benchmark does not score"]
-
-
-def checked_boxes(numbers: Floats, box_format: str, field: str, convert: Converter) -> Shapes:
-    convert.check_sides(Shapes.from_boxes(numbers, xywh=box_format != "xyxy"), field)
-    return Shapes.in_format(numbers, box_format)
 
 
 def mentioned_images(names: Sequence[str], convert: Converter) -> tuple[Images, Ints]:

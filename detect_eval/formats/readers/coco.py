@@ -11,18 +11,17 @@ from detect_eval.data.path_pairing import is_an_upload
 from detect_eval.data.refs import UNKNOWN, Ref, Refs, objects_of
 from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.data.table import Images, Table
-from detect_eval.data.values import as_id, as_name, classes_of, index_classes
+from detect_eval.data.values import Labels, as_id, as_name, classes_of, index_classes
 from detect_eval.errors import InputError, examples, quote
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.records import Records, keys_of
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.parsing.turns import turned_as_in_cvat
 from detect_eval.formats.readers.coco_makers import as_roboflow_means, as_ultralytics_means, doubted_crowds
-from detect_eval.formats.readers.rle import MASK, read_masks, scanned_masks
+from detect_eval.formats.readers.rle import MASK, masks_of, read_masks
 from detect_eval.formats.scanning.document import listed_records
 from detect_eval.formats.scanning.records import ScannedRecords
 from detect_eval.formats.scanning.schema import Field, Schema, Unscannable
-from detect_eval.formats.scanning.shapes import are_points, outlines_of
 
 _SHAPE_KEYS = {"bbox", "segmentation", "poly"}
 
@@ -64,7 +63,7 @@ def read(source: Source, reading: Reading) -> Table:
     if isinstance(source.first_json, list) or _is_result(source.first_json):
         return _table(source, listed_records(source, _RESULTS), reading, listed=None, categories=None)
 
-    document = Records([source.json], lambda _: source.name)
+    document = Records.whole(source)
     if not document.has("images") and not document.has("annotations"):
         raise InputError(f"{source.name} has neither 'images' nor 'annotations', so it is no COCO file.")
     listed, categories, records = (
@@ -76,7 +75,7 @@ def read(source: Source, reading: Reading) -> Table:
 
 def _section(document: Records, field: str, noun: str) -> Records:
     (value,) = document.column(field)
-    return value if isinstance(value, Records) else document.children([value], field, noun)[0]
+    return value if isinstance(value, Records) else document.children(field, noun)[0]
 
 
 def _table(
@@ -94,29 +93,20 @@ def _table(
     elif listed is None:
         table = as_ultralytics_means(table)
     if listed is None and records.has("image_width") and records.has("image_height"):
-        images.sizes[image] = records.convert.sizes(records.column("image_width"), records.column("image_height"))
+        images.sizes[image] = records.sizes("image_")
     return table if reading.crowd or reading.is_truth is False else table.doubting(*doubted_crowds(table))
 
 
 def table_of(
     source: str, images: Images, image: Ints, records: Records, categories: Records | None, box_format: str = "xywh"
 ) -> Table:
-    classes, label = _classes(categories, records)
-    nested = records.nested_attributes("attributes")
-    table = Table.of(
-        source,
-        images,
-        image,
-        _shapes(records, box_format, is_drawn=categories is not None and any(map(is_an_upload, images.refs.texts[:1]))),
-        classes=classes,
-        label=label,
-        score=records.scores(),
-        ignore=records.flags("ignore"),
-        crowd=records.flags("iscrowd"),
-        area=records.numbers("area"),
-    )
+    labels, nested = _classes(categories, records), records.nested_attributes("attributes")
+    is_drawn = categories is not None and any(map(is_an_upload, images.refs.texts[:1]))
+    shapes, score = _shapes(records, box_format, is_drawn=is_drawn), records.scores()
+    stated = {"ignore": records.flags("ignore"), "crowd": records.flags("iscrowd"), "area": records.numbers("area")}
     own = records.attributes(without=("id", "rbox"))
-    table = replace(table, attributes={**nested, **own} if nested else own)
+    attributes = {**nested, **own} if nested else own
+    table = records.table(source, images, image, shapes, labels, score=score, attributes=attributes, **stated)
     return turned_as_in_cvat(table) if "rotation" in nested else table
 
 
@@ -190,7 +180,7 @@ def _mentioned_images(records: Records) -> tuple[Images, Ints]:
     return Images.without_sizes(distinct), image
 
 
-def _classes(categories: Records | None, records: Records) -> tuple[tuple[Ref, ...], Ints]:
+def _classes(categories: Records | None, records: Records) -> Labels:
     if categories is not None:
         refs, firsts = _defined(categories, "name")
         places, used = _look_up(records, "category_id", refs.take(firsts), "categories", required=False)
@@ -233,8 +223,9 @@ def _scanned_segments(records: ScannedRecords) -> tuple[Outlines, Masks | None]:
     lists = records.lists(field)
     if len(lists.characters):
         raise Unscannable
-    is_one_ring = (lists.inner == 0) | ((lists.inner > 2) & are_points(lists))
-    return outlines_of(lists, is_one_ring), scanned_masks(records.nested(field)[0], lists.form > 0)
+    is_one_ring = (lists.inner == 0) | ((lists.inner > 2) & lists.are_points)
+    masks = records.nested(field)[0]
+    return lists.outlines(is_one_ring), masks_of(masks, lists.form > 0) if len(masks) else None
 
 
 def _rings(segmentation: list[Any]) -> list[Any]:

@@ -12,12 +12,12 @@ from detect_eval.data.paths import is_image_name, is_video_name
 from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.shapes import MOST_NORMALISED, Shapes
 from detect_eval.data.table import Images, Layout, Table
-from detect_eval.data.values import letters_of
+from detect_eval.data.values import Labels, letters_of
 from detect_eval.errors import InputError, examples, option, quote
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.cells import are_normalised, as_labels, read_numbers
 from detect_eval.formats.parsing.delimited import Delimited, Sheet, from_text_cell
-from detect_eval.formats.parsing.rows import checked_boxes, mentioned_images
+from detect_eval.formats.parsing.rows import mentioned_images
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.readers.csv_columns import IMAGE_IDS, QUAD, Columns, find_columns
 from detect_eval.formats.registry import SHEET, SUFFIXES
@@ -166,10 +166,10 @@ def _shapes(sheet: Sheet, columns: Columns, reading: Reading) -> tuple[Shapes, b
         return Shapes.from_polygons(numbers.reshape(-1, 4, 2)), normalised, Layout(tuple(notes))
     unless = f"unless {option('box_format')} says otherwise it is {box_format}, and " if columns.is_bare else ""
     layout = Layout(tuple(notes), box_format, open_to=columns.open_to, yields=yields)
-    return checked_boxes(numbers, box_format, f"{unless}the box", convert), normalised, layout
+    return convert.in_format(numbers, box_format, f"{unless}the box"), normalised, layout
 
 
-def _classes(sheet: Sheet, columns: Columns) -> tuple[tuple[Ref, ...], Ints]:
+def _classes(sheet: Sheet, columns: Columns) -> Labels:
     name, number = columns.roles.get("class"), columns.roles.get("class_id")
     if name is not None and number is not None:
         return sheet.convert.classes(sheet.texts(name), as_labels(sheet.texts(number)))

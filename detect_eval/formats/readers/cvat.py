@@ -1,7 +1,8 @@
 """CVAT for images: one XML file."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
+from xml.etree.ElementTree import Element
 
 import numpy as np
 
@@ -16,9 +17,6 @@ from detect_eval.formats.parsing.drawn import Drawn, grouped_by, undrawn
 from detect_eval.formats.parsing.elements import attributes, children, tag_of
 from detect_eval.formats.parsing.records import SCORE_FIELDS, Records
 from detect_eval.formats.parsing.source import Source
-
-if TYPE_CHECKING:
-    from xml.etree.ElementTree import Element
 
 _WITHOUT_AREA = ("polyline", "points", "skeleton", "cuboid")
 _FIELDS = {
@@ -48,31 +46,21 @@ def read(source: Source, _: Reading) -> Table:
         names = [
             f"{subset}/{name}" if subset else name for subset, name in zip(files.column("subset"), names, strict=True)
         ]
-    refs = tuple(Ref(as_name(name)) for name in names)
-    sizes = files.convert.sizes(files.column("width"), files.column("height"))
+    sizes = files.sizes()
     # A tag is a label of the whole image.
     members = [[child for child in element if tag_of(child) != "tag"] for element in elements]
-    shapes, image = files.children([list(map(_fields, found)) for found in members], "image", "shape")
+    shapes, image = files.children("image", "shape", [list(map(_fields, found)) for found in members])
     drawn = _drawn(shapes, [element for found in members for element in found], sizes[image])
-    classes, label = shapes.convert.labels(shapes.column("label"), "label")
-    table = Table.of(
-        source.name,
-        Images(Refs.of(refs), sizes, files.attributes(without=("id",))),
-        image,
-        undrawn(len(shapes)),
-        classes=classes,
-        label=label,
-        score=shapes.scores(),
-        attributes=shapes.attributes(),
-    )
+    images = Images(Refs.of(Ref(as_name(name)) for name in names), sizes, files.attributes(without=("id",)))
+    table = shapes.table(source.name, images, image, undrawn(len(shapes)), shapes.labels("label"))
     ids, group = shapes.ids("group_id")
     is_alone = np.array([str(value or 0).strip() == "0" for value in ids], bool)[group]
-    table = drawn.fill(table, grouped_by(is_alone, image, label, group), boxes_enclose=True)
+    table = drawn.fill(table, grouped_by(is_alone, image, table.label, group), boxes_enclose=True)
     joined = len(drawn.first_rows()) - len(table)
     return table.noting(f"joined {counted(joined, 'shape')} to others of the same group") if joined else table
 
 
-def _fields(shape: "Element") -> dict[str, Any]:
+def _fields(shape: Element) -> dict[str, Any]:
     """The attributes that the user defined, and those of CVAT that are not of the geometry."""
     own = {
         attributes(child).get("name", ""): (child.text or "").strip() or None for child in children(shape, "attribute")
@@ -83,7 +71,7 @@ def _fields(shape: "Element") -> dict[str, Any]:
     return {key: value for key, value in own.items() if key.lower() not in fixed} | fixed
 
 
-def _drawn(shapes: Records, elements: list["Element"], sizes: Floats) -> Drawn:
+def _drawn(shapes: Records, elements: list[Element], sizes: Floats) -> Drawn:
     drawn, kinds = Drawn(shapes.convert), list(map(tag_of, elements))
     known = (*_FIELDS, *_WITHOUT_AREA)
     shapes.convert.require(kinds, known.__contains__, f"the shape is {{}}. CVAT's shapes are: {', '.join(known)}.")

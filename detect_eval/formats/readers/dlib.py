@@ -1,7 +1,8 @@
 """The XML of dlib's imglab."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
+from xml.etree.ElementTree import Element
 
 from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.shapes import Shapes
@@ -11,9 +12,6 @@ from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.elements import children, tag_of
 from detect_eval.formats.parsing.records import Records
 from detect_eval.formats.parsing.source import Source
-
-if TYPE_CHECKING:
-    from xml.etree.ElementTree import Element
 
 
 def recognise(source: Source) -> bool:
@@ -26,29 +24,16 @@ def read(source: Source, _: Reading) -> Table:
         raise InputError(f"{source.name} has no <images> element, so it is no dlib file.")
     elements = [image for group in groups for image in children(group, "image")]
     files = Records([dict(image.attrib) for image in elements], lambda row: f"{source.name}, image {row + 1}")
-    refs = tuple(Ref(_as_given(name)) for name in files.required("file"))
-    sizes = files.convert.sizes(files.column("width"), files.column("height"))
-    boxes, image = files.children([list(map(_fields, children(image, "box"))) for image in elements], "image", "box")
-
-    convert = boxes.convert
+    images = Images(Refs.of(Ref(_as_given(name)) for name in files.required("file")), files.sizes(), files.attributes())
+    boxes, image = files.children("image", "box", [list(map(_fields, children(image, "box"))) for image in elements])
     sides = zip(*map(boxes.required, ("left", "top", "width", "height")), strict=True)
-    xywh = convert.boxes(list(map(list, sides)), "the box (left, top, width, height)", xywh=True)
-    classes, label = convert.labels(boxes.column("label"), "label")
-    return Table.of(
-        source.name,
-        Images(Refs.of(refs), sizes, files.attributes()),
-        image,
-        Shapes.from_boxes(xywh, xywh=True),
-        classes=classes,
-        label=label,
-        score=convert.numbers(boxes.column("detection_score"), "detection_score"),
-        ignore=convert.flags(boxes.column("ignore"), "ignore") | convert.flags(boxes.column("difficult"), "difficult"),
-        attributes=boxes.attributes(),
-        omits_zero_scores=True,
-    )
+    xywh = boxes.convert.boxes(list(map(list, sides)), "the box (left, top, width, height)", xywh=True)
+    shapes, labels = Shapes.from_boxes(xywh, xywh=True), boxes.labels("label")
+    score, ignore = boxes.numbers("detection_score"), boxes.flags("ignore") | boxes.flags("difficult")
+    return boxes.table(source.name, images, image, shapes, labels, score=score, ignore=ignore, omits_zero_scores=True)
 
 
-def _fields(box: "Element") -> dict[str, Any]:
+def _fields(box: Element) -> dict[str, Any]:
     labels = children(box, "label")
     return {**box.attrib, "label": _as_given(labels[0].text or "")} if labels else dict(box.attrib)
 

@@ -20,11 +20,9 @@ def recognise(source: Source) -> bool:
 
 def read(sources: Sequence[Source], _: Reading) -> Table:
     blocks = Blocks(sources, "A row is two radii, an angle, the centre and 1; or x y width height and a score.")
-    rows = blocks.rows
-    width = rows.same(list(map(len, rows.cells)), (4, 5, _ELLIPSE), "has {}")
-    if width != _ELLIPSE:
-        return blocks.boxes(width)
-    numbers = rows.numbers(rows.cells, width)
+    rows, numbers = blocks.rows, blocks.rows.grid((4, 5, _ELLIPSE))
+    if numbers.shape[1] != _ELLIPSE:
+        return blocks.boxes(numbers)
     for row in np.flatnonzero((numbers[:, :2] < 0).any(axis=1))[:1]:
         rows.refuse(row, "has a negative radius")
     rings = np.array([ellipse_ring(x, y, major, minor, turn) for major, minor, turn, x, y in numbers[:, :5].tolist()])

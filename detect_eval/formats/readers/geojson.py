@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from detect_eval.arrays import Ints
 from detect_eval.data.image_doubts import CRS
 from detect_eval.data.refs import Ref
 from detect_eval.data.table import Images, Table
@@ -37,25 +38,16 @@ def read(source: Source, reading: Reading) -> Table:
     field = next(filter(properties.has, _CLASS_FIELDS), None)
     names = list(map(qupath.class_name, properties.column(field))) if field else [None] * len(features)
     is_qupaths = qupath.is_from_qupath(features, properties)
-    classes, label = convert.labels(names, str(field))
-    table = Table.of(
-        source.name,
-        Images.without_sizes((Ref(source.image_name),)),
-        np.zeros(len(features), np.int64),
-        undrawn(len(features)),
-        classes=classes,
-        label=label,
-        score=properties.scores(),
-        ignore=convert.flags(properties.column("ignore"), "ignore"),
-        crowd=convert.flags(properties.column("crowd"), "crowd"),
-        lists_images=False,
-        named_after_files=True,
-        class_is_an_attribute=field is None and not is_qupaths,
-    )
-    table = _with_crs(_with_named_images(table, properties), source)
-    table = drawn.fill(replace(table, attributes=properties.attributes()))
+    labels = convert.labels(names, str(field))
+    flags = {flag: properties.flags(flag) for flag in ("ignore", "crowd")}
+    named = _named_images(properties)
+    images, image = named or (Images.without_sizes([Ref(source.image_name)]), np.zeros(len(features), np.int64))
+    if crs := crs_name(field_of(source.first_record, "crs")):
+        images = replace(images, attributes={CRS: np.full(len(images), crs, object)})
+    table = drawn.fill(properties.table(source.name, images, image, undrawn(len(features)), labels, **flags))
+    table = replace(table, lists_images=False, named_after_files=not named, holds_whole_images=not named)
     if not is_qupaths:
-        return table
+        return replace(table, class_is_an_attribute=field is None)
     types = [qupath.object_type(features.rows[row]) for row in drawn.first_rows()]
     table = table.doubting(*qupath.doubts_on_hierarchy(table, types)).noting("as QuPath writes it")
     return qupath.without_ignored_classes(table, is_truth=reading.is_truth)
@@ -66,25 +58,16 @@ def _features(source: Source) -> Records:
         raise InputError(f"{source.name} has no FeatureCollection, so it is no GeoJSON file.")
     if "features" not in keys_of(source.first_json):
         return Records.listed_in(source)
-    collection = Records([source.json], lambda _: source.name)
-    return collection.children(collection.column("features"), "features", "feature")[0]
+    return Records.whole(source).children("features", "feature")[0]
 
 
-def _with_named_images(table: Table, properties: Records) -> Table:
+def _named_images(properties: Records) -> tuple[Images, Ints] | None:
     """A file whose features name several images is not one image."""
     for field in filter(properties.has, _IMAGE_FIELDS):
         names = ["" if name is None else str(name) for name in properties.column(field)]
         if len(set(names)) > 1:
-            images, image = mentioned_images(names, properties.convert)
-            return replace(table, images=images, image=image, named_after_files=False, holds_whole_images=False)
-    return table
-
-
-def _with_crs(table: Table, source: Source) -> Table:
-    crs = crs_name(field_of(source.first_record, "crs"))
-    if crs is None:
-        return table
-    return replace(table, images=replace(table.images, attributes={CRS: np.full(len(table.images), crs, object)}))
+            return mentioned_images(names, properties.convert)
+    return None
 
 
 def _draw(drawn: Drawn, row: int, geometry: Any, *, is_nested: bool = False) -> None:

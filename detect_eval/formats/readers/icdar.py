@@ -11,8 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats
-from detect_eval.data import ragged
-from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.data.table import Layout, Table
 from detect_eval.errors import quote
 from detect_eval.formats.options import Reading
@@ -132,7 +130,9 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
     numbers = rows.numbers(cells, _QUAD)
     texts = [row.text for row in split]
     names = [str(source.subfolder / _PREFIX.sub("", source.stem)) for source in sources]
-    table = rows.table_by_file(_shapes(rows, numbers, is_box), names, **_last_columns(rows, split, reading))
+    counts = np.where(is_box, _BOX, _QUAD)
+    shapes = rows.shapes(numbers[np.arange(_QUAD) < counts[:, None]], counts, "xyxy")
+    table = rows.table_by_file(shapes, names, **_last_columns(rows, split, reading))
     if reading.format or not rows or any(_PREFIX.match(source.stem) for source in sources) or _have_marks(texts):
         return table
 
@@ -155,12 +155,6 @@ def _are_boxes(split: Sequence[_Row]) -> Bools:
     at_commas = bool(quads) and quads[0].has_commas
     marked = (not quads or row.is_quoted or (at_commas and not (row.has_commas or row.text)) for row in split)
     return np.array([len(row.cells) == _BOX and is_marked for row, is_marked in zip(split, marked, strict=True)], bool)
-
-
-def _shapes(rows: Rows, numbers: Floats, is_box: Bools) -> Shapes:
-    quads = Outlines.from_polygons(numbers[~is_box].reshape(-1, 4, 2))
-    boxes = rows.boxes(np.where(is_box[:, None], numbers[:, :_BOX], np.nan), "xyxy")
-    return replace(boxes, outlines=replace(quads, record_starts=ragged.starts_of(~is_box)))
 
 
 def _last_columns(rows: Rows, split: Sequence[_Row], reading: Reading) -> dict[str, Any]:

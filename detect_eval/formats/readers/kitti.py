@@ -24,7 +24,7 @@ def read(sources: Sequence[Source], _: Reading) -> Table:
     names, numbers = rows.labels_and_numbers(_WIDTHS)
     classes, label = rows.convert.labels([None if name.lower() == _DONT_CARE else name for name in names], "the class")
     return rows.table_by_file(
-        rows.boxes(numbers[:, 3:7], "xyxy"),
+        rows.convert.in_format(numbers[:, 3:7], "xyxy"),
         classes=classes,
         label=label,
         score=numbers[:, 14].copy() if numbers.shape[1] == 15 else np.full(len(rows), np.nan),

@@ -1,6 +1,7 @@
 """Label Studio's JSON export: a list of tasks, each an image with its annotations and predictions."""
 
 import re
+from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from detect_eval.data.paths import is_image_name
 from detect_eval.data.refs import Ref, Refs
-from detect_eval.data.table import Images, Layout, Table
+from detect_eval.data.table import Images, Table
 from detect_eval.data.values import as_name
 from detect_eval.errors import quote
 from detect_eval.formats.options import Reading
@@ -33,10 +34,9 @@ def read(source: Source, reading: Reading) -> Table:
     rows, data = list(versions.chosen), tasks.required("data")
     refs = tuple(_image(tasks, row, data[row]) for row in rows)
     chosen = Records(list(versions.chosen.values()), tasks.convert.within(rows.__getitem__).locate)
-    regions, image = chosen.children(list(map(regions_of, chosen.rows)), "result", "region")
+    regions, image = chosen.children("result", "region", list(map(regions_of, chosen.rows)))
 
-    convert = regions.convert
-    own_sizes = convert.sizes(regions.column("original_width"), regions.column("original_height"))
+    convert, own_sizes = regions.convert, regions.sizes("original_")
     sizes = np.full((len(rows), 2), np.nan)
     np.fmax.at(sizes, image, own_sizes)
     # Predictions may come without sizes. Percentages are then normalised coordinates.
@@ -44,21 +44,10 @@ def read(source: Source, reading: Reading) -> Table:
     drawn = drawn_regions(regions, np.ones_like(own_sizes) if normalised else sizes[image], normalised=normalised)
     names = regions.column("labels")
     convert.require(names, lambda found: len(found) < 2, "the region has several classes: {}. Keep one.")
-    classes, label = convert.labels([next(iter(found), None) for found in names], "the label")
-    table = Table.of(
-        source.name,
-        Images(Refs.of(refs), sizes),
-        image,
-        undrawn(len(regions)),
-        classes=classes,
-        label=label,
-        score=regions.scores(),
-        attributes=regions.nested_attributes("attributes"),
-        normalised=normalised,
-        layout=Layout(tuple(versions.notes)),
-        doubts=tuple(versions.doubts),
-    )
-    return drawn.fill(table)
+    labels = convert.labels([next(iter(found), None) for found in names], "the label")
+    images, attributes = Images(Refs.of(refs), sizes), regions.nested_attributes("attributes")
+    table = regions.table(source.name, images, image, undrawn(len(regions)), labels, attributes=attributes)
+    return replace(drawn.fill(table), normalised=normalised).noting(*versions.notes).doubting(*versions.doubts)
 
 
 def _image(tasks: Records, row: int, data: Any) -> Ref:

@@ -40,35 +40,24 @@ def recognise(source: Source) -> bool:
 def read(source: Source, reading: Reading) -> Table:
     if not recognise(source):
         raise InputError(f"{source.name} has no 'shapes', so it is no LabelMe file.")
-    file = Records([source.json], lambda _: source.name)
-    sizes = file.convert.sizes(file.column("imagewidth"), file.column("imageheight"))
-    shapes, image = file.children(file.column("shapes"), "shapes", "shape")
+    file = Records.whole(source)
+    sizes = file.sizes("image")
+    shapes, image = file.children("shapes", "shape")
     drawn = _drawn(shapes, sizes[0])
     names = [name.strip() if isinstance(name, str) else name for name in shapes.column("label")]
     is_void, is_background = (np.array([name == own for name in names], bool) for own in (_VOID, _BACKGROUND))
-    classes, label = shapes.convert.labels([None if name in (_VOID, _BACKGROUND) else name for name in names], "label")
+    labels = shapes.convert.labels([None if name in (_VOID, _BACKGROUND) else name for name in names], "label")
     ids, group = shapes.ids("group_id")
     is_alone = np.array([value is None for value in ids], bool)[group] | is_void | is_background
     name = _image_path(source, file)
-    table = Table.of(
-        source.name,
-        Images(Refs.of([source.image_called(name)]), sizes, file.nested_attributes("flags")),
-        image,
-        undrawn(len(shapes)),
-        classes=classes,
-        label=label,
-        score=shapes.scores(),
-        ignore=shapes.convert.flags(shapes.column("difficult"), "difficult"),
-        crowd=is_void,
-        attributes={
-            **shapes.nested_attributes("flags"),
-            **shapes.nested_attributes("attributes"),
-            **shapes.attributes(),
-        },
-        lists_images=False,
-        named_after_files=name is None,
+    images = Images(Refs.of([source.image_called(name)]), sizes, file.nested_attributes("flags"))
+    nested = {**shapes.nested_attributes("flags"), **shapes.nested_attributes("attributes")}
+    ignore = shapes.flags("difficult")
+    table = shapes.table(source.name, images, image, undrawn(len(shapes)), labels, ignore=ignore, crowd=is_void)
+    table = replace(
+        table, attributes={**nested, **table.attributes}, lists_images=False, named_after_files=name is None
     )
-    groups = grouped_by(is_alone, label, group)
+    groups = grouped_by(is_alone, table.label, group)
     table = _without_background(drawn.fill(table, groups), is_background[drawn.first_rows(groups)])
     if reading.is_truth is False and is_void.any():
         return replace(table.where(~table.crowd), taken_from=None).noting(f"left out {_VOID}")

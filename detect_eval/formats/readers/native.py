@@ -7,7 +7,7 @@ import numpy as np
 
 from detect_eval.arrays import Ints
 from detect_eval.data.refs import Ref, Refs, objects_of
-from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Images, Table
 from detect_eval.data.values import as_id
 from detect_eval.errors import examples
@@ -17,7 +17,6 @@ from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.scanning.document import listed_records
 from detect_eval.formats.scanning.records import ScannedRecords
 from detect_eval.formats.scanning.schema import Field, Schema, Unscannable
-from detect_eval.formats.scanning.shapes import are_points, outlines_of
 from detect_eval.kernels.scanner.values import ABSENT, OF_NUMBERS
 
 # On a line, this says that an image without a line was never run.
@@ -63,24 +62,14 @@ def read(source: Source, _: Reading) -> Table:
 
 
 def table_of(source: str, images: Images, image: Ints, objects: Records) -> Table:
-    classes, label = objects.labels("label", "label")
-    return Table.of(
-        source,
-        images,
-        image,
-        _shapes(objects),
-        classes=classes,
-        label=label,
-        score=objects.numbers("score"),
-        ignore=objects.flags("ignore"),
-        crowd=objects.flags("crowd"),
-        attributes=objects.attributes(),
-    )
+    labels, shapes, score = objects.labels("label"), _shapes(objects), objects.numbers("score")
+    ignore, crowd = objects.flags("ignore"), objects.flags("crowd")
+    return objects.table(source, images, image, shapes, labels, score=score, ignore=ignore, crowd=crowd)
 
 
 def _objects(lines: Records) -> tuple[Records, Ints]:
     if not isinstance(lines, ScannedRecords):
-        return lines.children(_object_lists(lines), "objects", "object")
+        return lines.children("objects", "object", _object_lists(lines))
     lists = lines.lists("objects")
     is_empty = (lists.form == OF_NUMBERS) & (lists.size == 0) & (lists.inner == 0)
     is_absent = lists.form == ABSENT
@@ -110,7 +99,7 @@ def _could_hold_shapes(value: Any) -> bool:
 def _shapes(objects: Records) -> Shapes:
     convert = objects.convert
     xyxy, xywh = objects.boxes("xyxy", xywh=False), objects.boxes("xywh", xywh=True)
-    outlines = _outlines(objects)
+    outlines = objects.outlines("points")
     is_xywh = ~np.isnan(xywh[:, 0])
     for row in np.flatnonzero(is_xywh & ~np.isnan(xyxy[:, 0]))[:1]:
         convert.fail(row, "the object has both xyxy and xywh. Keep one.")
@@ -119,15 +108,3 @@ def _shapes(objects: Records) -> Shapes:
         keys = examples(objects.keys_in(row), most=6)
         convert.fail(row, f"the object has no shape (its keys: {keys}). Give it xyxy, xywh or points.")
     return shapes
-
-
-def _outlines(objects: Records) -> Outlines:
-    if not isinstance(objects, ScannedRecords):
-        return objects.convert.outlines(
-            [None if ring is None else [ring] for ring in objects.column("points")], "points"
-        )
-    lists = objects.lists("points")
-    is_ring = (lists.form == OF_NUMBERS) & (lists.size > 0) & ((lists.inner == 0) | are_points(lists))
-    if not (is_ring | (lists.form == ABSENT)).all():
-        raise Unscannable
-    return outlines_of(lists, np.ones(len(objects), bool))

@@ -10,7 +10,7 @@ from detect_eval.data.table import Images, Table
 from detect_eval.data.values import as_name
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.cells import Line, as_index
-from detect_eval.formats.parsing.rows import Rows, checked_boxes
+from detect_eval.formats.parsing.rows import Rows
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.parsing.titles import may_be_a_title, names_an_image
 from detect_eval.formats.registry import SHEET, SUFFIXES
@@ -50,8 +50,6 @@ def read(sources: Sequence[Source], _: Reading) -> Table:
         rows.refuse(row, "does not have as many boxes as it counts")
     places = list(map(_count_place, rows.cells))
     refs = tuple(Ref(as_name(" ".join(cells[:place]))) for cells, place in zip(rows.cells, places, strict=True))
-    groups = [cells[place + 1 :] for cells, place in zip(rows.cells, places, strict=True)]
-    image = ragged.owners(ragged.starts_of([len(group) // 4 for group in groups]))
-    numbers = rows.flat_numbers(groups, lambda cell: image.item(cell // 4))
-    shapes = checked_boxes(numbers.reshape(-1, 4), "xywh", "the box", rows.convert.within(image.item))
-    return Table.of(sources[0].name, Images.without_sizes(refs), image, shapes)
+    numbers, starts = rows.lists([cells[place + 1 :] for cells, place in zip(rows.cells, places, strict=True)])
+    shapes = rows.convert.over(starts // 4).in_format(numbers.reshape(-1, 4), "xywh")
+    return Table.of(sources[0].name, Images.without_sizes(refs), ragged.owners(starts // 4), shapes)

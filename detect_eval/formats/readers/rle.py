@@ -30,54 +30,16 @@ def read_masks(given: Sequence[Any], convert: Converter) -> Masks | None:
     if not len(rows):
         return None
     masks = Records([given[row] for row in rows.tolist()], lambda mask: f"{convert.locate(rows[mask])}, segmentation")
-    return _parsed_masks(masks, is_mask)
+    return masks_of(masks, is_mask)
 
 
-def _parsed_masks(masks: Records, is_mask: Bools) -> Masks:
-    sizes, convert = _sizes(masks), masks.convert
-    counts = masks.required("counts")
-    convert.require(counts, lambda value: type(value) in (str, list), "counts is {}. Give a list of runs, or a string.")
-    listed, list_starts = convert.lists([value if type(value) is list else () for value in counts], "counts")
-    strings = [value.encode(errors="surrogatepass") if type(value) is str else b"" for value in counts]
-    text = Strings(np.frombuffer(b"".join(strings), np.uint8), ragged.starts_of(list(map(len, strings))))
-    return _masks(is_mask, sizes, listed, list_starts, text, convert)
-
-
-def scanned_masks(masks: ScannedRecords, is_mask: Bools) -> Masks | None:
-    if not len(masks):
-        return None
-    sizes, counts = masks.tuples("size"), masks.lists("counts")
-    is_list, is_string = counts.form == OF_NUMBERS, counts.form == OF_CHARACTERS
-    if sizes is None or counts.inner.any() or not (is_list | is_string).all() or _are_wrong(sizes).any():
-        raise Unscannable
-    text = Strings(counts.characters, ragged.starts_of(counts.size * is_string))
-    return _masks(is_mask, sizes, counts.numbers, ragged.starts_of(counts.size * is_list), text, masks.convert)
-
-
-def _sizes(masks: Records) -> Floats:
-    given, convert = masks.required("size"), masks.convert
-    sizes = convert.tuples(given, 2, "size", "Give [height, width].")
-    for mask in np.flatnonzero(_are_wrong(sizes))[:1]:
-        problem = f"Give [height, width] in whole pixels, at most {MOST_PIXELS:,} in all."
-        convert.fail(mask, f"size is {given[mask]}. {problem}")
-    return sizes
-
-
-def _are_wrong(sizes: Floats) -> Bools:
-    heights, widths = sizes.T
-    is_whole = (heights == heights.round()) & (widths == widths.round())
-    wrong: Bools = ~(is_whole & (heights >= 1) & (widths >= 1) & (heights * widths <= MOST_PIXELS))
-    return wrong
-
-
-def _masks(
-    is_mask: Bools, given_sizes: Floats, listed: Floats, list_starts: Ints, text: Strings, convert: Converter
-) -> Masks:
-    """Each mask has its runs either among the ``listed`` ones or in the text."""
+def masks_of(masks: Records, is_mask: Bools) -> Masks:
+    """From the JSON objects of the records that have one."""
+    convert, sizes = masks.convert, _sizes(masks)
+    listed, list_starts, text = _counts(masks)
     for run in np.flatnonzero((listed % 1 != 0) | (np.abs(listed) > MOST_PIXELS))[:1]:
         convert.over(list_starts).fail(run, f"counts has {listed[run]:g}, which is no number of pixels. {_CURE}")
     runs, totals = _bounds(listed, list_starts, text, convert)
-    sizes = given_sizes[:, ::-1].astype(np.int64, order="C")
     for mask in np.flatnonzero(totals != sizes[:, 0] * sizes[:, 1])[:1]:
         width, height = sizes[mask]
         found = "a run has a negative length" if totals[mask] < 0 else f"its runs cover {totals[mask]:,}"
@@ -88,6 +50,33 @@ def _masks(
     # The records without a mask take the extra row.
     padded = Runs(runs.bounds, np.append(runs.first, 0), np.append(runs.last, 0))
     return Masks.of(padded, np.vstack([sizes, [0, 0]])).take(np.where(is_mask, np.cumsum(is_mask) - 1, len(sizes)))
+
+
+def _sizes(masks: Records) -> Ints:
+    """As width and height."""
+    sizes = masks.tuples("size", 2, "Give [height, width].")
+    heights, widths = sizes.T
+    is_whole = (heights == heights.round()) & (widths == widths.round())
+    for mask in np.flatnonzero(~(is_whole & (heights >= 1) & (widths >= 1) & (heights * widths <= MOST_PIXELS)))[:1]:
+        problem = f"Give [height, width] in whole pixels, at most {MOST_PIXELS:,} in all."
+        masks.convert.fail(mask, f"size is {masks.column('size')[mask]}. {problem}")
+    return sizes[:, ::-1].astype(np.int64, order="C")
+
+
+def _counts(masks: Records) -> tuple[Floats, Ints, Strings]:
+    """Each mask has its runs either among the listed ones, which come with their starts, or in the text."""
+    if isinstance(masks, ScannedRecords):
+        scanned = masks.lists("counts")
+        is_list, is_string = scanned.form == OF_NUMBERS, scanned.form == OF_CHARACTERS
+        if scanned.inner.any() or not (is_list | is_string).all():
+            raise Unscannable
+        text = Strings(scanned.characters, ragged.starts_of(scanned.size * is_string))
+        return scanned.numbers, ragged.starts_of(scanned.size * is_list), text
+    counts, convert = masks.required("counts"), masks.convert
+    convert.require(counts, lambda value: type(value) in (str, list), "counts is {}. Give a list of runs, or a string.")
+    strings = [value.encode(errors="surrogatepass") if type(value) is str else b"" for value in counts]
+    text = Strings(np.frombuffer(b"".join(strings), np.uint8), ragged.starts_of(list(map(len, strings))))
+    return *convert.lists([value if type(value) is list else () for value in counts], "counts"), text
 
 
 def _bounds(listed: Floats, list_starts: Ints, text: Strings, convert: Converter) -> tuple[Runs, Ints]:

@@ -51,7 +51,7 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
     how = f"under {option('box_format', box_format)}{' and with the score second' * scored}"
     if box_format == "xyxy" and np.abs(numbers).max(initial=0) <= 1:
         how = f"if these rows are YOLO's, give {reading.option('format', 'yolo')}; {how}"
-    shapes = rows.boxes(numbers[:, -4:], box_format, f"{how}, the box")
+    shapes = rows.convert.in_format(numbers[:, -4:], box_format, f"{how}, the box")
     normalised = are_normalised(numbers[:, -4:], rows.convert)
     notes = [f"{'normalised ' * normalised}{box_format}", *["score second"] * scored]
 

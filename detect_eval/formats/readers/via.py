@@ -37,20 +37,17 @@ def read(source: Source, _: Reading) -> Table:
     files = Records(rows, lambda row: f"{source.name}, entry {quote(keys[row])}")
     # VIA 1 keeps the regions in a map, under "0", "1", and so on.
     lists = [list(regions.values()) if isinstance(regions, dict) else regions for regions in files.required("regions")]
-    return table_of(source, files, *files.children(lists, "regions", "region"))
+    return table_of(source, files, *files.children("regions", "region", lists))
 
 
 def table_of(source: Source, files: Records, regions: Records, image: Ints) -> Table:
     names = files.required("filename")
     files.convert.require(names, lambda name: isinstance(name, str), "filename is {}. Give the image's name.")
     drawn = _drawn(Records(regions.required("shape_attributes"), regions.convert.locate))
-    images = Images.without_sizes(
-        tuple(Ref(as_name(name)) for name in names), files.nested_attributes("file_attributes")
-    )
+    images = Images.without_sizes(map(Ref, map(as_name, names)), files.nested_attributes("file_attributes"))
     attributes = regions.nested_attributes("region_attributes")
-    return drawn.fill(
-        Table.of(source.name, images, image, undrawn(len(image)), attributes=attributes, class_is_an_attribute=True)
-    )
+    table = Table.of(source.name, images, image, undrawn(len(image)), attributes=attributes, class_is_an_attribute=True)
+    return drawn.fill(table)
 
 
 def _drawn(records: Records) -> Drawn:

@@ -28,8 +28,7 @@ def recognise(source: Source) -> bool:
 
 def read(sources: Sequence[Source], reading: Reading) -> Table:
     rows = Rows(sources, "A row is left, top, width, height, score, class, truncation, occlusion.")
-    rows.same(list(map(len, rows.cells)), (_WIDTH,), "has {}")
-    numbers = rows.numbers(rows.cells, _WIDTH)
-    shapes = rows.boxes(numbers[:, :4], "xywh")
+    numbers = rows.grid((_WIDTH,))
+    shapes = rows.convert.in_format(numbers[:, :4], "xywh")
     columns = columns_of(rows, numbers[:, :4], numbers[:, 4:], rows.file, reading)
     return replace(rows.table_by_file(shapes, **columns.given).where(columns.keep), taken_from=None)

@@ -1,6 +1,6 @@
 """Pascal VOC: one XML file an image."""
 
-from typing import TYPE_CHECKING
+from xml.etree.ElementTree import Element
 
 import numpy as np
 
@@ -14,9 +14,6 @@ from detect_eval.formats.parsing.elements import children, tag_of, texts
 from detect_eval.formats.parsing.records import Records
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.parsing.turns import turned_as_in_cvat
-
-if TYPE_CHECKING:
-    from xml.etree.ElementTree import Element
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
@@ -38,48 +35,31 @@ def read(source: Source, _: Reading) -> Table:
     problem = "it needs exactly one <bndbox>. Correct or remove the object."
     convert.require(elements, lambda element: len(children(element, "bndbox")) == 1, problem)
     corners = Records([_within(element, "bndbox") for element in elements], convert.locate)
-    boxes = convert.boxes(
-        list(map(list, zip(*map(corners.required, _CORNERS), strict=True))),
-        "bndbox",
-        xywh=False,
-        may_be_backwards=is_an_upload(source.stem),
-    )
-    classes, label = convert.labels(objects.column("name"), "name")
+    numbers = list(map(list, zip(*map(corners.required, _CORNERS), strict=True)))
+    shapes = Shapes.from_boxes(convert.boxes(numbers, "bndbox", xywh=False, may_be_backwards=is_an_upload(source.stem)))
+    labels, images, image = objects.labels("name"), _image(source), np.zeros(len(objects), np.int64)
     # Earlier versions of makesense.ai, and many converters, fill every field with this word.
     difficult = [None if str(word).lower() == "unspecified" else word for word in objects.column("difficult")]
-    table = Table.of(
-        source.name,
-        _image(source),
-        np.zeros(len(objects), np.int64),
-        Shapes.from_boxes(boxes),
-        classes=classes,
-        label=label,
-        score=objects.scores(),
-        ignore=convert.flags(difficult, "difficult"),
-        attributes=objects.attributes(),
-        lists_images=False,
-    )
+    ignore = convert.flags(difficult, "difficult")
+    table = objects.table(source.name, images, image, shapes, labels, ignore=ignore, lists_images=False)
     is_of_cvat = "rotation" in table.attributes and any("rotation" in _listed(element) for element in elements)
     return turned_as_in_cvat(table) if is_of_cvat else table
 
 
-def _fields(element: "Element") -> dict[str, str | None]:
+def _fields(element: Element) -> dict[str, str | None]:
     return _listed(element) | texts(element)
 
 
-def _listed(element: "Element") -> dict[str, str | None]:
+def _listed(element: Element) -> dict[str, str | None]:
     """The fields that CVAT lists under <attributes>."""
     listed = (texts(entry) for group in children(element, "attributes") for entry in group)
     return {name: entry.get("value") for entry in listed if (name := entry.get("name"))}
 
 
-def _within(element: "Element", tag: str) -> dict[str, str | None]:
+def _within(element: Element, tag: str) -> dict[str, str | None]:
     return next(map(texts, children(element, tag)), {})
 
 
 def _image(source: Source) -> Images:
     size = Records([_within(source.xml, "size")], lambda _: f"{source.name}, size")
-    return Images(
-        Refs.of([source.image_called(texts(source.xml).get("filename"))]),
-        size.convert.sizes(size.column("width"), size.column("height")),
-    )
+    return Images(Refs.of([source.image_called(texts(source.xml).get("filename"))]), size.sizes())

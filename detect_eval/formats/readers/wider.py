@@ -28,11 +28,9 @@ def recognise(source: Source) -> bool:
 
 def read(sources: Sequence[Source], _: Reading) -> Table:
     blocks = Blocks(sources, "A row is x y width height, and then six attributes or a score.")
-    rows = blocks.rows
-    width = rows.same(list(map(len, rows.cells)), (4, 5, _TRUTH), "has {}")
-    if width != _TRUTH:
-        return replace(blocks.boxes(width), lists_images=sources[0].folder is None)
-    numbers = rows.numbers(rows.cells, width)
+    rows, numbers = blocks.rows, blocks.rows.grid((4, 5, _TRUTH))
+    if numbers.shape[1] != _TRUTH:
+        return replace(blocks.boxes(numbers), lists_images=sources[0].folder is None)
     grades = numbers[:, 4:]
     for row in np.flatnonzero(((grades % 1 != 0) | (np.abs(grades) > _HIGHEST_GRADE)).any(axis=1))[:1]:
         rows.refuse(row, "has an attribute that is no small whole number")
@@ -43,5 +41,7 @@ def read(sources: Sequence[Source], _: Reading) -> Table:
     broken = int(np.count_nonzero(is_broken))
     if 2 * broken <= len(rows):
         numbers[:, 2:4] = numbers[:, 2:4].clip(min=0)
-    table = blocks.table(rows.boxes(numbers[:, :4], "xywh"), ignore=ignore | is_broken, attributes=attributes)
+    table = blocks.table(
+        rows.convert.in_format(numbers[:, :4], "xywh"), ignore=ignore | is_broken, attributes=attributes
+    )
     return table.noting(f"ignored {counted(broken, 'face')} with a negative side") if broken else table

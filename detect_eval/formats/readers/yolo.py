@@ -8,10 +8,9 @@ import numpy as np
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data import ragged
 from detect_eval.data.path_pairing import is_an_upload
-from detect_eval.data.refs import Ref
-from detect_eval.data.shapes import MOST_NORMALISED, Outlines, Shapes
+from detect_eval.data.shapes import MOST_NORMALISED, Shapes
 from detect_eval.data.table import Layout, Table
-from detect_eval.data.values import as_name
+from detect_eval.data.values import Labels, as_name
 from detect_eval.errors import counted, quote
 from detect_eval.formats.class_files import YAML_SUFFIXES
 from detect_eval.formats.class_search import name_files, settings_files, with_names_from
@@ -45,9 +44,7 @@ def recognise(source: Source) -> bool:
 def read(sources: Sequence[Source], reading: Reading) -> Table:
     every_row = Rows(sources, _LAYOUT)
     classes, label = _classes(every_row)
-    starts = ragged.starts_of([len(cells) - 1 for cells in every_row.cells])
-    listed = (cells[1:] for cells in every_row.cells)
-    numbers = every_row.flat_numbers(listed, lambda cell: ragged.owner(starts, cell))
+    numbers, starts = every_row.lists([cells[1:] for cells in every_row.cells])
 
     files = name_files(sources[0])
     # A data set of poses has kpt_shape in its data.yaml. Beside predictions, one may have been written for the names.
@@ -113,7 +110,7 @@ def _image_name(source: Source) -> str:
     return as_name("/".join([*(step for step in source.subfolder.parts if step.lower() != "labels"), source.stem]))
 
 
-def _classes(rows: Rows) -> tuple[tuple[Ref, ...], Ints]:
+def _classes(rows: Rows) -> Labels:
     """Names are taken too. But among indices, another number is the start of a row that has lost its own."""
     texts = [cells[0] for cells in rows.cells]
     labels = as_labels(texts)
@@ -125,23 +122,15 @@ def _classes(rows: Rows) -> tuple[tuple[Ref, ...], Ints]:
 
 def _shapes(rows: Rows, numbers: Floats, first: Ints, counts: Ints, box_format: str) -> Shapes:
     """From the first so many numbers of each row."""
-    starts = ragged.starts_of(counts)
-    owners = ragged.owners(starts)
-    coordinates = numbers[first[owners] + np.arange(starts[-1]) - starts[owners]]
+    starts, places = ragged.gather(first, counts)
+    coordinates = numbers[places]
     for place in np.flatnonzero(np.abs(coordinates) > FARTHEST)[:1]:
-        rows.refuse(owners[place], f"has {coordinates[place]:g}, but YOLO's coordinates are normalised, from 0 to 1")
-    is_box = counts == 4
-    boxes = np.full((len(counts), 4), np.nan)
-    boxes[is_box] = coordinates[is_box[owners]].reshape(-1, 4)
+        problem = f"has {coordinates[place]:g}, but YOLO's coordinates are normalised, from 0 to 1"
+        rows.refuse(ragged.owner(starts, place), problem)
     if box_format == "cxcywh" and is_an_upload(rows.sources[0].stem):
-        boxes[:, 2:] = np.abs(boxes[:, 2:])
-    outlines = Outlines(
-        coordinates[~is_box[owners]].reshape(-1, 2),
-        ragged.starts_of(counts[~is_box] // 2),
-        np.zeros(np.count_nonzero(~is_box), bool),
-        ragged.starts_of(~is_box),
-    )
-    return replace(rows.boxes(boxes, box_format), outlines=outlines)
+        sizes: Ints = starts[:-1][counts == 4, None] + np.arange(2, 4)
+        coordinates[sizes] = np.abs(coordinates[sizes])
+    return rows.shapes(coordinates, counts, box_format)
 
 
 def _layout(shapes: Shapes, extras: list[str], reading: Reading, *, has_names: bool) -> Layout:

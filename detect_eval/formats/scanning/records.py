@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval.arrays import Bytes, Floats, Ints, Objects, no_numbers
+from detect_eval.arrays import Bools, Bytes, Floats, Ints, Objects, no_numbers
+from detect_eval.data import ragged
 from detect_eval.data.attributes import Attributes, Deferred
 from detect_eval.data.refs import objects_of
-from detect_eval.data.shapes import Shapes
+from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.data.values import Converter, known_sizes
 from detect_eval.formats.parsing.records import Encoded, Records, folded_key
 from detect_eval.formats.parsing.source import paused_gc
@@ -20,7 +21,7 @@ from detect_eval.formats.scanning.columns import Columns
 from detect_eval.formats.scanning.schema import Unscannable
 from detect_eval.kernels.scanner import records as kinds
 from detect_eval.kernels.scanner.numbers import FAILED
-from detect_eval.kernels.scanner.values import NO_TOKEN
+from detect_eval.kernels.scanner.values import ABSENT, NO_TOKEN, OF_NUMBERS
 
 _FIRST_ROOM = 1 << 12
 
@@ -40,6 +41,25 @@ class Lists:
     numbers: Floats
     lengths: Ints  # of the inner lists
     characters: Bytes
+
+    @property
+    def are_points(self) -> Bools:
+        """The records that hold lists of two numbers, and no other."""
+        others = ragged.starts_of(self.lengths != 2)[ragged.starts_of(self.inner)]
+        return np.asarray((self.inner > 0) & (np.diff(others) == 0))
+
+    def outlines(self, is_one_ring: Bools) -> Outlines:
+        """In the other records each inner list is a ring, unless it is empty."""
+        if not len(self.numbers):
+            return Outlines.none(len(self.size))
+        listed = np.where(is_one_ring, 1, self.inner)
+        lengths = np.repeat(self.size, listed)
+        lengths[np.repeat(~is_one_ring, listed)] = self.lengths[np.repeat(~is_one_ring, self.inner)]
+        if (lengths % 2).any():
+            raise Unscannable
+        record_starts = ragged.starts_of(lengths > 0)[ragged.starts_of(listed)]
+        ring_starts = ragged.starts_of(lengths[lengths > 0] // 2)
+        return Outlines(self.numbers.reshape(-1, 2), ring_starts, np.zeros(len(ring_starts) - 1, bool), record_starts)
 
 
 class _Others:
@@ -96,29 +116,31 @@ class ScannedRecords(Records):
             return super().numbers(field) if self.has(field) else no_numbers(len(self))
         return cells.ravel()
 
-    def sizes(self) -> Floats:
-        return known_sizes(self.numbers("width"), self.numbers("height"))
+    def sizes(self, prefix: str = "") -> Floats:
+        return super().sizes(prefix) if prefix else known_sizes(self.numbers("width"), self.numbers("height"))
 
-    def tuples(self, field: str) -> Floats | None:
-        """None if no record has the field."""
+    def tuples(self, field: str, length: int, cure: str = "") -> Floats:
+        """NaN where a record lacks the field."""
         cells = self._cells(field, kinds.TUPLE, kinds.TUPLE_OR_EMPTY)
-        if cells is None and self.has(field):
-            raise Unscannable
-        return cells
+        return np.full((len(self), length), np.nan) if cells is None else cells
 
     def boxes(self, field: str, *, xywh: bool, may_be_empty: bool = False, may_be_backwards: bool = False) -> Floats:
         """A negative side is left to the plain reader."""
-        boxes = self.tuples(field)
-        if boxes is None:
-            return np.full((len(self), 4), np.nan)
-        self.convert.check_sides(Shapes.from_boxes(boxes, xywh=xywh), field)
+        boxes = self.tuples(field, 4)
+        if self.has(field):
+            self.convert.check_sides(Shapes.from_boxes(boxes, xywh=xywh), field)
         return boxes
+
+    def outlines(self, field: str) -> Outlines:
+        lists = self.lists(field)
+        is_ring = (lists.form == OF_NUMBERS) & (lists.size > 0) & ((lists.inner == 0) | lists.are_points)
+        if not (is_ring | (lists.form == ABSENT)).all():
+            raise Unscannable
+        return lists.outlines(np.ones(len(self), bool))
 
     def lists(self, field: str) -> Lists:
         """The records must have no other such field, as they would share the streams."""
         cells, columns = self._cells(field, kinds.LIST), self._columns
-        if cells is None and self.has(field):
-            raise Unscannable
         size, inner, form = np.zeros((3, len(self)), np.int64) if cells is None else cells.T
         streams = columns.numbers.finished(), columns.lengths.finished(), columns.characters.finished()
         return Lists(size, inner, form, *streams)
@@ -138,12 +160,12 @@ class ScannedRecords(Records):
         return Deferred(keys, self._others.attribute) if keys else {}
 
     def _cells(self, field: str, *wanted: int) -> NDArray[Any] | None:
-        """None where the field is absent or among the other members, as it is in another letter case."""
+        """None where the field is absent, or is a single value among the other members, as in another letter case."""
         spellings = [key for key in self._keys if folded_key(key) == field]
         self._read.update(spellings)
-        if field not in self._scanned:
+        if not spellings or (field not in self._scanned and wanted[0] in (kinds.TOKEN, kinds.NUMBER)):
             return None
-        if len(spellings) > 1 or self._fields[self._scanned[field]].kind not in wanted:
+        if field not in self._scanned or len(spellings) > 1 or self._fields[self._scanned[field]].kind not in wanted:
             raise Unscannable
         return self._columns.cells[self._scanned[field]].finished()
 
