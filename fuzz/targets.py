@@ -30,7 +30,7 @@ from detect_eval.formats import scanned_reading
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.registry import FORMATS
-from detect_eval.formats.scanning import document, records, sequences
+from detect_eval.formats.scanning import document, parallel, records
 from detect_eval.integrations.pycocotools import mask as our_mask
 from detect_eval.kernels.runtime import Runtime, current_runtime
 from detect_eval.kernels.scanner.numbers import FAILED, number_at
@@ -78,7 +78,7 @@ def _folder_of(files):
 def scanner(text, piece, options):
     """Pieces, windows and tables are made small, so that a small file meets their edges."""
     with (
-        patch.object(sequences, "PIECE_BYTES", _pick([1 << 16, 16, 64, 150, 300, 1000], piece + options // 3)),
+        patch.object(parallel, "PIECE_BYTES", _pick([1 << 16, 16, 64, 150, 300, 1000], piece + options // 3)),
         patch.object(document, "_WINDOW", _pick([1 << 12, 3, 8, 21, 50], options)),
         patch.object(records, "_FIRST_ROOM", 2),
         patch.object(scanned_reading, "_is_worth_it", lambda _: True),

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from detect_eval.adapters.packed import Packed
-from detect_eval.adapters.shapes import Columns
+from detect_eval.adapters.packed import Columns, Packed
 from detect_eval.adapters.values import BY_OBJECT, MAPPINGS, are_finite, as_array, as_floats, kind_of, one_a_row, plain
 from detect_eval.arrays import Floats
 from detect_eval.data.refs import Ref

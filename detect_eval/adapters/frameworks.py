@@ -7,8 +7,7 @@ import numpy as np
 
 from detect_eval.adapters import letterbox, shapes, tagged
 from detect_eval.adapters.facts import described
-from detect_eval.adapters.packed import Packed
-from detect_eval.adapters.shapes import Columns
+from detect_eval.adapters.packed import Columns, Packed
 from detect_eval.adapters.values import MAPPINGS, AmbiguousError, as_array, as_floats
 from detect_eval.errors import InputError, quote
 from detect_eval.formats.parsing.records import SCORE_FIELDS

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from detect_eval.adapters.packed import mask_columns
-from detect_eval.adapters.shapes import MASK_THRESHOLD, Columns
+from detect_eval.adapters.packed import Columns, mask_columns
+from detect_eval.adapters.shapes import MASK_THRESHOLD
 from detect_eval.adapters.values import as_array
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.masks import stretches_of
@@ -49,5 +49,4 @@ def masks(stack: Any, size: tuple[int, int]) -> Columns:
         patch = across.resized(down.resized(bitmap.astype(np.float32), rows).T, columns).T
         return stretches_of(patch > MASK_THRESHOLD, size, columns.start, rows.start)
 
-    found = [stretches(as_array(stack[row]) > MASK_THRESHOLD) for row in range(count)]
-    return {"rows": count, **mask_columns(found, np.tile(np.array(size, np.int64), (count, 1)))}
+    return mask_columns([stretches(as_array(stack[row]) > MASK_THRESHOLD) for row in range(count)], size)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from detect_eval.adapters import shapes, windows
+from detect_eval.adapters import cascades, shapes
 from detect_eval.adapters.facts import described
 from detect_eval.adapters.packed import NOTHING, Packed, outline_columns
 from detect_eval.adapters.values import AmbiguousError
@@ -25,8 +25,8 @@ def from_tuple(value: tuple[Any, ...], box_format: str | None) -> Packed | None:
         return _codes(value)
     if isinstance(first, int) and len(value) == 2 and (second is None or are_faces(second)):
         return NOTHING if second is None else faces(second)
-    if windows.have_opencvs_types(value):
-        return windows.read_if_sure(value, box_format)
+    if cascades.have_opencvs_types(value):
+        return cascades.read_if_sure(value, box_format)
     if len(value) == 2 and isinstance(first, tuple | list) and _is_hierarchy(second, len(first)):
         return _contours(first, second[0, :, 3].tolist())
     return None
@@ -104,5 +104,4 @@ def _contours(contours: Sequence[Any], parents: list[int]) -> Packed:
     order = np.lexsort((holes, owner))
     rings = shapes.outlines_from(list(contours)).take(order)
     record_starts = ragged.starts_of(np.bincount(owner, minlength=len(parents))[~holes])
-    outlines = Outlines(rings.vertices, rings.ring_starts, holes[order], record_starts)
-    return described({"rows": len(record_starts) - 1, **outline_columns(outlines)})
+    return Packed(**outline_columns(Outlines(rings.vertices, rings.ring_starts, holes[order], record_starts)))

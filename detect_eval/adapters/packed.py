@@ -14,8 +14,10 @@ from detect_eval.data.merging import signatures
 from detect_eval.data.refs import Ref, Refs, objects_of
 from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.data.table import IN_MEMORY, NO_CLASS, Images, Table
-from detect_eval.data.values import index_classes
+from detect_eval.data.values import Labels, index_classes
 from detect_eval.kernels.runs import Runs
+
+Columns = dict[str, Any]  # some fields of a ``Packed``
 
 _UNKNOWN_SIZE = (np.nan, np.nan)
 
@@ -51,8 +53,9 @@ class Packed(NamedTuple):
 NOTHING = Packed()
 
 
-def outline_columns(outlines: Outlines) -> dict[str, Any]:
+def outline_columns(outlines: Outlines) -> Columns:
     return {
+        "rows": len(outlines.record_starts) - 1,
         "ring_counts": outlines.ring_counts.tobytes(),
         "ring_lengths": np.diff(outlines.ring_starts).tobytes(),
         "is_hole": outlines.is_hole.tobytes(),
@@ -60,16 +63,18 @@ def outline_columns(outlines: Outlines) -> dict[str, Any]:
     }
 
 
-def mask_columns(stretches: Sequence[Ints], sizes: Ints) -> dict[str, Any]:
+def mask_columns(stretches: Sequence[Ints], sizes: Ints | tuple[int, int]) -> Columns:
+    """One size may serve all."""
     return {
-        "mask_sizes": sizes.tobytes(),
+        "rows": len(stretches),
+        "mask_sizes": np.full((len(stretches), 2), sizes, np.int64).tobytes(),
         "bound_counts": np.array([piece.size for piece in stretches], np.int64).tobytes(),
         "bounds": b"".join(piece.astype(np.int32).tobytes() for piece in stretches),
     }
 
 
-def shape_columns(shapes: Shapes) -> dict[str, Any]:
-    columns: dict[str, Any] = {"rows": len(shapes)}
+def shape_columns(shapes: Shapes) -> Columns:
+    columns: Columns = {"rows": len(shapes)}
     if shapes.has_box.any():
         columns |= {"boxes": shapes.boxes.tobytes(), "is_xywh": shapes.is_xywh.tobytes()}
     if len(shapes.outlines.is_hole):
@@ -161,7 +166,7 @@ def _masks(images: Sequence[Packed]) -> Masks | None:
     return Masks.of(runs, _column(images, "mask_sizes", [0, 0], np.int64).reshape(-1, 2))
 
 
-def _labels(images: Sequence[Packed], counts: list[int]) -> tuple[tuple[Ref, ...], Ints]:
+def _labels(images: Sequence[Packed], counts: list[int]) -> Labels:
     places = _column(images, "label", NO_CLASS, np.int64)
     is_bare = np.repeat(np.array([bool(image.label) and not image.classes for image in images], bool), counts)
     is_named = ~is_bare & (places != NO_CLASS)

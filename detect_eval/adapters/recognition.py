@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval.adapters import frameworks, listed, opencv, records, shapes, tagged, windows
+from detect_eval.adapters import cascades, frameworks, object_lists, opencv, records, shapes, tagged
 from detect_eval.adapters.facts import described
 from detect_eval.adapters.packed import NOTHING, Packed, shape_columns
 from detect_eval.adapters.values import BY_OBJECT, MAPPINGS, AmbiguousError, as_array, as_floats, kind_of, plain
@@ -34,9 +34,9 @@ def adapt(value: Any, box_format: str | None) -> Packed:
         return NOTHING if value.is_empty else _from_list(_members(value), box_format)
     if hasattr(value, "shape") and (array := as_array(value)).ndim:
         return _from_list(array.tolist(), box_format) if array.dtype == object else _from_array(array, box_format)
-    if listed.is_an_object(value):
+    if object_lists.is_an_object(value):
         return _from_list([value], box_format)
-    if isinstance(value, tuple) and (found := opencv.from_tuple(value, box_format) or listed.dlib_run(value)):
+    if isinstance(value, tuple) and (found := opencv.from_tuple(value, box_format) or object_lists.dlib_run(value)):
         return found
     if isinstance(value, Iterable) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) == 1:
         return _from_list(list(value), box_format)
@@ -48,7 +48,7 @@ def is_bare(value: Any) -> bool:
     if isinstance(value, MAPPINGS):
         key = _key_of_objects(value)
         return records.is_of_coco(value) if key is None else is_bare(value[key])
-    if isinstance(value, Iterator) or windows.have_opencvs_types(value):
+    if isinstance(value, Iterator) or cascades.have_opencvs_types(value):
         return True
     if not isinstance(value, list | tuple) and not hasattr(value, "shape"):
         return False
@@ -151,9 +151,9 @@ def _from_list(items: list[Any], box_format: str | None) -> Packed:
     if _is_nothing(items):
         return NOTHING
     if records.is_of_coco(items[0]):
-        listed.check_are_alike(items, records.is_of_coco)
+        object_lists.check_are_alike(items, records.is_of_coco)
         return records.coco_records(items, box_format)
-    if found := listed.from_items(items):
+    if found := object_lists.from_items(items):
         return found
     array = as_array(items)
     if array.dtype != object:
@@ -225,8 +225,8 @@ def from_opencv(value: Any) -> Packed:
     """Nothing is doubted, as the caller says who made it."""
     if opencv.are_faces(value):
         return opencv.faces(value)
-    if windows.have_opencvs_types(value):
-        return windows.read(value)
+    if cascades.have_opencvs_types(value):
+        return cascades.read(value)
     rectangles = [value] if opencv.is_rotated_rectangle(value) else value
     if isinstance(rectangles, list | tuple) and rectangles and all(map(opencv.is_rotated_rectangle, rectangles)):
         return described(shapes.rotated(opencv.rotated_rows(rectangles), radians=False))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from detect_eval.adapters.packed import mask_columns, outline_columns
+from detect_eval.adapters.packed import Columns, mask_columns, outline_columns
 from detect_eval.adapters.values import BY_OBJECT, AmbiguousError, are_finite, as_array, as_floats, kind_of
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.geometry.ellipses import turned
@@ -13,8 +13,6 @@ from detect_eval.data.shapes import LARGEST_COORDINATE, Outlines, Shapes
 from detect_eval.data.values import Converter
 from detect_eval.errors import InputError
 from detect_eval.kernels.runs import MOST_PIXELS
-
-Columns = dict[str, Any]
 
 MASK_THRESHOLD = 0.5
 _LEAST_PROBABILITY = -0.5  # bicubic resizing overshoots a little
@@ -49,8 +47,7 @@ def rotated(given: Any, *, radians: bool) -> Columns:
 
 def polygons(given: Any) -> Columns:
     """From (N, K, 2) or (N, 2K) numbers, or a list of rings of any length and Shapely polygons."""
-    outlines = outlines_from(given)
-    return {"rows": len(outlines.record_starts) - 1, **outline_columns(outlines)}
+    return outline_columns(outlines_from(given))
 
 
 def polygons_or_ring(given: Any) -> Columns:
@@ -119,8 +116,7 @@ def masks(given: Any, threshold: float | None = None) -> Columns:
     size, count = (shape[-1], shape[-2]), shape[0] if len(shape) > 2 else 1
     # One at a time, as a stack can be gigabytes, or be kept compressed or on another device.
     bitmaps = (_bitmap(stack[row] if len(shape) > 2 else stack, threshold, row) for row in range(count))
-    stretches = [_stretches(bitmap.reshape(shape[-2:]), size) for bitmap in bitmaps]
-    return {"rows": count, **mask_columns(stretches, np.tile(np.array(size, np.int64), (count, 1)))}
+    return mask_columns([_stretches(bitmap.reshape(shape[-2:]), size) for bitmap in bitmaps], size)
 
 
 def _check_is_one_object(levels: Any) -> None:

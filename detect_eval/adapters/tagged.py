@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from detect_eval.adapters import shapes
+from detect_eval.adapters.packed import Columns
 from detect_eval.data.geometry.ellipses import turned
 from detect_eval.data.settings import BOX_FORMATS
 
@@ -19,7 +20,7 @@ def format_of(boxes: Any) -> str | None:
     return name if name in _FORMATS else None
 
 
-def columns_of(boxes: Any, box_format: str) -> shapes.Columns:
+def columns_of(boxes: Any, box_format: str) -> Columns:
     if box_format in BOX_FORMATS:
         return shapes.boxes(boxes, box_format)
     if box_format == "xyxyxyxy":

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from detect_eval.adapters.cascades import check_against_classes
 from detect_eval.adapters.facts import one_for_each
 from detect_eval.adapters.recognition import check_one_meaning, is_bare, with_size
 from detect_eval.adapters.values import kind_of
-from detect_eval.adapters.windows import check_against_classes
 from detect_eval.api.added_images import (
     PREDICTIONS,
     TRUTH,

@@ -70,12 +70,13 @@ def _in_lines(source: Source) -> list[tuple[str, str]]:
         # One line of several words above them is a header or a title.
         has_title = len(found) > 1 and matches[0] is None and (" " in lines[0] or source.suffix == ".csv")
         if found and len(found) == len(lines) - has_title and _are_ids(found):
-            return [(match["id"], match["name"].strip(" \"'")) for match in found]
-    if source.suffix == ".csv" and any(match["mark"].strip(" ") for match in found):
+            break
+    else:
+        if source.suffix != ".csv" or not any(match["mark"].strip(" ") for match in found):
+            return []
         for line in (line for line, match in zip(lines[1:], matches[1:], strict=True) if match is None):
             raise InputError(f"{source.name}: {quote(line)} has no id. Write each row as name,id.")
-        return [(match["id"], match["name"].strip(" \"'")) for match in found]
-    return []
+    return [(match["id"], match["name"].strip(" \"'")) for match in found]
 
 
 def _are_ids(found: Sequence[re.Match[str]]) -> bool:

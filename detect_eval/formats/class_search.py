@@ -12,7 +12,7 @@ from detect_eval.errors import InputError
 from detect_eval.formats.class_files import YAML_SUFFIXES, read_class_names, with_class_names
 from detect_eval.formats.image_lists import SPLITS
 from detect_eval.formats.options import Reading
-from detect_eval.formats.parsing.folders import files_in
+from detect_eval.formats.parsing.folders import above, absolute, files_in
 from detect_eval.formats.parsing.rows import is_mostly_rows
 from detect_eval.formats.parsing.source import Source
 
@@ -52,21 +52,18 @@ def with_names_from(files: Sequence[Source], table: Table, reading: Reading) -> 
             cure = f"Choose one with {reading.option('classes')}."
             raise InputError(f"{files[0].name} and {file.name} name the classes differently. {cure}")
     named = with_class_names(table, names, files[0].name, f"Add its name, or give {reading.option('classes', 'FILE')}.")
-    return replace(
-        named,
-        name_files=tuple(file.name for file in files),
-        layout=table.layout.noting(f"names from {files[0].path.name}"),
-    )
+    layout = table.layout.noting(f"names from {files[0].path.name}")
+    return replace(named, name_files=tuple(file.name for file in files), layout=layout)
 
 
 def _surroundings(folder: Path) -> list[Path]:
     """As far up as data.yaml is from labels/val or from val/labels, or obj.names from obj_train_data."""
-    *_, above, own = ["", *(step.lower() for step in Path(os.path.normpath(folder.absolute())).parts)]
-    if above == "labels" or (own == "labels" and above in SPLITS):
+    *_, parent, own = ["", *(step.lower() for step in absolute(folder).parts)]
+    if parent == "labels" or (own == "labels" and parent in SPLITS):
         levels = 2
     else:
         levels = int(own == "labels" or own.startswith("obj_"))
-    return [Path(os.path.normpath(folder.joinpath(*[".."] * level))) for level in range(levels + 1)]
+    return [above(folder, level) for level in range(levels + 1)]
 
 
 def _naming(paths: Sequence[Path], encoding: str | None) -> list[Source]:

@@ -62,11 +62,8 @@ def with_passed_over(table: Table, folder: Path, paths: list[Path], own_suffixes
             f"purpose with {option('gt_format', table.format)} or {option('pred_format', table.format)} (for convert, "
             f"{option('format')})."
         )
-    return (
-        table.noting(f"left out {counted(len(names), 'file')} in another format ({examples(names)})")
-        if names
-        else table
-    )
+    note = f"left out {counted(len(names), 'file')} in another format ({examples(names)})"
+    return table.noting(note) if names else table
 
 
 def suffixes_of(tables: Sequence[Table], reading: Reading) -> set[str]:

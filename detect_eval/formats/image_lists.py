@@ -1,6 +1,5 @@
 """Completes a folder of label files, one an image, from the image files beside it or from a list such as train.txt."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
@@ -13,7 +12,7 @@ from detect_eval.data.table import Table
 from detect_eval.data.values import as_name
 from detect_eval.errors import counted, examples
 from detect_eval.formats.options import Reading
-from detect_eval.formats.parsing.folders import files_in
+from detect_eval.formats.parsing.folders import above, absolute, files_in
 from detect_eval.formats.parsing.source import Source
 
 _IMAGES, _LABELS = "images", "labels"
@@ -57,11 +56,11 @@ def with_listed_images(table: Table, folder: Path, listed: Sequence[str], readin
 def _image_files(folder: Path, *, is_yolo: bool) -> tuple[Path, list[Path]]:
     """A YOLO label's path is its image's, with the last ``images`` changed to ``labels``."""
     files = files_in(folder, IMAGE_SUFFIXES)
-    steps = Path(os.path.normpath(folder.absolute())).parts
+    steps = absolute(folder).parts
     if files or not is_yolo or _LABELS not in steps:
         return folder, files
     below = steps[len(steps) - steps[::-1].index(_LABELS) :]
-    mirror = Path(os.path.normpath(folder.joinpath(*[".."] * (len(below) + 1), _IMAGES, *below)))
+    mirror = above(folder, len(below) + 1).joinpath(_IMAGES, *below)
     return mirror, files_in(mirror, IMAGE_SUFFIXES) if mirror.is_dir() else []
 
 

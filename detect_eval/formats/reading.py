@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from enum import IntEnum
 from pathlib import Path
-from typing import TypeGuard
 
 from detect_eval import progress
 from detect_eval.data.capacity import OverCapacityError
@@ -16,9 +15,9 @@ from detect_eval.data.table import Table
 from detect_eval.errors import InputError, counted, option, refuse_doubts
 from detect_eval.formats.class_files import PathLike
 from detect_eval.formats.options import Reading, related_to_each_other
+from detect_eval.formats.parsing.rotation import doubted_turns
 from detect_eval.formats.parsing.rows import first_rows
 from detect_eval.formats.parsing.source import Source, paused_gc
-from detect_eval.formats.parsing.turns import doubted_turns
 from detect_eval.formats.recognition import kinds_of, read_with, readers_of, recognise, unrecognised
 from detect_eval.formats.registry import IMAGE, ROWS, SHEET, SUFFIXES, Reader
 from detect_eval.formats.scanned_reading import scanned
@@ -103,22 +102,22 @@ def _blaming_for_memory(path: Path) -> Iterator[None]:
 
 def read_sides(given: Sequence[tuple[PathLike, Reading]], box_format: str | None) -> list[Table]:
     """One ``box_format`` serves all. It goes to the sides with the best claim to it."""
-    check_one_pipe([path for path, _ in given])
+    if [path for path, _ in given].count("-") > 1:
+        raise InputError("Only one input can be -, which stands for standard input. Give files for the others.")
     given = related_to_each_other(given)
     sides = [_Side(path, replace(reading, box_format=box_format)) for path, reading in given]
     tables = [side.without_box_format() for side in sides]
-    read = list(filter(_is_read, tables)) if box_format is None else _with_box_format(sides, tables, box_format)
+    is_taken = box_format is not None and _give_box_format(sides, tables)
+    read = [table for table in tables if table is not None]
+    if box_format is not None and not is_taken:
+        read = [table.doubting(*doubted_box_format(read, box_format)) for table in read]
     for table, (_, reading) in zip(read, given, strict=True):
         refuse_doubts(table.doubts, as_written=reading.as_written)
     return read
 
 
-def _is_read(table: Table | None) -> TypeGuard[Table]:
-    return table is not None
-
-
-def _with_box_format(sides: Sequence[_Side], tables: list[Table | None], box_format: str) -> list[Table]:
-    """A side whose numbers are impossible in that order passes it on, unless it cannot be read without."""
+def _give_box_format(sides: Sequence[_Side], tables: list[Table | None]) -> bool:
+    """Whether any table was replaced. A side that is impossible in that order passes it on, unless it needs it."""
     another_yields = any(table is not None and table.layout.yields for table in tables)
     claims = [side.claim(table, another_yields=another_yields) for side, table in zip(sides, tables, strict=True)]
     errors: list[InputError] = []
@@ -133,11 +132,10 @@ def _with_box_format(sides: Sequence[_Side], tables: list[Table | None], box_for
                     raise
                 errors.append(error)
         if len(errors) - failures < len(places):
-            return list(filter(_is_read, tables))
+            return True
     if errors:
         raise errors[0]
-    read = list(filter(_is_read, tables))
-    return [table.doubting(*doubted_box_format(read, box_format)) for table in read]
+    return False
 
 
 def doubted_box_format(tables: Sequence[Table], box_format: str) -> list[str]:
@@ -161,11 +159,6 @@ def with_last_remarks(table: Table) -> Table:
         return table
     skipped = f"skipped {counted(table.skipped, 'point or line', 'points or lines')}"
     return table.noting(skipped).warning(f"{table.source}: {skipped}, which have no area.")
-
-
-def check_one_pipe(paths: Sequence[object]) -> None:
-    if list(paths).count("-") > 1:
-        raise InputError("Only one input can be -, which stands for standard input. Give files for the others.")
 
 
 def read_file(source: Source, reading: Reading) -> Table:

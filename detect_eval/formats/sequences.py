@@ -1,7 +1,6 @@
 """The sequences of a tracking benchmark: which files of a tree hold them, what they are called, and their frames."""
 
 import configparser
-import os
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -20,7 +19,7 @@ from detect_eval.formats.class_files import YAML_SUFFIXES
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.bare_numbers import are_whole, most, sample_of
 from detect_eval.formats.parsing.cells import as_index
-from detect_eval.formats.parsing.folders import files_in
+from detect_eval.formats.parsing.folders import above, absolute, files_in
 from detect_eval.formats.parsing.rows import first_rows
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.registry import ROWS, SHEET, SUFFIXES
@@ -47,7 +46,7 @@ def may_be_a_sequence(path: Path) -> bool:
 
 def is_in_a_tree(path: Path) -> bool:
     """As gt/gt.txt and det/det.txt are."""
-    return _role(path) is not None and _absolute(path).parent.name.lower() == _role(path)
+    return _role(path) is not None and absolute(path).parent.name.lower() == _role(path)
 
 
 def sequence_files(paths: Sequence[Path], encoding: str | None, *, is_truth: bool) -> list[Path]:
@@ -136,8 +135,8 @@ def _names(sources: Sequence[Source], known: set[str]) -> list[str]:
 
     def name(source: Source) -> str:
         home = _home(source.path)
-        folder = as_name(_absolute(home).name)
-        is_below = source.folder is not None and _absolute(source.folder) in _absolute(home).parents
+        folder = as_name(absolute(home).name)
+        is_below = source.folder is not None and absolute(source.folder) in absolute(home).parents
         by_folder = _role(source.path) or stems[source.stem] > 1 or (folder in known and source.stem not in known)
         found = folder if by_folder else source.stem
         if found in known or (known and _OF_A_BENCHMARK.fullmatch(found)):
@@ -156,11 +155,7 @@ def _role(path: Path) -> str | None:
 
 def _home(path: Path) -> Path:
     """The folder of the file's sequence."""
-    return Path(os.path.normpath(path.parent / "..")) if is_in_a_tree(path) else path.parent
-
-
-def _absolute(path: Path) -> Path:
-    return Path(os.path.normpath(path.absolute()))
+    return above(path.parent, 1) if is_in_a_tree(path) else path.parent
 
 
 def _is_empty(path: Path) -> bool:

@@ -22,7 +22,7 @@ from detect_eval.formats import scanned_reading
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.recognition import read_with, recognise
-from detect_eval.formats.scanning import sequences
+from detect_eval.formats.scanning import parallel
 from detect_eval.kernels.runtime import Runtime
 from detect_eval.kernels.scanner.numbers import FAILED, number_at
 from detect_eval.kernels.scanner.syntax import PADDING, past_value
@@ -168,7 +168,7 @@ def scan(monkeypatch):
     monkeypatch.setattr(scanned_reading, "_is_worth_it", lambda _: True)
 
     def scan(data, jit="on", piece=1 << 16, threads=2):
-        monkeypatch.setattr(sequences, "PIECE_BYTES", piece)
+        monkeypatch.setattr(parallel, "PIECE_BYTES", piece)
         with Runtime(jit, threads).in_use():
             found = scanned_reading.scanned(Source(Path("file.json"), piped=data), Reading())
         return found and found[1]

@@ -1,4 +1,4 @@
-"""Lists the files of a folder."""
+"""Lists the files of a folder, and finds the folders around it."""
 
 import os
 from collections.abc import Container
@@ -29,3 +29,13 @@ def files_in(folder: Path, suffixes: Container[str]) -> list[Path]:
         found += [Path(parent, n) for n in names if not n.startswith((".", "~$")) and split_suffix(n)[1] in suffixes]
     # Paths themselves sort otherwise on Windows.
     return sorted(filterfalse(is_own_picture, found), key=lambda path: path.parts)
+
+
+def absolute(path: Path) -> Path:
+    """Without following links, as a data set is laid out where its links are."""
+    return Path(os.path.normpath(path.absolute()))
+
+
+def above(folder: Path, levels: int) -> Path:
+    """Relative if the folder is, so that messages name it as the user would."""
+    return Path(os.path.normpath(folder.joinpath(*[".."] * levels)))

@@ -15,8 +15,8 @@ from detect_eval.data.values import Labels, as_id, as_name, classes_of, index_cl
 from detect_eval.errors import InputError, examples, quote
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.records import Records, keys_of
+from detect_eval.formats.parsing.rotation import turned_as_in_cvat
 from detect_eval.formats.parsing.source import Source
-from detect_eval.formats.parsing.turns import turned_as_in_cvat
 from detect_eval.formats.readers.coco_makers import as_roboflow_means, as_ultralytics_means, doubted_crowds
 from detect_eval.formats.readers.rle import MASK, masks_of, read_masks
 from detect_eval.formats.scanning.document import listed_records

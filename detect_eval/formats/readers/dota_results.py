@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from detect_eval.data.table import Table
 from detect_eval.formats.options import Reading
-from detect_eval.formats.parsing.by_class import read_by_class
 from detect_eval.formats.parsing.cells import is_number
 from detect_eval.formats.parsing.rows import mostly, numbers_at_the_end
 from detect_eval.formats.parsing.source import Source
+from detect_eval.formats.readers.voc_results import read_by_class
 
 _PREFIX = re.compile(r"^task[12]_(?=.)", re.IGNORECASE)
 

@@ -1,5 +1,6 @@
 """GeoJSON: one file an image, with a feature for each object."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,6 @@ from detect_eval.data.refs import Ref
 from detect_eval.data.table import Images, Table
 from detect_eval.errors import InputError, quote
 from detect_eval.formats.options import Reading
-from detect_eval.formats.parsing.crs import crs_name
 from detect_eval.formats.parsing.drawn import Drawn, undrawn
 from detect_eval.formats.parsing.records import Records, field_of, keys_of
 from detect_eval.formats.parsing.rows import mentioned_images
@@ -21,6 +21,11 @@ from detect_eval.formats.readers import qupath
 _CLASS_FIELDS = ("class", "class_name", "label", "category", "classification", "class_id", "category_id")
 _IMAGE_FIELDS = ("image", "image_id", "filename", "file_name")
 _WITHOUT_AREA = ("point", "multipoint", "linestring", "multilinestring")
+# As in EPSG:4326, urn:ogc:def:crs:EPSG:6.6:4326 and http://www.opengis.net/def/crs/EPSG/0/4326.
+_CRS_CODE = re.compile(r"\b(EPSG|ESRI)(?:\.XML#|[:/ ]+(?:[\d.]+[:/])?)(\d+)(?:/[A-Z]\w*)?/?\Z")
+# GeoJSON has the longitude first under either name.
+_OGC = {"84": "EPSG:4326", "83": "EPSG:4269", "27": "EPSG:4267"}
+_OGC_CODE = re.compile(r"\bCRS:?(84|83|27)\Z")
 
 
 def recognise(source: Source) -> bool:
@@ -42,7 +47,7 @@ def read(source: Source, reading: Reading) -> Table:
     flags = {flag: properties.flags(flag) for flag in ("ignore", "crowd")}
     named = _named_images(properties)
     images, image = named or (Images.without_sizes([Ref(source.image_name)]), np.zeros(len(features), np.int64))
-    if crs := crs_name(field_of(source.first_record, "crs")):
+    if crs := _crs_name(field_of(source.first_record, "crs")):
         images = replace(images, attributes={CRS: np.full(len(images), crs, object)})
     table = drawn.fill(properties.table(source.name, images, image, undrawn(len(features)), labels, **flags))
     table = replace(table, lists_images=False, named_after_files=not named, holds_whole_images=not named)
@@ -93,3 +98,18 @@ def _open_ring(ring: Any) -> Any:
         return [ring]
     points = [point[:2] for point in ring]
     return points[:-1] if len(points) > 1 and points[0] == points[-1] else points
+
+
+def _crs_name(crs: Any) -> str | None:
+    """One name for each coordinate system, however the file spells it."""
+    properties = field_of(crs, "properties")
+    code = field_of(properties, "code")
+    stated = field_of(properties, "name") or field_of(properties, "urn") or field_of(properties, "href")
+    stated = stated or (f"{field_of(crs, 'type')}:{code}" if code else crs)
+    if not isinstance(stated, str):
+        return None
+    text = " ".join(stated.split())
+    if found := _OGC_CODE.search(text.upper()):
+        return _OGC[found[1]]
+    found = _CRS_CODE.search(text.upper())
+    return f"{found[1]}:{found[2]}" if found else text or None

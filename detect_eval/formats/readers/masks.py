@@ -1,5 +1,6 @@
 """Mask images: binary, or with a value for each object. The objects have no class."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from detect_eval.data import ragged
 from detect_eval.data.geometry.components import regions_of
 from detect_eval.data.masks import Masks
 from detect_eval.data.paths import stem_of_file
-from detect_eval.data.refs import Refs
+from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.table import Images, Layout, Table
 from detect_eval.errors import InputError, counted, examples
 from detect_eval.formats.options import Reading
@@ -21,9 +22,13 @@ from detect_eval.formats.parsing.folders import files_in
 from detect_eval.formats.parsing.pixels import HALF, Pixels, pixels_of
 from detect_eval.formats.parsing.shading import FAINT, FLAT, PHOTO, SOFT, cut, shading_of
 from detect_eval.formats.parsing.source import Source
-from detect_eval.formats.readers.mask_names import ending_of, images_of, is_from_cellpose, without_companions
 from detect_eval.formats.readers.mask_values import BINARY, Mask, Meaning, meaning_of
 from detect_eval.formats.registry import IMAGE, SUFFIXES
+
+# Masks may be named after their photos, with an ending, as Cellpose saves them among its other files.
+_ENDING = re.compile(r"(?<=[^/])(_cp_masks|_masks?)\Z", re.IGNORECASE)
+_PREDICTED = "_cp_masks"
+_COMPANION = re.compile(r"(?:_img|_flows|_outlines|_cp_output|_dp|_cellprob)\Z", re.IGNORECASE)
 
 
 class _File(NamedTuple):
@@ -42,24 +47,24 @@ def recognise(source: Source) -> bool:
     if shading_of(pixels_of(source.read_bytes(), source.name)) != PHOTO:
         return True
     beside = files_in(source.folder, SUFFIXES[IMAGE]) if source.folder else []
-    return any(ending_of(stem_of_file(path.name)) for path in beside)
+    return any(_ending_of(stem_of_file(path.name)) for path in beside)
 
 
 def read(sources: Sequence[Source], reading: Reading) -> Table:
-    files = list(_files(without_companions(sources, is_truth=reading.is_truth), reading))
+    files = list(_files(_without_companions(sources, is_truth=reading.is_truth), reading))
     kept = [file.source for file in files]
     if any(file.shading == SOFT for file in files):
         meaning = _as_soft(files, reading)
     else:
         meaning = meaning_of(
-            [file.mask for file in files], are_ids=all(map(is_from_cellpose, kept)), is_truth=reading.is_truth
+            [file.mask for file in files], are_ids=all(map(_is_from_cellpose, kept)), is_truth=reading.is_truth
         )
 
     image = ragged.owners(ragged.starts_of([len(found.values) for found in meaning.objects]))
     masks = Masks.concatenate([found.masks for found in meaning.objects]) if len(image) else None
     table = Table.of(
         kept[0].name,
-        Images(Refs.of(images_of(kept)), np.array([file.size for file in files], np.float64)),
+        Images(Refs.of(_images_of(kept)), np.array([file.size for file in files], np.float64)),
         image,
         replace(undrawn(len(image)), masks=masks),
         named_after_files=True,
@@ -72,11 +77,11 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
 
 
 def _files(sources: Sequence[Source], reading: Reading) -> Iterator[_File]:
-    have_endings = any(ending_of(source.stem) for source in sources)
+    have_endings = any(_ending_of(source.stem) for source in sources)
     for source in progress.track("Reading masks", sources):
         pixels = pixels_of(source.read_bytes(), source.name)
-        shading = FLAT if is_from_cellpose(source) else shading_of(pixels)
-        if have_endings and not ending_of(source.stem) and shading in (SOFT, PHOTO):
+        shading = FLAT if _is_from_cellpose(source) else shading_of(pixels)
+        if have_endings and not _ending_of(source.stem) and shading in (SOFT, PHOTO):
             continue  # a photo that got no mask
         if shading == PHOTO and reading.format is None:
             cure = f"Give a folder of the masks alone, or insist with {reading.option('format', 'masks')}."
@@ -142,3 +147,41 @@ def _inverted(files: Sequence[_File], meaning: Meaning, reading: Reading) -> lis
         f"{framed[0].name} is white, or of one colour, all around its border ({counted(len(framed), 'such mask')} in "
         "all). That is read as an object. If it is the background, invert the masks, or make it black."
     ]
+
+
+def _ending_of(name: str) -> str:
+    found = _ENDING.search(name)
+    return found[0].lower() if found else ""
+
+
+def _is_from_cellpose(source: Source) -> bool:
+    return _ending_of(source.stem) == _PREDICTED
+
+
+def _without_companions(sources: Sequence[Source], *, is_truth: bool | None) -> list[Source]:
+    """Without the photos and plots of the masks that have an ending.
+
+    Where labels and Cellpose's results lie side by side, each side takes its own.
+    """
+    marked = [source for source in sources if _ending_of(source.stem)]
+    images = set(map(_image_of, marked))
+    own = [source for source in marked if _is_from_cellpose(source) == (is_truth is False)] or marked
+    others = set(marked) - set(own)
+    return [
+        source
+        for source in sources
+        if source not in others and (_ending_of(source.stem) or _image_of(source) not in images)
+    ]
+
+
+def _images_of(sources: Sequence[Source]) -> list[Ref]:
+    """An ending that every mask has is no part of the image's name. The file's own name is a second one."""
+    if not all(_ending_of(source.stem) for source in sources):
+        return [Ref(source.image_name) for source in sources]
+    if sources[0].folder is None:  # two single files are of one image, whatever they are called
+        return [Ref(source.image_name, _image_of(source)) for source in sources]
+    return [Ref(_ENDING.sub("", source.image_name), source.image_name) for source in sources]
+
+
+def _image_of(source: Source) -> str:
+    return _COMPANION.sub("", _ENDING.sub("", source.image_name))

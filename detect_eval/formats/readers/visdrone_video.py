@@ -10,7 +10,7 @@ from detect_eval.formats.frame_rows import FrameRows
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.bare_numbers import WIDEST, Fit, most, sample_of, widths_of
 from detect_eval.formats.parsing.source import Source
-from detect_eval.formats.readers.visdrone_columns import columns_of, end_as_visdrone
+from detect_eval.formats.readers.visdrone import columns_of, end_as_visdrone
 from detect_eval.formats.sequences import is_in_a_tree, start_with_frames
 
 _LAYOUT = "A row is frame, id, left, top, width, height, score, class, truncation, occlusion."

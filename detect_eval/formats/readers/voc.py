@@ -12,8 +12,8 @@ from detect_eval.errors import InputError
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.elements import children, tag_of, texts
 from detect_eval.formats.parsing.records import Records
+from detect_eval.formats.parsing.rotation import turned_as_in_cvat
 from detect_eval.formats.parsing.source import Source
-from detect_eval.formats.parsing.turns import turned_as_in_cvat
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 

@@ -10,9 +10,9 @@ from typing import Any
 from detect_eval.formats.parsing.records import Records
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.scanning.content import Content
+from detect_eval.formats.scanning.parallel import scan_sequence
 from detect_eval.formats.scanning.records import ScannedRecords
 from detect_eval.formats.scanning.schema import Schema, Unscannable
-from detect_eval.formats.scanning.sequences import scan_sequence
 
 _WINDOW = 1 << 12
 # With more than this outside its lists, the file is of another format, and parsing it here would be wasted.

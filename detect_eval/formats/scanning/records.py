@@ -122,6 +122,8 @@ class ScannedRecords(Records):
     def tuples(self, field: str, length: int, cure: str = "") -> Floats:
         """NaN where a record lacks the field."""
         cells = self._cells(field, kinds.TUPLE, kinds.TUPLE_OR_EMPTY)
+        if cells is None and self.has(field):
+            raise Unscannable
         return np.full((len(self), length), np.nan) if cells is None else cells
 
     def boxes(self, field: str, *, xywh: bool, may_be_empty: bool = False, may_be_backwards: bool = False) -> Floats:
@@ -141,6 +143,8 @@ class ScannedRecords(Records):
     def lists(self, field: str) -> Lists:
         """The records must have no other such field, as they would share the streams."""
         cells, columns = self._cells(field, kinds.LIST), self._columns
+        if cells is None and self.has(field):
+            raise Unscannable
         size, inner, form = np.zeros((3, len(self)), np.int64) if cells is None else cells.T
         streams = columns.numbers.finished(), columns.lengths.finished(), columns.characters.finished()
         return Lists(size, inner, form, *streams)
@@ -160,12 +164,12 @@ class ScannedRecords(Records):
         return Deferred(keys, self._others.attribute) if keys else {}
 
     def _cells(self, field: str, *wanted: int) -> NDArray[Any] | None:
-        """None where the field is absent, or is a single value among the other members, as in another letter case."""
+        """None where the field is absent or among the other members, as it is in another letter case."""
         spellings = [key for key in self._keys if folded_key(key) == field]
         self._read.update(spellings)
-        if not spellings or (field not in self._scanned and wanted[0] in (kinds.TOKEN, kinds.NUMBER)):
+        if field not in self._scanned:
             return None
-        if field not in self._scanned or len(spellings) > 1 or self._fields[self._scanned[field]].kind not in wanted:
+        if len(spellings) > 1 or self._fields[self._scanned[field]].kind not in wanted:
             raise Unscannable
         return self._columns.cells[self._scanned[field]].finished()
 
