@@ -22,8 +22,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from detect_eval.api.classification import Classification
-    from detect_eval.api.classifying import classify
+    from detect_eval.api.classification import Classification, classify
     from detect_eval.api.comparing import Comparison, compare
     from detect_eval.api.detecting import detect
     from detect_eval.api.detections import Detections
@@ -60,8 +59,7 @@ __all__ = [
 
 # pytest imports this package for the plugin in every suite, so a name is loaded, and NumPy with it, only when used.
 _MODULES = {
-    "api.classification": ("Classification",),
-    "api.classifying": ("classify",),
+    "api.classification": ("Classification", "classify"),
     "api.comparing": ("Comparison", "compare"),
     "api.detecting": ("detect",),
     "api.detections": ("Detections",),

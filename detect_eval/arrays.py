@@ -1,5 +1,7 @@
 """The array types that every layer passes around, and columns that take no memory."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -24,3 +26,14 @@ def rounded_down(iou: ArrayLike, decimals: int) -> Floats:
     """So that a near miss never reads as the threshold itself."""
     floors: Floats = np.floor(np.add(iou, 1e-11) * 10**decimals) / 10**decimals
     return floors
+
+
+def hashed(seeds: Ints, columns: Iterable[ArrayLike]) -> NDArray[np.uint64]:
+    """A hash of each row."""
+    mixed = seeds.astype(np.uint64)
+    for column in columns:
+        # Adding 0 turns -0 into 0.
+        bits = (np.asarray(column, np.float64) + 0.0).view(np.uint64)
+        mixed = (mixed ^ bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+        mixed ^= mixed >> np.uint64(29)
+    return mixed

@@ -5,14 +5,25 @@ that an input was meant otherwise than it reads. It stops the run, unless the us
 """
 
 import difflib
+import re
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+
+Spell = Callable[[str], str]  # as_flags or as_keywords
 
 _LONGEST_QUOTE = 80
+# No path can hold a NUL, and ``quote`` escapes it, so users' text is never taken for an option.
+_OPTION = re.compile(r"\0(\w+)\0([^\0]*)\0( (?=\0))?")
+_SWITCH = "True"
+_NEEDS_NO_QUOTES = re.compile(r"[A-Z]*|True|[-+.\d][-+.\de]*|'.*'")
 
 
 class DetectEvalError(Exception):
     """Base of every error that detect-eval raises on purpose."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(as_keywords(message))
+        self.message = message  # with its options not yet spelled
 
 
 class InputError(DetectEvalError, ValueError):
@@ -45,20 +56,41 @@ class DetectEvalWarning(UserWarning):
 
 def warn(remarks: Iterable[str]) -> None:
     """For a public function to call, so that the warnings point at its caller."""
-    for remark in dict.fromkeys(remarks):
+    for remark in dict.fromkeys(map(as_keywords, remarks)):
         warnings.warn(remark, DetectEvalWarning, stacklevel=3)
 
 
 def refuse_doubts(doubts: Iterable[str], *, as_written: bool) -> None:
     """Each doubt names its file, its cause and its cure. They are not even looked for under ``as_written``."""
     for doubt in () if as_written else doubts:
-        raise InputError(f"{doubt} If it is right as it stands, give --as-written.")
+        raise InputError(f"{doubt} If it is right as it stands, give {option('as_written', True)}.")
 
 
 def option(name: str, value: object = None) -> str:
     """An option for a message, by its keyword. Its value is a choice, a number, a PLACEHOLDER, or True for a switch."""
     flag = f"--{name.replace('_', '-')}"
     return flag if value is None or value is True else f"{flag} {value}"
+
+
+def as_flags(sentence: str) -> str:
+    """With its options as the command has them, and as files that get shared do."""
+
+    def flag(found: re.Match[str]) -> str:
+        name, value, gap = found.groups("")
+        return f"--{name.replace('_', '-')}" + ("" if value in ("", _SWITCH) else f" {value}") + gap
+
+    return _OPTION.sub(flag, sentence)
+
+
+def as_keywords(sentence: str) -> str:
+    """With its options as Python has them."""
+
+    def keyword(found: re.Match[str]) -> str:
+        name, value, gap = found.groups("")
+        value = value if _NEEDS_NO_QUOTES.fullmatch(value) else f'"{value}"'
+        return "to_dict()" if name == "json" else f"{name}={value}{gap and ', '}"
+
+    return _OPTION.sub(keyword, sentence)
 
 
 def quote(value: object) -> str:
@@ -85,6 +117,6 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     return f" Did you mean {quote(nearest[0])}?" if nearest else ""
 
 
-def check_choice(option: str, value: object, choices: Sequence[str]) -> None:
+def check_choice(name: str, value: object, choices: Sequence[str]) -> None:
     if value not in choices:
-        raise InputError(f"{option} is {quote(value)}. Use one of: {', '.join(choices)}.")
+        raise InputError(f"{name} is {quote(value)}. Use one of: {', '.join(choices)}.")

@@ -12,11 +12,11 @@ import click
 from documents import NEW, OLD, TRUTH, fullest, paths
 
 import detect_eval as de
-from detect_eval.analysis.shape_bins import BINS
 from detect_eval.api.detections import _described
-from detect_eval.api.sections import SECTIONS
 from detect_eval.cli.main import commands
 from detect_eval.integrations import pycocotools as stand_in
+from detect_eval.metrics.registry import CHOICES
+from detect_eval.metrics.shape_bins import BINS
 
 MODULES = [
     de,
@@ -117,7 +117,7 @@ def command_facts():
             for flag in (*option.opts, *option.secondary_opts):
                 yield command, flag + _usage(option)
                 yield from ((f"{command} {flag}", choice) for choice in getattr(option.type, "choices", ()))
-    yield from (("--metrics", section) for section in SECTIONS)
+    yield from (("--metrics", section) for section in CHOICES)
     yield from ((f"--by {key}", name) for key, names in BINS.items() for name in names)
 
 

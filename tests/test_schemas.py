@@ -11,8 +11,8 @@ from documents import EVERYTHING, NEW, OLD, PETS, SCHEMAS, TRUTH, faults, fulles
 from jsonschema import Draft202012Validator
 
 import detect_eval as de
-from detect_eval.api.sections import SECTIONS
 from detect_eval.cli.samples import SAMPLES
+from detect_eval.metrics.registry import CHOICES
 
 from helpers import FIXTURES, ROOT, box, native, public_data, run
 
@@ -107,7 +107,7 @@ def test_results_that_are_mostly_undefined(truth, predictions, write):
     assert strict(baseline.read_text("utf-8"))["records"]
 
 
-@pytest.mark.parametrize("section", SECTIONS)
+@pytest.mark.parametrize("section", CHOICES)
 def test_a_result_of_one_section(section, evaluate):
     check("result", evaluate(TRUTH, NEW, metrics=section, class_map={"dog": "cat"}).to_dict())
 

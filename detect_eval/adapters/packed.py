@@ -51,6 +51,7 @@ class Packed(NamedTuple):
 
 
 NOTHING = Packed()
+TRUTH, PREDICTIONS = "the truth", "the detector's output"  # in place of a file's name
 
 
 def outline_columns(outlines: Outlines) -> Columns:

@@ -9,7 +9,7 @@ from detect_eval.analysis.changes import Changes
 from detect_eval.analysis.located import Located, located
 from detect_eval.analysis.snapshot import Snapshot
 from detect_eval.arrays import Floats, Ints
-from detect_eval.errors import InputError, examples, quote
+from detect_eval.errors import InputError, examples, option, quote
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def align(runs: Mapping[str, Snapshot]) -> Alignment:
             raise InputError(
                 f"{quote(name)} and {quote(reference)} were judged on different truth, in "
                 f"{examples(change.image for change in changes.truth)}. Evaluate every run on the same labels, "
-                "and where a run lacks images, with --missing-images miss."
+                f"and where a run lacks images, with {option('missing_images', 'miss')}."
             )
         found.append(run.decisions.found[changes.earlier])
         ious.append(run.outcomes.objects.iou[changes.earlier])

@@ -13,6 +13,7 @@ from detect_eval.data.refs import Ref
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Images, Table
 from detect_eval.matching.matcher import Matcher
+from detect_eval.similarity.boxes import BOXES
 
 _SAME_PLACE = 0.5
 # In units of the last decimal that is kept: half a pixel, so that a line or a point overlaps its earlier self.
@@ -50,7 +51,7 @@ def in_the_same_place(old_group: Ints, old_boxes: Floats, new_group: Ints, new_b
         Table.of("", images, group, Shapes.from_boxes(boxes.round(decimals) + margin), label=np.zeros_like(group))
         for group, boxes in zip(np.split(groups, [len(old_group)]), (old_boxes, new_boxes), strict=True)
     )
-    pairs = Matcher(Paired(old, new)).nested.predictions
+    pairs = Matcher(Paired(old, new), BOXES).outcomes(rule="iou", tau=0, strict=False).predictions
     return np.where(pairs.iou >= _SAME_PLACE, pairs.partner, -1)
 
 

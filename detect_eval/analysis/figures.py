@@ -2,68 +2,55 @@
 
 import difflib
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
+import numpy as np
+
+from detect_eval.analysis.rescoring import reordered
+from detect_eval.analysis.snapshot import Snapshot
 from detect_eval.errors import InputError, examples, quote
+from detect_eval.evaluation.classifier import ClassifierEvaluation
+from detect_eval.evaluation.evaluation import Evaluation
+from detect_eval.evaluation.report import inputs_of
+from detect_eval.metrics.classification import CLASSIFIER_SECTIONS
+from detect_eval.metrics.counts import COUNTS
+from detect_eval.metrics.registry import METRICS
+from detect_eval.metrics.scales import HIGHER, NEITHER, Scale, scales_in
+from detect_eval.metrics.section import as_json, flattened
+from detect_eval.metrics.slices import SLICES, slice_keys, slices_by
 
 EVERY_CLASS, EVERY = "classes.*.", ".*."
-SLICES = "slices."
+SLICES_BY = "slices."
 
-# By the last part of a figure's name.
 _COUNTS = ("tp", "fp", "fn", "tn")
-_LOWER_IS_BETTER = ("fp", "fn", "fpr", "fnr", "fppi", "lamr", "log_loss")
-_SCORES, _SIZES = ("score", "threshold", "best_threshold"), ("images", "objects", "ignored", "examples")
-_NEITHER_IS_BETTER = (*_SCORES, "best_tau", *_SIZES)
-_UNBOUNDED = (*_COUNTS, *_SIZES, "fppi", "log_loss")
-_MEANS_OF_CLASSES = ("coco.", "voc.", "macro.", "weighted.")
-_BY_SECTION = {"errors": -1, "costs": -1, "bias": 0}
 _ABOUT_THE_REPORT = ("format_version", "settings")
+_OF_INPUTS = {
+    "inputs.pred.objects": Scale(NEITHER, most=math.inf, counts_false_alarms=True),
+    "inputs.*": Scale(NEITHER, most=math.inf),
+}
+_OF_NO_FIGURE = Scale(HIGHER, -math.inf, math.inf)
 
 
-def direction(name: str) -> int:
-    """1 if a higher value is better, -1 if a lower one is, and 0 for a threshold or the size of an input."""
-    first, last = name.partition(".")[0], _last(name)
-    if first in _BY_SECTION:
-        return _BY_SECTION[first]
-    return -1 if last in _LOWER_IS_BETTER else 0 if last in _NEITHER_IS_BETTER else 1
+def scale_of(name: str) -> Scale:
+    """Of a detector's figure or a classifier's. The ends of an interval have that of their figure."""
+    if name.startswith("intervals."):
+        return scale_of(name.removeprefix("intervals.").rpartition(".")[0])
+    return next((scale for path, scale in _scales(tuple(METRICS)) if _fits(name, path)), _OF_NO_FIGURE)
 
 
-def range_of(name: str) -> tuple[float, float]:
-    """The least and the most that the figure can be, whatever the detector."""
-    if name.startswith("bias.") or _last(name) in _SCORES:
-        return -math.inf, math.inf
-    return 0, math.inf if name.startswith("errors.") or _last(name) in _UNBOUNDED else 1
+@cache
+def _scales(names: tuple[str, ...]) -> list[tuple[str, Scale]]:
+    kinds = [("" if name == COUNTS.name else name, METRICS[name].figures) for name in names]
+    declared = (found for path, kind in (*kinds, *CLASSIFIER_SECTIONS.items()) for found in scales_in(kind, path))
+    return [*_OF_INPUTS.items(), *declared]
 
 
-def is_a_mean_of_classes(name: str) -> bool:
-    return name.removeprefix("intervals.").startswith(_MEANS_OF_CLASSES) or (
-        name.startswith("costs.") and _last(name) == "ap"
-    )
-
-
-def counts_false_alarms(name: str) -> bool:
-    """Such a figure has a value, and can get worse, where the truth has no objects."""
-    return name.startswith(("errors.fp.", "inputs.pred.objects")) or _last(name) in ("fp", "fpr", "fppi", "tn", "tnr")
-
-
-def _last(name: str) -> str:
-    """The end of an interval is of the kind of its figure."""
-    return name.split(".")[-2 if name.startswith("intervals.") else -1]
-
-
-def numbers_in(report: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], float]]:
-    """The single numbers of a JSON report, each with its keys, and with NaN for null."""
-    for key, value in report.items():
-        if isinstance(value, Mapping):
-            yield from (((key, *path), number) for path, number in numbers_in(value))
-        elif value is None or type(value) in (int, float):
-            yield (key,), math.nan if value is None else value
-
-
-def flattened(report: Mapping[str, Any]) -> dict[str, float]:
-    return {".".join(path): value for path, value in numbers_in(report)}
+def _fits(name: str, path: str) -> bool:
+    """A class's name may hold dots."""
+    return name == path or ("*" in path and name.startswith(path.split("*")[0]) and name.endswith(path.split("*")[-1]))
 
 
 def look_up(values: Mapping[str, float], name: str, classes: Sequence[str]) -> float | None:
@@ -105,43 +92,81 @@ class Figures:
         fitting = [section for section in (*self.sections, *self.on_request) if f"{name}.".startswith(f"{section}.")]
         return max(fitting, key=len, default=self.sections[0])
 
-    def named(self, name: str, flag: str) -> dict[str, float]:
+    def named(self, name: str, asked_by: str) -> dict[str, float]:
         """The figure, or for ``classes.*.`` that of each class that has objects, and likewise of each slice."""
         section = self.section_of(name)
-        if name.startswith(SLICES) and name.startswith(section + EVERY):
+        if name.startswith(SLICES_BY) and name.startswith(section + EVERY):
             counted = [path for path, value in self._section(section).items() if path.endswith(".objects") and value]
             if not counted:
-                raise InputError(f"{flag}: {quote(name)} stands for no slice, as the truth has no objects.")
+                raise InputError(f"{asked_by}: {quote(name)} stands for no slice, as the truth has no objects.")
             names = [path.removesuffix("objects") + name.removeprefix(section + EVERY) for path in counted]
-            return {each: self.value(each, flag) for each in names}
+            return {each: self.value(each, asked_by) for each in names}
         if EVERY_CLASS not in name:
-            return {name: self.value(name, flag)}
+            return {name: self.value(name, asked_by)}
         if not self.classes_with_objects:
             why = self.why_no_classes or "the truth has no objects"
-            raise InputError(f"{flag}: {quote(name)} stands for no class ({why}). Name a figure of all classes.")
+            raise InputError(f"{asked_by}: {quote(name)} stands for no class ({why}). Name a figure of all classes.")
         names = [name.replace(EVERY_CLASS, f"classes.{label}.", 1) for label in self.classes_with_objects]
-        return {each: self.value(each, flag) for each in names}
+        return {each: self.value(each, asked_by) for each in names}
 
     def why_left_out(self, name: str) -> str | None:
         return next((reason for path, reason in self.left_out.items() if f"{name}.".startswith(f"{path}.")), None)
 
-    def value(self, name: str, flag: str) -> float:
+    def value(self, name: str, asked_by: str) -> float:
         if reason := self.why_left_out(name):
-            raise InputError(f"{flag}: there is no {quote(name)}, as {reason}. Name a figure that they give.")
+            raise InputError(f"{asked_by}: there is no {quote(name)}, as {reason}. Name a figure that they give.")
         value = look_up(self._section(self.section_of(name)), name, self.classes)
         if value is not None:
             return value
         if "classes." in name and self.why_no_classes:
-            raise InputError(f"{flag}: there is no {quote(name)}, as classes are ignored ({self.why_no_classes}).")
+            raise InputError(f"{asked_by}: there is no {quote(name)}, as classes are ignored ({self.why_no_classes}).")
         section = self.section_of(name)
-        if name.startswith(SLICES) and not section.startswith(SLICES):
-            keys = [other.removeprefix(SLICES) for other in self.on_request if other.startswith(SLICES)]
-            raise InputError(f"{flag}: {quote(name)} slices by nothing known. The keys are {examples(keys, most=14)}.")
+        if name.startswith(SLICES_BY) and not section.startswith(SLICES_BY):
+            keys = [other.removeprefix(SLICES_BY) for other in self.on_request if other.startswith(SLICES_BY)]
+            raise InputError(
+                f"{asked_by}: {quote(name)} slices by nothing known. The keys are {examples(keys, most=14)}."
+            )
         known = self.within([section] if section in self.on_request else set(self.sections) - self.left_out.keys())
-        raise InputError(f"{flag}: no figure is called {quote(name)}. The nearest names are {_nearest(name, known)}.")
+        raise InputError(
+            f"{asked_by}: no figure is called {quote(name)}. The nearest names are {_nearest(name, known)}."
+        )
 
     def _section(self, section: str) -> dict[str, float]:
         if section not in self._read:
             report = self.report_of(section)
             self._read[section] = flattened({key: report[key] for key in report if key not in _ABOUT_THE_REPORT})
         return self._read[section]
+
+
+def figures_of(run: Evaluation | ClassifierEvaluation, *, ties_as_in: Snapshot | None = None) -> Figures:
+    """With a snapshot, ties are broken by the shapes, so that the order of the files does not count."""
+    if isinstance(run, ClassifierEvaluation):
+        classes = run.counts.classes
+        with_objects = [name for name, counts in classes.items() if counts.tp + counts.fn]
+        return Figures(lambda _: run.report(), ["all"], run.left_out, list(classes), with_objects, None)
+
+    @cache
+    def in_fixed_order() -> Evaluation:
+        return run if ties_as_in is None else reordered(run, ties_as_in)
+
+    def report_of(section: str) -> Mapping[str, Any]:
+        if section.startswith(SLICES_BY):
+            key = section.removeprefix(SLICES_BY)
+            return {SLICES.name: {key: as_json(slices_by(run, key))}}
+        if section == "inputs":
+            return {section: inputs_of(run)}
+        return METRICS[section].report(in_fixed_order() if METRICS[section].depends_on_order else run)
+
+    metrics = [metric for metric in METRICS.values() if metric.figures and metric is not SLICES]
+    truth, names = run.paired.truth, run.plan.classes.names
+    labels = np.unique(truth.label[~truth.is_region]).tolist() if names else []
+    keys = *run.slice_by, *slice_keys(run.paired)
+    return Figures(
+        report_of,
+        [*(metric.name for metric in metrics if metric.by_default), "inputs"],
+        {path: why for metric in metrics for path, need in metric.needs.items() if (why := need.why_unmet(run))},
+        names,
+        [names[label] for label in labels],
+        run.plan.classes.why_ignored,
+        [*(metric.name for metric in metrics if not metric.by_default), *(SLICES_BY + key for key in keys)],
+    )

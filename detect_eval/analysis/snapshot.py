@@ -7,14 +7,15 @@ from functools import cached_property
 
 import numpy as np
 
-from detect_eval.analysis.figures import flattened
 from detect_eval.analysis.identity import fingerprints, object_ids, portable_names
 from detect_eval.arrays import Bools, Floats, Ints, rounded_down
-from detect_eval.data.plan import Paired, Plan
 from detect_eval.data.shapes import Shapes
-from detect_eval.data.table import NO_CLASS, Table
+from detect_eval.data.table import NO_CLASS
+from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.matching.outcomes import Decisions, Outcomes
 from detect_eval.metrics.counts import count
+from detect_eval.metrics.metric import matched, nested
+from detect_eval.metrics.section import flattened
 from detect_eval.metrics.sweep import sweep_of
 
 IOU_DECIMALS = 4
@@ -34,7 +35,7 @@ class Snapshot:
     shapes: Shapes  # of the predictions
     outcomes: Outcomes
     decisions: Decisions
-    sweep_iou: Floats  # of the predictions; under another --match it can differ from their IoU
+    sweep_iou: Floats  # of the predictions; under another rule it can differ from their IoU
 
     @cached_property
     def decimals(self) -> int:
@@ -63,11 +64,10 @@ class Snapshot:
         return flattened(counts.to_dict() | {"sweep": sweep.to_dict()})
 
 
-def snapshot_of(
-    plan: Plan, given: Table, paired: Paired, judged: tuple[Outcomes, Decisions], nested: Outcomes
-) -> Snapshot:
-    """``given`` is the truth as it was read. Pairing changes it with the predictions, but keeps its rows."""
-    truth, (outcomes, decisions) = paired.truth, judged
+def snapshot_of(run: Evaluation) -> Snapshot:
+    """Objects are known by the truth as it was read, since pairing changes it with the predictions."""
+    plan, given, paired = run.plan, run.given_truth, run.matcher.paired
+    truth, (outcomes, decisions) = paired.truth, matched(run)
     objects, predictions = outcomes.objects, outcomes.predictions
     by_class, shows_classes = bool(plan.classes.names), not plan.settings.class_agnostic
     if not by_class:
@@ -95,7 +95,7 @@ def snapshot_of(
             ),
         ),
         decisions=decisions,
-        sweep_iou=_stored(nested.predictions.iou),
+        sweep_iou=_stored(nested(run).predictions.iou),
     )
 
 

@@ -1,22 +1,18 @@
-"""What ``classify`` returns."""
+"""``classify``: a classifier's figures."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, cast
 
-import numpy as np
-
-from detect_eval.arrays import Floats
-from detect_eval.data.classifier.examples import Examples, why_no_probabilities
-from detect_eval.data.goals import Goal
+from detect_eval.adapters.examples import columns_of_examples
 from detect_eval.data.options import checked_number
-from detect_eval.errors import LeftOutError
+from detect_eval.errors import as_keywords, warn
+from detect_eval.evaluation.classifier import THRESHOLD, ClassifierEvaluation, check_one_kind, evaluate_classifier
 from detect_eval.metrics import classification as metrics
-from detect_eval.metrics.matrix import MOST_CLASSES_IN_A_MATRIX, TOO_MANY_CLASSES, Confusion
+from detect_eval.metrics.matrix import Confusion
 from detect_eval.metrics.pr import PrecisionRecall
-from detect_eval.metrics.roc import ScoreRoc
-from detect_eval.metrics.section import FORMAT_VERSION, PYTHON_ONLY, as_json
-
-_OPTIONAL = ("confusion", "log_loss", "best", "sweep", "roc", "pr")
+from detect_eval.metrics.roc_curve import ScoreRoc
+from detect_eval.metrics.section import FORMAT_VERSION, PYTHON_ONLY
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,40 +33,39 @@ class Classification(metrics.Classified):
     inputs: dict[str, Any] = field(repr=False)
     warnings: list[str] = field(repr=False)
     left_out: dict[str, str] = field(repr=False)
-    _sections: dict[str, Any] = field(repr=False, metadata=PYTHON_ONLY)
-    _examples: Examples = field(repr=False, metadata=PYTHON_ONLY)
+    _evaluation: ClassifierEvaluation = field(repr=False, metadata=PYTHON_ONLY)
 
     format_version = FORMAT_VERSION
 
     @property
     def confusion(self) -> Confusion:
         """Classes against classes, with the truth in rows."""
-        return cast("Confusion", self._section("confusion"))
+        return cast("Confusion", self._evaluation.section("confusion"))
 
     @property
     def log_loss(self) -> float:
         """The mean of -ln(the probability given to the true class)."""
-        return float(self._section("log_loss"))
+        return float(self._evaluation.section("log_loss"))
 
     @property
     def best(self) -> metrics.BestThreshold:
         """The threshold that maximises the chosen figure within the limits, with its figures."""
-        return cast("metrics.BestThreshold", self._section("best"))
+        return cast("metrics.BestThreshold", self._evaluation.section("best"))
 
     @property
     def sweep(self) -> metrics.ThresholdSweep:
         """The figures at every threshold at which they change."""
-        return cast("metrics.ThresholdSweep", self._section("sweep"))
+        return cast("metrics.ThresholdSweep", self._evaluation.section("sweep"))
 
     @property
     def roc(self) -> ScoreRoc | metrics.MeanRoc:
         """The ROC over the score; without a positive class, that of each class and their mean area."""
-        return cast("ScoreRoc | metrics.MeanRoc", self._section("roc"))
+        return cast("ScoreRoc | metrics.MeanRoc", self._evaluation.section("roc"))
 
     @property
     def pr(self) -> PrecisionRecall | metrics.MeanPrecisionRecall:
         """Precision against recall; without a positive class, that of each class and their mean AP."""
-        return cast("PrecisionRecall | metrics.MeanPrecisionRecall", self._section("pr"))
+        return cast("PrecisionRecall | metrics.MeanPrecisionRecall", self._evaluation.section("pr"))
 
     def at(self, threshold: float) -> metrics.Classified:
         """The figures at another threshold.
@@ -79,9 +74,10 @@ class Classification(metrics.Classified):
         >>> de.classify([1, 1, 0, 0], score=[0.9, 0.4, 0.6, 0.1]).at(0.3).recall
         1.0
         """
-        self._section("sweep")
-        pred = metrics.predicted(self._examples, checked_number("threshold", threshold), strict=self.settings["strict"])
-        return metrics.classified(self._examples, pred, self.settings["beta"])
+        self._evaluation.section("sweep")
+        examples = self._evaluation.examples
+        pred = metrics.predicted(examples, checked_number("threshold", threshold), strict=self.settings["strict"])
+        return metrics.classified(examples, pred, self.settings["beta"])
 
     def to_dict(self) -> dict[str, Any]:
         """What ``--json`` writes. NaN becomes None, and curves keep at most 1,001 points.
@@ -90,62 +86,42 @@ class Classification(metrics.Classified):
         >>> de.classify([1, 1, 0, 0], score=[0.9, 0.4, 0.6, 0.1]).to_dict()["roc"]["auc"]
         0.75
         """
-        figures = super().to_dict()
-        about = {name: figures.pop(name) for name in ("settings", "inputs", "warnings", "left_out")}
-        sections = {name: as_json(section) for name, section in self._sections.items()}
-        return {"format_version": self.format_version, **about, **figures, **sections}
-
-    def _section(self, name: str) -> Any:
-        if name in self.left_out:
-            raise LeftOutError(f"There is no {name}: {self.left_out[name]}.")
-        return self._sections[name]
+        return self._evaluation.report()
 
 
-def classification_of(
-    examples: Examples, threshold: float, goal: Goal, *, strict: bool, as_written: bool
+def classify(
+    truth: Any,
+    *,
+    score: Any = None,
+    pred: Any = None,
+    positive: Any = None,
+    threshold: float = THRESHOLD,
+    strict: bool = False,
+    best: str = "f1",
+    limit: str | Sequence[str] = (),
+    beta: float = 1.0,
+    as_written: bool = False,
 ) -> Classification:
-    pred = metrics.predicted(examples, threshold, strict=strict)
-    sections, left_out = _scored_sections(examples, goal, strict=strict)
-    if len(examples.classes) > MOST_CLASSES_IN_A_MATRIX:
-        left_out["confusion"] = TOO_MANY_CLASSES
-    else:
-        sections["confusion"] = metrics.confusion(examples.classes, examples.truth, pred)
+    """Judge a classifier by its scores, or by its predicted classes. The options are those of ``detect-eval classify``.
 
-    positive = None if examples.positive is None else examples.classes[examples.positive]
+    ``truth`` and ``pred`` hold a label for each example. ``score`` holds the positive class's score for each; or, for
+    many classes, is a dict from class to scores, or an N×K array with the classes in sorted order. Scores outside
+    0 to 1 need a ``threshold``.
+
+    >>> import detect_eval as de
+    >>> result = de.classify(["cat", "dog", "dog", "cat"], score=[0.1, 0.9, 0.4, 0.3], positive="dog")
+    >>> result.tp, result.fn, result.roc.auc, result.best.threshold
+    (1, 1, 1.0, 0.4)
+    """
+    check_one_kind(score is not None, pred is not None)
+    columns = columns_of_examples(truth, score, pred)
+    run = evaluate_classifier(*columns, positive, threshold, strict, best, limit, beta, as_written)
+    warn(run.examples.warnings)
     return Classification(
-        **vars(metrics.classified(examples, pred, goal.beta)),
-        settings={
-            "positive": positive,
-            "threshold": None if examples.score is None else threshold,
-            "strict": strict,
-            **goal.to_dict(),
-            "as_written": as_written,
-        },
-        inputs={"examples": len(pred), "has_scores": examples.score is not None or examples.table is not None},
-        warnings=list(examples.warnings),
-        left_out=left_out,
-        _sections={name: sections[name] for name in _OPTIONAL if name in sections},
-        _examples=examples,
+        **vars(run.counts),
+        settings=dict(run.settings),
+        inputs=run.inputs,
+        warnings=list(map(as_keywords, run.examples.warnings)),
+        left_out={name: as_keywords(reason) for name, reason in run.left_out.items()},
+        _evaluation=run,
     )
-
-
-def _scored_sections(examples: Examples, goal: Goal, *, strict: bool) -> tuple[dict[str, Any], dict[str, str]]:
-    """The sections that the scores give, and why they do not give the others."""
-    truth, left_out = examples.truth, {}
-    sections: dict[str, Any]
-    scores: Floats
-    if examples.score is not None:
-        scores, positive = examples.score, truth == examples.positive
-        sections = metrics.curves_of_one(positive, scores, goal, strict=strict)
-        of_the_truth = np.where(positive, scores, 1 - scores)
-    elif examples.table is not None:
-        scores = examples.table
-        sections = metrics.curves_of_many(examples.classes, truth, scores)
-        of_the_truth = scores[np.arange(len(truth)), truth]
-        left_out = dict.fromkeys(("best", "sweep"), "a threshold is for one class, which --positive must name")
-    else:
-        return {}, dict.fromkeys(_OPTIONAL[1:], "there are no scores")
-    why_not = why_no_probabilities(scores)
-    if why_not:
-        return sections, left_out | {"log_loss": why_not}
-    return sections | {"log_loss": metrics.log_loss(of_the_truth)}, left_out

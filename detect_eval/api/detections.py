@@ -12,7 +12,7 @@ from detect_eval.data.options import checked_number
 from detect_eval.data.refs import Ref
 from detect_eval.data.settings import BOX_FORMATS
 from detect_eval.data.table import Table
-from detect_eval.errors import InputError, check_choice, counted, quote, warn
+from detect_eval.errors import InputError, as_keywords, check_choice, counted, quote, warn
 from detect_eval.formats.class_files import PathLike
 
 if TYPE_CHECKING:
@@ -161,7 +161,7 @@ class Detections:
     @property
     def warnings(self) -> list[str]:
         """The reader's remarks, such as on what it passed over."""
-        return list(self._table.warnings)
+        return list(map(as_keywords, self._table.warnings))
 
     def outline(self, row: int) -> list[Floats]:
         """One shape's rings, each of shape (K, 2). A mask gives its borders, and a box its four corners.
@@ -207,7 +207,7 @@ class Detections:
             has_given_ids=self._has_given_ids,
         ).warnings
         warn(losses)
-        return losses
+        return list(map(as_keywords, losses))
 
 
 class _OfOneImage(Detections):
@@ -237,3 +237,12 @@ def _described(
     return _OfOneImage(
         described(columns, scores=scores, labels=labels, ignore=ignore, crowd=crowd, attributes=attributes)
     )
+
+
+def table_or_path(given: Detections | PathLike) -> Table | PathLike:
+    return given._table if isinstance(given, Detections) else given
+
+
+def raised_by(*sides: object) -> dict[str, None]:
+    """The warnings that ``load`` and ``detect`` have raised already."""
+    return dict.fromkeys(warning for side in sides if isinstance(side, Detections) for warning in side.warnings)

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from detect_eval.api.detections import Detections
-from detect_eval.api.job import Job
-from detect_eval.api.loading import raised_by
-from detect_eval.api.result import Result
+from detect_eval.api.detections import Detections, raised_by, table_or_path
+from detect_eval.api.result import Result, first_warnings
 from detect_eval.errors import quote, suggestion, warn
+from detect_eval.evaluation.evaluation import Evaluation
+from detect_eval.evaluation.options import Options
+from detect_eval.evaluation.pairing import evaluate_tables
 from detect_eval.formats.class_files import ClassMap, ClassNames, PathLike
 
 
@@ -69,30 +70,27 @@ def evaluate(
     >>> result.tp, result.sweep.f1_auc
     (1, 0.8)
     """
-    result = _result_of(Job.of(locals()), gt, pred, scheduler)
-    warn(result._first_warnings(raised_by(gt, pred)))
+    result = Result(evaluation_of(**locals()), raised_by(gt, pred))
+    warn(first_warnings(result))
     return result
 
 
-def evaluate_quietly(
-    gt: Detections | PathLike, pred: Detections | PathLike, *, has_a_baseline: bool = False, **options: Any
-) -> Result:
-    """For the commands, which print the warnings themselves."""
-    scheduler = options.pop("scheduler", None)
-    return _result_of(job_with(options, "evaluate", has_a_baseline=has_a_baseline), gt, pred, scheduler)
-
-
-def _result_of(job: Job, gt: Detections | PathLike, pred: Detections | PathLike, scheduler: object) -> Result:
+def evaluation_of(
+    gt: Any, pred: Any, *, scheduler: object = None, has_a_baseline: bool = False, **keywords: Any
+) -> Evaluation:
+    """The commands print its warnings themselves."""
+    options = options_with(keywords, "evaluate", has_a_baseline=has_a_baseline)
     if scheduler is not None:
-        from detect_eval.api.on_a_cluster import evaluate_on_cluster
+        from detect_eval.evaluation.cluster.running import evaluate_on_cluster
 
-        return evaluate_on_cluster(job, gt, pred, scheduler)
-    return job.result(*job.read(gt, pred))
+        return evaluate_on_cluster(options, gt, pred, scheduler)
+    truth, predictions = options.read(table_or_path(gt), table_or_path(pred))
+    return evaluate_tables(options, truth, predictions)
 
 
-def job_with(options: Mapping[str, Any], caller: str, *, has_a_baseline: bool = False) -> Job:
-    """From some of the options of ``evaluate``."""
+def options_with(keywords: Mapping[str, Any], caller: str, *, has_a_baseline: bool = False) -> Options:
+    """From some of those of ``evaluate``."""
     defaults = {name: value for name, value in (evaluate.__kwdefaults__ or {}).items() if name != "scheduler"}
-    for name in sorted(options.keys() - defaults.keys()):
+    for name in sorted(keywords.keys() - defaults.keys()):
         raise TypeError(f"{caller} has no option {quote(name)}.{suggestion(name, defaults)}")
-    return Job.of(defaults | dict(options), has_a_baseline=has_a_baseline)
+    return Options.of(defaults | dict(keywords), has_a_baseline=has_a_baseline)

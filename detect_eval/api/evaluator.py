@@ -5,30 +5,33 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from detect_eval.adapters.cascades import check_against_classes
 from detect_eval.adapters.facts import one_for_each
-from detect_eval.adapters.recognition import check_one_meaning, is_bare, with_size
-from detect_eval.adapters.values import kind_of
-from detect_eval.api.added_images import (
-    PREDICTIONS,
-    TRUTH,
+from detect_eval.adapters.packed import PREDICTIONS, TRUTH, Packed, packed_table
+from detect_eval.adapters.recognition import adapt, check_one_meaning, is_bare, with_size
+from detect_eval.adapters.values import AmbiguousError, kind_of
+from detect_eval.api.detections import Detections, _OfOneImage, raised_by, table_or_path
+from detect_eval.api.evaluation import options_with
+from detect_eval.api.result import Result, first_warnings
+from detect_eval.data.labels import with_labels
+from detect_eval.data.table import Table
+from detect_eval.errors import InputError, counted, examples, quote, refuse_doubts, warn
+from detect_eval.evaluation.added_images import (
     Added,
     KnownTruth,
     check_mask_sizes,
     in_order,
     named,
-    packed,
     predictions_of,
     put,
     truth_of,
 )
-from detect_eval.api.detections import Detections
-from detect_eval.api.evaluation import job_with
-from detect_eval.api.loading import raised_by, tables_of
-from detect_eval.api.result import Result
-from detect_eval.data.table import Table
-from detect_eval.errors import InputError, counted, examples, quote, refuse_doubts, warn
+from detect_eval.evaluation.pairing import evaluate_tables
 from detect_eval.formats.class_files import PathLike
+from detect_eval.formats.loading import tables_of
+from detect_eval.similarity.registry import form_for
 
 _NOT_GIVEN: Any = object()
 
@@ -47,7 +50,7 @@ class Evaluator:
     """
 
     def __init__(self, truth: Detections | PathLike | None = None, **options: Any) -> None:
-        self._job = job_with(options, "Evaluator")
+        self._options = options_with(options, "Evaluator")
         self._truth = None if truth is None else self._read(truth)
         # Each change is one operation on a dict, so no lock is needed, and none can be left held by a fork.
         self._images: dict[str, Added] = {}
@@ -148,7 +151,7 @@ class Evaluator:
             "of which only the first would count. Give each image a name that is unique across processes, and put the "
             "model in evaluation mode."
         )
-        refuse_doubts([doubt] * bool(differing), as_written=self._job.settings.as_written)
+        refuse_doubts([doubt] * bool(differing), as_written=self._options.settings.as_written)
         for key, image in merged.items():
             self._images.setdefault(key, image)
         return self
@@ -174,8 +177,8 @@ class Evaluator:
         >>> run.result().sweep.f1_auc
         0.8
         """
-        result = self._job.result(*self._tables())
-        warn(result._first_warnings(self._raised))
+        result = Result(evaluate_tables(self._options, *self._tables()), self._raised)
+        warn(first_warnings(result))
         return result
 
     @property
@@ -193,12 +196,12 @@ class Evaluator:
         if not isinstance(truth, Detections | str | os.PathLike):
             raise InputError(f"The truth is {kind_of(truth)}. Give a path or what load returns, or give add the truth.")
         try:
-            with self._job.runtime.in_use():
-                return KnownTruth(tables_of([(truth, self._job.readings[0])], None)[0])
+            with self._options.runtime.in_use():
+                return KnownTruth(tables_of([(table_or_path(truth), self._options.readings[0])], None)[0])
         except InputError:
-            if self._job.settings.box_format is None:
+            if self._options.settings.box_format is None:
                 raise
-        return KnownTruth(self._job.read(truth)[0], took_format=True)
+        return KnownTruth(self._options.read(table_or_path(truth))[0], took_format=True)
 
     def _sides(self, truth: Any, predictions: Any, call: str) -> tuple[Any, Any]:
         if self._truth is None:
@@ -214,8 +217,8 @@ class Evaluator:
     def _checked(self, name: Any, truth: Any, found: Any, width: Any, height: Any) -> tuple[str, Added]:
         key, ref = named(name)
         if self._truth:
-            self._truth.check_may_have(ref, self._job.settings)
-        box_format, side = self._job.settings.box_format, TRUTH
+            self._truth.check_may_have(ref, self._options.settings)
+        box_format, side = self._options.settings.box_format, TRUTH
         try:
             check_one_meaning(truth, box_format, lambda: is_bare(found))
             ours = packed(truth, box_format)
@@ -229,19 +232,19 @@ class Evaluator:
             else:
                 ours = with_size(ours, width, height)
             if ours.mask_sizes or theirs.mask_sizes:
-                check_mask_sizes(ours, theirs, self._job.settings.geometry)
+                check_mask_sizes(ours, theirs, form_for(self._options.settings.geometry))
             return key, Added(ref, ours, theirs)
         except InputError as error:
-            raise type(error)(f"Image {quote(ref.text)}, {side}: {error}") from None
+            raise type(error)(f"Image {quote(ref.text)}, {side}: {error.message}") from None
 
     def _check_is_like(self, other: "Evaluator") -> None:
         if not isinstance(other, Evaluator):
             raise InputError(f"merge takes evaluators, and got {kind_of(other)}. For a list, call merge(*evaluators).")
-        ours, theirs = self._job.settings.to_dict(), other._job.settings.to_dict()
+        ours, theirs = self._options.settings.to_dict(), other._options.settings.to_dict()
         # The box format has done its work by the time an image is kept.
-        for option in [option for option in ours if ours[option] != theirs[option] and option != "box_format"]:
-            both = f"{quote(ours[option])} and {quote(theirs[option])}"
-            raise InputError(f"The evaluators differ in {option}: {both}. Make them with the same options.")
+        for name in [name for name in ours if ours[name] != theirs[name] and name != "box_format"]:
+            both = f"{quote(ours[name])} and {quote(theirs[name])}"
+            raise InputError(f"The evaluators differ in {name}: {both}. Make them with the same options.")
         if (self._truth and self._truth.fingerprint) != (other._truth and other._truth.fingerprint):
             raise InputError("The evaluators were not given the same truth up front. Give it to all, or to none.")
 
@@ -253,12 +256,12 @@ class Evaluator:
 
     def _tables(self) -> tuple[Table, Table]:
         images = in_order(self._images.copy().values())
-        with self._job.runtime.in_use():
+        with self._options.runtime.in_use():
             if self._truth is None:
                 truth, predictions = truth_of(images), predictions_of(images)
             else:
                 truth = self._truth.table
-                predictions = self._truth.predictions(images, self._job.settings)
+                predictions = self._truth.predictions(images, self._options.settings)
         predictions = replace(predictions, lists_runs=True)
         return truth, predictions if images else predictions.warning("No image has been added.")
 
@@ -267,3 +270,18 @@ def _items(batch: Any, noun: str) -> list[Any]:
     if isinstance(batch, str | bytes | Mapping) or not isinstance(batch, Iterable) or not getattr(batch, "ndim", 1):
         raise InputError(f"The batch's {noun} are {kind_of(batch)}. Give a list with an item for each image.")
     return list(batch)
+
+
+def packed(value: Any, box_format: str | None) -> Packed:
+    if type(value) is list and len(value) == 1 and isinstance(value[0], Detections):
+        value = value[0]
+    if not isinstance(value, Detections):
+        return adapt(value, box_format)
+    if isinstance(value, _OfOneImage):
+        return value._packed
+    table = value._table
+    if len(table.images) > 1:
+        raise AmbiguousError(f"got the Detections of {len(table.images):,} images. Give those to Evaluator(truth).")
+    if table.normalised and np.isnan(table.images.sizes).any():
+        raise InputError(f"{table.source} has normalised coordinates. Give it to Evaluator(truth, images=...).")
+    return packed_table(with_labels(table.scaled_to_pixels() if table.normalised else table, None))

@@ -1,22 +1,9 @@
-"""``load``: from paths, or from what is loaded already, to tables."""
-
-import os
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
-from pathlib import Path
+"""``load``: reads labels or predictions."""
 
 from detect_eval.api.detections import Detections
-from detect_eval.data.class_offsets import doubted_list
-from detect_eval.data.labels import check_label_key, with_labels
-from detect_eval.data.table import IN_MEMORY, Table
-from detect_eval.errors import InputError, check_choice, refuse_doubts, warn
-from detect_eval.formats.class_files import ClassNames, PathLike, read_class_names, with_class_names, yaml_files
-from detect_eval.formats.class_lists import doubted_renaming
-from detect_eval.formats.options import Reading
-from detect_eval.formats.reading import doubted_box_format, read_sides
-
-SIDES = ("gt", "pred")
+from detect_eval.errors import warn
+from detect_eval.formats.class_files import ClassNames, PathLike
+from detect_eval.formats.loading import read_table
 
 
 def load(
@@ -49,74 +36,3 @@ def load(
     loaded._has_given_ids = classes is not None
     warn(loaded.warnings)
     return loaded
-
-
-def read_table(
-    path: PathLike,
-    format: str | None,
-    label_key: str | None,
-    box_format: str | None,
-    classes: ClassNames | None,
-    side: str | None,
-    crowd: str | None,
-    encoding: str | None,
-    as_written: bool,
-) -> Table:
-    if side is not None:
-        check_choice("--side", side, SIDES)
-    is_truth = None if side is None else side == "gt"
-    reading = Reading(
-        format,
-        None,
-        is_truth,
-        classes is not None,
-        "--",
-        encoding,
-        crowd,
-        bool(as_written),
-        related=yaml_files(classes),
-    )
-    names = None if classes is None else read_class_names(classes, "--classes", encoding)
-    table = _with_its_own_names(path, reading, box_format, names)
-    check_label_key("--label-key", label_key, [table])
-    table = with_labels(table, label_key)
-    if names is not None:
-        cure = 'A list of names counts from 0; for other ids give a JSON object such as {"1": "cat"}.'
-        own_ids = 'write each line as "1: cat"'
-        refuse_doubts(doubted_list(table, names, "--classes", own_ids), as_written=reading.as_written)
-        refuse_doubts(doubted_renaming(table, names, encoding), as_written=reading.as_written)
-        table = with_class_names(table, names, "--classes", cure)
-        if isinstance(classes, str | os.PathLike):
-            table = replace(table, name_files=(os.fspath(classes), *table.name_files))
-    return table
-
-
-def _with_its_own_names(
-    path: PathLike, reading: Reading, box_format: str | None, names: Mapping[str, str] | None
-) -> Table:
-    """The user's list names the ids only if no file beside the labels does, or if the two have no name in common."""
-    if names is not None and isinstance(path, str | os.PathLike) and (Path(path).is_dir() or Path(path).is_file()):
-        with suppress(InputError):
-            (table,) = tables_of([(path, replace(reading, has_names=False))], box_format)
-            is_replaced = not {ref.text for ref in table.classes} & set(names.values())
-            # The classes of MOT all count only if they have names.
-            if not (is_replaced if table.name_files else table.format == "mot"):
-                return table
-    return tables_of([(path, reading)], box_format)[0]
-
-
-def raised_by(*sides: object) -> dict[str, None]:
-    """The warnings that ``load`` and ``detect`` have raised already."""
-    return dict.fromkeys(warning for side in sides if isinstance(side, Detections) for warning in side.warnings)
-
-
-def tables_of(sides: Sequence[tuple[Detections | PathLike, Reading]], box_format: str | None) -> list[Table]:
-    for given, _ in sides:
-        if not isinstance(given, Detections | str | os.PathLike):
-            problem = f"Expected a path, or what load() returns, and got a {type(given).__name__}."
-            raise InputError(f"{problem} For what a detector returns, use Evaluator.")
-    loaded = [given._table for given, _ in sides if isinstance(given, Detections)]
-    if box_format is not None and len(loaded) == len(sides) and all(table.format != IN_MEMORY for table in loaded):
-        refuse_doubts(doubted_box_format(loaded, box_format), as_written=sides[0][1].as_written)
-    read = iter(read_sides([(path, how) for path, how in sides if not isinstance(path, Detections)], box_format))
-    return [given._table if isinstance(given, Detections) else next(read) for given, _ in sides]

@@ -6,8 +6,7 @@ from detect_eval.adapters.pairwise import shapes_of
 from detect_eval.arrays import Floats
 from detect_eval.data.options import checked_runtime
 from detect_eval.errors import warn
-from detect_eval.similarity.overlap import iou_matrix
-from detect_eval.similarity.prepared import prepare
+from detect_eval.similarity.polygons import POLYGONS
 
 
 def iou(a: Any, b: Any, *, jit: str = "auto", threads: int | None = None) -> Floats:
@@ -21,7 +20,7 @@ def iou(a: Any, b: Any, *, jit: str = "auto", threads: int | None = None) -> Flo
     [[0.5, 0.0]]
     """
     with checked_runtime(jit, threads).in_use():
-        sides = {"a": prepare(shapes_of(a, "a")), "b": prepare(shapes_of(b, "b"))}
+        sides = {"a": POLYGONS.prepare(shapes_of(a, "a")), "b": POLYGONS.prepare(shapes_of(b, "b"))}
         repaired = {name: side.repaired.argmax() for name, side in sides.items() if side.repaired.any()}
         warn(f"{name}[{row}] crosses itself, and was repaired." for name, row in repaired.items())
-        return iou_matrix(sides["a"], sides["b"])
+        return POLYGONS.matrix(sides["a"], sides["b"])

@@ -1,52 +1,43 @@
 """The result of an evaluation. Each section is computed when it is first read."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-from functools import cached_property
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from detect_eval.analysis.bias import Bias
-from detect_eval.analysis.bootstrap import Interval, interval_of, resamples_for
-from detect_eval.analysis.costs import Costs
-from detect_eval.analysis.error_counts import Errors, confusion, count_errors
-from detect_eval.analysis.figures import SLICES
-from detect_eval.analysis.findings import Finding
-from detect_eval.analysis.slices import Slice
-from detect_eval.analysis.suspects import Suspect
-from detect_eval.api.exports import class_frame, match_frame, scalars_of
-from detect_eval.api.matches import Matches, matches_of
-from detect_eval.api.workings import Workings
-from detect_eval.arrays import Bools
+from detect_eval.analysis.exports import class_frame, match_frame, scalars_of
+from detect_eval.analysis.matches import Matches, matches_of
 from detect_eval.data.options import checked_share
-from detect_eval.data.paths import is_absolute, without_roots
-from detect_eval.data.table import Table
-from detect_eval.errors import LeftOutError, check_choice, warn
-from detect_eval.kernels.threads import alongside
-from detect_eval.matching.luck import roc_samples
-from detect_eval.matching.outcomes import Decisions
-from detect_eval.matching.voc import rank_voc
-from detect_eval.metrics.coco import Coco, coco_figures
-from detect_eval.metrics.confidence import Confidence, confidence
-from detect_eval.metrics.counts import Averages, Counts, PooledCounts, count
-from detect_eval.metrics.matrix import TOO_MANY_CLASSES, Confusion
-from detect_eval.metrics.presence import Presence, presence
-from detect_eval.metrics.roc import IouRoc, iou_roc
-from detect_eval.metrics.section import FORMAT_VERSION, as_json
-from detect_eval.metrics.sweep import Sweep, sweep_thresholds
-from detect_eval.metrics.voc import Voc, voc_figures
-from detect_eval.text import figure
+from detect_eval.errors import as_keywords, check_choice, warn
+from detect_eval.evaluation.evaluation import Evaluation
+from detect_eval.evaluation.report import figures_in_json, inputs_of, left_out, report_of, warnings_of
+from detect_eval.metrics.bias import BIAS, Bias
+from detect_eval.metrics.coco import COCO, Coco
+from detect_eval.metrics.confidence import CONFIDENCE, Confidence
+from detect_eval.metrics.confusion import CONFUSION
+from detect_eval.metrics.costs import COSTS, Costs
+from detect_eval.metrics.counts import COUNTS, Averages, Counts, PooledCounts, counts_at
+from detect_eval.metrics.errors import ERRORS, Errors
+from detect_eval.metrics.findings import FINDINGS
+from detect_eval.metrics.intervals import INTERVALS, Interval
+from detect_eval.metrics.matrix import Confusion
+from detect_eval.metrics.presence import PRESENCE, Presence
+from detect_eval.metrics.registry import METRICS
+from detect_eval.metrics.roc import ROC, IouRoc
+from detect_eval.metrics.section import FORMAT_VERSION
+from detect_eval.metrics.slices import SLICES, Slice
+from detect_eval.metrics.suspects import SUSPECTS, Suspect
+from detect_eval.metrics.sweep import SWEEP, Sweep
+from detect_eval.metrics.voc import VOC, Voc
+from detect_eval.text import figure, threshold
 
 if TYPE_CHECKING:
     from pandas import DataFrame
     from PIL.Image import Image
 
 
-_ROWS_FOR_TWO_THREADS = 40_000
+_RECORDS_AT_ONCE = 100_000
 
 
-class Result(Workings):
+class Result:
     """What ``evaluate`` returns. Every figure has the same name here as in ``to_dict()``; 0/0 is NaN.
 
     Each section is computed when it is first read. Here one object of two is found, and there is one false alarm.
@@ -75,69 +66,83 @@ class Result(Workings):
 
     format_version = FORMAT_VERSION
 
+    def __init__(self, evaluation: Evaluation, raised: dict[str, None] | None = None) -> None:
+        self._evaluation = evaluation
+        self._raised = raised  # the warnings so far, or None if none is to be raised
+
+    if not TYPE_CHECKING:  # or a type checker would accept any name
+
+        def __getattr__(self, name: str) -> object:
+            """A metric needs no property here. Python also comes here for a figure that is left out."""
+            if name in METRICS and name != COUNTS.name:
+                return METRICS[name].of(self._evaluation)
+            return object.__getattribute__(self, name)
+
     def __repr__(self) -> str:
+        settings = self._evaluation.plan.settings
         if not hasattr(self, "sweep") or not hasattr(self, "tp"):  # as from a cluster, with other ``metrics``
-            return f"<Result: {', '.join(self._sections)}, warnings={len(self.warnings)}>"
+            names = ", ".join(metric.name for metric in self._evaluation.metrics)
+            return f"<Result: {names}, warnings={len(self.warnings)}>"
         ratios = ", ".join(f"{name}={figure(getattr(self, name))}" for name in ("precision", "recall", "f1"))
         return (
-            f"<Result at {self._threshold}: tp={self.tp}, fp={self.fp}, fn={self.fn}, {ratios}, "
-            f"sweep.f1_auc={figure(self.sweep.f1_auc)}, warnings={len(self.warnings)}>"
+            f"<Result at {threshold(settings.iou, strict=settings.strict)}: tp={self.tp}, fp={self.fp}, fn={self.fn}, "
+            f"{ratios}, sweep.f1_auc={figure(self.sweep.f1_auc)}, warnings={len(self.warnings)}>"
         )
 
     @property
     def tp(self) -> int:
         """Pairs that reach the threshold."""
-        return self._counts.tp
+        return COUNTS.of(self._evaluation).tp
 
     @property
     def fp(self) -> int:
         """False alarms."""
-        return self._counts.fp
+        return COUNTS.of(self._evaluation).fp
 
     @property
     def fn(self) -> int:
         """Misses."""
-        return self._counts.fn
+        return COUNTS.of(self._evaluation).fn
 
     @property
     def precision(self) -> float:
         """tp / (tp + fp)."""
-        return self._counts.precision
+        return COUNTS.of(self._evaluation).precision
 
     @property
     def recall(self) -> float:
         """tp / (tp + fn)."""
-        return self._counts.recall
+        return COUNTS.of(self._evaluation).recall
 
     @property
     def f1(self) -> float:
         """2·tp / (2·tp + fp + fn)."""
-        return self._counts.f1
+        return COUNTS.of(self._evaluation).f1
 
     @property
     def accuracy(self) -> float:
         """tp / (tp + fp + fn), as detection has no true negatives."""
-        return self._counts.accuracy
+        return COUNTS.of(self._evaluation).accuracy
 
     @property
     def classes(self) -> dict[str, Counts]:
         """The counts of each class that has any. Empty when classes are ignored."""
-        return dict(self._counts.classes)
+        return dict(COUNTS.of(self._evaluation).classes)
 
     @property
     def micro(self) -> Counts:
         """The counts of all classes pooled."""
-        return self._counts.micro
+        return COUNTS.of(self._evaluation).micro
 
     @property
     def macro(self) -> Averages:
         """Averages in which each class weighs the same."""
-        return self._counts.macro
+        return COUNTS.of(self._evaluation).macro
 
     @property
     def weighted(self) -> Averages:
         """Averages in which each class weighs its number of objects."""
-        return self._counts.weighted
+        return COUNTS.of(self._evaluation).weighted
 
     def at(self, iou: float) -> PooledCounts:
         """The counts at another threshold, equal to those of a fresh run there.
@@ -148,18 +153,14 @@ class Result(Workings):
         >>> run.result().at(0.75).tp, run.result().at(0.9).tp
         (1, 0)
         """
-        tau = checked_share("iou", iou)
-        if tau not in self._counts_at:
-            self._counts_at[tau] = count(*self._judge(tau), self._plan.classes.names)
-        return self._counts_at[tau]
+        return counts_at(self._evaluation, checked_share("iou", iou))
 
-    @cached_property
+    @property
     def sweep(self) -> Sweep:
         """Precision, recall and F1 at every threshold, and the areas under them."""
-        with self._runtime.in_use():
-            return sweep_thresholds(self._examiner.nested, strict=self._plan.settings.strict)
+        return SWEEP.of(self._evaluation)
 
-    @cached_property
+    @property
     def roc(self) -> IouRoc:
         """The IoU ROC: the detector against luck, or with ``roc_label`` the IoU against that attribute.
 
@@ -170,95 +171,69 @@ class Result(Workings):
         >>> run.result().roc.auc, run.result().roc.tpr_at(0.1)
         (1.0, 1.0)
         """
-        with self._runtime.in_use():
-            return iou_roc(roc_samples(self._examiner, self._examiner.lucky_ious))
+        return ROC.of(self._evaluation)
 
-    @cached_property
+    @property
     def presence(self) -> Presence:
         """Whole images as examples, with true negatives; with scores, also the ROC of each image's top score."""
-        images, beta = len(self._paired.truth.images), self._plan.settings.goal.beta
-        return presence(*self._judged, images, beta, scored=self._unscored is None)
+        return PRESENCE.of(self._evaluation)
 
-    @cached_property
+    @property
     def confidence(self) -> Confidence:
         """Curves over the score at the IoU threshold, and the best score. Needs scores."""
-        self._check_scores("confidence")
-        settings = self._plan.settings
+        return CONFIDENCE.of(self._evaluation)
 
-        def recount(among: Bools) -> Decisions:
-            _, decisions = self._judge(settings.iou, among)
-            return replace(decisions, false_alarm=decisions.false_alarm & among)
-
-        with self._runtime.in_use():
-            by_score = self._examiner.under("score", settings.iou, strict=settings.strict)
-            return confidence(by_score, recount, self._plan.classes.names, len(self._paired.truth.images), settings)
-
-    @cached_property
+    @property
     def coco(self) -> Coco:
         """The twelve figures of the COCO protocol, and AP by class. Needs scores."""
-        self._check_scores("coco")
-        cap, classes = self._plan.settings.max_dets, self._plan.classes
-        with self._runtime.in_use():
-            return coco_figures(self._examiner.coco(cap), cap, classes.names, classes.defined)
+        return COCO.of(self._evaluation)
 
-    @cached_property
+    @property
     def voc(self) -> Voc:
         """The mean AP of the Pascal VOC protocol at the IoU threshold, and AP by class. Needs scores."""
-        self._check_scores("voc")
-        settings, classes = self._plan.settings, self._plan.classes
-        with self._runtime.in_use():
-            outcomes = rank_voc(self._paired, self._examiner.voc_targets(settings.iou, strict=settings.strict))
-            return voc_figures(outcomes, classes.names, classes.defined)
+        return VOC.of(self._evaluation)
 
-    @cached_property
+    @property
     def errors(self) -> Errors:
         """``fp`` and ``fn`` each map a kind of error to its count."""
-        return count_errors(self._explaining.diagnosis)
+        return ERRORS.of(self._evaluation)
 
-    @cached_property
+    @property
     def confusion(self) -> Confusion:
         """Classes against classes, with the truth in rows and the background last."""
-        if "confusion" in self._lacking:
-            raise LeftOutError(f"There is no confusion matrix, as {TOO_MANY_CLASSES}. Merge some with --class-map.")
-        return confusion(*self._judged, self._explaining.diagnosis, self._plan.classes.names)
+        return CONFUSION.of(self._evaluation)
 
-    @cached_property
+    @property
     def costs(self) -> Costs:
         """How much F1, and with scores how much AP, each kind of error costs."""
-        return self._explaining.costs(scored=self._unscored is None)
+        return COSTS.of(self._evaluation)
 
     @property
     def bias(self) -> Bias:
         """The typical shift and scale of a prediction against its object."""
-        return self._explaining.bias
+        return BIAS.of(self._evaluation)
 
     @property
     def slices(self) -> dict[str, dict[str, Slice]]:
         """The figures of each slice, under each key of ``by``."""
-        return {
-            key: {name: part for name, part in self._explaining.slices(key).items() if part.tp + part.fp + part.fn}
-            for key in self._wanted.by
-        }
+        return {key: dict(slices) for key, slices in SLICES.of(self._evaluation).items()}
 
-    @cached_property
+    @property
     def intervals(self) -> Mapping[str, Interval]:
         """The headline figures by name, each with its 95% interval."""
-        images = len(self._paired.truth.images)
-        resamples = resamples_for(len(self._paired.truth) + len(self._paired.predictions))
-        drawn = self._resampled(np.arange(images), images, resamples, 0, "the images", "coco" in self._sections)
-        return {name: interval_of(values) for name, values in drawn.items()}
+        return INTERVALS.of(self._evaluation)
 
     @property
     def suspects(self) -> tuple[Suspect, ...]:
         """The places where a label is most likely wrong or missing, the likeliest first."""
-        return self._explaining.suspects
+        return SUSPECTS.of(self._evaluation)
 
     @property
     def findings(self) -> tuple[str, ...]:
         """The two or three things that matter most, as sentences."""
-        return tuple(finding.sentence for finding in self._findings)
+        return tuple(self._evaluation.shareable(one.sentence, as_keywords) for one in FINDINGS.of(self._evaluation))
 
-    @cached_property
+    @property
     def matches(self) -> Matches:
         """Each object's and each prediction's image, partner, IoU, outcome and kind of error.
 
@@ -269,35 +244,28 @@ class Result(Workings):
         >>> matches.objects["iou"].tolist(), matches.predictions["outcome"].tolist()
         ([0.8], ['tp'])
         """
-        return matches_of(self._paired, *self._judged, self._explaining.diagnosis)
+        return matches_of(self._evaluation)
 
     @property
     def warnings(self) -> list[str]:
         """What deserves a look. The same whichever sections have been read."""
-        warn(self._fresh(self._warnings))
-        return list(self._warnings)
+        warn(_unraised(self, warnings_of(self._evaluation)))
+        return list(map(as_keywords, warnings_of(self._evaluation)))
 
     @property
     def left_out(self) -> dict[str, str]:
         """The sections that ``to_dict()`` lacks because these inputs cannot give them, each with the reason."""
-        return {} if self._wanted.metrics else dict(self._lacking)
+        return left_out(self._evaluation)
 
     @property
     def settings(self) -> dict[str, Any]:
         """The options that produced these figures."""
-        return self._plan.settings.to_dict()
+        return self._evaluation.plan.settings.to_dict()
 
     @property
     def inputs(self) -> dict[str, Any]:
         """How each side was read, and how much of it was evaluated."""
-        truth, predictions = self._paired.truth, self._paired.predictions
-        ignored = int(np.count_nonzero(truth.is_region))
-        return {
-            "images": len(truth.images),
-            "geometry": self._paired.geometry,
-            "gt": {**self._how_read(truth), "objects": len(truth) - ignored, "ignored": ignored},
-            "pred": {**self._how_read(predictions), "objects": len(predictions), "has_scores": predictions.has_scores},
-        }
+        return inputs_of(self._evaluation, as_keywords)
 
     def to_dict(self) -> dict[str, Any]:
         """What ``--json`` writes, with the sections of ``metrics``. NaN becomes None, and curves are thinned.
@@ -310,15 +278,8 @@ class Result(Workings):
         >>> run.result().to_dict()["sweep"]["f1_auc"]
         0.8
         """
-        figures = self._reports()
-        return {
-            "format_version": self.format_version,
-            "settings": self.settings,
-            "inputs": self.inputs,
-            "warnings": list(map(self._relative, self.warnings)),
-            "left_out": self.left_out,
-            **figures,
-        }
+        warn(_unraised(self, warnings_of(self._evaluation)))
+        return report_of(self._evaluation)
 
     def scalars(self, prefix: str = "", *, classes: bool = False) -> dict[str, float]:
         """Every single number of ``to_dict()`` by its path, for an experiment logger. 0/0 is NaN.
@@ -331,7 +292,7 @@ class Result(Workings):
         >>> run.result().scalars("val/")["val/sweep.f1_auc"]
         0.8
         """
-        return scalars_of(self._reports(), prefix, classes=classes)
+        return scalars_of(figures_in_json(self._evaluation), prefix, classes=classes)
 
     def to_pandas(self, table: str = "classes") -> "DataFrame":
         """A frame of "classes", with each one's figures, or of "matches", with a row for each shape. Needs pandas.
@@ -344,8 +305,8 @@ class Result(Workings):
         """
         check_choice("The table", table, ("classes", "matches"))
         if table == "classes":
-            return class_frame(self._reports())
-        return match_frame(self.matches, self._paired if self._has_shapes else None)
+            return class_frame(figures_in_json(self._evaluation))
+        return match_frame(self.matches, self._evaluation.paired if self._evaluation.has_shapes else None)
 
     def to_html(self) -> str:
         """The report that ``--out`` writes, as one page that needs no other file.
@@ -356,9 +317,9 @@ class Result(Workings):
         >>> "sweep.f1_auc" in run.result().to_html()
         True
         """
-        from detect_eval.api.reporting import results_html
+        from detect_eval.render.report.building import results_html
 
-        return results_html({"": self})
+        return results_html({"": self._evaluation})
 
     def overlay(self, name: str) -> "Image":
         """One image with its shapes and their outcomes, by its path or its stem. Blank without ``images=``.
@@ -369,49 +330,30 @@ class Result(Workings):
         >>> run.result().overlay("a").mode
         'RGB'
         """
-        return self._gallery.overlay(self._image_called(name))
+        from detect_eval.render.gallery import gallery_of
+
+        return gallery_of(self._evaluation).overlay(self._evaluation.image_called(name))
 
     def _repr_html_(self) -> str:
-        from detect_eval.api.outputs import summarise
         from detect_eval.render.notebook import summary_html
 
-        return summary_html(replace(summarise(self), sources=self._shared_sources))
+        return summary_html(self._evaluation)
 
-    def _reports(self) -> dict[str, Any]:
-        with self._runtime.in_use(), alongside(self._compute_apart, is_worth_it=self._is_worth_two_threads()):
-            reports = {section: self._report_of(section) for section in self._sections if section != "roc"}
-        figures: dict[str, Any] = {}
-        for section in self._sections:
-            figures |= reports.get(section) or self._report_of(section)
-        return figures
 
-    def _is_worth_two_threads(self) -> bool:
-        """Only with boxes, as two threads must not share a Shapely geometry."""
-        if len(self._paired.predictions) < _ROWS_FOR_TWO_THREADS or not self._has_shapes:
-            return False
-        return self._local.finder.truth_shapes.are_boxes and self._local.finder.predicted_shapes.are_boxes
+def behind(result: Result) -> Evaluation:
+    return result._evaluation
 
-    def _compute_apart(self) -> object:
-        """The parts that make matchings of their own, which no other section waits for."""
-        return self._warnings, "roc" in self._sections and self.roc
 
-    def _report_of(self, section: str) -> dict[str, Any]:
-        if section == "counts":
-            return self._counts.to_dict()
-        if section.startswith(SLICES):
-            key = section.removeprefix(SLICES)
-            return {"slices": {key: as_json(self._explaining.slices(key))}}
-        if section == "suspects" and any(is_absolute(suspect.image) for suspect in self.suspects):
-            names = self._paired.truth.images.names
-            shown = dict(zip(names, without_roots(names), strict=True))
-            return {section: as_json(tuple(replace(one, image=shown[one.image]) for one in self.suspects))}
-        return {section: as_json(getattr(self, section))}
+def first_warnings(result: Result) -> list[str]:
+    """Those to raise at once. On a large set, the search of the shapes waits until somebody reads ``warnings``."""
+    run = result._evaluation
+    is_large = run.has_shapes and len(run.paired.truth) + len(run.paired.predictions) > _RECORDS_AT_ONCE
+    return _unraised(result, run.plan.warnings if is_large else warnings_of(run))
 
-    @cached_property
-    def _findings(self) -> list[Finding]:
-        best = None if self._unscored else self.confidence.best
-        found = self._explaining.findings(self._counts, self.slices, best)
-        return [finding._replace(sentence=self._relative(finding.sentence)) for finding in found]
 
-    def _how_read(self, table: Table) -> dict[str, Any]:
-        return {"format": table.format, "read_as": list(map(self._relative, table.layout.notes))}
+def _unraised(result: Result, warnings: Sequence[str]) -> list[str]:
+    if result._raised is None:
+        return []
+    fresh = [warning for warning in map(as_keywords, warnings) if warning not in result._raised]
+    result._raised.update(dict.fromkeys(fresh))
+    return fresh

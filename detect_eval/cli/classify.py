@@ -6,8 +6,6 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from detect_eval.api.classifying import THRESHOLD, classify_file
-from detect_eval.api.outputs import json_text, write_classifier_pictures
 from detect_eval.cli.options import (
     PATH,
     as_written_option,
@@ -17,9 +15,12 @@ from detect_eval.cli.options import (
     json_option,
     out_option,
 )
+from detect_eval.cli.pictures import write_classifier_pictures
+from detect_eval.cli.score_sheet import classify_file
 from detect_eval.cli.screen import show_classification, show_pictures
-from detect_eval.cli.streams import JsonTarget
+from detect_eval.cli.streams import JsonTarget, json_text
 from detect_eval.data.goals import CLASSIFIER_FIGURES
+from detect_eval.evaluation.classifier import THRESHOLD
 from detect_eval.formats.own_outputs import Kind
 from detect_eval.render.progress_bar import progress_bar
 
@@ -59,11 +60,11 @@ def classify_command(file: str, json_path: str | None, out: Path | None, force: 
         options["threshold"] = THRESHOLD  # click has made a plain float of it
     target = JsonTarget(json_path, Kind.CLASSIFY, [file], force=force)
     with progress_bar():
-        result = classify_file(file, **options)
-        text = "" if json_path is None else json_text(result.to_dict())
-        pictures = None if out is None else write_classifier_pictures(result, out, force=force)
-    target.write(text, result.warnings)
+        run = classify_file(file, **options)
+        text = "" if json_path is None else json_text(run.report())
+        pictures = None if out is None else write_classifier_pictures(run, out, force=force)
+    target.write(text, run.examples.warnings)
     if not target.is_stdout:
-        show_classification(result, file)
+        show_classification(run.report(), file)
     if pictures and out:
         show_pictures(pictures, out, stderr=target.is_stdout)

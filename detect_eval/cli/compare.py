@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
-from detect_eval.api.job import FILE_OPTIONS
-from detect_eval.api.outputs import json_text, write_comparison
 from detect_eval.cli.options import PATH, evaluation_options, force_option, json_option, out_option
-from detect_eval.cli.screen import show_comparison, show_pictures
-from detect_eval.cli.streams import JsonTarget
+from detect_eval.cli.pictures import write_comparison
+from detect_eval.cli.screen import show_lines, show_pictures
+from detect_eval.cli.streams import JsonTarget, json_text
+from detect_eval.evaluation.options import FILE_OPTIONS
 from detect_eval.formats.own_outputs import Kind
 from detect_eval.render.progress_bar import progress_bar
 
@@ -40,16 +40,17 @@ def compare_command(
       detect-eval compare labels.json old.jsonl new.jsonl
       detect-eval compare faces.xml runs/*.jsonl --rank-by f1 --out report
     """
-    from detect_eval.api.comparing import compare_quietly
+    from detect_eval.api.comparing import comparison_of
+    from detect_eval.render.comparison_terminal import comparison_lines
 
     target = JsonTarget(json_path, Kind.COMPARE, [gt, *runs, *(options[key] for key in FILE_OPTIONS)], force=force)
     with progress_bar():
-        comparison = compare_quietly([gt, *runs], **options)
-        text = "" if json_path is None else json_text(comparison.to_dict())
+        comparison = comparison_of([gt, *runs], **options)
+        text = "" if json_path is None else json_text(comparison.report())
         pictures = None if out is None else write_comparison(comparison, out, force=force)
-    target.write(text, comparison.warnings)
+    target.write(text, comparison.standings.warnings)
     if not target.is_stdout:
-        show_comparison(comparison)
+        show_lines(comparison_lines(comparison))
         if (options["by"] or options["costs"]) and not (out or json_path):
             click.echo("\nAdd --out or --json for each run's slices and costs.")
     if pictures and out:

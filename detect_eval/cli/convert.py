@@ -4,10 +4,10 @@ from typing import Any
 
 import click
 
-from detect_eval.api.loading import SIDES, read_table
 from detect_eval.cli.options import PATH, as_written_option, choice, crowd_option, encoding_option
 from detect_eval.cli.screen import show_conversion
 from detect_eval.data.settings import BOX_FORMATS
+from detect_eval.formats.loading import SIDES, read_table
 from detect_eval.formats.registry import FORMATS, SAVED_GEOMETRIES, WRITERS
 from detect_eval.render.progress_bar import progress_bar
 

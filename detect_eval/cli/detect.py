@@ -33,11 +33,14 @@ def detect_command(function: str, images: str, out: str, **options: Any) -> None
       detect-eval detect zxingcpp:read_barcodes photos found.jsonl --image-as grey
       detect-eval detect detectors/faces.py:find photos found.jsonl --box-format xywh --resume
     """
-    from detect_eval.api.detecting import run_detector
+    from detect_eval.adapters.detecting import run_detector
+    from detect_eval.api.evaluator import packed
+
+    pass
     from detect_eval.cli.importing import imported
 
     with reserved_stdout() if out == "-" else nullcontext(out) as target, progress_bar():
-        run = run_detector(imported(function), images, target, **options)
+        run = run_detector(imported(function), images, target, packed, **options)
     show_detection(run, out)
     if run.failures:
         raise InputError(

@@ -5,9 +5,7 @@ from typing import Any
 
 import click
 
-from detect_eval.api.evaluation import evaluate_quietly
-from detect_eval.api.job import FILE_OPTIONS
-from detect_eval.api.outputs import json_text, summarise, write_result
+from detect_eval.api.evaluation import evaluation_of
 from detect_eval.cli.options import (
     PATH,
     evaluation_options,
@@ -17,8 +15,11 @@ from detect_eval.cli.options import (
     overlays_option,
     scheduler_option,
 )
-from detect_eval.cli.screen import show_pictures, show_summary
-from detect_eval.cli.streams import JsonTarget
+from detect_eval.cli.pictures import write_result
+from detect_eval.cli.screen import show_lines, show_pictures, summary_of
+from detect_eval.cli.streams import JsonTarget, json_text
+from detect_eval.evaluation.options import FILE_OPTIONS
+from detect_eval.evaluation.report import report_of, warnings_of
 from detect_eval.formats.own_outputs import Kind
 from detect_eval.render.progress_bar import progress_bar
 
@@ -55,13 +56,14 @@ def eval_command(
     """
     target = JsonTarget(json_path, Kind.EVAL, [gt, pred, *(options[key] for key in FILE_OPTIONS)], force=force)
     with progress_bar():
-        result = evaluate_quietly(gt, pred, **options)
-        summary = None if target.is_stdout else summarise(result)
-        text = "" if json_path is None else json_text(summary.report if summary else result.to_dict())
-        pictures = None if out is None else write_result(result, out, overlays, force=force)
-    target.write(text, result.warnings)
+        run = evaluation_of(gt, pred, **options)
+        report = report_of(run)
+        text = "" if json_path is None else json_text(report)
+        summary = None if target.is_stdout else summary_of(run, report, run.sources)
+        pictures = None if out is None else write_result(run, out, overlays, force=force)
+    target.write(text, warnings_of(run))
     if summary:
-        show_summary(summary)
+        show_lines(summary)
     if pictures and out:
         hint = "Add --images DIR for overlays." if options["images"] is None and not pictures.overlays else ""
         hint = hint if options["scheduler"] is None else "A cluster sends back no shapes, so there are no overlays."

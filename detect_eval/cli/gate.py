@@ -16,7 +16,7 @@ from detect_eval.cli.options import (
     scheduler_option,
 )
 from detect_eval.cli.screen import show_changes, show_gates
-from detect_eval.cli.streams import JsonTarget
+from detect_eval.cli.streams import JsonTarget, json_text
 from detect_eval.formats.own_outputs import Kind
 from detect_eval.render.progress_bar import progress_bar
 
@@ -78,9 +78,8 @@ def gate_command(
 
     Exit status: 0 passed, 1 failed, 2 could not judge.
     """
-    from detect_eval.api.gate_outputs import ReportFiles, gates_report, write_changes
-    from detect_eval.api.gate_runs import Gates, overall_status
-    from detect_eval.api.outputs import json_text
+    from detect_eval.cli.gate_outputs import ReportFiles, gates_report, write_changes
+    from detect_eval.cli.gate_runs import Gates, overall_status
 
     if options["gt"] is None:
         given = {key for key in options if context.get_parameter_source(key) is not ParameterSource.DEFAULT}

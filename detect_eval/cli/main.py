@@ -44,7 +44,7 @@ def _with_exit_status() -> Iterator[None]:
     try:
         yield
     except DetectEvalError as error:
-        _fail(str(error))
+        _fail(error.message)
     except click.UsageError as error:
         from detect_eval.text import inert, printable
 

@@ -7,23 +7,17 @@ from typing import Any, TypeVar
 
 import click
 
-from detect_eval.api.sections import SECTIONS
 from detect_eval.data.goals import DETECTOR_FIGURES, Figures
-from detect_eval.data.settings import (
-    BOX_FORMATS,
-    CROWDS,
-    GEOMETRIES,
-    MATCH_RULES,
-    MISSING_IMAGES,
-    PAIR_BY,
-    UNKNOWN_IMAGES,
-)
+from detect_eval.data.settings import BOX_FORMATS, CROWDS, MATCH_RULES, MISSING_IMAGES, PAIR_BY, UNKNOWN_IMAGES
 from detect_eval.formats.registry import FORMATS
 from detect_eval.kernels.runtime import JIT_MODES
+from detect_eval.metrics.registry import CHOICES, METRICS
+from detect_eval.similarity.registry import GEOMETRIES
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 OVERLAYS = 50
+_ON_REQUEST = " and ".join(name for name in CHOICES if not METRICS[name].by_default)
 # It checks nothing, as the library words those errors. It tells a shell to complete the names of files.
 PATH = click.Path(readable=False, allow_dash=True)
 
@@ -104,7 +98,7 @@ def evaluation_options(command: Command) -> Command:
         click.option(
             "--metrics",
             metavar="LIST",
-            help=f"Compute only these, between commas: {', '.join(SECTIONS)}.  [default: all but the last two]",
+            help=f"Compute only these, between commas: {', '.join(CHOICES)}.  [default: all but {_ON_REQUEST}]",
         ),
         click.option(
             "--max-dets",

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from detect_eval.api.evaluation import evaluate_quietly
-from detect_eval.api.result import Result
+from detect_eval.api.evaluation import evaluation_of
+from detect_eval.evaluation.evaluation import Evaluation
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 
@@ -23,11 +23,11 @@ class Sample:
     def files(self) -> tuple[str, str]:
         return f"{self.dataset}/truth.jsonl", f"{self.dataset}/{self.detector}.jsonl"
 
-    def evaluate(self) -> Result:
+    def evaluate(self) -> Evaluation:
         # A wheel carries the fixtures inside the package; a checkout has them beside it.
         root = _PACKAGE / "demo_data" if (_PACKAGE / "demo_data").is_dir() else _PACKAGE.parent / "fixtures"
         truth, predictions = self.files
-        return evaluate_quietly(root / truth, root / predictions, images=root / self.dataset / "images")
+        return evaluation_of(root / truth, root / predictions, images=root / self.dataset / "images")
 
 
 SAMPLES = (

@@ -8,24 +8,24 @@ from typing import TYPE_CHECKING
 
 import click
 
-from detect_eval.api.outputs import Pictures, lines_of_comparison
-from detect_eval.errors import counted, quote
-from detect_eval.text import inert, printable
+from detect_eval.cli.pictures import Pictures
+from detect_eval.errors import as_flags, counted, quote
+from detect_eval.text import Report, inert, printable
 
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from detect_eval.api.classification import Classification
-    from detect_eval.api.comparing import Comparison
-    from detect_eval.api.detecting import Detected
-    from detect_eval.api.gating import GateResult
+    from detect_eval.adapters.detecting import Detected
     from detect_eval.data.table import Table
+    from detect_eval.evaluation.evaluation import Evaluation
     from detect_eval.formats.saving import Saved
-    from detect_eval.render.terminal import Summary
+    from detect_eval.gating.gate import Gated
+
+    pass
 
 
 def show(*lines: str, stderr: bool = False) -> None:
-    _write("".join(f"{printable(line)}\n" for line in lines), stderr)
+    _write("".join(f"{printable(as_flags(line))}\n" for line in lines), stderr)
 
 
 def _write(text: str, stderr: bool) -> None:
@@ -33,7 +33,7 @@ def _write(text: str, stderr: bool) -> None:
     click.echo("\n".join(map(inert, text.split("\n"))), sys.stderr if stderr else sys.stdout, nl=False, color=True)
 
 
-def _show(lines: Iterable["Text"], *, stderr: bool = False) -> None:
+def show_lines(lines: Iterable["Text"], *, stderr: bool = False) -> None:
     from rich.console import Console
     from rich.text import Text
 
@@ -47,23 +47,19 @@ def _show(lines: Iterable["Text"], *, stderr: bool = False) -> None:
 def show_heading(title: str, *, stderr: bool = False) -> None:
     from rich.text import Text
 
-    _show([Text(f"== {printable(title)} ==", "bold")], stderr=stderr)
+    show_lines([Text(f"== {printable(title)} ==", "bold")], stderr=stderr)
 
 
-def show_summary(summary: "Summary") -> None:
+def summary_of(run: "Evaluation", report: Report, sources: Sequence[str]) -> list["Text"]:
     from detect_eval.render.terminal import summary_lines
 
-    _show(summary_lines(summary))
+    return summary_lines(run, report, sources)
 
 
-def show_classification(result: "Classification", source: str) -> None:
+def show_classification(report: Report, source: str) -> None:
     from detect_eval.render.classifier_terminal import classifier_lines
 
-    _show(classifier_lines(result.to_dict(), source))
-
-
-def show_comparison(comparison: "Comparison") -> None:
-    _show(lines_of_comparison(comparison))
+    show_lines(classifier_lines(report, source))
 
 
 def show_conversion(table: "Table", saved: "Saved", target: str) -> None:
@@ -84,21 +80,23 @@ def show_detection(run: "Detected", target: str) -> None:
     show(f"{line}{kept}.", stderr=target == "-")
 
 
-def show_gates(results: Mapping[str, "GateResult"], *, stderr: bool) -> None:
+def show_gates(results: Mapping[str, "Gated"], *, stderr: bool) -> None:
+    from detect_eval.gating.judgement import reworded
     from detect_eval.render.gating.terminal import gate_lines, overview_line
 
-    for name, result in results.items():
+    judgements = {name: reworded(gated.judgement, as_flags) for name, gated in results.items()}
+    for name, result in judgements.items():
         if name:
             show_heading(name, stderr=stderr)
-        if result._result is None:
+        if results[name].run is None:
             show_warnings(result.warnings)
             show_error(f"{f'gate {quote(name)}: ' if name else ''}{result.not_judged[0]}")
         else:
-            _show(gate_lines(result), stderr=stderr)
+            show_lines(gate_lines(result), stderr=stderr)
         if name:
             show("", stderr=stderr)
     if "" not in results:
-        _show([overview_line(results)], stderr=stderr)
+        show_lines([overview_line(judgements)], stderr=stderr)
 
 
 def show_error(message: str) -> None:
@@ -115,7 +113,7 @@ def show_warnings(warnings: Sequence[str]) -> None:
     if warnings:
         from detect_eval.render.tables import warning_lines
 
-        _show(warning_lines(warnings), stderr=True)
+        show_lines(warning_lines(map(as_flags, warnings)), stderr=True)
 
 
 def show_pictures(

@@ -1,12 +1,13 @@
 """Output for programs to read, kept apart from what is printed for people."""
 
+import json
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from io import UnsupportedOperation
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import click
 
@@ -45,3 +46,7 @@ class JsonTarget:
         elif self.is_stdout:
             show_warnings(warnings)
             click.echo(inert_json(text), nl=False)
+
+
+def json_text(report: Mapping[str, Any]) -> str:
+    return json.dumps(report, indent=1, allow_nan=False) + "\n"

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from detect_eval.api.detections import Detections
-from detect_eval.api.evaluation import evaluate_quietly
+from detect_eval.api.evaluation import evaluation_of
 from detect_eval.api.pairwise import iou
 from detect_eval.data.geometry.components import regions_of
+from detect_eval.data.table import Table
 from detect_eval.errors import OutputError
+from detect_eval.evaluation.report import report_of
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.reading import read_file
@@ -29,7 +30,7 @@ def warm() -> tuple[int, list[Path]]:
         records = [{"image_id": 1, "bbox": _BOX, "segmentation": shape, "score": 1} for shape in _SEGMENTATIONS]
         for geometry, chosen in (("box", records), ("polygon", records[:1]), ("mask", records)):
             side = _loaded(chosen)
-            evaluate_quietly(side, side, geometry=geometry, match="optimal", jit="on").to_dict()
+            report_of(evaluation_of(side, side, geometry=geometry, match="optimal", jit="on"))
         iou([_BOX], [_BOX], jit="on")
     return len(cache.places), _folders()
 
@@ -41,5 +42,5 @@ def _folders() -> list[Path]:
     return sorted(set(filter(None, cache.places.values())))
 
 
-def _loaded(records: list[dict[str, Any]]) -> Detections:
-    return Detections(read_file(Source(Path("sample.json"), piped=json.dumps(records).encode()), Reading()))
+def _loaded(records: list[dict[str, Any]]) -> Table:
+    return read_file(Source(Path("sample.json"), piped=json.dumps(records).encode()), Reading())

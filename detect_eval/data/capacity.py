@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from detect_eval.errors import InputError, quote
+from detect_eval.errors import InputError, option, quote
 
 
 class OverCapacityError(InputError):
@@ -52,7 +52,7 @@ PAIRS = Capacity(
     "DETECT_EVAL_MAX_PAIRS",
     20_000_000,
     "pairs in one image",
-    "Remove duplicate predictions, drop the weakest with --min-score",
+    f"Remove duplicate predictions, drop the weakest with {option('min_score')}",
 )
 SLOW_PAIR = 40  # what a pair that Shapely must intersect counts as
 
@@ -65,4 +65,4 @@ def locating(locate: Callable[[int], str]) -> Iterator[None]:
     except OverCapacityError as error:
         if error.row is None:
             raise
-        raise OverCapacityError(f"{locate(error.row)}: {error}") from None
+        raise OverCapacityError(f"{locate(error.row)}: {error.message}") from None

@@ -10,7 +10,7 @@ import numpy as np
 from detect_eval.arrays import Bools, Floats
 from detect_eval.data.bounds import Limit
 from detect_eval.data.options import as_list, checked_number
-from detect_eval.errors import InputError, check_choice, quote
+from detect_eval.errors import InputError, check_choice, option, quote
 
 _UNBOUNDED = ("tp", "fp", "fn", "tn", "fppi")
 
@@ -35,9 +35,9 @@ class Goal:
 
     @staticmethod
     def of(best: str, limit: str | Sequence[str] | None, beta: float, figures: Figures) -> "Goal":
-        check_choice("--best", best, figures.to_maximise)
+        check_choice(option("best"), best, figures.to_maximise)
         limits = tuple(_limit(text, (*figures.to_maximise, *figures.only_to_limit)) for text in as_list(limit))
-        return Goal(best, limits, checked_number("--beta", beta, "a number from 0 to 1000, such as 2", 0, 1000))
+        return Goal(best, limits, checked_number(option("beta"), beta, "a number from 0 to 1000, such as 2", 0, 1000))
 
     @property
     def is_chosen(self) -> bool:
@@ -59,9 +59,10 @@ def _limit(text: object, known: Sequence[str]) -> Limit:
     limit = Limit.parse(str(text).lower())
     if limit is None or limit.comparison == "==":
         raise InputError(
-            f"--limit is {quote(text)}. Give a figure, one of >= <= > <, and a number, in quotes: 'precision>=0.95'."
+            f"{option('limit')} is {quote(text)}. Give a figure, one of >= <= > <, and a number, in quotes: "
+            "'precision>=0.95'."
         )
-    check_choice("The figure in --limit", limit.figure, known)
+    check_choice(f"The figure in {option('limit')}", limit.figure, known)
     unbounded = limit.figure in _UNBOUNDED
     highest, wanted = (math.inf, "a number of 0 or more") if unbounded else (1, "a number from 0 to 1")
     checked_number(f"The limit on {limit.figure}", limit.value, wanted, 0, highest)

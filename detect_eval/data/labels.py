@@ -6,7 +6,7 @@ from dataclasses import replace
 from detect_eval.data.refs import Ref, objects_of
 from detect_eval.data.table import Table
 from detect_eval.data.values import Converter, as_flag, as_id, classes_of, letters_of
-from detect_eval.errors import InputError, examples, quote, suggestion
+from detect_eval.errors import InputError, examples, option, quote, suggestion
 
 _UNSET = (None, "", "not_defined")
 _WHOLE = re.compile(r"(?:0|[1-9]\d{0,17})(?:\.0*)?")
@@ -22,19 +22,19 @@ ID_KEYS = tuple(
 )
 
 
-def check_label_key(flag: str, key: str | None, tables: list[Table]) -> None:
+def check_label_key(key: str | None, tables: list[Table]) -> None:
     """At least one of the tables must have the attribute, unless they are all empty."""
     if key is None or not any(map(len, tables)):
         return
     if not any(key in table.attributes or (key == "label" and table.classes) for table in tables):
-        raise missing_attribute(flag, key, tables)
+        raise missing_attribute("label_key", key, tables)
 
 
-def missing_attribute(flag: str, key: str, tables: list[Table]) -> InputError:
+def missing_attribute(keyword: str, key: str, tables: list[Table]) -> InputError:
     known = {name for table in tables for name in table.attributes}
     sources = " or ".join(table.source for table in tables)
     return InputError(
-        f"{flag}: no object in {sources} has the attribute {quote(key)}. Attributes found: "
+        f"{option(keyword)}: no object in {sources} has the attribute {quote(key)}. Attributes found: "
         f"{examples(known, most=10)}.{suggestion(key, known)}"
     )
 
@@ -52,10 +52,10 @@ def with_labels(table: Table, label_key: str | None) -> Table:
     )
     if len(candidates) > 1:
         if label_key is not None:
-            raise missing_attribute("--label-key", label_key, [table])
+            raise missing_attribute("label_key", label_key, [table])
         raise InputError(
             f"{table.source}: the class could be any of the attributes {examples(candidates, most=10)}. Say which with "
-            "--label-key, or use --class-agnostic."
+            f"{option('label_key')}, or use {option('class_agnostic', True)}."
         )
     return _relabelled(table, candidates[0]) if candidates else table
 
@@ -126,7 +126,7 @@ def _relabelled(table: Table, key: str) -> Table:
 
 def _label(value: object) -> object:
     if isinstance(value, dict):  # a group of checkboxes
-        ticked = [option for option, state in value.items() if as_flag(state)]
+        ticked = [name for name, state in value.items() if as_flag(state)]
         return ticked if len(ticked) > 1 else next(iter(ticked), None)
     if isinstance(value, bool):
         return str(value).lower()

@@ -17,7 +17,7 @@ from detect_eval.data.ordering import grouped
 from detect_eval.data.paths import parts, split_of
 from detect_eval.data.refs import Refs, objects_of
 from detect_eval.data.shapes import Shapes
-from detect_eval.data.table import NO_CLASS, RECORD_COLUMNS, Images, Table
+from detect_eval.data.table import NO_CLASS, OPTIONAL_COLUMNS, RECORD_COLUMNS, Images, Table
 from detect_eval.data.values import index_classes
 from detect_eval.errors import InputError, counted, quote
 
@@ -57,34 +57,46 @@ def _splits(tables: Sequence[Table], folder: str) -> Objects:
     return objects_of(splits)
 
 
+def stacked(tables: Sequence[Table], like: Table) -> Table:
+    """The records end to end, with their images and labels as they are. All else is like that table."""
+    columns: dict[str, Any] = {name: np.concatenate([getattr(own, name) for own in tables]) for name in RECORD_COLUMNS}
+    for name, none in OPTIONAL_COLUMNS.items():
+        given = [getattr(table, name) for table in tables]
+        if any(column is not None for column in given):
+            filled = (
+                np.full(len(table), none) if own is None else own for table, own in zip(tables, given, strict=True)
+            )
+            columns[name] = np.concatenate(list(filled))
+    attributes = _join_attributes([table.attributes for table in tables], list(map(len, tables)), like.source)
+    shapes = Shapes.concatenate([table.shapes for table in tables])
+    return replace(like, shapes=shapes, attributes=attributes, taken_from=None, **columns)
+
+
 def _concatenate(tables: Sequence[Table]) -> Table:
-    columns: dict[str, Any] = {
-        name: np.concatenate([getattr(table, name) for table in tables]) for name in RECORD_COLUMNS
-    }
-    lengths = [len(table) for table in tables]
-    image_counts = [len(table.images) for table in tables]
-    columns["image"] += np.repeat(ragged.starts_of(image_counts)[:-1], lengths)
-    columns["taken_from"] = None
-    class_starts = np.repeat(ragged.starts_of([len(table.classes) for table in tables])[:-1], lengths)
-    # NO_CLASS stays -1, which picks the None at the end.
-    places = np.where(columns["label"] == NO_CLASS, NO_CLASS, columns["label"] + class_starts)
-    classes, columns["label"] = index_classes([*(ref for table in tables for ref in table.classes), None], places)
+    lengths, image_counts = [len(table) for table in tables], [len(table.images) for table in tables]
     # A file without records cannot show its units or its columns.
     first = next((table for table in tables if len(table)), tables[0])
     for other in (table for table in tables if len(table) and table.normalised != first.normalised):
         raise InputError(
             f"{first.source} and {other.source}: one has normalised coordinates, and one pixels. Give one of them."
         )
+    records = stacked(tables, first)
+    class_starts = np.repeat(ragged.starts_of([len(table.classes) for table in tables])[:-1], lengths)
+    # NO_CLASS stays -1, which picks the None at the end.
+    places = np.where(records.label == NO_CLASS, NO_CLASS, records.label + class_starts)
+    classes, label = index_classes([*(ref for table in tables for ref in table.classes), None], places)
     return replace(
-        first,
+        records,
+        image=records.image + np.repeat(ragged.starts_of(image_counts)[:-1], lengths),
+        label=label,
         images=Images(
             Refs.concatenate([table.images.refs for table in tables]),
             np.concatenate([table.images.sizes for table in tables]),
             _join_attributes([table.images.attributes for table in tables], image_counts, first.source),
+            **_join_attributes([table.images.facts for table in tables], image_counts, first.source),
         ),
         classes=classes,
-        shapes=Shapes.concatenate([table.shapes for table in tables]),
-        attributes=_join_attributes([table.attributes for table in tables], lengths, first.source),
+        class_facts={ref: facts for table in tables for ref, facts in table.class_facts.items()},
         lists_images=all(table.lists_images for table in tables),
         holds_whole_images=all(table.holds_whole_images for table in tables),
         class_is_an_attribute=first.class_is_an_attribute and all(t.class_is_an_attribute for t in tables if len(t)),
@@ -95,7 +107,6 @@ def _concatenate(tables: Sequence[Table]) -> Table:
         skipped=sum(table.skipped for table in tables),
         warnings=tuple(dict.fromkeys(warning for table in tables for warning in table.warnings)),
         doubts=tuple(doubt for table in tables for doubt in table.doubts),
-        **columns,
     )
 
 
@@ -210,6 +221,7 @@ def _signature(table: Table, row: int) -> str:
             bool(table.shapes.is_xywh[row]),
             [ring.tolist() for ring in table.shapes.outlines.rings(row)],
             masks.stretches(row).tolist() if masks and masks.present[row] else None,
+            [None if column is None else column[row].tolist() for column in (table.shapes.keypoints, table.track)],
             {key: column[row] for key, column in table.attributes.items() if column[row] is not None},
         ],
         sort_keys=True,

@@ -4,7 +4,7 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Floats
 from detect_eval.data.table import Table
-from detect_eval.errors import counted, examples
+from detect_eval.errors import counted, examples, option
 from detect_eval.kernels.boxes import mark_far_outside
 
 # Far outside is mostly outside, and also beyond the border by this share of the image.
@@ -21,8 +21,8 @@ def outside_warnings(table: Table, side: str, beyond: Bools, tolerated_share: fl
     if np.count_nonzero(beyond) <= tolerated_share * len(table):
         return []
     return [
-        f"{described(table, beyond, side)} far outside the image. Check the order of a box's numbers (--box-format), "
-        "the stated width and height, and whether the images were resized or rotated."
+        f"{described(table, beyond, side)} far outside the image. Check the order of a box's numbers "
+        f"({option('box_format')}), the stated width and height, and whether the images were resized or rotated."
     ]
 
 

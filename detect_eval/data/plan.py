@@ -15,7 +15,7 @@ from detect_eval.data.settings import Settings
 from detect_eval.data.shape_choice import Measure, ShapeChoice, choose_shapes, with_needed_sizes
 from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.data.values import Converter, as_texts
-from detect_eval.errors import InputError, counted, examples, quote, refuse_doubts
+from detect_eval.errors import InputError, counted, examples, option, quote, refuse_doubts
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,10 @@ class Paired:
     roc_labels: Bools | None = None
     canvases: Ints | None = None  # each image's width and height, if shapes are compared as masks
     class_id_ranks: tuple[Ints, Ints] | None = None  # what is left of ignored classes: COCO breaks ties by them
-    dropped: Table | None = None  # the predictions below --min-score, which explain some misses
+    dropped: Table | None = None  # the predictions below min_score, which explain some misses
 
     @property
-    def geometry(self) -> str:
+    def form(self) -> str:
         """What is compared: masks, boxes alone, or polygons too."""
         if self.canvases is not None:
             return "mask"
@@ -110,7 +110,9 @@ class Plan:
         label, shapes = self._labels(table, classes, regions), self.shapes.chosen(table.shapes)
         key = self.settings.match_attribute
         text = None if key is None else as_texts(table.attributes.get(key), len(table))
-        return replace(table, classes=tuple(map(Ref, self.classes.names)), label=label, shapes=shapes, text=text)
+        refs = tuple(map(Ref, self.classes.names))
+        facts = {refs[classes[ref]]: own for ref, own in table.class_facts.items() if refs}
+        return replace(table, classes=refs, class_facts=facts, label=label, shapes=shapes, text=text)
 
     def _labels(self, table: Table, classes: Mapping[Ref, int], regions: Bools | None) -> Ints:
         names = self.classes.names
@@ -129,19 +131,22 @@ class Plan:
             return None
         values = predictions.attributes.get(key, np.full(len(predictions), None)).tolist()
         convert = Converter(predictions.locate)
-        problem = f"--roc-label needs {quote(key)} to be true or false on every prediction, and this one lacks it."
+        named = option("roc_label")
+        problem = f"{named} needs {quote(key)} to be true or false on every prediction, and this one lacks it."
         convert.require(values, lambda value: value not in (None, ""), problem)
-        return convert.flags(values, f"{quote(key)}, which --roc-label names,")
+        return convert.flags(values, f"{quote(key)}, which {named} names,")
 
 
-def make_plan(truth: Table, predictions: Table, settings: Settings, measure: Measure | None = None) -> Plan:
+def make_plan(
+    truth: Table, predictions: Table, settings: Settings, form: str = "auto", measure: Measure | None = None
+) -> Plan:
     images = with_needed_sizes(pair_images(truth, predictions, settings), truth, predictions, measure)
     resized = () if measure is None else doubted_photos(truth, predictions, images.images, measure)
     refuse_doubts((*_doubted_order(truth, predictions), *images.doubts, *resized), as_written=settings.as_written)
     classes = pair_classes(truth, predictions, settings)
     if settings.roc_label is not None and len(predictions) and settings.roc_label not in predictions.attributes:
-        raise missing_attribute("--roc-label", settings.roc_label, [predictions])
-    shapes = choose_shapes(truth, predictions, images, settings.geometry)
+        raise missing_attribute("roc_label", settings.roc_label, [predictions])
+    shapes = choose_shapes(truth, predictions, images, form)
     warnings = (
         *classes.warnings,
         *images.warnings,
@@ -160,7 +165,7 @@ def _check_texts(truth: Table, key: str | None) -> list[str]:
     if key is None or not len(truth):
         return []
     if key not in truth.attributes:
-        raise missing_attribute("--match-attribute", key, [truth])
+        raise missing_attribute("match_attribute", key, [truth])
     lacking = (as_texts(truth.attributes[key], len(truth)) == "") & ~truth.is_region
     if not lacking.any():
         return []
@@ -175,8 +180,9 @@ def _doubted_texts(predictions: Table, key: str | None) -> list[str]:
     if key is None or not len(predictions) or key in predictions.attributes:
         return []
     return [
-        f"--match-attribute: no prediction in {predictions.source} has {quote(key)}, so none could read an object "
-        f"right. They have: {examples(predictions.attributes, most=10)}. Give the attribute one name on both sides."
+        f"{option('match_attribute')}: no prediction in {predictions.source} has {quote(key)}, so none could read an "
+        f"object right. They have: {examples(predictions.attributes, most=10)}. Give the attribute one name on both "
+        "sides."
     ]
 
 
@@ -187,9 +193,9 @@ def _check_scores(predictions: Table, settings: Settings) -> list[str]:
     if not unscored.any():
         return []
     if settings.min_score is not None or settings.match == "score":
-        flag = "--match score" if settings.min_score is None else "--min-score"
+        cause = option("match", "score") if settings.min_score is None else option("min_score")
         where = predictions.source if unscored.all() else predictions.locate(int(unscored.argmax()))
-        raise InputError(f"{where} has no score, and {flag} needs one on every prediction. Add them, or drop {flag}.")
+        raise InputError(f"{where} has no score, and {cause} needs one on every prediction. Add them, or drop {cause}.")
     if not unscored.all():
         return [
             f"{counted(int(unscored.sum()), 'prediction')} without a score, where others have one (in "

@@ -1,15 +1,14 @@
 """The options that decide the figures."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any
 
 from detect_eval.data.goals import Goal
 from detect_eval.data.paths import without_roots
-from detect_eval.errors import check_choice
+from detect_eval.errors import check_choice, option
 
 MATCH_RULES = ("iou", "score", "optimal")
-GEOMETRIES = ("auto", "box", "polygon", "mask")
 BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
 IMAGE_FORMS = ("path", "pillow", "rgb", "bgr", "grey")
 UNKNOWN_IMAGES = ("error", "background", "skip")
@@ -48,18 +47,14 @@ class Settings:
     goal: Goal = field(default_factory=Goal)
 
     def __post_init__(self) -> None:
-        check_choice("--match", self.match, MATCH_RULES)
-        check_choice("--geometry", self.geometry, GEOMETRIES)
-        for flag, value, choices in (
-            ("--unknown-images", self.unknown_images, UNKNOWN_IMAGES),
-            ("--missing-images", self.missing_images, MISSING_IMAGES),
-            ("--pair-by", self.pair_by, PAIR_BY),
-        ):
-            if value is not None:
-                check_choice(flag, value, choices)
+        check_choice(option("match"), self.match, MATCH_RULES)
+        optional = {"unknown_images": UNKNOWN_IMAGES, "missing_images": MISSING_IMAGES, "pair_by": PAIR_BY}
+        for name, choices in optional.items():
+            if (value := getattr(self, name)) is not None:
+                check_choice(option(name), value, choices)
 
     def to_dict(self) -> dict[str, Any]:
-        values = {option.name: getattr(self, option.name) for option in fields(self)}
+        values = dict(vars(self))
         values |= values.pop("goal").to_dict()
         if self.image_map:  # settings are shared, and committed in a baseline
             sides = without_roots(list(self.image_map)), without_roots(list(self.image_map.values()))

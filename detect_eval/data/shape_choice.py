@@ -9,7 +9,7 @@ from detect_eval.arrays import Bools, Floats, Ints, no_numbers
 from detect_eval.data.image_pairing import SKIPPED, ImagePairing
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Images, Table
-from detect_eval.errors import InputError, counted, examples, quote
+from detect_eval.errors import InputError, counted, examples, option, quote
 from detect_eval.kernels.runs import MOST_PIXELS
 
 # Gives the width and height of each image from its file, or NaN.
@@ -20,18 +20,18 @@ Sides = list[tuple[Table, Ints]]
 
 @dataclass(frozen=True)
 class ShapeChoice:
-    geometry: str  # the flag's value
+    form: str  # "auto", or that in which the measure takes shapes
     prefers_outlines: bool
     in_pixels: bool  # False where normalised coordinates are compared as written
     boxes_give_areas: bool  # of the predictions; the COCO API lets the first of them decide
-    passes_over_masks: bool  # of the predictions, for their boxes, and not because the flag says so
+    passes_over_masks: bool  # of the predictions, for their boxes, and not because an option says so
     mask_sizes: Floats | None = None  # each image's width and height or NaN, if shapes become masks
     notes: tuple[str, ...] = ()  # on how the truth was read
     warnings: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
 
     def chosen(self, shapes: Shapes) -> Shapes:
-        if self.geometry == "box":
+        if self.form == "box":
             return shapes.as_boxes()
         return shapes.preferring_outlines() if self.prefers_outlines else shapes.preferring_boxes()
 
@@ -56,7 +56,8 @@ class ShapeChoice:
         for large in np.flatnonzero(sizes.prod(axis=1) > MOST_PIXELS)[:1]:
             raise InputError(
                 f"The image {quote(truth.images.refs[large].text)} is {sizes[large, 0]:g}x{sizes[large, 1]:g}, and a "
-                f"mask can have at most {MOST_PIXELS:,} pixels. Use --geometry polygon or --geometry box."
+                f"mask can have at most {MOST_PIXELS:,} pixels. Use {option('geometry', 'polygon')} or "
+                f"{option('geometry', 'box')}."
             )
         return sizes.astype(np.int64)
 
@@ -70,25 +71,25 @@ def with_needed_sizes(pairing: ImagePairing, truth: Table, predictions: Table, m
     return replace(pairing, images=replace(images, sizes=np.where(unknown, measure(images), images.sizes)))
 
 
-def choose_shapes(truth: Table, predictions: Table, pairing: ImagePairing, geometry: str) -> ShapeChoice:
+def choose_shapes(truth: Table, predictions: Table, pairing: ImagePairing, form: str) -> ShapeChoice:
     notes: tuple[str, ...] = ()
     # A model of boxes is trained on the box around each of YOLO's outlines, and validated against it.
     gives_boxes = len(predictions) > 0 and predictions.shapes.are_boxes
-    if geometry == "auto" and truth.format == "yolo" and gives_boxes and not truth.shapes.are_boxes:
-        geometry, notes = "box", ("the box around each outline, as the predictions are boxes",)
+    if form == "auto" and truth.format == "yolo" and gives_boxes and not truth.shapes.are_boxes:
+        form, notes = "box", ("the box around each outline, as the predictions are boxes",)
     # Only units and masks depend on the images.
-    is_plain = geometry != "mask" and not any(table.normalised or table.shapes.masks for table in (truth, predictions))
+    is_plain = form != "mask" and not any(table.normalised or table.shapes.masks for table in (truth, predictions))
     sides: Sides = []
     if not is_plain:
         sides = [(truth, pairing.truth_places(truth)), (predictions, pairing.prediction_places(predictions))]
     has_box = predictions.shapes.has_box
     outlines_only = len(predictions) > 0 and not has_box.any()
     choice = ShapeChoice(
-        geometry,
-        prefers_outlines=geometry in ("polygon", "mask") or (geometry == "auto" and outlines_only),
-        in_pixels=_can_be_in_pixels(sides, pairing.images, needed=geometry == "mask"),
+        form,
+        prefers_outlines=form in ("polygon", "mask") or (form == "auto" and outlines_only),
+        in_pixels=_can_be_in_pixels(sides, pairing.images, needed=form == "mask"),
         boxes_give_areas=bool(has_box[:1].all()),
-        passes_over_masks=geometry == "auto" and bool((has_box & predictions.shapes.has_mask).any()),
+        passes_over_masks=form == "auto" and bool((has_box & predictions.shapes.has_mask).any()),
         notes=notes,
     )
     used = [
@@ -96,7 +97,7 @@ def choose_shapes(truth: Table, predictions: Table, pairing: ImagePairing, geome
         for table, image in sides
     ]
     sizes = _sizes_of_masks(sides, used, pairing.images)
-    if geometry == "box" or not (geometry == "mask" or any(masks.any() for masks in used)):
+    if form == "box" or not (form == "mask" or any(masks.any() for masks in used)):
         return choice
     warnings = _unsized_warnings(sides, sizes, pairing.images)
     shapes = truth.shapes, predictions.shapes
@@ -104,7 +105,7 @@ def choose_shapes(truth: Table, predictions: Table, pairing: ImagePairing, geome
     doubt = (
         f"{truth.source} and {predictions.source}: masks would be compared with the boxes of "
         f"{counted(boxed, 'record')} that also have an outline or a mask, because some predictions have boxes. Give "
-        "--geometry mask or --geometry box, to compare like with like."
+        f"{option('geometry', 'mask')} or {option('geometry', 'box')}, to compare like with like."
     )
     doubts = (doubt,) if boxed and not choice.prefers_outlines else ()
     return replace(choice, passes_over_masks=False, mask_sizes=sizes, warnings=tuple(warnings), doubts=doubts)
@@ -123,8 +124,8 @@ def _can_be_in_pixels(sides: Sides, images: Images, *, needed: bool) -> bool:
         names = table.image_names(lacking)
         raise InputError(
             f"{table.source} has normalised coordinates, and nothing gives the size of {counted(len(names), 'image')} "
-            f"({examples(names)}). Give --images DIR, a folder that holds them, or give Evaluator.add each image's "
-            "width and height."
+            f"({examples(names)}). Give {option('images', 'DIR')}, a folder that holds them, or give Evaluator.add "
+            "each image's width and height."
         )
     return True
 

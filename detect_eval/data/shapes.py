@@ -102,7 +102,7 @@ class Outlines:
 
 @dataclass(frozen=True)
 class Shapes:
-    """Each record's box, its outline or mask, or both.
+    """Each record's box, its outline or mask, or both; and beside those its keypoints.
 
     Boxes keep their own format: converting them would move the last digit.
     """
@@ -111,6 +111,7 @@ class Shapes:
     is_xywh: Bools  # otherwise xyxy
     outlines: Outlines
     masks: Masks | None = None
+    keypoints: Floats | None = None  # by record and point: x, y and visibility, or NaN
 
     @staticmethod
     def from_boxes(boxes: Floats, *, xywh: bool = False) -> "Shapes":
@@ -141,6 +142,7 @@ class Shapes:
             np.concatenate([part.is_xywh for part in parts]),
             Outlines.concatenate([part.outlines for part in parts]),
             Masks.concatenate([part.masks or Masks.none(len(part)) for part in parts]) if masked else None,
+            _stacked_keypoints(parts),
         )
 
     def __len__(self) -> int:
@@ -183,7 +185,8 @@ class Shapes:
 
     def take(self, rows: Ints) -> "Shapes":
         masks = self.masks and self.masks.take(rows)
-        return Shapes(self.boxes.take(rows, axis=0), self.is_xywh[rows], self.outlines.take(rows), masks)
+        keypoints = None if self.keypoints is None else self.keypoints[rows]
+        return Shapes(self.boxes.take(rows, axis=0), self.is_xywh[rows], self.outlines.take(rows), masks, keypoints)
 
     def envelopes(self) -> Floats:
         """As xyxy, each record's box, or else the box around its outline or mask."""
@@ -211,6 +214,16 @@ class Shapes:
             return third, fourth
         return np.where(self.is_xywh, third, third - x), np.where(self.is_xywh, fourth, fourth - y)
 
+    def rotations(self) -> Floats:
+        """Degrees from the nearest axis: the mean direction of the edges, by length, with right angles as one."""
+        points = self.outlines.vertices @ [1, 1j]
+        edges, owner = points[self.outlines.following()] - points, ragged.owners(self.outlines.vertex_starts)
+        lengths, turns = np.abs(edges), 4 * np.angle(edges)
+        x, y, around = (np.bincount(owner, lengths * part, len(self)) for part in (np.cos(turns), np.sin(turns), 1))
+        # A circle has no direction, and a mask has no edges to take one from.
+        is_unknown = (np.hypot(x, y) < 1e-6 * around) | self.has_mask
+        return np.where(is_unknown, np.nan, np.abs(np.degrees(np.arctan2(y, x))) / 4)
+
     def preferring_boxes(self) -> "Shapes":
         if self.are_boxes:
             return self
@@ -227,14 +240,16 @@ class Shapes:
         if self.are_boxes:
             return self
         boxes = np.where(self.has_box[:, None], self.boxes, self.envelopes())
-        return Shapes(boxes, self.is_xywh & self.has_box, Outlines.none(len(self)))
+        return Shapes(boxes, self.is_xywh & self.has_box, Outlines.none(len(self)), None, self.keypoints)
 
     def without_masks(self) -> "Shapes":
         """A mask becomes the box around it."""
         if self.masks is None:
             return self
         boxes = self.as_boxes()
-        return Shapes(np.where(self.has_outline[:, None], self.boxes, boxes.boxes), boxes.is_xywh, self.outlines)
+        return replace(
+            boxes, boxes=np.where(self.has_outline[:, None], self.boxes, boxes.boxes), outlines=self.outlines
+        )
 
     def as_outlines(self) -> Outlines:
         """Each record's outline, or else the corners of its envelope."""
@@ -246,16 +261,35 @@ class Shapes:
 
     def times(self, sizes: Floats) -> "Shapes":
         """Each record multiplied by its own width and height. There must be no masks."""
-        vertices = self.outlines.vertices * sizes[ragged.owners(self.outlines.vertex_starts)]
-        return Shapes(self.boxes * np.tile(sizes, 2), self.is_xywh, replace(self.outlines, vertices=vertices))
+        return self._scaled(np.multiply, sizes, self.boxes * np.tile(sizes, 2), self.is_xywh)
 
     def divided_by(self, sizes: Floats) -> "Shapes":
         """The reverse. Corners are divided, so boxes that touch still do."""
         boxes = self.envelopes()
         for side in range(4):
             boxes[:, side] /= sizes[:, side % 2]
-        if self.are_boxes:
-            return Shapes.from_boxes(boxes)
-        boxes[~self.has_box] = np.nan
-        vertices = self.outlines.vertices / sizes[ragged.owners(self.outlines.vertex_starts)]
-        return Shapes(boxes, np.zeros(len(self), bool), replace(self.outlines, vertices=vertices))
+        if not self.are_boxes:
+            boxes[~self.has_box] = np.nan
+        return self._scaled(np.divide, sizes, boxes, np.zeros(len(self), bool))
+
+    def _scaled(self, scale: np.ufunc, sizes: Floats, boxes: Floats, is_xywh: Bools) -> "Shapes":
+        outlines, keypoints = self.outlines, self.keypoints
+        if len(outlines.vertices):
+            outlines = replace(
+                outlines, vertices=scale(outlines.vertices, sizes[ragged.owners(outlines.vertex_starts)])
+            )
+        if keypoints is not None:
+            keypoints = np.dstack([scale(keypoints[..., :2], sizes[:, None]), keypoints[..., 2]])
+        return Shapes(boxes, is_xywh, outlines, None, keypoints)
+
+
+def _stacked_keypoints(parts: Sequence[Shapes]) -> Floats | None:
+    """With room for the most that any has."""
+    given = {place: part.keypoints for place, part in enumerate(parts) if part.keypoints is not None}
+    if not given:
+        return None
+    starts = ragged.starts_of(list(map(len, parts)))
+    stacked = np.full((starts[-1], max(own.shape[1] for own in given.values()), 3), np.nan)
+    for place, own in given.items():
+        stacked[starts[place] : starts[place + 1], : own.shape[1]] = own
+    return stacked

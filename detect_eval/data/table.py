@@ -16,12 +16,15 @@ from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.shapes import MOST_NORMALISED, Shapes
 from detect_eval.errors import quote
 
-NO_CLASS = -1
+NO_CLASS = NO_TRACK = -1
 AROUND = "around"  # in place of a box's format, where the box is only that around a shape
 IN_MEMORY = "memory"  # in place of a file's format
 
 # The columns of a table that are plain arrays, with one row a record.
 RECORD_COLUMNS = ("image", "label", "score", "ignore", "crowd", "area")
+# Those that most tables lack, each with what stands for no value.
+OPTIONAL_COLUMNS = {"track": NO_TRACK, "text": ""}
+IMAGE_FACTS = ("splits", "sequences", "frames")
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Images:
     sizes: Floats  # width and height, NaN where unknown
     attributes: Mapping[str, Objects] = field(default_factory=dict)
     splits: Objects | None = None  # train, val, test or None, where the label files tell and the names do not
+    sequences: Objects | None = None  # the name of each one's video, or None
+    frames: Objects | None = None  # and its number there
 
     @staticmethod
     def without_sizes(refs: Iterable[Ref], attributes: Mapping[str, Objects] | None = None) -> "Images":
@@ -43,17 +48,27 @@ class Images:
     def names(self) -> list[str]:
         return list(self.refs.texts)
 
+    @property
+    def have_sizes(self) -> bool:
+        return not np.isnan(self.sizes).any()
+
+    @property
+    def facts(self) -> dict[str, Objects]:
+        return {name: column for name in IMAGE_FACTS if (column := getattr(self, name)) is not None}
+
     def adding(self, refs: Refs) -> "Images":
         """With more images at the end, of which nothing else is known."""
         sizes = np.concatenate([self.sizes, np.full((len(refs), 2), np.nan)])
         attributes = changed(self.attributes, partial(_padded, len(refs))) if len(refs) else self.attributes
-        splits = None if self.splits is None else _padded(len(refs), self.splits)
-        return Images(Refs.concatenate([self.refs, refs]), sizes, attributes, splits)
+        facts = changed(self.facts, partial(_padded, len(refs)))
+        return Images(Refs.concatenate([self.refs, refs]), sizes, attributes, **facts)
 
     def take(self, rows: Ints) -> "Images":
-        attributes, splits = changed(self.attributes, itemgetter(rows)), self.splits
-        sizes = self.sizes.take(rows, axis=0)
-        return Images(self.refs.take(rows), sizes, attributes, None if splits is None else splits[rows])
+        attributes, facts = changed(self.attributes, itemgetter(rows)), changed(self.facts, itemgetter(rows))
+        return Images(self.refs.take(rows), self.sizes.take(rows, axis=0), attributes, **facts)
+
+
+NO_IMAGES = Images.without_sizes(())
 
 
 def _padded(count: int, column: Objects) -> Objects:
@@ -67,8 +82,8 @@ class Layout:
     notes: tuple[str, ...] = ()  # for the summary
     box_format: str | None = None  # of the four numbers as they were written
     score_place: str | None = None  # "second" or "last", where nothing but its place marks the score
-    open_to: tuple[str, ...] = ()  # the values of --box-format under which the file would be read otherwise
-    yields: bool = False  # the format fixes the order, but --box-format wins where no other side takes it
+    open_to: tuple[str, ...] = ()  # the values of box_format under which the file would be read otherwise
+    yields: bool = False  # the format fixes the order, but box_format wins where no other side takes it
     is_named: bool = False  # the user has named the format
     is_told: bool = False  # the user has said what the four numbers are
     was_normalised: bool = False  # before the coordinates were scaled to pixels
@@ -96,7 +111,9 @@ class Table:
     area: Floats  # COCO's own, NaN where there is none
     taken_from: Ints | None = None  # the places in the input, if these are not its records as they came
     attributes: Mapping[str, Objects] = field(default_factory=dict)  # None where a record lacks one
-    text: Objects | None = None  # what --match-attribute compares, once the table is paired
+    track: Ints | None = None  # which object of its sequence each record shows, or NO_TRACK
+    text: Objects | None = None  # what match_attribute compares, once the table is paired
+    class_facts: Mapping[Ref, Mapping[str, object]] = field(default_factory=dict)  # such as how frequent each is
     lists_images: bool = True  # whether an image without records would be there too
     holds_whole_images: bool = True  # whether an image's records are all that it has, and not some of a loose list
     is_thinned: bool = False  # rows were left out, so an image without records may have had some
@@ -128,7 +145,7 @@ class Table:
 
     @staticmethod
     def empty(source: str) -> "Table":
-        return Table.of(source, Images.without_sizes(()), np.empty(0, np.int64), Shapes.from_boxes(np.empty((0, 4))))
+        return Table.of(source, NO_IMAGES, np.empty(0, np.int64), Shapes.from_boxes(np.empty((0, 4))))
 
     def __len__(self) -> int:
         return len(self.image)
@@ -168,9 +185,9 @@ class Table:
         return rows[positions]
 
     def take(self, rows: Ints) -> "Table":
-        columns = {name: getattr(self, name)[rows] for name in RECORD_COLUMNS}
+        given = {name: getattr(self, name) for name in (*RECORD_COLUMNS, *OPTIONAL_COLUMNS)}
+        columns = {name: column[rows] for name, column in given.items() if column is not None}
         columns["taken_from"] = rows if self.taken_from is None else self.taken_from[rows]
-        columns["text"] = None if self.text is None else self.text[rows]
         attributes = changed(self.attributes, itemgetter(rows))
         return replace(self, shapes=self.shapes.take(rows), attributes=attributes, **columns)
 
@@ -183,6 +200,12 @@ class Table:
         is_chosen[chosen] = True
         table = self.where(is_chosen[self.image])
         return replace(table, images=self.images.take(chosen), image=np.searchsorted(chosen, table.image))
+
+    def onto(self, places: Ints) -> "Table":
+        """On the images' new places, without those whose place is below 0. Nothing else is left to be sent along."""
+        table = self.where((places >= 0)[self.image])
+        shapes = replace(table.shapes, masks=table.shapes.masks and table.shapes.masks.compact())
+        return replace(table, images=NO_IMAGES, image=places[table.image], shapes=shapes, taken_from=None)
 
     def warning(self, *warnings: str) -> "Table":
         """The table with these warnings too."""

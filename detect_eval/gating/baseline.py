@@ -7,7 +7,7 @@ from typing import Any
 
 from detect_eval.analysis.snapshot import Snapshot
 from detect_eval.data.settings import Settings
-from detect_eval.errors import quote
+from detect_eval.errors import option, quote
 
 BASELINE_VERSION = 1
 KIND = "detect-eval baseline"
@@ -35,10 +35,10 @@ def other_settings(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[st
     """How the settings differ, in words. One that the baseline lacks has its default."""
     before = {**Settings().to_dict(), **before}
     return [
-        f"--{name.replace('_', '-')} was {_shown(before[name])} and is {_shown(now.get(name))}"
+        f"{option(name)} was {_shown(before[name])} and is {_shown(now.get(name))}"
         for name in before
         if _effect(name, before[name]) != _effect(name, now.get(name))
-        # Files that were read without --box-format had no need of it, so the detector may change to some that do.
+        # Files that were read without box_format had no need of it, so the detector may change to some that do.
         and (name != "box_format" or None not in (before[name], now.get(name)))
     ]
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from detect_eval.analysis.changes import Change, Changes, TruthChange
-from detect_eval.analysis.figures import Figures, direction, look_up
+from detect_eval.analysis.figures import Figures, look_up, scale_of
 from detect_eval.data.bounds import Limit
-from detect_eval.errors import InputError, counted, examples, quote
+from detect_eval.errors import InputError, Spell, counted, examples, option, quote
 from detect_eval.gating.baseline import Baseline, stored
 from detect_eval.gating.checks import ACCEPTED, FAILED, NOT_JUDGED, PASSED, Check
 from detect_eval.gating.rules import parse_rules
@@ -22,7 +22,7 @@ _RETURNS_SOMETHING = "the detector returns something"
 
 
 @dataclass(frozen=True)
-class Demands:
+class GateOptions:
     """What a gate asks of a run. Made before the run is read, so that a mistake is told at once."""
 
     rules: tuple[Limit, ...]
@@ -34,21 +34,23 @@ class Demands:
 
     @staticmethod
     def of(
-        require: object, baseline: Any, tolerance: object, update: bool, update_flag: str, *, force: bool = False
-    ) -> "Demands":
+        require: object, baseline: Any, tolerance: object, update: bool, *, force: bool = False, update_flag: str = ""
+    ) -> "GateOptions":
         rules, tolerances = parse_rules(require), parse_tolerances(tolerance)
+        update_flag, add_one = update_flag or option("update", True), option("baseline", "FILE")
         if baseline == "" or not isinstance(baseline, str | os.PathLike | None):
-            raise InputError(f"--baseline is {quote(baseline)}. Give the path of a file.")
+            raise InputError(f"{option('baseline')} is {quote(baseline)}. Give the path of a file.")
         if baseline is None and (update or tolerances):
-            raise InputError(f"{update_flag if update else '--tolerance'} needs a baseline. Add --baseline FILE.")
+            raise InputError(f"{update_flag if update else option('tolerance')} needs a baseline. Add {add_one}.")
         if baseline is None and not rules:
-            raise nothing_to_check("--baseline FILE")
+            raise nothing_to_check(add_one)
         path = None if baseline is None else Path(baseline)
-        return Demands(rules, path, tolerances, bool(update), update_flag, bool(force))
+        return GateOptions(rules, path, tolerances, bool(update), update_flag, bool(force))
 
 
 def nothing_to_check(cure: str) -> InputError:
-    return InputError(f"The gate has nothing to check. Give a rule, such as --require 'recall>=0.85', or {cure}.")
+    example = option("require", "'recall>=0.85'")
+    return InputError(f"The gate has nothing to check. Give a rule, such as {example}, or {cure}.")
 
 
 @dataclass(frozen=True)
@@ -77,8 +79,17 @@ class Judgement(Section):
         return self.status == PASSED
 
 
+def reworded(judgement: Judgement, spell: Spell) -> Judgement:
+    reasons, warnings = tuple(map(spell, judgement.not_judged)), tuple(map(spell, judgement.warnings))
+    return replace(judgement, not_judged=reasons, advice=spell(judgement.advice), warnings=warnings)
+
+
 def held_against(
-    baseline: Baseline, changes: Changes, figures: Figures, guarded: Mapping[str, tuple[str, float]], demands: Demands
+    baseline: Baseline,
+    changes: Changes,
+    figures: Figures,
+    guarded: Mapping[str, tuple[str, float]],
+    demands: GateOptions,
 ) -> Judgement:
     """``guarded`` is what ``guarded_figures`` gives."""
     lost = changes.objects(changes.lost)
@@ -143,7 +154,7 @@ def scoring_changes(changes: Changes) -> list[str]:
         then, now = ("outlines", "boxes") if before.by_outline else ("boxes", "outlines")
         reasons.append(
             f"The baseline scored the truth by its {then}, and this run by its {now}. A baseline that is made with "
-            "--geometry scores every run alike."
+            f"{option('geometry')} scores every run alike."
         )
     return reasons
 
@@ -178,7 +189,7 @@ def _advice(judgement: Judgement, flag: str) -> str:
         return f"If this change is intended, accept it with {flag}."
     if judgement.status == NOT_JUDGED:
         return f"If that is intended, run with {flag}, and commit the baseline."
-    rose = any(direction(check.figure) * (check.value - check.baseline) > 0 for check in judgement.checks)
+    rose = any(scale_of(check.figure).better * (check.value - check.baseline) > 0 for check in judgement.checks)
     gains = ["the gains"] if judgement.gained or rose else []
     losses = ["the losses"] if judgement.lost else []
     return f"It gained on the baseline: {flag} would lock in {' and '.join(gains + losses)}." if gains else ""

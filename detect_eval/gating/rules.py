@@ -1,13 +1,13 @@
-"""The rules of ``--require``."""
+"""The rules of ``require``."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from detect_eval.analysis.figures import Figures, range_of
+from detect_eval.analysis.figures import Figures, scale_of
 from detect_eval.data.bounds import Limit
 from detect_eval.data.options import as_list
-from detect_eval.errors import InputError, quote
+from detect_eval.errors import InputError, option, quote
 from detect_eval.gating.checks import PASSED, Check, in_words, status_under
 
 
@@ -17,13 +17,13 @@ def parse_rules(given: object) -> tuple[Limit, ...]:
         rule = Limit.parse(text) if isinstance(text, str) else None
         if rule is None or not math.isfinite(rule.value):
             raise InputError(
-                f"--require is {quote(text)}. Give one figure, one of >= <= > < ==, and a number, in quotes so that "
-                "the shell leaves it alone: 'recall>=0.85'."
+                f"{option('require')} is {quote(text)}. Give one figure, one of >= <= > < ==, and a number, in quotes "
+                "so that the shell leaves it alone: 'recall>=0.85'."
             )
-        if range_of(rule.figure)[1] == 1 < rule.value:
+        if scale_of(rule.figure).most == 1 < rule.value:
             raise InputError(
-                f"--require {rule} does not depend on the detector, as the figure is from 0 to 1. For a percentage, "
-                f"write {replace(rule, value=round(rule.value / 100, 12))}."
+                f"{option('require', rule)} does not depend on the detector, as the figure is from 0 to 1. For a "
+                f"percentage, write {replace(rule, value=round(rule.value / 100, 12))}."
             )
         rules.append(rule)
     return tuple(dict.fromkeys(rules))
@@ -36,11 +36,13 @@ def check_rules(rules: Sequence[Limit], figures: Figures) -> list[Check]:
 def _checks(rule: Limit, figures: Figures) -> list[Check]:
     checks = [
         Check(str(rule), name, status_under(value, rule), in_words(rule), value, _given=rule.figure)
-        for name, value in figures.named(rule.figure, "--require").items()
+        for name, value in figures.named(rule.figure, option("require")).items()
     ]
-    least, most = range_of(rule.figure)
+    _, least, most, *_ = scale_of(rule.figure)
     # An undefined figure breaks even such a rule, and that verdict stands.
     if rule.is_kept_by(least) and rule.is_kept_by(most) and all(check.status == PASSED for check in checks):
         extent = "from 0 to 1" if most == 1 else "never below 0"
-        raise InputError(f"--require {rule} cannot fail, as the figure is {extent}. Correct the bound or its sign.")
+        raise InputError(
+            f"{option('require', rule)} cannot fail, as the figure is {extent}. Correct the bound or its sign."
+        )
     return checks

@@ -1,23 +1,25 @@
 """How much worse than in the baseline each figure may be."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from detect_eval.analysis.figures import EVERY, Figures, direction, range_of
+from detect_eval.analysis.figures import EVERY, Figures, scale_of
 from detect_eval.data.bounds import Limit
 from detect_eval.data.options import checked_number
 from detect_eval.data.values import as_name
-from detect_eval.errors import InputError, quote, suggestion
+from detect_eval.errors import InputError, option, quote, suggestion
 from detect_eval.gating.checks import FAILED, NOT_JUDGED, PASSED, Check, in_words, status_under
+from detect_eval.metrics.metric import Metric
 
-LOST, AP = "lost", "coco.ap"
-DEFAULTS = {LOST: 0.0, "fp": 0.0, "sweep.f1_auc": 0.005}
-# The others ignore scores, so they would pass a detector that has scrambled them.
-DEFAULTS_WITH_SCORES = DEFAULTS | {AP: 0.005}
+LOST = "lost"
 
 _OFF = ("off", "inf")
+
+
+def default_tolerances(metrics: Iterable[Metric[Any]]) -> dict[str, float]:
+    return {LOST: 0.0} | {name: amount for metric in metrics for name, amount in metric.tolerances.items()}
 
 
 def parse_tolerances(given: object) -> dict[str, float]:
@@ -30,11 +32,11 @@ def parse_tolerances(given: object) -> dict[str, float]:
             continue
         with suppress(ValueError):
             amount = float(amount) if isinstance(amount, str) else amount
-        tolerances[name] = checked_number(f"--tolerance for {quote(name)}", amount, wanted, 0)
-        if tolerances[name] >= 1 and name != LOST and range_of(name)[1] == 1:
+        tolerances[name] = checked_number(f"{option('tolerance')} for {quote(name)}", amount, wanted, 0)
+        if tolerances[name] >= 1 and scale_of(name).most == 1:
             raise InputError(
-                f"--tolerance {name}={amount:g} allows anything, as the figure is from 0 to 1. For percentage points "
-                f"write {name}={amount / 100:g}, or else {name}=off."
+                f"{option('tolerance', f'{name}={amount:g}')} allows anything, as the figure is from 0 to 1. For "
+                f"percentage points write {name}={amount / 100:g}, or else {name}=off."
             )
     return tolerances
 
@@ -51,7 +53,9 @@ def _pairs(given: object, prefix: str = "") -> Iterator[tuple[str, Any]]:
     elif given is not None:
         name, equals, amount = str(given).rpartition("=")
         if not equals or name.endswith(("<", ">", "=")):
-            raise InputError(f"--tolerance is {quote(given)}. Give NAME=AMOUNT, such as fp=2, lost=1 or f1=0.01.")
+            raise InputError(
+                f"{option('tolerance')} is {quote(given)}. Give NAME=AMOUNT, such as fp=2, lost=1 or f1=0.01."
+            )
         yield as_name(name.strip()), amount
 
 
@@ -60,10 +64,10 @@ def guarded_figures(tolerances: Mapping[str, float], figures: Figures) -> dict[s
     guarded: dict[str, tuple[str, float]] = {}
     for given in sorted(tolerances, key=lambda name: EVERY not in name):
         if given != LOST and (hint := suggestion(given, [LOST])):
-            raise InputError(f"--tolerance: no figure is called {quote(given)}.{hint}")
+            raise InputError(f"{option('tolerance')}: no figure is called {quote(given)}.{hint}")
         if math.isinf(tolerances[given]) and figures.why_left_out(given):
             continue
-        names = [LOST] if given == LOST else figures.named(given, "--tolerance")
+        names = [LOST] if given == LOST else figures.named(given, option("tolerance"))
         guarded |= dict.fromkeys(names, (given, tolerances[given]))
     order = list(tolerances)
     kept = [name for name, (_, amount) in guarded.items() if amount < math.inf]
@@ -77,7 +81,7 @@ def check_lost(lost: int, allowed: float) -> Check:
 
 
 def check_figure(name: str, given: str, allowed: float, before: float | None, now: float | None) -> Check:
-    better = direction(name)
+    better = scale_of(name).better
     verb = {1: "fall", -1: "rise", 0: "change"}[better]
     rule = f"{given} {verb}s by at most {allowed:g}" if allowed else f"{given} does not {verb}"
     if before is None or now is None:

@@ -40,9 +40,9 @@ def detect_gate(request: "pytest.FixtureRequest") -> Callable[..., "GateResult"]
         result: "Result", *, require: "Rules" = None, tolerance: "Tolerances" = None, name: str = ""
     ) -> "GateResult":
         __tracebackhide__ = True
-        from detect_eval.api.gating import judge
+        from detect_eval.api.gating import gate_result
         from detect_eval.errors import DetectEvalError
-        from detect_eval.gating.judgement import Demands
+        from detect_eval.gating.judgement import GateOptions
         from detect_eval.render.gating.report import verdict
         from detect_eval.text import inert, printable
 
@@ -52,7 +52,8 @@ def detect_gate(request: "pytest.FixtureRequest") -> Callable[..., "GateResult"]
         used.add(path)
         try:
             tolerances = [_shared_tolerances(request.node, result), tolerance]
-            judged = judge(result, Demands.of(require, path, tolerances, request.config.getoption(_FLAG), _FLAG))
+            update = request.config.getoption(_FLAG)
+            judged = gate_result(result, GateOptions.of(require, path, tolerances, update, update_flag=_FLAG))
         except DetectEvalError as error:
             raise pytest.fail.Exception(inert(printable(str(error))), pytrace=False) from None
         if not judged:
@@ -82,13 +83,13 @@ def pytest_terminal_summary(terminalreporter: Any) -> None:
 
 def _shared_tolerances(test: "pytest.Item", result: "Result") -> dict[str, float]:
     """They serve every test, so those on scores or classes are only for the results that have some."""
-    from detect_eval.api.inspecting import figures_of
-    from detect_eval.api.result import Result
+    from detect_eval.analysis.figures import figures_of
+    from detect_eval.api.result import Result, behind
     from detect_eval.gating.config import shared_tolerances
 
     if not isinstance(result, Result):  # the gate says why that cannot be judged
         return {}
-    figures = figures_of(result)
+    figures = figures_of(behind(result))
     return {
         name: amount
         for name, amount in shared_tolerances(test.path.parent).items()

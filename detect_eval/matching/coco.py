@@ -10,13 +10,12 @@ from detect_eval.arrays import Bools, Bytes, Counts, Floats, Ints
 from detect_eval.data.ordering import Grouped, grouped, ranked
 from detect_eval.data.plan import Paired
 from detect_eval.data.table import Images, Table
-from detect_eval.errors import counted, examples
 from detect_eval.kernels import coco as kernels
 from detect_eval.kernels.precision import Ranked
 from detect_eval.kernels.threads import alongside, spread, spread_groups
 from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.overlaps import Overlaps
-from detect_eval.similarity.prepared import Prepared
+from detect_eval.similarity.measure import Prepared
 
 # As the reference makes them: the ninth is 0.8999999999999999.
 THRESHOLDS = np.linspace(0.5, 0.95, kernels.THRESHOLD_COUNT)
@@ -58,17 +57,11 @@ class Rivals(NamedTuple):
     ranges: Bytes
 
 
-def match_coco(matcher: Matcher, cap: int) -> CocoOutcomes:
-    paired = matcher.paired
-    with alongside(lambda: matcher.finder, is_worth_it=len(paired.predictions) > _ROWS_FOR_A_THREAD):
-        in_turn, turn = _turns(paired, cap)
-        ranking = _ranking(paired, turn, cap)
-    return _in_order(paired, _unranked(matcher, in_turn, turn), ranking)
-
-
 def unranked_coco(matcher: Matcher, cap: int) -> Unranked:
-    """The half of ``match_coco`` that needs shapes, and only those of one image at a time."""
-    return _unranked(matcher, *_turns(matcher.paired, cap))
+    """The half that needs shapes, and only those of one image at a time."""
+    with alongside(lambda: matcher.finder, is_worth_it=len(matcher.paired.predictions) > _ROWS_FOR_A_THREAD):
+        in_turn, turn = _turns(matcher.paired, cap)
+    return _unranked(matcher, in_turn, turn)
 
 
 def rank_coco(paired: Paired, unranked: Unranked, cap: int) -> CocoOutcomes:
@@ -156,35 +149,6 @@ def choose(
 
     spread_groups(run, starts, least=_ROWS_FOR_A_THREAD)
     return choosers.hits, choosers.alarms
-
-
-def area_warnings(truth: Table) -> list[str]:
-    lowest, highest = AREAS[0]
-    beyond = ((truth.area < lowest) | (truth.area > highest)) & ~truth.is_region
-    if not beyond.any():
-        return []
-    return [
-        f"coco.* ignores {counted(int(beyond.sum()), 'object')} whose area field is not from 0 to {highest:g} (in "
-        f"{examples(truth.image_names(beyond))}). Correct or remove the field."
-    ]
-
-
-def cap_warnings(predictions: Table, cap: int) -> list[str]:
-    is_crowded = np.bincount(predictions.image) > cap
-    if not is_crowded.any():
-        return []
-    classes = max(len(predictions.classes), 1)
-    keys = predictions.image * classes + predictions.label
-    groups, sizes = np.unique(keys[is_crowded[predictions.image]], return_counts=True)
-    over = sizes > cap
-    if not over.any():
-        return []
-    names = predictions.images.take(np.flatnonzero(np.bincount(groups[over] // classes))).names
-    dropped = counted(int((sizes[over] - cap).sum()), "prediction")
-    return [
-        f"coco.* keeps the best {cap:,} predictions of a class in an image, and this cap drops {dropped} (in "
-        f"{examples(names)}). Use --max-dets {sizes.max()} to keep them all. No other figure has a cap."
-    ]
 
 
 def image_ranks(images: Images) -> Ints:

@@ -1,8 +1,12 @@
-"""What matching found, as columns. Metrics read nothing else."""
+"""What matching found, as columns."""
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.data.plan import Paired
+from detect_eval.kernels.assign import Edges
 
 NO_PARTNER = -1
 
@@ -48,11 +52,31 @@ class Outcomes:
     objects: ObjectOutcomes
     predictions: PredictionOutcomes
 
-    def at(self, tau: float, *, strict: bool) -> Decisions:
+    @staticmethod
+    def of(paired: Paired, pairs: Edges, cover: Floats) -> "Outcomes":
+        truth, predictions = paired.truth, paired.predictions
+
+        def columns(count: int, rows: Ints, partners: Ints) -> tuple[Floats, Ints]:
+            matched_iou, partner = np.zeros(count), np.full(count, NO_PARTNER)
+            matched_iou[rows], partner[rows] = pairs.iou, partners
+            return matched_iou, partner
+
+        of_objects = columns(len(truth), pairs.truth, predictions.position[pairs.prediction])
+        of_predictions = columns(len(predictions), pairs.prediction, truth.position[pairs.truth])
+        return Outcomes(
+            ObjectOutcomes(truth.image, truth.label, *of_objects, ignored=truth.is_region),
+            PredictionOutcomes(predictions.image, predictions.label, *of_predictions, cover, predictions.score),
+        )
+
+    def at(self, tau: float, *, strict: bool, among: Bools | None = None) -> Decisions:
+        """A prediction that is not ``among`` those that were matched is no false alarm."""
         found = reaches(self.objects.iou, tau, strict=strict)
         correct = reaches(self.predictions.iou, tau, strict=strict)
         covered = reaches(self.predictions.cover, tau, strict=False)
-        return Decisions(found, ~found & ~self.objects.ignored, correct, ~correct & ~covered)
+        false_alarm = ~correct & ~covered
+        return Decisions(
+            found, ~found & ~self.objects.ignored, correct, false_alarm if among is None else false_alarm & among
+        )
 
 
 @dataclass(frozen=True)

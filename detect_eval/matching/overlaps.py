@@ -3,26 +3,27 @@
 from collections.abc import Callable
 from copy import copy
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from detect_eval.arrays import Bools, Floats, Ints
-from detect_eval.data.capacity import locating
+from detect_eval.data.capacity import PAIRS, SLOW_PAIR, locating
 from detect_eval.data.ordering import Grouped, grouped
 from detect_eval.data.plan import Paired
 from detect_eval.data.table import NO_CLASS, Table
+from detect_eval.errors import quote
 from detect_eval.kernels.assign import Edges, TieBreaks
 from detect_eval.kernels.boxes import Pairs
 from detect_eval.kernels.search import Queries
-from detect_eval.matching.crowding import Crowding
 from detect_eval.matching.rules import Graph
-from detect_eval.similarity.overlap import inclusive_overlaps, most_overlaps, overlaps, taken
-from detect_eval.similarity.prepared import Prepared, prepare, prepare_masks
+from detect_eval.similarity.measure import Prepared, Similarity
 from detect_eval.similarity.search import CandidateSearch
 
 # Above 0, and below any other overlap.
 _ANY = 5e-324
+_Columns = tuple[NDArray[Any], ...]
 
 
 class Overlaps(NamedTuple):
@@ -47,12 +48,10 @@ def greatest(rows: Ints, overlap: Floats, count: int) -> Floats:
 class OverlapFinder:
     """Prepares the shapes once, so that the predictions can be set against any image's truth."""
 
-    def __init__(self, paired: Paired) -> None:
-        self.paired = paired
-        truth = paired.truth
-        self.truth_shapes = self._prepare(truth)
-        self.predicted_shapes = self._prepare(paired.predictions)
-        self._search, self._heeds_text = self._search_for(truth.label), True
+    def __init__(self, paired: Paired, similarity: Similarity[Any]) -> None:
+        self.paired, self.similarity = paired, similarity
+        self.truth_shapes, self.predicted_shapes = self._prepare(paired.truth), self._prepare(paired.predictions)
+        self._search, self._heeds_text = self._search_for(paired.truth.label), True
 
     def regardless(self, *, of_class: bool) -> "OverlapFinder":
         """A finder for which the same shapes meet whatever their texts, and perhaps whatever their classes."""
@@ -63,7 +62,7 @@ class OverlapFinder:
         return other
 
     def read_alike(self, found: Overlaps) -> Bools:
-        """Whether each pair has the same value of ``--match-attribute``. A region takes any."""
+        """Whether each pair has the same value of ``match_attribute``. A region takes any."""
         truth, predictions = self.paired.truth, self.paired.predictions
         if truth.text is None or predictions.text is None:
             return np.ones(len(found.truth), bool)
@@ -75,62 +74,91 @@ class OverlapFinder:
 
         Pairs below ``least`` are left out, and so are the predictions that ``rows`` does not list, image by image.
         """
-        ours, theirs, crowds = self.predicted_shapes, self.truth_shapes, self.paired.truth.crowd
+        shapes, crowds = (self.predicted_shapes, self.truth_shapes), self.paired.truth.crowd
 
-        def measure(pairs: Pairs) -> Overlaps:
-            if least and not (ours.are_boxes and theirs.are_boxes):
-                pairs = taken(pairs, np.flatnonzero(most_overlaps(ours, theirs, pairs, crowds) >= least))
-            return Overlaps(*pairs, overlaps(ours, theirs, pairs, crowds))
+        def measure(pairs: Pairs) -> _Columns:
+            pairs = self.similarity.may_reach(*shapes, pairs, crowds, least) if least else pairs
+            return *pairs, self.similarity.score(*shapes, pairs, crowds)
 
-        return self._find(image, 0.0, rows, measure, least)
+        return Overlaps(*self._find(measure, image, least, rows))
+
+    def intersections(self) -> tuple[Overlaps, Floats]:
+        """Every pair within an image, with the area that it shares."""
+        shapes, crowds = (self.predicted_shapes, self.truth_shapes), self.paired.truth.crowd
+
+        def measure(pairs: Pairs) -> _Columns:
+            return *pairs, *self.similarity.score_and_intersect(*shapes, pairs, crowds)
+
+        *found, shared = self._find(measure, self.paired.predictions.image)
+        return Overlaps(*found), shared
 
     def inclusive(self, least: float) -> Overlaps:
-        """The IoU as Pascal VOC has it, for crowds too. Boxes gain a pixel, unless they are masks or normalised."""
-        as_they_are = self.paired.canvases is not None or not self.paired.in_pixels
-        ious = partial(overlaps if as_they_are else inclusive_overlaps, self.predicted_shapes, self.truth_shapes)
-        margin = 0.0 if as_they_are else 1.0
-        return self._find(
-            self.paired.predictions.image, margin, None, lambda pairs: Overlaps(*pairs, ious(pairs)), least
-        )
+        """The IoU as Pascal VOC has it, for crowds too. Boxes gain a pixel, unless they are normalised."""
+        in_pixels = self.paired.in_pixels
+        score = self.similarity.score_inclusively if in_pixels else self.similarity.score
+
+        def measure(pairs: Pairs) -> _Columns:
+            return *pairs, score(self.predicted_shapes, self.truth_shapes, pairs)
+
+        return Overlaps(*self._find(measure, self.paired.predictions.image, least, margin=float(in_pixels)))
 
     def graph(self, found: Overlaps) -> Graph:
         regions = self.paired.truth.is_region
         return Graph(Edges(*(found.where(~regions[found.truth]) if regions.any() else found)), *self._tie_breaks)
 
-    def cover(self, found: Overlaps) -> Floats:
-        """Each prediction's greatest overlap with a region."""
-        on_region = found.where(self.paired.truth.is_region[found.truth])
-        cover = greatest(on_region.prediction, on_region.overlap, len(self.paired.predictions))
-        # A shape wholly inside a crowd can fall short of 1 by rounding.
-        cover[cover > 1 - 1e-9] = 1
-        return cover
-
     def _search_for(self, label: Ints) -> CandidateSearch:
         truth = self.paired.truth
-        return CandidateSearch(self.truth_shapes.envelopes, truth.image, label, len(truth.images))
+        return CandidateSearch(self.similarity.bounds(self.truth_shapes), truth.image, label, len(truth.images))
 
     def _prepare(self, table: Table) -> Prepared:
-        canvases = self.paired.canvases
+        canvases = None if self.paired.canvases is None else self.paired.canvases.take(table.image, axis=0)
         with locating(table.locate):
-            if canvases is None:
-                return prepare(table.shapes)
-            return prepare_masks(table.shapes, canvases.take(table.image, axis=0))
+            prepared: Prepared = self.similarity.prepare(table.shapes, canvases)
+        return prepared
 
     def _find(
-        self, image: Ints, margin: float, rows: Ints | None, measure: Callable[[Pairs], Overlaps], least: float
-    ) -> Overlaps:
-        def keep(pairs: Pairs) -> Overlaps:
-            found = measure(pairs)
-            found = found.where(found.overlap >= max(least, _ANY))
-            return found.where(self.read_alike(found)) if by_text else found
+        self,
+        measure: Callable[[Pairs], _Columns],
+        image: Ints,
+        least: float = 0.0,
+        rows: Ints | None = None,
+        margin: float = 0.0,
+    ) -> _Columns:
+        """``measure`` gives the columns of ``Overlaps``, and perhaps more."""
+
+        def keep(pairs: Pairs) -> _Columns:
+            columns = measure(pairs)
+            found = Overlaps(*columns[:3])
+            kept = found.overlap >= max(least, _ANY)
+            rows = np.flatnonzero(kept & self.read_alike(found) if by_text else kept)
+            return tuple(column[rows] for column in columns)
 
         by_text = self._heeds_text and self.paired.truth.text is not None
-        queries = Queries(self.predicted_shapes.envelopes, self.paired.predictions.label, image, margin)
+        queries = Queries(self.similarity.bounds(self.predicted_shapes), self.paired.predictions.label, image, margin)
         rows = self._by_image.order if rows is None else rows
-        largest = int(np.diff(self._by_image.starts).max(initial=0))
-        Crowding(self.paired, self.predicted_shapes, self.truth_shapes).check(self._search, queries, rows, largest)
-        batches = self._search.find(queries, rows, keep)
-        return Overlaps(*map(np.concatenate, zip(*batches, strict=True)))
+        self._check_limit(queries, rows)
+        return tuple(map(np.concatenate, zip(*self._search.find(queries, rows, keep), strict=True)))
+
+    def _check_limit(self, queries: Queries, rows: Ints) -> None:
+        """Listing pairs is quick, so where an image could have too many they are counted before any is scored."""
+        search, weight = self._search, SLOW_PAIR if self.similarity.has_slow_pairs else 1
+        if int(np.diff(self._by_image.starts).max(initial=0)) * search.largest * weight <= PAIRS.most:
+            return
+        images = queries.image[rows]
+        possible = np.bincount(images, minlength=len(search.sizes)) * search.sizes * weight
+        for image in np.flatnonzero(possible > PAIRS.most).tolist():
+            search.find(queries, rows[images == image], partial(self._count, image, []))
+
+    def _count(self, image: int, batches: list[int], pairs: Pairs) -> None:
+        slow = self.similarity.slow_pairs(self.predicted_shapes, self.truth_shapes, pairs)
+        batches.append(len(pairs.a) + (SLOW_PAIR - 1) * slow)
+        if sum(batches) > PAIRS.most:
+            truth, predictions = self.paired.truth, self.paired.predictions
+            weighing = f" (a pair with a concave or round shape counts as {SLOW_PAIR})" if slow else ""
+            raise PAIRS.refusal(
+                f"{predictions.source}: too many predictions overlap the objects of the image "
+                f"{quote(truth.images.refs[image].text)} in {truth.source}{weighing}"
+            )
 
     @cached_property
     def _by_image(self) -> Grouped:

@@ -1,4 +1,4 @@
-"""The three rules of ``--match``. Each gives the edges that it keeps.
+"""The three rules of ``match``. Each gives the edges that it keeps.
 
 They share one matcher and differ in the priority that they give an edge. Under every rule, the shapes that are left
 over pair by falling IoU, so that a near miss shows how near it was.

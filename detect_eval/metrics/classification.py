@@ -13,7 +13,8 @@ from detect_eval.metrics.counts import Averages, average, plain
 from detect_eval.metrics.curve import Curve, mean_of_defined, trace
 from detect_eval.metrics.matrix import Confusion, Matrix, matrix_figures
 from detect_eval.metrics.pr import PrecisionRecall, best_points, precision_recall
-from detect_eval.metrics.roc import ScoreRoc, roc_of_curve
+from detect_eval.metrics.roc_curve import ScoreRoc, roc_of_curve
+from detect_eval.metrics.scales import ErrorRate, FalseAlarmRate, Loss, Measurement, Share, Specificity
 from detect_eval.metrics.section import Section, undefined
 
 # As scikit-learn clips a probability, so that a sure and wrong answer costs 36.04 and not infinity.
@@ -22,11 +23,11 @@ _LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
 
 @dataclass(frozen=True)
 class MatrixAverages(Averages):
-    fbeta: float
-    tpr: float
-    tnr: float
-    fpr: float
-    fnr: float
+    fbeta: Share
+    tpr: Share
+    tnr: Specificity
+    fpr: FalseAlarmRate
+    fnr: ErrorRate
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Classified(Matrix):
 class BestThreshold(Matrix):
     """All is NaN where no threshold keeps the limits."""
 
-    threshold: float
+    threshold: Measurement
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,7 +71,7 @@ class ThresholdSweep(Section):
 class MeanRoc(Section):
     """Each class against the rest, and the mean of the areas that are defined."""
 
-    auc: float
+    auc: Share
     classes: Mapping[str, ScoreRoc] = field(repr=False)
 
     def tpr_at(self, fpr: float) -> float:
@@ -80,7 +81,7 @@ class MeanRoc(Section):
 
 @dataclass(frozen=True, eq=False)
 class MeanPrecisionRecall(Section):
-    ap: float
+    ap: Share
     classes: Mapping[str, PrecisionRecall] = field(repr=False)
 
 
@@ -154,3 +155,13 @@ def _best(curve: Curve, figures: dict[str, Any], goal: Goal) -> BestThreshold:
     if not len(points):
         return undefined(BestThreshold)
     return BestThreshold(**plain(figures | {"threshold": curve.threshold}, points[0]))
+
+
+# The type of each, by its path.
+CLASSIFIER_SECTIONS = {
+    "": Classified,
+    "log_loss": Loss,
+    "best": BestThreshold,
+    "roc": ScoreRoc | MeanRoc,
+    "pr": PrecisionRecall | MeanPrecisionRecall,
+}

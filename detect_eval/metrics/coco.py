@@ -3,19 +3,25 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 
 import numpy as np
 
 from detect_eval.arrays import Floats, Ints
+from detect_eval.data.table import Table
+from detect_eval.errors import counted, examples, option
 from detect_eval.kernels.precision import Ranked, Selection
 from detect_eval.kernels.runtime import current_runtime
 from detect_eval.kernels.threads import for_each
-from detect_eval.matching.coco import AREAS, SIZES, THRESHOLDS, CocoOutcomes
+from detect_eval.matching.backend import Rows
+from detect_eval.matching.coco import AREAS, SIZES, THRESHOLDS, CocoOutcomes, rank_coco, unranked_coco
 from detect_eval.metrics.curve import mean_of_defined, ratio
+from detect_eval.metrics.metric import SCORES, Evaluated, Metric, Statistic
 from detect_eval.metrics.ranking import at_recalls
+from detect_eval.metrics.scales import ClassMean, Share
 from detect_eval.metrics.section import PYTHON_ONLY, Section
+from detect_eval.text import Report, listed, shown
 
 # k·0.01, which differs from k/100 at ten points.
 RECALLS = np.linspace(0, 1, 101)
@@ -26,9 +32,9 @@ _ROWS_FOR_A_THREAD = 20_000
 
 @dataclass(frozen=True)
 class CocoClass(Section):
-    ap: float
-    ap50: float
-    ap75: float
+    ap: Share
+    ap50: Share
+    ap75: Share
 
 
 class _Curves:
@@ -67,18 +73,18 @@ class Coco(Section):
     Their classes are in the order of ``classes``, and they hold NaN where there is no object.
     """
 
-    ap: float
-    ap50: float
-    ap75: float
-    ap_small: float
-    ap_medium: float
-    ap_large: float
-    ar1: float
-    ar10: float
-    ar100: float
-    ar_small: float
-    ar_medium: float
-    ar_large: float
+    ap: ClassMean
+    ap50: ClassMean
+    ap75: ClassMean
+    ap_small: ClassMean
+    ap_medium: ClassMean
+    ap_large: ClassMean
+    ar1: ClassMean
+    ar10: ClassMean
+    ar100: ClassMean
+    ar_small: ClassMean
+    ar_medium: ClassMean
+    ar_large: ClassMean
     stats: list[float] = field(repr=False)
     classes: Mapping[str, CocoClass] = field(repr=False)
     _curves: _Curves = field(repr=False, metadata=PYTHON_ONLY)
@@ -94,9 +100,15 @@ class Coco(Section):
         return self._curves.arrays[1]
 
 
-def coco_figures(outcomes: CocoOutcomes, cap: int, class_names: Sequence[str], defined: Sequence[int]) -> Coco:
-    """``defined`` lists the truth's classes in the reference's order, which decides the last digit of a mean."""
-    curves = _Curves(outcomes, (1, min(10, cap), cap), list(defined))
+def _outcomes(run: Evaluated) -> CocoOutcomes:
+    cap, gives = run.plan.settings.max_dets, (Rows.OBJECTS, *[Rows.PREDICTIONS] * 3)
+    return rank_coco(run.paired, run.backend.map("Matching for COCO", partial(unranked_coco, cap=cap), gives), cap)
+
+
+def _coco(run: Evaluated) -> Coco:
+    # The truth's classes in the reference's order, which decides the last digit of a mean.
+    defined, class_names, cap = run.plan.classes.defined, run.plan.classes.names, run.plan.settings.max_dets
+    curves = _Curves(_outcomes(run), (1, min(10, cap), cap), list(defined))
     wanted = [*((area, 2) for area in range(len(AREAS))), (0, 1), (0, 0)]
     (precision, recall), *by_size, (_, recall_10), (_, recall_1) = curves.of(wanted)
     figures = {
@@ -132,3 +144,76 @@ def _of_each_class(precision: Floats) -> list[CocoClass]:
     curves = np.ascontiguousarray(precision.transpose(2, 0, 1))
     parts = curves.reshape(len(curves), len(THRESHOLDS) * len(RECALLS)), curves[:, _AT_50], curves[:, _AT_75]
     return list(map(CocoClass, *(part.mean(axis=1).tolist() for part in parts)))
+
+
+def _statistic(run: Evaluated) -> Statistic:
+    outcomes, cap, defined = _outcomes(run), run.plan.settings.max_dets, run.plan.classes.defined
+    starts, hits, alarms, turn = outcomes.ranked
+    image, counts = run.paired.predictions.image[outcomes.rows], outcomes.object_ranges & 1 > 0
+    object_image, object_label = outcomes.object_image[counts], outcomes.object_label[counts]
+
+    def statistic(times: Ints) -> dict[str, float]:
+        drawn = np.arange(len(image)).repeat(times[image])
+        ranked = Ranked(np.searchsorted(drawn, starts), hits[drawn], alarms[drawn], turn[drawn])
+        objects = np.bincount(object_label.repeat(times[object_image]), minlength=len(starts) - 1)
+        return {f"coco.{name}": value for name, value in average_precisions_of(ranked, cap, objects, defined).items()}
+
+    return statistic
+
+
+def _area_warnings(truth: Table) -> list[str]:
+    lowest, highest = AREAS[0]
+    beyond = ((truth.area < lowest) | (truth.area > highest)) & ~truth.is_region
+    if not beyond.any():
+        return []
+    return [
+        f"coco.* ignores {counted(int(beyond.sum()), 'object')} whose area field is not from 0 to {highest:g} (in "
+        f"{examples(truth.image_names(beyond))}). Correct or remove the field."
+    ]
+
+
+def _cap_warnings(predictions: Table, cap: int) -> list[str]:
+    is_crowded = np.bincount(predictions.image) > cap
+    if not is_crowded.any():
+        return []
+    classes = max(len(predictions.classes), 1)
+    keys = predictions.image * classes + predictions.label
+    groups, sizes = np.unique(keys[is_crowded[predictions.image]], return_counts=True)
+    over = sizes > cap
+    if not over.any():
+        return []
+    names = predictions.images.take(np.flatnonzero(np.bincount(groups[over] // classes))).names
+    dropped = counted(int((sizes[over] - cap).sum()), "prediction")
+    return [
+        f"coco.* keeps the best {cap:,} predictions of a class in an image, and this cap drops {dropped} (in "
+        f"{examples(names)}). Use {option('max_dets', sizes.max())} to keep them all. No other figure has a cap."
+    ]
+
+
+def _warnings(run: Evaluated) -> list[str]:
+    return _area_warnings(run.paired.truth) + _cap_warnings(run.paired.predictions, run.plan.settings.max_dets)
+
+
+def _remarks(report: Report) -> dict[str, str]:
+    coco, remarks = report["coco"], {}
+    for name, kind, others in (("ap", "ap", ("ap50", "ap75")), ("ar100", "ar", ("ar1", "ar10"))):
+        by_size = "/".join(shown(coco[f"{kind}_{size}"]) for size in SIZES)
+        remarks[f"coco.{name}"] = f"{listed(coco, others)}; by size (S/M/L) {by_size}"
+    return remarks
+
+
+COCO = Metric(
+    "coco",
+    _coco,
+    Coco,
+    needs={"coco": SCORES},
+    headlines=("coco.ap", "coco.ap50"),
+    remarks=_remarks,
+    class_columns=("ap", "ap50", "ap75"),
+    # The sweep counts every prediction alike: it would punish weak ones, and pass scores that are scrambled.
+    ranks_by="coco.ap",
+    tolerances={"coco.ap": 0.005},
+    statistic=_statistic,
+    warnings=_warnings,
+    depends_on_order=True,
+)

@@ -1,12 +1,13 @@
 """Curves over the detector's score, at one IoU threshold."""
 
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
 from detect_eval.data.options import checked_rate
 from detect_eval.data.settings import Settings
@@ -14,27 +15,27 @@ from detect_eval.kernels.threads import for_each
 from detect_eval.matching.outcomes import Decisions, Outcomes, Sample
 from detect_eval.metrics.counts import Counts, fbeta, plain, ratios, tally
 from detect_eval.metrics.curve import last_within, ratio, trace
+from detect_eval.metrics.metric import SCORES, Evaluated, Metric
 from detect_eval.metrics.pr import PrecisionRecall, best_points, precision_recall
 from detect_eval.metrics.presence import holding, top_scores
-from detect_eval.metrics.roc import ScoreRoc, roc_of_samples
+from detect_eval.metrics.roc_curve import ScoreRoc, roc_of_samples
+from detect_eval.metrics.scales import LOWER, ErrorRate, Measurement, Scale, Share
 from detect_eval.metrics.section import Section, undefined
+from detect_eval.text import Report, shown
 
 LAMR_RATES = 10 ** (-2 + np.arange(9) / 4)
 _LEAST_MISS_RATE = 1e-10
 _STRIDE_AFTER = 8
 _ROWS_FOR_A_THREAD = 20_000
 
-# Gives the decisions under --match, if only the chosen predictions had been made.
-Recount = Callable[[Bools], Decisions]
-
 
 @dataclass(frozen=True)
 class BestScore(Counts):
-    """What ``--min-score`` gives at ``score``. All is NaN where no score keeps the limits."""
+    """What ``min_score`` gives at ``score``. All is NaN where no score keeps the limits."""
 
-    fbeta: float
-    fppi: float
-    score: float
+    fbeta: Share
+    fppi: Annotated[float, Scale(LOWER, most=math.inf, counts_false_alarms=True)]
+    score: Measurement
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +50,8 @@ class Froc(Section):
 @dataclass(frozen=True, eq=False)
 class ScoreCurves(Section):
     best: BestScore
-    lamr: float
-    recall_at_fppi: float
+    lamr: ErrorRate
+    recall_at_fppi: Share
     pr: PrecisionRecall
     froc: Froc = field(repr=False)
     afroc: ScoreRoc
@@ -71,9 +72,9 @@ class Confidence(ScoreCurves):
 class _Tracer:
     """Traces the curves of groups of shapes that do not compete: of each class, or of all as one."""
 
+    run: Evaluated
     outcomes: Outcomes
     decisions: Decisions
-    recount: Recount
     images: int
     settings: Settings
 
@@ -114,7 +115,7 @@ class _Tracer:
         return roc_of_samples(Sample(score[hits], len(objects)), Sample(tops, int(free.sum())))
 
     def _recounted(self, candidates: Sequence[Floats], of_objects: Ints, of_predictions: Ints) -> list[BestScore]:
-        """Each group's first candidate that still keeps the limits under ``--match``.
+        """Each group's first candidate that still keeps the limits under ``match``.
 
         Each try is a whole matching, so after the first few they take ever longer strides.
         """
@@ -123,7 +124,7 @@ class _Tracer:
         while waiting:
             scores = np.full(len(candidates), np.inf)
             scores[waiting] = [candidates[group][: rank + 1][-1] for group in waiting]
-            decisions = self.recount(self.outcomes.predictions.score >= scores[of_predictions])
+            _, decisions = self.run.at(self.settings.iou, self.outcomes.predictions.score >= scores[of_predictions])
             figures = self._figures(*tally(of_objects, of_predictions, decisions, len(candidates)))
             kept = self.settings.goal.is_kept_by(figures)
             for group in filter(kept.item, waiting):
@@ -133,11 +134,11 @@ class _Tracer:
         return bests
 
 
-def confidence(
-    outcomes: Outcomes, recount: Recount, class_names: Sequence[str], images: int, settings: Settings
-) -> Confidence:
-    """``outcomes`` must be of the matching by score, in which dropping the weakest changes nothing for the others."""
-    tracer = _Tracer(outcomes, outcomes.at(settings.iou, strict=settings.strict), recount, images, settings)
+def _confidence(run: Evaluated) -> Confidence:
+    settings, class_names, images = run.plan.settings, run.plan.classes.names, len(run.paired.truth.images)
+    # Only in the matching by score does dropping the weakest change nothing for the others.
+    outcomes = run.outcomes("score", settings.iou)
+    tracer = _Tracer(run, outcomes, outcomes.at(settings.iou, strict=settings.strict), images, settings)
     labels = outcomes.objects.label, outcomes.predictions.label
     groupings = [(np.zeros_like(labels[0]), np.zeros_like(labels[1]), 1), (*labels, len(class_names))]
     groupings, threads = groupings[: 1 + (len(class_names) > 1)], len(labels[1]) // _ROWS_FOR_A_THREAD
@@ -146,3 +147,11 @@ def confidence(
     in_use = np.concatenate([labels[0][~outcomes.objects.ignored], labels[1]])
     present = np.flatnonzero(np.bincount(in_use)).tolist() if class_names else []
     return Confidence(**vars(pooled), classes={class_names[label]: by_class[label] for label in present})
+
+
+def _remarks(report: Report) -> dict[str, str]:
+    fppi, recall = report["settings"]["fppi"], shown(report["confidence"]["recall_at_fppi"])
+    return {"confidence.lamr": f"mean miss rate; recall {recall} at {fppi:g} false alarm{'s' * (fppi != 1)} an image"}
+
+
+CONFIDENCE = Metric("confidence", _confidence, Confidence, needs={"confidence": SCORES}, remarks=_remarks)

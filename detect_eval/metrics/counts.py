@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 from detect_eval.arrays import Floats, Ints
 from detect_eval.matching.outcomes import Decisions, Outcomes
 from detect_eval.metrics.curve import ratio
+from detect_eval.metrics.metric import Evaluated, Metric, Statistic, matched, once
+from detect_eval.metrics.scales import ClassMean, FalseAlarms, Hits, Misses, Share
 from detect_eval.metrics.section import Section
 
 
@@ -39,23 +41,23 @@ def plain(figures: Mapping[str, Any], place: int = 0) -> dict[str, Any]:
 class Averages(Section):
     """Ratios averaged over the classes, with 0/0 counted as 0."""
 
-    precision: float
-    recall: float
-    f1: float
-    accuracy: float
+    precision: ClassMean
+    recall: ClassMean
+    f1: ClassMean
+    accuracy: ClassMean
 
 
 @dataclass(frozen=True)
 class Counts(Section):
     """Counts and their ratios. A ratio of 0/0 is NaN."""
 
-    tp: int
-    fp: int
-    fn: int
-    precision: float
-    recall: float
-    f1: float
-    accuracy: float
+    tp: Hits
+    fp: FalseAlarms
+    fn: Misses
+    precision: Share
+    recall: Share
+    f1: Share
+    accuracy: Share
 
 
 @dataclass(frozen=True)
@@ -99,16 +101,6 @@ class ImageCounts:
     fn: Ints
 
 
-def rank_images(outcomes: Outcomes, decisions: Decisions, image_count: int) -> ImageCounts:
-    """By most errors, then most misses, then the loosest hits, then name."""
-    objects = outcomes.objects
-    tp, fp, fn = tally(objects.image, outcomes.predictions.image, decisions, image_count)
-    slack = np.bincount(objects.image[decisions.found], 1 - objects.iou[decisions.found], image_count)
-    # Rounded, or the order of the sum, and so of the files, could decide a tie.
-    order = np.lexsort((-slack.round(9), -fn, -(fp + fn)))
-    return ImageCounts(order, tp[order], fp[order], fn[order])
-
-
 def tally(of_objects: Ints, of_predictions: Ints, decisions: Decisions, groups: int) -> tuple[Ints, Ints, Ints]:
     return (
         np.bincount(of_objects[decisions.found], minlength=groups),
@@ -122,3 +114,50 @@ def average(by_class: Mapping[str, Floats], weights: Ints) -> dict[str, float]:
         return dict.fromkeys(by_class, math.nan)
     total = max(int(weights.sum()), 1)
     return {name: float(np.nansum(values * weights)) / total for name, values in by_class.items()}
+
+
+@once
+def counts_at(run: Evaluated, tau: float) -> PooledCounts:
+    return count(*run.at(tau), run.plan.classes.names)
+
+
+@once
+def worst_images(run: Evaluated) -> ImageCounts:
+    """By most errors, then most misses, then the loosest hits, then name."""
+    (outcomes, decisions), images = matched(run), len(run.paired.truth.images)
+    objects = outcomes.objects
+    tp, fp, fn = tally(objects.image, outcomes.predictions.image, decisions, images)
+    slack = np.bincount(objects.image[decisions.found], 1 - objects.iou[decisions.found], images)
+    # Rounded, or the order of the sum, and so of the files, could decide a tie.
+    order = np.lexsort((-slack.round(9), -fn, -(fp + fn)))
+    return ImageCounts(order, tp[order], fp[order], fn[order])
+
+
+def _counts(run: Evaluated) -> PooledCounts:
+    return count(*matched(run), run.plan.classes.names)
+
+
+def _at_the_top(_: Evaluated, counts: PooledCounts) -> dict[str, Any]:
+    return counts.to_dict()
+
+
+def _statistic(run: Evaluated) -> Statistic:
+    (outcomes, decisions), images = matched(run), len(run.paired.truth.images)
+    by_image = np.array(tally(outcomes.objects.image, outcomes.predictions.image, decisions, images))
+
+    def statistic(times: Ints) -> dict[str, float]:
+        tp, fp, fn = (by_image @ times).tolist()
+        return {"tp": tp, "fp": fp, "fn": fn, **plain(ratios(tp, fp, fn))}
+
+    return statistic
+
+
+COUNTS = Metric(
+    "counts",
+    _counts,
+    PooledCounts,
+    headlines=("precision", "recall", "f1"),
+    tolerances={"fp": 0.0},
+    statistic=_statistic,
+    to_json=_at_the_top,
+)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from detect_eval.metrics.counts import Counts, fbeta, ratios
 from detect_eval.metrics.curve import ratio
+from detect_eval.metrics.scales import ErrorRate, FalseAlarmRate, Share, Specificity, TrueNegatives
 from detect_eval.metrics.section import Section
 
 MOST_CLASSES_IN_A_MATRIX = 2000
@@ -18,12 +19,12 @@ TOO_MANY_CLASSES = f"there are over {MOST_CLASSES_IN_A_MATRIX:,} classes"
 class Matrix(Counts):
     """``accuracy`` is the share that is right."""
 
-    tn: int
-    fbeta: float
-    tpr: float
-    tnr: float
-    fpr: float
-    fnr: float
+    tn: TrueNegatives
+    fbeta: Share
+    tpr: Share
+    tnr: Specificity
+    fpr: FalseAlarmRate
+    fnr: ErrorRate
 
 
 @dataclass(frozen=True)

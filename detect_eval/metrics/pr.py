@@ -9,6 +9,7 @@ import numpy as np
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data.goals import Goal
 from detect_eval.metrics.curve import Curve, ratio
+from detect_eval.metrics.scales import Share
 from detect_eval.metrics.section import Section
 
 
@@ -16,7 +17,7 @@ from detect_eval.metrics.section import Section
 class PrecisionRecall(Section):
     """One point for each distinct score, from the highest down. ``ap`` sums each rise in recall times its precision."""
 
-    ap: float
+    ap: Share
     threshold: Floats = field(repr=False)
     precision: Floats = field(repr=False)
     recall: Floats = field(repr=False)

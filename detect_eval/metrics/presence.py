@@ -6,10 +6,12 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.errors import LeftOutError
-from detect_eval.matching.outcomes import Decisions, Outcomes, Sample
+from detect_eval.matching.outcomes import Sample
 from detect_eval.metrics.counts import plain
 from detect_eval.metrics.matrix import Matrix, matrix_figures
-from detect_eval.metrics.roc import ScoreRoc, roc_of_samples
+from detect_eval.metrics.metric import SCORES, Evaluated, Metric, matched, why_unscored
+from detect_eval.metrics.roc_curve import ScoreRoc, roc_of_samples
+from detect_eval.text import Report, listed, shown
 
 
 @dataclass(frozen=True)
@@ -25,14 +27,15 @@ class ScoredPresence(Presence):
     roc: ScoreRoc = field(repr=False)
 
 
-def presence(outcomes: Outcomes, decisions: Decisions, images: int, beta: float, *, scored: bool) -> Presence:
+def _presence(run: Evaluated) -> Presence:
     """Ignored objects, and the predictions left out with them, are as good as absent."""
+    (outcomes, decisions), images = matched(run), len(run.paired.truth.images)
     predictions, counted = outcomes.predictions, decisions.correct | decisions.false_alarm
     positive = holding(outcomes.objects.image[~outcomes.objects.ignored], images)
     predicted = holding(predictions.image[counted], images)
     tn, fp, fn, tp = np.bincount(2 * positive + predicted, minlength=4)
-    figures = plain(matrix_figures(tp, fp, fn, tn, beta))
-    if not scored:
+    figures = plain(matrix_figures(tp, fp, fn, tn, run.plan.settings.goal.beta))
+    if why_unscored(run):
         return Presence(**figures)
     holders, tops = top_scores(predictions.image[counted], predictions.score[counted])
     samples = Sample(tops[positive[holders]], int(tp + fn)), Sample(tops[~positive[holders]], int(fp + tn))
@@ -49,3 +52,12 @@ def top_scores(image: Ints, score: Floats) -> tuple[Ints, Floats]:
 
 def holding(image: Ints, images: int) -> Bools:
     return np.bincount(image, minlength=images) > 0
+
+
+def _remarks(report: Report) -> dict[str, str]:
+    area = report["presence"].get("roc", {}).get("auc")
+    counts = listed(report["presence"], ("tp", "fp", "fn", "tn"))
+    return {"presence.f1": f"images: {counts}" + ("" if area is None else f"; roc.auc {shown(area)}")}
+
+
+PRESENCE = Metric("presence", _presence, ScoredPresence, needs={"presence.roc": SCORES}, remarks=_remarks)

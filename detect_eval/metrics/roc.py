@@ -1,72 +1,81 @@
-"""The ROC of two samples: of matched IoU, or of scores."""
+"""The IoU ROC: what the predictions score on their own images, against what they score by chance on others."""
 
-import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Annotated
 
 import numpy as np
 
 from detect_eval.arrays import Floats
-from detect_eval.data.options import checked_share
-from detect_eval.matching.luck import RocSamples
+from detect_eval.data.plan import Paired
+from detect_eval.matching.chance import chance_ious, portable, shifts_for
 from detect_eval.matching.outcomes import Sample
-from detect_eval.metrics.curve import Curve, last_within, ratio, trace
-from detect_eval.metrics.section import Section
+from detect_eval.metrics.metric import Evaluated, Metric, nested
+from detect_eval.metrics.roc_curve import Roc, roc_of_samples
+from detect_eval.metrics.scales import NEITHER, Scale
+from detect_eval.similarity.boxes import BOXES
+from detect_eval.text import Report, shortened
 
+# Fixed, so that the ROC depends on no setting of the threshold.
+_TAU = 0.5
+_PROBED_IMAGES = 64
+_CHANCE_WORTH_A_WARNING = 0.5
 # Dividing by the image's size moves an IoU's last digits. That must not turn a tie into a win or a loss.
 _TIE = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
-class Roc(Section):
-    """The curve runs from (0, 0) to (1, 1) as the threshold falls. It is empty where undefined."""
-
-    auc: float
-    tpr: Floats = field(repr=False)
-    fpr: Floats = field(repr=False)
-
-    def tpr_at(self, fpr: float) -> float:
-        """The highest TPR that a threshold gives with an FPR of at most ``fpr``."""
-        return last_within(self.fpr, checked_share("fpr", fpr), self.tpr)
-
-
-@dataclass(frozen=True, eq=False)
 class IouRoc(Roc):
-    best_tau: float
+    best_tau: Annotated[float, Scale(NEITHER)]
     normalised: bool = field(repr=False)
     tau: Floats = field(repr=False)
 
 
-@dataclass(frozen=True, eq=False)
-class ScoreRoc(Roc):
-    best_threshold: float
-    threshold: Floats = field(repr=False)
+def _roc(run: Evaluated) -> IouRoc:
+    paired, images, decisions = run.paired, run.paired.truth.images, nested(run).at(_TAU, strict=False)
+    taking_part = decisions.correct | decisions.false_alarm
+    ious = run.outcomes("iou", _TAU, taking_part).predictions.iou[taking_part]
+    if paired.roc_labels is None:
+        shapes = int(np.count_nonzero(~paired.truth.is_region)) + len(ious)
+        by_chance = run.backend.map_shifted(taking_part, sized=images.have_sizes)
+        negatives = Sample.of_pairs(by_chance, len(shifts_for(len(images))) * shapes)
+        positives, normalised = Sample.of_pairs(ious[ious > 0], shapes), images.have_sizes or not paired.in_pixels
+    else:
+        labels = paired.roc_labels[taking_part]
+        positives, negatives, normalised = Sample.of(ious[labels]), Sample.of(ious[~labels]), False
+    roc = roc_of_samples(positives, negatives, 0.0, _TIE)
+    return IouRoc(roc.auc, roc.tpr, roc.fpr, roc.best_threshold, normalised, roc.threshold)
 
 
-def roc_of_curve(curve: Curve) -> ScoreRoc:
-    """Every positive and every negative must pass the curve's last threshold."""
-    threshold, hits, alarms = curve
-    positives, negatives = int(hits[-1]), int(alarms[-1])
-    if not positives or not negatives:
-        return ScoreRoc(math.nan, np.empty(0), np.empty(0), math.nan, np.empty(0))
-    # Trapezoids on whole counts are the Mann-Whitney statistic, with ties counting a half.
-    wins = np.sum(np.diff(alarms) * (hits[1:] + hits[:-1]).astype(np.float64)) / 2
-    # TPR - FPR in whole numbers, so that equal leads are equal and the highest threshold wins.
-    lead = hits * negatives - alarms * positives
-    best = float(threshold[lead.argmax()]) if lead.max() > 0 else math.nan
-    return ScoreRoc(
-        float(wins) / (positives * negatives), ratio(hits, positives), ratio(alarms, negatives), best, threshold
-    )
+def _same_place_warnings(run: Evaluated) -> list[str]:
+    """Tries a few images' objects, as boxes, against each other. So the warning needs no ROC to be computed."""
+    if run.plan.settings.roc_label is not None:
+        return []
+    images = run.paired.truth.images
+    is_probed = np.zeros(len(images), bool)
+    is_probed[np.linspace(0, len(images) - 1, _PROBED_IMAGES if images else 0).astype(np.int64)] = True
+    probed = run.sample(np.flatnonzero(is_probed)).truth
+    sample = replace(probed, shapes=probed.shapes.as_boxes()).where(~probed.is_region)
+    ious = chance_ious(portable(Paired(sample, sample), np.ones(len(sample), bool), sized=images.have_sizes), BOXES)
+    share = np.count_nonzero(ious >= _TAU) / max(len(shifts_for(len(sample.images))) * len(sample), 1)
+    if share < _CHANCE_WORTH_A_WARNING:
+        return []
+    return [
+        f"Objects sit in much the same place in every image, so luck scores well: one image's labels find {share:.0%} "
+        "of another's. That can keep roc.auc low even for a good detector. Judge by sweep.f1_auc."
+    ]
 
 
-def roc_of_samples(positives: Sample, negatives: Sample, floor: float = -math.inf, tie: float = 0.0) -> ScoreRoc:
-    """``floor`` is the value of those that a sample only counts."""
-    curve = trace(positives.above_floor, negatives.above_floor, also_at=[floor], tie=tie)
-    for passing, sample in ((curve.hits, positives), (curve.alarms, negatives)):
-        passing *= sample.copies
-        passing[-1] = sample.size
-    return roc_of_curve(curve)
+def _remarks(report: Report) -> dict[str, str]:
+    roc, label = report["roc"], report["settings"]["roc_label"]
+    if label is None:
+        meaning = "how far ahead of luck? 0.5 is luck" + (" (size-normalised)" if roc["normalised"] else "")
+        need = "it needs two images or more, and some shapes"
+    else:
+        meaning = f"does a tighter fit mean '{shortened(label, 20)}'? 0.5 is no"
+        need = f"'{shortened(label, 20)}' must be both true and false"
+    return {"roc.auc": f"undefined: {need}" if roc["auc"] is None else meaning}
 
 
-def iou_roc(samples: RocSamples) -> IouRoc:
-    roc = roc_of_samples(samples.positives, samples.negatives, 0.0, _TIE)
-    return IouRoc(roc.auc, roc.tpr, roc.fpr, roc.best_threshold, samples.normalised, roc.threshold)
+ROC = Metric(
+    "roc", _roc, IouRoc, headlines=["roc.auc"], remarks=_remarks, warnings=_same_place_warnings, matches_anew=True
+)

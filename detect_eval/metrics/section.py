@@ -1,9 +1,10 @@
 """The way that figures and curves go into JSON."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
-from functools import cache
+from functools import cache, reduce
+from operator import getitem
 from typing import Any, TypeVar
 
 import numpy as np
@@ -55,3 +56,21 @@ def as_json(value: Any, *, curves: bool = True) -> Any:
         points = np.linspace(0, len(value) - 1, min(len(value), MOST_JSON_POINTS)).round().astype(np.int64)
         return list(map(as_json, value[points].tolist()))
     return value
+
+
+def numbers_in(report: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], float]]:
+    """The single numbers of a JSON report, each with its keys, and with NaN for null."""
+    for key, value in report.items():
+        if isinstance(value, Mapping):
+            yield from (((key, *path), number) for path, number in numbers_in(value))
+        elif value is None or type(value) in (int, float):
+            yield (key,), math.nan if value is None else value
+
+
+def flattened(report: Mapping[str, Any]) -> dict[str, float]:
+    return {".".join(path): value for path, value in numbers_in(report)}
+
+
+def figure_at(report: Mapping[str, Any], path: str) -> Any:
+    """The path must name no class."""
+    return reduce(getitem, path.split("."), report)

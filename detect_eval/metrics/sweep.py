@@ -1,37 +1,40 @@
 """Precision, recall and F1 at every IoU threshold, and the exact areas under them."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 
 import numpy as np
 
-from detect_eval.arrays import Floats
-from detect_eval.matching.outcomes import Outcomes
-from detect_eval.metrics.counts import ratios
+from detect_eval.arrays import Floats, Ints
+from detect_eval.metrics.counts import Counts, counts_at, ratios
 from detect_eval.metrics.curve import count_reaching, thresholds
+from detect_eval.metrics.metric import Evaluated, Metric, Statistic, nested
+from detect_eval.metrics.scales import Share
 from detect_eval.metrics.section import Section
+from detect_eval.text import Report
 
-SHOWN_TAUS = (0.1, 0.25, 0.5, 0.75, 0.9)  # in the summary
-
+_SHOWN_TAUS = (0.1, 0.25, 0.5, 0.75, 0.9)
 _CURVES = ("precision", "recall", "f1")
+
+
+@dataclass(frozen=True)
+class Areas(Section):
+    f1_auc: Share
+    recall_auc: Share
+    precision_auc: Share
 
 
 @dataclass(frozen=True, eq=False)
 class Sweep(Section):
     """``tau`` rises from 0 to 1 through every threshold at which a curve steps."""
 
-    f1_auc: float
-    recall_auc: float
-    precision_auc: float
+    f1_auc: Share
+    recall_auc: Share
+    precision_auc: Share
     tau: Floats = field(repr=False)
     precision: Floats = field(repr=False)
     recall: Floats = field(repr=False)
     f1: Floats = field(repr=False)
-
-
-def sweep_thresholds(outcomes: Outcomes, *, strict: bool) -> Sweep:
-    predictions, objects = outcomes.predictions, int(np.count_nonzero(~outcomes.objects.ignored))
-    return sweep_of(predictions.iou, predictions.cover, len(predictions.iou), objects, strict=strict)
 
 
 def sweep_of(iou: Floats, cover: Floats, predictions: int, objects: int, *, strict: bool = False) -> Sweep:
@@ -52,3 +55,43 @@ def sweep_of(iou: Floats, cover: Floats, predictions: int, objects: int, *, stri
     areas = {name: float(np.nansum(steps[name][1:] * np.diff(tau))) if wholes[name] else math.nan for name in _CURVES}
     points = curves(strict=True) if strict else steps
     return Sweep(areas["f1"], areas["recall"], areas["precision"], tau, *(points[name] for name in _CURVES))
+
+
+def counts_for_the_summary(run: Evaluated) -> dict[float, Counts]:
+    return {tau: counts_at(run, tau) for tau in _SHOWN_TAUS if SWEEP in run.metrics}
+
+
+def _sweep(run: Evaluated) -> Sweep:
+    side, objects = nested(run).predictions, int(np.count_nonzero(~run.paired.truth.is_region))
+    return sweep_of(side.iou, side.cover, len(side.iou), objects, strict=run.plan.settings.strict)
+
+
+def _statistic(run: Evaluated) -> Statistic:
+    side, truth = nested(run).predictions, run.paired.truth
+    images = side.image, truth.image[~truth.is_region]
+    totals = np.array([np.bincount(image, minlength=len(truth.images)) for image in images])
+    overlapping = np.flatnonzero((side.iou > 0) | (side.cover > 0))
+    image, iou, cover = side.image[overlapping], side.iou[overlapping], side.cover[overlapping]
+
+    def statistic(times: Ints) -> dict[str, float]:
+        predictions, objects = (totals @ times).tolist()
+        sweep = sweep_of(iou.repeat(times[image]), cover.repeat(times[image]), predictions, objects)
+        return {f"sweep.{area.name}": getattr(sweep, area.name) for area in fields(Areas)}
+
+    return statistic
+
+
+def _remarks(_: Report) -> dict[str, str]:
+    return {"sweep.f1_auc": "how complete and tight? F1 over every IoU; gate on it"}
+
+
+SWEEP: Metric[Sweep] = Metric(
+    "sweep",
+    _sweep,
+    Sweep,
+    headlines=["sweep.f1_auc"],
+    remarks=_remarks,
+    ranks_by="sweep.f1_auc",
+    tolerances={"sweep.f1_auc": 0.005},
+    statistic=_statistic,
+)

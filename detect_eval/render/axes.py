@@ -12,7 +12,7 @@ from PIL import Image
 
 from detect_eval.arrays import Floats
 from detect_eval.metrics.pr import PrecisionRecall
-from detect_eval.metrics.roc import Roc
+from detect_eval.metrics.roc_curve import Roc
 from detect_eval.metrics.section import Section
 from detect_eval.text import figure, shortened
 

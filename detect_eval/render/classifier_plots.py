@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from detect_eval.metrics.classification import BestThreshold, MeanPrecisionRecall, MeanRoc, ThresholdSweep
 from detect_eval.metrics.matrix import Confusion, Matrix
 from detect_eval.metrics.pr import PrecisionRecall
-from detect_eval.metrics.roc import ScoreRoc
+from detect_eval.metrics.roc_curve import ScoreRoc
 from detect_eval.render.axes import (
     BLUE,
     GREY,

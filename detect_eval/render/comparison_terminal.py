@@ -4,7 +4,10 @@ from collections.abc import Mapping
 
 from rich.text import Text
 
-from detect_eval.analysis.figures import direction
+from detect_eval.analysis.comparison import Compared
+from detect_eval.analysis.figures import scale_of
+from detect_eval.errors import Spell, as_flags, option
+from detect_eval.metrics.registry import METRICS
 from detect_eval.render import tables
 from detect_eval.render.tables import RATIOS, Listing
 from detect_eval.text import Report, iou_text, place_text, printable, shown
@@ -15,24 +18,26 @@ _MOST_FINDS = 10
 _FEW_RUNS = 3
 
 
-def comparison_lines(report: Report, ranked_by: Mapping[str, float]) -> list[Text]:
+def comparison_lines(compared: Compared, spell: Spell = as_flags) -> list[Text]:
     blocks = (
         [Text(f"{listing.title}:", "bold"), *tables.aligned(listing.rows, listing.texts)]
         if listing.rows
         else [Text(f"{listing.title}.")]
-        for listing in comparison_listings(report, ranked_by)
+        for listing in comparison_listings(compared, spell)
     )
-    return tables.paragraphs(tables.warning_lines(report["warnings"]), *blocks)
+    return tables.paragraphs(tables.warning_lines(map(spell, compared.standings.warnings)), *blocks)
 
 
-def comparison_listings(report: Report, ranked_by: Mapping[str, float]) -> list[Listing]:
-    return [_ranking(report, ranked_by), _differences(report), _finds(report)]
+def comparison_listings(compared: Compared, spell: Spell = as_flags) -> list[Listing]:
+    report = compared.overview()
+    return [_ranking(report, compared.ranked_by), _differences(report), _finds(report, spell)]
 
 
 def _with_headlines(report: Report, names: list[str]) -> list[str]:
-    """With scores AP leads, as the other figures count a weak prediction as much as a sure one."""
+    """What needs scores leads, as the other figures count a weak prediction as much as a sure one."""
+    unscored, *others = (metric.ranks_by for metric in METRICS.values() if metric.ranks_by)
     known = report["intervals"][report["settings"]["reference"]]
-    return [name for name in ("coco.ap", *names, "sweep.f1_auc") if name in known]
+    return [name for name in (*others, *names, unscored) if name in known]
 
 
 def _ranking(report: Report, ranked_by: Mapping[str, float]) -> Listing:
@@ -64,7 +69,7 @@ def _differences(report: Report) -> Listing:
     return Listing(title, rows, 2)
 
 
-def _finds(report: Report) -> Listing:
+def _finds(report: Report, spell: Spell) -> Listing:
     rows = [["Run", "Image", "Class", "Place (xyxy)", "IoU", "others"]]
     for run in report["ranking"]:
         finds = report["found_alone"][run]
@@ -73,7 +78,7 @@ def _finds(report: Report) -> Listing:
             ious = iou_text(find["iou"]), iou_text(find["other_iou"])
             rows.append(list(map(printable, ["" if place else run, *cells, *ious])))
         if len(finds) > _MOST_FINDS:
-            rows.append(["", f"{len(finds) - _MOST_FINDS:,} more in --json", "", "", "", ""])
+            rows.append(["", f"{len(finds) - _MOST_FINDS:,} more in {spell(option('json'))}", "", "", "", ""])
     if len(rows) == 1:
         return Listing("No object is found by one run alone", [], 0)
     return Listing("Found by one run alone", rows, 4)
@@ -92,4 +97,4 @@ def _reading(name: str, low: float | None, high: float | None) -> str:
         return ""
     if low <= 0 <= high:
         return "unclear"
-    return "better" if low * direction(name) > 0 else "worse"
+    return "better" if low * scale_of(name).better > 0 else "worse"

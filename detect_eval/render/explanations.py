@@ -5,16 +5,16 @@ from collections.abc import Mapping
 
 from rich.text import Text
 
-from detect_eval.analysis.bias import Bias
-from detect_eval.analysis.bootstrap import few_images
-from detect_eval.analysis.findings import bias_in_words
 from detect_eval.errors import counted
+from detect_eval.metrics.bias import Bias
+from detect_eval.metrics.findings import bias_in_words
+from detect_eval.metrics.intervals import few_images
+from detect_eval.metrics.registry import headlines
 from detect_eval.render import tables
 from detect_eval.render.tables import RATIOS, WIDTH, cells, table
 from detect_eval.text import Report, printable, shortened, shown
 
 SIDES = {"fp": "False alarms", "fn": "Misses"}
-_HEADLINES = (*RATIOS, "sweep.f1_auc", "coco.ap", "coco.ap50")
 
 _MOST_SLICES, _MOST_LISTED = 12, 10
 _LABEL = 14
@@ -53,7 +53,7 @@ def _wrapped(label: str, text: str, indent: int) -> list[Text]:
 
 def _intervals(report: Report) -> list[Text]:
     images, intervals = report["inputs"]["images"], report["intervals"]
-    rows = [[name, *cells(intervals[name], ("value", "low", "high"))] for name in _HEADLINES if name in intervals]
+    rows = [[name, *cells(intervals[name], ("value", "low", "high"))] for name in headlines() if name in intervals]
     lines = table([[f"95% intervals, {counted(images, 'image')}", "value", "from", "to"], *rows])
     return lines + _wrapped("", few_images(images), 0)
 

@@ -9,14 +9,17 @@ from PIL import Image
 from detect_eval import progress
 from detect_eval.data.paths import without_roots
 from detect_eval.data.plan import Paired
+from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.formats.file_names import plain_stem
 from detect_eval.formats.overwriting import OutputFile, remove_own
 from detect_eval.formats.own_outputs import Kind
 from detect_eval.formats.photos import DAMAGED, Photo, Photos, stated_size
 from detect_eval.matching.outcomes import Decisions, Outcomes
+from detect_eval.metrics.metric import matched, once
 from detect_eval.render.marks import Mark, object_marks, prediction_marks
 from detect_eval.render.overlay import draw_overlay
 from detect_eval.render.png import write_picture
+from detect_eval.text import threshold
 
 
 class Gallery:
@@ -70,3 +73,9 @@ class Gallery:
 def remove_other_overlays(folder: Path, kept: Iterable[Path]) -> int:
     """Remove and count those of an earlier run."""
     return remove_own(path for path in set(folder.glob("*.png")) - set(kept) if re.match(r"\d{3,}-", path.name))
+
+
+@once
+def gallery_of(run: Evaluation) -> Gallery:
+    settings = run.plan.settings
+    return Gallery(run.matcher.paired, *matched(run), run.photos, threshold(settings.iou, strict=settings.strict))

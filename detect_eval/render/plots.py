@@ -7,7 +7,8 @@ from matplotlib.figure import Figure
 
 from detect_eval.data.settings import Settings
 from detect_eval.metrics.confidence import LAMR_RATES, Confidence
-from detect_eval.metrics.roc import IouRoc, ScoreRoc
+from detect_eval.metrics.roc import IouRoc
+from detect_eval.metrics.roc_curve import ScoreRoc
 from detect_eval.metrics.sweep import Sweep
 from detect_eval.render.axes import (
     BLUE,

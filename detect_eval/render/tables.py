@@ -8,6 +8,7 @@ from typing import Any
 from rich.cells import cell_len
 from rich.text import Text
 
+from detect_eval.errors import Spell, as_flags, option
 from detect_eval.text import inert, listed, printable, shortened, shown
 
 WIDTH = 80
@@ -27,10 +28,10 @@ def warning_lines(warnings: Iterable[str]) -> list[Text]:
     return [Text.assemble(("Warning: ", "bold yellow"), printable(warning)) for warning in warnings]
 
 
-def paragraphs(*blocks: Sequence[Text]) -> list[Text]:
+def paragraphs(*blocks: Sequence[Text], spell: Spell = as_flags) -> list[Text]:
     """Every summary is put together here, so no line of one can command a CI service."""
     lines = [line for block in blocks if block for line in (*block, Text())][:-1]
-    return [line if (safe := inert(line.plain)) == line.plain else Text(safe, line.style) for line in lines]
+    return [line if (safe := inert(spell(line.plain))) == line.plain else Text(safe, line.style) for line in lines]
 
 
 def under_label(label: str, remarks: Iterable[str]) -> list[str]:
@@ -42,7 +43,7 @@ def cells(figures: Mapping[str, Any], names: Iterable[str]) -> list[str]:
 
 
 def headline(name: str, value: float | None, remark: str) -> Text:
-    return Text.assemble((f"{name:<16}{shown(value):>5}", "bold"), f"  {remark}")
+    return Text.assemble((f"{name:<16}{shown(value):>5}", "bold"), f"  {remark}".rstrip())
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[Text]:
@@ -81,7 +82,8 @@ def worst_classes(classes: Mapping[str, Mapping[str, Any]], most: int) -> list[s
 
 
 def more_classes(which: str, shown: int, total: int, noun: str = "classes") -> list[Text]:
-    return [Text(f"  (those {which}, of {total:,} {noun}; --json has them all)", "dim")] if shown < total else []
+    line = Text(f"  (those {which}, of {total:,} {noun}; {option('json')} has them all)", "dim")
+    return [line] if shown < total else []
 
 
 def best_lines(best: Mapping[str, Any], flag: str, value: float | None, settings: Mapping[str, Any]) -> list[str]:

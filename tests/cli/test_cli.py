@@ -16,6 +16,7 @@ from detect_eval.cli.classify import classify_command
 from detect_eval.cli.compare import compare_command
 from detect_eval.cli.eval import eval_command
 from detect_eval.cli.gate import gate_command
+from detect_eval.metrics.registry import METRICS
 
 from helpers import FIXTURES, box, public_data, python, run, strip
 
@@ -77,15 +78,14 @@ def test_the_summary_shows_what_fits_the_input():
 @pytest.mark.parametrize("section", ["counts", "sweep", "roc", "presence", "confidence", "coco", "voc"])
 def test_metrics_picks_a_section_and_computes_no_other(section, monkeypatch, tmp_path):
     whole = de.evaluate(*FACES).to_dict()
-    makers = {"sweep": "sweep_thresholds", "roc": "roc_samples", "coco": "coco_figures", "voc": "rank_voc"}
-    for other, maker in (makers | {"presence": "presence", "confidence": "confidence"}).items():
-        if other != section:
-            monkeypatch.delattr(f"detect_eval.api.result.{maker}")
+    others = {"sweep", "roc", "presence", "confidence", "coco", "voc"}
+    for other in others - {section}:
+        monkeypatch.setitem(vars(METRICS[other]), "compute", None)
     done = run("eval", *FACES, "--metrics", section, "--json", tmp_path / "result.json", "--out", tmp_path)
     report = json.loads((tmp_path / "result.json").read_text())
     assert report == {key: whole[key] for key in report}
     picked = "tp" if section == "counts" else section
-    assert report.keys() & {"tp", *makers, "presence", "confidence"} == {picked}
+    assert report.keys() & {"tp", *others} == {picked}
     assert picked in done.stdout
 
 

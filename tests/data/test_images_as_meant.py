@@ -261,7 +261,7 @@ def test_cvats_brush_masks_are_crowds_only_if_you_say_so(write):
 
 
 def test_on_a_large_set_the_warnings_on_shapes_are_raised_when_they_are_read(evaluate, monkeypatch):
-    monkeypatch.setattr("detect_eval.api.workings._RECORDS_AT_ONCE", 0)
+    monkeypatch.setattr("detect_eval.api.result._RECORDS_AT_ONCE", 0)
     with pytest.warns(de.DetectEvalWarning, match="only in case") as first:
         result = evaluate({"a": [box(label="cat")] * 2}, {"a": [box(label="CAT")]})
     with pytest.warns(de.DetectEvalWarning, match="duplicated") as later:

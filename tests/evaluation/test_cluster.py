@@ -100,7 +100,7 @@ def test_coco_files_give_the_figures_of_pycocotools(data, masks, client, in_part
     ],
 )
 def test_real_detectors(sides, options, client, in_parts, monkeypatch):
-    monkeypatch.setattr("detect_eval.cluster.shards.RECORDS_A_SHARD", 30)
+    monkeypatch.setattr("detect_eval.evaluation.cluster.shards.RECORDS_A_SHARD", 30)
     assert_as_in_one_process(client, *(in_parts(lines_of(side), 5) for side in sides), **options)
 
 
@@ -155,7 +155,7 @@ def test_only_the_coordinates_of_a_sample_reach_the_client(client, in_parts, mon
     """Every coordinate is a number whose bytes could be nothing else."""
     from distributed.protocol.pickle import dumps
 
-    from detect_eval.cluster.connection import Cluster
+    from detect_eval.evaluation.cluster.connection import Cluster
 
     mark, received, value_of = 1234.5678, [], Cluster._value
     ring = {"points": [[0, 0], [mark, 0], [mark, mark]], "score": 1}
@@ -252,7 +252,7 @@ def test_python_waits_beyond_dasks_timeout_and_logs_it_now_and_then(monkeypatch,
             cluster.scale(1)
         return True
 
-    monkeypatch.setattr("detect_eval.cluster.connection._SECONDS_BETWEEN_REMINDERS", 1)
+    monkeypatch.setattr("detect_eval.evaluation.cluster.connection._SECONDS_BETWEEN_REMINDERS", 1)
     monkeypatch.setattr(logging.getLogger("detect_eval"), "filters", [start_one_at_the_third])
     caplog.handler.addFilter(logging.Filter("detect_eval"))
     with local_cluster(0) as cluster, dask.config.set({"distributed.comm.timeouts.connect": "2s"}):

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 import detect_eval as de
-from detect_eval.analysis import misreadings
+from detect_eval.evaluation.misreadings.trial import misreadings
 
 from helpers import box, coco_record, coco_truth, counts, read_as, refusal, says, warned
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import detect_eval as de
-from detect_eval.analysis.figures import flattened
+from detect_eval.metrics.section import flattened
 
 from helpers import FIXTURES, FOUND, TRUTH, failed, qr, refusal, says, strip
 

@@ -14,6 +14,7 @@ from detect_eval.arrays import rounded_down
 from detect_eval.data.plan import make_plan
 from detect_eval.data.settings import Settings
 from detect_eval.matching.matcher import Matcher
+from detect_eval.similarity.polygons import POLYGONS
 
 import naive
 from helpers import FIXTURES, TAUS, box, counts, native, run, scenes, strip, warned
@@ -332,9 +333,12 @@ def test_matches_point_into_the_input_after_predictions_are_dropped(evaluate):
 def test_a_pickled_plan_gives_outcomes_that_concatenate_over_images():
     tables = [de.load(FIXTURES / "barcodes" / name)._table for name in ("truth.jsonl", "zxing.jsonl")]
     plan = make_plan(*tables, Settings())
-    whole = Matcher(plan.apply(*tables)).nested
     sent = pickle.loads(pickle.dumps(plan))
-    shards = [Matcher(sent.apply(*(side.where(side.image // 16 == half) for side in tables))).nested for half in (0, 1)]
+    parts = [
+        plan.apply(*tables),
+        *(sent.apply(*(side.where(side.image // 16 == n) for side in tables)) for n in (0, 1)),
+    ]
+    whole, *shards = (Matcher(part, POLYGONS).outcomes(rule="iou", tau=0, strict=False) for part in parts)
     for side in ("objects", "predictions"):
         for name, column in vars(getattr(whole, side)).items():
             assert np.array_equal(

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import detect_eval as de
-from detect_eval.render.relative_paths import RelativePaths
+from detect_eval.data.relative_paths import RelativePaths
 
 from helpers import FOUND, TRUTH, box, native, python, run, says, warned
 
@@ -207,7 +207,7 @@ def test_a_flag_or_a_variable_does(flags, variable, address, write, tmp_path, mo
     def refuse(job, gt, pred, scheduler):
         raise de.InputError(f"asked for {scheduler}")
 
-    monkeypatch.setattr("detect_eval.api.on_a_cluster.evaluate_on_cluster", refuse)
+    monkeypatch.setattr("detect_eval.evaluation.cluster.running.evaluate_on_cluster", refuse)
     monkeypatch.setenv("DETECT_EVAL_SCHEDULER", variable)
     monkeypatch.chdir(tmp_path)
     write("pyproject.toml", '[tool.detect-eval.gates.a]\ngt = "a"\npred = "b"\nrequire = "tp==3"\nscheduler = "file"')

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageDraw, PngImagePlugin
 
 import detect_eval as de
-from detect_eval.api.outputs import write_result
+from detect_eval.cli.pictures import write_result
 from detect_eval.data.settings import Settings
 from detect_eval.render.marks import FALSE_ALARM, FOUND, MISSED
 from detect_eval.render.plots import plot_roc, plot_sweep

@@ -13,8 +13,7 @@ from detect_eval.adapters.pairwise import shapes_of
 from detect_eval.data.shapes import Shapes
 from detect_eval.kernels import convex
 from detect_eval.kernels.runtime import Runtime
-from detect_eval.similarity.overlap import iou_matrix
-from detect_eval.similarity.prepared import prepare
+from detect_eval.similarity.polygons import POLYGONS
 
 import naive
 from helpers import rotated
@@ -46,7 +45,7 @@ def test_boxes_equal_pycocotools_to_the_last_digit(seed, jit):
 def iou_matrix_of_xywh(a, b, jit):
 
     with Runtime(jit).in_use():
-        return iou_matrix(*(prepare(Shapes.from_boxes(side, xywh=True)) for side in (a, b)))
+        return POLYGONS.matrix(*(POLYGONS.prepare(Shapes.from_boxes(side, xywh=True)) for side in (a, b)))
 
 
 def test_an_xywh_box_equals_itself_although_its_far_side_rounds(jit):
@@ -85,7 +84,7 @@ def test_the_kernel_finds_the_rings_that_shapely_calls_convex(seed, jit):
         shapely.area(polygons), shapely.area(shapely.convex_hull(polygons)), rtol=1e-12
     )
     with Runtime(jit).in_use():
-        assert np.array_equal(prepare(shapes_of(rings, "a")).solids.kind == convex.CONVEX, expected)
+        assert np.array_equal(POLYGONS.prepare(shapes_of(rings, "a")).solids.kind == convex.CONVEX, expected)
 
 
 @given(width=sides, height=sides, angle=angles, centre=st.sampled_from([0, 1e3, 1e6, -1e6]), start=st.integers(0, 3))

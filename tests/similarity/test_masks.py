@@ -15,8 +15,7 @@ from detect_eval.data.values import Converter
 from detect_eval.formats.readers.rle import read_masks
 from detect_eval.kernels.runtime import Runtime
 from detect_eval.render.marks import FALSE_ALARM, FOUND, MISSED
-from detect_eval.similarity.overlap import iou_matrix
-from detect_eval.similarity.prepared import prepare_masks
+from detect_eval.similarity.masks import MASKS
 
 import naive
 from helpers import box, coco_record, coco_truth, counts, refusal, says, warned
@@ -62,8 +61,8 @@ def test_both_encodings_give_the_references_pixels_boxes_and_iou(seed, jit):
     rles = list(map(packed, given))
     with Runtime(jit).in_use():
         shapes = shapes_of([rng.choice([packed, listed])(bitmap) for bitmap in given])
-        prepared = prepare_masks(shapes, shapes.masks.sizes)
-        ious = iou_matrix(prepared, prepared)
+        prepared = MASKS.prepare(shapes, shapes.masks.sizes)
+        ious = MASKS.matrix(prepared, prepared)
     assert all(np.array_equal(bitmap_of(shapes.masks, row), bitmap) for row, bitmap in enumerate(given))
     x, y, width, height = coco_mask.toBbox(rles).T
     assert np.array_equal(shapes.envelopes().T, [x, y, x + width, y + height])
@@ -76,8 +75,8 @@ def test_the_longest_runs_are_unpacked_without_a_bitmap(jit):
     rle = coco_mask.frPyObjects({"size": [side, side], "counts": lengths}, side, side)
     with Runtime(jit).in_use():
         shapes = shapes_of([rle | {"counts": rle["counts"].decode()}, {"size": [side, side], "counts": [0, side**2]}])
-        prepared = prepare_masks(shapes, shapes.masks.sizes)
-        assert iou_matrix(prepared, prepared)[0, 1] == (side**2 - 17) / side**2
+        prepared = MASKS.prepare(shapes, shapes.masks.sizes)
+        assert MASKS.matrix(prepared, prepared)[0, 1] == (side**2 - 17) / side**2
 
 
 @settings(max_examples=200)

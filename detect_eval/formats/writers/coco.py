@@ -14,7 +14,7 @@ from detect_eval.errors import counted, option
 from detect_eval.formats.writers.fitting import Holds
 from detect_eval.formats.writers.output import Output, as_json, plain, present, size_of, three_or_more
 from detect_eval.kernels.runs import FIRST_CHARACTER, MORE
-from detect_eval.similarity.prepared import prepare
+from detect_eval.similarity.polygons import POLYGONS
 
 HOLDS = Holds(
     rings=True,
@@ -110,7 +110,7 @@ def _records(table: Table, image_ids: list[Any], class_ids: list[Any]) -> list[d
 
 def _areas(table: Table) -> Floats:
     shapes = table.shapes.preferring_outlines()
-    areas = prepare(shapes.without_masks()).area
+    areas = POLYGONS.prepare(shapes.without_masks()).area
     if shapes.masks is not None:
         areas = np.where(shapes.has_mask, shapes.masks.area, areas)
     # Figures by size must not change: a record with a box and no stated area was sorted by its box.

@@ -15,13 +15,19 @@ from detect_eval.integrations.pycocotools.coco import COCO
 from detect_eval.integrations.pycocotools.matches import Matches, least_overlap, match
 from detect_eval.integrations.pycocotools.params import Grid, Params
 from detect_eval.integrations.pycocotools.records import OBJECT, RESULT, Chosen, Found, Truth
-from detect_eval.integrations.pycocotools.shapes import check_sizes, masks_of, shapes_of, warn_of_inverted
+from detect_eval.integrations.pycocotools.shapes import (
+    check_sizes,
+    masks_of,
+    shapes_of,
+    unguarded_overlaps,
+    warn_of_inverted,
+)
 from detect_eval.integrations.pycocotools.values import Record, by_id
 from detect_eval.kernels.boxes import Pairs
 from detect_eval.kernels.search import Queries
 from detect_eval.matching.overlaps import Overlaps
-from detect_eval.similarity.overlap import most_overlaps, taken, unguarded_overlaps
-from detect_eval.similarity.prepared import Prepared
+from detect_eval.similarity.masks import MASKS, Rasters
+from detect_eval.similarity.measure import Prepared
 from detect_eval.similarity.search import CandidateSearch
 
 
@@ -38,8 +44,8 @@ class _Scene:
         ours, theirs, crowd = self.found_shapes, self.truth_shapes, self.truth.crowd
 
         def keep(pairs: Pairs) -> Overlaps:
-            if not ours.are_boxes:
-                pairs = taken(pairs, np.flatnonzero(most_overlaps(ours, theirs, pairs, crowd) >= least))
+            if isinstance(ours, Rasters) and isinstance(theirs, Rasters):
+                pairs = MASKS.may_reach(ours, theirs, pairs, crowd, least)
             overlap = unguarded_overlaps(ours, theirs, pairs, crowd)
             return Overlaps(*pairs, overlap).where(overlap >= least)
 
@@ -90,7 +96,7 @@ def evaluate(labels: COCO | None, predictions: COCO | None, params: Params) -> E
     of_found, found_shapes = _read(results, rows)
     found = records.found_of(of_found, cell[rows], found_shapes.area, score[rows])
 
-    if found_shapes.masks is not None:
+    if isinstance(found_shapes, Rasters):
         converters = by_id(of_found, RESULT), by_id(of_truth, OBJECT)
         check_sizes(found_shapes.masks, masks_of(truth_shapes), _samples(found.cell, truth.cell), *converters)
     scene = _Scene(grid, truth, found, truth_shapes, found_shapes)

@@ -17,7 +17,7 @@ from detect_eval.integrations.pycocotools.names import add_names
 from detect_eval.integrations.pycocotools.values import Record, by_place, is_packed, listed
 from detect_eval.kernels.boxes import Pairs
 from detect_eval.kernels.runs import MOST_PIXELS, Runs, Strings, count_runs, unpack_strings
-from detect_eval.similarity.prepared import prepare_masks
+from detect_eval.similarity.masks import MASKS
 
 __all__ = ["area", "decode", "encode", "frPyObjects", "iou", "merge", "toBbox"]
 add_names(globals())
@@ -145,7 +145,7 @@ def frPyObjects(pyobj: Any, h: Any, w: Any) -> Any:
     if isinstance(pyobj, np.ndarray):
         boxes = shapes.read_boxes(plain(pyobj), _SHAPE).shapes
         sizes = np.tile(shapes.canvas(w, h, _SHAPE, 0), (len(boxes), 1))
-        return shapes.as_rles(shapes.masks_of(prepare_masks(boxes, sizes)))
+        return shapes.as_rles(shapes.masks_of(MASKS.prepare(boxes, sizes)))
     if len(pyobj) and isinstance(pyobj[0], Mapping):
         sizes = _read(pyobj).sizes[:, ::-1]
         return [{"size": size, "counts": _packed(rle)} for size, rle in zip(sizes.tolist(), pyobj, strict=True)]

@@ -17,8 +17,9 @@ from detect_eval.formats.writers.coco import packed, runs_of
 from detect_eval.integrations.pycocotools.values import Record, boxes, required
 from detect_eval.kernels.boxes import Pairs
 from detect_eval.kernels.runs import MOST_PIXELS
-from detect_eval.similarity.overlap import unguarded_overlaps
-from detect_eval.similarity.prepared import Prepared, prepare, prepare_masks
+from detect_eval.similarity.boxes import BOXES
+from detect_eval.similarity.masks import MASKS, Rasters
+from detect_eval.similarity.measure import Prepared
 
 ImagesById = Mapping[Any, Record]
 
@@ -38,7 +39,7 @@ def shapes_of(records: Sequence[Record], kind: str, images: ImagesById, convert:
 
 
 def read_boxes(given: Sequence[Any], convert: Converter) -> Prepared:
-    return prepare(Shapes.from_boxes(boxes(given, convert), xywh=True))
+    return BOXES.prepare(Shapes.from_boxes(boxes(given, convert), xywh=True))
 
 
 def warn_of_inverted(shapes: Prepared, convert: Converter) -> None:
@@ -64,7 +65,7 @@ def read_segmentations(given: Sequence[Any], size_of: Callable[[int], tuple[Any,
             rings[row] = [ring for ring in value if ring != []] or [_A_POINT]
             sizes[row] = canvas(*size_of(row), convert, row)
     outlines, masks = convert.outlines(rings, "segmentation"), read_masks(given, convert)
-    return prepare_masks(Shapes(np.full((len(given), 4), np.nan), np.zeros(len(given), bool), outlines, masks), sizes)
+    return MASKS.prepare(Shapes(np.full((len(given), 4), np.nan), np.zeros(len(given), bool), outlines, masks), sizes)
 
 
 def canvas(width: Any, height: Any, convert: Converter, row: int) -> tuple[int, int]:
@@ -76,7 +77,7 @@ def canvas(width: Any, height: Any, convert: Converter, row: int) -> tuple[int, 
 
 
 def masks_of(shapes: Prepared) -> Masks:
-    assert shapes.masks is not None
+    assert isinstance(shapes, Rasters)
     return shapes.masks
 
 
@@ -106,6 +107,17 @@ def check_sizes(a: Masks, b: Masks, pairs: Pairs, of_a: Converter, of_b: Convert
 def overlap_matrix(found: Prepared, truth: Prepared, crowd: Bools, of_found: Converter, of_truth: Converter) -> Floats:
     shape = len(found.area), len(truth.area)
     pairs = Pairs(*np.indices(shape, np.int64).reshape(2, -1))
-    if found.masks is not None:
+    if isinstance(found, Rasters):
         check_sizes(found.masks, masks_of(truth), pairs, of_found, of_truth)
     return unguarded_overlaps(found, truth, pairs, crowd).reshape(shape)
+
+
+def unguarded_overlaps(a: Prepared, b: Prepared, pairs: Pairs, crowds: Bools) -> Floats:
+    """IoUs as the COCO API rounds them, which can leave a box a hair off 1 with its copy or in a crowd."""
+    if isinstance(a, Rasters) and isinstance(b, Rasters):
+        return MASKS.score(a, b, pairs, crowds)
+    ours, theirs = a.corners(pairs.a), b.corners(pairs.b)
+    sides = np.maximum(np.minimum(ours[:, 2:], theirs[:, 2:]) - np.maximum(ours[:, :2], theirs[:, :2]), 0)
+    shared: Floats = sides[:, 0] * sides[:, 1]
+    whole = np.where(crowds[pairs.b], a.area[pairs.a], a.area[pairs.a] + b.area[pairs.b] - shared)
+    return np.divide(shared, whole, out=shared, where=shared > 0)

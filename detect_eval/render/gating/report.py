@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from detect_eval.analysis.changes import Change, TruthChange
-from detect_eval.analysis.figures import SLICES
+from detect_eval.analysis.figures import SLICES_BY
 from detect_eval.errors import counted
 from detect_eval.gating.checks import ACCEPTED, FAILED, NOT_JUDGED, PASSED, Check
 from detect_eval.gating.judgement import Judgement
@@ -37,7 +37,7 @@ def check_table(judgement: Judgement) -> Listing:
         checks = list(group)
         others = [check for check in checks if check.status != PASSED]
         if len(checks) > 1 and not others:
-            parts = "slices" if rule.startswith(SLICES) else "classes"
+            parts = "slices" if rule.startswith(SLICES_BY) else "classes"
             rows.append([STATUS_WORDS[PASSED], rule, f"in {len(checks):,} {parts}", ""])
         else:
             rows += [[STATUS_WORDS[c.status], rule_for_one(c), expectation(c), outcome(c)] for c in others or checks]

@@ -24,7 +24,7 @@ class Choice:
 
     def by_priority(self, with_suspects: Iterable[int]) -> list[int]:
         """Every image. Examples of everything that the page leads to come before the other bad ones."""
-        of_objects, of_predictions, *_ = self._run.diagnosis
+        of_objects, of_predictions, *_ = self._run.kinds
         kinds = np.append(of_objects, np.where(of_predictions, of_predictions + 100, 0))
         of_kinds = [self._worst_of(kinds == kind) for kind in np.unique(kinds[kinds > 0])]
         examples = [

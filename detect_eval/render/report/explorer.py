@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from detect_eval import progress
-from detect_eval.analysis.causes import Diagnoser
-from detect_eval.analysis.frames import Stops, class_counts, shape_states, thousandths
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
 from detect_eval.data.paths import without_roots
+from detect_eval.matching.error_kinds import ErrorClassifier
 from detect_eval.matching.matcher import Matcher
 from detect_eval.render.report.choice import Choice
 from detect_eval.render.report.run import Explorable
 from detect_eval.render.report.scenes import Album
+from detect_eval.render.report.sliders import Stops, class_counts, shape_states, thousandths
 from detect_eval.text import Report, printable
 
 
@@ -29,12 +29,13 @@ def explorer_data(
     run: Explorable, album: Album, classes: Sequence[str], suspects: Sequence[Report]
 ) -> tuple[dict[str, Any], Links]:
     """``classes`` are the rows of the table. Shapes are numbered: the objects, and then the predictions."""
-    whole, choice, settings = run.matcher.paired, Choice(run), run.settings
+    whole, choice, settings = run.evaluation.paired, Choice(run), run.evaluation.plan.settings
     names = without_roots(whole.truth.images.names)
     called = {name: image for image, name in enumerate(names)}
-    scenes = album.scenes(whole, run.photos, choice.by_priority(called[suspect["image"]] for suspect in suspects))
+    by_priority = choice.by_priority(called[suspect["image"]] for suspect in suspects)
+    scenes = album.scenes(whole, run.evaluation.photos, by_priority)
     chosen = np.array(sorted(scenes), np.int64)
-    part = Matcher(whole.of_images(chosen))
+    part = Matcher(whole.of_images(chosen), run.evaluation.similarity)
     truth, predictions = part.paired.truth, part.paired.predictions
     rows = np.append(
         whole.truth.rows_at(truth.position), len(whole.truth) + whole.predictions.rows_at(predictions.position)
@@ -43,9 +44,11 @@ def explorer_data(
     members_of = dict(zip(chosen.tolist(), members, strict=True))
 
     progress.report("Matching for the sliders")
-    stops, diagnoser = Stops.of(settings, run.outcomes, run.decisions, run.best_score), Diagnoser(part, 0.0)
+    stops, classifier = Stops.of(settings, run.outcomes, run.decisions, run.best_score), ErrorClassifier(part, 0.0)
     shown, labels = [image for image in choice.in_gallery_order if image in scenes], run.labels
-    counts = class_counts(run.matcher, settings, stops, np.array([labels[name] for name in classes], np.int64))
+    counts = class_counts(
+        run.evaluation.matcher, settings, stops, np.array([labels[name] for name in classes], np.int64)
+    )
     texts = None if truth.text is None or predictions.text is None else [*truth.text, *predictions.text]
     data = {
         "taus": stops.taus,
@@ -69,12 +72,12 @@ def explorer_data(
         "area": _ranks(np.append(part.finder.truth_shapes.area, part.finder.predicted_shapes.area)),
         "text": texts and list(map(printable, texts)),
         "score": predictions.score.tolist() if predictions.has_scores else None,
-        "closest": thousandths(diagnoser.closest).tolist(),
+        "closest": thousandths(classifier.closest).tolist(),
         "cell": run.cells[rows].tolist(),
         "examples": {cell: printable(names[image]) for cell, image in choice.example_of_cell.items()},
         "news": _news(run, rows),
         "counts": _as_changes(counts, len(stops.taus)),
-        "states": _as_changes(shape_states(part, diagnoser, settings, stops), len(stops.taus)),
+        "states": _as_changes(shape_states(part, classifier, settings, stops), len(stops.taus)),
     }
     return data, Links(
         {names[image]: place for place, image in enumerate(shown)},
@@ -104,14 +107,14 @@ def _news(run: Explorable, rows: Ints) -> dict[int, str]:
     return {shape: news for news, own in kinds.items() for shape in np.flatnonzero(np.isin(rows, own)).tolist()}
 
 
-def _as_changes(frames: Iterable[Ints], taus: int) -> list[list[int]]:
-    """Each frame as pairs of a gap and a value: its changes from the frame before it.
+def _as_changes(positions: Iterable[Ints], taus: int) -> list[list[int]]:
+    """Each position as pairs of a gap and a value: its changes from the position before it.
 
-    The first frame of a score is set against the first of the score before, and the first of all against zeros.
+    The first position of a score is set against the first of the score before, and the first of all against zeros.
     """
     encoded, first, last = [], np.zeros(1, np.int64), np.zeros(1, np.int64)
-    for place, frame in enumerate(frames):
-        changed = np.flatnonzero(frame != (last if place % taus else first))
-        encoded.append(np.column_stack([np.diff(changed, prepend=0), frame[changed]]).ravel().tolist())
-        first, last = (first if place % taus else frame), frame
+    for place, position in enumerate(positions):
+        changed = np.flatnonzero(position != (last if place % taus else first))
+        encoded.append(np.column_stack([np.diff(changed, prepend=0), position[changed]]).ravel().tolist())
+        first, last = (first if place % taus else position), position
     return encoded

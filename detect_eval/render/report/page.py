@@ -8,21 +8,21 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from detect_eval import progress
-from detect_eval.analysis.bootstrap import few_images
-from detect_eval.analysis.causes import FALSE_ALARM_KINDS, MISS_KINDS
-from detect_eval.analysis.figures import flattened
 from detect_eval.errors import counted
+from detect_eval.matching.error_kinds import FALSE_ALARM_KINDS, MISS_KINDS
+from detect_eval.metrics.intervals import few_images
+from detect_eval.metrics.registry import headlines
+from detect_eval.metrics.section import figure_at
 from detect_eval.render.explanations import SIDES, bias_text, cost_titles
 from detect_eval.render.report.curves import Chart, charts
 from detect_eval.render.report.explorer import Links, explorer_data
 from detect_eval.render.report.matrix import shown_matrix
 from detect_eval.render.report.run import Run, Verdict
 from detect_eval.render.report.scenes import Album
-from detect_eval.render.tables import RATIOS, worst_classes
+from detect_eval.render.tables import worst_classes
 from detect_eval.text import iou_text, place_text, printable, shown, threshold
 
 _MOST_CLASSES, _MOST_SLICES, _MOST_ROWS = 400, 100, 200
-_FIGURES = (*RATIOS, "sweep.f1_auc", "roc.auc", "coco.ap", "coco.ap50", "voc.map")
 _KINDS = {"fp": FALSE_ALARM_KINDS, "fn": MISS_KINDS}
 _SCRIPTS = ("model.js", "scene.js", "gallery.js", "zoom.js", "tables.js", "report.js")
 
@@ -50,16 +50,13 @@ def _view(name: str, run: Run, album: Album) -> dict[str, Any]:
     links = Links({}, [None] * len(report.get("suspects", ())))
     if run.explorable is not None:
         data, links = explorer_data(run.explorable, album, classes, report.get("suspects", ()))
-    figures = flattened(
-        {key: value for key, value in report.items() if key in ("sweep", "roc", "coco", "voc", *RATIOS)}
-    )
     return {
         "name": name,
         "run": run,
         "data": data,
         "links": links,
         "cost_titles": cost_titles(report),
-        "figures": {name: figures[name] for name in _FIGURES if name in figures},
+        "figures": {name: figure_at(report, name) for name in headlines() if name.partition(".")[0] in report},
         "classes": classes,
         "labels": run.explorable.labels if run.explorable else {},
         "slices": {key: set(worst_classes(slices[key], _MOST_SLICES)) for key in slices},

@@ -6,15 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from detect_eval.analysis.causes import Diagnosis
 from detect_eval.analysis.changes import Changes
-from detect_eval.analysis.error_counts import cells_of
-from detect_eval.analysis.findings import Finding
 from detect_eval.arrays import Ints
-from detect_eval.data.settings import Settings
-from detect_eval.formats.photos import Photos
-from detect_eval.matching.matcher import Matcher
+from detect_eval.evaluation.evaluation import Evaluation
+from detect_eval.matching.error_kinds import ErrorKinds
 from detect_eval.matching.outcomes import Decisions, Outcomes
+from detect_eval.metrics.confusion import cells_of
+from detect_eval.metrics.findings import Finding
 from detect_eval.render.tables import Listing
 from detect_eval.text import Report
 
@@ -25,28 +23,26 @@ NO_CELL = -1
 class Explorable:
     """What the sliders and the gallery need."""
 
-    matcher: Matcher
-    settings: Settings
+    evaluation: Evaluation
     outcomes: Outcomes
     decisions: Decisions
-    diagnosis: Diagnosis
+    kinds: ErrorKinds
     worst_first: Ints
     best_score: float | None
-    photos: Photos | None
     changes: Changes | None
 
     @cached_property
     def cells(self) -> Ints:
         """The cell of the confusion matrix, of each object and then of each prediction, as ``cell`` numbers it."""
         objects, side = self.outcomes.objects, self.outcomes.predictions
-        others = cells_of(self.outcomes, self.decisions, self.diagnosis)
+        others = cells_of(self.outcomes, self.decisions, self.kinds)
         counted = np.append(~objects.ignored, self.decisions.correct | self.decisions.false_alarm)
         rows, columns = np.append(objects.label, others.of_predictions), np.append(others.of_objects, side.label)
         return np.where(counted, self.cell(rows, columns), NO_CELL)
 
     @cached_property
     def labels(self) -> dict[str, int]:
-        return {ref.text: label for label, ref in enumerate(self.matcher.paired.truth.classes)}
+        return {ref.text: label for label, ref in enumerate(self.evaluation.paired.truth.classes)}
 
     def cell(self, row: Ints, column: Ints) -> Ints:
         """From two labels, with -1 for the background."""

@@ -1,0 +1,134 @@
+"""Several runs on one truth, side by side."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from detect_eval.analysis.alignment import Find, align
+from detect_eval.analysis.figures import EVERY, figures_of, scale_of
+from detect_eval.analysis.snapshot import Snapshot, snapshot_of
+from detect_eval.data.options import checked_count
+from detect_eval.data.paths import parts, shortest_endings
+from detect_eval.data.relative_paths import RelativePaths
+from detect_eval.errors import InputError, Spell, as_flags, examples, option, quote, refuse_doubts
+from detect_eval.evaluation.evaluation import Evaluation
+from detect_eval.evaluation.report import report_of, warnings_of
+from detect_eval.metrics.intervals import Interval, few_images, interval_of, resampled
+from detect_eval.metrics.registry import METRICS
+from detect_eval.metrics.section import FORMAT_VERSION, as_json
+
+_LEAST_RESAMPLES = 100
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Standings:
+    """Each mapping is by the name of a run, in the order that they were given."""
+
+    settings: Mapping[str, Any]
+    warnings: tuple[str, ...]
+    ranking: tuple[str, ...]  # the best first
+    intervals: Mapping[str, Mapping[str, Interval]]  # by the name of a figure
+    differences: Mapping[str, Mapping[str, Interval]]  # each later run minus the first
+    found_alone: Mapping[str, tuple[Find, ...]]
+
+
+@dataclass(frozen=True)
+class Compared:
+    runs: Mapping[str, Evaluation]
+    standings: Standings
+    ranked_by: Mapping[str, float]
+
+    def overview(self, spell: Spell = as_flags) -> dict[str, Any]:
+        standings = {name: as_json(value) for name, value in vars(self.standings).items()}
+        return {"format_version": FORMAT_VERSION, **standings, "warnings": list(map(spell, self.standings.warnings))}
+
+    def report(self) -> dict[str, Any]:
+        runs = {name: report_of(run) for name, run in self.runs.items()}
+        return self.overview(self.shareable) | {"runs": runs}
+
+    def shareable(self, sentence: str) -> str:
+        return RelativePaths([path for run in self.runs.values() for path in run.files])(as_flags(sentence))
+
+
+def compare_runs(
+    runs: Callable[[], Mapping[str, Evaluation]], rank_by: str | None, resamples: int, seed: int, *, as_written: bool
+) -> Compared:
+    """The runs are evaluated only once the options have been checked."""
+    resamples = checked_count(option("resamples"), resamples, _LEAST_RESAMPLES)
+    seed, asked_by = checked_count(option("seed"), seed, 0), option("rank_by")
+    if rank_by is not None and (EVERY in str(rank_by) or not scale_of(str(rank_by)).better):
+        raise InputError(f"{asked_by} is {quote(rank_by)}. Name one figure that can be better or worse, such as f1.")
+    evaluated = runs()
+    usable = [metric for metric in METRICS.values() if not any(map(metric.why_left_out, evaluated.values()))]
+    shared = [metric for metric in usable if all(metric in run.metrics for run in evaluated.values())]
+    rank_by = str(rank_by or [own.ranks_by for own in usable if own.ranks_by and (own.by_default or own in shared)][-1])
+    values = {name: figures_of(run).value(rank_by, asked_by) for name, run in evaluated.items()}
+    better = scale_of(rank_by).better
+    merits = {name: -math.inf if math.isnan(value) else better * value for name, value in values.items()}
+
+    metrics = [metric for metric in usable if metric in shared or rank_by.startswith(f"{metric.name}.")]
+    with next(iter(evaluated.values())).runtime.in_use():
+        snapshots = {name: snapshot_of(run) for name, run in evaluated.items()}
+        refuse_doubts(_doubts(evaluated, snapshots), as_written=as_written)
+        alignment = align(snapshots)
+        samples = {
+            name: resampled(run, metrics, alignment.own_images[name], alignment.images, resamples, seed, name)
+            for name, run in evaluated.items()
+        }
+    (reference, first), *later = samples.items()
+    warnings = _warnings(evaluated, alignment.images)
+    if rank_by not in first:
+        warnings.append(f"There are no intervals for {quote(rank_by)}, so the ranking may be down to chance.")
+    standings = Standings(
+        settings={"reference": reference, "rank_by": rank_by, "resamples": resamples, "seed": seed},
+        warnings=tuple(warnings),
+        ranking=tuple(sorted(evaluated, key=lambda name: -merits[name])),
+        intervals={name: {key: interval_of(drawn) for key, drawn in own.items()} for name, own in samples.items()},
+        differences={name: {key: interval_of(drawn - first[key]) for key, drawn in own.items()} for name, own in later},
+        found_alone=alignment.found_alone,
+    )
+    return Compared(evaluated, standings, values)
+
+
+def run_names(given: Sequence[str | None], runs: Sequence[Evaluation]) -> list[str]:
+    """The ending of each file's path that sets it apart, without its suffix. Those that are still alike get numbers."""
+    sources = [Path(run.paired.predictions.source).absolute() for run in runs]
+    paths = [parts(str(source)) for source in sources]
+    stems = [parts(str(source.with_suffix("") if source.is_file() else source)) for source in sources]
+    endings = shortest_endings(stems if len(set(stems)) == len(set(paths)) else paths)
+    names = [name or "/".join(ending) for name, ending in zip(given, endings, strict=True)]
+    uses = Counter(names)
+    return [name if uses[name] == 1 else f"{name} ({place})" for place, name in enumerate(names, start=1)]
+
+
+def _warnings(runs: Mapping[str, Evaluation], images: int) -> list[str]:
+    warnings = []
+    for warning in dict.fromkeys(warning for result in runs.values() for warning in warnings_of(result)):
+        names = [name for name, result in runs.items() if warning in warnings_of(result)]
+        warnings.append(warning if len(names) == len(runs) else f"In {examples(names)}: {warning}")
+    return list(filter(None, (*warnings, few_images(images))))
+
+
+def _doubts(runs: Mapping[str, Evaluation], snapshots: Mapping[str, Snapshot]) -> Iterator[str]:
+    """Ways in which the runs' figures do not measure the same thing."""
+    speaking = {name: run for name, run in snapshots.items() if len(run.shapes)}
+    several_classes = any(run.by_class and len(run.classes) > 1 for run in speaking.values())
+    unclassed = [name for name, run in speaking.items() if several_classes and not run.by_class]
+    outlined = [name for name, run in speaking.items() if run.by_outline]
+    boxed = [name for name in speaking if runs[name].plan.shapes.form == "box"]
+    for names, difference, cure in (
+        (boxed, "by the box around each shape", option("geometry")),
+        (unclassed, "without classes", option("class_agnostic", True)),
+        (outlined, "by the truth's outlines, not its boxes", option("geometry")),
+    ):
+        if 0 < len(names) < len(speaking):
+            yield f"Only some runs would be scored {difference} ({examples(names)}). Give {cure} to treat all alike."
+    for setting in ("iou", "strict", "match", "match_attribute"):
+        if len(values := {repr(getattr(result.plan.settings, setting)) for result in runs.values()}) > 1:
+            yield (
+                f"The runs differ in {option(setting)} ({', '.join(sorted(values))}), so their counts do "
+                "not measure the same thing. Evaluate all with the same options."
+            )

@@ -1,0 +1,78 @@
+"""The gates' reports and pictures on the disk."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from detect_eval.cli.gate_runs import overall_status
+from detect_eval.cli.pictures import REPORT, Pictures, write_overlays, write_report
+from detect_eval.disk import is_a_stream
+from detect_eval.errors import InputError
+from detect_eval.evaluation.evaluation import Evaluation
+from detect_eval.formats.file_names import own_file_name
+from detect_eval.formats.overwriting import OutputFile, remove_own
+from detect_eval.formats.own_outputs import Kind
+from detect_eval.gating.checks import FAILED, PASSED
+from detect_eval.gating.gate import Gated
+from detect_eval.metrics.section import FORMAT_VERSION
+
+
+@dataclass(frozen=True)
+class ReportFiles:
+    junit: Path | None
+    markdown: Path | None
+    force: bool
+
+    def check(self, json_path: str | None, inputs: Sequence[str]) -> None:
+        """Before the gates run."""
+        files = [Path(path) for path in (json_path, self.junit, self.markdown) if path and not is_a_stream(Path(path))]
+        if len({path.resolve() for path in files}) < len(files):
+            raise InputError("--json, --junit and --markdown each need a file of their own.")
+        for path, kind in ((self.junit, Kind.JUNIT), (self.markdown, Kind.MARKDOWN)):
+            if path:
+                OutputFile(path, kind, self.force).check(inputs)
+
+    def write(self, results: Mapping[str, Gated]) -> None:
+        shared = {name: result.shareable for name, result in results.items()}
+        if self.junit:
+            from detect_eval.render.gating.junit import junit_text
+
+            OutputFile(self.junit, Kind.JUNIT, self.force).write(junit_text(shared).encode())
+        if self.markdown:
+            from detect_eval.render.gating.markdown import markdown_text
+
+            OutputFile(self.markdown, Kind.MARKDOWN, self.force).write(markdown_text(shared).encode())
+
+
+def gates_report(results: Mapping[str, Gated]) -> dict[str, Any]:
+    if list(results) == [""]:
+        return results[""].report()
+    status, gates = overall_status(results), {name: result.report() for name, result in results.items()}
+    return {"format_version": FORMAT_VERSION, "status": status, "passed": status == PASSED, "gates": gates}
+
+
+def write_changes(results: Mapping[str, Gated], out: Path, most: int, *, force: bool) -> dict[Path, Pictures]:
+    """Before and after, for the images that each gate lists, in a folder for each. The report has those that failed."""
+    from detect_eval.render.gallery import gallery_of, remove_other_overlays
+    from detect_eval.render.gating.before_after import before_and_after
+
+    failed = {name: judged for name, judged in results.items() if judged.judgement.status == FAILED}
+    if failed:
+        from detect_eval.render.report.building import gates_html
+
+        written = {out: write_report(gates_html(failed), out, force=force)}
+    else:
+        written = {out: Pictures((), remove_own([out / REPORT], saying="<title>Gate"))}
+    for name, judged in results.items():
+        folder = out / "changes" / own_file_name(name)
+        run, changes = judged.run, judged.changes
+        if isinstance(run, Evaluation) and changes is not None:
+            images = changes.worst_images(with_looser=bool(judged.judgement.looser))[:most]
+            written[folder] = write_overlays(
+                run, folder, images, partial(before_and_after, gallery_of(run), changes), force=force
+            )
+    for folder in sorted({out / "changes", *(out / "changes").glob("*/")} - set(written)):
+        written[folder] = Pictures((), remove_other_overlays(folder, ()))
+    return written

@@ -1,0 +1,110 @@
+"""Runs gates from files."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, get_type_hints
+
+from detect_eval.api.evaluation import evaluate, evaluation_of
+from detect_eval.api.gating import gate
+from detect_eval.data.paths import STANDARD_INPUT
+from detect_eval.data.table import Table
+from detect_eval.errors import EmptyInputError, InputError
+from detect_eval.evaluation.evaluation import NO_SHAPES, Evaluation
+from detect_eval.evaluation.options import FILE_OPTIONS
+from detect_eval.formats.overwriting import refuse_to_overwrite
+from detect_eval.gating.checks import FAILED, NOT_JUDGED, PASSED
+from detect_eval.gating.gate import Gated, judge
+from detect_eval.gating.judgement import GateOptions, Judgement
+
+Keywords = Mapping[str, Any]
+
+_DEMANDS = ("require", "baseline", "tolerance")
+_INPUTS = ("gt", "pred", *FILE_OPTIONS)
+_FILES = (*_INPUTS, "baseline")
+
+
+@dataclass(frozen=True)
+class Gates:
+    """The keywords of each gate. The one that the command line gives has the name ""."""
+
+    options: Mapping[str, Keywords]
+    config: Path | None = None
+    others: Sequence[Keywords] = ()  # the named gates that do not run
+    heeds_scheduler: bool = True
+
+    @staticmethod
+    def named(config: Path | None, only: Sequence[str], overrides: Keywords) -> "Gates":
+        from detect_eval.gating.config import named_gates
+
+        types = get_type_hints(evaluate) | {name: get_type_hints(gate)[name] for name in _DEMANDS}
+        types["scheduler"] = str
+        del types["return"]
+        path, gates = named_gates(config, only, dict(overrides), types)
+        chosen = {name: options for name, options in gates.items() if name in only or not only}
+        others = [options for name, options in gates.items() if name not in chosen]
+        # A scheduler can run code here, so a file that was merely found must not choose one.
+        return Gates(chosen, path, others, heeds_scheduler=config is not None or "scheduler" in overrides)
+
+    def files(self, *, force: bool, keys: Sequence[str] = _FILES) -> list[str]:
+        """Those that no output may overwrite. Force gives up only those of the gates that do not run."""
+        return _paths([*self.options.values(), *(() if force else self.others)], keys) + self._config_file
+
+    @property
+    def _config_file(self) -> list[str]:
+        return [] if self.config is None else [str(self.config)]
+
+    def run(self, *, update: bool, force: bool = False) -> dict[str, Gated]:
+        """Bad input leaves one gate not judged, and the others still run."""
+        baselines = _paths(self.options.values(), ["baseline"])
+        uses = Counter(Path(path).resolve() for path in baselines)
+        for path in baselines if update else ():
+            if uses[Path(path).resolve()] > 1:
+                raise InputError(f"Several gates would write {path}. Give each its own, or pick one with --only.")
+            refuse_to_overwrite(Path(path), self.files(force=force, keys=_INPUTS))
+        return {
+            name: self._run(options, update=update and bool(options.get("baseline") or not baselines), force=force)
+            for name, options in self.options.items()
+        }
+
+    def _run(self, options: Keywords, *, update: bool, force: bool) -> Gated:
+        unheeded = options.get("scheduler") is not None and not self.heeds_scheduler
+        keywords = {key: value for key, value in options.items() if key not in _DEMANDS}
+        try:
+            require, baseline, tolerance = map(options.get, _DEMANDS)
+            demands = GateOptions.of(require, baseline, tolerance, update, force=force)
+            judged = judge(_evaluate(keywords | ({"scheduler": None} if unheeded else {}), demands), demands)
+        except InputError as error:
+            judged = Gated(Judgement(not_judged=(error.message,)))
+        warning = (
+            f"The scheduler that {self.config} names was not used, and the gate ran here. To use it, give "
+            f"--config {self.config}, or its address as --scheduler or DETECT_EVAL_SCHEDULER."
+        )
+        files = *judged.files, *_paths([options], (*_FILES, "images")), *self._config_file
+        judgement = replace(judged.judgement, warnings=(*judged.judgement.warnings, *[warning] * unheeded))
+        return replace(judged, judgement=judgement, files=files)
+
+
+def _paths(gates: Iterable[Keywords], keys: Sequence[str]) -> list[str]:
+    return [str(path) for options in gates for path in map(options.get, keys) if path and isinstance(path, str | Path)]
+
+
+def _evaluate(options: Keywords, demands: GateOptions) -> Evaluation:
+    """Where a detector finds nothing it may write nothing. Against a baseline that is a loss, and no bad input."""
+    if demands.baseline is not None and options.get("scheduler") is not None:
+        raise InputError(NO_SHAPES)
+    has_a_baseline = demands.baseline is not None and (demands.baseline.exists() or not demands.update)
+    try:
+        return evaluation_of(**options, has_a_baseline=has_a_baseline)
+    except EmptyInputError as error:
+        gt, pred = (Path(STANDARD_INPUT if options[side] == "-" else options[side]) for side in ("gt", "pred"))
+        # A truth that came through a pipe cannot be read again.
+        if demands.baseline is None or demands.update or Path(error.path) != pred or gt in (pred, Path(STANDARD_INPUT)):
+            raise
+    return evaluation_of(**{**options, "pred": Table.empty(str(pred))})
+
+
+def overall_status(results: Mapping[str, Gated]) -> str:
+    statuses = {result.judgement.status for result in results.values()}
+    return next((status for status in (FAILED, NOT_JUDGED) if status in statuses), PASSED)

@@ -1,0 +1,1 @@
+"""From two tables to an evaluation, in this process or on Dask."""

@@ -1,0 +1,120 @@
+"""The back end whose groups of images are shards on a Dask cluster."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from detect_eval.arrays import Bools, Floats
+from detect_eval.data import ragged
+from detect_eval.data.merging import stacked
+from detect_eval.data.plan import Paired
+from detect_eval.data.table import Table
+from detect_eval.errors import LeftOutError
+from detect_eval.evaluation.cluster.connection import Cluster, Remote
+from detect_eval.evaluation.cluster.shards import Shard
+from detect_eval.matching.backend import Column, Gives, Rows
+from detect_eval.matching.chance import matched_ious, portable, shifts_for
+from detect_eval.matching.matcher import Matcher
+from detect_eval.matching.overlaps import OverlapFinder
+from detect_eval.similarity.measure import Similarity
+
+Value = TypeVar("Value")
+
+
+class OnDask:
+    def __init__(self, cluster: Cluster, shards: list[Shard], paired: Paired, similarity: Similarity[Any]) -> None:
+        self._connected: Cluster | None = cluster
+        self._shards, self._similarity, self._images = shards, similarity, len(paired.truth.images)
+        of_image = ragged.owners(np.array([0, *(shard.stop for shard in shards)]))
+        # A shard keeps its records in the order of the whole table.
+        owners = {
+            Rows.OBJECTS: of_image[paired.truth.image],
+            Rows.PREDICTIONS: of_image[paired.predictions.image],
+            Rows.IMAGES: of_image,
+        }
+        self._rows = {rows: ragged.groups(owner, len(shards)) for rows, owner in owners.items()}
+
+    def release(self) -> None:
+        """Free the workers' memory. What has not been asked for by now cannot be had."""
+        self._connected, self._shards, self._rows = None, [], {}
+
+    def map(self, stage: str, function: Callable[..., Value], gives: Gives, *columns: Column) -> Value:
+        parts = self._cluster.each(stage, self._started(function, columns))
+        return cast("Value", self._joined(list(parts), gives))
+
+    def map_shifted(self, among: Bools, *, sized: bool) -> Floats:
+        moved = self._started(partial(_portable, sized=sized), [(Rows.PREDICTIONS, among)])
+        ious: list[Floats] = [np.empty(0)]
+        match = partial(_by_chance, self._similarity.on_other_images())
+        # One shift at a time, so that the cluster holds one more copy of the predictions and not eight.
+        for number, shift in enumerate(shifts_for(self._images), start=1):
+            shards = zip(self._shards, moved, strict=True)
+            tasks = [self._cluster.run(match, own, *self._arriving(shard, shift, moved)) for shard, own in shards]
+            ious += self._cluster.each(f"Matching against other images ({number})", tasks)
+        return np.concatenate(ious)
+
+    @property
+    def _cluster(self) -> Cluster:
+        if self._connected is None:
+            raise LeftOutError(
+                "This was not computed while the cluster held the shapes. Evaluate again, with its section in "
+                "metrics=, or with its threshold as iou=."
+            )
+        return self._connected
+
+    def _started(self, function: Callable[..., Value], columns: Sequence[Column]) -> list[Remote[Value]]:
+        cluster, started = self._cluster, []
+        for place, shard in enumerate(self._shards):
+            own = [column[self._rows[rows][place]] for rows, column in columns]
+            started.append(cluster.run(partial(_on_shard, function, self._similarity, own), shard.paired))
+        return started
+
+    def _joined(self, parts: Sequence[Any], gives: Gives) -> Any:
+        first = parts[0]
+        if isinstance(first, tuple):
+            layout = gives if isinstance(gives, tuple) else [gives] * len(first)
+            return getattr(first, "_make", tuple)(map(self._joined, zip(*parts, strict=True), layout))
+        if isinstance(first, Table):
+            return stacked(parts, first)
+        if gives in (Rows.OF_OBJECTS, Rows.OF_PREDICTIONS):
+            rows = self._rows[Rows.OBJECTS if gives is Rows.OF_OBJECTS else Rows.PREDICTIONS]
+            return np.concatenate(list(map(np.take, rows, parts)))
+        if gives is Rows.ANY:
+            return np.concatenate(parts)
+        whole = np.empty((sum(map(len, parts)), *first.shape[1:]), np.result_type(*parts))
+        for own, part in zip(self._rows[cast("Rows", gives)], parts, strict=True):
+            whole[own] = part
+        return whole
+
+    def _arriving(self, shard: Shard, shift: int, moved: list[Remote[Paired]]) -> list[Remote[Table]]:
+        """The predictions that this shift sets on the shard's images."""
+        images, count, pieces = self._images, shard.stop - shard.start, []
+        for other, source in zip(self._shards, moved, strict=True):
+            first = (other.start + shift - shard.start) % images
+            if first < count or first + other.stop - other.start > images:
+                pieces.append(self._cluster.run(partial(_shifted, first, images, count), source))
+        return pieces
+
+
+# These run on the workers. None keeps anything, so any can run again on another.
+
+
+def _on_shard(function: Callable[..., Value], similarity: Similarity[Any], columns: list[Any], paired: Paired) -> Value:
+    return function(Matcher(paired, similarity), *columns)
+
+
+def _portable(matcher: Matcher, among: Bools, *, sized: bool) -> Paired:
+    return portable(matcher.paired, among, sized=sized)
+
+
+def _shifted(first: int, images: int, count: int, paired: Paired) -> Table:
+    places = (np.arange(len(paired.truth.images)) + first) % images
+    return paired.predictions.onto(np.where(places < count, places, -1))
+
+
+def _by_chance(similarity: Similarity[Any], paired: Paired, *pieces: Table) -> Floats:
+    predictions = replace(stacked(pieces, pieces[0]), images=paired.truth.images)
+    return matched_ious(OverlapFinder(Paired(paired.truth, predictions), similarity), predictions.image)

@@ -1,0 +1,127 @@
+"""One evaluation: two tables, the plan that paired them, and a cache of what has been computed."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from detect_eval.arrays import Bools, Ints
+from detect_eval.data.path_pairing import pair_paths
+from detect_eval.data.plan import Paired, Plan
+from detect_eval.data.refs import AMBIGUOUS
+from detect_eval.data.relative_paths import RelativePaths
+from detect_eval.data.table import Table
+from detect_eval.errors import InputError, Spell, as_flags, examples, quote, suggestion
+from detect_eval.evaluation.options import Options
+from detect_eval.matching.backend import PAIRS, Backend, InProcess, Rows
+from detect_eval.matching.matcher import Matcher
+from detect_eval.matching.outcomes import Decisions, Outcomes
+from detect_eval.metrics.metric import Metric, nested
+from detect_eval.metrics.registry import METRICS
+from detect_eval.similarity.measure import Similarity
+from detect_eval.similarity.registry import similarity_for
+
+if TYPE_CHECKING:
+    from detect_eval.formats.photos import Photos
+
+NO_SHAPES = (
+    "Overlays, baselines and comparisons need the shapes, which a cluster does not send back. Evaluate without a "
+    "scheduler."
+)
+
+
+@dataclass(eq=False, repr=False)
+class Evaluation:
+    """It computes nothing by itself. Each metric and each shared step fills the cache when it is first asked."""
+
+    options: Options
+    plan: Plan
+    paired: Paired
+    given_truth: Table  # as it was read, in the rows of the paired truth
+    similarity: Similarity[Any]
+    backend: Backend
+    image_folder: Path | None
+
+    def __post_init__(self) -> None:
+        self.cache: dict[object, Any] = {}
+        self.runtime, self.slice_by = self.options.runtime, self.options.by
+
+    def outcomes(self, rule: str, tau: float, among: Bools | None = None) -> Outcomes:
+        columns = [] if among is None or among.all() else [(Rows.PREDICTIONS, among)]
+        if rule == "iou" and not columns:
+            return nested(self)
+        match = partial(Matcher.pairs, rule=rule, tau=tau, strict=self.plan.settings.strict)
+        return Outcomes.of(
+            self.paired, self.backend.map("Matching", match, PAIRS, *columns), nested(self).predictions.cover
+        )
+
+    def at(self, tau: float, among: Bools | None = None) -> tuple[Outcomes, Decisions]:
+        outcomes = self.outcomes(self.plan.settings.match, tau, among)
+        return outcomes, outcomes.at(tau, strict=self.plan.settings.strict, among=among)
+
+    def sample(self, images: Ints) -> Paired:
+        places, listed = np.full(len(self.paired.truth.images), -1), self.paired.truth.images.take(images)
+        places[images] = np.arange(len(images))
+        sides = self.backend.map("Looking for mix-ups", _sides_onto, Rows.ANY, (Rows.IMAGES, places))
+        truth, predictions = (replace(side, images=listed).as_boxes() for side in sides)
+        return Paired(truth, predictions)
+
+    def on(self, paired: Paired) -> "Evaluation":
+        """The same evaluation of other records, in this process."""
+        similarity = similarity_for(self.plan.settings.geometry, paired)
+        return replace(self, paired=paired, similarity=similarity, backend=InProcess(Matcher(paired, similarity)))
+
+    @property
+    def metrics(self) -> list[Metric[Any]]:
+        usual = [name for name, metric in METRICS.items() if metric.by_default and not metric.why_left_out(self)]
+        return [METRICS[name] for name in dict.fromkeys((*(self.options.metrics or usual), *self.options.extras))]
+
+    @property
+    def has_shapes(self) -> bool:
+        return isinstance(self.backend, InProcess)
+
+    @property
+    def matcher(self) -> Matcher:
+        if not isinstance(self.backend, InProcess):
+            raise InputError(NO_SHAPES)
+        return self.backend.matcher
+
+    @property
+    def sources(self) -> tuple[str, str]:
+        return self.paired.truth.source, self.paired.predictions.source
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        """All that it has read."""
+        names = *self.paired.truth.name_files, *self.paired.predictions.name_files
+        return *self.sources, *names, *self.options.files, *([str(self.image_folder)] if self.image_folder else [])
+
+    @cached_property
+    def relative(self) -> RelativePaths:
+        return RelativePaths(self.files)
+
+    def shareable(self, sentence: str, spell: Spell = as_flags) -> str:
+        return self.relative(spell(sentence))
+
+    @cached_property
+    def photos(self) -> "Photos | None":
+        """They are shown only if the user named their folder. Those beside the labels give just their sizes."""
+        if self.image_folder is None:
+            return None
+        from detect_eval.formats.photos import Photos
+
+        return Photos(self.image_folder, self.paired.truth.images, may_be_shown=self.options.folder is not None)
+
+    def image_called(self, name: str) -> int:
+        names = self.paired.truth.images.names
+        (image,) = pair_paths([str(name)], names)
+        if image < 0:
+            problem = "could be several images" if image == AMBIGUOUS else "is not among the images"
+            raise InputError(f"{quote(str(name))} {problem}: {examples(names)}.{suggestion(str(name), names)}")
+        return image
+
+
+def _sides_onto(matcher: Matcher, places: Ints) -> tuple[Table, Table]:
+    return matcher.paired.truth.onto(places), matcher.paired.predictions.onto(places)

@@ -1,0 +1,1 @@
+"""The trial of other readings of the input."""

@@ -1,0 +1,74 @@
+"""From two tables to their evaluation: what the options say of each, the plan, and the trial of other readings."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from detect_eval.data.image_pairing import SKIPPED
+from detect_eval.data.labels import check_label_key, with_labels, with_usual_classes
+from detect_eval.data.plan import make_plan
+from detect_eval.data.table import IN_MEMORY, Table
+from detect_eval.data.units import with_units
+from detect_eval.errors import refuse_doubts
+from detect_eval.evaluation.evaluation import Evaluation
+from detect_eval.evaluation.misreadings.trial import misreadings
+from detect_eval.evaluation.options import Options
+from detect_eval.formats.image_folder import measure
+from detect_eval.kernels.runtime import runs_compiled
+from detect_eval.matching.backend import InProcess
+from detect_eval.matching.matcher import Matcher
+from detect_eval.metrics.confidence import CONFIDENCE
+from detect_eval.metrics.slices import check_key
+from detect_eval.similarity.registry import form_for, similarity_for
+
+# Moves an evaluation to another back end. It also gets the two tables that the plan was made for.
+Distribute = Callable[[Evaluation, Sequence[Table]], Evaluation]
+
+_LEAST_WORK_A_RECORD = 5
+
+
+def evaluate_tables(
+    options: Options, truth: Table, predictions: Table, distribute: Distribute | None = None
+) -> Evaluation:
+    truth, predictions = _as_meant(options, truth, predictions)
+    with options.runtime.in_use():
+        # Or a large job's first steps would run as plain Python, just before the others are compiled.
+        runs_compiled(_LEAST_WORK_A_RECORD * (len(truth) + len(predictions)))
+        run = _paired(options, truth, predictions)
+        for key in options.by:
+            check_key(key, run.paired)
+        run = run if distribute is None else distribute(run, (truth, predictions))
+        found = misreadings(run, truth, predictions)
+    refuse_doubts(found.doubts, as_written=options.settings.as_written)
+    run.plan = replace(run.plan, warnings=(*found.remarks, *run.plan.warnings))
+    for metric in (*run.metrics, *[CONFIDENCE] * options.settings.goal.is_chosen):
+        metric.check(run)
+    return run
+
+
+def _as_meant(options: Options, truth: Table, predictions: Table) -> list[Table]:
+    """With what the options, and the other side, say about each."""
+    settings, key = options.settings, options.settings.label_key
+    check_label_key(key, [truth, predictions])
+    sides = [truth.with_crowds_as(settings.crowd), predictions]
+    if not settings.class_agnostic:
+        sides = [with_labels(with_usual_classes(side) if side.format == IN_MEMORY else side, key) for side in sides]
+    has_photos = bool(options.folder or truth.image_folder or predictions.image_folder)
+    return with_units(*sides, has_photos=has_photos, as_written=settings.as_written)
+
+
+def _paired(options: Options, truth: Table, predictions: Table) -> Evaluation:
+    # Images beside the predictions may have been drawn on, so they serve only where sizes are needed.
+    is_scaled, settings = truth.normalised or predictions.normalised, options.settings
+    folder = options.folder or truth.image_folder or (predictions.image_folder if is_scaled else None)
+    if options.has_a_baseline:
+        settings = replace(settings, missing_images=settings.missing_images or "miss")
+    sizes = None if folder is None else partial(measure, folder)
+    plan = replace(
+        make_plan(truth, predictions, settings, form_for(settings.geometry), sizes), settings=options.settings
+    )
+    paired = plan.apply(truth, predictions)
+    if len(paired.truth) < len(truth):
+        truth = truth.where(plan.images.truth_places(truth) != SKIPPED)
+    similarity = similarity_for(settings.geometry, paired)
+    return Evaluation(options, plan, paired, truth, similarity, InProcess(Matcher(paired, similarity)), folder)

@@ -1,0 +1,82 @@
+"""An evaluation as JSON, with its warnings."""
+
+from typing import Any
+
+import numpy as np
+
+from detect_eval.data.table import Table
+from detect_eval.errors import Spell, as_flags
+from detect_eval.evaluation.evaluation import Evaluation
+from detect_eval.evaluation.shape_checks import mix_ups, shape_faults, shape_warnings
+from detect_eval.kernels.threads import alongside
+from detect_eval.matching.backend import Rows
+from detect_eval.metrics.metric import once
+from detect_eval.metrics.registry import METRICS
+from detect_eval.metrics.section import FORMAT_VERSION
+
+_ROWS_FOR_TWO_THREADS = 40_000
+
+
+def report_of(run: Evaluation, spell: Spell = as_flags) -> dict[str, Any]:
+    figures = figures_in_json(run)
+    if "findings" in figures:
+        figures["findings"] = [run.shareable(sentence, spell) for sentence in figures["findings"]]
+    return {
+        "format_version": FORMAT_VERSION,
+        "settings": run.plan.settings.to_dict(),
+        "inputs": inputs_of(run, spell),
+        "warnings": [run.shareable(warning, spell) for warning in warnings_of(run)],
+        "left_out": left_out(run),
+        **figures,
+    }
+
+
+def figures_in_json(run: Evaluation) -> dict[str, Any]:
+    def compute_apart() -> object:
+        return warnings_of(run), [metric.of(run) for metric in metrics if metric.matches_anew]
+
+    metrics, is_large = run.metrics, len(run.paired.predictions) >= _ROWS_FOR_TWO_THREADS
+    with run.runtime.in_use():
+        # The shapes are prepared first, as both threads need them.
+        is_worth_it = bool(is_large and run.has_shapes and run.similarity.is_thread_safe and run.matcher.finder)
+        with alongside(compute_apart, is_worth_it=is_worth_it):
+            reports = {metric: metric.report(run) for metric in metrics if not metric.matches_anew}
+    return {key: value for metric in metrics for key, value in (reports.get(metric) or metric.report(run)).items()}
+
+
+def left_out(run: Evaluation) -> dict[str, str]:
+    reasons = {name: metric.why_left_out(run) for name, metric in METRICS.items() if metric.by_default}
+    return {name: reason for name, reason in reasons.items() if reason and not run.options.metrics}
+
+
+def inputs_of(run: Evaluation, spell: Spell = as_flags) -> dict[str, Any]:
+    def how_read(table: Table) -> dict[str, Any]:
+        return {"format": table.format, "read_as": [run.shareable(note, spell) for note in table.layout.notes]}
+
+    truth, predictions = run.paired.truth, run.paired.predictions
+    ignored = int(np.count_nonzero(truth.is_region))
+    return {
+        "images": len(truth.images),
+        "geometry": run.similarity.name,
+        "gt": {**how_read(truth), "objects": len(truth) - ignored, "ignored": ignored},
+        "pred": {**how_read(predictions), "objects": len(predictions), "has_scores": predictions.has_scores},
+    }
+
+
+@once
+def warnings_of(run: Evaluation) -> list[str]:
+    """The same whichever metrics are asked for."""
+    paired, photos = run.paired, run.photos
+    sizes = photos.sizes if photos else paired.truth.images.sizes
+    faults = run.backend.map(
+        "Looking for mix-ups", shape_faults, (Rows.OBJECTS, Rows.PREDICTIONS), (Rows.IMAGES, sizes)
+    )
+    warnings = [*mix_ups(paired, *faults), *run.plan.warnings, *shape_warnings(paired, *faults)]
+    for metric in METRICS.values():
+        warnings += metric.warnings(run) if metric.warnings and not metric.why_left_out(run) else []
+    if photos:
+        warnings += photos.warnings()
+        # The reader has already dealt with the images that lie beside the labels.
+        if run.image_folder not in (paired.truth.image_folder, paired.predictions.image_folder):
+            warnings += photos.unlabelled_warnings()
+    return warnings

@@ -1,0 +1,60 @@
+"""The classes that a detector mixes up."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from detect_eval.arrays import Ints
+from detect_eval.errors import option
+from detect_eval.matching.error_kinds import ErrorKinds
+from detect_eval.matching.outcomes import Decisions, Outcomes
+from detect_eval.metrics.errors import error_kinds
+from detect_eval.metrics.matrix import MOST_CLASSES_IN_A_MATRIX, TOO_MANY_CLASSES, Confusion
+from detect_eval.metrics.metric import Evaluated, Metric, Need, matched
+
+_BACKGROUND, _ANY_OBJECT = "background", "object"
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Where each shape counts in the confusion matrix: the class of its other side, or -1 for background."""
+
+    of_objects: Ints
+    of_predictions: Ints
+
+
+def cells_of(outcomes: Outcomes, decisions: Decisions, kinds: ErrorKinds) -> Cells:
+    """Only hits lie on the diagonal, so a misread pair is a miss and a false alarm."""
+    ours, theirs = outcomes.objects.label, outcomes.predictions.label
+    prediction, truth, _ = kinds.across_classes(outcomes)
+    cells = Cells(np.where(decisions.found, ours, -1), np.where(decisions.correct, theirs, -1))
+    cells.of_objects[truth], cells.of_predictions[prediction] = theirs[prediction], ours[truth]
+    return cells
+
+
+def _confusion(run: Evaluated) -> Confusion:
+    """Of the classes that have any counts, and last the background."""
+    (outcomes, decisions), names = matched(run), run.plan.classes.names or [_ANY_OBJECT]
+    cells = cells_of(outcomes, decisions, error_kinds(run))
+    size, counted = len(names) + 1, ~outcomes.objects.ignored
+    matrix = np.zeros((size, size), np.int64)
+    np.add.at(matrix, (outcomes.objects.label[counted], cells.of_objects[counted]), 1)
+    on_nothing = decisions.false_alarm & (cells.of_predictions < 0)
+    matrix[-1] = np.bincount(outcomes.predictions.label[on_nothing], minlength=size)
+
+    present = np.flatnonzero((matrix + matrix.T)[:-1].any(axis=1)).tolist()
+    background = _BACKGROUND
+    while background in names:
+        background = f"({background})"
+    kept = [*present, -1]
+    return Confusion([*(names[label] for label in present), background], matrix[np.ix_(kept, kept)].tolist())
+
+
+def _why_too_large(run: Evaluated) -> str | None:
+    return TOO_MANY_CLASSES if len(run.plan.classes.names) > MOST_CLASSES_IN_A_MATRIX else None
+
+
+_FEW_CLASSES = Need(
+    _why_too_large, f"There is no confusion matrix, as {{reason}}. Merge some with {option('class_map')}."
+)
+CONFUSION = Metric("confusion", _confusion, needs={"confusion": _FEW_CLASSES}, explains=True)

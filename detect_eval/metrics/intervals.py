@@ -1,0 +1,72 @@
+"""How far figures would move on another sample of as many images."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from detect_eval import progress
+from detect_eval.arrays import Floats, Ints
+from detect_eval.errors import counted
+from detect_eval.metrics.counts import COUNTS
+from detect_eval.metrics.metric import Evaluated, Metric
+from detect_eval.metrics.section import Section
+from detect_eval.metrics.sweep import SWEEP
+
+RESAMPLES = 1000
+
+_FEW_IMAGES = 30
+_PERCENTILES = (2.5, 97.5)
+_MOST_SHAPES, _FEWER_RESAMPLES = 100_000, 200
+
+
+@dataclass(frozen=True)
+class Interval(Section):
+    """A value, and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+def interval_of(values: Floats) -> Interval:
+    """From the value and its resamples. Those in which it is undefined are left out."""
+    value, resamples = float(values[0]), values[1:][~np.isnan(values[1:])]
+    return Interval(value, *(np.percentile(resamples, _PERCENTILES).tolist() if len(resamples) else [math.nan] * 2))
+
+
+def resampled(
+    run: Evaluated, metrics: Iterable[Metric[Any]], own_images: Ints, images: int, resamples: int, seed: int, title: str
+) -> dict[str, Floats]:
+    """Each figure as it is, and then in each resample. A seed draws the same images for every run, which pairs them.
+
+    ``own_images`` has the place of each of this run's images among those of all runs. The counts and the sweep come
+    beside any other metrics.
+    """
+    chosen: list[Metric[Any]] = [COUNTS, SWEEP, *metrics]
+    statistics = [metric.statistic(run) for metric in dict.fromkeys(chosen) if metric.statistic]
+    rng, rows = np.random.default_rng(seed), []
+    # One image has no spread to measure.
+    for turn in progress.track(f"Resampling {title}", range(1 + resamples * (images > 1))):
+        drawn = np.bincount(rng.integers(images, size=images), minlength=images) if turn else np.ones(images, np.int64)
+        rows.append({name: value for statistic in statistics for name, value in statistic(drawn[own_images]).items()})
+    return {name: np.array([row[name] for row in rows], np.float64) for name in rows[0]}
+
+
+def few_images(images: int) -> str:
+    """A warning, or nothing if there are enough."""
+    effect = "the intervals tend to be too narrow" if images > 1 else "there are no intervals"
+    return f"With only {counted(images, 'image')}, {effect}." if images < _FEW_IMAGES else ""
+
+
+def _intervals(run: Evaluated) -> Mapping[str, Interval]:
+    images, shapes = len(run.paired.truth.images), len(run.paired.truth) + len(run.paired.predictions)
+    # Each resample of a large set takes long, and its intervals are narrow anyway.
+    resamples = RESAMPLES if shapes <= _MOST_SHAPES else _FEWER_RESAMPLES
+    drawn = resampled(run, run.metrics, np.arange(images), images, resamples, 0, "the images")
+    return {name: interval_of(values) for name, values in drawn.items()}
+
+
+INTERVALS = Metric("intervals", _intervals, Mapping[str, Interval], by_default=False, explains=True)

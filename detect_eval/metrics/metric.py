@@ -1,0 +1,143 @@
+"""What a metric declares, and what it is given to work on."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import wraps
+from typing import Any, Generic, Protocol, TypeVar, cast
+
+import numpy as np
+
+from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.data.plan import Paired, Plan
+from detect_eval.errors import LeftOutError, counted
+from detect_eval.kernels.assign import Edges
+from detect_eval.kernels.runtime import Runtime
+from detect_eval.matching.backend import PAIRS, Backend, Rows
+from detect_eval.matching.matcher import Matcher
+from detect_eval.matching.outcomes import Decisions, Outcomes
+from detect_eval.metrics.section import as_json
+from detect_eval.text import Report
+
+Value = TypeVar("Value")
+Step = TypeVar("Step", bound=Callable[..., Any])
+# Gives figures by name, from how many times each image was drawn.
+Statistic = Callable[[Ints], Mapping[str, float]]
+
+
+class Evaluated(Protocol):
+    """An evaluation, as metrics see it. Its tables may lack their shapes, which only the back end can reach."""
+
+    plan: Plan
+    paired: Paired
+    backend: Backend
+    runtime: Runtime
+    cache: dict[object, Any]
+    slice_by: tuple[str, ...]
+
+    @property
+    def metrics(self) -> "Sequence[Metric[Any]]":
+        """Those in its JSON."""
+
+    def outcomes(self, rule: str, tau: float, among: Bools | None = None) -> Outcomes:
+        """The matching by this rule. Predictions that are not ``among`` the chosen are in no pair."""
+
+    def at(self, tau: float, among: Bools | None = None) -> tuple[Outcomes, Decisions]:
+        """The same by the run's own rule."""
+
+    def sample(self, images: Ints) -> Paired:
+        """A few images, which must be in rising order, with the box around each shape."""
+
+
+def once(step: Step) -> Step:
+    """For a step that several metrics take. Its value is kept in the evaluation, which is its first argument."""
+
+    @wraps(step)
+    def kept(run: Evaluated, *arguments: Any) -> Any:
+        key = kept, *arguments
+        if key not in run.cache:
+            with run.runtime.in_use():
+                run.cache[key] = step(run, *arguments)
+        return run.cache[key]
+
+    return cast("Step", kept)
+
+
+@once
+def nested(run: Evaluated) -> Outcomes:
+    """The matching by IoU, which serves every threshold."""
+    return Outcomes.of(run.paired, *run.backend.map("Matching", _nested, (PAIRS, Rows.PREDICTIONS)))
+
+
+def _nested(matcher: Matcher) -> tuple[Edges, Floats]:
+    return matcher.pairs(rule="iou", tau=0, strict=False), matcher.cover
+
+
+@once
+def matched(run: Evaluated) -> tuple[Outcomes, Decisions]:
+    """At the run's own threshold."""
+    return run.at(run.plan.settings.iou)
+
+
+@dataclass(frozen=True)
+class Need:
+    why_unmet: Callable[[Evaluated], str | None]
+    refusal: str  # with the metric's {name}, the {reason}, and the predictions' {source}
+
+
+@once
+def why_unscored(run: Evaluated) -> str | None:
+    """No prediction at all is no reason: that scores 0."""
+    lacking = int(np.count_nonzero(np.isnan(run.paired.predictions.score)))
+    if not lacking:
+        return None
+    if lacking == len(run.paired.predictions):
+        return "the predictions have no scores"
+    return f"{counted(lacking, 'prediction has', 'predictions have')} no score"
+
+
+SCORES = Need(
+    why_unscored,
+    "{name} needs a score on every prediction, and {reason} ({source}). Add the scores, or judge by sweep.f1_auc, "
+    "which needs none.",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Metric(Generic[Value]):
+    """A family of figures, which is a section of the JSON. Figures are named by their whole paths."""
+
+    name: str
+    compute: Callable[[Evaluated], Value]
+    figures: Any = None  # the section's type, whose fields are its figures and have their scales
+    needs: Mapping[str, Need] = field(default_factory=dict)  # by the section's name, or the path of a part of it
+    by_default: bool = True
+    explains: bool = False  # it says why, not how well, so a baseline holds it only for a tolerance
+    headlines: Sequence[str] = ()  # the figures that the summary and the report lead with
+    remarks: Callable[[Report], Mapping[str, str]] | None = None  # the summary's lines instead: a remark on each figure
+    class_columns: Sequence[str] = ()  # of its ``classes``, for a summary without counts
+    ranks_by: str | None = None  # ``compare`` takes the last in the registry that every run has
+    tolerances: Mapping[str, float] = field(default_factory=dict)  # by default, against a baseline
+    statistic: Callable[[Evaluated], Statistic] | None = None  # for intervals
+    warnings: Callable[[Evaluated], list[str]] | None = None  # given whether or not it is asked for
+    to_json: Callable[[Evaluated, Value], dict[str, Any]] | None = None  # if that is not its value under its name
+    depends_on_order: bool = False  # of the records, where scores tie
+    matches_anew: bool = False  # so no other metric waits for it, and it can run beside them
+
+    def why_left_out(self, run: Evaluated) -> str | None:
+        return self.needs[self.name].why_unmet(run) if self.name in self.needs else None
+
+    def check(self, run: Evaluated) -> None:
+        if reason := self.why_left_out(run):
+            refusal = self.needs[self.name].refusal
+            raise LeftOutError(refusal.format(name=self.name, reason=reason, source=run.paired.predictions.source))
+
+    def of(self, run: Evaluated) -> Value:
+        if self.name not in run.cache:
+            self.check(run)
+            with run.runtime.in_use():
+                run.cache[self.name] = self.compute(run)
+        value: Value = run.cache[self.name]
+        return value
+
+    def report(self, run: Evaluated) -> dict[str, Any]:
+        return self.to_json(run, self.of(run)) if self.to_json else {self.name: as_json(self.of(run))}

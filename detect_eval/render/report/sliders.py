@@ -1,0 +1,86 @@
+"""What a run gives at each stop of the report's two sliders, worked out in advance."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from detect_eval.arrays import Bools, Floats, Ints, rounded_down
+from detect_eval.data.settings import Settings
+from detect_eval.matching.error_kinds import ErrorClassifier
+from detect_eval.matching.matcher import Matcher
+from detect_eval.matching.outcomes import Decisions, Outcomes
+from detect_eval.metrics.counts import tally
+
+# A shape's state. That of an error is IGNORED plus the code of its kind.
+BELOW_THE_SCORE, HIT, IGNORED = 0, 1, 2
+
+_MOST_SCORES = 11
+_MOST_WORK_FOR_FINE_STEPS = 100_000
+
+
+@dataclass(frozen=True)
+class Stops:
+    """Positions come score by score, and within each, threshold by threshold."""
+
+    taus: list[float]  # every step from 0 to 1, and the run's own
+    step: float
+    scores: list[float]  # the first lets every prediction through
+
+    @staticmethod
+    def of(settings: Settings, outcomes: Outcomes, decisions: Decisions, best_score: float | None) -> "Stops":
+        score = outcomes.predictions.score
+        scores = [-math.inf, *([] if np.isnan(score).any() else _score_stops(score, decisions.correct, best_score))]
+        work = len(scores) * (len(score) + len(outcomes.objects.iou))
+        # Under the other rules each threshold is a matching of its own.
+        steps = 100 if settings.match == "iou" and work <= _MOST_WORK_FOR_FINE_STEPS else 20
+        return Stops(sorted({settings.iou, *(step / steps for step in range(steps + 1))}), 1 / steps, scores)
+
+
+def class_counts(matcher: Matcher, settings: Settings, stops: Stops, classes: Ints) -> Iterator[Ints]:
+    """At each position, tp, fp and fn of all classes together, and then of each of these."""
+    truth, predictions = matcher.paired.truth, matcher.paired.predictions
+    for outcomes, tau, among in _matchings(matcher, settings, stops):
+        decisions = outcomes.at(tau, strict=settings.strict, among=among)
+        counts = np.array(tally(truth.label, predictions.label, decisions, max(len(truth.classes), 1))).T
+        yield np.append(counts.sum(axis=0), counts[classes])
+
+
+def shape_states(matcher: Matcher, classifier: ErrorClassifier, settings: Settings, stops: Stops) -> Iterator[Ints]:
+    """At each position, the state of each object and prediction, and then its pair's IoU in thousandths."""
+    for outcomes, tau, among in _matchings(matcher, settings, stops):
+        decisions = outcomes.at(tau, strict=settings.strict)
+        of_objects, of_predictions, near, _ = classifier.at(outcomes, tau, strict=settings.strict, among=among)
+        objects = np.where(decisions.found, HIT, IGNORED + of_objects)
+        predictions = np.where(among, np.where(decisions.correct, HIT, IGNORED + of_predictions), BELOW_THE_SCORE)
+        iou = np.append(outcomes.objects.iou, outcomes.predictions.iou)
+        iou[near.truth] = iou[len(objects) + near.prediction] = near.iou
+        yield np.concatenate([objects, predictions, thousandths(iou)], dtype=np.int64)
+
+
+def thousandths(iou: Floats) -> Ints:
+    return np.asarray(np.rint(rounded_down(iou, 3) * 1000), np.int64)
+
+
+def _matchings(matcher: Matcher, settings: Settings, stops: Stops) -> Iterator[tuple[Outcomes, float, Bools]]:
+    for score in stops.scores:
+        among, outcomes = ~(matcher.paired.predictions.score < score), None
+        for tau in stops.taus:
+            if outcomes is None or settings.match != "iou":
+                outcomes = matcher.outcomes(among, rule=settings.match, tau=tau, strict=settings.strict)
+            yield outcomes, tau, among
+
+
+def _score_stops(scores: Floats, hits: Bools, best: float | None) -> list[float]:
+    """Each score if there are few. Otherwise the best, and round numbers among the scores of all and of the hits."""
+    distinct = np.unique(scores)
+    if len(distinct) <= _MOST_SCORES:
+        stops = distinct.tolist()
+    else:
+        spread = [*np.quantile(scores, (0.2, 0.4, 0.6, 0.8))]
+        spread += [*np.quantile(scores[hits] if hits.any() else scores, (0.1, 0.3, 0.5, 0.7, 0.9))]
+        # Three digits of their range, as scores may all lie close to 1.
+        decimals = 2 - math.floor(math.log10(max(spread) - min(spread) or distinct[-1] - distinct[0]))
+        stops = [*([] if best is None else [best]), *(round(float(score), decimals) for score in spread)]
+    return sorted({stop for stop in stops if stop > distinct[0]})

@@ -1,0 +1,47 @@
+"""The IoU of run-length masks, in pixels. Boxes and outlines are drawn as masks first."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from detect_eval.arrays import Floats, Ints
+from detect_eval.data.geometry.raster import as_masks
+from detect_eval.data.masks import Masks
+from detect_eval.data.shapes import Shapes
+from detect_eval.kernels.boxes import Boxes, Pairs
+from detect_eval.kernels.runs import intersect_masks
+from detect_eval.kernels.threads import spread
+from detect_eval.similarity.measure import PAIRS_FOR_A_THREAD, Iou, Prepared, Similarity
+from detect_eval.similarity.polygons import POLYGONS
+
+
+@dataclass(frozen=True)
+class Rasters(Prepared):
+    masks: Masks
+
+
+class MaskIou(Iou[Rasters]):
+    name, plural, form = "mask", "masks", "mask"
+
+    def prepare(self, shapes: Shapes, canvases: Ints | None = None) -> Rasters:
+        assert canvases is not None
+        masks, nowhere = as_masks(shapes, canvases), np.zeros(len(shapes), bool)
+        return Rasters(shapes, Boxes(masks.envelope, nowhere), masks.area, masks.fingerprint, nowhere, masks)
+
+    def intersect(self, a: Rasters, b: Rasters, pairs: Pairs) -> Floats:
+        shared = np.empty(len(pairs.a))
+        kernel = intersect_masks.for_work((a.masks.bounds_in(pairs.a) + b.masks.bounds_in(pairs.b)) // 2)
+
+        def run(start: int, stop: int) -> None:
+            kernel(a.masks.runs, pairs.a[start:stop], b.masks.runs, pairs.b[start:stop], shared[start:stop])
+
+        spread(run, len(shared), least=PAIRS_FOR_A_THREAD)
+        return shared
+
+    def on_other_images(self) -> Similarity[Any]:
+        """A mask fits only an image of its own size, so its envelope stands in for it."""
+        return POLYGONS
+
+
+MASKS = MaskIou()
