@@ -13,13 +13,13 @@ class Ranked(NamedTuple):
     starts: Ints
     hits: Ints
     alarms: Ints
-    turn: Counts  # how many of its image and class come before it
+    rank: Counts  # how many of its image and class come before it
 
 
 class Selection(NamedTuple):
     first_bit: int
     levels: int  # the number of bits
-    cap: int  # on the turn
+    cap: int  # on the rank
     padding: float  # added to the number of predictions
 
 
@@ -64,7 +64,7 @@ def trace_precision(
         # Most records count at every threshold or at none, so only the exceptions are tallied by threshold.
         seen = 0
         for row in range(ranked.starts[label], ranked.starts[label + 1]):
-            chosen = every if ranked.turn[row] < selection.cap else 0
+            chosen = every if ranked.rank[row] < selection.cap else 0
             hits = ranked.hits[row] >> selection.first_bit & chosen
             counted = hits | ranked.alarms[row] >> selection.first_bit & chosen
             seen += int(counted != 0)

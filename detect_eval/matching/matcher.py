@@ -55,7 +55,7 @@ class Matcher:
 
     def reaching(self, least: float, rows: Ints) -> Overlaps:
         """The pairs that overlap so much, of these predictions at any rate, which come image by image."""
-        if "intersections" in vars(self):
+        if "intersections" in vars(self) and least >= 0:
             found, _ = self.intersections
             return found.where(found.overlap >= least)
         return self.finder.against(self.paired.predictions.image, least=least, rows=rows)

@@ -48,8 +48,8 @@ def greatest(rows: Ints, overlap: Floats, count: int) -> Floats:
 class OverlapFinder:
     """Prepares the shapes once, so that the predictions can be set against any image's truth."""
 
-    def __init__(self, paired: Paired, similarity: Similarity[Any]) -> None:
-        self.paired, self.similarity = paired, similarity
+    def __init__(self, paired: Paired, similarity: Similarity[Any], *, limits_pairs: bool = True) -> None:
+        self.paired, self.similarity, self._limits_pairs = paired, similarity, limits_pairs
         self.truth_shapes, self.predicted_shapes = self._prepare(paired.truth), self._prepare(paired.predictions)
         self._search, self._heeds_text = self._search_for(paired.truth.label), True
 
@@ -73,6 +73,7 @@ class OverlapFinder:
         """If each prediction were in the given image: its IoU, or the share of it that a crowd covers.
 
         Pairs below ``least`` are left out, and so are the predictions that ``rows`` does not list, image by image.
+        A negative ``least`` asks for the shapes that are apart too.
         """
         shapes, crowds = (self.predicted_shapes, self.truth_shapes), self.paired.truth.crowd
 
@@ -80,7 +81,7 @@ class OverlapFinder:
             pairs = self.similarity.may_reach(*shapes, pairs, crowds, least) if least else pairs
             return *pairs, self.similarity.score(*shapes, pairs, crowds)
 
-        return Overlaps(*self._find(measure, image, least, rows))
+        return Overlaps(*self._find(measure, image, least, rows, margin=np.inf if least < 0 else 0.0))
 
     def intersections(self) -> tuple[Overlaps, Floats]:
         """Every pair within an image, with the area that it shares."""
@@ -129,14 +130,15 @@ class OverlapFinder:
         def keep(pairs: Pairs) -> _Columns:
             columns = measure(pairs)
             found = Overlaps(*columns[:3])
-            kept = found.overlap >= max(least, _ANY)
+            kept = found.overlap >= (least or _ANY)
             rows = np.flatnonzero(kept & self.read_alike(found) if by_text else kept)
             return tuple(column[rows] for column in columns)
 
         by_text = self._heeds_text and self.paired.truth.text is not None
         queries = Queries(self.similarity.bounds(self.predicted_shapes), self.paired.predictions.label, image, margin)
         rows = self._by_image.order if rows is None else rows
-        self._check_limit(queries, rows)
+        if self._limits_pairs:
+            self._check_limit(queries, rows)
         return tuple(map(np.concatenate, zip(*self._search.find(queries, rows, keep), strict=True)))
 
     def _check_limit(self, queries: Queries, rows: Ints) -> None:

@@ -1,33 +1,26 @@
 """The twelve figures of the COCO protocol, and AP by class."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property, partial
-from itertools import product
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data.table import Table
 from detect_eval.errors import counted, examples, option
-from detect_eval.kernels.precision import Ranked, Selection
-from detect_eval.kernels.runtime import current_runtime
-from detect_eval.kernels.threads import for_each
+from detect_eval.kernels.precision import Ranked
 from detect_eval.matching.backend import Rows
-from detect_eval.matching.coco import AREAS, SIZES, THRESHOLDS, CocoOutcomes, rank_coco, unranked_coco
-from detect_eval.metrics.curve import mean_of_defined, ratio
+from detect_eval.matching.coco import Matches, evaluate, image_ranks, ranking
+from detect_eval.matching.coco_params import AREAS, SIZES, CocoParams, twelve_figures
+from detect_eval.metrics.coco_curves import Curves, accumulate, summarize
 from detect_eval.metrics.metric import SCORES, Evaluated, Metric, Statistic
-from detect_eval.metrics.ranking import at_recalls
 from detect_eval.metrics.scales import ClassMean, Share
 from detect_eval.metrics.section import PYTHON_ONLY, Section
 from detect_eval.text import Report, listed, shown
 
-# k·0.01, which differs from k/100 at ten points.
-RECALLS = np.linspace(0, 1, 101)
-PADDING = float(np.spacing(1.0))
-_AT_50, _AT_75 = 0, 5
-_ROWS_FOR_A_THREAD = 20_000
+_OF_EACH_CLASS = "ap", "ap50", "ap75"
 
 
 @dataclass(frozen=True)
@@ -35,34 +28,6 @@ class CocoClass(Section):
     ap: Share
     ap50: Share
     ap75: Share
-
-
-class _Curves:
-    """The twelve figures need only half of the combinations of size and cap, so the others wait until asked for."""
-
-    def __init__(self, outcomes: CocoOutcomes, caps: Sequence[int], defined: list[int]) -> None:
-        self._ranked, self._caps, self._defined, self._runtime = outcomes.ranked, caps, defined, current_runtime()
-        classes, kinds = len(outcomes.ranked.starts) - 1, 1 << len(AREAS)
-        # An object without a class is in no range.
-        keys = np.maximum(outcomes.object_label, 0) * kinds + outcomes.object_ranges
-        by_ranges = np.bincount(keys, minlength=classes * kinds).reshape(classes, kinds)
-        self._objects = [by_ranges[:, np.arange(kinds) >> area & 1 > 0].sum(axis=1) for area in range(len(AREAS))]
-
-    def of(self, wanted: Sequence[tuple[int, int]]) -> list[tuple[Floats, Floats]]:
-        """For each range of size and place of a cap: precision by threshold, recall and class, and recall."""
-
-        def trace(combination: tuple[int, int]) -> tuple[Floats, Floats]:
-            area, cap = combination
-            return _curve(self._ranked, area, self._caps[cap], self._objects[area], self._defined)
-
-        with self._runtime.in_use():
-            return for_each(trace, wanted, most_threads=len(self._ranked.hits) // _ROWS_FOR_A_THREAD)
-
-    @cached_property
-    def arrays(self) -> list[Floats]:
-        curves = self.of(list(product(range(len(AREAS)), range(len(self._caps)))))
-        stacks = (np.stack(parts, axis=-1) for parts in zip(*curves, strict=True))
-        return [stack.reshape(*stack.shape[:-1], len(AREAS), len(self._caps)) for stack in stacks]
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,76 +52,65 @@ class Coco(Section):
     ar_large: ClassMean
     stats: list[float] = field(repr=False)
     classes: Mapping[str, CocoClass] = field(repr=False)
-    _curves: _Curves = field(repr=False, metadata=PYTHON_ONLY)
+    _curves: Curves = field(repr=False, metadata=PYTHON_ONLY)
 
     @property
     def precision(self) -> Floats:
         """The COCO API's array: by threshold, recall, class, size and cap."""
-        return self._curves.arrays[0]
+        return self._curves.arrays["precision"]
 
     @property
     def recall(self) -> Floats:
         """The COCO API's array: by threshold, class, size and cap."""
-        return self._curves.arrays[1]
+        return self._curves.arrays["recall"]
 
 
-def _outcomes(run: Evaluated) -> CocoOutcomes:
-    cap, gives = run.plan.settings.max_dets, (Rows.OBJECTS, *[Rows.PREDICTIONS] * 3)
-    return rank_coco(run.paired, run.backend.map("Matching for COCO", partial(unranked_coco, cap=cap), gives), cap)
+def _params(run: Evaluated) -> CocoParams:
+    cap = run.plan.settings.max_dets
+    caps = 1, min(10, cap), cap
+    # Normalised coordinates have no size, so those ranges are empty.
+    ranges = AREAS if run.paired.in_pixels else (AREAS[0], *[(math.inf, -math.inf)] * len(SIZES))
+    return CocoParams(ranges=ranges, caps=caps, figures=twelve_figures(caps))
+
+
+def _accumulated(run: Evaluated, params: CocoParams) -> tuple[Curves, Matches, Ints]:
+    """With the matches, and the rows of the ranked predictions."""
+    gives = Rows.OBJECTS, Rows.PREDICTIONS, Rows.PREDICTIONS, Rows.PREDICTIONS, Rows.ANY
+    matches = run.backend.map("Matching for COCO", partial(evaluate, params=params), gives)
+    rank, cap = matches.rank, max(params.caps)
+    kept = slice(None) if rank.max(initial=0) < cap else np.flatnonzero(rank < cap)
+    by_score = ranking(run.paired, kept, image_ranks(run.paired.truth.images))
+    # The truth's classes in the reference's order, which decides the last digit of a mean.
+    return accumulate(run.paired, matches, by_score, params, list(run.plan.classes.defined)), matches, by_score.order
 
 
 def _coco(run: Evaluated) -> Coco:
-    # The truth's classes in the reference's order, which decides the last digit of a mean.
-    defined, class_names, cap = run.plan.classes.defined, run.plan.classes.names, run.plan.settings.max_dets
-    curves = _Curves(_outcomes(run), (1, min(10, cap), cap), list(defined))
-    wanted = [*((area, 2) for area in range(len(AREAS))), (0, 1), (0, 0)]
-    (precision, recall), *by_size, (_, recall_10), (_, recall_1) = curves.of(wanted)
-    figures = {
-        **_average_precisions(precision),
-        **{f"ap_{size}": mean_of_defined(curve) for size, (curve, _) in zip(SIZES, by_size, strict=True)},
-        **{"ar1": mean_of_defined(recall_1), "ar10": mean_of_defined(recall_10), "ar100": mean_of_defined(recall)},
-        **{f"ar_{size}": mean_of_defined(found) for size, (_, found) in zip(SIZES, by_size, strict=True)},
-    }
-    names = [class_names[label] for label in defined] if class_names else []
-    classes = dict(zip(names, _of_each_class(precision), strict=False))
+    params, names = _params(run), run.plan.classes.names
+    curves = _accumulated(run, params)[0]
+    values = curves.of_figures()
+    figures = summarize(params, values)
+    by_class = np.ascontiguousarray(values["ap"].transpose(2, 0, 1))
+    # A class's curves are NaN throughout or nowhere, so plain means serve.
+    parts = (by_class[:, params.levels_of(params.figures[name])] for name in _OF_EACH_CLASS)
+    means = (part.reshape(len(part), math.prod(part.shape[1:])).mean(axis=1).tolist() for part in parts)
+    classes = {names[label]: CocoClass(*own) for label, *own in zip(curves.classes, *means, strict=True) if names}
     stats = [-1.0 if math.isnan(value) else value for value in figures.values()]
     return Coco(**figures, stats=stats, classes=classes, _curves=curves)
 
 
-def average_precisions_of(ranked: Ranked, cap: int, objects: Ints, defined: Sequence[int]) -> dict[str, float]:
-    """``ap``, ``ap50`` and ``ap75`` alone."""
-    return _average_precisions(_curve(ranked, 0, cap, objects, list(defined))[0])
-
-
-def _curve(ranked: Ranked, area: int, cap: int, objects: Ints, defined: list[int]) -> tuple[Floats, Floats]:
-    selection = Selection(len(THRESHOLDS) * area, len(THRESHOLDS), cap, PADDING)
-    precision, found = at_recalls(ranked, selection, objects, RECALLS)
-    return precision.transpose(0, 2, 1).take(defined, axis=2), ratio(found, objects)[:, defined]
-
-
-def _average_precisions(precision: Floats) -> dict[str, float]:
-    parts = {"ap": precision, "ap50": precision[_AT_50], "ap75": precision[_AT_75]}
-    return {name: mean_of_defined(part) for name, part in parts.items()}
-
-
-def _of_each_class(precision: Floats) -> list[CocoClass]:
-    """A class's curves are NaN throughout or nowhere, so plain means serve."""
-    curves = np.ascontiguousarray(precision.transpose(2, 0, 1))
-    parts = curves.reshape(len(curves), len(THRESHOLDS) * len(RECALLS)), curves[:, _AT_50], curves[:, _AT_75]
-    return list(map(CocoClass, *(part.mean(axis=1).tolist() for part in parts)))
-
-
 def _statistic(run: Evaluated) -> Statistic:
-    outcomes, cap, defined = _outcomes(run), run.plan.settings.max_dets, run.plan.classes.defined
-    starts, hits, alarms, turn = outcomes.ranked
-    image, counts = run.paired.predictions.image[outcomes.rows], outcomes.object_ranges & 1 > 0
-    object_image, object_label = outcomes.object_image[counts], outcomes.object_label[counts]
+    params, truth = _params(run), run.paired.truth
+    params = replace(params, figures={f"coco.{name}": params.figures[name] for name in _OF_EACH_CLASS})
+    curves, matches, rows = _accumulated(run, params)
+    starts, hits, alarms, rank = curves.ranked[0]
+    image, counts = run.paired.predictions.image[rows], matches.counts(params, 0)
+    object_image, object_label = truth.image[counts], truth.label[counts]
 
     def statistic(times: Ints) -> dict[str, float]:
         drawn = np.arange(len(image)).repeat(times[image])
-        ranked = Ranked(np.searchsorted(drawn, starts), hits[drawn], alarms[drawn], turn[drawn])
+        ranked = Ranked(np.searchsorted(drawn, starts), hits[drawn], alarms[drawn], rank[drawn])
         objects = np.bincount(object_label.repeat(times[object_image]), minlength=len(starts) - 1)
-        return {f"coco.{name}": value for name, value in average_precisions_of(ranked, cap, objects, defined).items()}
+        return summarize(params, Curves(params, [ranked], [objects], curves.classes).of_figures())
 
     return statistic
 
@@ -209,7 +163,7 @@ COCO = Metric(
     needs={"coco": SCORES},
     headlines=("coco.ap", "coco.ap50"),
     remarks=_remarks,
-    class_columns=("ap", "ap50", "ap75"),
+    class_columns=_OF_EACH_CLASS,
     # The sweep counts every prediction alike: it would punish weak ones, and pass scores that are scrambled.
     ranks_by="coco.ap",
     tolerances={"coco.ap": 0.005},

@@ -10,9 +10,9 @@ import numpy as np
 from detect_eval.arrays import Bools, Bytes
 from detect_eval.data.ordering import ranked
 from detect_eval.kernels.precision import Ranked, Selection
+from detect_eval.matching.coco_params import RECALLS
 from detect_eval.matching.error_kinds import ALARM, MISS, ErrorKinds
 from detect_eval.matching.outcomes import Decisions, Outcomes
-from detect_eval.metrics.coco import RECALLS
 from detect_eval.metrics.counts import ratios
 from detect_eval.metrics.curve import mean_of_defined
 from detect_eval.metrics.errors import error_kinds, error_kinds_under

@@ -4,7 +4,7 @@ import numpy as np
 
 from detect_eval.arrays import Bytes, Floats
 from detect_eval.data.table import Table
-from detect_eval.matching.coco import AREAS, SIZES
+from detect_eval.matching.coco_params import AREAS, SIZES
 from detect_eval.matching.matcher import Matcher
 from detect_eval.similarity.measure import Prepared
 
@@ -14,7 +14,7 @@ BINS = {
     "rotation": ("0-5", "5-15", "15-30", "30-45"),
 }
 # A value at a bound is in the bin above it.
-_BOUNDS = {"size": tuple(AREAS[2]), "aspect": (1 / 3, 2 / 3, 1.5, 3), "rotation": (5, 15, 30)}
+_BOUNDS = {"size": AREAS[2], "aspect": (1 / 3, 2 / 3, 1.5, 3), "rotation": (5, 15, 30)}
 # So that a label drawn at a bound stays there, whatever the last digit of a cosine.
 _DECIMALS = 9
 

@@ -19,7 +19,7 @@ from detect_eval.metrics.section import Section
 from detect_eval.text import Report, listed, threshold
 
 # k·0.1, as in the usual ports, so a recall of exactly 0.3, 0.6 or 0.7 falls just short of its point.
-_RECALLS = np.linspace(0, 1, 11)
+_RECALLS = np.linspace(0, 1, 11).tolist()
 _EVERY_RECORD = Selection(first_bit=0, levels=1, cap=1, padding=0.0)
 
 

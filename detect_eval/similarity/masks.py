@@ -25,8 +25,8 @@ class MaskIou(Iou[Rasters]):
     name, plural, form = "mask", "masks", "mask"
 
     def prepare(self, shapes: Shapes, canvases: Ints | None = None) -> Rasters:
-        assert canvases is not None
-        masks, nowhere = as_masks(shapes, canvases), np.zeros(len(shapes), bool)
+        masks, nowhere = shapes.masks if canvases is None else as_masks(shapes, canvases), np.zeros(len(shapes), bool)
+        assert masks is not None, "only shapes that are all masks need no canvas"
         return Rasters(shapes, Boxes(masks.envelope, nowhere), masks.area, masks.fingerprint, nowhere, masks)
 
     def intersect(self, a: Rasters, b: Rasters, pairs: Pairs) -> Floats:

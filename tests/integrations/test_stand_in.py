@@ -170,6 +170,11 @@ def test_no_images_or_no_classes_leave_every_figure_undefined():
         assert assert_same_run(truth_of(coco_record()), [scored()], **params).stats.tolist() == [-1] * 12
 
 
+def test_the_limit_on_pairs_does_not_hold(monkeypatch):
+    monkeypatch.setenv("DETECT_EVAL_MAX_PAIRS", "1")
+    assert_same_run(truth_of(coco_record(), coco_record()), [scored(), scored()])
+
+
 def test_records_are_read_at_evaluate_and_no_later():
     run = started(OURS, truth_of(coco_record()), [scored(0.5)])
     (record,) = run.cocoGt.dataset["annotations"]

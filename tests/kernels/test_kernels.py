@@ -88,7 +88,7 @@ def test_the_cap_keeps_the_first_of_each_class_in_each_image(images, cap, runnin
         if image[place] < cap
     ]
     scratch = np.zeros((2, 3), np.int64)
-    coco.keep_within_cap.for_work(0)(label, cap, rows.copy(), starts, scratch, coco.Turns(rows, turn))
+    coco.keep_within_cap.for_work(0)(label, cap, rows.copy(), starts, scratch, coco.WithinCap(rows, turn))
     assert turn.tolist() == [one for image in turns for one in image]
     assert np.diff(starts).tolist() == [sum(one < cap for one in image) for image in turns]
     assert rows[: starts[-1]].tolist() == kept

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from detect_eval.errors import InputError
+from detect_eval.integrations.pycocotools.accumulation import summary_of
 from detect_eval.integrations.pycocotools.coco import COCO
 from detect_eval.integrations.pycocotools.cocoeval import COCOeval
 from detect_eval.integrations.pycocotools.original import original_method
 from detect_eval.integrations.pycocotools.params import Params, caps_of
-from detect_eval.integrations.pycocotools.summary import Figure, summary_of
-from detect_eval.metrics.coco import PADDING
+from detect_eval.matching.coco_params import CAPS, Figure
+from detect_eval.metrics.coco_curves import PADDING
 
 _LOG = logging.getLogger("faster_coco_eval")
-_USUAL_CAPS = [1, 10, 100]
 
 
 class COCOeval_faster(COCOeval):
@@ -59,8 +59,7 @@ class COCOeval_faster(COCOeval):
     def summarize(self) -> None:
         if not self.eval:
             raise InputError("There is nothing to summarize. Call evaluate() first.")
-        figures, lines = zip(*summary_of(self.eval, self.params, self._figures().values()), strict=True)
-        self.all_stats = np.array(figures, np.float64)
+        self.all_stats, lines = summary_of(self.eval, self.params, self._figures())
         self.stats = self.all_stats if self.params.iouType == "keypoints" else self.all_stats[:-2]
         for line in lines:
             self.print_function(line)
@@ -89,7 +88,7 @@ class COCOeval_faster(COCOeval):
         if self.params.iouType == "keypoints":
             recall = {"AR_all": Figure("recall", caps[-1])} | at_thresholds("AR", "recall")
             return precision | recall | by_size("AR", "recall")
-        names = ["all", "second", "third"] if caps == _USUAL_CAPS else map(str, caps)
+        names = ["all", "second", "third"] if caps == list(CAPS) else map(str, caps)
         recall = {f"AR_{name}": Figure("recall", cap) for name, cap in zip(names, caps, strict=True)}
         return precision | recall | by_size("AR", "recall") | at_thresholds("AR", "recall")
 

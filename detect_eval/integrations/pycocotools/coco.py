@@ -16,7 +16,7 @@ from detect_eval.integrations.pycocotools import mask as maskUtils
 from detect_eval.integrations.pycocotools import results
 from detect_eval.integrations.pycocotools.names import add_names
 from detect_eval.integrations.pycocotools.original import handed_over, original_method
-from detect_eval.integrations.pycocotools.shapes import as_rles, masks_of, shapes_of
+from detect_eval.integrations.pycocotools.shapes import as_rles, masks_of
 from detect_eval.integrations.pycocotools.values import Record, by_id, by_place, is_packed, keys, listed, required
 
 __all__ = ["COCO"]
@@ -204,7 +204,7 @@ class COCO:
         """
         given = ann.get("segmentation")
         if not isinstance(given, dict):
-            return as_rles(masks_of(shapes_of([ann], "segm", self.imgs, by_id([ann], "annotation"))))[0]
+            return as_rles(masks_of([ann], self.imgs, by_id([ann], "annotation")))[0]
         rle: Record = given if is_packed(given) else maskUtils.frPyObjects(given, None, None)
         return rle
 

@@ -3,20 +3,20 @@
 import copy
 import datetime
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import cached_property, partial
+from collections.abc import Iterable
+from functools import cached_property
 from typing import Any, NoReturn
 
-import numpy as np
+import numpy as np  # noqa: F401 (the original has it)
 
+from detect_eval.arrays import Floats
 from detect_eval.errors import InputError
 from detect_eval.formats.parsing.source import paused_gc
 from detect_eval.integrations.pycocotools import mask as maskUtils
-from detect_eval.integrations.pycocotools import one_cell
-from detect_eval.integrations.pycocotools.accumulation import Outcomes, accumulate
+from detect_eval.integrations.pycocotools.accumulation import arrays_of, summary_of
 from detect_eval.integrations.pycocotools.coco import COCO
-from detect_eval.integrations.pycocotools.entries import entries_of, outcomes_of
-from detect_eval.integrations.pycocotools.evaluation import Evaluation, evaluate
+from detect_eval.integrations.pycocotools.entries import Matched, entries_of, matches_in
+from detect_eval.integrations.pycocotools.evaluation import Evaluation, cell_entry, cell_ious, evaluate
 from detect_eval.integrations.pycocotools.names import add_names
 from detect_eval.integrations.pycocotools.original import handed_over
 from detect_eval.integrations.pycocotools.params import (
@@ -30,8 +30,7 @@ from detect_eval.integrations.pycocotools.params import (
     levels_of,
     ranges_of,
 )
-from detect_eval.integrations.pycocotools.records import OBJECT, RESULT, Chosen
-from detect_eval.integrations.pycocotools.summary import summary_of
+from detect_eval.integrations.pycocotools.records import OBJECT, RESULT, Annotations
 from detect_eval.integrations.pycocotools.values import Record, listed
 
 __all__ = ["COCOeval", "Params"]
@@ -73,13 +72,13 @@ class COCOeval:
     def __str__(self) -> str:
         """The lines of the summary, once there is one."""
         has_summary = self.eval and self.params.iouType != "keypoints"
-        return "\n".join(line for _, line in self._summary()) if has_summary else repr(self)
+        return "\n".join(self._summary()[1]) if has_summary else repr(self)
 
     @cached_property
     def evalImgs(self) -> Any:
         """The matches of each class, range of area and image, in that order."""
         with paused_gc():
-            return entries_of(self._evaluation.matches, self._evaluation.grid) if self._evaluation else []
+            return entries_of(self._evaluation.matched, self._evaluation.pairs) if self._evaluation else []
 
     @cached_property
     def ious(self) -> Any:
@@ -135,12 +134,12 @@ class COCOeval:
         # Once a caller has held evalImgs, it may have been edited.
         if "evalImgs" in vars(self) and (self._paramsEval or len(self.evalImgs)):
             done = Grid.of(self._paramsEval or params)
-            outcomes_in = partial(outcomes_of, self.evalImgs, done)
+            parts: Iterable[Matched] = matches_in(self.evalImgs, done)
         elif self._evaluation:
-            done, outcomes_in = self._evaluation.grid, partial(Outcomes.of, self._evaluation.matches)
+            done, parts = self._evaluation.matched.grid, [self._evaluation.matched]
         else:
             raise InputError("There is nothing to accumulate. Call evaluate() first.")
-        arrays = accumulate(outcomes_in, done, Grid.of(params), levels_of(params.recThrs, "recThrs"))
+        arrays = arrays_of(parts, done, Grid.of(params), levels_of(params.recThrs, "recThrs"))
         if not params.useCats and listed(params.catIds) != [POOLED]:
             self._before_pooling, params.catIds = params.catIds, [POOLED]
         date = datetime.datetime.now().isoformat(" ", "seconds")
@@ -163,8 +162,7 @@ class COCOeval:
         """
         if not self.eval:
             raise InputError("There is nothing to summarize. Call evaluate() and accumulate() first.")
-        figures, lines = zip(*self._summary(), strict=True)
-        self.stats = np.array(figures, np.float64)
+        self.stats, lines = self._summary()
         print(*lines, sep="\n")
 
     def computeIoU(self, imgId: Any, catId: Any) -> Any:
@@ -181,7 +179,7 @@ class COCOeval:
         """
         objects, results = self._cell(imgId, catId)
         replaced = None if maskUtils.iou is _OWN_IOU else maskUtils.iou
-        return one_cell.overlaps(objects, results, self.params, replaced) if objects and results else []
+        return cell_ious(objects, results, self.params, replaced) if objects and results else []
 
     @handed_over()
     def computeOks(self, imgId: Any, catId: Any) -> NoReturn:
@@ -204,18 +202,19 @@ class COCOeval:
         objects, results = self._cell(imgId, catId)
         if not objects and not results:
             return None
-        grid = Grid([imgId], [catId], levels_of(self.params.iouThrs, "iouThrs"), ranges_of([aRng]), caps_of(maxDet))
-        return one_cell.entry(objects, results, self.ious[imgId, catId] if objects and results else [], grid)
+        levels = levels_of(self.params.iouThrs, "iouThrs")
+        grid = Grid(levels, ranges=ranges_of([aRng]), caps=caps_of(maxDet), images=[imgId], classes=[catId])
+        return cell_entry(objects, results, self.ious[imgId, catId] if objects and results else [], grid)
 
     @_keypoints_handed_over
     def _prepare(self) -> None:
         """Fill ``_gts`` and ``_dts``."""
         check_kind(self.params.iouType)
         self._forget("evalImgs")
-        self._gts = Chosen.of(self.cocoGt, self.params, OBJECT).copies()
-        self._dts = Chosen.of(self.cocoDt, self.params, RESULT).copies()
+        self._gts = Annotations.of(self.cocoGt, self.params, OBJECT).copies()
+        self._dts = Annotations.of(self.cocoDt, self.params, RESULT).copies()
 
-    def _summary(self) -> Iterator[tuple[float, str]]:
+    def _summary(self) -> tuple[Floats, list[str]]:
         return summary_of(self.eval, self.eval.get("params", self.params))
 
     def _cell(self, image: Any, label: Any) -> tuple[list[Record], list[Record]]:

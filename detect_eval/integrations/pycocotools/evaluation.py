@@ -1,122 +1,120 @@
-"""``evaluate`` for all images and classes at once."""
+"""Records through COCO's matching: all images and classes at once, or one cell for a step that was replaced."""
 
-import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from detect_eval.arrays import Ints
+from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
-from detect_eval.data.ordering import grouped, ranked
-from detect_eval.integrations.pycocotools import records
+from detect_eval.data.ordering import Grouped
+from detect_eval.data.plan import Paired
+from detect_eval.data.table import Table
+from detect_eval.data.values import Converter
+from detect_eval.errors import InputError, quote
+from detect_eval.integrations.pycocotools import shapes
 from detect_eval.integrations.pycocotools.coco import COCO
-from detect_eval.integrations.pycocotools.matches import Matches, least_overlap, match
-from detect_eval.integrations.pycocotools.params import Grid, Params
-from detect_eval.integrations.pycocotools.records import OBJECT, RESULT, Chosen, Found, Truth
-from detect_eval.integrations.pycocotools.shapes import (
-    check_sizes,
-    masks_of,
-    shapes_of,
-    unguarded_overlaps,
-    warn_of_inverted,
-)
-from detect_eval.integrations.pycocotools.values import Record, by_id
+from detect_eval.integrations.pycocotools.entries import Matched, entries_of
+from detect_eval.integrations.pycocotools.params import Grid, Params, caps_of
+from detect_eval.integrations.pycocotools.records import OBJECT, RESULT, Annotations, columns_of, scores_of, taken
+from detect_eval.integrations.pycocotools.values import Record, by_id, flags
 from detect_eval.kernels.boxes import Pairs
-from detect_eval.kernels.search import Queries
-from detect_eval.matching.overlaps import Overlaps
-from detect_eval.similarity.masks import MASKS, Rasters
-from detect_eval.similarity.measure import Prepared
-from detect_eval.similarity.search import CandidateSearch
-
-
-@dataclass(frozen=True)
-class _Scene:
-    grid: Grid
-    truth: Truth
-    found: Found
-    truth_shapes: Prepared
-    found_shapes: Prepared
-
-    def reaching(self, least: float) -> Overlaps:
-        """The pairs of each cell that overlap so much."""
-        ours, theirs, crowd = self.found_shapes, self.truth_shapes, self.truth.crowd
-
-        def keep(pairs: Pairs) -> Overlaps:
-            if isinstance(ours, Rasters) and isinstance(theirs, Rasters):
-                pairs = MASKS.may_reach(ours, theirs, pairs, crowd, least)
-            overlap = unguarded_overlaps(ours, theirs, pairs, crowd)
-            return Overlaps(*pairs, overlap).where(overlap >= least)
-
-        classes = max(len(self.grid.classes), 1)
-        search = CandidateSearch(theirs.envelopes, *np.divmod(self.truth.cell, classes), len(self.grid.images))
-        image, label = np.divmod(self.found.cell, classes)
-        # Shapes that are apart reach a threshold of 0 too.
-        queries = Queries(ours.envelopes, label, image, 0.0 if least > 0 else math.inf)
-        return Overlaps(*map(np.concatenate, zip(*search.find(queries, np.arange(len(image)), keep), strict=True)))
+from detect_eval.matching.coco import least_overlap, match, measured, within_cap
+from detect_eval.matching.overlaps import OverlapFinder, Overlaps
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    objects: Chosen
-    results: Chosen
-    grid: Grid
-    matches: Matches
-    _scene: _Scene
+    objects: Annotations
+    results: Annotations
+    matched: Matched
+    pairs: Overlaps  # that reach a threshold
+    _finder: OverlapFinder
 
     def ious(self) -> dict[tuple[Any, Any], Any]:
         """For each image and class the matrix of results by objects, or ``[]``."""
-        truth, found, keys = self.matches.truth, self.matches.found, list(product(self.grid.images, self.grid.classes))
-        first, last = (np.searchsorted(truth.cell, found.cell, side) for side in ("left", "right"))
-        starts, pairs = ragged.starts_of(last - first), self._scene.reaching(math.ulp(0))
+        grid, paired, matches = self.matched
+        cell, keys = grid.cells(paired.predictions), list(product(grid.images, grid.classes))
+        first, last = (np.searchsorted(grid.cells(paired.truth), cell, side) for side in ("left", "right"))
+        starts, pairs = ragged.starts_of(last - first), self._finder.against(paired.predictions.image)
         entries = np.zeros(starts[-1])
         entries[starts[pairs.prediction] + pairs.truth - first[pairs.prediction]] = pairs.overlap
 
         matrices: dict[tuple[Any, Any], Any] = {key: [] for key in keys}
-        tops = np.flatnonzero((found.turn == 0) & (first < last))
+        tops = np.flatnonzero((matches.rank == 0) & (first < last))
         for top, matrix in zip(tops.tolist(), np.split(entries, starts[tops])[1:], strict=True):
-            matrices[keys[found.cell[top]]] = matrix.reshape(-1, last[top] - first[top])
+            matrices[keys[cell[top]]] = matrix.reshape(-1, last[top] - first[top])
         return matrices
 
 
 def evaluate(labels: COCO | None, predictions: COCO | None, params: Params) -> Evaluation:
-    """The ids in the parameters must be distinct."""
-    grid, objects, results = Grid.of(params), Chosen.of(labels, params, OBJECT), Chosen.of(predictions, params, RESULT)
+    """The ids in the parameters must be distinct. Of a result beyond the cap, only the score is read."""
+    grid = Grid.of(params)
+    objects, results = Annotations.of(labels, params, OBJECT), Annotations.of(predictions, params, RESULT)
+    truth, of_truth = _read(objects, np.lexsort((objects.category, objects.cell)), grid)
 
-    rows = grouped(objects.image, len(grid.images), objects.by_category()).order
-    of_truth, truth_shapes = _read(objects, rows)
-    truth = records.truth_of(of_truth, _cells(objects, grid)[rows], truth_shapes.area, ignore_field="iscrowd")
+    score, cell = scores_of(results.records), results.cell
+    (rows, starts), rank = within_cap(grid.table(cell, score=score), max(grid.caps), results.category)
+    rows = rows[np.argsort(cell[rows], kind="stable")]
+    found, of_found = _read(results, rows, grid, score=score[rows])
+    if found.shapes.masks and truth.shapes.masks:
+        pairs = _samples(cell[rows], grid.cells(truth))
+        shapes.check_sizes(found.shapes.masks, truth.shapes.masks, pairs, of_found, of_truth)
 
-    score, cell = records.scores_of(results.records), _cells(results, grid)
-    classes = max(len(grid.classes), 1)
-    by_score = ranked(score, cell % classes, classes, results.by_category()).order
-    rows = grouped(results.image, len(grid.images), by_score).order
-    rows = rows[records.turns_in(cell[rows]) < max(grid.caps)]
-    of_found, found_shapes = _read(results, rows)
-    found = records.found_of(of_found, cell[rows], found_shapes.area, score[rows])
-
-    if isinstance(found_shapes, Rasters):
-        converters = by_id(of_found, RESULT), by_id(of_truth, OBJECT)
-        check_sizes(found_shapes.masks, masks_of(truth_shapes), _samples(found.cell, truth.cell), *converters)
-    scene = _Scene(grid, truth, found, truth_shapes, found_shapes)
-    matches = match(truth, found, scene.reaching(least_overlap(grid.thresholds)), grid.thresholds, grid.ranges)
-    return Evaluation(objects, results, grid, matches, scene)
+    finder = OverlapFinder(Paired(truth, found), shapes.SIMILARITIES[params.iouType], limits_pairs=False)
+    order = Grouped(np.arange(len(rows)), starts)
+    overlaps = finder.against(found.image, least=least_overlap(grid), rows=order.order)
+    matches = match(measured(finder), overlaps, order, rank[rows], grid, with_pairs=True)
+    return Evaluation(objects, results, Matched(grid, finder.paired, matches), overlaps, finder)
 
 
-def _cells(chosen: Chosen, grid: Grid) -> Ints:
-    return chosen.image * len(grid.classes) + chosen.category if len(grid.classes) > 1 else chosen.image
-
-
-def _read(chosen: Chosen, rows: Ints) -> tuple[list[Record], Prepared]:
-    in_order = records.taken(chosen.records, rows)
-    convert = by_id(in_order, chosen.noun)
-    shapes = shapes_of(in_order, chosen.kind, chosen.images, convert)
-    warn_of_inverted(shapes, convert)
-    return in_order, shapes
+def _read(side: Annotations, rows: Ints, grid: Grid, **more: Floats) -> tuple[Table, Converter]:
+    records = taken(side.records, rows)
+    convert = by_id(records, side.noun)
+    own = shapes.shapes_of(records, side.kind, side.images, convert)
+    shapes.warn_of_inverted(own, convert)
+    return grid.table(side.cell[rows], own, **columns_of(records, side.noun), **more), convert
 
 
 def _samples(ours: Ints, theirs: Ints) -> Pairs:
     """Each row with the first of its cell on the other side. If these pairs agree in size, all of a cell do."""
     a, b = np.flatnonzero(np.isin(ours, theirs)), np.flatnonzero(np.isin(theirs, ours))
     return Pairs(np.append(a, np.searchsorted(ours, theirs[b])), np.append(np.searchsorted(theirs, ours[a]), b))
+
+
+def cell_ious(objects: list[Record], results: list[Record], params: Params, iou: Callable[..., Any] | None) -> Any:
+    """By the function that a program has put in the place of ``mask.iou``, if it has."""
+    (results, _), kind = _best(results, max(caps_of(params.maxDets))), "bbox" if params.iouType == "bbox" else "segm"
+    if not results:
+        return []
+    if iou:
+        sides = ([each["bbox" if kind == "bbox" else "segmentation"] for each in side] for side in (results, objects))
+        return iou(*sides, [int(record["iscrowd"]) for record in objects])
+    of_found, of_truth = by_id(results, RESULT), by_id(objects, OBJECT)
+    found, truth = shapes.shapes_of(results, kind, {}, of_found), shapes.shapes_of(objects, kind, {}, of_truth)
+    return shapes.overlap_matrix(kind, found, truth, flags(objects, "iscrowd", of_truth), of_found, of_truth)
+
+
+def cell_entry(objects: list[Record], results: list[Record], ious: Any, grid: Grid) -> Record | None:
+    """From records that ``_prepare`` has completed."""
+    results, score = _best(results, max(grid.caps))
+    truth = grid.table(np.zeros(len(objects), np.int64), **columns_of(objects, OBJECT, prepared=True))
+    found = grid.table(np.zeros(len(results), np.int64), **columns_of(results, RESULT, prepared=True), score=score)
+    matrix = np.asarray(ious, np.float64)[: len(results)] if len(ious) else np.empty((0, 0))
+    if len(matrix) and matrix.shape != (len(results), len(objects)):
+        raise InputError(
+            f"ious for image {quote(grid.images[0])} and class {quote(grid.classes[0])} has the shape {matrix.shape}. "
+            f"Give {(len(results), len(objects))}: a row for each result, best first, and a column for each object."
+        )
+    rows, columns = np.nonzero(matrix >= least_overlap(grid))
+    pairs, rank = Overlaps(rows, columns, matrix[rows, columns]), np.arange(len(results), dtype=np.int32)
+    paired, order = Paired(truth, found), Grouped(np.arange(len(results)), np.array([0, len(results)]))
+    return entries_of(Matched(grid, paired, match(paired, pairs, order, rank, grid, with_pairs=True)), pairs)[0]
+
+
+def _best(results: list[Record], cap: int) -> tuple[list[Record], Floats]:
+    score = scores_of(results)
+    rows = np.argsort(-score, kind="stable")[:cap]
+    return taken(results, rows), score[rows]

@@ -7,6 +7,7 @@ import numpy as np
 
 from detect_eval.adapters.values import plain
 from detect_eval.arrays import Bytes
+from detect_eval.data.geometry.raster import as_masks
 from detect_eval.data.masks import Masks, united
 from detect_eval.errors import InputError, quote
 from detect_eval.formats.parsing.records import Records
@@ -17,7 +18,6 @@ from detect_eval.integrations.pycocotools.names import add_names
 from detect_eval.integrations.pycocotools.values import Record, by_place, is_packed, listed
 from detect_eval.kernels.boxes import Pairs
 from detect_eval.kernels.runs import MOST_PIXELS, Runs, Strings, count_runs, unpack_strings
-from detect_eval.similarity.masks import MASKS
 
 __all__ = ["area", "decode", "encode", "frPyObjects", "iou", "merge", "toBbox"]
 add_names(globals())
@@ -124,13 +124,14 @@ def iou(dt: Any, gt: Any, pyiscrowd: Any) -> Any:
     are_masks = {isinstance(shape, Mapping) for shape in (*dt, *gt)}
     if len(are_masks) > 1:
         raise InputError("dt and gt mix masks and boxes. Give one kind; frPyObjects turns boxes into masks.")
+    kind = "segm" if True in are_masks else "bbox"
     found, truth = (
-        shapes.read_segmentations(side, lambda _: (None, None), convert)
-        if True in are_masks
+        shapes.as_shapes(shapes.read_segmentations(side, lambda _: (None, None), convert))
+        if kind == "segm"
         else shapes.read_boxes(side, convert)
         for side, convert in ((dt, of_found), (gt, of_truth))
     )
-    return shapes.overlap_matrix(found, truth, crowd, of_found, of_truth)
+    return shapes.overlap_matrix(kind, found, truth, crowd, of_found, of_truth)
 
 
 def frPyObjects(pyobj: Any, h: Any, w: Any) -> Any:
@@ -143,14 +144,13 @@ def frPyObjects(pyobj: Any, h: Any, w: Any) -> Any:
     if isinstance(pyobj, Mapping):
         return frPyObjects([pyobj], h, w)[0]
     if isinstance(pyobj, np.ndarray):
-        boxes = shapes.read_boxes(plain(pyobj), _SHAPE).shapes
+        boxes = shapes.read_boxes(plain(pyobj), _SHAPE)
         sizes = np.tile(shapes.canvas(w, h, _SHAPE, 0), (len(boxes), 1))
-        return shapes.as_rles(shapes.masks_of(MASKS.prepare(boxes, sizes)))
+        return shapes.as_rles(as_masks(boxes, sizes))
     if len(pyobj) and isinstance(pyobj[0], Mapping):
         sizes = _read(pyobj).sizes[:, ::-1]
         return [{"size": size, "counts": _packed(rle)} for size, rle in zip(sizes.tolist(), pyobj, strict=True)]
-    drawn = shapes.read_segmentations([[ring] for ring in pyobj], lambda _: (w, h), _SHAPE)
-    return shapes.as_rles(shapes.masks_of(drawn))
+    return shapes.as_rles(shapes.read_segmentations([[ring] for ring in pyobj], lambda _: (w, h), _SHAPE))
 
 
 def _packed(rle: Record) -> bytes:

@@ -3,21 +3,25 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NoReturn
 
 import numpy as np
 
 from detect_eval.adapters.values import plain
-from detect_eval.arrays import Floats
+from detect_eval.arrays import Ints
+from detect_eval.data.refs import Ref, Refs
+from detect_eval.data.shapes import Shapes
+from detect_eval.data.table import Images, Table
 from detect_eval.errors import InputError, check_choice, quote
 from detect_eval.integrations.pycocotools.original import handed_over
 from detect_eval.integrations.pycocotools.values import listed
-from detect_eval.matching.coco import AREAS, THRESHOLDS
-from detect_eval.metrics.coco import RECALLS
+from detect_eval.matching.coco_params import CocoParams
 
 # The one class that there is without ``useCats``.
 POOLED = -1
 NO_KEYPOINTS = "The stand-in does not evaluate keypoints, only boxes and masks. Use pycocotools itself for them."
+_NO_SHAPES = Shapes.from_boxes(np.empty((0, 4)))
 
 
 class Params:
@@ -48,13 +52,14 @@ class Params:
         >>> params.maxDets
         [1, 10, 100]
         """
+        usual = CocoParams()
         self.imgIds: Any = []
         self.catIds: Any = []
-        self.iouThrs: Any = THRESHOLDS.copy()
-        self.recThrs: Any = RECALLS.copy()
-        self.maxDets: Any = [1, 10, 100]
-        self.areaRng: Any = AREAS.tolist()
-        self.areaRngLbl = ["all", "small", "medium", "large"]
+        self.iouThrs: Any = np.array(usual.thresholds)
+        self.recThrs: Any = np.array(usual.recalls)
+        self.maxDets: Any = list(usual.caps)
+        self.areaRng: Any = list(map(list, usual.ranges))
+        self.areaRngLbl = list(usual.range_labels)
         self.useCats = 1
 
     @handed_over()
@@ -63,21 +68,38 @@ class Params:
         raise InputError(NO_KEYPOINTS)
 
 
-@dataclass(frozen=True)
-class Grid:
-    """A cell is an image and a class, numbered image · len(classes) + class."""
+@dataclass(frozen=True, kw_only=True)
+class Grid(CocoParams):
+    """With the ids to evaluate. A cell is an image and a class, numbered image · len(classes) + class."""
 
     images: list[Any]
     classes: list[Any]
-    thresholds: Floats
-    ranges: list[list[float]]
-    caps: list[int]
 
     @staticmethod
     def of(params: Params) -> "Grid":
-        classes = listed(params.catIds) if params.useCats else [POOLED]
-        thresholds = levels_of(params.iouThrs, "iouThrs")
-        return Grid(listed(params.imgIds), classes, thresholds, ranges_of(params.areaRng), caps_of(params.maxDets))
+        return Grid(
+            thresholds=levels_of(params.iouThrs, "iouThrs"),
+            ranges=ranges_of(params.areaRng),
+            caps=caps_of(params.maxDets),
+            images=listed(params.imgIds),
+            classes=listed(params.catIds) if params.useCats else [POOLED],
+        )
+
+    def table(self, cell: Ints, shapes: Shapes = _NO_SHAPES, **columns: Any) -> Table:
+        """Of records in these cells. It names no image or class, and a column that is not given is 0."""
+        image, label = np.divmod(cell, max(len(self.classes), 1))
+        zero, false = np.zeros(len(cell)), np.zeros(len(cell), bool)
+        columns = {"score": zero, "area": zero, "ignore": false, "crowd": false} | columns
+        images, classes = _nameless(len(self.images)), (Ref(None),) * len(self.classes)
+        return Table("", "", images, classes, shapes, image, label, **columns)
+
+    def cells(self, table: Table) -> Ints:
+        return table.image * len(self.classes) + table.label
+
+
+@lru_cache(maxsize=1)  # a replaced step asks for each cell
+def _nameless(count: int) -> Images:
+    return Images.without_sizes(Refs.of_ids([None] * count))
 
 
 def check_kind(kind: str) -> None:
@@ -91,11 +113,11 @@ def in_order(ids: Any) -> list[Any]:
     return sorted(set(listed(ids)), key=lambda value: (isinstance(value, str), value))
 
 
-def levels_of(given: Any, name: str) -> Floats:
+def levels_of(given: Any, name: str) -> list[float]:
     levels = listed(given)
     if not _are_numbers(levels):
         raise InputError(f"params.{name} is {quote(levels)}. Give one or more numbers.")
-    return np.array(levels, np.float64)
+    return list(map(float, levels))
 
 
 def ranges_of(given: Any) -> list[list[float]]:

@@ -9,7 +9,7 @@ from detect_eval.adapters.values import plain
 from detect_eval.data.values import Converter
 from detect_eval.errors import InputError, quote
 from detect_eval.integrations.pycocotools.params import NO_KEYPOINTS
-from detect_eval.integrations.pycocotools.shapes import ImagesById, boxes_around, masks_of, shapes_of
+from detect_eval.integrations.pycocotools.shapes import ImagesById, boxes_around, masks_of
 from detect_eval.integrations.pycocotools.values import Record, by_place, keys, numbers
 
 
@@ -84,7 +84,7 @@ def _complete_from_box(record: Record) -> None:
 
 
 def _complete_from_masks(records: list[Record], images: ImagesById, convert: Converter) -> None:
-    masks = masks_of(shapes_of(records, "segm", images, convert))
+    masks = masks_of(records, images, convert)
     for record, area, box in zip(records, masks.area.astype(np.uint32), boxes_around(masks), strict=True):
         record["area"] = area
         if not _has_box(record):

@@ -2,14 +2,16 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from detect_eval.adapters.values import plain
 from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.data.geometry.raster import as_masks
 from detect_eval.data.masks import Masks, united
-from detect_eval.data.shapes import Shapes
+from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.data.values import Converter, as_id
 from detect_eval.errors import InputError, counted, quote
 from detect_eval.formats.readers.rle import read_masks
@@ -17,20 +19,37 @@ from detect_eval.formats.writers.coco import packed, runs_of
 from detect_eval.integrations.pycocotools.values import Record, boxes, required
 from detect_eval.kernels.boxes import Pairs
 from detect_eval.kernels.runs import MOST_PIXELS
-from detect_eval.similarity.boxes import BOXES
-from detect_eval.similarity.masks import MASKS, Rasters
-from detect_eval.similarity.measure import Prepared
+from detect_eval.similarity.boxes import BoxIou
+from detect_eval.similarity.masks import MASKS
+from detect_eval.similarity.measure import Prepared, Similarity
 
 ImagesById = Mapping[Any, Record]
 
 _A_POINT = [0, 0]
 
 
-def shapes_of(records: Sequence[Record], kind: str, images: ImagesById, convert: Converter) -> Prepared:
+class _ReferenceBoxIou(BoxIou):
+    def score(self, a: Prepared, b: Prepared, pairs: Pairs, crowds: Bools | None = None) -> Floats:
+        """As the COCO API rounds it, which can leave a box a hair off 1 with its copy or in a crowd."""
+        ours, theirs, own = a.corners(pairs.a), b.corners(pairs.b), a.area[pairs.a]
+        sides = np.maximum(np.minimum(ours[:, 2:], theirs[:, 2:]) - np.maximum(ours[:, :2], theirs[:, :2]), 0)
+        shared: Floats = sides[:, 0] * sides[:, 1]
+        whole = np.where(crowds is not None and crowds[pairs.b], own, own + b.area[pairs.b] - shared)
+        return np.divide(shared, whole, out=shared, where=shared > 0)
+
+
+# By ``iouType``.
+SIMILARITIES: dict[str, Similarity[Any]] = {"bbox": _ReferenceBoxIou(), "segm": MASKS}
+
+
+def shapes_of(records: Sequence[Record], kind: str, images: ImagesById, convert: Converter) -> Shapes:
     """What is compared under this ``iouType``."""
     if kind == "bbox":
         return read_boxes(required(records, "bbox", convert), convert)
+    return as_shapes(masks_of(records, images, convert))
 
+
+def masks_of(records: Sequence[Record], images: ImagesById, convert: Converter) -> Masks:
     def size_of(row: int) -> tuple[Any, Any]:
         image = images.get(plain(records[row].get("image_id")), {})
         return image.get("width"), image.get("height")
@@ -38,13 +57,13 @@ def shapes_of(records: Sequence[Record], kind: str, images: ImagesById, convert:
     return read_segmentations(required(records, "segmentation", convert), size_of, convert)
 
 
-def read_boxes(given: Sequence[Any], convert: Converter) -> Prepared:
-    return BOXES.prepare(Shapes.from_boxes(boxes(given, convert), xywh=True))
+def read_boxes(given: Sequence[Any], convert: Converter) -> Shapes:
+    return Shapes.from_boxes(boxes(given, convert), xywh=True)
 
 
-def warn_of_inverted(shapes: Prepared, convert: Converter) -> None:
+def warn_of_inverted(shapes: Shapes, convert: Converter) -> None:
     """Not an error, which would end a training run over the boxes of an untrained model."""
-    rows = np.flatnonzero((shapes.shapes.boxes[:, 2:] < 0).any(axis=1))
+    rows = np.flatnonzero((shapes.boxes[:, 2:] < 0).any(axis=1))
     if len(rows):
         warnings.warn(
             f"Found {counted(len(rows), 'box', 'boxes')} with a negative width or height (first: "
@@ -53,7 +72,7 @@ def warn_of_inverted(shapes: Prepared, convert: Converter) -> None:
         )
 
 
-def read_segmentations(given: Sequence[Any], size_of: Callable[[int], tuple[Any, Any]], convert: Converter) -> Prepared:
+def read_segmentations(given: Sequence[Any], size_of: Callable[[int], tuple[Any, Any]], convert: Converter) -> Masks:
     """Masks as they are, and polygons drawn on the width and height that ``size_of`` gives for their row."""
     given = plain(list(given))
     problem = "segmentation is {}. Give a list of rings or a run-length mask, or evaluate with iouType='bbox'."
@@ -64,8 +83,12 @@ def read_segmentations(given: Sequence[Any], size_of: Callable[[int], tuple[Any,
         if type(value) is list:
             rings[row] = [ring for ring in value if ring != []] or [_A_POINT]
             sizes[row] = canvas(*size_of(row), convert, row)
-    outlines, masks = convert.outlines(rings, "segmentation"), read_masks(given, convert)
-    return MASKS.prepare(Shapes(np.full((len(given), 4), np.nan), np.zeros(len(given), bool), outlines, masks), sizes)
+    outlined = Shapes.from_outlines(convert.outlines(rings, "segmentation"))
+    return as_masks(replace(outlined, masks=read_masks(given, convert)), sizes)
+
+
+def as_shapes(masks: Masks) -> Shapes:
+    return replace(Shapes.from_outlines(Outlines.none(len(masks.sizes))), masks=masks)
 
 
 def canvas(width: Any, height: Any, convert: Converter, row: int) -> tuple[int, int]:
@@ -74,11 +97,6 @@ def canvas(width: Any, height: Any, convert: Converter, row: int) -> tuple[int, 
         return across, down
     found = f"its width is {quote(plain(width))} and its height {quote(plain(height))}"
     convert.fail(row, f"drawing a shape needs the size of its image, and {found}. Give both in whole pixels.")
-
-
-def masks_of(shapes: Prepared) -> Masks:
-    assert isinstance(shapes, Rasters)
-    return shapes.masks
 
 
 def boxes_around(masks: Masks) -> Floats:
@@ -104,20 +122,9 @@ def check_sizes(a: Masks, b: Masks, pairs: Pairs, of_a: Converter, of_b: Convert
         )
 
 
-def overlap_matrix(found: Prepared, truth: Prepared, crowd: Bools, of_found: Converter, of_truth: Converter) -> Floats:
-    shape = len(found.area), len(truth.area)
+def overlap_matrix(kind: str, found: Shapes, truth: Shapes, crowd: Bools, *converters: Converter) -> Floats:
+    similarity, shape = SIMILARITIES[kind], (len(found), len(truth))
     pairs = Pairs(*np.indices(shape, np.int64).reshape(2, -1))
-    if isinstance(found, Rasters):
-        check_sizes(found.masks, masks_of(truth), pairs, of_found, of_truth)
-    return unguarded_overlaps(found, truth, pairs, crowd).reshape(shape)
-
-
-def unguarded_overlaps(a: Prepared, b: Prepared, pairs: Pairs, crowds: Bools) -> Floats:
-    """IoUs as the COCO API rounds them, which can leave a box a hair off 1 with its copy or in a crowd."""
-    if isinstance(a, Rasters) and isinstance(b, Rasters):
-        return MASKS.score(a, b, pairs, crowds)
-    ours, theirs = a.corners(pairs.a), b.corners(pairs.b)
-    sides = np.maximum(np.minimum(ours[:, 2:], theirs[:, 2:]) - np.maximum(ours[:, :2], theirs[:, :2]), 0)
-    shared: Floats = sides[:, 0] * sides[:, 1]
-    whole = np.where(crowds[pairs.b], a.area[pairs.a], a.area[pairs.a] + b.area[pairs.b] - shared)
-    return np.divide(shared, whole, out=shared, where=shared > 0)
+    if found.masks and truth.masks:
+        check_sizes(found.masks, truth.masks, pairs, *converters)
+    return similarity.score(similarity.prepare(found), similarity.prepare(truth), pairs, crowd).reshape(shape)
