@@ -3,6 +3,11 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 BENCH ?= .bench
 SECONDS ?= 60
+# Each worker gets one stretch of the tests, so a module's fixtures are seldom made twice.
+IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
+
+# The tests start Python hundreds of times, and each would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-oldest test-integrations test-install lint gate fuzz bench bench-pipelines fixtures clean
 
@@ -10,7 +15,7 @@ demo: $(VENV)/.installed
 	$(BIN)/detect-eval demo --out demo-out
 
 test: $(VENV)/.installed-test
-	$(BIN)/python -m pytest -q --numprocesses auto --maxprocesses 4
+	$(BIN)/python -m pytest -q $(IN_PARALLEL)
 
 # With each dependency at its lower bound, which needs the oldest Python: make test-oldest PYTHON=python3.10
 test-oldest:
@@ -18,7 +23,7 @@ test-oldest:
 	sed -nE '/^dependencies/,/^pandas/{/win32/d;s/.*"([a-z0-9]+)(\[[a-z]+\])?>=([0-9.]+).*/\1==\3/p}' pyproject.toml \
 		| tee $(VENV)-oldest/bounds.txt
 	$(VENV)-oldest/bin/python -m pip install --quiet --constraint $(VENV)-oldest/bounds.txt --editable '.[test]'
-	$(VENV)-oldest/bin/python -m pytest -q --numprocesses auto --maxprocesses 4
+	$(VENV)-oldest/bin/python -m pytest -q $(IN_PARALLEL)
 
 # For some ways only: make test-install WAYS=wheel
 test-install:
@@ -53,8 +58,10 @@ fixtures: $(VENV)/.installed-fixtures
 clean:
 	rm -rf .venv .venv-oldest .bench demo-out
 
-$(VENV)/.installed: pyproject.toml
+$(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
 	touch $@
 
@@ -64,6 +71,6 @@ $(BENCH)/peers/.installed: benchmarks/peers.txt
 	touch $@
 
 # One stamp for each extra in pyproject.toml.
-$(VENV)/.installed-%: $(VENV)/.installed
+$(VENV)/.installed-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
-	touch $@
+	touch $@ $(VENV)/.installed

@@ -1,4 +1,6 @@
+import gc
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -6,7 +8,7 @@ from hypothesis import HealthCheck, settings
 
 import detect_eval as de
 
-from helpers import TRUTH, native, run
+from helpers import TRUTH, native, overwrite, run
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)
@@ -14,10 +16,31 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_configure():
+    # Each process that a test starts would make a pool of threads that only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_collection():
+    # The modules and the tests live to the end, so searching them for cycles is wasted.
+    gc.disable()
+    yield
+    gc.freeze()
+    gc.enable()
+
+
 @pytest.fixture(params=["off", "on"])
 def jit(request):
     """Runs a test on the uncompiled kernels and on the compiled ones."""
     return request.param
+
+
+@pytest.fixture
+def few_resamples(monkeypatch):
+    """For tests that write many reports and look at no interval, as the bootstrap is most of a small report's time."""
+    monkeypatch.setattr("detect_eval.metrics.intervals._MOST_SHAPES", 0)
+    monkeypatch.setattr("detect_eval.metrics.intervals._FEWER_RESAMPLES", 100)
 
 
 @pytest.fixture
@@ -31,7 +54,7 @@ def write(tmp_path):
             content = "".join(json.dumps(line) + "\n" for line in content)
         elif not isinstance(content, str | bytes):
             content = json.dumps(content)
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        overwrite(path, content.encode() if isinstance(content, str) else content)
         return path
 
     return write

@@ -17,6 +17,8 @@ from detect_eval.cli.main import commands
 ROOT = Path(__file__).resolve().parent.parent
 FIXTURES = ROOT / "fixtures"
 SHARED = ROOT.parent / "shared"
+# For a short program that compiles, much of whose time would go to finding cycles and to Numba's import of SciPy.
+QUICK_START = "import atexit, gc, sys; gc.disable(); atexit.register(gc.freeze); sys.modules['scipy'] = None"
 
 
 def box(x1=0, y1=0, x2=10, y2=10, **fields):
@@ -70,6 +72,13 @@ def figures(result):
 
 def lines_of(path):
     return [json.loads(line) for line in Path(path).read_text("utf-8").splitlines()]
+
+
+def overwrite(path, data):
+    """As ``write_bytes``, which first empties the file, whereupon ext4 makes it wait for the disk."""
+    with path.open("r+b" if path.is_file() else "wb") as file:
+        file.write(data)
+        file.truncate()
 
 
 def warned(result, *words):

@@ -42,7 +42,11 @@ def is_whole(stored):
 def test_a_disk_that_fills_up_leaves_the_old_file_and_nothing_else(job, stored):
     import resource
 
-    done = command(*STORING[job], stored, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999)))
+    def fill_the_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999))
+
+    # Some versions of Python would keep byte-code that was cut short, and every later import would fail on it.
+    done = command(*STORING[job], stored, preexec_fn=fill_the_disk, env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"})
     assert (done.returncode, is_whole(stored), list(stored.parent.iterdir())) == (2, True, [stored])
     assert b"stored.json cannot be written" in done.stderr
 
@@ -133,7 +137,7 @@ def test_two_first_runs_at_once_and_a_run_without_home_or_cache_give_the_right_f
 
 
 @pytest.fixture
-def drawn(write, tmp_path):
+def drawn(write, tmp_path, few_resamples):
     """Runs a command with --out, and lists that folder."""
     (tmp_path / "photos").mkdir()
     for name in TRUTH:

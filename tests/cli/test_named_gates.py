@@ -105,6 +105,7 @@ def test_a_shared_tolerance_is_for_the_gates_that_have_a_baseline(configure):
     assert statuses() == (2, {"held": "passed", "ruled": "not_judged"})
 
 
+@pytest.mark.usefixtures("few_resamples")
 def test_each_gate_draws_into_a_folder_of_its_own_whatever_its_name(configure):
     names = ["..", "../../up", "v1.0", "v1.1", "a/b", "a_b", "A_B"]
     for pred, flags in [("good", ["--update"]), ("bad", ["--out=out"])]:

@@ -14,7 +14,7 @@ from scene import HEIGHT, LAYOUTS, NAMES, THINGS, WIDTH, Rows
 import detect_eval as de
 from detect_eval.formats.registry import FORMATS
 
-from helpers import counts
+from helpers import counts, overwrite
 
 
 def as_text(content, **options):
@@ -149,7 +149,7 @@ def test_a_file_cut_short_or_with_a_cell_lost_never_crashes(layout, saved):
         changes += [text[: found.start()] + other + text[found.end() :] for other in ("", "null", "-1", "[]", "1e99")]
     refused = 0
     for changed in changes:
-        file.write_text(changed, "utf-8")
+        overwrite(file, changed.encode())
         try:
             de.load(path, box_format="xyxy")
         except de.InputError as error:

@@ -24,6 +24,7 @@ WRITING = {
     "markdown": (*GATE, "--markdown"),
     "baseline": (*GATE, "--update", "--baseline"),
 }
+pytestmark = pytest.mark.usefixtures("few_resamples")
 
 
 @pytest.fixture(autouse=True)

@@ -7,7 +7,7 @@ import pytest
 
 import detect_eval as de
 
-from helpers import FIXTURES, python
+from helpers import FIXTURES, QUICK_START, python
 
 FACES = FIXTURES / "faces" / "truth.jsonl", FIXTURES / "faces" / "viola_jones_scored.jsonl"
 BARCODES = FIXTURES / "barcodes" / "truth.jsonl", FIXTURES / "barcodes" / "zxing.jsonl"
@@ -75,7 +75,8 @@ COMMAND = "from detect_eval.cli.main import main; main()"
 
 
 def changed(change, program, cache, *arguments):
-    done = python("-c", f"{TOOLS}\n{change}\n{program}", *arguments, env=os.environ | {"NUMBA_CACHE_DIR": str(cache)})
+    whole = "\n".join([QUICK_START, TOOLS, change, program])
+    done = python("-c", whole, *arguments, env=os.environ | {"NUMBA_CACHE_DIR": str(cache)})
     assert done.returncode == 0, done.stderr
     return done.stdout, [done.stderr.count(way) for way in (BY_NJIT, AS_PYTHON)]
 

@@ -10,7 +10,7 @@ import pytest
 import detect_eval as de
 
 import naive
-from helpers import FIXTURES, ROOT, counts, python
+from helpers import FIXTURES, QUICK_START, ROOT, counts, python
 
 RUNS = [("barcodes", "zxing"), ("barcodes", "opencv"), ("faces", "viola_jones"), ("faces", "viola_jones_scored")]
 ONE_THIRD = "import detect_eval as de; assert de.iou([[0, 0, 2, 1]], [[1, 0, 3, 1]], jit='on') == 1 / 3"
@@ -69,7 +69,7 @@ def test_much_work_is_compiled_whether_at_once_or_in_a_loop(work, compiled):
 
 def compiles(program=ONE_THIRD, *arguments, **environment):
     """Whether the program needed Numba."""
-    printed = succeeds(f"{program}\nimport sys; print('numba' in sys.modules)", *arguments, **environment)
+    printed = succeeds(f"{QUICK_START}\n{program}\nprint('numba' in sys.modules)", *arguments, **environment)
     return {"True": True, "False": False}[printed.split()[-1]]
 
 

@@ -15,6 +15,8 @@ from helpers import FOUND, TRUTH, box, native, python, run, says, warned
 
 PRIVATE = "Jo Doe"
 COLOUR = 200, 30, 160
+COMPARE = "compare", "--resamples=100"
+pytestmark = pytest.mark.usefixtures("few_resamples")
 
 
 @pytest.fixture
@@ -52,7 +54,7 @@ def test_reports_name_the_inputs_by_relative_paths(where, name, home, tmp_path, 
         gate("fail", bad, "--out", out, "--images", home / "good"),
         gate("names", good, "--gt-classes", home / "gone.txt"),
         run("eval", truth, good, "--json", out / "eval.json", "--out", out / "eval").exit_code,
-        run("compare", truth, good, bad, "--json", out / "compare.json", "--out", out / "compare").exit_code,
+        run(*COMPARE, truth, good, bad, "--json", out / "compare.json", "--out", out / "compare").exit_code,
     ] == [2, 2, 0, 1, 2, 0, 0]
     result = de.evaluate(truth, bad)
     judged = de.gate(result, baseline=home / "b.json")
@@ -77,7 +79,7 @@ def test_images_that_the_labels_name_by_absolute_paths(folder, write, tmp_path, 
     gate = "--baseline=out/b.json", "--json=out/g.json", "--junit=out/g.xml", "--markdown=out/g.md", "--out=out/g"
     assert [
         run("eval", "gt.jsonl", "old.jsonl", "--json=out/e.json", "--out=out/e", "--by=folder").exit_code,
-        run("compare", "gt.jsonl", "old.jsonl", "new.jsonl", "--json=out/c.json", "--out=out/c").exit_code,
+        run(*COMPARE, "gt.jsonl", "old.jsonl", "new.jsonl", "--json=out/c.json", "--out=out/c").exit_code,
         run("gate", "gt.jsonl", "old.jsonl", *gate, "--update", "--image-map=map.json").exit_code,
         run("gate", "gt.jsonl", "new.jsonl", *gate).exit_code,
     ] == [0, 0, 0, 1]
@@ -127,7 +129,7 @@ def test_photos_are_shown_only_when_their_folder_is_given(is_asked, home, monkey
     run("gate", *flags, "good/labels", "--baseline=b.json", "--update")
     run("gate", *flags, "bad/labels", "--baseline=b.json", "--out=out/gate")
     run("eval", *flags, "bad/labels", "--out=out/eval")
-    run("compare", *flags, "good/labels", "bad/labels", "--out=out/compare")
+    run(*COMPARE, *flags, "good/labels", "bad/labels", "--out=out/compare")
     result = de.evaluate("set/labels", "bad/labels", images=images)
     judged = de.gate(result, baseline="b.json")
 
@@ -158,7 +160,7 @@ def test_no_name_commands_the_log(name, write, tmp_path, monkeypatch):
     runs = [
         run("eval", truth, bad, "--by=kind"),
         run("eval", truth, bad, "--metrics=confusion,suspects,coco"),
-        run("compare", truth, good, bad, "--resamples=100"),
+        run(*COMPARE, truth, good, bad),
         run("gate", truth, good, "--baseline", name, "--update"),
         run("gate", truth, bad, "--baseline", name),
         run("gate", truth, bad, "--baseline", name, "--update", "--require=recall>0"),

@@ -41,6 +41,7 @@ def sides(write, tmp_path, monkeypatch):
     return [path.name for path in paths]
 
 
+@pytest.mark.usefixtures("few_resamples")
 def test_on_the_screen_in_reports_and_in_file_names(sides, tmp_path):
     truth, moved = sides
     reports = "--junit", "gate.xml", "--markdown", "gate.md"
