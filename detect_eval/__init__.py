@@ -11,7 +11,7 @@ is a ``DetectEvalError``: an ``InputError``, an ``OutputError`` or a ``ClusterEr
 ...     de.Evaluator(match="best")
 ... except de.InputError as error:
 ...     print(error)
---match is 'best'. Use one of: iou, score, optimal.
+match= is 'best'. Use one of: iou, score, optimal.
 >>> [issubclass(kind, de.DetectEvalError) for kind in (de.InputError, de.OutputError, de.ClusterError)]
 [True, True, True]
 >>> issubclass(de.DetectEvalWarning, UserWarning)

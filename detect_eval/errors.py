@@ -15,7 +15,7 @@ _LONGEST_QUOTE = 80
 # No path can hold a NUL, and ``quote`` escapes it, so users' text is never taken for an option.
 _OPTION = re.compile(r"\0(\w+)\0([^\0]*)\0( (?=\0))?")
 _SWITCH = "True"
-_NEEDS_NO_QUOTES = re.compile(r"[A-Z]*|True|[-+.\d][-+.\de]*|'.*'")
+_NEEDS_NO_QUOTES = re.compile(r"[A-Z]*|True|[-+.\d][-+.\de]*|['\"].*")
 
 
 class DetectEvalError(Exception):
@@ -67,9 +67,11 @@ def refuse_doubts(doubts: Iterable[str], *, as_written: bool) -> None:
 
 
 def option(name: str, value: object = None) -> str:
-    """An option for a message, by its keyword. Its value is a choice, a number, a PLACEHOLDER, or True for a switch."""
-    flag = f"--{name.replace('_', '-')}"
-    return flag if value is None or value is True else f"{flag} {value}"
+    """Marks an option in a sentence, for the command or Python to spell.
+
+    Its value is a choice, a number, a PLACEHOLDER, or True for a switch.
+    """
+    return f"\0{name}\0{'' if value is None else value}\0"
 
 
 def as_flags(sentence: str) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 
 import detect_eval as de
 from detect_eval.cli.main import commands
+from detect_eval.errors import as_flags
 
 ROOT = Path(__file__).resolve().parent.parent
 FIXTURES = ROOT / "fixtures"
@@ -86,9 +88,12 @@ def warned(result, *words):
 
 
 def refusal(function, *arguments, **options):
+    """The message as the command words it. In Python it must name no flag."""
     with pytest.raises(de.InputError) as raised:
         function(*arguments, **options)
-    return str(raised.value)
+    in_python = str(raised.value).partition("detect-eval ")[0]  # a whole command keeps its flags
+    assert not re.search(r"\0|(?<![\w'-])--[a-z]", in_python), in_python
+    return as_flags(raised.value.message)
 
 
 def says(message, *words):

@@ -176,7 +176,7 @@ def _one_shape(row: int, item: Any, box_format: str | None) -> Shapes:
             return Shapes.from_outlines(shapes.outlines_from([item]))
         packed = _from_array(as_floats(array, f"{BY_OBJECT.locate(0)}: the box"), box_format)
     except InputError as error:
-        raise type(error)(str(error).replace(BY_OBJECT.locate(0), BY_OBJECT.locate(row), 1)) from None
+        raise type(error)(error.message.replace(BY_OBJECT.locate(0), BY_OBJECT.locate(row), 1)) from None
     return Shapes.from_boxes(np.frombuffer(packed.boxes).reshape(1, 4), xywh=bool(packed.is_xywh))
 
 

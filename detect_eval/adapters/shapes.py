@@ -93,7 +93,7 @@ def _outline(item: Any, row: int) -> Outlines:
     try:
         return Outlines.from_parts([_points(item)])
     except InputError as error:
-        BY_OBJECT.fail(row, str(error))
+        BY_OBJECT.fail(row, error.message)
 
 
 def _points(given: Any) -> Floats:

@@ -174,7 +174,9 @@ def read_file(source: Source, reading: Reading) -> Table:
     except InputError as error:
         if recognised is None or recognised.format == chosen.format:
             raise
-        raise InputError(f"{error} It was read as {chosen.format}, but looks like {recognised.format}.") from None
+        raise InputError(
+            f"{error.message} It was read as {chosen.format}, but looks like {recognised.format}."
+        ) from None
 
 
 def _last_resort(source: Source, reading: Reading) -> Reader:

@@ -61,7 +61,7 @@ def read_baseline(path: Path) -> Baseline:
 
 def _cause(error: InputError) -> str:
     """Without the advice, which is for files that people write."""
-    return re.sub(r"\. (?:Correct|Add|Give|Write|Encode|Put) .*", ".", str(error))
+    return re.sub(r"\. (?:Correct|Add|Give|Write|Encode|Put) .*", ".", error.message)
 
 
 def _from_a_later_version(document: Any, source: Source) -> str | None:

@@ -68,7 +68,7 @@ def shared_tolerances(folder: Path) -> dict[str, float]:
     try:
         return parse_tolerances(table.get("tolerance"))
     except InputError as error:
-        raise InputError(f"{path}, {_SHARED}: {error}") from None
+        raise InputError(f"{path}, {_SHARED}: {error.message}") from None
 
 
 def _merged(general: Options, particular: Options) -> Options:

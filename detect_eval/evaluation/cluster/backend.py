@@ -12,7 +12,7 @@ from detect_eval.data import ragged
 from detect_eval.data.merging import stacked
 from detect_eval.data.plan import Paired
 from detect_eval.data.table import Table
-from detect_eval.errors import LeftOutError
+from detect_eval.errors import LeftOutError, option
 from detect_eval.evaluation.cluster.connection import Cluster, Remote
 from detect_eval.evaluation.cluster.shards import Shard
 from detect_eval.matching.backend import Column, Gives, Rows
@@ -61,7 +61,7 @@ class OnDask:
         if self._connected is None:
             raise LeftOutError(
                 "This was not computed while the cluster held the shapes. Evaluate again, with its section in "
-                "metrics=, or with its threshold as iou=."
+                f"{option('metrics')}, or with its threshold as {option('iou')}."
             )
         return self._connected
 
