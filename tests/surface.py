@@ -16,7 +16,7 @@ from detect_eval.api.detections import _described
 from detect_eval.cli.main import commands
 from detect_eval.integrations import pycocotools as stand_in
 from detect_eval.metrics.registry import CHOICES
-from detect_eval.metrics.shape_bins import BINS
+from detect_eval.metrics.slices import BINS
 
 MODULES = [
     de,

@@ -79,14 +79,14 @@ def test_a_class_without_objects_adds_to_fp_and_stays_out_of_ap(stray, write):
 
 def test_ids_from_one_against_a_truth_from_zero_are_an_error(write):
     truth = coco_truth(categories=[{"id": 0, "name": "bolt"}, {"id": 1, "name": "nut"}])
-    with pytest.raises(de.InputError, match=r"id 2.*category_id.*--pred-classes"):
+    with pytest.raises(de.InputError, match=r"id 2.*category_id.*pred_classes="):
         evaluate_coco(write, truth, [scored(category_id=1), scored(category_id=2)])
 
 
 def test_sharing_no_class_warns_with_examples_and_a_flag(evaluate):
     result = evaluate({"a": [box(label="person")]}, {"a": [box(label="pedestrian")]})
     assert counts(result) == (0, 1, 1)
-    assert warned(result, "'person'", "'pedestrian'", "--class-map")
+    assert warned(result, "'person'", "'pedestrian'", "class_map=")
 
 
 # 4. Ids of zero, text or mixed type

@@ -11,7 +11,7 @@ from documents import EVERYTHING, NEW, OLD, PETS, SCHEMAS, TRUTH, faults, fulles
 from jsonschema import Draft202012Validator
 
 import detect_eval as de
-from detect_eval.cli.samples import SAMPLES
+from detect_eval.cli.demo import SAMPLES
 from detect_eval.metrics.registry import CHOICES
 
 from helpers import FIXTURES, ROOT, box, native, public_data, run

@@ -1,32 +1,31 @@
 """The result of an evaluation. Each section is computed when it is first read."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from detect_eval.analysis.exports import class_frame, match_frame, scalars_of
-from detect_eval.analysis.matches import Matches, matches_of
+from detect_eval.analysis.exports import Matches, class_frame, match_frame, matches_of, scalars_of
 from detect_eval.data.options import checked_share
 from detect_eval.errors import as_keywords, check_choice, warn
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.evaluation.report import figures_in_json, inputs_of, left_out, report_of, warnings_of
-from detect_eval.metrics.bias import BIAS, Bias
-from detect_eval.metrics.coco import COCO, Coco
-from detect_eval.metrics.confidence import CONFIDENCE, Confidence
+from detect_eval.metrics.bias import BIAS
+from detect_eval.metrics.coco import COCO
+from detect_eval.metrics.confidence import CONFIDENCE
 from detect_eval.metrics.confusion import CONFUSION
-from detect_eval.metrics.costs import COSTS, Costs
+from detect_eval.metrics.costs import COSTS
 from detect_eval.metrics.counts import COUNTS, Averages, Counts, PooledCounts, counts_at
-from detect_eval.metrics.errors import ERRORS, Errors
+from detect_eval.metrics.errors import ERRORS
 from detect_eval.metrics.findings import FINDINGS
-from detect_eval.metrics.intervals import INTERVALS, Interval
-from detect_eval.metrics.matrix import Confusion
-from detect_eval.metrics.presence import PRESENCE, Presence
+from detect_eval.metrics.intervals import INTERVALS
+from detect_eval.metrics.metric import Metric
+from detect_eval.metrics.presence import PRESENCE
 from detect_eval.metrics.registry import METRICS
 from detect_eval.metrics.roc import ROC, IouRoc
 from detect_eval.metrics.section import FORMAT_VERSION
 from detect_eval.metrics.slices import SLICES, Slice
-from detect_eval.metrics.suspects import SUSPECTS, Suspect
-from detect_eval.metrics.sweep import SWEEP, Sweep
-from detect_eval.metrics.voc import VOC, Voc
+from detect_eval.metrics.suspects import SUSPECTS
+from detect_eval.metrics.sweep import SWEEP
+from detect_eval.metrics.voc import VOC
 from detect_eval.text import figure, threshold
 
 if TYPE_CHECKING:
@@ -34,7 +33,18 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 
+Value = TypeVar("Value")
+
 _RECORDS_AT_ONCE = 100_000
+
+
+def _section(metric: Metric[Value], text: str) -> Value:
+    """A property, which a type checker takes for its value."""
+    return cast("Value", property(lambda result: metric.of(result._evaluation), doc=text))
+
+
+def _count(name: str, text: str) -> Any:
+    return property(lambda result: getattr(COUNTS.of(result._evaluation), name), doc=text)
 
 
 class Result:
@@ -66,6 +76,29 @@ class Result:
 
     format_version = FORMAT_VERSION
 
+    tp: int = _count("tp", "Pairs that reach the threshold.")
+    fp: int = _count("fp", "False alarms.")
+    fn: int = _count("fn", "Misses.")
+    precision: float = _count("precision", "tp / (tp + fp).")
+    recall: float = _count("recall", "tp / (tp + fn).")
+    f1: float = _count("f1", "2·tp / (2·tp + fp + fn).")
+    accuracy: float = _count("accuracy", "tp / (tp + fp + fn), as detection has no true negatives.")
+    micro: Counts = _count("micro", "The counts of all classes pooled.")
+    macro: Averages = _count("macro", "Averages in which each class weighs the same.")
+    weighted: Averages = _count("weighted", "Averages in which each class weighs its number of objects.")
+
+    sweep = _section(SWEEP, "Precision, recall and F1 at every threshold, and the areas under them.")
+    presence = _section(PRESENCE, "Whole images as examples; with scores, also the ROC of each one's top score.")
+    confidence = _section(CONFIDENCE, "Curves over the score, and the best score. Needs scores.")
+    coco = _section(COCO, "The twelve figures of the COCO protocol, and AP by class. Needs scores.")
+    voc = _section(VOC, "The mean AP of the Pascal VOC protocol at the IoU threshold, and AP by class. Needs scores.")
+    errors = _section(ERRORS, "``fp`` and ``fn`` each map a kind of error to its count.")
+    confusion = _section(CONFUSION, "Classes against classes, with the truth in rows and the background last.")
+    costs = _section(COSTS, "How much F1, and with scores how much AP, each kind of error costs.")
+    bias = _section(BIAS, "The typical shift and scale of a prediction against its object.")
+    intervals = _section(INTERVALS, "The headline figures by name, each with its 95% interval.")
+    suspects = _section(SUSPECTS, "The places where a label is most likely wrong or missing, the likeliest first.")
+
     def __init__(self, evaluation: Evaluation, raised: dict[str, None] | None = None) -> None:
         self._evaluation = evaluation
         self._raised = raised  # the warnings so far, or None if none is to be raised
@@ -90,59 +123,9 @@ class Result:
         )
 
     @property
-    def tp(self) -> int:
-        """Pairs that reach the threshold."""
-        return COUNTS.of(self._evaluation).tp
-
-    @property
-    def fp(self) -> int:
-        """False alarms."""
-        return COUNTS.of(self._evaluation).fp
-
-    @property
-    def fn(self) -> int:
-        """Misses."""
-        return COUNTS.of(self._evaluation).fn
-
-    @property
-    def precision(self) -> float:
-        """tp / (tp + fp)."""
-        return COUNTS.of(self._evaluation).precision
-
-    @property
-    def recall(self) -> float:
-        """tp / (tp + fn)."""
-        return COUNTS.of(self._evaluation).recall
-
-    @property
-    def f1(self) -> float:
-        """2·tp / (2·tp + fp + fn)."""
-        return COUNTS.of(self._evaluation).f1
-
-    @property
-    def accuracy(self) -> float:
-        """tp / (tp + fp + fn), as detection has no true negatives."""
-        return COUNTS.of(self._evaluation).accuracy
-
-    @property
     def classes(self) -> dict[str, Counts]:
         """The counts of each class that has any. Empty when classes are ignored."""
         return dict(COUNTS.of(self._evaluation).classes)
-
-    @property
-    def micro(self) -> Counts:
-        """The counts of all classes pooled."""
-        return COUNTS.of(self._evaluation).micro
-
-    @property
-    def macro(self) -> Averages:
-        """Averages in which each class weighs the same."""
-        return COUNTS.of(self._evaluation).macro
-
-    @property
-    def weighted(self) -> Averages:
-        """Averages in which each class weighs its number of objects."""
-        return COUNTS.of(self._evaluation).weighted
 
     def at(self, iou: float) -> PooledCounts:
         """The counts at another threshold, equal to those of a fresh run there.
@@ -154,11 +137,6 @@ class Result:
         (1, 0)
         """
         return counts_at(self._evaluation, checked_share("iou", iou))
-
-    @property
-    def sweep(self) -> Sweep:
-        """Precision, recall and F1 at every threshold, and the areas under them."""
-        return SWEEP.of(self._evaluation)
 
     @property
     def roc(self) -> IouRoc:
@@ -174,59 +152,9 @@ class Result:
         return ROC.of(self._evaluation)
 
     @property
-    def presence(self) -> Presence:
-        """Whole images as examples, with true negatives; with scores, also the ROC of each image's top score."""
-        return PRESENCE.of(self._evaluation)
-
-    @property
-    def confidence(self) -> Confidence:
-        """Curves over the score at the IoU threshold, and the best score. Needs scores."""
-        return CONFIDENCE.of(self._evaluation)
-
-    @property
-    def coco(self) -> Coco:
-        """The twelve figures of the COCO protocol, and AP by class. Needs scores."""
-        return COCO.of(self._evaluation)
-
-    @property
-    def voc(self) -> Voc:
-        """The mean AP of the Pascal VOC protocol at the IoU threshold, and AP by class. Needs scores."""
-        return VOC.of(self._evaluation)
-
-    @property
-    def errors(self) -> Errors:
-        """``fp`` and ``fn`` each map a kind of error to its count."""
-        return ERRORS.of(self._evaluation)
-
-    @property
-    def confusion(self) -> Confusion:
-        """Classes against classes, with the truth in rows and the background last."""
-        return CONFUSION.of(self._evaluation)
-
-    @property
-    def costs(self) -> Costs:
-        """How much F1, and with scores how much AP, each kind of error costs."""
-        return COSTS.of(self._evaluation)
-
-    @property
-    def bias(self) -> Bias:
-        """The typical shift and scale of a prediction against its object."""
-        return BIAS.of(self._evaluation)
-
-    @property
     def slices(self) -> dict[str, dict[str, Slice]]:
         """The figures of each slice, under each key of ``by``."""
         return {key: dict(slices) for key, slices in SLICES.of(self._evaluation).items()}
-
-    @property
-    def intervals(self) -> Mapping[str, Interval]:
-        """The headline figures by name, each with its 95% interval."""
-        return INTERVALS.of(self._evaluation)
-
-    @property
-    def suspects(self) -> tuple[Suspect, ...]:
-        """The places where a label is most likely wrong or missing, the likeliest first."""
-        return SUSPECTS.of(self._evaluation)
 
     @property
     def findings(self) -> tuple[str, ...]:

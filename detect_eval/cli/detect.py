@@ -1,6 +1,10 @@
 """``detect-eval detect``."""
 
+import sys
 from contextlib import nullcontext
+from functools import reduce
+from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import click
@@ -9,7 +13,7 @@ from detect_eval.cli.options import PATH, choice
 from detect_eval.cli.screen import show_detection
 from detect_eval.cli.streams import reserved_stdout
 from detect_eval.data.settings import BOX_FORMATS, IMAGE_FORMS
-from detect_eval.errors import InputError, counted
+from detect_eval.errors import InputError, counted, quote, suggestion
 from detect_eval.render.progress_bar import progress_bar
 
 
@@ -37,12 +41,34 @@ def detect_command(function: str, images: str, out: str, **options: Any) -> None
     from detect_eval.api.evaluator import packed
 
     pass
-    from detect_eval.cli.importing import imported
 
     with reserved_stdout() if out == "-" else nullcontext(out) as target, progress_bar():
-        run = run_detector(imported(function), images, target, packed, **options)
+        run = run_detector(_imported(function), images, target, packed, **options)
     show_detection(run, out)
     if run.failures:
         raise InputError(
             f"{out} lacks {counted(len(run.failures), 'image')}. Mend the cause, and run it with --resume."
         )
+
+
+def _imported(name: str) -> Any:
+    """A module is looked for in the working folder first, as with ``python -m``."""
+    where, _, attribute = name.rpartition(":")
+    if not where or not attribute:
+        raise InputError(f"The detector is {quote(name)}. Give it as MODULE:FUNCTION, such as my_model:find.")
+    is_file = where.endswith(".py")
+    if is_file and not Path(where).is_file():
+        raise InputError(f"{where} is not a file. Check the path.")
+    sys.path.insert(0, str(Path(where).absolute().parent if is_file else Path.cwd()))
+    try:
+        module = import_module(Path(where).stem if is_file else where)
+    except (Exception, SystemExit) as error:
+        cause = f"{type(error).__name__}: {str(error).rstrip('.')}"
+        raise InputError(f"{where} cannot be imported: {cause}. Check that Python can import it here.") from None
+    if is_file and Path(getattr(module, "__file__", None) or "").resolve() != Path(where).resolve():
+        raise InputError(f"{where} has the name of a module that is in use already. Rename the file.")
+    try:
+        return reduce(getattr, attribute.split("."), module)
+    except AttributeError:
+        hint = suggestion(attribute, dir(module)) or " Check the name."
+        raise InputError(f"{where} has no {quote(attribute)}.{hint}") from None

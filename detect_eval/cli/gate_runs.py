@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import get_type_hints
 
 from detect_eval.api.evaluation import evaluate, evaluation_of
 from detect_eval.api.gating import gate
+from detect_eval.cli.named_gates import named_gates
 from detect_eval.data.paths import STANDARD_INPUT
 from detect_eval.data.table import Table
 from detect_eval.errors import EmptyInputError, InputError
@@ -15,10 +16,9 @@ from detect_eval.evaluation.evaluation import NO_SHAPES, Evaluation
 from detect_eval.evaluation.options import FILE_OPTIONS
 from detect_eval.formats.overwriting import refuse_to_overwrite
 from detect_eval.gating.checks import FAILED, NOT_JUDGED, PASSED
+from detect_eval.gating.config import Keywords
 from detect_eval.gating.gate import Gated, judge
 from detect_eval.gating.judgement import GateOptions, Judgement
-
-Keywords = Mapping[str, Any]
 
 _DEMANDS = ("require", "baseline", "tolerance")
 _INPUTS = ("gt", "pred", *FILE_OPTIONS)
@@ -36,12 +36,10 @@ class Gates:
 
     @staticmethod
     def named(config: Path | None, only: Sequence[str], overrides: Keywords) -> "Gates":
-        from detect_eval.gating.config import named_gates
-
         types = get_type_hints(evaluate) | {name: get_type_hints(gate)[name] for name in _DEMANDS}
         types["scheduler"] = str
         del types["return"]
-        path, gates = named_gates(config, only, dict(overrides), types)
+        path, gates = named_gates(config, only, overrides, types)
         chosen = {name: options for name, options in gates.items() if name in only or not only}
         others = [options for name, options in gates.items() if name not in chosen]
         # A scheduler can run code here, so a file that was merely found must not choose one.

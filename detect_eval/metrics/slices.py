@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from detect_eval.arrays import Ints, Objects
+from detect_eval.arrays import Bytes, Floats, Ints, Objects
 from detect_eval.data import ragged
 from detect_eval.data.paths import folders_of
 from detect_eval.data.plan import Paired
@@ -17,12 +17,15 @@ from detect_eval.data.table import Table
 from detect_eval.data.values import as_texts
 from detect_eval.errors import InputError, examples, option, quote, suggestion
 from detect_eval.matching.backend import Rows
+from detect_eval.matching.coco import AREAS, SIZES
+from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.outcomes import Outcomes
 from detect_eval.metrics.counts import Counts, plain, ratios, tally
 from detect_eval.metrics.metric import Evaluated, Metric, matched, nested, once
 from detect_eval.metrics.scales import Size
-from detect_eval.metrics.shape_bins import BINS, shape_bins
+from detect_eval.metrics.slices import BINS
 from detect_eval.metrics.sweep import Areas, sweep_of
+from detect_eval.similarity.measure import Prepared
 
 NONE = "(none)"
 FOLDER = "folder"
@@ -32,6 +35,15 @@ BUILT_IN = (*BINS, FOLDER)
 _ATTRIBUTE = "attributes."
 _MOST_NUMBERS = 10
 _AREAS = ("f1", "recall", "precision")
+BINS = {
+    "size": SIZES,
+    "aspect": ("very_tall", "tall", "square", "wide", "very_wide"),
+    "rotation": ("0-5", "5-15", "15-30", "30-45"),
+}
+# A value at a bound is in the bin above it.
+_BOUNDS = {"size": tuple(AREAS[2]), "aspect": (1 / 3, 2 / 3, 1.5, 3), "rotation": (5, 15, 30)}
+# So that a label drawn at a bound stays there, whatever the last digit of a cosine.
+_DECIMALS = 9
 
 
 @dataclass(frozen=True)
@@ -75,7 +87,7 @@ def check_key(key: str, paired: Paired) -> None:
 
 def _groups(run: Evaluated, key: str) -> Groups:
     if key in BINS:
-        ours, theirs = run.backend.map("Slicing", partial(shape_bins, key), (Rows.OBJECTS, Rows.PREDICTIONS))
+        ours, theirs = run.backend.map("Slicing", partial(_shape_bins, key), (Rows.OBJECTS, Rows.PREDICTIONS))
         return Groups([*BINS[key], NONE], ours.astype(np.int64), theirs.astype(np.int64))
     truth, images, name = run.paired.truth, run.paired.truth.images, attribute_of(key)
     column = np.array(folders_of(images.names), object) if name is None else images.attributes.get(name)
@@ -146,6 +158,35 @@ def _as_number(text: str) -> float:
         return float(text)
     except ValueError:
         return math.nan
+
+
+def _shape_bins(key: str, matcher: Matcher) -> tuple[Bytes, Bytes]:
+    """Of the objects and of the predictions. A shape that has no such measure gets the bin after the last."""
+
+    def bins(table: Table, shapes: Prepared) -> Bytes:
+        values = _MEASURES[key](table, shapes).round(_DECIMALS)
+        places = np.searchsorted(np.round(_BOUNDS[key], _DECIMALS), values, side="right")
+        return np.where(np.isnan(values), len(BINS[key]), places).astype(np.uint8)
+
+    paired, finder = matcher.paired, matcher.finder
+    return bins(paired.truth, finder.truth_shapes), bins(paired.predictions, finder.predicted_shapes)
+
+
+def _areas(table: Table, shapes: Prepared) -> Floats:
+    return np.where(np.isnan(table.area), shapes.area, table.area)
+
+
+def _aspects(table: Table, shapes: Prepared) -> Floats:
+    left, top, right, bottom = shapes.corners(np.arange(len(table))).T
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.asarray((right - left) / (bottom - top))
+
+
+def _rotations(table: Table, _: Prepared) -> Floats:
+    return table.shapes.rotations()
+
+
+_MEASURES = {"size": _areas, "aspect": _aspects, "rotation": _rotations}
 
 
 def _slices(run: Evaluated) -> dict[str, dict[str, Slice]]:

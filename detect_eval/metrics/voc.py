@@ -1,4 +1,7 @@
-"""The average precision of the Pascal VOC protocol, over all points and over eleven."""
+"""The average precision of the Pascal VOC protocol, over all points and over eleven.
+
+A prediction has no second choice: if its best object is taken, it is a false alarm.
+"""
 
 import math
 from collections.abc import Mapping
@@ -8,9 +11,13 @@ from functools import partial
 import numpy as np
 
 from detect_eval.arrays import Floats
-from detect_eval.kernels.precision import Selection
+from detect_eval.data.ordering import ranked
+from detect_eval.data.plan import Paired
+from detect_eval.kernels.boxes import Pairs
+from detect_eval.kernels.precision import Ranked, Selection
 from detect_eval.matching.backend import PAIRS
-from detect_eval.matching.voc import rank_voc, voc_claims
+from detect_eval.matching.matcher import Matcher
+from detect_eval.matching.outcomes import reaches
 from detect_eval.metrics.curve import mean_of_defined
 from detect_eval.metrics.metric import SCORES, Evaluated, Metric
 from detect_eval.metrics.ranking import at_every_hit, at_recalls
@@ -38,14 +45,40 @@ class Voc(Section):
     classes: Mapping[str, VocClass] = field(repr=False)
 
 
+def _claims(matcher: Matcher, *, tau: float, strict: bool) -> Pairs:
+    """The predictions that claim an object, each with that object. Only this step needs shapes."""
+    found = matcher.finder.inclusive(least=tau)
+    found = found.where(reaches(found.overlap, tau, strict=strict))
+    # Of equal IoUs the first object wins.
+    firsts = np.flatnonzero(np.diff(found.prediction, prepend=-1))
+    best = np.repeat(np.maximum.reduceat(found.overlap, firsts), np.diff(firsts, append=len(found.truth)))
+    rivals = np.where(found.overlap == best, found.truth, len(matcher.paired.truth))
+    return Pairs(found.prediction[firsts], np.minimum.reduceat(rivals, firsts))
+
+
+def _ranked(paired: Paired, claimed: Pairs) -> Ranked:
+    truth, predictions = paired.truth, paired.predictions
+    rows, starts = ranked(predictions.score, predictions.label, max(len(predictions.classes), 1))
+    target = np.full(len(predictions), -1)
+    target[claimed.a] = claimed.b
+    claims = np.flatnonzero((target >= 0)[rows])
+    target = target[rows[claims]]
+    winner = np.full(len(truth), len(rows))
+    np.minimum.at(winner, target, claims)
+    hits, alarms = np.zeros(len(rows), np.int64), np.ones(len(rows), np.int64)
+    hits[claims] = (winner[target] == claims) & ~truth.is_region[target]
+    alarms[claims] = (winner[target] != claims) & ~truth.is_region[target]
+    return Ranked(starts, hits, alarms, np.zeros(len(rows), np.int32))
+
+
 def _voc(run: Evaluated) -> Voc:
     settings, truth = run.plan.settings, run.paired.truth
     class_names, defined = run.plan.classes.names, run.plan.classes.defined
-    claims = partial(voc_claims, tau=settings.iou, strict=settings.strict)
-    ranked = rank_voc(run.paired, run.backend.map("Matching for VOC", claims, PAIRS[:2]))
+    claims = partial(_claims, tau=settings.iou, strict=settings.strict)
+    records = _ranked(run.paired, run.backend.map("Matching for VOC", claims, PAIRS[:2]))
     objects = np.bincount(truth.label[~truth.is_region], minlength=max(len(class_names), 1))
-    eleven = np.cumsum(at_recalls(ranked, _EVERY_RECORD, objects, _RECALLS)[0][0] / 11, axis=1)[:, -1]
-    (precision,), (found,) = at_every_hit(ranked, _EVERY_RECORD, objects)
+    eleven = np.cumsum(at_recalls(records, _EVERY_RECORD, objects, _RECALLS)[0][0] / 11, axis=1)[:, -1]
+    (precision,), (found,) = at_every_hit(records, _EVERY_RECORD, objects)
     curves = np.split(precision, np.cumsum(objects))
     classes = {label: VocClass(_area(curves[label], found[label]), float(eleven[label])) for label in defined}
     return Voc(

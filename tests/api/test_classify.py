@@ -193,7 +193,7 @@ def test_spellings_of_one_class_are_joined():
 
 
 def test_doubtful_classes_warn():
-    assert warned(de.classify(["ham", "spam"], pred=["ham", "ham"]), "--positive")
+    assert warned(de.classify(["ham", "spam"], pred=["ham", "ham"]), "positive=")
     assert warned(de.classify(["ham", "ham.", "egg"], pred=["ham", "ham", "egg"]), "punctuation", "'ham.'")
     assert warned(de.classify([0, 1, "Total"], pred=[0, 1, 1]), "third class, 'Total'")
     assert de.classify([-1, 0, 1], pred=[-1, 0, 1]).warnings == []
@@ -271,16 +271,16 @@ def test_a_matrix_of_too_many_classes_is_left_out():
         (["cat", math.nan], {"pred": [0, 1]}, r"truth\[1\].*no value"),
         ([0, 1], {"pred": ["0", "NA"]}, r"pred\[1\].*'NA'"),
         ([[0, 1], [1, 0]], {"pred": [0, 1]}, "argmax"),
-        ([0, 1], {"pred": [0.2, 0.9]}, r"pred\[0\].*--score"),
+        ([0, 1], {"pred": [0.2, 0.9]}, r"pred\[0\].*score="),
         ([0, 1], {"score": [0.2, math.nan]}, r"score\[1\] is nan"),
         ([0, 1], {"score": ["low", "high"]}, "must hold numbers"),
-        (["ham", "spam"], {"score": [0, 1]}, "--positive"),
-        ([0, 1, 2], {"score": [0, 1, 1]}, "--positive"),
+        (["ham", "spam"], {"score": [0, 1]}, "positive="),
+        ([0, 1, 2], {"score": [0, 1, 1]}, "positive="),
         (["ham", "spam"], {"score": [0, 1], "positive": "spm"}, "Did you mean 'spam'"),
         (["a", "b"], {"score": np.eye(3)[:2]}, "3 columns"),
         (["cat", "dog"], {"score": {"cat": [1, 0], "dgo": [0, 1]}}, "None is for 'dog'"),
-        ([0, 1], {"pred": [0, 1], "threshold": 0.3}, "--score"),
-        ([0, 1, 2], {"score": np.eye(3), "limit": "recall>0"}, "--positive"),
+        ([0, 1], {"pred": [0, 1], "threshold": 0.3}, "score="),
+        ([0, 1, 2], {"score": np.eye(3), "limit": "recall>0"}, "positive="),
         ([0, 1], {"score": [0, 1], "threshold": math.inf}, "finite"),
     ],
 )

@@ -265,7 +265,7 @@ def test_a_dict_in_another_box_format_than_stated_gets_a_warning(write):
 def test_options_are_checked_at_once():
     with pytest.raises(TypeError, match="min_score"):
         de.Evaluator(minscore=1)
-    with pytest.raises(de.InputError, match="--iou"):
+    with pytest.raises(de.InputError, match="iou="):
         de.Evaluator(iou=50)
 
 

@@ -39,7 +39,7 @@ def test_an_image_without_predictions_has_only_misses(evaluate):
 
 def test_predictions_for_an_image_that_the_truth_lacks(evaluate):
     sides = placed("a.jpg"), placed("a.jpg", "stray.jpg")
-    with pytest.raises(de.InputError, match=r"stray\.jpg.*--unknown-images"):
+    with pytest.raises(de.InputError, match=r"stray\.jpg.*unknown_images="):
         evaluate(*sides)
     for policy, expected, images in (("background", (1, 1, 0), 2), ("skip", (1, 0, 0), 1)):
         result = evaluate(*sides, unknown_images=policy)
@@ -126,7 +126,7 @@ def test_classes_are_ignored_if_a_side_has_none_or_on_request(evaluate):
 
 def test_a_predicted_class_that_the_truth_lacks_is_a_warning(evaluate):
     result = evaluate(classes("qr"), classes("QRCode"))
-    assert warned(result, "'QRCode'", "'qr'", "--class-map")
+    assert warned(result, "'QRCode'", "'qr'", "class_map=")
     assert counts(result.classes["QRCode"]) == (0, 1, 0)
 
 
@@ -174,7 +174,7 @@ def test_names_beat_ids(write):
 
 def test_a_bare_id_must_be_defined_or_named(write):
     sides = write("gt.json", coco_truth()), write("pred.json", [coco_record(category_id=0)])
-    with pytest.raises(de.InputError, match=r"pred\.json.*category_id.*--pred-classes"):
+    with pytest.raises(de.InputError, match=r"pred\.json.*category_id.*pred_classes="):
         de.evaluate(*sides)
     for names in (
         ["bolt", "nut"],
@@ -194,16 +194,16 @@ def test_a_bare_id_must_be_defined_or_named(write):
 def test_an_undefined_id_does_not_pass_for_a_class_named_by_a_digit(class_map, write):
     named = write("named.json", coco_truth(categories=[{"id": 1, "name": "0"}, {"id": 2, "name": "1"}]))
     bare = write("bare.json", [coco_record(category_id=0), coco_record(category_id=1)])
-    for sides, flag in (((named, bare), "--pred-classes"), ((bare, named), "--gt-classes")):
+    for sides, flag in (((named, bare), "pred_classes="), ((bare, named), "gt_classes=")):
         with pytest.raises(de.InputError, match=flag):
             de.evaluate(*sides, class_map=class_map)
 
 
 def test_numbers_as_labels_are_ids(evaluate):
     assert list(evaluate(classes(0, 1), classes(0.0, "1")).classes) == ["0", "1"]
-    with pytest.raises(de.InputError, match="--pred-classes"):
+    with pytest.raises(de.InputError, match="pred_classes="):
         evaluate(classes("cat"), classes(0))
-    with pytest.raises(de.InputError, match="--gt-classes"):
+    with pytest.raises(de.InputError, match="gt_classes="):
         evaluate(classes(0), classes("cat"))
     assert evaluate(classes(0), classes("cat"), gt_classes=["cat"]).tp == 1
 

@@ -98,7 +98,7 @@ def test_boxes_of_resized_images_are_remarked_on(truth, results):
 
 def test_the_cure_for_plain_text_is_its_flag(truth, rows):
     found = rows(lambda label, x, y, w, h: (label, 0.9, x, y, x + w, y + h))
-    assert warned(de.evaluate(truth, found, box_format="xywh"), "fits far better", "Give --box-format xyxy.")
+    assert warned(de.evaluate(truth, found, box_format="xywh"), "fits far better", "Give box_format=.xyxy..")
     assert de.evaluate(truth, found, box_format="xyxy").warnings == []
 
 
@@ -146,7 +146,7 @@ def test_a_list_of_names_for_a_truth_that_counts_from_1(write, rows):
 def test_class_ids_that_fit_only_if_moved_or_are_in_another_order(truth, results, rows):
     assert says(refusal(de.evaluate, truth, results(step=3)), "moved by one", "--class-offset -1")
     shuffled = rows(lambda label, *xywh: ([0, 4, 0][label], *centred(*xywh), 0.99))
-    assert warned(de.evaluate(truth, shuffled), "classes ignored", "another order", "--pred-classes")
+    assert warned(de.evaluate(truth, shuffled), "classes ignored", "another order", "pred_classes=")
 
 
 def test_a_truth_that_was_misread_is_named(write):

@@ -129,7 +129,7 @@ EVERYTHING = [
     ("to", "losses"),
     [
         ("native", []),
-        ("coco", ["once for each class", "as 'object'", "added one to 1 outline", "no ignored objects", "--classes"]),
+        ("coco", ["once for each class", "as 'object'", "added one to 1 outline", "no ignored objects", "classes="]),
         (
             "yolo",
             [
@@ -139,7 +139,7 @@ EVERYTHING = [
                 "no image sizes",
                 "'text'",
                 "'weather'",
-                "--classes",
+                "classes=",
             ],
         ),
         (

@@ -167,7 +167,7 @@ def test_two_splits_never_get_different_ids(kind, to, place, write, tmp_path):
 
 def test_categories_with_gaps_are_not_renumbered_in_two_ways(write, tmp_path):
     one, other = write("a.json", coco({1: "cat", 5: "dog", 9: "fox"})), write("b.json", coco({1: "cat", 9: "fox"}))
-    assert "--classes" in " ".join(de.load(one).save(tmp_path / "day", "yolo"))
+    assert "classes=" in " ".join(de.load(one).save(tmp_path / "day", "yolo"))
     with pytest.raises(de.InputError, match=r"'fox' gets the class id 1, where .* has 2"):
         de.load(other).save(tmp_path / "night", "yolo")
     de.load(other, classes=tmp_path / "day/data.yaml").save(tmp_path / "night", "yolo")

@@ -45,7 +45,7 @@ def test_any_usual_header(content, write):
     ],
 )
 def test_four_numbers_that_nothing_settles(content, write):
-    with pytest.raises(de.InputError, match=r"a\.csv, line \d: .*--box-format"):
+    with pytest.raises(de.InputError, match=r"a\.csv, line \d: .*box_format="):
         de.load(write("a.csv", content))
     assert de.load(write("a.csv", content), box_format="xywh").xyxy.tolist() == [[10, 20, 40, 60]]
 
@@ -72,7 +72,7 @@ def test_the_box_format_overrules_all_but_the_named_columns_of_a_truth(write):
         ("image,xmin,ymin,xmax,ymax,xmin\na,1,2,3,4,5", "2 columns called 'xmin'"),
         ("image,xmin,ymin,xmax,ymax\na,1,2,3,4\nTotal,1,2,3,4", "line 3: .*row of sums"),
         ("a.jpg,1,2,x,4,cat\na.jpg,1,2,3,4,cat", "line 1: .*'x'"),
-        ("a.jpg,50,20,30,40,cat", "line 1: .*--box-format.*negative width"),
+        ("a.jpg,50,20,30,40,cat", "line 1: .*box_format=.*negative width"),
     ],
 )
 def test_a_bad_file_is_named(content, words, write):
@@ -86,7 +86,7 @@ def test_a_file_lists_its_images_only_if_it_can_show_a_background(write):
     assert counts(de.evaluate(write("gt.csv", header), found)) == (1, 1, 0)
     for content in (header + "b.jpg,,,,,", "b.jpg,,,,,\na.jpg,0,0,10,10,cat"):
         assert sorted(de.load(write("gt.csv", content)).images) == ["a.jpg", "b.jpg"]
-        with pytest.raises(de.InputError, match="--unknown-images"):
+        with pytest.raises(de.InputError, match="unknown_images="):
             de.evaluate(write("gt.csv", content), found)
 
 
@@ -109,7 +109,7 @@ def test_width_and_height_are_the_images_unless_they_repeat_the_boxes(write):
     found = write("pred/a.txt", "0 .25 .25 .1 .1").parent
     header = "image,xmin,ymin,xmax,ymax,width,height\n"
     assert de.evaluate(write("gt.csv", header + "a,20,20,30,30,100,100"), found).tp == 1
-    with pytest.raises(de.InputError, match="--images"):
+    with pytest.raises(de.InputError, match="images="):
         de.evaluate(write("gt.csv", header + "a,20,20,30,30,10,10"), found)
 
 

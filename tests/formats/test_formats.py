@@ -177,7 +177,7 @@ def test_a_folder_is_merged_and_its_stray_files_passed_over(write, tmp_path):
     assert says(read_as(de.evaluate(loaded, loaded), "gt"), "settings.json", "1 identical repeat")
 
     write("gt/d.xml", dlib(""))
-    with pytest.raises(de.InputError, match=r"mixes formats.*--gt-format"):
+    with pytest.raises(de.InputError, match=r"mixes formats.*gt_format="):
         de.evaluate(tmp_path / "gt", loaded)
     assert de.load(tmp_path / "gt", format="dlib").images == ["a.jpg"]
 
@@ -301,7 +301,7 @@ def test_via_finds_its_class_or_asks(write):
     plain = {"name": "not_defined", "note": "", "quality": {"good": True}, "type": "qr"}
     assert de.load(write("a.json", via((RECT, plain)))).classes == ["qr"]
     path = write("b.json", via((RECT, plain | {"note": "torn"})))
-    with pytest.raises(de.InputError, match=r"'note', 'type'.*--label-key"):
+    with pytest.raises(de.InputError, match=r"'note', 'type'.*label_key="):
         de.evaluate(path, path)
     assert list(de.evaluate(path, path, label_key="type").classes) == ["qr"]
     assert de.load(path, label_key="quality").classes == ["good"]

@@ -124,7 +124,7 @@ def test_each_box_format_with_class_ids(box_format, numbers, write, tmp_path):
 @pytest.mark.parametrize(
     ("content", "box_format", "words"),
     [
-        ("car 1 2 3 4", None, "line 1: .*--box-format"),
+        ("car 1 2 3 4", None, "line 1: .*box_format="),
         ("car 1 2 3 4\ncar 5 5 3 9", "xyxy", "line 2: .*negative width"),
         ("car .9 1 2 3 4\n\ncar .9 1 2 3", "xywh", "line 3: .*ends in 4 numbers.*line 1 ends in 5"),
         ("car 1 2 3 4\ncar .9 1 2 3 4", "xywh", "line 2: .*ends in 5 numbers"),
@@ -184,7 +184,7 @@ def test_normalised_coordinates_without_sizes(write, tmp_path):
     assert np.isnan(as_written.coco.ap_small)
 
     in_pixels = write("gt.json", coco_truth([coco_record(bbox=[60, 45, 80, 10])], [{"id": 1, "file_name": "a.jpg"}]))
-    with pytest.raises(de.InputError, match=r"normalised.*--images"):
+    with pytest.raises(de.InputError, match=r"normalised.*images="):
         de.evaluate(in_pixels, found, box_format="cxcywh")
     Image.new("RGB", (200, 100)).save(tmp_path / "a.png")
     measured = de.evaluate(in_pixels, found, box_format="cxcywh", images=tmp_path, class_agnostic=True)

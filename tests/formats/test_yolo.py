@@ -101,7 +101,7 @@ def test_names_may_end_in_numbers(write):
 def test_names_that_fall_short_or_disagree(write, tmp_path):
     folder = write("gt/a.txt", "2 .5 .5 .1 .1").parent
     write("gt/classes.txt", "cat\ndog")
-    with pytest.raises(de.InputError, match=r"classes\.txt has no name for the class id 2.*--gt-classes"):
+    with pytest.raises(de.InputError, match=r"classes\.txt has no name for the class id 2.*gt_classes="):
         de.evaluate(folder, folder)
     write("gt/data.yaml", "names: [dog, cat, owl]")
     with pytest.raises(de.InputError, match="name the classes differently"):
@@ -136,7 +136,7 @@ def test_the_images_give_sizes_and_backgrounds(labels, images, given, write, pho
     result = de.evaluate(tmp_path / "set" / given, found)
     assert (counts(result), result.inputs["images"]) == ((1, 1, 0), 2)
     assert warned(result, "no label file for 1 image", "b.png")
-    with pytest.raises(de.InputError, match="--unknown-images"):
+    with pytest.raises(de.InputError, match="unknown_images="):
         de.evaluate(
             tmp_path / "set" / given, write("more.jsonl", [{"image": name, "objects": [box()]} for name in "az"])
         )
@@ -190,6 +190,6 @@ def test_flags_say_where_the_score_is(write):
 
 def test_a_folder_left_empty_means_no_predictions_once_its_format_is_named(write, tmp_path):
     (tmp_path / "labels").mkdir()
-    with pytest.raises(de.InputError, match="--pred-format"):
+    with pytest.raises(de.InputError, match="pred_format="):
         de.evaluate(write("gt.jsonl", SIZED), tmp_path / "labels")
     assert counts(de.evaluate(tmp_path / "gt.jsonl", tmp_path / "labels", pred_format="yolo")) == (0, 0, 1)

@@ -69,9 +69,9 @@ def test_a_containers_quota_limits_the_cores(tmp_path, monkeypatch, files, expec
 
 @pytest.mark.parametrize("threads", [0, -1, 1.5, "2", True])
 def test_threads_must_be_a_count(threads):
-    with pytest.raises(de.InputError, match="--threads"):
+    with pytest.raises(de.InputError, match="threads="):
         de.evaluate(*FACES, threads=threads)
-    with pytest.raises(de.InputError, match="--threads"):
+    with pytest.raises(de.InputError, match="threads="):
         de.iou([], [], threads=threads)
 
 

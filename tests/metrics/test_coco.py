@@ -173,7 +173,7 @@ def test_the_default_cap_is_the_references_and_warns(write):
     result = evaluate_coco(write, *files)
     assert_same_as(run_reference(*files), result.coco)
     assert result.tp == 150
-    assert warned(result, "drops 50 predictions", "--max-dets 150")
+    assert warned(result, "drops 50 predictions", "max_dets=150")
 
 
 def test_the_cap_is_on_each_class(write):

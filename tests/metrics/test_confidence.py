@@ -199,17 +199,17 @@ def test_the_area_under_the_pr_curve_and_the_recall_at_a_rate(evaluate):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"best": "speed"}, "--best.*f1"),
+        ({"best": "speed"}, "best=.*f1"),
         ({"limit": "precision"}, "in quotes"),
         ({"limit": "precision>=95"}, "from 0 to 1"),
         ({"limit": "tn>=1"}, "fppi"),
         ({"limit": 0.5}, "in quotes"),
         ({"limit": "fp<3", "metrics": "coco"}, "Add confidence"),
-        ({"beta": -1}, "--beta"),
-        ({"fppi": math.nan}, "--fppi"),
-        ({"max_dets": 0}, "--max-dets"),
+        ({"beta": -1}, "beta="),
+        ({"fppi": math.nan}, "fppi="),
+        ({"max_dets": 0}, "max_dets="),
         ({"metrics": "cocoa"}, "Did you mean 'coco'"),
-        ({"metrics": []}, "--metrics"),
+        ({"metrics": []}, "metrics="),
     ],
 )
 def test_bad_options(options, words, evaluate):

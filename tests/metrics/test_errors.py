@@ -201,7 +201,7 @@ def test_matching_by_a_text_is_matching_by_a_class(evaluate, seed, match):
 
 
 def test_an_attribute_to_match_must_be_there(evaluate):
-    with pytest.raises(de.InputError, match=r"--match-attribute.*'txt'.*'text'"):
+    with pytest.raises(de.InputError, match=r"match_attribute=.*'txt'.*'text'"):
         evaluate({"a": [strip(0, 1, text="x")]}, {"a": [strip(0, 1, text="x")]}, match_attribute="txt")
     sides = {"a": [strip(0, 1, text="x")]}, {"a": [strip(0, 1, value="x")]}
     assert says(refusal(evaluate, *sides, match_attribute="text"), "has 'text'", "'value'")

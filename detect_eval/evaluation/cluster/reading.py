@@ -6,17 +6,20 @@ from dataclasses import dataclass, replace
 from functools import partial
 from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from detect_eval.arrays import Ints, Objects
 from detect_eval.data import ragged
-from detect_eval.data.attributes import Deferred
+from detect_eval.data.attributes import Deferred, only
+from detect_eval.data.image_doubts import CRS
+from detect_eval.data.masks import Masks
 from detect_eval.data.merging import COPY, contents_of, merge_mentions
+from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, refuse_doubts
 from detect_eval.evaluation.cluster.connection import Cluster, Remote
-from detect_eval.evaluation.cluster.without_shapes import without_shapes
 from detect_eval.formats.class_files import PathLike
 from detect_eval.formats.folder_reading import documents_alone_in, read_document, suffixes_of, with_passed_over
 from detect_eval.formats.options import Reading
@@ -126,9 +129,29 @@ def _read_part(path: Path, folder: Path, reading: Reading) -> Table:
 
 
 def _seen(of_images: Collection[str], table: Table) -> _Seen:
-    return without_shapes(table, of_images), list(table.attributes)
+    return _without_shapes(table, of_images), list(table.attributes)
 
 
 def _attribute(key: str, images: Ints, table: Table) -> Objects:
     column: Objects = table.attributes.get(key, np.full(len(table), None))[images[table.image] != COPY]
     return column
+
+
+def _without_shapes(table: Table, of_images: Collection[str]) -> Table:
+    """What the client sees: each record's image, class, score and flags, and the kind of its shape.
+
+    One number, which shows their units, stands for all coordinates. Only these attributes of the images stay.
+    """
+    shapes, count = table.shapes, len(table)
+    number = 0.5 if shapes.look_normalised else min(np.ceil(shapes.reach), 200)
+    boxes: Any = np.full((count, 4), number, np.float16)
+    boxes[~shapes.has_box] = np.nan
+    outlines, rings = Outlines.none(count), int(np.count_nonzero(shapes.has_outline))
+    if rings:
+        starts = ragged.starts_of(shapes.has_outline)
+        outlines = Outlines(
+            np.full((rings, 2), number, boxes.dtype), np.arange(rings + 1), np.zeros(rings, bool), starts
+        )
+    masks = shapes.masks and replace(Masks.none(count), sizes=shapes.masks.sizes)
+    images = replace(table.images, attributes=only(table.images.attributes, {*of_images, CRS}))
+    return replace(table, shapes=Shapes(boxes, shapes.is_xywh, outlines, masks), images=images, attributes={})
