@@ -15,7 +15,7 @@ _LONGEST_QUOTE = 80
 # No path can hold a NUL, and ``quote`` escapes it, so users' text is never taken for an option.
 _OPTION = re.compile(r"\0(\w+)\0([^\0]*)\0( (?=\0))?")
 _SWITCH = "True"
-_NEEDS_NO_QUOTES = re.compile(r"[A-Z]*|True|[-+.\d][-+.\de]*|['\"].*")
+_NEEDS_NO_QUOTES = re.compile(r"[A-Z]*|\{.*|True|[-+.\d][-+.\de]*|['\"].*")
 
 
 class DetectEvalError(Exception):
@@ -89,6 +89,8 @@ def as_keywords(sentence: str) -> str:
 
     def keyword(found: re.Match[str]) -> str:
         name, value, gap = found.groups("")
+        # A placeholder for a pair, such as CLASS=COLUMN, is for a dict.
+        value = re.sub(r"^([A-Z]+)=([A-Z]+)$", r"{\1: \2}", value)
         value = value if _NEEDS_NO_QUOTES.fullmatch(value) else f'"{value}"'
         return "to_dict()" if name == "json" else f"{name}={value}{gap and ', '}"
 

@@ -35,6 +35,7 @@ from detect_eval.integrations.pycocotools import mask as our_mask
 from detect_eval.kernels.runtime import Runtime, current_runtime
 from detect_eval.kernels.scanner.numbers import FAILED, number_at
 from detect_eval.kernels.scanner.syntax import PADDING, past_value
+from detect_eval.render.gating.terminal import gate_text
 
 from helpers import run
 
@@ -218,8 +219,8 @@ def gates(text, *_):
             return False
         results = Gates({name: {**gate, "jit": "off"} for name, gate in named.options.items()}).run(update=False)
         for judged in results.values():
-            json_text(judged.to_dict()), str(judged)
-        return not any(judged.not_judged for judged in results.values())
+            json_text(judged.report()), gate_text(judged.shareable)
+        return not any(judged.judgement.not_judged for judged in results.values())
 
 
 # Compiled kernels have every index checked, and are quick. Uncompiled ones show the fuzzer which branches it took.

@@ -139,7 +139,9 @@ def coco_record(**fields):
 
 
 def run(*arguments):
-    return CliRunner().invoke(commands, list(map(str, arguments)), catch_exceptions=False)
+    done = CliRunner().invoke(commands, list(map(str, arguments)), catch_exceptions=False)
+    assert not re.search(r"(\0|\\x00|\\u0000)[\w-]+\1", done.output), "an option was not spelled"
+    return done
 
 
 def python(*arguments, **options):

@@ -12,6 +12,7 @@ from jsonschema import Draft202012Validator
 
 import detect_eval as de
 from detect_eval.cli.demo import SAMPLES
+from detect_eval.evaluation.report import report_of
 from detect_eval.metrics.registry import CHOICES
 
 from helpers import FIXTURES, ROOT, box, native, public_data, run
@@ -119,7 +120,7 @@ def test_stored_results(path):
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
 def test_the_results_of_the_demo(sample):
-    check("result", sample.evaluate().to_dict())
+    check("result", report_of(sample.evaluate()))
 
 
 @pytest.mark.parametrize("name", ["barcodes-via-mipt", "faces-dlib", "voc-100"])

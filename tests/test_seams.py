@@ -1,4 +1,4 @@
-"""The metric and the similarity of docs/architecture.md, each added to a copy of the package as one file and one line."""
+"""The metric and the similarity of the docs, each added to a copy of the package as one file and one line."""
 
 import json
 import os
@@ -83,7 +83,7 @@ def test_both_work_in_python_and_on_dask(extended):
     program = """if True:
         import distributed, detect_eval as de
         sides, options = ("gt.jsonl", "found.jsonl"), {"geometry": "centre", "iou": 0.25}
-        with distributed.LocalCluster(n_workers=2, host="127.0.0.1", dashboard_address=None, silence_logs=50) as cluster:
+        with distributed.LocalCluster(n_workers=2, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
             there = de.evaluate(*sides, scheduler=cluster, **options)
         here = de.evaluate(*sides, **options)
         print(there.drift.worst, there.tp, there.to_dict() == here.to_dict(), "<dt>drift.worst</dt>" in here.to_html())

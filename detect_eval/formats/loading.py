@@ -34,13 +34,11 @@ def read_table(
     is_truth = None if side is None else side == "gt"
     reading = Reading(
         format,
-        None,
-        is_truth,
-        classes is not None,
-        "--",
-        encoding,
-        crowd,
-        bool(as_written),
+        is_truth=is_truth,
+        has_names=classes is not None,
+        encoding=encoding,
+        crowd=crowd,
+        as_written=bool(as_written),
         related=yaml_files(classes),
     )
     names = None if classes is None else read_class_names(classes, option("classes"), encoding)

@@ -17,16 +17,20 @@ from detect_eval.data.table import Table
 from detect_eval.data.values import as_texts
 from detect_eval.errors import InputError, examples, option, quote, suggestion
 from detect_eval.matching.backend import Rows
-from detect_eval.matching.coco import AREAS, SIZES
+from detect_eval.matching.coco_params import AREAS, SIZES
 from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.outcomes import Outcomes
 from detect_eval.metrics.counts import Counts, plain, ratios, tally
 from detect_eval.metrics.metric import Evaluated, Metric, matched, nested, once
 from detect_eval.metrics.scales import Size
-from detect_eval.metrics.slices import BINS
 from detect_eval.metrics.sweep import Areas, sweep_of
 from detect_eval.similarity.measure import Prepared
 
+BINS = {
+    "size": SIZES,
+    "aspect": ("very_tall", "tall", "square", "wide", "very_wide"),
+    "rotation": ("0-5", "5-15", "15-30", "30-45"),
+}
 NONE = "(none)"
 FOLDER = "folder"
 BUILT_IN = (*BINS, FOLDER)
@@ -35,13 +39,8 @@ BUILT_IN = (*BINS, FOLDER)
 _ATTRIBUTE = "attributes."
 _MOST_NUMBERS = 10
 _AREAS = ("f1", "recall", "precision")
-BINS = {
-    "size": SIZES,
-    "aspect": ("very_tall", "tall", "square", "wide", "very_wide"),
-    "rotation": ("0-5", "5-15", "15-30", "30-45"),
-}
 # A value at a bound is in the bin above it.
-_BOUNDS = {"size": tuple(AREAS[2]), "aspect": (1 / 3, 2 / 3, 1.5, 3), "rotation": (5, 15, 30)}
+_BOUNDS = {"size": AREAS[2], "aspect": (1 / 3, 2 / 3, 1.5, 3), "rotation": (5, 15, 30)}
 # So that a label drawn at a bound stays there, whatever the last digit of a cosine.
 _DECIMALS = 9
 

@@ -71,7 +71,7 @@ def test_a_score_that_is_called_after_another_class(column, own, other, write):
     assert report_of(path, "--score", column, "--positive", own)["accuracy"] == 1
     assert report_of(path, "--score", f"{other}={column}")["accuracy"] == 0
     assert report_of(path, "--score", column, "--positive", other, "--as-written")["accuracy"] == 0
-    with pytest.raises(de.InputError, match="--positive"):
+    with pytest.raises(de.InputError, match="positive="):
         de.classify([own, other], score=pd.Series([0.9, 0.1], name=column), positive=other)
 
 
@@ -89,7 +89,7 @@ def test_scores_outside_0_to_1_need_a_threshold(scores, threshold, fp_at_half, w
         report = report_of(path, *flags, *settled)
         assert (report["fp"], report["warnings"]) == (fp_at_half, [])
     for score in (scores, {0: scores[::-1], 1: scores}):
-        with pytest.raises(de.InputError, match="--threshold"):
+        with pytest.raises(de.InputError, match="threshold="):
             de.classify([1, 0], score=score, positive=1)
         assert de.classify([1, 0], score=score, positive=1, threshold=0.5).fp == fp_at_half
 

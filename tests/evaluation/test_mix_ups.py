@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 import detect_eval as de
-from detect_eval.evaluation.misreadings.trial import misreadings
+from detect_eval.evaluation.misreadings.trial import MOST_IMAGES
 
 from helpers import box, coco_record, coco_truth, counts, read_as, refusal, says, warned
 
@@ -98,7 +98,7 @@ def test_boxes_of_resized_images_are_remarked_on(truth, results):
 
 def test_the_cure_for_plain_text_is_its_flag(truth, rows):
     found = rows(lambda label, x, y, w, h: (label, 0.9, x, y, x + w, y + h))
-    assert warned(de.evaluate(truth, found, box_format="xywh"), "fits far better", "Give box_format=.xyxy..")
+    assert warned(de.evaluate(truth, found, box_format="xywh"), "fits far better", 'Give box_format="xyxy".')
     assert de.evaluate(truth, found, box_format="xyxy").warnings == []
 
 
@@ -162,7 +162,7 @@ def test_a_truth_that_was_misread_is_named(write):
 def test_the_probe_takes_at_most_200_images(evaluate):
     truth = {str(n): [box(30, 10, 50, 20)] for n in range(500)}
     message = refusal(evaluate, truth, {name: [box(10, 30, 20, 50)] for name in truth})
-    assert f"of {misreadings.MOST_IMAGES} objects tried" in message and misreadings.MOST_IMAGES == 200
+    assert f"of {MOST_IMAGES} objects tried" in message and MOST_IMAGES == 200
 
 
 def test_a_shape_that_only_strays_over_the_border_is_not_far_outside(evaluate):

@@ -163,7 +163,7 @@ def test_models_of_visdrone_count_their_classes_from_0(write):
 )
 def test_rows_that_fit_two_formats_are_refused(row, names, write):
     path = write("a.txt", row)
-    with pytest.raises(de.InputError, match=r"a\.txt: .*gt_format= {} or gt_format= {}".format(*names)):
+    with pytest.raises(de.InputError, match=r'a\.txt: .*gt_format="{}" or gt_format="{}"'.format(*names)):
         de.evaluate(path, path)
     for name in names:
         assert formats(de.evaluate(path, path, gt_format=name, pred_format=name)) == (name, name)
@@ -214,7 +214,7 @@ def test_mlt_keeps_its_unreadable_regions_and_results_their_scores(found, write)
 def test_dota_with_commas_is_not_taken_for_text(write):
     truth = write("gt/P1.txt", f"{QUAD},ship\n0,50,9,50,9,70,0,70,small-vehicle").parent
     found = write("pred.jsonl", [{"image": "P1", "objects": [box(10, 10, 60, 30, label="small-vehicle")]}])
-    with pytest.raises(de.InputError, match=r"P1\.txt was read as icdar.*gt_format=.dota."):
+    with pytest.raises(de.InputError, match=r'P1\.txt was read as icdar.*gt_format="dota"'):
         de.evaluate(truth, found)
     assert counts(de.evaluate(truth, found, gt_format="dota")) == (0, 1, 2)
     assert counts(de.evaluate(truth, found, gt_format="icdar")) == (1, 0, 1)

@@ -34,7 +34,7 @@ def test_voc_results_take_their_class_from_the_file_name(write, tmp_path):
     for folder, options, label in (("pred", {}, "traffic_light"), ("other", {"format": "voc"}, "dog")):
         loaded = de.load(tmp_path / folder, **options)
         assert (loaded.images, loaded.classes, loaded.xyxy.tolist()) == (["000001"], [label], [[1, 2, 3, 4]])
-    with pytest.raises(de.InputError, match="format=.voc."):
+    with pytest.raises(de.InputError, match='format="voc"'):
         de.load(tmp_path / "other")
 
 

@@ -67,7 +67,7 @@ def test_a_named_gate_with_an_impossible_value_is_refused(write, line, cause):
 
 @pytest.mark.parametrize("option", ["iou", "min_score", "beta", "fppi"])
 def test_a_whole_number_beyond_the_floats_is_refused(evaluate, option):
-    with pytest.raises(de.InputError, match=option.replace("_", "-")):
+    with pytest.raises(de.InputError, match=f"{option}="):
         evaluate(TRUTH, TRUTH, **{option: 10**400})
 
 

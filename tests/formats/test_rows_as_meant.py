@@ -172,7 +172,7 @@ def test_one_find_too_many_is_the_detectors_own(write):
 def test_rows_that_fit_only_with_the_score_elsewhere_are_refused(write):
     rows = [(f"0.9{n}", f"0.{n + 40} 0.5 0.2 0.2") for n in range(10)]
     second = write("second/a.txt", "\n".join(f"0 {score} {shape}" for score, shape in rows)).parent
-    with pytest.raises(de.InputError, match=r"score last, but only 0% .*box_format=.cxcywh."):
+    with pytest.raises(de.InputError, match=r'score last, but only 0% .*box_format="cxcywh"'):
         de.load(second)
     assert de.load(second, box_format="cxcywh").score[1] == 0.91
     assert de.load(second, format="yolo").score[1] == 0.2

@@ -80,4 +80,4 @@ def test_the_shared_tolerances_of_pyproject_hold_unless_the_call_gives_its_own(s
     text = suite(source, predictions=worse)
     assert ("1 failed, 1 passed" in text, "FAILED checks/test_detector.py::test_own" in text) == (True, True)
     write("pyproject.toml", "[tool.detect-eval]\ntolerance = { f1 = 5 }")
-    assert "pyproject.toml, [tool.detect-eval]: --tolerance f1=5" in suite(source)
+    assert 'pyproject.toml, [tool.detect-eval]: tolerance="f1=5"' in suite(source)

@@ -93,7 +93,7 @@ def test_findings_come_by_their_cost(evaluate):
 
 def test_the_summary_ends_with_the_findings():
     ending = run("eval", *FACES).stdout.split("What matters most:\n")[1]
-    findings = de.evaluate(*FACES).findings
+    findings = de.evaluate(*FACES).to_dict()["findings"]
     assert ending.split() == " ".join(f"{rank}. {text}" for rank, text in enumerate(findings, start=1)).split()
 
 

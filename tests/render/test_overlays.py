@@ -5,6 +5,7 @@ import pytest
 from PIL import Image, ImageDraw, PngImagePlugin
 
 import detect_eval as de
+from detect_eval.api.result import behind
 from detect_eval.cli.pictures import write_result
 from detect_eval.data.settings import Settings
 from detect_eval.render.marks import FALSE_ALARM, FOUND, MISSED
@@ -165,7 +166,7 @@ def test_a_missing_or_damaged_image_gives_a_warning_and_a_blank_canvas(write, ev
     assert warned(result, "No file", "missing.jpg")
     assert warned(result, "Cannot open", "damaged.jpg")
     assert all(inked(result.overlay(name), MISSED)[200:500].any() for name in truth)
-    assert "cut.png" in write_result(result, tmp_path / "out", 5, with_report=False).warnings[0]
+    assert "cut.png" in write_result(behind(result), tmp_path / "out", 5, with_report=False).warnings[0]
 
 
 def test_images_never_change_a_figure(write, evaluate, tmp_path):
@@ -193,7 +194,7 @@ def test_files_are_ranked_named_safely_and_replace_only_our_own(write, evaluate,
     result = evaluate(truth, {name: [] for name in truth}, images=tmp_path / "images")
 
     def names(overlays):
-        write_result(result, tmp_path / "out", overlays, with_report=False)
+        write_result(behind(result), tmp_path / "out", overlays, with_report=False)
         return sorted(path.name for path in keep.parent.iterdir())
 
     assert names(50) == ["001-worst.png", "002-a_b_.png", "003-good.png", keep.name]
@@ -207,4 +208,4 @@ def test_whatever_a_decoder_raises_is_a_damaged_photo(evaluate, tmp_path, monkey
     Image.new("RGB", (20, 20)).save(tmp_path / "a.png")
     result = evaluate({"a.png": [box()]}, {"a.png": []}, images=tmp_path)
     monkeypatch.setattr(PngImagePlugin.PngImageFile, "load", fail)
-    assert "Cannot open 1 image" in write_result(result, tmp_path / "out", 1).warnings[0]
+    assert "Cannot open 1 image" in write_result(behind(result), tmp_path / "out", 1).warnings[0]

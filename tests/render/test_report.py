@@ -137,7 +137,7 @@ def test_an_exact_half_rounds_as_in_python(hits, opened, evaluate):
 def test_findings_figures_and_curves(opened):
     result = de.evaluate(*FACES, by="size", images=FIXTURES / "faces/images")
     page = opened(result)
-    assert texts(page, ".findings p") == list(result.findings)
+    assert texts(page, ".findings p") == result.to_dict()["findings"]
     f1 = result.intervals["f1"]
     assert f"f1 {f1.value:.3f} {f1.low:.3f} to {f1.high:.3f}" in " ".join(page.inner_text(".tiles").split())
     assert f"{result.costs.fp['background'].ap:.3f}" in page.inner_text(".errors tr:has-text('background')")

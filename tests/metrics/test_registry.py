@@ -1,0 +1,62 @@
+"""What holds for every metric."""
+
+import math
+import pickle
+
+import pytest
+
+import detect_eval as de
+from detect_eval.analysis.figures import scale_of
+from detect_eval.metrics.registry import CHOICES, METRICS
+
+from helpers import FIXTURES
+
+FACES = FIXTURES / "faces/truth.jsonl", FIXTURES / "faces/viola_jones_scored.jsonl"
+UNDECLARED = scale_of("no such figure")
+
+
+@pytest.fixture(scope="module")
+def figures():
+    return de.evaluate(*FACES, metrics=CHOICES, by="size").scalars(classes=True)
+
+
+def test_every_figure_has_a_scale_and_lies_on_it(figures):
+    assert len(figures) > 150
+    for name, value in figures.items():
+        scale = scale_of(name)
+        assert scale != UNDECLARED and not value < scale.least and not value > scale.most, name
+
+
+def test_what_a_metric_declares_is_among_its_figures(figures):
+    for name, metric in METRICS.items():
+        named = [*metric.headlines, *metric.tolerances, *filter(None, [metric.ranks_by])]
+        assert metric.name == name
+        assert set(named) <= figures.keys()
+
+
+@pytest.mark.parametrize(
+    ("name", "better", "least", "most"),
+    [
+        ("recall", 1, 0, 1),
+        ("classes.a.fp.tp", 1, 0, math.inf),
+        ("classes.*.fn", -1, 0, math.inf),
+        ("confidence.lamr", -1, 0, 1),
+        ("confidence.classes.cat.best.score", 0, -math.inf, math.inf),
+        ("errors.fp.duplicate", -1, 0, math.inf),
+        ("costs.fn.unseen.ap", -1, 0, 1),
+        ("intervals.fp.high", -1, 0, math.inf),
+        ("slices.size.small.sweep.f1_auc", 1, 0, 1),
+        ("inputs.gt.objects", 0, 0, math.inf),
+        ("log_loss", -1, 0, math.inf),
+        ("roc.classes.cat.auc", 1, 0, 1),
+        ("macro.fnr", -1, 0, 1),
+    ],
+)
+def test_scales(name, better, least, most):
+    assert scale_of(name)[:3] == (better, least, most)
+
+
+def test_a_result_pickles_with_what_it_has_computed():
+    result = de.evaluate(*FACES, by="size")
+    report = result.to_dict()
+    assert pickle.loads(pickle.dumps(result)).to_dict() == report
