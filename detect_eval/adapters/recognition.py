@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from detect_eval.adapters import cascades, frameworks, object_lists, opencv, records, shapes, tagged
 from detect_eval.adapters.facts import described
 from detect_eval.adapters.packed import NOTHING, Packed, shape_columns
-from detect_eval.adapters.values import BY_OBJECT, MAPPINGS, AmbiguousError, as_array, as_floats, kind_of, plain
-from detect_eval.data.shapes import Shapes
+from detect_eval.adapters.values import BY_OBJECT, MAPPINGS, AmbiguousError, as_array, kind_of, plain
 from detect_eval.errors import InputError, examples, quote
 
 _CONSTRUCTORS = "Detections.from_boxes, from_polygons, from_rotated or from_masks"
@@ -158,31 +157,7 @@ def _from_list(items: list[Any], box_format: str | None) -> Packed:
     array = as_array(items)
     if array.dtype != object:
         return _from_array(array, box_format)
-    return Packed(**shape_columns(Shapes.concatenate([_one_shape(*item, box_format) for item in enumerate(items)])))
-
-
-def _one_shape(row: int, item: Any, box_format: str | None) -> Shapes:
-    """Of a list that mixes boxes, rings of any length and Shapely polygons."""
-    array = None if shapes.is_geometry(item) else as_array(item)
-    if array is not None and array.dtype == bool:
-        BY_OBJECT.fail(row, "the masks differ in size. Give all at the image's size.")
-    if array is not None and array.shape != (4,) and not _is_a_ring(array.shape):
-        raise AmbiguousError(
-            f"{BY_OBJECT.locate(row)} is {kind_of(item)}, and no box or ring. For boxes with scores or labels, use "
-            "Detections.from_boxes(boxes, box_format, scores=..., labels=...); or see Detections.from_polygons."
-        )
-    try:
-        if array is None or array.shape != (4,):
-            return Shapes.from_outlines(shapes.outlines_from([item]))
-        packed = _from_array(as_floats(array, f"{BY_OBJECT.locate(0)}: the box"), box_format)
-    except InputError as error:
-        raise type(error)(error.message.replace(BY_OBJECT.locate(0), BY_OBJECT.locate(row), 1)) from None
-    return Shapes.from_boxes(np.frombuffer(packed.boxes).reshape(1, 4), xywh=bool(packed.is_xywh))
-
-
-def _is_a_ring(shape: tuple[int, ...]) -> bool:
-    """A contour may have any count of points. Any other two points are more likely the corners of a box."""
-    return shape[1:] == (1, 2) or (shape[1:] == (2,) and shape[0] != 2)
+    return Packed(**shape_columns(shapes.mixed(items, box_format, BY_OBJECT)))
 
 
 def _from_array(array: NDArray[Any], box_format: str | None) -> Packed:
@@ -194,15 +169,10 @@ def _from_array(array: NDArray[Any], box_format: str | None) -> Packed:
     if array.dtype.kind not in "fiuV":
         raise AmbiguousError(f"got {kind_of(array)}, which holds no shapes. Use {_CONSTRUCTORS}.")
     if shape == (4,) or shape[1:] == (4,):
-        if box_format is None:
-            raise AmbiguousError(
-                'nothing says what the four numbers of a box are. Give box_format="xyxy", "xywh" (as OpenCV has '
-                'them) or "cxcywh"; or for one value, Detections.from_boxes(boxes, "xywh").'
-            )
-        return Packed(**shapes.boxes(array, box_format))
-    if _is_a_ring(shape) and shape != (1, 2):
+        return Packed(**shapes.boxes(array, shapes.needed(box_format)))
+    if shapes.is_a_ring(shape) and shape != (1, 2):
         return Packed(**shapes.polygons(array[None]))
-    if _is_a_ring(shape[1:]):
+    if shapes.is_a_ring(shape[1:]):
         return Packed(**shapes.polygons(array))
     raise AmbiguousError(f"got {kind_of(array)}, which is ambiguous. {_ways_to_read(shape)}")
 

@@ -1,5 +1,6 @@
 """Checks boxes, polygons and masks, and gives their columns of a ``Packed``."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,43 @@ def boxes(given: Any, box_format: str) -> Columns:
         numbers = numbers.copy()
         numbers[:, 0], numbers[:, 1] = flat[::4] - flat[2::4] / 2, flat[1::4] - flat[3::4] / 2
     return {"rows": len(numbers), "boxes": numbers.tobytes(), "is_xywh": b"\1" * len(numbers) if is_xywh else b""}
+
+
+def needed(box_format: str | None) -> str:
+    if box_format is None:
+        raise AmbiguousError(
+            'nothing says what the four numbers of a box are. Give box_format="xyxy", "xywh" (as OpenCV has them) or '
+            '"cxcywh"; or for one value, Detections.from_boxes(boxes, "xywh").'
+        )
+    return box_format
+
+
+def mixed(items: Sequence[Any], box_format: str | None, convert: Converter, *, with_lines: bool = False) -> Shapes:
+    """From a list of boxes, rings of any length and Shapely polygons."""
+
+    def one(row: int, item: Any) -> Shapes:
+        own, array = convert.within(lambda _: row), None if is_geometry(item) else as_array(item)
+        if array is not None and array.dtype == bool:
+            convert.fail(row, "the masks differ in size. Give all at the image's size.")
+        if array is not None and array.shape == (4,):
+            numbers = as_floats(array, f"{convert.locate(row)}: the box")[None]
+            check_finite(numbers, own)
+            return own.in_format(numbers, needed(box_format))
+        if array is not None and not is_a_ring(array.shape) and not (with_lines and array.shape == (2, 2)):
+            raise AmbiguousError(
+                f"{convert.locate(row)} is {kind_of(item)}, and no box or ring. For boxes with scores or labels, use "
+                "Detections.from_boxes(boxes, box_format, scores=..., labels=...); or see Detections.from_polygons."
+            )
+        outline = _outline(item, row, convert)
+        check_finite(outline.vertices, own)
+        return Shapes.from_outlines(outline)
+
+    return Shapes.concatenate([one(row, item) for row, item in enumerate(items)])
+
+
+def is_a_ring(shape: tuple[int, ...]) -> bool:
+    """A contour may have any count of points. Any other two points are more likely the corners of a box."""
+    return shape[1:] == (1, 2) or (shape[1:] == (2,) and shape[0] != 2)
 
 
 def rotated(given: Any, *, radians: bool) -> Columns:
@@ -73,7 +111,7 @@ def outlines_from(given: Any) -> Outlines:
             BY_OBJECT.fail(0, "the polygon has an odd count of numbers. Give an x and a y for each point.")
         outlines = Outlines.from_polygons(points.reshape(len(items), -1, 2))
     elif items.dtype == object and items.ndim:
-        outlines = Outlines.concatenate([_outline(item, row) for row, item in enumerate(items)])
+        outlines = Outlines.concatenate([_outline(item, row, BY_OBJECT) for row, item in enumerate(items)])
     else:
         raise InputError(f"got {kind_of(items)} for polygons. Give (N, K, 2) numbers, or a list of rings.")
     check_finite(outlines.vertices, BY_OBJECT.over(outlines.vertex_starts))
@@ -84,16 +122,16 @@ def is_geometry(value: Any) -> bool:
     return isinstance(getattr(value, "geom_type", None), str)
 
 
-def _outline(item: Any, row: int) -> Outlines:
+def _outline(item: Any, row: int, convert: Converter) -> Outlines:
     item = item.item() if isinstance(item, np.ndarray) and not item.ndim else item
     if is_geometry(item):
         from detect_eval.data.geometry.with_shapely import outlines_of
 
-        return outlines_of(np.array([item], object), BY_OBJECT.locate(row))
+        return outlines_of(np.array([item], object), convert.locate(row))
     try:
         return Outlines.from_parts([_points(item)])
     except InputError as error:
-        BY_OBJECT.fail(row, error.message)
+        convert.fail(row, error.message)
 
 
 def _points(given: Any) -> Floats:

@@ -7,8 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from detect_eval.analysis.counterparts import earlier_objects, in_the_same_place, later_images
-from detect_eval.analysis.located import Located, located
-from detect_eval.analysis.snapshot import Snapshot
+from detect_eval.analysis.snapshot import Located, Snapshot, located
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.metrics.counts import tally
 from detect_eval.metrics.section import Section

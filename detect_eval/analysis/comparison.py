@@ -11,8 +11,7 @@ import numpy as np
 
 from detect_eval.analysis.changes import Changes
 from detect_eval.analysis.figures import EVERY, figures_of, scale_of
-from detect_eval.analysis.located import Located, located
-from detect_eval.analysis.snapshot import Snapshot, snapshot_of
+from detect_eval.analysis.snapshot import Located, Snapshot, located, snapshot_of
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data.options import checked_count
 from detect_eval.data.paths import parts, shortest_endings

@@ -18,8 +18,7 @@ from detect_eval.evaluation.report import inputs_of
 from detect_eval.metrics.classification import CLASSIFIER_SECTIONS
 from detect_eval.metrics.counts import COUNTS
 from detect_eval.metrics.registry import METRICS
-from detect_eval.metrics.scales import HIGHER, NEITHER, Scale, scales_in
-from detect_eval.metrics.section import as_json, flattened
+from detect_eval.metrics.section import HIGHER, NEITHER, Scale, as_json, flattened, scales_in
 from detect_eval.metrics.slices import SLICES, slice_keys, slices_by
 
 EVERY_CLASS, EVERY = "classes.*.", ".*."

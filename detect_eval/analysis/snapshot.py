@@ -4,8 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from detect_eval.analysis.identity import fingerprints, object_ids, portable_names
 from detect_eval.arrays import Bools, Floats, Ints, rounded_down
@@ -15,7 +17,7 @@ from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.matching.outcomes import Decisions, Outcomes
 from detect_eval.metrics.counts import count
 from detect_eval.metrics.metric import matched, nested
-from detect_eval.metrics.section import flattened
+from detect_eval.metrics.section import Section, flattened
 from detect_eval.metrics.sweep import sweep_of
 
 IOU_DECIMALS = 4
@@ -101,3 +103,26 @@ def snapshot_of(run: Evaluation) -> Snapshot:
 
 def _stored(iou: Floats) -> Floats:
     return rounded_down(iou, IOU_DECIMALS)
+
+
+@dataclass(frozen=True)
+class Located(Section):
+    image: str
+    label: str | None
+    xyxy: tuple[float, ...]
+
+
+Kind = TypeVar("Kind", bound=Located)
+
+
+def located(
+    kind: type[Kind], run: Snapshot, image: Ints, label: Ints, places: Floats, *others: NDArray[Any]
+) -> tuple[Kind, ...]:
+    """One for each row, by image and place. ``others`` are the columns of the kind's own fields."""
+    # Adding 0 turns -0 into 0.
+    columns = image, label, places.round(run.decimals) + 0.0, *others
+    items = [
+        kind(run.images[image], run.label(label), tuple(place), *own)
+        for image, label, place, *own in zip(*(column.tolist() for column in columns), strict=True)
+    ]
+    return tuple(sorted(items, key=lambda item: (item.image, item.xyxy, repr(item))))

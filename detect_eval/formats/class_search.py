@@ -1,14 +1,14 @@
-"""Finds the names of the class ids that a folder of text files uses: in data.yaml, classes.txt or obj.names."""
+"""The lists that name the class ids of a folder of text files: data.yaml, classes.txt or obj.names."""
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from detect_eval.data.table import Table
-from detect_eval.errors import InputError
+from detect_eval.errors import InputError, option, quote
 from detect_eval.formats.class_files import YAML_SUFFIXES, read_class_names, with_class_names
 from detect_eval.formats.image_lists import SPLITS
 from detect_eval.formats.options import Reading
@@ -77,3 +77,29 @@ def _naming(paths: Sequence[Path], encoding: str | None) -> list[Source]:
         return bool(file.first_character) and (file.suffix != ".txt" or not is_mostly_rows(file))
 
     return list(filter(names_classes, (Source(path, encoding=encoding) for path in paths)))
+
+
+def lists_at(path: Path, encoding: str | None = None) -> dict[str, dict[str, str]]:
+    """Each file that names the classes of the labels there, with its names by id."""
+    lists = {}
+    with suppress(InputError, OSError):
+        labels = Source(path / "any", path, encoding=encoding) if path.is_dir() else Source(path, encoding=encoding)
+        for file in name_files(labels) if path.is_dir() or path.is_file() else ():
+            with suppress(InputError):
+                lists[file.name] = read_class_names(file.path, option("classes"), encoding)
+    return lists
+
+
+def doubted_renaming(table: Table, names: Mapping[str, str], encoding: str | None) -> Iterator[str]:
+    """Where the labels' own lists fall short or disagree, the user's names the ids. It must not swap their names."""
+    ids = [ref.text for ref in table.used_classes if ref.name is None and table.format in ("yolo", "text")]
+    lists = lists_at(Path(table.source), encoding) if ids else {}
+    if any(all(own[key] == names.get(key) for key in ids if key in own) for own in lists.values()):
+        return
+    for file, own in lists.items():
+        for key in (key for key in ids if key in names and own.get(key) in set(names.values()) - {names[key]}):
+            yield (
+                f"{table.source}: the class {key} is {quote(own[key])} in {file}, and would become {quote(names[key])} "
+                f"under {option('classes')}. Leave one file beside the labels that names all their ids, and "
+                f"{option('classes')} gives those names new ids."
+            )

@@ -11,7 +11,7 @@ from detect_eval.data.labels import check_label_key, with_labels
 from detect_eval.data.table import IN_MEMORY, Table
 from detect_eval.errors import InputError, check_choice, option, refuse_doubts
 from detect_eval.formats.class_files import ClassNames, PathLike, read_class_names, with_class_names, yaml_files
-from detect_eval.formats.class_lists import doubted_renaming
+from detect_eval.formats.class_search import doubted_renaming
 from detect_eval.formats.options import Reading
 from detect_eval.formats.reading import doubted_box_format, read_sides
 

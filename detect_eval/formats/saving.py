@@ -18,7 +18,7 @@ from detect_eval.data.units import with_units
 from detect_eval.disk import holds_data, write_atomically, writing
 from detect_eval.errors import InputError, OutputError, check_choice, counted, examples, option, quote, refuse_doubts
 from detect_eval.formats.class_files import PathLike
-from detect_eval.formats.class_lists import lists_at
+from detect_eval.formats.class_search import lists_at
 from detect_eval.formats.earlier_ids import clashes
 from detect_eval.formats.folder_writing import replace_folder
 from detect_eval.formats.image_folder import checked_folder

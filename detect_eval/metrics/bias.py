@@ -11,8 +11,7 @@ from detect_eval.matching.backend import Rows
 from detect_eval.matching.error_kinds import LEAST_NEAR
 from detect_eval.matching.matcher import Matcher
 from detect_eval.metrics.metric import Evaluated, Metric
-from detect_eval.metrics.scales import Measurement, Size
-from detect_eval.metrics.section import Section
+from detect_eval.metrics.section import Measurement, Section, Size
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,16 @@ from detect_eval.metrics.curve import Curve, mean_of_defined, trace
 from detect_eval.metrics.matrix import Confusion, Matrix, matrix_figures
 from detect_eval.metrics.pr import PrecisionRecall, best_points, precision_recall
 from detect_eval.metrics.roc_curve import ScoreRoc, roc_of_curve
-from detect_eval.metrics.scales import ErrorRate, FalseAlarmRate, Loss, Measurement, Share, Specificity
-from detect_eval.metrics.section import Section, undefined
+from detect_eval.metrics.section import (
+    ErrorRate,
+    FalseAlarmRate,
+    Loss,
+    Measurement,
+    Section,
+    Share,
+    Specificity,
+    undefined,
+)
 
 # As scikit-learn clips a probability, so that a sure and wrong answer costs 36.04 and not infinity.
 _LEAST_PROBABILITY = float(np.finfo(np.float64).eps)

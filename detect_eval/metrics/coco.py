@@ -16,8 +16,7 @@ from detect_eval.matching.coco import Matches, evaluate, image_ranks, ranking
 from detect_eval.matching.coco_params import AREAS, SIZES, CocoParams, twelve_figures
 from detect_eval.metrics.coco_curves import Curves, accumulate, summarize
 from detect_eval.metrics.metric import SCORES, Evaluated, Metric, Statistic
-from detect_eval.metrics.scales import ClassMean, Share
-from detect_eval.metrics.section import PYTHON_ONLY, Section
+from detect_eval.metrics.section import PYTHON_ONLY, ClassMean, Section, Share
 from detect_eval.text import Report, listed, shown
 
 _OF_EACH_CLASS = "ap", "ap50", "ap75"

@@ -19,8 +19,7 @@ from detect_eval.metrics.metric import SCORES, Evaluated, Metric
 from detect_eval.metrics.pr import PrecisionRecall, best_points, precision_recall
 from detect_eval.metrics.presence import holding, top_scores
 from detect_eval.metrics.roc_curve import ScoreRoc, roc_of_samples
-from detect_eval.metrics.scales import LOWER, ErrorRate, Measurement, Scale, Share
-from detect_eval.metrics.section import Section, undefined
+from detect_eval.metrics.section import LOWER, ErrorRate, Measurement, Scale, Section, Share, undefined
 from detect_eval.text import Report, shown
 
 LAMR_RATES = 10 ** (-2 + np.arange(9) / 4)

@@ -18,8 +18,7 @@ from detect_eval.metrics.curve import mean_of_defined
 from detect_eval.metrics.errors import error_kinds, error_kinds_under
 from detect_eval.metrics.metric import Evaluated, Metric, matched, why_unscored
 from detect_eval.metrics.ranking import at_recalls
-from detect_eval.metrics.scales import LOWER, ErrorRate, Scale
-from detect_eval.metrics.section import Section
+from detect_eval.metrics.section import LOWER, ErrorRate, Scale, Section
 
 
 @dataclass(frozen=True)

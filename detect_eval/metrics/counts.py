@@ -12,8 +12,7 @@ from detect_eval.arrays import Floats, Ints
 from detect_eval.matching.outcomes import Decisions, Outcomes
 from detect_eval.metrics.curve import ratio
 from detect_eval.metrics.metric import Evaluated, Metric, Statistic, matched, once
-from detect_eval.metrics.scales import ClassMean, FalseAlarms, Hits, Misses, Share
-from detect_eval.metrics.section import Section
+from detect_eval.metrics.section import ClassMean, FalseAlarms, Hits, Misses, Section, Share
 
 
 def ratios(tp: ArrayLike, fp: ArrayLike, fn: ArrayLike) -> dict[str, Floats]:

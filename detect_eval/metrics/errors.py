@@ -10,8 +10,7 @@ from detect_eval.arrays import Bytes
 from detect_eval.matching.backend import PAIRS, Rows
 from detect_eval.matching.error_kinds import FALSE_ALARM_KINDS, MISS_KINDS, ErrorKinds, classify_errors
 from detect_eval.metrics.metric import Evaluated, Metric, once
-from detect_eval.metrics.scales import FalseAlarms, Misses
-from detect_eval.metrics.section import Section
+from detect_eval.metrics.section import FalseAlarms, Misses, Section
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 
 from detect_eval.metrics.counts import Counts, fbeta, ratios
 from detect_eval.metrics.curve import ratio
-from detect_eval.metrics.scales import ErrorRate, FalseAlarmRate, Share, Specificity, TrueNegatives
-from detect_eval.metrics.section import Section
+from detect_eval.metrics.section import ErrorRate, FalseAlarmRate, Section, Share, Specificity, TrueNegatives
 
 MOST_CLASSES_IN_A_MATRIX = 2000
 TOO_MANY_CLASSES = f"there are over {MOST_CLASSES_IN_A_MATRIX:,} classes"

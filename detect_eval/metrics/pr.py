@@ -9,8 +9,7 @@ import numpy as np
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data.goals import Goal
 from detect_eval.metrics.curve import Curve, ratio
-from detect_eval.metrics.scales import Share
-from detect_eval.metrics.section import Section
+from detect_eval.metrics.section import Section, Share
 
 
 @dataclass(frozen=True, eq=False)

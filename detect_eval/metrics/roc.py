@@ -11,7 +11,7 @@ from detect_eval.matching.chance import chance_ious, portable, shifts_for
 from detect_eval.matching.outcomes import Sample
 from detect_eval.metrics.metric import Evaluated, Metric, nested
 from detect_eval.metrics.roc_curve import Roc, roc_of_samples
-from detect_eval.metrics.scales import NEITHER, Scale
+from detect_eval.metrics.section import NEITHER, Scale
 from detect_eval.similarity.boxes import BOXES
 from detect_eval.text import Report, shortened
 

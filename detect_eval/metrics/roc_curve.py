@@ -1,4 +1,4 @@
-"""The ROC of two samples: of matched IoU, or of scores."""
+"""The ROC of two samples, whether of matched IoU or of scores."""
 
 import math
 from dataclasses import dataclass, field
@@ -9,8 +9,7 @@ from detect_eval.arrays import Floats
 from detect_eval.data.options import checked_share
 from detect_eval.matching.outcomes import Sample
 from detect_eval.metrics.curve import Curve, last_within, ratio, trace
-from detect_eval.metrics.scales import Measurement, Share
-from detect_eval.metrics.section import Section
+from detect_eval.metrics.section import Measurement, Section, Share
 
 
 @dataclass(frozen=True, eq=False)

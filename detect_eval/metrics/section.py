@@ -1,11 +1,12 @@
-"""The way that figures and curves go into JSON."""
+"""A section of figures: the types that give each its range and its better way, and the way into JSON."""
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, is_dataclass
 from functools import cache, reduce
 from operator import getitem
-from typing import Any, TypeVar
+from types import UnionType
+from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_origin
 
 import numpy as np
 
@@ -16,6 +17,7 @@ MOST_JSON_POINTS = 1001
 PYTHON_ONLY = {"json": False}
 
 Kind = TypeVar("Kind", bound="Section")
+HIGHER, LOWER, NEITHER = 1, -1, 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,3 +76,38 @@ def flattened(report: Mapping[str, Any]) -> dict[str, float]:
 def figure_at(report: Mapping[str, Any], path: str) -> Any:
     """The path must name no class."""
     return reduce(getitem, path.split("."), report)
+
+
+class Scale(NamedTuple):
+    better: int
+    least: float = 0
+    most: float = 1
+    is_class_mean: bool = False
+    counts_false_alarms: bool = False  # so it has a value, and can get worse, where the truth has no objects
+
+
+Share = Annotated[float, Scale(HIGHER)]
+ClassMean = Annotated[float, Scale(HIGHER, is_class_mean=True)]
+ErrorRate = Annotated[float, Scale(LOWER)]
+Loss = Annotated[float, Scale(LOWER, most=math.inf)]
+Hits = Annotated[int, Scale(HIGHER, most=math.inf)]
+Misses = Annotated[int, Scale(LOWER, most=math.inf)]
+FalseAlarms = Annotated[int, Scale(LOWER, most=math.inf, counts_false_alarms=True)]
+TrueNegatives = Annotated[int, Scale(HIGHER, most=math.inf, counts_false_alarms=True)]
+FalseAlarmRate = Annotated[float, Scale(LOWER, counts_false_alarms=True)]
+Specificity = Annotated[float, Scale(HIGHER, counts_false_alarms=True)]
+Size = Annotated[int, Scale(NEITHER, most=math.inf)]
+Measurement = Annotated[float, Scale(NEITHER, -math.inf, math.inf)]  # such as a threshold on the score
+
+
+def scales_in(kind: Any, path: str = "") -> Iterator[tuple[str, Scale]]:
+    """Of each figure in a section's type, by its path. A ``*`` stands for any key of a mapping."""
+    origin, prefix = get_origin(kind), path and f"{path}."
+    if origin is Annotated:
+        yield path, get_args(kind)[1]
+    elif origin is Mapping:
+        yield from scales_in(get_args(kind)[1], f"{prefix}*")
+    elif origin is UnionType:
+        yield from (found for member in get_args(kind) for found in scales_in(member, path))
+    elif is_dataclass(kind):
+        yield from (found for own in fields(kind) for found in scales_in(own.type, prefix + own.name))

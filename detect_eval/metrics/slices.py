@@ -22,7 +22,7 @@ from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.outcomes import Outcomes
 from detect_eval.metrics.counts import Counts, plain, ratios, tally
 from detect_eval.metrics.metric import Evaluated, Metric, matched, nested, once
-from detect_eval.metrics.scales import Size
+from detect_eval.metrics.section import Size
 from detect_eval.metrics.sweep import Areas, sweep_of
 from detect_eval.similarity.measure import Prepared
 

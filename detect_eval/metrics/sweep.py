@@ -9,8 +9,7 @@ from detect_eval.arrays import Floats, Ints
 from detect_eval.metrics.counts import Counts, counts_at, ratios
 from detect_eval.metrics.curve import count_reaching, thresholds
 from detect_eval.metrics.metric import Evaluated, Metric, Statistic, nested
-from detect_eval.metrics.scales import Share
-from detect_eval.metrics.section import Section
+from detect_eval.metrics.section import Section, Share
 from detect_eval.text import Report
 
 _SHOWN_TAUS = (0.1, 0.25, 0.5, 0.75, 0.9)

@@ -21,8 +21,7 @@ from detect_eval.matching.outcomes import reaches
 from detect_eval.metrics.curve import mean_of_defined
 from detect_eval.metrics.metric import SCORES, Evaluated, Metric
 from detect_eval.metrics.ranking import at_every_hit, at_recalls
-from detect_eval.metrics.scales import ClassMean, Share
-from detect_eval.metrics.section import Section
+from detect_eval.metrics.section import ClassMean, Section, Share
 from detect_eval.text import Report, listed, threshold
 
 # k·0.1, as in the usual ports, so a recall of exactly 0.3, 0.6 or 0.7 falls just short of its point.

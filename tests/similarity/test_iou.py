@@ -185,8 +185,9 @@ def test_arrays_of_any_layout_are_read_and_left_alone(jit):
         ([SQUARE, [[0, 0], [1, math.inf], [2, 0], [1, 1]]], r"b\[1\].*finite"),
         ([[0, 0, 1, 1, 0.9]], r"shape \(1, 5\)"),
         ([0, 0, 1, 1], r"shape \(4,\)"),
-        ([[0, 0, 10**400, 1]], r"b\[0\] is no shape"),
-        ("box", "is a str"),
+        ([[0, 0, 10**400, 1]], "b must be an array of numbers"),
+        ([[0, 0, 1, 1], [0, 0, 1, 1, 0.9, 3]], r"b\[1\] is .* no box or ring"),
+        ("box", "b is a value of the type str"),
         ([shapely.Point(0, 0)], "only Shapely polygons"),
     ],
 )
