@@ -15,6 +15,10 @@ class Ranked(NamedTuple):
     alarms: Ints
     rank: Counts  # how many of its image and class come before it
 
+    def take(self, rows: Ints) -> "Ranked":
+        """The rows must not fall."""
+        return Ranked(rows.searchsorted(self.starts), self.hits[rows], self.alarms[rows], self.rank[rows])
+
 
 class Selection(NamedTuple):
     first_bit: int

@@ -10,7 +10,6 @@ import numpy as np
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data.table import Table
 from detect_eval.errors import counted, examples, option
-from detect_eval.kernels.precision import Ranked
 from detect_eval.matching.backend import Rows
 from detect_eval.matching.coco import Matches, evaluate, image_ranks, ranking
 from detect_eval.matching.coco_params import AREAS, SIZES, CocoParams, twelve_figures
@@ -101,15 +100,13 @@ def _statistic(run: Evaluated) -> Statistic:
     params, truth = _params(run), run.paired.truth
     params = replace(params, figures={f"coco.{name}": params.figures[name] for name in _OF_EACH_CLASS})
     curves, matches, rows = _accumulated(run, params)
-    starts, hits, alarms, rank = curves.ranked[0]
-    image, counts = run.paired.predictions.image[rows], matches.counts(params, 0)
+    (ranked,), image, counts = curves.ranked, run.paired.predictions.image[rows], matches.counts(params, 0)
     object_image, object_label = truth.image[counts], truth.label[counts]
 
     def statistic(times: Ints) -> dict[str, float]:
-        drawn = np.arange(len(image)).repeat(times[image])
-        ranked = Ranked(np.searchsorted(drawn, starts), hits[drawn], alarms[drawn], rank[drawn])
-        objects = np.bincount(object_label.repeat(times[object_image]), minlength=len(starts) - 1)
-        return summarize(params, Curves(params, [ranked], [objects], curves.classes).of_figures())
+        drawn = ranked.take(np.arange(len(image)).repeat(times[image]))
+        objects = np.bincount(object_label.repeat(times[object_image]), minlength=len(ranked.starts) - 1)
+        return summarize(params, Curves(params, [drawn], [objects], curves.classes).of_figures())
 
     return statistic
 

@@ -40,7 +40,7 @@ class Curves:
     def arrays(self) -> dict[str, Floats]:
         """The reference's ``eval``, by threshold, recall (but for ``recall``), class, range and cap. NaN is its -1."""
         shape = len(self.params.ranges), len(self.params.caps)
-        curves = self._each(list(product(range(shape[0]), self.params.caps)))
+        curves = self._each(list(product(range(shape[0]), self.params.caps, [True])))
         stacks = {name: np.stack([curve[name] for curve in curves], axis=-1) for name in curves[0]}
         return {name: stack.reshape(*stack.shape[:-1], *shape) for name, stack in stacks.items()}
 
@@ -48,20 +48,25 @@ class Curves:
         """For each figure, its array at its range and cap."""
         figures = self.params.figures
         places = {name: (self.params.range_labels.index(area), cap or 0) for name, (_, cap, area, _) in figures.items()}
+        precise = {place for name, place in places.items() if figures[name].array != "recall"}
         distinct = list(dict.fromkeys(places.values()))
-        curves = dict(zip(distinct, self._each(distinct), strict=True))
+        curves = dict(zip(distinct, self._each([(*place, place in precise) for place in distinct]), strict=True))
         return {name: curves[place][figures[name].array] for name, place in places.items()}
 
-    def _each(self, wanted: Sequence[tuple[int, int]]) -> list[dict[str, Floats]]:
+    def _each(self, wanted: Sequence[tuple[int, int, bool]]) -> list[dict[str, Floats]]:
         with self.runtime.in_use():
             threads = len(self.ranked[0].hits) // _ROWS_FOR_A_THREAD
             return for_each(lambda place: self._at(*place), wanted, most_threads=threads)
 
-    def _at(self, area: int, cap: int) -> dict[str, Floats]:
+    def _at(self, area: int, cap: int, with_precision: bool) -> dict[str, Floats]:
         def of_block(block: int, first_bit: int, levels: int) -> dict[str, Floats]:
-            given = self.ranked[block], Selection(first_bit, levels, cap, PADDING), objects, self.params.recalls
+            ranked = self.ranked[block]
+            if not with_precision:  # recall needs only the hits, which are few
+                ranked = ranked.take(np.flatnonzero((ranked.rank < cap) & (ranked.hits != 0)))
+            given = ranked, Selection(first_bit, levels, cap, PADDING), objects, self.params.recalls
             precision, found = at_recalls(*given)
-            curves = {"precision": precision, "recall": found / np.where(objects, objects, np.nan)}
+            curves = {"precision": precision} if with_precision else {}
+            curves["recall"] = found / np.where(objects, objects, np.nan)
             if self.score is not None:
                 curves["scores"] = scores_at_recalls(*given, self.score)
             return {name: np.moveaxis(curve, 1, -1).take(self.classes, axis=-1) for name, curve in curves.items()}
