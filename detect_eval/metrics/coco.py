@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
 from detect_eval.arrays import Floats, Ints
+from detect_eval.data.ordering import Grouped
 from detect_eval.data.table import Table
 from detect_eval.errors import counted, examples, option
+from detect_eval.kernels.threads import alongside
 from detect_eval.matching.backend import Rows
 from detect_eval.matching.coco import Matches, evaluate, image_ranks, ranking
 from detect_eval.matching.coco_params import AREAS, SIZES, CocoParams, twelve_figures
@@ -19,6 +22,7 @@ from detect_eval.metrics.section import PYTHON_ONLY, ClassMean, Section, Share
 from detect_eval.text import Report, listed, shown
 
 _OF_EACH_CLASS = "ap", "ap50", "ap75"
+_ROWS_FOR_A_THREAD = 20_000
 
 
 @dataclass(frozen=True)
@@ -74,12 +78,20 @@ def _params(run: Evaluated) -> CocoParams:
 def _accumulated(run: Evaluated, params: CocoParams) -> tuple[Curves, Matches, Ints]:
     """With the matches, and the rows of the ranked predictions."""
     gives = Rows.OBJECTS, Rows.PREDICTIONS, Rows.PREDICTIONS, Rows.PREDICTIONS, Rows.ANY
-    matches = run.backend.map("Matching for COCO", partial(evaluate, params=params), gives)
-    rank, cap = matches.rank, max(params.caps)
-    kept = slice(None) if rank.max(initial=0) < cap else np.flatnonzero(rank < cap)
-    by_score = ranking(run.paired, kept, image_ranks(run.paired.truth.images))
+    paired, cap, rankings = run.paired, max(params.caps), list[Grouped]()
+
+    def rank(kept: Ints | slice) -> None:
+        rankings.append(ranking(paired, kept, image_ranks(paired.truth.images)))
+
+    # Where the cap can drop nothing, the ranking need not wait for the matches.
+    is_early = len(paired.predictions) > _ROWS_FOR_A_THREAD and np.bincount(paired.predictions.image).max() <= cap
+    with alongside(partial(rank, slice(None)), is_worth_it=True) if is_early else nullcontext():
+        matches = run.backend.map("Matching for COCO", partial(evaluate, params=params), gives)
+    if not is_early:
+        rank(slice(None) if matches.rank.max(initial=0) < cap else np.flatnonzero(matches.rank < cap))
+    (by_score,) = rankings
     # The truth's classes in the reference's order, which decides the last digit of a mean.
-    return accumulate(run.paired, matches, by_score, params, list(run.plan.classes.defined)), matches, by_score.order
+    return accumulate(paired, matches, by_score, params, list(run.plan.classes.defined)), matches, by_score.order
 
 
 def _coco(run: Evaluated) -> Coco:
