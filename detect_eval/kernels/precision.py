@@ -41,12 +41,13 @@ class Traced(NamedTuple):
     found: Ints  # for each class
 
 
-def _place_hits(points: Points, label: int, point_of: Ints) -> None:
-    """For each number of hits, the last point that it reaches."""
-    last = points.starts[label + 1] - 1
+def _place_hits(points: Points, label: int, point_of: Ints) -> int:
+    """For each number of hits, the last point that it reaches. Returns the highest such number."""
+    last, most = points.starts[label + 1] - 1, 0
     for point in range(points.starts[label], last + 1):
         for hits in range(points.needed[point], points.needed[min(point + 1, last)] + int(point == last)):
-            point_of[hits] = point
+            point_of[hits], most = point, hits
+    return most
 
 
 def _make_falling(precision: Floats, first: int, last: int) -> None:
@@ -62,7 +63,7 @@ def trace_precision(
     every = (1 << selection.levels) - 1
     found, passed_over = tally[0], tally[1]
     for label in labels:
-        _place_hits(points, label, point_of)
+        most = _place_hits(points, label, point_of)  # an edited evalImgs can have more hits than objects
         for level in range(selection.levels):
             found[level] = passed_over[level] = 0
         # Most records count at every threshold or at none, so only the exceptions are tallied by threshold.
@@ -79,7 +80,7 @@ def trace_precision(
             while hits:
                 level, hits = lowest_bit(hits), hits & (hits - 1)
                 count = found[level] = found[level] + 1
-                point, precision = point_of[count], count / (seen - passed_over[level] + selection.padding)
+                point, precision = point_of[min(count, most)], count / (seen - passed_over[level] + selection.padding)
                 out.precision[level, point] = max(out.precision[level, point], precision)
         for level in range(selection.levels):
             out.found[level, label] = found[level]

@@ -14,6 +14,7 @@ from detect_eval.kernels.threads import alongside, spread_groups
 from detect_eval.matching.coco_params import CocoParams
 from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.overlaps import OverlapFinder, Overlaps
+from detect_eval.similarity.measure import Prepared
 
 # So that rounding cannot keep a shape from matching its copy.
 _HIGHEST_THRESHOLD = 1 - 1e-10
@@ -61,8 +62,8 @@ def least_overlap(params: CocoParams) -> float:
 def measured(finder: OverlapFinder) -> Paired:
     """As ``match`` takes the tables: crowds are ignored, and a record that states no area has that of its shape."""
     truth, predictions = finder.paired.truth, finder.paired.predictions
-    truth = replace(truth, area=_areas(truth.area, finder.truth_shapes.area), ignore=truth.is_region)
-    predictions = replace(predictions, area=_areas(predictions.area, finder.predicted_shapes.area))
+    truth = replace(truth, area=areas_of(truth, finder.truth_shapes), ignore=truth.is_region)
+    predictions = replace(predictions, area=areas_of(predictions, finder.predicted_shapes))
     return replace(finder.paired, truth=truth, predictions=predictions)
 
 
@@ -116,11 +117,12 @@ def _in_order(ranks: Ints) -> Ints:
     return grouped(ranks, int(ranks.max(initial=0)) + 1).order
 
 
-def _areas(stated: Floats, own: Floats) -> Floats:
-    unstated = np.isnan(stated)
+def areas_of(table: Table, shapes: Prepared) -> Floats:
+    """As the records state them, or else those of their shapes."""
+    unstated = np.isnan(table.area)
     if not unstated.any():
-        return stated
-    return own if unstated.all() else np.where(unstated, own, stated)
+        return table.area
+    return shapes.area if unstated.all() else np.where(unstated, shapes.area, table.area)
 
 
 def _in_ranges(area: Floats, ends: Floats) -> Bytes:

@@ -17,6 +17,7 @@ from detect_eval.data.table import Table
 from detect_eval.data.values import as_texts
 from detect_eval.errors import InputError, examples, option, quote, suggestion
 from detect_eval.matching.backend import Rows
+from detect_eval.matching.coco import areas_of
 from detect_eval.matching.coco_params import AREAS, SIZES
 from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.outcomes import Outcomes
@@ -171,10 +172,6 @@ def _shape_bins(key: str, matcher: Matcher) -> tuple[Bytes, Bytes]:
     return bins(paired.truth, finder.truth_shapes), bins(paired.predictions, finder.predicted_shapes)
 
 
-def _areas(table: Table, shapes: Prepared) -> Floats:
-    return np.where(np.isnan(table.area), shapes.area, table.area)
-
-
 def _aspects(table: Table, shapes: Prepared) -> Floats:
     left, top, right, bottom = shapes.corners(np.arange(len(table))).T
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -185,7 +182,7 @@ def _rotations(table: Table, _: Prepared) -> Floats:
     return table.shapes.rotations()
 
 
-_MEASURES = {"size": _areas, "aspect": _aspects, "rotation": _rotations}
+_MEASURES = {"size": areas_of, "aspect": _aspects, "rotation": _rotations}
 
 
 def _slices(run: Evaluated) -> dict[str, dict[str, Slice]]:

@@ -236,6 +236,19 @@ def test_a_repeated_cap_beside_a_missing_range():
     assert run.stats.tolist() == [ONE, ONE, ONE, -1, -1, -1, 1, 1, 1, -1, -1, -1]
 
 
+def test_entries_with_more_hits_than_objects_accumulate_as_in_the_reference():
+    def edited(api):
+        places = [[20 * k, 0, 10, 10] for k in range(4)]
+        truth = truth_of(*(coco_record(bbox=place) for place in places))
+        run = started(api, truth, [scored(1 - k / 10, bbox=place) for k, place in enumerate(places)], "bbox")
+        run.evaluate()
+        for entry in filter(None, run.evalImgs):
+            entry["gtIgnore"] = np.array([0, 1, 1, 1])
+        return figures_of(run)
+
+    assert_equal(edited(OURS), edited(THEIRS))
+
+
 def test_recall_points_may_come_in_any_order():
     run = finished(OURS, truth_of(coco_record(), coco_record(bbox=FAR)), [scored(3)], recThrs=[1, 0.5])
     assert [run.eval[name][0, :, 0, 0, 0].tolist() for name in ("precision", "scores")] == [[0, ONE], [0, 3]]
