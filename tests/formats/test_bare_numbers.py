@@ -177,7 +177,7 @@ def test_the_whole_folder_and_its_names_settle_it(write):
 
 
 def test_numbers_of_no_known_format_are_no_quads(write):
-    with pytest.raises(de.InputError, match=r"a\.txt: .*no likely quad.*--format"):
+    with pytest.raises(de.InputError, match=r"a\.txt: .*no likely quad.*format="):
         de.load(write("a.txt", "400.5,100,440,160,0.9,57,-1,-1"))
 
 
