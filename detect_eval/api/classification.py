@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any, ClassVar
 
 from detect_eval.adapters.examples import columns_of_examples
 from detect_eval.data.options import checked_number
@@ -13,6 +13,10 @@ from detect_eval.metrics.matrix import Confusion
 from detect_eval.metrics.pr import PrecisionRecall
 from detect_eval.metrics.roc_curve import ScoreRoc
 from detect_eval.metrics.section import FORMAT_VERSION, PYTHON_ONLY
+
+
+def _section(name: str, text: str) -> Any:
+    return property(lambda result: result._evaluation.section(name), doc=text)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,36 +40,16 @@ class Classification(metrics.Classified):
     _evaluation: ClassifierEvaluation = field(repr=False, metadata=PYTHON_ONLY)
 
     format_version = FORMAT_VERSION
-
-    @property
-    def confusion(self) -> Confusion:
-        """Classes against classes, with the truth in rows."""
-        return cast("Confusion", self._evaluation.section("confusion"))
-
-    @property
-    def log_loss(self) -> float:
-        """The mean of -ln(the probability given to the true class)."""
-        return float(self._evaluation.section("log_loss"))
-
-    @property
-    def best(self) -> metrics.BestThreshold:
-        """The threshold that maximises the chosen figure within the limits, with its figures."""
-        return cast("metrics.BestThreshold", self._evaluation.section("best"))
-
-    @property
-    def sweep(self) -> metrics.ThresholdSweep:
-        """The figures at every threshold at which they change."""
-        return cast("metrics.ThresholdSweep", self._evaluation.section("sweep"))
-
-    @property
-    def roc(self) -> ScoreRoc | metrics.MeanRoc:
-        """The ROC over the score; without a positive class, that of each class and their mean area."""
-        return cast("ScoreRoc | metrics.MeanRoc", self._evaluation.section("roc"))
-
-    @property
-    def pr(self) -> PrecisionRecall | metrics.MeanPrecisionRecall:
-        """Precision against recall; without a positive class, that of each class and their mean AP."""
-        return cast("PrecisionRecall | metrics.MeanPrecisionRecall", self._evaluation.section("pr"))
+    confusion: ClassVar[Confusion] = _section("confusion", "Classes against classes, with the truth in rows.")
+    log_loss: ClassVar[float] = _section("log_loss", "The mean of -ln(the probability given to the true class).")
+    best: ClassVar[metrics.BestThreshold] = _section("best", "The best threshold within the limits, with its figures.")
+    sweep: ClassVar[metrics.ThresholdSweep] = _section("sweep", "The figures at every threshold at which they change.")
+    roc: ClassVar[ScoreRoc | metrics.MeanRoc] = _section(
+        "roc", "The ROC over the score; without a positive class, that of each class and their mean area."
+    )
+    pr: ClassVar[PrecisionRecall | metrics.MeanPrecisionRecall] = _section(
+        "pr", "Precision against recall; without a positive class, that of each class and their mean AP."
+    )
 
     def at(self, threshold: float) -> metrics.Classified:
         """The figures at another threshold.

@@ -40,8 +40,6 @@ def detect_command(function: str, images: str, out: str, **options: Any) -> None
     from detect_eval.adapters.detecting import run_detector
     from detect_eval.api.evaluator import packed
 
-    pass
-
     with reserved_stdout() if out == "-" else nullcontext(out) as target, progress_bar():
         run = run_detector(_imported(function), images, target, packed, **options)
     show_detection(run, out)

@@ -31,44 +31,35 @@ def _all(options: Sequence[Callable[[Command], Command]]) -> Callable[[Command],
     return lambda command: reduce(lambda decorated, option: option(decorated), reversed(options), command)
 
 
-def json_option(command: Command) -> Command:
-    text = "Write every figure as JSON; - prints it, and only it."
-    return click.option("--json", "json_path", type=PATH, metavar="PATH|-", help=text)(command)
+json_option = click.option(
+    "--json", "json_path", type=PATH, metavar="PATH|-", help="Write every figure as JSON; - prints it, and only it."
+)
+force_option = click.option(
+    "--force", is_flag=True, help="Let an output replace a file that is no earlier output of its kind. Never an input."
+)
+scheduler_option = click.option(
+    "--scheduler",
+    metavar="ADDRESS",
+    envvar="DETECT_EVAL_SCHEDULER",
+    show_envvar=True,
+    help="Read and match on this Dask cluster.",
+)
+overlays_option = click.option(
+    "--overlays", type=click.IntRange(0), default=OVERLAYS, show_default=True, metavar="N", help="Draw the N worst."
+)
+encoding_option = click.option(
+    "--encoding",
+    metavar="NAME",
+    help="The encoding of CSV, plain text, and XML that declares none, such as cp1252.  [default: UTF-8]",
+)
+as_written_option = click.option(
+    "--as-written", is_flag=True, help="Take the input as it stands, where it would be refused for a doubt."
+)
+crowd_option = choice("--crowd", CROWDS, "Whether what is marked as a crowd is plain objects, or regions to ignore.")
 
 
 def out_option(text: str) -> Callable[[Command], Command]:
     return click.option("--out", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help=text)
-
-
-def force_option(command: Command) -> Command:
-    text = "Let an output replace a file that is no earlier output of its kind. Never an input."
-    return click.option("--force", is_flag=True, help=text)(command)
-
-
-def scheduler_option(command: Command) -> Command:
-    text, variable = "Read and match on this Dask cluster.", "DETECT_EVAL_SCHEDULER"
-    return click.option("--scheduler", metavar="ADDRESS", envvar=variable, show_envvar=True, help=text)(command)
-
-
-def overlays_option(command: Command) -> Command:
-    kind, text = click.IntRange(0), "Draw the N worst."
-    return click.option("--overlays", type=kind, default=OVERLAYS, show_default=True, metavar="N", help=text)(command)
-
-
-def encoding_option(command: Command) -> Command:
-    text = "The encoding of CSV, plain text, and XML that declares none, such as cp1252.  [default: UTF-8]"
-    return click.option("--encoding", metavar="NAME", help=text)(command)
-
-
-def as_written_option(command: Command) -> Command:
-    text = "Take the input as it stands, where it would be refused for a doubt."
-    return click.option("--as-written", is_flag=True, help=text)(command)
-
-
-def crowd_option(command: Command) -> Command:
-    return choice("--crowd", CROWDS, "Whether what is marked as a crowd is plain objects, or regions to ignore.")(
-        command
-    )
 
 
 def goal_options(figures: Figures) -> Callable[[Command], Command]:

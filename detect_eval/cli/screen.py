@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     from detect_eval.formats.saving import Saved
     from detect_eval.gating.gate import Gated
 
-    pass
-
 
 def show(*lines: str, stderr: bool = False) -> None:
     _write("".join(f"{printable(as_flags(line))}\n" for line in lines), stderr)

@@ -7,6 +7,7 @@ from pathlib import PurePath
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.data import ragged
 from detect_eval.data.paths import parts, split_of
 from detect_eval.data.table import Images, Table
 from detect_eval.errors import counted, examples, option, quote
@@ -41,7 +42,8 @@ def doubted_frames(truth: Table, predictions: Table, found: Ints) -> Iterator[st
     stated, predicted = truth.images.sizes[ours], predictions.images.sizes[theirs]
     differ = np.flatnonzero((np.abs(stated - predicted) >= 1).any(axis=1))
     if len(differ):
-        for row in sorted(differ[_holds(predictions)[theirs[differ]]], key=truth.images.refs.texts[ours].item)[:1]:
+        held = ragged.holding(predictions.image, len(predictions.images))
+        for row in sorted(differ[held[theirs[differ]]], key=truth.images.refs.texts[ours].item)[:1]:
             yield (
                 f"{predictions.source} and {truth.source} give different sizes for {counted(len(differ), 'image')}: "
                 f"{quote(truth.images.refs[ours[row]].text)} is {predicted[row, 0]:g}x{predicted[row, 1]:g} in the "
@@ -87,7 +89,7 @@ def doubted_strays(truth: Table, predictions: Table, unknown: Bools) -> Iterator
     """A truth that does not list its images may lack a few that are background."""
     if not unknown.any():
         return
-    held = _holds(predictions)
+    held = ragged.holding(predictions.image, len(predictions.images))
     if 2 * np.count_nonzero(unknown & held) <= np.count_nonzero(held):
         return
     names = predictions.images.refs.texts[unknown & held]
@@ -102,11 +104,12 @@ def doubted_gaps(truth: Table, predictions: Table, is_run: Bools) -> Iterator[st
     """An image with objects and no record was searched in vain, or never run."""
     if is_run.all() or not is_run.any():
         return
-    missing = ~is_run & (np.bincount(truth.image[~truth.is_region], minlength=len(is_run)) > 0)
+    missing = ~is_run & ragged.holding(truth.image[~truth.is_region], len(is_run))
     if not missing.any():
         return
     yield from _doubted_splits(truth, predictions, is_run, missing)
-    if not predictions.lists_runs and (predictions.is_thinned or _holds(predictions).all()):
+    held = ragged.holding(predictions.image, len(predictions.images))
+    if not predictions.lists_runs and (predictions.is_thinned or held.all()):
         return
     names = truth.images.refs.texts[missing]
     yield (
@@ -132,7 +135,3 @@ def _doubted_splits(truth: Table, predictions: Table, is_run: Bools, missing: Bo
         f"objects of {examples(untouched)} would be misses. Give the labels of that split, or "
         f"{option('missing_images', 'miss')}."
     )
-
-
-def _holds(table: Table) -> Bools:
-    return np.bincount(table.image, minlength=len(table.images)) > 0

@@ -20,7 +20,7 @@ SKIPPED = -1
 
 
 @dataclass(frozen=True)
-class _Places:
+class Places:
     """Where each image of one side is among the paired images."""
 
     refs: Refs
@@ -39,23 +39,16 @@ class _Places:
 @dataclass(frozen=True)
 class ImagePairing:
     images: Images  # sorted by name
-    of_truth: _Places  # or SKIPPED
-    of_predictions: _Places  # or SKIPPED
+    of_truth: Places  # or SKIPPED
+    of_predictions: Places  # or SKIPPED
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # on how the predictions were read
     doubts: tuple[str, ...] = ()
 
     @staticmethod
     def of_one_list(images: Images) -> "ImagePairing":
-        places = _Places(images.refs, np.arange(len(images)))
+        places = Places(images.refs, np.arange(len(images)))
         return ImagePairing(images, places, places)
-
-    def truth_places(self, truth: Table) -> Ints:
-        """Each record's image."""
-        return self.of_truth.of_records(truth)
-
-    def prediction_places(self, predictions: Table) -> Ints:
-        return self.of_predictions.of_records(predictions)
 
 
 def pair_images(truth: Table, predictions: Table, settings: Settings) -> ImagePairing:
@@ -94,7 +87,7 @@ def pair_images(truth: Table, predictions: Table, settings: Settings) -> ImagePa
         order = order[np.append(is_run, np.ones(len(added), bool))[order]]
         notes += (f"no record of {counted(int((~is_run).sum()), 'image')}, left out",)
     rank[order] = np.arange(len(order))
-    sides = _Places(truth.images.refs, rank[: len(truth.images)]), _Places(refs, np.where(paired, rank[found], SKIPPED))
+    sides = Places(truth.images.refs, rank[: len(truth.images)]), Places(refs, np.where(paired, rank[found], SKIPPED))
     return ImagePairing(listed.take(order), *sides, tuple(warnings), notes, doubts)
 
 

@@ -6,9 +6,8 @@ import numpy as np
 
 from detect_eval.arrays import Floats, Ints
 from detect_eval.kernels.sorting import DIGIT_BITS, group_rows, sort_by_falling_score
-from detect_eval.kernels.threads import spread_groups
+from detect_eval.kernels.threads import ROWS_FOR_A_THREAD, spread_groups
 
-_ROWS_FOR_A_THREAD = 20_000
 _WORK_PER_ROW, _WORK_PER_SCORE = 1, 8
 
 
@@ -41,5 +40,5 @@ def ranked(score: Floats, group: Ints, count: int, rows: Ints | None = None, *, 
         scratch = np.empty((3, np.diff(starts).max(initial=0)), np.int64)
         kernel(bits, starts, result.order, np.empty(1 << DIGIT_BITS, np.int64), scratch)
 
-    spread_groups(sort, result.starts, least=_ROWS_FOR_A_THREAD)
+    spread_groups(sort, result.starts, least=ROWS_FOR_A_THREAD)
     return result

@@ -76,8 +76,8 @@ class Plan:
 
     def apply(self, truth: Table, predictions: Table) -> Paired:
         offset = [f"class ids {self.classes.offset:+}"] * bool(self.classes.offset)
-        truth = self._placed(truth, self.images.truth_places(truth)).noting(*self.shapes.notes)
-        predictions = self._placed(predictions, self.images.prediction_places(predictions))
+        truth = self._placed(truth, self.images.of_truth.of_records(truth)).noting(*self.shapes.notes)
+        predictions = self._placed(predictions, self.images.of_predictions.of_records(predictions))
         predictions = predictions.noting(*self.images.notes, *offset)
         canvases, dropped = self.shapes.canvases(truth, predictions), None
         if self.settings.min_score is not None:

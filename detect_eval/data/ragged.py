@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from detect_eval.arrays import Ints
+from detect_eval.arrays import Bools, Ints
 from detect_eval.data.ordering import grouped
 
 
@@ -51,3 +51,8 @@ def replacing(count: int, rows: Ints) -> Ints:
 
 def concatenate(all_starts: Sequence[Ints]) -> Ints:
     return starts_of(np.concatenate([np.diff(starts) for starts in all_starts]))
+
+
+def holding(owner: Ints, count: int) -> Bools:
+    """Whether each list has an item."""
+    return np.bincount(owner, minlength=count) > 0

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints, no_numbers
+from detect_eval.data import ragged
 from detect_eval.data.image_pairing import SKIPPED, ImagePairing
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Images, Table
@@ -81,7 +82,10 @@ def choose_shapes(truth: Table, predictions: Table, pairing: ImagePairing, form:
     is_plain = form != "mask" and not any(table.normalised or table.shapes.masks for table in (truth, predictions))
     sides: Sides = []
     if not is_plain:
-        sides = [(truth, pairing.truth_places(truth)), (predictions, pairing.prediction_places(predictions))]
+        sides = [
+            (truth, pairing.of_truth.of_records(truth)),
+            (predictions, pairing.of_predictions.of_records(predictions)),
+        ]
     has_box = predictions.shapes.has_box
     outlines_only = len(predictions) > 0 and not has_box.any()
     choice = ShapeChoice(
@@ -154,7 +158,7 @@ def _sizes_of_masks(sides: Sides, used: list[Bools], images: Images) -> Floats:
 
 
 def _unsized_warnings(sides: Sides, sizes: Floats, images: Images) -> list[str]:
-    held = [np.bincount(image[image != SKIPPED], minlength=len(sizes)) > 0 for _, image in sides]
+    held = [ragged.holding(image[image != SKIPPED], len(sizes)) for _, image in sides]
     names = images.take(np.flatnonzero(np.isnan(sizes[:, 0]) & held[0] & held[1])).names
     warning = (
         f"Neither side gives the size of {counted(len(names), 'image')} ({examples(names)}), so masks there are not "

@@ -69,6 +69,6 @@ def _paired(options: Options, truth: Table, predictions: Table) -> Evaluation:
     )
     paired = plan.apply(truth, predictions)
     if len(paired.truth) < len(truth):
-        truth = truth.where(plan.images.truth_places(truth) != SKIPPED)
+        truth = truth.where(plan.images.of_truth.of_records(truth) != SKIPPED)
     similarity = similarity_for(settings.geometry, paired)
     return Evaluation(options, plan, paired, truth, similarity, InProcess(Matcher(paired, similarity)), folder)

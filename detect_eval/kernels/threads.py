@@ -16,6 +16,8 @@ from detect_eval.kernels.runtime import current_runtime, thread_count
 Item = TypeVar("Item")
 Returned = TypeVar("Returned")
 
+# Fewer rows of a table are done before a thread has woken.
+ROWS_FOR_A_THREAD = 20_000
 _PIECES_PER_THREAD = 4
 
 

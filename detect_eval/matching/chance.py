@@ -9,13 +9,12 @@ from detect_eval import progress
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.plan import Paired
 from detect_eval.data.table import Table
-from detect_eval.kernels.threads import in_order
+from detect_eval.kernels.threads import ROWS_FOR_A_THREAD, in_order
 from detect_eval.matching import rules
 from detect_eval.matching.overlaps import OverlapFinder
 from detect_eval.similarity.measure import Similarity
 
 _MOST_SHIFTS = 8
-_ROWS_FOR_A_THREAD = 20_000
 
 
 def shifts_for(images: int) -> list[int]:
@@ -53,7 +52,7 @@ def chance_ious(paired: Paired, similarity: Similarity[Any]) -> Floats:
         return matched_ious(finder, np.roll(np.arange(images), -shift)[image])
 
     ious: list[Floats] = []
-    for matched in in_order(shifted, shifts, most_threads=len(image) // _ROWS_FOR_A_THREAD):
+    for matched in in_order(shifted, shifts, most_threads=len(image) // ROWS_FOR_A_THREAD):
         ious.append(matched)
         progress.report("Matching against other images", len(ious), len(shifts))
     return np.concatenate(ious)

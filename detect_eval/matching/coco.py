@@ -10,7 +10,7 @@ from detect_eval.data.ordering import Grouped, grouped, ranked
 from detect_eval.data.plan import Paired
 from detect_eval.data.table import Images, Table
 from detect_eval.kernels import coco as kernels
-from detect_eval.kernels.threads import alongside, spread_groups
+from detect_eval.kernels.threads import ROWS_FOR_A_THREAD, alongside, spread_groups
 from detect_eval.matching.coco_params import CocoParams
 from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.overlaps import OverlapFinder, Overlaps
@@ -18,7 +18,6 @@ from detect_eval.similarity.measure import Prepared
 
 # So that rounding cannot keep a shape from matching its copy.
 _HIGHEST_THRESHOLD = 1 - 1e-10
-_ROWS_FOR_A_THREAD = 20_000
 _WORK_PER_PAIR = 20
 
 
@@ -39,7 +38,7 @@ class Matches(NamedTuple):
 def evaluate(matcher: Matcher, params: CocoParams) -> Matches:
     """The half that needs shapes, and only those of one image at a time."""
     predictions, ties = matcher.paired.predictions, matcher.paired.class_id_ranks
-    with alongside(lambda: matcher.finder, is_worth_it=len(predictions) > _ROWS_FOR_A_THREAD):
+    with alongside(lambda: matcher.finder, is_worth_it=len(predictions) > ROWS_FOR_A_THREAD):
         order, rank = within_cap(predictions, max(params.caps), None if ties is None else ties[1])
     return match(measured(matcher.finder), matcher.reaching(least_overlap(params), order.order), order, rank, params)
 
@@ -90,7 +89,7 @@ def match(
         def run(first: int, last: int) -> None:
             kernel(rows[starts[first] : starts[last]], candidates, objects, detections)
 
-        spread_groups(run, starts, least=_ROWS_FOR_A_THREAD)
+        spread_groups(run, starts, least=ROWS_FOR_A_THREAD)
         return objects.ranges, detections.hits, detections.alarms, won
 
     counted, *bits = zip(*(in_block(*block) for block in params.blocks), strict=True)

@@ -12,7 +12,7 @@ from detect_eval.arrays import Floats, Ints
 from detect_eval.data.ordering import Grouped
 from detect_eval.data.table import Table
 from detect_eval.errors import counted, examples, option
-from detect_eval.kernels.threads import alongside
+from detect_eval.kernels.threads import ROWS_FOR_A_THREAD, alongside
 from detect_eval.matching.backend import Rows
 from detect_eval.matching.coco import Matches, evaluate, image_ranks, ranking
 from detect_eval.matching.coco_params import AREAS, SIZES, CocoParams, twelve_figures
@@ -22,7 +22,6 @@ from detect_eval.metrics.section import PYTHON_ONLY, ClassMean, Section, Share
 from detect_eval.text import Report, listed, shown
 
 _OF_EACH_CLASS = "ap", "ap50", "ap75"
-_ROWS_FOR_A_THREAD = 20_000
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,7 @@ def _accumulated(run: Evaluated, params: CocoParams) -> tuple[Curves, Matches, I
         rankings.append(ranking(paired, kept, image_ranks(paired.truth.images)))
 
     # Where the cap can drop nothing, the ranking need not wait for the matches.
-    is_early = len(paired.predictions) > _ROWS_FOR_A_THREAD and np.bincount(paired.predictions.image).max() <= cap
+    is_early = len(paired.predictions) > ROWS_FOR_A_THREAD and np.bincount(paired.predictions.image).max() <= cap
     with alongside(partial(rank, slice(None)), is_worth_it=True) if is_early else nullcontext():
         matches = run.backend.map("Matching for COCO", partial(evaluate, params=params), gives)
     if not is_early:

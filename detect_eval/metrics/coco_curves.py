@@ -15,14 +15,13 @@ from detect_eval.data.plan import Paired
 from detect_eval.kernels.coco import RANGE_COUNT
 from detect_eval.kernels.precision import Ranked, Selection
 from detect_eval.kernels.runtime import Runtime, current_runtime
-from detect_eval.kernels.threads import for_each, spread
+from detect_eval.kernels.threads import ROWS_FOR_A_THREAD, for_each, spread
 from detect_eval.matching.coco import Matches
 from detect_eval.matching.coco_params import CocoParams
 from detect_eval.metrics.ranking import at_recalls, scores_at_recalls
 
 # What the reference adds to the divisor of precision.
 PADDING = float(np.spacing(1.0))
-_ROWS_FOR_A_THREAD = 20_000
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ class Curves:
 
     def _each(self, wanted: Sequence[tuple[int, int, bool]]) -> list[dict[str, Floats]]:
         with self.runtime.in_use():
-            threads = len(self.ranked[0].hits) // _ROWS_FOR_A_THREAD
+            threads = len(self.ranked[0].hits) // ROWS_FOR_A_THREAD
             return for_each(lambda place: self._at(*place), wanted, most_threads=threads)
 
     def _at(self, area: int, cap: int, with_precision: bool) -> dict[str, Floats]:
@@ -108,5 +107,5 @@ def _gathered(columns: list[NDArray[Any]], rows: Ints) -> list[NDArray[Any]]:
         for column, out in zip(columns, gathered, strict=True):
             column.take(rows[start:stop], out=out[start:stop], mode="clip")  # any other mode makes a copy
 
-    spread(gather, len(rows), least=_ROWS_FOR_A_THREAD)
+    spread(gather, len(rows), least=ROWS_FOR_A_THREAD)
     return gathered

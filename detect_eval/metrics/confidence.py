@@ -11,13 +11,13 @@ from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
 from detect_eval.data.options import checked_rate
 from detect_eval.data.settings import Settings
-from detect_eval.kernels.threads import for_each
+from detect_eval.kernels.threads import ROWS_FOR_A_THREAD, for_each
 from detect_eval.matching.outcomes import Decisions, Outcomes, Sample
 from detect_eval.metrics.counts import Counts, fbeta, plain, ratios, tally
 from detect_eval.metrics.curve import last_within, ratio, trace
 from detect_eval.metrics.metric import SCORES, Evaluated, Metric
 from detect_eval.metrics.pr import PrecisionRecall, best_points, precision_recall
-from detect_eval.metrics.presence import holding, top_scores
+from detect_eval.metrics.presence import top_scores
 from detect_eval.metrics.roc_curve import ScoreRoc, roc_of_samples
 from detect_eval.metrics.section import LOWER, ErrorRate, Measurement, Scale, Section, Share, undefined
 from detect_eval.text import Report, shown
@@ -25,7 +25,6 @@ from detect_eval.text import Report, shown
 LAMR_RATES = 10 ** (-2 + np.arange(9) / 4)
 _LEAST_MISS_RATE = 1e-10
 _STRIDE_AFTER = 8
-_ROWS_FOR_A_THREAD = 20_000
 
 
 @dataclass(frozen=True)
@@ -108,7 +107,7 @@ class _Tracer:
     def _afroc(self, hits: Ints, alarms: Ints, objects: Ints) -> ScoreRoc:
         """A ROC whose positives are the objects, and whose negatives are the images that have none."""
         score, image = self.outcomes.predictions.score, self.outcomes.predictions.image
-        free = ~holding(self.outcomes.objects.image[objects], self.images)
+        free = ~ragged.holding(self.outcomes.objects.image[objects], self.images)
         alarms = alarms[free[image[alarms]]]
         _, tops = top_scores(image[alarms], score[alarms])
         return roc_of_samples(Sample(score[hits], len(objects)), Sample(tops, int(free.sum())))
@@ -140,7 +139,7 @@ def _confidence(run: Evaluated) -> Confidence:
     tracer = _Tracer(run, outcomes, outcomes.at(settings.iou, strict=settings.strict), images, settings)
     labels = outcomes.objects.label, outcomes.predictions.label
     groupings = [(np.zeros_like(labels[0]), np.zeros_like(labels[1]), 1), (*labels, len(class_names))]
-    groupings, threads = groupings[: 1 + (len(class_names) > 1)], len(labels[1]) // _ROWS_FOR_A_THREAD
+    groupings, threads = groupings[: 1 + (len(class_names) > 1)], len(labels[1]) // ROWS_FOR_A_THREAD
     traced = for_each(lambda grouping: tracer.curves(*grouping), groupings, most_threads=threads)
     (pooled,), by_class = traced[0], traced[-1]
     in_use = np.concatenate([labels[0][~outcomes.objects.ignored], labels[1]])

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.arrays import Floats, Ints
+from detect_eval.data import ragged
 from detect_eval.errors import LeftOutError
 from detect_eval.matching.outcomes import Sample
 from detect_eval.metrics.counts import plain
@@ -31,8 +32,8 @@ def _presence(run: Evaluated) -> Presence:
     """Ignored objects, and the predictions left out with them, are as good as absent."""
     (outcomes, decisions), images = matched(run), len(run.paired.truth.images)
     predictions, counted = outcomes.predictions, decisions.correct | decisions.false_alarm
-    positive = holding(outcomes.objects.image[~outcomes.objects.ignored], images)
-    predicted = holding(predictions.image[counted], images)
+    positive = ragged.holding(outcomes.objects.image[~outcomes.objects.ignored], images)
+    predicted = ragged.holding(predictions.image[counted], images)
     tn, fp, fn, tp = np.bincount(2 * positive + predicted, minlength=4)
     figures = plain(matrix_figures(tp, fp, fn, tn, run.plan.settings.goal.beta))
     if why_unscored(run):
@@ -48,10 +49,6 @@ def top_scores(image: Ints, score: Floats) -> tuple[Ints, Floats]:
     np.maximum.at(tops, image, score)
     holders = np.flatnonzero(tops > -np.inf)
     return holders, tops[holders]
-
-
-def holding(image: Ints, images: int) -> Bools:
-    return np.bincount(image, minlength=images) > 0
 
 
 def _remarks(report: Report) -> dict[str, str]:
