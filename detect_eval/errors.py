@@ -13,7 +13,7 @@ Spell = Callable[[str], str]  # as_flags or as_keywords
 
 _LONGEST_QUOTE = 80
 # No path can hold a NUL, and ``quote`` escapes it, so users' text is never taken for an option.
-_OPTION = re.compile(r"\0(\w+)\0([^\0]*)\0( (?=\0))?")
+_OPTION = re.compile(r"\0(?:(\w+)\.)?(\w+)\0([^\0]*)\0( (?=\0))?")
 _SWITCH = "True"
 _NEEDS_NO_QUOTES = re.compile(r"[A-Z]*|\{.*|True|[-+.\d][-+.\de]*|['\"].*")
 
@@ -69,7 +69,7 @@ def refuse_doubts(doubts: Iterable[str], *, as_written: bool) -> None:
 def option(name: str, value: object = None) -> str:
     """Marks an option in a sentence, for the command or Python to spell.
 
-    Its value is a choice, a number, a PLACEHOLDER, or True for a switch.
+    Its value is a choice, a number, a PLACEHOLDER, or True for a switch. ``load.classes`` is one of another function.
     """
     return f"\0{name}\0{'' if value is None else value}\0"
 
@@ -78,7 +78,7 @@ def as_flags(sentence: str) -> str:
     """With its options as the command has them, and as files that get shared do."""
 
     def flag(found: re.Match[str]) -> str:
-        name, value, gap = found.groups("")
+        _, name, value, gap = found.groups("")
         return f"--{name.replace('_', '-')}" + ("" if value in ("", _SWITCH) else f" {value}") + gap
 
     return _OPTION.sub(flag, sentence)
@@ -88,11 +88,12 @@ def as_keywords(sentence: str) -> str:
     """With its options as Python has them."""
 
     def keyword(found: re.Match[str]) -> str:
-        name, value, gap = found.groups("")
+        function, name, value, gap = found.groups("")
         # A placeholder for a pair, such as CLASS=COLUMN, is for a dict.
         value = re.sub(r"^([A-Z]+)=([A-Z]+)$", r"{\1: \2}", value)
         value = value if _NEEDS_NO_QUOTES.fullmatch(value) else f'"{value}"'
-        return "to_dict()" if name == "json" else f"{name}={value}{gap and ', '}"
+        spelled = f"{function}({name}={value})" if function else f"{name}={value}"
+        return "to_dict()" if name == "json" else spelled + (gap and ", ")
 
     return _OPTION.sub(keyword, sentence)
 

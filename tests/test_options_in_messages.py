@@ -21,6 +21,7 @@ FACES = FIXTURES / "faces/truth.jsonl", FIXTURES / "faces/viola_jones_scored.jso
         (option("class_offset", -1), "--class-offset -1", "class_offset=-1"),
         (option("min_score", 1e-05), "--min-score 1e-05", "min_score=1e-05"),
         (option("images", "DIR"), "--images DIR", "images=DIR"),
+        (option("load.classes", "FILE"), "--classes FILE", "load(classes=FILE)"),
         (option("score", "CLASS=COLUMN"), "--score CLASS=COLUMN", "score={CLASS: COLUMN}"),
         (option("require", "'fp<=0'"), "--require 'fp<=0'", "require='fp<=0'"),
         (
@@ -63,3 +64,20 @@ def test_a_name_that_looks_like_an_option_stays_as_it_is(write):
         de.evaluate(*sides)
     for message in (str(raised.value), python("-m", "detect_eval", "eval", *sides).stderr):
         assert "--iou.jsonl" in message and repr(name) in message
+
+
+def test_the_best_score_in_a_notebook_can_be_pasted_as_a_keyword():
+    result = de.evaluate(*FACES)
+    assert f"min_score={result.confidence.best.score} gives the best f1" in result._repr_html_()
+
+
+def test_saving_names_the_function_that_takes_the_classes(write, tmp_path):
+    labels = de.load(write("labels.jsonl", native({"a.jpg": [box() | {"label": "cat"}]})))
+    with pytest.warns(de.DetectEvalWarning, match=r"give load\(classes=FILE\)"):
+        labels.save(tmp_path / "labels.json", to="coco")
+
+
+@pytest.mark.parametrize("item", [[1, 2, 3], None, "box"])
+def test_iou_advises_only_what_it_takes(item):
+    with pytest.raises(de.InputError, match=r"a\[1\] is .* Give \(N, 4\) xyxy boxes"):
+        de.iou([[0, 0, 5, 5], item], [[0, 0, 4, 4]])

@@ -15,6 +15,7 @@ from detect_eval.adapters.packed import Packed
 from detect_eval.adapters.values import AmbiguousError
 from detect_eval.arrays import Floats
 from detect_eval.data.refs import Ref
+from detect_eval.errors import option
 
 # Width over height, of the cascades that come with OpenCV.
 _USUAL_ASPECTS = np.array([1, 14 / 28, 19 / 23, 22 / 18, 36 / 18, 60 / 20, 64 / 16])
@@ -67,7 +68,7 @@ def _doubt(boxes: Floats, columns: tuple[Any, ...], box_format: str | None) -> s
         return f'its boxes would then be xywh, and box_format is "{box_format}"'
     first, last = columns[0], columns[-1]
     may_be_corners = box_format is None and bool((boxes[:, 2:] > boxes[:, :2]).all())
-    corners = 'its boxes could be corners, unless box_format="xywh" says otherwise'
+    corners = f"its boxes could be corners, unless {option('box_format', 'xywh')} says otherwise"
     if last.dtype == np.float64 and (last == last.round()).all():
         return "its last column has whole numbers, which could be labels"
     if first.dtype == np.float64:

@@ -25,7 +25,7 @@ def shapes_of(given: Any, name: str) -> Shapes:
 
         shapes = Shapes.from_outlines(outlines_of(array, name))
     elif array.ndim == 1 and array.dtype == object:
-        shapes = mixed(list(given), "xyxy", convert, with_lines=True)
+        shapes = mixed(list(given), "xyxy", convert, _EXPECTED, with_lines=True)
     elif array.shape[1:] == (4,):
         shapes = Shapes.from_boxes(np.ascontiguousarray(as_floats(array, name)))
         check_finite(shapes.boxes, convert)

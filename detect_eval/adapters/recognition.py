@@ -10,7 +10,7 @@ from detect_eval.adapters import cascades, frameworks, object_lists, opencv, rec
 from detect_eval.adapters.facts import described
 from detect_eval.adapters.packed import NOTHING, Packed, shape_columns
 from detect_eval.adapters.values import BY_OBJECT, MAPPINGS, AmbiguousError, as_array, kind_of, plain
-from detect_eval.errors import InputError, examples, quote
+from detect_eval.errors import InputError, examples, option, quote
 
 _CONSTRUCTORS = "Detections.from_boxes, from_polygons, from_rotated or from_masks"
 
@@ -105,14 +105,14 @@ def check_one_meaning(value: Any, box_format: str | None, is_in_doubt: Callable[
     """A dict's boxes and COCO's results follow the format, unless that may have been given for something else."""
     if box_format not in (None, "xywh") and records.are_results(_objects_of(value)) and is_in_doubt():
         raise AmbiguousError(
-            f'box_format="{box_format}" may not be meant for the bbox of COCO\'s results, which is usually xywh. Give '
-            "them as Detections.from_boxes(boxes, box_format, scores=..., labels=...)."
+            f"{option('box_format', box_format)} may not be meant for the bbox of COCO's results, which is usually "
+            "xywh. Give them as Detections.from_boxes(boxes, box_format, scores=..., labels=...)."
         )
     follows = box_format not in (None, "xyxy") and frameworks.is_columns(value) and "boxes" in value
     if follows and tagged.format_of(value["boxes"]) is None and is_in_doubt():
         raise AmbiguousError(
-            f'box_format="{box_format}" may not be meant for the dict\'s boxes, which torchvision and Hugging Face '
-            "give as xyxy. Give them as Detections.from_boxes(boxes, box_format, scores=..., labels=...)."
+            f"{option('box_format', box_format)} may not be meant for the dict's boxes, which torchvision and Hugging "
+            "Face give as xyxy. Give them as Detections.from_boxes(boxes, box_format, scores=..., labels=...)."
         )
 
 

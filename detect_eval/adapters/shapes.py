@@ -12,11 +12,15 @@ from detect_eval.data.geometry.ellipses import turned
 from detect_eval.data.masks import stretches_of
 from detect_eval.data.shapes import LARGEST_COORDINATE, Outlines, Shapes
 from detect_eval.data.values import Converter
-from detect_eval.errors import InputError
+from detect_eval.errors import InputError, option
 from detect_eval.kernels.runs import MOST_PIXELS
 
 MASK_THRESHOLD = 0.5
 _LEAST_PROBABILITY = -0.5  # bicubic resizing overshoots a little
+_USE_A_CONSTRUCTOR = (
+    "For boxes with scores or labels, use Detections.from_boxes(boxes, box_format, scores=..., labels=...); or see "
+    "Detections.from_polygons."
+)
 _CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 
 
@@ -39,13 +43,20 @@ def boxes(given: Any, box_format: str) -> Columns:
 def needed(box_format: str | None) -> str:
     if box_format is None:
         raise AmbiguousError(
-            'nothing says what the four numbers of a box are. Give box_format="xyxy", "xywh" (as OpenCV has them) or '
-            '"cxcywh"; or for one value, Detections.from_boxes(boxes, "xywh").'
+            f"nothing says what the four numbers of a box are. Give {option('box_format', 'xyxy')}, or else "
+            '"xywh" (as OpenCV has them) or "cxcywh"; or for one value, Detections.from_boxes(boxes, box_format).'
         )
     return box_format
 
 
-def mixed(items: Sequence[Any], box_format: str | None, convert: Converter, *, with_lines: bool = False) -> Shapes:
+def mixed(
+    items: Sequence[Any],
+    box_format: str | None,
+    convert: Converter,
+    cure: str = _USE_A_CONSTRUCTOR,
+    *,
+    with_lines: bool = False,
+) -> Shapes:
     """From a list of boxes, rings of any length and Shapely polygons."""
 
     def one(row: int, item: Any) -> Shapes:
@@ -57,10 +68,7 @@ def mixed(items: Sequence[Any], box_format: str | None, convert: Converter, *, w
             check_finite(numbers, own)
             return own.in_format(numbers, needed(box_format))
         if array is not None and not is_a_ring(array.shape) and not (with_lines and array.shape == (2, 2)):
-            raise AmbiguousError(
-                f"{convert.locate(row)} is {kind_of(item)}, and no box or ring. For boxes with scores or labels, use "
-                "Detections.from_boxes(boxes, box_format, scores=..., labels=...); or see Detections.from_polygons."
-            )
+            raise AmbiguousError(f"{convert.locate(row)} is {kind_of(item)}, and no box or ring. {cure}")
         outline = _outline(item, row, convert)
         check_finite(outline.vertices, own)
         return Shapes.from_outlines(outline)

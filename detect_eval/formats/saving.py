@@ -104,7 +104,7 @@ def save(
         output = writer.write(table)
     if has_given_ids and output.class_ids == "made up":
         raise InputError(
-            f"{table.source}: {to} needs a class for every shape, and {option('classes')} has no "
+            f"{table.source}: {to} needs a class for every shape, and {option('load.classes')} has no "
             f"{quote(UNNAMED_CLASS)} for those without one. Add it to the list, or give each shape a class."
         )
     warnings += [*table.warnings, *output.losses]
@@ -113,7 +113,7 @@ def save(
     if output.class_ids == "made up" and set(output.class_names.values()) - {UNNAMED_CLASS}:
         warnings.append(
             f"{to} needs class ids, so they were made up from the names. For the same ids in every split, and in the "
-            f"truth and the predictions, give {option('classes', 'FILE')}."
+            f"truth and the predictions, give {option('load.classes', 'FILE')}."
         )
 
     if isinstance(output.text, str):
@@ -144,8 +144,8 @@ def _checked_ids(output: Output, target: Path, to: str, *, are_given: bool, as_w
     names = output.class_names if set(output.class_names.values()) - {UNNAMED_CLASS} else {}
     found = clashes(names, target, to, splits_only=are_given or output.class_ids == "kept")
     if are_given:
-        return [f"{clash} Convert that again with the same {option('classes')}." for clash in islice(found, 1)]
-    cure = f"For the same ids in both, give {option('classes', 'FILE')}, such as that one."
+        return [f"{clash} Convert that again with the same {option('load.classes')}." for clash in islice(found, 1)]
+    cure = f"For the same ids in both, give {option('load.classes', 'FILE')}, such as that one."
     refuse_doubts((f"{clash} {cure}" for clash in found), as_written=as_written)
     return []
 

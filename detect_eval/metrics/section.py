@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, is_dataclass
 from functools import cache, reduce
 from operator import getitem
 from types import UnionType
-from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_origin
+from typing import Annotated, Any, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -103,11 +103,13 @@ Measurement = Annotated[float, Scale(NEITHER, -math.inf, math.inf)]  # such as a
 def scales_in(kind: Any, path: str = "") -> Iterator[tuple[str, Scale]]:
     """Of each figure in a section's type, by its path. A ``*`` stands for any key of a mapping."""
     origin, prefix = get_origin(kind), path and f"{path}."
-    if origin is Annotated:
-        yield path, get_args(kind)[1]
-    elif origin is Mapping:
+    if origin is Annotated or kind in (int, float):
+        # Nobody has said which way a bare number is better, so a tolerance guards it both ways.
+        yield path, get_args(kind if origin else Measurement)[1]
+    elif origin in (Mapping, dict):
         yield from scales_in(get_args(kind)[1], f"{prefix}*")
-    elif origin is UnionType:
+    elif origin in (Union, UnionType):
         yield from (found for member in get_args(kind) for found in scales_in(member, path))
     elif is_dataclass(kind):
-        yield from (found for own in fields(kind) for found in scales_in(own.type, prefix + own.name))
+        types = get_type_hints(kind, include_extras=True)
+        yield from (found for own in fields(kind) for found in scales_in(types[own.name], prefix + own.name))

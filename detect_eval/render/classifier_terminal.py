@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from detect_eval.errors import as_flags, counted, option
+from detect_eval.errors import counted
 from detect_eval.render import tables
 from detect_eval.render.tables import RATIOS, cells, headline, table
 from detect_eval.text import Report, listed, printable, shortened, shown
@@ -37,9 +37,7 @@ def _inputs(report: Report, source: str) -> list[Text]:
     lines.append(f"Predicted:   {rule}")
     if "best" in report:
         best = report["best"]
-        lines += tables.under_label(
-            "Best:", tables.best_lines(best, as_flags(option("threshold")), best["threshold"], settings)
-        )
+        lines += tables.under_label("Best:", tables.best_lines(best, "threshold", best["threshold"], settings))
     return list(map(Text, lines))
 
 

@@ -86,11 +86,11 @@ def more_classes(which: str, shown: int, total: int, noun: str = "classes") -> l
     return [line] if shown < total else []
 
 
-def best_lines(best: Mapping[str, Any], flag: str, value: float | None, settings: Mapping[str, Any]) -> list[str]:
+def best_lines(best: Mapping[str, Any], keyword: str, value: float | None, settings: Mapping[str, Any]) -> list[str]:
     """The value is given in full, since a rounded one could let another record in or out."""
     goal = " and ".join(settings["limit"])
     if value is None:
-        return [f"no {flag} gives {goal or 'a prediction'}"]
+        return [f"no {option(keyword)} gives {goal or 'a prediction'}"]
     names = [settings["best"], *RATIOS, *(re.split("[<>]", limit)[0] for limit in settings["limit"])]
     within = f" with {goal}" if goal else ""
-    return [f"{flag} {value!r} gives the best {settings['best']}{within}:", listed(best, names)]
+    return [f"{option(keyword, value)} gives the best {settings['best']}{within}:", listed(best, names)]

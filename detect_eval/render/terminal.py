@@ -79,7 +79,7 @@ def _scores(report: Report, spell: Spell) -> list[str]:
     elif report["inputs"]["pred"]["has_scores"]:
         if "confidence" in report:
             best = report["confidence"]["best"]
-            remarks = tables.best_lines(best, spell(option("min_score")), best["score"], settings)
+            remarks = list(map(spell, tables.best_lines(best, "min_score", best["score"], settings)))
         if settings["min_score"] is None:
             first, *others = remarks or [spell(f"{option('min_score', 'S')} drops the weak ones")]
             together = f"every prediction counts; {first}"

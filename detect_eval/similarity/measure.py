@@ -96,7 +96,7 @@ class Similarity(ABC, Generic[Own]):
 
 
 class Iou(Similarity[Own]):
-    """The shared area over the union, or where b is a crowd, over a's own."""
+    """The shared area over the union, or where b is a crowd, over a's own. Any other ratio is a ``Similarity``."""
 
     @abstractmethod
     def intersect(self, a: Own, b: Own, pairs: Pairs) -> Floats: ...

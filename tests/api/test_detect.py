@@ -195,7 +195,7 @@ def test_masks_are_whole_in_python_and_the_file_says_what_it_lost(photos):
         (["finder:os", "photos", "o.jsonl"], "cannot be called"),
         (["finder:find", "absent", "o.jsonl"], "not a folder"),
         (["finder:find", "photos", "photos"], "cannot take JSON Lines"),
-        (["finder:bare", "photos", "o.jsonl"], "box_format"),
+        (["finder:bare", "photos", "o.jsonl"], "--box-format xyxy"),
     ],
 )
 def test_bad_usage_writes_nothing(arguments, message, photos):

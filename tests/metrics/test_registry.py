@@ -2,12 +2,15 @@
 
 import math
 import pickle
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import pytest
 
 import detect_eval as de
 from detect_eval.analysis.figures import scale_of
 from detect_eval.metrics.registry import CHOICES, METRICS
+from detect_eval.metrics.section import ErrorRate, Section, scales_in
 
 from helpers import FIXTURES
 
@@ -54,6 +57,20 @@ def test_what_a_metric_declares_is_among_its_figures(figures):
 )
 def test_scales(name, better, least, most):
     assert scale_of(name)[:3] == (better, least, most)
+
+
+@dataclass(frozen=True)
+class Spellings(Section):
+    postponed: "ErrorRate"
+    in_a_dict: dict[str, ErrorRate]
+    in_a_mapping: Mapping[str, ErrorRate]
+    optional: ErrorRate | None
+    bare: float
+
+
+def test_a_scale_is_found_however_its_type_is_written_and_is_never_guessed():
+    found = {path: scale.better for path, scale in scales_in(Spellings)}
+    assert found == {"postponed": -1, "in_a_dict.*": -1, "in_a_mapping.*": -1, "optional": -1, "bare": 0}
 
 
 def test_a_result_pickles_with_what_it_has_computed():

@@ -84,7 +84,7 @@ def _regions(table: Table, name: str, holds: Holds) -> Table:
 def _classes(table: Table, name: str, holds: Holds) -> Table:
     if not holds.bare_ids and any(ref.name is None for ref in table.classes):
         table = table.warning(
-            f"{name} has class names, not ids: the ids were written as names. Give {option('classes', 'FILE')}."
+            f"{name} has class names, not ids: the ids were written as names. Give {option('load.classes', 'FILE')}."
         )
     if holds.no_class:
         return table

@@ -50,7 +50,7 @@ def write(table: Table) -> Output:
     if not are_kept:
         losses.append(
             "yolo counts its classes from 0, so they have new ids, in the order of the old. For the same ids in "
-            f"splits that list other classes, give {option('classes', 'FILE')}."
+            f"splits that list other classes, give {option('load.classes', 'FILE')}."
         )
     if any(ref.id is None for ref in table.classes):
         return Output(files, losses, by_id, "made up")
