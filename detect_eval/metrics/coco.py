@@ -83,7 +83,8 @@ def _accumulated(run: Evaluated, params: CocoParams) -> tuple[Curves, Matches, I
         rankings.append(ranking(paired, kept, image_ranks(paired.truth.images)))
 
     # Where the cap can drop nothing, the ranking need not wait for the matches.
-    is_early = len(paired.predictions) > ROWS_FOR_A_THREAD and np.bincount(paired.predictions.image).max() <= cap
+    image, room = paired.predictions.image, cap * len(paired.truth.images)
+    is_early = ROWS_FOR_A_THREAD < len(image) <= room and np.bincount(image).max() <= cap
     with alongside(partial(rank, slice(None)), is_worth_it=True) if is_early else nullcontext():
         matches = run.backend.map("Matching for COCO", partial(evaluate, params=params), gives)
     if not is_early:

@@ -95,7 +95,8 @@ def _count_objects(label: Ints, classes: int, matches: Matches, params: CocoPara
     kinds, by_range = np.arange(1 << RANGE_COUNT), dict[int, Ints]()
     for (areas, _), counted in zip(params.blocks, matches.counted, strict=True):
         # An object without a class is in no range.
-        by_kind = np.bincount(np.maximum(label, 0) * len(kinds) + counted, minlength=classes * len(kinds))
+        keys = counted if classes == 1 else np.maximum(label, 0) * len(kinds) + counted
+        by_kind = np.bincount(keys, minlength=classes * len(kinds))
         by_range |= {area: by_kind.reshape(classes, -1) @ (kinds >> bit & 1) for bit, area in enumerate(areas)}
     return list(by_range.values())
 
