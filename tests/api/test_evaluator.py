@@ -82,7 +82,9 @@ def test_equal_scores_follow_the_image_id_as_in_pycocotools(data, masks, rng, up
         run.add(image["id"], *[ours, theirs][up_front:], width=image["width"], height=image["height"])
 
     geometry = "mask" if masks else "box"
-    run = in_shards(lambda: de.Evaluator(*[labels][:up_front], geometry=geometry), add, truth["images"], rng)
+    # Boxes that all happen to be under a pixel would be taken for normalised ones.
+    options = {"geometry": geometry, "as_written": True}
+    run = in_shards(lambda: de.Evaluator(*[labels][:up_front], **options), add, truth["images"], rng)
     reference, coco = run_reference(truth, results, "segm" if masks else "bbox"), run.result().coco
     if up_front:
         assert_same_as(reference, coco)

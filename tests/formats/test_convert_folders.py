@@ -27,6 +27,8 @@ VOC = "<annotation><filename>z.jpg</filename><object><name>cat</name><bndbox>{}<
     "<xmin>1</xmin><ymin>1</ymin><xmax>9</xmax><ymax>9</ymax>"
 )
 WAYS = ("swapped", "renamed", "in place")
+# Python 3.10's Path keeps its own references to the functions of os.
+OF_PATHS = getattr(Path, "_accessor", os)
 STEPS = ("mkdir", "link", "symlink", "unlink", "rmdir", "rename", "chmod", "utime")
 
 
@@ -229,7 +231,8 @@ def stop_at(patch, step, stop, *, after):
 
         return call
 
-    for owner, name in (*((os, name) for name in STEPS), (Path, "write_bytes"), (folder_writing, "_exchanged")):
+    calls = {(owner, name) for owner in (os, OF_PATHS) for name in STEPS if hasattr(owner, name)}
+    for owner, name in (*calls, (Path, "write_bytes"), (folder_writing, "_exchanged")):
         patch.setattr(owner, name, stopping(getattr(owner, name)))
     return count
 
@@ -273,7 +276,7 @@ def test_old_files_that_cannot_be_put_back_are_kept_and_named(source, out, fill,
         rename(one, other)
 
     monkeypatch.setattr(folder_writing, "_exchanged", lambda *_: False)
-    monkeypatch.setattr(os, "rename", only_away)
+    monkeypatch.setattr(OF_PATHS, "rename", only_away)
     done = convert(source, out)
     (kept,) = out.parent.iterdir()
     assert (done.exit_code, kept.name in done.output, contents(kept)) == (2, True, OLD)
