@@ -248,6 +248,7 @@ def load(
     box_format: str | None = None,
     classes: ClassNames | None = None,
     side: str | None = None,
+    split: str | None = None,
     crowd: str | None = None,
     encoding: str | None = None,
     as_written: bool = False,
@@ -256,7 +257,7 @@ def load(
 
     ``label_key`` names the attribute that holds the class, ``box_format`` the four numbers of plain text, and
     ``classes`` bare class ids; to classes that have names it gives ids. ``side``, "gt" or "pred", chooses from a file
-    that holds both, as Label Studio's does.
+    that holds both, as Label Studio's does, and ``split`` from a data.yaml.
 
     >>> import pathlib, tempfile
     >>> import detect_eval as de
@@ -266,7 +267,8 @@ def load(
     ...     de.load(path)
     <Detections: 1 shape in 1 image, 1 class, no scores (native)>
     """
-    loaded = Detections(read_table(path, format, label_key, box_format, classes, side, crowd, encoding, as_written))
+    table = read_table(path, format, label_key, box_format, classes, side, split, crowd, encoding, as_written)
+    loaded = Detections(table)
     loaded._has_given_ids = classes is not None
     warn(loaded.warnings)
     return loaded

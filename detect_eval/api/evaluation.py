@@ -27,6 +27,7 @@ def evaluate(
     images: PathLike | None = None,
     unknown_images: str | None = None,
     roc_label: str | None = None,
+    split: str | None = None,
     gt_format: str | None = None,
     pred_format: str | None = None,
     gt_classes: ClassNames | None = None,

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from detect_eval.cli.options import PATH, as_written_option, choice, crowd_option, encoding_option
+from detect_eval.cli.options import PATH, as_written_option, choice, crowd_option, encoding_option, split_option
 from detect_eval.cli.screen import show_conversion
 from detect_eval.data.settings import BOX_FORMATS
 from detect_eval.formats.loading import SIDES, read_table
@@ -26,6 +26,7 @@ from detect_eval.render.progress_bar import progress_bar
 )
 @click.option("--label-key", metavar="ATTRIBUTE", help="The attribute that holds the class.")
 @choice("--side", SIDES, "Take the labels or the predictions, where IN has both.")
+@split_option
 @crowd_option
 @encoding_option
 @as_written_option

@@ -52,6 +52,7 @@ encoding_option = click.option(
     metavar="NAME",
     help="The encoding of CSV, plain text, and XML that declares none, such as cp1252.  [default: UTF-8]",
 )
+split_option = click.option("--split", metavar="NAME", help="The split to read from a data.yaml.  [default: val]")
 as_written_option = click.option(
     "--as-written", is_flag=True, help="Take the input as it stands, where it would be refused for a doubt."
 )
@@ -125,6 +126,7 @@ def evaluation_options(command: Command) -> Command:
         click.option(
             "--roc-label", metavar="ATTRIBUTE", help="Trace the ROC of IoU against this true/false attribute."
         ),
+        split_option,
         choice("--gt-format", FORMATS, "The truth's format.  [default: recognised]"),
         choice("--pred-format", FORMATS, "The predictions' format.  [default: recognised]"),
         choice("--box-format", BOX_FORMATS, "What a box's four numbers are, in plain text, CSV or COCO results."),

@@ -57,6 +57,7 @@ class Options:
             box_format=given.box_format,
             encoding=given.encoding,
             crowd=given.crowd,
+            split=given.split,
             as_written=given.as_written,
             related=yaml_files(given.gt_classes, given.pred_classes),
             may_lack_images=has_a_baseline or bool(given.missing_images),

@@ -25,6 +25,7 @@ def read_table(
     box_format: str | None,
     classes: ClassNames | None,
     side: str | None,
+    split: str | None,
     crowd: str | None,
     encoding: str | None,
     as_written: bool,
@@ -38,6 +39,7 @@ def read_table(
         has_names=classes is not None,
         encoding=encoding,
         crowd=crowd,
+        split=split,
         as_written=bool(as_written),
         related=yaml_files(classes),
     )

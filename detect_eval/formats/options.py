@@ -21,6 +21,7 @@ class Reading:
     keyword_prefix: str = ""  # "gt_" or "pred_", of the options that there is one of for each side
     encoding: str | None = None
     crowd: str | None = None
+    split: str | None = None  # of a data.yaml
     as_written: bool = False
     may_lack_images: bool = False  # it is settled what becomes of images with no record
     related: tuple[str, ...] = ()  # the other sides, and files of class names: a data.yaml there may give kpt_shape
