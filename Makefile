@@ -9,7 +9,7 @@ IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
 # The tests start Python hundreds of times, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-oldest test-integrations test-install lint gate fuzz bench bench-pipelines fixtures clean
+.PHONY: demo test test-oldest test-integrations test-install lint gate fuzz bench bench-pipelines fixtures fixtures-detr clean
 
 demo: $(VENV)/.installed
 	$(BIN)/detect-eval demo --out demo-out
@@ -54,6 +54,10 @@ bench-pipelines: $(VENV)/.installed-integrations
 
 fixtures: $(VENV)/.installed-fixtures
 	$(BIN)/python fixtures/make.py
+
+# Apart from the others, as it needs torch and downloads the model.
+fixtures-detr: $(VENV)/.installed-integrations
+	$(BIN)/python fixtures/run_detr.py
 
 clean:
 	rm -rf .venv .venv-oldest .bench demo-out
