@@ -30,6 +30,7 @@ from detect_eval.evaluation.added_images import (
 )
 from detect_eval.evaluation.pairing import evaluate_tables
 from detect_eval.formats.class_files import PathLike
+from detect_eval.formats.data_yaml import check_split
 from detect_eval.formats.loading import tables_of
 from detect_eval.similarity.registry import form_for
 
@@ -51,6 +52,7 @@ class Evaluator:
 
     def __init__(self, truth: Detections | PathLike | None = None, **options: Any) -> None:
         self._options = options_with(options, "Evaluator")
+        check_split(truth, self._options.readings[0].split)
         self._truth = None if truth is None else self._read(truth)
         # Each change is one operation on a dict, so no lock is needed, and none can be left held by a fork.
         self._images: dict[str, Added] = {}

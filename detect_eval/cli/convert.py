@@ -41,6 +41,7 @@ def convert_command(
     Examples:
       detect-eval convert annotations.xml labels.json --to coco
       detect-eval convert instances.json dataset --to yolo --geometry polygon
+      detect-eval convert data.yaml test.json --split test
       detect-eval convert runs/predict/labels found.csv --images photos --classes data.yaml
     """
     from detect_eval.formats.saving import checked_target, save

@@ -15,6 +15,7 @@ from detect_eval.errors import EmptyInputError, InputError
 from detect_eval.evaluation.evaluation import NO_SHAPES, Evaluation
 from detect_eval.evaluation.options import FILE_OPTIONS
 from detect_eval.formats.overwriting import refuse_to_overwrite
+from detect_eval.formats.split_files import led_to
 from detect_eval.gating.checks import FAILED, NOT_JUDGED, PASSED
 from detect_eval.gating.config import Keywords
 from detect_eval.gating.gate import Gated, judge
@@ -74,7 +75,7 @@ class Gates:
             demands = GateOptions.of(require, baseline, tolerance, update, force=force)
             judged = judge(_evaluate(keywords | ({"scheduler": None} if unheeded else {}), demands), demands)
         except InputError as error:
-            judged = Gated(Judgement(not_judged=(error.message,)))
+            judged = Gated(Judgement(not_judged=(error.message,)), files=tuple(led_to(_paths([options], _INPUTS))))
         warning = (
             f"The scheduler that {self.config} names was not used, and the gate ran here. To use it, give "
             f"--config {self.config}, or its address as --scheduler or DETECT_EVAL_SCHEDULER."

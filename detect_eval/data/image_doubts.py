@@ -54,7 +54,7 @@ def doubted_frames(truth: Table, predictions: Table, found: Ints) -> Iterator[st
 
 def doubted_split(truth: Table, predictions: Table, found: Ints) -> Iterator[str]:
     """The labels of one split name their images without it, so only their own path tells."""
-    path = PurePath(truth.source)
+    path = PurePath(truth.image_folder if truth.led_to and truth.image_folder else truth.source)
     own = split_of(path.parts[-2:] if truth.image_folder or not path.suffix else re.split(r"[\W_]", path.stem))
     if own is None or not predictions.images.refs.is_named.any():
         return

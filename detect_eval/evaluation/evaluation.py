@@ -95,7 +95,8 @@ class Evaluation:
     @property
     def files(self) -> tuple[str, ...]:
         """All that it has read."""
-        names = *self.paired.truth.name_files, *self.paired.predictions.name_files
+        sides = self.paired.truth, self.paired.predictions
+        names = [name for side in sides for name in (*side.name_files, *side.led_to)]
         return *self.sources, *names, *self.options.files, *([str(self.image_folder)] if self.image_folder else [])
 
     @cached_property

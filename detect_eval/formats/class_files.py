@@ -127,23 +127,27 @@ def _in_json(value: Any) -> Any:
     return {number: name for name, number in value.items()} if is_inverse else value
 
 
-def _in_yaml(source: Source) -> Any:
+def yaml_in(source: Source) -> Any:
     import yaml
 
     text = source.text.rstrip("\x1a")
     try:
         # This loader leaves everything as text, so a class called "no" keeps its name.
-        document = yaml.load(text, yaml.BaseLoader)
+        return yaml.load(text, yaml.BaseLoader)
     except RecursionError:
         raise source.too_deep() from None
     except (yaml.YAMLError, ValueError, OverflowError) as error:
         raise InputError(f"{source.name} is not valid YAML ({' '.join(str(error).split())}). Correct it.") from None
+
+
+def _in_yaml(source: Source) -> Any:
+    document = yaml_in(source)
     is_bare = isinstance(document, dict) and all(map(str.isdecimal, document))
     names = document if is_bare else field_of(document, "names")
     values = names.values() if isinstance(names, dict) else names
     if not isinstance(names, list | dict) or not all(isinstance(name, str) for name in values):
         raise InputError(f"{source.name} has no list of class names under 'names'. Write names: [cat, dog].")
-    if sum(map(len, values)) > _MOST_REPEATS * len(text):
+    if sum(map(len, values)) > _MOST_REPEATS * len(source.text):
         raise InputError(f"{source.name} repeats its names through aliases, far beyond its size. Write each out once.")
     return names
 

@@ -33,6 +33,7 @@ def name_files(labels: Source) -> list[Source]:
 def settings_files(labels: Source, reading: Reading) -> Iterator[Source]:
     """The YAML files of these labels, and then those of the other sides. One that cannot be read says nothing."""
     own = [] if labels.piped is not None else [labels.folder or labels.path, labels.path]
+    own = [reading.name_file] if reading.name_file else own
     for given in dict.fromkeys([*own, *(Path(name) for name in reading.related if name != "-")]):
         with suppress(InputError, OSError):
             found = [given, *(files_in(given, YAML_SUFFIXES) if given.is_dir() else [])]

@@ -15,7 +15,7 @@ from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.folders import above, absolute, files_in
 from detect_eval.formats.parsing.source import Source
 
-_IMAGES, _LABELS = "images", "labels"
+IMAGES, LABELS = "images", "labels"
 SPLITS = {"train", "val", "valid", "test"}
 
 
@@ -53,21 +53,26 @@ def with_listed_images(table: Table, folder: Path, listed: Sequence[str], readin
     return table.warning(warning) if bare else table
 
 
-def _image_files(folder: Path, *, is_yolo: bool) -> tuple[Path, list[Path]]:
+def mirrored(folder: Path, old: str, new: str) -> Path | None:
     """A YOLO label's path is its image's, with the last ``images`` changed to ``labels``."""
-    files = files_in(folder, IMAGE_SUFFIXES)
     steps = absolute(folder).parts
-    if files or not is_yolo or _LABELS not in steps:
+    if old not in steps:
+        return None
+    below = steps[len(steps) - steps[::-1].index(old) :]
+    return above(folder, len(below) + 1).joinpath(new, *below)
+
+
+def _image_files(folder: Path, *, is_yolo: bool) -> tuple[Path, list[Path]]:
+    files, mirror = files_in(folder, IMAGE_SUFFIXES), mirrored(folder, LABELS, IMAGES)
+    if files or not is_yolo or mirror is None:
         return folder, files
-    below = steps[len(steps) - steps[::-1].index(_LABELS) :]
-    mirror = above(folder, len(below) + 1).joinpath(_IMAGES, *below)
     return mirror, files_in(mirror, IMAGE_SUFFIXES) if mirror.is_dir() else []
 
 
 def _places(names: Sequence[str], table: Table) -> list[int]:
     def common_form(name: str) -> str:
         *folders, file = parts(name)
-        return "/".join([*(step for step in folders if step.lower() not in (_IMAGES, _LABELS)), file])
+        return "/".join([*(step for step in folders if step.lower() not in (IMAGES, LABELS)), file])
 
     return pair_paths(list(map(common_form, names)), list(map(common_form, table.images.names)))
 
@@ -79,7 +84,7 @@ def _unlabelled(names: Sequence[str], places: Sequence[int], table: Table) -> li
 
     def is_at_home(name: str) -> bool:
         folders = parts(name)[:-1]
-        return folders in homes or any(_IMAGES in home and folders[: len(home)] == home for home in homes)
+        return folders in homes or any(IMAGES in home and folders[: len(home)] == home for home in homes)
 
     rest = (name for name, place in zip(names, places, strict=True) if place == UNKNOWN)
     return [name for name in rest if is_at_home(name) and stem(name) not in second_names]

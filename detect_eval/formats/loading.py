@@ -12,6 +12,7 @@ from detect_eval.data.table import IN_MEMORY, Table
 from detect_eval.errors import InputError, check_choice, option, refuse_doubts
 from detect_eval.formats.class_files import ClassNames, PathLike, read_class_names, with_class_names, yaml_files
 from detect_eval.formats.class_search import doubted_renaming
+from detect_eval.formats.data_yaml import check_split
 from detect_eval.formats.options import Reading
 from detect_eval.formats.reading import doubted_box_format, read_sides
 
@@ -73,10 +74,12 @@ def _with_its_own_names(
 
 
 def tables_of(sides: Sequence[tuple[Table | PathLike, Reading]], box_format: str | None) -> list[Table]:
-    for given, _ in sides:
+    for given, reading in sides:
         if not isinstance(given, Table | str | os.PathLike):
             problem = f"Expected a path, or what load() returns, and got a {type(given).__name__}."
             raise InputError(f"{problem} For what a detector returns, use Evaluator.")
+        if reading.is_truth is not False or len(sides) == 1:
+            check_split(given, reading.split)
     loaded = [given for given, _ in sides if isinstance(given, Table)]
     if box_format is not None and len(loaded) == len(sides) and all(table.format != IN_MEMORY for table in loaded):
         refuse_doubts(doubted_box_format(loaded, box_format), as_written=sides[0][1].as_written)

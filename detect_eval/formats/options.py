@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from detect_eval.data.settings import BOX_FORMATS, CROWDS
 from detect_eval.errors import InputError, check_choice, option
@@ -22,6 +23,8 @@ class Reading:
     encoding: str | None = None
     crowd: str | None = None
     split: str | None = None  # of a data.yaml
+    here: Path = Path()  # the user's working folder, which is not that of a cluster's worker
+    name_file: Path | None = None  # the data.yaml that led to the labels, if it names their classes
     as_written: bool = False
     may_lack_images: bool = False  # it is settled what becomes of images with no record
     related: tuple[str, ...] = ()  # the other sides, and files of class names: a data.yaml there may give kpt_shape

@@ -10,6 +10,7 @@ from pathlib import Path
 from detect_eval.data.paths import split_suffix
 from detect_eval.disk import holds_data, is_a_stream, write_atomically, writing
 from detect_eval.errors import OutputError, option
+from detect_eval.formats.data_yaml import is_data_yaml
 from detect_eval.formats.own_outputs import Kind, head_of, kind_of
 from detect_eval.formats.registry import SUFFIXES
 
@@ -60,7 +61,15 @@ def refuse_to_overwrite(path: Path, inputs: Iterable[str | None]) -> None:
     def is_among(given: Path) -> bool:
         return given.is_dir() and path.resolve().is_relative_to(given.resolve()) and _may_hold_labels(path)
 
-    if not is_a_stream(path) and any(is_it(Path(given)) or is_among(Path(given)) for given in inputs if given):
+    if is_a_stream(path):
+        return
+    inputs = list(inputs)
+    # Following a data.yaml takes as long as listing its images, and only a file of the user's is at stake.
+    if any(map(is_data_yaml, inputs)) and os.path.isfile(path) and kind_of(path) is None:  # noqa: PTH113
+        from detect_eval.formats.split_files import led_to
+
+        inputs = [*inputs, *led_to(inputs)]
+    if any(is_it(Path(given)) or is_among(Path(given)) for given in inputs if given):
         raise OutputError(f"{path} is one of the inputs, and would be lost. Write to another file.")
 
 

@@ -16,7 +16,7 @@ from detect_eval.data.refs import AMBIGUOUS
 from detect_eval.data.table import Images
 from detect_eval.errors import counted, examples, option
 from detect_eval.formats.parsing.bitmaps import opened_image
-from detect_eval.formats.parsing.folders import files_in
+from detect_eval.formats.parsing.folders import files_called, files_in
 
 _ORIENTATION_TAG = 0x0112
 _TO_UPRIGHT = {
@@ -82,9 +82,9 @@ class Photos:
 
     def unlabelled_warnings(self) -> list[str]:
         """A file that has a labelled image's stem and another extension, such as its mask, is not one more image."""
-        found = {self._file_names[place] for place in self._places if place >= 0}
+        found = {self._name_of(self._files[place]) for place in self._places if place >= 0}
         stems, names = set(map(stem, self._images.names)), {parts(name)[-1] for name in found}
-        others = [name for name in self._file_names if name not in found]
+        others = [name for name in map(self._name_of, self._all_files) if name not in found]
         unlabelled = [name for name in others if stem(name) not in stems or parts(name)[-1] in names]
         return [self.describe(_UNLABELLED, unlabelled)] if unlabelled else []
 
@@ -120,17 +120,21 @@ class Photos:
             self.open(image, decode=False) for image in progress.track("Measuring images", range(len(self._images)))
         ]
 
-    @cached_property
-    def _file_names(self) -> list[str]:
-        return [file.relative_to(self._folder).as_posix() for file in self._files]
+    def _name_of(self, file: Path) -> str:
+        return file.relative_to(self._folder).as_posix()
 
     @cached_property
-    def _files(self) -> list[Path]:
+    def _all_files(self) -> list[Path]:
         return files_in(self._folder, IMAGE_SUFFIXES)
 
     @cached_property
+    def _files(self) -> list[Path]:
+        """The folder around several folders of images may hold anything, so it is searched only if need be."""
+        return files_called(self._images.names, self._folder, IMAGE_SUFFIXES) or self._all_files
+
+    @cached_property
     def _places(self) -> list[int]:
-        return pair_paths(self._images.names, self._file_names)
+        return pair_paths(self._images.names, list(map(self._name_of, self._files)))
 
 
 def upright(path: Path, *, decode: bool) -> Photo:

@@ -14,6 +14,7 @@ from detect_eval.data.merging import merge
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, counted, option, refuse_doubts
 from detect_eval.formats.class_files import PathLike
+from detect_eval.formats.data_yaml import is_data_yaml
 from detect_eval.formats.options import Reading, related_to_each_other
 from detect_eval.formats.parsing.rotation import doubted_turns
 from detect_eval.formats.parsing.rows import first_rows
@@ -51,6 +52,10 @@ class _Side:
                 from detect_eval.formats.folder_reading import read_folder
 
                 table = read_folder(self._path, reading)
+            elif is_data_yaml(self._path):
+                from detect_eval.formats.split_reading import read_split
+
+                table = read_split(self._path, reading)
             else:
                 table = read_file(Source(self._path, piped=self._piped, encoding=reading.encoding), reading)
         return with_last_remarks(table)

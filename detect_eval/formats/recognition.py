@@ -8,7 +8,6 @@ from detect_eval.data.labels import with_usual_classes
 from detect_eval.data.merging import doubted_appending
 from detect_eval.data.table import Table
 from detect_eval.errors import EmptyInputError, InputError, examples, quote
-from detect_eval.formats.class_files import YAML_SUFFIXES
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.records import keys_of
 from detect_eval.formats.parsing.source import Source
@@ -77,8 +76,6 @@ def read_with(reader: Reader, sources: Sequence[Source], reading: Reading) -> Ta
 
 
 def unrecognised(source: Source) -> InputError:
-    if source.suffix in YAML_SUFFIXES:
-        return InputError(f"{source.name} holds no labels. For a YOLO data set give their folder, such as labels/val.")
     return InputError(f"{source.name} is in none of the formats: {_describe(source)}. These are {', '.join(FORMATS)}.")
 
 

@@ -84,10 +84,10 @@ def save(
 ) -> Saved:
     """``has_given_ids`` says that the user has listed the classes, whose ids are then written as they are."""
     check_choice(option("geometry"), geometry, SAVED_GEOMETRIES)
-    inputs = [table.source, *table.name_files]
+    inputs = [table.source, *table.name_files, *table.led_to]
     to = checked_target(path, to, inputs, force=force)
     writer = writer_of(to)
-    warnings = [] if path == "-" else _inside_the_input(table, Path(path), to)
+    warnings = [] if path == "-" else _inside_the_inputs(table, Path(path), to)
     table, unmeasured = _measured(table, checked_folder(images) or table.image_folder)
     warnings += unmeasured
     if has_given_ids:
@@ -124,16 +124,21 @@ def save(
     return Saved(to, len(table), warnings)
 
 
-def _inside_the_input(table: Table, target: Path, to: str) -> list[str]:
+def _inside_the_inputs(table: Table, target: Path, to: str) -> list[str]:
+    folders = (table.source, *table.led_to)
+    return [warning for folder in folders for warning in _inside_the_input(table, folder, target, to)][:1]
+
+
+def _inside_the_input(table: Table, folder: str, target: Path, to: str) -> list[str]:
     """A folder that mixes formats is refused when it is read, but not one that has more of the same, or masks."""
-    source, real = Path(table.source).resolve(), target.resolve()
+    source, real = Path(folder).resolve(), target.resolve()
     if not source.is_dir() or not real.is_relative_to(source):
         return []
     is_read = WRITERS[to] is None or any(split_suffix(real.name)[1] in own for own in SUFFIXES.values())
     if not is_read or any(step.startswith(".") for step in real.relative_to(source).parts):
         return []
     are_rows = all(readers_of(name)[0].kind == ROWS for name in (table.format, to))
-    where = f"{target} is {'one of the inputs' if real == source else f'inside {table.source}'}"
+    where = f"{target} is {'one of the inputs' if real == source else f'inside {folder}'}"
     if are_rows or table.format in (to, "masks"):
         raise OutputError(f"{where}, so the next run would read the output as input. Write outside that folder.")
     return [f"{where}, which then mixes formats. To read that again, name its format."]

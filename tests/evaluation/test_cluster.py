@@ -305,3 +305,11 @@ def test_errors_are_explained_as_in_one_process(client, in_parts):
     result, _ = assert_as_in_one_process(client, in_parts(truth), in_parts(found, 2), intervals=True, **options)
     assert all(words in result.to_html() for words in ("Errors by kind", "By shelf", "no sliders and no gallery"))
     assert_as_in_one_process(client, *FACES, min_score=3, costs=True, intervals=True)
+
+
+def test_a_data_yaml_is_read_from_the_clients_working_folder(client, write, monkeypatch):
+    data = write("data.yaml", "path: prints\ntest: images/val\nnames: [person, cat, cup, spoon, tie]")
+    monkeypatch.chdir(FIXTURES)
+    result, _ = assert_as_in_one_process(client, data, "prints/runs/detect/val/labels", split="test")
+    assert result.inputs["images"] == 28
+    assert "--split" in refusal(de.evaluate, *FACES, split="test", scheduler=client)

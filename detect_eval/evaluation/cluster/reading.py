@@ -21,6 +21,7 @@ from detect_eval.data.table import Table
 from detect_eval.errors import InputError, refuse_doubts
 from detect_eval.evaluation.cluster.connection import Cluster, Remote
 from detect_eval.formats.class_files import PathLike
+from detect_eval.formats.data_yaml import check_split
 from detect_eval.formats.folder_reading import documents_alone_in, read_document, suffixes_of, with_passed_over
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.source import Source, paused_gc
@@ -46,8 +47,9 @@ def read(
     """``of_images`` names the attributes of the images that the client needs."""
     see = partial(_seen, of_images)
     given = list(zip(map(_checked, paths), readings, strict=True))
+    check_split(paths[0], readings[0].split)
     # A worker has a working folder of its own.
-    located = [(Path(path).absolute(), reading) for path, reading in given]
+    located = [(Path(path).absolute(), replace(reading, here=Path.cwd())) for path, reading in given]
     if box_format := readings[0].box_format:  # which side it is meant for depends on both
         both = cluster.run(partial(read_sides, located, box_format))
         sides = [_whole(cluster, see, cluster.run(itemgetter(place), both)) for place in range(len(given))]

@@ -1,11 +1,11 @@
 """Lists the files of a folder, and finds the folders around it."""
 
 import os
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from itertools import filterfalse
 from pathlib import Path
 
-from detect_eval.data.paths import split_suffix
+from detect_eval.data.paths import is_absolute, parts, split_suffix
 from detect_eval.errors import InputError
 from detect_eval.formats.own_outputs import is_own_picture
 
@@ -25,10 +25,27 @@ def files_in(folder: Path, suffixes: Container[str]) -> list[Path]:
             folders.clear()
             continue
         visited.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "__MACOSX")
-        found += [Path(parent, n) for n in names if not n.startswith((".", "~$")) and split_suffix(n)[1] in suffixes]
+        folders[:] = sorted(filterfalse(_is_hidden, folders))
+        found += [Path(parent, name) for name in names if not _is_hidden(name) and split_suffix(name)[1] in suffixes]
     # Paths themselves sort otherwise on Windows.
     return sorted(filterfalse(is_own_picture, found), key=lambda path: path.parts)
+
+
+def files_called(names: Sequence[str], folder: Path, suffixes: Container[str]) -> list[Path]:
+    """Without a search, if each name is the whole path of one that ``files_in`` would find. Otherwise none."""
+    files = []
+    for name in dict.fromkeys(names):
+        file = folder / name
+        is_within = not is_absolute(name) and not Path(name).drive and not any(map(_is_hidden, parts(name)))
+        is_listed = is_within and split_suffix(name)[1] in suffixes and os.path.isfile(file)  # noqa: PTH113
+        if not is_listed or is_own_picture(file):
+            return []
+        files.append(file)
+    return files
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith((".", "~$")) or name == "__MACOSX"
 
 
 def absolute(path: Path) -> Path:

@@ -45,7 +45,7 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
     classes, label = _classes(every_row)
     numbers, starts = every_row.lists([cells[1:] for cells in every_row.cells])
 
-    files = name_files(sources[0])
+    files = [Source(reading.name_file)] if reading.name_file else name_files(sources[0])
     # A data set of poses has kpt_shape in its data.yaml. Beside predictions, one may have been written for the names.
     may_be_unstated = reading.is_truth is False or not any(file.suffix in YAML_SUFFIXES for file in files)
     poses = poses_of(numbers, starts, settings_files(sources[0], reading), may_be_unstated=may_be_unstated)
