@@ -21,6 +21,8 @@ class Sample:
     title: str
     dataset: str
     detector: str
+    truth: str = "truth.jsonl"
+    predictions: str = "{detector}.jsonl"
 
     @property
     def name(self) -> str:
@@ -28,7 +30,7 @@ class Sample:
 
     @property
     def files(self) -> tuple[str, str]:
-        return f"{self.dataset}/truth.jsonl", f"{self.dataset}/{self.detector}.jsonl"
+        return f"{self.dataset}/{self.truth}", f"{self.dataset}/{self.predictions.format(detector=self.detector)}"
 
     def evaluate(self) -> Evaluation:
         # A wheel carries the fixtures inside the package; a checkout has them beside it.
@@ -41,6 +43,7 @@ SAMPLES = (
     Sample("Barcodes, read by zxing-cpp", "barcodes", "zxing"),
     Sample("Barcodes, found by OpenCV's barcode detector", "barcodes", "opencv"),
     Sample("Faces, found by OpenCV's Viola-Jones cascade", "faces", "viola_jones"),
+    Sample("Five classes with scores, found by DETR", "prints", "detr", "data.yaml", "runs/detect/val/labels"),
 )
 
 
@@ -48,7 +51,7 @@ SAMPLES = (
 @out_option("Write report.html and the pictures here.")
 @force_option
 def demo_command(out: Path | None, force: bool) -> None:
-    """Evaluate real barcode and face detectors on the bundled scenes.
+    """Evaluate real detectors of barcodes, faces and everyday objects on the bundled scenes.
 
     \b
     Example:
