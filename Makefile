@@ -9,7 +9,7 @@ IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
 # The tests start Python hundreds of times, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-oldest test-integrations test-install lint gate fuzz bench bench-pipelines fixtures fixtures-detr clean
+.PHONY: demo test test-oldest test-integrations test-install lint gate fuzz bench bench-noise bench-pipelines fixtures fixtures-detr clean
 
 demo: $(VENV)/.installed
 	$(BIN)/detect-eval demo --out demo-out
@@ -48,6 +48,9 @@ fuzz: $(VENV)/.installed-fuzz
 # For some rows only: make bench ROWS="coco masks"
 bench: $(VENV)/.installed-test $(BENCH)/peers/.installed
 	$(BIN)/python benchmarks/run.py --peers $(BENCH)/peers/bin/python --folder $(BENCH) $(ROWS)
+
+bench-noise: $(VENV)/.installed-test
+	$(BIN)/python benchmarks/gate_noise.py
 
 bench-pipelines: $(VENV)/.installed-integrations
 	$(BIN)/python benchmarks/pipelines.py --folder $(BENCH) --rounds 3 $(ROWS)

@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from decimal import ROUND_FLOOR, Context
 from typing import Any
 
 from detect_eval.arrays import rounded_down
@@ -55,6 +56,13 @@ def figure(value: float) -> str:
 
 def iou_text(iou: float) -> str:
     return figure(float(rounded_down(iou, 3)))
+
+
+def score_text(score: float | None) -> str:
+    """Four digits, rounded down, so that as a cut it still lets this score through."""
+    if score is None or math.isnan(score):
+        return "-"
+    return f"{float(Context(prec=4, rounding=ROUND_FLOOR).create_decimal(str(score))):g}"
 
 
 def place_text(xyxy: Sequence[float]) -> str:

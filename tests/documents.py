@@ -84,7 +84,7 @@ def _at(left, label="cat", height=10, **fields):
 TRUTH = {"a.jpg": [_at(0), _at(20), _at(40, "dog")], "b.jpg": [_at(60, "dog")], "c.jpg": []}
 OLD = {
     "a.jpg": [_at(0, score=0.9), _at(40, "dog", score=0.8)],
-    "b.jpg": [_at(60, score=0.7)],
+    "b.jpg": [_at(60, score=0.85)],
 }
 NEW = {
     "a.jpg": [_at(20, score=0.9), _at(40, "dog", 6, score=0.8)],

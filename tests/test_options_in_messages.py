@@ -46,12 +46,12 @@ def test_an_error_has_both_spellings_even_after_pickling():
 
 def test_python_gets_keywords_and_what_is_shared_has_flags():
     with pytest.warns(de.DetectEvalWarning, match="Use max_dets="):
-        result = de.evaluate(*FACES, max_dets=1)
+        result = de.evaluate(*FACES, max_dets=1, cut=1.5)
     judged, compared = de.gate(result, require="tp>=1"), de.compare({"a": result, "b": result}, resamples=100)
     for text in (result.warnings, result.findings, judged.warnings, compared.warnings, result._repr_html_()):
-        assert "--" not in str(text) and ("max_dets=" in str(text) or "min_score=" in str(text))
+        assert "--" not in str(text) and ("max_dets=" in str(text) or "cut=" in str(text))
     assert all("max_dets=" in text and "--" not in text for text in (str(judged), str(compared)))
-    report = json.loads(run("eval", *FACES, "--max-dets", 1, "--json", "-").stdout)
+    report = json.loads(run("eval", *FACES, "--max-dets", 1, "--cut", 1.5, "--json", "-").stdout)
     assert report == result.to_dict()
     shared = report, judged.to_dict(), compared.to_dict(), result.to_html(), judged.to_html(), compared.to_html()
     assert all("Use --max-dets" in str(text) for text in shared)
@@ -67,7 +67,7 @@ def test_a_name_that_looks_like_an_option_stays_as_it_is(write):
 
 
 def test_the_best_score_in_a_notebook_can_be_pasted_as_a_keyword():
-    result = de.evaluate(*FACES)
+    result = de.evaluate(*FACES, cut="none")
     assert f"min_score={result.confidence.best.score} gives the best f1" in result._repr_html_()
 
 

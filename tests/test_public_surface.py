@@ -31,6 +31,8 @@ MEMBERS = {
 }
 # Defaults that gave a wrong answer. The changelog has the upgrade step of each.
 WITHDRAWN = {("de.compare()", "rank_by='sweep.f1_auc'"), ("detect-eval compare", "--rank-by VALUE=sweep.f1_auc")}
+# It now takes more, and all that it took.
+WITHDRAWN |= {("detect-eval gate", "#2 PRED optional")}
 DOCUMENTED = {"de": de} | EXPORTS | MEMBERS
 
 

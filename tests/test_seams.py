@@ -57,7 +57,7 @@ def test_a_gate_knows_its_range_its_direction_and_its_tolerance(command):
     checks = [(one["rule"], one["value"], one["status"]) for one in report["checks"] if one["figure"] == "drift.worst"]
     assert (status, checks) == (
         1,
-        [("drift.worst<=12", 15, "failed"), ("drift.worst rises by at most 1", 15, "failed")],
+        [("drift.worst<=12", 15, "failed"), ("drift.worst rises by at most 1 beyond noise", 15, "failed")],
     )
     status, said = command("gate gt.jsonl found.jsonl --require drift.worst>=0")
     assert (status, "cannot fail" in said) == (2, True)

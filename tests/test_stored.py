@@ -23,8 +23,8 @@ def sample(request):
     return request.param
 
 
-def evaluated(sample):
-    return de.evaluate(*sample.glob("gt.*"), *sample.glob("pred.*"), match="score")
+def evaluated(sample, **options):
+    return de.evaluate(*sample.glob("gt.*"), *sample.glob("pred.*"), match="score", **options)
 
 
 def stored(path):
@@ -44,8 +44,11 @@ def test_every_version_has_a_sample(name, version):
 
 
 def test_a_stored_baseline_passes_its_run_on_every_figure(sample):
-    figures = stored(sample / "baseline.json")["figures"]
-    judged = de.gate(evaluated(sample), baseline=sample / "baseline.json", tolerance=dict.fromkeys(figures, 0))
+    document = stored(sample / "baseline.json")
+    figures, varied = document["figures"], document.get("noise", {}).get("figures", {})
+    # A figure that varied is held against its mean.
+    tolerance = {name: abs(figures[name] - varied[name][0]) * 1.001 if name in varied else 0 for name in figures}
+    judged = de.gate(evaluated(sample), baseline=sample / "baseline.json", tolerance=tolerance)
     assert (judged.status, judged.advice, len(judged.checks)) == ("passed", "", 1 + len(figures))
     assert judged.lost + judged.gained + judged.new_false_alarms + judged.gone_false_alarms == ()
 
@@ -64,10 +67,13 @@ def test_a_stored_baseline_names_and_draws_what_a_worse_run_lost(sample, write):
 
 def test_reading_a_stored_baseline_drops_nothing(sample):
     path = sample / "baseline.json"
-    assert json.loads(baseline_text(read_baseline(path))) == stored(path)
+    assert json.loads(baseline_text(read_baseline(path))) == stored(path) | {"format_version": BASELINE_VERSION}
 
 
 def test_each_path_of_a_stored_result_keeps_its_value(sample):
-    before, now = leaves(stored(sample / "result.json")), leaves(evaluated(sample).to_dict())
+    before = leaves(stored(sample / "result.json"))
+    now = leaves(evaluated(sample).to_dict())
+    if ("cut", "score") not in before:  # its findings are of every prediction
+        now |= leaves({"findings": evaluated(sample, cut="none").to_dict()["findings"]})
     kept = {path: value for path, value in before.items() if path[0] not in ("format_version", "warnings", "left_out")}
     assert {path: now[path] for path in kept} == pytest.approx(kept, abs=1e-12)

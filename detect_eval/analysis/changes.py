@@ -20,6 +20,7 @@ class Change(Located):
     iou_before: float
     iou_after: float
     judged: bool  # False in an image whose truth changed
+    borderline: bool  # within the noise that the baseline knows of
 
 
 @dataclass(frozen=True)
@@ -54,26 +55,49 @@ class Changes:
 
     @property
     def new_false_alarms(self) -> Ints:
-        return self._unmatched_false_alarms[1]
+        return self._false_alarms[1]
 
     @property
     def gone_before(self) -> Ints:
         """The false alarms that went away."""
-        return self._unmatched_false_alarms[0]
+        return self._false_alarms[0]
 
-    def objects(self, rows: Ints) -> tuple[Change, ...]:
+    @property
+    def same_false_alarms(self) -> tuple[Ints, Ints]:
+        """Those that both runs have: their rows before, and now."""
+        return self._false_alarms[2:]
+
+    def objects(self, rows: Ints, borderline: Bools | bool = False) -> tuple[Change, ...]:
         run, side = self.after, self.after.outcomes.objects
         image, ious = side.image[rows], (self._earlier_iou[rows], side.iou[rows])
-        return located(Change, run, image, side.label[rows], run.places[rows], *ious, self.same_truth[image])
+        return located(
+            Change,
+            run,
+            image,
+            side.label[rows],
+            run.places[rows],
+            *ious,
+            self.same_truth[image],
+            np.broadcast_to(borderline, len(rows)),
+        )
 
-    def false_alarms(self, *, gone: bool) -> tuple[Change, ...]:
+    def false_alarms(self, *, gone: bool, borderline: Bools | bool = False) -> tuple[Change, ...]:
         run, rows = (self.before, self.gone_before) if gone else (self.after, self.new_false_alarms)
         side = run.outcomes.predictions
         other_iou = self._later_iou if gone else self._earlier_iou
         ious = np.append(other_iou, np.nan)[side.partner[rows]], side.iou[rows]
         image, places = side.image[rows], run.shapes.take(rows).envelopes()
         judged = (self.same_truth_before if gone else self.same_truth)[image]
-        return located(Change, run, image, side.label[rows], places, *(ious[::-1] if gone else ious), judged)
+        return located(
+            Change,
+            run,
+            image,
+            side.label[rows],
+            places,
+            *(ious[::-1] if gone else ious),
+            judged,
+            np.broadcast_to(borderline, len(rows)),
+        )
 
     @cached_property
     def truth(self) -> tuple[TruthChange, ...]:
@@ -111,7 +135,7 @@ class Changes:
         return ious[:-1]
 
     @cached_property
-    def _unmatched_false_alarms(self) -> tuple[Ints, Ints]:
+    def _false_alarms(self) -> tuple[Ints, Ints, Ints, Ints]:
         """A false alarm that only moved a little is neither gone nor new. Added and removed images have neither."""
         before, after = self.before, self.after
         names, labels = np.unique(np.array([*before.classes, *after.classes], object), return_inverse=True)
@@ -134,7 +158,7 @@ class Changes:
             labels[len(before.classes) :],
         )
         twins = in_the_same_place(old_group, old_boxes, new_group, new_boxes, after.decimals)
-        return np.delete(old, twins[twins >= 0]), new[twins < 0]
+        return np.delete(old, twins[twins >= 0]), new[twins < 0], old[twins[twins >= 0]], new[twins >= 0]
 
 
 def _same_truth(ours: Snapshot, theirs: Snapshot, their_image: Ints) -> Bools:

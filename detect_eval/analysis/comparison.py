@@ -10,18 +10,22 @@ from typing import Any
 import numpy as np
 
 from detect_eval.analysis.changes import Changes
-from detect_eval.analysis.figures import EVERY, figures_of, scale_of
+from detect_eval.analysis.figures import EVERY, figures_of, follows_the_cut, scale_of
+from detect_eval.analysis.lead import HeadToHead, Lead, head_to_head, lead_of
 from detect_eval.analysis.snapshot import Located, Snapshot, located, snapshot_of
 from detect_eval.arrays import Floats, Ints
+from detect_eval.data.cut import NO_CUT, Cut
 from detect_eval.data.options import checked_count
 from detect_eval.data.paths import parts, shortest_endings
 from detect_eval.data.relative_paths import RelativePaths
-from detect_eval.errors import InputError, Spell, as_flags, examples, option, quote, refuse_doubts
+from detect_eval.errors import InputError, Spell, as_flags, examples, option, quote, refuse_doubts, suggestion
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.evaluation.report import report_of, warnings_of
+from detect_eval.metrics.coco import COCO
+from detect_eval.metrics.cut import AT_THE_CUT, CUT, settled
 from detect_eval.metrics.intervals import Interval, few_images, interval_of, resampled
 from detect_eval.metrics.registry import METRICS
-from detect_eval.metrics.section import FORMAT_VERSION, as_json
+from detect_eval.metrics.section import EVERY_CLASS, FORMAT_VERSION, as_json
 
 _LEAST_RESAMPLES = 100
 
@@ -79,8 +83,10 @@ class Standings:
     settings: Mapping[str, Any]
     warnings: tuple[str, ...]
     ranking: tuple[str, ...]  # the best first
+    lead: Lead
+    head_to_head: HeadToHead
     intervals: Mapping[str, Mapping[str, Interval]]  # by the name of a figure
-    differences: Mapping[str, Mapping[str, Interval]]  # each later run minus the first
+    differences: Mapping[str, Mapping[str, Interval]]  # each other run minus the reference
     found_alone: Mapping[str, tuple[Find, ...]]
 
 
@@ -89,6 +95,7 @@ class Compared:
     runs: Mapping[str, Evaluation]
     standings: Standings
     ranked_by: Mapping[str, float]
+    cuts: Mapping[str, Cut]
 
     def overview(self, spell: Spell = as_flags) -> dict[str, Any]:
         standings = {name: as_json(value) for name, value in vars(self.standings).items()}
@@ -103,7 +110,13 @@ class Compared:
 
 
 def compare_runs(
-    runs: Callable[[], Mapping[str, Evaluation]], rank_by: str | None, resamples: int, seed: int, *, as_written: bool
+    runs: Callable[[], Mapping[str, Evaluation]],
+    rank_by: str | None,
+    reference: object,
+    resamples: int,
+    seed: int,
+    *,
+    as_written: bool,
 ) -> Compared:
     """The runs are evaluated only once the options have been checked."""
     resamples = checked_count(option("resamples"), resamples, _LEAST_RESAMPLES)
@@ -111,35 +124,80 @@ def compare_runs(
     if rank_by is not None and (EVERY in str(rank_by) or not scale_of(str(rank_by)).better):
         raise InputError(f"{asked_by} is {quote(rank_by)}. Name one figure that can be better or worse, such as f1.")
     evaluated = runs()
+    chosen = None if reference is None else _run_called(str(reference), evaluated)
+    cuts = {name: settled(run, run.cut) for name, run in evaluated.items()}
+    prefix = AT_THE_CUT * any(cut != NO_CUT for cut in cuts.values())
+
+    def own(figure: str, run: str) -> str:
+        """Beside runs that have a cut, one without is counted in full."""
+        return figure.removeprefix(prefix) if cuts[run] == NO_CUT else figure
+
     usable = [metric for metric in METRICS.values() if not any(map(metric.why_left_out, evaluated.values()))]
     shared = [metric for metric in usable if all(metric in run.metrics for run in evaluated.values())]
-    rank_by = str(rank_by or [own.ranks_by for own in usable if own.ranks_by and (own.by_default or own in shared)][-1])
-    values = {name: figures_of(run).value(rank_by, asked_by) for name, run in evaluated.items()}
-    better = scale_of(rank_by).better
-    merits = {name: -math.inf if math.isnan(value) else better * value for name, value in values.items()}
+    usual = [metric for metric in usable if metric.ranks_by and (metric.by_default or metric in shared)][-1]
+    rank_by = str(rank_by or f"{prefix * usual.follows_the_cut}{usual.ranks_by}")
+    values = {name: figures_of(run).value(own(rank_by, name), asked_by) for name, run in evaluated.items()}
+    ranking = _ranking(values, scale_of(rank_by).better)
 
     metrics = [metric for metric in usable if metric in shared or rank_by.startswith(f"{metric.name}.")]
-    with next(iter(evaluated.values())).runtime.in_use():
-        snapshots = {name: snapshot_of(run) for name, run in evaluated.items()}
+    of_classes, samples, by_class = _figure_of_classes(rank_by, prefix), {}, {}
+    with evaluated[ranking[0]].runtime.in_use():
+        snapshots = {name: snapshot_of(run.above(cuts[name])) for name, run in evaluated.items()}
         refuse_doubts(_doubts(evaluated, snapshots), as_written=as_written)
         alignment = align(snapshots)
-        samples = {
-            name: resampled(run, metrics, alignment.own_images[name], alignment.images, resamples, seed, name)
-            for name, run in evaluated.items()
-        }
-    (reference, first), *later = samples.items()
-    warnings = _warnings(evaluated, alignment.images)
-    if rank_by not in first:
+        for name, run in evaluated.items():
+            wanted = [*(metric for metric in metrics if metric is not CUT), *[CUT] * (cuts[name] != NO_CUT)]
+            classes, images = run.plan.classes.names, (alignment.own_images[name], alignment.images)
+            drawn = resampled(run, wanted, *images, resamples, seed, name, own(of_classes, name) * bool(classes))
+            by_class[name] = dict(zip(classes, drawn.pop(own(of_classes, name)).T, strict=True)) if classes else {}
+            in_full = (key for key in drawn if prefix and cuts[name] == NO_CUT and follows_the_cut(key))
+            samples[name] = drawn | {prefix + key: drawn[key] for key in in_full}
+        leader, rival = ranking[0], ranking[1] if chosen in (None, ranking[0]) else str(chosen)
+        pair = snapshots[rival], snapshots[leader]
+        duel = head_to_head(
+            evaluated[leader].above(cuts[leader]), rival, pair, of_classes, (by_class[rival], by_class[leader])
+        )
+
+    reference, warnings = chosen or next(iter(evaluated)), _warnings(evaluated, alignment.images)
+    if rank_by not in samples[reference]:
         warnings.append(f"There are no intervals for {quote(rank_by)}, so the ranking may be down to chance.")
     standings = Standings(
         settings={"reference": reference, "rank_by": rank_by, "resamples": resamples, "seed": seed},
         warnings=tuple(warnings),
-        ranking=tuple(sorted(evaluated, key=lambda name: -merits[name])),
-        intervals={name: {key: interval_of(drawn) for key, drawn in own.items()} for name, own in samples.items()},
-        differences={name: {key: interval_of(drawn - first[key]) for key, drawn in own.items()} for name, own in later},
+        ranking=ranking,
+        lead=lead_of(ranking, rank_by, values, {name: its[rank_by] for name, its in samples.items() if rank_by in its}),
+        head_to_head=duel,
+        intervals={name: {key: interval_of(drawn) for key, drawn in its.items()} for name, its in samples.items()},
+        differences={
+            name: {key: interval_of(its[key] - theirs) for key, theirs in samples[reference].items() if key in its}
+            for name, its in samples.items()
+            if name != reference
+        },
         found_alone=alignment.found_alone,
     )
-    return Compared(evaluated, standings, values)
+    return Compared(evaluated, standings, values, cuts)
+
+
+def _run_called(name: str, runs: Mapping[str, Evaluation]) -> str:
+    """By its name, or by its path."""
+    by_path = (own for own, run in runs.items() if Path(run.sources[1]).absolute() == Path(name).absolute())
+    if (found := name if name in runs else next(by_path, None)) is None:
+        known = f"They are called {examples(runs, most=10)}.{suggestion(name, runs)}"
+        raise InputError(f"{option('reference')} is {quote(name)}, which is none of the runs. {known}")
+    return found
+
+
+def _ranking(values: Mapping[str, float], better: int) -> tuple[str, ...]:
+    merits = {name: -math.inf if math.isnan(value) else round(better * value, 12) for name, value in values.items()}
+    return tuple(sorted(values, key=lambda name: -merits[name]))
+
+
+def _figure_of_classes(rank_by: str, prefix: str) -> str:
+    """The nearest to that which ranks the runs, of those that have intervals."""
+    section, _, last = rank_by.rpartition(".")
+    if section == COCO.name:
+        return f"{section}.{EVERY_CLASS}{last if last in COCO.class_columns else COCO.class_columns[0]}"
+    return f"{prefix}{EVERY_CLASS}{last if last in ('precision', 'recall', 'accuracy') else 'f1'}"
 
 
 def run_names(given: Sequence[str | None], runs: Sequence[Evaluation]) -> list[str]:

@@ -3,8 +3,9 @@
 import difflib
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cache
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,14 @@ from detect_eval.evaluation.classifier import ClassifierEvaluation
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.evaluation.report import inputs_of
 from detect_eval.metrics.classification import CLASSIFIER_SECTIONS
-from detect_eval.metrics.counts import COUNTS
+from detect_eval.metrics.counts import COUNTS, PooledCounts
+from detect_eval.metrics.cut import AT_THE_CUT, CUT, at_the_cut
+from detect_eval.metrics.metric import Evaluated, Metric
 from detect_eval.metrics.registry import METRICS
-from detect_eval.metrics.section import HIGHER, NEITHER, Scale, as_json, flattened, scales_in
+from detect_eval.metrics.section import EVERY_CLASS, HIGHER, NEITHER, Scale, as_json, flattened, scales_in
 from detect_eval.metrics.slices import SLICES, slice_keys, slices_by
 
-EVERY_CLASS, EVERY = "classes.*.", ".*."
+EVERY = ".*."
 SLICES_BY = "slices."
 
 _COUNTS = ("tp", "fp", "fn", "tn")
@@ -37,6 +40,8 @@ def scale_of(name: str) -> Scale:
     """Of a detector's figure or a classifier's. The ends of an interval have that of their figure."""
     if name.startswith("intervals."):
         return scale_of(name.removeprefix("intervals.").rpartition(".")[0])
+    if name.startswith(AT_THE_CUT) and not name.startswith(f"{AT_THE_CUT}score"):
+        return scale_of(name.removeprefix(AT_THE_CUT))
     return next((scale for path, scale in _scales(tuple(METRICS)) if _fits(name, path)), _OF_NO_FIGURE)
 
 
@@ -45,6 +50,18 @@ def _scales(names: tuple[str, ...]) -> list[tuple[str, Scale]]:
     kinds = [("" if name == COUNTS.name else name, METRICS[name].figures) for name in names]
     declared = (found for path, kind in (*kinds, *CLASSIFIER_SECTIONS.items()) for found in scales_in(kind, path))
     return [*_OF_INPUTS.items(), *declared]
+
+
+def follows_the_cut(name: str) -> bool:
+    """Whether ``cut`` has a figure or a section of this name too."""
+    section = name.partition(".")[0]
+    if section in METRICS:
+        return METRICS[section].follows_the_cut
+    return section in ("", *(own.name for own in fields(PooledCounts)))
+
+
+def is_of_slices(name: str) -> bool:
+    return name.removeprefix(AT_THE_CUT).startswith(SLICES_BY)
 
 
 def _fits(name: str, path: str) -> bool:
@@ -59,7 +76,7 @@ def look_up(values: Mapping[str, float], name: str, classes: Sequence[str]) -> f
     for label in classes:
         section, found, rest = name.partition(f"classes.{label}.")
         if found and any(f"{section}classes.{other}.{rest}" in values for other in classes):
-            return 0 if not section and rest in _COUNTS else math.nan
+            return 0 if section in ("", AT_THE_CUT) and rest in _COUNTS else math.nan
     return None
 
 
@@ -94,7 +111,7 @@ class Figures:
     def named(self, name: str, asked_by: str) -> dict[str, float]:
         """The figure, or for ``classes.*.`` that of each class that has objects, and likewise of each slice."""
         section = self.section_of(name)
-        if name.startswith(SLICES_BY) and name.startswith(section + EVERY):
+        if is_of_slices(name) and name.startswith(section + EVERY):
             counted = [path for path, value in self._section(section).items() if path.endswith(".objects") and value]
             if not counted:
                 raise InputError(f"{asked_by}: {quote(name)} stands for no slice, as the truth has no objects.")
@@ -120,12 +137,12 @@ class Figures:
         if "classes." in name and self.why_no_classes:
             raise InputError(f"{asked_by}: there is no {quote(name)}, as classes are ignored ({self.why_no_classes}).")
         section = self.section_of(name)
-        if name.startswith(SLICES_BY) and not section.startswith(SLICES_BY):
+        if is_of_slices(name) and not is_of_slices(section):
             keys = [other.removeprefix(SLICES_BY) for other in self.on_request if other.startswith(SLICES_BY)]
             raise InputError(
                 f"{asked_by}: {quote(name)} slices by nothing known. The keys are {examples(keys, most=14)}."
             )
-        known = self.within([section] if section in self.on_request else set(self.sections) - self.left_out.keys())
+        known = self.within([section] if section in self.on_request else filterfalse(self.why_left_out, self.sections))
         raise InputError(
             f"{asked_by}: no figure is called {quote(name)}. The nearest names are {_nearest(name, known)}."
         )
@@ -148,24 +165,33 @@ def figures_of(run: Evaluation | ClassifierEvaluation, *, ties_as_in: Snapshot |
     def in_fixed_order() -> Evaluation:
         return run if ties_as_in is None else reordered(run, ties_as_in)
 
-    def report_of(section: str) -> Mapping[str, Any]:
+    def report_of(section: str, run: Evaluated = run) -> Mapping[str, Any]:
+        if section == CUT.name:
+            return {section: as_json(CUT.of(run))}  # without its sections, which come singly
+        if section.startswith(AT_THE_CUT):
+            return {CUT.name: report_of(section.removeprefix(AT_THE_CUT), at_the_cut(run))}
         if section.startswith(SLICES_BY):
             key = section.removeprefix(SLICES_BY)
             return {SLICES.name: {key: as_json(slices_by(run, key))}}
         if section == "inputs":
-            return {section: inputs_of(run)}
+            return {section: inputs}
         return METRICS[section].report(in_fixed_order() if METRICS[section].depends_on_order else run)
 
+    def names_of(metrics: Sequence[Metric[Any]], *more: str) -> list[str]:
+        followers = [metric.name for metric in metrics if metric.follows_the_cut and metric is not COUNTS]
+        return [*(metric.name for metric in metrics), *more, *(AT_THE_CUT + name for name in (*followers, *more))]
+
+    inputs = inputs_of(run)
     metrics = [metric for metric in METRICS.values() if metric.figures and metric is not SLICES]
     truth, names = run.paired.truth, run.plan.classes.names
     labels = np.unique(truth.label[~truth.is_region]).tolist() if names else []
     keys = *run.slice_by, *slice_keys(run.paired)
     return Figures(
         report_of,
-        [*(metric.name for metric in metrics if metric.by_default), "inputs"],
+        [*names_of([metric for metric in metrics if metric.by_default]), "inputs"],
         {path: why for metric in metrics for path, need in metric.needs.items() if (why := need.why_unmet(run))},
         names,
         [names[label] for label in labels],
         run.plan.classes.why_ignored,
-        [*(metric.name for metric in metrics if not metric.by_default), *(SLICES_BY + key for key in keys)],
+        names_of([metric for metric in metrics if not metric.by_default], *(SLICES_BY + key for key in keys)),
     )

@@ -33,6 +33,8 @@ class Comparison(Standings):
     >>> comparison = de.compare({"old": old.result(), "new": new.result()})
     >>> comparison.ranking, comparison.differences["new"]["recall"].value, comparison.found_alone["new"][0].iou
     (('new', 'old'), 1.0, 0.8)
+    >>> comparison.lead.leader, round(comparison.lead.value, 1), comparison.head_to_head.lost
+    ('new', 0.6, ())
     """
 
     runs: Mapping[str, Result]
@@ -90,14 +92,16 @@ class Comparison(Standings):
 def compare(
     *inputs: Run | Sequence[Run] | Mapping[str, Run],
     rank_by: str | None = None,
+    reference: str | None = None,
     resamples: int = RESAMPLES,
     seed: int = 0,
     **options: Any,
 ) -> Comparison:
     """Compare runs: ``compare(gt, a, b)`` with the options of ``evaluate``, or ``compare(result_a, result_b)``.
 
-    The runs may also come as a list, or as a dict that names them. Each later run is set against the first.
-    They are ranked by ``coco.ap`` if all have scores, or else by ``sweep.f1_auc``, unless ``rank_by`` names a figure.
+    The runs may also come as a list, or as a dict that names them. Each is counted at its own cut, and set against
+    the first, or against the one that ``reference`` names. They are ranked by ``coco.ap`` if all have scores, or else
+    by ``sweep.f1_auc``, unless ``rank_by`` names a figure.
 
     >>> import detect_eval as de
     >>> old, new = de.Evaluator(box_format="xyxy"), de.Evaluator(box_format="xyxy")
@@ -106,7 +110,7 @@ def compare(
     >>> de.compare({"old": old.result(), "new": new.result()}, rank_by="recall")
     <Comparison by recall: 'new', 'old'>
     """
-    compared = comparison_of(inputs, rank_by, resamples, seed, **options)
+    compared = comparison_of(inputs, rank_by, reference, resamples, seed, **options)
     given = [run for _, run in _listed(inputs)]
     results = [run for run in given if isinstance(run, Result)]
     raised = *(warning for result in results for warning in result.warnings), *raised_by(*given)
@@ -116,9 +120,11 @@ def compare(
     return Comparison(**vars(replace(compared.standings, warnings=warnings)), runs=runs, _compared=compared)
 
 
-def comparison_of(inputs: Sequence[Any], rank_by: str | None, resamples: int, seed: int, **options: Any) -> Compared:
+def comparison_of(
+    inputs: Sequence[Any], rank_by: str | None, reference: str | None, resamples: int, seed: int, **options: Any
+) -> Compared:
     runs = partial(_evaluated, _listed(inputs), options)
-    return compare_runs(runs, rank_by, resamples, seed, as_written=bool(options.get("as_written")))
+    return compare_runs(runs, rank_by, reference, resamples, seed, as_written=bool(options.get("as_written")))
 
 
 def _listed(inputs: Sequence[Any]) -> list[tuple[str | None, Any]]:

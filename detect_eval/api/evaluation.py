@@ -19,6 +19,7 @@ def evaluate(
     iou: float = 0.5,
     strict: bool = False,
     min_score: float | None = None,
+    cut: float | str | Mapping[str, float | str] | None = "auto",
     match: str = "iou",
     match_attribute: str | None = None,
     class_agnostic: bool = False,
@@ -56,7 +57,7 @@ def evaluate(
 ) -> Result:
     """Evaluate predictions against the truth. Each is a path, or what ``load`` returns.
 
-    The options are the flags of ``detect-eval eval``. ``class_map`` and ``image_map`` may also be a dict, and
+    The options are the flags of ``detect-eval eval``. ``cut``, ``class_map`` and ``image_map`` may also be a dict, and
     ``gt_classes`` and ``pred_classes`` a list or a dict. Bad or doubtful input raises ``InputError`` here, and so are
     the warnings raised; figures are computed when first read.
     ``scheduler`` is the address of a Dask cluster, or a client of one; every figure is then computed at once.

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from detect_eval.api.classification import Classification
 from detect_eval.api.result import Result
+from detect_eval.data.options import as_list
 from detect_eval.errors import InputError, as_keywords, warn
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.formats.class_files import PathLike
@@ -20,6 +21,7 @@ from detect_eval.metrics.section import FORMAT_VERSION, PYTHON_ONLY
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+Judged = Result | Classification | Sequence[Result]
 Rules = str | Sequence[str] | None
 Tolerances = str | Sequence[str] | Mapping[str, float | str] | None
 
@@ -90,17 +92,17 @@ class GateResult(Judgement):
         ...     de.gate(run.result(), baseline=f"{folder}/baseline.json").overlay("a").mode
         'RGB'
         """
-        run, changes = self._gated.run, self._gated.changes
-        if changes is None or not isinstance(run, Evaluation):
+        run, changes = self._gated.compared, self._gated.changes
+        if changes is None or run is None:
             raise InputError("There is no earlier run to draw, as the gate had no baseline. Use result.overlay(name).")
         from detect_eval.render.gallery import gallery_of
         from detect_eval.render.gating.before_after import before_and_after
 
-        return before_and_after(gallery_of(run), changes, run.image_called(name))
+        return before_and_after(gallery_of(run.shown), changes, run.image_called(name))
 
 
 def gate(
-    result: Result | Classification,
+    result: Judged,
     *,
     require: Rules = None,
     baseline: PathLike | None = None,
@@ -112,7 +114,8 @@ def gate(
 
     ``update=True`` writes the baseline, with ``force`` even over another file. ``tolerance={"fp": 2}`` lets a figure
     get worse by so much. A gate that fails does not raise, so assert what it returns. Bad input and a baseline that
-    cannot be used raise ``InputError``.
+    cannot be used raise ``InputError``. From a list of repeated runs, an update learns the detector's noise; without an
+    update, each of them must pass.
 
     >>> import tempfile
     >>> import detect_eval as de
@@ -126,12 +129,16 @@ def gate(
     ('failed', [('a.jpg', 0.8, 0.2)])
     """
     judged = gate_result(result, GateOptions.of(require, baseline, tolerance, update, force=force))
-    warn(judged.warnings[len(result.warnings) :])
+    raised = {warning for run in as_list(result) for warning in run.warnings}
+    warn(warning for warning in judged.warnings if warning not in raised)
     return judged
 
 
-def gate_result(result: Result | Classification, demands: GateOptions) -> GateResult:
-    if not isinstance(result, Result | Classification):
-        raise InputError(f"A gate takes what evaluate() returns, and got a {type(result).__name__}.")
-    gated = judge(result._evaluation, demands)
+def gate_result(result: Judged, demands: GateOptions) -> GateResult:
+    for run in as_list(result) or [result]:
+        if not isinstance(run, Result | Classification):
+            raise InputError(
+                f"A gate takes what evaluate() returns, or a list of those, and got a {type(run).__name__}."
+            )
+    gated = judge([run._evaluation for run in as_list(result)], demands)
     return GateResult(**vars(reworded(gated.judgement, as_keywords)), _gated=gated)

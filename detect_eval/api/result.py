@@ -1,9 +1,10 @@
 """The result of an evaluation. Each section is computed when it is first read."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from detect_eval.analysis.exports import Matches, class_frame, match_frame, matches_of, scalars_of
+from detect_eval.data.cut import Cut
 from detect_eval.data.options import checked_share
 from detect_eval.errors import as_keywords, check_choice, warn
 from detect_eval.evaluation.evaluation import Evaluation
@@ -14,6 +15,7 @@ from detect_eval.metrics.confidence import CONFIDENCE
 from detect_eval.metrics.confusion import CONFUSION
 from detect_eval.metrics.costs import COSTS
 from detect_eval.metrics.counts import COUNTS, Averages, Counts, PooledCounts, counts_at
+from detect_eval.metrics.cut import CUT, check_cut, settled
 from detect_eval.metrics.errors import ERRORS
 from detect_eval.metrics.findings import FINDINGS
 from detect_eval.metrics.intervals import INTERVALS
@@ -64,6 +66,8 @@ class Result:
     (1.0, 0.5, 0.25, 0.25)
     >>> result.sweep.f1_auc, result.presence.tp, result.confidence.best.score, result.confidence.recall_at(0)
     (0.4, 1, 0.9, 0.5)
+    >>> result.cut.score, result.cut.tp, result.cut.fp, round(result.cut.sweep.f1_auc, 2)
+    (0.9, 1, 0, 0.53)
     >>> round(result.coco.ap50, 2), result.coco.precision.shape, result.coco.recall.shape, result.voc.map
     (0.5, (10, 101, 2, 4, 3), (10, 2, 4, 3), 0.5)
     >>> result.errors.fn["unseen"], result.costs.fn["unseen"].ap, result.bias.scale_y, result.confusion.classes
@@ -92,6 +96,7 @@ class Result:
     confidence = _section(CONFIDENCE, "Curves over the score, and the best score. Needs scores.")
     coco = _section(COCO, "The twelve figures of the COCO protocol, and AP by class. Needs scores.")
     voc = _section(VOC, "The mean AP of the Pascal VOC protocol at the IoU threshold, and AP by class. Needs scores.")
+    cut = _section(CUT, "The figures of the predictions that score at least ``cut.score``. Needs scores.")
     errors = _section(ERRORS, "``fp`` and ``fn`` each map a kind of error to its count.")
     confusion = _section(CONFUSION, "Classes against classes, with the truth in rows and the background last.")
     costs = _section(COSTS, "How much F1, and with scores how much AP, each kind of error costs.")
@@ -127,8 +132,10 @@ class Result:
         """The counts of each class that has any. Empty when classes are ignored."""
         return dict(COUNTS.of(self._evaluation).classes)
 
-    def at(self, iou: float) -> PooledCounts:
-        """The counts at another threshold, equal to those of a fresh run there.
+    def at(self, iou: float, *, cut: float | str | Mapping[str, float | str] | None = None) -> PooledCounts:
+        """The counts at another threshold, equal to those of a fresh run there. With a ``cut``, of what reaches it.
+
+        "best" is the best score at the run's own threshold.
 
         >>> import detect_eval as de
         >>> run = de.Evaluator(box_format="xyxy")
@@ -136,7 +143,9 @@ class Result:
         >>> run.result().at(0.75).tp, run.result().at(0.9).tp
         (1, 0)
         """
-        return counts_at(self._evaluation, checked_share("iou", iou))
+        run, chosen = self._evaluation, Cut.of(cut)
+        check_cut(run, chosen)
+        return counts_at(run.above(settled(run, chosen)), checked_share("iou", iou))
 
     @property
     def roc(self) -> IouRoc:
@@ -260,7 +269,7 @@ class Result:
         """
         from detect_eval.render.gallery import gallery_of
 
-        return gallery_of(self._evaluation).overlay(self._evaluation.image_called(name))
+        return gallery_of(self._evaluation.shown).overlay(self._evaluation.image_called(name))
 
     def _repr_html_(self) -> str:
         from detect_eval.render.notebook import summary_html

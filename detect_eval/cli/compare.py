@@ -22,6 +22,7 @@ from detect_eval.render.progress_bar import progress_bar
     metavar="FIGURE",
     help="Rank the runs by this.  [default: coco.ap if all have scores, or else sweep.f1_auc]",
 )
+@click.option("--reference", metavar="NAME", help="Set the others against this run, by name or path.  [default: A]")
 @click.option("--resamples", default=1000, show_default=True, metavar="N", help="How often to resample the images.")
 @click.option("--seed", default=0, show_default=True, metavar="N", help="The seed of the resampling.")
 @json_option
@@ -31,9 +32,9 @@ from detect_eval.render.progress_bar import progress_bar
 def compare_command(
     gt: str, runs: tuple[str, ...], json_path: str | None, out: Path | None, force: bool, **options: Any
 ) -> None:
-    """Score the predictions A, B and so on against the truth GT, and set each later one against A.
+    """Score the predictions A, B and so on against the truth GT, and say which leads.
 
-    Each difference gets a 95% interval, from a paired bootstrap over the images.
+    Each run is counted at its own cut. Each difference gets a 95% interval, from a paired bootstrap over the images.
 
     \b
     Examples:

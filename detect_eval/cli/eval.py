@@ -49,6 +49,7 @@ def eval_command(
       detect-eval eval via.json quads.jsonl --roc-label decoded
       detect-eval eval labels.json read.jsonl --match-attribute text --by size,folder --costs
       detect-eval eval instances.json results.json --metrics coco --geometry mask
+      detect-eval eval data.yaml runs/detect/val/labels --cut 0.4
       detect-eval eval dataset/labels/val runs/detect/predict/labels
       detect-eval eval Annotations/ detections/ --box-format xyxy --metrics voc
       detect-eval eval labels.json found.jsonl --best recall --limit 'precision>=0.95'

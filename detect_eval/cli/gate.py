@@ -26,7 +26,7 @@ _EXIT_STATUS = {"passed": 0, "failed": 1, "not_judged": 2}
 
 @click.command("gate", short_help="Fail if the detector got worse, and say where.")
 @click.argument("gt", type=PATH, required=False)
-@click.argument("pred", type=PATH, required=False)
+@click.argument("pred", type=PATH, nargs=-1)
 @click.option("--require", multiple=True, metavar="RULE", help="Such as 'recall>=0.85', on any figure. Repeatable.")
 @click.option(
     "--baseline", type=PATH, metavar="FILE", help="Fail if the run is worse than the one that this file holds."
@@ -36,8 +36,8 @@ _EXIT_STATUS = {"passed": 0, "failed": 1, "not_judged": 2}
     "--tolerance",
     multiple=True,
     metavar="NAME=AMOUNT",
-    help="How much worse than in the baseline a figure may be, or off. Repeatable.  "
-    "[default: lost=0, fp=0, sweep.f1_auc=0.005, and with scores coco.ap=0.005]",
+    help="How much worse than in the baseline a figure may be, as in lost=2%, or off. Repeatable.  "
+    "[default, beyond the baseline's noise: lost=0, fp=0, sweep.f1_auc=0.005, and with scores coco.ap=0.005]",
 )
 @click.option("--only", multiple=True, metavar="NAME", help="Run just this named gate. Repeatable.")
 @click.option("--config", type=_FILE, help="The file that names the gates.  [default: the nearest pyproject.toml]")
@@ -66,11 +66,13 @@ def gate_command(
 ) -> None:
     """Judge the predictions PRED by rules, against a baseline, or both.
 
-    Without GT and PRED, run the gates named under [tool.detect-eval.gates] in pyproject.toml.
+    With scores, the baseline stores a cut, and later runs are judged there. From several runs of one detector, --update
+    learns its noise. Without GT and PRED, run the gates named under [tool.detect-eval.gates] in pyproject.toml.
 
     \b
     Examples:
       detect-eval gate labels.json found.jsonl --baseline baseline.json --update
+      detect-eval gate labels.json runs/*.jsonl --baseline baseline.json --update
       detect-eval gate labels.json found.jsonl --baseline baseline.json --images photos --out report
       detect-eval gate labels.json found.jsonl --baseline baseline.json --tolerance fp=2 --tolerance coco.ap=0.01
       detect-eval gate labels.json found.jsonl --require 'recall>=0.85' --require 'classes.*.recall>=0.5'
@@ -84,7 +86,7 @@ def gate_command(
     if options["gt"] is None:
         given = {key for key in options if context.get_parameter_source(key) is not ParameterSource.DEFAULT}
         gates = Gates.named(config, only, {key: options[key] for key in given})
-    elif options["pred"] is None:
+    elif not options["pred"]:
         raise click.UsageError("PRED is missing. Give the truth and the predictions, or --only NAME for a named gate.")
     elif only or config:
         raise click.UsageError("--only and --config are for named gates. Drop them, or drop GT and PRED.")

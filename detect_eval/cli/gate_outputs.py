@@ -10,7 +10,6 @@ from detect_eval.cli.gate_runs import overall_status
 from detect_eval.cli.pictures import REPORT, Pictures, write_overlays, write_report
 from detect_eval.disk import is_a_stream
 from detect_eval.errors import InputError
-from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.formats.file_names import own_file_name
 from detect_eval.formats.overwriting import OutputFile, remove_own
 from detect_eval.formats.own_outputs import Kind
@@ -67,8 +66,9 @@ def write_changes(results: Mapping[str, Gated], out: Path, most: int, *, force: 
         written = {out: Pictures((), remove_own([out / REPORT], saying="<title>Gate"))}
     for name, judged in results.items():
         folder = out / "changes" / own_file_name(name)
-        run, changes = judged.run, judged.changes
-        if isinstance(run, Evaluation) and changes is not None:
+        changes = judged.changes
+        if judged.compared is not None and changes is not None:
+            run = judged.compared.shown
             images = changes.worst_images(with_looser=bool(judged.judgement.looser))[:most]
             written[folder] = write_overlays(
                 run, folder, images, partial(before_and_after, gallery_of(run), changes), force=force

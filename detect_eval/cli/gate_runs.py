@@ -9,6 +9,7 @@ from typing import get_type_hints
 from detect_eval.api.evaluation import evaluate, evaluation_of
 from detect_eval.api.gating import gate
 from detect_eval.cli.named_gates import named_gates
+from detect_eval.data.options import as_list
 from detect_eval.data.paths import STANDARD_INPUT
 from detect_eval.data.table import Table
 from detect_eval.errors import EmptyInputError, InputError
@@ -38,7 +39,7 @@ class Gates:
     @staticmethod
     def named(config: Path | None, only: Sequence[str], overrides: Keywords) -> "Gates":
         types = get_type_hints(evaluate) | {name: get_type_hints(gate)[name] for name in _DEMANDS}
-        types["scheduler"] = str
+        types |= {"scheduler": str, "pred": types["pred"] | list}
         del types["return"]
         path, gates = named_gates(config, only, overrides, types)
         chosen = {name: options for name, options in gates.items() if name in only or not only}
@@ -73,7 +74,8 @@ class Gates:
         try:
             require, baseline, tolerance = map(options.get, _DEMANDS)
             demands = GateOptions.of(require, baseline, tolerance, update, force=force)
-            judged = judge(_evaluate(keywords | ({"scheduler": None} if unheeded else {}), demands), demands)
+            keywords |= {"scheduler": None} if unheeded else {}
+            judged = judge(_evaluate_each(keywords, demands), demands)
         except InputError as error:
             judged = Gated(Judgement(not_judged=(error.message,)), files=tuple(led_to(_paths([options], _INPUTS))))
         warning = (
@@ -86,7 +88,15 @@ class Gates:
 
 
 def _paths(gates: Iterable[Keywords], keys: Sequence[str]) -> list[str]:
-    return [str(path) for options in gates for path in map(options.get, keys) if path and isinstance(path, str | Path)]
+    paths = (path for options in gates for key in keys for path in as_list(options.get(key)))
+    return [str(path) for path in paths if path and isinstance(path, str | Path)]
+
+
+def _evaluate_each(options: Keywords, demands: GateOptions) -> list[Evaluation]:
+    runs = as_list(options["pred"])
+    if len(runs) > 1 and "-" in (options["gt"], *runs):
+        raise InputError("Standard input can be read only once. With several runs, give files.")
+    return [_evaluate(options | {"pred": pred}, demands) for pred in runs]
 
 
 def _evaluate(options: Keywords, demands: GateOptions) -> Evaluation:

@@ -56,7 +56,7 @@ def _merged(general: Keywords, particular: Keywords) -> Keywords:
 
 
 def _options(table: Keywords, where: str, folder: Path, types: Mapping[str, Any]) -> Keywords:
-    options = {}
+    options: Keywords = {}
     for key, value in table.items():
         keyword = key.replace("-", "_")
         if keyword not in types:
@@ -73,11 +73,20 @@ def _options(table: Keywords, where: str, folder: Path, types: Mapping[str, Any]
         if not _fits(value, kinds):
             wanted = _KINDS[next((kind for kind in kinds if kind in _KINDS), str)]
             raise InputError(f"{where}: {key} is {quote(value)}. Give {wanted}.")
-        is_path = value and os.PathLike in kinds and isinstance(value, str)
-        if is_path and not _can_exist(folder / value):
-            raise InputError(f"{where}: {key} is {quote(value)}, which no file can be called. Correct the path.")
-        options[keyword] = str(folder / value) if is_path else value
+        if keyword == "pred" and isinstance(value, list):
+            if not value or not all(isinstance(run, str) for run in value):
+                raise InputError(f"{where}: {key} is {quote(value)}. Give a path in quotes, or a list of them.")
+            options[keyword] = [_path(run, folder, f"{where}: {key}") for run in value]
+        else:
+            is_path = os.PathLike in kinds and isinstance(value, str)
+            options[keyword] = _path(value, folder, f"{where}: {key}") if is_path else value
     return options
+
+
+def _path(value: str, folder: Path, where: str) -> str:
+    if value and not _can_exist(folder / value):
+        raise InputError(f"{where} is {quote(value)}, which no file can be called. Correct the path.")
+    return value and str(folder / value)
 
 
 def _can_exist(path: Path) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
+from detect_eval.data.cut import AUTO
 from detect_eval.data.goals import DETECTOR_FIGURES, Figures
 from detect_eval.data.settings import BOX_FORMATS, CROWDS, MATCH_RULES, MISSING_IMAGES, PAIR_BY, UNKNOWN_IMAGES
 from detect_eval.formats.registry import FORMATS
@@ -79,7 +80,16 @@ def evaluation_options(command: Command) -> Command:
     options: list[Callable[[Command], Command]] = [
         click.option("--iou", default=0.5, show_default=True, metavar="T", help="The IoU that a pair must reach."),
         click.option("--strict", is_flag=True, help="A pair must be above T, not just reach it."),
-        click.option("--min-score", type=float, metavar="S", help="Drop the predictions that score below S."),
+        click.option(
+            "--min-score", type=float, metavar="S", help="Drop the predictions that score below S, for AP too."
+        ),
+        click.option(
+            "--cut",
+            default=AUTO,
+            metavar="S|best|none|CLASS=S,...",
+            help="The score that you would deploy at: cut.* counts what reaches it, and AP stays whole. "
+            "*=S is for the other classes.  [default: best, or the baseline's]",
+        ),
         choice("--match", MATCH_RULES, "Pair by falling IoU, by falling score, or for the most pairs.", "iou"),
         click.option("--match-attribute", metavar="ATTRIBUTE", help="A pair counts only if this is equal too: text."),
         click.option(

@@ -11,6 +11,7 @@ from detect_eval.formats.overwriting import OutputFile, remove_own
 from detect_eval.formats.own_outputs import Kind
 from detect_eval.metrics.confidence import CONFIDENCE
 from detect_eval.metrics.counts import worst_images
+from detect_eval.metrics.cut import AT_THE_CUT
 from detect_eval.metrics.pr import PrecisionRecall
 from detect_eval.metrics.presence import PRESENCE, ScoredPresence
 from detect_eval.metrics.roc import ROC
@@ -47,8 +48,9 @@ def write_result(
     from detect_eval.render.report.building import results_html
 
     def draw(place: Path) -> Pictures:
-        worst = worst_images(run).image[:overlays].tolist() if run.options.folder else []
-        return write_overlays(run, place, worst, gallery_of(run).overlay, force=force)
+        shown = run.shown
+        worst = worst_images(shown).image[:overlays].tolist() if run.options.folder else []
+        return write_overlays(shown, place, worst, gallery_of(shown).overlay, force=force)
 
     html = results_html({"": run}) if with_report else None
     return _write_run(folder, _as_pictures(_detector_plots(run)), html, draw if run.has_shapes else None, force=force)
@@ -97,10 +99,12 @@ def _detector_plots(run: Evaluation) -> dict[str, "Figure"]:
     from detect_eval.render.plots import confidence_plots, plot_presence, plot_roc, plot_sweep
 
     sections, settings, plots = [metric.name for metric in run.metrics], run.plan.settings, {}
-    if "sweep" in sections:
-        plots["sweep"] = plot_sweep(SWEEP.of(run), settings)
-    if "roc" in sections:
-        plots["roc"] = plot_roc(ROC.of(run), SWEEP.of(run) if "sweep" in sections else None, settings)
+    shown = run.shown
+    prefix = "" if shown is run else AT_THE_CUT
+    if prefix or "sweep" in sections:
+        plots["sweep"] = plot_sweep(SWEEP.of(shown), settings, prefix)
+    if prefix or "roc" in sections:
+        plots["roc"] = plot_roc(ROC.of(shown), SWEEP.of(shown) if "sweep" in plots else None, settings, prefix)
     if "confidence" in sections:
         plots |= confidence_plots(CONFIDENCE.of(run), settings)
     if "presence" in sections and isinstance(presence := PRESENCE.of(run), ScoredPresence):

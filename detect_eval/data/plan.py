@@ -54,6 +54,17 @@ class Paired:
             ranks and (ranks[0][objects], ranks[1][predictions]),
         )
 
+    def keeping(self, kept: Bools) -> "Paired":
+        """With only these predictions."""
+        labels, ranks = self.roc_labels, self.class_id_ranks
+        return Paired(
+            self.truth,
+            self.predictions.where(kept),
+            None if labels is None else labels[kept],
+            self.canvases,
+            ranks and (ranks[0], ranks[1][kept]),
+        )
+
     def of_images(self, chosen: Ints) -> "Paired":
         """What counting needs of these images, which must be in rising order."""
         return Paired(

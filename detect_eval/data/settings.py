@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from detect_eval.data.cut import Cut
 from detect_eval.data.goals import Goal
 from detect_eval.data.paths import without_roots
 from detect_eval.errors import check_choice, option
@@ -24,6 +25,7 @@ class Settings:
     iou: float = 0.5
     strict: bool = False
     min_score: float | None = None
+    cut: Cut = field(default_factory=Cut)
     match: str = "iou"
     match_attribute: str | None = None
     class_agnostic: bool = False
@@ -55,7 +57,7 @@ class Settings:
 
     def to_dict(self) -> dict[str, Any]:
         values = dict(vars(self))
-        values |= values.pop("goal").to_dict()
+        values |= {"cut": self.cut.to_json(), **values.pop("goal").to_dict()}
         if self.image_map:  # settings are shared, and committed in a baseline
             sides = without_roots(list(self.image_map)), without_roots(list(self.image_map.values()))
             values["image_map"] = dict(zip(*sides, strict=True))

@@ -1,5 +1,6 @@
 """One evaluation: two tables, the plan that paired them, and a cache of what has been computed."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from detect_eval.arrays import Bools, Ints
+from detect_eval.data.cut import NO_CUT, Cut
 from detect_eval.data.path_pairing import pair_paths
 from detect_eval.data.plan import Paired, Plan
 from detect_eval.data.refs import AMBIGUOUS
@@ -18,6 +20,7 @@ from detect_eval.evaluation.options import Options
 from detect_eval.matching.backend import PAIRS, Backend, InProcess, Rows
 from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.outcomes import Decisions, Outcomes
+from detect_eval.metrics.cut import CUT, cut_shown
 from detect_eval.metrics.metric import Metric, nested
 from detect_eval.metrics.registry import METRICS
 from detect_eval.similarity.measure import Similarity
@@ -47,6 +50,37 @@ class Evaluation:
     def __post_init__(self) -> None:
         self.cache: dict[object, Any] = {}
         self.runtime, self.slice_by = self.options.runtime, self.options.by
+        self.cut: Cut = self.options.settings.cut
+        self.kept_by: Cut = NO_CUT  # the cut that it is the result of
+        self._uncut: Evaluation | None = None
+
+    @property
+    def uncut(self) -> "Evaluation":
+        return self._uncut or self
+
+    def above(self, cut: Cut) -> "Evaluation":
+        if cut == NO_CUT:
+            return self
+        if cut not in self.cache:
+            kept = cut.keeps(self.paired.predictions)
+            backend = self.backend.above(kept)
+            paired = backend.matcher.paired if isinstance(backend, InProcess) else self.paired.keeping(kept)
+            part = self.cache[cut] = replace(self, paired=paired, backend=backend)
+            part.cut, part.kept_by, part._uncut = NO_CUT, cut, self
+            vars(part)["photos"] = self.photos
+        found: Evaluation = self.cache[cut]
+        return found
+
+    def with_cut(self, cut: Cut) -> "Evaluation":
+        """Which it has whatever its metrics. It shares all that has been computed."""
+        other = copy(self)
+        other.cut, other.options = cut, replace(self.options, extras=(*self.options.extras, CUT.name))
+        return other
+
+    @property
+    def shown(self) -> "Evaluation":
+        """What people are shown first."""
+        return self.above(cut_shown(self))
 
     def outcomes(self, rule: str, tau: float, among: Bools | None = None) -> Outcomes:
         columns = [] if among is None or among.all() else [(Rows.PREDICTIONS, among)]
@@ -76,7 +110,8 @@ class Evaluation:
     @property
     def metrics(self) -> list[Metric[Any]]:
         usual = [name for name, metric in METRICS.items() if metric.by_default and not metric.why_left_out(self)]
-        return [METRICS[name] for name in dict.fromkeys((*(self.options.metrics or usual), *self.options.extras))]
+        names = dict.fromkeys((*(self.options.metrics or usual), *self.options.extras))
+        return [METRICS[name] for name in names if name != CUT.name or self.cut != NO_CUT]
 
     @property
     def has_shapes(self) -> bool:

@@ -6,6 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+from detect_eval.data.cut import NO_CUT, NONE, Cut
 from detect_eval.data.goals import DETECTOR_FIGURES, Goal
 from detect_eval.data.options import (
     as_list,
@@ -24,6 +25,7 @@ from detect_eval.formats.loading import tables_of
 from detect_eval.formats.options import Reading
 from detect_eval.kernels.runtime import Runtime
 from detect_eval.metrics.confidence import CONFIDENCE
+from detect_eval.metrics.cut import CUT
 from detect_eval.metrics.registry import METRICS, chosen_metrics
 from detect_eval.metrics.slices import SLICES
 from detect_eval.similarity.registry import GEOMETRIES
@@ -51,7 +53,6 @@ class Options:
         given = SimpleNamespace(**keywords)
         metrics = None if given.metrics is None else chosen_metrics(given.metrics)
         by = tuple(dict.fromkeys(key.strip() for keys in as_list(given.by) for key in str(keys).split(",")))
-        extras = tuple(name for name in METRICS if (by if name == SLICES.name else keywords.get(name)))
         folder = checked_folder(given.images)
         both = Reading(
             box_format=given.box_format,
@@ -63,7 +64,11 @@ class Options:
             may_lack_images=has_a_baseline or bool(given.missing_images),
         )
         runtime, settings = checked_runtime(given.jit, given.threads), _settings(given)
-        if settings.goal.is_chosen and metrics and CONFIDENCE.name not in metrics:
+        if settings.cut == NO_CUT and CUT.name in (metrics or ()):
+            raise InputError(f"{option('metrics')} has cut, which {option('cut', NONE)} turns off. Drop one of them.")
+        asked = {**keywords, SLICES.name: by, CUT.name: metrics and settings.cut not in (Cut(), NO_CUT)}
+        extras = tuple(name for name in METRICS if asked.get(name))
+        if settings.goal.is_chosen and metrics and not {CONFIDENCE.name, CUT.name} & {*metrics, *extras}:
             raise InputError(
                 f"{option('best')} and {option('limit')} choose confidence.best. Add confidence to "
                 f"{option('metrics')}, or drop them."
@@ -91,6 +96,7 @@ def _settings(given: SimpleNamespace) -> Settings:
     values = {own.name: getattr(given, own.name) for own in fields(Settings) if own.name != "goal"}
     values |= {name: bool(values[name]) for name in ("strict", "class_agnostic", "as_written")}
     values |= checked("iou", checked_share) | checked("min_score", checked_number)
+    values["cut"] = Cut.of(given.cut)
     values |= checked("class_offset", checked_count, -_FARTHEST_OFFSET)
     values |= checked("max_dets", checked_count) | checked("fppi", checked_rate)
     for name, example in (("class_map", '{"QRCode": "qr"}'), ("image_map", '{"old.jpg": "new.jpg"}')):

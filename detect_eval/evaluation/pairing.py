@@ -18,6 +18,7 @@ from detect_eval.kernels.runtime import runs_compiled
 from detect_eval.matching.backend import InProcess
 from detect_eval.matching.matcher import Matcher
 from detect_eval.metrics.confidence import CONFIDENCE
+from detect_eval.metrics.cut import check_cut
 from detect_eval.metrics.slices import check_key
 from detect_eval.similarity.registry import form_for, similarity_for
 
@@ -35,6 +36,7 @@ def evaluate_tables(
         # Or a large job's first steps would run as plain Python, just before the others are compiled.
         runs_compiled(_LEAST_WORK_A_RECORD * (len(truth) + len(predictions)))
         run = _paired(options, truth, predictions)
+        check_cut(run, options.settings.cut)
         for key in options.by:
             check_key(key, run.paired)
         run = run if distribute is None else distribute(run, (truth, predictions))

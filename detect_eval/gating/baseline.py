@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from detect_eval.analysis.snapshot import Snapshot
+from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.data.cut import NO_CUT, Cut
 from detect_eval.data.settings import Settings
 from detect_eval.errors import option, quote
+from detect_eval.metrics.cut import AT_THE_CUT
 
-BASELINE_VERSION = 1
+BASELINE_VERSION = 2
 KIND = "detect-eval baseline"
 
 # The words of the file, each list in the order of neither, right and wrong.
@@ -20,10 +23,46 @@ _OF_READING = ("class_offset", "crowd", "pair_by", "image_map", "encoding", "as_
 
 
 @dataclass(frozen=True)
+class Noise:
+    """How much the detector varies from run to run."""
+
+    runs: int  # that it was learned from
+    least_iou: float  # down to which a borderline object may slip
+    under: Cut  # the same for its score
+    over: Cut  # a prediction between the cut and this may have crept over the cut
+    just_under: int  # how many there were that could
+    allowances: Mapping[str, float]  # added to the default tolerances
+    figures: Mapping[str, tuple[float, float]]  # the mean and the standard deviation of those that varied
+    borderline: Bools  # of each object, as are the next two
+    own_iou: Floats  # where one may slip further than the others; else NaN. With 0 it may vanish
+    own_score: Floats
+
+
+@dataclass(frozen=True)
 class Baseline:
     settings: Mapping[str, Any]
     figures: Mapping[str, float]
-    snapshot: Snapshot
+    snapshot: Snapshot  # at the cut
+    cut: Cut = NO_CUT
+    noise: Noise | None = None  # None for an exact detector, and in format 1
+
+    @property
+    def has_scores(self) -> bool:
+        return self.cut != NO_CUT or self.snapshot.has_scores
+
+
+@dataclass(frozen=True)
+class Steady:
+    """The records that an update takes over from the earlier baseline: each time their rows there, and now."""
+
+    earlier: Baseline
+    objects: tuple[Ints, Ints]
+    predictions: tuple[Ints, Ints]  # those without an object
+
+
+def prefix_at(cut: Cut) -> str:
+    """Of the names of the counts."""
+    return "" if cut == NO_CUT else AT_THE_CUT
 
 
 def stored(value: float) -> float:
@@ -32,7 +71,7 @@ def stored(value: float) -> float:
 
 
 def other_settings(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
-    """How the settings differ, in words. One that the baseline lacks has its default."""
+    """How the settings but for the cut differ, in words. One that the baseline lacks has its default."""
     before = {**Settings().to_dict(), **before}
     return [
         f"{option(name)} was {_shown(before[name])} and is {_shown(now.get(name))}"
@@ -46,7 +85,7 @@ def other_settings(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[st
 def _effect(name: str, value: Any) -> Any:
     if name in ("unknown_images", "missing_images"):  # the other values give the same figures, or none
         return value == "skip"
-    if name in _OF_READING:
+    if name in (*_OF_READING, "cut"):
         return None
     if isinstance(value, list):
         return sorted(set(map(json.dumps, value)))

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from detect_eval.analysis.identity import ID_DIGITS, fingerprints
 from detect_eval.analysis.snapshot import Snapshot
 from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.data.cut import Cut
 from detect_eval.data.refs import Ref
 from detect_eval.data.settings import Settings
 from detect_eval.data.shapes import Shapes
@@ -20,7 +22,15 @@ from detect_eval.errors import InputError, examples, option, quote
 from detect_eval.formats.parsing.records import Records
 from detect_eval.formats.parsing.source import Source, paused_gc
 from detect_eval.formats.readers.rle import read_masks
-from detect_eval.gating.baseline import BASELINE_VERSION, KIND, OBJECT_OUTCOMES, PREDICTION_OUTCOMES, Baseline
+from detect_eval.gating.baseline import (
+    BASELINE_VERSION,
+    KIND,
+    OBJECT_OUTCOMES,
+    PREDICTION_OUTCOMES,
+    Baseline,
+    Noise,
+    prefix_at,
+)
 from detect_eval.matching.outcomes import NO_PARTNER, Decisions, ObjectOutcomes, Outcomes, PredictionOutcomes
 
 _ID = re.compile(f"[0-9a-f]{{{ID_DIGITS}}}")
@@ -66,8 +76,8 @@ def _cause(error: InputError) -> str:
 
 def _from_a_later_version(document: Any, source: Source) -> str | None:
     version = _part(document, "format_version", int, source)
-    if version != BASELINE_VERSION:
-        return f"format_version {quote(version)}, where this reads {BASELINE_VERSION}"
+    if not 1 <= version <= BASELINE_VERSION:
+        return f"format_version {quote(version)}, where this reads up to {BASELINE_VERSION}"
     settings = _part(document, "settings", dict, source)
     unknown = [name for name in settings.keys() - Settings().to_dict().keys() if settings[name]]
     return f"the setting {examples(unknown)}" if unknown else None
@@ -83,16 +93,56 @@ def _part(document: Any, key: str, kind: type, source: Source) -> Any:
 def _baseline(document: Any, source: Source) -> Baseline:
     figures = _part(document, "figures", dict, source)
     for name, value in figures.items():
-        if value is not None and not (type(value) in (int, float) and abs(value) < 1e300):
+        if value is not None and not _is_a_number(value):
             raise InputError(f"{source.name}: the figure {quote(name)} is {quote(value)}.")
     scored = _part(document, "scored", dict, source)
     records = Records(_part(document, "records", list, source), lambda row: f"{source.name}, record {row + 1}")
     run = _snapshot(records, *(_part(scored, key, bool, source) for key in ("by_class", "by_outline")))
-    for name, marked in (("tp", run.decisions.found), ("fp", run.decisions.false_alarm), ("fn", run.decisions.missed)):
+    settings, cut = _part(document, "settings", dict, source), _cut(document, "cut", source)
+    _cut(settings, "cut", source, may_be_open=True)
+    counts = {"tp": run.decisions.found, "fp": run.decisions.false_alarm, "fn": run.decisions.missed}
+    for name, marked in ((prefix_at(cut) + name, marked) for name, marked in counts.items()):
         if figures.get(name) != marked.sum():
             raise InputError(f"{source.name}: {name} is {figures.get(name)}, but its records give {marked.sum()}.")
     values = {name: math.nan if value is None else value for name, value in figures.items()}
-    return Baseline(_part(document, "settings", dict, source), values, run)
+    noise = _noise(_part(document, "noise", dict, source), records, source) if "noise" in document else None
+    return Baseline(settings, values, run, cut, noise)
+
+
+def _is_a_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e300
+
+
+def _cut(part: dict[str, Any], key: str, source: Source, *, may_be_open: bool = False) -> Cut:
+    with suppress(InputError):
+        if not (cut := Cut.of(part.get(key))).is_open or may_be_open:
+            return cut
+    raise InputError(f"{source.name}: {quote(key)} is {quote(part[key])}.")
+
+
+def _noise(noise: dict[str, Any], records: Records, source: Source) -> Noise:
+    allowances, figures = (_part(noise, key, dict, source) for key in ("allowances", "figures"))
+    numbers = [(name, [own], 1) for name, own in (("least_iou", noise.get("least_iou")), *allowances.items())]
+    numbers += [(name, own, 2) for name, own in figures.items()]
+    for name, values, count in numbers:
+        if type(values) is not list or len(values) != count or not all(map(_is_a_number, values)):
+            raise InputError(f"{source.name}: the noise of {quote(name)} is {quote(values)}.")
+    convert, objects = records.convert, np.flatnonzero(_outcomes(records, "object", OBJECT_OUTCOMES) >= 0)
+    marks = records.column("borderline")
+    convert.require(marks, lambda mark: mark is None or type(mark) is bool, "borderline is {}.")
+    own_iou, own_score = (convert.numbers(records.column(key), key)[objects] for key in ("least_iou", "least_score"))
+    return Noise(
+        runs=_part(noise, "runs", int, source),
+        least_iou=noise["least_iou"],
+        under=_cut(noise, "under", source),
+        over=_cut(noise, "over", source),
+        just_under=max(_part(noise, "just_under", int, source), 0),
+        allowances=allowances,
+        figures={name: (mean, deviation) for name, (mean, deviation) in figures.items()},
+        borderline=np.array(marks, bool)[objects],
+        own_iou=own_iou,
+        own_score=own_score,
+    )
 
 
 def _snapshot(records: Records, by_class: bool, by_outline: bool) -> Snapshot:

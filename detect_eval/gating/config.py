@@ -9,7 +9,7 @@ from typing import Any
 from detect_eval.data.capacity import NESTING
 from detect_eval.errors import InputError, quote
 from detect_eval.formats.parsing.source import Source
-from detect_eval.gating.tolerances import parse_tolerances
+from detect_eval.gating.tolerances import Tolerance, parse_tolerances
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -24,7 +24,7 @@ _KEY = re.compile(r"^[ \t\[]*((?:[\w-]+ ?\. ?)+)", re.MULTILINE)
 Keywords = dict[str, Any]
 
 
-def shared_tolerances(folder: Path) -> dict[str, float]:
+def shared_tolerances(folder: Path) -> dict[str, Tolerance]:
     """Those that the nearest file gives for every gate."""
     path, table = nearest_config(folder) or (None, {})
     try:

@@ -1,5 +1,6 @@
 """Holds a run against its rules and its baseline, and says how to go on."""
 
+import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,16 +10,22 @@ from typing import Any
 import numpy as np
 
 from detect_eval.analysis.changes import Change, Changes, TruthChange
-from detect_eval.analysis.figures import Figures, look_up, scale_of
+from detect_eval.analysis.figures import Figures, figures_of, look_up, scale_of
+from detect_eval.analysis.losses import Loss, Losses
 from detect_eval.data.bounds import Limit
 from detect_eval.errors import InputError, Spell, counted, examples, option, quote
-from detect_eval.gating.baseline import Baseline, stored
+from detect_eval.evaluation.evaluation import Evaluation
+from detect_eval.gating.baseline import Baseline, Noise, prefix_at, stored
+from detect_eval.gating.borderline import Borderline
 from detect_eval.gating.checks import ACCEPTED, FAILED, NOT_JUDGED, PASSED, Check
+from detect_eval.gating.noise import DEVIATIONS
 from detect_eval.gating.rules import parse_rules
-from detect_eval.gating.tolerances import LOST, check_figure, check_lost, parse_tolerances
+from detect_eval.gating.tolerances import LOST, Tolerance, check_figure, check_lost, parse_tolerances
+from detect_eval.metrics.cut import AT_THE_CUT
 from detect_eval.metrics.section import Section
 
 _RETURNS_SOMETHING = "the detector returns something"
+_LEAST_GAIN = 0.005
 
 
 @dataclass(frozen=True)
@@ -27,7 +34,7 @@ class GateOptions:
 
     rules: tuple[Limit, ...]
     baseline: Path | None
-    tolerances: Mapping[str, float]  # those that were given; the defaults depend on the baseline
+    tolerances: Mapping[str, Tolerance]  # those that were given; the defaults depend on the baseline
     update: bool
     update_flag: str  # how this user asks for an update
     force: bool
@@ -57,7 +64,7 @@ def nothing_to_check(cure: str) -> InputError:
 class Judgement(Section):
     checks: tuple[Check, ...] = ()
     not_judged: tuple[str, ...] = ()  # the reasons
-    lost: tuple[Change, ...] = ()
+    lost: tuple[Loss, ...] = ()
     new_false_alarms: tuple[Change, ...] = ()
     gained: tuple[Change, ...] = ()
     gone_false_alarms: tuple[Change, ...] = ()
@@ -86,50 +93,80 @@ def reworded(judgement: Judgement, spell: Spell) -> Judgement:
 
 def held_against(
     baseline: Baseline,
+    run: Evaluation,
     changes: Changes,
     figures: Figures,
-    guarded: Mapping[str, tuple[str, float]],
+    guarded: Mapping[str, tuple[str, Tolerance]],
     demands: GateOptions,
 ) -> Judgement:
-    """``guarded`` is what ``guarded_figures`` gives."""
-    lost = changes.objects(changes.lost)
-    classes = [*changes.before.classes, *figures.classes]
-
-    def checked(before: Mapping[str, float], now: Mapping[str, float], losses: int) -> list[Check]:
-        def value(values: Mapping[str, float], name: str) -> float | None:
-            found = look_up(values, name, classes)
-            return found and stored(found)
-
-        return [
-            check_lost(losses, allowed)
-            if name == LOST
-            else check_figure(name, given, allowed, value(before, name), value(now, name))
-            for name, (given, allowed) in guarded.items()
-        ]
-
-    checks = checked(baseline.figures, figures.within({*map(figures.section_of, guarded)}), len(lost))
-    if changes.truth:
-        # What the unchanged images cannot judge is still shown, for all images, so that an update hides no fall.
-        checks = [replace(check, status=NOT_JUDGED) for check in checks]
-        if changes.same_truth.any():
-            before, now = changes.before.figures(changes.same_truth_before), changes.after.figures(changes.same_truth)
-            unchanged = zip(checked(before, now, sum(change.judged for change in lost)), checks, strict=True)
-            checks = [whole if check.status == NOT_JUDGED else check for check, whole in unchanged]
-    checks += _check_output(changes)
+    """The run and its figures are at the baseline's cut. ``guarded`` is what ``guarded_figures`` gives."""
+    noise, losses = baseline.noise, Losses(run, changes)
+    borderline = Borderline(run, changes, losses, noise) if noise else None
+    lost, allowances = losses.listed(borderline.lost if borderline else False), dict(noise.allowances if noise else {})
+    checks = _checks(baseline, changes, lost, figures, guarded, allowances)
+    fallen = [check.figure for check in checks if check.status == FAILED and check.figure != LOST]
+    # On a small set, one borderline object moves a figure by more than any tolerance.
+    if fallen and borderline and (undone := borderline.undone()):
+        without = figures_of(undone)
+        for name in fallen:
+            effect = scale_of(name).better * (without.value(name, "") - figures.value(name, ""))
+            allowances[name] = allowances.get(name, 0) + (math.ceil(round(effect * 1e4, 6)) / 1e4 if effect > 0 else 0)
+        checks = _checks(baseline, changes, lost, figures, guarded, allowances)
+    checks += _check_output(run, changes)
     # Looser shapes are worth listing only where they can be why a figure fell.
-    fell = any(check.status == FAILED and check.figure not in (LOST, "fp") for check in checks)
+    fell = any(check.status == FAILED and check.figure not in (LOST, "fp", f"{AT_THE_CUT}fp") for check in checks)
     looser = changes.objects(changes.looser) if fell else ()
     judgement = Judgement(
         checks=tuple(checks),
         not_judged=tuple(_obstacles(changes, checks)),
         lost=lost,
-        new_false_alarms=changes.false_alarms(gone=False),
-        gained=changes.objects(changes.gained),
+        new_false_alarms=changes.false_alarms(
+            gone=False, borderline=borderline.new_false_alarms if borderline else False
+        ),
+        gained=changes.objects(changes.gained, borderline.gained if borderline else False),
         gone_false_alarms=changes.false_alarms(gone=True),
         looser=tuple(sorted(looser, key=lambda change: change.iou_after - change.iou_before)),
         changed_truth=changes.truth,
     )
-    return replace(judgement, advice=_advice(judgement, demands.update_flag))
+    return replace(judgement, advice=_advice(judgement, noise, demands.update_flag))
+
+
+def _checks(
+    baseline: Baseline,
+    changes: Changes,
+    lost: Sequence[Loss],
+    figures: Figures,
+    guarded: Mapping[str, tuple[str, Tolerance]],
+    allowances: Mapping[str, float],
+) -> list[Check]:
+    classes, found = [*changes.before.classes, *figures.classes], int(changes.before.decisions.found.sum())
+
+    def checked(before: Mapping[str, float], now: Mapping[str, float], losses: Sequence[Loss]) -> list[Check]:
+        def value(values: Mapping[str, float], name: str) -> float | None:
+            found = look_up(values, name, classes)
+            return found and stored(found)
+
+        return [
+            check_lost(losses, found, tolerance)
+            if name == LOST
+            else check_figure(name, given, tolerance, allowances.get(name, 0), value(before, name), value(now, name))
+            for name, (given, tolerance) in guarded.items()
+        ]
+
+    means = {name: mean for name, (mean, _) in (baseline.noise.figures if baseline.noise else {}).items()}
+    checks = checked({**baseline.figures, **means}, figures.within({*map(figures.section_of, guarded)}), lost)
+    if not changes.truth:
+        return checks
+    # What the unchanged images cannot judge is still shown, for all images, so that an update hides no fall.
+    checks = [replace(check, status=NOT_JUDGED) for check in checks]
+    if not changes.same_truth.any():
+        return checks
+    before, now = (
+        {prefix_at(baseline.cut) + name: value for name, value in run.figures(images).items()}
+        for run, images in ((changes.before, changes.same_truth_before), (changes.after, changes.same_truth))
+    )
+    unchanged = zip(checked(before, now, [change for change in lost if change.judged]), checks, strict=True)
+    return [whole if check.status == NOT_JUDGED else check for check, whole in unchanged]
 
 
 def accepted(judgement: Judgement) -> Judgement:
@@ -159,10 +196,10 @@ def scoring_changes(changes: Changes) -> list[str]:
     return reasons
 
 
-def _check_output(changes: Changes) -> list[Check]:
+def _check_output(run: Evaluation, changes: Changes) -> list[Check]:
     """A detector that has gone silent fails under any tolerance."""
     earlier = len(changes.before.shapes)
-    if len(changes.after.shapes) or not earlier or not np.any(changes.after.decisions.missed):
+    if len(run.uncut.paired.predictions) or not earlier or not np.any(changes.after.decisions.missed):
         return []
     return [Check(_RETURNS_SOMETHING, "inputs.pred.objects", FAILED, "at least 1", 0, earlier)]
 
@@ -182,14 +219,29 @@ def _obstacles(changes: Changes, checks: Sequence[Check]) -> list[str]:
     return reasons
 
 
-def _advice(judgement: Judgement, flag: str) -> str:
+def _advice(judgement: Judgement, noise: Noise | None, flag: str) -> str:
     if any(check.rule == _RETURNS_SOMETHING for check in judgement.checks):
         return "Check that the detector ran, and that these are its predictions."
     if judgement.status == FAILED:
         return f"If this change is intended, accept it with {flag}."
     if judgement.status == NOT_JUDGED:
         return f"If that is intended, run with {flag}, and commit the baseline."
-    rose = any(scale_of(check.figure).better * (check.value - check.baseline) > 0 for check in judgement.checks)
-    gains = ["the gains"] if judgement.gained or rose else []
+    gains = (
+        ["the gains"] if any(not change.borderline for change in judgement.gained) or _rose(judgement, noise) else []
+    )
     losses = ["the losses"] if judgement.lost else []
     return f"It gained on the baseline: {flag} would lock in {' and '.join(gains + losses)}." if gains else ""
+
+
+def _rose(judgement: Judgement, noise: Noise | None) -> bool:
+    """Whether a figure got better, and by more than noise would make it."""
+
+    def margin(name: str) -> float:
+        if noise is None:
+            return 0
+        spread = max(noise.allowances.get(name, 0), DEVIATIONS * noise.figures.get(name, (0, 0))[1])
+        return spread + (_LEAST_GAIN if scale_of(name).most == 1 else noise.just_under)
+
+    return any(
+        scale_of(own.figure).better * (own.value - own.baseline) > margin(own.figure) for own in judgement.checks
+    )

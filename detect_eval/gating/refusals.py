@@ -10,6 +10,7 @@ from detect_eval.analysis.figures import scale_of
 from detect_eval.data.bounds import Limit
 from detect_eval.errors import InputError, option, quote, refuse_doubts
 from detect_eval.evaluation.evaluation import Evaluation
+from detect_eval.gating.baseline import other_settings
 from detect_eval.metrics.counts import COUNTS
 from detect_eval.metrics.metric import matched
 
@@ -35,6 +36,28 @@ def refuse_idle_gate(run: Evaluation, rules: Sequence[Limit]) -> None:
                 f"{option('require', rule)} is on an average over classes, but the truth has {classes:,} and the "
                 f"predictions have none ({predictions.source}). Add their classes, or give "
                 f"{option('class_agnostic', True)} to judge without."
+            )
+
+
+def refuse_unlike_runs(runs: Sequence[Evaluation]) -> None:
+    """What differs between them would be learned as noise, and let through from then on."""
+    first, *others = runs
+    for run in others:
+        differences = other_settings(first.plan.settings.to_dict(), run.plan.settings.to_dict())
+        differences += [f"their {option('cut')} differs"] * (run.cut != first.cut)
+        has_scores, has_classes = (
+            {side.paired.predictions.has_scores for side in (first, run)},
+            {bool(side.plan.classes.names) for side in (first, run)},
+        )
+        differences += ["only one has scores"] * (len(has_scores) > 1) + ["only one has classes"] * (
+            len(has_classes) > 1
+        )
+        if not len(run.paired.predictions) or not len(first.paired.predictions):
+            differences = ["only one has predictions"] * (len(run.paired.predictions) != len(first.paired.predictions))
+        if differences:
+            raise InputError(
+                f"{first.sources[1]} and {run.sources[1]} are no repeated runs of one detector: "
+                f"{'; '.join(differences)}. Give runs that differ by chance alone."
             )
 
 

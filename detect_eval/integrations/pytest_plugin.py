@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from detect_eval.api.gating import GateResult, Rules, Tolerances
-    from detect_eval.api.result import Result
+    from detect_eval.api.gating import GateResult, Judged, Rules, Tolerances
+    from detect_eval.gating.tolerances import Tolerance
 
 __all__ = ["detect_gate"]
 
@@ -26,7 +26,8 @@ def detect_gate(request: "pytest.FixtureRequest") -> Callable[..., "GateResult"]
     """detect_gate(result, require=..., tolerance=..., name=...) fails if the result is worse than the test's baseline.
 
     The baseline is baselines/MODULE/TEST.json beside the test's file, and --detect-eval-update writes it. The
-    tolerances under [tool.detect-eval] in the nearest pyproject.toml hold, unless the call gives its own.
+    tolerances under [tool.detect-eval] in the nearest pyproject.toml hold, unless the call gives its own. From a
+    list of repeated runs, an update learns the detector's noise.
 
     >>> import detect_eval as de
     >>> def test_detector(detect_gate):
@@ -37,7 +38,7 @@ def detect_gate(request: "pytest.FixtureRequest") -> Callable[..., "GateResult"]
     used: set[Path] = set()
 
     def check(
-        result: "Result", *, require: "Rules" = None, tolerance: "Tolerances" = None, name: str = ""
+        result: "Judged", *, require: "Rules" = None, tolerance: "Tolerances" = None, name: str = ""
     ) -> "GateResult":
         __tracebackhide__ = True
         from detect_eval.api.gating import gate_result
@@ -81,12 +82,14 @@ def pytest_terminal_summary(terminalreporter: Any) -> None:
         terminalreporter.write_line(text)
 
 
-def _shared_tolerances(test: "pytest.Item", result: "Result") -> dict[str, float]:
+def _shared_tolerances(test: "pytest.Item", results: "Judged") -> "dict[str, Tolerance]":
     """They serve every test, so those on scores or classes are only for the results that have some."""
     from detect_eval.analysis.figures import figures_of
     from detect_eval.api.result import Result, behind
+    from detect_eval.data.options import as_list
     from detect_eval.gating.config import shared_tolerances
 
+    result = next(iter(as_list(results)), None)
     if not isinstance(result, Result):  # the gate says why that cannot be judged
         return {}
     figures = figures_of(behind(result))

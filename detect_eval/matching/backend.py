@@ -40,6 +40,9 @@ class Backend(Protocol):
     def map_shifted(self, among: Bools, *, sized: bool) -> Floats:
         """``chance_ious`` of the chosen predictions, for which they move from one group to another."""
 
+    def above(self, kept: Bools) -> "Backend":
+        """The same for these predictions alone."""
+
 
 @dataclass(frozen=True)
 class InProcess:
@@ -51,3 +54,6 @@ class InProcess:
 
     def map_shifted(self, among: Bools, *, sized: bool) -> Floats:
         return chance_ious(portable(self.matcher.paired, among, sized=sized), self.matcher.similarity.on_other_images())
+
+    def above(self, kept: Bools) -> "InProcess":
+        return InProcess(self.matcher.above(kept))

@@ -8,12 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from detect_eval.arrays import Bools, Bytes, Floats, Ints
-from detect_eval.data.plan import Paired
 from detect_eval.kernels.assign import Edges
 from detect_eval.matching import rules
 from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.outcomes import Outcomes, reaches
-from detect_eval.matching.overlaps import OverlapFinder, Overlaps, greatest
+from detect_eval.matching.overlaps import Overlaps, greatest
 
 FALSE_ALARM_KINDS = {
     "duplicate": "fits an object that is already found",
@@ -78,7 +77,7 @@ class ErrorClassifier:
     """Measures once what any threshold from ``least`` up needs."""
 
     def __init__(self, matcher: Matcher, least: float) -> None:
-        self._finder, self._least = matcher.finder, least
+        self._finder, self._least, self._best_dropped = matcher.finder, least, matcher.best_dropped(least)
         self._truth, self._predictions = matcher.paired.truth, matcher.paired.predictions
         alike, shared = matcher.intersections
         of_its_class = alike
@@ -191,16 +190,6 @@ class ErrorClassifier:
             "loosely_placed": prediction[nearest],
         }
         return _first_that_fits(causes, ALARM, len(self._predictions))
-
-    @cached_property
-    def _best_dropped(self) -> Floats:
-        """Each object's greatest IoU with a prediction that ``min_score`` dropped."""
-        paired = self._finder.paired
-        if paired.dropped is None:
-            return np.zeros(len(self._truth))
-        finder = OverlapFinder(Paired(self._truth, paired.dropped, canvases=paired.canvases), self._finder.similarity)
-        found = finder.against(paired.dropped.image, least=self._least)
-        return greatest(found.truth, found.overlap, len(self._truth))
 
     def _loose_pairs(self, outcomes: Outcomes, of_objects: Bytes, of_predictions: Bytes) -> Edges:
         """The pairs below the threshold, where both shapes fail by their fit alone."""

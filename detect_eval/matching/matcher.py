@@ -18,6 +18,13 @@ from detect_eval.similarity.measure import Similarity
 class Matcher:
     def __init__(self, paired: Paired, similarity: Similarity[Any]) -> None:
         self.paired, self.similarity = paired, similarity
+        self._cut_from: tuple[Matcher, Bools] | None = None
+
+    def above(self, kept: Bools) -> "Matcher":
+        """Of these predictions alone. The others still explain misses."""
+        part = Matcher(self.paired.keeping(kept), self.similarity)
+        part._cut_from = self, kept
+        return part
 
     def pairs(self, among: Bools | None = None, *, rule: str, tau: float, strict: bool) -> Edges:
         """Those that the rule keeps. Predictions that are not ``among`` the chosen are in none."""
@@ -52,6 +59,20 @@ class Matcher:
         # A shape wholly inside a crowd can fall short of 1 by rounding.
         cover[cover > 1 - 1e-9] = 1
         return cover
+
+    def best_dropped(self, least: float) -> Floats:
+        """Each object's greatest IoU, from ``least`` up, with a prediction that a cut or ``min_score`` dropped."""
+        truth, dropped = self.paired.truth, self.paired.dropped
+        if self._cut_from is not None:
+            whole, kept = self._cut_from
+            found, _ = whole.intersections
+            found = found.where(~kept[found.prediction] & (found.overlap >= least))
+            return np.maximum(greatest(found.truth, found.overlap, len(truth)), whole.best_dropped(least))
+        if dropped is None:
+            return np.zeros(len(truth))
+        finder = OverlapFinder(Paired(truth, dropped, canvases=self.paired.canvases), self.similarity)
+        found = finder.against(dropped.image, least=least)
+        return greatest(found.truth, found.overlap, len(truth))
 
     def reaching(self, least: float, rows: Ints) -> Overlaps:
         """The pairs that overlap so much, of these predictions at any rate, which come image by image."""

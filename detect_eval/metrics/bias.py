@@ -47,4 +47,4 @@ def _bias(run: Evaluated) -> Bias:
     return Bias(len(offsets), *(float(np.median(column)) if len(column) else math.nan for column in columns))
 
 
-BIAS = Metric("bias", _bias, Bias, explains=True)
+BIAS = Metric("bias", _bias, Bias, explains=True, follows_the_cut=True)

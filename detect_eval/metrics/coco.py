@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from detect_eval.matching.coco import Matches, evaluate, image_ranks, ranking
 from detect_eval.matching.coco_params import AREAS, SIZES, CocoParams, twelve_figures
 from detect_eval.metrics.coco_curves import Curves, accumulate, summarize
 from detect_eval.metrics.metric import SCORES, Evaluated, Metric, Statistic
-from detect_eval.metrics.section import PYTHON_ONLY, ClassMean, Section, Share
+from detect_eval.metrics.section import EVERY_CLASS, PYTHON_ONLY, ClassMean, Section, Share
 from detect_eval.text import Report, listed, shown
 
 _OF_EACH_CLASS = "ap", "ap50", "ap75"
@@ -108,17 +109,22 @@ def _coco(run: Evaluated) -> Coco:
     return Coco(**figures, stats=stats, classes=classes, _curves=curves)
 
 
-def _statistic(run: Evaluated) -> Statistic:
+def _statistic(run: Evaluated, of_classes: str) -> Statistic:
     params, truth = _params(run), run.paired.truth
     params = replace(params, figures={f"coco.{name}": params.figures[name] for name in _OF_EACH_CLASS})
     curves, matches, rows = _accumulated(run, params)
     (ranked,), image, counts = curves.ranked, run.paired.predictions.image[rows], matches.counts(params, 0)
     object_image, object_label = truth.image[counts], truth.label[counts]
 
-    def statistic(times: Ints) -> dict[str, float]:
+    def statistic(times: Ints) -> dict[str, Any]:
         drawn = ranked.take(np.arange(len(image)).repeat(times[image]))
         objects = np.bincount(object_label.repeat(times[object_image]), minlength=len(ranked.starts) - 1)
-        return summarize(params, Curves(params, [drawn], [objects], curves.classes).of_figures())
+        values = Curves(params, [drawn], [objects], curves.classes).of_figures()
+        figures: dict[str, Any] = summarize(params, values)
+        if (name := of_classes.replace(EVERY_CLASS, "")) in params.figures:
+            figures[of_classes] = np.full(len(objects), np.nan)
+            figures[of_classes][curves.classes] = values[name].mean(axis=(0, 1))
+        return figures
 
     return statistic
 

@@ -57,4 +57,4 @@ def _why_too_large(run: Evaluated) -> str | None:
 _FEW_CLASSES = Need(
     _why_too_large, f"There is no confusion matrix, as {{reason}}. Merge some with {option('class_map')}."
 )
-CONFUSION = Metric("confusion", _confusion, needs={"confusion": _FEW_CLASSES}, explains=True)
+CONFUSION = Metric("confusion", _confusion, needs={"confusion": _FEW_CLASSES}, explains=True, follows_the_cut=True)

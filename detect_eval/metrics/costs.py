@@ -16,7 +16,7 @@ from detect_eval.matching.outcomes import Decisions, Outcomes
 from detect_eval.metrics.counts import ratios
 from detect_eval.metrics.curve import mean_of_defined
 from detect_eval.metrics.errors import error_kinds, error_kinds_under
-from detect_eval.metrics.metric import Evaluated, Metric, matched, why_unscored
+from detect_eval.metrics.metric import Evaluated, Metric, matched, once, why_unscored
 from detect_eval.metrics.ranking import at_recalls
 from detect_eval.metrics.section import LOWER, ErrorRate, Scale, Section
 
@@ -96,13 +96,19 @@ class Oracle:
         return mean_of_defined(at_recalls(ranking, Selection(0, 1, 1, 0.0), totals, RECALLS)[0])
 
 
-def _costs(run: Evaluated) -> Costs:
+@once
+def _oracle_of_ap(run: Evaluated) -> Oracle:
     """AP ranks by score, so its errors are those of the matching by score."""
-    settings, counted = run.plan.settings, Oracle(*matched(run), error_kinds(run))
-    by_score = None if why_unscored(run) else counted
-    if by_score and settings.match != "score":
-        outcomes = run.outcomes("score", settings.iou)
-        by_score = Oracle(outcomes, outcomes.at(settings.iou, strict=settings.strict), error_kinds_under(run, "score"))
+    settings = run.plan.settings
+    if settings.match == "score":
+        return Oracle(*matched(run), error_kinds(run))
+    outcomes = run.outcomes("score", settings.iou)
+    return Oracle(outcomes, outcomes.at(settings.iou, strict=settings.strict), error_kinds_under(run, "score"))
+
+
+def _costs(run: Evaluated) -> Costs:
+    counted = Oracle(*matched(run), error_kinds(run))
+    by_score = None if why_unscored(run) else _oracle_of_ap(run.uncut)
 
     def cost(**kinds: list[str]) -> Cost:
         f1 = counted.f1_gain(**kinds)
@@ -118,4 +124,4 @@ def _of_kinds(codes: Bytes, known: Mapping[str, int], kinds: Collection[str]) ->
     return chosen
 
 
-COSTS = Metric("costs", _costs, Costs, by_default=False, explains=True)
+COSTS = Metric("costs", _costs, Costs, by_default=False, explains=True, follows_the_cut=True)

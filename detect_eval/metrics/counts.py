@@ -12,7 +12,7 @@ from detect_eval.arrays import Floats, Ints
 from detect_eval.matching.outcomes import Decisions, Outcomes
 from detect_eval.metrics.curve import ratio
 from detect_eval.metrics.metric import Evaluated, Metric, Statistic, matched, once
-from detect_eval.metrics.section import ClassMean, FalseAlarms, Hits, Misses, Section, Share
+from detect_eval.metrics.section import EVERY_CLASS, ClassMean, FalseAlarms, Hits, Misses, Section, Share
 
 
 def ratios(tp: ArrayLike, fp: ArrayLike, fn: ArrayLike) -> dict[str, Floats]:
@@ -140,13 +140,20 @@ def _at_the_top(_: Evaluated, counts: PooledCounts) -> dict[str, Any]:
     return counts.to_dict()
 
 
-def _statistic(run: Evaluated) -> Statistic:
+def _statistic(run: Evaluated, of_classes: str) -> Statistic:
     (outcomes, decisions), images = matched(run), len(run.paired.truth.images)
-    by_image = np.array(tally(outcomes.objects.image, outcomes.predictions.image, decisions, images))
+    objects, predictions = outcomes.objects, outcomes.predictions
+    by_image = np.array(tally(objects.image, predictions.image, decisions, images))
+    marked = (objects, decisions.found), (predictions, decisions.false_alarm), (objects, decisions.missed)
+    shapes = [(side.image[marks], side.label[marks]) for side, marks in marked if of_classes.startswith(EVERY_CLASS)]
 
-    def statistic(times: Ints) -> dict[str, float]:
+    def statistic(times: Ints) -> dict[str, Any]:
         tp, fp, fn = (by_image @ times).tolist()
-        return {"tp": tp, "fp": fp, "fn": fn, **plain(ratios(tp, fp, fn))}
+        figures = {"tp": tp, "fp": fp, "fn": fn, **plain(ratios(tp, fp, fn))}
+        if shapes:
+            by_class = (np.bincount(label, times[image], len(run.plan.classes.names)) for image, label in shapes)
+            figures[of_classes] = ratios(*by_class)[of_classes.removeprefix(EVERY_CLASS)]
+        return figures
 
     return statistic
 
@@ -159,4 +166,5 @@ COUNTS = Metric(
     tolerances={"fp": 0.0},
     statistic=_statistic,
     to_json=_at_the_top,
+    follows_the_cut=True,
 )

@@ -39,4 +39,4 @@ def _errors(run: Evaluated) -> Errors:
     return Errors(by_kind(found.of_predictions, FALSE_ALARM_KINDS), by_kind(found.of_objects, MISS_KINDS))
 
 
-ERRORS = Metric("errors", _errors, Errors, explains=True)
+ERRORS = Metric("errors", _errors, Errors, explains=True, follows_the_cut=True)

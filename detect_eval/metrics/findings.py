@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from detect_eval.data.cut import NO_CUT
 from detect_eval.errors import counted, option, quote
 from detect_eval.metrics.bias import BIAS, Bias
 from detect_eval.metrics.confidence import CONFIDENCE
 from detect_eval.metrics.costs import Oracle
 from detect_eval.metrics.counts import COUNTS, Counts, ratios
+from detect_eval.metrics.cut import cut_shown
 from detect_eval.metrics.errors import ERRORS, error_kinds
 from detect_eval.metrics.metric import Evaluated, Metric, matched, why_unscored
 from detect_eval.metrics.slices import NONE, SLICES, Slice
@@ -27,11 +29,14 @@ class Finding(NamedTuple):
     kind: str = ""  # the errors that show it, such as "fp.inside"
 
 
-def _findings(run: Evaluated) -> list[Finding]:
+def _findings(uncut: Evaluated) -> list[Finding]:
     """Those that cost the most F1 first."""
+    cut = cut_shown(uncut)
+    run = uncut.above(cut)
     counts = COUNTS.of(run)
     if counts.fp + counts.fn:
-        found = [*_of_scores(run, counts), *_of_kinds(run), *_of_slices(run, counts)]
+        found = [*_of_scores(uncut, counts, is_cut=cut != NO_CUT), *_of_kinds(run, is_cut=cut != NO_CUT)]
+        found += _of_slices(run, counts)
         # Rounded, so that equal costs keep this order.
         found.sort(key=lambda finding: -round(np.nan_to_num(finding.cost), 12))
     else:
@@ -59,7 +64,7 @@ def bias_in_words(bias: Bias) -> str:
     return f"boxes {' and '.join(parts)}" if parts else ""
 
 
-def _of_kinds(run: Evaluated) -> Iterator[Finding]:
+def _of_kinds(run: Evaluated, *, is_cut: bool) -> Iterator[Finding]:
     fp, fn, settings = ERRORS.of(run).fp, ERRORS.of(run).fn, run.plan.settings
     oracle = Oracle(*matched(run), error_kinds(run))
 
@@ -74,13 +79,13 @@ def _of_kinds(run: Evaluated) -> Iterator[Finding]:
         effect = f", so {counted(misses, 'object counts', 'objects count')} as missed" if misses else ""
         return f"{counted(fp[kind], f'prediction {one}', f'predictions {many}')}, {fault} IoU {settings.iou:g}{effect}."
 
-    unlabelled, is_cut = _examples(run, UNLABELLED), settings.min_score is not None
-    cut = option("min_score")
+    unlabelled, cut = _examples(run, UNLABELLED), "the cut" if is_cut else option("min_score")
+    at_it = " at the cut" if is_cut else f" at this {cut}" * (settings.min_score is not None)
     of_misses = {
         "wrong_class": f"{objects('wrong_class', 'is', 'are')} found under another class{_mix_up(run)}.",
         "misread": f"{objects('misread', 'is', 'are')} found but not read right: {quote(settings.match_attribute)} "
         "differs or is missing.",
-        "unseen": f"{objects('unseen', 'is', 'are')} not seen{f' at this {cut}' * is_cut}.",
+        "unseen": f"{objects('unseen', 'is', 'are')} not seen{at_it}.",
         "below_min_score": f"{objects('below_min_score', 'is', 'are')} found only below {cut}, though a lower "
         "one may let in false alarms too.",
         "merged": f"{objects('merged', 'is', 'are')} merged with a neighbour in one prediction.",
@@ -130,11 +135,13 @@ def _examples(run: Evaluated, reason: str) -> str:
     return ", ".join(map(quote, images[:_MOST_EXAMPLES]))
 
 
-def _of_scores(run: Evaluated, counts: Counts) -> Iterator[Finding]:
+def _of_scores(run: Evaluated, counts: Counts, *, is_cut: bool) -> Iterator[Finding]:
     best = None if why_unscored(run) else CONFIDENCE.of(run).best
     if best is not None and not math.isnan(best.score) and best.f1 > counts.f1:
         dropped, lost = counted(counts.fp - best.fp, "false alarm"), counted(counts.tp - best.tp, "hit")
         sentence = f"Weak predictions still count ({option('min_score', best.score)} would drop {dropped} and {lost})."
+        if is_cut:
+            sentence = f"Another cut does better ({option('cut', best.score)} gives an F1 of {best.f1:.3f})."
         yield Finding(best.f1 - counts.f1, sentence)
 
 
@@ -164,4 +171,4 @@ def _sentences(_: Evaluated, findings: list[Finding]) -> dict[str, Any]:
     return {"findings": [finding.sentence for finding in findings]}
 
 
-FINDINGS = Metric("findings", _findings, explains=True, to_json=_sentences)
+FINDINGS = Metric("findings", _findings, explains=True, to_json=_sentences, reads_the_cut=True)

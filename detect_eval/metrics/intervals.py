@@ -38,15 +38,22 @@ def interval_of(values: Floats) -> Interval:
 
 
 def resampled(
-    run: Evaluated, metrics: Iterable[Metric[Any]], own_images: Ints, images: int, resamples: int, seed: int, title: str
+    run: Evaluated,
+    metrics: Iterable[Metric[Any]],
+    own_images: Ints,
+    images: int,
+    resamples: int,
+    seed: int,
+    title: str,
+    of_classes: str = "",
 ) -> dict[str, Floats]:
     """Each figure as it is, and then in each resample. A seed draws the same images for every run, which pairs them.
 
     ``own_images`` has the place of each of this run's images among those of all runs. The counts and the sweep come
-    beside any other metrics.
+    beside any other metrics. ``of_classes`` names a figure under ``classes.*.``, which gets a column for each label.
     """
     chosen: list[Metric[Any]] = [COUNTS, SWEEP, *metrics]
-    statistics = [metric.statistic(run) for metric in dict.fromkeys(chosen) if metric.statistic]
+    statistics = [metric.statistic(run, of_classes) for metric in dict.fromkeys(chosen) if metric.statistic]
     rng, rows = np.random.default_rng(seed), []
     # One image has no spread to measure.
     for turn in progress.track(f"Resampling {title}", range(1 + resamples * (images > 1))):
@@ -69,4 +76,4 @@ def _intervals(run: Evaluated) -> Mapping[str, Interval]:
     return {name: interval_of(values) for name, values in drawn.items()}
 
 
-INTERVALS = Metric("intervals", _intervals, Mapping[str, Interval], by_default=False, explains=True)
+INTERVALS = Metric("intervals", _intervals, Mapping[str, Interval], by_default=False, explains=True, reads_the_cut=True)

@@ -8,6 +8,7 @@ from typing import Any, Generic, Protocol, TypeVar, cast
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.data.cut import Cut
 from detect_eval.data.plan import Paired, Plan
 from detect_eval.errors import LeftOutError, counted
 from detect_eval.kernels.assign import Edges
@@ -20,8 +21,8 @@ from detect_eval.text import Report
 
 Value = TypeVar("Value")
 Step = TypeVar("Step", bound=Callable[..., Any])
-# Gives figures by name, from how many times each image was drawn.
-Statistic = Callable[[Ints], Mapping[str, float]]
+# Gives figures by name, from how many times each image was drawn. That of every class is an array, by label.
+Statistic = Callable[[Ints], Mapping[str, Any]]
 
 
 class Evaluated(Protocol):
@@ -33,6 +34,14 @@ class Evaluated(Protocol):
     runtime: Runtime
     cache: dict[object, Any]
     slice_by: tuple[str, ...]
+    cut: Cut  # that of the settings, or of a baseline
+
+    @property
+    def uncut(self) -> "Evaluated":
+        """The evaluation of all predictions, of which this may have only the sure ones."""
+
+    def above(self, cut: Cut) -> "Evaluated":
+        """The evaluation of the predictions that reach a cut, which must not be open."""
 
     @property
     def metrics(self) -> "Sequence[Metric[Any]]":
@@ -117,10 +126,13 @@ class Metric(Generic[Value]):
     class_columns: Sequence[str] = ()  # of its ``classes``, for a summary without counts
     ranks_by: str | None = None  # ``compare`` takes the last in the registry that every run has
     tolerances: Mapping[str, float] = field(default_factory=dict)  # by default, against a baseline
-    statistic: Callable[[Evaluated], Statistic] | None = None  # for intervals
+    # For intervals. It also gets the name of one figure under ``classes.*.``, to give if that is its own.
+    statistic: Callable[[Evaluated, str], Statistic] | None = None
     warnings: Callable[[Evaluated], list[str]] | None = None  # given whether or not it is asked for
     to_json: Callable[[Evaluated, Value], dict[str, Any]] | None = None  # if that is not its value under its name
     depends_on_order: bool = False  # of the records, where scores tie
+    follows_the_cut: bool = False  # it counts each prediction alike, so ``cut`` has it too, and people are shown that
+    reads_the_cut: bool = False  # so its value holds for one cut alone
     matches_anew: bool = False  # so no other metric waits for it, and it can run beside them
 
     def why_left_out(self, run: Evaluated) -> str | None:
@@ -132,11 +144,12 @@ class Metric(Generic[Value]):
             raise LeftOutError(refusal.format(name=self.name, reason=reason, source=run.paired.predictions.source))
 
     def of(self, run: Evaluated) -> Value:
-        if self.name not in run.cache:
+        key = self.name, self.reads_the_cut and run.cut
+        if key not in run.cache:
             self.check(run)
             with run.runtime.in_use():
-                run.cache[self.name] = self.compute(run)
-        value: Value = run.cache[self.name]
+                run.cache[key] = self.compute(run)
+        value: Value = run.cache[key]
         return value
 
     def report(self, run: Evaluated) -> dict[str, Any]:

@@ -38,6 +38,8 @@ def _presence(run: Evaluated) -> Presence:
     figures = plain(matrix_figures(tp, fp, fn, tn, run.plan.settings.goal.beta))
     if why_unscored(run):
         return Presence(**figures)
+    if run.uncut is not run:  # a curve over the score is never cut
+        return ScoredPresence(**figures, roc=PRESENCE.of(run.uncut).roc)
     holders, tops = top_scores(predictions.image[counted], predictions.score[counted])
     samples = Sample(tops[positive[holders]], int(tp + fn)), Sample(tops[~positive[holders]], int(fp + tn))
     return ScoredPresence(**figures, roc=roc_of_samples(*samples))
@@ -57,4 +59,6 @@ def _remarks(report: Report) -> dict[str, str]:
     return {"presence.f1": f"images: {counts}" + ("" if area is None else f"; roc.auc {shown(area)}")}
 
 
-PRESENCE = Metric("presence", _presence, ScoredPresence, needs={"presence.roc": SCORES}, remarks=_remarks)
+PRESENCE: Metric[Presence] = Metric(
+    "presence", _presence, ScoredPresence, needs={"presence.roc": SCORES}, remarks=_remarks, follows_the_cut=True
+)

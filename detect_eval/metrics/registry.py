@@ -16,6 +16,7 @@ _FILES = [
     "confidence",
     "coco",
     "voc",
+    "cut",
     "errors",
     "confusion",
     "bias",

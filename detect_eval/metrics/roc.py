@@ -77,5 +77,12 @@ def _remarks(report: Report) -> dict[str, str]:
 
 
 ROC = Metric(
-    "roc", _roc, IouRoc, headlines=["roc.auc"], remarks=_remarks, warnings=_same_place_warnings, matches_anew=True
+    "roc",
+    _roc,
+    IouRoc,
+    headlines=["roc.auc"],
+    remarks=_remarks,
+    warnings=_same_place_warnings,
+    follows_the_cut=True,
+    matches_anew=True,
 )

@@ -12,6 +12,7 @@ import numpy as np
 
 FORMAT_VERSION = 1
 MOST_JSON_POINTS = 1001
+EVERY_CLASS = "classes.*."
 
 # As the metadata of a field.
 PYTHON_ONLY = {"json": False}

@@ -192,4 +192,6 @@ def _slices(run: Evaluated) -> dict[str, dict[str, Slice]]:
     }
 
 
-SLICES = Metric("slices", _slices, Mapping[str, Mapping[str, Slice]], by_default=False, explains=True)
+SLICES = Metric(
+    "slices", _slices, Mapping[str, Mapping[str, Slice]], by_default=False, explains=True, follows_the_cut=True
+)

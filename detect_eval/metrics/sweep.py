@@ -57,7 +57,7 @@ def sweep_of(iou: Floats, cover: Floats, predictions: int, objects: int, *, stri
 
 
 def counts_for_the_summary(run: Evaluated) -> dict[float, Counts]:
-    return {tau: counts_at(run, tau) for tau in _SHOWN_TAUS if SWEEP in run.metrics}
+    return {tau: counts_at(run, tau) for tau in _SHOWN_TAUS if SWEEP in run.metrics or run.uncut is not run}
 
 
 def _sweep(run: Evaluated) -> Sweep:
@@ -65,7 +65,7 @@ def _sweep(run: Evaluated) -> Sweep:
     return sweep_of(side.iou, side.cover, len(side.iou), objects, strict=run.plan.settings.strict)
 
 
-def _statistic(run: Evaluated) -> Statistic:
+def _statistic(run: Evaluated, _: str) -> Statistic:
     side, truth = nested(run).predictions, run.paired.truth
     images = side.image, truth.image[~truth.is_region]
     totals = np.array([np.bincount(image, minlength=len(truth.images)) for image in images])
@@ -80,8 +80,8 @@ def _statistic(run: Evaluated) -> Statistic:
     return statistic
 
 
-def _remarks(_: Report) -> dict[str, str]:
-    return {"sweep.f1_auc": "how complete and tight? F1 over every IoU; gate on it"}
+def _remarks(report: Report) -> dict[str, str]:
+    return {"sweep.f1_auc": "how complete and tight? F1 over every IoU" + "; gate on it" * ("score" not in report)}
 
 
 SWEEP: Metric[Sweep] = Metric(
@@ -93,4 +93,5 @@ SWEEP: Metric[Sweep] = Metric(
     ranks_by="sweep.f1_auc",
     tolerances={"sweep.f1_auc": 0.005},
     statistic=_statistic,
+    follows_the_cut=True,
 )

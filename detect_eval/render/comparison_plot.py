@@ -6,6 +6,7 @@ from itertools import cycle, product
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
+from detect_eval.metrics.cut import AT_THE_CUT
 from detect_eval.render.axes import BLUE, GREY, ORANGE, legend_below, literal, new_plot
 from detect_eval.text import Report
 
@@ -19,7 +20,10 @@ def plot_runs(report: Report) -> Figure:
     plot, axes = new_plot(
         "Recall against false alarms, with 95% intervals", "false alarms (fp)", "recall", (7.2, 4.8 + rows / 5)
     )
-    runs = [(name, report["intervals"][name]["fp"], report["intervals"][name]["recall"]) for name in report["ranking"]]
+    figures = [(name, report["intervals"][name]) for name in report["ranking"]]
+    prefix = AT_THE_CUT * (f"{AT_THE_CUT}fp" in figures[0][1])
+    runs = [(name, own[f"{prefix}fp"], own[f"{prefix}recall"]) for name, own in figures]
+    axes.set_ylabel("recall" + ", at each run's cut" * bool(prefix))
     drawn = [(name, fp, recall) for name, fp, recall in runs if recall["value"] is not None]
     if not drawn:
         axes.text(0.5, 0.6, "undefined: the truth has no objects", ha="center")

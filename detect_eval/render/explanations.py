@@ -11,6 +11,7 @@ from detect_eval.metrics.findings import bias_in_words
 from detect_eval.metrics.intervals import few_images
 from detect_eval.metrics.registry import headlines
 from detect_eval.render import tables
+from detect_eval.render.at_the_cut import whole_name
 from detect_eval.render.tables import RATIOS, WIDTH, cells, table
 from detect_eval.text import Report, printable, shortened, shown
 
@@ -53,7 +54,8 @@ def _wrapped(label: str, text: str, indent: int) -> list[Text]:
 
 def _intervals(report: Report) -> list[Text]:
     images, intervals = report["inputs"]["images"], report["intervals"]
-    rows = [[name, *cells(intervals[name], ("value", "low", "high"))] for name in headlines() if name in intervals]
+    names = (whole_name(name, report) for name in headlines())
+    rows = [[name, *cells(intervals[name], ("value", "low", "high"))] for name in names if name in intervals]
     lines = table([[f"95% intervals, {counted(images, 'image')}", "value", "from", "to"], *rows])
     return lines + _wrapped("", few_images(images), 0)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from PIL import Image
 
 from detect_eval import progress
+from detect_eval.data.cut import NO_CUT
 from detect_eval.data.paths import without_roots
 from detect_eval.data.plan import Paired
 from detect_eval.evaluation.evaluation import Evaluation
@@ -19,7 +20,7 @@ from detect_eval.metrics.metric import matched, once
 from detect_eval.render.marks import Mark, object_marks, prediction_marks
 from detect_eval.render.overlay import draw_overlay
 from detect_eval.render.png import write_picture
-from detect_eval.text import threshold
+from detect_eval.text import score_text, threshold
 
 
 class Gallery:
@@ -77,5 +78,8 @@ def remove_other_overlays(folder: Path, kept: Iterable[Path]) -> int:
 
 @once
 def gallery_of(run: Evaluation) -> Gallery:
-    settings = run.plan.settings
-    return Gallery(run.matcher.paired, *matched(run), run.photos, threshold(settings.iou, strict=settings.strict))
+    settings, cut = run.plan.settings, run.kept_by
+    words = [threshold(settings.iou, strict=settings.strict)]
+    if cut != NO_CUT:
+        words.append("at each class's cut" if cut.named else f"score >= {score_text(float(cut.score))}")
+    return Gallery(run.matcher.paired, *matched(run), run.photos, ", ".join(words))

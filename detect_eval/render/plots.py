@@ -26,9 +26,9 @@ from detect_eval.render.axes import (
 from detect_eval.text import figure, threshold
 
 
-def plot_sweep(sweep: Sweep, settings: Settings) -> Figure:
+def plot_sweep(sweep: Sweep, settings: Settings, prefix: str = "") -> Figure:
     plot, axes = new_plot(
-        "Precision, recall and F1 at every IoU threshold",
+        "Precision, recall and F1 at every IoU threshold" + ", at the cut" * bool(prefix),
         "IoU threshold τ: how tightly a prediction must fit to count",
         "figure at τ",
     )
@@ -42,7 +42,7 @@ def plot_sweep(sweep: Sweep, settings: Settings) -> Figure:
     return plot
 
 
-def plot_roc(roc: IouRoc, sweep: Sweep | None, settings: Settings) -> Figure:
+def plot_roc(roc: IouRoc, sweep: Sweep | None, settings: Settings, prefix: str = "") -> Figure:
     if settings.roc_label is None:
         question = "IoU ROC: how far ahead of luck is the detector?"
         x_label, y_label = "FPR: the F1 that luck would earn, on other images", "TPR: the F1 on the right images"
@@ -52,10 +52,10 @@ def plot_roc(roc: IouRoc, sweep: Sweep | None, settings: Settings) -> Figure:
         x_label = f"FPR: share of those not “{label}” whose IoU reaches τ"
         y_label = f"TPR: share of those “{label}” whose IoU reaches τ"
     best = [] if math.isnan(roc.best_tau) else [int(np.argmax(roc.tau == roc.best_tau))]
-    points = [(roc.fpr[row], roc.tpr[row], f"roc.best_tau {figure(roc.best_tau)}", "o") for row in best]
-    plot = roc_plot((question, x_label, y_label), roc, "roc.auc", points)
+    points = [(roc.fpr[row], roc.tpr[row], f"{prefix}roc.best_tau {figure(roc.best_tau)}", "o") for row in best]
+    plot = roc_plot((question, x_label, y_label), roc, f"{prefix}roc.auc", points)
     area = "" if sweep is None else f": {figure(sweep.f1_auc)}"
-    plot.supxlabel(f"For how tightly the shapes fit, see sweep.f1_auc{area}", fontsize=9)
+    plot.supxlabel(f"For how tightly the shapes fit, see {prefix}sweep.f1_auc{area}", fontsize=9)
     return plot
 
 

@@ -9,9 +9,10 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from detect_eval.errors import Spell, as_flags, option
+from detect_eval.metrics.cut import AT_THE_CUT
 from detect_eval.text import inert, listed, printable, shortened, shown
 
-WIDTH = 80
+WIDTH, LABEL = 80, 13
 RATIOS = ("precision", "recall", "f1")
 _SHORTEST_NAME, _LONGEST_NAME = 14, 26
 
@@ -21,6 +22,7 @@ class Listing:
     title: str
     rows: Sequence[Sequence[str]]  # the first is the header
     texts: int  # how many columns are words, before the numbers
+    ends_in_words: bool = False  # the last column is too
 
 
 def warning_lines(warnings: Iterable[str]) -> list[Text]:
@@ -35,7 +37,7 @@ def paragraphs(*blocks: Sequence[Text], spell: Spell = as_flags) -> list[Text]:
 
 
 def under_label(label: str, remarks: Iterable[str]) -> list[str]:
-    return [f"{'' if row else label:<13}{remark}" for row, remark in enumerate(remarks)]
+    return [f"{'' if row else label:<{LABEL}}{remark}" for row, remark in enumerate(remarks)]
 
 
 def cells(figures: Mapping[str, Any], names: Iterable[str]) -> list[str]:
@@ -43,7 +45,9 @@ def cells(figures: Mapping[str, Any], names: Iterable[str]) -> list[str]:
 
 
 def headline(name: str, value: float | None, remark: str) -> Text:
-    return Text.assemble((f"{name:<16}{shown(value):>5}", "bold"), f"  {remark}".rstrip())
+    return Text.assemble(
+        (f"{name:<16}{shown(value):>{5 + 2 * name.startswith(AT_THE_CUT)}}", "bold"), f"  {remark}".rstrip()
+    )
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[Text]:
@@ -53,12 +57,13 @@ def table(rows: Sequence[Sequence[str]]) -> list[Text]:
     return aligned([rows[0], *([shortened(name, room), *others] for name, *others in rows[1:])], 1)
 
 
-def aligned(rows: Sequence[Sequence[str]], left: int) -> list[Text]:
+def aligned(rows: Sequence[Sequence[str]], left: int, *, ends_in_words: bool = False) -> list[Text]:
     """The first row is the header. So many columns are set left, and the others right."""
     rows = [list(map(inert, row)) for row in rows]  # before they are measured
     widths, lines = _widths(rows), []
     for row in rows:
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        gaps[-1] *= not ends_in_words
         cells = (cell + gaps[column] if column < left else gaps[column] + cell for column, cell in enumerate(row))
         lines.append(Text("  ".join(cells).rstrip()))
     lines[0].stylize("underline")

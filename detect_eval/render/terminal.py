@@ -1,5 +1,6 @@
 """A detector's summary. It reads the result's JSON form, so the two cannot disagree."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,26 +13,41 @@ from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.kernels.runtime import runs_compiled
 from detect_eval.metrics.counts import worst_images
 from detect_eval.metrics.metric import Metric
+from detect_eval.metrics.registry import METRICS
 from detect_eval.metrics.section import figure_at
 from detect_eval.metrics.sweep import counts_for_the_summary
 from detect_eval.render import tables
+from detect_eval.render.at_the_cut import FLATTERING, cut_text, shown_report, whole_name, why_this_cut
 from detect_eval.render.explanations import explanations
-from detect_eval.render.tables import RATIOS, cells, headline, table
-from detect_eval.text import Report, figure, printable, shortened, shown, threshold
+from detect_eval.render.tables import RATIOS, WIDTH, cells, headline, table
+from detect_eval.text import Report, figure, printable, score_text, shortened, shown, threshold
 
 _WORST_IMAGES = 5
 # Figures that need scores take some of the room.
 _MOST_CLASSES, _MOST_CLASSES_WITH_AP, _MOST_CLASSES_ALONE = 6, 4, 12
+_A_SCREENFUL = 30
 
 
 def summary_lines(run: Evaluation, report: Report, sources: Sequence[str], spell: Spell = as_flags) -> list[Text]:
     """``report`` is the run's, with its options spelled the same way."""
+    kept = run.shown
+    report = shown_report(report, kept)
+    if kept is run:
+        counts = _counts(report) if "tp" in report else _average_precisions(run, report)
+        figures = [counts, _headlines(run.metrics, report)]
+    else:
+        over_all = [metric for metric in run.metrics if not metric.follows_the_cut]
+        figures = [
+            _headlines(sorted(over_all, key=lambda metric: not metric.ranks_by), report),
+            _cut(run, kept, spell),
+            _counts_at_the_cut(report),
+            _headlines([metric for metric in METRICS.values() if metric.follows_the_cut], report),
+        ]
     return tables.paragraphs(
         tables.warning_lines(report["warnings"]),
         _inputs(run, report, sources, spell),
-        _counts(report) if "tp" in report else _average_precisions(run, report),
-        [line for metric in run.metrics for line in _headlines(metric, report)],
-        tables.side_by_side(_over_tau(run), _worst_images(run) if "tp" in report else []),
+        *figures,
+        tables.side_by_side(_over_tau(kept), _worst_images(kept) if "tp" in report else []),
         *explanations(report),
         spell=spell,
     )
@@ -76,7 +92,7 @@ def _scores(report: Report, spell: Spell) -> list[str]:
     settings, remarks = report["settings"], []
     if "coco" in report["left_out"]:
         remarks = [f"no AP or score curves, as {report['left_out']['coco']}"]
-    elif report["inputs"]["pred"]["has_scores"]:
+    elif report["inputs"]["pred"]["has_scores"] and "score" not in report:
         if "confidence" in report:
             best = report["confidence"]["best"]
             remarks = list(map(spell, tables.best_lines(best, "min_score", best["score"], settings)))
@@ -102,6 +118,47 @@ def _counts(report: Report) -> list[Text]:
     return lines
 
 
+def _cut(run: Evaluation, kept: Evaluation, spell: Spell) -> list[Text]:
+    why = why_this_cut(run)
+    remarks = [
+        f"{cut_text(kept.kept_by)}{why and f', {why},'} keeps {counted(len(kept.paired.predictions), 'prediction')}",
+        *(
+            [FLATTERING, spell(f"{option('cut', 'S')} sets your own, and {option('cut', 'none')} counts all")]
+            if why
+            else []
+        ),
+    ]
+    lines = (line for remark in remarks for line in textwrap.wrap(remark, WIDTH - tables.LABEL, break_long_words=False))
+    return list(map(Text, tables.under_label("Cut:", lines)))
+
+
+def _counts_at_the_cut(report: Report) -> list[Text]:
+    """Between each class's AP and its own best score, as far as they were computed."""
+    settings, classes, names = report["settings"], report["classes"], ("tp", "fp", "fn", *RATIOS)
+
+    def row(title: str, counts: Report, name: str | None) -> list[str]:
+        def own(section: str) -> list[Report]:
+            return (
+                [report[section] if name is None else report[section]["classes"].get(name, {})]
+                if section in report
+                else []
+            )
+
+        best = (score_text(part["best"]["score"]) for part in own("confidence"))
+        return [title, *(shown(part.get("ap")) for part in own("coco")), *cells(counts, names), *best]
+
+    heading = f"At {threshold(settings['iou'], strict=settings['strict'])}"
+    header = [heading, *["coco.ap"] * ("coco" in report), *names, *["best cut"] * ("confidence" in report)]
+    worst = tables.worst_classes(classes, _A_SCREENFUL)
+    rows = [header, row("all", report, None), *(row(f"  {name}", classes[name], name) for name in worst)]
+    if len(classes) > 1:
+        rows.append(["macro average", *cells(report["macro"], header[1:])])
+    lines = table(rows)
+    lines[1].stylize("bold")
+    lines[-1:-1] = tables.more_classes("with most errors", len(worst), len(classes))
+    return lines
+
+
 def _average_precisions(run: Evaluation, report: Report) -> list[Text]:
     """Each class's, where the counts have left room for them."""
     columns = [(metric.name, name) for metric in run.metrics for name in metric.class_columns]
@@ -119,12 +176,12 @@ def _average_precisions(run: Evaluation, report: Report) -> list[Text]:
     return table([header, *rows]) + tables.more_classes("with the lowest AP", len(rows), len(classes))
 
 
-def _headlines(metric: Metric[Any], report: Report) -> list[Text]:
+def _headlines(metrics: Sequence[Metric[Any]], report: Report) -> list[Text]:
     """The counts have a table instead."""
-    if metric.name not in report:
-        return []
-    remarks = metric.remarks(report) if metric.remarks else dict.fromkeys(metric.headlines, "")
-    return [headline(name, figure_at(report, name), remark) for name, remark in remarks.items()]
+    remarks: dict[str, str] = {}
+    for metric in (metric for metric in metrics if metric.name in report):
+        remarks |= metric.remarks(report) if metric.remarks else dict.fromkeys(metric.headlines, "")
+    return [headline(whole_name(name, report), figure_at(report, name), remark) for name, remark in remarks.items()]
 
 
 def _over_tau(run: Evaluation) -> list[Text]:

@@ -71,7 +71,7 @@ def test_the_summary_shows_what_fits_the_input():
     unscored, scored = run("eval", *BARCODES).stdout, run("eval", *FACES).stdout
     assert "no AP or score curves, as the predictions have no scores" in unscored
     assert ("coco.ap" in unscored, "coco.ap" in scored, "voc.map" in scored) == (False, True, True)
-    suggested = re.search(r"every prediction counts; --min-score (\S+)", scored)[1]
+    suggested = re.search(r"every prediction counts; --min-score (\S+)", run("eval", *FACES, "--cut=none").stdout)[1]
     assert de.evaluate(*FACES, min_score=float(suggested)).f1 == de.evaluate(*FACES).confidence.best.f1
 
 

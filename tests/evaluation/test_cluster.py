@@ -95,6 +95,7 @@ def test_coco_files_give_the_figures_of_pycocotools(data, masks, client, in_part
     [
         (FACES, {"best": "recall", "limit": "precision>=0.9", "images": FIXTURES / "faces/images"}),
         (FACES, {"geometry": "mask", "jit": "on"}),
+        (FACES, {"cut": 3, "min_score": 1, "by": "size", "costs": True}),
         (BARCODES, {"label_key": "text"}),
         ((BARCODES[0], FIXTURES / "barcodes/opencv.jsonl"), {"roc_label": "decoded"}),
     ],

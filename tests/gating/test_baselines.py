@@ -99,7 +99,7 @@ def test_one_changed_object_is_one_changed_record(change, signs, evaluate, tmp_p
 def test_what_a_baseline_holds(gate):
     gate(FOUND | {"a.jpg": [qr(0, 100), ean(200, 280.004)]}, "--update", "--iou=0.7")
     document = json.loads(BASELINE.read_text())
-    assert (document["format_version"], document["settings"]["iou"]) == (1, 0.7)
+    assert (document["format_version"], document["settings"]["iou"]) == (2, 0.7)
     assert [document["figures"][name] for name in ("tp", "fp", "fn", "classes.qr.precision")] == [2, 2, 2, 0.333333]
     assert [(record["image"], record.get("object"), record.get("xyxy")) for record in document["records"]] == [
         ("a.jpg", "found", [0, 0, 100, 1]),
@@ -247,7 +247,7 @@ def test_a_damaged_baseline_is_not_judged_and_an_update_mends_it(damage, words, 
 @pytest.mark.parametrize(
     ("other", "words"),
     [
-        (lambda text: text.replace('"format_version": 1', '"format_version": 99'), "a later detect-eval"),
+        (lambda text: text.replace('"format_version": 2', '"format_version": 99'), "a later detect-eval"),
         (lambda text: text.replace('"iou": 0.5', '"iou": 0.5, "novelty": 3'), "'novelty'"),
         (lambda text: json.dumps(native(TRUTH)[0]), "is no baseline"),
         (lambda text: Path("report.json").read_text(), "is no baseline"),

@@ -47,7 +47,7 @@ def test_a_loss_fails_even_if_a_gain_lifts_every_average(held):
     assert listed(done, "lost") == [("a.jpg", "ean", [200, 0, 300, 1], 0.8, 0)]
     assert listed(done, "gained") == [("b.jpg", "ean", [200, 0, 300, 1], 0, 1)]
     text = " ".join(done.stdout.split())
-    assert "Lost: Image Class Place (xyxy) IoU before after a.jpg ean 200, 0, 300, 1 0.800 0.000" in text
+    assert "Lost: Image Class Place (xyxy) IoU before after Why a.jpg ean 200, 0, 300, 1 0.800 0.000 gone" in text
     assert "b.jpg ean 200, 0, 300, 1 0.000 1.000" in text
 
 
@@ -204,7 +204,7 @@ def test_a_figure_that_the_unchanged_images_cannot_judge_is_shown_for_all(gate):
         return {"a.jpg": [qr(0, 10, score=hit), qr(50, 60, score=alarm)]}
 
     truth = {"a.jpg": [qr(0, 10)]}
-    gate(scored(0.9, 0.1), "--update", truth=truth)
+    gate(scored(0.9, 0.1), "--update", "--cut=none", truth=truth)
     for flags, status in [([], 2), (["--update"], 0)]:
         done = gate(scored(0.1, 0.9), "--tolerance=coco.ap=0.01", *flags, truth=truth | {"b.jpg": []})
         assert done.exit_code == status
@@ -283,13 +283,16 @@ def without_copies(line):
     return line | {"objects": list({naive.geometry(record).bounds: record for record in line["objects"]}.values())}
 
 
-@given(scenes(), st.integers(0, 2**32))
-def test_losses_gains_and_the_verdict_match_a_naive_twin(evaluate, tmp_path, scene, seed):
+@given(scenes(), st.integers(0, 2**32), st.sampled_from([None, 0, 1]))
+def test_losses_gains_and_the_verdict_match_a_naive_twin(evaluate, tmp_path, scene, seed, cut):
     rng, baseline = np.random.default_rng(seed), tmp_path / "baseline.json"
     truth = list(map(without_copies, scene[0]))
     before, after = (naive.keeping(scene[1], lambda _: rng.random() < 0.9) for _ in range(2))
-    de.gate(evaluate(truth, before, as_written=True), baseline=baseline, update=True)
-    judged = de.gate(evaluate(truth[::-1], after, as_written=True), baseline=baseline)
+    baseline.unlink(missing_ok=True)
+    de.gate(evaluate(truth, before, as_written=True, cut=cut), baseline=baseline, update=True)
+    exact = {"lost": 0, "fp": 0, "sweep.f1_auc": 0.005}
+    judged = de.gate(evaluate(truth[::-1], after, as_written=True), baseline=baseline, tolerance=exact)
+    before, after = (naive.keeping(run, lambda one: cut is None or one["score"] >= cut) for run in (before, after))
 
     then, now = naively_found(truth, before), naively_found(truth, after)
     assert sorted((change.image, change.label, change.xyxy) for change in judged.lost) == sorted(then - now)
@@ -298,9 +301,8 @@ def test_losses_gains_and_the_verdict_match_a_naive_twin(evaluate, tmp_path, sce
     assert len(judged.new_false_alarms) - len(judged.gone_false_alarms) == more_alarms
     fall = naive.areas(truth, before)[2] - naive.areas(truth, after)[2]
     expected = {"lost": then - now, "fp": more_alarms > 0, "sweep.f1_auc": fall > 0.005}
-    assert [name for name in failed(judged.to_dict()) if name in expected] == [
-        name for name in expected if expected[name]
-    ]
+    broken = (name.removeprefix("cut.") for name in failed(judged.to_dict()))
+    assert [name for name in broken if name in expected] == [name for name in expected if expected[name]]
 
 
 def test_viola_jones_on_public_faces(write, tmp_path):

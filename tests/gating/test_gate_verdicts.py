@@ -49,7 +49,7 @@ def drop_coco(path):
 
 @pytest.mark.parametrize("flags", [(), ("--metrics=counts",)])
 def test_scrambled_scores_fail_by_default(flags, gate):
-    gate(scored(0.9, 0.1), "--update", *flags, truth=TWO)
+    gate(scored(0.9, 0.1), "--update", "--cut=none", *flags, truth=TWO)
     assert gate(scored(0.5, 0.4), *flags, truth=TWO).exit_code == 0
     done = gate(scored(0.1, 0.9), *flags, truth=TWO)
     assert (done.exit_code, failed(done.report)) == (1, ["coco.ap"])
@@ -83,7 +83,7 @@ def test_a_stored_baseline_is_held_to_its_ap(folder, suffix, has_ap, tmp_path):
 
 @given(st.one_of(scenes(), scenes(polygons=True)), OPTIONS)
 def test_the_records_of_a_baseline_give_the_ap_that_it_did_not_store(evaluate, tmp_path, scene, options):
-    path, result = tmp_path / "baseline.json", evaluate(*scene, as_written=True, **options)
+    path, result = tmp_path / "baseline.json", evaluate(*scene, as_written=True, cut="none", **options)
     assume(result.inputs["pred"]["has_scores"])
     path.unlink(missing_ok=True)
     de.gate(result, baseline=path, update=True)
@@ -100,7 +100,10 @@ def test_scrambled_scores_of_a_real_detector(write, tmp_path):
         one["score"] = score
     de.gate(de.evaluate(folder / "gt.jsonl", folder / "pred.jsonl"), baseline=baseline, update=True)
     judged = de.gate(de.evaluate(folder / "gt.jsonl", write("scrambled.jsonl", lines)), baseline=baseline)
-    assert (failed(judged.to_dict()), judged.checks[-1].baseline) == (["coco.ap"], 0.654233)
+    assert (failed(judged.to_dict()), judged.checks[-1].baseline) == (
+        ["lost", "cut.fp", "cut.sweep.f1_auc", "coco.ap"],
+        0.654233,
+    )
 
 
 @pytest.mark.parametrize(
@@ -248,6 +251,11 @@ def test_runs_with_scores_are_ranked_by_ap_which_leads(options, runs):
 
 
 def test_other_runs_are_ranked_by_the_sweep(runs):
-    for later, options in ((runs["bare"], {}), (runs["kept"], {"rank_by": "sweep.f1_auc"})):
-        comparison = de.compare(runs["gt"], runs["cut"], later, resamples=100, **options)
-        assert (comparison.ranking[0], comparison.settings["rank_by"]) == ("cut", "sweep.f1_auc")
+    for names, options, leader, figure in (
+        (("cut", "bare"), {}, "cut", "cut.sweep.f1_auc"),
+        (("bare", "kept"), {}, "kept", "cut.sweep.f1_auc"),
+        (("cut", "bare"), {"cut": "none"}, "cut", "sweep.f1_auc"),
+        (("cut", "kept"), {"rank_by": "sweep.f1_auc"}, "cut", "sweep.f1_auc"),
+    ):
+        comparison = de.compare(runs["gt"], *map(runs.get, names), resamples=100, **options)
+        assert (comparison.ranking[0], comparison.settings["rank_by"]) == (leader, figure)

@@ -52,6 +52,18 @@ def test_from_no_baseline_to_a_failure_and_an_update(workers, suite, tmp_path):
     assert ("4 passed" in text, text.count("--detect-eval-update would lock in")) == (True, 5)
 
 
+def test_a_list_of_runs_teaches_the_baseline_its_noise(suite, write):
+    write("other.jsonl", native(FOUND | {"b.jpg": []}))
+    source = """
+import detect_eval as de
+
+def test_runs(detect_gate):
+    detect_gate([de.evaluate("gt.jsonl", run) for run in ("pred.jsonl", "other.jsonl")])
+"""
+    assert "From 2 runs, 1 of its 3 finds count as borderline" in suite(source, "--detect-eval-update")
+    assert ("1 passed" in suite(source), "1 failed" in suite(source, predictions=FOUND | {"a.jpg": []})) == (True, True)
+
+
 def test_two_calls_cannot_share_a_baseline(suite):
     text = suite(SUITE.replace('name="ruled"', 'name="loose"'), "--detect-eval-update", "-k", "twice")
     assert ("1 failed" in text, "a name= of its own" in text) == (True, True)

@@ -114,7 +114,7 @@ def test_the_score_slider_gives_what_min_score_gives(options, opened, write):
     assert_filters_by_kind(page, fresh)
     assert (len(seen) > 5, result.confidence.best.score in seen) == (True, True)
     page.click(".reset")
-    assert_shows(page, result)
+    assert_shows(page, de.evaluate(*sides, **options | {"min_score": result.cut.score}))
 
 
 def test_a_threshold_between_the_steps_and_ignored_objects(opened, evaluate):
@@ -138,8 +138,8 @@ def test_findings_figures_and_curves(opened):
     result = de.evaluate(*FACES, by="size", images=FIXTURES / "faces/images")
     page = opened(result)
     assert texts(page, ".findings p") == result.to_dict()["findings"]
-    f1 = result.intervals["f1"]
-    assert f"f1 {f1.value:.3f} {f1.low:.3f} to {f1.high:.3f}" in " ".join(page.inner_text(".tiles").split())
+    f1 = result.intervals["cut.f1"]
+    assert f"cut.f1 {f1.value:.3f} {f1.low:.3f} to {f1.high:.3f}" in " ".join(page.inner_text(".tiles").split())
     assert f"{result.costs.fp['background'].ap:.3f}" in page.inner_text(".errors tr:has-text('background')")
     assert (page.locator(".chart").count(), "By size" in texts(page, "h2")) == (4, True)
     page.click("[data-show-kind='fp.background']")

@@ -1,6 +1,7 @@
 """The back end whose groups of images are shards on a Dask cluster."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar, cast
@@ -27,6 +28,8 @@ Value = TypeVar("Value")
 class OnDask:
     def __init__(self, cluster: Cluster, shards: list[Shard], paired: Paired, similarity: Similarity[Any]) -> None:
         self._connected: Cluster | None = cluster
+        self._kept: Sequence[Bools | None] = [None] * len(shards)  # of each shard's predictions, under a cut
+        self._cuts: list[OnDask] = []
         self._shards, self._similarity, self._images = shards, similarity, len(paired.truth.images)
         of_image = ragged.owners(np.array([0, *(shard.stop for shard in shards)]))
         # A shard keeps its records in the order of the whole table.
@@ -39,7 +42,19 @@ class OnDask:
 
     def release(self) -> None:
         """Free the workers' memory. What has not been asked for by now cannot be had."""
-        self._connected, self._shards, self._rows = None, [], {}
+        self._connected, self._shards, self._rows, self._kept = None, [], {}, []
+        for part in self._cuts:
+            part.release()
+
+    def above(self, kept: Bools) -> "OnDask":
+        part, places = copy(self), np.cumsum(kept) - 1
+        part._cuts = []
+        if self._connected is not None:
+            rows = self._rows[Rows.PREDICTIONS]
+            part._kept = [kept[own] for own in rows]
+            part._rows = {**self._rows, Rows.PREDICTIONS: [places[own[kept[own]]] for own in rows]}
+            self._cuts.append(part)
+        return part
 
     def map(self, stage: str, function: Callable[..., Value], gives: Gives, *columns: Column) -> Value:
         parts = self._cluster.each(stage, self._started(function, columns))
@@ -69,7 +84,8 @@ class OnDask:
         cluster, started = self._cluster, []
         for place, shard in enumerate(self._shards):
             own = [column[self._rows[rows][place]] for rows, column in columns]
-            started.append(cluster.run(partial(_on_shard, function, self._similarity, own), shard.paired))
+            task = partial(_on_shard, function, self._similarity, self._kept[place], own)
+            started.append(cluster.run(task, shard.paired))
         return started
 
     def _joined(self, parts: Sequence[Any], gives: Gives) -> Any:
@@ -102,8 +118,11 @@ class OnDask:
 # These run on the workers. None keeps anything, so any can run again on another.
 
 
-def _on_shard(function: Callable[..., Value], similarity: Similarity[Any], columns: list[Any], paired: Paired) -> Value:
-    return function(Matcher(paired, similarity), *columns)
+def _on_shard(
+    function: Callable[..., Value], similarity: Similarity[Any], kept: Bools | None, columns: list[Any], paired: Paired
+) -> Value:
+    matcher = Matcher(paired, similarity)
+    return function(matcher if kept is None else matcher.above(kept), *columns)
 
 
 def _portable(matcher: Matcher, among: Bools, *, sized: bool) -> Paired:

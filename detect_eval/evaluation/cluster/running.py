@@ -28,7 +28,7 @@ def evaluate_on_cluster(options: Options, gt: object, pred: object, scheduler: o
             report_of(run)
             if COUNTS in run.metrics:
                 error_kinds(run)  # the matches need it
-            counts_for_the_summary(run)
+            counts_for_the_summary(run.shown)
         finally:
             cast("OnDask", run.backend).release()
     return run

@@ -40,7 +40,12 @@ def _table(listing: Listing, most: int, as_code: tuple[int, ...]) -> list[str]:
         return f"| {' | '.join(cells)} |"
 
     header, *rows = listing.rows
-    lines = [line(header), line("---" if column < listing.texts else "--:" for column in range(len(header)))]
+    last = [len(header) - 1] * listing.ends_in_words
+    as_code = (*as_code, *last)
+    lines = [
+        line(header),
+        line("---" if column < listing.texts or column in last else "--:" for column in range(len(header))),
+    ]
     for row in rows[:most]:
         lines.append(
             line(_code(cell) if column in as_code and cell != "-" else cell for column, cell in enumerate(row))

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from detect_eval.analysis.changes import Change, TruthChange
-from detect_eval.analysis.figures import SLICES_BY
-from detect_eval.errors import counted
+from detect_eval.analysis.figures import is_of_slices
+from detect_eval.analysis.losses import REASONS, Loss
+from detect_eval.errors import counted, quote
 from detect_eval.gating.checks import ACCEPTED, FAILED, NOT_JUDGED, PASSED, Check
 from detect_eval.gating.judgement import Judgement
 from detect_eval.render.tables import Listing
-from detect_eval.text import iou_text, place_text
+from detect_eval.text import iou_text, place_text, score_text
 
 STATUS_WORDS = {PASSED: "passed", FAILED: "FAILED", NOT_JUDGED: "NOT JUDGED", ACCEPTED: "accepted"}
 _MOST_LOOSER = 10
@@ -18,16 +19,22 @@ _MOST_LOOSER = 10
 
 def verdict(judgement: Judgement) -> str:
     numbers = [
-        (len(judgement.lost), "object lost", "objects lost"),
-        (len(judgement.new_false_alarms), "new false alarm", "new false alarms"),
-        (len(judgement.gained), "object gained", "objects gained"),
-        (len(judgement.gone_false_alarms), "false alarm gone", "false alarms gone"),
+        (judgement.lost, "object lost", "objects lost"),
+        (judgement.new_false_alarms, "new false alarm", "new false alarms"),
+        (judgement.gained, "object gained", "objects gained"),
+        (judgement.gone_false_alarms, "false alarm gone", "false alarms gone"),
     ]
     failed = sum(check.status == FAILED for check in judgement.checks)
     parts = [f"{failed:,} of {counted(len(judgement.checks), 'check')}"] if failed else []
-    parts += [", ".join(counted(*number) for number in numbers if number[0])]
+    parts += [", ".join(_how_many(*number) for number in numbers if number[0])]
     word = "UPDATED" if judgement.updated else STATUS_WORDS[judgement.status].upper()
     return ": ".join(filter(None, (word, "; ".join(filter(None, parts)))))
+
+
+def _how_many(changes: Sequence[Change], one: str, many: str) -> str:
+    borderline = sum(change.borderline for change in changes)
+    share = "" if not borderline else " (borderline)" if borderline == len(changes) else f" ({borderline:,} borderline)"
+    return counted(len(changes), one, many) + share
 
 
 def check_table(judgement: Judgement) -> Listing:
@@ -37,7 +44,7 @@ def check_table(judgement: Judgement) -> Listing:
         checks = list(group)
         others = [check for check in checks if check.status != PASSED]
         if len(checks) > 1 and not others:
-            parts = "slices" if rule.startswith(SLICES_BY) else "classes"
+            parts = "slices" if is_of_slices(rule) else "classes"
             rows.append([STATUS_WORDS[PASSED], rule, f"in {len(checks):,} {parts}", ""])
         else:
             rows += [[STATUS_WORDS[c.status], rule_for_one(c), expectation(c), outcome(c)] for c in others or checks]
@@ -65,12 +72,12 @@ def listings(judgement: Judgement) -> list[Listing]:
     looser = judgement.looser
     more = f", the {_MOST_LOOSER} that loosened most of {len(looser):,}" if len(looser) > _MOST_LOOSER else ""
     kinds = {
-        "Lost": judgement.lost,
         "New false alarms": judgement.new_false_alarms,
         f"Looser{more}": looser[:_MOST_LOOSER],
         "Gained": judgement.gained,
     }
-    found = [_changes(title, changes) for title, changes in kinds.items() if changes]
+    found = [losses_table("Lost", judgement.lost)] if judgement.lost else []
+    found += [_changes(title, changes) for title, changes in kinds.items() if changes]
     return [*found, _truth(judgement.changed_truth)] if judgement.changed_truth else found
 
 
@@ -79,7 +86,28 @@ def _changes(title: str, changes: Sequence[Change]) -> Listing:
     for change in changes:
         place = place_text(change.xyxy) + ("" if change.judged else " (truth changed)")
         rows.append([change.image, change.label or "-", place, iou_text(change.iou_before), iou_text(change.iou_after)])
-    return Listing(title, rows, 3)
+    if not any(change.borderline for change in changes):
+        return Listing(title, rows, 3)
+    notes = ["", *("borderline" * change.borderline for change in changes)]
+    return Listing(title, [[*row, note] for row, note in zip(rows, notes, strict=True)], 3, ends_in_words=True)
+
+
+def losses_table(title: str, losses: Sequence[Loss]) -> Listing:
+    """The borderline ones last."""
+    losses = sorted(losses, key=lambda loss: loss.borderline)
+    has_scores = any(not math.isnan(loss.score_before) for loss in losses)
+    more = [["Score before", "after", "Why"]]
+    more += [[score_text(loss.score_before), score_text(loss.score_after), _why(loss)] for loss in losses]
+    both = zip(_changes(title, losses).rows, more, strict=True)
+    return Listing(title, [[*row[:5], *own[0 if has_scores else 2 :]] for row, own in both], 3, ends_in_words=True)
+
+
+def _why(loss: Loss) -> str:
+    details = {
+        "misread": f": {quote(loss.text_before)} is now {quote(loss.text_after) if loss.text_after else 'not read'}",
+        "other_class": f": {quote(loss.label_after)}",
+    }
+    return REASONS[loss.reason] + details.get(loss.reason, "") + " (borderline)" * loss.borderline
 
 
 def _truth(changes: Sequence[TruthChange]) -> Listing:

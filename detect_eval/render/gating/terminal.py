@@ -53,4 +53,6 @@ def _checks(judgement: Judgement) -> list[Text]:
 def _table(listing: Listing, indent: str = "") -> list[Text]:
     """Names are never cut, so that they can be searched for and copied."""
     rows = [list(map(printable, row)) for row in listing.rows]
-    return [Text.assemble(indent, line) for line in tables.aligned(rows, listing.texts)]
+    return [
+        Text.assemble(indent, line) for line in tables.aligned(rows, listing.texts, ends_in_words=listing.ends_in_words)
+    ]

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from detect_eval.analysis.changes import Changes
 from detect_eval.analysis.comparison import Compared
+from detect_eval.errors import counted
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.evaluation.report import report_of, warnings_of
 from detect_eval.gating.gate import Gated
@@ -13,6 +14,8 @@ from detect_eval.metrics.errors import error_kinds
 from detect_eval.metrics.findings import FINDINGS
 from detect_eval.metrics.intervals import INTERVALS
 from detect_eval.metrics.metric import matched
+from detect_eval.metrics.suspects import SUSPECTS
+from detect_eval.render.at_the_cut import FLATTERING, cut_text, shown_report, why_this_cut
 from detect_eval.render.comparison_terminal import comparison_listings
 from detect_eval.render.gating.report import check_table, listings, verdict
 from detect_eval.render.report.curves import runs_charts
@@ -31,7 +34,7 @@ def comparison_html(compared: Compared) -> str:
         runs = {name: _run(compared.runs[name]) for name in ranking}
         own = tuple(warning for run in compared.runs.values() for warning in warnings_of(run))
         remarks = [compared.shareable(text) for text in warnings if not text.endswith(own)]
-        said = Verdict("", remarks, comparison_listings(compared))
+        said = Verdict(compared.standings.lead.sentence, remarks, comparison_listings(compared))
         return page("Comparison", runs, said, runs_charts({name: run.report for name, run in runs.items()}))
 
 
@@ -51,20 +54,33 @@ def gates_html(gates: Mapping[str, Gated]) -> str:
             said = Verdict(
                 verdict(gate), list(filter(None, remarks)), [check_table(gate), *listings(gate)], gate.status
             )
-            runs[name] = _run(run, said, gates[name].changes)
+            runs[name] = _run(gates[name].compared or run, said, gates[name].changes)
         return page("Gate", runs)
 
 
 def _run(
-    run: Evaluation, said: Verdict | None = None, changes: Changes | None = None, sources: tuple[str, str] | None = None
+    run: Evaluation,
+    said: Verdict | None = None,
+    changes: Changes | None = None,
+    sources: tuple[str, str] | None = None,
 ) -> Run:
     report, sources = report_of(run), sources or (run.relative(run.sources[0]), run.relative(run.sources[1]))
     found = FINDINGS.of(run) if "findings" in report else ()
     findings = [finding._replace(sentence=run.shareable(finding.sentence)) for finding in found]
+    shown = run.shown
+    report, cut = dict(shown_report(report, shown)), "" if shown is run else _cut_in_words(run)
     if not run.has_shapes or "tp" not in report:
-        return Run(report, sources, findings, None, said)
+        return Run(report, sources, cut, findings, None, said)
     if not run.options.metrics:
-        report |= COSTS.report(run) | INTERVALS.report(run)
+        report |= COSTS.report(shown) | INTERVALS.report(run)
+    if "suspects" in report:
+        report |= SUSPECTS.report(shown)  # those that the findings name
     best_score = report.get("confidence", {}).get("best", {}).get("score")
-    explorable = Explorable(run, *matched(run), error_kinds(run), worst_images(run).image, best_score, changes)
-    return Run(report, sources, findings, explorable, said)
+    explorable = Explorable(shown, *matched(shown), error_kinds(shown), worst_images(shown).image, best_score, changes)
+    return Run(report, sources, cut, findings, explorable, said)
+
+
+def _cut_in_words(run: Evaluation) -> str:
+    why, kept = why_this_cut(run), counted(len(run.shown.paired.predictions), "prediction")
+    sentence = f"The counts start from the cut: {cut_text(run.shown.kept_by)}{why and f', {why},'} keeps {kept}."
+    return f"{sentence} AP takes them all." + (f" {FLATTERING.capitalize()}." if why else "")

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from detect_eval.render.at_the_cut import whole_name
 from detect_eval.render.tables import RATIOS
 from detect_eval.text import Report, shown
 
@@ -29,7 +30,13 @@ def charts(report: Report) -> list[Chart]:
         label = report["settings"]["roc_label"]
         texts = ("How far ahead of luck?", "FPR: the F1 that luck would earn", "TPR: the F1")
         texts = texts if label is None else (f"Does a tighter fit mean “{label}”?", "FPR", "TPR")
-        found.append(Chart(*texts, {f"roc.auc {shown(roc['auc'])}": _path(roc["fpr"], roc["tpr"])}, shows_luck=True))
+        found.append(
+            Chart(
+                *texts,
+                {f"{whole_name('roc.auc', report)} {shown(roc['auc'])}": _path(roc["fpr"], roc["tpr"])},
+                shows_luck=True,
+            )
+        )
     if (confidence := report.get("confidence")) and confidence["pr"]["recall"]:
         pr, froc = confidence["pr"], confidence["froc"]
         steps = _path([0, *pr["recall"]], [pr["precision"][0], *pr["precision"]], "back")

@@ -12,7 +12,7 @@ from detect_eval.data.paths import without_roots
 from detect_eval.matching.error_kinds import ErrorClassifier
 from detect_eval.matching.matcher import Matcher
 from detect_eval.render.report.choice import Choice
-from detect_eval.render.report.run import Explorable
+from detect_eval.render.report.run import NO_CELL, Explorable
 from detect_eval.render.report.scenes import Album
 from detect_eval.render.report.sliders import Stops, class_counts, shape_states, thousandths
 from detect_eval.text import Report, printable
@@ -29,7 +29,8 @@ def explorer_data(
     run: Explorable, album: Album, classes: Sequence[str], suspects: Sequence[Report]
 ) -> tuple[dict[str, Any], Links]:
     """``classes`` are the rows of the table. Shapes are numbered: the objects, and then the predictions."""
-    whole, choice, settings = run.evaluation.paired, Choice(run), run.evaluation.plan.settings
+    uncut, kept = run.evaluation.uncut, run.evaluation.paired.predictions
+    whole, choice, settings = uncut.paired, Choice(run), uncut.plan.settings
     names = without_roots(whole.truth.images.names)
     called = {name: image for image, name in enumerate(names)}
     by_priority = choice.by_priority(called[suspect["image"]] for suspect in suspects)
@@ -37,25 +38,25 @@ def explorer_data(
     chosen = np.array(sorted(scenes), np.int64)
     part = Matcher(whole.of_images(chosen), run.evaluation.similarity)
     truth, predictions = part.paired.truth, part.paired.predictions
-    rows = np.append(
-        whole.truth.rows_at(truth.position), len(whole.truth) + whole.predictions.rows_at(predictions.position)
-    )
+    # The rows at the cut. A prediction under it has -1.
+    row_at = np.full(whole.predictions.position.max(initial=0) + 1, -1)
+    row_at[kept.position] = len(whole.truth) + np.arange(len(kept))
+    rows = np.append(whole.truth.rows_at(truth.position), row_at[predictions.position])
     members = ragged.groups(np.append(truth.image, predictions.image), len(chosen))
     members_of = dict(zip(chosen.tolist(), members, strict=True))
 
     progress.report("Matching for the sliders")
-    stops, classifier = Stops.of(settings, run.outcomes, run.decisions, run.best_score), ErrorClassifier(part, 0.0)
+    stops, classifier = Stops.of(run.evaluation, run.best_score), ErrorClassifier(part, 0.0)
     shown, labels = [image for image in choice.in_gallery_order if image in scenes], run.labels
-    counts = class_counts(
-        run.evaluation.matcher, settings, stops, np.array([labels[name] for name in classes], np.int64)
-    )
+    counts = class_counts(uncut.matcher, settings, stops, np.array([labels[name] for name in classes], np.int64))
     texts = None if truth.text is None or predictions.text is None else [*truth.text, *predictions.text]
     data = {
         "taus": stops.taus,
         "ownTau": stops.taus.index(settings.iou),
         "step": stops.step,
         "strict": settings.strict,
-        "scores": [settings.min_score, *stops.scores[1:]],
+        "scores": [settings.min_score, *("cut" if cut.named else cut.score for cut in stops.cuts[1:])],
+        "ownScore": stops.own,
         "classes": list(map(printable, labels)),
         "images": [
             {
@@ -73,7 +74,7 @@ def explorer_data(
         "text": texts and list(map(printable, texts)),
         "score": predictions.score.tolist() if predictions.has_scores else None,
         "closest": thousandths(classifier.closest).tolist(),
-        "cell": run.cells[rows].tolist(),
+        "cell": np.append(run.cells, NO_CELL)[rows].tolist(),
         "examples": {cell: printable(names[image]) for cell, image in choice.example_of_cell.items()},
         "news": _news(run, rows),
         "counts": _as_changes(counts, len(stops.taus)),

@@ -10,9 +10,11 @@ from markupsafe import Markup
 from detect_eval import progress
 from detect_eval.errors import counted
 from detect_eval.matching.error_kinds import FALSE_ALARM_KINDS, MISS_KINDS
+from detect_eval.metrics.cut import AT_THE_CUT
 from detect_eval.metrics.intervals import few_images
 from detect_eval.metrics.registry import headlines
 from detect_eval.metrics.section import figure_at
+from detect_eval.render.at_the_cut import whole_name
 from detect_eval.render.explanations import SIDES, bias_text, cost_titles
 from detect_eval.render.report.curves import Chart, charts
 from detect_eval.render.report.explorer import Links, explorer_data
@@ -20,7 +22,7 @@ from detect_eval.render.report.matrix import shown_matrix
 from detect_eval.render.report.run import Run, Verdict
 from detect_eval.render.report.scenes import Album
 from detect_eval.render.tables import worst_classes
-from detect_eval.text import iou_text, place_text, printable, shown, threshold
+from detect_eval.text import Report, iou_text, place_text, printable, shown, threshold
 
 _MOST_CLASSES, _MOST_SLICES, _MOST_ROWS = 400, 100, 200
 _KINDS = {"fp": FALSE_ALARM_KINDS, "fn": MISS_KINDS}
@@ -56,7 +58,8 @@ def _view(name: str, run: Run, album: Album) -> dict[str, Any]:
         "data": data,
         "links": links,
         "cost_titles": cost_titles(report),
-        "figures": {name: figure_at(report, name) for name in headlines() if name.partition(".")[0] in report},
+        "figures": _figures(report),
+        "prefix": whole_name("", report),
         "classes": classes,
         "labels": run.explorable.labels if run.explorable else {},
         "slices": {key: set(worst_classes(slices[key], _MOST_SLICES)) for key in slices},
@@ -66,6 +69,14 @@ def _view(name: str, run: Run, album: Album) -> dict[str, Any]:
         "charts": charts(report),
         "matrix": shown_matrix(report["confusion"], run.explorable) if "confusion" in report else None,
     }
+
+
+def _figures(report: Report) -> dict[str, float | None]:
+    """Where there is a cut, those that it leaves alone lead."""
+    figures = {
+        whole_name(name, report): figure_at(report, name) for name in headlines() if name.partition(".")[0] in report
+    }
+    return dict(sorted(figures.items(), key=lambda figure: figure[0].startswith(AT_THE_CUT)))
 
 
 def _environment() -> Environment:

@@ -23,7 +23,7 @@ NO_CELL = -1
 class Explorable:
     """What the sliders and the gallery need."""
 
-    evaluation: Evaluation
+    evaluation: Evaluation  # at the cut
     outcomes: Outcomes
     decisions: Decisions
     kinds: ErrorKinds
@@ -61,8 +61,9 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Run:
-    report: Report  # what ``Result.to_dict`` gives, with the sections that only the report asks for
+    report: Report  # as it is shown, with the sections that only the report asks for
     sources: tuple[str, str]
+    cut: str  # in words, or empty
     findings: Sequence[Finding]
     explorable: Explorable | None  # None from a cluster
     verdict: Verdict | None = None

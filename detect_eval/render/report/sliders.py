@@ -7,11 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints, rounded_down
+from detect_eval.data.cut import NO_CUT, Cut
 from detect_eval.data.settings import Settings
+from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.matching.error_kinds import ErrorClassifier
 from detect_eval.matching.matcher import Matcher
-from detect_eval.matching.outcomes import Decisions, Outcomes
+from detect_eval.matching.outcomes import Outcomes
 from detect_eval.metrics.counts import tally
+from detect_eval.metrics.metric import matched
 
 # A shape's state. That of an error is IGNORED plus the code of its kind.
 BELOW_THE_SCORE, HIT, IGNORED = 0, 1, 2
@@ -26,16 +29,26 @@ class Stops:
 
     taus: list[float]  # every step from 0 to 1, and the run's own
     step: float
-    scores: list[float]  # the first lets every prediction through
+    cuts: list[Cut]  # the first lets every prediction through
+    own: int  # the place of the run's own among them
 
     @staticmethod
-    def of(settings: Settings, outcomes: Outcomes, decisions: Decisions, best_score: float | None) -> "Stops":
+    def of(shown: Evaluation, best_score: float | None) -> "Stops":
+        (outcomes, decisions), settings, own = matched(shown.uncut), shown.plan.settings, shown.kept_by
         score = outcomes.predictions.score
-        scores = [-math.inf, *([] if np.isnan(score).any() else _score_stops(score, decisions.correct, best_score))]
-        work = len(scores) * (len(score) + len(outcomes.objects.iou))
+        cuts = list(map(Cut, [] if np.isnan(score).any() else _score_stops(score, decisions.correct, best_score)))
+        if shown.paired.predictions is shown.uncut.paired.predictions:
+            own = NO_CUT
+        # In the order of how much they let through, as a cut by class has no one score.
+        cuts = sorted(
+            dict.fromkeys([NO_CUT, *cuts, own]),
+            key=lambda cut: -np.count_nonzero(cut.keeps(shown.uncut.paired.predictions)),
+        )
+        work = len(cuts) * (len(score) + len(outcomes.objects.iou))
         # Under the other rules each threshold is a matching of its own.
         steps = 100 if settings.match == "iou" and work <= _MOST_WORK_FOR_FINE_STEPS else 20
-        return Stops(sorted({settings.iou, *(step / steps for step in range(steps + 1))}), 1 / steps, scores)
+        taus = sorted({settings.iou, *(step / steps for step in range(steps + 1))})
+        return Stops(taus, 1 / steps, cuts, cuts.index(own))
 
 
 def class_counts(matcher: Matcher, settings: Settings, stops: Stops, classes: Ints) -> Iterator[Ints]:
@@ -64,8 +77,8 @@ def thousandths(iou: Floats) -> Ints:
 
 
 def _matchings(matcher: Matcher, settings: Settings, stops: Stops) -> Iterator[tuple[Outcomes, float, Bools]]:
-    for score in stops.scores:
-        among, outcomes = ~(matcher.paired.predictions.score < score), None
+    for cut in stops.cuts:
+        among, outcomes = cut.keeps(matcher.paired.predictions), None
         for tau in stops.taus:
             if outcomes is None or settings.match != "iou":
                 outcomes = matcher.outcomes(among, rule=settings.match, tau=tau, strict=settings.strict)

@@ -17,7 +17,7 @@ function ratioText(part, whole) {
 class Model {
   constructor(data) {
     this.data = data;
-    this.move(data.ownTau, 0);
+    this.move(data.ownTau, data.ownScore);
   }
 
   move(tau, score) {
@@ -38,7 +38,7 @@ class Model {
   }
 
   get isAtOwnSettings() {
-    return this.tau === this.data.ownTau && this.score === 0;
+    return this.tau === this.data.ownTau && this.score === this.data.ownScore;
   }
 
   // Row 0 is all classes together, and the others are those of the table as it was written.

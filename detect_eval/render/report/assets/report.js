@@ -16,7 +16,7 @@ class Explorer {
     this.score?.addEventListener("input", () => this.move(this.model.tau, this.score.valueAsNumber));
     run.querySelector(".reset").addEventListener("click", () => this.reset({}));
     run.addEventListener("click", (event) => this.follow(event.target));
-    this.move(data.ownTau, 0);
+    this.move(data.ownTau, data.ownScore);
     for (const box of run.querySelectorAll(".examples")) this.illustrate(box, box.parentElement.dataset.kind);
   }
 
@@ -28,7 +28,7 @@ class Explorer {
     run.querySelector(".tau-value").textContent = `${model.data.strict || !tau ? ">" : "≥"} ${tau}`;
     run.querySelector(".tau-line")?.setAttribute("d", `M${1000 * tau} 0V1000`);
     if (this.score) {
-      const text = score === null ? "any" : `≥ ${score}`;
+      const text = score === null ? "any" : score === "cut" ? "each class's cut" : `≥ ${score}`;
       this.score.value = scoreStop;
       this.score.setAttribute("aria-valuetext", text);
       run.querySelector(".score-value").textContent = text;
@@ -44,7 +44,7 @@ class Explorer {
   }
 
   reset(filter) {
-    this.move(this.model.data.ownTau, 0);
+    this.move(this.model.data.ownTau, this.model.data.ownScore);
     this.gallery.filter(filter);
   }
 

@@ -1,0 +1,125 @@
+"""Why each object was lost: what became of the prediction that had found it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from detect_eval.analysis.changes import Change, Changes
+from detect_eval.analysis.snapshot import IOU_DECIMALS, located
+from detect_eval.arrays import Bools, Floats, Ints, rounded_down
+from detect_eval.data import ragged
+from detect_eval.data.merging import stacked
+from detect_eval.data.plan import Paired
+from detect_eval.evaluation.evaluation import Evaluation
+from detect_eval.matching.error_kinds import LEAST_NEAR
+from detect_eval.matching.outcomes import reaches
+from detect_eval.matching.overlaps import OverlapFinder
+
+# The first that fits is the reason.
+REASONS = {
+    "misread": "misread",
+    "other_class": "now another class",
+    "too_loose": "too loose",
+    "taken": "taken by another object",
+    "under_cut": "fell under the cut",
+    "gone": "gone",
+}
+
+
+@dataclass(frozen=True)
+class Loss(Change):
+    """The values after are those of the prediction that shows the reason. Texts are those of ``match_attribute``."""
+
+    reason: str
+    score_before: float
+    score_after: float
+    label_after: str | None
+    text_before: str | None
+    text_after: str | None
+
+
+class Losses:
+    """Every prediction on a lost object, whatever its class, text or score. A pair's object is a place in ``lost``."""
+
+    def __init__(self, run: Evaluation, changes: Changes) -> None:
+        """The run is the later one, at its cut."""
+        self._run, self._changes, whole = run, changes, run.uncut.paired
+        self.truth = whole.truth.take(changes.lost)
+        has_a_loss = ragged.holding(self.truth.image, len(whole.truth.images))
+        sides = [side.where(has_a_loss[side.image]) for side in (whole.predictions, whole.dropped) if side is not None]
+        self.predictions, self.position = stacked(sides, sides[0]), np.concatenate([side.position for side in sides])
+        finder = OverlapFinder(Paired(self.truth, self.predictions, canvases=whole.canvases), run.similarity)
+        self.pairs = finder.regardless(of_class=True).against(self.predictions.image)
+        self._same_class = self.predictions.label[self.pairs.prediction] == self.truth.label[self.pairs.truth]
+        self._same_text = finder.read_alike(self.pairs)
+
+    @property
+    def is_alike(self) -> Bools:
+        """The pairs that could match."""
+        alike: Bools = self._same_class & self._same_text
+        return alike
+
+    def of_kept(self, marked: Bools) -> Bools:
+        """For each pair, from a mark on each prediction that reaches the cut."""
+        return np.isin(self.position, self._run.paired.predictions.position[marked])[self.pairs.prediction]
+
+    def best_pairs(self, fitting: Bools, merit: Floats) -> Ints:
+        """For each object, its best among these pairs, or -1."""
+        pairs, best = np.flatnonzero(fitting), np.full(len(self.truth), -1)
+        score = self.predictions.score[self.pairs.prediction]
+        ties = self.predictions.label[self.pairs.prediction], np.nan_to_num(score), self.pairs.overlap, merit
+        pairs = pairs[np.lexsort([column[pairs] for column in ties])[::-1]]
+        objects, first = np.unique(self.pairs.truth[pairs], return_index=True)
+        best[objects] = pairs[first]
+        return best
+
+    def listed(self, borderline: Bools | bool = False) -> tuple[Loss, ...]:
+        changes, truth, predictions = self._changes, self.truth, self.predictions
+        before, after, rows = changes.before.outcomes, changes.after.outcomes.objects, changes.lost
+        (reason, pair), earlier = self._reasons, changes.earlier[rows]
+        # An object without a pair has -1, which picks the entry at the end.
+        successor = np.append(self.pairs.prediction, -1)[pair]
+        iou = np.where(pair < 0, after.iou[rows], rounded_down(np.append(self.pairs.overlap, 0)[pair], IOU_DECIMALS))
+        labels, no_texts = predictions.label_column(), np.full(len(rows), None)
+        return located(
+            Loss,
+            changes.after,
+            truth.image,
+            after.label[rows],
+            changes.after.places[rows],
+            before.objects.iou[earlier],
+            iou,
+            changes.same_truth[truth.image],
+            np.broadcast_to(borderline, len(rows)),
+            np.array(list(REASONS), object)[reason],
+            before.predictions.score[before.objects.partner[earlier]],
+            np.append(predictions.score, np.nan)[successor],
+            np.append(labels, np.array([None]))[successor],
+            no_texts if truth.text is None else truth.text,
+            no_texts if predictions.text is None else np.append(predictions.text, np.array([None]))[successor],
+        )
+
+    @cached_property
+    def _reasons(self) -> tuple[Ints, Ints]:
+        """Each object's, with the pair that shows it. A false alarm that was there before explains nothing."""
+        settings, changes, iou = self._run.plan.settings, self._changes, self.pairs.overlap
+        decisions = changes.after.decisions
+        is_news = ~decisions.correct & ~decisions.false_alarm
+        is_news[changes.new_false_alarms] = True
+        new, weak = self.of_kept(is_news), ~self.of_kept(np.ones_like(is_news))
+        fits, score = reaches(iou, settings.iou, strict=settings.strict), self.predictions.score[self.pairs.prediction]
+        is_near = (iou >= LEAST_NEAR) | (
+            rounded_down(iou, IOU_DECIMALS) == changes.after.outcomes.objects.iou[changes.lost][self.pairs.truth]
+        )
+        gained = changes.after.outcomes.objects.partner[changes.gained]
+        shown_by = {
+            "misread": self.best_pairs(new & fits & self._same_class & ~self._same_text, iou),
+            "other_class": self.best_pairs(new & fits & ~self._same_class, iou),
+            "too_loose": self.best_pairs(new & ~fits & is_near & self._same_class, iou),
+            "taken": self.best_pairs(self.of_kept(ragged.holding(gained, len(is_news))) & fits & self.is_alike, iou),
+            "under_cut": self.best_pairs(weak & fits & self.is_alike, score),
+        }
+        pairs = np.array([*shown_by.values(), np.full(len(self.truth), -1)])
+        reason = np.argmax(np.vstack([pairs[:-1] >= 0, np.ones(len(self.truth), bool)]), axis=0)
+        return reason, pairs[reason, np.arange(len(reason))]

@@ -1,0 +1,319 @@
+"""A baseline's cut, what it takes for noise, and why it says that an object is lost."""
+
+import difflib
+import json
+import math
+import statistics
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import detect_eval as de
+
+from helpers import FIXTURES, box, failed, lines_of, native, public_data, refusal, run, says
+
+BASELINE = Path("baseline.json")
+
+
+def at(place, height=100, label="cat", **fields):
+    """Its IoU with the object in that place is the height in hundredths."""
+    return box(200 * place, 0, 200 * place + 100, height, label=label, **fields)
+
+
+TRUTH = {"a.jpg": [at(place) for place in range(4)], "b.jpg": [at(0, label="dog")]}
+# The best cut is 0.6, so the third is only just found by its IoU, and the fourth by its score.
+FINDS = [at(0, 92, score=0.95), at(1, 82, score=0.9), at(2, 52, score=0.85), at(3, 92, score=0.6)]
+WEAK = [at(6, score=0.58), at(7, score=0.2), at(8, score=0.1)]
+
+
+def found(changes=(), more=()):
+    objects = [dict(changes).get(place, one) for place, one in enumerate([*FINDS, *WEAK])]
+    return {"a.jpg": [*filter(None, objects), *more], "b.jpg": [at(0, 92, "dog", score=0.99)]}
+
+
+@pytest.fixture
+def held(gate):
+    assert gate(found(), "--update", truth=TRUTH).exit_code == 0
+    return lambda predictions, *flags: gate(predictions, *flags, truth=TRUTH)
+
+
+def document():
+    return json.loads(BASELINE.read_text("utf-8"))
+
+
+def test_a_baseline_holds_its_cut_and_no_weak_boxes(held):
+    records = [record for record in document()["records"] if "score" in record]
+    assert (document()["cut"], document()["figures"]["cut.fp"]) == (0.6, 0)
+    assert [(record["score"], record.get("borderline")) for record in records] == [
+        (0.95, None),
+        (0.9, None),
+        (0.85, True),
+        (0.6, True),
+        (0.99, None),
+    ]
+    done = held(found(more=[at(place, score=0.3) for place in range(10, 30)]))
+    assert (done.exit_code, done.report["new_false_alarms"], done.report["fp"]) == (0, [], 23)
+
+
+def test_later_runs_and_their_rules_are_judged_at_that_cut(held):
+    halved = {name: [one | {"score": one["score"] / 2} for one in objects] for name, objects in found().items()}
+    done = held(halved, "--require=cut.recall>=0.5", "--metrics=counts")
+    assert (done.report["cut"]["score"], failed(done.report)) == (0.6, ["cut.recall", "lost", "cut.sweep.f1_auc"])
+    assert {loss["reason"] for loss in done.report["lost"]} == {"under_cut"}
+    done = held(halved, "--update")
+    assert (document()["cut"], done.report["cut"]["score"], "no longer at 0.6" in done.stdout) == (0.3, 0.3, True)
+
+
+@pytest.mark.parametrize("cut", ["0.88", "none", "dog=0.5,*=0.88"])
+def test_a_cut_that_was_given_stays_until_another_is(cut, gate):
+    gate(found(), "--update", f"--cut={cut}", truth=TRUTH)
+    written = BASELINE.read_text()
+    for flags in ([], [f"--cut={cut}"], ["--update"]):
+        assert (gate(found(), *flags, truth=TRUTH).exit_code, BASELINE.read_text()) == (0, written)
+    for other in ("0.7", "best"):
+        done = gate(found(), f"--cut={other}", truth=TRUTH)
+        assert (done.exit_code, f"--cut was {cut} and is {other}" in done.output) == (2, True)
+    gate(found(), "--update", "--cut=best", truth=TRUTH)
+    assert document()["cut"] == 0.6
+
+
+@pytest.mark.parametrize(
+    ("place", "now", "reason", "iou", "score", "passes"),
+    [
+        (2, at(2, 48, score=0.85), "too_loose", 0.48, 0.85, True),
+        (3, at(3, 92, score=0.59), "under_cut", 0.92, 0.59, True),
+        (2, at(2, 30, score=0.85), "too_loose", 0.3, 0.85, False),
+        (3, at(3, 92, score=0.3), "under_cut", 0.92, 0.3, False),
+        (2, None, "gone", 0, None, False),
+        (3, None, "gone", 0, None, False),
+        (3, at(3, 92, "dog", score=0.7), "other_class", 0.92, 0.7, False),
+        (1, at(1, 48, score=0.9), "too_loose", 0.48, 0.9, False),
+        (1, at(1, 82, score=0.59), "under_cut", 0.82, 0.59, False),
+    ],
+)
+def test_only_a_borderline_object_may_slip_and_only_a_little(place, now, reason, iou, score, passes, held):
+    done = held(found({place: now}))
+    (loss,) = done.report["lost"]
+    assert (done.exit_code == 0, loss["borderline"], "lost" not in failed(done.report)) == (passes,) * 3
+    assert (loss["reason"], loss["iou_after"], loss["score_after"]) == (reason, iou, score)
+    assert (loss["iou_before"], loss["score_before"]) == (FINDS[place]["xyxy"][3] / 100, FINDS[place]["score"])
+    assert ("(borderline)" in done.stdout) == passes
+
+
+def test_a_borderline_loss_hides_no_other_fall(held):
+    done = held(found({2: at(2, 48, score=0.85), 0: at(0, 70, score=0.95)}))
+    assert failed(done.report) == ["cut.sweep.f1_auc", "coco.ap"]
+
+
+def test_only_a_false_alarm_that_lay_just_under_the_cut_may_creep_over_it(held):
+    crept = {4: at(6, score=0.595)}, {4: at(6, score=0.6)}
+    assert [held(found(change), "--tolerance=coco.ap=off").exit_code for change in crept] == [0, 0]
+    assert "cut.fp" in failed(held(found({4: at(6, score=0.8)})).report)
+    assert "cut.fp" in failed(held(found(crept[1], [at(9, score=0.6)])).report)
+
+
+def test_a_tolerance_replaces_what_noise_allows(held):
+    slipped = found({2: at(2, 48, score=0.85)})
+    assert failed(held(slipped, "--tolerance=lost=0", "--tolerance=fp=0").report) == ["lost", "cut.fp"]
+    assert held(slipped, "--tolerance=lost=1", "--tolerance=cut.fp=1").exit_code == 0
+
+
+@pytest.mark.parametrize(("amount", "status"), [("20%", 1), ("39.9 %", 1), ("40%", 0)])
+def test_a_percentage_is_of_the_objects_that_were_found(amount, status, held):
+    others = (f"--tolerance={name}=off" for name in ("sweep.f1_auc", "coco.ap"))
+    assert held(found({0: None, 1: None}), f"--tolerance=lost={amount}", *others).exit_code == status
+
+
+@pytest.mark.parametrize(
+    ("tolerance", "words"), [("coco.ap=1%", "coco.ap=0.01"), ("lost=100%", "lost=off"), ("lost=-1%", "0 or more")]
+)
+def test_a_percentage_that_is_unclear_or_allows_anything_is_refused(tolerance, words, held):
+    done = held(found(), f"--tolerance={tolerance}")
+    assert (done.exit_code, words in done.output) == (2, True)
+
+
+def unscored(side):
+    return {name: [box(*one["xyxy"], label=one["label"]) for one in objects] for name, objects in side.items()}
+
+
+@pytest.mark.parametrize("runs", [1, 5])
+def test_a_detector_without_scores_stays_exact(runs, evaluate, tmp_path):
+    de.gate([evaluate(TRUTH, unscored(found()))] * runs, baseline=tmp_path / "b.json", update=True)
+    judged = de.gate(evaluate(TRUTH, unscored(found({2: at(2, 49.9, score=1)}))), baseline=tmp_path / "b.json")
+    assert (failed(judged.to_dict())[:2], judged.lost[0].reason) == (["lost", "fp"], "too_loose")
+
+
+def test_a_misread_has_both_texts_which_stay_text(gate):
+    truth = {"a.jpg": [at(0, text="1|2")]}
+    gate(truth, "--update", "--match-attribute=text", truth=truth)
+    done = gate({"a.jpg": [at(0, 90, text="<b>@x")]}, "--match-attribute=text", "--markdown=m.md", truth=truth)
+    (loss,) = done.report["lost"]
+    assert [loss[key] for key in ("reason", "text_before", "text_after", "iou_after")] == [
+        "misread",
+        "1|2",
+        "<b>@x",
+        0.9,
+    ]
+    assert "misread: '1|2' is now '<b>@x'" in done.stdout
+    assert "<b>" not in Path("m.md").read_text() and "1|2" not in Path("m.md").read_text()
+
+
+def test_a_false_alarm_that_was_there_before_explains_no_loss(gate):
+    truth, others = {"a.jpg": [at(0), at(1, label="dog")]}, [at(0, 30), at(0, label="dog")]
+    gate({"a.jpg": [at(0), *others]}, "--update", truth=truth)
+    assert gate({"a.jpg": others}, truth=truth).report["lost"][0]["reason"] == "gone"
+
+
+@pytest.mark.parametrize(("before", "passes"), [(89, True), (80, False)])
+def test_a_prediction_may_change_between_two_objects_that_it_fits_alike(before, passes, gate):
+    truth = {"a.jpg": [at(0, 80), at(0, 100)], "b.jpg": [at(0)]}
+    gate({"a.jpg": [at(0, before, score=0.9)], "b.jpg": [at(0, score=0.5)]}, "--update", truth=truth)
+    done = gate({"a.jpg": [at(0, 90, score=0.9)], "b.jpg": [at(0, score=0.5)]}, truth=truth)
+    assert (done.report["lost"][0]["reason"], "lost" not in failed(done.report)) == ("taken", passes)
+
+
+REPEATS = [found({0: at(0, 92 + step, score=0.95), 1: None if step == 2 else FINDS[1]}) for step in (0, -3, 2, 4, -1)]
+
+
+@pytest.fixture
+def repeats(write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write("gt.jsonl", native(TRUTH))
+    return [write(f"run{place}.jsonl", native(side)).name for place, side in enumerate(REPEATS)]
+
+
+def test_repeated_runs_give_each_figure_a_prediction_interval(repeats):
+    assert run("gate", "gt.jsonl", *repeats, "--baseline", BASELINE, "--update").exit_code == 0
+    # F1 over every IoU is twice the sum of the IoUs, over the objects and the predictions.
+    kept = [[one for own in side.values() for one in own if one["score"] >= 0.6] for side in REPEATS]
+    areas = [2 * sum(one["xyxy"][3] / 100 for one in own) / (5 + len(own)) for own in kept]
+    mean, deviation, noise = statistics.mean(areas), statistics.stdev(areas), document()["noise"]
+    assert noise["figures"]["cut.sweep.f1_auc"] == pytest.approx([mean, deviation], rel=5e-3)
+    reach = stats.t.ppf(0.995, 4) * deviation * math.sqrt(1 + 1 / 5)
+    assert (noise["runs"], noise["allowances"]["cut.sweep.f1_auc"]) == (5, pytest.approx(reach, rel=0.04))
+
+
+def test_an_object_that_came_and_went_may_go_and_a_steady_one_may_not(repeats, gate):
+    run("gate", "gt.jsonl", *repeats, "--baseline", BASELINE, "--update")
+    assert [gate(found({place: None}), truth=TRUTH).exit_code for place in (1, 0, 3)] == [0, 1, 1]
+
+
+def test_a_list_serves_in_pyproject_and_python_and_each_run_must_pass(repeats, write):
+    write("pyproject.toml", f'[tool.detect-eval.gates.one]\ngt="gt.jsonl"\npred={repeats}\nbaseline="{BASELINE}"')
+    assert run("gate", "--update").exit_code == 0
+    de.gate([de.evaluate("gt.jsonl", path) for path in repeats], baseline="python.json", update=True)
+    assert BASELINE.read_text() == Path("python.json").read_text()
+    assert "5 of 5 runs passed" in run("gate").stdout
+    write(repeats[3], native(found({0: None})))
+    done = run("gate")
+    assert (done.exit_code, "4 of 5 runs passed, and this is run 4 (run3.jsonl)" in done.stdout) == (1, True)
+
+
+def test_no_output_replaces_any_of_the_runs(repeats):
+    before = Path(repeats[1]).read_text()
+    for flags in (["--baseline", repeats[1], "--update"], ["--require=tp>=1", "--json", repeats[1]]):
+        assert run("gate", "gt.jsonl", *repeats, *flags, "--force").exit_code == 2
+    assert Path(repeats[1]).read_text() == before
+
+
+def test_runs_that_differ_by_more_than_chance_can_are_refused(evaluate, tmp_path):
+    for other, words in (
+        (evaluate(TRUTH, unscored(found())), "only one has scores"),
+        (evaluate(TRUTH, {"a.jpg": [], "b.jpg": []}), "only one has predictions"),
+        (evaluate(TRUTH, found(), iou=0.7), "--iou"),
+        (evaluate(TRUTH | {"b.jpg": []}, found()), "different truth"),
+    ):
+        assert says(refusal(de.gate, [evaluate(TRUTH, found()), other], baseline=tmp_path / "b", update=True), words)
+    assert not (tmp_path / "b").exists()
+    assert "got a list" in refusal(de.gate, [], require="tp>=1")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('"cut": 0.6', '"cut": "best"'),
+        ('"cut": 0.6,', ""),
+        ('"cut": "auto"', '"cut": []'),
+        ('"just_under": 1', '"just_under": "one"'),
+        ('"least_iou": 0.4', '"least_iou": null'),
+        ('"figures": {}', '"figures": {"cut.fp": 1}'),
+        ('"borderline": true', '"borderline": "yes"'),
+    ],
+)
+def test_a_damaged_cut_or_noise_is_refused(old, new, held):
+    BASELINE.write_text(BASELINE.read_text().replace(old, new))
+    done = held(found())
+    assert (done.exit_code, "damaged" in done.output) == (2, True)
+
+
+def noisy(lines, sigma, rng):
+    def moved(one):
+        corners = np.sort((one["xyxy"] + rng.normal(0, sigma, 4)).reshape(2, 2), axis=0)
+        odds = one["score"] * math.exp(rng.normal(0, sigma / 10))
+        return one | {"xyxy": corners.ravel().tolist(), "score": odds / (odds + 1 - one["score"])}
+
+    return changed(lines, moved)
+
+
+def changed(lines, change):
+    return [line | {"objects": list(filter(None, map(change, line["objects"])))} for line in lines]
+
+
+def smaller(one):
+    centre = np.tile(np.reshape(one["xyxy"], (2, 2)).mean(axis=0), 2)
+    return one | {"xyxy": (centre + 0.88 * (one["xyxy"] - centre)).tolist()}
+
+
+@pytest.fixture(params=["prints", "voc-73-detr"])
+def detr(request, tmp_path):
+    if request.param != "prints":
+        return public_data(request.param) / "gt.jsonl", lines_of(public_data(request.param) / "pred.jsonl")
+    folder = FIXTURES / "prints"
+    de.load(folder / "data.yaml").save(tmp_path / "truth.jsonl")
+    found = de.load(folder / "runs/detect/val/labels", classes=folder / "data.yaml", side="pred")
+    found.save(tmp_path / "found.jsonl", images=folder / "images/val")
+
+    def with_corners(one):
+        x, y, width, height = one.pop("xywh")
+        return one | {"xyxy": [x, y, x + width, y + height]}
+
+    return tmp_path / "truth.jsonl", changed(lines_of(tmp_path / "found.jsonl"), with_corners)
+
+
+@pytest.mark.parametrize(("sigma", "runs"), [(0.05, 1), (1.5, 5)])
+def test_a_real_detector_passes_with_its_noise_and_fails_with_a_fault(sigma, runs, detr, write, tmp_path):
+    (truth, lines), rng, path = detr, np.random.default_rng(0), tmp_path / "baseline.json"
+    truth = de.load(truth)
+
+    def rerun(lines):
+        return de.evaluate(truth, write("run.jsonl", noisy(lines, sigma, rng)), metrics="counts,coco")
+
+    de.gate([rerun(lines) for _ in range(runs)], baseline=path, update=True)
+    assert [de.gate(rerun(lines), baseline=path).status for _ in range(5)] == ["passed"] * 5
+    first = next(record for record in json.loads(path.read_text())["records"] if record.get("object") == "found")
+    scores = iter(rng.permutation([one["score"] for line in lines for one in line["objects"]]).tolist())
+    faults = [
+        changed(lines, lambda one: one["label"] != first["label"] and one),
+        changed(lines, lambda one: one | {"score": next(scores)}),
+        changed(lines, lambda one: one | {"score": one["score"] / 2}),
+        [line | {"objects": []} if Path(line["image"]).stem == Path(first["image"]).stem else line for line in lines],
+        changed(lines, smaller),
+    ]
+    assert [de.gate(rerun(fault), baseline=path).status for fault in faults] == ["failed"] * 5
+
+
+def test_an_update_after_noise_changes_few_lines_and_after_a_change_its_record(detr, write, tmp_path):
+    (truth, lines), rng, path = detr, np.random.default_rng(0), tmp_path / "baseline.json"
+
+    def updated(lines):
+        result = de.evaluate(truth, write("run.jsonl", lines))
+        de.gate(result, baseline=path, update=True)
+        assert de.gate(result, baseline=path, tolerance={"lost": 0, "fp": 0, "sweep.f1_auc": 0, "coco.ap": 0})
+        return path.read_text().splitlines()
+
+    before, after = updated(lines), updated(noisy(lines, 0.05, rng))
+    assert len(before) <= 600
+    assert 0 < sum(line[0] == "+" for line in difflib.ndiff(before, after)) <= len(before) / 10
+    assert not {line for line in updated(changed(lines, smaller)) if '"xyxy"' in line} & set(after)
