@@ -7,13 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from detect_eval.analysis.changes import Changes
+from detect_eval.analysis.alignment import Find, align
 from detect_eval.analysis.figures import EVERY, figures_of, follows_the_cut, scale_of
 from detect_eval.analysis.lead import HeadToHead, Lead, head_to_head, lead_of
-from detect_eval.analysis.snapshot import Located, Snapshot, located, snapshot_of
-from detect_eval.arrays import Floats, Ints
+from detect_eval.analysis.snapshot import Snapshot, snapshot_of
 from detect_eval.data.cut import NO_CUT, Cut
 from detect_eval.data.options import checked_count
 from detect_eval.data.paths import parts, shortest_endings
@@ -28,52 +25,6 @@ from detect_eval.metrics.registry import METRICS
 from detect_eval.metrics.section import EVERY_CLASS, FORMAT_VERSION, as_json
 
 _LEAST_RESAMPLES = 100
-
-
-@dataclass(frozen=True)
-class Find(Located):
-    """An object that one run finds and no other does, with its IoU in that run and the best of the others."""
-
-    iou: float
-    other_iou: float
-
-
-@dataclass(frozen=True)
-class Alignment:
-    images: int  # of all runs together, as a run can bring background images of its own
-    own_images: Mapping[str, Ints]  # the place of each run's images among them
-    found_alone: Mapping[str, tuple[Find, ...]]
-
-
-def align(runs: Mapping[str, Snapshot]) -> Alignment:
-    (reference, first), *_ = runs.items()
-    found, ious, keys = [], [], {}
-    for name, run in runs.items():
-        changes = Changes(run, first)
-        if changes.truth:
-            raise InputError(
-                f"{quote(name)} and {quote(reference)} were judged on different truth, in "
-                f"{examples(change.image for change in changes.truth)}. Evaluate every run on the same labels, "
-                f"and where a run lacks images, with {option('missing_images', 'miss')}."
-            )
-        found.append(run.decisions.found[changes.earlier])
-        ious.append(run.outcomes.objects.iou[changes.earlier])
-        shared = zip(run.images, changes.later_image.tolist(), strict=True)
-        keys[name] = [own if image < 0 else first.images[image] for own, image in shared]
-
-    places = {key: place for place, key in enumerate(sorted({key for own in keys.values() for key in own}))}
-    alone = np.array(found) & (np.sum(found, axis=0) == 1)
-    return Alignment(
-        len(places),
-        {name: np.array([places[key] for key in own], np.int64) for name, own in keys.items()},
-        {name: _finds(first, np.flatnonzero(alone[run]), ious, run) for run, name in enumerate(runs)},
-    )
-
-
-def _finds(truth: Snapshot, rows: Ints, ious: Sequence[Floats], run: int) -> tuple[Find, ...]:
-    objects, of_rows = truth.outcomes.objects, np.array([column[rows] for column in ious])
-    best_other = np.delete(of_rows, run, axis=0).max(axis=0)
-    return located(Find, truth, objects.image[rows], objects.label[rows], truth.places[rows], of_rows[run], best_other)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,31 +1,21 @@
-"""Holds a run against its rules and its baseline, and says how to go on."""
+"""What a gate asks of a run, and what it finds."""
 
-import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from detect_eval.analysis.changes import Change, Changes, TruthChange
-from detect_eval.analysis.figures import Figures, figures_of, look_up, scale_of
-from detect_eval.analysis.losses import Loss, Losses
+from detect_eval.analysis.changes import Change, TruthChange
+from detect_eval.analysis.figures import Figures
+from detect_eval.analysis.losses import Loss
 from detect_eval.data.bounds import Limit
-from detect_eval.errors import InputError, Spell, counted, examples, option, quote
-from detect_eval.evaluation.evaluation import Evaluation
-from detect_eval.gating.baseline import Baseline, Noise, prefix_at, stored
-from detect_eval.gating.borderline import Borderline
+from detect_eval.data.cut import Cut
+from detect_eval.errors import InputError, Spell, option, quote
 from detect_eval.gating.checks import ACCEPTED, FAILED, NOT_JUDGED, PASSED, Check
-from detect_eval.gating.noise import DEVIATIONS
 from detect_eval.gating.rules import parse_rules
-from detect_eval.gating.tolerances import LOST, Tolerance, check_figure, check_lost, parse_tolerances
-from detect_eval.metrics.cut import AT_THE_CUT
+from detect_eval.gating.tolerances import Tolerance, at_cut, guarded_figures, parse_tolerances
 from detect_eval.metrics.section import Section
-
-_RETURNS_SOMETHING = "the detector returns something"
-_LEAST_GAIN = 0.005
 
 
 @dataclass(frozen=True)
@@ -53,6 +43,15 @@ class GateOptions:
             raise nothing_to_check(add_one)
         path = None if baseline is None else Path(baseline)
         return GateOptions(rules, path, tolerances, bool(update), update_flag, bool(force))
+
+    def guarded(
+        self, defaults: Mapping[str, Tolerance], figures: Figures, cut: Cut
+    ) -> dict[str, tuple[str, Tolerance]]:
+        """Each figure that a baseline with this cut guards, as ``guarded_figures`` gives them."""
+        guarded = guarded_figures({**defaults, **at_cut(self.tolerances, cut)}, figures)
+        if not guarded and not self.rules:
+            raise nothing_to_check("a tolerance that is not off")
+        return guarded
 
 
 def nothing_to_check(cure: str) -> InputError:
@@ -91,84 +90,6 @@ def reworded(judgement: Judgement, spell: Spell) -> Judgement:
     return replace(judgement, not_judged=reasons, advice=spell(judgement.advice), warnings=warnings)
 
 
-def held_against(
-    baseline: Baseline,
-    run: Evaluation,
-    changes: Changes,
-    figures: Figures,
-    guarded: Mapping[str, tuple[str, Tolerance]],
-    demands: GateOptions,
-) -> Judgement:
-    """The run and its figures are at the baseline's cut. ``guarded`` is what ``guarded_figures`` gives."""
-    noise, losses = baseline.noise, Losses(run, changes)
-    borderline = Borderline(run, changes, losses, noise) if noise else None
-    lost, allowances = losses.listed(borderline.lost if borderline else False), dict(noise.allowances if noise else {})
-    checks = _checks(baseline, changes, lost, figures, guarded, allowances)
-    fallen = [check.figure for check in checks if check.status == FAILED and check.figure != LOST]
-    # On a small set, one borderline object moves a figure by more than any tolerance.
-    if fallen and borderline and (undone := borderline.undone()):
-        without = figures_of(undone)
-        for name in fallen:
-            effect = scale_of(name).better * (without.value(name, "") - figures.value(name, ""))
-            allowances[name] = allowances.get(name, 0) + (math.ceil(round(effect * 1e4, 6)) / 1e4 if effect > 0 else 0)
-        checks = _checks(baseline, changes, lost, figures, guarded, allowances)
-    checks += _check_output(run, changes)
-    # Looser shapes are worth listing only where they can be why a figure fell.
-    fell = any(check.status == FAILED and check.figure not in (LOST, "fp", f"{AT_THE_CUT}fp") for check in checks)
-    looser = changes.objects(changes.looser) if fell else ()
-    judgement = Judgement(
-        checks=tuple(checks),
-        not_judged=tuple(_obstacles(changes, checks)),
-        lost=lost,
-        new_false_alarms=changes.false_alarms(
-            gone=False, borderline=borderline.new_false_alarms if borderline else False
-        ),
-        gained=changes.objects(changes.gained, borderline.gained if borderline else False),
-        gone_false_alarms=changes.false_alarms(gone=True),
-        looser=tuple(sorted(looser, key=lambda change: change.iou_after - change.iou_before)),
-        changed_truth=changes.truth,
-    )
-    return replace(judgement, advice=_advice(judgement, noise, demands.update_flag))
-
-
-def _checks(
-    baseline: Baseline,
-    changes: Changes,
-    lost: Sequence[Loss],
-    figures: Figures,
-    guarded: Mapping[str, tuple[str, Tolerance]],
-    allowances: Mapping[str, float],
-) -> list[Check]:
-    classes, found = [*changes.before.classes, *figures.classes], int(changes.before.decisions.found.sum())
-
-    def checked(before: Mapping[str, float], now: Mapping[str, float], losses: Sequence[Loss]) -> list[Check]:
-        def value(values: Mapping[str, float], name: str) -> float | None:
-            found = look_up(values, name, classes)
-            return found and stored(found)
-
-        return [
-            check_lost(losses, found, tolerance)
-            if name == LOST
-            else check_figure(name, given, tolerance, allowances.get(name, 0), value(before, name), value(now, name))
-            for name, (given, tolerance) in guarded.items()
-        ]
-
-    means = {name: mean for name, (mean, _) in (baseline.noise.figures if baseline.noise else {}).items()}
-    checks = checked({**baseline.figures, **means}, figures.within({*map(figures.section_of, guarded)}), lost)
-    if not changes.truth:
-        return checks
-    # What the unchanged images cannot judge is still shown, for all images, so that an update hides no fall.
-    checks = [replace(check, status=NOT_JUDGED) for check in checks]
-    if not changes.same_truth.any():
-        return checks
-    before, now = (
-        {prefix_at(baseline.cut) + name: value for name, value in run.figures(images).items()}
-        for run, images in ((changes.before, changes.same_truth_before), (changes.after, changes.same_truth))
-    )
-    unchanged = zip(checked(before, now, [change for change in lost if change.judged]), checks, strict=True)
-    return [whole if check.status == NOT_JUDGED else check for check, whole in unchanged]
-
-
 def accepted(judgement: Judgement) -> Judgement:
     """The same, once the run has become the baseline."""
     checks = [
@@ -177,71 +98,3 @@ def accepted(judgement: Judgement) -> Judgement:
         if check.expected
     ]
     return replace(judgement, checks=tuple(checks), not_judged=(), updated=True)
-
-
-def scoring_changes(changes: Changes) -> list[str]:
-    """What the predictions have changed in how they are scored, which could make a worse run look better."""
-    before, after = changes.before, changes.after
-    if not (len(before.shapes) and len(after.shapes)):
-        return []
-    reasons = []
-    if before.by_class and not after.by_class and len(before.classes) > 1:
-        reasons.append("Classes counted in the baseline, and are ignored now, as one side no longer has any.")
-    if before.by_outline != after.by_outline:
-        then, now = ("outlines", "boxes") if before.by_outline else ("boxes", "outlines")
-        reasons.append(
-            f"The baseline scored the truth by its {then}, and this run by its {now}. A baseline that is made with "
-            f"{option('geometry')} scores every run alike."
-        )
-    return reasons
-
-
-def _check_output(run: Evaluation, changes: Changes) -> list[Check]:
-    """A detector that has gone silent fails under any tolerance."""
-    earlier = len(changes.before.shapes)
-    if len(run.uncut.paired.predictions) or not earlier or not np.any(changes.after.decisions.missed):
-        return []
-    return [Check(_RETURNS_SOMETHING, "inputs.pred.objects", FAILED, "at least 1", 0, earlier)]
-
-
-def _obstacles(changes: Changes, checks: Sequence[Check]) -> list[str]:
-    reasons = scoring_changes(changes)
-    unjudged = [check.figure for check in checks if check.status == NOT_JUDGED]
-    if changes.truth:
-        names, others = [change.image for change in changes.truth], int(changes.same_truth.sum())
-        judged = f"only the other {counted(others, 'image')}" if others else "none"
-        reasons.append(
-            f"The truth changed in {counted(len(names), 'image')} ({examples(names)}), so {judged} could be held "
-            "against the baseline."
-        )
-    elif unjudged:
-        reasons.append(f"The baseline lacks {examples(unjudged)}.")
-    return reasons
-
-
-def _advice(judgement: Judgement, noise: Noise | None, flag: str) -> str:
-    if any(check.rule == _RETURNS_SOMETHING for check in judgement.checks):
-        return "Check that the detector ran, and that these are its predictions."
-    if judgement.status == FAILED:
-        return f"If this change is intended, accept it with {flag}."
-    if judgement.status == NOT_JUDGED:
-        return f"If that is intended, run with {flag}, and commit the baseline."
-    gains = (
-        ["the gains"] if any(not change.borderline for change in judgement.gained) or _rose(judgement, noise) else []
-    )
-    losses = ["the losses"] if judgement.lost else []
-    return f"It gained on the baseline: {flag} would lock in {' and '.join(gains + losses)}." if gains else ""
-
-
-def _rose(judgement: Judgement, noise: Noise | None) -> bool:
-    """Whether a figure got better, and by more than noise would make it."""
-
-    def margin(name: str) -> float:
-        if noise is None:
-            return 0
-        spread = max(noise.allowances.get(name, 0), DEVIATIONS * noise.figures.get(name, (0, 0))[1])
-        return spread + (_LEAST_GAIN if scale_of(name).most == 1 else noise.just_under)
-
-    return any(
-        scale_of(own.figure).better * (own.value - own.baseline) > margin(own.figure) for own in judgement.checks
-    )

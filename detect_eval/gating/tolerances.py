@@ -1,7 +1,7 @@
 """How much worse than in the baseline each figure may be."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -12,10 +12,12 @@ from detect_eval.data.cut import Cut
 from detect_eval.data.options import checked_number
 from detect_eval.data.values import as_name
 from detect_eval.errors import InputError, option, quote, suggestion
+from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.gating.baseline import prefix_at
 from detect_eval.gating.checks import FAILED, NOT_JUDGED, PASSED, Check, in_words, status_under
 from detect_eval.metrics.cut import AT_THE_CUT
-from detect_eval.metrics.metric import Metric
+from detect_eval.metrics.metric import SCORES
+from detect_eval.metrics.registry import METRICS
 
 LOST = "lost"
 
@@ -35,9 +37,11 @@ class Tolerance(NamedTuple):
         return f"{self.amount:g}{'%' * self.is_relative}"
 
 
-def default_tolerances(metrics: Iterable[Metric[Any]]) -> dict[str, Tolerance]:
+def default_tolerances(run: Evaluation, cut: Cut, *, by_scores: bool) -> dict[str, Tolerance]:
+    usable = (own for own in METRICS.values() if (own.by_default or own in run.metrics) and not own.why_left_out(run))
+    metrics = (own for own in usable if by_scores or own.needs.get(own.name) is not SCORES)
     amounts = {LOST: 0.0} | {name: amount for metric in metrics for name, amount in metric.tolerances.items()}
-    return {name: Tolerance(amount, knows_noise=True) for name, amount in amounts.items()}
+    return at_cut({name: Tolerance(amount, knows_noise=True) for name, amount in amounts.items()}, cut)
 
 
 def at_cut(tolerances: Mapping[str, Tolerance], cut: Cut) -> dict[str, Tolerance]:
