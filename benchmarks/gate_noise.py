@@ -7,6 +7,7 @@ Noise of sigma is Gaussian: sigma pixels on each corner, and sigma / 10 on each 
 
 import argparse
 import difflib
+import json
 import tempfile
 import warnings
 from collections import Counter
@@ -75,8 +76,8 @@ class Run:
         return replace(self, xyxy=np.sort(corners, axis=1).reshape(-1, 4), score=score)
 
 
-def faults(run, finds, rng):
-    """``finds`` has the image and the class of each object that the baseline found."""
+def faults(run, finds, cut, rng):
+    """``finds`` has the image and the class of each object that the baseline found. An image keeps its weak boxes."""
     images, labels = (sorted(set(column)) for column in zip(*finds, strict=True))
     centres = np.tile((run.xyxy[:, :2] + run.xyxy[:, 2:]) / 2, 2)
     for label in rng.permutation(labels)[:5]:
@@ -84,7 +85,7 @@ def faults(run, finds, rng):
     yield "scrambled", replace(run, score=rng.permutation(run.score))
     yield "halved", replace(run, score=run.score / 2)
     for image in rng.permutation(images)[:10]:
-        yield "image gone", run.where(run.image != image)
+        yield "image gone", run.where((run.image != image) | (run.score < cut))
     yield "12% smaller", replace(run, xyxy=centres + 0.88 * (run.xyxy - centres))
 
 
@@ -99,9 +100,9 @@ def measure(run, sigma, runs, seed, folder):
     tally["false alarms"] = sum(not de.gate(run.noisy(sigma, rng).result(), baseline=path) for _ in range(RERUNS))
     nothing = run.where(np.zeros(len(run.score), bool)).result()
     finds = [(lost.image, lost.label) for lost in de.gate(nothing, baseline=path).lost]
-    for name, faulty in faults(run, finds, rng):
+    for name, faulty in faults(run.noisy(sigma, rng), finds, json.loads(path.read_text("utf-8"))["cut"], rng):
         tally[name] += 1
-        tally[f"{name}, caught"] += not de.gate(faulty.noisy(sigma, rng).result(), baseline=path)
+        tally[f"{name}, caught"] += not de.gate(faulty.result(), baseline=path)
     before = path.read_text("utf-8").splitlines()
     de.gate([run.noisy(sigma, rng).result() for _ in range(runs)], baseline=path, update=True)
     changes = list(difflib.unified_diff(before, path.read_text("utf-8").splitlines(), n=0))[2:]

@@ -58,10 +58,11 @@ def lead_of(ranking: Sequence[str], figure: str, values: Mapping[str, float], re
     elif math.isnan(value):
         sentence = f"{leader} leads, as {figure} is undefined for {runner_up}."
     else:
+        least, most = sorted(end * math.copysign(1, value) for end in (low, high))  # where less is better too
         interval = (
             "it has no interval"
             if math.isnan(low)
-            else f"its 95% interval is {_amount(low, '+')} to {_amount(high, '+')}"
+            else f"its 95% interval is {_amount(least, '+')} to {_amount(most, '+')}"
         )
         reading = "is clear" if verdict == CLEAR else "is unclear, and may be chance"
         sentence = f"{leader} leads {runner_up} by {_amount(abs(value))} in {figure}. That lead {reading}: {interval}."

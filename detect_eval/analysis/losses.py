@@ -12,11 +12,12 @@ from detect_eval.data import ragged
 from detect_eval.data.merging import stacked
 from detect_eval.data.plan import Paired
 from detect_eval.evaluation.evaluation import Evaluation
+from detect_eval.kernels.boxes import Pairs
 from detect_eval.matching.error_kinds import LEAST_NEAR
 from detect_eval.matching.outcomes import reaches
 from detect_eval.matching.overlaps import OverlapFinder
+from detect_eval.similarity.boxes import BOXES
 
-# The first that fits is the reason.
 REASONS = {
     "misread": "misread",
     "other_class": "now another class",
@@ -25,6 +26,8 @@ REASONS = {
     "under_cut": "fell under the cut",
     "gone": "gone",
 }
+_SAME_BOX = 0.95
+_NOTABLE = 0.25  # of the cut
 
 
 @dataclass(frozen=True)
@@ -103,23 +106,50 @@ class Losses:
     @cached_property
     def _reasons(self) -> tuple[Ints, Ints]:
         """Each object's, with the pair that shows it. A false alarm that was there before explains nothing."""
-        settings, changes, iou = self._run.plan.settings, self._changes, self.pairs.overlap
-        decisions = changes.after.decisions
+        settings, changes, (rows, objects, iou) = self._run.plan.settings, self._changes, self.pairs
+        decisions, score = changes.after.decisions, self.predictions.score[rows]
         is_news = ~decisions.correct & ~decisions.false_alarm
         is_news[changes.new_false_alarms] = True
-        new, weak = self.of_kept(is_news), ~self.of_kept(np.ones_like(is_news))
-        fits, score = reaches(iou, settings.iou, strict=settings.strict), self.predictions.score[self.pairs.prediction]
-        is_near = (iou >= LEAST_NEAR) | (
-            rounded_down(iou, IOU_DECIMALS) == changes.after.outcomes.objects.iou[changes.lost][self.pairs.truth]
+        new, weak, is_same_box = self.of_kept(is_news), ~self.of_kept(np.ones_like(is_news)), self._is_same_box
+        # Output that is saved for AP has some faint box on nearly everything.
+        floor = min(self._run.uncut.paired.predictions.score.min(initial=0), score.min(initial=0))
+        cut = np.maximum(
+            self._run.kept_by.scores_for(self.predictions),
+            -np.inf if settings.min_score is None else settings.min_score,
         )
-        gained = changes.after.outcomes.objects.partner[changes.gained]
-        shown_by = {
-            "misread": self.best_pairs(new & fits & self._same_class & ~self._same_text, iou),
-            "other_class": self.best_pairs(new & fits & ~self._same_class, iou),
-            "too_loose": self.best_pairs(new & ~fits & is_near & self._same_class, iou),
-            "taken": self.best_pairs(self.of_kept(ragged.holding(gained, len(is_news))) & fits & self.is_alike, iou),
-            "under_cut": self.best_pairs(weak & fits & self.is_alike, score),
+        notable = weak & (self.predictions.score - floor >= _NOTABLE * (cut - floor))[rows]
+        fits, matched_iou = (
+            reaches(iou, settings.iou, strict=settings.strict),
+            changes.after.outcomes.objects.iou[changes.lost],
+        )
+        is_near = self._same_class & ((iou >= LEAST_NEAR) | (rounded_down(iou, IOU_DECIMALS) == matched_iou[objects]))
+        gains = ragged.holding(changes.after.outcomes.objects.partner[changes.gained], len(is_news))
+        taken = self.of_kept(gains) & fits & self.is_alike
+
+        pair = np.full(len(self.truth), -1)
+        for fitting, merit in (  # the likeliest to be what became of the earlier prediction first
+            (is_same_box & (new | notable | (weak & self.is_alike)), np.nan_to_num(score)),
+            (new & fits, self._same_class + iou),
+            (new & is_near, iou),
+            (taken, iou),
+            (notable & fits & self.is_alike, score),
+            (notable & is_near, iou),
+        ):
+            pair = np.where(pair < 0, self.best_pairs(fitting, merit), pair)
+        shows = {
+            "other_class": ~self._same_class,
+            "too_loose": ~fits,
+            "misread": ~self._same_text,
+            "taken": taken,
+            "under_cut": weak,
         }
-        pairs = np.array([*shown_by.values(), np.full(len(self.truth), -1)])
-        reason = np.argmax(np.vstack([pairs[:-1] >= 0, np.ones(len(self.truth), bool)]), axis=0)
-        return reason, pairs[reason, np.arange(len(reason))]
+        reason = np.select(list(shows.values()), [list(REASONS).index(name) for name in shows], len(REASONS) - 1)
+        return np.append(reason, len(REASONS) - 1)[pair], pair
+
+    @property
+    def _is_same_box(self) -> Bools:
+        """Whether each pair's prediction lies where the object's earlier one did."""
+        before, changes = self._changes.before, self._changes
+        earlier = before.shapes.take(before.outcomes.objects.partner[changes.earlier[changes.lost]])
+        now, then = (BOXES.prepare(shapes.as_boxes()) for shapes in (self.predictions.shapes, earlier))
+        return BOXES.score(now, then, Pairs(self.pairs.prediction, self.pairs.truth)) >= _SAME_BOX

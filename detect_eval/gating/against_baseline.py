@@ -11,8 +11,9 @@ from detect_eval.analysis.changes import Changes
 from detect_eval.analysis.figures import Figures, figures_of, look_up, scale_of
 from detect_eval.analysis.losses import Loss, Losses
 from detect_eval.analysis.rescoring import earlier_run
-from detect_eval.analysis.snapshot import snapshot_of
-from detect_eval.data.cut import NO_CUT
+from detect_eval.analysis.snapshot import Snapshot, snapshot_of
+from detect_eval.arrays import Bools
+from detect_eval.data.cut import NO_CUT, Cut
 from detect_eval.errors import InputError, counted, examples, option
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.gating.baseline import Baseline, Noise, other_settings, prefix_at, stored
@@ -93,13 +94,16 @@ def _judgement(
     borderline = Borderline(run, changes, losses, noise) if noise else None
     lost, allowances = losses.listed(borderline.lost if borderline else False), dict(noise.allowances if noise else {})
     checks = _checks(baseline, changes, lost, figures, guarded, allowances)
-    fallen = [check.figure for check in checks if check.status == FAILED and check.figure != LOST]
+    fallen = {check.figure: check.value for check in checks if check.status == FAILED and check.figure != LOST}
     # On a small set, one borderline object moves a figure by more than any tolerance.
     if fallen and borderline and (undone := borderline.undone()):
-        without = figures_of(undone)
-        for name in fallen:
-            effect = scale_of(name).better * (without.value(name, "") - figures.value(name, ""))
-            allowances[name] = allowances.get(name, 0) + (math.ceil(round(effect * 1e4, 6)) / 1e4 if effect > 0 else 0)
+        if changes.truth:
+            without = _of_images(snapshot_of(undone.shown), changes.same_truth, baseline.cut)
+        else:
+            without = figures_of(undone).within({*map(figures.section_of, fallen)})
+        for name, value in fallen.items():
+            effect = np.nan_to_num(scale_of(name).better * (without.get(name, value) - value))
+            allowances[name] = max(allowances.get(name, 0), math.ceil(round(effect * 1e4, 1)) / 1e4)
         checks = _checks(baseline, changes, lost, figures, guarded, allowances)
     checks += _check_output(run, changes)
     # Looser shapes are worth listing only where they can be why a figure fell.
@@ -113,7 +117,9 @@ def _judgement(
             gone=False, borderline=borderline.new_false_alarms if borderline else False
         ),
         gained=changes.objects(changes.gained, borderline.gained if borderline else False),
-        gone_false_alarms=changes.false_alarms(gone=True),
+        gone_false_alarms=changes.false_alarms(
+            gone=True, borderline=borderline.gone_false_alarms if borderline else False
+        ),
         looser=tuple(sorted(looser, key=lambda change: change.iou_after - change.iou_before)),
         changed_truth=changes.truth,
     )
@@ -150,12 +156,14 @@ def _checks(
     checks = [replace(check, status=NOT_JUDGED) for check in checks]
     if not changes.same_truth.any():
         return checks
-    before, now = (
-        {prefix_at(baseline.cut) + name: value for name, value in run.figures(images).items()}
-        for run, images in ((changes.before, changes.same_truth_before), (changes.after, changes.same_truth))
-    )
+    before = _of_images(changes.before, changes.same_truth_before, baseline.cut)
+    now = _of_images(changes.after, changes.same_truth, baseline.cut)
     unchanged = zip(checked(before, now, [change for change in lost if change.judged]), checks, strict=True)
     return [whole if check.status == NOT_JUDGED else check for check, whole in unchanged]
+
+
+def _of_images(run: Snapshot, images: Bools, cut: Cut) -> dict[str, float]:
+    return {prefix_at(cut) + name: value for name, value in run.figures(images).items()}
 
 
 def scoring_changes(changes: Changes) -> list[str]:
@@ -202,7 +210,8 @@ def _advice(judgement: Judgement, noise: Noise | None, flag: str) -> str:
     if any(check.rule == _RETURNS_SOMETHING for check in judgement.checks):
         return "Check that the detector ran, and that these are its predictions."
     if judgement.status == FAILED:
-        return f"If this change is intended, accept it with {flag}."
+        runs = f" and {noise.runs} new runs" if noise and noise.runs > 1 else ""
+        return f"If this change is intended, accept it with {flag}{runs}."
     if judgement.status == NOT_JUDGED:
         return f"If that is intended, run with {flag}, and commit the baseline."
     gains = (
@@ -219,7 +228,8 @@ def _rose(judgement: Judgement, noise: Noise | None) -> bool:
         if noise is None:
             return 0
         spread = max(noise.allowances.get(name, 0), DEVIATIONS * noise.figures.get(name, (0, 0))[1])
-        return spread + (_LEAST_GAIN if scale_of(name).most == 1 else noise.just_under)
+        crossings = sum(change.borderline for change in (*judgement.gained, *judgement.gone_false_alarms))
+        return spread + (_LEAST_GAIN if scale_of(name).most == 1 else crossings)
 
     return any(
         scale_of(own.figure).better * (own.value - own.baseline) > margin(own.figure) for own in judgement.checks

@@ -19,7 +19,7 @@ from detect_eval.gating.baseline_cut import cut_to_store
 from detect_eval.gating.checks import FAILED, NOT_JUDGED, PASSED, Check
 from detect_eval.gating.judgement import GateOptions, Judgement, accepted, reworded
 from detect_eval.gating.recording import record
-from detect_eval.gating.refusals import refuse_idle_gate, refuse_unlike_runs
+from detect_eval.gating.refusals import refuse_a_stray_run, refuse_idle_gate, refuse_unlike_runs
 from detect_eval.gating.rules import check_rules
 from detect_eval.metrics.section import FORMAT_VERSION
 
@@ -107,6 +107,7 @@ def _updated(runs: Sequence[Evaluation], demands: GateOptions, path: Path) -> Ga
     refuse_to_overwrite(path, [file for run in runs for file in run.files])
     before, warnings = earlier_baseline(runs[0], demands, path)
     cut = cut_to_store(runs, before)
+    refuse_a_stray_run(runs, cut)
     runs = [_at(run, cut) for run in runs]
     rules = [check_rules(demands.rules, figures_of(run)) for run in runs]
     # A baseline that breaks a rule would fail from the start.
@@ -117,5 +118,10 @@ def _updated(runs: Sequence[Evaluation], demands: GateOptions, path: Path) -> Ga
 
     judgement, comparison = (Judgement(), None) if before is None else held_against(runs[0], before, demands)
     warnings += scoring_changes(comparison[1]) if comparison else []
+    if before and before.noise and len(runs) == 1 < before.noise.runs:
+        warnings.append(
+            f"{path} knew the detector's noise from {before.noise.runs} runs, and one run cannot show it, so the gate "
+            "may now fail by chance. Update it again with as many runs."
+        )
     advice = record(runs, cut, before, demands, path)
     return _gated(runs[0], rules[0], replace(accepted(judgement), advice=advice, warnings=tuple(warnings)), comparison)

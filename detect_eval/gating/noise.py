@@ -1,4 +1,4 @@
-"""How much an unchanged detector varies from run to run. ``docs/gate.md`` has the method."""
+"""How much an unchanged detector varies from run to run. ``docs/noise.md`` has the method."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -44,10 +44,10 @@ def noise_of(
 ) -> Noise:
     """Each run has its snapshot at the cut, and its figures. Those that are ``guarded`` by default get allowances."""
     first, sides = snapshots[0], [run.paired.predictions for run in runs]
-    scale, tau = ScoreScale.of(np.concatenate([side.score for side in sides])), runs[0].plan.settings.iou
     objects, found = first.outcomes.objects, np.flatnonzero(first.decisions.found)
     rows = [found, *(_rows_of_the_same_objects(own, first)[found] for own in snapshots[1:])]
     own = objects.iou[found], np.nan_to_num(first.outcomes.predictions.score[objects.partner[found]])
+    scale, tau = ScoreScale.of(np.concatenate([side.score for side in sides]), own[1]), runs[0].plan.settings.iou
     ious, scores = zip(*(_likest(run, its, *own, scale) for run, its in zip(runs, rows, strict=True)), strict=True)
 
     # A pixel moves the IoU of a small object more.
@@ -81,9 +81,14 @@ def noise_of(
         allowances=_allowances(guarded, learned, len(runs), _imagined(runs[0], first, scale, guarded)),
         figures=learned,
         borderline=np.isin(np.arange(len(first.ids)), found[~is_firm]),
-        own_iou=of_borderline(least_iou, least_iou < common_iou),
+        own_iou=of_borderline(least_iou, least_iou < least_iou_of(own[0], common_iou)),
         own_score=of_borderline(at_worst.score, ~under.keeps(at_worst)),
     )
+
+
+def least_iou_of(iou: Floats, common: float) -> Floats:
+    """Down to which a borderline find may usually slip. A far looser prediction would be another one."""
+    return np.maximum(iou - 3 * IOU_MARGIN, common)
 
 
 def one_pixel(snapshot: Snapshot) -> float:

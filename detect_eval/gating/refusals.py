@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from statistics import median_high, median_low
 
 import numpy as np
 
 from detect_eval.analysis.figures import scale_of
 from detect_eval.data.bounds import Limit
-from detect_eval.errors import InputError, option, quote, refuse_doubts
+from detect_eval.data.cut import Cut
+from detect_eval.errors import InputError, counted, option, quote, refuse_doubts
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.gating.baseline import other_settings
 from detect_eval.metrics.counts import COUNTS
@@ -20,6 +22,8 @@ _BENCHMARKS = ("mot", "visdrone")
 _MANY_SIZES = 25
 # Conversion rounds, and a shape without area fits nothing.
 _EXACT_IOU, _NEARLY_ALL = 0.999, 0.98
+# Repeated runs may differ by this share of their finds, or by these few.
+_MOST_NOISE, _FEW = 0.2, 5
 
 
 def refuse_idle_gate(run: Evaluation, rules: Sequence[Limit]) -> None:
@@ -42,23 +46,37 @@ def refuse_idle_gate(run: Evaluation, rules: Sequence[Limit]) -> None:
 def refuse_unlike_runs(runs: Sequence[Evaluation]) -> None:
     """What differs between them would be learned as noise, and let through from then on."""
     first, *others = runs
+
+    def has(run: Evaluation) -> dict[str, bool]:
+        predictions = run.paired.predictions
+        return {
+            "predictions": len(predictions) > 0,
+            "scores": predictions.has_scores,
+            "classes": bool(run.plan.classes.names),
+        }
+
     for run in others:
         differences = other_settings(first.plan.settings.to_dict(), run.plan.settings.to_dict())
         differences += [f"their {option('cut')} differs"] * (run.cut != first.cut)
-        has_scores, has_classes = (
-            {side.paired.predictions.has_scores for side in (first, run)},
-            {bool(side.plan.classes.names) for side in (first, run)},
-        )
-        differences += ["only one has scores"] * (len(has_scores) > 1) + ["only one has classes"] * (
-            len(has_classes) > 1
-        )
-        if not len(run.paired.predictions) or not len(first.paired.predictions):
-            differences = ["only one has predictions"] * (len(run.paired.predictions) != len(first.paired.predictions))
+        differences += [f"only one has {what}" for what, given in has(run).items() if given != has(first)[what]][:1]
         if differences:
             raise InputError(
                 f"{first.sources[1]} and {run.sources[1]} are no repeated runs of one detector: "
                 f"{'; '.join(differences)}. Give runs that differ by chance alone."
             )
+
+
+def refuse_a_stray_run(runs: Sequence[Evaluation], cut: Cut) -> None:
+    """One that broke off, or is of another model, would widen the noise until anything passed."""
+    counts = [COUNTS.of(run.above(cut)) for run in runs]
+    tp, fp = median_high(own.tp for own in counts), median_low(own.fp for own in counts)
+    doubts = (
+        f"{run.sources[1]} has {counted(own.tp, 'find')} and {counted(own.fp, 'false alarm')}, where the usual run has "
+        f"{tp:,} and {fp:,}. As noise, that would let any such change pass. Leave it out, or run the detector again."
+        for run, own in zip(runs, counts, strict=True)
+        if abs(own.tp - tp) > max(_FEW, _MOST_NOISE * tp) or own.fp - fp > max(_FEW, _MOST_NOISE * tp, fp)
+    )
+    refuse_doubts(doubts, as_written=runs[0].plan.settings.as_written)
 
 
 def _doubts(run: Evaluation, rules: Sequence[Limit]) -> Iterator[str]:

@@ -9,7 +9,7 @@ from detect_eval.arrays import Floats
 from detect_eval.data.cut import Cut
 
 _NEAREST = 1e-7  # to 0 and to 1, as in single precision
-# A network's logits have a standard deviation of about this, so other scores are brought to the same.
+# The logits of a network's finds have a standard deviation of about this, so other scores are brought to the same.
 _SPREAD_OF_LOGITS = 2.5
 
 
@@ -18,11 +18,12 @@ class ScoreScale:
     unit: float | None  # the score that is worth one logit, or None for probabilities
 
     @staticmethod
-    def of(scores: Floats) -> "ScoreScale":
-        if ((scores >= 0) & (scores <= 1)).all() or np.isnan(scores).any():
+    def of(scores: Floats, of_finds: Floats) -> "ScoreScale":
+        """The finds give the unit, as the many weak predictions may spread far wider."""
+        if ((scores >= 0) & (scores <= 1)).all() or np.isnan(scores).any() or not len(of_finds):
             return ScoreScale(None)
         # Rounded, so that the order of the sum does not count.
-        return ScoreScale(float(f"{scores.std() or abs(scores[0]) / 100:.2g}") / _SPREAD_OF_LOGITS)
+        return ScoreScale(float(f"{of_finds.std() or abs(of_finds[0]) / 100 or 0.01:.2g}") / _SPREAD_OF_LOGITS)
 
     def logits(self, scores: ArrayLike) -> Floats:
         if self.unit is not None:

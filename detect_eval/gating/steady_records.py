@@ -17,7 +17,7 @@ def steady_records(before: Baseline, after: Baseline) -> Steady | None:
     if before.noise is None or after.noise is None or (old.by_class, old.decimals) != (new.by_class, new.decimals):
         return None
     changes, sides = Changes(old, new), (old.outcomes.predictions, new.outcomes.predictions)
-    scale = ScoreScale.of(np.concatenate([side.score for side in sides]))
+    scale = ScoreScale.of(np.concatenate([side.score for side in sides]), sides[1].score[new.decisions.correct])
     boxes, logits = (old.shapes.envelopes(), new.shapes.envelopes()), [scale.logits(side.score) for side in sides]
     is_named_alike = np.array([*old.images, None], object)[changes.earlier_image] == np.array(new.images, object)
     is_as_it_was = changes.same_truth & is_named_alike

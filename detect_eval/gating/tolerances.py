@@ -118,7 +118,8 @@ def check_lost(lost: Sequence[Change], found: int, tolerance: Tolerance) -> Chec
     counting = sum(not (change.borderline and tolerance.knows_noise) for change in lost)
     limit = Limit(LOST, "<=", math.floor(round(tolerance.of(found), 9)) if tolerance.is_relative else tolerance.amount)
     rule = f"at most {tolerance} lost" if tolerance.amount else "no object is lost"
-    rule += _BEYOND_NOISE * (counting < len(lost))
+    if any(change.borderline for change in lost):
+        rule += _BEYOND_NOISE if tolerance.knows_noise else ", borderline or not"
     return Check(rule, LOST, status_under(counting, limit), in_words(limit) if limit.value else "0", counting)
 
 

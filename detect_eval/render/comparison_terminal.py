@@ -80,11 +80,12 @@ def _differences(report: Report, prefix: str) -> Listing:
 
 def _classes(report: Report, spell: Spell) -> list[Listing]:
     duel = report["head_to_head"]
-    figure, classes = duel["figure"].replace(EVERY_CLASS, ""), list(duel["classes"].items())
+    figure = duel["figure"].replace(EVERY_CLASS, "")
+    classes = [(name, interval) for name, interval in duel["classes"].items() if any(interval.values())]
     rows = [[printable(name), *_cells(figure, interval)] for name, interval in classes[:_MOST_ROWS]]
     title = printable(f"{report['lead']['leader']} minus {duel['against']} in {figure}, by class")
     rows = [["Class", *_DIFFERENCE], *rows, *_more(len(classes), 4, spell)]
-    return [Listing(title, rows, 1)] if len(classes) > 1 else []
+    return [Listing(title, rows, 1)] if classes and len(duel["classes"]) > 1 else []
 
 
 def _losses(compared: Compared, spell: Spell) -> list[Listing]:

@@ -114,6 +114,60 @@ def test_only_a_false_alarm_that_lay_just_under_the_cut_may_creep_over_it(held):
     assert "cut.fp" in failed(held(found(crept[1], [at(9, score=0.6)])).report)
 
 
+def test_false_alarms_that_lay_nowhere_before_have_not_crept_over_the_cut(gate):
+    waiting = [at(place, score=0.58) for place in range(10, 30)]
+    gate(found(more=waiting), "--update", truth=TRUTH)
+    crept = [one | {"score": 0.6} for one in waiting[:8]]
+    assert "cut.fp" not in failed(gate(found(more=[*crept, *waiting[8:]]), truth=TRUTH).report)
+    invented = [at(place, score=0.6) for place in range(40, 48)]
+    assert "cut.fp" in failed(gate(found(more=[*invented, *waiting]), truth=TRUTH).report)
+
+
+@pytest.mark.parametrize(("sinking", "status"), [(4, 0), (5, 1), (40, 1)])
+def test_many_finds_that_sink_together_are_no_noise(sinking, status, gate):
+    truth = {"a.jpg": [at(place) for place in range(40)]}
+    gate({"a.jpg": [at(place, 92, score=0.9) for place in range(40)]}, "--update", truth=truth)
+    done = gate({"a.jpg": [at(place, 92, score=0.9 - 0.02 * (place < sinking)) for place in range(40)]}, truth=truth)
+    assert (done.exit_code, len(done.report["lost"]), "gained on" in done.stdout) == (status, sinking, False)
+
+
+def test_the_weak_ones_of_scores_that_are_no_probabilities_widen_no_margin(gate):
+    logs = found(more=[at(place, score=1e-9) for place in range(10, 30)])
+    logs = {name: [one | {"score": math.log(one["score"])} for one in objects] for name, objects in logs.items()}
+    gate(logs, "--update", truth=TRUTH)
+    assert sum("borderline" in record for record in document()["records"]) == 2
+
+
+def test_another_box_does_not_stand_in_for_a_borderline_find(held):
+    assert "lost" in failed(held(found({3: at(3, 60, score=0.59)})).report)
+
+
+def test_a_borderline_slip_beside_a_change_of_the_truth_is_no_failure(gate):
+    gate(found(), "--update", truth=TRUTH)
+    done = gate(
+        found({3: at(3, 92, score=0.59)}), truth=TRUTH | {"b.jpg": [at(place, label="dog") for place in range(9)]}
+    )
+    assert (done.exit_code, failed(done.report)) == (2, [])
+
+
+@pytest.mark.parametrize(
+    ("now", "reason", "score"),
+    [
+        ([at(0, 92, "dog", score=0.5)], "other_class", 0.5),
+        ([at(0, 92, "dog", score=0.5), at(0, 92, score=0.001)], "other_class", 0.5),
+        ([at(0, 92, "dog", score=0.001)], "gone", None),
+        ([at(0, 92, score=0.5), at(0, 16, score=0.85)], "under_cut", 0.5),
+        ([at(0, 92, score=0.001)], "under_cut", 0.001),
+        ([at(0, 70, score=0.001)], "gone", None),
+        ([at(0, 70, score=0.3)], "under_cut", 0.3),
+        ([at(0, 45, score=0.5)], "too_loose", 0.5),
+    ],
+)
+def test_the_reason_follows_the_earlier_prediction(now, reason, score, held):
+    (loss,) = held(found({0: None}, now)).report["lost"]
+    assert (loss["reason"], loss["score_after"]) == (reason, score)
+
+
 def test_a_tolerance_replaces_what_noise_allows(held):
     slipped = found({2: at(2, 48, score=0.85)})
     assert failed(held(slipped, "--tolerance=lost=0", "--tolerance=fp=0").report) == ["lost", "cut.fp"]
@@ -198,6 +252,22 @@ def test_repeated_runs_give_each_figure_a_prediction_interval(repeats):
 def test_an_object_that_came_and_went_may_go_and_a_steady_one_may_not(repeats, gate):
     run("gate", "gt.jsonl", *repeats, "--baseline", BASELINE, "--update")
     assert [gate(found({place: None}), truth=TRUTH).exit_code for place in (1, 0, 3)] == [0, 1, 1]
+
+
+def test_an_update_from_one_run_says_that_the_noise_is_lost(repeats, gate):
+    run("gate", "gt.jsonl", *repeats, "--baseline", BASELINE, "--update")
+    assert "--update and 5 new runs" in gate(found({0: None}), truth=TRUTH).stdout
+    assert "noise from 5 runs" in gate(found(), "--update", truth=TRUTH).report["warnings"][-1]
+
+
+@pytest.mark.parametrize("stray", [range(20), range(90)], ids=["broke off", "floods"])
+def test_a_run_that_is_far_from_the_others_is_not_learned_as_noise(stray, evaluate, tmp_path):
+    def results(**options):
+        sides = ({"a.jpg": [at(place, 92) for place in places]} for places in (range(40), stray, range(39)))
+        return [evaluate({"a.jpg": [at(place) for place in range(40)]}, side, **options) for side in sides]
+
+    assert says(refusal(de.gate, results(), baseline=tmp_path / "b", update=True), "the usual run has", "--as-written")
+    assert de.gate(results(as_written=True), baseline=tmp_path / "b", update=True).updated
 
 
 def test_a_list_serves_in_pyproject_and_python_and_each_run_must_pass(repeats, write):
