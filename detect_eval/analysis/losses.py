@@ -118,10 +118,8 @@ class Losses:
             -np.inf if settings.min_score is None else settings.min_score,
         )
         notable = weak & (self.predictions.score - floor >= _NOTABLE * (cut - floor))[rows]
-        fits, matched_iou = (
-            reaches(iou, settings.iou, strict=settings.strict),
-            changes.after.outcomes.objects.iou[changes.lost],
-        )
+        fits = reaches(iou, settings.iou, strict=settings.strict)
+        matched_iou = changes.after.outcomes.objects.iou[changes.lost]
         is_near = self._same_class & ((iou >= LEAST_NEAR) | (rounded_down(iou, IOU_DECIMALS) == matched_iou[objects]))
         gains = ragged.holding(changes.after.outcomes.objects.partner[changes.gained], len(is_news))
         taken = self.of_kept(gains) & fits & self.is_alike

@@ -81,7 +81,7 @@ class Borderline:
 
         finds = int(changes.before.decisions.found.sum())
         _, deviation = noise.figures.get(f"{prefix_at(self._run.kept_by)}tp", (0, 0))
-        most = max(min(_FEW, finds // 2), 1, _MOST_NET_LOSS * finds) + DEVIATIONS * math.sqrt(2) * deviation
+        most = max(min(_FEW, finds - 1), 1, _MOST_NET_LOSS * finds) + DEVIATIONS * math.sqrt(2) * deviation
         slips &= slips.sum() - self.gained.sum() <= most
         pair = pair[slips & (pair >= 0)]
         return slips, losses.position[pairs.prediction[pair[is_free[pair]]]]
