@@ -165,23 +165,22 @@ def figures_of(run: Evaluation | ClassifierEvaluation, *, ties_as_in: Snapshot |
     def in_fixed_order() -> Evaluation:
         return run if ties_as_in is None else reordered(run, ties_as_in)
 
-    def report_of(section: str, run: Evaluated = run) -> Mapping[str, Any]:
+    def report_of(section: str, of: Evaluated = run) -> Mapping[str, Any]:
         if section == CUT.name:
-            return {section: as_json(CUT.of(run))}  # without its sections, which come singly
+            return {section: as_json(CUT.of(of))}  # without its sections, which come singly
         if section.startswith(AT_THE_CUT):
-            return {CUT.name: report_of(section.removeprefix(AT_THE_CUT), at_the_cut(run))}
+            return {CUT.name: report_of(section.removeprefix(AT_THE_CUT), at_the_cut(of))}
         if section.startswith(SLICES_BY):
             key = section.removeprefix(SLICES_BY)
-            return {SLICES.name: {key: as_json(slices_by(run, key))}}
+            return {SLICES.name: {key: as_json(slices_by(of, key))}}
         if section == "inputs":
-            return {section: inputs}
-        return METRICS[section].report(in_fixed_order() if METRICS[section].depends_on_order else run)
+            return {section: inputs_of(run)}
+        return METRICS[section].report(in_fixed_order() if METRICS[section].depends_on_order else of)
 
     def names_of(metrics: Sequence[Metric[Any]], *more: str) -> list[str]:
         followers = [metric.name for metric in metrics if metric.follows_the_cut and metric is not COUNTS]
         return [*(metric.name for metric in metrics), *more, *(AT_THE_CUT + name for name in (*followers, *more))]
 
-    inputs = inputs_of(run)
     metrics = [metric for metric in METRICS.values() if metric.figures and metric is not SLICES]
     truth, names = run.paired.truth, run.plan.classes.names
     labels = np.unique(truth.label[~truth.is_region]).tolist() if names else []

@@ -69,13 +69,9 @@ class Losses:
 
     def best_pairs(self, fitting: Bools, merit: Floats) -> Ints:
         """For each object, its best among these pairs, or -1."""
-        pairs, best = np.flatnonzero(fitting), np.full(len(self.truth), -1)
-        score = self.predictions.score[self.pairs.prediction]
-        ties = self.predictions.label[self.pairs.prediction], np.nan_to_num(score), self.pairs.overlap, merit
-        pairs = pairs[np.lexsort([column[pairs] for column in ties])[::-1]]
-        objects, first = np.unique(self.pairs.truth[pairs], return_index=True)
-        best[objects] = pairs[first]
-        return best
+        pairs, (rows, objects, iou) = np.flatnonzero(fitting), self.pairs.where(fitting)
+        merits = self.predictions.label[rows], np.nan_to_num(self.predictions.score[rows]), iou, merit[pairs]
+        return np.append(pairs, -1).take(ragged.best_of_each(objects, len(self.truth), merits))
 
     def listed(self, borderline: Bools | bool = False) -> tuple[Loss, ...]:
         changes, truth, predictions = self._changes, self.truth, self.predictions

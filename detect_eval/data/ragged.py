@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from detect_eval.arrays import Bools, Ints
+from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.ordering import grouped
 
 
@@ -51,6 +51,14 @@ def replacing(count: int, rows: Ints) -> Ints:
 
 def concatenate(all_starts: Sequence[Ints]) -> Ints:
     return starts_of(np.concatenate([np.diff(starts) for starts in all_starts]))
+
+
+def best_of_each(owner: Ints, count: int, merits: Sequence[Floats | Ints]) -> Ints:
+    """Each list's item with the greatest merits, of which the last decides first. An empty list has -1."""
+    order, best = np.lexsort(merits)[::-1], np.full(count, -1)
+    lists, first = np.unique(owner[order], return_index=True)
+    best[lists] = order[first]
+    return best
 
 
 def holding(owner: Ints, count: int) -> Bools:

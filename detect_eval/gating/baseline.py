@@ -7,7 +7,7 @@ from typing import Any
 
 from detect_eval.analysis.snapshot import Snapshot
 from detect_eval.arrays import Bools, Floats, Ints
-from detect_eval.data.cut import NO_CUT, Cut
+from detect_eval.data.cut import AUTO, NO_CUT, Cut
 from detect_eval.data.settings import Settings
 from detect_eval.errors import option, quote
 from detect_eval.metrics.cut import AT_THE_CUT
@@ -45,6 +45,11 @@ class Baseline:
     snapshot: Snapshot  # at the cut
     cut: Cut = NO_CUT
     noise: Noise | None = None  # None for an exact detector, and in format 1
+
+    @property
+    def asked_cut(self) -> Cut:
+        """The option that gave its cut."""
+        return Cut.of(self.settings.get("cut", AUTO))
 
     @property
     def has_scores(self) -> bool:

@@ -6,11 +6,12 @@ from statistics import median_low
 
 import numpy as np
 
-from detect_eval.data.cut import AUTO, BEST, NO_CUT, Cut
+from detect_eval.data.cut import BEST, NO_CUT, Cut
 from detect_eval.errors import option
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.gating.baseline import Baseline
-from detect_eval.metrics.counts import COUNTS, fbeta
+from detect_eval.metrics.confidence import goal_figures
+from detect_eval.metrics.counts import COUNTS
 from detect_eval.metrics.cut import settled
 from detect_eval.metrics.metric import why_unscored
 
@@ -20,12 +21,12 @@ _AS_GOOD = 0.01
 def cut_asked_for(run: Evaluation, before: Baseline | None) -> Cut:
     """The option, or if it was not given, the one that the baseline was made with."""
     given = run.plan.settings.cut
-    return Cut.of(before.settings.get("cut", AUTO)) if given == Cut() and before and not why_unscored(run) else given
+    return before.asked_cut if given == Cut() and before and not why_unscored(run) else given
 
 
 def other_cut(run: Evaluation, before: Baseline) -> list[str]:
     """How the option differs from the baseline's cut, in words."""
-    given, earlier = run.plan.settings.cut, Cut.of(before.settings.get("cut", AUTO))
+    given, earlier = run.plan.settings.cut, before.asked_cut
     is_the_best = given == Cut(BEST) and (why_unscored(run) or (earlier == Cut() and before.cut != NO_CUT))
     if is_the_best or given in (Cut(), earlier, before.cut):
         return []
@@ -50,11 +51,7 @@ def _merit(runs: Sequence[Evaluation], cut: Cut) -> float:
     """The mean of the figure that the best score maximises, with 0 for a run that breaks a limit."""
     goal, merits = runs[0].plan.settings.goal, []
     for run in runs:
-        counts, images = COUNTS.of(run.above(cut)), max(len(run.paired.truth.images), 1)
-        figures = {
-            **vars(counts),
-            "fbeta": fbeta(counts.tp, counts.fp, counts.fn, goal.beta),
-            "fppi": counts.fp / images,
-        }
+        counts = COUNTS.of(run.above(cut))
+        figures = goal_figures(run, counts.tp, counts.fp, counts.fn)
         merits.append(figures[goal.best] if goal.is_kept_by(figures) else 0)
     return float(np.mean(np.nan_to_num(merits)))

@@ -14,7 +14,7 @@ from detect_eval.data.refs import Ref
 from detect_eval.data.table import Table
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.gating.baseline import Noise, prefix_at
-from detect_eval.gating.noise import DEVIATIONS, IOU_MARGIN, least_iou_of
+from detect_eval.gating.noise import DEVIATIONS, IOU_MARGIN, count_between, least_iou_of
 
 # Noise moves finds both ways. More may not be lost than are gained, but for this share of them, or these few.
 _MOST_NET_LOSS, _FEW = 0.1, 3
@@ -92,7 +92,7 @@ class Borderline:
         Others come and go at the band's far end, which blurs that count a little.
         """
         noise, predictions = self._noise, self._run.uncut.paired.predictions
-        now = int((noise.under.keeps(predictions) & ~self._run.kept_by.keeps(predictions)).sum())
+        now = count_between(noise.under, self._run.kept_by, predictions)
         return int(
             np.clip(noise.just_under - now + fallen + 1 + math.isqrt(noise.just_under) // 2, 0, noise.just_under)
         )

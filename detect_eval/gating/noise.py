@@ -11,9 +11,11 @@ from detect_eval.analysis.figures import figures_of, follows_the_cut
 from detect_eval.analysis.rescoring import reordered
 from detect_eval.analysis.snapshot import Snapshot
 from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.data import ragged
 from detect_eval.data.cut import Cut
 from detect_eval.data.plan import Paired
 from detect_eval.data.shapes import Shapes
+from detect_eval.data.table import Table
 from detect_eval.errors import InputError, examples
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.gating.baseline import Noise, stored
@@ -77,13 +79,17 @@ def noise_of(
         least_iou=common_iou,
         under=under,
         over=over,
-        just_under=max(int((under.keeps(side) & ~cut.keeps(side)).sum()) for side in sides),
+        just_under=max(count_between(under, cut, side) for side in sides),
         allowances=_allowances(guarded, learned, len(runs), _imagined(runs[0], first, scale, guarded)),
         figures=learned,
         borderline=np.isin(np.arange(len(first.ids)), found[~is_firm]),
         own_iou=of_borderline(least_iou, least_iou < least_iou_of(own[0], common_iou)),
         own_score=of_borderline(at_worst.score, ~under.keeps(at_worst)),
     )
+
+
+def count_between(under: Cut, cut: Cut, predictions: Table) -> int:
+    return int((under.keeps(predictions) & ~cut.keeps(predictions)).sum())
 
 
 def least_iou_of(iou: Floats, common: float) -> Floats:
@@ -114,11 +120,8 @@ def _likest(run: Evaluation, objects: Ints, iou: Floats, score: Floats, scale: S
     pairs = pairs.where(places[pairs.truth] >= 0)
     place, scores = places[pairs.truth], np.nan_to_num(run.paired.predictions.score[pairs.prediction])
     distance = abs(pairs.overlap - iou[place]) + abs(scale.logits(scores) - scale.logits(score[place])) / 10
-    order = np.lexsort((scores, pairs.overlap, distance))
-    seen, nearest = np.unique(place[order], return_index=True)
-    iou, score = np.zeros(len(objects)), score.copy()
-    iou[seen], score[seen] = pairs.overlap[order[nearest]], scores[order[nearest]]
-    return iou, score
+    nearest = ragged.best_of_each(place, len(objects), (-scores, -pairs.overlap, -distance))
+    return np.append(pairs.overlap, 0)[nearest], np.where(nearest < 0, score, np.append(scores, 0)[nearest])
 
 
 def _least(values: Floats, proneness: Floats, margin: float) -> tuple[Floats, float]:

@@ -15,7 +15,7 @@ from detect_eval.gating.baseline_writing import baseline_text
 from detect_eval.gating.judgement import GateOptions
 from detect_eval.gating.noise import noise_of
 from detect_eval.gating.steady_records import steady_records
-from detect_eval.gating.tolerances import LOST, Tolerance, at_cut, default_tolerances
+from detect_eval.gating.tolerances import LOST, default_tolerances, name_at
 from detect_eval.metrics.counts import COUNTS
 
 _ENOUGH_RUNS = 5
@@ -40,7 +40,7 @@ def _baseline_of(runs: Sequence[Evaluation], asked: Cut, cut: Cut, demands: Gate
     defaults = default_tolerances(first, cut, by_scores=has_scores)
     guarded = demands.guarded(defaults, figures[0], cut)
     usual = [metric.name for metric in first.metrics if metric.figures and not metric.explains and metric is not COUNTS]
-    names = [*at_cut(dict.fromkeys(usual, Tolerance(0)), cut), *defaults, *guarded]
+    names = [*(name_at(cut, name) for name in usual), *defaults, *guarded]
     sections = dict.fromkeys(["inputs", *(figures[0].section_of(name) for name in names if name != LOST)])
     values = [own.within(sections) for own in figures]
     of_figures = [name for name in defaults if name != LOST]

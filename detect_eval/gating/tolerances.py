@@ -44,14 +44,14 @@ def default_tolerances(run: Evaluation, cut: Cut, *, by_scores: bool) -> dict[st
     return at_cut({name: Tolerance(amount, knows_noise=True) for name, amount in amounts.items()}, cut)
 
 
-def at_cut(tolerances: Mapping[str, Tolerance], cut: Cut) -> dict[str, Tolerance]:
+def name_at(cut: Cut, name: str) -> str:
     """A baseline has no counts but those at its cut, so there ``fp`` is ``cut.fp``. Without a cut it is the reverse."""
+    plain = name.removeprefix(AT_THE_CUT)
+    return prefix_at(cut) + plain if follows_the_cut(plain) else name
 
-    def named(name: str) -> str:
-        plain = name.removeprefix(AT_THE_CUT)
-        return prefix_at(cut) + plain if plain != LOST and follows_the_cut(plain) else name
 
-    return {named(name): tolerance for name, tolerance in tolerances.items()}
+def at_cut(tolerances: Mapping[str, Tolerance], cut: Cut) -> dict[str, Tolerance]:
+    return {name_at(cut, name): tolerance for name, tolerance in tolerances.items()}
 
 
 def parse_tolerances(given: object) -> dict[str, Tolerance]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
@@ -66,6 +67,12 @@ class Confidence(ScoreCurves):
     classes: Mapping[str, ScoreCurves] = field(repr=False)
 
 
+def goal_figures(run: Evaluated, tp: ArrayLike, fp: ArrayLike, fn: ArrayLike) -> dict[str, Any]:
+    """Those that ``best`` and ``limit`` can name."""
+    weighted, fppi = fbeta(tp, fp, fn, run.plan.settings.goal.beta), ratio(fp, len(run.paired.truth.images))
+    return {"tp": tp, "fp": fp, "fn": fn, **ratios(tp, fp, fn), "fbeta": weighted, "fppi": fppi}
+
+
 @dataclass(frozen=True)
 class _Tracer:
     """Traces the curves of groups of shapes that do not compete: of each class, or of all as one."""
@@ -83,17 +90,13 @@ class _Tracer:
         bests = self._recounted(candidates, of_objects, of_predictions)
         return [ScoreCurves(best, **others) for best, others in zip(bests, fields, strict=True)]
 
-    def _figures(self, tp: Ints, fp: Ints, fn: Ints) -> dict[str, Any]:
-        weighted = fbeta(tp, fp, fn, self.settings.goal.beta)
-        return {"tp": tp, "fp": fp, "fn": fn, **ratios(tp, fp, fn), "fbeta": weighted, "fppi": ratio(fp, self.images)}
-
     def _trace(self, rows: Ints, objects: Ints) -> tuple[Floats, dict[str, Any]]:
         """The candidates for the best score, and the other fields of ``ScoreCurves``."""
         score = self.outcomes.predictions.score
         correct, wrong = self.decisions.correct[rows], self.decisions.false_alarm[rows]
         hits, alarms, left_out = rows[correct], rows[wrong], rows[~(correct | wrong)]
         curve = trace(score[hits], score[alarms], also_at=score[left_out])
-        figures = self._figures(curve.hits, curve.alarms, len(objects) - curve.hits)
+        figures = goal_figures(self.run, curve.hits, curve.alarms, len(objects) - curve.hits)
         froc = Froc(curve.threshold, figures["fppi"], figures["recall"])
         miss_rates = 1 - np.array([last_within(froc.fppi, rate, froc.recall) for rate in LAMR_RATES])
         return curve.threshold[best_points(curve, figures, self.settings.goal)], {
@@ -123,7 +126,7 @@ class _Tracer:
             scores = np.full(len(candidates), np.inf)
             scores[waiting] = [candidates[group][: rank + 1][-1] for group in waiting]
             _, decisions = self.run.at(self.settings.iou, self.outcomes.predictions.score >= scores[of_predictions])
-            figures = self._figures(*tally(of_objects, of_predictions, decisions, len(candidates)))
+            figures = goal_figures(self.run, *tally(of_objects, of_predictions, decisions, len(candidates)))
             kept = self.settings.goal.is_kept_by(figures)
             for group in filter(kept.item, waiting):
                 bests[group] = BestScore(**plain(figures, group), score=float(scores[group]))

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from detect_eval.data.cut import NO_CUT
 from detect_eval.errors import counted, option, quote
 from detect_eval.metrics.bias import BIAS, Bias
 from detect_eval.metrics.confidence import CONFIDENCE
@@ -31,12 +30,10 @@ class Finding(NamedTuple):
 
 def _findings(uncut: Evaluated) -> list[Finding]:
     """Those that cost the most F1 first."""
-    cut = cut_shown(uncut)
-    run = uncut.above(cut)
+    run = uncut.above(cut_shown(uncut))
     counts = COUNTS.of(run)
     if counts.fp + counts.fn:
-        found = [*_of_scores(uncut, counts, is_cut=cut != NO_CUT), *_of_kinds(run, is_cut=cut != NO_CUT)]
-        found += _of_slices(run, counts)
+        found = [*_of_scores(run, counts), *_of_kinds(run), *_of_slices(run, counts)]
         # Rounded, so that equal costs keep this order.
         found.sort(key=lambda finding: -round(np.nan_to_num(finding.cost), 12))
     else:
@@ -64,7 +61,7 @@ def bias_in_words(bias: Bias) -> str:
     return f"boxes {' and '.join(parts)}" if parts else ""
 
 
-def _of_kinds(run: Evaluated, *, is_cut: bool) -> Iterator[Finding]:
+def _of_kinds(run: Evaluated) -> Iterator[Finding]:
     fp, fn, settings = ERRORS.of(run).fp, ERRORS.of(run).fn, run.plan.settings
     oracle = Oracle(*matched(run), error_kinds(run))
 
@@ -79,6 +76,7 @@ def _of_kinds(run: Evaluated, *, is_cut: bool) -> Iterator[Finding]:
         effect = f", so {counted(misses, 'object counts', 'objects count')} as missed" if misses else ""
         return f"{counted(fp[kind], f'prediction {one}', f'predictions {many}')}, {fault} IoU {settings.iou:g}{effect}."
 
+    is_cut = run.uncut is not run
     unlabelled, cut = _examples(run, UNLABELLED), "the cut" if is_cut else option("min_score")
     at_it = " at the cut" if is_cut else f" at this {cut}" * (settings.min_score is not None)
     of_misses = {
@@ -135,12 +133,12 @@ def _examples(run: Evaluated, reason: str) -> str:
     return ", ".join(map(quote, images[:_MOST_EXAMPLES]))
 
 
-def _of_scores(run: Evaluated, counts: Counts, *, is_cut: bool) -> Iterator[Finding]:
-    best = None if why_unscored(run) else CONFIDENCE.of(run).best
+def _of_scores(run: Evaluated, counts: Counts) -> Iterator[Finding]:
+    best = None if why_unscored(run.uncut) else CONFIDENCE.of(run.uncut).best
     if best is not None and not math.isnan(best.score) and best.f1 > counts.f1:
         dropped, lost = counted(counts.fp - best.fp, "false alarm"), counted(counts.tp - best.tp, "hit")
         sentence = f"Weak predictions still count ({option('min_score', best.score)} would drop {dropped} and {lost})."
-        if is_cut:
+        if run.uncut is not run:
             sentence = f"Another cut does better ({option('cut', best.score)} gives an F1 of {best.f1:.3f})."
         yield Finding(best.f1 - counts.f1, sentence)
 

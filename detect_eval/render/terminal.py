@@ -17,7 +17,7 @@ from detect_eval.metrics.registry import METRICS
 from detect_eval.metrics.section import figure_at
 from detect_eval.metrics.sweep import counts_for_the_summary
 from detect_eval.render import tables
-from detect_eval.render.at_the_cut import FLATTERING, cut_text, shown_report, whole_name, why_this_cut
+from detect_eval.render.at_the_cut import FLATTERING, cut_in_words, is_chosen_here, shown_report, whole_name
 from detect_eval.render.explanations import explanations
 from detect_eval.render.tables import RATIOS, WIDTH, cells, headline, table
 from detect_eval.text import Report, figure, printable, score_text, shortened, shown, threshold
@@ -39,7 +39,7 @@ def summary_lines(run: Evaluation, report: Report, sources: Sequence[str], spell
         over_all = [metric for metric in run.metrics if not metric.follows_the_cut]
         figures = [
             _headlines(sorted(over_all, key=lambda metric: not metric.ranks_by), report),
-            _cut(run, kept, spell),
+            _cut(run, spell),
             _counts_at_the_cut(report),
             _headlines([metric for metric in METRICS.values() if metric.follows_the_cut], report),
         ]
@@ -118,16 +118,9 @@ def _counts(report: Report) -> list[Text]:
     return lines
 
 
-def _cut(run: Evaluation, kept: Evaluation, spell: Spell) -> list[Text]:
-    why = why_this_cut(run)
-    remarks = [
-        f"{cut_text(kept.kept_by)}{why and f', {why},'} keeps {counted(len(kept.paired.predictions), 'prediction')}",
-        *(
-            [FLATTERING, spell(f"{option('cut', 'S')} sets your own, and {option('cut', 'none')} counts all")]
-            if why
-            else []
-        ),
-    ]
+def _cut(run: Evaluation, spell: Spell) -> list[Text]:
+    others = spell(f"{option('cut', 'S')} sets your own, and {option('cut', 'none')} counts all")
+    remarks = [cut_in_words(run), *[FLATTERING, others] * is_chosen_here(run)]
     lines = (line for remark in remarks for line in textwrap.wrap(remark, WIDTH - tables.LABEL, break_long_words=False))
     return list(map(Text, tables.under_label("Cut:", lines)))
 

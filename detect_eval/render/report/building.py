@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 from detect_eval.analysis.changes import Changes
 from detect_eval.analysis.comparison import Compared
-from detect_eval.errors import counted
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.evaluation.report import report_of, warnings_of
 from detect_eval.gating.gate import Gated
@@ -15,7 +14,7 @@ from detect_eval.metrics.findings import FINDINGS
 from detect_eval.metrics.intervals import INTERVALS
 from detect_eval.metrics.metric import matched
 from detect_eval.metrics.suspects import SUSPECTS
-from detect_eval.render.at_the_cut import FLATTERING, cut_text, shown_report, why_this_cut
+from detect_eval.render.at_the_cut import FLATTERING, cut_in_words, is_chosen_here, shown_report
 from detect_eval.render.comparison_terminal import comparison_listings
 from detect_eval.render.gating.report import check_table, listings, verdict
 from detect_eval.render.report.curves import runs_charts
@@ -68,7 +67,7 @@ def _run(
     found = FINDINGS.of(run) if "findings" in report else ()
     findings = [finding._replace(sentence=run.shareable(finding.sentence)) for finding in found]
     shown = run.shown
-    report, cut = dict(shown_report(report, shown)), "" if shown is run else _cut_in_words(run)
+    report, cut = dict(shown_report(report, shown)), "" if shown is run else _about_the_cut(run)
     if not run.has_shapes or "tp" not in report:
         return Run(report, sources, cut, findings, None, said)
     if not run.options.metrics:
@@ -80,7 +79,6 @@ def _run(
     return Run(report, sources, cut, findings, explorable, said)
 
 
-def _cut_in_words(run: Evaluation) -> str:
-    why, kept = why_this_cut(run), counted(len(run.shown.paired.predictions), "prediction")
-    sentence = f"The counts start from the cut: {cut_text(run.shown.kept_by)}{why and f', {why},'} keeps {kept}."
-    return f"{sentence} AP takes them all." + (f" {FLATTERING.capitalize()}." if why else "")
+def _about_the_cut(run: Evaluation) -> str:
+    caveat = f" {FLATTERING.capitalize()}." * is_chosen_here(run)
+    return f"The counts start from the cut: {cut_in_words(run)}. AP takes them all.{caveat}"
