@@ -6,6 +6,9 @@ SECONDS ?= 60
 # Each worker gets one stretch of the tests, so a module's fixtures are seldom made twice.
 IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
 
+# Does nothing unless a kernel has changed since the install.
+COMPILE_KERNELS := $(BIN)/python -m detect_eval.kernels.compiled.shipping
+
 # The tests start Python hundreds of times, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -15,6 +18,7 @@ demo: $(VENV)/.installed
 	$(BIN)/detect-eval demo --out demo-out
 
 test: $(VENV)/.installed-test
+	$(COMPILE_KERNELS)
 	$(BIN)/python -m pytest -q $(IN_PARALLEL)
 
 # With each dependency at its lower bound, which needs the oldest Python: make test-oldest PYTHON=python3.10
@@ -47,6 +51,7 @@ fuzz: $(VENV)/.installed-fuzz
 
 # For some rows only: make bench ROWS="coco masks"
 bench: $(VENV)/.installed-test $(BENCH)/peers/.installed
+	$(COMPILE_KERNELS)
 	$(BIN)/python benchmarks/run.py --peers $(BENCH)/peers/bin/python --folder $(BENCH) $(ROWS)
 
 bench-noise: $(VENV)/.installed-test

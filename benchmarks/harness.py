@@ -142,7 +142,6 @@ def main(rows, peers, on_request=()):
     options.folder.mkdir(parents=True, exist_ok=True)
     bench = Bench(options.peers, options.folder, options.seed, options.rounds)
     describe(bench, peers)
-    measure([sys.executable, "-m", "detect_eval", "warm"])
     print("| Work | detect-eval | Against | Ratio | Target |\n| --- | --- | --- | --- | --- |")
     held = [holds for name in options.rows or usual for holds in rows[name](bench)]
     return int(not all(held))

@@ -1,6 +1,7 @@
 """The array types that every layer passes around, and columns that take no memory."""
 
 from collections.abc import Iterable
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,6 +13,9 @@ Bools = NDArray[np.bool_]
 Objects = NDArray[np.object_]
 Bytes = NDArray[np.uint8]
 Pixels = NDArray[np.int32]  # indices into an image; masks have so many that the width matters
+# A kernel is compiled from its annotations, so they give the number of axes where it is not one.
+FloatGrid = Annotated[Floats, 2]
+IntGrid = Annotated[Ints, 2]
 
 
 def all_zero(count: int) -> Ints:

@@ -21,6 +21,8 @@ FIXTURES = ROOT / "fixtures"
 SHARED = ROOT.parent / "shared"
 # For a short program that compiles, much of whose time would go to finding cycles and to Numba's import of SciPy.
 QUICK_START = "import atexit, gc, sys; gc.disable(); atexit.register(gc.freeze); sys.modules['scipy'] = None"
+# As on a platform that the package has no code for.
+UNSHIPPED = "import detect_eval.kernels.compiled.cache as stored; stored.SHIPPED /= 'none'"
 
 
 def box(x1=0, y1=0, x2=10, y2=10, **fields):

@@ -261,8 +261,8 @@ def test_a_bow_tie_keeps_both_lobes_with_a_warning(evaluate):
 
 @pytest.mark.parametrize("stated", [{"width": 30, "height": 20}, {}])
 def test_masks_of_unequal_size_are_refused_before_any_are_intersected(stated, write, monkeypatch):
-    started, for_work = [], Kernel.for_work
-    monkeypatch.setattr(Kernel, "for_work", lambda kernel, work: started.append(kernel) or for_work(kernel, work))
+    started, compiled = [], Kernel.compiled
+    monkeypatch.setattr(Kernel, "compiled", lambda kernel: started.append(kernel) or compiled(kernel))
 
     def iou_with(size):
         wanted, given = (packed(block(0, 0, 5, 5, each)) for each in ((20, 30), size))

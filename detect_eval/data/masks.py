@@ -10,7 +10,6 @@ from detect_eval.data import ragged
 from detect_eval.kernels.runs import Runs, measure_masks
 from detect_eval.kernels.threads import spread
 
-_WORK_PER_BOUND = 1
 _BOUNDS_FOR_A_THREAD = 200_000
 
 
@@ -29,11 +28,10 @@ class Masks:
         count = len(sizes)
         masks = Masks(runs, sizes, np.zeros((count, 4)), np.zeros(count), np.zeros(count, np.int64))
         if len(runs.bounds):
-            measure = measure_masks.for_work(_WORK_PER_BOUND * len(runs.bounds))
 
             def run(start: int, stop: int) -> None:
                 part = masks.take(slice(start, stop))
-                measure(part.runs, part.sizes[:, 1], part.envelope, part.area, part.fingerprint)
+                measure_masks(part.runs, part.sizes[:, 1], part.envelope, part.area, part.fingerprint)
 
             spread(run, count, least=_BOUNDS_FOR_A_THREAD * count // len(runs.bounds) + 1)
         return masks
@@ -61,9 +59,6 @@ class Masks:
     @property
     def present(self) -> Bools:
         return self.sizes[:, 0] > 0
-
-    def bounds_in(self, rows: Ints) -> int:
-        return int(self.runs.last[rows].sum() - self.runs.first[rows].sum())
 
     def take(self, rows: Ints | slice) -> "Masks":
         runs = Runs(self.runs.bounds, self.runs.first[rows], self.runs.last[rows])

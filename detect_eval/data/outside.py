@@ -13,7 +13,7 @@ _OVERSHOOT = 0.1
 
 def far_outside(table: Table, sizes: Floats) -> Bools:
     beyond, sizes = np.empty(len(table), bool), np.ones_like(sizes) if table.normalised else sizes
-    mark_far_outside.for_work(2 * len(table))(table.shapes.around(), table.image, sizes, _OVERSHOOT, beyond)
+    mark_far_outside(table.shapes.around(), table.image, sizes, _OVERSHOOT, beyond)
     return beyond
 
 

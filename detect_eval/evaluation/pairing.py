@@ -14,7 +14,6 @@ from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.evaluation.misreadings.trial import misreadings
 from detect_eval.evaluation.options import Options
 from detect_eval.formats.image_folder import measure
-from detect_eval.kernels.runtime import runs_compiled
 from detect_eval.matching.backend import InProcess
 from detect_eval.matching.matcher import Matcher
 from detect_eval.metrics.confidence import CONFIDENCE
@@ -25,16 +24,12 @@ from detect_eval.similarity.registry import form_for, similarity_for
 # Moves an evaluation to another back end. It also gets the two tables that the plan was made for.
 Distribute = Callable[[Evaluation, Sequence[Table]], Evaluation]
 
-_LEAST_WORK_A_RECORD = 5
-
 
 def evaluate_tables(
     options: Options, truth: Table, predictions: Table, distribute: Distribute | None = None
 ) -> Evaluation:
     truth, predictions = _as_meant(options, truth, predictions)
     with options.runtime.in_use():
-        # Or a large job's first steps would run as plain Python, just before the others are compiled.
-        runs_compiled(_LEAST_WORK_A_RECORD * (len(truth) + len(predictions)))
         run = _paired(options, truth, predictions)
         check_cut(run, options.settings.cut)
         for key in options.by:

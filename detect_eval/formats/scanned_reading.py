@@ -8,10 +8,8 @@ from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.recognition import read_with, recognise
 from detect_eval.formats.registry import JSON, READERS, SUFFIXES, Reader
-from detect_eval.kernels.runtime import current_runtime, runs_compiled
+from detect_eval.kernels.runtime import current_runtime
 
-# A file of 8 MB is parsed in less than a second, but what follows is then sure to need compiled kernels.
-_BYTES_FOR_A_UNIT_OF_WORK = 8
 _GZIP_RATIO = 4
 _LEAST_BYTES = 1 << 16
 
@@ -42,4 +40,5 @@ def _is_worth_it(source: Source) -> bool:
     except OSError:
         return False
     size *= _GZIP_RATIO if source.name.lower().endswith(".gz") else 1
-    return (size >= _LEAST_BYTES or current_runtime().jit == "on") and runs_compiled(size // _BYTES_FOR_A_UNIT_OF_WORK)
+    jit = current_runtime().jit
+    return jit == "on" or (jit == "auto" and size >= _LEAST_BYTES)

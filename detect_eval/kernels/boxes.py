@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.arrays import Bools, FloatGrid, Floats, Ints
 from detect_eval.kernels.runtime import Kernel
 
 Corners = tuple[float, float, float, float]
@@ -11,7 +11,7 @@ Corners = tuple[float, float, float, float]
 class Boxes(NamedTuple):
     """As they were given. Working out the corners again costs less than keeping them."""
 
-    numbers: Floats
+    numbers: FloatGrid
     is_xywh: Bools
 
 
@@ -72,7 +72,7 @@ def divide_by_unions(area_a: Floats, area_b: Floats, is_crowd: Bools, pairs: Pai
 
 
 @Kernel
-def overlap_every_box(a: Measured, sides: Floats, area: Floats, start: int, stop: int, matrix: Floats) -> None:
+def overlap_every_box(a: Measured, sides: FloatGrid, area: Floats, start: int, stop: int, matrix: FloatGrid) -> None:
     """Write these rows of the matrix of IoU. The other boxes come as four rows of ``sides``, which suits vectors."""
     for i in range(start, stop):
         box, own_area, out = corners(a.envelopes, i), a.area[i], matrix[i]
@@ -95,7 +95,7 @@ def overlap_inclusively(a: Boxes, b: Boxes, pairs: Pairs, iou: Floats) -> None:
 
 
 @Kernel
-def mark_far_outside(boxes: Boxes, image: Ints, sizes: Floats, overshoot: float, marks: Bools) -> None:
+def mark_far_outside(boxes: Boxes, image: Ints, sizes: FloatGrid, overshoot: float, marks: Bools) -> None:
     """Mark the boxes that lie mostly outside their image, and beyond its border by that share of it."""
     for row in range(len(marks)):
         left, top, right, bottom = corners(boxes, row)

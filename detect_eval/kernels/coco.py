@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval.arrays import Bools, Bytes, Counts, Floats, Ints
+from detect_eval.arrays import Bools, Bytes, Counts, FloatGrid, Floats, IntGrid, Ints
 from detect_eval.kernels.bits import as_int
 from detect_eval.kernels.runtime import Kernel
 
@@ -48,7 +48,7 @@ class Objects(NamedTuple):
 
 
 @Kernel
-def mark_ranges(area: Floats, ends: Floats, ranges: Bytes) -> None:
+def mark_ranges(area: Floats, ends: FloatGrid, ranges: Bytes) -> None:
     """Set bit a where the area is from ``ends[a, 0]`` to ``ends[a, 1]``."""
     for bit in range(len(ends)):
         lowest, highest = ends[bit, 0], ends[bit, 1]
@@ -57,7 +57,7 @@ def mark_ranges(area: Floats, ends: Floats, ranges: Bytes) -> None:
 
 
 @Kernel
-def keep_within_cap(label: Ints, cap: int, by_score: Ints, starts: Ints, scratch: Ints, out: WithinCap) -> None:
+def keep_within_cap(label: Ints, cap: int, by_score: Ints, starts: Ints, scratch: IntGrid, out: WithinCap) -> None:
     """From the rows by image and best first. The images' ``starts`` become those among the rows that are kept.
 
     ``scratch`` has two rows of zeros, one a class.

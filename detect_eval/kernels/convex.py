@@ -1,8 +1,8 @@
 """Areas of intersection between boxes and convex polygons."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from detect_eval.arrays import Floats, Ints
+from detect_eval.arrays import FloatGrid, Floats, Ints
 from detect_eval.kernels.boxes import Boxes, Pairs, box_intersection, corners
 from detect_eval.kernels.runtime import Kernel
 
@@ -28,7 +28,7 @@ class Solids(NamedTuple):
     area: Floats
     first_vertex: Ints
     vertex_count: Ints
-    vertices: Floats
+    vertices: FloatGrid
 
 
 def _before(points: Floats, i: int, others: Floats, j: int) -> bool:
@@ -90,7 +90,7 @@ def _kind_and_winding(ring: Floats, count: int) -> tuple[int, bool]:
 
 
 @Kernel
-def tidy_rings(given: Floats, rows: Ints, solids: Solids) -> None:
+def tidy_rings(given: FloatGrid, rows: Ints, solids: Solids) -> None:
     """Find the kind of each row's ring, and give the convex ones their standard form and their area."""
     for row in rows:
         first = solids.first_vertex[row]
@@ -192,7 +192,7 @@ def _convex_intersection(a: Floats, b: Floats, larger_area: float, scratch: Floa
 
 
 @Kernel
-def intersect_pairs(a: Solids, b: Solids, pairs: Pairs, scratch: Floats, out: Floats) -> None:
+def intersect_pairs(a: Solids, b: Solids, pairs: Pairs, scratch: Annotated[Floats, 3], out: Floats) -> None:
     """Write the area that each pair shares, or ``DEFERRED``."""
     for pair in range(len(out)):
         i, j = pairs.a[pair], pairs.b[pair]

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from detect_eval.arrays import Counts, Floats, Ints
+from detect_eval.arrays import Counts, FloatGrid, Floats, IntGrid, Ints
 from detect_eval.kernels.bits import lowest_bit
 from detect_eval.kernels.runtime import Kernel
 
@@ -37,8 +37,8 @@ class Points(NamedTuple):
 class Traced(NamedTuple):
     """A row for each threshold. They start as 0."""
 
-    precision: Floats  # for each point, the highest with the hits that it needs or more
-    found: Ints  # for each class
+    precision: FloatGrid  # for each point, the highest with the hits that it needs or more
+    found: IntGrid  # for each class
 
 
 def _place_hits(points: Points, label: int, point_of: Ints) -> int:
@@ -57,7 +57,7 @@ def _make_falling(precision: Floats, first: int, last: int) -> None:
 
 @Kernel
 def trace_precision(
-    ranked: Ranked, selection: Selection, points: Points, labels: Ints, point_of: Ints, tally: Ints, out: Traced
+    ranked: Ranked, selection: Selection, points: Points, labels: Ints, point_of: Ints, tally: IntGrid, out: Traced
 ) -> None:
     """Trace these classes. ``point_of`` is longer than any has objects, and ``tally`` has two rows of levels."""
     every = (1 << selection.levels) - 1

@@ -7,7 +7,7 @@ these are worked out directly.
 import math
 from typing import NamedTuple
 
-from detect_eval.arrays import Ints
+from detect_eval.arrays import IntGrid, Ints
 from detect_eval.kernels.runtime import Kernel
 
 STEPS = 5  # to a pixel
@@ -15,8 +15,8 @@ MIDDLE = 2  # the step that crosses a pixel's middle
 
 
 class Sides(NamedTuple):
-    start: Ints  # (N, 2), in steps
-    end: Ints
+    start: IntGrid  # (N, 2), in steps
+    end: IntGrid
     first_column: Ints
     columns: Ints  # how many the side crosses
     height: Ints  # of the image

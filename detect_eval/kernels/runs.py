@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from detect_eval.arrays import Bytes, Floats, Ints, Pixels
+from detect_eval.arrays import Bytes, FloatGrid, Floats, Ints, Pixels
 from detect_eval.kernels.bits import as_int
 from detect_eval.kernels.runtime import Kernel
 
@@ -84,7 +84,7 @@ def add_up_runs(runs: Runs, totals: Ints) -> None:
 
 
 @Kernel
-def measure_masks(runs: Runs, heights: Ints, envelope: Floats, area: Floats, fingerprint: Ints) -> None:
+def measure_masks(runs: Runs, heights: Ints, envelope: FloatGrid, area: Floats, fingerprint: Ints) -> None:
     """Write the tight xyxy box, the number of pixels and a hash of each mask that is not empty."""
     for mask in range(len(heights)):
         height = int(heights[mask])

@@ -1,14 +1,10 @@
-"""The one place that decides when a kernel is compiled, and on how many threads it runs.
-
-Compiling costs more than a small job does, so kernels run as plain Python until the process has done enough work to
-repay it. A kernel allocates nothing, never raises, and returns at most a whole number.
-"""
+"""Whether kernels run compiled, and on how many threads."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Generic, ParamSpec, TypeVar, cast
+from typing import Generic, ParamSpec, TypeVar
 
 from detect_eval.errors import check_choice, option
 from detect_eval.kernels.cores import usable_cores
@@ -17,9 +13,6 @@ Params = ParamSpec("Params")
 Returned = TypeVar("Returned")
 
 JIT_MODES = ("auto", "on", "off")
-
-# Work is counted in rough microseconds of uncompiled running.
-WORK_BEFORE_COMPILING = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -42,7 +35,6 @@ class Runtime:
 
 
 _current: ContextVar[Runtime] = ContextVar("runtime", default=Runtime())  # noqa: B039 (it is frozen)
-_work_done = 0
 
 
 def current_runtime() -> Runtime:
@@ -53,28 +45,23 @@ def thread_count() -> int:
     return _current.get().threads or usable_cores()
 
 
-def runs_compiled(work: int = 0) -> bool:
-    """Whether kernels run compiled, once so much more work has been counted."""
-    global _work_done
-    mode = _current.get().jit
-    if mode == "auto":
-        _work_done += work
-    return mode == "on" or (mode == "auto" and _work_done >= WORK_BEFORE_COMPILING)
-
-
 class Kernel(Generic[Params, Returned]):
-    """A function that fills contiguous arrays. Those that it calls by their bare names are compiled with it."""
+    """A function that fills contiguous arrays. It allocates nothing, never raises, and returns at most a whole number.
+
+    It is compiled for the types of its annotations, with the functions that it calls by their bare names.
+    """
 
     def __init__(self, function: Callable[Params, Returned]) -> None:
         self.plain = function
         self._compiled: Callable[Params, Returned] | None = None
 
-    def for_work(self, work: int) -> Callable[Params, Returned]:
-        """The form of this kernel that suits so much more work."""
-        if not runs_compiled(work):
-            return self.plain
-        if self._compiled is None:
-            from detect_eval.kernels.compiled.choosing import Compiled
+    def __call__(self, *arguments: Params.args, **none: Params.kwargs) -> Returned:
+        return (self.plain if _current.get().jit == "off" else self.compiled())(*arguments, **none)
 
-            self._compiled = cast("Callable[Params, Returned]", Compiled(self.plain))
+    def compiled(self) -> Callable[Params, Returned]:
+        """Its calls release the GIL."""
+        if self._compiled is None:
+            from detect_eval.kernels.compiled.choosing import quickest
+
+            self._compiled = quickest(self.plain)
         return self._compiled

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from detect_eval.arrays import Floats, Ints
+from detect_eval.arrays import FloatGrid, Ints
 from detect_eval.kernels.bits import lowest_bit
 from detect_eval.kernels.boxes import Boxes, Corners, Pairs, corners
 from detect_eval.kernels.runtime import Kernel
@@ -28,7 +28,7 @@ class Queries(NamedTuple):
 class Tree(NamedTuple):
     """Room for one image: its shapes, then nodes that each cover up to ``FAN`` of the level before, then the root."""
 
-    sides: Floats  # four rows, which suits vectors
+    sides: FloatGrid  # four rows, which suits vectors
     label: Ints
     first: Ints  # a node's first child, or a shape's row
     last: Ints

@@ -1,6 +1,6 @@
 """Stable sorts, and a merge, that take a time in proportion to the number of rows."""
 
-from detect_eval.arrays import Floats, Ints
+from detect_eval.arrays import Floats, IntGrid, Ints
 from detect_eval.kernels.runtime import Kernel
 
 DIGIT_BITS = 8
@@ -89,7 +89,7 @@ def _sort_by_digits(keys: Ints, rows: Ints, digits: int, slots: Ints, spare_keys
 
 
 @Kernel
-def sort_by_falling_score(score_bits: Ints, starts: Ints, order: Ints, slots: Ints, scratch: Ints) -> None:
+def sort_by_falling_score(score_bits: Ints, starts: Ints, order: Ints, slots: Ints, scratch: IntGrid) -> None:
     """Sort each stretch of ``order``. ``scratch`` has three rows as long as the longest, and ``slots`` one a digit.
 
     Half of the bits nearly always leave so little to do that insertion finishes it.

@@ -18,7 +18,6 @@ from detect_eval.similarity.measure import Prepared
 
 # So that rounding cannot keep a shape from matching its copy.
 _HIGHEST_THRESHOLD = 1 - 1e-10
-_WORK_PER_PAIR = 20
 
 
 class Matches(NamedTuple):
@@ -49,7 +48,7 @@ def within_cap(predictions: Table, cap: int, class_ranks: Ints | None) -> tuple[
     by_score, starts = ranked(predictions.score, predictions.image, len(predictions.images), ties, as_they_come=True)
     kept = kernels.WithinCap(np.empty(len(by_score), np.int64), np.empty(len(by_score), np.int32))
     scratch = np.zeros((2, max(len(predictions.classes), 1)), np.int64)
-    kernels.keep_within_cap.for_work(2 * len(by_score))(predictions.label, cap, by_score, starts, scratch, kept)
+    kernels.keep_within_cap(predictions.label, cap, by_score, starts, scratch, kept)
     return Grouped(kept.rows[: starts[-1]], starts), kept.rank
 
 
@@ -78,16 +77,16 @@ def match(
         thresholds[: len(levels)] = [min(params.thresholds[level], _HIGHEST_THRESHOLD) for level in levels]
         won = np.zeros(pairs if with_pairs else 0, np.int64)
         candidates = kernels.Candidates(*found, np.zeros(len(rank), np.int64), np.empty(pairs, np.int16), won)
-        kernels.index_candidates.for_work(_WORK_PER_PAIR * pairs)(thresholds, candidates)
+        kernels.index_candidates(thresholds, candidates)
 
         free = np.zeros(len(truth), np.int64), np.zeros(len(truth), np.int32)
         objects = kernels.Objects(_in_ranges(truth.area, ends) * ~truth.ignore, truth.crowd, ties, *free)
         outcomes = np.empty((2, len(rank)), np.int64)
         detections = kernels.Detections(predictions.label, _in_ranges(predictions.area, ends), *outcomes)
-        kernel, (rows, starts) = kernels.match_detections.for_work(2 * len(rank)), order
+        rows, starts = order
 
         def run(first: int, last: int) -> None:
-            kernel(rows[starts[first] : starts[last]], candidates, objects, detections)
+            kernels.match_detections(rows[starts[first] : starts[last]], candidates, objects, detections)
 
         spread_groups(run, starts, least=ROWS_FOR_A_THREAD)
         return objects.ranges, detections.hits, detections.alarms, won
@@ -126,5 +125,5 @@ def areas_of(table: Table, shapes: Prepared) -> Floats:
 
 def _in_ranges(area: Floats, ends: Floats) -> Bytes:
     ranges = np.zeros(len(area), np.uint8)
-    kernels.mark_ranges.for_work(2 * len(area))(area, ends, ranges)
+    kernels.mark_ranges(area, ends, ranges)
     return ranges

@@ -12,8 +12,6 @@ from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.shapes import corners_of
 from detect_eval.kernels.assign import Edges, TieBreaks, add_most_pairs, take_best_first
 
-_WORK_PER_EDGE = 5
-
 
 @dataclass(frozen=True)
 class Graph:
@@ -26,10 +24,6 @@ class Graph:
     def take(self, rows: Ints) -> "Graph":
         prediction, truth, iou = self.edges
         return Graph(Edges(prediction[rows], truth[rows], iou[rows]), self.predictions, self.truth)
-
-    @property
-    def work(self) -> int:
-        return _WORK_PER_EDGE * len(self.edges.iou)
 
 
 def by_iou(graph: Graph) -> Ints:
@@ -53,7 +47,7 @@ def most_pairs(graph: Graph, eligible: Bools) -> Ints:
     prediction = close.edges.prediction
     roots = np.flatnonzero((holding[prediction] < 0) & (np.diff(prediction, prepend=-1) > 0))
     roots = roots[np.argsort(_ranks(graph.predictions)[prediction[roots]])]
-    add_most_pairs.for_work(close.work)(close.edges, roots, held, holding, np.full_like(held, -1), np.empty_like(held))
+    add_most_pairs(close.edges, roots, held, holding, np.full_like(held, -1), np.empty_like(held))
 
     priority = np.zeros(len(edges.iou))
     priority[rows[held[held >= 0]]] = 1
@@ -62,7 +56,7 @@ def most_pairs(graph: Graph, eligible: Bools) -> Ints:
 
 def _best_first(graph: Graph, priority: Floats) -> Ints:
     held = np.full(len(graph.truth.score), -1)
-    take_best_first.for_work(graph.work)(graph.edges, priority, graph.predictions, graph.truth, held)
+    take_best_first(graph.edges, priority, graph.predictions, graph.truth, held)
     return held[held >= 0]
 
 

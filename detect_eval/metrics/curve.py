@@ -42,7 +42,7 @@ def thresholds(*samples: Floats, tie: float = 0.0) -> Floats:
 def count_reaching(sample: Floats, levels: Floats, *, strict: bool = False) -> Ints:
     """For each of the rising levels, how many of the rising sample are at or above it; with ``strict``, above it."""
     below = np.empty(len(levels), np.int64)
-    count_below.for_work(len(sample) + len(levels))(sample, levels, int(strict), below)
+    count_below(sample, levels, int(strict), below)
     return np.subtract(len(sample), below, out=below)
 
 

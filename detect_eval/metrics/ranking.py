@@ -63,11 +63,10 @@ def _trace(ranked: Ranked, selection: Selection, points: Points) -> Traced:
     levels, labels = selection.levels, np.arange(len(points.starts) - 1)
     traced = Traced(np.zeros((levels, len(points.needed))), np.zeros((levels, len(labels)), np.int64))
     most = int(points.needed.max(initial=0))
-    kernel = trace_precision.for_work((2 + levels // 2) * len(ranked.hits) + traced.precision.size // 2 + most)
 
     def run(first: int, last: int) -> None:
         scratch = np.empty(most + 1, np.int64), np.empty((2, levels), np.int64)
-        kernel(ranked, selection, points, labels[first:last], *scratch, traced)
+        trace_precision(ranked, selection, points, labels[first:last], *scratch, traced)
 
     spread_groups(run, ranked.starts, least=_ROWS_FOR_A_THREAD)
     return traced

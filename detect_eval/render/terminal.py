@@ -10,7 +10,6 @@ from detect_eval.data.paths import without_roots
 from detect_eval.data.settings import Settings
 from detect_eval.errors import Spell, as_flags, counted, option
 from detect_eval.evaluation.evaluation import Evaluation
-from detect_eval.kernels.runtime import runs_compiled
 from detect_eval.metrics.counts import worst_images
 from detect_eval.metrics.metric import Metric
 from detect_eval.metrics.registry import METRICS
@@ -62,12 +61,10 @@ def _inputs(run: Evaluation, report: Report, sources: Sequence[str], spell: Spel
     if settings["min_score"] is not None:
         predictions += f" with score >= {settings['min_score']!r}".removesuffix(".0")
     text = settings["match_attribute"]
-    with run.runtime.in_use():
-        is_compiled = runs_compiled()
     notes = [
         run.similarity.plural,
         f"match by {settings['match']}" + (f" and '{shortened(text, 14)}'" if text else ""),
-        "JIT on (compiled)" if is_compiled else "JIT off (plain Python)",
+        "JIT off (plain Python)" if run.runtime.jit == "off" else "JIT on (compiled)",
     ]
     if "coco" in report and settings["max_dets"] != Settings.max_dets:
         notes.insert(2, f"COCO's cap {settings['max_dets']:,}")

@@ -6,7 +6,7 @@ from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.shapes import Shapes, corners_of
 from detect_eval.kernels.boxes import Pairs, overlap_every_box, overlap_inclusively
 from detect_eval.kernels.threads import spread
-from detect_eval.similarity.measure import WORK_PER_PAIR, Iou, Prepared, between_envelopes
+from detect_eval.similarity.measure import Iou, Prepared, between_envelopes
 
 _PAIRS_FOR_A_THREAD = 200_000
 
@@ -22,7 +22,7 @@ class BoxIou(Iou[Prepared]):
 
     def score_inclusively(self, a: Prepared, b: Prepared, pairs: Pairs) -> Floats:
         ious = np.empty(len(pairs.a))
-        overlap_inclusively.for_work(WORK_PER_PAIR * len(ious))(a.envelopes, b.envelopes, pairs, ious)
+        overlap_inclusively(a.envelopes, b.envelopes, pairs, ious)
         return ious
 
     def may_reach(self, a: Prepared, b: Prepared, pairs: Pairs, crowds: Bools, least: float) -> Pairs:
@@ -30,9 +30,12 @@ class BoxIou(Iou[Prepared]):
 
     def matrix(self, a: Prepared, b: Prepared) -> Floats:
         matrix, sides = np.empty((len(a.area), len(b.area))), corners_of(b.envelopes).T.copy()
-        kernel = overlap_every_box.for_work(WORK_PER_PAIR * matrix.size)
         least = _PAIRS_FOR_A_THREAD // (len(b.area) + 1) + 1
-        spread(lambda start, stop: kernel(a.measured, sides, b.area, start, stop, matrix), len(a.area), least=least)
+        spread(
+            lambda start, stop: overlap_every_box(a.measured, sides, b.area, start, stop, matrix),
+            len(a.area),
+            least=least,
+        )
         return matrix
 
 

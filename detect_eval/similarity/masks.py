@@ -31,10 +31,9 @@ class MaskIou(Iou[Rasters]):
 
     def intersect(self, a: Rasters, b: Rasters, pairs: Pairs) -> Floats:
         shared = np.empty(len(pairs.a))
-        kernel = intersect_masks.for_work((a.masks.bounds_in(pairs.a) + b.masks.bounds_in(pairs.b)) // 2)
 
         def run(start: int, stop: int) -> None:
-            kernel(a.masks.runs, pairs.a[start:stop], b.masks.runs, pairs.b[start:stop], shared[start:stop])
+            intersect_masks(a.masks.runs, pairs.a[start:stop], b.masks.runs, pairs.b[start:stop], shared[start:stop])
 
         spread(run, len(shared), least=PAIRS_FOR_A_THREAD)
         return shared

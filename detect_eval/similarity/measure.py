@@ -12,7 +12,6 @@ from detect_eval.kernels.boxes import Boxes, Measured, Pairs, divide_by_unions, 
 from detect_eval.kernels.search import Queries
 from detect_eval.similarity.search import CandidateSearch
 
-WORK_PER_PAIR = 5
 PAIRS_FOR_A_THREAD = 5_000
 
 
@@ -29,7 +28,7 @@ class Prepared:
     @staticmethod
     def of_boxes(shapes: Shapes) -> "Prepared":
         area = np.empty(len(shapes))
-        measure_boxes.for_work(len(area))(Boxes(shapes.boxes, shapes.is_xywh), area)
+        measure_boxes(Boxes(shapes.boxes, shapes.is_xywh), area)
         return Prepared(shapes, shapes.around(), area, all_zero(len(area)), np.zeros(len(area), bool))
 
     @property
@@ -119,7 +118,7 @@ def taken(pairs: Pairs, rows: Ints | slice) -> Pairs:
 
 def between_envelopes(a: Prepared, b: Prepared, pairs: Pairs) -> Floats:
     shared = np.empty(len(pairs.a))
-    intersect_boxes.for_work(WORK_PER_PAIR * len(shared))(a.measured, b.measured, pairs, shared)
+    intersect_boxes(a.measured, b.measured, pairs, shared)
     return shared
 
 
@@ -127,5 +126,5 @@ def _divided(a: Prepared, b: Prepared, pairs: Pairs, shared: Floats, crowds: Boo
     """In place."""
     if len(shared):
         is_crowd = np.zeros(len(b.area), bool) if crowds is None else crowds
-        divide_by_unions.for_work(len(shared))(a.area, b.area, is_crowd, pairs, shared)
+        divide_by_unions(a.area, b.area, is_crowd, pairs, shared)
     return shared

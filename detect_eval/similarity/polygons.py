@@ -12,7 +12,6 @@ from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.kernels.boxes import Boxes, Pairs
 from detect_eval.kernels.convex import (
     BOX,
-    CONVEX,
     DEFERRED,
     EMPTY,
     GENERAL,
@@ -22,13 +21,9 @@ from detect_eval.kernels.convex import (
     intersect_pairs,
     tidy_rings,
 )
-from detect_eval.kernels.runtime import runs_compiled
 from detect_eval.kernels.threads import spread
 from detect_eval.similarity.boxes import BOXES
-from detect_eval.similarity.measure import PAIRS_FOR_A_THREAD, WORK_PER_PAIR, Iou, Prepared, between_envelopes, taken
-
-_WORK_PER_VERTEX, _WORK_PER_CLIPPING_STEP = 8, 3
-_SAMPLED_PAIRS = 1000
+from detect_eval.similarity.measure import PAIRS_FOR_A_THREAD, Iou, Prepared, between_envelopes, taken
 
 
 @dataclass(frozen=True)
@@ -69,7 +64,7 @@ class PolygonIou(Iou[Polygons]):
             raise VERTICES.refusal(f"the shape has {solids.vertex_count[large]:,} vertices", int(large))
         single = np.flatnonzero(outlines.ring_counts == 1)
         if len(single):
-            tidy_rings.for_work(_WORK_PER_VERTEX * len(outlines.vertices))(outlines.vertices, single, solids)
+            tidy_rings(outlines.vertices, single, solids)
 
         general = np.flatnonzero(solids.kind == GENERAL)
         geometries: Objects = np.empty(0, object)
@@ -97,8 +92,6 @@ class PolygonIou(Iou[Polygons]):
     def matrix(self, a: Polygons, b: Polygons) -> Floats:
         if not (a.outlined or b.outlined):
             return BOXES.matrix(a, b)
-        # Or the search would run as plain Python just before the clipping is compiled.
-        runs_compiled(_matrix_work(a, b))
         return super().matrix(a, b)
 
 
@@ -128,11 +121,9 @@ def _fingerprints(outlines: Outlines) -> Ints:
 
 def _between_solids(a: Polygons, b: Polygons, pairs: Pairs) -> Floats:
     shared, ours, theirs = np.empty(len(pairs.a)), a.solids, b.solids
-    stride = len(shared) // _SAMPLED_PAIRS + 1
-    kernel = intersect_pairs.for_work(stride * _work(a, b, taken(pairs, slice(None, None, stride))))
 
     def run(start: int, stop: int) -> None:
-        kernel(ours, theirs, taken(pairs, slice(start, stop)), np.empty(SCRATCH_SHAPE), shared[start:stop])
+        intersect_pairs(ours, theirs, taken(pairs, slice(start, stop)), np.empty(SCRATCH_SHAPE), shared[start:stop])
 
     spread(run, len(shared), least=PAIRS_FOR_A_THREAD)
     deferred = np.flatnonzero(shared == DEFERRED)
@@ -145,19 +136,6 @@ def _kinds_and_steps(a: Polygons, b: Polygons, pairs: Pairs) -> tuple[Ints, Ints
     """The harder kind of each pair's two, and the steps that clipping it would take."""
     kinds = np.maximum(a.solids.kind[pairs.a], b.solids.kind[pairs.b])
     return kinds, a.solids.vertex_count[pairs.a] * b.solids.vertex_count[pairs.b]
-
-
-def _work(a: Polygons, b: Polygons, pairs: Pairs) -> int:
-    kinds, steps = _kinds_and_steps(a, b, pairs)
-    clipped = (kinds == CONVEX) & (steps <= MOST_CLIPPING_STEPS)
-    return WORK_PER_PAIR * len(steps) + _WORK_PER_CLIPPING_STEP * int(steps[clipped].sum())
-
-
-def _matrix_work(a: Polygons, b: Polygons) -> int:
-    size = len(a.area) * len(b.area)
-    stride = size // _SAMPLED_PAIRS + 1
-    sample = Pairs(*np.divmod(np.arange(0, size, stride), max(len(b.area), 1)))
-    return stride * _work(a, b, taken(sample, np.flatnonzero(between_envelopes(a, b, sample))))
 
 
 def _by_shapely(a: Polygons, b: Polygons, pairs: Pairs) -> Floats:

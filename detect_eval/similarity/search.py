@@ -17,7 +17,6 @@ Kept = TypeVar("Kept")
 _QUERIES_FOR_A_THREAD = 5_000
 _BUFFERED_PAIRS = 1 << 16
 _WORTH_SORTING = 4 * FAN
-_WORK_PER_QUERY = 4
 
 
 class CandidateSearch:
@@ -36,9 +35,6 @@ class CandidateSearch:
 
         A batch lies in a buffer, which the next one overwrites.
         """
-        sample = rows[:: len(rows) // 1000 + 1]
-        tests = int(self.sizes[queries.image[sample]].sum()) * len(rows) // max(len(sample), 1)
-        kernel = find_candidates.for_work(_WORK_PER_QUERY * len(rows) + 2 * tests)
         nodes = 2 * self.largest + 1
 
         def run(start: int, stop: int) -> list[Kept]:
@@ -46,7 +42,7 @@ class CandidateSearch:
             found, written = Pairs(*np.empty((2, _BUFFERED_PAIRS + 2 * self.largest), np.int64)), np.zeros(1, np.int64)
             kept: list[Kept] = []
             while start < stop or not kept:
-                start += kernel(self._index, queries, rows[start:stop], tree, found, written)
+                start += find_candidates(self._index, queries, rows[start:stop], tree, found, written)
                 kept.append(keep(Pairs(found.a[: written[0]], found.b[: written[0]])))
             return kept
 

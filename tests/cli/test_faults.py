@@ -115,7 +115,8 @@ def test_a_full_or_closed_stream_is_status_2():
 
 def test_two_first_runs_at_once_and_a_run_without_home_or_cache_give_the_right_figures(tmp_path):
     # Files stand where the folders would be made, as permissions would not stop root.
-    shutil.copytree(ROOT / "detect_eval", tmp_path / "detect_eval", ignore=shutil.ignore_patterns("__pycache__"))
+    compiled = shutil.ignore_patterns("__pycache__", "shipped")
+    shutil.copytree(ROOT / "detect_eval", tmp_path / "detect_eval", ignore=compiled)
     (tmp_path / "detect_eval" / "kernels" / "__pycache__").touch()
     program = """if True:
         import os, pathlib, sys

@@ -2,16 +2,19 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from contextlib import suppress
 
 import pytest
 
-from helpers import FIXTURES, ROOT, python
+from detect_eval.kernels.compiled import cache
+
+from helpers import FIXTURES, ROOT, UNSHIPPED, python
 
 FACES = FIXTURES / "faces" / "truth.jsonl", FIXTURES / "faces" / "viola_jones_scored.jsonl"
-BARCODES = FIXTURES / "barcodes" / "truth.jsonl", FIXTURES / "barcodes" / "zxing.jsonl"
+COMMAND = "from detect_eval.cli.main import main; main()"
 KERNELS = {
     name
     for path in (ROOT / "detect_eval" / "kernels").rglob("*.py")
@@ -27,47 +30,27 @@ def cached(folder):
     return {path.name.partition("-")[0] for path in folder.rglob("*.kernel")}
 
 
-def test_it_compiles_every_kernel_so_that_no_later_run_needs_numba(tmp_path):
+def test_the_kernels_come_compiled_so_it_has_nothing_to_do(tmp_path):
     done = python("-m", "detect_eval", "warm", env=caching_in(tmp_path))
-    assert (done.returncode, done.stdout) == (0, f"{len(KERNELS)} kernels ready in {tmp_path / 'detect-eval'}.\n")
-    assert cached(tmp_path) == KERNELS
+    assert (done.returncode, done.stdout) == (0, f"{len(KERNELS)} kernels ready in {cache.SHIPPED}.\n")
+    assert not cached(tmp_path)
 
-    program = """if True:
-        import sys, detect_eval as de
-        for files in (sys.argv[1:3], sys.argv[3:5]):
-            for options in ({}, {"match": "optimal"}, {"geometry": "mask"}, {"class_agnostic": True}):
-                de.evaluate(*files, jit="on", **options).to_dict()
-            de.compare(*files, files[1], jit="on").to_dict()
-        de.evaluate(*sys.argv[1:3], match="score", jit="on").to_dict()
-        de.iou([[[0, 0], [2, 0], [1, 2]]], [[0, 0, 1, 1]], jit="on")
-        print("numba" in sys.modules)"""
-    later = python("-c", program, *FACES, *BARCODES, env=caching_in(tmp_path))
-    assert later.stdout == "False\n", later.stderr
 
-    stand_in = """if True:
-        import sys, numpy as np
-        from detect_eval.integrations.pycocotools import COCO, COCOeval, mask
-        from detect_eval.kernels.runtime import Runtime
-        with Runtime("on").in_use():
-            shapes = [[0, 0, 3, 0, 1, 3]], mask.encode(np.eye(3, dtype=bool)), {"size": [3, 3], "counts": [0, 9]}
-            record = {"id": 1, "image_id": 1, "category_id": 1, "bbox": [0, 0, 3, 3], "score": 1}
-            records = [record | {"segmentation": shape} for shape in shapes]
-            truth, image = COCO(), {"id": 1, "width": 3, "height": 3}
-            truth.dataset = {"images": [image], "categories": [{"id": 1}], "annotations": records}
-            truth.createIndex()
-            for kind in ("bbox", "segm"):
-                run = COCOeval(truth, truth.loadRes(records), kind)
-                run.evaluate(), run.accumulate(), run.evalImgs, run.accumulate()
-                run.computeIoU(1, 1), run.evaluateImg(1, 1, [0, 9], 5)
-            mask.toBbox(mask.merge(mask.frPyObjects(np.ones((2, 4)), 3, 3)))
-        print("numba" in sys.modules)"""
-    later = python("-c", stand_in, env=caching_in(tmp_path))
-    assert later.stdout == "False\n", later.stderr
+def test_it_compiles_those_that_are_missing_so_that_no_later_run_needs_numba(tmp_path):
+    shutil.copytree(cache.SHIPPED, tmp_path / "shipped", ignore=shutil.ignore_patterns("measure_boxes-*"))
+    lacking = f"{UNSHIPPED}; stored.SHIPPED = stored.Path({str(tmp_path / 'shipped')!r})"
+    folder, environment = tmp_path / "detect-eval", caching_in(tmp_path)
+    done = python("-c", f"{lacking}; {COMMAND}", "warm", env=environment)
+    assert done.stdout == f"{len(KERNELS)} kernels ready in {folder} and {tmp_path / 'shipped'}.\n"
+    assert cached(folder) == {"measure_boxes"}
+
+    program = "import sys, detect_eval as de; de.evaluate(*sys.argv[1:]).to_dict(); print('numba' in sys.modules)"
+    assert python("-c", f"{lacking}; {program}", *FACES, env=environment).stdout == "False\n"
 
 
 def test_it_fails_where_no_cache_can_be_written(tmp_path):
     (tmp_path / "file").touch()
-    done = python("-m", "detect_eval", "warm", env=caching_in(tmp_path / "file"))
+    done = python("-c", f"{UNSHIPPED}; {COMMAND}", "warm", env=caching_in(tmp_path / "file"))
     assert (done.returncode, done.stdout) == (2, "")
     assert f"cannot be written to {tmp_path / 'file'}" in done.stderr
 
@@ -75,7 +58,7 @@ def test_it_fails_where_no_cache_can_be_written(tmp_path):
 def test_a_first_run_compiles_only_what_it_needs_and_says_so_on_a_terminal(tmp_path, write):
     pty = pytest.importorskip("pty")
     boxes = write("boxes.csv", "image,xmin,ymin,xmax,ymax\na.jpg,0,0,5,5\n")
-    command = [sys.executable, "-m", "detect_eval", "eval", boxes, boxes, "--metrics", "counts", "--jit", "on"]
+    command = [sys.executable, "-c", f"{UNSHIPPED}; {COMMAND}", "eval", boxes, boxes, "--metrics", "counts"]
 
     def on_a_terminal():
         screen, terminal = pty.openpty()

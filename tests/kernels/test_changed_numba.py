@@ -7,14 +7,15 @@ import pytest
 
 import detect_eval as de
 
-from helpers import FIXTURES, QUICK_START, python
+from helpers import FIXTURES, QUICK_START, UNSHIPPED, python
 
 FACES = FIXTURES / "faces" / "truth.jsonl", FIXTURES / "faces" / "viola_jones_scored.jsonl"
 BARCODES = FIXTURES / "barcodes" / "truth.jsonl", FIXTURES / "barcodes" / "zxing.jsonl"
 BY_NJIT, AS_PYTHON = "the kernels use njit", "run as plain Python"
 
 # A new Numba would go on working with its own parts, so most change only for callers in detect_eval.
-TOOLS = """
+TOOLS = f"""
+{UNSHIPPED}
 import sys, numba, numba.core.ccallback, numba.extending, llvmlite.binding as llvm
 from numba.core.base import BaseContext
 CFunc = numba.core.ccallback.CFunc
@@ -33,6 +34,7 @@ def edit_assembly(pattern, new):
     import re
     change(CFunc, "inspect_llvm", lambda old, self: re.sub(pattern, new, old(self)))
 """
+BY_LLVM = "import detect_eval.kernels.compiled.loading as loading; loading.this_platform = str"
 CHANGES = {
     "a module is gone": "import builtins; change(builtins, '__import__',"
     "lambda old, name, *rest: old(name.replace('numba.extending', 'numba.gone'), *rest))",
@@ -61,9 +63,11 @@ CHANGES = {
     "the target machine fails": "change(llvm.Target, 'create_target_machine', fail)",
     "the processor is not told": "change(llvm, 'get_process_triple', fail)",
     "emit_object fails": "change(llvm.TargetMachine, 'emit_object', fail)",
-    "the engine fails": "change(llvm, 'create_mcjit_compiler', fail)",
-    "the object file is refused": "change(llvm.ExecutionEngine, 'add_object_file', fail)",
-    "the symbol has another name": "change(llvm.ExecutionEngine, 'get_function_address', lambda *_: 0)",
+    "the code is not for the large model": "change(llvm.Target, 'create_target_machine',"
+    "lambda old, *given, **named: old(*given, **named | {'codemodel': 'small'}))",
+    "the engine fails": f"{BY_LLVM}; change(llvm, 'create_mcjit_compiler', fail)",
+    "the object file is refused": f"{BY_LLVM}; change(llvm.ExecutionEngine, 'add_object_file', fail)",
+    "the symbol has another name": f"{BY_LLVM}; change(llvm.ExecutionEngine, 'get_function_address', lambda *_: 0)",
 }
 NO_NUMBA = {
     "numba is gone": "sys.modules['numba'] = None",
@@ -81,8 +85,9 @@ def changed(change, program, cache, *arguments):
     return done.stdout, [done.stderr.count(way) for way in (BY_NJIT, AS_PYTHON)]
 
 
-def test_unchanged_there_is_nothing_to_say(tmp_path):
-    assert changed("", ONE_THIRD, tmp_path) == ("True\n", [0, 0])
+@pytest.mark.parametrize("loader", ["", BY_LLVM], ids=["ours", "LLVM's"])
+def test_unchanged_there_is_nothing_to_say(loader, tmp_path):
+    assert changed(loader, ONE_THIRD, tmp_path) == ("True\n", [0, 0])
 
 
 @pytest.mark.parametrize("name", CHANGES)

@@ -69,7 +69,7 @@ def test_counting_by_a_merge_equals_comparing_every_pair(sample, levels, strict,
 @given(codes=st.lists(st.sampled_from([0, 1, -1, -2, 8, 16, 2**27, 2**30, 2**53, -(2**40)]) | st.integers(-9, 2**53)))
 def test_distinct_codes_are_numbered_in_order_of_first_use(codes, running):
     expected, distinct, places = list(dict.fromkeys(codes)), np.empty(8, np.int64), np.empty(len(codes), np.int64)
-    count = number_distinct.for_work(0)(np.array(codes, np.int64), np.zeros(16, np.int64), distinct, places)
+    count = number_distinct(np.array(codes, np.int64), np.zeros(16, np.int64), distinct, places)
     if len(expected) > len(distinct):
         assert count == FAILED
     else:
@@ -88,7 +88,7 @@ def test_the_cap_keeps_the_first_of_each_class_in_each_image(images, cap, runnin
         if image[place] < cap
     ]
     scratch = np.zeros((2, 3), np.int64)
-    coco.keep_within_cap.for_work(0)(label, cap, rows.copy(), starts, scratch, coco.WithinCap(rows, turn))
+    coco.keep_within_cap(label, cap, rows.copy(), starts, scratch, coco.WithinCap(rows, turn))
     assert turn.tolist() == [one for image in turns for one in image]
     assert np.diff(starts).tolist() == [sum(one < cap for one in image) for image in turns]
     assert rows[: starts[-1]].tolist() == kept
@@ -99,7 +99,7 @@ def test_a_box_is_far_outside_if_it_overshoots_and_is_mostly_outside(seed, runni
     rng = np.random.default_rng(seed)
     xywh = np.hstack([rng.integers(-12, 20, (30, 2)), rng.integers(1, 24, (30, 2))]).astype(float)
     sizes, image, marks = np.array([[16.0, 8.0], [8.0, 16.0]]), rng.integers(0, 2, 30), np.empty(30, bool)
-    mark_far_outside.for_work(0)(Shapes.from_boxes(xywh, xywh=True).around(), image, sizes, 0.25, marks)
+    mark_far_outside(Shapes.from_boxes(xywh, xywh=True).around(), image, sizes, 0.25, marks)
     boxes, (width, height) = shapely.box(*xywh[:, :2].T, *(xywh[:, :2] + xywh[:, 2:]).T), sizes[image].T
     overshoots = ~shapely.covers(shapely.box(-width / 4, -height / 4, 1.25 * width, 1.25 * height), boxes)
     inside = shapely.area(shapely.intersection(shapely.box(0, 0, width, height), boxes))

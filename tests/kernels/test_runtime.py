@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import threading
 
 import pytest
@@ -10,7 +9,7 @@ import pytest
 import detect_eval as de
 
 import naive
-from helpers import FIXTURES, QUICK_START, ROOT, counts, python
+from helpers import FIXTURES, QUICK_START, UNSHIPPED, counts, python
 
 RUNS = [("barcodes", "zxing"), ("barcodes", "opencv"), ("faces", "viola_jones"), ("faces", "viola_jones_scored")]
 ONE_THIRD = "import detect_eval as de; assert de.iou([[0, 0, 2, 1]], [[1, 0, 3, 1]], jit='on') == 1 / 3"
@@ -47,29 +46,11 @@ def test_a_small_job_imports_nothing_heavy():
     assert succeeds(program, *files("faces", "viola_jones")) == "[]\n"
 
 
-@pytest.mark.parametrize(
-    ("work", "compiled"),
-    [
-        ("de.iou(boxes(2000), boxes(2000))", True),
-        ("[de.iou(boxes(30), boxes(30)) for _ in range(2000)]", True),
-        ("de.iou(boxes(1100), boxes(1100), jit='off')", False),
-        ("de.iou(triangles(200, 0.01), triangles(200, 0.01))", True),
-        ("de.iou(triangles(200, 2), triangles(200, 2))", False),
-    ],
-)
-def test_much_work_is_compiled_whether_at_once_or_in_a_loop(work, compiled):
-    program = f"""if True:
-        import sys, numpy as np, detect_eval as de
-        boxes = lambda count: np.arange(count)[:, None] + np.array([0, 0, 1, 1])
-        triangles = lambda count, gap: gap * np.arange(count)[:, None, None] + np.array([[0, 0], [2, 0], [0, 2]])
-        {work}
-        print("llvmlite" in sys.modules)"""
-    assert succeeds(program) == f"{compiled}\n"
-
-
 def compiles(program=ONE_THIRD, *arguments, **environment):
     """Whether the program needed Numba."""
-    printed = succeeds(f"{QUICK_START}\n{program}\nprint('numba' in sys.modules)", *arguments, **environment)
+    printed = succeeds(
+        f"{QUICK_START}\n{UNSHIPPED}\n{program}\nprint('numba' in sys.modules)", *arguments, **environment
+    )
     return {"True": True, "False": False}[printed.split()[-1]]
 
 
@@ -84,14 +65,13 @@ def test_a_cached_kernel_needs_no_numba_and_a_damaged_one_is_made_again(tmp_path
     assert [compiles(**cache), compiles(**cache)] == [True, False]
 
 
-def test_a_change_in_a_helper_or_in_the_processor_compiles_afresh(tmp_path):
-    shutil.copytree(ROOT / "detect_eval", tmp_path / "detect_eval", ignore=shutil.ignore_patterns("__pycache__"))
-    program, cache = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); {ONE_THIRD}", {"NUMBA_CACHE_DIR": ""}
-    assert [compiles(program, **cache), compiles(program, **cache)] == [True, False]
-    assert compiles(program, NUMBA_CPU_NAME="generic", **cache)
-    with (tmp_path / "detect_eval" / "kernels" / "bits.py").open("a") as file:
-        file.write("# changed\n")
-    assert compiles(program, **cache)
+def test_another_processor_compiles_afresh(tmp_path):
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path)}
+    assert [compiles(**cache), compiles(NUMBA_CPU_NAME="generic", **cache), compiles(**cache)] == [True, True, False]
+
+
+def test_with_jit_off_nothing_is_compiled(tmp_path):
+    assert not compiles(ONE_THIRD.replace("'on'", "'off'"), NUMBA_CACHE_DIR=str(tmp_path))
 
 
 def test_kernels_run_where_no_cache_can_be_written(tmp_path):

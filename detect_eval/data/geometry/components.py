@@ -12,8 +12,6 @@ from detect_eval.data.ordering import grouped
 from detect_eval.kernels.regions import join_stretches
 from detect_eval.kernels.runs import Runs
 
-_WORK_PER_STRETCH = 4
-
 
 class Regions(NamedTuple):
     masks: Masks
@@ -45,7 +43,7 @@ def regions_of(image: NDArray[Any], where: str = "") -> Regions:
     first = np.searchsorted(stops, starts - (height + 1), side="left")
     last = np.searchsorted(starts, stops - (height + 1), side="right")
     region = np.empty(len(stretches), np.int64)
-    join_stretches.for_work(_WORK_PER_STRETCH * len(region))(first, last, values, region)
+    join_stretches(first, last, values, region)
     firsts, places = np.unique(region, return_inverse=True)
     return Regions(_masks(stretches, places, len(firsts), np.array([width, height])), values[firsts])
 

@@ -13,7 +13,6 @@ from detect_eval.kernels.raster import MIDDLE, STEPS, Sides, mark_crossings
 from detect_eval.kernels.runs import Runs
 from detect_eval.kernels.threads import for_each
 
-_WORK_PER_SIDE, _WORK_PER_MARK = 2, 2
 _VERTICES_AT_A_TIME, _MARKS_AT_A_TIME = 1 << 15, 1 << 17
 # The API counts steps in 32 bits, and overflows beyond this.
 _FARTHEST_STEP = 2**31
@@ -53,13 +52,12 @@ def _draw_outlines(outlines: Outlines, sizes: Ints, rows: Ints) -> Masks:
     runs = np.diff(mark_starts) // 2
     for large in np.flatnonzero(runs > RUNS.most)[:1]:
         raise RUNS.refusal(f"as a mask, the shape has {runs[large]:,} runs of pixels", int(rows[large]))
-    kernel = mark_crossings.for_work(_WORK_PER_SIDE * len(sides.tag) + _WORK_PER_MARK * int(mark_starts[-1]))
 
     bounds, counts = [np.empty(0, np.int32)], [np.empty(0, np.int64)]
     cuts = np.searchsorted(mark_starts, np.arange(_MARKS_AT_A_TIME, mark_starts[-1], _MARKS_AT_A_TIME))
     for start, stop in pairwise(sorted({0, *cuts.tolist(), len(sizes)})):
         marks = np.empty(mark_starts[stop] - mark_starts[start], np.int64)
-        kernel(Sides(*(column[side_starts[start] : side_starts[stop]] for column in sides)), marks)
+        mark_crossings(Sides(*(column[side_starts[start] : side_starts[stop]] for column in sides)), marks)
         tagged = _united(marks, record_of_part)
         bounds.append(tagged.astype(np.int32))  # without the tags
         counts.append(np.diff(np.searchsorted(tagged, np.arange(start, stop + 1) << _TAG_SHIFT)))

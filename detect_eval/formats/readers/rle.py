@@ -87,11 +87,12 @@ def _bounds(listed: Floats, list_starts: Ints, text: Strings, convert: Converter
     runs = Runs(np.empty(string_starts[-1], np.int32), first, first + run_counts + np.diff(list_starts))
     if len(listed):
         runs.bounds[: len(listed)] = listed
-        add_up_runs.for_work(len(listed) // 2)(Runs(runs.bounds, list_starts[:-1], list_starts[1:]), totals)
+        add_up_runs(Runs(runs.bounds, list_starts[:-1], list_starts[1:]), totals)
     if len(text.characters):
-        kernel = unpack_strings.for_work(2 * len(text.characters))
         spread_groups(
-            lambda start, stop: kernel(text, start, stop, runs, totals), text.starts, least=_CHARACTERS_FOR_A_THREAD
+            lambda start, stop: unpack_strings(text, start, stop, runs, totals),
+            text.starts,
+            least=_CHARACTERS_FOR_A_THREAD,
         )
     return runs, totals
 
@@ -99,9 +100,8 @@ def _bounds(listed: Floats, list_starts: Ints, text: Strings, convert: Converter
 def _run_counts(text: Strings, convert: Converter) -> Ints:
     counts = np.zeros(len(text.starts) - 1, np.int64)
     if len(text.characters):
-        kernel = count_runs.for_work(len(text.characters))
         spread_groups(
-            lambda start, stop: kernel(text, start, stop, counts), text.starts, least=_CHARACTERS_FOR_A_THREAD
+            lambda start, stop: count_runs(text, start, stop, counts), text.starts, least=_CHARACTERS_FOR_A_THREAD
         )
     for mask in np.flatnonzero(counts == NOT_PACKED)[:1]:
         string = text.characters[text.starts[mask] : text.starts[mask + 1]].tobytes().decode(errors="surrogatepass")

@@ -52,8 +52,8 @@ class Scanned:
         if self.count(values.TOKENS):
             self.streams.slots[:] = 0
         self.streams.counters[:], self.nested = 0, {}
-        counts, kernel = np.zeros(len(stretches), np.int64), scan_records.for_work(0)
-        end = kernel(text, stretches, int(in_lines), self.schema.packed, self._cells, self.streams, counts)
+        counts = np.zeros(len(stretches), np.int64)
+        end = scan_records(text, stretches, int(in_lines), self.schema.packed, self._cells, self.streams, counts)
         if not all(self._scan_within(text, field) for field in self.mentioned):
             self.streams.counters[values.HAS_STOPPED] = 1
             return int(stretches[0, 0]), 0 * counts

@@ -176,9 +176,9 @@ class ScannedRecords(Records):
 
 def _distinct(codes: Ints) -> tuple[Ints, Ints]:
     """In order of first use, and each one's place among them."""
-    room, places, kernel = _FIRST_ROOM, np.empty(len(codes), np.int64), kinds.number_distinct.for_work(0)
+    room, places = _FIRST_ROOM, np.empty(len(codes), np.int64)
     while True:
         distinct = np.empty(room, np.int64)
-        if (count := kernel(codes, np.zeros(2 * room, np.int64), distinct, places)) != FAILED:
+        if (count := kinds.number_distinct(codes, np.zeros(2 * room, np.int64), distinct, places)) != FAILED:
             return distinct[:count], places
         room *= 32

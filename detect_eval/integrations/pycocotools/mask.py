@@ -164,10 +164,10 @@ def _area_of_one(rle: Any) -> np.uint32 | None:
         case {"size": [int(height), int(width)], "counts": str(counts)} if height > 0 and counts.isascii():
             text = Strings(np.frombuffer(counts.encode(), np.uint8), np.array([0, len(counts)], np.int64))
             count, total = np.zeros((2, 1), np.int64)
-            count_runs.for_work(len(counts))(text, 0, 1, count)
+            count_runs(text, 0, 1, count)
             if count[0] > 0:
                 bounds = np.empty(count[0], np.int32)
-                unpack_strings.for_work(2 * len(counts))(text, 0, 1, Runs(bounds, text.starts[:1], count), total)
+                unpack_strings(text, 0, 1, Runs(bounds, text.starts[:1], count), total)
                 if 0 < total[0] == height * width <= MOST_PIXELS:
                     return np.uint32((bounds[1::2] - bounds[:-1:2]).sum())
     return None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from types import FunctionType
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
 import numpy as np
 
@@ -13,7 +13,7 @@ class ArrayType(NamedTuple):
 
 
 class TupleType(NamedTuple):
-    name: type
+    name: type[tuple[Any, ...]]
     items: tuple["ArgumentType", ...]
 
 
@@ -27,27 +27,45 @@ def callees(function: Callable[..., Any]) -> dict[str, FunctionType]:
     return {name: known[name] for name in function.__code__.co_names if isinstance(known.get(name), FunctionType)}
 
 
-def flatten(value: Any, words: Words, held: list[Any]) -> ArgumentType:
-    """Add the value to ``words``, and give its type. ``held`` keeps the arrays alive while the kernel runs."""
-    if isinstance(value, np.ndarray):
-        array = np.ascontiguousarray(value)
-        held.append(array)
-        words += array.ctypes.data, *array.shape
-        return ArrayType(array.dtype, array.ndim)
-    if isinstance(value, tuple):
-        return TupleType(type(value), tuple([flatten(item, words, held) for item in value]))
-    kind = float if isinstance(value, float) else int
-    words.append(kind(value))
-    return kind
+def signature_of(kernel: Callable[..., Any]) -> TupleType:
+    return TupleType(tuple, tuple(_type_of(kind) for name, kind in kernel.__annotations__.items() if name != "return"))
 
 
-def unified(value: Any) -> Any:
+def _type_of(annotation: Any) -> ArgumentType:
+    if annotation in (int, float):
+        return float if annotation is float else int
+    if hasattr(annotation, "_fields"):
+        return TupleType(annotation, tuple(map(_type_of, annotation.__annotations__.values())))
+    annotation, dimensions = get_args(annotation) if get_origin(annotation) is Annotated else (annotation, 1)
+    while inner := get_args(annotation):
+        annotation = inner[-1]
+    return ArrayType(np.dtype(annotation), dimensions)
+
+
+def flatten(values: tuple[Any, ...], signature: TupleType, words: Words, held: list[Any]) -> None:
+    """Add the values to ``words``. ``held`` keeps the arrays alive while the kernel runs."""
+    for value, kind in zip(values, signature.items, strict=True):
+        if isinstance(kind, ArrayType):
+            array = np.ascontiguousarray(value, kind.dtype)
+            held.append(array)
+            words += array.ctypes.data, *array.shape
+        elif isinstance(kind, TupleType):
+            flatten(value, kind, words, held)
+        else:
+            words.append(kind(value))
+
+
+def unified(value: Any, kind: ArgumentType) -> Any:
     """With the types that ``flatten`` gives it, so that Numba computes in the same ones."""
-    if isinstance(value, np.ndarray):
-        return np.ascontiguousarray(value)
-    if isinstance(value, tuple):
-        return tuple.__new__(type(value), map(unified, value))
-    return float(value) if isinstance(value, float) else int(value)
+    if isinstance(kind, ArrayType):
+        return np.ascontiguousarray(value, kind.dtype)
+    return tuple.__new__(kind.name, map(unified, value, kind.items)) if isinstance(kind, TupleType) else kind(value)
+
+
+def example(kind: ArgumentType) -> Any:
+    if isinstance(kind, ArrayType):
+        return np.zeros([1] * kind.dimensions, kind.dtype)
+    return tuple.__new__(kind.name, map(example, kind.items)) if isinstance(kind, TupleType) else kind()
 
 
 def word_formats(argument: ArgumentType) -> str:

@@ -15,8 +15,9 @@ from numba import types
 from numba.extending import intrinsic, overload, register_jitable
 
 from detect_eval.kernels import bits
-from detect_eval.kernels.compiled.arguments import ArgumentType, ArrayType, TupleType, callees
-from detect_eval.kernels.compiled.loading import ENTRY, target_machine
+from detect_eval.kernels.compiled.arguments import ArgumentType, ArrayType, TupleType, callees, signature_of
+from detect_eval.kernels.compiled.loading import ENTRY
+from detect_eval.kernels.compiled.targets import Target
 
 # No reference counts, and no exception on dividing by 0: either would call into Numba.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
@@ -28,10 +29,12 @@ _C_FUNCTION = r'^define (?!.*cc\b.*@).*\bi64 @"?{}"?\((?:ptr|i64\*)(?:[^,()]|\([
 _registered: set[Callable[..., Any]] = {bits.lowest_bit, bits.word_at, bits.as_int}
 
 
-def machine_code(function: Callable[..., Any], signature: ArgumentType) -> bytes:
-    """A C function of the address of the words."""
+def machine_code(function: Callable[..., Any], targets: list[Target]) -> list[bytes]:
+    """For each target, a C function of the address of the words."""
     _register(function)
-    compiled = numba.cfunc(types.int64(types.CPointer(types.int64)), **_OPTIONS)(_entry(function, signature))
+    compiled = numba.cfunc(types.int64(types.CPointer(types.int64)), **_OPTIONS)(
+        _entry(function, signature_of(function))
+    )
     assembly = compiled.inspect_llvm()
     module = llvm.parse_assembly(assembly)
     # LLVM ends the process over a symbol that it cannot find, and so may a call of the wrong kind.
@@ -42,7 +45,12 @@ def machine_code(function: Callable[..., Any], signature: ArgumentType) -> bytes
     if not re.search(_C_FUNCTION.format(re.escape(entry.name)), assembly, re.MULTILINE):
         raise TypeError("the code is no C function of one address")
     entry.name = ENTRY
-    code: bytes = target_machine().emit_object(module)
+    return [_emitted(module.clone(), target.machine()) for target in targets]
+
+
+def _emitted(module: Any, machine: Any) -> bytes:
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    code: bytes = machine.emit_object(module)
     return code
 
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detect_eval.arrays import Bytes, Floats
+from detect_eval.arrays import Bytes, FloatGrid
 from detect_eval.kernels.bits import as_int, lowest_bit, word_at
-from detect_eval.kernels.compiled.arguments import Words, flatten
 from detect_eval.kernels.compiled.compiling import machine_code
 from detect_eval.kernels.compiled.loading import loaded
+from detect_eval.kernels.compiled.targets import this_target
 
 
 class _Sample(NamedTuple):
@@ -18,7 +18,7 @@ class _Sample(NamedTuple):
     scale: float
 
 
-def _probe(sample: _Sample, grid: Floats) -> int:
+def _probe(sample: _Sample, grid: FloatGrid) -> int:
     """Uses each kind of argument, and each function of ``bits``."""
     text, place, scale = sample
     rows, columns = grid.shape
@@ -29,10 +29,10 @@ def _probe(sample: _Sample, grid: Floats) -> int:
 
 @cache
 def check_machine_code() -> None:
-    sample, words = _Sample(np.arange(200, 216, dtype=np.uint8), 3, 0.25), Words()
+    sample = _Sample(np.arange(200, 216, dtype=np.uint8), 3, 0.25)
     # With room behind it, where code that has the wrong shape or strides can do no harm.
     ours, expected = np.zeros((2, 64, 3))
-    signature = flatten((sample, ours[:2]), words, [])
-    answer = loaded(machine_code(_probe, signature), signature)(words)
+    (code,) = machine_code(_probe, [this_target()])
+    answer = loaded(code, _probe)(sample, ours[:2])
     if answer != _probe(sample, expected[:2]) or not np.array_equal(ours, expected):
         raise ArithmeticError("a trial kernel gave a wrong answer")

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from detect_eval.arrays import Bytes, Floats, Ints
+from detect_eval.arrays import Bytes, FloatGrid, Floats, IntGrid, Ints
 from detect_eval.kernels.bits import WORD, byte_at, word_at
 from detect_eval.kernels.runtime import Kernel
 from detect_eval.kernels.scanner.numbers import FAILED, number_at
@@ -55,7 +55,7 @@ _UNKNOWN = -1
 
 
 class Fields(NamedTuple):
-    keys: Ints  # a row each: the two words of the key in its quotes, and the masks of their bytes
+    keys: IntGrid  # a row each: the two words of the key in its quotes, and the masks of their bytes
     key_length: Ints
     kind: Ints
     cells: Ints  # where each field's begin in a row, and after them the row's length
@@ -109,7 +109,7 @@ def _other_value(text: Bytes, key: int, start: int, kind: int, cells: Floats, st
     return end
 
 
-def _scan_record(text: Bytes, place: int, fields: Fields, rows: Floats, streams: Streams) -> int:
+def _scan_record(text: Bytes, place: int, fields: Fields, rows: FloatGrid, streams: Streams) -> int:
     """Fill the next row, which the caller is to count. Returns the record's end."""
     counters = streams.counters
     if byte_at(text, place) != OPEN_OBJECT or counters[ROWS] == len(rows):
@@ -145,7 +145,7 @@ def _scan_record(text: Bytes, place: int, fields: Fields, rows: Floats, streams:
 
 @Kernel
 def scan_records(
-    text: Bytes, stretches: Ints, in_lines: int, fields: Fields, rows: Floats, streams: Streams, counts: Ints
+    text: Bytes, stretches: IntGrid, in_lines: int, fields: Fields, rows: FloatGrid, streams: Streams, counts: Ints
 ) -> int:
     """Scan each stretch: from the record at its first position, to the end of their list or to the second position.
 
