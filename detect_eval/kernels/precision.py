@@ -1,30 +1,24 @@
-"""Precision down a ranked list, as COCO and Pascal VOC trace it: with a point for each record."""
+"""Precision down a ranked list, as COCO and Pascal VOC trace it: with a point for each record.
+
+The list is held as planes of bits, one for each threshold, so that a word of records is counted at once.
+"""
 
 from typing import NamedTuple
 
-from detect_eval.arrays import Counts, FloatGrid, Floats, IntGrid, Ints
-from detect_eval.kernels.bits import lowest_bit
+from detect_eval.arrays import FloatGrid, Floats, IntGrid, Ints
+from detect_eval.kernels.bits import as_int
 from detect_eval.kernels.runtime import Kernel
 
+# One more bit marks a word's end, and the last is its sign.
+RECORDS_A_WORD, WORD_BITS = 62, 64
 
-class Ranked(NamedTuple):
-    """The predictions of each class, best first. A bit of a record is its outcome at one threshold."""
+
+class Planes(NamedTuple):
+    """The predictions of each class, best first. Each threshold has a row of words, and each record a bit in it."""
 
     starts: Ints
-    hits: Ints
-    alarms: Ints
-    rank: Counts  # how many of its image and class come before it
-
-    def take(self, rows: Ints) -> "Ranked":
-        """The rows must not fall."""
-        return Ranked(rows.searchsorted(self.starts), self.hits[rows], self.alarms[rows], self.rank[rows])
-
-
-class Selection(NamedTuple):
-    first_bit: int
-    levels: int  # the number of bits
-    cap: int  # on the rank
-    padding: float  # added to the number of predictions
+    hits: IntGrid
+    alarms: IntGrid
 
 
 class Points(NamedTuple):
@@ -41,6 +35,44 @@ class Traced(NamedTuple):
     found: IntGrid  # for each class
 
 
+def _swap_corners(square: Ints, side: int, mask: int) -> None:
+    for first in range(0, WORD_BITS, 2 * side):
+        for row in range(first, first + side):
+            moved = (square[row] >> side ^ square[row + side]) & mask
+            square[row] ^= moved << side
+            square[row + side] ^= moved
+
+
+@Kernel
+def split_into_planes(records: Ints, start: int, stop: int, square: Ints, planes: IntGrid) -> None:
+    """Write these words, so that plane b has bit b of each record. ``square`` has a word for each bit of one."""
+    for word in range(start, stop):
+        own = records[word * RECORDS_A_WORD : (word + 1) * RECORDS_A_WORD]
+        for row in range(len(own)):
+            square[row] = own[row]
+        for row in range(len(own), WORD_BITS):
+            square[row] = 0
+        _swap_corners(square, 32, 0x00000000FFFFFFFF)
+        _swap_corners(square, 16, 0x0000FFFF0000FFFF)
+        _swap_corners(square, 8, 0x00FF00FF00FF00FF)
+        _swap_corners(square, 4, 0x0F0F0F0F0F0F0F0F)
+        _swap_corners(square, 2, 0x3333333333333333)
+        _swap_corners(square, 1, 0x5555555555555555)
+        for plane in range(len(planes)):
+            planes[plane, word] = square[plane]
+
+
+def _count(bits: int) -> int:
+    bits -= bits >> 1 & 0x5555555555555555
+    bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333)
+    return (bits + (bits >> 4) & 0x0F0F0F0F0F0F0F0F) * 0x0101010101010101 >> 56 & 0x7F
+
+
+def _before(record: int) -> int:
+    """The bits of a word's records before this one, which may lie outside it."""
+    return (1 << min(max(record, 0), RECORDS_A_WORD)) - 1
+
+
 def _place_hits(points: Points, label: int, point_of: Ints) -> int:
     """For each number of hits, the last point that it reaches. Returns the highest such number."""
     last, most = points.starts[label + 1] - 1, 0
@@ -50,38 +82,37 @@ def _place_hits(points: Points, label: int, point_of: Ints) -> int:
     return most
 
 
-def _make_falling(precision: Floats, first: int, last: int) -> None:
-    for point in range(last - 2, first - 1, -1):
-        precision[point] = max(precision[point], precision[point + 1])
+def _trace(planes: Planes, level: int, label: int, padding: float, point_of: Ints, precision: Floats) -> int:
+    """Returns the number of hits."""
+    first, last = as_int(planes.starts[label]), as_int(planes.starts[label + 1])
+    found, wrong, most = 0, 0, len(point_of) - 1  # an edited evalImgs can have more hits than objects
+    for word in range(first // RECORDS_A_WORD, (last + RECORDS_A_WORD - 1) // RECORDS_A_WORD):
+        own = _before(last - word * RECORDS_A_WORD) & ~_before(first - word * RECORDS_A_WORD)
+        hits = as_int(planes.hits[level, word]) & own
+        alarms = as_int(planes.alarms[level, word]) & own & ~hits
+        count = found + _count(hits)
+        # Most words cannot beat what their last point has, even with all their hits first.
+        if hits and count / (count + wrong + padding) > precision[point_of[min(count, most)]]:
+            # Precision peaks just before the first alarm after a hit, to which the sum carries, or at the word's end.
+            stops = alarms | 1 << RECORDS_A_WORD
+            peaks = (hits + ~stops) & stops
+            while peaks:
+                earlier = (peaks & -peaks) - 1
+                right = found + _count(hits & earlier)
+                point, peak = point_of[min(right, most)], right / (right + wrong + _count(alarms & earlier) + padding)
+                precision[point] = max(precision[point], peak)
+                peaks &= peaks - 1
+        found, wrong = count, wrong + _count(alarms)
+    return found
 
 
 @Kernel
-def trace_precision(
-    ranked: Ranked, selection: Selection, points: Points, labels: Ints, point_of: Ints, tally: IntGrid, out: Traced
-) -> None:
-    """Trace these classes. ``point_of`` is longer than any has objects, and ``tally`` has two rows of levels."""
-    every = (1 << selection.levels) - 1
-    found, passed_over = tally[0], tally[1]
+def trace_precision(planes: Planes, padding: float, points: Points, labels: Ints, point_of: Ints, out: Traced) -> None:
+    """Trace these classes. ``padding`` is added to the divisor, and ``point_of`` is longer than any has objects."""
     for label in labels:
-        most = _place_hits(points, label, point_of)  # an edited evalImgs can have more hits than objects
-        for level in range(selection.levels):
-            found[level] = passed_over[level] = 0
-        # Most records count at every threshold or at none, so only the exceptions are tallied by threshold.
-        seen = 0
-        for row in range(ranked.starts[label], ranked.starts[label + 1]):
-            chosen = every if ranked.rank[row] < selection.cap else 0
-            hits = ranked.hits[row] >> selection.first_bit & chosen
-            counted = hits | ranked.alarms[row] >> selection.first_bit & chosen
-            seen += int(counted != 0)
-            ignored = every & ~counted if counted else 0
-            while ignored:
-                passed_over[lowest_bit(ignored)] += 1
-                ignored &= ignored - 1
-            while hits:
-                level, hits = lowest_bit(hits), hits & (hits - 1)
-                count = found[level] = found[level] + 1
-                point, precision = point_of[min(count, most)], count / (seen - passed_over[level] + selection.padding)
-                out.precision[level, point] = max(out.precision[level, point], precision)
-        for level in range(selection.levels):
-            out.found[level, label] = found[level]
-            _make_falling(out.precision[level], points.starts[label], points.starts[label + 1])
+        most = _place_hits(points, label, point_of)
+        for level in range(len(planes.hits)):
+            precision = out.precision[level]
+            out.found[level, label] = _trace(planes, level, label, padding, point_of[: most + 1], precision)
+            for point in range(points.starts[label + 1] - 2, points.starts[label] - 1, -1):
+                precision[point] = max(precision[point], precision[point + 1])

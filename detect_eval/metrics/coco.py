@@ -17,7 +17,7 @@ from detect_eval.kernels.threads import ROWS_FOR_A_THREAD, alongside
 from detect_eval.matching.backend import Rows
 from detect_eval.matching.coco import Matches, evaluate, image_ranks, ranking
 from detect_eval.matching.coco_params import AREAS, SIZES, CocoParams, twelve_figures
-from detect_eval.metrics.coco_curves import Curves, accumulate, summarize
+from detect_eval.metrics.coco_curves import Curves, accumulate
 from detect_eval.metrics.metric import SCORES, Evaluated, Metric, Statistic
 from detect_eval.metrics.section import EVERY_CLASS, PYTHON_ONLY, ClassMean, Section, Share
 from detect_eval.text import Report, listed, shown
@@ -98,12 +98,8 @@ def _accumulated(run: Evaluated, params: CocoParams) -> tuple[Curves, Matches, I
 def _coco(run: Evaluated) -> Coco:
     params, names = _params(run), run.plan.classes.names
     curves = _accumulated(run, params)[0]
-    values = curves.of_figures()
-    figures = summarize(params, values)
-    by_class = np.ascontiguousarray(values["ap"].transpose(2, 0, 1))
-    # A class's curves are NaN throughout or nowhere, so plain means serve.
-    parts = (by_class[:, params.levels_of(params.figures[name])] for name in _OF_EACH_CLASS)
-    means = (part.reshape(len(part), math.prod(part.shape[1:])).mean(axis=1).tolist() for part in parts)
+    figures, precisions = curves.means()
+    means = (precisions[name].class_means(params.levels_of(params.figures[name])).tolist() for name in _OF_EACH_CLASS)
     classes = {names[label]: CocoClass(*own) for label, *own in zip(curves.classes, *means, strict=True) if names}
     stats = [-1.0 if math.isnan(value) else value for value in figures.values()]
     return Coco(**figures, stats=stats, classes=classes, _curves=curves)
@@ -119,11 +115,11 @@ def _statistic(run: Evaluated, of_classes: str) -> Statistic:
     def statistic(times: Ints) -> dict[str, Any]:
         drawn = ranked.take(np.arange(len(image)).repeat(times[image]))
         objects = np.bincount(object_label.repeat(times[object_image]), minlength=len(ranked.starts) - 1)
-        values = Curves(params, [drawn], [objects], curves.classes).of_figures()
-        figures: dict[str, Any] = summarize(params, values)
+        means, precisions = Curves(params, [drawn], [objects], curves.classes).means()
+        figures: dict[str, Any] = dict(means)
         if (name := of_classes.replace(EVERY_CLASS, "")) in params.figures:
             figures[of_classes] = np.full(len(objects), np.nan)
-            figures[of_classes][curves.classes] = values[name].mean(axis=(0, 1))
+            figures[of_classes][curves.classes] = precisions[name].whole().mean(axis=(0, 1))
         return figures
 
     return statistic

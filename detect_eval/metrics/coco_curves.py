@@ -1,27 +1,47 @@
 """COCO's ``accumulate`` and ``summarize``, under any parameters."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval.arrays import Floats, Ints
+from detect_eval.arrays import Counts, Floats, Ints
 from detect_eval.data.ordering import Grouped
 from detect_eval.data.plan import Paired
-from detect_eval.kernels.coco import RANGE_COUNT
-from detect_eval.kernels.precision import Ranked, Selection
+from detect_eval.kernels.coco import RANGE_COUNT, THRESHOLD_COUNT
+from detect_eval.kernels.precision import Planes
 from detect_eval.kernels.runtime import Runtime, current_runtime
 from detect_eval.kernels.threads import ROWS_FOR_A_THREAD, for_each, spread
 from detect_eval.matching.coco import Matches
-from detect_eval.matching.coco_params import CocoParams
-from detect_eval.metrics.ranking import at_recalls, scores_at_recalls
+from detect_eval.matching.coco_params import CocoParams, Figure
+from detect_eval.metrics.ranking import Interpolated, at_recalls, hits_needed, plane_of, planes_of
+
+Value = TypeVar("Value")
 
 # What the reference adds to the divisor of precision.
 PADDING = float(np.spacing(1.0))
+
+
+class Ranked(NamedTuple):
+    """The predictions of each class, best first. A bit of a record is its outcome at one threshold."""
+
+    starts: Ints
+    hits: Ints
+    alarms: Ints
+    rank: Counts  # how many of its image and class come before it
+
+    def take(self, rows: Ints) -> "Ranked":
+        """The rows must not fall."""
+        return Ranked(rows.searchsorted(self.starts), self.hits[rows], self.alarms[rows], self.rank[rows])
+
+
+class _Place(NamedTuple):
+    area: int
+    cap: int
 
 
 @dataclass(frozen=True)
@@ -38,41 +58,81 @@ class Curves:
     @cached_property
     def arrays(self) -> dict[str, Floats]:
         """The reference's ``eval``, by threshold, recall (but for ``recall``), class, range and cap. NaN is its -1."""
-        shape = len(self.params.ranges), len(self.params.caps)
-        curves = self._each(list(product(range(shape[0]), self.params.caps, [True])))
+        places = list(map(_Place._make, product(range(len(self.params.ranges)), self.params.caps)))
+
+        def of_place(place: _Place, planes: Planes) -> dict[str, Floats]:
+            precision, recall = self._traced(place, planes)
+            arrays = {"precision": precision.take(self._classes).whole(), "recall": recall}
+            return arrays if self.score is None else arrays | {"scores": self._scores(place, self.score)}
+
+        curves, shape = self._each(of_place, places), (len(self.params.ranges), len(self.params.caps))
         stacks = {name: np.stack([curve[name] for curve in curves], axis=-1) for name in curves[0]}
         return {name: stack.reshape(*stack.shape[:-1], *shape) for name, stack in stacks.items()}
 
-    def of_figures(self) -> dict[str, Floats]:
-        """For each figure, its array at its range and cap."""
-        figures = self.params.figures
-        places = {name: (self.params.range_labels.index(area), cap or 0) for name, (_, cap, area, _) in figures.items()}
-        precise = {place for name, place in places.items() if figures[name].array != "recall"}
-        distinct = list(dict.fromkeys(places.values()))
-        curves = dict(zip(distinct, self._each([(*place, place in precise) for place in distinct]), strict=True))
-        return {name: curves[place][figures[name].array] for name, place in places.items()}
+    def means(self) -> tuple[dict[str, float], dict[str, Interpolated]]:
+        """What ``summarize`` gives, without the whole arrays; and the precision at each figure's range and cap."""
+        params, at = self.params, dict[_Place, dict[str, Figure]]()
+        for name, figure in params.figures.items():
+            at.setdefault(_Place(params.range_labels.index(figure.area), figure.cap or 0), {})[name] = figure
+        means, precisions = dict.fromkeys(params.figures, np.nan), dict[str, Interpolated]()
 
-    def _each(self, wanted: Sequence[tuple[int, int, bool]]) -> list[dict[str, Floats]]:
+        def of_place(place: _Place, planes: Planes) -> None:
+            if all(figure.array == "recall" for figure in at[place].values()):  # which needs only the hits
+                planes = planes._replace(alarms=np.zeros_like(planes.alarms))
+            precision, recall = self._traced(place, planes)
+            defined = precision.take(self._classes[self.objects[place.area][self._classes] > 0])
+            for name, figure in at[place].items():
+                levels = params.levels_of(figure)
+                if figure.array == "recall":
+                    means[name] = _mean(recall[levels])
+                else:
+                    means[name], precisions[name] = defined.mean(levels), precision.take(self._classes)
+
+        self._each(of_place, list(at))
+        return means, precisions
+
+    @cached_property
+    def _classes(self) -> Ints:
+        return np.array(self.classes, np.int64)
+
+    def _each(self, step: Callable[[_Place, Planes], Value], places: Sequence[_Place]) -> list[Value]:
+        """The step gets the outcomes in the place's range, and within its cap."""
+
+        def at(place: _Place) -> Value:
+            bits = self.params.bits_of(place.area)
+            rows = [[side[first : first + levels] for side in blocks[block]] for block, first, levels in bits]
+            hits, alarms = (np.concatenate(side) & within[place.cap] for side in zip(*rows, strict=True))
+            return step(place, Planes(starts, hits, alarms))
+
+        (starts, _, _, rank), count = self.ranked[0], RANGE_COUNT * THRESHOLD_COUNT
         with self.runtime.in_use():
-            threads = len(self.ranked[0].hits) // ROWS_FOR_A_THREAD
-            return for_each(lambda place: self._at(*place), wanted, most_threads=threads)
+            blocks = [(planes_of(ranked.hits, count), planes_of(ranked.alarms, count)) for ranked in self.ranked]
+            within = {cap: plane_of(rank < cap) for cap in {place.cap for place in places}}
+            return for_each(at, places, most_threads=len(rank) // ROWS_FOR_A_THREAD)
 
-    def _at(self, area: int, cap: int, with_precision: bool) -> dict[str, Floats]:
-        def of_block(block: int, first_bit: int, levels: int) -> dict[str, Floats]:
-            ranked = self.ranked[block]
-            if not with_precision:  # recall needs only the hits, which are few
-                ranked = ranked.take(np.flatnonzero((ranked.rank < cap) & (ranked.hits != 0)))
-            given = ranked, Selection(first_bit, levels, cap, PADDING), objects, self.params.recalls
-            precision, found = at_recalls(*given)
-            curves = {"precision": precision} if with_precision else {}
-            curves["recall"] = found / np.where(objects, objects, np.nan)
-            if self.score is not None:
-                curves["scores"] = scores_at_recalls(*given, self.score)
-            return {name: np.moveaxis(curve, 1, -1).take(self.classes, axis=-1) for name, curve in curves.items()}
+    def _traced(self, place: _Place, planes: Planes) -> tuple[Interpolated, Floats]:
+        """The precision of every class, and the recall of those in the arrays."""
+        objects = self.objects[place.area]
+        precision, found = at_recalls(planes, objects, self.params.recalls, PADDING)
+        return precision, (found / np.where(objects, objects, np.nan)).take(self._classes, axis=1)
 
-        objects = self.objects[area]
-        first, *more = (of_block(*bits) for bits in self.params.bits_of(area))
-        return {name: np.concatenate([part[name] for part in (first, *more)]) for name in first} if more else first
+    def _scores(self, place: _Place, score: Floats) -> Floats:
+        """That of the hit that brings each recall, or 0. At a recall of 0 it is the class's best."""
+
+        def of_nth(rows: Ints, nth: Ints | int) -> Floats:
+            firsts = np.searchsorted(rows, starts)[:, None]
+            places = firsts[:-1] + nth
+            return np.append(score[rows], 0)[np.where(places < firsts[1:], places, -1)]
+
+        objects, (starts, _, _, rank), by_level = self.objects[place.area], self.ranked[0], []
+        needed, within_cap = hits_needed(objects, self.params.recalls), rank < place.cap
+        for block, first, levels in self.params.bits_of(place.area):
+            rows = np.flatnonzero(within_cap & (self.ranked[block].hits != 0))
+            hits = self.ranked[block].hits[rows] >> first
+            by_level += [of_nth(rows[hits >> level & 1 > 0], needed - 1) for level in range(levels)]
+        scores = np.where(needed > 0, by_level, of_nth(np.flatnonzero(within_cap), 0))
+        scores[:, objects == 0] = np.nan
+        return np.moveaxis(scores, 1, -1).take(self._classes, axis=-1)
 
 
 def accumulate(paired: Paired, matches: Matches, ranking: Grouped, params: CocoParams, classes: list[int]) -> Curves:
@@ -85,9 +145,13 @@ def accumulate(paired: Paired, matches: Matches, ranking: Grouped, params: CocoP
 
 
 def summarize(params: CocoParams, values: Mapping[str, Floats]) -> dict[str, float]:
-    """From each figure's array at its range and cap. One mean in C order, as in the reference, or NaN."""
-    parts = {name: values[name][params.levels_of(figure)] for name, figure in params.figures.items()}
-    return {name: float(own.mean()) if len(own := part[part > -1]) else np.nan for name, part in parts.items()}
+    """From each figure's array at its range and cap."""
+    return {name: _mean(values[name][params.levels_of(figure)]) for name, figure in params.figures.items()}
+
+
+def _mean(values: Floats) -> float:
+    """One mean in C order, as in the reference, or NaN."""
+    return float(defined.mean()) if len(defined := values[values > -1]) else np.nan
 
 
 def _count_objects(label: Ints, classes: int, matches: Matches, params: CocoParams) -> list[Ints]:

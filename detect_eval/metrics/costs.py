@@ -9,7 +9,7 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Bytes
 from detect_eval.data.ordering import ranked
-from detect_eval.kernels.precision import Ranked, Selection
+from detect_eval.kernels.precision import Planes
 from detect_eval.matching.coco_params import RECALLS
 from detect_eval.matching.error_kinds import ALARM, MISS, ErrorKinds
 from detect_eval.matching.outcomes import Decisions, Outcomes
@@ -17,7 +17,7 @@ from detect_eval.metrics.counts import ratios
 from detect_eval.metrics.curve import mean_of_defined
 from detect_eval.metrics.errors import error_kinds, error_kinds_under
 from detect_eval.metrics.metric import Evaluated, Metric, matched, once, why_unscored
-from detect_eval.metrics.ranking import at_recalls
+from detect_eval.metrics.ranking import at_recalls, plane_of
 from detect_eval.metrics.section import LOWER, ErrorRate, Scale, Section
 
 
@@ -91,9 +91,9 @@ class Oracle:
         label = np.concatenate(labels)
         totals = np.bincount(objects.label[~objects.ignored], minlength=label.max(initial=0) + 1)
         order, starts = ranked(np.concatenate(scores), label, len(totals))
-        hits = (order >= len(labels[0])).astype(np.int64)
-        ranking = Ranked(starts, hits, 1 - hits, np.zeros(len(order), np.int32))
-        return mean_of_defined(at_recalls(ranking, Selection(0, 1, 1, 0.0), totals, RECALLS)[0])
+        hits = order >= len(labels[0])
+        precision, _ = at_recalls(Planes(starts, plane_of(hits), plane_of(~hits)), totals, RECALLS)
+        return mean_of_defined(precision.whole().swapaxes(1, 2))
 
 
 @once

@@ -14,19 +14,18 @@ from detect_eval.arrays import Floats
 from detect_eval.data.ordering import ranked
 from detect_eval.data.plan import Paired
 from detect_eval.kernels.boxes import Pairs
-from detect_eval.kernels.precision import Ranked, Selection
+from detect_eval.kernels.precision import Planes
 from detect_eval.matching.backend import PAIRS
 from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.outcomes import reaches
 from detect_eval.metrics.curve import mean_of_defined
 from detect_eval.metrics.metric import SCORES, Evaluated, Metric
-from detect_eval.metrics.ranking import at_every_hit, at_recalls
+from detect_eval.metrics.ranking import at_every_hit, at_recalls, plane_of
 from detect_eval.metrics.section import ClassMean, Section, Share
 from detect_eval.text import Report, listed, threshold
 
 # k·0.1, as in the usual ports, so a recall of exactly 0.3, 0.6 or 0.7 falls just short of its point.
 _RECALLS = np.linspace(0, 1, 11).tolist()
-_EVERY_RECORD = Selection(first_bit=0, levels=1, cap=1, padding=0.0)
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ def _claims(matcher: Matcher, *, tau: float, strict: bool) -> Pairs:
     return Pairs(found.prediction[firsts], np.minimum.reduceat(rivals, firsts))
 
 
-def _ranked(paired: Paired, claimed: Pairs) -> Ranked:
+def _ranked(paired: Paired, claimed: Pairs) -> Planes:
     truth, predictions = paired.truth, paired.predictions
     rows, starts = ranked(predictions.score, predictions.label, max(len(predictions.classes), 1))
     target = np.full(len(predictions), -1)
@@ -64,10 +63,10 @@ def _ranked(paired: Paired, claimed: Pairs) -> Ranked:
     target = target[rows[claims]]
     winner = np.full(len(truth), len(rows))
     np.minimum.at(winner, target, claims)
-    hits, alarms = np.zeros(len(rows), np.int64), np.ones(len(rows), np.int64)
+    hits, alarms = np.zeros(len(rows), bool), np.ones(len(rows), bool)
     hits[claims] = (winner[target] == claims) & ~truth.is_region[target]
     alarms[claims] = (winner[target] != claims) & ~truth.is_region[target]
-    return Ranked(starts, hits, alarms, np.zeros(len(rows), np.int32))
+    return Planes(starts, plane_of(hits), plane_of(alarms))
 
 
 def _voc(run: Evaluated) -> Voc:
@@ -76,8 +75,8 @@ def _voc(run: Evaluated) -> Voc:
     claims = partial(_claims, tau=settings.iou, strict=settings.strict)
     records = _ranked(run.paired, run.backend.map("Matching for VOC", claims, PAIRS[:2]))
     objects = np.bincount(truth.label[~truth.is_region], minlength=max(len(class_names), 1))
-    eleven = np.cumsum(at_recalls(records, _EVERY_RECORD, objects, _RECALLS)[0][0] / 11, axis=1)[:, -1]
-    (precision,), (found,) = at_every_hit(records, _EVERY_RECORD, objects)
+    eleven = np.cumsum(at_recalls(records, objects, _RECALLS)[0].whole()[0] / 11, axis=0)[-1]
+    (precision,), (found,) = at_every_hit(records, objects)
     curves = np.split(precision, np.cumsum(objects))
     classes = {label: VocClass(_area(curves[label], found[label]), float(eleven[label])) for label in defined}
     return Voc(
