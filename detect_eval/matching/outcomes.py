@@ -16,6 +16,11 @@ def reaches(iou: Floats, tau: float, *, strict: bool) -> Bools:
     return iou > tau if strict or tau == 0 else iou >= tau
 
 
+def count_reached(iou: Floats, taus: list[float], *, strict: bool) -> Ints:
+    """How many of these rising thresholds each reaches."""
+    return np.searchsorted(taus, iou, side="left" if strict else "right") * (iou > 0)
+
+
 @dataclass(frozen=True)
 class Side:
     """One row a shape. The rows of an image depend on that image alone, so they concatenate over images."""

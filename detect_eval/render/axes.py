@@ -8,9 +8,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.transforms import ScaledTranslation
 from PIL import Image
 
-from detect_eval.arrays import Floats
+from detect_eval.arrays import Bools, Floats
 from detect_eval.metrics.pr import PrecisionRecall
 from detect_eval.metrics.roc_curve import Roc
 from detect_eval.metrics.section import Section
@@ -21,14 +22,26 @@ WIDE, SQUARE = (7.2, 5.2), (6.2, 6.6)
 MOST_CLASSES = 9
 SHARES = (-0.01, 1.01)
 _RATIO_STYLES = {"precision": (BLUE, "--"), "recall": (ORANGE, "-."), "f1": ("black", "-")}
+# In inches: the left, bottom, right and top margins, and how far from the axes their labels stand.
+_MARGINS, _X_LABEL_AT, _Y_LABEL_AT = (0.56, 0.5, 0.1, 0.26), 0.29, 0.37
+_LINE_HEIGHT, _PADDING = 0.125, 0.06
+_CELLS = 8000  # along an axis, so about ten to a pixel
 
 
-def new_plot(title: str, x_label: str, y_label: str, inches: tuple[float, float] = WIDE) -> tuple[Figure, Axes]:
-    """Both axes run from 0 to 1."""
-    plot = Figure(figsize=inches, dpi=130, layout="constrained")
-    axes = plot.add_subplot(xlim=SHARES, ylim=SHARES)
-    axes.set(title=title, xlabel=x_label, ylabel=y_label)
+def new_plot(
+    title: str, x_label: str, y_label: str, inches: tuple[float, float] = WIDE, *, has_own_ticks: bool = False
+) -> tuple[Figure, Axes]:
+    """Both axes run from 0 to 1. Fitting the margins takes longer than drawing, so only other ticks get that."""
+    plot = Figure(figsize=inches, dpi=130, layout="constrained" if has_own_ticks else "none")
+    axes = plot.add_subplot(xlim=SHARES, ylim=SHARES, xlabel=x_label, ylabel=y_label)
+    axes.set_title(title, y=1)
     axes.grid(alpha=0.25)
+    if not has_own_ticks:
+        (left, bottom, right, top), (width, height) = _MARGINS, inches
+        plot.subplots_adjust(left / width, bottom / height, 1 - right / width, 1 - top / height)
+        for axis, place in (axes.xaxis, (0, -_X_LABEL_AT)), (axes.yaxis, (-_Y_LABEL_AT, 0)):
+            middle = (0.5, 0) if axis is axes.xaxis else (0, 0.5)
+            axis.set_label_coords(*middle, axes.transAxes + ScaledTranslation(*place, plot.dpi_scale_trans))
     return plot, axes
 
 
@@ -39,7 +52,33 @@ def literal(text: str, longest: int = 24) -> str:
 
 
 def legend_below(plot: Figure, columns: int) -> None:
-    plot.legend(loc="outside lower center", ncols=columns, frameon=False, fontsize=9)
+    legend = plot.legend(loc="outside lower center", ncols=columns, frameon=False, fontsize=9)
+    _make_room_below(plot, math.ceil(len(legend.texts) / columns) * 1.5 + 0.3)
+
+
+def note_below(plot: Figure, text: str) -> None:
+    plot.supxlabel(text, fontsize=9)
+    _make_room_below(plot, 1.2)
+
+
+def _make_room_below(plot: Figure, lines: float) -> None:
+    if plot.get_layout_engine() is None:
+        plot.subplots_adjust(bottom=(_MARGINS[1] + _PADDING + lines * _LINE_HEIGHT) / plot.get_figheight())
+
+
+def visible(*shares: Floats) -> Bools:
+    """The points of a curve that show: of a stretch that stays in one speck of the plot, the first and the last.
+
+    Each coordinate is given as a share of its axis.
+    """
+    shows = np.zeros(len(shares[0]), bool)
+    shows[:1] = shows[-1:] = True
+    for share in shares:
+        cells = np.floor(share * _CELLS)
+        moves = cells[1:] != cells[:-1]
+        shows[1:] |= moves
+        shows[:-1] |= moves
+    return shows
 
 
 def draw_sweep(
@@ -47,8 +86,11 @@ def draw_sweep(
 ) -> None:
     """Precision, recall and F1 as steps. A value holds up to its threshold, or if ``strict``, from it on."""
     where = "steps-post" if strict else "steps-pre"
+    finite = thresholds[np.isfinite(thresholds)]
+    span = (np.ptp(finite) if len(finite) else 0) or 1
     for name, (colour, line) in _RATIO_STYLES.items():
-        axes.plot(thresholds, getattr(sweep, name), line, drawstyle=where, color=colour, label=label(name))
+        shows = visible(thresholds / span, values := getattr(sweep, name))
+        axes.plot(thresholds[shows], values[shows], line, drawstyle=where, color=colour, label=label(name))
 
 
 def roc_plot(
@@ -64,7 +106,8 @@ def roc_plot(
     plot, axes = new_plot(*texts, SQUARE)
     if with_chance:
         draw_chance(axes)
-    axes.plot(roc.fpr, roc.tpr, color=BLUE, linewidth=2, label=f"{name} {figure(roc.auc)}")
+    shows = visible(roc.fpr, roc.tpr)
+    axes.plot(roc.fpr[shows], roc.tpr[shows], color=BLUE, linewidth=2, label=f"{name} {figure(roc.auc)}")
     if math.isnan(roc.auc):
         axes.text(0.5, 0.6, f"undefined: it needs {needs}", ha="center")
     for point in points:
@@ -79,9 +122,10 @@ def draw_chance(axes: Axes) -> None:
 
 def draw_pr(axes: Axes, pr: PrecisionRecall, name: str, **style: str | float) -> None:
     """As the steps whose area is ``ap``."""
-    recall, precision = np.append(0, pr.recall), np.append(pr.precision[:1], pr.precision)
-    label = f"{name} {figure(pr.ap)}"
-    axes.plot(recall[: len(precision)], precision, drawstyle="steps-pre", label=label, **style)  # type: ignore[arg-type]
+    precision = np.append(pr.precision[:1], pr.precision)
+    recall = np.append(0, pr.recall)[: len(precision)]
+    shows, label = visible(recall, precision), f"{name} {figure(pr.ap)}"
+    axes.plot(recall[shows], precision[shows], drawstyle="steps-pre", label=label, **style)  # type: ignore[arg-type]
 
 
 def lowest(areas: Mapping[str, float]) -> list[str]:

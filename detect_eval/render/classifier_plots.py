@@ -37,7 +37,9 @@ Settings = Mapping[str, Any]
 
 def plot_confusion(confusion: Confusion) -> Figure:
     matrix, names = np.array(confusion.matrix), list(map(literal, confusion.classes))
-    plot, axes = new_plot("Confusion matrix, shaded by share of the row", "predicted", "truth", SQUARE)
+    plot, axes = new_plot(
+        "Confusion matrix, shaded by share of the row", "predicted", "truth", SQUARE, has_own_ticks=True
+    )
     shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     axes.set(xlim=(-0.5, len(names) - 0.5), ylim=(len(names) - 0.5, -0.5))
@@ -69,7 +71,9 @@ def plots_of_one(
     draw_point(axes, now.recall, now.precision, labels[0], "x")
     legend_below(of_pr, 3)
 
-    of_sweep, axes = new_plot(f"Figures of “{positive}” at every threshold", "threshold on the score", "figure")
+    of_sweep, axes = new_plot(
+        f"Figures of “{positive}” at every threshold", "threshold on the score", "figure", has_own_ticks=True
+    )
     draw_sweep(axes, sweep.threshold, sweep, strict=settings["strict"])
     axes.axvline(settings["threshold"], color=GREY, linestyle=":", label=labels[0])
     if not math.isnan(best.threshold):

@@ -17,9 +17,8 @@ _WIDEST_LINEAR = 100
 
 def plot_runs(report: Report) -> Figure:
     rows = math.ceil((len(report["ranking"]) + 1) / 2)
-    plot, axes = new_plot(
-        "Recall against false alarms, with 95% intervals", "false alarms (fp)", "recall", (7.2, 4.8 + rows / 5)
-    )
+    title, inches = "Recall against false alarms, with 95% intervals", (7.2, 4.8 + rows / 5)
+    plot, axes = new_plot(title, "false alarms (fp)", "recall", inches, has_own_ticks=True)
     figures = [(name, report["intervals"][name]) for name in report["ranking"]]
     prefix = AT_THE_CUT * (f"{AT_THE_CUT}fp" in figures[0][1])
     runs = [(name, own[f"{prefix}fp"], own[f"{prefix}recall"]) for name, own in figures]

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter
 
 from detect_eval.data.settings import Settings
 from detect_eval.metrics.confidence import LAMR_RATES, Confidence
@@ -21,7 +22,9 @@ from detect_eval.render.axes import (
     literal,
     lowest,
     new_plot,
+    note_below,
     roc_plot,
+    visible,
 )
 from detect_eval.text import figure, threshold
 
@@ -55,7 +58,7 @@ def plot_roc(roc: IouRoc, sweep: Sweep | None, settings: Settings, prefix: str =
     points = [(roc.fpr[row], roc.tpr[row], f"{prefix}roc.best_tau {figure(roc.best_tau)}", "o") for row in best]
     plot = roc_plot((question, x_label, y_label), roc, f"{prefix}roc.auc", points)
     area = "" if sweep is None else f": {figure(sweep.f1_auc)}"
-    plot.supxlabel(f"For how tightly the shapes fit, see {prefix}sweep.f1_auc{area}", fontsize=9)
+    note_below(plot, f"For how tightly the shapes fit, see {prefix}sweep.f1_auc{area}")
     return plot
 
 
@@ -95,8 +98,10 @@ def _plot_pr(confidence: Confidence, at: str, best: str) -> Figure:
 def _plot_froc(confidence: Confidence, at: str, best: str) -> Figure:
     plot, axes = new_plot(f"FROC: what does more recall cost, at {at}?", "false alarms an image", "recall")
     froc = confidence.froc
-    axes.plot(froc.fppi, froc.recall, color=BLUE, linewidth=2, label="confidence.froc")
-    axes.set_xlim(np.array([-0.01, 1.02]) * (froc.fppi[-1] or 1))
+    most = froc.fppi[-1] or 1
+    shows = visible(froc.fppi / most, froc.recall)
+    axes.plot(froc.fppi[shows], froc.recall[shows], color=BLUE, linewidth=2, label="confidence.froc")
+    axes.set_xlim(np.array([-0.01, 1.02]) * most)
     draw_point(axes, confidence.best.fppi, confidence.best.recall, best)
     legend_below(plot, 2)
     return plot
@@ -107,8 +112,11 @@ def _plot_miss_rate(confidence: Confidence, at: str) -> Figure:
     froc = confidence.froc
     low, high = LAMR_RATES[0] / 2, max(froc.fppi[-1], LAMR_RATES[-1]) * 2
     axes.set(xlim=(low, high), xscale="log")
+    axes.xaxis.set_major_formatter("{x:,g}")  # powers of ten would start Matplotlib's parser of formulas
+    axes.xaxis.set_minor_formatter(NullFormatter())
     fppi, missed = np.append(np.maximum(froc.fppi, low), high), 1 - np.append(froc.recall, froc.recall[-1])
-    axes.plot(fppi, missed, drawstyle="steps-post", color=BLUE, linewidth=2, label="miss rate")
+    shows = visible(np.log(fppi) / np.log(high / low), missed)
+    axes.plot(fppi[shows], missed[shows], drawstyle="steps-post", color=BLUE, linewidth=2, label="miss rate")
     sampled = [1 - confidence.recall_at(rate) for rate in LAMR_RATES]
     axes.plot(
         LAMR_RATES, sampled, "o", color=GREY, label=f"confidence.lamr {figure(confidence.lamr)}: their geometric mean"

@@ -4,11 +4,13 @@ import base64
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice, pairwise
 
 import numpy as np
 
 from detect_eval import progress
 from detect_eval.arrays import Floats
+from detect_eval.data import ragged
 from detect_eval.data.plan import Paired
 from detect_eval.formats.photos import Photos, stated_size
 from detect_eval.render.marks import extent, rings_in
@@ -79,14 +81,24 @@ def _drawn(paired: Paired, image: int, size: tuple[float, float] | None) -> tupl
     size = size or extent(shapes)
     scale = _UNITS / max(size)
     frame = max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
-    return frame, [_path(rings, scale) for rings in shapes]
+    pieces = iter(_paths([ring for rings in shapes for ring in rings], scale))
+    return frame, ["".join(islice(pieces, len(rings))) for rings in shapes]
 
 
-def _path(rings: Sequence[Floats], scale: float) -> str:
-    pieces = []
-    for ring in rings:
-        points = np.rint(np.clip(ring, -_FARTHEST / scale, _FARTHEST / scale) * scale).astype(np.int64)
-        steps = points[1:] - points[:-1]
-        moves = " ".join(map(str, steps[steps.any(axis=1)].ravel().tolist()))
-        pieces.append(f"M{points[0, 0]} {points[0, 1]}l{moves or '0 0'}z")
-    return "".join(pieces).replace(" -", "-")
+def _paths(rings: Sequence[Floats], scale: float) -> list[str]:
+    """Each ring as its first point, and the steps that move."""
+    if not rings:
+        return []
+    points = np.rint(np.clip(np.concatenate(rings), -_FARTHEST / scale, _FARTHEST / scale) * scale).astype(np.int64)
+    firsts = ragged.starts_of(list(map(len, rings)))[:-1]
+    steps = np.diff(points, axis=0, prepend=points[:1])
+    steps[firsts] = 0
+    moving = np.flatnonzero(steps.any(axis=1))
+    moves, cuts = (
+        list(map(str, steps[moving].ravel().tolist())),
+        2 * moving.searchsorted(np.append(firsts, len(points))),
+    )
+    return [
+        f"M{x} {y}l{' '.join(moves[start:stop]) or '0 0'}z".replace(" -", "-")
+        for (x, y), (start, stop) in zip(points[firsts].tolist(), pairwise(cuts.tolist()), strict=True)
+    ]

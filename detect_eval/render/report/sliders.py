@@ -12,8 +12,7 @@ from detect_eval.data.settings import Settings
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.matching.error_kinds import ErrorClassifier
 from detect_eval.matching.matcher import Matcher
-from detect_eval.matching.outcomes import Outcomes
-from detect_eval.metrics.counts import tally
+from detect_eval.matching.outcomes import Outcomes, count_reached
 from detect_eval.metrics.metric import matched
 
 # A shape's state. That of an error is IGNORED plus the code of its kind.
@@ -54,15 +53,29 @@ class Stops:
 def class_counts(matcher: Matcher, settings: Settings, stops: Stops, classes: Ints) -> Iterator[Ints]:
     """At each position, tp, fp and fn of all classes together, and then of each of these."""
     truth, predictions = matcher.paired.truth, matcher.paired.predictions
-    for outcomes, tau, among in _matchings(matcher, settings, stops):
-        decisions = outcomes.at(tau, strict=settings.strict, among=among)
-        counts = np.array(tally(truth.label, predictions.label, decisions, max(len(truth.classes), 1))).T
-        yield np.append(counts.sum(axis=0), counts[classes])
+    labels, strict = max(len(truth.classes), 1), settings.strict
+    objects = np.bincount(truth.label[~truth.is_region], minlength=labels)
+    for outcomes, taus, among in _matchings(matcher, settings, stops):
+        side = outcomes.predictions
+        found, near = np.flatnonzero(outcomes.objects.iou), np.flatnonzero(among & ((side.iou > 0) | (side.cover > 0)))
+        as_hit = count_reached(side.iou[near], taus, strict=strict)
+        no_alarm = np.maximum(as_hit, count_reached(side.cover[near], taus, strict=False))
+        tp = _by_threshold(
+            truth.label[found], count_reached(outcomes.objects.iou[found], taus, strict=strict), labels, taus
+        )
+        fp = np.bincount(predictions.label[among], minlength=labels) - _by_threshold(
+            side.label[near], no_alarm, labels, taus
+        )
+        for counts in np.stack([tp, fp, objects - tp], axis=-1):
+            yield np.append(counts.sum(axis=0), counts[classes])
 
 
 def shape_states(matcher: Matcher, classifier: ErrorClassifier, settings: Settings, stops: Stops) -> Iterator[Ints]:
     """At each position, the state of each object and prediction, and then its pair's IoU in thousandths."""
-    for outcomes, tau, among in _matchings(matcher, settings, stops):
+    positions = (
+        (outcomes, tau, among) for outcomes, taus, among in _matchings(matcher, settings, stops) for tau in taus
+    )
+    for outcomes, tau, among in positions:
         decisions = outcomes.at(tau, strict=settings.strict)
         of_objects, of_predictions, near, _ = classifier.at(outcomes, tau, strict=settings.strict, among=among)
         objects = np.where(decisions.found, HIT, IGNORED + of_objects)
@@ -76,13 +89,18 @@ def thousandths(iou: Floats) -> Ints:
     return np.asarray(np.rint(rounded_down(iou, 3) * 1000), np.int64)
 
 
-def _matchings(matcher: Matcher, settings: Settings, stops: Stops) -> Iterator[tuple[Outcomes, float, Bools]]:
+def _matchings(matcher: Matcher, settings: Settings, stops: Stops) -> Iterator[tuple[Outcomes, list[float], Bools]]:
+    """Each with the thresholds that it serves."""
     for cut in stops.cuts:
-        among, outcomes = cut.keeps(matcher.paired.predictions), None
-        for tau in stops.taus:
-            if outcomes is None or settings.match != "iou":
-                outcomes = matcher.outcomes(among, rule=settings.match, tau=tau, strict=settings.strict)
-            yield outcomes, tau, among
+        among = cut.keeps(matcher.paired.predictions)
+        for taus in [stops.taus] if settings.match == "iou" else [[tau] for tau in stops.taus]:
+            yield matcher.outcomes(among, rule=settings.match, tau=taus[0], strict=settings.strict), taus, among
+
+
+def _by_threshold(label: Ints, reached: Ints, labels: int, taus: list[float]) -> Ints:
+    """By threshold and label, how many shapes reach it, from how many thresholds each reaches."""
+    exactly = np.bincount(reached * labels + label, minlength=(len(taus) + 1) * labels).reshape(-1, labels)
+    return exactly[:0:-1].cumsum(axis=0)[::-1]
 
 
 def _score_stops(scores: Floats, hits: Bools, best: float | None) -> list[float]:
