@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Counts = NDArray[np.int32]  # of the records in one image, where the width matters
+Places = NDArray[np.uint32]  # indices that a kernel need not test for being negative
 Bools = NDArray[np.bool_]
 Objects = NDArray[np.object_]
 Bytes = NDArray[np.uint8]

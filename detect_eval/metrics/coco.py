@@ -17,8 +17,9 @@ from detect_eval.kernels.threads import ROWS_FOR_A_THREAD, alongside
 from detect_eval.matching.backend import Rows
 from detect_eval.matching.coco import Matches, evaluate, image_ranks, ranking
 from detect_eval.matching.coco_params import AREAS, SIZES, CocoParams, twelve_figures
-from detect_eval.metrics.coco_curves import Curves, accumulate
-from detect_eval.metrics.metric import SCORES, Evaluated, Metric, Statistic
+from detect_eval.metrics.coco_curves import Curves, accumulate, summarize
+from detect_eval.metrics.coco_resampling import precisions, ranking_of
+from detect_eval.metrics.metric import SCORES, Draws, Evaluated, Metric, Statistic
 from detect_eval.metrics.section import EVERY_CLASS, PYTHON_ONLY, ClassMean, Section, Share
 from detect_eval.text import Report, listed, shown
 
@@ -109,18 +110,18 @@ def _statistic(run: Evaluated, of_classes: str) -> Statistic:
     params, truth = _params(run), run.paired.truth
     params = replace(params, figures={f"coco.{name}": params.figures[name] for name in _OF_EACH_CLASS})
     curves, matches, rows = _accumulated(run, params)
-    (ranked,), image, counts = curves.ranked, run.paired.predictions.image[rows], matches.counts(params, 0)
-    object_image, object_label = truth.image[counts], truth.label[counts]
+    counts, labels = matches.counts(params, 0), len(curves.objects[0])
+    ranked = ranking_of(curves, run.paired.predictions.image[rows], truth.image[counts], truth.label[counts])
+    is_by_class = of_classes.replace(EVERY_CLASS, "") in params.figures
 
-    def statistic(times: Ints) -> dict[str, Any]:
-        drawn = ranked.take(np.arange(len(image)).repeat(times[image]))
-        objects = np.bincount(object_label.repeat(times[object_image]), minlength=len(ranked.starts) - 1)
-        means, precisions = Curves(params, [drawn], [objects], curves.classes).means()
-        figures: dict[str, Any] = dict(means)
-        if (name := of_classes.replace(EVERY_CLASS, "")) in params.figures:
-            figures[of_classes] = np.full(len(objects), np.nan)
-            figures[of_classes][curves.classes] = precisions[name].whole().mean(axis=(0, 1))
-        return figures
+    def statistic(resamples: Draws) -> dict[str, Any]:
+        means, by_class = [], np.full((len(resamples), labels * is_by_class), np.nan)
+        for own, precision in zip(by_class, precisions(curves, ranked, resamples), strict=True):
+            means.append(summarize(params, dict.fromkeys(params.figures, precision)))
+            if is_by_class:
+                own[curves.classes] = precision.mean(axis=(0, 1))
+        figures = {name: np.array([mean[name] for mean in means]) for name in params.figures}
+        return figures | ({of_classes: np.where(by_class < 0, np.nan, by_class)} if is_by_class else {})
 
     return statistic
 

@@ -34,10 +34,6 @@ class Ranked(NamedTuple):
     alarms: Ints
     rank: Counts  # how many of its image and class come before it
 
-    def take(self, rows: Ints) -> "Ranked":
-        """The rows must not fall."""
-        return Ranked(rows.searchsorted(self.starts), self.hits[rows], self.alarms[rows], self.rank[rows])
-
 
 class _Place(NamedTuple):
     area: int

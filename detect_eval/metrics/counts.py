@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from detect_eval.arrays import Floats, Ints
 from detect_eval.matching.outcomes import Decisions, Outcomes
 from detect_eval.metrics.curve import ratio
-from detect_eval.metrics.metric import Evaluated, Metric, Statistic, matched, once
+from detect_eval.metrics.metric import Draws, Evaluated, Metric, Statistic, matched, once
 from detect_eval.metrics.section import EVERY_CLASS, ClassMean, FalseAlarms, Hits, Misses, Section, Share
 
 
@@ -147,11 +147,12 @@ def _statistic(run: Evaluated, of_classes: str) -> Statistic:
     marked = (objects, decisions.found), (predictions, decisions.false_alarm), (objects, decisions.missed)
     shapes = [(side.image[marks], side.label[marks]) for side, marks in marked if of_classes.startswith(EVERY_CLASS)]
 
-    def statistic(times: Ints) -> dict[str, Any]:
-        tp, fp, fn = (by_image @ times).tolist()
-        figures = {"tp": tp, "fp": fp, "fn": fn, **plain(ratios(tp, fp, fn))}
+    def statistic(resamples: Draws) -> dict[str, Any]:
+        tp, fp, fn = by_image @ resamples.T
+        figures = {"tp": tp, "fp": fp, "fn": fn, **ratios(tp, fp, fn)}
         if shapes:
-            by_class = (np.bincount(label, times[image], len(run.plan.classes.names)) for image, label in shapes)
+            labels = len(run.plan.classes.names)
+            by_class = ([np.bincount(label, times[image], labels) for times in resamples] for image, label in shapes)
             figures[of_classes] = ratios(*by_class)[of_classes.removeprefix(EVERY_CLASS)]
         return figures
 

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from detect_eval.arrays import Ints
 from detect_eval.data.cut import NO_CUT, NONE, Cut
 from detect_eval.errors import InputError, LeftOutError, examples, option, quote, suggestion
 from detect_eval.metrics.confidence import CONFIDENCE
@@ -13,7 +12,7 @@ from detect_eval.metrics.confusion import CONFUSION
 from detect_eval.metrics.counts import COUNTS, PooledCounts
 from detect_eval.metrics.errors import ERRORS, Errors
 from detect_eval.metrics.matrix import Confusion
-from detect_eval.metrics.metric import Evaluated, Metric, Need, Statistic, why_unscored
+from detect_eval.metrics.metric import Draws, Evaluated, Metric, Need, Statistic, why_unscored
 from detect_eval.metrics.roc import ROC, IouRoc
 from detect_eval.metrics.section import PYTHON_ONLY, Measurement
 from detect_eval.metrics.sweep import SWEEP, Sweep
@@ -125,8 +124,8 @@ def _statistic(run: Evaluated, of_classes: str) -> Statistic:
     kept, own = at_the_cut(run), of_classes.removeprefix(AT_THE_CUT) * of_classes.startswith(AT_THE_CUT)
     statistics = [metric.statistic(kept, own) for metric in _parts(kept) if metric.statistic]
 
-    def statistic(times: Ints) -> dict[str, Any]:
-        return {AT_THE_CUT + name: value for each in statistics for name, value in each(times).items()}
+    def statistic(resamples: Draws) -> dict[str, Any]:
+        return {AT_THE_CUT + name: value for each in statistics for name, value in each(resamples).items()}
 
     return statistic
 

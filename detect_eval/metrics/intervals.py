@@ -1,8 +1,9 @@
 """How far figures would move on another sample of as many images."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,10 @@ import numpy as np
 from detect_eval import progress
 from detect_eval.arrays import Floats, Ints
 from detect_eval.errors import counted
+from detect_eval.kernels.runtime import thread_count
+from detect_eval.kernels.threads import spread
 from detect_eval.metrics.counts import COUNTS
-from detect_eval.metrics.metric import Evaluated, Metric
+from detect_eval.metrics.metric import Draws, Evaluated, Metric
 from detect_eval.metrics.section import Section
 from detect_eval.metrics.sweep import SWEEP
 
@@ -20,6 +23,7 @@ RESAMPLES = 1000
 _FEW_IMAGES = 30
 _PERCENTILES = (2.5, 97.5)
 _MOST_SHAPES, _FEWER_RESAMPLES = 100_000, 200
+_MOST_DRAWN_AT_ONCE, _SHAPES_FOR_A_THREAD = 1_000_000, 500_000
 
 
 @dataclass(frozen=True)
@@ -54,12 +58,27 @@ def resampled(
     """
     chosen: list[Metric[Any]] = [COUNTS, SWEEP, *metrics]
     statistics = [metric.statistic(run, of_classes) for metric in dict.fromkeys(chosen) if metric.statistic]
-    rng, rows = np.random.default_rng(seed), []
-    # One image has no spread to measure.
-    for turn in progress.track(f"Resampling {title}", range(1 + resamples * (images > 1))):
-        drawn = np.bincount(rng.integers(images, size=images), minlength=images) if turn else np.ones(images, np.int64)
-        rows.append({name: value for statistic in statistics for name, value in statistic(drawn[own_images]).items()})
-    return {name: np.array([row[name] for row in rows], np.float64) for name in rows[0]}
+
+    def figures_in(draws: Draws, start: int, stop: int) -> dict[str, Floats]:
+        own = draws[start:stop].take(own_images, axis=1)
+        return {name: values for statistic in statistics for name, values in statistic(own).items()}
+
+    least, parts = _SHAPES_FOR_A_THREAD // (len(run.paired.truth) + len(run.paired.predictions) + 1) + 1, []
+    for draws in _draws(images, resamples, seed, f"Resampling {title}"):
+        parts += spread(partial(figures_in, draws), len(draws), least=least)
+    return {name: np.concatenate([part[name] for part in parts], dtype=np.float64) for name in parts[0]}
+
+
+def _draws(images: int, resamples: int, seed: int, stage: str) -> Iterator[Draws]:
+    """A batch at a time. The first of all has each image once."""
+    rng, total = np.random.default_rng(seed), 1 + resamples * (images > 1)  # one image has no spread to measure
+    batches = math.ceil(total / max(_MOST_DRAWN_AT_ONCE // max(images, 1), thread_count()))
+    for turns in np.array_split(np.arange(total), batches):
+        progress.report(stage, int(turns[0]), total)
+        draws = np.ones((len(turns), images), np.int32)
+        for times in draws[int(turns[0] == 0) :]:
+            times[:] = np.bincount(rng.integers(images, size=images), minlength=images)
+        yield draws
 
 
 def few_images(images: int) -> str:

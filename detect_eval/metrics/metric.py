@@ -7,7 +7,7 @@ from typing import Any, Generic, Protocol, TypeVar, cast
 
 import numpy as np
 
-from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.arrays import Bools, Counts, Floats, Ints
 from detect_eval.data.cut import Cut
 from detect_eval.data.plan import Paired, Plan
 from detect_eval.errors import LeftOutError, counted
@@ -21,8 +21,10 @@ from detect_eval.text import Report
 
 Value = TypeVar("Value")
 Step = TypeVar("Step", bound=Callable[..., Any])
-# Gives figures by name, from how many times each image was drawn. That of every class is an array, by label.
-Statistic = Callable[[Ints], Mapping[str, Any]]
+Draws = Counts  # by resample and image, how many times that was drawn
+# Gives figures by name, with a row for each resample, and for that of every class a column for each label. Several
+# threads may call it at once.
+Statistic = Callable[[Draws], Mapping[str, Any]]
 
 
 class Evaluated(Protocol):

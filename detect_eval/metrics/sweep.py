@@ -5,10 +5,12 @@ from dataclasses import dataclass, field, fields
 
 import numpy as np
 
-from detect_eval.arrays import Floats, Ints
+from detect_eval.arrays import Bools, Floats
+from detect_eval.kernels.resampling import ALWAYS, Steps, sweep_strips
+from detect_eval.matching.outcomes import PredictionOutcomes
 from detect_eval.metrics.counts import Counts, counts_at, ratios
 from detect_eval.metrics.curve import count_reaching, thresholds
-from detect_eval.metrics.metric import Evaluated, Metric, Statistic, nested
+from detect_eval.metrics.metric import Draws, Evaluated, Metric, Statistic, nested
 from detect_eval.metrics.section import Section, Share
 from detect_eval.text import Report
 
@@ -38,8 +40,7 @@ class Sweep(Section):
 
 def sweep_of(iou: Floats, cover: Floats, predictions: int, objects: int, *, strict: bool = False) -> Sweep:
     """``iou`` and ``cover`` need not list the predictions that overlap nothing."""
-    # A prediction is left out while the threshold is above its IoU but not above its cover.
-    sheltered = (cover > 0) & (cover >= iou)
+    sheltered = _sheltered(iou, cover)
     matched, covers, under_cover = map(np.sort, (iou[iou > 0], cover[sheltered], iou[sheltered & (iou > 0)]))
     tau = thresholds(matched, covers, np.array([0.0, 1.0]))
 
@@ -56,6 +57,11 @@ def sweep_of(iou: Floats, cover: Floats, predictions: int, objects: int, *, stri
     return Sweep(areas["f1"], areas["recall"], areas["precision"], tau, *(points[name] for name in _CURVES))
 
 
+def _sheltered(iou: Floats, cover: Floats) -> Bools:
+    """A prediction is left out while the threshold is above its IoU but not above its cover."""
+    return (cover > 0) & (cover >= iou)
+
+
 def counts_for_the_summary(run: Evaluated) -> dict[float, Counts]:
     return {tau: counts_at(run, tau) for tau in _SHOWN_TAUS if SWEEP in run.metrics or run.uncut is not run}
 
@@ -69,15 +75,29 @@ def _statistic(run: Evaluated, _: str) -> Statistic:
     side, truth = nested(run).predictions, run.paired.truth
     images = side.image, truth.image[~truth.is_region]
     totals = np.array([np.bincount(image, minlength=len(truth.images)) for image in images])
-    overlapping = np.flatnonzero((side.iou > 0) | (side.cover > 0))
-    image, iou, cover = side.image[overlapping], side.iou[overlapping], side.cover[overlapping]
+    steps = _steps(side)
 
-    def statistic(times: Ints) -> dict[str, float]:
-        predictions, objects = (totals @ times).tolist()
-        sweep = sweep_of(iou.repeat(times[image]), cover.repeat(times[image]), predictions, objects)
-        return {f"sweep.{area.name}": getattr(sweep, area.name) for area in fields(Areas)}
+    def statistic(resamples: Draws) -> dict[str, Floats]:
+        (predictions, objects), strips = totals @ resamples.T, np.empty((3, len(steps.tau)))
+        areas = np.empty((len(resamples), 3))
+        for times, own, *wholes in zip(resamples, areas, predictions.tolist(), objects.tolist(), strict=True):
+            count = sweep_strips(steps, times, wholes[0], wholes[1], strips)
+            own[:] = [row[:count].sum() for row in strips]
+        defined = np.where(np.array([predictions + objects, objects, predictions]) > 0, areas.T, np.nan)
+        return {f"sweep.{area.name}": values for area, values in zip(fields(Areas), defined, strict=True)}
 
     return statistic
+
+
+def _steps(side: PredictionOutcomes) -> Steps:
+    sheltered = _sheltered(side.iou, side.cover)
+    matched, covered = np.flatnonzero(side.iou > 0), np.flatnonzero(sheltered)
+    tau = np.concatenate([side.iou[matched], side.cover[covered], [1.0]])
+    image = np.concatenate([side.image[matched], side.image[covered], [ALWAYS]])
+    hits = np.arange(len(tau)) < len(matched)
+    left_out = np.concatenate([-1 * sheltered[matched], np.ones_like(covered), [0]])
+    order = np.argsort(tau)
+    return Steps(tau[order], *(column[order].astype(np.int32) for column in (image, hits, left_out)))
 
 
 def _remarks(report: Report) -> dict[str, str]:

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.transforms import ScaledTranslation
+from matplotlib.transforms import offset_copy
 from PIL import Image
 
 from detect_eval.arrays import Bools, Floats
@@ -32,16 +32,16 @@ def new_plot(
     title: str, x_label: str, y_label: str, inches: tuple[float, float] = WIDE, *, has_own_ticks: bool = False
 ) -> tuple[Figure, Axes]:
     """Both axes run from 0 to 1. Fitting the margins takes longer than drawing, so only other ticks get that."""
-    plot = Figure(figsize=inches, dpi=130, layout="constrained" if has_own_ticks else "none")
+    plot = Figure(figsize=inches, dpi=130, layout="constrained" if has_own_ticks else None)
     axes = plot.add_subplot(xlim=SHARES, ylim=SHARES, xlabel=x_label, ylabel=y_label)
     axes.set_title(title, y=1)
     axes.grid(alpha=0.25)
     if not has_own_ticks:
+        plot.set_layout_engine("none")  # whatever the user's settings say
         (left, bottom, right, top), (width, height) = _MARGINS, inches
         plot.subplots_adjust(left / width, bottom / height, 1 - right / width, 1 - top / height)
-        for axis, place in (axes.xaxis, (0, -_X_LABEL_AT)), (axes.yaxis, (-_Y_LABEL_AT, 0)):
-            middle = (0.5, 0) if axis is axes.xaxis else (0, 0.5)
-            axis.set_label_coords(*middle, axes.transAxes + ScaledTranslation(*place, plot.dpi_scale_trans))
+        axes.xaxis.set_label_coords(0.5, 0, offset_copy(axes.transAxes, plot, y=-_X_LABEL_AT))
+        axes.yaxis.set_label_coords(0, 0.5, offset_copy(axes.transAxes, plot, x=-_Y_LABEL_AT))
     return plot, axes
 
 
@@ -62,7 +62,7 @@ def note_below(plot: Figure, text: str) -> None:
 
 
 def _make_room_below(plot: Figure, lines: float) -> None:
-    if plot.get_layout_engine() is None:
+    if not plot.get_constrained_layout():
         plot.subplots_adjust(bottom=(_MARGINS[1] + _PADDING + lines * _LINE_HEIGHT) / plot.get_figheight())
 
 
