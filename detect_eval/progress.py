@@ -47,6 +47,9 @@ def tell(sentence: str) -> None:
 
 
 def track(stage: str, items: Sequence[Item]) -> Iterator[Item]:
+    if _listener.get() is None:
+        yield from items
+        return
     for done, item in enumerate(items):
         report(stage, done, len(items))
         yield item

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from detect_eval.data.refs import Ref, objects_of
-from detect_eval.data.table import Table
+from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.data.values import Converter, as_flag, as_id, classes_of, letters_of
 from detect_eval.errors import InputError, examples, option, quote, suggestion
 
@@ -81,6 +81,13 @@ def with_usual_classes(table: Table) -> Table:
     else:
         name = first_usable(NAME_KEYS)
     return table if name is None else _with_names(table, name)
+
+
+def may_have_usual_classes(table: Table) -> bool:
+    """Whether ``with_usual_classes`` could change the table of some of these records."""
+    if {*NAME_KEYS, *CLASS_KEYS, *ID_KEYS, "attributes"}.isdisjoint(map(letters_of, table.attributes)):
+        return False
+    return bool((table.label == NO_CLASS).any()) or any(ref.name is None for ref in table.used_classes)
 
 
 def _unnested(table: Table) -> Table:

@@ -1,10 +1,11 @@
 """Joins the tables of several files, and counts an image once however often it is repeated."""
 
 import json
+import os
 import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import PurePath
 from typing import Any
 
@@ -14,7 +15,7 @@ from detect_eval.arrays import Bools, Ints, Objects
 from detect_eval.data import ragged
 from detect_eval.data.capacity import ATTRIBUTES
 from detect_eval.data.ordering import grouped
-from detect_eval.data.paths import parts, split_of
+from detect_eval.data.paths import parts, plain_paths, split_of
 from detect_eval.data.refs import Refs, objects_of
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import NO_CLASS, OPTIONAL_COLUMNS, RECORD_COLUMNS, Images, Table
@@ -33,13 +34,14 @@ def merge(tables: Sequence[Table], source: str) -> Table:
 
 def merge_mentions(tables: Sequence[Table], source: str, contents: Contents | None = None) -> tuple[Table, Ints]:
     """The table, and for each image of each of the tables its place there, or COPY if its records were dropped."""
-    table = replace(tables[0] if len(tables) == 1 else _concatenate(tables), source=source)
+    table = replace(tables[0] if len(tables) == 1 else _concatenate(tables), source=source, label_files=())
     if table.omits_zero_scores and not np.isnan(table.score).all():
         table = replace(table, score=np.nan_to_num(table.score))
-    if len(tables) == 1 and table.images.refs.have_distinct_ids:
+    is_one_file = len(tables) == len(tables[0].files) == 1
+    if is_one_file and table.images.refs.have_distinct_ids:
         return table, np.arange(len(table.images))
-    origins = [part.source for part in tables for _ in range(len(part.images))]
-    if len(tables) > 1:
+    origins = [origin for part in tables for origin in part.label_files or [part.source] * len(part.images)]
+    if not is_one_file:
         table = replace(table, images=replace(table.images, splits=_splits(tables, source)))
     firsts = _first_mentions(table, origins)
     if (firsts == np.arange(len(firsts))).all():
@@ -50,10 +52,18 @@ def merge_mentions(tables: Sequence[Table], source: str, contents: Contents | No
 def _splits(tables: Sequence[Table], folder: str) -> Objects:
     """The name of a file of several images may tell too, as in instances_val.json."""
     depth, splits = len(PurePath(folder).parts), []
+
+    @cache
+    def split_at(parent: str, *words: str) -> str | None:
+        return split_of([*PurePath(parent).parts[depth:], *words])
+
     for table in tables:
-        *folders, file = PurePath(table.source).parts[depth:] or [""]
-        words = re.split(r"[\W_]", file) if len(table.images) > 1 or table.lists_images else []
-        splits += [split_of([*folders, *words])] * len(table.images)
+        if table.label_files:
+            splits += [split_at(file[: file.rfind(os.sep) + 1]) for file in table.label_files]
+            continue
+        path = PurePath(table.source)
+        is_telling = len(path.parts) > depth and (len(table.images) > 1 or table.lists_images)
+        splits += [split_at(str(path.parent), *re.split(r"[\W_]", path.name) * is_telling)] * len(table.images)
     return objects_of(splits)
 
 
@@ -121,6 +131,8 @@ def _join_attributes(pieces: list[Mapping[str, Objects]], lengths: list[int], so
 
 
 def _first_mentions(table: Table, origins: list[str]) -> Ints:
+    if len(set(plain_paths(table.images.names))) == len(table.images):
+        return np.arange(len(table.images))
     refs = list(table.images.refs)
     seen: dict[object, int] = {}
     firsts = []

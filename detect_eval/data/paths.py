@@ -31,9 +31,17 @@ def parts(name: str) -> Parts:
     return tuple(part for part in as_name(name).replace("\\", "/").split("/") if part not in ("", ".")) or ("",)
 
 
-def without_extension(path: Parts) -> Parts:
-    head, dot, tail = path[-1].rpartition(".")
-    return (*path[:-1], head) if head and (dot + tail).lower() in _EXTENSIONS else path
+def plain_paths(names: Sequence[str]) -> list[str]:
+    """The parts of each with slashes between them, which is how nearly all names are written anyway."""
+    joined = f"/{'/'.join(names)}/"
+    if as_name(joined) == joined and not any(mark in joined for mark in ("\\", "//", "/./")):
+        return list(names)
+    return ["/".join(parts(name)) for name in names]
+
+
+def without_extension(path: str) -> str:
+    head, dot, tail = path.rpartition(".")
+    return head if (dot + tail).lower() in _EXTENSIONS and head and head[-1] != "/" else path
 
 
 def is_image_name(name: str) -> bool:
@@ -46,7 +54,7 @@ def is_video_name(name: str) -> bool:
 
 
 def stem(name: str) -> str:
-    return without_extension(parts(name))[-1]
+    return without_extension(parts(name)[-1] if "/" in name or "\\" in name or name == "." else as_name(name))
 
 
 def unpadded_stem(name: str) -> str:
@@ -57,10 +65,12 @@ def unpadded_stem(name: str) -> str:
 
 def split_suffix(name: str) -> tuple[str, str]:
     """A file's name without its suffix, and the suffix in lower case. That of gzip does not count."""
-    path = PurePath(name)
-    if path.suffix.lower() == ".gz":
-        path = PurePath(path.stem)
-    return path.stem, path.suffix.lower()
+    file = PurePath(name).name if "/" in name or "\\" in name else name
+    head, _, tail = file.rpartition(".")
+    if head and tail.lower() == "gz":
+        file = head
+        head, _, tail = file.rpartition(".")
+    return (head, f".{tail.lower()}") if head and tail else (file, "")
 
 
 def stem_of_file(name: str) -> str:

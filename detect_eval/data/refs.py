@@ -1,5 +1,6 @@
 """How files refer to images and classes: by name, by id, or both."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,9 +18,10 @@ UNKNOWN, AMBIGUOUS = -1, -2
 
 def places_of(keys: Iterable[Key]) -> dict[Key, int]:
     """Each key's place in the list, or AMBIGUOUS if it has several."""
-    places: dict[Key, int] = {}
-    for place, key in enumerate(keys):
-        places[key] = AMBIGUOUS if key in places else place
+    listed = list(keys)
+    places = dict(zip(listed, range(len(listed)), strict=True))
+    if len(places) < len(listed):
+        places.update((key, AMBIGUOUS) for key, uses in Counter(listed).items() if uses > 1)
     return places
 
 

@@ -124,6 +124,7 @@ class Table:
     named_after_files: bool = False  # the images have no names but those of the label files
     image_folder: Path | None = None  # where the images were found beside the labels
     name_files: tuple[str, ...] = ()  # those that named the classes
+    label_files: tuple[str, ...] = ()  # each image's, where several were read at once and are yet to be merged
     led_to: tuple[str, ...] = ()  # the folders and lists that were read, where the source only names them
     layout: Layout = Layout()
     skipped: int = 0  # the points and lines that the reader passed over
@@ -150,6 +151,10 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.image)
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return self.label_files or (self.source,)
 
     @cached_property
     def position(self) -> Ints:

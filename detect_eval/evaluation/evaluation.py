@@ -3,7 +3,6 @@
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from detect_eval.data.relative_paths import RelativePaths
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, Spell, as_flags, examples, quote, suggestion
 from detect_eval.evaluation.options import Options
+from detect_eval.formats.image_folder import ImageFolder
 from detect_eval.matching.backend import PAIRS, Backend, InProcess, Rows
 from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.outcomes import Decisions, Outcomes
@@ -45,7 +45,7 @@ class Evaluation:
     given_truth: Table  # as it was read, in the rows of the paired truth
     similarity: Similarity[Any]
     backend: Backend
-    image_folder: Path | None
+    image_folder: ImageFolder | None
 
     def __post_init__(self) -> None:
         self.cache: dict[object, Any] = {}
@@ -132,7 +132,7 @@ class Evaluation:
         """All that it has read."""
         sides = self.paired.truth, self.paired.predictions
         names = [name for side in sides for name in (*side.name_files, *side.led_to)]
-        return *self.sources, *names, *self.options.files, *([str(self.image_folder)] if self.image_folder else [])
+        return *self.sources, *names, *self.options.files, *([str(self.image_folder.path)] if self.image_folder else [])
 
     @cached_property
     def relative(self) -> RelativePaths:

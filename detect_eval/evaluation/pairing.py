@@ -13,7 +13,7 @@ from detect_eval.errors import refuse_doubts
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.evaluation.misreadings.trial import misreadings
 from detect_eval.evaluation.options import Options
-from detect_eval.formats.image_folder import measure
+from detect_eval.formats.image_folder import ImageFolder
 from detect_eval.matching.backend import InProcess
 from detect_eval.matching.matcher import Matcher
 from detect_eval.metrics.confidence import CONFIDENCE
@@ -60,7 +60,12 @@ def _paired(options: Options, truth: Table, predictions: Table) -> Evaluation:
     folder = options.folder or truth.image_folder or (predictions.image_folder if is_scaled else None)
     if options.has_a_baseline:
         settings = replace(settings, missing_images=settings.missing_images or "miss")
-    sizes = None if folder is None else partial(measure, folder)
+    photos, sizes = None, None
+    if folder is not None:
+        from detect_eval.formats.photos import measure
+
+        photos = ImageFolder(folder)
+        sizes = partial(measure, photos)
     plan = replace(
         make_plan(truth, predictions, settings, form_for(settings.geometry), sizes), settings=options.settings
     )
@@ -68,4 +73,4 @@ def _paired(options: Options, truth: Table, predictions: Table) -> Evaluation:
     if len(paired.truth) < len(truth):
         truth = truth.where(plan.images.of_truth.of_records(truth) != SKIPPED)
     similarity = similarity_for(settings.geometry, paired)
-    return Evaluation(options, plan, paired, truth, similarity, InProcess(Matcher(paired, similarity)), folder)
+    return Evaluation(options, plan, paired, truth, similarity, InProcess(Matcher(paired, similarity)), photos)

@@ -76,9 +76,9 @@ def warnings_of(run: Evaluation) -> list[str]:
     warnings = [*mix_ups(paired, *faults), *run.plan.warnings, *shape_warnings(paired, *faults)]
     for metric in METRICS.values():
         warnings += metric.warnings(run) if metric.warnings and not metric.why_left_out(run) else []
-    if photos:
+    if photos and run.image_folder:
         warnings += photos.warnings()
         # The reader has already dealt with the images that lie beside the labels.
-        if run.image_folder not in (paired.truth.image_folder, paired.predictions.image_folder):
+        if run.image_folder.path not in (paired.truth.image_folder, paired.predictions.image_folder):
             warnings += photos.unlabelled_warnings()
     return warnings

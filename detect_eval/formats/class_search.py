@@ -12,11 +12,12 @@ from detect_eval.errors import InputError, option, quote
 from detect_eval.formats.class_files import YAML_SUFFIXES, read_class_names, with_class_names
 from detect_eval.formats.image_lists import SPLITS
 from detect_eval.formats.options import Reading
-from detect_eval.formats.parsing.folders import above, absolute, files_in
+from detect_eval.formats.parsing.folders import Listing, above, absolute
 from detect_eval.formats.parsing.rows import is_mostly_rows
 from detect_eval.formats.parsing.source import Source
 
 _SUFFIXES = (*YAML_SUFFIXES, ".names", ".labels", ".txt")
+_ENDINGS = tuple(end + zipped for end in (*_SUFFIXES[:-1], "classes.txt") for zipped in ("", ".gz"))
 _NAMES_KEY = re.compile(r"""(?:^|[{,]\s*)["']?names["']?\s*:""", re.MULTILINE | re.IGNORECASE)
 
 
@@ -24,9 +25,12 @@ def name_files(labels: Source) -> list[Source]:
     """Those in the folder that was given, or else in the nearest around it that can be of the same data set."""
     if labels.piped is not None:
         return []
-    found = _naming(files_in(labels.folder, _SUFFIXES), labels.encoding) if labels.folder else []
-    for around in _surroundings(labels.path.parent):
-        found = found or _naming(sorted(around.iterdir()) if os.access(around, os.R_OK) else [], labels.encoding)
+    found, arounds = [], _surroundings(labels.path.parent)
+    if labels.folder:
+        found, arounds = _naming(labels.folder, labels.listing.names, labels.encoding), arounds[1:]
+    for around in arounds:
+        if not found and os.access(around, os.R_OK):
+            found = _naming(around, sorted(os.listdir(around)), labels.encoding)  # noqa: PTH208
     return found
 
 
@@ -36,10 +40,13 @@ def settings_files(labels: Source, reading: Reading) -> Iterator[Source]:
     own = [reading.name_file] if reading.name_file else own
     for given in dict.fromkeys([*own, *(Path(name) for name in reading.related if name != "-")]):
         with suppress(InputError, OSError):
-            found = [given, *(files_in(given, YAML_SUFFIXES) if given.is_dir() else [])]
+            found = [given]
+            if given.is_dir():
+                found += (labels.listing if given == labels.folder else Listing(given)).paths(YAML_SUFFIXES)
             homes = [given, given / "labels"] if given.is_dir() else [given.parent]
             around = dict.fromkeys(folder for home in homes for folder in _surroundings(home) if folder.is_dir())
-            found += [path for folder in around for path in sorted(folder.iterdir())]
+            beside = ((folder, name) for folder in around for name in sorted(os.listdir(folder)))  # noqa: PTH208
+            found += [folder / name for folder, name in beside if name.lower().endswith(YAML_SUFFIXES)]
             files = (Source(path) for path in found if path.suffix.lower() in YAML_SUFFIXES and path.is_file())
             yield from (file for file in files if file.text)
 
@@ -67,7 +74,7 @@ def _surroundings(folder: Path) -> list[Path]:
     return [above(folder, level) for level in range(levels + 1)]
 
 
-def _naming(paths: Sequence[Path], encoding: str | None) -> list[Source]:
+def _naming(folder: Path, names: Sequence[str], encoding: str | None) -> list[Source]:
     def names_classes(file: Source) -> bool:
         if file.suffix not in _SUFFIXES or (file.suffix == ".txt" and file.stem.lower().lstrip("_") != "classes"):
             return False
@@ -77,7 +84,8 @@ def _naming(paths: Sequence[Path], encoding: str | None) -> list[Source]:
             return _NAMES_KEY.search(file.text) is not None
         return bool(file.first_character) and (file.suffix != ".txt" or not is_mostly_rows(file))
 
-    return list(filter(names_classes, (Source(path, encoding=encoding) for path in paths)))
+    likely = (folder / name for name in names if name.lower().endswith(_ENDINGS))
+    return list(filter(names_classes, (Source(path, encoding=encoding) for path in likely)))
 
 
 def lists_at(path: Path, encoding: str | None = None) -> dict[str, dict[str, str]]:

@@ -1,7 +1,8 @@
 """Tells the label files of a folder from the others, and reads them."""
 
+import os
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -12,44 +13,45 @@ from detect_eval.data.paths import split_suffix, stem
 from detect_eval.data.refs import Refs
 from detect_eval.data.table import Layout, Table
 from detect_eval.errors import EmptyInputError, InputError, counted, examples, option
-from detect_eval.formats.folder_writing import refuse_unfinished
+from detect_eval.formats.documents import Documents
 from detect_eval.formats.image_lists import SPLITS, listed_names, with_listed_images
 from detect_eval.formats.options import Reading
 from detect_eval.formats.own_outputs import is_own_output
 from detect_eval.formats.parsing.cells import is_number
 from detect_eval.formats.parsing.decoding import WORKBOOK_SUFFIXES
-from detect_eval.formats.parsing.folders import files_in
+from detect_eval.formats.parsing.folders import Listing
 from detect_eval.formats.parsing.rows import first_rows, is_mostly_rows
-from detect_eval.formats.parsing.source import Source
-from detect_eval.formats.recognition import read_with, readers_of, recognise, recognise_together
-from detect_eval.formats.registry import FORMATS, IMAGE, JSON, ROWS, SHEET, SUFFIXES, XML, Reader
-from detect_eval.formats.scanned_reading import scanned
-from detect_eval.formats.sequences import may_be_a_sequence, sequence_files
+from detect_eval.formats.parsing.source import Source, sources_in
+from detect_eval.formats.recognition import read_with, readers_of, recognise_together
+from detect_eval.formats.registry import ALL_SUFFIXES, FORMATS, IMAGE, JSON, ROWS, SHEET, SUFFIXES, XML, Reader
+from detect_eval.formats.sequences import may_hold_sequences, sequence_files
 from detect_eval.formats.stale_names import with_current_names
 
 # Files that data sets bring along, and that need no warning. An image may have such a name too.
 _PROSE = re.compile(r"(?:readme|licen[cs]e)(?:\..*)?|notes|_?classes|labels|names|labelmap", re.IGNORECASE)
 _COMPANION = re.compile(rf"{_PROSE.pattern}|{'|'.join(SPLITS)}", re.IGNORECASE)
+# A line that is surely a row, as it ends in two numbers or starts with eight.
+_NUMBER = r"-?[0-9]+(?:\.[0-9]*)?"
+_ROW = re.compile(rf"^\w[^\r\n]*[ \t,]{_NUMBER}[ \t,]+{_NUMBER}[ \t,]*\r?$|^(?:{_NUMBER}[ \t,]+){{8}}", re.MULTILINE)
+_TELLING_CHARACTERS = 4096
 
 
-def read_folder(folder: Path, reading: Reading) -> Table:
-    refuse_unfinished(folder)
-    return _Folder(folder, reading).read()
+class Folder:
+    """It is walked once and its text files are read once, in however many ways they are tried."""
 
+    def __init__(self, path: Path, encoding: str | None) -> None:
+        self._listing = Listing(path)
+        self._texts = sources_in(self._listing, SUFFIXES[ROWS], encoding)
 
-def documents_alone_in(folder: Path, reading: Reading) -> list[Path]:
-    """The folder's JSON and CSV files, unless any other file could hold labels."""
-    return _Folder(folder, reading).documents_alone()
+    def read(self, reading: Reading) -> Table:
+        self._listing.refuse_unfinished()
+        return _Sorting(self._listing, self._texts, reading).read()
 
-
-def read_document(source: Source, reading: Reading) -> tuple[Reader, Table] | None:
-    """One JSON, XML or CSV file of a folder. None if it holds no labels, or is in another format than the wanted."""
-    if found := scanned(source, reading):
-        return found
-    reader = recognise(source)
-    if reader is None or reading.format not in (None, reader.format):
-        return None
-    return reader, read_with(reader, [source], reading)
+    def documents_alone(self, reading: Reading) -> list[Path]:
+        """Its JSON and CSV files, unless any other file could hold labels."""
+        xml, rows, wanted = (_suffixes(reading, *kinds) for kinds in ([XML], [ROWS], [JSON, SHEET]))
+        has_others = self._listing.rows(xml) or not all(map(is_companion, self._listing.paths(rows)))
+        return [] if has_others else self._listing.paths(wanted)
 
 
 def with_passed_over(table: Table, folder: Path, paths: list[Path], own_suffixes: Container[str]) -> Table:
@@ -68,13 +70,23 @@ def with_passed_over(table: Table, folder: Path, paths: list[Path], own_suffixes
 
 def suffixes_of(tables: Sequence[Table], reading: Reading) -> set[str]:
     """Those of the files that were read. With a format insisted on, any other file is left out on purpose."""
-    return set() if reading.format else {split_suffix(table.source)[1] for table in tables}
+    return (
+        set()
+        if reading.format
+        else {split_suffix(file.rpartition(os.sep)[2])[1] for table in tables for file in table.files}
+    )
 
 
-class _Folder:
-    def __init__(self, folder: Path, reading: Reading) -> None:
-        self._folder, self._reading = folder, reading
-        self._paths = files_in(folder, {suffix for suffixes in SUFFIXES.values() for suffix in suffixes})
+def _suffixes(reading: Reading, *kinds: str) -> set[str]:
+    """Those of the kinds that the format, if one is insisted on, can have."""
+    return {suffix for reader in readers_of(reading.format, kinds) for suffix in SUFFIXES[reader.kind]}
+
+
+class _Sorting:
+    """One reading of a folder."""
+
+    def __init__(self, listing: Listing, texts: list[Source], reading: Reading) -> None:
+        self._listing, self._folder, self._texts, self._reading = listing, listing.folder, texts, reading
         self._tables: list[Table] = []
         self._readers: dict[Reader, str] = {}  # each with one of its files
         self._passed_over: list[Path] = []
@@ -95,14 +107,12 @@ class _Folder:
             return self._nothing()
 
         is_a_file_an_image = all(reader.file_an_image for reader in self._readers)
-        table = self._merged(with_current_names(self._tables, self._folder) if is_a_file_an_image else self._tables)
+        table = self._merged(with_current_names(self._tables, self._listing) if is_a_file_an_image else self._tables)
         if is_a_file_an_image:
-            table = with_listed_images(table, self._folder, self._listed, self._reading)
+            table = with_listed_images(table, self._listing, self._listed, self._reading)
+        if not self._passed_over:
+            return table
         return with_passed_over(table, self._folder, self._passed_over, suffixes_of(self._tables, self._reading))
-
-    def documents_alone(self) -> list[Path]:
-        has_others = self._files(XML) or not all(map(is_companion, self._files(ROWS)))
-        return [] if has_others else self._files(JSON, SHEET)
 
     def _merged(self, tables: list[Table]) -> Table:
         try:
@@ -114,12 +124,10 @@ class _Folder:
         return merge([_in_its_folder(table, self._folder) for table in tables], str(self._folder))
 
     def _files(self, *kinds: str) -> list[Path]:
-        """Those of the kinds that the format, if one is insisted on, can have."""
-        wanted = {suffix for reader in readers_of(self._reading.format, kinds) for suffix in SUFFIXES[reader.kind]}
-        return [path for path in self._paths if split_suffix(path.name)[1] in wanted]
+        return self._listing.paths(_suffixes(self._reading, *kinds))
 
-    def _source(self, path: Path) -> Source:
-        return Source(path, self._folder, encoding=self._reading.encoding)
+    def _sources(self, *kinds: str) -> list[Source]:
+        return sources_in(self._listing, _suffixes(self._reading, *kinds), self._reading.encoding)
 
     def _names(self, paths: list[Path]) -> list[str]:
         return [path.relative_to(self._folder).as_posix() for path in paths]
@@ -131,13 +139,14 @@ class _Folder:
 
     def _read_sequences(self) -> Table | None:
         """A tree as MOTChallenge has it holds both sides, and lists and names beside them."""
-        reading, texts = self._reading, self._files(ROWS)
-        if reading.format not in (None, "mot", "visdrone") or not any(map(may_be_a_sequence, texts)):
+        reading = self._reading
+        if reading.format not in (None, "mot", "visdrone") or not may_hold_sequences(self._listing):
             return None
-        paths = sequence_files(texts, reading.encoding, is_truth=reading.is_truth is not False)
-        sources = list(map(self._source, paths))
+        paths = sequence_files(self._files(ROWS), reading.encoding, is_truth=reading.is_truth is not False)
+        by_path = {source.path: source for source in self._texts}
+        sources = [by_path[path] for path in paths]
         readers = readers_of(reading.format or "mot", (ROWS,)) + readers_of("visdrone") * (reading.format is None)
-        reader = recognise_together([source for source in sources if source.lines], readers)
+        reader = recognise_together([source for source in sources if source.has_lines], readers)
         if not sources or not (reader or reading.format):
             return None
         self._read(reader or readers[-1], sources)
@@ -147,22 +156,20 @@ class _Folder:
         return self._merged(self._tables).noting(*[note] * bool(left_out))
 
     def _read_documents(self) -> None:
-        """Each file is let go before the next is parsed."""
-        for path in progress.track(f"Reading {self._folder.name}", self._files(JSON, XML, SHEET)):
-            source = self._source(path)
-            if found := read_document(source, self._reading):
-                self._readers.setdefault(found[0], source.name)
-                self._tables.append(found[1])
-            else:
-                self._passed_over.append(path)
+        documents = Documents(self._reading)
+        documents.read(self._sources(JSON, XML, SHEET), f"Reading {self._folder.name}")
+        self._tables, self._readers, self._passed_over = documents.tables, documents.readers, documents.passed_over
 
     def _read_rows(self) -> None:
         readers = readers_of(self._reading.format, (SHEET, ROWS))
-        named = [path for path in self._paths if split_suffix(path.name)[1] in SUFFIXES[ROWS]]
-        paths = progress.track("Reading text", named if readers else [])
-        texts = list(filter(self._may_be_labels, map(self._source, paths)))
-        with_rows = list(filter(_has_rows, texts))
-        written = with_rows or [source for source in texts if source.lines]
+        texts: list[Source] = []
+        with_rows: list[Source] = []
+        others: list[Source] = []
+        for source in progress.track("Reading text", self._texts if readers else []):
+            if (has_rows := self._has_rows(source)) is not None:
+                texts.append(source)
+                (with_rows if has_rows else others).append(source)
+        written = with_rows or [source for source in texts if source.has_lines]
         reader = recognise_together(written, readers)
         if self._tables:
             if reader is not None:
@@ -175,37 +182,45 @@ class _Folder:
             return {line.cells[0] for source in with_rows for line in source.lines}
 
         def is_labels(source: Source) -> bool:
-            if not source.lines:
-                return not is_companion(source.path) or not (with_rows or self._files(IMAGE))
+            if not source.has_lines:
+                return not _COMPANION.fullmatch(source.stem) or not (with_rows or self._sources(IMAGE))
             is_insisted = self._reading.format and all(is_number(cell) for line in source.lines for cell in line.cells)
             if is_insisted and not is_companion(source.path):
                 return True
-            return _is_cut_short(source, first_cells()) or (reader is not None and reader.module.recognise(source))
+            is_cut_short = bool(with_rows) and _is_cut_short(source, first_cells)
+            return is_cut_short or (reader is not None and reader.module.recognise(source))
 
-        labels = {*with_rows, *filter(is_labels, set(texts) - set(with_rows))}
-        self._passed_over += [source.path for source in texts if source not in labels and source.lines]
-        if sources := [source for source in texts if source in labels]:
+        strays = {source for source in others if not is_labels(source)}
+        self._passed_over += [source.path for source in others if source in strays and source.has_lines]
+        if sources := [source for source in texts if source not in strays]:
             # Files that are empty or broken may still tell by their names.
             named_by = (other for other in readers if other.kind == ROWS and other.module.recognise(sources[0]))
             last_resort = readers_of(self._reading.format or "text", (SHEET, ROWS))[0]
             self._read(reader or next(named_by, last_resort), sources)
 
-    def _may_be_labels(self, source: Source) -> bool:
-        """Text beside labels of another format need not even be readable, and a .dat file may be a model."""
+    def _has_rows(self, source: Source) -> bool | None:
+        """None for a file that cannot hold labels."""
         try:
-            listed = listed_names(source)
+            text = source.text
         except InputError:
+            # Text beside labels of another format need not even be readable, and a .dat file may be a model.
             if self._tables or source.suffix != ".txt" or is_companion(source.path):
-                return False
+                return None
             raise
-        self._listed += listed
-        if source.is_json or source.is_xml or (source.text.startswith("#") and is_own_output(source.path)):
-            self._passed_over.append(source.path)
+        if not text:
             return False
-        return not listed
+        is_prose = _PROSE.fullmatch(source.stem)
+        if not is_prose and text[0].isalnum() and _ROW.search(text, 0, _TELLING_CHARACTERS):
+            return True
+        listed = listed_names(source)
+        self._listed += listed
+        if source.is_json or source.is_xml or (text.startswith("#") and is_own_output(source.path)):
+            self._passed_over.append(source.path)
+            return None
+        return None if listed else is_mostly_rows(source) if is_prose else bool(first_rows(source, most=1))
 
     def _read_masks(self) -> None:
-        sources = [Source(path, self._folder) for path in self._files(IMAGE)]
+        sources = sources_in(self._listing, _suffixes(self._reading, IMAGE))
         for reader in readers_of(self._reading.format, (IMAGE,)):
             if sources and (self._reading.format or reader.module.recognise(sources[0])):
                 self._read(reader, sources)
@@ -221,16 +236,19 @@ class _Folder:
         if is_empty:
             cure = f"Check the path; or if the detector found nothing, name its format with {reading.option('format')}."
             raise EmptyInputError(f"{problem}: it is empty. {cure}", str(folder))
-        found = examples(self._names(self._passed_over or self._paths or list(folder.iterdir())))
+        found = examples(self._names(self._passed_over or self._listing.paths(ALL_SUFFIXES) or list(folder.iterdir())))
         photos = " Its images look like photos, not masks." if self._files(IMAGE) else ""
-        for workbook in files_in(folder, WORKBOOK_SUFFIXES)[:1]:
+        for workbook in self._listing.paths(WORKBOOK_SUFFIXES)[:1]:
             raise InputError(f"{problem}, and {workbook} is a workbook. Open it in a spreadsheet, and save it as CSV.")
         raise InputError(f"{problem}. It has {found}.{photos} Check the path, or give one file to see what it lacks.")
 
 
 def _in_its_folder(table: Table, folder: Path) -> Table:
-    subfolder = Source(Path(table.source), folder).subfolder
-    refs = Refs.of(ref._replace(name=str(subfolder / ref.text)) for ref in table.images.refs)
+    files = table.label_files or [table.source] * len(table.images)
+    subfolders = (Source(Path(file), folder).subfolder for file in files)
+    refs = Refs.of(
+        ref._replace(name=str(own / ref.text)) for ref, own in zip(table.images.refs, subfolders, strict=True)
+    )
     return replace(table, images=replace(table.images, refs=refs))
 
 
@@ -242,15 +260,11 @@ def _is_worth_a_word(left_out: Path) -> bool:
     return not is_companion(left_out) and not is_own_output(left_out)
 
 
-def _has_rows(source: Source) -> bool:
-    return is_mostly_rows(source) if _PROSE.fullmatch(source.stem) else bool(first_rows(source, most=1))
-
-
-def _is_cut_short(source: Source, first_cells: set[str]) -> bool:
+def _is_cut_short(source: Source, first_cells: Callable[[], set[str]]) -> bool:
     """Whether a file without a whole row has the start of one, or of a block, like the files beside it."""
     (first, *rest), *later = (line.cells for line in source.lines)
-    if not first_cells or is_companion(source.path):
+    if is_companion(source.path):
         return False
     if (stem(first) == source.stem or all(map(is_number, (first, *rest)))) and later:
         return all(is_number(cell) for cells in later for cell in cells)
-    return not later and (is_number(first) or (first in first_cells and bool(rest))) and all(map(is_number, rest))
+    return not later and all(map(is_number, rest)) and (is_number(first) or (bool(rest) and first in first_cells()))

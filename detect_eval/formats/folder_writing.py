@@ -9,9 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from detect_eval.disk import draft_name, writing
-from detect_eval.errors import InputError, option
-
-UNFINISHED = ".detect-eval-unfinished"  # lies in a folder while its files are replaced one by one
+from detect_eval.formats.parsing.folders import UNFINISHED
 
 # What a system answers where a folder cannot be rebuilt beside itself, or renamed.
 _IMMOVABLE = {errno.EACCES, errno.EPERM, errno.EROFS, errno.EBUSY, errno.EXDEV}
@@ -44,14 +42,6 @@ def places_of(folder: Path, names: Iterable[str]) -> set[Path]:
             raise OSError(f"something else is in the way of {name}")
         places.add(place)
     return places
-
-
-def refuse_unfinished(folder: Path) -> None:
-    for marked in _marked(folder):
-        raise InputError(
-            f"{marked} may mix old and new labels: it holds {UNFINISHED}, so convert was killed while it replaced "
-            f"them, or still runs. Convert again with {option('force', True)}."
-        )
 
 
 def _marked(folder: Path) -> Iterator[Path]:

@@ -54,8 +54,9 @@ def mark_of_name(path: Path) -> str:
     return f"name {zlib.crc32(name.encode(errors='surrogatepass')):08x}"
 
 
-def is_own_picture(path: Path) -> bool:
-    return _PICTURE_NAME.fullmatch(path.name) is not None and kind_of(path) is Kind.PICTURE
+def is_own_picture(folder: Path, name: str) -> bool:
+    """``name`` is a path within the folder."""
+    return _PICTURE_NAME.fullmatch(name.rpartition("/")[2]) is not None and kind_of(folder / name) is Kind.PICTURE
 
 
 def is_own_output(path: Path) -> bool:

@@ -1,32 +1,37 @@
 """Finds the user's images, and opens them the way that their labels saw them."""
 
+import math
 from collections import defaultdict
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-from PIL import Image
 
-from detect_eval import progress
 from detect_eval.arrays import Floats
-from detect_eval.data.path_pairing import pair_paths
-from detect_eval.data.paths import IMAGE_SUFFIXES, parts, stem
+from detect_eval.data.paths import parts, stem
 from detect_eval.data.refs import AMBIGUOUS
 from detect_eval.data.table import Images
 from detect_eval.errors import counted, examples, option
+from detect_eval.formats.image_folder import ImageFolder
 from detect_eval.formats.parsing.bitmaps import opened_image
-from detect_eval.formats.parsing.folders import files_called, files_in
+from detect_eval.formats.parsing.photo_headers import Header, header_in
 
-_ORIENTATION_TAG = 0x0112
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+_Size = tuple[float, float]
+
+# By the names of Pillow's Transpose, which a run that only measures need not import.
 _TO_UPRIGHT = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
+    2: "FLIP_LEFT_RIGHT",
+    3: "ROTATE_180",
+    4: "FLIP_TOP_BOTTOM",
+    5: "TRANSPOSE",
+    6: "ROTATE_270",
+    7: "TRANSVERSE",
+    8: "ROTATE_90",
 }
 _SIDEWAYS = (5, 6, 7, 8)
 
@@ -57,34 +62,39 @@ _OF_SIZE = (_TURNED, _NOT_TURNED, _RESIZED)
 
 @dataclass(frozen=True)
 class Photo:
-    picture: Image.Image | None  # in RGB
-    size: tuple[float, float] | None  # in the labels' coordinates
+    picture: "Image | None"  # in RGB
+    size: _Size | None  # in the labels' coordinates
     problem: str | None = None
 
 
-def stated_size(images: Images, image: int) -> tuple[float, float] | None:
-    width, height = images.sizes[image].tolist()
-    return None if np.isnan(width) else (width, height)
+def stated_size(images: Images, image: int) -> _Size | None:
+    return _known(*images.sizes[image].tolist())
+
+
+def measure(folder: ImageFolder, images: Images) -> Floats:
+    return Photos(folder, images).sizes
 
 
 class Photos:
-    def __init__(self, folder: Path, images: Images, *, may_be_shown: bool = False) -> None:
+    def __init__(self, folder: ImageFolder, images: Images, *, may_be_shown: bool = False) -> None:
         """Photos may be private. Unless they may be shown, they give their sizes and never their pixels."""
         self._folder, self.may_be_shown = folder, may_be_shown
         self._images = images
 
     def warnings(self) -> list[str]:
         problems = defaultdict(list)
-        for ref, photo in zip(self._images.refs, self._headers, strict=True):
+        for name, photo in zip(self._images.names, self._headers, strict=True):
             if photo.problem and (self.may_be_shown or photo.problem in _OF_SIZE):
-                problems[photo.problem].append(ref.text)
+                problems[photo.problem].append(name)
         return [self.describe(problem, names) for problem, names in problems.items()]
 
     def unlabelled_warnings(self) -> list[str]:
         """A file that has a labelled image's stem and another extension, such as its mask, is not one more image."""
-        found = {self._name_of(self._files[place]) for place in self._places if place >= 0}
+        files, places = self._found
+        found = {files[place] for place in places if place >= 0}
+        if not (others := [name for name in self._folder.all_files if name not in found]):
+            return []
         stems, names = set(map(stem, self._images.names)), {parts(name)[-1] for name in found}
-        others = [name for name in map(self._name_of, self._all_files) if name not in found]
         unlabelled = [name for name in others if stem(name) not in stems or parts(name)[-1] in names]
         return [self.describe(_UNLABELLED, unlabelled)] if unlabelled else []
 
@@ -93,80 +103,82 @@ class Photos:
         """Each image's width and height as its labels saw it, or NaN."""
         return np.array([photo.size or (np.nan, np.nan) for photo in self._headers], np.float64).reshape(-1, 2)
 
-    def size(self, image: int) -> tuple[float, float] | None:
+    def size(self, image: int) -> _Size | None:
         return self._headers[image].size
 
     def file(self, image: int) -> Path | None:
-        return self._files[self._places[image]] if self._places[image] >= 0 else None
+        files, places = self._found
+        return self._folder.path / files[places[image]] if places[image] >= 0 else None
 
     def describe(self, problem: str, names: list[str]) -> str:
-        return problem.format(folder=self._folder, images=counted(len(names), "image"), names=examples(names))
+        return problem.format(folder=self._folder.path, images=counted(len(names), "image"), names=examples(names))
 
     def open(self, image: int, *, decode: bool = True, side: int | None = None) -> Photo:
         """With ``side``, the picture is scaled down until its longer side is no more."""
-        stated = stated_size(self._images, image)
-        place, decode = self._places[image], decode and self.may_be_shown
-        if place < 0:
-            return Photo(None, stated, _AMBIGUOUS if place == AMBIGUOUS else _MISSING)
+        file, stated = self.file(image), stated_size(self._images, image)
+        if file is None or not (decode and self.may_be_shown):
+            return self._headers[image]
         try:
-            with opened_image(self._files[place], str(self._files[place]), to_decode=decode) as file:
-                return _as_labelled(file, stated, decode=decode, side=side)
+            with opened_image(file, str(file)) as opened:
+                return _decoded(opened, stated, side)
         except OSError:
             return Photo(None, stated, DAMAGED)
 
     @cached_property
     def _headers(self) -> list[Photo]:
-        return [
-            self.open(image, decode=False) for image in progress.track("Measuring images", range(len(self._images)))
-        ]
+        files, places = self._found
+        headers = iter(self._folder.headers([files[place] for place in places if place >= 0]))
 
-    def _name_of(self, file: Path) -> str:
-        return file.relative_to(self._folder).as_posix()
+        def photo(place: int, stated: _Size | None) -> Photo:
+            if place < 0:
+                return Photo(None, stated, _AMBIGUOUS if place == AMBIGUOUS else _MISSING)
+            return _as_labelled(next(headers), stated)
 
-    @cached_property
-    def _all_files(self) -> list[Path]:
-        return files_in(self._folder, IMAGE_SUFFIXES)
-
-    @cached_property
-    def _files(self) -> list[Path]:
-        """The folder around several folders of images may hold anything, so it is searched only if need be."""
-        return files_called(self._images.names, self._folder, IMAGE_SUFFIXES) or self._all_files
+        return list(map(photo, places, map(_known, *self._images.sizes.T.tolist())))
 
     @cached_property
-    def _places(self) -> list[int]:
-        return pair_paths(self._images.names, list(map(self._name_of, self._files)))
+    def _found(self) -> tuple[list[str], list[int]]:
+        return self._folder.find(self._images.names)
 
 
 def upright(path: Path, *, decode: bool) -> Photo:
     """Raises OSError for a file that cannot be opened."""
     with opened_image(path, str(path), to_decode=decode) as file:
-        return _as_labelled(file, None, decode=decode)
+        return _decoded(file, None) if decode else _as_labelled(header_in(file), None)
 
 
-def _as_labelled(
-    file: Image.Image, stated: tuple[float, float] | None, *, decode: bool, side: int | None = None
-) -> Photo:
-    # Asking a PNG for metadata that it lacks decodes all of it.
-    orientation = file.getexif().get(_ORIENTATION_TAG, 1) if "exif" in file.info else 1
-    turn = _TO_UPRIGHT.get(orientation)
-    size = (file.height, file.width) if orientation in _SIDEWAYS else file.size
-    problem = None if turn is None else _TURNED
+def _known(width: float, height: float) -> _Size | None:
+    return None if math.isnan(width) else (width, height)
+
+
+@lru_cache  # the photos of a data set have few sizes
+def _as_labelled(header: Header | None, stated: _Size | None) -> Photo:
+    if header is None:
+        return Photo(None, stated, DAMAGED)
+    width, height, orientation = header
+    size = (height, width) if orientation in _SIDEWAYS else (width, height)
     if stated is not None and stated != size:
-        if stated == file.size:
-            turn, problem = None, _NOT_TURNED
-        else:
-            problem = _RESIZED
-    if not decode:
-        return Photo(None, stated or size, problem)
+        return Photo(None, stated, _NOT_TURNED if stated == (width, height) else _RESIZED)
+    return Photo(None, stated or size, _TURNED if orientation in _TO_UPRIGHT else None)
+
+
+def _decoded(file: "Image", stated: _Size | None, side: int | None = None) -> Photo:
+    from PIL.Image import Transpose
+
+    header = header_in(file)
+    photo = _as_labelled(header, stated)
+    turn = None if photo.problem == _NOT_TURNED else _TO_UPRIGHT.get(header[2])
     if side:
         file.draft(None, (side, side))  # a JPEG decodes much faster at a fraction of its size
     picture = _as_rgb(file)
     if side:
         picture.thumbnail((side, side))
-    return Photo(picture if turn is None else picture.transpose(turn), stated or size, problem)
+    return replace(photo, picture=picture if turn is None else picture.transpose(Transpose[turn]))
 
 
-def _as_rgb(file: Image.Image) -> Image.Image:
+def _as_rgb(file: "Image") -> "Image":
+    from PIL import Image
+
     if file.mode == "F" or file.mode.startswith("I"):
         # Deep images seldom fill their range, and Pillow would clip them to white.
         values = np.nan_to_num(np.asarray(file, np.float32), posinf=0, neginf=0)

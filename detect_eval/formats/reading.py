@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from enum import IntEnum
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from detect_eval import progress
 from detect_eval.data.capacity import OverCapacityError
@@ -23,6 +24,9 @@ from detect_eval.formats.recognition import kinds_of, read_with, readers_of, rec
 from detect_eval.formats.registry import IMAGE, ROWS, SHEET, SUFFIXES, Reader
 from detect_eval.formats.scanned_reading import scanned
 
+if TYPE_CHECKING:
+    from detect_eval.formats.folder_reading import Folder
+
 
 class _Claim(IntEnum):
     """How surely ``box_format`` is meant for a side."""
@@ -36,22 +40,25 @@ class _Claim(IntEnum):
 
 
 class _Side:
-    """Can be read again, even from a pipe. Only the bytes of a pipe are kept, not what was parsed from them."""
+    """Can be read again, even from a pipe. A pipe's bytes are kept for that, and a folder's list and text files."""
 
     def __init__(self, given: PathLike, reading: Reading) -> None:
         if not os.fspath(given):
             raise InputError("The path is empty. Give a file or a folder.")
         source = Source.at(given, reading.encoding)
         self._path, self._piped, self._reading = source.path, source.piped, reading
+        self._folder: Folder | None = None
         if reading.box_format and self._piped is None and (self._path.is_fifo() or self._path.is_char_device()):
             self._piped = source.read_bytes()
 
     def _read(self, reading: Reading) -> Table:
         with paused_gc(), _blaming_for_memory(self._path):
             if self._piped is None and self._path.is_dir():
-                from detect_eval.formats.folder_reading import read_folder
+                from detect_eval.formats.folder_reading import Folder
 
-                table = read_folder(self._path, reading)
+                folder = self._folder or Folder(self._path, reading.encoding)
+                self._folder = folder if self._reading.box_format else None
+                table = folder.read(reading)
             elif is_data_yaml(self._path):
                 from detect_eval.formats.split_reading import read_split
 

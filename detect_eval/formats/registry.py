@@ -1,6 +1,7 @@
 """The table of formats. A module is imported only when a file could be of its kind."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import import_module
 from types import ModuleType
 
@@ -20,6 +21,7 @@ class Reader:
     """Its module has ``recognise(source)``, and ``read(source, reading)``, which gives a table.
 
     For ``ROWS`` and ``IMAGE`` it is ``read(sources, reading)``: only all the files show what their numbers are.
+    So it is for JSON and XML with a file an image, which come in batches, as ``parsing/batches.py`` describes.
     """
 
     format: str
@@ -31,6 +33,10 @@ class Reader:
     bare_numbers: bool = False  # its rows may fit others too, so it has ``fit(sources)``, and the best fit reads them
 
     @property
+    def takes_several(self) -> bool:
+        return self.kind in (ROWS, IMAGE) or self.file_an_image
+
+    @cached_property
     def module(self) -> ModuleType:
         return import_module(f"{__package__}.readers.{self.module_name}")
 
@@ -70,6 +76,7 @@ SUFFIXES = {
     kind: (*usual, *(suffix for reader in READERS if reader.kind == kind for suffix in reader.suffixes))
     for kind, usual in _USUAL_SUFFIXES.items()
 }
+ALL_SUFFIXES = frozenset(suffix for suffixes in SUFFIXES.values() for suffix in suffixes)
 
 # Each with the suffix of its one file, or None if it is a folder.
 WRITERS = {"native": ".jsonl", "coco": ".json", "yolo": None, "voc": None, "dota": None, "csv": ".csv"}

@@ -159,9 +159,10 @@ def _measured(table: Table, folder: Path | None) -> tuple[Table, list[str]]:
     """Sizes that the labels state are kept."""
     if folder is None:
         return table, []
+    from detect_eval.formats.image_folder import ImageFolder
     from detect_eval.formats.photos import Photos
 
-    photos = Photos(folder, table.images)
+    photos = Photos(ImageFolder(folder), table.images)
     sizes = photos.sizes
     lacking = table.images.take(np.flatnonzero(np.isnan(sizes[:, 0]))).names
     warning = f"No file in {folder} gives the size of {counted(len(lacking), 'image')} ({examples(lacking)})."

@@ -19,7 +19,7 @@ from detect_eval.formats.class_files import YAML_SUFFIXES
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.bare_numbers import are_whole, most, sample_of
 from detect_eval.formats.parsing.cells import as_index
-from detect_eval.formats.parsing.folders import above, absolute, files_in
+from detect_eval.formats.parsing.folders import Listing, above, absolute, files_in
 from detect_eval.formats.parsing.rows import first_rows
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.registry import ROWS, SHEET, SUFFIXES
@@ -40,8 +40,8 @@ def start_with_frames(sample: Floats) -> Bools:
     return np.asarray(are_whole(sample[:, 0], 0) & are_whole(sample[:, 1], -1) & (in_pixels | normalised))
 
 
-def may_be_a_sequence(path: Path) -> bool:
-    return _role(path) is not None
+def may_hold_sequences(listing: Listing) -> bool:
+    return not {_TRUTH, _DETECTIONS}.isdisjoint(map(str.lower, listing.stems))
 
 
 def is_in_a_tree(path: Path) -> bool:

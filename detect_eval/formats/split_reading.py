@@ -1,6 +1,6 @@
 """Reads one split of a data.yaml. Its images are the list, and one without a label file is background."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -14,10 +14,9 @@ from detect_eval.errors import InputError, counted, examples
 from detect_eval.formats.class_search import with_names_from
 from detect_eval.formats.data_yaml import DataYaml
 from detect_eval.formats.folder_reading import is_companion
-from detect_eval.formats.folder_writing import refuse_unfinished
 from detect_eval.formats.options import Reading
 from detect_eval.formats.own_outputs import is_own_output
-from detect_eval.formats.parsing.folders import above, absolute, files_in
+from detect_eval.formats.parsing.folders import Listing, above, absolute
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.recognition import read_with, readers_of
 from detect_eval.formats.split_files import Part, part_at
@@ -35,8 +34,9 @@ def read_split(path: Path, reading: Reading) -> Table:
     data.check_count_of_names(as_written=reading.as_written or reading.has_names)
     parts = [part_at(place, path, reading.here, reading.encoding) for place in places]
     label_folders = [folder for part in parts for folder in part.label_folders]
-    for folder in label_folders:
-        refuse_unfinished(folder)
+    listings = {folder: Listing(folder) for folder in label_folders if folder.is_dir()}
+    for listing in listings.values():
+        listing.refuse_unfinished()
 
     # One image may be reached in two ways.
     labels = {absolute(image): file for part in parts for image, file in part.labels.items()}
@@ -60,7 +60,7 @@ def read_split(path: Path, reading: Reading) -> Table:
         # The file says that the rows are YOLO's, so they are never plain text.
         layout=replace(table.layout, notes=notes, open_to=table.layout.open_to if reading.format else ()),
     )
-    table = table.noting(*backgrounds * (len(labelled) < len(labels)), *_left_out(parts))
+    table = table.noting(*backgrounds * (len(labelled) < len(labels)), *_left_out(parts, listings))
     return table.doubting(*_doubts(path, key, parts))
 
 
@@ -68,7 +68,7 @@ def _read(files: Sequence[Path], reading: Reading) -> Table:
     """With an image for each file, in their order."""
     sources = [Source(file, encoding=reading.encoding) for file in files]
     for source in progress.track("Reading text", sources):
-        _ = source.lines
+        _ = source.text
     if sources:
         return read_with(readers_of(_FORMAT)[0], sources, reading)
     table = replace(Table.empty(""), format=_FORMAT, layout=Layout(first_class_id=0))
@@ -94,11 +94,11 @@ def _images(files: Sequence[Path], root: Path) -> Images:
     return Images.without_sizes(Refs.of(map(ref, files)))
 
 
-def _left_out(parts: Sequence[Part]) -> Iterator[str]:
+def _left_out(parts: Sequence[Part], listings: Mapping[Path, Listing]) -> Iterator[str]:
     """The other label files beside those of a list are of other splits."""
     read = {absolute(file) for part in parts for file in part.labels.values() if file}
     folders = (folder for part in parts if part.place.is_dir() for folder in part.label_folders if folder.is_dir())
-    others = {absolute(file) for folder in folders for file in files_in(folder, {".txt"})} - read
+    others = {absolute(file) for folder in folders for file in listings[folder].paths({".txt"})} - read
     if names := [file.name for file in others if not is_companion(file) and not is_own_output(file)]:
         yield f"left out {counted(len(names), 'label file')} without an image ({examples(names)})"
     if absent := list(chain.from_iterable(part.absent for part in parts)):

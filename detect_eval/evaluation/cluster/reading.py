@@ -22,7 +22,8 @@ from detect_eval.errors import InputError, refuse_doubts
 from detect_eval.evaluation.cluster.connection import Cluster, Remote
 from detect_eval.formats.class_files import PathLike
 from detect_eval.formats.data_yaml import check_split
-from detect_eval.formats.folder_reading import documents_alone_in, read_document, suffixes_of, with_passed_over
+from detect_eval.formats.documents import read_document
+from detect_eval.formats.folder_reading import Folder, suffixes_of, with_passed_over
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.source import Source, paused_gc
 from detect_eval.formats.reading import read_sides, with_last_remarks
@@ -81,7 +82,7 @@ def _whole(cluster: Cluster, see: _See, part: Remote[Table]) -> Side:
 
 def _in_parts(cluster: Cluster, see: _See, folder: Path, reading: Reading) -> Side | None:
     """None for a side that must be read as a whole."""
-    paths = documents_alone_in(folder, reading) if folder.is_dir() else []
+    paths = Folder(folder, reading.encoding).documents_alone(reading) if folder.is_dir() else []
     parts: list[Remote[Table]] = []
     seen: list[_Seen] = []
     # A few first, as a folder with a file an image can be very long.

@@ -30,8 +30,8 @@ class _Piece(NamedTuple):
 class Drawn:
     """A record gets any number of pieces. One that gets none is left out."""
 
-    def __init__(self, convert: Converter) -> None:
-        self.convert = convert
+    def __init__(self, convert: Converter, field: str = "the outline") -> None:
+        self.convert, self._field = convert, field
         self._pieces: list[_Piece] = []
         self._skipped = 0
 
@@ -80,14 +80,12 @@ class Drawn:
 
         With ``boxes_enclose`` the boxes of a group give the object's box, and are no parts of it.
         """
-        members = defaultdict(list)
-        for place, piece in enumerate(self._pieces):
-            members[piece.row if groups is None else groups[piece.row]].append(place)
-        objects = list(members.values())
-        kept = table.take(self.first_rows(groups))
-        shapes = self._shapes()
-        if len(objects) < len(shapes):
-            shapes = _joined(shapes, objects, _in_its_box if boxes_enclose else _as_one)
+        kept, shapes = table.take(self.first_rows(groups)), self._shapes()
+        if len(kept) < len(shapes):
+            members = defaultdict(list)
+            for place, piece in enumerate(self._pieces):
+                members[piece.row if groups is None else groups[piece.row]].append(place)
+            shapes = _joined(shapes, list(members.values()), _in_its_box if boxes_enclose else _as_one)
         return replace(kept, shapes=shapes, taken_from=None, skipped=self._skipped, is_thinned=len(kept) < len(table))
 
     def first_rows(self, groups: Ints | None = None) -> Ints:
@@ -98,7 +96,7 @@ class Drawn:
     def _shapes(self) -> Shapes:
         pieces = self._pieces
         by_piece = self.convert.within(lambda place: pieces[place].row)
-        outlines = by_piece.outlines([piece.rings for piece in pieces], "the outline")
+        outlines = by_piece.outlines([piece.rings for piece in pieces], self._field)
         is_hole = np.diff(ragged.owners(outlines.record_starts), prepend=-1) == 0
         sizes = np.array([piece.size for piece in pieces], np.int64)
         return Shapes(
@@ -116,8 +114,9 @@ def undrawn(count: int) -> Shapes:
 
 def grouped_by(is_alone: Bools, *keys: Ints) -> Ints:
     """A group for each record, which it shares with those that have the same keys."""
-    groups = np.unique(np.stack(keys, axis=1), axis=0, return_inverse=True)[1].ravel()
-    return np.where(is_alone, -1 - np.arange(len(groups)), groups)
+    groups = -1 - np.arange(len(is_alone))
+    groups[~is_alone] = np.unique(np.stack(keys, axis=1)[~is_alone], axis=0, return_inverse=True)[1].ravel()
+    return groups
 
 
 def _joined(pieces: Shapes, objects: list[list[int]], join: Callable[[Shapes], Shapes]) -> Shapes:

@@ -84,11 +84,11 @@ class Records:
         spellings = [key for key in self._keys if folded_key(key) == field]
         self._read.update(spellings)
         if not spellings:
-            return [None] * len(self.rows)
+            return [None] * len(self)
         key, *others = sorted(spellings, key=lambda key: key != field)
-        column = [row.get(key) for row in self.rows]
+        column = self._values(key)
         for other in others:
-            column = [row.get(other) if value is None else value for value, row in zip(column, self.rows, strict=True)]
+            column = [own if value is None else value for value, own in zip(column, self._values(other), strict=True)]
         return column
 
     def encoded(self, field: str) -> Encoded:
@@ -181,6 +181,9 @@ class Records:
         if "attributes" not in columns:
             columns["attributes"] = self.attributes()
         return Table.of(source, images, image, shapes, classes=labels[0], label=labels[1], **columns)
+
+    def _values(self, key: str) -> list[Any]:
+        return [row.get(key) for row in self.rows]
 
     def _unread(self, without: Iterable[str]) -> list[str]:
         skipped = self._read.union(without)

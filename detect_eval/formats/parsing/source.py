@@ -4,12 +4,12 @@ import gc
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import cached_property, lru_cache
 from json import JSONDecodeError, JSONDecoder, detect_encoding
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from detect_eval.data.capacity import NESTING
 from detect_eval.data.paths import STANDARD_INPUT, split_suffix, stem, stem_of_file
@@ -18,6 +18,7 @@ from detect_eval.data.values import as_name
 from detect_eval.errors import InputError
 from detect_eval.formats.parsing.cells import Line, is_number, split_lines
 from detect_eval.formats.parsing.decoding import TELLING_BYTES, decoded, encoding_of, unzipped
+from detect_eval.formats.parsing.folders import FOR_READING, Listing, prefix_of
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -32,6 +33,9 @@ _UNICODE_SUFFIXES = (".json", ".jsonl", ".ndjson", ".geojson", ".yaml", ".yml", 
 _XML_START = re.compile(r"<[?!]|<[^>]*>\s*(?:<|\Z)")
 _SPREADSHEET_ERROR = re.compile(r"#(?:N/A|[A-Z]+(?:/0)?[!?])[\s,;|]")
 _LINE_END = re.compile(r"\r\n?|\n")
+_SMALL_FILE = 1 << 16
+_QUESTION_MARK = ord("?")
+_JSON_DECODER = JSONDecoder()
 
 
 @contextmanager
@@ -50,8 +54,11 @@ def _starts_as_json(start: bytes) -> bool:
     return _JSON_START.match(start.replace(b"\0", b"").decode("latin-1").lstrip()) is not None
 
 
-def _forbid(error: type[Exception], *_: object) -> None:
-    raise error
+def _children_of(*elements: "Element") -> list["Element"]:
+    children: list[Element] = []
+    for element in filter(len, elements):
+        children += element[:]
+    return children
 
 
 def _is_comment(line: str) -> bool:
@@ -64,6 +71,11 @@ def _is_comment(line: str) -> bool:
 
 class Source:
     """Each view of the file is made at most once, so recognising a format costs no second parse."""
+
+    piped: bytes | None = None
+    _text: str | None = None
+    _first_at: int | None = None
+    _xml: "Element | None" = None
 
     def __init__(
         self, path: Path, folder: Path | None = None, *, piped: bytes | None = None, encoding: str | None = None
@@ -86,6 +98,11 @@ class Source:
             return Source(Path(STANDARD_INPUT), piped=sys.stdin.read().encode())
         return Source(Path(STANDARD_INPUT), piped=stream.read(), encoding=encoding)
 
+    @cached_property
+    def listing(self) -> Listing:
+        """Of the folder that was given, or else of the file's own."""
+        return Listing(self.folder or self.path.parent)
+
     @property
     def subfolder(self) -> PurePosixPath:
         """Where the file lies within the folder that was given."""
@@ -98,8 +115,9 @@ class Source:
 
     def image_called(self, name: str | None) -> Ref:
         """Renaming the files leaves the name inside them behind, so the file's own is kept as a second one."""
-        name = as_name(name or self.image_name)
-        return Ref(name, None if self.piped is not None or stem(name) == stem(self.image_name) else self.image_name)
+        own = self.image_name
+        name = as_name(name or own)
+        return Ref(name, None if self.piped is not None or stem(name) == stem(own) else own)
 
     def read_bytes(self, *, is_text: bool = False) -> bytes:
         try:
@@ -108,27 +126,40 @@ class Source:
             raise InputError(f"{self.name} cannot be read: {error.strerror}. Check the path.") from None
         return unzipped(data, self.name) if data.startswith(GZIP_MARK) else data
 
-    @cached_property
+    @property
     def text(self) -> str:
-        data = self.read_bytes(is_text=True)
-        start = data[:TELLING_BYTES]
-        return decoded(data, self.name, self._encoding_of(start), takes_option=not self._is_always_unicode(start))
+        if self._text is None:
+            data = self.read_bytes(is_text=True)
+            # Without a mark, a declaration or a zero byte, nothing else can name the encoding.
+            is_plain = self.encoding is None and data.isascii() and 0 not in data and _QUESTION_MARK not in data
+            self._text = data.decode() if is_plain else self._decoded(data)
+        return self._text
+
+    @property
+    def has_lines(self) -> bool:
+        """Whether there are any ``lines``, which the first character nearly always tells."""
+        text = self.text
+        return text[:1].isalnum() or bool(text and self.lines)
 
     @property
     def first_character(self) -> str:
-        start = self._skip_blank(0)
-        return self.text[start : start + 1]
+        if self._first_at is None:
+            self._first_at = self._skip_blank(0)
+        return self.text[self._first_at : self._first_at + 1]
 
     @property
     def is_json(self) -> bool:
         """A title or a name may start with a bracket too."""
-        is_likely = self.suffix in (".json", ".jsonl") or _JSON_START.match(self.text, self._skip_blank(0))
-        return self.first_character in ("{", "[") and bool(is_likely)
+        if self.first_character not in ("{", "["):
+            return False
+        return self.suffix in (".json", ".jsonl") or bool(_JSON_START.match(self.text, self._skip_blank(0)))
 
     @property
     def is_xml(self) -> bool:
+        if self.first_character != "<":
+            return False
         is_likely = self.suffix == ".xml" or _XML_START.match(self.text, self._skip_blank(0))
-        return self.first_character == "<" and bool(is_likely or self.text[-200:].rstrip("\x1a \t\r\n").endswith(">"))
+        return bool(is_likely or self.text[-200:].rstrip("\x1a \t\r\n").endswith(">"))
 
     @property
     def first_json(self) -> Any:
@@ -154,11 +185,11 @@ class Source:
     @cached_property
     def json_values(self) -> list[tuple[int, Any]]:
         """The JSON values that follow each other in the file, each with its offset in the text."""
-        decoder, values = JSONDecoder(), []
+        values = []
         start = self._skip_blank(0)
         while start < len(self.text):
             try:
-                value, end = decoder.raw_decode(self.text, start)
+                value, end = _JSON_DECODER.raw_decode(self.text, start)
             except JSONDecodeError as error:
                 raise self._bad_json(start, error) from None
             except RecursionError:
@@ -171,28 +202,11 @@ class Source:
         self.check_nesting([value for _, value in values])
         return values
 
-    @cached_property
+    @property
     def xml(self) -> "Element":
-        from defusedxml import DefusedXmlException, ElementTree
-
-        start, parser = self._skip_blank(0), ElementTree.DefusedXMLParser()
-        # The defaults of attributes can expand as far as entities, and defusedxml lets them.
-        parser.parser.AttlistDeclHandler = partial(_forbid, DefusedXmlException)
-        try:
-            parser.feed(self.text[start:].rstrip("\x1a"))
-            root: Element = parser.close()
-        except DefusedXmlException:
-            problem = "defines XML entities or defaults, which no format uses"
-            raise InputError(f"{self.name} {problem}. Remove its DOCTYPE.") from None
-        except UnicodeError:
-            raise InputError(f"{self.name} is not in the encoding that it declares. Save it as UTF-8.") from None
-        except ElementTree.ParseError as error:
-            line, cause = error.position[0] + self.line_at(start) - 1, str(error).rpartition(":")[0]
-            raise InputError(
-                f"{self.name}, line {line}: not valid XML ({cause}). Correct or export it again."
-            ) from None
-        self.check_nesting([root], lambda *elements: [child for element in elements for child in element])
-        return root
+        if self._xml is None:
+            self._xml = self._parsed_as_xml()
+        return self._xml
 
     @cached_property
     def lines(self) -> list[Line]:
@@ -215,11 +229,59 @@ class Source:
         raise self.too_deep()
 
     def _from_disk(self, is_text: bool) -> bytes:
-        with self.path.open("rb") as file:
-            start = file.read(TELLING_BYTES)
-            if is_text and len(start) == TELLING_BYTES and not start.startswith(GZIP_MARK):
-                self._encoding_of(start)  # so that a video or a model is refused before it is read whole
-            return start + file.read()
+        """Without a file object, which would cost a small file more than its bytes do."""
+        descriptor = os.open(self.name, FOR_READING)
+        try:
+            start = os.read(descriptor, _SMALL_FILE)
+            if not (more := start and os.read(descriptor, TELLING_BYTES)):
+                return start
+            start += more
+            if is_text and len(start) >= TELLING_BYTES and not start.startswith(GZIP_MARK):
+                self._encoding_of(
+                    start[:TELLING_BYTES]
+                )  # so that a video or a model is refused before it is read whole
+            with open(descriptor, "rb", buffering=0, closefd=False) as file:
+                return start + file.readall()
+        finally:
+            os.close(descriptor)
+
+    def _decoded(self, data: bytes) -> str:
+        start = data[:TELLING_BYTES]
+        return decoded(data, self.name, self._encoding_of(start), takes_option=not self._is_always_unicode(start))
+
+    def _parsed_as_xml(self) -> "Element":
+        from xml.etree.ElementTree import ParseError, XMLParser
+
+        start = self._skip_blank(0)
+        text = self.text[start:].rstrip("\x1a")
+        # Only a DOCTYPE can define what expands. Zero bytes could hide one, as the parser takes them for UTF-16.
+        parser = self._defused_parser() if "<!DOCTYPE" in text or "\0" in text else XMLParser()
+        try:
+            parser.feed(text)
+            root: Element = parser.close()
+        except UnicodeError:
+            raise InputError(f"{self.name} is not in the encoding that it declares. Save it as UTF-8.") from None
+        except ParseError as error:
+            line, cause = error.position[0] + self.line_at(start) - 1, str(error).rpartition(":")[0]
+            raise InputError(
+                f"{self.name}, line {line}: not valid XML ({cause}). Correct or export it again."
+            ) from None
+        if text.count("/") > NESTING.most:  # each level needs one, to end it
+            self.check_nesting([root], _children_of)
+        return root
+
+    def _defused_parser(self) -> Any:
+        from defusedxml.ElementTree import DefusedXMLParser
+
+        def refuse(*_: object) -> NoReturn:
+            raise InputError(f"{self.name} defines XML entities or defaults, which no format uses. Remove its DOCTYPE.")
+
+        parser = DefusedXMLParser()
+        expat = parser.parser
+        expat.EntityDeclHandler = expat.UnparsedEntityDeclHandler = expat.ExternalEntityRefHandler = refuse
+        # The defaults of attributes can expand as far as entities, and defusedxml lets them.
+        expat.AttlistDeclHandler = refuse
+        return parser
 
     def _is_always_unicode(self, start: bytes) -> bool:
         return self.suffix in _UNICODE_SUFFIXES or _starts_as_json(start)
@@ -241,3 +303,35 @@ class Source:
             f"{self.name}, line {line}, column {error.colno}: not valid JSON ({cause}{within}). Correct it, or write "
             "the file again if it was cut short."
         )
+
+
+class _Listed(Source):
+    """A file of a listing. There are thousands, so it has no ``Path`` until one is asked for."""
+
+    def __init__(self, listing: Listing, row: int, prefix: str, encoding: str | None) -> None:
+        self.listing, self.folder, self.encoding = listing, listing.folder, encoding
+        self._within = listing.names[row]
+        self.name, self.stem, self.suffix = prefix + self._within, as_name(listing.stems[row]), listing.suffixes[row]
+        if os.sep != "/":
+            self.name = prefix + self._within.replace("/", os.sep)
+
+    @cached_property
+    def path(self) -> Path:  # type: ignore[override]
+        return Path(self.name)
+
+    @property
+    def subfolder(self) -> PurePosixPath:
+        return _subfolder(self._within.rpartition("/")[0])
+
+    @property
+    def image_name(self) -> str:
+        folder, slash, _ = self._within.rpartition("/")
+        return as_name(folder + slash + self.stem) if slash else self.stem
+
+
+_subfolder = lru_cache(PurePosixPath)
+
+
+def sources_in(listing: Listing, suffixes: Container[str], encoding: str | None = None) -> list[Source]:
+    prefix = prefix_of(listing.folder)
+    return [_Listed(listing, row, prefix, encoding) for row in listing.rows(suffixes)]

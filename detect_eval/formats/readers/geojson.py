@@ -1,6 +1,7 @@
 """GeoJSON: one file an image, with a feature for each object."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,10 +9,11 @@ import numpy as np
 
 from detect_eval.arrays import Ints
 from detect_eval.data.image_doubts import CRS
-from detect_eval.data.refs import Ref
+from detect_eval.data.refs import Ref, objects_of
 from detect_eval.data.table import Images, Table
 from detect_eval.errors import InputError, quote
 from detect_eval.formats.options import Reading
+from detect_eval.formats.parsing.batches import Batch
 from detect_eval.formats.parsing.drawn import Drawn, undrawn
 from detect_eval.formats.parsing.records import Records, field_of, keys_of
 from detect_eval.formats.parsing.rows import mentioned_images
@@ -33,24 +35,28 @@ def recognise(source: Source) -> bool:
     return "type" in keys and bool(keys & {"features", "geometry"})
 
 
-def read(source: Source, reading: Reading) -> Table:
-    features = _features(source)
+def read(sources: Sequence[Source], reading: Reading) -> Table:
+    batch = Batch(sources)
+    features, image = _features(batch)
     convert = features.convert
+    firsts = [features.rows[row] for row in np.flatnonzero(np.diff(image, prepend=-1))]
+    batch.split_if(is_qupaths := any(map(qupath.object_type, firsts)))
     drawn = Drawn(convert)
     for row, geometry in enumerate(features.column("geometry")):
         _draw(drawn, row, geometry)
     properties = Records([value or {} for value in features.column("properties")], convert.locate)
-    field = next(filter(properties.has, _CLASS_FIELDS), None)
+    batch.split_if(is_qupaths := is_qupaths or properties.has("islocked"))
+    field = batch.first_field(properties, _CLASS_FIELDS)
     names = list(map(qupath.class_name, properties.column(field))) if field else [None] * len(features)
-    is_qupaths = qupath.is_from_qupath(features, properties)
     labels = convert.labels(names, str(field))
     flags = {flag: properties.flags(flag) for flag in ("ignore", "crowd")}
-    named = _named_images(properties)
-    images, image = named or (Images.without_sizes([Ref(source.image_name)]), np.zeros(len(features), np.int64))
-    if crs := _crs_name(field_of(source.first_record, "crs")):
-        images = replace(images, attributes={CRS: np.full(len(images), crs, object)})
-    table = drawn.fill(properties.table(source.name, images, image, undrawn(len(features)), labels, **flags))
-    table = replace(table, lists_images=False, named_after_files=not named, holds_whole_images=not named)
+    named = _named_images(batch, properties, image)
+    images, image = named or (Images.without_sizes(Ref(source.image_name) for source in sources), image)
+    systems = objects_of([_crs_name(field_of(source.first_record, "crs")) for source in sources])
+    if any(systems):
+        images = replace(images, attributes={CRS: systems.repeat(len(images) // len(sources))})
+    table = drawn.fill(batch.table(properties, images, image, undrawn(len(features)), labels, **flags))
+    table = replace(table, named_after_files=not named, holds_whole_images=not named)
     if not is_qupaths:
         return replace(table, class_is_an_attribute=field is None)
     types = [qupath.object_type(features.rows[row]) for row in drawn.first_rows()]
@@ -58,29 +64,33 @@ def read(source: Source, reading: Reading) -> Table:
     return qupath.without_ignored_classes(table, is_truth=reading.is_truth)
 
 
-def _features(source: Source) -> Records:
-    if not recognise(source):
-        raise InputError(f"{source.name} has no FeatureCollection, so it is no GeoJSON file.")
-    if "features" not in keys_of(source.first_json):
-        return Records.listed_in(source)
-    return Records.whole(source).children("features", "feature")[0]
+def _features(batch: Batch) -> tuple[Records, Ints]:
+    """With the file of each."""
+    for source in batch.sources:
+        if not recognise(source):
+            raise InputError(f"{source.name} has no FeatureCollection, so it is no GeoJSON file.")
+        if "features" not in keys_of(source.first_json):
+            batch.split_if(True)
+            return (features := Records.listed_in(source)), np.zeros(len(features), np.int64)
+    return Records([source.json for source in batch.sources], batch.locate).children("features", "feature")
 
 
-def _named_images(properties: Records) -> tuple[Images, Ints] | None:
+def _named_images(batch: Batch, properties: Records, file: Ints) -> tuple[Images, Ints] | None:
     """A file whose features name several images is not one image."""
     for field in filter(properties.has, _IMAGE_FIELDS):
         names = ["" if name is None else str(name) for name in properties.column(field)]
-        if len(set(names)) > 1:
+        if len(set(zip(file.tolist(), names, strict=True))) > len(np.unique(file)):
+            batch.split_if(True)
             return mentioned_images(names, properties.convert)
     return None
 
 
 def _draw(drawn: Drawn, row: int, geometry: Any, *, is_nested: bool = False) -> None:
     kind, coordinates = str(field_of(geometry, "type")).lower(), field_of(geometry, "coordinates")
-    members = field_of(geometry, "geometries")
+    members = field_of(geometry, "geometries") if kind == "geometrycollection" else None
     if geometry is None or kind in _WITHOUT_AREA or coordinates == []:
         drawn.skip()
-    elif kind == "geometrycollection" and isinstance(members, list) and not is_nested:
+    elif isinstance(members, list) and not is_nested:
         for member in members:
             _draw(drawn, row, member, is_nested=True)
     elif kind in ("polygon", "multipolygon") and isinstance(coordinates, list):
@@ -94,14 +104,16 @@ def _draw(drawn: Drawn, row: int, geometry: Any, *, is_nested: bool = False) -> 
 
 def _open_ring(ring: Any) -> Any:
     """Without heights, and without the last point if it repeats the first. A malformed ring is left for its error."""
-    if not isinstance(ring, list) or not all(isinstance(point, list) for point in ring):
+    if not isinstance(ring, list) or not set(map(type, ring)) <= {list}:
         return [ring]
-    points = [point[:2] for point in ring]
+    points = [point[:2] for point in ring] if max(map(len, ring), default=0) > 2 else ring
     return points[:-1] if len(points) > 1 and points[0] == points[-1] else points
 
 
 def _crs_name(crs: Any) -> str | None:
     """One name for each coordinate system, however the file spells it."""
+    if crs is None:
+        return None
     properties = field_of(crs, "properties")
     code = field_of(properties, "code")
     stated = field_of(properties, "name") or field_of(properties, "urn") or field_of(properties, "href")

@@ -4,6 +4,7 @@ import base64
 import binascii
 import math
 import posixpath
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,9 +14,11 @@ from detect_eval.arrays import Bools, Floats
 from detect_eval.data.geometry.erasing import erased
 from detect_eval.data.paths import parts
 from detect_eval.data.refs import Refs
+from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Images, Table
 from detect_eval.errors import InputError, counted
 from detect_eval.formats.options import Reading
+from detect_eval.formats.parsing.batches import Batch
 from detect_eval.formats.parsing.drawn import Drawn, grouped_by, undrawn
 from detect_eval.formats.parsing.pixels import pixels_of, set_pixels
 from detect_eval.formats.parsing.records import Records, keys_of
@@ -37,27 +40,31 @@ def recognise(source: Source) -> bool:
     return "shapes" in keys_of(source.first_json)
 
 
-def read(source: Source, reading: Reading) -> Table:
-    if not recognise(source):
+def read(sources: Sequence[Source], reading: Reading) -> Table:
+    for source in (source for source in sources if not recognise(source)):
         raise InputError(f"{source.name} has no 'shapes', so it is no LabelMe file.")
-    file = Records.whole(source)
-    sizes = file.sizes("image")
-    shapes, image = file.children("shapes", "shape")
-    drawn = _drawn(shapes, sizes[0])
+    batch = Batch(sources)
+    files = Records([source.json for source in sources], batch.locate)
+    sizes = files.sizes("image")
+    shapes, image = files.children("shapes", "shape")
+    drawn = _drawn(shapes, sizes[image])
     names = [name.strip() if isinstance(name, str) else name for name in shapes.column("label")]
     is_void, is_background = (np.array([name == own for name in names], bool) for own in (_VOID, _BACKGROUND))
     labels = shapes.convert.labels([None if name in (_VOID, _BACKGROUND) else name for name in names], "label")
     ids, group = shapes.ids("group_id")
     is_alone = np.array([value is None for value in ids], bool)[group] | is_void | is_background
-    name = _image_path(source, file)
-    images = Images(Refs.of([source.image_called(name)]), sizes, file.nested_attributes("flags"))
-    nested = {**shapes.nested_attributes("flags"), **shapes.nested_attributes("attributes")}
+    batch.split_if(is_background.any())
+    paths = files.column("imagepath")
+    files.convert.require(paths, lambda path: isinstance(path, str | None), "imagePath is {}. Give the image's path.")
+    refs = Refs.of(source.image_called(_image_path(source, path)) for source, path in zip(sources, paths, strict=True))
+    images = Images(refs, sizes, files.nested_attributes("flags"))
+    flags, listed = shapes.nested_attributes("flags"), shapes.nested_attributes("attributes")
     ignore = shapes.flags("difficult")
-    table = shapes.table(source.name, images, image, undrawn(len(shapes)), labels, ignore=ignore, crowd=is_void)
-    table = replace(
-        table, attributes={**nested, **table.attributes}, lists_images=False, named_after_files=name is None
-    )
-    groups = grouped_by(is_alone, table.label, group)
+    table = batch.table(shapes, images, image, undrawn(len(shapes)), labels, ignore=ignore, crowd=is_void)
+    attributes = {**flags, **listed, **table.attributes}
+    batch.split_if(len(attributes) < len(flags) + len(listed) + len(table.attributes))
+    table = replace(table, attributes=attributes, named_after_files=not any(paths))
+    groups = grouped_by(is_alone, image, table.label, group)
     table = _without_background(drawn.fill(table, groups), is_background[drawn.first_rows(groups)])
     if reading.is_truth is False and is_void.any():
         return replace(table.where(~table.crowd), taken_from=None).noting(f"left out {_VOID}")
@@ -77,31 +84,32 @@ def _without_background(table: Table, is_background: Bools) -> Table:
     return replace(table.where(~is_background), taken_from=None).noting(f"{_BACKGROUND} as no object")
 
 
-def _image_path(source: Source, file: Records) -> str | None:
+def _image_path(source: Source, path: str | None) -> str | None:
     """It is relative to the file, so images of one name in two folders stay apart."""
-    (path,) = paths = file.column("imagepath")
-    file.convert.require(paths, lambda path: isinstance(path, str | None), "imagePath is {}. Give the image's path.")
     if not path or path.startswith(("/", "\\")) or ":" in path:
         return path or None
     joined = posixpath.normpath("/".join((*source.subfolder.parts, *parts(path))))
     return "/".join(step for step in joined.split("/") if step != "..")
 
 
-def _drawn(shapes: Records, size: Floats) -> Drawn:
-    drawn = Drawn(shapes.convert)
+def _drawn(shapes: Records, sizes: Floats) -> Drawn:
+    """``sizes`` has that of each shape's image."""
+    drawn = Drawn(shapes.convert, "points")
     kinds = shapes.choices("shape_type", ("polygon", *_POINT_COUNTS, *_WITHOUT_AREA), "LabelMe's shapes", "polygon")
-    for row, (kind, given, mask) in enumerate(
-        zip(kinds, shapes.required("points"), shapes.column("mask"), strict=True)
-    ):
+    given, masks = shapes.required("points"), shapes.column("mask")
+    rings = [[ring] if kind in _POINT_COUNTS else None for kind, ring in zip(kinds, given, strict=True)]
+    outlines = shapes.convert.outlines(rings, "points")
+    starts, envelopes = outlines.vertex_starts.tolist(), Shapes.from_outlines(outlines).envelopes().tolist()
+    for row, kind in enumerate(kinds):
         if kind in _WITHOUT_AREA:
             drawn.skip()
             continue
-        points = drawn.points(row, given, "points")
-        if len(points) not in _POINT_COUNTS.get(kind, (len(points),)):
+        points = outlines.vertices[starts[row] : starts[row + 1]]
+        if kind in _POINT_COUNTS and len(points) not in _POINT_COUNTS[kind]:
             problem = f"the {kind} has {counted(len(points), 'point')}, and needs {_POINT_COUNTS[kind][0]}."
             shapes.convert.fail(row, f"{problem} Correct or remove the shape.")
         if kind == "rectangle":
-            drawn.box(row, [*points.min(axis=0), *points.max(axis=0)], xywh=False)
+            drawn.box(row, envelopes[row], xywh=False)
         elif kind == "circle":
             radius = math.dist(*points)
             drawn.ellipse(row, points[0, 0], points[0, 1], radius, radius)
@@ -113,9 +121,9 @@ def _drawn(shapes: Records, size: Floats) -> Drawn:
 
             drawn.polygon(row, [hull_of(points).tolist()])
         elif kind == "mask":
-            drawn.mask(row, _bitmap(mask, shapes.convert.locate(row)), size, *points.min(axis=0))
+            drawn.mask(row, _bitmap(masks[row], shapes.convert.locate(row)), sizes[row], *points.min(axis=0))
         else:
-            drawn.polygon(row, [given])
+            drawn.polygon(row, [given[row]])
     return drawn
 
 

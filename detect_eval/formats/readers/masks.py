@@ -18,7 +18,6 @@ from detect_eval.data.table import Images, Layout, Table
 from detect_eval.errors import InputError, counted, examples
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.drawn import undrawn
-from detect_eval.formats.parsing.folders import files_in
 from detect_eval.formats.parsing.pixels import HALF, Pixels, pixels_of
 from detect_eval.formats.parsing.shading import FAINT, FLAT, PHOTO, SOFT, cut, shading_of
 from detect_eval.formats.parsing.source import Source
@@ -46,8 +45,8 @@ def recognise(source: Source) -> bool:
     """The first image of a folder may be a photo beside its mask."""
     if shading_of(pixels_of(source.read_bytes(), source.name)) != PHOTO:
         return True
-    beside = files_in(source.folder, SUFFIXES[IMAGE]) if source.folder else []
-    return any(_ending_of(stem_of_file(path.name)) for path in beside)
+    beside = source.listing.named(SUFFIXES[IMAGE]) if source.folder else []
+    return any(_ending_of(stem_of_file(name)) for name in beside)
 
 
 def read(sources: Sequence[Source], reading: Reading) -> Table:

@@ -8,7 +8,7 @@ import numpy as np
 from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.data.values import index_classes, letters_of
 from detect_eval.errors import counted
-from detect_eval.formats.parsing.records import Records, field_of, keys_of
+from detect_eval.formats.parsing.records import field_of, keys_of
 
 _DETECTIONS = ("detection", "cell", "tile")
 _TYPES = (*_DETECTIONS, "annotation", "tmacore", "root")
@@ -24,10 +24,6 @@ def object_type(feature: Any) -> str | None:
     names = [letters_of(name) for name in given if isinstance(name, str)]
     names += [old.removeprefix("path").removesuffix("object")] if old.endswith("object") else []
     return next((name for name in names if name in _TYPES), None)
-
-
-def is_from_qupath(features: Records, properties: Records) -> bool:
-    return properties.has("islocked") or any(map(object_type, features.rows[:1]))
 
 
 def class_name(value: Any) -> Any:

@@ -74,7 +74,7 @@ def file_stems(names: Sequence[str]) -> tuple[list[str], list[str]]:
     """A relative path for each image, without the folders that all share; and a warning if any had to be changed."""
     paths = [tuple(step for step in parts(name)[:-1] if step != "..") + parts(name)[-1:] for name in names]
     shared = shared_depth(paths)
-    stems = [without_extension(path[shared:]) for path in paths]
+    stems = [(*path[shared:-1], without_extension(path[-1])) for path in paths]
     uses = Counter("/".join(stem).casefold() for stem in stems)
     # a.jpg and a.png keep their extensions.
     wanted = [
