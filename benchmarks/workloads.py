@@ -37,6 +37,8 @@ WORKLOADS = {
     "dense": _DENSE,
     "o365": _O365,
     "masks": replace(_COCO, has_masks=True),
+    "coco-400": replace(_COCO, images=400),
+    "masks-400": replace(_COCO, images=400, has_masks=True),
     "coco-10x-images": replace(_COCO, images=50_000),
     "dense-10x-objects": replace(_DENSE, objects=1500, detections=3000, size=(2024, 1518)),
     "o365-10x-parts": replace(_O365, images=800_000, parts=40),

@@ -1,17 +1,17 @@
-"""Run-length masks: unpacking, measuring and intersecting them. No bitmap is ever made."""
+"""Run-length masks: packing, unpacking, measuring and intersecting them. No bitmap is ever made."""
 
 from typing import NamedTuple
 
 from detect_eval.arrays import Bytes, FloatGrid, Floats, Ints, Pixels
-from detect_eval.kernels.bits import as_int
+from detect_eval.kernels.bits import WORD, as_int, lowest_bit, word_at
 from detect_eval.kernels.runtime import Kernel
 
 MOST_PIXELS = 2**31 - 1
 
 NOT_PACKED = -1
 
-FIRST_CHARACTER = 48
-MORE, _SIGN, _DIGITS = 32, 16, 31
+_FIRST_CHARACTER = 48
+_MORE, _SIGN, _DIGITS = 32, 16, 31
 _MOST_BITS = 35
 
 
@@ -36,18 +36,18 @@ def count_runs(text: Strings, start: int, stop: int, counts: Ints) -> None:
     for mask in range(start, stop):
         string, unfinished, every_bit = text.characters[text.starts[mask] : text.starts[mask + 1]], 0, 0
         for place in range(len(string)):
-            group = as_int(string[place]) - FIRST_CHARACTER
+            group = as_int(string[place]) - _FIRST_CHARACTER
             unfinished, every_bit = unfinished + (group >> 5 & 1), every_bit | group
-        is_cut = len(string) > 0 and as_int(string[-1]) - FIRST_CHARACTER & MORE
-        counts[mask] = NOT_PACKED if is_cut or not 0 <= every_bit < 2 * MORE else len(string) - unfinished
+        is_cut = len(string) > 0 and as_int(string[-1]) - _FIRST_CHARACTER & _MORE
+        counts[mask] = NOT_PACKED if is_cut or not 0 <= every_bit < 2 * _MORE else len(string) - unfinished
 
 
 def _unpack(string: Bytes, bounds: Pixels) -> int:
     run = value = bits = total = previous = before_that = 0
     for character in string:
-        group = as_int(character) - FIRST_CHARACTER
+        group = as_int(character) - _FIRST_CHARACTER
         value, bits = value | (group & _DIGITS) << bits, bits + 5
-        if group & MORE:
+        if group & _MORE:
             if bits == _MOST_BITS:
                 return -1
             continue
@@ -67,6 +67,52 @@ def unpack_strings(text: Strings, start: int, stop: int, runs: Runs, totals: Int
         string = text.characters[text.starts[mask] : text.starts[mask + 1]]
         if len(string):
             totals[mask] = _unpack(string, runs.bounds[runs.first[mask] : runs.last[mask]])
+
+
+def _pack(value: int, out: Bytes, end: int) -> int:
+    while not -_SIGN <= value < _SIGN:
+        out[end] = _FIRST_CHARACTER + _MORE + (value & _DIGITS)
+        value, end = value >> 5, end + 1
+    out[end] = _FIRST_CHARACTER + (value & _DIGITS)
+    return end + 1
+
+
+@Kernel
+def pack_runs(lengths: Ints, out: Bytes) -> int:
+    """Write their string, and return its length. ``out`` has room for eight characters a run."""
+    end = 0
+    for run in range(len(lengths)):
+        end = _pack(as_int(lengths[run]) - (as_int(lengths[run - 2]) if run > 2 else 0), out, end)
+    return end
+
+
+def _next_change(pixels: Bytes, place: int) -> int:
+    """The first place from this one on, which is not 0, whose pixel differs from the one before; or the end."""
+    while place + 4 * WORD <= len(pixels):
+        changes = 0
+        for word in range(4):
+            changes |= word_at(pixels, place + word * WORD) ^ word_at(pixels, place + word * WORD - 1)
+        if changes:
+            while word_at(pixels, place) == word_at(pixels, place - 1):
+                place += WORD
+            return place + lowest_bit(word_at(pixels, place) ^ word_at(pixels, place - 1)) // 8
+        place += 4 * WORD
+    while place < len(pixels) and pixels[place] == pixels[place - 1]:
+        place += 1
+    return place
+
+
+@Kernel
+def pack_bitmap(pixels: Bytes, out: Bytes) -> int:
+    """The same from pixels, of which any but 0 is set. ``out`` has room for three characters a pixel, and one more."""
+    end = run = start = place = previous = before_that = 0
+    while True:
+        while place < len(pixels) and (pixels[place] != 0) == (run % 2 == 1):
+            place = _next_change(pixels, place + 1)
+        end = _pack(place - start - (before_that if run > 2 else 0), out, end)
+        if place == len(pixels):
+            return end
+        run, start, previous, before_that = run + 1, place, place - start, previous
 
 
 @Kernel

@@ -3,11 +3,14 @@
 import copy
 import pickle
 from itertools import product
+from unittest import mock
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+from detect_eval.integrations.pycocotools import evaluation
 
 from helpers import coco_record, coco_truth, python
 from reference import (
@@ -73,6 +76,80 @@ def test_torchvision_gathers_batches_from_processes(drawn, evaluate):
 
     files, kind = drawn
     assert_equal(on_both(caller, *files, kind)[-1]["stats"], run_reference(*files, kind).stats)
+
+
+def a_batch(api):
+    boxes = [[20 * k, 0, 10, 10] for k in range(3)]
+    objects = [coco_record(id=k + 1, bbox=box, area=100, iscrowd=0) for k, box in enumerate(boxes)]
+    results = [coco_record(bbox=[x, 0, 10, 6 + x / 20], score=x / 50) for x, *_ in boxes]
+    return started(api, coco_truth(objects), [*results, coco_record(category_id=2, score=1)], "bbox")
+
+
+CHANGES = {
+    "nothing": lambda run: None,
+    "an overlap": lambda run: run.ious[1, 1].fill(0.9),
+    "a matrix": lambda run: run.ious.update({(1, 1): run.ious[1, 1][::-1]}),
+    "an object": lambda run: run._gts[1, 1][0].update(ignore=1),
+    "a result": lambda run: run._dts[1, 2].clear(),
+    "a threshold": lambda run: run.params.iouThrs.put(0, 0.99),
+    "the cap": lambda run: run.params.maxDets.__setitem__(-1, 2) or run.params.maxDets.sort(),
+    "a range": lambda run: run.params.areaRng.append([70, 90]),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("use_classes", [0, 1])
+def test_a_loop_may_change_anything_between_its_calls(change, use_classes):
+    def caller(api):
+        run = a_batch(api)
+        run.params.useCats, run.params.maxDets = use_classes, [1, 100]
+        run._prepare()
+        run.ious = {cell: run.computeIoU(*cell) for cell in cells_of(run)}
+        first = run.evaluateImg(*cells_of(run)[0], run.params.areaRng[0], 100)
+        first["dtScores"].clear()
+        if use_classes or change not in ("an overlap", "a matrix", "a result"):
+            CHANGES[change](run)
+        places = product(cells_of(run), run.params.areaRng)
+        entries = [run.evaluateImg(*cell, ends, run.params.maxDets[-1]) for cell, ends in places]
+        return [entries, [run.computeIoU(*cell) for cell in cells_of(run)]]
+
+    on_both(caller)
+
+
+def test_a_loop_over_the_cells_of_a_batch_is_matched_once(monkeypatch):
+    calls, match = [], evaluation.match
+    monkeypatch.setattr(evaluation, "match", lambda *given, **named: calls.append(1) or match(*given, **named))
+    assert_equal(step_by_step(a_batch(OURS)), step_by_step(a_batch(THEIRS)))
+    assert len(calls) == 1
+
+
+@FEW
+@given(drawn=FILES)
+def test_a_large_batch_is_searched_for_its_pairs(drawn):
+    def caller(api):
+        run = started(api, *drawn[0], drawn[1])
+        return [step_by_step(run), run.ious, at_once(run), run.ious]
+
+    with mock.patch.object(evaluation, "_FEW_PAIRS", -1):
+        on_both(caller)
+
+
+def test_results_share_the_truths_images():
+    labels = a_batch(OURS).cocoGt
+    found = labels.loadRes([coco_record(score=1)])
+    assert (found.imgs is labels.imgs, found.dataset["images"] is labels.dataset["images"]) == (True, True)
+    assert found.cats[1] is found.dataset["categories"][0] is not labels.cats[1]
+
+
+def test_a_deep_copy_shares_nothing_with_the_original_and_all_that_the_original_shares():
+    labels = a_batch(OURS).cocoGt
+    labels.anns[1]["embedding"], labels.by_image, labels.itself = np.zeros(2), labels.imgToAnns, labels
+    twin, record = copy.deepcopy((labels, labels.anns[1]))
+    assert twin.anns[1] is twin.imgToAnns[1][0] is twin.dataset["annotations"][0] is record
+    assert (twin.by_image is twin.imgToAnns, twin.itself is twin) == (True, True)
+    assert_equal(twin.dataset, labels.dataset)
+    record["bbox"][0] = record["embedding"][0] = 5
+    assert (twin.imgToAnns["none"], labels.anns[1]["bbox"][0], labels.anns[1]["embedding"][0]) == ([], 0, 0)
 
 
 @FEW

@@ -1,5 +1,7 @@
 """The stand-in's mask functions against those of pycocotools."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -107,3 +109,14 @@ SMALL, LARGE = packed(np.ones((2, 3))), packed(np.ones((4, 5)))
 def test_bad_masks_are_errors(function, arguments, message):
     with pytest.raises(InputError, match=message):
         function(*arguments)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (5, 7), (33, 1), (90, 70)])
+def test_runs_of_every_length_are_packed_as_in_the_reference(size, jit):
+    rng, pixels = np.random.default_rng(0), size[0] * size[1]
+    for longest, first in product([1, 3, 40, 3000], [0, 1]):
+        runs = (np.arange(pixels) + first).repeat(rng.integers(1, longest + 1, pixels) ** (np.arange(pixels) < 300))
+        bitmap = (runs[:pixels] % 2).astype(np.uint8).reshape(size, order="F")
+        shaded = bitmap * rng.integers(1, 256, size, np.uint8)
+        with Runtime(jit).in_use():
+            assert OURS.mask.encode(bitmap) == OURS.mask.encode(shaded) == THEIRS.mask.encode(bitmap)

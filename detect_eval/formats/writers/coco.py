@@ -13,7 +13,7 @@ from detect_eval.data.table import Table
 from detect_eval.errors import counted, option
 from detect_eval.formats.writers.fitting import Holds
 from detect_eval.formats.writers.output import Output, as_json, plain, present, size_of, three_or_more
-from detect_eval.kernels.runs import FIRST_CHARACTER, MORE
+from detect_eval.kernels.runs import pack_runs
 from detect_eval.similarity.polygons import POLYGONS
 
 HOLDS = Holds(
@@ -132,10 +132,5 @@ def runs_of(stretches: Ints, pixels: int) -> Ints:
 
 def packed(runs: Ints) -> bytes:
     """As the COCO API packs them: five bits a character, and from the fourth run on, the change in length."""
-    characters = []
-    for value in np.concatenate([runs[:3], runs[3:] - runs[1:-2]]).tolist():
-        while not -MORE // 2 <= value < MORE // 2:
-            characters.append(FIRST_CHARACTER + MORE + value % MORE)
-            value //= MORE
-        characters.append(FIRST_CHARACTER + value % MORE)
-    return bytes(characters)
+    characters = np.empty(8 * len(runs), np.uint8)
+    return characters[: pack_runs(runs, characters)].tobytes()

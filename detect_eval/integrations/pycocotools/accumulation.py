@@ -45,7 +45,8 @@ def arrays_of(parts: Iterable[Matched], done: Grid, wanted: Grid, recalls: list[
             if not np.array_equal(places, range(array.shape[axis])):
                 array = array.take(places, axis)
                 array.swapaxes(0, axis)[places < 0] = np.nan
-        arrays[name] = np.where(np.isnan(array), _UNDEFINED, array)
+        np.copyto(array, _UNDEFINED, where=np.isnan(array))
+        arrays[name] = array
     return arrays
 
 

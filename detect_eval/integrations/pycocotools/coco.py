@@ -14,6 +14,7 @@ from detect_eval.errors import InputError, quote
 from detect_eval.formats.parsing.source import Source, paused_gc
 from detect_eval.integrations.pycocotools import mask as maskUtils
 from detect_eval.integrations.pycocotools import results
+from detect_eval.integrations.pycocotools.copying import copied, with_copied_attributes
 from detect_eval.integrations.pycocotools.names import add_names
 from detect_eval.integrations.pycocotools.original import handed_over, original_method
 from detect_eval.integrations.pycocotools.shapes import as_rles, masks_of
@@ -47,6 +48,11 @@ class COCO:
             if not isinstance(self.dataset, dict):
                 raise InputError(f"{annotation_file} is no JSON object, as truth must be. Give results to loadRes.")
             self.createIndex()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "COCO":
+        """Loops copy the whole truth before each validation."""
+        with paused_gc():
+            return with_copied_attributes(self, memo)
 
     def createIndex(self) -> None:
         """Fill ``anns``, ``imgs``, ``cats``, ``imgToAnns`` and ``catToImgs`` from ``dataset``.
@@ -177,12 +183,15 @@ class COCO:
                 loaded.dataset = load(self, list(map(copy.copy, resFile))).dataset
             else:
                 loaded.dataset = {
-                    "info": copy.deepcopy(self.dataset.get("info", {})),
-                    "images": list(self.dataset.get("images", [])),
-                    "categories": copy.deepcopy(self.dataset.get("categories", [])),
+                    "info": copied(self.dataset.get("info", {}), {}),
+                    "images": self.dataset.get("images", []),
+                    "categories": copied(self.dataset.get("categories", []), {}),
                     "annotations": results.completed(resFile, self.imgs, by_place(noun)),
                 }
-            loaded._index(noun)
+            # The images and their index are shared, or each batch would cost as much as the truth has images.
+            images = loaded.dataset.get("images", [])
+            are_indexed = len(images) == len(self.imgs) and images is self.dataset.get("images")
+            loaded._index(noun, self.imgs if are_indexed else None)
         return loaded
 
     def loadNumpyAnnotations(self, data: Any) -> list[Record]:
@@ -230,9 +239,9 @@ class COCO:
         """Refused, unless ``install()`` has covered the original: the stand-in does not download."""
         raise InputError("The stand-in does not download images. Fetch each image's coco_url, or use pycocotools.")
 
-    def _index(self, noun: str) -> None:
+    def _index(self, noun: str, imgs: dict[Any, Record] | None = None) -> None:
         self.anns = self._by_id("annotations", noun)
-        self.imgs = self._by_id("images", "image")
+        self.imgs = self._by_id("images", "image") if imgs is None else imgs
         self.cats = self._by_id("categories", "category")
         self.imgToAnns, self.catToImgs = defaultdict(list), defaultdict(list)
         records, convert = self.dataset.get("annotations", []), by_place(noun)

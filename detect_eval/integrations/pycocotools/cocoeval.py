@@ -5,7 +5,7 @@ import datetime
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import numpy as np  # noqa: F401 (the original has it)
 
@@ -14,11 +14,12 @@ from detect_eval.errors import InputError
 from detect_eval.formats.parsing.source import paused_gc
 from detect_eval.integrations.pycocotools import mask as maskUtils
 from detect_eval.integrations.pycocotools.accumulation import arrays_of, summary_of
+from detect_eval.integrations.pycocotools.batch import Batch
 from detect_eval.integrations.pycocotools.coco import COCO
 from detect_eval.integrations.pycocotools.entries import Matched, entries_of, matches_in
 from detect_eval.integrations.pycocotools.evaluation import Evaluation, cell_entry, cell_ious, evaluate
 from detect_eval.integrations.pycocotools.names import add_names
-from detect_eval.integrations.pycocotools.original import handed_over
+from detect_eval.integrations.pycocotools.original import handed_over, original_method
 from detect_eval.integrations.pycocotools.params import (
     NO_KEYPOINTS,
     POOLED,
@@ -58,6 +59,7 @@ class COCOeval:
 
     # Here, as some subclasses do not call the constructor.
     _evaluation: Evaluation | None = None
+    _batch: Batch | None = None
     _before_pooling: Any = None
 
     def __init__(self, cocoGt: COCO | None = None, cocoDt: COCO | None = None, iouType: str = "segm") -> None:
@@ -88,11 +90,13 @@ class COCOeval:
 
     @cached_property
     def _gts(self) -> Any:
-        return self._evaluation.objects.copies() if self._evaluation else defaultdict(list)
+        picked = self._evaluation or self._batch
+        return picked.objects.copies() if picked else defaultdict(list)
 
     @cached_property
     def _dts(self) -> Any:
-        return self._evaluation.results.copies() if self._evaluation else defaultdict(list)
+        picked = self._evaluation or self._batch
+        return picked.results.copies() if picked else defaultdict(list)
 
     @_keypoints_handed_over
     def evaluate(self) -> None:
@@ -111,7 +115,8 @@ class COCOeval:
         self._forget("evalImgs", "ious", "_gts", "_dts")
         are_own = (getattr(getattr(self, name), "__func__", None) is step for name, step in _OWN_STEPS.items())
         if all(are_own) and maskUtils.iou is _OWN_IOU:
-            self._evaluation = evaluate(self.cocoGt, self.cocoDt, self.params)
+            grid, objects = Grid.of(self.params), Annotations.of(self.cocoGt, self.params, OBJECT)
+            self._evaluation = evaluate(objects, Annotations.of(self.cocoDt, self.params, RESULT), grid)
         else:
             self._evaluate_cell_by_cell()
         self._paramsEval = copy.deepcopy(self.params)
@@ -177,6 +182,14 @@ class COCOeval:
         >>> run.computeIoU(7, 1).tolist()
         [[0.8]]
         """
+        batch, key, own = self._batch, (imgId, catId), self.__dict__
+        # Once a caller has held _gts or _dts, they may have been edited.
+        if batch and "_gts" not in own and "_dts" not in own:
+            if key not in batch.filled and self.params.useCats:
+                return []
+            answers = batch.answers if maskUtils.iou is _OWN_IOU else None
+            if answers and (matrix := answers.ious(key, self.params)) is not None:
+                return matrix
         objects, results = self._cell(imgId, catId)
         replaced = None if maskUtils.iou is _OWN_IOU else maskUtils.iou
         return cell_ious(objects, results, self.params, replaced) if objects and results else []
@@ -186,7 +199,6 @@ class COCOeval:
         """Refused, unless ``install()`` has covered the original: the stand-in has no keypoints."""
         raise InputError(NO_KEYPOINTS)
 
-    @_keypoints_handed_over
     def evaluateImg(self, imgId: Any, catId: Any, aRng: Any, maxDet: int) -> Record | None:
         """One entry of ``evalImgs``, from the overlaps in ``ious``.
 
@@ -199,6 +211,15 @@ class COCOeval:
         >>> run.evaluateImg(7, 1, [0, 1e10], 100)["dtScores"]
         [0.9]
         """
+        # Most cells are empty, so even the call of a helper or a decorator would show here.
+        batch, key, own = self._batch, (imgId, catId), self.__dict__
+        if batch and "_gts" not in own and "_dts" not in own:
+            if key not in batch.filled and self.params.useCats:
+                return None
+            if batch.answers and (entry := batch.answers.entry(key, aRng, maxDet, self.params, self.ious)):
+                return entry
+        if self.params.iouType == "keypoints" and (original := original_method("COCOeval.evaluateImg")):
+            return cast("Record | None", original(self, imgId, catId, aRng, maxDet))
         objects, results = self._cell(imgId, catId)
         if not objects and not results:
             return None
@@ -208,11 +229,10 @@ class COCOeval:
 
     @_keypoints_handed_over
     def _prepare(self) -> None:
-        """Fill ``_gts`` and ``_dts``."""
+        """Pick the records of ``_gts`` and ``_dts``."""
         check_kind(self.params.iouType)
-        self._forget("evalImgs")
-        self._gts = Annotations.of(self.cocoGt, self.params, OBJECT).copies()
-        self._dts = Annotations.of(self.cocoDt, self.params, RESULT).copies()
+        self._forget("evalImgs", "_gts", "_dts")
+        self._batch = Batch(self.cocoGt, self.cocoDt, self.params)
 
     def _summary(self) -> tuple[Floats, list[str]]:
         return summary_of(self.eval, self.eval.get("params", self.params))
@@ -238,7 +258,7 @@ class COCOeval:
         params.catIds = in_order(self._categories()) if params.useCats else self._categories()
 
     def _forget(self, *names: str) -> None:
-        self._evaluation, self.eval = None, {}
+        self._evaluation, self._batch, self.eval = None, None, {}
         for name in names:
             vars(self).pop(name, None)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import product
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
@@ -15,14 +15,16 @@ from detect_eval.data.table import Table
 from detect_eval.data.values import Converter
 from detect_eval.errors import InputError, quote
 from detect_eval.integrations.pycocotools import shapes
-from detect_eval.integrations.pycocotools.coco import COCO
 from detect_eval.integrations.pycocotools.entries import Matched, entries_of
-from detect_eval.integrations.pycocotools.params import Grid, Params, caps_of
+from detect_eval.integrations.pycocotools.params import Grid, Key, Params, caps_of
 from detect_eval.integrations.pycocotools.records import OBJECT, RESULT, Annotations, columns_of, scores_of, taken
 from detect_eval.integrations.pycocotools.values import Record, by_id, flags
 from detect_eval.kernels.boxes import Pairs
 from detect_eval.matching.coco import least_overlap, match, measured, within_cap
 from detect_eval.matching.overlaps import OverlapFinder, Overlaps
+
+# Up to so many pairs, as in a batch, scoring them all is quicker than a search for those that overlap.
+_FEW_PAIRS = 20_000
 
 
 @dataclass(frozen=True)
@@ -31,43 +33,65 @@ class Evaluation:
     results: Annotations
     matched: Matched
     pairs: Overlaps  # that reach a threshold
+    _every_pair: Overlaps | None  # within a cell, if they are few
     _finder: OverlapFinder
 
-    def ious(self) -> dict[tuple[Any, Any], Any]:
+    def ious(self) -> dict[Key, Any]:
         """For each image and class the matrix of results by objects, or ``[]``."""
+        grid = self.matched.grid
+        return {key: [] for key in product(grid.images, grid.classes)} | self.matrices()
+
+    def matrices(self) -> dict[Key, Floats]:
+        """Of the cells that have both."""
         grid, paired, matches = self.matched
-        cell, keys = grid.cells(paired.predictions), list(product(grid.images, grid.classes))
-        first, last = (np.searchsorted(grid.cells(paired.truth), cell, side) for side in ("left", "right"))
-        starts, pairs = ragged.starts_of(last - first), self._finder.against(paired.predictions.image)
+        cell, pairs = grid.cells(paired.predictions), self._every_pair or self._finder.against(paired.predictions.image)
+        first, counts = _in_the_cell(cell, grid.cells(paired.truth))
+        starts = ragged.starts_of(counts)
         entries = np.zeros(starts[-1])
         entries[starts[pairs.prediction] + pairs.truth - first[pairs.prediction]] = pairs.overlap
+        tops = np.flatnonzero((matches.rank == 0) & (counts > 0))
+        spans = pairwise([*starts[tops].tolist(), len(entries)])
+        return {
+            key: entries[start:stop].reshape(-1, width)
+            for key, (start, stop), width in zip(grid.keys(cell[tops]), spans, counts[tops].tolist(), strict=True)
+        }
 
-        matrices: dict[tuple[Any, Any], Any] = {key: [] for key in keys}
-        tops = np.flatnonzero((matches.rank == 0) & (first < last))
-        for top, matrix in zip(tops.tolist(), np.split(entries, starts[tops])[1:], strict=True):
-            matrices[keys[cell[top]]] = matrix.reshape(-1, last[top] - first[top])
-        return matrices
 
-
-def evaluate(labels: COCO | None, predictions: COCO | None, params: Params) -> Evaluation:
-    """The ids in the parameters must be distinct. Of a result beyond the cap, only the score is read."""
-    grid = Grid.of(params)
-    objects, results = Annotations.of(labels, params, OBJECT), Annotations.of(predictions, params, RESULT)
+def evaluate(objects: Annotations, results: Annotations, grid: Grid) -> Evaluation:
+    """The ids in the grid must be distinct. Of a result beyond the cap, only the score is read."""
     truth, of_truth = _read(objects, np.lexsort((objects.category, objects.cell)), grid)
 
     score, cell = scores_of(results.records), results.cell
-    (rows, starts), rank = within_cap(grid.table(cell, score=score), max(grid.caps), results.category)
+    ties = results.category if len(grid.classes) == 1 else None  # only pooled classes meet in a cell
+    (rows, starts), rank = within_cap(grid.table(cell, score=score), max(grid.caps), ties)
     rows = rows[np.argsort(cell[rows], kind="stable")]
     found, of_found = _read(results, rows, grid, score=score[rows])
     if found.shapes.masks and truth.shapes.masks:
         pairs = _samples(cell[rows], grid.cells(truth))
         shapes.check_sizes(found.shapes.masks, truth.shapes.masks, pairs, of_found, of_truth)
 
-    finder = OverlapFinder(Paired(truth, found), shapes.SIMILARITIES[params.iouType], limits_pairs=False)
-    order = Grouped(np.arange(len(rows)), starts)
-    overlaps = finder.against(found.image, least=least_overlap(grid), rows=order.order)
+    finder = OverlapFinder(Paired(truth, found), shapes.SIMILARITIES[objects.kind], limits_pairs=False)
+    order, least = Grouped(np.arange(len(rows)), starts), least_overlap(grid)
+    every = _every_pair(finder, *_in_the_cell(cell[rows], grid.cells(truth)))
+    overlaps = (
+        every.where(every.overlap >= least) if every else finder.against(found.image, least=least, rows=order.order)
+    )
     matches = match(measured(finder), overlaps, order, rank[rows], grid, with_pairs=True)
-    return Evaluation(objects, results, Matched(grid, finder.paired, matches), overlaps, finder)
+    return Evaluation(objects, results, Matched(grid, finder.paired, matches), overlaps, every, finder)
+
+
+def _in_the_cell(ours: Ints, theirs: Ints) -> tuple[Ints, Ints]:
+    """For each of our rows, the first of theirs that has its cell, and how many do."""
+    first = theirs.searchsorted(ours)
+    return first, theirs.searchsorted(ours, "right") - first
+
+
+def _every_pair(finder: OverlapFinder, first: Ints, counts: Ints) -> Overlaps | None:
+    if counts.sum() > _FEW_PAIRS:
+        return None
+    pairs = Pairs(np.arange(len(counts)).repeat(counts), ragged.gather(first, counts)[1])
+    sides = finder.predicted_shapes, finder.truth_shapes
+    return Overlaps(*pairs, finder.similarity.score(*sides, pairs, finder.paired.truth.crowd))
 
 
 def _read(side: Annotations, rows: Ints, grid: Grid, **more: Floats) -> tuple[Table, Converter]:
@@ -80,8 +104,9 @@ def _read(side: Annotations, rows: Ints, grid: Grid, **more: Floats) -> tuple[Ta
 
 def _samples(ours: Ints, theirs: Ints) -> Pairs:
     """Each row with the first of its cell on the other side. If these pairs agree in size, all of a cell do."""
-    a, b = np.flatnonzero(np.isin(ours, theirs)), np.flatnonzero(np.isin(theirs, ours))
-    return Pairs(np.append(a, np.searchsorted(ours, theirs[b])), np.append(np.searchsorted(theirs, ours[a]), b))
+    (for_ours, beside_ours), (for_theirs, beside_theirs) = _in_the_cell(ours, theirs), _in_the_cell(theirs, ours)
+    a, b = np.flatnonzero(beside_ours), np.flatnonzero(beside_theirs)
+    return Pairs(np.append(a, for_theirs[b]), np.append(for_ours[a], b))
 
 
 def cell_ious(objects: list[Record], results: list[Record], params: Params, iou: Callable[..., Any] | None) -> Any:

@@ -17,7 +17,7 @@ from detect_eval.integrations.pycocotools import shapes
 from detect_eval.integrations.pycocotools.names import add_names
 from detect_eval.integrations.pycocotools.values import Record, by_place, is_packed, listed
 from detect_eval.kernels.boxes import Pairs
-from detect_eval.kernels.runs import MOST_PIXELS, Runs, Strings, count_runs, unpack_strings
+from detect_eval.kernels.runs import MOST_PIXELS, Runs, Strings, count_runs, pack_bitmap, unpack_strings
 
 __all__ = ["area", "decode", "encode", "frPyObjects", "iou", "merge", "toBbox"]
 add_names(globals())
@@ -38,11 +38,16 @@ def encode(bimask: Any) -> Any:
             f"The bitmap is {bitmaps.dtype} of shape {bitmaps.shape}. Give height × width or height × width × n, as "
             "uint8 or bool. Compare probabilities with a threshold first."
         )
-    if bitmaps.ndim == 3:
-        return [encode(bitmap) for bitmap in bitmaps.transpose(2, 0, 1)]
-    height, width = bitmaps.shape
-    changes = np.flatnonzero(np.diff((bitmaps != 0).ravel(order="F"), prepend=False, append=False))
-    return shapes.as_rle(changes.reshape(-1, 2), width, height)
+    pixels = bitmaps.view(np.uint8) if bitmaps.itemsize == 1 else (bitmaps != 0).view(np.uint8)
+    if pixels.ndim == 2:
+        return _encoded(pixels)
+    return [_encoded(pixels[:, :, layer]) for layer in range(pixels.shape[2])]
+
+
+def _encoded(pixels: Bytes) -> Record:
+    characters = np.empty(3 * pixels.size + 1, np.uint8)
+    length = pack_bitmap(pixels.ravel(order="F"), characters)
+    return {"size": list(pixels.shape), "counts": characters[:length].tobytes()}
 
 
 def decode(rleObjs: Any) -> Bytes:

@@ -14,9 +14,12 @@ from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Images, Table
 from detect_eval.errors import InputError, check_choice, quote
+from detect_eval.integrations.pycocotools.copying import with_copied_attributes
 from detect_eval.integrations.pycocotools.original import handed_over
 from detect_eval.integrations.pycocotools.values import listed
 from detect_eval.matching.coco_params import CocoParams
+
+Key = tuple[Any, Any]  # the ids of an image and a class
 
 # The one class that there is without ``useCats``.
 POOLED = -1
@@ -41,6 +44,10 @@ class Params:
             self.setDetParams()
         self.iouType = iouType
         self.useSegm: int | None = None
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Params":
+        """Loops copy it for each batch."""
+        return with_copied_attributes(self, memo)
 
     def setDetParams(self) -> None:
         """Go back to the defaults of the COCO protocol.
@@ -95,6 +102,10 @@ class Grid(CocoParams):
 
     def cells(self, table: Table) -> Ints:
         return table.image * len(self.classes) + table.label
+
+    def keys(self, cells: Ints) -> list[Key]:
+        image, label = (places.tolist() for places in np.divmod(cells, max(len(self.classes), 1)))
+        return list(zip(map(self.images.__getitem__, image), map(self.classes.__getitem__, label), strict=True))
 
 
 @lru_cache(maxsize=1)  # a replaced step asks for each cell

@@ -13,7 +13,7 @@ from detect_eval.arrays import Floats, Ints
 from detect_eval.data.refs import objects_of
 from detect_eval.errors import InputError
 from detect_eval.integrations.pycocotools.coco import COCO
-from detect_eval.integrations.pycocotools.params import Params
+from detect_eval.integrations.pycocotools.params import Key, Params
 from detect_eval.integrations.pycocotools.shapes import SIMILARITIES, ImagesById, as_rles, masks_of, shapes_of
 from detect_eval.integrations.pycocotools.values import Record, by_id, flags, is_packed, keys, listed, numbers, required
 
@@ -45,7 +45,11 @@ class Annotations:
         rows, cell = np.flatnonzero(category >= 0), image * len(places) + category if params.useCats else image
         return Annotations(noun, params.iouType, coco.imgs, taken(records, rows), cell[rows], category[rows])
 
-    def copies(self) -> Mapping[tuple[Any, Any], list[Record]]:
+    def keys(self) -> set[Key]:
+        convert = by_id(self.records, self.noun)
+        return set(zip(*(keys(self.records, field, convert) for field in ("image_id", "category_id")), strict=True))
+
+    def copies(self) -> Mapping[Key, list[Record]]:
         """By image and class, as subclasses expect them: with every field, and under segm with packed masks."""
         records = [{"iscrowd": 0, **record} for record in self.records]
         if self.kind == "segm":

@@ -12,6 +12,8 @@ from detect_eval.integrations.pycocotools.params import NO_KEYPOINTS
 from detect_eval.integrations.pycocotools.shapes import ImagesById, boxes_around, masks_of
 from detect_eval.integrations.pycocotools.values import Record, by_place, keys, numbers
 
+_SEQUENCES = list, tuple
+
 
 def from_array(rows: Any) -> list[Record]:
     if np.ndim(rows) != 2 or rows.shape[1] != 7:
@@ -68,7 +70,7 @@ def _check_images(ids: list[Any], images: ImagesById, convert: Converter) -> Non
 
 def _has_box(record: Record) -> bool:
     box = record.get("bbox")
-    return box is not None and not (isinstance(box, list | tuple) and not box)
+    return bool(box) if isinstance(box, _SEQUENCES) else box is not None
 
 
 def _complete_from_box(record: Record) -> None:

@@ -74,9 +74,12 @@ def warn_of_inverted(shapes: Shapes, convert: Converter) -> None:
 
 def read_segmentations(given: Sequence[Any], size_of: Callable[[int], tuple[Any, Any]], convert: Converter) -> Masks:
     """Masks as they are, and polygons drawn on the width and height that ``size_of`` gives for their row."""
-    given = plain(list(given))
-    problem = "segmentation is {}. Give a list of rings or a run-length mask, or evaluate with iouType='bbox'."
-    convert.require(given, lambda value: type(value) in (list, dict) and bool(value), problem)
+    given = [value if _is_plain_mask(value) else plain(value) for value in given]
+    if not (set(map(type, given)) <= {list, dict} and all(given)):
+        problem = "segmentation is {}. Give a list of rings or a run-length mask, or evaluate with iouType='bbox'."
+        convert.require(given, lambda value: type(value) in (list, dict) and bool(value), problem)
+    if list not in map(type, given):
+        return read_masks(given, convert) or Masks.none(0)
     rings: list[Any] = [None] * len(given)
     sizes = np.zeros((len(given), 2), np.int64)
     for row, value in enumerate(given):
@@ -85,6 +88,13 @@ def read_segmentations(given: Sequence[Any], size_of: Callable[[int], tuple[Any,
             sizes[row] = canvas(*size_of(row), convert, row)
     outlined = Shapes.from_outlines(convert.outlines(rings, "segmentation"))
     return as_masks(replace(outlined, masks=read_masks(given, convert)), sizes)
+
+
+def _is_plain_mask(value: Any) -> bool:
+    """Nearly every result is, and copying them would take longer than unpacking them."""
+    if type(value) is not dict or len(value) != 2 or type(value.get("counts")) is not str:
+        return False
+    return type(size := value.get("size")) is list and len(size) == 2 and type(size[0]) is type(size[1]) is int
 
 
 def as_shapes(masks: Masks) -> Shapes:

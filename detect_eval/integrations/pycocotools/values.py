@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
-from operator import itemgetter
+from operator import index, itemgetter
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,13 @@ from detect_eval.errors import quote
 
 Record = dict[str, Any]
 
+_WHOLE = {int, np.int64, np.int32}
+
 
 def listed(given: Any) -> list[Any]:
     """One id or name, or any collection of them."""
+    if type(given) is list and set(map(type, given)) <= _WHOLE:
+        return list(map(index, given))
     is_loose = isinstance(given, Iterable) and not isinstance(given, str | bytes) and not hasattr(given, "shape")
     given = plain(list(given) if is_loose else given)
     return given if isinstance(given, list) else [given]
@@ -46,10 +50,13 @@ def required(records: Sequence[Any], field: str, convert: Converter) -> list[Any
 
 def keys(records: Sequence[Any], field: str, convert: Converter) -> list[Any]:
     """Ids to look up by. They are made plain, since a tensor hashes by its address and would never be found."""
-    ids = plain(required(records, field, convert))
+    ids = required(records, field, convert)
+    if (kinds := set(map(type, ids))) <= PLAIN:
+        return ids
+    ids = list(map(index, ids)) if kinds <= _WHOLE else plain(ids)
     if not set(map(type, ids)) <= PLAIN:
         convert.require(ids, lambda key: isinstance(key, Hashable), f"{field} is {{}}. Give text or a whole number.")
-    return list(ids)
+    return ids
 
 
 def is_packed(segmentation: Any) -> bool:

@@ -1,0 +1,75 @@
+"""Answers a loop that asks for one image, class and range at a time, from one evaluation of them all."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from detect_eval.errors import InputError
+from detect_eval.formats.parsing.source import paused_gc
+from detect_eval.integrations.pycocotools.coco import COCO
+from detect_eval.integrations.pycocotools.entries import filled_entries
+from detect_eval.integrations.pycocotools.evaluation import Evaluation, evaluate
+from detect_eval.integrations.pycocotools.params import POOLED, Grid, Key, Params
+from detect_eval.integrations.pycocotools.records import OBJECT, RESULT, Annotations
+from detect_eval.integrations.pycocotools.values import Record, listed
+
+
+class Batch:
+    """The records that ``_prepare`` has picked."""
+
+    def __init__(self, labels: COCO | None, predictions: COCO | None, params: Params) -> None:
+        self.objects, self.results = Annotations.of(labels, params, OBJECT), Annotations.of(predictions, params, RESULT)
+        self.filled = self.objects.keys() | self.results.keys()
+        self._pooled, self._grid = None if params.useCats else listed(params.catIds), None
+        with suppress(InputError):
+            self._grid = Grid.of(params)
+
+    @cached_property
+    def answers(self) -> "Answers | None":
+        """None if anything cannot be read. A subclass may make sense of it, and if not its own cell will fail."""
+        if grid := self._grid:
+            grid = replace(grid, images=list(dict.fromkeys(grid.images)), classes=list(dict.fromkeys(grid.classes)))
+            with suppress(InputError):
+                return Answers(evaluate(self.objects, self.results, grid), self._pooled)
+        return None
+
+
+class Answers:
+    """An answer is None if the caller has changed what it rests on, and the cell must be worked out alone."""
+
+    def __init__(self, run: Evaluation, pooled: list[Any] | None) -> None:
+        self._run, self._grid, self._matrices = run, run.matched.grid, run.matrices()
+        self._cap, self._thresholds = max(self._grid.caps), np.array(self._grid.thresholds).tobytes()
+        self._pooled = pooled  # the ids of the classes, if they are taken as one
+
+    def ious(self, key: Key, params: Params) -> Any:
+        if params.iouType != self._run.objects.kind or not self._holds(key, max(params.maxDets), params):
+            return None
+        matrix = self._matrices.get(key)
+        return [] if matrix is None else matrix.copy()
+
+    def entry(self, key: Key, ends: Any, cap: int, params: Params, ious: Any) -> Record | None:
+        """Each is given only once, since the caller may edit it."""
+        if not self._holds(key, cap, params) or np.asarray(params.iouThrs).tobytes() != self._thresholds:
+            return None
+        if (matrix := self._matrices.get(key)) is not None:
+            given = np.asarray(ious[key])
+            if given.shape != matrix.shape or given.tobytes() != matrix.tobytes():
+                return None
+        entries = self._entries.get(tuple(ends))
+        return entries.pop(key, None) if entries else None
+
+    def _holds(self, key: Key, cap: int, params: Params) -> bool:
+        if params.useCats:
+            return cap == self._cap and self._pooled is None
+        return cap == self._cap and key[1] == POOLED and listed(params.catIds) == self._pooled
+
+    @cached_property
+    def _entries(self) -> dict[tuple[float, ...], dict[Key, Record]]:
+        with paused_gc():
+            cells, by_range = filled_entries(self._run.matched, self._run.pairs)
+        keys, ranges = self._grid.keys(cells), map(tuple, self._grid.ranges)
+        return {ends: dict(zip(keys, own, strict=True)) for ends, own in zip(ranges, by_range, strict=True)}
