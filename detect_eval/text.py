@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import ROUND_FLOOR, Context
+from functools import lru_cache
 from typing import Any
 
 from detect_eval.arrays import rounded_down
@@ -15,6 +16,7 @@ _REORDERING = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 _NOT_IN_XML = "\ufffe\uffff"
 # GitHub Actions obeys "::" at the start of a line, after any spaces, and "##[" anywhere. Azure Pipelines has "##vso[".
 _LOG_COMMAND = re.compile(r"^\s*(?=::)|##(?:vso)?(?=\[)", re.IGNORECASE)
+_FOUR_DIGITS = Context(prec=4, rounding=ROUND_FLOOR)
 
 Report = Mapping[str, Any]  # a result in its JSON form
 
@@ -33,7 +35,7 @@ def printable(text: str) -> str:
 
 def inert(line: str) -> str:
     """The line with a backslash in whatever a CI service would take for a command of its own."""
-    return _LOG_COMMAND.sub(r"\g<0>\\", line)
+    return _LOG_COMMAND.sub(r"\g<0>\\", line) if "::" in line or "##" in line else line
 
 
 def inert_json(text: str) -> str:
@@ -55,6 +57,11 @@ def figure(value: float) -> str:
 
 
 def iou_text(iou: float) -> str:
+    return "-" if math.isnan(iou) else _iou_text(iou)
+
+
+@lru_cache(maxsize=1 << 14)  # a gate's IoUs have four decimals
+def _iou_text(iou: float) -> str:
     return figure(float(rounded_down(iou, 3)))
 
 
@@ -62,14 +69,15 @@ def score_text(score: float | None) -> str:
     """Four digits, rounded down, so that as a cut it still lets this score through."""
     if score is None or math.isnan(score):
         return "-"
-    return f"{float(Context(prec=4, rounding=ROUND_FLOOR).create_decimal(str(score))):g}"
+    return f"{float(_FOUR_DIGITS.create_decimal(str(score))):g}"
 
 
 def place_text(xyxy: Sequence[float]) -> str:
     """In whole pixels, unless the box is so small that they cannot be its units."""
     left, top, right, bottom = xyxy
-    in_pixels = max(right - left, bottom - top) > 2
-    return ", ".join(str(round(value)) if in_pixels else f"{value:.10g}" for value in xyxy)
+    if right - left > 2 or bottom - top > 2:
+        return f"{round(left)}, {round(top)}, {round(right)}, {round(bottom)}"
+    return ", ".join(f"{value:.10g}" for value in xyxy)
 
 
 def threshold(tau: float, *, strict: bool) -> str:

@@ -3,8 +3,9 @@
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -31,15 +32,23 @@ def _write(text: str, stderr: bool) -> None:
     click.echo("\n".join(map(inert, text.split("\n"))), sys.stderr if stderr else sys.stdout, nl=False, color=True)
 
 
-def show_lines(lines: Iterable["Text"], *, stderr: bool = False) -> None:
+def show_lines(lines: Iterable["Text | str"], *, stderr: bool = False) -> None:
+    """A plain string is written as it is, which takes Rich a hundred times as long."""
     from rich.console import Console
     from rich.text import Text
 
     console = Console(stderr=stderr, soft_wrap=True, color_system=None if os.environ.get("NO_COLOR") else "auto")
-    # Captured, because Rich would answer a closed pipe with status 1.
-    with console.capture() as capture:
-        console.print(Text("\n").join(lines))
-    _write(capture.get(), stderr)
+
+    def styled(texts: Iterable[Any]) -> str:
+        # Captured, because Rich would answer a closed pipe with status 1.
+        with console.capture() as capture:
+            console.print(Text("\n").join(texts))
+        return capture.get()
+
+    blocks = groupby(lines, key=lambda line: isinstance(line, str))
+    _write(
+        "".join("".join(f"{line}\n" for line in own) if is_plain else styled(own) for is_plain, own in blocks), stderr
+    )
 
 
 def show_heading(title: str, *, stderr: bool = False) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 from rich.cells import cell_len
@@ -59,15 +60,25 @@ def table(rows: Sequence[Sequence[str]]) -> list[Text]:
 
 def aligned(rows: Sequence[Sequence[str]], left: int, *, ends_in_words: bool = False) -> list[Text]:
     """The first row is the header. So many columns are set left, and the others right."""
-    rows = [list(map(inert, row)) for row in rows]  # before they are measured
-    widths, lines = _widths(rows), []
-    for row in rows:
-        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
-        gaps[-1] *= not ends_in_words
-        cells = (cell + gaps[column] if column < left else gaps[column] + cell for column, cell in enumerate(row))
-        lines.append(Text("  ".join(cells).rstrip()))
+    lines = list(map(Text, aligned_lines(rows, left, ends_in_words=ends_in_words)))
     lines[0].stylize("underline")
     return lines
+
+
+def aligned_lines(rows: Iterable[Sequence[str]], left: int, *, ends_in_words: bool = False) -> list[str]:
+    """The same without styles. It works column by column, as a gate can list a hundred thousand rows."""
+    columns = list(zip(*rows, strict=True))
+    words = [place < left or (ends_in_words and place == len(columns) - 1) for place in range(len(columns))]
+    return list(map(str.rstrip, map("  ".join, zip(*map(_padded, columns, words), strict=True))))
+
+
+def _padded(column: Sequence[str], is_set_left: bool) -> Iterable[str]:
+    pad, whole = str.ljust if is_set_left else str.rjust, "".join(column)
+    if whole.isascii() and whole.isprintable() and "::" not in whole and "##" not in whole:
+        return map(pad, column, repeat(max(map(len, column))))
+    safe = {cell: inert(printable(cell)) for cell in set(column)}  # before they are measured
+    width = max(map(cell_len, safe.values()))
+    return map({cell: pad(text, width - cell_len(text) + len(text)) for cell, text in safe.items()}.__getitem__, column)
 
 
 def _widths(rows: Sequence[Sequence[str]]) -> list[int]:

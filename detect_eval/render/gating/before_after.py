@@ -38,7 +38,7 @@ def before_and_after(gallery: Gallery, changes: Changes, image: int) -> Image.Im
 
 
 def _flag(marks: dict[int, Mark], rows: Ints, news: str, table: Table) -> None:
-    for row in np.intersect1d(rows, list(marks)).astype(np.int64).tolist():
+    for row in rows[np.isin(rows, list(marks))].tolist():
         marks[row] = replace(marks[row], tag=tag_of(news, table, row), short_tag=news.split()[0])
 
 

@@ -39,18 +39,18 @@ def _table(listing: Listing, most: int, as_code: tuple[int, ...]) -> list[str]:
     def line(cells: Iterable[str]) -> str:
         return f"| {' | '.join(cells)} |"
 
-    header, *rows = listing.rows
+    (header, *rows), left_out = listing.rows[: most + 1], len(listing.rows) - 1 - most
     last = [len(header) - 1] * listing.ends_in_words
     as_code = (*as_code, *last)
     lines = [
         line(header),
         line("---" if column < listing.texts or column in last else "--:" for column in range(len(header))),
     ]
-    for row in rows[:most]:
+    for row in rows:
         lines.append(
             line(_code(cell) if column in as_code and cell != "-" else cell for column, cell in enumerate(row))
         )
-    more = [f"And {len(rows) - most:,} more, which the command prints."] if len(rows) > most else []
+    more = [f"And {left_out:,} more, which the command prints."] if left_out > 0 else []
     return ["\n".join(lines), *more]
 
 

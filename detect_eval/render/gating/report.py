@@ -1,8 +1,10 @@
 """What a gate's report says. The terminal, Markdown and JUnit each lay it out in their own way."""
 
 import math
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, groupby
+from operator import attrgetter
+from typing import Any
 
 from detect_eval.analysis.changes import Change, TruthChange
 from detect_eval.analysis.figures import is_of_slices
@@ -15,6 +17,7 @@ from detect_eval.text import iou_text, place_text, score_text
 
 STATUS_WORDS = {PASSED: "passed", FAILED: "FAILED", NOT_JUDGED: "NOT JUDGED", ACCEPTED: "accepted"}
 _MOST_LOOSER = 10
+_HEADER = ("Image", "Class", "Place (xyxy)", "IoU before", "after")
 
 
 def verdict(judgement: Judgement) -> str:
@@ -81,33 +84,56 @@ def listings(judgement: Judgement) -> list[Listing]:
     return [*found, _truth(judgement.changed_truth)] if judgement.changed_truth else found
 
 
+class _Rows(Sequence[Sequence[str]]):
+    """A header and a row for each change, worded when it is read, as most reports show only the first."""
+
+    def __init__(self, header: Sequence[str], changes: Sequence[Change], row_of: Callable[[Any], list[str]]) -> None:
+        self._header, self._changes, self._row_of = header, changes, row_of
+
+    def __len__(self) -> int:
+        return 1 + len(self._changes)
+
+    def __getitem__(self, place: Any) -> Any:
+        rows = range(len(self))[place]
+        if isinstance(rows, range):
+            return [self[row] for row in rows]
+        return self._row_of(self._changes[rows - 1]) if rows else self._header
+
+    def __iter__(self) -> Iterator[Sequence[str]]:
+        return chain([self._header], map(self._row_of, self._changes))
+
+
 def _changes(title: str, changes: Sequence[Change]) -> Listing:
-    rows = [["Image", "Class", "Place (xyxy)", "IoU before", "after"]]
-    for change in changes:
-        place = place_text(change.xyxy) + ("" if change.judged else " (truth changed)")
-        rows.append([change.image, change.label or "-", place, iou_text(change.iou_before), iou_text(change.iou_after)])
     if not any(change.borderline for change in changes):
-        return Listing(title, rows, 3)
-    notes = ["", *("borderline" * change.borderline for change in changes)]
-    return Listing(title, [[*row, note] for row, note in zip(rows, notes, strict=True)], 3, ends_in_words=True)
+        return Listing(title, _Rows(_HEADER, changes, _cells), 3)
+    rows = _Rows([*_HEADER, ""], changes, lambda change: [*_cells(change), "borderline" * change.borderline])
+    return Listing(title, rows, 3, ends_in_words=True)
+
+
+def _cells(change: Change) -> list[str]:
+    place = place_text(change.xyxy) + ("" if change.judged else " (truth changed)")
+    return [change.image, change.label or "-", place, iou_text(change.iou_before), iou_text(change.iou_after)]
 
 
 def losses_table(title: str, losses: Sequence[Loss]) -> Listing:
     """The borderline ones last."""
-    losses = sorted(losses, key=lambda loss: loss.borderline)
     has_scores = any(not math.isnan(loss.score_before) for loss in losses)
-    more = [["Score before", "after", "Why"]]
-    more += [[score_text(loss.score_before), score_text(loss.score_after), _why(loss)] for loss in losses]
-    both = zip(_changes(title, losses).rows, more, strict=True)
-    return Listing(title, [[*row[:5], *own[0 if has_scores else 2 :]] for row, own in both], 3, ends_in_words=True)
+
+    def row_of(loss: Loss) -> list[str]:
+        scores = (score_text(loss.score_before), score_text(loss.score_after)) if has_scores else ()
+        return [*_cells(loss), *scores, _why(loss)]
+
+    header = [*_HEADER, *["Score before", "after"] * has_scores, "Why"]
+    return Listing(title, _Rows(header, sorted(losses, key=attrgetter("borderline")), row_of), 3, ends_in_words=True)
 
 
 def _why(loss: Loss) -> str:
-    details = {
-        "misread": f": {quote(loss.text_before)} is now {quote(loss.text_after) if loss.text_after else 'not read'}",
-        "other_class": f": {quote(loss.label_after)}",
-    }
-    return REASONS[loss.reason] + details.get(loss.reason, "") + " (borderline)" * loss.borderline
+    words = REASONS[loss.reason]
+    if loss.reason == "misread":
+        words += f": {quote(loss.text_before)} is now {quote(loss.text_after) if loss.text_after else 'not read'}"
+    elif loss.reason == "other_class":
+        words += f": {quote(loss.label_after)}"
+    return words + " (borderline)" * loss.borderline
 
 
 def _truth(changes: Sequence[TruthChange]) -> Listing:

@@ -15,20 +15,19 @@ _STYLES = {PASSED: "green", FAILED: "bold red", NOT_JUDGED: "bold yellow", ACCEP
 
 
 def gate_text(judgement: Judgement) -> str:
-    return "\n".join(line.plain for line in gate_lines(judgement))
+    return "\n".join(map(str, gate_lines(judgement)))
 
 
-def gate_lines(judgement: Judgement) -> list[Text]:
+def gate_lines(judgement: Judgement) -> list[Text | str]:
     """The verdict comes last, where a long list cannot push it off the screen."""
     ending = [Text(printable(reason)) for reason in judgement.not_judged]
     ending.append(Text(verdict(judgement), _STYLES[judgement.status]))
     ending += [Text(printable(judgement.advice))] if judgement.advice else []
-    return tables.paragraphs(
-        tables.warning_lines(judgement.warnings),
-        _checks(judgement) if judgement.checks else [],
-        *([Text(f"{listing.title}:", "bold"), *_table(listing, "  ")] for listing in listings(judgement)),
-        ending,
-    )
+    checks = _checks(judgement) if judgement.checks else []
+    lines: list[Text | str] = [*tables.paragraphs(tables.warning_lines(judgement.warnings), checks)]
+    for listing in listings(judgement):
+        lines += [*[""] * bool(lines), *_listed(listing)]
+    return [*lines, *[""] * bool(lines), *tables.paragraphs(ending)]
 
 
 def overview_line(judgements: Mapping[str, Judgement]) -> Text:
@@ -42,7 +41,8 @@ def overview_line(judgements: Mapping[str, Judgement]) -> Text:
 
 
 def _checks(judgement: Judgement) -> list[Text]:
-    lines = _table(check_table(judgement))
+    table = check_table(judgement)
+    lines = tables.aligned(table.rows, table.texts)
     for line in lines[1:]:
         for status, word in STATUS_WORDS.items():
             if line.plain.startswith(word):
@@ -50,9 +50,7 @@ def _checks(judgement: Judgement) -> list[Text]:
     return lines
 
 
-def _table(listing: Listing, indent: str = "") -> list[Text]:
-    """Names are never cut, so that they can be searched for and copied."""
-    rows = [list(map(printable, row)) for row in listing.rows]
-    return [
-        Text.assemble(indent, line) for line in tables.aligned(rows, listing.texts, ends_in_words=listing.ends_in_words)
-    ]
+def _listed(listing: Listing) -> list[Text | str]:
+    """Names are never cut, so that they can be searched for and copied. The rows are one text, as they may be many."""
+    header, *rows = tables.aligned_lines(listing.rows, listing.texts, ends_in_words=listing.ends_in_words)
+    return [Text(f"{listing.title}:", "bold"), Text.assemble("  ", (header, "underline")), "  " + "\n  ".join(rows)]
