@@ -62,14 +62,14 @@ def _by_name(old: Sequence[str], new: Sequence[str]) -> Ints:
 
 def _identical_objects(before: Snapshot, after: Snapshot, images: Ints) -> Ints:
     """Copies of an object pair best first."""
-    keys = np.column_stack([images, np.concatenate([before.ids, after.ids])])
-    distinct, groups = np.unique(keys, axis=0, return_inverse=True)
+    ids, id_ = np.unique(np.concatenate([before.ids, after.ids]), return_inverse=True)
+    distinct, groups = np.unique(images * len(ids) + id_, return_inverse=True)
     (old, old_starts), (new, new_starts) = (
         (
             np.lexsort((-run.outcomes.objects.iou, ~run.decisions.found, group)),
             ragged.starts_of(np.bincount(group, minlength=len(distinct))),
         )
-        for run, group in zip((before, after), np.split(groups.ravel(), [len(before.ids)]), strict=True)
+        for run, group in zip((before, after), np.split(groups, [len(before.ids)]), strict=True)
     )
     group = ragged.owners(new_starts)
     places = old_starts[group] + np.arange(len(new)) - new_starts[group]

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from detect_eval.analysis.rescoring import reordered
-from detect_eval.analysis.snapshot import Snapshot
 from detect_eval.errors import InputError, examples, quote
 from detect_eval.evaluation.classifier import ClassifierEvaluation
 from detect_eval.evaluation.evaluation import Evaluation
@@ -154,16 +153,12 @@ class Figures:
         return self._read[section]
 
 
-def figures_of(run: Evaluation | ClassifierEvaluation, *, ties_as_in: Snapshot | None = None) -> Figures:
-    """With a snapshot, ties are broken by the shapes, so that the order of the files does not count."""
+def figures_of(run: Evaluation | ClassifierEvaluation, *, in_fixed_order: bool = False) -> Figures:
+    """In a fixed order, ties are broken by the shapes, so that the order of the files does not count."""
     if isinstance(run, ClassifierEvaluation):
         classes = run.counts.classes
         with_objects = [name for name, counts in classes.items() if counts.tp + counts.fn]
         return Figures(lambda _: run.report(), ["all"], run.left_out, list(classes), with_objects, None)
-
-    @cache
-    def in_fixed_order() -> Evaluation:
-        return run if ties_as_in is None else reordered(run, ties_as_in)
 
     def report_of(section: str, of: Evaluated = run) -> Mapping[str, Any]:
         if section == CUT.name:
@@ -175,7 +170,7 @@ def figures_of(run: Evaluation | ClassifierEvaluation, *, ties_as_in: Snapshot |
             return {SLICES.name: {key: as_json(slices_by(of, key))}}
         if section == "inputs":
             return {section: inputs_of(run)}
-        return METRICS[section].report(in_fixed_order() if METRICS[section].depends_on_order else of)
+        return METRICS[section].report(reordered(run) if in_fixed_order and METRICS[section].depends_on_order else of)
 
     def names_of(metrics: Sequence[Metric[Any]], *more: str) -> list[str]:
         followers = [metric.name for metric in metrics if metric.follows_the_cut and metric is not COUNTS]

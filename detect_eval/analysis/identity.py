@@ -6,18 +6,20 @@ Baselines store these names, so a change in how they are made needs a new format
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from detect_eval.arrays import Floats, Ints
-from detect_eval.data import ragged
+from detect_eval.data.ordering import grouped
 from detect_eval.data.paths import parts, without_roots
 from detect_eval.data.refs import Ref
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Table
 
 ID_DIGITS = 12
+_ID_BYTES = ID_DIGITS // 2
 
 # Enough for normalised coordinates, and few enough that the last digit of a cosine does not count.
 _DECIMALS = 6
@@ -38,17 +40,25 @@ def object_ids(truth: Table, *, with_classes: bool) -> Ints:
     labels = truth.label_column().tolist() if with_classes else [None] * len(truth)
     if truth.text is not None:
         labels = [f"{label or ''}\0{text}" for label, text in zip(labels, truth.text, strict=True)]
-    details = _outlines_and_masks(shapes)
-    hashes = (
-        _hash(row.tobytes() + detail + (label or "").encode(errors="surrogatepass"))
-        for row, detail, label in zip(numbers, details, labels, strict=True)
-    )
-    return np.array([int(digits, 16) for digits in hashes], np.int64)
+    encoded = {label: (label or "").encode(errors="surrogatepass") for label in set(labels)}
+    pieces = _pieces(numbers, np.arange(len(truth) + 1)), *_outlines_and_masks(shapes), map(encoded.__getitem__, labels)
+    return ids_from(b"".join(map(_hash, map(b"".join, zip(*pieces, strict=True)))))
+
+
+def ids_from(hashes: bytes) -> Ints:
+    """Of hashes that follow each other."""
+    digits = np.frombuffer(hashes, np.uint8).reshape(-1, _ID_BYTES)
+    return digits @ 256 ** np.arange(_ID_BYTES, dtype=np.int64)[::-1]
+
+
+def id_texts(ids: Ints) -> list[str]:
+    return ids.astype(">i8").view(np.uint8).reshape(-1, 8)[:, -_ID_BYTES:].tobytes().hex(" ", _ID_BYTES).split()
 
 
 def fingerprints(image: Ints, ids: Ints, images: int) -> list[str]:
     """A hash of each image's objects."""
-    return [_hash(np.sort(ids[rows]).astype("<i8").tobytes()) for rows in ragged.groups(image, images)]
+    order, starts = grouped(image, images, np.argsort(ids))
+    return [_hash(piece).hex() for piece in _pieces(ids[order].astype("<i8"), starts)]
 
 
 def _stated_areas(truth: Table) -> Floats:
@@ -59,24 +69,32 @@ def _stated_areas(truth: Table) -> Floats:
     return np.where(np.isnan(truth.area) | implied, -1, truth.area)
 
 
-def _outlines_and_masks(shapes: Shapes) -> list[bytes]:
-    details, outlines = [b""] * len(shapes), shapes.outlines
-    vertices = _as_stored(outlines.vertices)
+def _outlines_and_masks(shapes: Shapes) -> tuple[list[memoryview], list[memoryview]]:
+    """The rings and the vertices of each shape, or else its size and its stretches."""
+    outlines, masks = shapes.outlines, shapes.masks
     rings = _as_stored(np.column_stack([np.diff(outlines.ring_starts), outlines.is_hole]))
-    vertex_starts, ring_starts = outlines.vertex_starts.tolist(), outlines.record_starts.tolist()
-    for row in np.flatnonzero(shapes.has_outline).tolist():
-        pieces = rings[ring_starts[row] : ring_starts[row + 1]], vertices[vertex_starts[row] : vertex_starts[row + 1]]
-        details[row] = b"".join(piece.tobytes() for piece in pieces)
-    if shapes.masks is not None:
+    heads, bodies = (
+        _pieces(rings, outlines.record_starts),
+        _pieces(_as_stored(outlines.vertices), outlines.vertex_starts),
+    )
+    if masks is not None:
         for row in np.flatnonzero(shapes.has_mask).tolist():
-            details[row] = _as_stored(np.append(shapes.masks.sizes[row], shapes.masks.stretches(row))).tobytes()
-    return details
+            heads[row], bodies[row] = (_as_stored(part).data for part in (masks.sizes[row], masks.stretches(row)))
+    return heads, bodies
+
+
+def _pieces(rows: Floats | Ints, starts: Ints) -> list[memoryview]:
+    """The bytes of the rows from each start to the next."""
+    data = rows.ravel().view(np.uint8).data
+    row_bytes = len(data) // max(len(rows), 1)
+    return [data[start:stop] for start, stop in pairwise((starts * row_bytes).tolist())]
 
 
 def _as_stored(numbers: ArrayLike) -> Floats:
-    # Adding 0 turns -0 into 0.
-    return (np.round(np.asarray(numbers, np.float64), _DECIMALS) + 0.0).astype("<f8")
+    rounded = np.round(np.asarray(numbers, np.float64), _DECIMALS)
+    rounded += 0.0  # which turns -0 into 0
+    return np.ascontiguousarray(rounded, "<f8")
 
 
-def _hash(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:ID_DIGITS]
+def _hash(data: bytes | memoryview) -> bytes:
+    return hashlib.sha256(data).digest()[:_ID_BYTES]

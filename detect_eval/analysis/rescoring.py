@@ -3,19 +3,21 @@
 import numpy as np
 
 from detect_eval.analysis.changes import Changes
-from detect_eval.analysis.snapshot import Snapshot
+from detect_eval.analysis.snapshot import ids_of
+from detect_eval.data.ordering import sorted_by
 from detect_eval.data.plan import Paired
 from detect_eval.data.shapes import corners_of
 from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.evaluation.evaluation import Evaluation
+from detect_eval.metrics.metric import once
 
 
-def reordered(run: Evaluation, snapshot: Snapshot) -> Evaluation:
+@once
+def reordered(run: Evaluation) -> Evaluation:
     """In an order that no file decides."""
-    with run.runtime.in_use():
-        shapes, image = run.matcher.finder.predicted_shapes, run.paired.predictions.image
-    predictions = np.lexsort((shapes.fingerprint, *corners_of(shapes.envelopes).T[::-1], image))
-    return run.on(run.paired.take(np.argsort(snapshot.ids), predictions))
+    shapes, side = run.matcher.finder.predicted_shapes, run.paired.predictions
+    predictions = sorted_by(side.image, len(side.images), *corners_of(shapes.envelopes).T, shapes.fingerprint)
+    return run.on(run.paired.take(np.argsort(ids_of(run)), predictions))
 
 
 def earlier_run(run: Evaluation, changes: Changes) -> Evaluation | None:

@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 
 from detect_eval.analysis.identity import fingerprints, object_ids, portable_names
 from detect_eval.arrays import Bools, Floats, Ints, rounded_down
+from detect_eval.data.ordering import sorted_by
+from detect_eval.data.refs import objects_of
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import NO_CLASS
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.matching.outcomes import Decisions, Outcomes
 from detect_eval.metrics.counts import count
-from detect_eval.metrics.metric import matched, nested
+from detect_eval.metrics.metric import matched, nested, once
 from detect_eval.metrics.section import Section, flattened
 from detect_eval.metrics.sweep import sweep_of
 
@@ -50,8 +52,10 @@ class Snapshot:
         scores = self.outcomes.predictions.score
         return len(scores) > 0 and not np.isnan(scores).any()
 
-    def label(self, label: int) -> str | None:
-        return None if label == NO_CLASS else self.classes[label]
+    @cached_property
+    def image_ranks(self) -> Ints:
+        """The place of each image in the order of their names."""
+        return np.argsort(np.argsort(objects_of(self.images), kind="stable"))
 
     def figures(self, images: Bools) -> dict[str, float]:
         """The counts and the sweep's areas, of these images alone."""
@@ -66,8 +70,17 @@ class Snapshot:
         return flattened(counts.to_dict() | {"sweep": sweep.to_dict()})
 
 
-def snapshot_of(run: Evaluation) -> Snapshot:
+@once
+def ids_of(run: Evaluation) -> Ints:
     """Objects are known by the truth as it was read, since pairing changes it with the predictions."""
+    if run.uncut is not run:
+        return ids_of(run.uncut)
+    truth = replace(run.given_truth, text=run.matcher.paired.truth.text)
+    return object_ids(truth, with_classes=not run.plan.settings.class_agnostic)
+
+
+@once
+def snapshot_of(run: Evaluation) -> Snapshot:
     plan, given, paired = run.plan, run.given_truth, run.matcher.paired
     truth, (outcomes, decisions) = paired.truth, matched(run)
     objects, predictions = outcomes.objects, outcomes.predictions
@@ -75,8 +88,7 @@ def snapshot_of(run: Evaluation) -> Snapshot:
     if not by_class:
         objects = replace(objects, label=given.label if shows_classes else np.full(len(truth), NO_CLASS))
         predictions = replace(predictions, label=np.full(len(predictions.label), NO_CLASS))
-    ids = object_ids(replace(given, text=truth.text), with_classes=shows_classes)
-    listed = set(plan.images.of_truth.places.tolist())
+    ids, listed = ids_of(run), set(plan.images.of_truth.places.tolist())
     hashes = fingerprints(truth.image, ids, len(truth.images))
     return Snapshot(
         images=portable_names(list(truth.images.refs)),
@@ -119,10 +131,10 @@ def located(
     kind: type[Kind], run: Snapshot, image: Ints, label: Ints, places: Floats, *others: NDArray[Any]
 ) -> tuple[Kind, ...]:
     """One for each row, by image and place. ``others`` are the columns of the kind's own fields."""
-    # Adding 0 turns -0 into 0.
-    columns = image, label, places.round(run.decimals) + 0.0, *others
-    items = [
-        kind(run.images[image], run.label(label), tuple(place), *own)
-        for image, label, place, *own in zip(*(column.tolist() for column in columns), strict=True)
-    ]
-    return tuple(sorted(items, key=lambda item: (item.image, item.xyxy, repr(item))))
+    images, labels = objects_of(run.images)[image].tolist(), objects_of([*run.classes, None])[label].tolist()
+    places = places.round(run.decimals) + 0.0  # which turns -0 into 0
+    columns = objects_of(run.images)[image], objects_of([*run.classes, None])[label], *others
+    images, labels, *own = (column.tolist() for column in columns)
+    items = list(map(kind, images, labels, zip(*places.T.tolist(), strict=True), *own))
+    order = sorted_by(run.image_ranks[image], len(run.images), *places.T, last=lambda row: repr(items[row]))
+    return tuple(map(items.__getitem__, order.tolist()))

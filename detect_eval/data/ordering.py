@@ -1,8 +1,10 @@
 """Rows in order: by group, and within a group by falling score. Rows that tie keep the order that they had."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from detect_eval.arrays import Floats, Ints
 from detect_eval.kernels.sorting import DIGIT_BITS, group_rows, sort_by_falling_score
@@ -38,3 +40,27 @@ def ranked(score: Floats, group: Ints, count: int, rows: Ints | None = None, *, 
 
     spread_groups(sort, result.starts, least=ROWS_FOR_A_THREAD)
     return result
+
+
+def sorted_by(group: Ints, count: int, *keys: NDArray[Any], last: Callable[[int], str] | None = None) -> Ints:
+    """By group, then rising by each key in turn, and then by a text for each row.
+
+    Only the rows that tie on the first key take the slow lexsort, and only those that tie on all are asked for a text.
+    """
+    first = np.fmin(keys[0], np.inf)  # NaN comes last
+    order = ranked(0.0 - first, group, count).order
+    tied = _tied(order, [group, first])
+    rows = order[tied]
+    order[tied] = rows = rows[np.lexsort([key[rows] for key in (*reversed(keys), group)])]
+    if last is not None:
+        tied = tied[_tied(rows, [group, *keys])]
+        rows = order[tied]
+        texts = np.argsort(np.argsort(np.array(list(map(last, rows.tolist())), object), kind="stable"))
+        order[tied] = rows[np.lexsort([texts, *(key[rows] for key in (*reversed(keys), group))])]
+    return order
+
+
+def _tied(order: Ints, keys: Sequence[NDArray[Any]]) -> Ints:
+    """The places in the order whose row equals a neighbour in every key."""
+    is_as_next = np.all([own[1:] == own[:-1] for own in (key[order] for key in keys)], axis=0)
+    return np.flatnonzero(np.append(is_as_next, False) | np.append(False, is_as_next))

@@ -55,9 +55,12 @@ def concatenate(all_starts: Sequence[Ints]) -> Ints:
 
 def best_of_each(owner: Ints, count: int, merits: Sequence[Floats | Ints]) -> Ints:
     """Each list's item with the greatest merits, of which the last decides first. An empty list has -1."""
-    order, best = np.lexsort(merits)[::-1], np.full(count, -1)
-    lists, first = np.unique(owner[order], return_index=True)
-    best[lists] = order[first]
+    items, best = np.arange(len(owner)), np.full(count, -1)
+    for merit in reversed(merits):
+        lists, values, greatest = owner[items], np.fmin(merit[items], np.inf), np.full(count, -np.inf)
+        np.maximum.at(greatest, lists, values)
+        items = items[values == greatest[lists]]
+    np.maximum.at(best, owner[items], items)
     return best
 
 

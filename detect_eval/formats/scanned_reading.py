@@ -16,7 +16,7 @@ _LEAST_BYTES = 1 << 16
 
 def scanned(source: Source, reading: Reading) -> tuple[Reader, Table] | None:
     """None for a file that the plain readers are to take."""
-    if not _is_worth_it(source):
+    if not is_worth_scanning(source):
         return None
     from detect_eval.formats.readers.coco import LISTS
     from detect_eval.formats.scanning.document import ScannedSource
@@ -30,7 +30,7 @@ def scanned(source: Source, reading: Reading) -> tuple[Reader, Table] | None:
     return None
 
 
-def _is_worth_it(source: Source) -> bool:
+def is_worth_scanning(source: Source) -> bool:
     if any(source.suffix in suffixes for kind, suffixes in SUFFIXES.items() if kind != JSON):
         return False
     try:

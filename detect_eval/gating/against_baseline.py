@@ -31,10 +31,10 @@ _RETURNS_SOMETHING = "the detector returns something"
 _LEAST_GAIN = 0.005
 
 
-def earlier_baseline(run: Evaluation, demands: GateOptions, path: Path) -> tuple[Baseline | None, list[str]]:
-    """What keeps a run from being judged is an error. For an update it is only a warning."""
+def earlier_baseline(demands: GateOptions, path: Path) -> tuple[Baseline | None, list[str]]:
+    """One that cannot be used is an error. For an update it is only a warning."""
     try:
-        before = read_baseline(path)
+        return read_baseline(path), []
     except UnusableBaselineError as error:
         if demands.update:
             had_contents = path.exists() and path.stat().st_size
@@ -45,6 +45,10 @@ def earlier_baseline(run: Evaluation, demands: GateOptions, path: Path) -> tuple
         if demands.update and demands.force:
             return None, []
         raise
+
+
+def check_fit(run: Evaluation, before: Baseline, demands: GateOptions, path: Path) -> list[str]:
+    """What keeps a run from being judged is an error. For an update it is only a warning."""
     differences = "; ".join([*other_settings(before.settings, run.plan.settings.to_dict()), *other_cut(run, before)])
     if differences and not demands.update:
         raise InputError(
@@ -57,7 +61,7 @@ def earlier_baseline(run: Evaluation, demands: GateOptions, path: Path) -> tuple
         if not demands.update:
             raise InputError(f"{loss} Write the scores again, or accept their loss with {demands.update_flag}.")
         warnings.append(loss)
-    return before, warnings
+    return warnings
 
 
 def held_against(
@@ -69,14 +73,13 @@ def held_against(
         plain = {name.removeprefix(AT_THE_CUT): value for name, value in before.figures.items()}
         before = replace(before, figures=plain, cut=cut, noise=None)
     run = run.with_cut(cut)
-    snapshot = snapshot_of(run.shown)
-    figures, changes = figures_of(run, ties_as_in=snapshot), Changes(before.snapshot, snapshot)
+    figures, changes = figures_of(run, in_fixed_order=True), Changes(before.snapshot, snapshot_of(run.shown))
     defaults = default_tolerances(run, cut, by_scores=before.has_scores)
     guarded = demands.guarded(defaults, figures, cut)
     # A baseline of format 1 that was made with fewer metrics still has the records that give them.
     lacking = [name for name in defaults if name in guarded and name not in (LOST, *before.figures)]
     if before.has_scores and cut == NO_CUT and lacking and (earlier := earlier_run(run, changes)):
-        found = figures_of(earlier, ties_as_in=snapshot)
+        found = figures_of(earlier, in_fixed_order=True)
         before = replace(before, figures={**before.figures, **{name: found.value(name, "") for name in lacking}})
     return _judgement(before, run.shown, changes, figures, guarded, demands), (run, changes)
 

@@ -14,6 +14,7 @@ from detect_eval.metrics.cut import AT_THE_CUT
 
 BASELINE_VERSION = 2
 KIND = "detect-eval baseline"
+STORED_DIGITS = 6
 
 # The words of the file, each list in the order of neither, right and wrong.
 OBJECT_OUTCOMES = ("ignored", "found", "missed")
@@ -72,7 +73,7 @@ def prefix_at(cut: Cut) -> str:
 
 def stored(value: float) -> float:
     """A figure or a score without the last digits, which differ between machines."""
-    return value if isinstance(value, int) else float(f"{value:.6g}")
+    return value if isinstance(value, int) else float(f"{value:.{STORED_DIGITS}g}")
 
 
 def other_settings(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:

@@ -9,19 +9,22 @@ from typing import Any
 
 import numpy as np
 
-from detect_eval.analysis.identity import ID_DIGITS, fingerprints
+from detect_eval.analysis.identity import ID_DIGITS, fingerprints, ids_from
 from detect_eval.analysis.snapshot import Snapshot
-from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.arrays import Bools, Ints, Objects
 from detect_eval.data.cut import Cut
-from detect_eval.data.refs import Ref
+from detect_eval.data.refs import Ref, objects_of
 from detect_eval.data.settings import Settings
-from detect_eval.data.shapes import Shapes
+from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.data.table import NO_CLASS
 from detect_eval.data.values import index_classes
 from detect_eval.errors import InputError, examples, option, quote
 from detect_eval.formats.parsing.records import Records
 from detect_eval.formats.parsing.source import Source, paused_gc
 from detect_eval.formats.readers.rle import read_masks
+from detect_eval.formats.scanned_reading import is_worth_scanning
+from detect_eval.formats.scanning.document import ScannedSource
+from detect_eval.formats.scanning.schema import Field, Schema, Unscannable
 from detect_eval.gating.baseline import (
     BASELINE_VERSION,
     KIND,
@@ -33,9 +36,17 @@ from detect_eval.gating.baseline import (
 )
 from detect_eval.matching.outcomes import NO_PARTNER, Decisions, ObjectOutcomes, Outcomes, PredictionOutcomes
 
-_ID = re.compile(f"[0-9a-f]{{{ID_DIGITS}}}")
+_HEXADECIMAL = re.compile("[0-9a-f]*")
 _MARKER = re.compile(rf'"kind"\s*:\s*"{KIND}"')
 _CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
+_RECORDS = Schema(
+    (
+        *(Field.token("image"), Field.token("label"), Field.token("object"), Field.numbers("at", 4), Field.token("id")),
+        *(Field.number("iou"), Field.token("prediction"), Field.numbers("xyxy", 4), Field.number("score")),
+        *(Field.token("borderline"), Field.token("truth")),
+        *map(Field.number, ("cover", "sweep_iou", "least_iou", "least_score")),
+    )
+)
 
 
 class UnusableBaselineError(InputError):
@@ -46,6 +57,8 @@ def read_baseline(path: Path) -> Baseline:
     if not path.exists():
         raise UnusableBaselineError(f"There is no baseline at {path}.")
     source = Source(path)
+    if baseline := _scanned(source):
+        return baseline
     if not source.text.strip():
         raise UnusableBaselineError(f"The baseline {path} is empty.")
     if not _MARKER.search(source.text):
@@ -67,6 +80,16 @@ def read_baseline(path: Path) -> Baseline:
     if baseline is None:
         raise InputError(f"{path} has {unknown}, so a later detect-eval wrote it. Upgrade, or remove the file.")
     return baseline
+
+
+def _scanned(source: Source) -> Baseline | None:
+    """None where anything is unusual or wrong. The plain parser then starts afresh, and words the error."""
+    if is_worth_scanning(source):
+        with suppress(Unscannable, InputError, UnicodeError, OSError):
+            document = ScannedSource(source, {"records": _RECORDS}).json
+            if _part(document, "kind", str, source) == KIND and not _from_a_later_version(document, source):
+                return _baseline(document, source)
+    return None
 
 
 def _cause(error: InputError) -> str:
@@ -96,7 +119,9 @@ def _baseline(document: Any, source: Source) -> Baseline:
         if value is not None and not _is_a_number(value):
             raise InputError(f"{source.name}: the figure {quote(name)} is {quote(value)}.")
     scored = _part(document, "scored", dict, source)
-    records = Records(_part(document, "records", list, source), lambda row: f"{source.name}, record {row + 1}")
+    records = document.get("records")
+    if not isinstance(records, Records):
+        records = Records(_part(document, "records", list, source), lambda row: f"{source.name}, record {row + 1}")
     run = _snapshot(records, *(_part(scored, key, bool, source) for key in ("by_class", "by_outline")))
     settings, cut = _part(document, "settings", dict, source), _cut(document, "cut", source)
     _cut(settings, "cut", source, may_be_open=True)
@@ -127,10 +152,10 @@ def _noise(noise: dict[str, Any], records: Records, source: Source) -> Noise:
     for name, values, count in numbers:
         if type(values) is not list or len(values) != count or not all(map(_is_a_number, values)):
             raise InputError(f"{source.name}: the noise of {quote(name)} is {quote(values)}.")
-    convert, objects = records.convert, np.flatnonzero(_outcomes(records, "object", OBJECT_OUTCOMES) >= 0)
-    marks = records.column("borderline")
-    convert.require(marks, lambda mark: mark is None or type(mark) is bool, "borderline is {}.")
-    own_iou, own_score = (convert.numbers(records.column(key), key)[objects] for key in ("least_iou", "least_score"))
+    objects = np.flatnonzero(_outcomes(records, "object", OBJECT_OUTCOMES) >= 0)
+    marks, places = records.encoded("borderline")
+    records.convert.require(marks, lambda mark: mark is None or type(mark) is bool, "borderline is {}.")
+    own_iou, own_score = (records.numbers(key)[objects] for key in ("least_iou", "least_score"))
     return Noise(
         runs=_part(noise, "runs", int, source),
         least_iou=noise["least_iou"],
@@ -139,27 +164,26 @@ def _noise(noise: dict[str, Any], records: Records, source: Source) -> Noise:
         just_under=max(_part(noise, "just_under", int, source), 0),
         allowances=allowances,
         figures={name: (mean, deviation) for name, (mean, deviation) in figures.items()},
-        borderline=np.array(marks, bool)[objects],
+        borderline=np.array(marks, bool)[places][objects],
         own_iou=own_iou,
         own_score=own_score,
     )
 
 
 def _snapshot(records: Records, by_class: bool, by_outline: bool) -> Snapshot:
-    convert, names = records.convert, records.required("image")
+    convert, names = records.convert, records.encoded("image").values
+    if None in names:
+        records.fail_for_lack_of("image", names.index(None))
     convert.require(names, lambda name: type(name) is str, "image is {}.")
-    images, image = convert.ids(names, "image")
-    labels, label = convert.ids(records.column("label"), "label")
+    (images, image), (labels, label) = records.ids("image"), records.ids("label")
     classes, label = index_classes([None if name is None else Ref(str(name)) for name in labels], label)
     object_outcome, prediction_outcome = (
         _outcomes(records, "object", OBJECT_OUTCOMES),
         _outcomes(records, "prediction", PREDICTION_OUTCOMES),
     )
     ours, theirs = np.flatnonzero(object_outcome >= 0), np.flatnonzero(prediction_outcome >= 0)
-    ids, places, shapes = _ids(records, ours), convert.boxes(records.column("at"), "at", xywh=False), _shapes(records)
-    iou, cover, sweep_iou, score = (
-        convert.numbers(records.column(key), key) for key in ("iou", "cover", "sweep_iou", "score")
-    )
+    ids, places, shapes = _ids(records, ours), records.boxes("at", xywh=False), _shapes(records)
+    iou, cover, sweep_iou, score = map(records.numbers, ("iou", "cover", "sweep_iou", "score"))
     iou = np.nan_to_num(iou)
 
     has_shape = shapes.has_box | shapes.has_outline | shapes.has_mask
@@ -174,7 +198,7 @@ def _snapshot(records: Records, by_class: bool, by_outline: bool) -> Snapshot:
 
     return Snapshot(
         images=list(map(str, images)),
-        fingerprints=_fingerprints(records, image, fingerprints(image[ours], ids, len(images)), ours),
+        fingerprints=_fingerprints(records, images, image, ids, ours, theirs),
         classes=[ref.text for ref in classes],
         by_class=by_class,
         by_outline=by_outline,
@@ -199,9 +223,14 @@ def _snapshot(records: Records, by_class: bool, by_outline: bool) -> Snapshot:
 
 def _outcomes(records: Records, key: str, words: Sequence[str]) -> Ints:
     """Each record's place among the words, or -1 if it has none."""
-    known, column = [None, *words], records.column(key)
-    records.convert.require(column, known.__contains__, f"{key} is {{}}, and not one of {', '.join(words)}.")
-    return np.array(list(map(known.index, column)), np.int64) - 1
+    known, (values, places) = [None, *words], records.encoded(key)
+    records.convert.require(values, known.__contains__, f"{key} is {{}}, and not one of {', '.join(words)}.")
+    return np.array(list(map(known.index, values)), np.int64)[places] - 1
+
+
+def _column(records: Records, key: str) -> Objects:
+    values, places = records.encoded(key)
+    return objects_of(values)[places]
 
 
 def _right_and_wrong(outcomes: Ints) -> tuple[Bools, Bools]:
@@ -209,20 +238,24 @@ def _right_and_wrong(outcomes: Ints) -> tuple[Bools, Bools]:
 
 
 def _ids(records: Records, rows: Ints) -> Ints:
-    column = records.column("id")
-    given = [column[row] for row in rows.tolist()]
-    records.convert.within(rows.item).require(
-        given, lambda id_: type(id_) is str and bool(_ID.fullmatch(id_)), "id is {}."
-    )
-    return np.array([int(digits, 16) for digits in given], np.int64)
+    def are_ids(values: list[Any]) -> bool:
+        are_texts = set(map(type, values)) <= {str} and set(map(len, values)) <= {ID_DIGITS}
+        return are_texts and bool(_HEXADECIMAL.fullmatch("".join(values)))
+
+    given = _column(records, "id")[rows].tolist()
+    if not are_ids(given):
+        records.convert.within(rows.item).require(given, lambda value: are_ids([value]), "id is {}.")
+    return ids_from(bytes.fromhex("".join(given)))
 
 
 def _shapes(records: Records) -> Shapes:
-    convert, rings = records.convert, records.column("rings")
-    convert.require(rings, lambda value: value is None or type(value) is list, "rings is {}.")
-    boxes: Floats = convert.boxes(records.column("xyxy"), "xyxy", xywh=False)
-    masks = read_masks(records.column("mask"), convert)
-    return Shapes(boxes, np.zeros(len(boxes), bool), convert.outlines(rings, "rings"), masks)
+    convert, boxes, outlines = records.convert, records.boxes("xyxy", xywh=False), Outlines.none(len(records))
+    if records.has("rings"):
+        rings = records.column("rings")
+        convert.require(rings, lambda value: value is None or type(value) is list, "rings is {}.")
+        outlines = convert.outlines(rings, "rings")
+    masks = read_masks(records.column("mask"), convert) if records.has("mask") else None
+    return Shapes(boxes, np.zeros(len(boxes), bool), outlines, masks)
 
 
 def _partners(ours: Ints, theirs: Ints) -> Ints:
@@ -230,13 +263,17 @@ def _partners(ours: Ints, theirs: Ints) -> Ints:
     return np.where(np.isin(ours, theirs), np.searchsorted(theirs, ours), NO_PARTNER)
 
 
-def _fingerprints(records: Records, image: Ints, expected: list[str], objects: Ints) -> list[str | None]:
+def _fingerprints(
+    records: Records, names: Sequence[object], image: Ints, ids: Ints, objects: Ints, predictions: Ints
+) -> list[str | None]:
     """Each image states its own once, and it must be that of the objects which are listed."""
-    rows = np.array([row for row, record in enumerate(records.rows) if "truth" in record], np.int64)
-    stated: dict[int, str | None] = {int(image[row]): records.rows[row]["truth"] for row in rows.tolist()}
-    mentions, has_objects = (np.bincount(image[chosen], minlength=len(expected)) for chosen in (rows, objects))
-    for place, digits in enumerate(expected):
+    given, is_bare = _column(records, "truth"), np.ones(len(records), bool)
+    is_bare[objects] = is_bare[predictions] = False
+    rows = np.flatnonzero(is_bare | np.not_equal(given, np.array(None)))
+    stated: dict[int, str | None] = dict(zip(image[rows].tolist(), given[rows].tolist(), strict=True))
+    mentions, has_objects = (np.bincount(image[own], minlength=len(names)).tolist() for own in (rows, objects))
+    for place, digits in enumerate(fingerprints(image[objects], ids, len(names))):
         if mentions[place] != 1 or stated[place] not in (digits, digits if has_objects[place] else None):
-            row = int(np.argmax(image == place))
-            records.convert.fail(row, f"the records of {quote(records.rows[row]['image'])} do not fit its fingerprint.")
-    return [stated[place] for place in range(len(expected))]
+            problem = f"the records of {quote(names[place])} do not fit its fingerprint."
+            records.convert.fail(int(np.argmax(image == place)), problem)
+    return [stated[place] for place in range(len(names))]

@@ -3,19 +3,23 @@
 import json
 import math
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from detect_eval.analysis.identity import ID_DIGITS
+from detect_eval.analysis.identity import id_texts
 from detect_eval.analysis.snapshot import Snapshot
+from detect_eval.arrays import Bools, Floats, Ints, all_zero
 from detect_eval.data.cut import NO_CUT
+from detect_eval.data.ordering import sorted_by
+from detect_eval.data.refs import objects_of
 from detect_eval.data.shapes import Shapes
 from detect_eval.gating.baseline import (
     BASELINE_VERSION,
     KIND,
     OBJECT_OUTCOMES,
     PREDICTION_OUTCOMES,
+    STORED_DIGITS,
     Baseline,
     Noise,
     Steady,
@@ -24,7 +28,14 @@ from detect_eval.gating.baseline import (
 )
 
 _HEADLINES = ("tp", "fp", "fn", "precision", "recall", "f1", "sweep.f1_auc")
-_Line = tuple[Any, ...]  # what it is sorted by within its image, and last its text
+
+
+class _Lines(NamedTuple):
+    """Records without their image, and what they are sorted by within it."""
+
+    texts: list[str]
+    places: Floats
+    ids: Ints
 
 
 def baseline_text(baseline: Baseline, steady: Steady | None = None) -> str:
@@ -59,79 +70,102 @@ def _noise(noise: Noise) -> str:
 
 def _records(baseline: Baseline, steady: Steady | None) -> list[str]:
     """An image's objects, its predictions that have none, and last its fingerprint, so that no comma comes or goes."""
-    run, lines = baseline.snapshot, _lines(baseline)
-    if steady is not None:
-        for ours, theirs, rows in zip(lines, _lines(steady.earlier), (steady.objects, steady.predictions), strict=True):
-            ours |= {row: theirs[earlier] for earlier, row in np.column_stack(rows).tolist()}
+    run, images = baseline.snapshot, np.arange(len(baseline.snapshot.images))
+    objects, predictions = run.outcomes.objects, run.outcomes.predictions
+    parts = [(_ends(run), images, 2)]  # lines, with the image of each, and their turn in it
+    for turn, lines_of, side, rows, kept in (
+        (0, _objects, objects, np.arange(len(run.ids)), steady and steady.objects),
+        (1, _alone, predictions, np.flatnonzero(predictions.partner < 0), steady and steady.predictions),
+    ):
+        if steady and kept:
+            parts.append((lines_of(steady.earlier, kept[0]), side.image[kept[1]], turn))
+        anew = rows[~np.isin(rows, kept[1])] if kept else rows
+        parts.append((lines_of(baseline, anew), side.image[anew], turn))
+
+    texts = [text for lines, _, _ in parts for text in lines.texts]
+    columns = ((lines.places, lines.ids, image, run.image_ranks[image] * 3 + turn) for lines, image, turn in parts)
+    places, ids, image, group = map(np.concatenate, zip(*columns, strict=True))
+    order = sorted_by(group, 3 * len(images), *places.T, ids, last=texts.__getitem__)
     names = list(map(_text, run.images))
-    by_image: list[list[_Line]] = [[] for _ in names]
-    for own, side in zip(lines, (run.outcomes.objects, run.outcomes.predictions), strict=True):
-        for image, line in zip(side.image[list(own)].tolist(), own.values(), strict=True):
-            by_image[image].append(line)
     return [
-        f'{{"image": {names[image]}{line}}}'
-        for image in sorted(range(len(names)), key=run.images.__getitem__)
-        for *_, line in [*sorted(by_image[image]), (f', "truth": {json.dumps(run.fingerprints[image])}',)]
+        f'{{"image": {names[own]}{texts[row]}}}' for own, row in zip(image[order].tolist(), order.tolist(), strict=True)
     ]
 
 
-def _lines(baseline: Baseline) -> tuple[dict[int, _Line], dict[int, _Line]]:
-    """Of the objects, and of the predictions that have none, by row."""
+def _ends(run: Snapshot) -> _Lines:
+    texts = [f', "truth": "{digits}"' if digits else ', "truth": null' for digits in run.fingerprints]
+    return _Lines(texts, np.zeros((len(texts), 4)), all_zero(len(texts)))
+
+
+def _objects(baseline: Baseline, rows: Ints) -> _Lines:
+    run, objects = baseline.snapshot, baseline.snapshot.outcomes.objects
+    is_paired, pairs = objects.partner[rows] >= 0, np.full(len(rows), "", object)
+    paired = rows[is_paired]
+    own = _each(objects.iou[paired]), _predictions(run, objects.partner[paired]), _margins(baseline.noise, paired)
+    pairs[is_paired] = objects_of(
+        [f', "iou": {iou}, {other}{margins}' for iou, other, margins in zip(*own, strict=True)]
+    )
+
+    outcomes = objects_of(OBJECT_OUTCOMES)[run.decisions.found[rows] + 2 * run.decisions.missed[rows]]
+    places, ids = run.places[rows].round(run.decimals), run.ids[rows]
+    columns = _labels(run, objects.label[rows]), outcomes.tolist(), _boxes(places), id_texts(ids), pairs.tolist()
+    texts = [
+        f'{label}, "object": "{outcome}", "at": [{place}], "id": "{id_}"{pair}'
+        for label, outcome, place, id_, pair in zip(*columns, strict=True)
+    ]
+    return _Lines(texts, places, ids)
+
+
+def _alone(baseline: Baseline, rows: Ints) -> _Lines:
+    """Of predictions that have no object."""
     run = baseline.snapshot
-    objects, predictions, decisions = run.outcomes.objects, run.outcomes.predictions, run.decisions
+    columns = _labels(run, run.outcomes.predictions.label[rows]), _predictions(run, rows)
+    places = run.shapes.take(rows).envelopes().round(run.decimals)
+    return _Lines(list(map(", ".join, zip(*columns, strict=True))), places, all_zero(len(rows)))
+
+
+def _labels(run: Snapshot, labels: Ints) -> list[str]:
     # NO_CLASS is -1, which picks the entry at the end.
-    labels = [*(f', "label": {_text(name)}' for name in run.classes), ""]
-    predicted, margins, of_objects = _predictions(run), _margins(baseline.noise), dict[int, _Line]()
-
-    outcomes, places = decisions.found + 2 * decisions.missed, run.places.round(run.decimals)
-    columns = objects.label, outcomes, places, run.ids, objects.iou, objects.partner
-    for row, (label, outcome, place, id_, iou, partner) in enumerate(
-        zip(*(own.tolist() for own in columns), strict=True)
-    ):
-        pair = f', "iou": {_number(iou)}, {predicted[partner]}{margins.get(row, "")}' if partner >= 0 else ""
-        line = f'"object": "{OBJECT_OUTCOMES[outcome]}", "at": {_numbers(place)}, "id": "{id_:0{ID_DIGITS}x}"{pair}'
-        of_objects[row] = 0, place, id_, f"{labels[label]}, {line}"
-
-    alone = np.flatnonzero(predictions.partner < 0)
-    others = alone, predictions.label[alone], run.shapes.envelopes()[alone].round(run.decimals)
-    return of_objects, {
-        row: (1, place, 0, f"{labels[label]}, {predicted[row]}")
-        for row, label, place in zip(*(column.tolist() for column in others), strict=True)
-    }
-
-
-def _margins(noise: Noise | None) -> dict[int, str]:
-    """Of the borderline objects."""
-    if noise is None:
-        return {}
-    texts = dict.fromkeys(np.flatnonzero(noise.borderline).tolist(), ', "borderline": true')
-    for key, column in (("least_iou", noise.own_iou), ("least_score", noise.own_score)):
-        for row in np.flatnonzero(~np.isnan(column)).tolist():
-            texts[row] += f', "{key}": {_number(stored(float(column[row])))}'
+    texts: list[str] = objects_of([*(f', "label": {_text(name)}' for name in run.classes), ""])[labels].tolist()
     return texts
 
 
-def _predictions(run: Snapshot) -> list[str]:
-    side, outcomes = run.outcomes.predictions, run.decisions.correct + 2 * run.decisions.false_alarm
+def _margins(noise: Noise | None, rows: Ints) -> list[str]:
+    """Of the borderline objects."""
+    if noise is None:
+        return [""] * len(rows)
+    texts = [', "borderline": true' * marked for marked in noise.borderline[rows].tolist()]
+    for key, column in (("least_iou", noise.own_iou), ("least_score", noise.own_score)):
+        _append(texts, key, column[rows], ~np.isnan(column[rows]))
+    return texts
+
+
+def _predictions(run: Snapshot, rows: Ints) -> list[str]:
+    side, outcomes = run.outcomes.predictions, run.decisions.correct[rows] + 2 * run.decisions.false_alarm[rows]
     texts = [
         f'"prediction": "{PREDICTION_OUTCOMES[outcome]}", {shape}'
-        for outcome, shape in zip(outcomes.tolist(), _shapes(run.shapes, run.decimals), strict=True)
+        for outcome, shape in zip(outcomes.tolist(), _shapes(run.shapes.take(rows), run.decimals), strict=True)
     ]
     for key, column, given in (
         ("score", side.score, ~np.isnan(side.score)),
         ("cover", side.cover, side.cover > 0),
         ("sweep_iou", run.sweep_iou, run.sweep_iou != side.iou),
     ):
-        for row, value in zip(np.flatnonzero(given).tolist(), column[given].tolist(), strict=True):
-            texts[row] += f', "{key}": {_number(stored(value))}'
+        _append(texts, key, column[rows], given[rows])
     return texts
 
 
+def _append(texts: list[str], key: str, column: Floats, given: Bools) -> None:
+    for row, value in zip(np.flatnonzero(given).tolist(), (column[given] + 0.0).tolist(), strict=True):
+        digits = f"{value:.{STORED_DIGITS}g}"
+        texts[row] += f', "{key}": {_numbers([float(digits)]) if "e" in digits else digits}'
+
+
 def _shapes(shapes: Shapes, decimals: int) -> list[str]:
-    texts = [f'"xyxy": {_numbers(box)}' for box in shapes.envelopes().round(decimals).tolist()]
+    texts = [f'"xyxy": [{box}]' for box in _boxes(shapes.envelopes().round(decimals))]
     for row in np.flatnonzero(shapes.has_outline).tolist():
-        rings = (_numbers(ring.round(decimals).ravel().tolist()) for ring in shapes.outlines.rings(row))
-        texts[row] = f'"rings": [{", ".join(rings)}]'
+        rings = [(ring.round(decimals) + 0.0).ravel().tolist() for ring in shapes.outlines.rings(row)]
+        texts[row] = f'"rings": [{_numbers(rings)}]'
     if shapes.masks is not None:
         for row in np.flatnonzero(shapes.has_mask).tolist():
             width, height = shapes.masks.sizes[row].tolist()
@@ -160,13 +194,18 @@ def _figure(value: float) -> str:
     return "null" if math.isnan(value) else repr(stored(value))
 
 
-def _numbers(values: list[float]) -> str:
-    return f"[{', '.join(map(_number, values))}]"
-
-
-def _number(value: float) -> str:
+def _boxes(boxes: Floats) -> list[str]:
     # Adding 0 turns -0 into 0.
-    return repr(value + 0.0).removesuffix(".0")
+    return _numbers((boxes + 0.0).tolist())[1:-1].split("], [")[: len(boxes)]
+
+
+def _each(values: Floats) -> list[str]:
+    return _numbers((values + 0.0).tolist()).split(", ")[: len(values)]
+
+
+def _numbers(values: list[Any]) -> str:
+    """A list without its outer brackets, and whole numbers without their point. One call serves a whole column."""
+    return repr(values).replace(".0,", ",").replace(".0]", "]")[1:-1]
 
 
 def _text(name: str) -> str:

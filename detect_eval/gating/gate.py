@@ -14,7 +14,8 @@ from detect_eval.evaluation.classifier import ClassifierEvaluation
 from detect_eval.evaluation.evaluation import NO_SHAPES, Evaluation
 from detect_eval.evaluation.report import report_of, warnings_of
 from detect_eval.formats.overwriting import refuse_to_overwrite
-from detect_eval.gating.against_baseline import earlier_baseline, held_against, scoring_changes
+from detect_eval.gating.against_baseline import check_fit, earlier_baseline, held_against, scoring_changes
+from detect_eval.gating.baseline import Baseline
 from detect_eval.gating.baseline_cut import cut_to_store
 from detect_eval.gating.checks import FAILED, NOT_JUDGED, PASSED, Check
 from detect_eval.gating.judgement import GateOptions, Judgement, accepted, reworded
@@ -60,7 +61,9 @@ def judge(runs: Sequence[Evaluation | ClassifierEvaluation], demands: GateOption
             if demands.update:
                 each = [_updated(detectors, demands, demands.baseline)]
             else:
-                each = [_against_baseline(run, demands, demands.baseline) for run in detectors]
+                before, _ = earlier_baseline(demands, demands.baseline)
+                assert before is not None  # or it has raised
+                each = [_against_baseline(run, before, demands, demands.baseline) for run in detectors]
     statuses = [gated.judgement.status for gated in each]
     place = statuses.index(min(statuses, key=(FAILED, NOT_JUDGED, PASSED).index))
     worst, passes = each[place], statuses.count(PASSED)
@@ -92,9 +95,8 @@ def _breaks(rules: Sequence[Check]) -> bool:
     return any(check.status == FAILED for check in rules)
 
 
-def _against_baseline(run: Evaluation, demands: GateOptions, path: Path) -> Gated:
-    before, _ = earlier_baseline(run, demands, path)
-    assert before is not None  # or it has raised
+def _against_baseline(run: Evaluation, before: Baseline, demands: GateOptions, path: Path) -> Gated:
+    check_fit(run, before, demands, path)
     run = _at(run, before.cut)
     rules = check_rules(demands.rules, figures_of(run))
     judgement, comparison = held_against(run, before, demands)
@@ -105,7 +107,8 @@ def _against_baseline(run: Evaluation, demands: GateOptions, path: Path) -> Gate
 def _updated(runs: Sequence[Evaluation], demands: GateOptions, path: Path) -> Gated:
     refuse_unlike_runs(runs)
     refuse_to_overwrite(path, [file for run in runs for file in run.files])
-    before, warnings = earlier_baseline(runs[0], demands, path)
+    before, warnings = earlier_baseline(demands, path)
+    warnings += check_fit(runs[0], before, demands, path) if before else []
     cut = cut_to_store(runs, before)
     refuse_a_stray_run(runs, cut)
     runs = [_at(run, cut) for run in runs]
@@ -123,5 +126,5 @@ def _updated(runs: Sequence[Evaluation], demands: GateOptions, path: Path) -> Ga
             f"{path} knew the detector's noise from {before.noise.runs} runs, and one run cannot show it, so the gate "
             "may now fail by chance. Update it again with as many runs."
         )
-    advice = record(runs, cut, before, demands, path)
+    advice = record(runs, cut, before, comparison[1] if comparison else None, demands, path)
     return _gated(runs[0], rules[0], replace(accepted(judgement), advice=advice, warnings=tuple(warnings)), comparison)

@@ -162,7 +162,7 @@ def _imagined(run: Evaluation, snapshot: Snapshot, scale: ScoreScale, names: Seq
     names = [name for name in names if not follows_the_cut(name.removeprefix(AT_THE_CUT))]
     if not names or len(run.paired.truth) > _MOST_OBJECTS_TO_IMAGINE:
         return {}
-    paired = reordered(run, snapshot).paired
+    paired = reordered(run).paired
     truth, predictions = paired.truth.as_boxes(), paired.predictions.as_boxes()
     predictions = predictions.take(np.lexsort((predictions.label, predictions.score)))
     corners, logits = predictions.shapes.envelopes(), scale.logits(predictions.score)

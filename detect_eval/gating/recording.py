@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from detect_eval.analysis.changes import Changes
 from detect_eval.analysis.figures import figures_of
 from detect_eval.analysis.snapshot import snapshot_of
 from detect_eval.data.cut import NO_CUT, Cut
@@ -21,10 +22,17 @@ from detect_eval.metrics.counts import COUNTS
 _ENOUGH_RUNS = 5
 
 
-def record(runs: Sequence[Evaluation], cut: Cut, before: Baseline | None, demands: GateOptions, path: Path) -> str:
-    """Says what it did."""
+def record(
+    runs: Sequence[Evaluation],
+    cut: Cut,
+    before: Baseline | None,
+    changes: Changes | None,
+    demands: GateOptions,
+    path: Path,
+) -> str:
+    """Says what it did. The changes are those of the first run, at the earlier baseline's cut."""
     baseline = _baseline_of(runs, cut_asked_for(runs[0], before), cut, demands)
-    text = baseline_text(baseline, steady_records(before, baseline) if before else None).encode()
+    text = baseline_text(baseline, steady_records(before, baseline, changes) if before else None).encode()
     if before is not None and path.read_bytes().replace(b"\r\n", b"\n") == text:
         return f"The baseline {path} is up to date."
     write_atomically(path, text)
@@ -35,7 +43,7 @@ def _baseline_of(runs: Sequence[Evaluation], asked: Cut, cut: Cut, demands: Gate
     """It has the records and the figures of the first run."""
     runs = [run.with_cut(cut) for run in runs]
     first, snapshots = runs[0], [snapshot_of(run.shown) for run in runs]
-    figures = [figures_of(run, ties_as_in=snapshot) for run, snapshot in zip(runs, snapshots, strict=True)]
+    figures = [figures_of(run, in_fixed_order=True) for run in runs]
     has_scores = first.paired.predictions.has_scores
     defaults = default_tolerances(first, cut, by_scores=has_scores)
     guarded = demands.guarded(defaults, figures[0], cut)

@@ -11,12 +11,14 @@ from detect_eval.gating.score_scale import ScoreScale
 _MOST_IOU = 0.02  # an outline can change within its box
 
 
-def steady_records(before: Baseline, after: Baseline) -> Steady | None:
-    """An exact detector has none."""
+def steady_records(before: Baseline, after: Baseline, changes: Changes | None) -> Steady | None:
+    """An exact detector has none. Changes that are already known serve if the cut has stayed."""
     old, new = before.snapshot, after.snapshot
     if before.noise is None or after.noise is None or (old.by_class, old.decimals) != (new.by_class, new.decimals):
         return None
-    changes, sides = Changes(old, new), (old.outcomes.predictions, new.outcomes.predictions)
+    if changes is None or changes.after is not new:
+        changes = Changes(old, new)
+    sides = old.outcomes.predictions, new.outcomes.predictions
     scale = ScoreScale.of(np.concatenate([side.score for side in sides]), sides[1].score[new.decisions.correct])
     boxes, logits = (old.shapes.envelopes(), new.shapes.envelopes()), [scale.logits(side.score) for side in sides]
     is_named_alike = np.array([*old.images, None], object)[changes.earlier_image] == np.array(new.images, object)
