@@ -22,6 +22,11 @@ def byte_at(text: Bytes, place: int) -> int:
     return word_at(text, place) & 0xFF
 
 
+def low_product(a: int, b: int) -> int:
+    """Only its low 64 bits are right. Compiled, a plain product that overflows is undefined."""
+    return a * b
+
+
 def as_int(number: SupportsInt) -> int:
     """As 64 bits with a sign. Numba's ``int`` leaves a byte unsigned, and sums of those can turn into floats."""
     return int(number)

@@ -49,22 +49,22 @@ class Columns:
         self.nested_counts: dict[int, list[Ints]] = defaultdict(list)
 
     def add(self, piece: Scanned, growth: float) -> None:
-        rows, first_token = piece.rows, len(self.tokens)
+        first_token = len(self.tokens)
         for field in sorted({*piece.mentioned, *self.cells}):
-            self._add_cells(field, rows[:, self.schema.cells_of(field)], first_token, growth)
+            self._add_cells(field, piece.cells(field), first_token, growth)
         self._add_streams(piece, growth)
         self._add_others(piece)
         for field, (nested, counts) in piece.nested.items():
             self.nested.setdefault(field, Columns(nested.schema)).add(nested, growth)
             self.nested_counts[field].append(counts)
-        self.length += len(rows)
+        self.length += piece.count(values.ROWS)
 
     def _add_cells(self, field: int, cells: Floats, first_token: int, growth: float) -> None:
         kind, blank = self.schema.fields[field].kind, self.schema.fields[field].blank
         if kind == kinds.UNUSED:
             return
         if field not in self.cells:
-            self.cells[field] = _Growing(np.int64 if kind in (kinds.TOKEN, kinds.LIST) else np.float64, len(blank))
+            self.cells[field] = _Growing(np.int64 if kind in (kinds.TOKEN, kinds.LIST) else np.float64, cells.shape[1])
             self.cells[field].more(self.length, growth)[:] = blank
         added = self.cells[field].more(len(cells), growth)
         added[:] = cells
@@ -76,7 +76,7 @@ class Columns:
         for field in piece.mentioned:
             if self.schema.fields[field].kind != kinds.LIST:
                 continue
-            size, inner, form = piece.rows[:, self.schema.cells_of(field)].T
+            size, inner, form = piece.cells(field).T
             for column, stream, total in (
                 (self.numbers, piece.streams.numbers, size[form == values.OF_NUMBERS].sum()),
                 (self.lengths, piece.streams.lengths, inner.sum()),
@@ -92,5 +92,5 @@ class Columns:
             self.other_keys |= dict.fromkeys(tokens[key] for key in sorted(keys, key=streams.first_as_key.item))
             self.tokens += tokens
         if length := piece.count(values.OTHERS):
-            rows = self.length + np.flatnonzero(piece.rows[:, kinds.HAS_OTHERS])
+            rows = self.length + np.flatnonzero(piece.has_others)
             self.others.append((rows, streams.others[: length - 1].tobytes().decode()))

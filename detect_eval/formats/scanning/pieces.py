@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from detect_eval.arrays import Bytes, Floats, Ints
+from detect_eval.arrays import Bools, Bytes, Floats, Ints
 from detect_eval.formats.scanning.schema import Schema
 from detect_eval.kernels.scanner import values
-from detect_eval.kernels.scanner.records import scan_records
+from detect_eval.kernels.scanner.records import FACTS, FILLED, FIRST, scan_records
 from detect_eval.kernels.scanner.syntax import PADDING
 from detect_eval.kernels.scanner.values import Streams
 
@@ -19,7 +19,8 @@ class Scanned:
 
     def __init__(self, schema: Schema, size: int) -> None:
         self.schema, self._size = schema, size
-        self._cells = np.empty((size // _BYTES_FOR_A_ROW + 1, len(schema.packed.blank)))
+        self._out = schema.cells_for(size // _BYTES_FOR_A_ROW + 1)
+        self._first, self._filled = self._out.fields.reshape(-1, FACTS).T[FIRST : FILLED + 1]
         tokens = 16 << (size // _BYTES_FOR_A_TOKEN // 16).bit_length()
         self.streams = Streams(
             counters=np.zeros(values.COUNTERS, np.int64),
@@ -39,21 +40,29 @@ class Scanned:
     def count(self, counter: int) -> int:
         return int(self.streams.counters[counter])
 
+    def cells(self, field: int) -> Floats:
+        """A row for each record."""
+        described, cells, first = self.schema.fields[field], self._out.cells, self._first[field]
+        last = first + self.count(values.ROWS) * described.width
+        cells[self._filled[field] : last] = described.blank
+        return cells[first:last].reshape(-1, described.width)
+
     @property
-    def rows(self) -> Floats:
-        return self._cells[: self.count(values.ROWS)]
+    def has_others(self) -> Bools:
+        return self._out.has_others[: self.count(values.ROWS)]
 
     @property
     def mentioned(self) -> list[int]:
-        return [field for field in range(len(self.schema.fields)) if self.count(values.MENTIONED) >> field & 1]
+        bits = self.count(values.MENTIONED)
+        return [field for field in range(bits.bit_length()) if bits >> field & 1]
 
     def scan(self, text: Bytes, stretches: Ints, *, in_lines: bool) -> tuple[int, Ints]:
         """Where it left off, and how many records each stretch has. With a fault in a nested record, that is none."""
         if self.count(values.TOKENS):
             self.streams.slots[:] = 0
-        self.streams.counters[:], self.nested = 0, {}
+        self.streams.counters[:], self._filled[:], self.nested = 0, self._first, {}
         counts = np.zeros(len(stretches), np.int64)
-        end = scan_records(text, stretches, int(in_lines), self.schema.packed, self._cells, self.streams, counts)
+        end = scan_records(text, stretches, int(in_lines), self._out, self.streams, counts)
         if not all(self._scan_within(text, field) for field in self.mentioned):
             self.streams.counters[values.HAS_STOPPED] = 1
             return int(stretches[0, 0]), 0 * counts
@@ -63,7 +72,7 @@ class Scanned:
         schema = self.schema.fields[field].nested
         if schema is None:
             return True
-        forms = self.rows[:, self.schema.cells_of(field)][:, values.FORM]
+        forms = self.cells(field)[:, values.FORM]
         starts = forms[forms > 0].astype(np.int64)
         if not len(starts):
             return True

@@ -25,8 +25,8 @@ _INLINED = {**_OPTIONS, "forceinline": True}
 # No calling convention is named before the type, and the only parameter is an address.
 _C_FUNCTION = r'^define (?!.*cc\b.*@).*\bi64 @"?{}"?\((?:ptr|i64\*)(?:[^,()]|\([^()]*\))*\)'
 
-# These three are overloaded below.
-_registered: set[Callable[..., Any]] = {bits.lowest_bit, bits.word_at, bits.as_int}
+# These are overloaded below.
+_registered: set[Callable[..., Any]] = {bits.lowest_bit, bits.word_at, bits.low_product, bits.as_int}
 
 
 def machine_code(function: Callable[..., Any], targets: list[Target]) -> list[bytes]:
@@ -133,5 +133,8 @@ _count_zeros, _load_word = intrinsic(_trailing_zeros), intrinsic(_unaligned_word
 overload(bits.lowest_bit, strict=False, jit_options=_INLINED)(lambda mask: lambda mask: _count_zeros(mask))
 overload(bits.word_at, strict=False, jit_options=_INLINED)(
     lambda text, place: lambda text, place: _load_word(text, place)
+)
+overload(bits.low_product, strict=False, jit_options=_INLINED)(
+    lambda a, b: lambda a, b: numba.int64(numba.uint64(a) * numba.uint64(b))
 )
 overload(bits.as_int, strict=False, jit_options=_INLINED)(lambda number: lambda number: numba.int64(number))

@@ -55,6 +55,10 @@ def _word_at(text: Any, place: int) -> Any:
     return word
 
 
+def _low_product(a: int, b: int) -> Any:
+    return np.int64(np.uint64(a) * np.uint64(b))
+
+
 def _as_int(number: Any) -> Any:
     return np.int64(number)
 
@@ -62,5 +66,6 @@ def _as_int(number: Any) -> Any:
 _PORTABLE: dict[Callable[..., Any], Callable[..., Any]] = {
     bits.lowest_bit: _lowest_bit,
     bits.word_at: _word_at,
+    bits.low_product: _low_product,
     bits.as_int: _as_int,
 }

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detect_eval.arrays import Bytes, FloatGrid
-from detect_eval.kernels.bits import as_int, lowest_bit, word_at
+from detect_eval.kernels.bits import as_int, low_product, lowest_bit, word_at
 from detect_eval.kernels.compiled.compiling import machine_code
 from detect_eval.kernels.compiled.loading import loaded
 from detect_eval.kernels.compiled.targets import this_target
@@ -24,6 +24,7 @@ def _probe(sample: _Sample, grid: FloatGrid) -> int:
     rows, columns = grid.shape
     grid[1, 2] = scale * rows + columns
     grid[0][1] = lowest_bit(place << 40) - as_int(text[2]) + len(text)
+    grid[0, 2] = low_product(word_at(text, place), 1 << 32 | 1) >> 32 & 0xFFFF
     return word_at(text, place)
 
 

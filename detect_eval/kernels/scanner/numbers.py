@@ -3,20 +3,20 @@
 import numpy as np
 
 from detect_eval.arrays import Bytes
-from detect_eval.kernels.bits import WORD, byte_at, lowest_bit, word_at
+from detect_eval.kernels.bits import WORD, byte_at, low_product, lowest_bit, word_at
 
 # In place of a position in the text, for what is not valid or not handled.
 FAILED = -1
 
-MINUS, PLUS, POINT, ZERO, NINE, _LOWER_E = b"-+.09e"
+MINUS, PLUS, POINT, ZERO, NINE, LOWER_E = b"-+.09e"
 
 _MOST_DIGITS = 18
 _LONGEST = 400
 _TENS = 10 ** np.arange(_MOST_DIGITS + 1, dtype=np.int64)
-_NIBBLES = 0x0F0F0F0F0F0F0F0F
+_ZEROS, _NINES, _SEVEN_BITS = 0x3030303030303030, 0x0909090909090909, 0x7F7F7F7F7F7F7F7F
 
 # Down to the least, no step of a product underflows. The readers refuse numbers not much above the largest.
-_LEAST_EXPONENT, _MOST_EXPONENT, _LARGEST = -250, 49, 1e49
+_LEAST_EXPONENT, _MOST_EXPONENT, LARGEST = -250, 49, 1e49
 _EXACT_MANTISSA, _EXACT_EXPONENT = 10**15, 22
 _SPLITTER = 2.0**27 + 1
 _PRODUCT_ERROR = 2.0**-96
@@ -32,16 +32,25 @@ def _power_of_ten(exponent: int) -> tuple[float, float]:
 _POWERS, _LEFT_OVER = np.array(list(map(_power_of_ten, range(_LEAST_EXPONENT, _MOST_EXPONENT + 1)))).T.copy()
 
 
-def eight_digits(text: Bytes, place: int) -> tuple[int, int]:
-    """How many of the next eight bytes are digits before any that is not, and their value."""
-    word = word_at(text, place) ^ 0x3030303030303030
-    count = lowest_bit(word & ~_NIBBLES | (word & _NIBBLES) + 0x0606060606060606 & 0x1010101010101010) >> 3
+def _digits_in(word: int) -> int:
+    """How many of its bytes, each less ``ZERO``, are digits before any that is not."""
+    return lowest_bit((_NINES - (word & _SEVEN_BITS) | word) & ~_SEVEN_BITS) >> 3
+
+
+def _value_of(word: int, count: int) -> int:
     # In two steps, as a shift by all 64 bits is undefined.
     half_gap = 4 * (WORD - count)
-    word = word << half_gap << half_gap & _NIBBLES
-    word = word * 10 + (word >> 8) & 0x00FF00FF00FF00FF
-    word = word * 100 + (word >> 16) & 0x0000FFFF0000FFFF
-    return count, word * 10_000 + (word >> 32) & 0xFFFFFFFF
+    word = word << half_gap << half_gap
+    # Each product joins neighbours, into pairs, fours and then all eight.
+    word = low_product(word, 10 << 8 | 1) >> 8 & 0x00FF00FF00FF00FF
+    word = low_product(word, 100 << 16 | 1) >> 16 & 0x0000FFFF0000FFFF
+    return low_product(word, 10_000 << 32 | 1) >> 32 & 0xFFFFFFFF
+
+
+def eight_digits(text: Bytes, place: int) -> tuple[int, int]:
+    """How many of the next eight bytes are digits before any that is not, and their value."""
+    word = word_at(text, place) ^ _ZEROS
+    return _digits_in(word), _value_of(word, _digits_in(word))
 
 
 def more_digits(text: Bytes, place: int, mantissa: int) -> tuple[int, int, int]:
@@ -62,7 +71,7 @@ def more_digits(text: Bytes, place: int, mantissa: int) -> tuple[int, int, int]:
     return place, mantissa, dropped
 
 
-def _exponent(text: Bytes, place: int) -> tuple[int, int]:
+def exponent_at(text: Bytes, place: int) -> tuple[int, int]:
     sign = byte_at(text, place)
     place += int((sign == MINUS) | (sign == PLUS))
     count, value = eight_digits(text, place)
@@ -79,8 +88,8 @@ def decimal_at(text: Bytes, start: int) -> tuple[int, int, int, bool]:
         place, mantissa, dropped = more_digits(text, first, mantissa)
         is_valid &= place > first
         exponent -= place - first - dropped
-    if byte_at(text, place) | 32 == _LOWER_E:
-        place, stated = _exponent(text, place + 1)
+    if byte_at(text, place) | 32 == LOWER_E:
+        place, stated = exponent_at(text, place + 1)
         exponent += stated
     return (place if is_valid and place - start < _LONGEST else FAILED), mantissa, exponent, dropped > 0
 
@@ -104,17 +113,52 @@ def _long_product(mantissa: int, exponent: int, is_cut: bool) -> float:
     return float(low) if low == high else np.nan
 
 
+def nearest_float(mantissa: int, exponent: int, is_cut: bool) -> float:
+    """To mantissa·10^exponent, or NaN where only ``float()`` can tell."""
+    if mantissa < _EXACT_MANTISSA and -_EXACT_EXPONENT <= exponent <= 0:
+        return mantissa / float(_POWERS[-exponent - _LEAST_EXPONENT])
+    return _long_product(mantissa, exponent, is_cut) if _LEAST_EXPONENT <= exponent <= _MOST_EXPONENT else np.nan
+
+
+def usual_number_at(text: Bytes, start: int) -> tuple[int, float]:
+    """Where it ends, and its value; NaN with a sign or an exponent, or with eight digits before the point.
+
+    The end never waits for the value, so the processor can start on the next number.
+    """
+    word = word_at(text, start) ^ _ZEROS
+    whole = _digits_in(word)
+    if not 0 < whole < WORD or (whole > 1) & (word & 0xFF == 0):
+        return FAILED, np.nan
+    place = start + whole
+    if byte_at(text, place) != POINT:
+        return place, np.nan if byte_at(text, place) | 32 == LOWER_E else float(_value_of(word, whole))
+    before_point = (1 << 8 * whole) - 1
+    word = word & before_point | (word_at(text, start + 1) ^ _ZEROS) & ~before_point
+    count, first = _digits_in(word), place + 1
+    place, mantissa, is_long = start + 1 + count, _value_of(word, count), False
+    if count == WORD:
+        count, value = eight_digits(text, start + 1 + WORD)
+        place, mantissa, is_long = place + count, mantissa * int(_TENS[count]) + value, count > WORD // 2
+    if is_long:
+        # Floats in full have 15 to 17 digits at random. Where the digits have ended, these steps add none.
+        count, value = eight_digits(text, place)
+        if count == WORD or mantissa >= _TENS[_MOST_DIGITS - count]:
+            return FAILED, np.nan
+        place, mantissa = place + count, mantissa * int(_TENS[count]) + value
+    if place == first or byte_at(text, place) | 32 == LOWER_E:
+        return FAILED, np.nan
+    return place, _long_product(mantissa, first - place, False) if is_long else mantissa / _TENS[place - first & 15]
+
+
 def number_at(text: Bytes, start: int) -> tuple[int, float]:
     """Where the number ends, and its value."""
+    place, value = usual_number_at(text, start)
+    if value == value:
+        return place, value
     is_negative = byte_at(text, start) == MINUS
     place, mantissa, exponent, is_cut = decimal_at(text, start + int(is_negative))
-    if mantissa < _EXACT_MANTISSA and -_EXACT_EXPONENT <= exponent <= 0:
-        value = mantissa / float(_POWERS[-exponent - _LEAST_EXPONENT])
-    elif _LEAST_EXPONENT <= exponent <= _MOST_EXPONENT:
-        value = _long_product(mantissa, exponent, is_cut)
-    else:
-        value = np.nan
+    value = nearest_float(mantissa, exponent, is_cut)
     # -0 is a whole number, which has no sign to keep.
     if is_negative and (mantissa != 0 or place != start + 2):
         value = -value
-    return (place if abs(value) <= _LARGEST else FAILED), value
+    return (place if abs(value) <= LARGEST else FAILED), value

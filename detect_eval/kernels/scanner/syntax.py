@@ -17,8 +17,8 @@ _NULL, _TRUE, _FALSE = (int.from_bytes(word, "little") for word in (b"null", b"t
 _DEEPEST = 60
 
 # Strings are searched seven bytes at a time, as the eighth would overflow.
-_STRIDE = 7
-_ONES = 0x01010101010101
+STRIDE = 7
+ONES = 0x01010101010101
 
 
 def past_blanks(text: Bytes, place: int) -> int:
@@ -34,20 +34,20 @@ def is_null(text: Bytes, place: int) -> bool:
     return word_at(text, place) & 0xFFFFFFFF == _NULL
 
 
-def _bytes_below(word: int, limit: int) -> int:
+def bytes_below(word: int, limit: int) -> int:
     """The top bit of the first byte that is below the limit, and perhaps of some after it."""
-    return (word - _ONES * limit) & ~word & _ONES * 0x80
+    return (word - ONES * limit) & ~word & ONES * 0x80
 
 
 def past_plain_characters(text: Bytes, place: int) -> int:
     """The next quote, backslash or control character."""
     while True:
-        word = word_at(text, place) & _ONES * 0xFF
-        ends = _bytes_below(word ^ _ONES * QUOTE, 1) | _bytes_below(word ^ _ONES * BACKSLASH, 1)
-        ends |= _bytes_below(word, _SPACE)
+        word = word_at(text, place) & ONES * 0xFF
+        ends = bytes_below(word ^ ONES * QUOTE, 1) | bytes_below(word ^ ONES * BACKSLASH, 1)
+        ends |= bytes_below(word, _SPACE)
         if ends:
             return place + (lowest_bit(ends) >> 3)
-        place += _STRIDE
+        place += STRIDE
 
 
 def _past_escape(text: Bytes, place: int) -> int:
@@ -75,10 +75,17 @@ def past_string(text: Bytes, place: int) -> int:
     return FAILED
 
 
+def _is_spaced(text: Bytes, place: int, mark: int) -> bool:
+    """Whether the mark is here with one space after it, as Python writes JSON."""
+    return word_at(text, place) & 0xFFFF == mark | _SPACE << 8 and byte_at(text, place + 2) > _SPACE
+
+
 def past_colon(text: Bytes, place: int) -> int:
     """From the end of a key to the start of its value."""
     if place == FAILED:
         return FAILED
+    if _is_spaced(text, place, COLON):
+        return place + 2
     place = past_blanks(text, place)
     return past_blanks(text, place + 1) if byte_at(text, place) == COLON else FAILED
 
@@ -87,6 +94,8 @@ def next_item(text: Bytes, place: int, closer: int) -> tuple[int, bool]:
     """From the end of an item: the start of the next and True, or else the end of its list or object and False."""
     if place == FAILED:
         return FAILED, False
+    if _is_spaced(text, place, COMMA):
+        return place + 2, True
     place = past_blanks(text, place)
     if byte_at(text, place) == COMMA:
         return past_blanks(text, place + 1), True
