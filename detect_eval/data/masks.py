@@ -7,17 +7,17 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data import ragged
-from detect_eval.kernels.runs import Runs, measure_masks
+from detect_eval.kernels.runs import MOST_CHARACTERS, Measures, Runs, Strings, measure_masks, pack_runs, unpack_strings
 from detect_eval.kernels.threads import spread
 
-_BOUNDS_FOR_A_THREAD = 200_000
+_CHARACTERS_FOR_A_THREAD = 200_000
 
 
 @dataclass(frozen=True)
 class Masks:
-    """One row a record. Taking rows shares the bounds, which can be far larger than all the other columns."""
+    """One row a record. Taking rows shares the characters, which can be far larger than all the other columns."""
 
-    runs: Runs
+    packed: Strings  # a third the size of the bounds
     sizes: Ints  # width and height, 0 for a record without a mask
     envelope: Floats  # xyxy, all 0 for an empty mask
     area: Floats
@@ -25,16 +25,24 @@ class Masks:
 
     @staticmethod
     def of(runs: Runs, sizes: Ints) -> "Masks":
-        count = len(sizes)
-        masks = Masks(runs, sizes, np.zeros((count, 4)), np.zeros(count), np.zeros(count, np.int64))
-        if len(runs.bounds):
-
-            def run(start: int, stop: int) -> None:
-                part = masks.take(slice(start, stop))
-                measure_masks(part.runs, part.sizes[:, 1], part.envelope, part.area, part.fingerprint)
-
-            spread(run, count, least=_BOUNDS_FOR_A_THREAD * count // len(runs.bounds) + 1)
+        masks, covered = Masks.measured(strings_of(runs), sizes)
+        assert covered.min(initial=0) >= 0, "the bounds of a mask never fall"
         return masks
+
+    @staticmethod
+    def measured(packed: Strings, sizes: Ints) -> tuple["Masks", Ints]:
+        """With how many pixels the runs of each cover, or the fault in its string."""
+        count, (characters, first, last) = len(sizes), packed
+        measures = Measures(np.zeros((count, 4)), np.zeros(count), *(np.zeros(count, np.int64) for _ in range(2)))
+
+        def run(start: int, stop: int) -> None:
+            own = slice(start, stop)
+            room, out = np.empty((last[own] - first[own]).max(), np.int32), Measures._make(m[own] for m in measures)
+            measure_masks(Strings(characters, first[own], last[own]), sizes[own, 1], room, out)
+
+        if len(characters):
+            spread(run, count, least=_CHARACTERS_FOR_A_THREAD * count // len(characters) + 1)
+        return Masks(packed, sizes, *measures[:3]), measures.covered
 
     @staticmethod
     def none(count: int) -> "Masks":
@@ -50,24 +58,31 @@ class Masks:
 
     @staticmethod
     def concatenate(parts: Sequence["Masks"]) -> "Masks":
-        offsets = ragged.starts_of([len(part.runs.bounds) for part in parts])[:-1]
-        bounds, first, last = map(np.concatenate, zip(*(part.runs for part in parts), strict=True))
+        offsets = ragged.starts_of([len(part.packed.characters) for part in parts])[:-1]
+        characters, first, last = map(np.concatenate, zip(*(part.packed for part in parts), strict=True))
         moved = np.repeat(offsets, [len(part.sizes) for part in parts])
         columns = map(np.concatenate, zip(*((p.sizes, p.envelope, p.area, p.fingerprint) for p in parts), strict=True))
-        return Masks(Runs(bounds, first + moved, last + moved), *columns)
+        return Masks(Strings(characters, first + moved, last + moved), *columns)
 
     @property
     def present(self) -> Bools:
         return self.sizes[:, 0] > 0
 
     def take(self, rows: Ints | slice) -> "Masks":
-        runs = Runs(self.runs.bounds, self.runs.first[rows], self.runs.last[rows])
-        return Masks(runs, self.sizes[rows], self.envelope[rows], self.area[rows], self.fingerprint[rows])
+        packed = Strings(self.packed.characters, self.packed.first[rows], self.packed.last[rows])
+        return Masks(packed, self.sizes[rows], self.envelope[rows], self.area[rows], self.fingerprint[rows])
+
+    def runs(self, rows: Ints | slice = slice(None)) -> Runs:
+        """Unpacked, one mask's bounds after another's."""
+        first, last = self.packed.first[rows], self.packed.last[rows]
+        runs = Runs(np.empty((last - first).sum(), np.int32), np.empty_like(first), np.empty_like(first))
+        return runs._replace(bounds=runs.bounds[: unpack_strings(Strings(self.packed.characters, first, last), runs)])
 
     def compact(self) -> "Masks":
-        """With no bounds but those of its own records."""
-        starts, places = ragged.gather(self.runs.first, (self.runs.last - self.runs.first) * self.present)
-        return replace(self, runs=Runs(self.runs.bounds[places], starts[:-1], starts[1:]))
+        """With no characters but those of its own records."""
+        characters, first, last = self.packed
+        starts, places = ragged.gather(first, (last - first) * self.present)
+        return replace(self, packed=Strings(characters[places], starts[:-1], starts[1:]))
 
     def only(self, keep: Bools) -> "Masks | None":
         """The same records, with the masks of the others removed. None if no mask is left."""
@@ -76,9 +91,19 @@ class Masks:
 
     def stretches(self, row: int) -> Ints:
         """The start and stop of each stretch of set pixels in one mask."""
-        bounds = self.runs.bounds[self.runs.first[row] : self.runs.last[row]].astype(np.int64)
+        bounds = self.runs(np.array([row])).bounds.astype(np.int64)
         pairs = bounds[: len(bounds) // 2 * 2].reshape(-1, 2)
         return pairs[pairs[:, 0] < pairs[:, 1]]
+
+
+def strings_of(runs: Runs, *, are_lengths: bool = False) -> Strings:
+    """Most runs take a character or two, so there is seldom a second try."""
+    count, first, last = int((runs.last - runs.first).sum()), *np.empty((2, len(runs.first)), np.int64)
+    characters = np.empty(2 * count + 4 * MOST_CHARACTERS, np.uint8)
+    while (end := pack_runs(runs, int(are_lengths), Strings(characters, first, last))) < 0:
+        characters = np.empty(MOST_CHARACTERS * count, np.uint8)
+    characters.resize(end, refcheck=False)
+    return Strings(characters, first, last)
 
 
 def stretches_of(bitmap: Bools, size: tuple[int, int], left: int = 0, top: int = 0) -> Ints:

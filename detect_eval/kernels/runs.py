@@ -8,11 +8,13 @@ from detect_eval.kernels.runtime import Kernel
 
 MOST_PIXELS = 2**31 - 1
 
-NOT_PACKED = -1
+# In place of the number of pixels that a string's runs cover.
+NO_LENGTH, NOT_PACKED = -1, -2
 
 _FIRST_CHARACTER = 48
 _MORE, _SIGN, _DIGITS = 32, 16, 31
-_MOST_BITS = 35
+MOST_CHARACTERS = 7  # of a run
+_MOST_BITS = 5 * MOST_CHARACTERS
 
 
 class Runs(NamedTuple):
@@ -27,46 +29,46 @@ class Strings(NamedTuple):
     """Runs as COCO packs them: five bits a character, and from the fourth run on, less the last but one."""
 
     characters: Bytes
-    starts: Ints
+    first: Ints
+    last: Ints
 
 
-@Kernel
-def count_runs(text: Strings, start: int, stop: int, counts: Ints) -> None:
-    """Write how many runs each of these strings holds, or ``NOT_PACKED``."""
-    for mask in range(start, stop):
-        string, unfinished, every_bit = text.characters[text.starts[mask] : text.starts[mask + 1]], 0, 0
-        for place in range(len(string)):
-            group = as_int(string[place]) - _FIRST_CHARACTER
-            unfinished, every_bit = unfinished + (group >> 5 & 1), every_bit | group
-        is_cut = len(string) > 0 and as_int(string[-1]) - _FIRST_CHARACTER & _MORE
-        counts[mask] = NOT_PACKED if is_cut or not 0 <= every_bit < 2 * _MORE else len(string) - unfinished
+def _is_packed(string: Bytes) -> bool:
+    every_bit = 0
+    for place in range(len(string)):
+        every_bit |= as_int(string[place]) - _FIRST_CHARACTER
+    is_cut = len(string) > 0 and as_int(string[-1]) - _FIRST_CHARACTER & _MORE != 0
+    return not is_cut and 0 <= every_bit < 2 * _MORE
 
 
-def _unpack(string: Bytes, bounds: Pixels) -> int:
+def _unpack(string: Bytes, bounds: Pixels) -> tuple[int, int]:
+    """How many bounds it has written, which is at most one a character, and the pixels that they cover."""
     run = value = bits = total = previous = before_that = 0
     for character in string:
         group = as_int(character) - _FIRST_CHARACTER
         value, bits = value | (group & _DIGITS) << bits, bits + 5
         if group & _MORE:
             if bits == _MOST_BITS:
-                return -1
+                return 0, NO_LENGTH
             continue
         length = value - ((group & _SIGN) << bits - 4) + (before_that if run > 2 else 0)
         if not 0 <= length <= MOST_PIXELS:
-            return -1
+            return 0, NO_LENGTH
         total += length
         bounds[run] = min(total, MOST_PIXELS)
         run, value, bits, previous, before_that = run + 1, 0, 0, length, previous
-    return total
+    return run, total
 
 
 @Kernel
-def unpack_strings(text: Strings, start: int, stop: int, runs: Runs, totals: Ints) -> None:
-    """Write the bounds in each string that is not empty, and its total length, or -1 if a run cannot be a length."""
-    for mask in range(start, stop):
-        string = text.characters[text.starts[mask] : text.starts[mask + 1]]
-        if len(string):
-            totals[mask] = _unpack(string, runs.bounds[runs.first[mask] : runs.last[mask]])
+def unpack_strings(text: Strings, out: Runs) -> int:
+    """Write the bounds of one mask after another, and return how many they are."""
+    end = 0
+    for mask in range(len(text.first)):
+        out.first[mask] = end
+        end += _unpack(text.characters[text.first[mask] : text.last[mask]], out.bounds[end:])[0]
+        out.last[mask] = end
+    return end
 
 
 def _pack(value: int, out: Bytes, end: int) -> int:
@@ -78,11 +80,19 @@ def _pack(value: int, out: Bytes, end: int) -> int:
 
 
 @Kernel
-def pack_runs(lengths: Ints, out: Bytes) -> int:
-    """Write their string, and return its length. ``out`` has room for eight characters a run."""
+def pack_runs(runs: Runs, are_lengths: int, out: Strings) -> int:
+    """Write their strings, from the bounds or from the runs' lengths. Returns the end, or -1 for want of room."""
     end = 0
-    for run in range(len(lengths)):
-        end = _pack(as_int(lengths[run]) - (as_int(lengths[run - 2]) if run > 2 else 0), out, end)
+    for mask in range(len(runs.first)):
+        own, bound, previous, before_that = runs.bounds[runs.first[mask] : runs.last[mask]], 0, 0, 0
+        out.first[mask] = end
+        for run in range(len(own)):
+            if end + MOST_CHARACTERS > len(out.characters):
+                return -1
+            length, bound = as_int(own[run]) - (0 if are_lengths else bound), as_int(own[run])
+            end = _pack(length - (before_that if run > 2 else 0), out.characters, end)
+            previous, before_that = length, previous
+        out.last[mask] = end
     return end
 
 
@@ -115,29 +125,26 @@ def pack_bitmap(pixels: Bytes, out: Bytes) -> int:
         run, start, previous, before_that = run + 1, place, place - start, previous
 
 
-@Kernel
-def add_up_runs(runs: Runs, totals: Ints) -> None:
-    """Turn lengths into bounds, in place. Write each mask's total length, or -1 if a run has less than none."""
-    for mask in range(len(totals)):
-        total = 0
-        for place in range(runs.first[mask], runs.last[mask]):
-            if runs.bounds[place] < 0:
-                total = -1
-                break
-            total += int(runs.bounds[place])
-            runs.bounds[place] = min(total, MOST_PIXELS)
-        totals[mask] = total
+class Measures(NamedTuple):
+    """They start as 0."""
+
+    envelope: FloatGrid  # xyxy
+    area: Floats
+    fingerprint: Ints
+    covered: Ints  # the pixels of all its runs, set or not
 
 
 @Kernel
-def measure_masks(runs: Runs, heights: Ints, envelope: FloatGrid, area: Floats, fingerprint: Ints) -> None:
-    """Write the tight xyxy box, the number of pixels and a hash of each mask that is not empty."""
+def measure_masks(text: Strings, heights: Ints, bounds: Pixels, out: Measures) -> None:
+    """``bounds`` is as long as the longest string."""
+    envelope, area, fingerprint, covered = out
     for mask in range(len(heights)):
-        height = int(heights[mask])
+        string, height = text.characters[text.first[mask] : text.last[mask]], int(heights[mask])
+        count, covered[mask] = _unpack(string, bounds) if _is_packed(string) else (0, NOT_PACKED)
         pixels = mixed = left = right = bottom = 0
         top, reciprocal = height, 1 / max(height, 1)
-        for place in range(runs.first[mask], runs.last[mask] - 1, 2):
-            start, stop = int(runs.bounds[place]), int(runs.bounds[place + 1])
+        for stretch in range(count >> 1):
+            start, stop = int(bounds[2 * stretch]), int(bounds[2 * stretch + 1])
             if start == stop:
                 continue
             column = int((start + 0.5) * reciprocal)  # quicker than dividing, and as exact below 2^31

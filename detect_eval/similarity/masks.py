@@ -10,10 +10,12 @@ from detect_eval.data.geometry.raster import as_masks
 from detect_eval.data.masks import Masks
 from detect_eval.data.shapes import Shapes
 from detect_eval.kernels.boxes import Boxes, Pairs
-from detect_eval.kernels.runs import intersect_masks
+from detect_eval.kernels.runs import Runs, intersect_masks
 from detect_eval.kernels.threads import spread
 from detect_eval.similarity.measure import PAIRS_FOR_A_THREAD, Iou, Prepared, Similarity
 from detect_eval.similarity.polygons import POLYGONS
+
+_PAIRS_AT_A_TIME = 2048
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,10 @@ class MaskIou(Iou[Rasters]):
     def intersect(self, a: Rasters, b: Rasters, pairs: Pairs) -> Floats:
         shared = np.empty(len(pairs.a))
 
-        def run(start: int, stop: int) -> None:
-            intersect_masks(a.masks.runs, pairs.a[start:stop], b.masks.runs, pairs.b[start:stop], shared[start:stop])
+        def run(first: int, last: int) -> None:
+            for start in range(first, last, _PAIRS_AT_A_TIME):
+                own = slice(start, min(start + _PAIRS_AT_A_TIME, last))
+                intersect_masks(*_unpacked(a.masks, pairs.a[own]), *_unpacked(b.masks, pairs.b[own]), shared[own])
 
         spread(run, len(shared), least=PAIRS_FOR_A_THREAD)
         return shared
@@ -44,3 +48,9 @@ class MaskIou(Iou[Rasters]):
 
 
 MASKS = MaskIou()
+
+
+def _unpacked(masks: Masks, rows: Ints) -> tuple[Runs, Ints]:
+    """Each of these masks once, and the place of each row among them."""
+    distinct, places = np.unique(rows, return_inverse=True)
+    return masks.runs(distinct), places

@@ -25,7 +25,7 @@ class Regions(NamedTuple):
         values, places = np.unique(self.values, return_inverse=True)
         if len(values) == len(places):
             return Regions(self.masks.take(np.argsort(places)), values)
-        runs = self.masks.compact().runs
+        runs = self.masks.runs()
         stretches = runs.bounds.reshape(-1, 2).astype(np.int64)
         order = np.argsort(stretches[:, 0])
         owners = np.repeat(places, (runs.last - runs.first) // 2)

@@ -158,8 +158,8 @@ def _closed_quietly(client: Any) -> Iterator[Any]:
 
 # Dask moves and spills values by their size, and would take these for a few bytes.
 def _size_of_table(table: Table) -> int:
-    bounds = table.shapes.masks.runs.bounds.nbytes if table.shapes.masks else 0
-    return _BYTES_A_RECORD * len(table) + table.shapes.outlines.vertices.nbytes + bounds
+    characters = table.shapes.masks.packed.characters.nbytes if table.shapes.masks else 0
+    return _BYTES_A_RECORD * len(table) + table.shapes.outlines.vertices.nbytes + characters
 
 
 sizeof.register(Table, _size_of_table)

@@ -5,22 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.arrays import Bools, Bytes, Floats, Ints
 from detect_eval.data import ragged
-from detect_eval.data.masks import Masks
+from detect_eval.data.masks import Masks, strings_of
 from detect_eval.data.values import Converter
 from detect_eval.errors import quote
 from detect_eval.formats.parsing.records import Records
 from detect_eval.formats.scanning.records import ScannedRecords
 from detect_eval.formats.scanning.schema import Field, Schema, Unscannable
-from detect_eval.kernels.runs import MOST_PIXELS, NOT_PACKED, Runs, Strings, add_up_runs, count_runs, unpack_strings
+from detect_eval.kernels.runs import MOST_PIXELS, NOT_PACKED, Runs, Strings
 from detect_eval.kernels.scanner.values import OF_CHARACTERS, OF_NUMBERS
-from detect_eval.kernels.threads import spread_groups
 
 MASK = Schema((Field.numbers("size", 2), Field.lists("counts")), is_single=True)
 
 _CURE = "Encode the mask again."
-_CHARACTERS_FOR_A_THREAD = 200_000
 
 
 def read_masks(given: Sequence[Any], convert: Converter) -> Masks | None:
@@ -36,20 +34,24 @@ def read_masks(given: Sequence[Any], convert: Converter) -> Masks | None:
 def masks_of(masks: Records, is_mask: Bools) -> Masks:
     """From the JSON objects of the records that have one."""
     convert, sizes = masks.convert, _sizes(masks)
-    listed, list_starts, text = _counts(masks)
+    listed, list_starts, characters, starts = _counts(masks)
     for run in np.flatnonzero((listed % 1 != 0) | (np.abs(listed) > MOST_PIXELS))[:1]:
         convert.over(list_starts).fail(run, f"counts has {listed[run]:g}, which is no number of pixels. {_CURE}")
-    runs, totals = _bounds(listed, list_starts, text, convert)
+    text = _with_listed(Strings(characters, starts[:-1], starts[1:]), listed, list_starts)
+    found, totals = Masks.measured(text, sizes)
+    for mask in np.flatnonzero(totals == NOT_PACKED)[:1]:
+        string = characters[starts[mask] : starts[mask + 1]].tobytes().decode(errors="surrogatepass")
+        problem = "which is no string of runs as the COCO API packs them, or is cut short"
+        convert.fail(mask, f"counts is {quote(string)}, {problem}. {_CURE}")
     for mask in np.flatnonzero(totals != sizes[:, 0] * sizes[:, 1])[:1]:
         width, height = sizes[mask]
-        found = "a run has a negative length" if totals[mask] < 0 else f"its runs cover {totals[mask]:,}"
-        problem = f"the mask's size is {height} high and {width} wide, or {width * height:,} pixels, but {found}."
+        fault = "a run has a negative length" if totals[mask] < 0 else f"its runs cover {totals[mask]:,}"
+        problem = f"the mask's size is {height} high and {width} wide, or {width * height:,} pixels, but {fault}."
         convert.fail(mask, f"{problem} {_CURE}")
     if is_mask.all():
-        return Masks.of(runs, sizes)
+        return found
     # The records without a mask take the extra row.
-    padded = Runs(runs.bounds, np.append(runs.first, 0), np.append(runs.last, 0))
-    return Masks.of(padded, np.vstack([sizes, [0, 0]])).take(np.where(is_mask, np.cumsum(is_mask) - 1, len(sizes)))
+    return Masks.concatenate([found, Masks.none(1)]).take(np.where(is_mask, np.cumsum(is_mask) - 1, len(sizes)))
 
 
 def _sizes(masks: Records) -> Ints:
@@ -63,48 +65,26 @@ def _sizes(masks: Records) -> Ints:
     return sizes[:, ::-1].astype(np.int64, order="C")
 
 
-def _counts(masks: Records) -> tuple[Floats, Ints, Strings]:
-    """Each mask has its runs either among the listed ones, which come with their starts, or in the text."""
+def _counts(masks: Records) -> tuple[Floats, Ints, Bytes, Ints]:
+    """Each mask has its runs either among the listed ones or in the characters. Both come with their starts."""
     if isinstance(masks, ScannedRecords):
         scanned = masks.lists("counts")
         is_list, is_string = scanned.form == OF_NUMBERS, scanned.form == OF_CHARACTERS
         if scanned.inner.any() or not (is_list | is_string).all():
             raise Unscannable
-        text = Strings(scanned.characters, ragged.starts_of(scanned.size * is_string))
-        return scanned.numbers, ragged.starts_of(scanned.size * is_list), text
+        text = scanned.characters, ragged.starts_of(scanned.size * is_string)
+        return scanned.numbers, ragged.starts_of(scanned.size * is_list), *text
     counts, convert = masks.required("counts"), masks.convert
     convert.require(counts, lambda value: type(value) in (str, list), "counts is {}. Give a list of runs, or a string.")
     strings = [value.encode(errors="surrogatepass") if type(value) is str else b"" for value in counts]
-    text = Strings(np.frombuffer(b"".join(strings), np.uint8), ragged.starts_of(list(map(len, strings))))
-    return *convert.lists([value if type(value) is list else () for value in counts], "counts"), text
+    text = np.frombuffer(b"".join(strings), np.uint8), ragged.starts_of(list(map(len, strings)))
+    return *convert.lists([value if type(value) is list else () for value in counts], "counts"), *text
 
 
-def _bounds(listed: Floats, list_starts: Ints, text: Strings, convert: Converter) -> tuple[Runs, Ints]:
-    """The bounds of the runs, those from lists first, and how many pixels each mask's cover."""
-    run_counts, totals = _run_counts(text, convert), np.zeros(len(list_starts) - 1, np.int64)
-    string_starts = ragged.starts_of(run_counts) + len(listed)
-    first = np.where(run_counts > 0, string_starts[:-1], list_starts[:-1])
-    runs = Runs(np.empty(string_starts[-1], np.int32), first, first + run_counts + np.diff(list_starts))
-    if len(listed):
-        runs.bounds[: len(listed)] = listed
-        add_up_runs(Runs(runs.bounds, list_starts[:-1], list_starts[1:]), totals)
-    if len(text.characters):
-        spread_groups(
-            lambda start, stop: unpack_strings(text, start, stop, runs, totals),
-            text.starts,
-            least=_CHARACTERS_FOR_A_THREAD,
-        )
-    return runs, totals
-
-
-def _run_counts(text: Strings, convert: Converter) -> Ints:
-    counts = np.zeros(len(text.starts) - 1, np.int64)
-    if len(text.characters):
-        spread_groups(
-            lambda start, stop: count_runs(text, start, stop, counts), text.starts, least=_CHARACTERS_FOR_A_THREAD
-        )
-    for mask in np.flatnonzero(counts == NOT_PACKED)[:1]:
-        string = text.characters[text.starts[mask] : text.starts[mask + 1]].tobytes().decode(errors="surrogatepass")
-        problem = "which is no string of runs as the COCO API packs them, or is cut short"
-        convert.fail(mask, f"counts is {quote(string)}, {problem}. {_CURE}")
-    return counts
+def _with_listed(text: Strings, lengths: Floats, starts: Ints) -> Strings:
+    if not len(lengths):
+        return text
+    listed = strings_of(Runs(lengths.astype(np.int32), starts[:-1], starts[1:]), are_lengths=True)
+    is_listed, offset = np.diff(starts) > 0, len(text.characters)
+    ends = (np.where(is_listed, ours + offset, theirs) for ours, theirs in zip(listed[1:], text[1:], strict=True))
+    return Strings(np.concatenate([text.characters, listed.characters]), *ends)

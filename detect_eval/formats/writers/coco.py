@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from detect_eval.arrays import Floats, Ints
-from detect_eval.data.masks import Masks, united
+from detect_eval.data.masks import Masks, strings_of, united
 from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.table import Table
 from detect_eval.errors import counted, option
 from detect_eval.formats.writers.fitting import Holds
 from detect_eval.formats.writers.output import Output, as_json, plain, present, size_of, three_or_more
-from detect_eval.kernels.runs import pack_runs
+from detect_eval.kernels.runs import Runs
 from detect_eval.similarity.polygons import POLYGONS
 
 HOLDS = Holds(
@@ -132,5 +132,5 @@ def runs_of(stretches: Ints, pixels: int) -> Ints:
 
 def packed(runs: Ints) -> bytes:
     """As the COCO API packs them: five bits a character, and from the fourth run on, the change in length."""
-    characters = np.empty(8 * len(runs), np.uint8)
-    return characters[: pack_runs(runs, characters)].tobytes()
+    whole = Runs(runs.astype(np.int32), np.array([0]), np.array([len(runs)]))
+    return strings_of(whole, are_lengths=True).characters.tobytes()

@@ -17,7 +17,7 @@ from detect_eval.integrations.pycocotools import shapes
 from detect_eval.integrations.pycocotools.names import add_names
 from detect_eval.integrations.pycocotools.values import Record, by_place, is_packed, listed
 from detect_eval.kernels.boxes import Pairs
-from detect_eval.kernels.runs import MOST_PIXELS, Runs, Strings, count_runs, pack_bitmap, unpack_strings
+from detect_eval.kernels.runs import MOST_PIXELS, Measures, Strings, measure_masks, pack_bitmap
 
 __all__ = ["area", "decode", "encode", "frPyObjects", "iou", "merge", "toBbox"]
 add_names(globals())
@@ -167,14 +167,11 @@ def _area_of_one(rle: Any) -> np.uint32 | None:
     """torchmetrics asks mask by mask, where ``_read`` costs most. None for anything but one sound packed mask."""
     match plain(rle) if is_packed(rle) else None:
         case {"size": [int(height), int(width)], "counts": str(counts)} if height > 0 and counts.isascii():
-            text = Strings(np.frombuffer(counts.encode(), np.uint8), np.array([0, len(counts)], np.int64))
-            count, total = np.zeros((2, 1), np.int64)
-            count_runs(text, 0, 1, count)
-            if count[0] > 0:
-                bounds = np.empty(count[0], np.int32)
-                unpack_strings(text, 0, 1, Runs(bounds, text.starts[:1], count), total)
-                if 0 < total[0] == height * width <= MOST_PIXELS:
-                    return np.uint32((bounds[1::2] - bounds[:-1:2]).sum())
+            text = Strings(np.frombuffer(counts.encode(), np.uint8), np.array([0]), np.array([len(counts)]))
+            out = Measures(np.zeros((1, 4)), np.zeros(1), *np.zeros((2, 1), np.int64))
+            measure_masks(text, np.array([min(height, MOST_PIXELS)]), np.empty(len(counts), np.int32), out)
+            if 0 < out.covered[0] == height * width <= MOST_PIXELS:
+                return np.uint32(out.area[0])
     return None
 
 
