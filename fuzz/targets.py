@@ -82,7 +82,7 @@ def scanner(text, piece, options):
         patch.object(parallel, "PIECE_BYTES", _pick([1 << 16, 16, 64, 150, 300, 1000], piece + options // 3)),
         patch.object(document, "_WINDOW", _pick([1 << 12, 3, 8, 21, 50], options)),
         patch.object(records, "_FIRST_ROOM", 2),
-        patch.object(scanned_reading, "_is_worth_it", lambda _: True),
+        patch.object(scanned_reading, "is_worth_scanning", lambda _: True),
         Runtime(current_runtime().jit, 1 + options % 3).in_use(),
     ):
         found = scanned_reading.scanned(Source(Path("file.json"), piped=text), Reading())

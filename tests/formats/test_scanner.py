@@ -165,7 +165,7 @@ def plain(data):
 @pytest.fixture
 def scan(monkeypatch):
     """Uncompiled, NumPy checks the bounds of every index, and warns of any overflow."""
-    monkeypatch.setattr(scanned_reading, "_is_worth_it", lambda _: True)
+    monkeypatch.setattr(scanned_reading, "is_worth_scanning", lambda _: True)
 
     def scan(data, jit="on", piece=1 << 16, threads=2):
         monkeypatch.setattr(parallel, "PIECE_BYTES", piece)
