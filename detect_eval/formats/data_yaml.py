@@ -138,7 +138,7 @@ def endings_under(folder: Path, steps: Parts, *, fewest: int) -> Iterator[Path]:
     return (joined(folder, *steps[start:]) for start in range(len(steps) - fewest + 1))
 
 
-def exists(path: Path) -> bool:
+def exists(path: Path | str) -> bool:
     """Unlike Path's, this takes a name that is too long, or a folder that is closed, for one that is not there."""
     return os.path.exists(path)  # noqa: PTH110
 

@@ -5,14 +5,18 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
 
 from detect_eval.data.paths import parts
 from detect_eval.errors import InputError, examples
 from detect_eval.formats.data_yaml import DataYaml, endings_under, exists, is_data_yaml, joined
 from detect_eval.formats.image_lists import IMAGES, LABELS, mirrored
-from detect_eval.formats.parsing.folders import files_in
+from detect_eval.formats.parsing.folders import Listing, absolute, in_order, prefix_of
 from detect_eval.formats.parsing.source import Source
+
+_Images = list[tuple[Path, list[str]]]  # in order, as runs of the files of one folder
 
 # Those that Ultralytics runs a model on. Its cache puts a .npy beside each.
 _SUFFIXES = {
@@ -32,7 +36,7 @@ class Part:
     """What one path of a split leads to."""
 
     place: Path  # a folder, or a list of images
-    labels: dict[Path, Path | None]  # of each image
+    labels: dict[str, str | None]  # of each image, by its absolute path
     image_folders: list[Path]
     label_folders: list[Path]
     absent: list[str]  # the lines of a list that are no image file
@@ -45,17 +49,20 @@ class Part:
 def part_at(place: Path, data: Path, here: Path, encoding: str | None) -> Part:
     """``data`` is the data.yaml, and ``here`` the user's working folder."""
     is_folder = place.is_dir()
-    images, absent = (files_in(place, _SUFFIXES), []) if is_folder else _listed(place, data, here, encoding)
+    images, absent = (_found_in(place), []) if is_folder else _listed(place, data, here, encoding)
     if not images:
         found = f" Its lines, such as {examples(absent, 1)}, are no image files on this machine." if absent else ""
         raise InputError(f"{data}: '{place}' has no image.{found} Correct the path, or give the folder of the labels.")
-    folders = {image.parent for image in images}
+    folders = {folder for folder, _ in images}
     outermost = [place] if is_folder else _outermost(folders)
 
     def by(way: Callable[[Path], Path]) -> Part:
         homes = {folder: way(folder) for folder in folders}
-        files = (homes[image.parent] / f"{image.stem}.txt" for image in images)
-        labels = {image: file if exists(file) else None for image, file in zip(images, files, strict=True)}
+        labels: dict[str, str | None] = {}
+        for folder, names in images:
+            own, home = prefix_of(absolute(folder)), prefix_of(homes[folder])
+            files = [f"{home}{name.rpartition('.')[0]}.txt" for name in names]
+            labels |= {own + name: file if exists(file) else None for name, file in zip(names, files, strict=True)}
         return Part(place, labels, outermost, _outermost({*map(way, outermost), *homes.values()}), absent)
 
     labelled = (part for part in map(by, _WAYS_TO_LABELS) if any(part.labels.values()))
@@ -76,7 +83,16 @@ def led_to(inputs: Iterable[str | None]) -> list[str]:
     return list(map(str, dict.fromkeys(found)))
 
 
-def _listed(file: Path, data: Path, here: Path, encoding: str | None) -> tuple[list[Path], list[str]]:
+def _found_in(place: Path) -> _Images:
+    return [(place / folder, names) for folder, names in _by_folder(Listing(place).named(_SUFFIXES))]
+
+
+def _by_folder(paths: Iterable[str]) -> list[tuple[str, list[str]]]:
+    runs = groupby((path.rpartition("/") for path in paths), itemgetter(0, 1))
+    return [("".join(folder), [name for *_, name in run]) for folder, run in runs]
+
+
+def _listed(file: Path, data: Path, here: Path, encoding: str | None) -> tuple[_Images, list[str]]:
     """The images that a list names, and the lines that name none."""
     names = defaultdict(list)
     for line in Source(file, encoding=encoding).lines:
@@ -89,12 +105,14 @@ def _listed(file: Path, data: Path, here: Path, encoding: str | None) -> tuple[l
         moved = (end for home in (file.parent, data.parent) for end in endings_under(home, parts(written), fewest=1))
         folders = (*(joined(start, written) for start in starts), *moved)
         folder_found = next((folder for folder in folders if any(exists(folder / name) for name in own)), None)
+        prefix = None if folder_found is None else prefix_of(folder_found).replace(os.sep, "/")
         for name in own:
-            if folder_found and PurePosixPath(name).suffix.lower() in _SUFFIXES and exists(folder_found / name):
-                images.append(folder_found / name)
+            stem, dot, suffix = name.rpartition(".")
+            if prefix is not None and stem and (dot + suffix).lower() in _SUFFIXES and exists(prefix + name):
+                images.append(prefix + name)
             else:
                 absent.append(written + name)
-    return sorted(set(images), key=lambda path: path.parts), absent
+    return [(Path(folder), own) for folder, own in _by_folder(in_order(set(images)))], absent
 
 
 def _outermost(folders: set[Path]) -> list[Path]:

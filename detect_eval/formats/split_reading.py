@@ -1,5 +1,6 @@
 """Reads one split of a data.yaml. Its images are the list, and one without a label file is background."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -7,7 +8,7 @@ from pathlib import Path
 
 from detect_eval import progress
 from detect_eval.data.paths import common_length
-from detect_eval.data.refs import Ref, Refs
+from detect_eval.data.refs import Refs, objects_of
 from detect_eval.data.table import Images, Layout, Table
 from detect_eval.data.values import as_name
 from detect_eval.errors import InputError, counted, examples
@@ -16,7 +17,7 @@ from detect_eval.formats.data_yaml import DataYaml
 from detect_eval.formats.folder_reading import is_companion
 from detect_eval.formats.options import Reading
 from detect_eval.formats.own_outputs import is_own_output
-from detect_eval.formats.parsing.folders import Listing, above, absolute
+from detect_eval.formats.parsing.folders import Listing, above, absolute, prefix_of
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.recognition import read_with, readers_of
 from detect_eval.formats.split_files import Part, part_at
@@ -39,7 +40,7 @@ def read_split(path: Path, reading: Reading) -> Table:
         listing.refuse_unfinished()
 
     # One image may be reached in two ways.
-    labels = {absolute(image): file for part in parts for image, file in part.labels.items()}
+    labels = {image: file for part in parts for image, file in part.labels.items()}
     labelled = {image: file for image, file in labels.items() if file}
     table = _read(list(labelled.values()), replace(reading, name_file=path if data.has_names else None))
     root = _around([folder for part in parts for folder in part.image_folders])
@@ -64,7 +65,7 @@ def read_split(path: Path, reading: Reading) -> Table:
     return table.doubting(*_doubts(path, key, parts))
 
 
-def _read(files: Sequence[Path], reading: Reading) -> Table:
+def _read(files: Sequence[str], reading: Reading) -> Table:
     """With an image for each file, in their order."""
     sources = [Source(file, encoding=reading.encoding) for file in files]
     for source in progress.track("Reading text", sources):
@@ -82,23 +83,26 @@ def _around(folders: Sequence[Path]) -> Path:
     return above(folders[0], len(steps[0]) - shared)
 
 
-def _images(files: Sequence[Path], root: Path) -> Images:
+def _images(files: Sequence[str], root: Path) -> Images:
     """Ultralytics saves the predictions for a/1.jpg and b/1.jpg as a_1.txt and b_1.txt, so those are second names."""
-    shared = common_length({file.parent.parts for file in files})
-
-    def ref(file: Path) -> Ref:
-        folders = file.parent.parts[shared:]
-        second = as_name("_".join([*folders, file.stem])) if folders else None
-        return Ref(as_name("/".join(file.parts[len(root.parts) :])), second)
-
-    return Images.without_sizes(Refs.of(map(ref, files)))
+    split = [file.rpartition(os.sep) for file in files]
+    steps = {folder: Path(folder + os.sep).parts for folder in {folder for folder, _, _ in split}}
+    shared = common_length(steps.values())
+    within = {folder: "".join(f"{step}/" for step in own[len(root.parts) :]) for folder, own in steps.items()}
+    joined = {folder: "".join(f"{step}_" for step in own[shared:]) for folder, own in steps.items()}
+    names = [as_name(within[folder] + name) for folder, _, name in split]
+    seconds = [as_name(joined[own] + name.rpartition(".")[0]) if joined[own] else None for own, _, name in split]
+    return Images.without_sizes(Refs(objects_of(names), objects_of(seconds)))
 
 
 def _left_out(parts: Sequence[Part], listings: Mapping[Path, Listing]) -> Iterator[str]:
     """The other label files beside those of a list are of other splits."""
-    read = {absolute(file) for part in parts for file in part.labels.values() if file}
-    folders = (folder for part in parts if part.place.is_dir() for folder in part.label_folders if folder.is_dir())
-    others = {absolute(file) for folder in folders for file in listings[folder].paths({".txt"})} - read
+    read = {file for part in parts for file in part.labels.values() if file}
+    folders = (folder for part in parts if part.place.is_dir() for folder in part.label_folders if folder in listings)
+    named = ((prefix_of(folder), listings[folder].named({".txt"})) for folder in folders)
+    files = {prefix + name for prefix, names in named for name in names} - read
+    # A file may have been read under another spelling of its path.
+    others = map(Path, files and set(map(os.path.abspath, files)) - set(map(os.path.abspath, read)))
     if names := [file.name for file in others if not is_companion(file) and not is_own_output(file)]:
         yield f"left out {counted(len(names), 'label file')} without an image ({examples(names)})"
     if absent := list(chain.from_iterable(part.absent for part in parts)):

@@ -1,7 +1,7 @@
 """Lists the files of a folder, and finds the folders around it."""
 
 import os
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import cache
 from itertools import compress, filterfalse
 from pathlib import Path
@@ -24,8 +24,7 @@ class Listing:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._unfinished: list[Path] = []
-        # As their parts would sort, on every system.
-        self.names = sorted(self._walk(), key=lambda name: name.replace("/", "\0"))  # their paths within the folder
+        self.names = in_order(self._walk())  # their paths within the folder
         split = [split_suffix(name.rpartition("/")[2]) for name in self.names]
         self.stems, self.suffixes = [stem for stem, _ in split], [suffix for _, suffix in split]
         self._present = set(self.suffixes)
@@ -69,6 +68,11 @@ class Listing:
             within = "".join(f"{step}/" for step in parent.relative_to(self.folder).parts)
             found += [within + name for name in names if not name.startswith(_HIDDEN)]
         return found
+
+
+def in_order(paths: Iterable[str]) -> list[str]:
+    """As their parts would sort, on every system."""
+    return sorted(paths, key=lambda path: path.replace("/", "\0"))
 
 
 def files_in(folder: Path, suffixes: Container[str]) -> list[Path]:

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from detect_eval.data.capacity import NESTING
-from detect_eval.data.paths import STANDARD_INPUT, split_suffix, stem, stem_of_file
+from detect_eval.data.paths import STANDARD_INPUT, split_suffix, stem
 from detect_eval.data.refs import Ref
 from detect_eval.data.values import as_name
 from detect_eval.errors import InputError
@@ -74,17 +74,15 @@ class Source:
 
     piped: bytes | None = None
     _text: str | None = None
-    _first_at: int | None = None
-    _xml: "Element | None" = None
+    _opener: str | None = None
 
     def __init__(
-        self, path: Path, folder: Path | None = None, *, piped: bytes | None = None, encoding: str | None = None
+        self, path: Path | str, folder: Path | None = None, *, piped: bytes | None = None, encoding: str | None = None
     ) -> None:
         """``folder`` is the one that the user gave, if the file was found in it."""
-        self.path, self.folder, self.piped, self.encoding = path, folder, piped, encoding
-        self.name = str(path)
-        self.suffix = split_suffix(path.name)[1]
-        self.stem = stem_of_file(path.name)
+        self.name, self.folder, self.piped, self.encoding = str(path), folder, piped, encoding
+        own, self.suffix = split_suffix(self.name.rpartition(os.sep)[2])
+        self.stem = as_name(own)
 
     @staticmethod
     def at(given: "str | os.PathLike[str]", encoding: str | None = None) -> "Source":
@@ -99,6 +97,11 @@ class Source:
         return Source(Path(STANDARD_INPUT), piped=stream.read(), encoding=encoding)
 
     @cached_property
+    def path(self) -> Path:
+        """Made only if it is asked for, as a folder has thousands of files."""
+        return Path(self.name)
+
+    @cached_property
     def listing(self) -> Listing:
         """Of the folder that was given, or else of the file's own."""
         return Listing(self.folder or self.path.parent)
@@ -106,12 +109,12 @@ class Source:
     @property
     def subfolder(self) -> PurePosixPath:
         """Where the file lies within the folder that was given."""
-        return PurePosixPath(*self.path.parent.relative_to(self.folder).parts) if self.folder else PurePosixPath()
+        return PurePosixPath(*self.path.parent.relative_to(self.folder).parts) if self.folder else _subfolder("")
 
     @property
     def image_name(self) -> str:
         """The image that the file is named after: its path within the folder that was given, without the suffix."""
-        return as_name(str(self.subfolder / self.stem))
+        return as_name(str(self.subfolder / self.stem)) if self.folder else self.stem
 
     def image_called(self, name: str | None) -> Ref:
         """Renaming the files leaves the name inside them behind, so the file's own is kept as a second one."""
@@ -143,9 +146,10 @@ class Source:
 
     @property
     def first_character(self) -> str:
-        if self._first_at is None:
-            self._first_at = self._skip_blank(0)
-        return self.text[self._first_at : self._first_at + 1]
+        if self._opener is None:
+            start = self._skip_blank(0)
+            self._opener = self.text[start : start + 1]
+        return self._opener
 
     @property
     def is_json(self) -> bool:
@@ -202,11 +206,26 @@ class Source:
         self.check_nesting([value for _, value in values])
         return values
 
-    @property
+    @cached_property
     def xml(self) -> "Element":
-        if self._xml is None:
-            self._xml = self._parsed_as_xml()
-        return self._xml
+        from xml.etree.ElementTree import ParseError, XMLParser
+
+        start = self._skip_blank(0)
+        text = self.text[start:].rstrip("\x1a")
+        # Only a DOCTYPE can define what expands. Zero bytes could hide one, as the parser takes them for UTF-16.
+        parser = self._defused_parser() if "<!DOCTYPE" in text or "\0" in text else XMLParser()
+        try:
+            parser.feed(text)
+            root: Element = parser.close()
+        except UnicodeError:
+            raise InputError(f"{self.name} is not in the encoding that it declares. Save it as UTF-8.") from None
+        except ParseError as error:
+            line, cause = error.position[0] + self.line_at(start) - 1, str(error).rpartition(":")[0]
+            raise InputError(
+                f"{self.name}, line {line}: not valid XML ({cause}). Correct or export it again."
+            ) from None
+        self.check_nesting([root], _children_of)
+        return root
 
     @cached_property
     def lines(self) -> list[Line]:
@@ -249,27 +268,6 @@ class Source:
         start = data[:TELLING_BYTES]
         return decoded(data, self.name, self._encoding_of(start), takes_option=not self._is_always_unicode(start))
 
-    def _parsed_as_xml(self) -> "Element":
-        from xml.etree.ElementTree import ParseError, XMLParser
-
-        start = self._skip_blank(0)
-        text = self.text[start:].rstrip("\x1a")
-        # Only a DOCTYPE can define what expands. Zero bytes could hide one, as the parser takes them for UTF-16.
-        parser = self._defused_parser() if "<!DOCTYPE" in text or "\0" in text else XMLParser()
-        try:
-            parser.feed(text)
-            root: Element = parser.close()
-        except UnicodeError:
-            raise InputError(f"{self.name} is not in the encoding that it declares. Save it as UTF-8.") from None
-        except ParseError as error:
-            line, cause = error.position[0] + self.line_at(start) - 1, str(error).rpartition(":")[0]
-            raise InputError(
-                f"{self.name}, line {line}: not valid XML ({cause}). Correct or export it again."
-            ) from None
-        if text.count("/") > NESTING.most:  # each level needs one, to end it
-            self.check_nesting([root], _children_of)
-        return root
-
     def _defused_parser(self) -> Any:
         from defusedxml.ElementTree import DefusedXMLParser
 
@@ -292,7 +290,10 @@ class Source:
         return encoding_of(start, self.name, None if self.suffix in _UNICODE_SUFFIXES else self.encoding)
 
     def _skip_blank(self, offset: int) -> int:
-        blank = _BLANK.match(self.text, offset)
+        text = self.text
+        if text[offset : offset + 1] in "<{[":  # or the end
+            return offset
+        blank = _BLANK.match(text, offset)
         return blank.end() if blank else offset
 
     def _bad_json(self, start: int, error: JSONDecodeError) -> InputError:
@@ -306,7 +307,7 @@ class Source:
 
 
 class _Listed(Source):
-    """A file of a listing. There are thousands, so it has no ``Path`` until one is asked for."""
+    """A file of a listing, which has taken its name apart already."""
 
     def __init__(self, listing: Listing, row: int, prefix: str, encoding: str | None) -> None:
         self.listing, self.folder, self.encoding = listing, listing.folder, encoding
@@ -314,10 +315,6 @@ class _Listed(Source):
         self.name, self.stem, self.suffix = prefix + self._within, as_name(listing.stems[row]), listing.suffixes[row]
         if os.sep != "/":
             self.name = prefix + self._within.replace("/", os.sep)
-
-    @cached_property
-    def path(self) -> Path:  # type: ignore[override]
-        return Path(self.name)
 
     @property
     def subfolder(self) -> PurePosixPath:

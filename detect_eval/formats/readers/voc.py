@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
 
 import numpy as np
 
@@ -15,7 +14,8 @@ from detect_eval.data.table import Images, Table
 from detect_eval.errors import InputError
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.batches import Batch
-from detect_eval.formats.parsing.elements import Children, FieldRecords, Fields, tag_of
+from detect_eval.formats.parsing.fields import FieldRecords, Fields
+from detect_eval.formats.parsing.forest import Children, root_tag, roots_of
 from detect_eval.formats.parsing.records import Records
 from detect_eval.formats.parsing.rotation import turned_as_in_cvat
 from detect_eval.formats.parsing.source import Source
@@ -24,14 +24,14 @@ _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
 def recognise(source: Source) -> bool:
-    return source.is_xml and tag_of(source.xml) == "annotation"
+    return source.is_xml and root_tag(source) == "annotation"
 
 
 def read(sources: Sequence[Source], _: Reading) -> Table:
     for source in (source for source in sources if not recognise(source)):
         raise InputError(f"{source.name} has no <annotation> at its root, so it is no Pascal VOC file.")
     # Only direct children count: a <part> has a name and a box of its own.
-    batch, top = Batch(sources), Children([source.xml for source in sources])
+    batch, top = Batch(sources), roots_of(sources).below()
     is_object = top.called("object")
     _refuse_nested_objects(batch, top)
     image, members = top.parent[is_object], top.below(is_object)
@@ -50,17 +50,17 @@ def read(sources: Sequence[Source], _: Reading) -> Table:
     table = batch.table(objects, images, image, Shapes.from_boxes(boxes), labels, ignore=ignore)
     if "rotation" not in table.attributes or "rotation" not in listed.keys:
         return table
-    batch.split_if("rotation" in own.keys)
+    batch.split_if(own.has("rotation"))
     return _turned(table)
 
 
 def _refuse_nested_objects(batch: Batch, top: Children) -> None:
-    level, inner, holder = top, top.has_children & ~top.called("object"), np.arange(len(top.parent))
+    level, inner, holder = top, top.has_children & ~top.called("object"), np.arange(len(top))
     while inner.any():
         level = level.below(inner)
         inner, holder = level.has_children, holder[inner][level.parent]
         for row in holder[level.called("object")][:1]:
-            tag = tag_of(top.elements[row])
+            tag = top.tag_of(row)
             raise InputError(
                 f"{batch.locate(top.parent[row])} has objects inside <{tag}>. Move them up to <annotation>."
             )
@@ -70,7 +70,7 @@ def _listed(members: Children) -> Fields:
     """The fields that CVAT lists under <attributes>."""
     is_group = members.called("attributes")
     entries = members.below(is_group)
-    listed = FieldRecords(Children(entries.elements).texts(), len(entries.elements), str)
+    listed = FieldRecords(entries.below().texts(), len(entries), str)
     names, values = objects_of(listed.column("name")), objects_of(listed.column("value"))
     is_named = names.astype(bool)
     keys, key = listed.convert.ids(names[is_named].tolist(), "name")
@@ -82,8 +82,7 @@ def _boxes(batch: Batch, members: Children, image: Ints, objects: Records) -> Fl
     for row in np.flatnonzero(np.bincount(members.parent[is_box], minlength=len(image)) != 1)[:1]:
         convert.fail(row, "it needs exactly one <bndbox>. Correct or remove the object.")
     corners = FieldRecords(members.below(is_box).texts(), len(image), convert.locate)
-    numbers = list(chain.from_iterable(zip(*map(corners.required, _CORNERS), strict=True)))
-    boxes = convert.within(lambda number: number // 4).finite(numbers, "bndbox").reshape(-1, 4)
+    boxes = np.stack([convert.finite(column, "bndbox") for column in list(map(corners.required, _CORNERS))], axis=1)
     may_be_backwards = np.array([is_an_upload(source.stem) for source in batch.sources])[image]
     boxes[may_be_backwards] = np.sort(boxes[may_be_backwards].reshape(-1, 2, 2), axis=1).reshape(-1, 4)
     convert.check_sides(Shapes.from_boxes(boxes), "bndbox")
