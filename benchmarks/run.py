@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from folders import folder_commands, folders
 from stand_in import batches
 
 from harness import HERE, OURS, agreeing, check_agreement, fail, main, measure, printed_row, row
@@ -125,6 +126,7 @@ ROWS = {
     **{name: lambda bench, name=name: boxes(bench, name) for name in ("coco", "dense", "o365")},
     **{rows.__name__: rows for rows in (commands, masks, iou, scale, for_scale, cold, gate, report)},
     "batches": batches,
+    **{rows.__name__: rows for rows in (folders, folder_commands)},
 }
 
 

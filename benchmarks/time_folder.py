@@ -66,14 +66,6 @@ def labelme(image, records):
     return json.dumps({"version": "5.5.0", "flags": {}, "shapes": shapes, "imagePath": image["file_name"], **sizes})
 
 
-def geojson(_, records):
-    def feature(record):
-        geometry = {"type": "Polygon", "coordinates": [[*points(record), points(record)[0]]]}
-        return {"type": "Feature", "geometry": geometry, "properties": {"class": f"class{record['category_id']}"}}
-
-    return json.dumps({"type": "FeatureCollection", "features": list(map(feature, records))})
-
-
 def points(record):
     (ring,) = record["segmentation"]
     return list(zip(ring[::2], ring[1::2], strict=True))
@@ -84,10 +76,9 @@ def write(workload, folder):
     truth, predictions = (json.loads((workload / name).read_bytes()) for name in ("gt.json", "pred.json"))
     layouts = [
         *((name, ".txt", yolo, truth["annotations"]) for name in ("yolo", "data-set/labels/val")),
-        *((name, ".txt", yolo, predictions) for name in ("yolo-scored",)),
+        ("yolo-scored", ".txt", yolo, predictions),
         ("voc", ".xml", voc, truth["annotations"]),
         ("labelme", ".json", labelme, truth["annotations"]),
-        ("geojson", ".geojson", geojson, truth["annotations"]),
     ]
     for name, suffix, text, records in layouts:
         by_image = {image["id"]: [] for image in truth["images"]}
@@ -116,10 +107,6 @@ def timed(work):
     return {"total": min(times), "count": done}
 
 
-def each_file(read, folder):
-    return sum(read(path) is not None for path in folder.iterdir())
-
-
 if __name__ == "__main__":
     name, *folders = sys.argv[1], *map(Path, sys.argv[2:])
     if name == "write":
@@ -127,4 +114,5 @@ if __name__ == "__main__":
     elif name == OURS:
         print(json.dumps(timed(lambda: len(de.load(*folders)))))
     else:
-        print(json.dumps(timed(lambda: each_file(FLOORS[name], *folders))))
+        paths = sorted(folders[0].iterdir())
+        print(json.dumps(timed(lambda: sum(FLOORS[name](path) is not None for path in paths))))
