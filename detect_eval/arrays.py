@@ -1,10 +1,10 @@
 """The array types that every layer passes around, and columns that take no memory."""
 
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -17,6 +17,28 @@ Pixels = NDArray[np.int32]  # indices into an image; masks have so many that the
 # A kernel is compiled from its annotations, so they give the number of axes where it is not one.
 FloatGrid = Annotated[Floats, 2]
 IntGrid = Annotated[Ints, 2]
+
+
+class Growing:
+    """Takes room for all that is still expected. Memory that is never written costs nothing."""
+
+    def __init__(self, dtype: DTypeLike, *row_shape: int) -> None:
+        self._array: NDArray[Any] = np.empty((0, *row_shape), dtype)
+        self.length = 0
+
+    def more(self, count: int, growth: float) -> NDArray[Any]:
+        """The next rows, to be filled. All so far may yet become ``growth`` times as many."""
+        start, stop = self.length, self.length + count
+        if stop > len(self._array):
+            room = max(int(1.1 * growth * stop), 2 * len(self._array) if growth > 1 else stop)
+            old, self._array = self._array, np.empty((room, *self._array.shape[1:]), self._array.dtype)
+            self._array[:start] = old[:start]
+        self.length = stop
+        return self._array[start:stop]
+
+    def finished(self) -> NDArray[Any]:
+        self._array.resize((self.length, *self._array.shape[1:]), refcheck=False)
+        return self._array
 
 
 def all_zero(count: int) -> Ints:

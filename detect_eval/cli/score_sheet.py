@@ -10,7 +10,7 @@ from detect_eval.data.classifier.score_columns import Scores
 from detect_eval.data.values import folded
 from detect_eval.errors import InputError, quote, refuse_doubts
 from detect_eval.evaluation.classifier import ClassifierEvaluation, check_one_kind, evaluate_classifier
-from detect_eval.formats.parsing.cells import has_percent_sign
+from detect_eval.formats.parsing.cell_numbers import has_percent_sign
 from detect_eval.formats.parsing.decoding import check_encoding
 from detect_eval.formats.parsing.delimited import Delimited
 from detect_eval.formats.parsing.source import Source, paused_gc
@@ -32,14 +32,15 @@ def classify_file(
         raise InputError(f"{source.name} has a header and no rows. Add a row for each example.")
 
     def labels(column: str) -> LabelColumn:
-        return LabelColumn.of(sheet.columns[column], f"the column {quote(column)}", sheet.convert)
+        return LabelColumn.of(sheet.columns[column].words().tolist(), f"the column {quote(column)}", sheet.convert)
 
     options["where"] = f"{source.name}: "
     if pred is not None:
         return evaluate_classifier(labels(truth), labels(pred), **options)
     scores = Scores(np.stack([sheet.numbers(column) for _, column in pairs], axis=1), [name for name, _ in pairs])
     (name, column), *others = pairs
-    if options["threshold"] > max(1, scores.values.max()) and has_percent_sign("".join(sheet.columns[column])):
+    is_out_of_reach = options["threshold"] > max(1, scores.values.max())
+    if is_out_of_reach and has_percent_sign("".join(sheet.texts(column).distinct)):
         doubt = (
             f"{source.name}: The column {quote(column)} has percent signs, and 100% is 1, so no score reaches "
             f"--threshold {options['threshold']:g}. Give --threshold {options['threshold'] / 100:g}."

@@ -37,6 +37,15 @@ def gather(firsts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
     return starts, np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], lengths)
 
 
+def grid(items: Floats, firsts: Ints, length: int) -> Floats:
+    """The items of lists that lie anywhere and have one length, a row a list."""
+    if not len(firsts):
+        return np.empty((0, length))
+    # Indexing takes each list in one step if it is one item.
+    lists = np.ndarray(len(items) - length + 1, f"V{length * items.itemsize}", items, strides=items.strides)
+    return lists[firsts].view(items.dtype).reshape(-1, length)
+
+
 def groups(owner: Ints, count: int) -> list[Ints]:
     """The items of each list, in their order, from the list that each item belongs to."""
     return grouped(owner, count).split()

@@ -121,8 +121,8 @@ class Shapes:
     def in_format(numbers: Floats, box_format: str) -> "Shapes":
         """From a copy of boxes in xyxy, xywh or cxcywh."""
         boxes = numbers.copy()
-        if box_format == "cxcywh":
-            boxes[:, :2] -= boxes[:, 2:] / 2
+        for axis in (0, 1) if box_format == "cxcywh" else ():
+            boxes[:, axis] -= boxes[:, axis + 2] / 2
         return Shapes.from_boxes(boxes, xywh=box_format != "xyxy")
 
     @staticmethod

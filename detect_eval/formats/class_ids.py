@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from detect_eval.data.values import letters_of
 from detect_eval.errors import InputError, quote
+from detect_eval.formats.parsing.cells import COMMENT_MARKS
 from detect_eval.formats.parsing.delimited import Delimited
-from detect_eval.formats.parsing.source import COMMENT_MARKS, Source
+from detect_eval.formats.parsing.source import Source
 
 _MARK = r"(?P<mark> *[:,;=|\t] *| +)"
 _ID_FIRST = re.compile(rf"""["']?(?P<id>\d{{1,18}}|/[mg]/\w+)["']?{_MARK}(?P<name>.+)""")
@@ -58,7 +59,8 @@ def _under_header(source: Source) -> list[tuple[str, str]]:
     if len(names := columns(header.cells)) < 2 or header.separator == " ":
         return []
     sheet = file.read_under(header, names)
-    return [(key.removesuffix(".0"), name) for key, name in zip(*map(sheet.texts, names), strict=True)]
+    ids, texts = (sheet.texts(name).tolist() for name in names)
+    return [(key.removesuffix(".0"), name) for key, name in zip(ids, texts, strict=True)]
 
 
 def _in_lines(source: Source) -> list[tuple[str, str]]:

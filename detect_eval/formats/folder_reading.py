@@ -20,7 +20,7 @@ from detect_eval.formats.own_outputs import is_own_output
 from detect_eval.formats.parsing.cells import is_number
 from detect_eval.formats.parsing.decoding import WORKBOOK_SUFFIXES
 from detect_eval.formats.parsing.folders import Listing
-from detect_eval.formats.parsing.rows import first_rows, is_mostly_rows
+from detect_eval.formats.parsing.rows import first_rows, is_mostly_rows, lines_of
 from detect_eval.formats.parsing.source import Source, sources_in
 from detect_eval.formats.recognition import read_with, readers_of, recognise_together
 from detect_eval.formats.registry import ALL_SUFFIXES, FORMATS, IMAGE, JSON, ROWS, SHEET, SUFFIXES, XML, Reader
@@ -179,7 +179,7 @@ class _Sorting:
 
         @cache
         def first_cells() -> set[str]:
-            return {line.cells[0] for source in with_rows for line in source.lines}
+            return set(lines_of(with_rows).first_words().distinct)
 
         def is_labels(source: Source) -> bool:
             if not source.has_lines:

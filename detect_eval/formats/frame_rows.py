@@ -31,15 +31,15 @@ class FrameRows:
         self.rows = rows = Rows(sources, layout)
         self._reading = reading
         self.names, self._doubts = names_and_doubts(sources, reading)
-        self.widths = widths = np.array(list(map(len, rows.cells)), np.int64)
-        firsts = np.searchsorted(rows.file, rows.file)
+        self.widths = widths = rows.lines.counts
+        firsts = rows.lines.file_starts[rows.file]
         for row in np.flatnonzero((widths < narrowest) | (widths > WIDEST))[:1]:
             rows.refuse(row, f"has {counted(widths[row], 'cell')}")
         for row in np.flatnonzero(widths != widths[firsts])[:1]:
             other = f"{rows.convert.locate(firsts[row])} has {widths[firsts[row]]}"
             rows.refuse(row, f"has {counted(widths[row], 'cell')}, but {other}")
-        self.numbers = np.full((len(rows), WIDEST), np.nan)
-        self.numbers[np.arange(WIDEST) < widths[:, None]] = rows.lists(rows.cells)[0]
+        rows.check(rows.lines.first, widths)
+        self.numbers = rows.lines.padded(WIDEST)
         is_sound = are_whole(self.numbers[:, 0], 0, _LAST_FRAME) & are_whole(self.numbers[:, 1], -1, _LAST_FRAME)
         for row in np.flatnonzero(~is_sound)[:1]:
             rows.refuse(row, "does not start with a frame and an id, which are whole numbers")

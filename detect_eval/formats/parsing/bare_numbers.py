@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
+from itertools import pairwise
 
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats
-from detect_eval.formats.parsing.cells import as_number, is_number
+from detect_eval.formats.parsing.rows import lines_of
 from detect_eval.formats.parsing.source import Source
 
 WIDEST = 10
@@ -26,11 +27,12 @@ class Fit(IntEnum):
 
 def sample_of(sources: Sequence[Source]) -> Floats:
     """Rows from all over the files, padded with NaN. There are none unless half of them are such rows."""
-    files = [source.lines for source in sources[:: len(sources) // _SAMPLED_FILES + 1]]
-    rows = [line.cells for lines in files for line in lines[:: len(lines) // _SAMPLED_ROWS + 1]]
-    bare = [cells for cells in rows if _NARROWEST <= len(cells) <= WIDEST and all(map(is_number, cells))]
-    padded = [[*map(as_number, cells), *[np.nan] * (WIDEST - len(cells))] for cells in bare]
-    sample = np.array(padded if 2 * len(bare) >= len(rows) else [], np.float64).reshape(-1, WIDEST)
+    lines = lines_of(sources[:: len(sources) // _SAMPLED_FILES + 1])
+    spans = pairwise(lines.file_starts.tolist())
+    rows = [row for start, stop in spans for row in range(start, stop, (stop - start) // _SAMPLED_ROWS + 1)]
+    lines = lines.take(np.array(rows, np.int64))
+    is_bare = (lines.counts >= _NARROWEST) & (lines.counts <= WIDEST) & (lines.numbers_in_each() == lines.counts)
+    sample = lines.where(is_bare & most(is_bare)).padded(WIDEST)
     return sample.clip(-1e50, 1e50)
 
 

@@ -1,19 +1,19 @@
 """Blocks of an image's name, a count, and that many rows, as FDDB and WIDER FACE have them."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any, NoReturn
 
 import numpy as np
 
 from detect_eval.arrays import Floats
 from detect_eval.data import ragged
-from detect_eval.data.refs import Ref
 from detect_eval.data.shapes import Shapes
-from detect_eval.data.table import Images, Table
+from detect_eval.data.table import Table
 from detect_eval.data.values import as_name
 from detect_eval.errors import InputError, counted, quote
 from detect_eval.formats.parsing.cells import Line, as_index, as_number, is_number
-from detect_eval.formats.parsing.rows import Rows
+from detect_eval.formats.parsing.rows import Rows, images_called, lines_of
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.parsing.titles import may_be_a_title, names_an_image
 
@@ -32,9 +32,9 @@ def _is_an_outline(line: Line) -> bool:
     return len(line.cells) > 6 and any(0 < as_number(cell) < 1 for cell in line.cells)
 
 
-def name_on(line: Line) -> str:
+def name_in(text: str) -> str:
     """Without what a spreadsheet puts around it."""
-    return as_name(line.text.strip('",; \t'))
+    return as_name(text.strip('",; \t'))
 
 
 def first_block(source: Source) -> int | None:
@@ -53,12 +53,19 @@ def first_block(source: Source) -> int | None:
 
 class Blocks:
     def __init__(self, sources: Sequence[Source], layout: str) -> None:
-        self._names: list[str] = []
-        self._counts: list[int] = []
-        self.rows = Rows(sources, layout, list(map(self._rows_of, sources)))
+        self._lines = lines = lines_of(sources)
+        is_row = (lines.counts >= 3) & lines.are_numbers_at(0) & (2 * lines.numbers_in_each() > lines.counts)
+        alone, others = np.flatnonzero(lines.counts == 1), np.flatnonzero(~is_row)
+        self._stated = dict(zip(alone.tolist(), lines.take(alone).first_words().objects(as_index), strict=True))
+        # For each line that is no row, the next such line.
+        self._following = dict(pairwise([*others.tolist(), len(lines)]))
+        spans = zip(sources, pairwise(lines.file_starts.tolist()), strict=True)
+        blocks = [block for source, span in spans for block in self._blocks_of(source, *span)]
+        self._places, self._counts = np.array(blocks, np.int64).reshape(-1, 2).T
+        self.rows = Rows(sources, layout, lines.take(ragged.gather(self._places + 2, self._counts)[1]))
 
     def table(self, shapes: Shapes, **columns: Any) -> Table:
-        images = Images.without_sizes(tuple(map(Ref, self._names)))
+        images = images_called(list(map(name_in, self._lines.take(self._places).texts().tolist())))
         image = ragged.owners(ragged.starts_of(self._counts))
         return Table.of(self.rows.sources[0].name, images, image, shapes, **columns)
 
@@ -67,34 +74,34 @@ class Blocks:
         score = numbers[:, 4].copy() if numbers.shape[1] == 5 else np.full(len(numbers), np.nan)
         return self.table(self.rows.convert.in_format(numbers[:, :4], "xywh"), score=score)
 
-    def _rows_of(self, source: Source) -> list[Line]:
-        lines, place, kept = source.lines, first_block(source) or 0, []
-        # Above the first whole block there may be a broken one.
-        for start, line in enumerate(lines[:place]):
-            if names_an_image(line) or _count(lines[start + 1]) is not None or not may_be_a_title(line, lines[-1]):
-                place = start
-                break
-        while place < len(lines):
-            name, count = lines[place], _count(lines[place + 1]) if place + 1 < len(lines) else None
-            where = f"{source.name}, line {name.number}"
-            if count is None or _is_row(name):
-                cause = "a row too many for the count above it" if _is_row(name) else "not followed by a count"
-                raise InputError(f"{where}: {quote(name.text)} is {cause}. Write a name, a count, and that many rows.")
-            rows = lines[place + 2 : place + 2 + count]
-            found = next((row for row, line in enumerate(rows) if not _is_row(line)), len(rows))
-            if found < count:
-                problem = f"{quote(name.text)} has a count of {count}, and then {counted(found, 'whole row')}."
-                raise InputError(f"{where}: {problem} Correct the count, or complete the rows.")
+    def _blocks_of(self, source: Source, place: int, stop: int) -> Iterator[tuple[int, int]]:
+        """The line of each name, and its count."""
+        lines, following = self._lines, self._following
+        if place < stop and self._stated.get(place + 1) is None:
+            place += _count_titles(source)
+        while place < stop:
+            count = self._stated.get(place + 1) if place + 1 < stop else None
+            if count is None or place not in following:
+                cause = "not followed by a count" if place in following else "a row too many for the count above it"
+                self._refuse(source, place, f"is {cause}. Write a name, a count, and that many rows.")
+            if (found := min(following[place + 1], stop) - place - 2) < count:
+                problem = f"has a count of {count}, and then {counted(found, 'whole row')}."
+                self._refuse(source, place, f"{problem} Correct the count, or complete the rows.")
+            yield place, count
             place += 2 + count
             # WIDER FACE follows a count of 0 with a row of zeros.
-            if (
-                not count
-                and place < len(lines)
-                and _is_row(lines[place])
-                and not any(map(as_number, lines[place].cells))
-            ):
+            if found and not count and not lines.values[lines.first[place] :][: lines.counts[place]].any():
                 place += 1
-            self._names.append(name_on(name))
-            self._counts.append(count)
-            kept += rows
-        return kept
+
+    def _refuse(self, source: Source, place: int, problem: str) -> NoReturn:
+        line = self._lines[place]
+        raise InputError(f"{source.name}, line {line.number}: {quote(line.text)} {problem}")
+
+
+def _count_titles(source: Source) -> int:
+    """Above the first whole block there may be a broken one."""
+    lines, first = source.lines, first_block(source) or 0
+    for place, line in enumerate(lines[:first]):
+        if names_an_image(line) or _count(lines[place + 1]) is not None or not may_be_a_title(line, lines[-1]):
+            return place
+    return first

@@ -1,9 +1,9 @@
 """Named columns of a CSV file, as people and spreadsheets save it."""
 
 import csv
-import io
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
@@ -11,11 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detect_eval.arrays import Floats, Ints
+from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.values import Converter, folded
 from detect_eval.errors import InputError, counted, examples, quote, suggestion
-from detect_eval.formats.parsing.cells import read_numbers, read_scores
-from detect_eval.formats.parsing.source import COMMENT_MARKS, Source
+from detect_eval.formats.parsing.cell_numbers import numbers_in
+from detect_eval.formats.parsing.cells import COMMENT_MARKS
+from detect_eval.formats.parsing.csv_grid import LINE, Grid
+from detect_eval.formats.parsing.source import Source
+from detect_eval.formats.parsing.words import Cells, Words
 
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _MOST_LINES_ABOVE_THE_HEADER = 100
@@ -36,7 +39,7 @@ class Header(NamedTuple):
 
 @dataclass(frozen=True)
 class Sheet:
-    columns: dict[str, list[str]]  # under the names that were asked for
+    columns: dict[str, Cells]  # under the names that were asked for
     convert: Converter
     at_semicolons: bool
 
@@ -45,19 +48,19 @@ class Sheet:
 
     def numbers(self, name: str, *, percent: bool = True) -> Floats:
         """``percent`` lets 80% stand for 0.8, which is right for scores and not for pixels."""
-        read = read_scores if percent else read_numbers
-        return read(self.columns[name], f"the column {quote(name)}", self.convert, at_semicolons=self.at_semicolons)
+        field = f"the column {quote(name)}"
+        return numbers_in(self.columns[name], field, self.convert, at_semicolons=self.at_semicolons, percent=percent)
 
     def optional_numbers(self, name: str, *, percent: bool = True) -> Floats:
         """NaN for an empty cell."""
-        rows, numbers = np.flatnonzero(list(map(bool, self.columns[name]))), np.full(len(self), np.nan)
+        rows, numbers = np.flatnonzero(self.columns[name].lengths), np.full(len(self), np.nan)
         numbers[rows] = replace(self, columns={name: self.columns[name]}).take(rows).numbers(name, percent=percent)
         return numbers
 
-    def texts(self, name: str) -> list[str]:
-        return list(map(from_text_cell, self.columns[name]))
+    def texts(self, name: str) -> Words:
+        return self.columns[name].words().changed(from_text_cell)
 
-    def image_names(self, name: str) -> list[str]:
+    def image_names(self, name: str) -> Words:
         """A spreadsheet's last row of sums must not pass for one more image."""
         names = self.texts(name)
         if len(names) > 1 and folded(names[-1]).rstrip(":") in _SUMS and names[-1] != names[-2]:
@@ -69,19 +72,19 @@ class Sheet:
     def take(self, rows: Ints) -> "Sheet":
         if len(rows) == len(self):
             return self
-        columns = {name: np.array(cells, object)[rows].tolist() for name, cells in self.columns.items()}
+        columns = {name: cells.take(rows) for name, cells in self.columns.items()}
         return replace(self, columns=columns, convert=self.convert.within(rows.item))
 
 
 class Delimited:
     def __init__(self, source: Source) -> None:
         self._name = source.name
-        self._lines = io.StringIO(source.text.replace("\ufeff", "").replace(_END, ""), newline="").readlines()
+        self._text = source.text.replace("\ufeff", "").replace(_END, "")
         # Those that could be the header, under each separator.
         self._top_rows = [
             Header(separator, *row)
             for separator in _SEPARATORS
-            for row in islice(self._rows(separator, strict=False), _MOST_LINES_ABOVE_THE_HEADER)
+            for row in islice(self._rows(separator), _MOST_LINES_ABOVE_THE_HEADER)
         ]
 
     def has_column(self, name: str) -> bool:
@@ -95,7 +98,7 @@ class Delimited:
     def best_row(self, fit: Callable[[list[str]], int]) -> Header:
         """The first of the top rows that fits best, under any separator."""
         if not self._top_rows:
-            list(self._rows(","))  # raises if an open quote has swallowed them
+            self._check_quotes(Grid.of(self._text, ","))  # an open quote may have swallowed them
             raise InputError(f"{self._name} is empty. Give a CSV file with a header, and a row for each example.")
         # A title may well name the columns, between spaces.
         return max(self._top_rows, key=lambda row: (fit(row.cells), row.separator != " ", len(row.cells) > 1))
@@ -105,41 +108,43 @@ class Delimited:
 
     def read_under(self, header: Header, names: Sequence[str]) -> Sheet:
         places = [_place(name, header.cells, f"{self._name}, line {header.line}") for name in names]
-        lines, rows = [], []
-        for line, cells in self._rows(header.separator):
-            # Files that were joined have the header again.
-            if line <= header.line or cells == header.cells or _is_comment(cells):
-                continue
-            if len(cells) != len(header.cells):
-                _check_length(cells, header.cells, f"{self._name}, line {line}")
-            lines.append(line)
-            rows.append(cells)
-        columns = {name: [cells[place] for cells in rows] for name, place in zip(names, places, strict=True)}
-        return Sheet(columns, Converter(lambda row: f"{self._name}, line {lines[row]}"), header.separator == ";")
+        name, grid = self._name, Grid.of(self._text, header.separator)
+        # Files that were joined have the header again.
+        grid = grid.where((grid.lines > header.line) & ~grid.equals(header.cells) & ~_are_comments(grid))
+        self._check_lengths(grid, header.cells, places)
+        self._check_quotes(grid)
+        columns, lines = dict(zip(names, map(grid.column, places), strict=True)), grid.lines
+        return Sheet(columns, Converter(lambda row: f"{name}, line {lines[row]}"), header.separator == ";")
+
+    def _check_lengths(self, grid: Grid, header: list[str], places: Sequence[int]) -> None:
+        """A row may differ from the header only by empty cells at the end. Otherwise its cells may have moved."""
+        last = max((*places, *(place for place, cell in enumerate(header) if cell)))
+        for row in np.flatnonzero((grid.counts <= last) | grid.has_text_from(len(header)))[:1]:
+            count = grid.counts.item(row)
+            cure = "Put quotes around a cell that holds the separator" if count > len(header) else "Complete the row"
+            problem = f"the row has {counted(count, 'cell')}, and the header {len(header)}"
+            raise InputError(f"{self._name}, line {grid.lines[row]}: {problem}. {cure}.")
+
+    def _check_quotes(self, grid: Grid) -> None:
+        if line := grid.unclosed_line:
+            raise InputError(f"{self._name}, line {line}: not valid CSV (a quote is never closed). Correct the row.")
 
     @cached_property
     def _top_cells(self) -> set[str]:
         return {_as_header(cell) for row in self._top_rows for cell in row.cells}
 
-    def _rows(self, separator: str, *, strict: bool = True) -> Iterator[Row]:
-        """Those that are not blank, each with the line on which it starts."""
-        lines = map(str.strip, self._lines) if separator == " " else self._lines
+    def _rows(self, separator: str) -> Iterator[Row]:
+        """Those that are not blank, each with the line on which it starts, as far as they are asked for and valid."""
+        lines = (line[0].strip() if separator == " " else line[0] for line in LINE.finditer(self._text))
         csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
         reader = csv.reader(chain(lines, [_END]), delimiter=separator, skipinitialspace=True)
         line = 1
-        try:
+        with suppress(csv.Error):
             for row in reader:
-                if row == [_END]:
-                    return
                 cells = list(map(str.strip, row))
                 if any(cells) and not cells[-1].endswith(_END):
                     yield line, cells
-                start, line = line, reader.line_num + 1
-            line, cause = start, "a quote is never closed"
-        except csv.Error as error:
-            cause = f"{error}; is a quote never closed?"
-        if strict:
-            raise InputError(f"{self._name}, line {line}: not valid CSV ({cause}). Correct the row.")
+                line = reader.line_num + 1
 
 
 def as_text_cell(text: str) -> str:
@@ -169,13 +174,11 @@ def _place(name: str, header: list[str], where: str) -> int:
     return places[0]
 
 
-def _is_comment(cells: list[str]) -> bool:
+def _are_comments(grid: Grid) -> Bools:
     """A spreadsheet pads a comment with empty cells, but "#N/A" beside an empty cell is a row."""
-    return cells[0].startswith(COMMENT_MARKS if len(cells) == 1 else "# ") and not any(cells[1:])
-
-
-def _check_length(cells: list[str], header: list[str], where: str) -> None:
-    """A row may differ from the header only by empty cells at the end. Otherwise its cells may have moved."""
-    if any(cells[len(header) :]) or any(header[len(cells) :]):
-        cure = "Put quotes around a cell that holds the separator" if len(cells) > len(header) else "Complete the row"
-        raise InputError(f"{where}: the row has {counted(len(cells), 'cell')}, and the header {len(header)}. {cure}.")
+    found = ~grid.has_text_from(1)
+    alone = grid.where(found)
+    words = alone.column(0).words()
+    is_marked = words.holds(lambda cell: cell.startswith(COMMENT_MARKS))
+    found[found] = np.where(alone.counts == 1, is_marked, words.holds(lambda cell: cell.startswith("# ")))
+    return found

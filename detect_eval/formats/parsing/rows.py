@@ -1,23 +1,27 @@
 """Bare rows of cells, from one text file or from all those of a folder."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
-from itertools import chain, compress, islice, takewhile
+from itertools import islice, takewhile
 from typing import Any, NoReturn
 
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints, Objects
 from detect_eval.data import ragged
-from detect_eval.data.refs import Ref
+from detect_eval.data.refs import Refs, objects_of
 from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.data.table import Images, Table
-from detect_eval.data.values import Converter, as_name
+from detect_eval.data.values import Converter, Labels, as_name
 from detect_eval.errors import counted, quote
-from detect_eval.formats.parsing.cells import Line, is_number, looks_like_a_row, read_numbers
+from detect_eval.formats.parsing.cell_numbers import checked
+from detect_eval.formats.parsing.cells import Line, is_number, looks_like_a_row
+from detect_eval.formats.parsing.lines import Lines, Places
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.parsing.titles import without_titles
+from detect_eval.formats.parsing.words import Words
+from detect_eval.kernels.text.cells import POINTED
 
 _SAMPLED_ROWS = 20
 
@@ -35,7 +39,7 @@ def mostly(source: Source, fits: Callable[[list[str]], bool]) -> bool:
 
 def is_mostly_rows(source: Source) -> bool:
     """Unlike prose, or a list of names such as "speed limit 30"."""
-    return 2 * sum(sum(map(is_number, line.cells)) >= 4 for line in source.lines) >= max(len(source.lines), 1)
+    return bool(2 * np.count_nonzero(source.lines.numbers_in_each() >= 4) >= max(len(source.lines), 1))
 
 
 def are_numbers(cells: Sequence[str], count: int) -> bool:
@@ -47,79 +51,112 @@ def numbers_at_the_end(cells: Sequence[str]) -> int:
     return len(list(takewhile(is_number, reversed(cells[1:]))))
 
 
+def lines_of(sources: Sequence[Source]) -> Lines:
+    return sources[0].lines if len(sources) == 1 else Lines.of([source.text for source in sources])
+
+
 class Rows:
     """The rows of the files, without their titles. ``layout`` is a sentence that says what a row should be."""
 
-    def __init__(self, sources: Sequence[Source], layout: str, files: Sequence[list[Line]] | None = None) -> None:
-        files = without_titles([source.lines for source in sources]) if files is None else files
+    def __init__(self, sources: Sequence[Source], layout: str, lines: Lines | None = None) -> None:
         self.sources, self._layout = sources, layout
-        self.lines = list(chain.from_iterable(files))
-        self.cells = [line.cells for line in self.lines]
-        self.file: Ints = np.repeat(np.arange(len(sources)), list(map(len, files)))
-        self.convert = Converter(lambda row: f"{sources[self.file[row]].name}, line {self.lines[row].number}")
+        written = lines_of(sources) if lines is None else lines
+        self._written_files = len(written.tops)
+        self.lines = without_titles(written) if lines is None else lines
 
     def __len__(self) -> int:
         return len(self.lines)
 
-    def where(self, keep: Bools) -> "Rows":
-        if keep.all():
-            return self
-        kept = copy(self)
-        kept.lines, kept.cells = list(compress(self.lines, keep)), list(compress(self.cells, keep))
-        kept.file, kept.convert = self.file[keep], self.convert.within(np.flatnonzero(keep).item)
-        return kept
+    @property
+    def file(self) -> Ints:
+        return self.lines.file
+
+    @property
+    def convert(self) -> Converter:
+        sources, file, numbers = self.sources, self.file, self.lines.numbers
+        return Converter(lambda row: f"{sources[file[row]].name}, line {numbers[row]}")
+
+    def with_lines(self, lines: Lines) -> "Rows":
+        rows = copy(self)
+        rows.lines = lines
+        return rows
 
     def refuse(self, row: int, problem: str) -> NoReturn:
         self.convert.fail(row, f"{quote(self.lines[row].text)} {problem}. {self._layout}")
 
-    def labels_and_numbers(self, widths: Sequence[int]) -> tuple[list[str], Floats]:
+    def labels_and_numbers(self, widths: Sequence[int]) -> tuple[Words, Floats]:
         """Of rows that are a label, which may have spaces, and then so many numbers."""
-        first = numbers_at_the_end(self.cells[0]) if self.cells else 0
-        counts = [first if len(cells) == first + 1 else numbers_at_the_end(cells) for cells in self.cells]
-        width = self._same(counts, widths, "ends in {} after its label")
-        names = [" ".join(cells[:-width]) for cells in self.cells]
-        return names, self.numbers([cells[-width:] for cells in self.cells], width)
+        counts, found = self.lines.counts, self.lines.numbers_at_the_end()
+        # A row as long as the first gets the error of the cell that is no number.
+        width = self._same(np.where(counts == found[:1] + 1, found[:1], found), widths, "ends in {} after its label")
+        return self.lines.first_words(counts - width), self.numbers(counts - width, width)
 
-    def _same(self, counts: Sequence[int], allowed: Sequence[int], wording: str) -> int:
+    def labels_of_ids(self, ids: Ints) -> Labels:
+        """-1 is no class."""
+        words = Words.of_keys(ids + 1, str)
+        return words.labels([int(text) - 1 if text != "0" else None for text in words.distinct], self.convert)
+
+    def _same(self, counts: Ints, allowed: Sequence[int], wording: str) -> int:
         """The count that all the rows share. A short row must not pass for one without a score."""
-        for row, count in enumerate(counts):
-            if count not in allowed or count != counts[0]:
-                others = f", but {self.convert.locate(0)} {wording.split(' {}')[0]} {counts[0]}" if row else ""
-                self.refuse(row, wording.format(counted(count, "number")) + others)
-        return counts[0] if counts else allowed[0]
+        first = counts.item(0) if len(counts) else allowed[0]
+        for row in np.flatnonzero(counts != first)[:1] if first in allowed else [0]:
+            others = f", but {self.convert.locate(0)} {wording.split(' {}')[0]} {first}" if row else ""
+            self.refuse(row, wording.format(counted(counts.item(row), "number")) + others)
+        return first
 
     def grid(self, widths: Sequence[int]) -> Floats:
         """Of rows that are nothing but so many numbers."""
-        return self.numbers(self.cells, self._same(list(map(len, self.cells)), widths, "has {}"))
+        return self.numbers(0, self._same(self.lines.counts, widths, "has {}"))
 
-    def numbers(self, cells: Sequence[Sequence[str]], width: int) -> Floats:
+    def numbers(self, place: Places, width: int) -> Floats:
         """From so many cells of each row."""
-        for row in (row for row, found in enumerate(cells) if len(found) != width):
+        for row in np.flatnonzero(place + width > self.lines.counts)[:1]:
             self.refuse(row, "is too short")
-        return self._read(cells, self.convert.within(lambda cell: cell // width)).reshape(-1, width)
+        first = self.lines.first + place
+        self.check(first, np.broadcast_to(width, len(self)))
+        return ragged.grid(self.lines.values, first, width)
 
-    def lists(self, cells: Sequence[Sequence[str]]) -> tuple[Floats, Ints]:
-        """The same from any count of cells, with where each row's numbers start."""
-        starts = ragged.starts_of(list(map(len, cells)))
-        return self._read(cells, self.convert.over(starts)), starts
+    def lists(self, place: Places) -> tuple[Floats, Ints]:
+        """The same from the rest of each row, with where each row's numbers start."""
+        first, counts = self.lines.first + place, self.lines.counts - place
+        self.check(first, counts)
+        starts, cells = ragged.gather(first, counts)
+        return self.lines.values[cells], starts
 
-    def _read(self, cells: Iterable[Sequence[str]], by_cell: Converter) -> Floats:
-        at_semicolons = any(";" in line.text for line in self.lines[:1])
-        return read_numbers(list(chain.from_iterable(cells)), "the row", by_cell, at_semicolons=at_semicolons)
+    def check(self, first: Ints, counts: Ints, *, heeds_semicolons: bool = True) -> None:
+        """That so many cells of each row, from these places among all cells, have finite ``values``."""
+        lines = self.lines
+        if lines.kinds.max(initial=POINTED) == POINTED:
+            return
+        unusual = np.flatnonzero(lines.kinds > POINTED)
+        if (np.searchsorted(unusual, first) == np.searchsorted(unusual, first + counts)).all():
+            return
+        starts, cells = ragged.gather(first, counts)
+        lines.values[cells] = checked(
+            lines.values[cells],
+            lines.kinds[cells],
+            lambda places: lines.words_in(cells[places]),
+            "the row",
+            self.convert.over(starts),
+            at_semicolons=heeds_semicolons and ";" in lines[0].text,
+        )
 
     def shapes(self, coordinates: Floats, counts: Ints, box_format: str) -> Shapes:
         """From so many numbers for each row. Four are a box, and more are an outline."""
         is_box = counts == 4
+        if is_box.all():
+            return self.convert.in_format(coordinates.reshape(-1, 4), box_format)
         of_a_box, boxes = is_box.repeat(counts), np.full((len(counts), 4), np.nan)
         boxes[is_box] = coordinates[of_a_box].reshape(-1, 4)
-        vertices, rings = coordinates[~of_a_box].reshape(-1, 2), ragged.starts_of(counts[~is_box] // 2)
-        outlines = Outlines(vertices, rings, np.zeros(len(rings) - 1, bool), ragged.starts_of(~is_box))
+        vertices = coordinates[~of_a_box] if is_box.any() else coordinates
+        rings = ragged.starts_of(counts[~is_box] // 2)
+        outlines = Outlines(vertices.reshape(-1, 2), rings, np.zeros(len(rings) - 1, bool), ragged.starts_of(~is_box))
         return replace(self.convert.in_format(boxes, box_format), outlines=outlines)
 
     def table_by_file(self, shapes: Shapes, names: Sequence[str] | None = None, **columns: Any) -> Table:
         """Each file is one image."""
-        images = Images.without_sizes(tuple(map(Ref, names or [source.image_name for source in self.sources])))
-        columns["is_thinned"] = len(set(self.file.tolist())) < sum(bool(source.lines) for source in self.sources)
+        images = images_called(names or [source.image_name for source in self.sources])
+        columns["is_thinned"] = len(self.lines.tops) < self._written_files
         return Table.of(
             self.sources[0].name, images, self.file, shapes, lists_images=False, named_after_files=True, **columns
         )
@@ -144,8 +181,12 @@ def unscored_notes(keep: Bools) -> list[str]:
     return [] if keep.all() else [f"left out {left_out} that the benchmark does not score"]
 
 
-def mentioned_images(names: Sequence[str], convert: Converter) -> tuple[Images, Ints]:
+def images_called(names: Sequence[str]) -> Images:
+    return Images.without_sizes(Refs(objects_of(names), np.full(len(names), None)))
+
+
+def mentioned_images(names: Words, convert: Converter) -> tuple[Images, Ints]:
     """The images that the rows name, and each row's."""
-    convert.require(names, bool, "the row names no image. Add its name, or remove the row.")
-    distinct, image = convert.ids(list(map(as_name, names)), "the image")
-    return Images.without_sizes(tuple(Ref(str(name)) for name in distinct)), image
+    names.by_text(convert).require(names.distinct, bool, "the row names no image. Add its name, or remove the row.")
+    names = names.changed(as_name)
+    return images_called(names.distinct), names.codes

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from detect_eval.arrays import Floats
+from detect_eval.arrays import Bools, Floats
 from detect_eval.data.table import Table
 from detect_eval.data.values import Converter
 from detect_eval.errors import option
@@ -18,8 +18,11 @@ def doubted_score_place(table: Table, numbers: Floats, convert: Converter, readi
     if place is None or reading.format is not None:
         return []
     if like_yolo:
-        with_it_last, with_it_second = _share_inside(numbers[:, :4]), _share_inside(numbers[:, 1:5])
-        own, other = (with_it_last, with_it_second) if place == "last" else (with_it_second, with_it_last)
+        as_read, otherwise = (numbers[:, :4], numbers[:, 1:5])[:: 1 if place == "last" else -1]
+        # An eighth of the rows nearly always shows that too many would lie outside.
+        if np.count_nonzero(~_are_inside(otherwise[: len(numbers) // 8])) > 0.051 * len(numbers):
+            return []
+        own, other = float(np.mean(_are_inside(as_read))), float(np.mean(_are_inside(otherwise)))
         is_doubted = len(numbers) >= _FEWEST_ROWS and other >= 0.95 and own <= 1 / 3
         cause = f"only {own:.0%} of the boxes lie inside the image, against {other:.0%}"
     else:
@@ -34,11 +37,15 @@ def doubted_score_place(table: Table, numbers: Floats, convert: Converter, readi
     return [f"{convert.locate(0)} was read with the score {place}, but {cause} {cure}."] * is_doubted
 
 
-def _share_inside(boxes: Floats) -> float:
-    return float(np.mean((np.abs(boxes[:, :2] - 0.5) + boxes[:, 2:] / 2 <= 0.51).all(axis=1)))
+def _are_inside(boxes: Floats) -> Bools:
+    x, y, width, height = boxes.T
+    return np.asarray((np.abs(x - 0.5) + width / 2 <= 0.51) & (np.abs(y - 0.5) + height / 2 <= 0.51))
 
 
 def _only_the_last_are_like_scores(numbers: Floats) -> bool:
-    is_share, is_whole = (numbers >= 0) & (numbers <= 1), numbers % 1 == 0
+    is_share = (numbers >= 0) & (numbers <= 1)
+    if is_share[:, 0].mean() >= 0.5:
+        return False
+    is_whole = numbers == np.floor(numbers)
     only_last_has_fractions = is_whole[:, :-1].all() and is_whole[:, -1].mean() <= 0.5
-    return bool(is_share[:, 0].mean() < 0.5 and (is_share[:, -1].all() or only_last_has_fractions))
+    return bool(is_share[:, -1].all() or only_last_has_fractions)

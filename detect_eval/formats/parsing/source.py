@@ -16,22 +16,21 @@ from detect_eval.data.paths import STANDARD_INPUT, split_suffix, stem
 from detect_eval.data.refs import Ref
 from detect_eval.data.values import as_name
 from detect_eval.errors import InputError
-from detect_eval.formats.parsing.cells import Line, is_number, split_lines
+from detect_eval.formats.parsing.cells import COMMENT_MARKS
 from detect_eval.formats.parsing.decoding import TELLING_BYTES, decoded, encoding_of, unzipped
 from detect_eval.formats.parsing.folders import FOR_READING, Listing, prefix_of
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
+    from detect_eval.formats.parsing.lines import Lines
+
 GZIP_MARK = b"\x1f\x8b"
-# Joining files leaves byte-order marks between their lines, and DOS leaves a Ctrl-Z at the end. People add comment
-# lines, and paste the fences of a Markdown block.
-COMMENT_MARKS = ("#", "//", "```")
+# Joining files leaves byte-order marks between their lines, and DOS leaves a Ctrl-Z at the end.
 _BLANK = re.compile(rf"(?:[\s\ufeff\x1a]+|(?:{'|'.join(COMMENT_MARKS)})[^\r\n]*)*")
 _JSON_START = re.compile(r"""\{\s*(?:["'}/]|\w+\s*:|\Z)|\[\s*(?:["{\[\]]|\Z)|\[[-\w\s.,]*\]\s*\Z""")
 _UNICODE_SUFFIXES = (".json", ".jsonl", ".ndjson", ".geojson", ".yaml", ".yml", ".toml", ".pbtxt")
 _XML_START = re.compile(r"<[?!]|<[^>]*>\s*(?:<|\Z)")
-_SPREADSHEET_ERROR = re.compile(r"#(?:N/A|[A-Z]+(?:/0)?[!?])[\s,;|]")
 _LINE_END = re.compile(r"\r\n?|\n")
 _SMALL_FILE = 1 << 16
 _QUESTION_MARK = ord("?")
@@ -59,14 +58,6 @@ def _children_of(*elements: "Element") -> list["Element"]:
     for element in filter(len, elements):
         children += element[:]
     return children
-
-
-def _is_comment(line: str) -> bool:
-    """A row may start with #1.jpg, or with the path //host/share."""
-    if not line.startswith(COMMENT_MARKS) or _SPREADSHEET_ERROR.match(line):
-        return False
-    first, *others = line.replace(",", " ").split()
-    return not first.strip("#/`") or sum(map(is_number, others)) < max(4, len(others) - 1)
 
 
 class Source:
@@ -228,10 +219,11 @@ class Source:
         return root
 
     @cached_property
-    def lines(self) -> list[Line]:
+    def lines(self) -> "Lines":
         """Those that are neither blank nor comments, each with its number and its cells."""
-        numbered = enumerate((line.strip(" \t\ufeff\x1a") for line in _LINE_END.split(self.text)), start=1)
-        return split_lines([(number, line) for number, line in numbered if line and not _is_comment(line)])
+        from detect_eval.formats.parsing.lines import Lines
+
+        return Lines.of([self.text])
 
     def line_at(self, offset: int) -> int:
         return len(_LINE_END.findall(self.text, 0, offset)) + 1

@@ -1,10 +1,14 @@
 """Tells a title or a header above the rows from a first row that is broken."""
 
 import re
-from itertools import dropwhile
 
+import numpy as np
+
+from detect_eval.arrays import Bools
 from detect_eval.data.paths import is_image_name
 from detect_eval.formats.parsing.cells import Line, is_number, looks_like_a_row
+from detect_eval.formats.parsing.lines import Lines
+from detect_eval.kernels.text.cells import WITH_COMMA
 
 # What programs and spreadsheets print in place of a number.
 _NO_NUMBER = re.compile(r"none|null|nil|#?n/?a|undefined|#\w+[!?]|\?+", re.IGNORECASE)
@@ -12,21 +16,52 @@ _COLUMN_OR_DATE = re.compile(r"[^\W\d]+\d\W?|\d{1,4}([-/.])\d\d?\1\d{2,4}(?:T\S+
 _PATH = re.compile(r"(?=.*[^\W\d])[\w.-]+(?:[/\\][\w.-]+)+")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _DIGIT, _LETTER = re.compile(r"\d"), re.compile(r"[^\W\d_]")
+_FEW_FILES = 3
 
 
-def without_titles(files: list[list[Line]]) -> list[list[Line]]:
+def without_titles(lines: Lines) -> Lines:
     """A title stands above the rows, does not look like one, and does not start as one does."""
+    titles = _top_lines(lines)
+    if not titles:
+        return lines
+    keep = np.ones(len(lines), bool)
+    keep[list(titles)] = False
+    has_years = any(map(is_number, titles.values()))
+    starts = set(lines.where(keep & (has_years | ~lines.are_numbers_at(0))).first_words().distinct)
+    for row in sorted(titles):
+        keep[row] = titles[row] in starts or (row > 0 and keep[row - 1] and lines.file[row - 1] == lines.file[row])
+    return lines.where(keep)
 
-    def body(lines: list[Line]) -> list[Line]:
-        return list(dropwhile(lambda line: may_be_a_title(line, lines[-1]), lines))
 
-    bodies = list(map(body, files))
-    starts = {line.cells[0] for lines in bodies for line in lines}
-    titles = (lines[: len(lines) - len(rows)] for lines, rows in zip(files, bodies, strict=True))
-    return [
-        [*dropwhile(lambda line: line.cells[0] not in starts, top), *rows]
-        for top, rows in zip(titles, bodies, strict=True)
-    ]
+def _top_lines(lines: Lines) -> dict[int, str]:
+    """The first cell of each line that may be a title, and has only such lines above it."""
+    titles: dict[int, str] = {}
+    rows = lines.tops
+    while len(rows := rows[~_are_plainly_rows(lines.take(rows))]):
+        lasts = lines.file_starts[lines.file[rows] + 1] - 1
+        for row, last, line, model in zip(rows.tolist(), lasts.tolist(), lines.at(rows), lines.at(lasts), strict=True):
+            if may_be_a_title(line, line if row == last else model):
+                titles[row] = line.cells[0]
+        rows = rows[np.array([row in titles for row in rows.tolist()]) & (rows < lasts)] + 1
+        if len(rows) <= _FEW_FILES:
+            break
+    # A page of prose may be all titles, so the last few files are read on to their ends.
+    for start, stop in zip(rows.tolist(), lines.file_starts[lines.file[rows] + 1].tolist(), strict=True):
+        rest = lines.take(slice(start, stop))
+        model = rest[-1]
+        for row, line in enumerate(rest, start):
+            if not may_be_a_title(line, line if row == stop - 1 else model):
+                break
+            titles[row] = line.cells[0]
+    return titles
+
+
+def _are_plainly_rows(lines: Lines) -> Bools:
+    """Those that ``may_be_a_title`` would surely refuse."""
+    first = lines.values_at(0)
+    is_no_year = lines.are_numbers_at(0) & ((first < 1900) | (first >= 2100))
+    last_four = [lines.kinds_at(lines.counts - back) <= WITH_COMMA for back in range(1, 5)]
+    return np.asarray(is_no_year | np.all(last_four, axis=0))
 
 
 def may_be_a_title(line: Line, row: Line) -> bool:

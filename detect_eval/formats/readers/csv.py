@@ -1,9 +1,7 @@
 """CSV: a row a shape, under any usual header or in RetinaNet's order without one."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
 
 import numpy as np
 
@@ -11,19 +9,21 @@ from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.paths import is_image_name, is_video_name
 from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.shapes import MOST_NORMALISED, Shapes
-from detect_eval.data.table import Images, Layout, Table
-from detect_eval.data.values import Labels, letters_of
+from detect_eval.data.table import NO_CLASS, Images, Layout, Table
+from detect_eval.data.values import Labels, classes_of, letters_of
 from detect_eval.errors import InputError, examples, option, quote
 from detect_eval.formats.options import Reading
-from detect_eval.formats.parsing.cells import are_normalised, as_labels, read_numbers
+from detect_eval.formats.parsing.cell_numbers import numbers_in
+from detect_eval.formats.parsing.cells import are_normalised, as_labels
 from detect_eval.formats.parsing.delimited import Delimited, Sheet, from_text_cell
 from detect_eval.formats.parsing.rows import mentioned_images
 from detect_eval.formats.parsing.source import Source
+from detect_eval.formats.parsing.words import Cells, Words
 from detect_eval.formats.readers.csv_columns import IMAGE_IDS, QUAD, Columns, find_columns
 from detect_eval.formats.registry import SHEET, SUFFIXES
 
 _LIKE_A_VIDEO = re.compile(r"(?:camera|cam|scene|stream|recording|movie)(?:id|name)?")
-_AROUND_NUMBERS = str.maketrans("[](),;", "      ")
+_AROUND_NUMBERS = "[](),;"
 # Open Images writes -1 where it does not know, and pandas makes floats of a column with gaps.
 _FLAGS = {"-1": "", "0.0": "0", "1.0": "1"}
 
@@ -54,11 +54,11 @@ def table_of(source: Source, whole: Sheet, columns: Columns, reading: Reading) -
     images, image = _images(source, whole, columns)
 
     # A row without a shape is an image with nothing in it.
-    rows = np.flatnonzero(list(map(any, zip(*(whole.columns[name] for name in columns.shape), strict=True))))
+    rows = np.flatnonzero(sum(whole.columns[name].lengths for name in columns.shape))
     sheet = whole.take(rows)
     shapes, normalised, layout = _shapes(sheet, columns, reading)
     classes, label = _classes(sheet, columns)
-    attributes = {name: np.array([cell or None for cell in sheet.texts(name)], object) for name in columns.others}
+    attributes = {name: sheet.texts(name).objects(lambda cell: cell or None) for name in columns.others}
     return Table.of(
         source.name,
         replace(images, sizes=_sizes(whole, columns, images, image, shapes)),
@@ -91,7 +91,7 @@ def _images(source: Source, sheet: Sheet, columns: Columns) -> tuple[Images, Int
         videos = next((sheet.texts(key) for key in columns.others if _holds_videos(key, sheet.columns[key])), None)
     if frames and _are_videos(images.names, names, frames):
         return mentioned_images(_within(names, frames), sheet.convert)
-    if videos and any(videos):
+    if videos and any(videos.distinct):
         whole_names, whole_image = mentioned_images(_within(videos, names), sheet.convert)
         if columns.has_frames_for_images or len(whole_names) > len(images):
             return whole_names, whole_image
@@ -102,22 +102,25 @@ def _images(source: Source, sheet: Sheet, columns: Columns) -> tuple[Images, Int
     return images, image
 
 
-def _holds_videos(name: str, cells: list[str]) -> bool:
-    return _LIKE_A_VIDEO.fullmatch(letters_of(name)) is not None or any(map(is_video_name, cells[:1]))
+def _holds_videos(name: str, cells: Cells) -> bool:
+    first = cells.take(slice(1)).tolist()
+    return _LIKE_A_VIDEO.fullmatch(letters_of(name)) is not None or any(map(is_video_name, first))
 
 
-def _are_videos(distinct: list[str], names: list[str], frames: list[str]) -> bool:
+def _are_videos(distinct: list[str], names: Words, frames: Words) -> bool:
     """Whether the column for the image holds a video, which has several frames."""
-    has_several = len(set(zip(names, frames, strict=True))) > len(distinct)
+    has_several = len(np.unique(names.codes * len(frames.distinct) + frames.codes)) > len(distinct)
     return not any(map(is_image_name, distinct)) and (has_several or any(map(is_video_name, distinct)))
 
 
-def _within(videos: list[str], frames: list[str]) -> list[str]:
-    """pandas writes 7.0 in a column that has gaps."""
-    return [
-        f"{video}/{frame.removesuffix('.0')}" if video and frame else frame
-        for video, frame in zip(videos, frames, strict=True)
-    ]
+def _within(videos: Words, frames: Words) -> Words:
+    def name_of(pair: int) -> str:
+        video, frame = videos.distinct[pair // len(frames.distinct)], frames.distinct[pair % len(frames.distinct)]
+        # pandas writes 7.0 in a column that has gaps.
+        return f"{video}/{frame.removesuffix('.0')}" if video and frame else frame
+
+    pairs = Words.of_keys(videos.codes * len(frames.distinct) + frames.codes, str)
+    return pairs.changed(lambda pair: name_of(int(pair)))
 
 
 def _sizes(sheet: Sheet, columns: Columns, images: Images, image: Ints, shapes: Shapes) -> Floats:
@@ -139,15 +142,17 @@ def _sizes(sheet: Sheet, columns: Columns, images: Images, image: Ints, shapes: 
 
 def _shapes(sheet: Sheet, columns: Columns, reading: Reading) -> tuple[Shapes, bool, Layout]:
     convert, names = sheet.convert, ", ".join(columns.shape)
-    rows: list[Sequence[str]] = list(zip(*(sheet.columns[name] for name in columns.shape), strict=True))
     if len(columns.shape) == 1:
-        rows = [cells[0].translate(_AROUND_NUMBERS).split() for cells in rows]
-        convert.require(rows, lambda cells: len(cells) == 4, f"{names} holds {{}}. Give 4 numbers.")
+        cells, counts = sheet.columns[names].split(_AROUND_NUMBERS)
+        for row in np.flatnonzero(counts != 4)[:1]:
+            found = cells.take(slice(4 * row, 4 * row + counts[row])).tolist()
+            convert.fail(row, f"{names} holds {quote(found)}. Give 4 numbers.")
+    else:
+        cells = Cells.interleaved([sheet.columns[name] for name in columns.shape])
     width = 8 if columns.shape_format == QUAD else 4
     by_cell = convert.within(lambda cell: cell // width)
-    cells = list(chain.from_iterable(rows))
-    numbers = read_numbers(cells, f"the shape ({names})", by_cell, at_semicolons=sheet.at_semicolons).reshape(-1, width)
-    is_small = bool(rows) and bool(np.abs(numbers).max() <= MOST_NORMALISED)
+    numbers = numbers_in(cells, f"the shape ({names})", by_cell, at_semicolons=sheet.at_semicolons).reshape(-1, width)
+    is_small = bool(sheet) and bool(np.abs(numbers).max() <= MOST_NORMALISED)
     normalised = are_normalised(numbers, convert) or (columns.is_open_images and is_small)
 
     yields = width == 4 and not reading.is_truth
@@ -155,7 +160,8 @@ def _shapes(sheet: Sheet, columns: Columns, reading: Reading) -> tuple[Shapes, b
     if reading.box_format and (yields or reading.box_format in columns.open_to):
         box_format = reading.box_format
     if box_format is None:
-        box_format = reading.needed_box_format(convert.locate(0), " ".join(rows[0])) if rows else "xyxy"
+        first = " ".join(cells.take(slice(width)).tolist())
+        box_format = reading.needed_box_format(convert.locate(0), first) if sheet else "xyxy"
     notes = [f"{'normalised ' * normalised}{box_format}"]
     if columns.is_bare:
         notes = [f"no header; {', '.join(['path', *notes, *list(columns.roles)[1:]])}"]
@@ -172,9 +178,13 @@ def _shapes(sheet: Sheet, columns: Columns, reading: Reading) -> tuple[Shapes, b
 def _classes(sheet: Sheet, columns: Columns) -> Labels:
     name, number = columns.roles.get("class"), columns.roles.get("class_id")
     if name is not None and number is not None:
-        return sheet.convert.classes(sheet.texts(name), as_labels(sheet.texts(number)))
-    texts = [""] * len(sheet) if (column := name or number) is None else sheet.texts(column)
-    return sheet.convert.labels(texts if columns.has_class_names else as_labels(texts), "the class")
+        names, ids = sheet.texts(name), sheet.texts(number)
+        distinct, places = sheet.convert.ids(as_labels(ids.distinct), "category_id")
+        return classes_of((distinct, places[ids.codes]), names.labels(names.distinct, sheet.convert))
+    if (column := name or number) is None:
+        return (), np.full(len(sheet), NO_CLASS)
+    words = sheet.texts(column)
+    return words.labels(words.distinct if columns.has_class_names else as_labels(words.distinct), sheet.convert)
 
 
 def _scores(sheet: Sheet, columns: Columns) -> Floats:
@@ -188,4 +198,5 @@ def _scores(sheet: Sheet, columns: Columns) -> Floats:
 def _flags(sheet: Sheet, name: str | None) -> Bools:
     if name is None:
         return np.zeros(len(sheet), bool)
-    return sheet.convert.flags([_FLAGS.get(cell, cell) for cell in sheet.columns[name]], name)
+    words = sheet.columns[name].words()
+    return words.by_text(sheet.convert).flags([_FLAGS.get(cell, cell) for cell in words.distinct], name)[words.codes]

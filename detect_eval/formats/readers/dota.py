@@ -8,7 +8,7 @@ import numpy as np
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Layout, Table
 from detect_eval.formats.options import Reading
-from detect_eval.formats.parsing.cells import is_number, read_numbers
+from detect_eval.formats.parsing.cells import is_number
 from detect_eval.formats.parsing.rows import Rows, are_numbers, mostly
 from detect_eval.formats.parsing.source import Source
 
@@ -28,19 +28,17 @@ def recognise(source: Source) -> bool:
 
 def read(sources: Sequence[Source], _: Reading) -> Table:
     rows = Rows(sources, "A row is x1 y1 ... x4 y4, a class, and perhaps a difficulty of 0, 1 or 2.")
-    quads = rows.numbers([cells[:8] for cells in rows.cells], 8).reshape(-1, 4, 2)
-    rests = [cells[8:] for cells in rows.cells]
-    marked = np.array([len(rest) > 1 and is_number(rest[-1]) for rest in rests], bool)
-    names = [" ".join(rest[:-1] if has_mark else rest) for rest, has_mark in zip(rests, marked, strict=True)]
-    for row in (row for row, rest in enumerate(rests) if not rest or (len(rest) > 2 and is_number(rest[0]))):
+    lines, quads = rows.lines, rows.numbers(0, 8).reshape(-1, 4, 2)
+    marked = (lines.counts > 9) & lines.are_numbers_at(lines.counts - 1)
+    for row in np.flatnonzero((lines.counts == 8) | ((lines.counts > 10) & lines.are_numbers_at(8)))[:1]:
         rows.refuse(row, "has no class after its eight numbers")
-    marks = read_numbers(
-        [rest[-1] if has else "0" for rest, has in zip(rests, marked, strict=True)], "the row", rows.convert
-    )
+    rows.check(lines.first + lines.counts - 1, marked.astype(np.int64), heeds_semicolons=False)
+    marks = np.where(marked, lines.values_at(lines.counts - 1), 0)
     # Some detectors write their score where the difficulty would be.
     are_scores = bool(marked.all() and (marks % 1).any())
     for row in np.flatnonzero(~np.isin(marks, _DIFFICULTIES) & (not are_scores))[:1]:
         rows.refuse(row, f"has a difficulty of {marks[row]:g}")
-    classes, label = rows.convert.labels(names, "the class")
+    names = lines.cells(8, lines.counts - marked).words()
+    classes, label = names.labels(names.distinct, rows.convert)
     last = {"score": marks, "layout": Layout(("score last",))} if are_scores else {"ignore": marks > 0}
     return rows.table_by_file(Shapes.from_polygons(quads), classes=classes, label=label, **last)

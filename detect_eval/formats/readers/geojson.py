@@ -18,6 +18,7 @@ from detect_eval.formats.parsing.drawn import Drawn, undrawn
 from detect_eval.formats.parsing.records import Records, field_of, keys_of
 from detect_eval.formats.parsing.rows import mentioned_images
 from detect_eval.formats.parsing.source import Source
+from detect_eval.formats.parsing.words import Words
 from detect_eval.formats.readers import qupath
 
 _CLASS_FIELDS = ("class", "class_name", "label", "category", "classification", "class_id", "category_id")
@@ -81,7 +82,7 @@ def _named_images(batch: Batch, properties: Records, file: Ints) -> tuple[Images
         names = ["" if name is None else str(name) for name in properties.column(field)]
         if len(set(zip(file.tolist(), names, strict=True))) > len(np.unique(file)):
             batch.split_if(True)
-            return mentioned_images(names, properties.convert)
+            return mentioned_images(Words.of(names), properties.convert)
     return None
 
 

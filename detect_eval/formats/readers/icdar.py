@@ -4,21 +4,27 @@ The shape is a box in 2013, and a quad from 2015. MLT has a script before the te
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from detect_eval.arrays import Bools, Floats
+from detect_eval.arrays import Bools, Floats, Ints, Objects
+from detect_eval.data.refs import objects_of
 from detect_eval.data.table import Layout, Table
 from detect_eval.errors import quote
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.bare_numbers import Fit, are_like_quads, most, sample_of, widths_of
+from detect_eval.formats.parsing.cell_numbers import numbers_in
 from detect_eval.formats.parsing.cells import Line, as_number, is_number, looks_like_a_row
+from detect_eval.formats.parsing.lines import Lines
 from detect_eval.formats.parsing.rows import Rows, are_numbers
 from detect_eval.formats.parsing.source import Source
+from detect_eval.formats.parsing.words import Cells
 from detect_eval.formats.readers.dota import has_header
+from detect_eval.kernels.text.cells import POINTED
 
 _LAYOUT = "A row is x1,y1,...,x4,y4 or left,top,right,bottom, and then the text, or in results perhaps a score."
 _PREFIX, _OWN_NAME = re.compile(r"^(gt|res)_(?=.)", re.IGNORECASE), re.compile(r"(gt|res)_img", re.IGNORECASE)
@@ -96,7 +102,8 @@ def recognise(source: Source) -> bool:
     if not rows or 2 * (len(quads) + len(boxes)) < len(rows) or has_header(source):
         return False
     texts, has_commas = [row.text for row in quads], bool(quads) and quads[0].has_commas
-    if boxes or (has_commas and source.stem.lower().startswith("gt_img")) or _have_marks(texts) or not any(texts):
+    is_named = has_commas and source.stem.lower().startswith("gt_img")
+    if boxes or is_named or _have_marks(texts, np.arange(len(texts))) or not any(texts):
         return True
     ending = rf".+,\s*{_DOTA_ENDING}" if has_commas else r".+[\s;|][012];?"
     like_dota = all(re.fullmatch(ending, text) for text in texts)
@@ -114,26 +121,87 @@ def _is_own_box(row: _Row, source: Source) -> bool:
     return source.stem.lower().startswith("res_") and 0 <= as_number(row.text) <= 1
 
 
-def _have_marks(texts: Sequence[str]) -> bool:
-    return any(map(_UNREADABLE.fullmatch, texts)) or _have_scripts(texts)
+def _have_marks(texts: Sequence[str], codes: Ints) -> bool:
+    """``codes`` are each row's place among the texts."""
+    return any(map(_UNREADABLE.fullmatch, texts)) or _have_scripts(texts, codes)
 
 
-def _have_scripts(texts: Sequence[str]) -> bool:
-    return 2 * sum(_SCRIPT_FIRST.match(text) is not None for text in texts) > len(texts)
+def _have_scripts(texts: Sequence[str], codes: Ints) -> bool:
+    has_script = np.array([_SCRIPT_FIRST.match(text) is not None for text in texts], bool)
+    return bool(2 * np.count_nonzero(has_script[codes]) > len(codes))
+
+
+class _Split(NamedTuple):
+    """Rows that differ only in the digits of their first cells are split as one."""
+
+    rows: list[_Row]
+    codes: Ints  # each line's place among them
+    is_masked: bool
+
+    def holds(self, values: Iterable[object]) -> Bools:
+        """For each line, from a value for each of these rows."""
+        return np.fromiter(map(bool, values), bool, len(self.rows))[self.codes]
+
+    def column(self, values: Iterable[object]) -> Objects:
+        return objects_of(list(values))[self.codes]
+
+
+def _split_masked(lines: Lines, masked: Ints, *, with_scores: bool) -> _Split | None:
+    """None unless the masked cells turn out to be just the shape of each row, and perhaps its score."""
+    words = lines.texts(masked + with_scores).words()
+    firsts = np.unique(words.codes, return_index=True)[1]
+    cells = lines.take(firsts).cells(0, lines.counts[firsts]).tolist()
+    rows = [_split(Line(0, text, own.split(" "))) for text, own in zip(words.distinct, cells, strict=True)]
+    if not masked.any():
+        return _Split(rows, words.codes, is_masked=False)
+    if any("," in "".join(row.cells) or (with_scores and (row.is_quoted or not is_number(row.text))) for row in rows):
+        return None
+    is_sound = (np.array([len(row.cells) for row in rows])[words.codes] == masked).all()
+    return _Split(rows, words.codes, is_masked=True) if is_sound else None
+
+
+def _numbers_in(rows: Rows, split: _Split, cells: Sequence[Sequence[str]], width: int) -> Floats:
+    """From so many cells of each distinct row, which must not be masked."""
+    for row in np.flatnonzero(split.holds(len(own) != width for own in cells))[:1]:
+        rows.refuse(row, "is too short")
+    convert = rows.convert.within(lambda cell: int((split.codes == cell // width).argmax()))
+    at_semicolons = any(";" in line.text for line in rows.lines[:1])
+    numbers = numbers_in(Cells.of(chain.from_iterable(cells)), "the row", convert, at_semicolons=at_semicolons)
+    return numbers.reshape(-1, width)[split.codes]
 
 
 def read(sources: Sequence[Source], reading: Reading) -> Table:
     rows = Rows(sources, _LAYOUT)
-    split = list(map(_split, rows.lines))
-    is_box = _are_boxes(split)
-    cells = [row.cells * 2 if has_box else row.cells for row, has_box in zip(split, is_box, strict=True)]
-    numbers = rows.numbers(cells, _QUAD)
-    texts = [row.text for row in split]
+    lines, stem = rows.lines, sources[0].stem.lower()
+    are_plain = [lines.kinds_at(place) <= POINTED for place in range(_QUAD + 1)]
+    masked = _BOX * np.all(are_plain[:_BOX], axis=0) + _BOX * np.all(are_plain[:_QUAD], axis=0)
+    # Scores are mostly all different, so they are masked too where nothing else can follow the shape.
+    last = np.where((lines.counts == masked + 1) & (lines.kinds_at(masked) <= POINTED), lines.values_at(masked), np.nan)
+    with_scores = bool(not stem.startswith("gt_") and not np.isnan(last).any() and (last % 1).any())
+    split = _split_masked(lines, masked, with_scores=with_scores) if masked.all() else None
+    split = split or _split_masked(lines, masked * 0, with_scores=False)
+    assert split is not None
+    are_boxes = _are_boxes(split.rows)
+    is_box, texts = split.holds(are_boxes), [row.text for row in split.rows]
+    if split.is_masked:
+        for row in np.flatnonzero((masked == _BOX) & ~is_box)[:1]:
+            rows.refuse(row, "is too short")
+        numbers = lines.padded(_QUAD)
+        numbers[is_box, _BOX:] = numbers[is_box, :_BOX]
+    else:
+        cells = [row.cells * 2 if has_box else row.cells for row, has_box in zip(split.rows, are_boxes, strict=True)]
+        numbers = _numbers_in(rows, split, cells, _QUAD)
     names = [str(source.subfolder / _PREFIX.sub("", source.stem)) for source in sources]
     counts = np.where(is_box, _BOX, _QUAD)
     shapes = rows.shapes(numbers[np.arange(_QUAD) < counts[:, None]], counts, "xyxy")
-    table = rows.table_by_file(shapes, names, **_last_columns(rows, split, reading))
-    if reading.format or not rows or any(_PREFIX.match(source.stem) for source in sources) or _have_marks(texts):
+    columns = {"score": last} if with_scores and split.is_masked else _last_columns(rows, split, reading)
+    table = rows.table_by_file(shapes, names, **columns)
+    if (
+        reading.format
+        or not rows
+        or any(_PREFIX.match(source.stem) for source in sources)
+        or _have_marks(texts, split.codes)
+    ):
         return table
 
     first = sources[rows.file[0]].name
@@ -157,24 +225,24 @@ def _are_boxes(split: Sequence[_Row]) -> Bools:
     return np.array([len(row.cells) == _BOX and is_marked for row, is_marked in zip(split, marked, strict=True)], bool)
 
 
-def _last_columns(rows: Rows, split: Sequence[_Row], reading: Reading) -> dict[str, Any]:
+def _last_columns(rows: Rows, split: _Split, reading: Reading) -> dict[str, Any]:
     """A text may be a number too."""
-    texts, stem = [row.text for row in split], rows.sources[0].stem.lower()
+    texts, stem = [row.text for row in split.rows], rows.sources[0].stem.lower()
     is_result = stem.startswith("res_") or (reading.is_truth is False and not stem.startswith("gt_"))
     if any(texts) and not stem.startswith("gt_") and all(map(is_number, filter(None, texts))):
-        is_text = any(row.is_quoted and len(row.cells) == _BOX for row in split)
+        is_text = any(row.is_quoted and len(row.cells) == _BOX for row in split.rows)
         if (is_result and not is_text) or any(as_number(text) % 1 > 0 for text in texts):
-            return {"score": rows.numbers([[text] for text in texts], 1).ravel()}
+            return {"score": _numbers_in(rows, split, [[text] for text in texts], 1).ravel()}
 
     columns: dict[str, Any] = {"attributes": {}}
     scored = list(filter(None, map(_SCORE_FIRST.match, texts)))
     if is_result and len(scored) == len(texts) and any("." in found[1] for found in scored):
-        columns["score"] = rows.numbers([[found[1]] for found in scored], 1).ravel()
+        columns["score"] = _numbers_in(rows, split, [[found[1]] for found in scored], 1).ravel()
         columns["layout"], texts = Layout(("score before the text",)), [_plain(found[2]) for found in scored]
-    if _have_scripts(texts):
+    if _have_scripts(texts, split.codes):
         parted = [found.groups() if (found := _SCRIPT_FIRST.match(text)) else (None, text) for text in texts]
-        columns["attributes"]["script"] = np.array([script for script, _ in parted], object)
+        columns["attributes"]["script"] = split.column(script for script, _ in parted)
         columns["layout"], texts = Layout(("script before the text",)), [_plain(text) for _, text in parted]
     if any(texts):
-        columns["attributes"]["text"] = np.array([text or None for text in texts], object)
-    return columns | {"crowd": np.array([_UNREADABLE.fullmatch(text) is not None for text in texts], bool)}
+        columns["attributes"]["text"] = split.column(text or None for text in texts)
+    return columns | {"crowd": split.holds(map(_UNREADABLE.fullmatch, texts))}

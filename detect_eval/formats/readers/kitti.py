@@ -22,7 +22,9 @@ def recognise(source: Source) -> bool:
 def read(sources: Sequence[Source], _: Reading) -> Table:
     rows = Rows(sources, "A row is a class and 14 numbers, and in results a score after them.")
     names, numbers = rows.labels_and_numbers(_WIDTHS)
-    classes, label = rows.convert.labels([None if name.lower() == _DONT_CARE else name for name in names], "the class")
+    classes, label = names.labels(
+        [None if name.lower() == _DONT_CARE else name for name in names.distinct], rows.convert
+    )
     return rows.table_by_file(
         rows.convert.in_format(numbers[:, 3:7], "xyxy"),
         classes=classes,

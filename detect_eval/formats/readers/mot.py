@@ -68,7 +68,7 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
         label = np.where(ignore, NO_CLASS, 0)
     else:
         keep, ignore = np.ones(len(ids), bool), is_unflagged
-        classes, label = frames.rows.convert.labels(only_where(ids >= 0, ids).tolist(), "the class")
+        classes, label = frames.rows.labels_of_ids(ids)
     keep &= is_truth | ~ignore
 
     first_id = 0 if (ids == 0).any() else 1 if is_benchmark or names_file else None

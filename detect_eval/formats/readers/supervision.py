@@ -1,6 +1,7 @@
 """supervision's JSONSink: flat records whose keys are the columns of a CSV file."""
 
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from detect_eval.data.table import Table
@@ -9,6 +10,7 @@ from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.delimited import Header, Sheet
 from detect_eval.formats.parsing.records import Records, keys_of
 from detect_eval.formats.parsing.source import Source
+from detect_eval.formats.parsing.words import Cells
 from detect_eval.formats.readers.csv import table_of
 from detect_eval.formats.readers.csv_columns import Columns, named_columns
 
@@ -40,7 +42,8 @@ def read(source: Source, reading: Reading) -> Table:
         )
     if not len(records):
         return Table.empty(source.name)
-    cells = {key: list(map(_cell, column)) for key, column in fields.items()}
+    every, count = Cells.of(map(_cell, chain.from_iterable(fields.values()))), len(records)
+    cells = {key: every.take(slice(place * count, (place + 1) * count)) for place, key in enumerate(fields)}
     return table_of(source, Sheet(cells, records.convert, at_semicolons=False), columns, reading)
 
 

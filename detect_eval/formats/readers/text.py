@@ -35,9 +35,12 @@ def _named_by_header(source: Source) -> str | None:
 def read(sources: Sequence[Source], reading: Reading) -> Table:
     layout = "In plain text a row is a label, perhaps a score, and four numbers."
     rows = Rows(sources, f"{layout} If this is another format, name it with {reading.option('format')}.")
-    difficult = np.array([len(cells) > 1 and cells[-1].lower() == "difficult" for cells in rows.cells], bool)
-    for row in np.flatnonzero(difficult).tolist():
-        rows.cells[row] = rows.cells[row][:-1]
+    difficult = (rows.lines.counts > 1) & ~rows.lines.are_numbers_at(rows.lines.counts - 1)
+    marked = rows.lines.where(difficult)
+    difficult[difficult] = (
+        marked.cells(marked.counts - 1, marked.counts).words().holds(lambda last: last.lower() == "difficult")
+    )
+    rows = rows.with_lines(rows.lines.shortened(difficult))
     names, numbers = rows.labels_and_numbers((4, 5))
     box_format, scored = "xyxy", numbers.shape[1] == 5
     if rows and (named := _named_by_header(sources[rows.file[0]])):
@@ -45,9 +48,9 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
     elif rows:
         as_voc, as_mot = reading.option("format", "voc"), reading.option("format", "mot")
         hint = f" If each file is a class, and each row starts with an image, give {as_voc}." if scored else ""
-        if scored and all(cell.isdecimal() for cell in rows.cells[0][:2]):
+        if scored and all(cell.isdecimal() for cell in rows.lines[0].cells[:2]):
             hint = f" If each row starts with a frame and a track's id, give {as_mot}."
-        box_format = reading.needed_box_format(rows.convert.locate(0), " ".join(rows.cells[0][-4:]), hint)
+        box_format = reading.needed_box_format(rows.convert.locate(0), " ".join(rows.lines[0].cells[-4:]), hint)
     how = f"under {option('box_format', box_format)}{' and with the score second' * scored}"
     if box_format == "xyxy" and np.abs(numbers).max(initial=0) <= 1:
         how = f"if these rows are YOLO's, give {reading.option('format', 'yolo')}; {how}"
@@ -55,7 +58,7 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
     normalised = are_normalised(numbers[:, -4:], rows.convert)
     notes = [f"{'normalised ' * normalised}{box_format}", *["score second"] * scored]
 
-    classes, label = rows.convert.labels(as_labels([name.strip("'") for name in names]), "the label")
+    classes, label = names.labels(as_labels([name.strip("'") for name in names.distinct]), rows.convert)
     table = rows.table_by_file(
         shapes,
         classes=classes,

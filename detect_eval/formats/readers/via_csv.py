@@ -24,7 +24,8 @@ def read(source: Source, _: Reading) -> Table:
     file = Delimited(source)
     sheet = file.read_columns(["filename", _SHAPE, *filter(file.has_column, (_OF_REGION, _OF_FILE))])
     shapes, of_region, of_file = (_objects(sheet, column) for column in (_SHAPE, _OF_REGION, _OF_FILE))
-    names, image = sheet.convert.ids(sheet.image_names("filename"), "filename")
+    words = sheet.image_names("filename")
+    names, image = words.distinct, words.codes
     firsts = np.unique(image, return_index=True)[1]
     files = [{"filename": name or None, _OF_FILE: of_file[row]} for name, row in zip(names, firsts, strict=True)]
     # An image without regions has a row with an empty shape.
@@ -45,5 +46,5 @@ def _objects(sheet: Sheet, column: str) -> list[Any]:
         except (ValueError, RecursionError):
             sheet.convert.fail(row, f"{column} is {quote(cell)}, which is not valid JSON. Export the file again.")
 
-    cells = sheet.columns.get(column, [""] * len(sheet.columns[_SHAPE]))
+    cells = sheet.columns[column].tolist() if column in sheet.columns else [""] * len(sheet)
     return [parsed(row, cell) for row, cell in enumerate(cells)]

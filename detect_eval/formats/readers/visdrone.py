@@ -83,7 +83,7 @@ def columns_of(rows: Rows, boxes: Floats, last_four: Floats, image: Ints, readin
         notes += [f"ignored {counted(int(is_covered.sum()), 'object')} on ignored regions"] * bool(is_covered.any())
     elif is_region.any() and not (has_flags or is_other.any() or reading.as_written):
         # A model that counts from 0 may have kept its own ids, so pairing them must fail unless they are moved.
-        classes, label = rows.convert.labels(kind.astype(np.int64).tolist(), "the class")
+        classes, label = rows.labels_of_ids(kind.astype(np.int64))
         keep, first_id = np.ones(len(rows), bool), None
     columns = zip(("truncation", "occlusion"), grades.T, strict=True)
     attributes = {key: column.astype(object) for key, column in columns if (column >= 0).any()}

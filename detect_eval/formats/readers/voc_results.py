@@ -10,7 +10,7 @@ from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Layout, Table
 from detect_eval.errors import InputError
 from detect_eval.formats.options import Reading
-from detect_eval.formats.parsing.cells import are_normalised, as_number
+from detect_eval.formats.parsing.cells import are_normalised
 from detect_eval.formats.parsing.rows import Rows, mentioned_images
 from detect_eval.formats.parsing.source import Source
 
@@ -30,13 +30,13 @@ def read_by_class(sources: Sequence[Source], prefix: re.Pattern[str], coordinate
     if sources[0].name == STANDARD_INPUT:
         raise InputError("Standard input has no name, and these results tell their class by the file's. Give the file.")
     rows, width = Rows(sources, layout), 1 + coordinates
-    numbers = rows.numbers([cells[1:][-width:] for cells in rows.cells], width)
-    names = [" ".join(cells[:-width]) for cells in rows.cells]
+    places = (rows.lines.counts - width).clip(min=1)
+    numbers = rows.numbers(places, width)
     # A name may have spaces, but a score must not pass for the end of one.
-    for row, cells in enumerate(rows.cells):
-        if len(cells) > 1 + width and as_number(cells[-width - 1]) % 1 > 0:
-            rows.refuse(row, "has a number too many")
-    images, image = mentioned_images(names, rows.convert)
+    before = rows.lines.values_at(places - 1)
+    for row in np.flatnonzero((places > 1) & (before > np.floor(before)))[:1]:
+        rows.refuse(row, "has a number too many")
+    images, image = mentioned_images(rows.lines.first_words(places), rows.convert)
     classes, label = rows.convert.labels([prefix.sub("", source.stem, count=1) for source in sources], "the class")
     if coordinates == 4:
         shapes = rows.convert.in_format(numbers[:, 1:], "xyxy")

@@ -9,7 +9,7 @@ from detect_eval.data.paths import is_image_name, stem
 from detect_eval.data.table import Table
 from detect_eval.errors import counted
 from detect_eval.formats.options import Reading
-from detect_eval.formats.parsing.blocks import Blocks, first_block, name_on
+from detect_eval.formats.parsing.blocks import Blocks, first_block, name_in
 from detect_eval.formats.parsing.rows import mostly
 from detect_eval.formats.parsing.source import Source
 
@@ -22,7 +22,7 @@ def recognise(source: Source) -> bool:
     place = first_block(source)
     if place is None or mostly(source, lambda cells: len(cells) == 6):
         return False
-    name = name_on(source.lines[place])
+    name = name_in(source.lines[place].text)
     return is_image_name(name) or stem(name) == source.stem or mostly(source, lambda cells: len(cells) == _TRUTH)
 
 
@@ -35,13 +35,16 @@ def read(sources: Sequence[Source], _: Reading) -> Table:
     for row in np.flatnonzero(((grades % 1 != 0) | (np.abs(grades) > _HIGHEST_GRADE)).any(axis=1))[:1]:
         rows.refuse(row, "has an attribute that is no small whole number")
     attributes = dict(zip(_ATTRIBUTES, grades.T.astype(int).astype(object), strict=True))
-    ignore = rows.convert.flags(attributes.pop("invalid").tolist(), "invalid, the eighth number,")
+    del attributes["invalid"]
+    invalid = grades[:, _ATTRIBUTES.index("invalid")].astype(np.int64)
+    for row in np.flatnonzero((invalid != 0) & (invalid != 1))[:1]:
+        rows.convert.fail(row, f"invalid, the eighth number, is {invalid[row]}. Write true or false, or 1 or 0.")
     # The benchmark's own truth has a few faces with a negative side, which nothing could find.
     is_broken = (numbers[:, 2:4] < 0).any(axis=1)
     broken = int(np.count_nonzero(is_broken))
     if 2 * broken <= len(rows):
         numbers[:, 2:4] = numbers[:, 2:4].clip(min=0)
     table = blocks.table(
-        rows.convert.in_format(numbers[:, :4], "xywh"), ignore=ignore | is_broken, attributes=attributes
+        rows.convert.in_format(numbers[:, :4], "xywh"), ignore=(invalid == 1) | is_broken, attributes=attributes
     )
     return table.noting(f"ignored {counted(broken, 'face')} with a negative side") if broken else table

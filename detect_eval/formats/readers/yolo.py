@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.arrays import Bools, Floats, Ints, hashed
 from detect_eval.data import ragged
 from detect_eval.data.path_pairing import is_an_upload
 from detect_eval.data.shapes import MOST_NORMALISED, Shapes
@@ -16,11 +16,13 @@ from detect_eval.formats.class_files import YAML_SUFFIXES
 from detect_eval.formats.class_search import name_files, settings_files, with_names_from
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.cells import as_index, as_labels, as_number, is_number
+from detect_eval.formats.parsing.lines import Lines
 from detect_eval.formats.parsing.reruns import doubted_reruns
 from detect_eval.formats.parsing.rows import Rows, first_rows, mostly, only_where
 from detect_eval.formats.parsing.score_places import doubted_score_place
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.readers.yolo_poses import Poses, poses_of
+from detect_eval.kernels.text.cells import DIGITS
 
 # Shapes may stray outside the image, but beyond this they are in pixels.
 FARTHEST = 10
@@ -43,19 +45,25 @@ def recognise(source: Source) -> bool:
 def read(sources: Sequence[Source], reading: Reading) -> Table:
     every_row = Rows(sources, _LAYOUT)
     classes, label = _classes(every_row)
-    numbers, starts = every_row.lists([cells[1:] for cells in every_row.cells])
+    numbers, first, counts = every_row.lines.values, every_row.lines.first + 1, every_row.lines.counts - 1
+    every_row.check(first, counts)
 
     files = [Source(reading.name_file)] if reading.name_file else name_files(sources[0])
     # A data set of poses has kpt_shape in its data.yaml. Beside predictions, one may have been written for the names.
     may_be_unstated = reading.is_truth is False or not any(file.suffix in YAML_SUFFIXES for file in files)
-    poses = poses_of(numbers, starts, settings_files(sources[0], reading), may_be_unstated=may_be_unstated)
-    for row in np.flatnonzero(~np.isin(np.diff(starts) - poses.keypoints, (4, 5, 6)))[: bool(poses.keypoints)]:
+    poses = poses_of(numbers, first, counts, settings_files(sources[0], reading), may_be_unstated=may_be_unstated)
+    ends = first + counts
+    counts -= poses.keypoints
+    for row in np.flatnonzero(~np.isin(counts, (4, 5, 6)))[:1] if poses.keypoints else ():
         every_row.refuse(row, f"is unlike the other rows, which have a box and {poses.keypoints} numbers of keypoints")
-    scored, has_id = _scores_and_ids(every_row, numbers, starts, poses.keypoints, is_truth=bool(reading.is_truth))
-    ends = starts[1:] - has_id
-    counts = ends - starts[:-1] - poses.keypoints - scored
-    keep = ~_lack_outlines(every_row, numbers, starts[:-1], counts, reading)
-    rows, first, ends, counts, has_id = every_row.where(keep), starts[:-1][keep], ends[keep], counts[keep], has_id[keep]
+    scored, has_id = _scores_and_ids(every_row, counts, ends - 1, is_truth=bool(reading.is_truth))
+    ends -= has_id
+    counts -= has_id
+    counts -= scored
+    keep = ~_lack_outlines(every_row, numbers, first, counts, reading)
+    rows = every_row.with_lines(every_row.lines.where(keep))
+    if not keep.all():
+        first, ends, counts, has_id, label = first[keep], ends[keep], counts[keep], has_id[keep], label[keep]
 
     shapes = _shapes(rows, numbers, first, counts, reading.box_format or "cxcywh")
     extras = {"keypoints left out": poses.keypoints > 0, "score last": scored, "then a tracker's id": has_id.any()}
@@ -67,14 +75,14 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
         shapes,
         list(map(_image_name, sources)),
         classes=classes,
-        label=label[keep],
+        label=label,
         score=numbers[ends - 1] if scored else np.full(len(rows), np.nan),
-        attributes={"track_id": only_where(has_id, np.append(numbers, 0)[ends])} if has_id.any() else {},
+        attributes={"track_id": only_where(has_id, numbers.take(ends, mode="clip"))} if has_id.any() else {},
         normalised=True,
         layout=replace(layout, first_class_id=0 if all(ref.name is None for ref in classes) else None),
     )
     if layout.score_place:
-        table = table.doubting(*doubted_score_place(table, numbers.reshape(-1, 5), rows.convert, reading))
+        table = table.doubting(*doubted_score_place(table, rows.lines.as_grid()[:, 1:], rows.convert, reading))
     if poses.is_doubted:
         table = table.doubting(_pose_doubt(rows, poses, reading))
     if reading.is_truth is False or (reading.is_truth is None and scored):
@@ -99,35 +107,40 @@ def _lack_outlines(rows: Rows, numbers: Floats, first: Ints, counts: Ints, readi
     if not are_outlines or reading.is_truth:
         return is_short
     # Boxes may stand among outlines too, but the two ends of a thin mask are level, upright or close.
-    points = numbers[first[counts == 4, None] + np.arange(4)]
+    points = ragged.grid(numbers, first[counts == 4], 4)
     apart = np.abs(points[:, :2] - points[:, 2:])
     return counts <= 4 if ((apart.min(axis=1) == 0) | (apart.max(axis=1) < 0.02)).all() else is_short
 
 
 def _image_name(source: Source) -> str:
     """The folder called labels is not one of the image's."""
+    if "/" not in (name := source.image_name):
+        return name
     return as_name("/".join([*(step for step in source.subfolder.parts if step.lower() != "labels"), source.stem]))
 
 
 def _classes(rows: Rows) -> Labels:
     """Names are taken too. But among indices, another number is the start of a row that has lost its own."""
-    texts = [cells[0] for cells in rows.cells]
-    labels = as_labels(texts)
-    if labels is texts and 2 * sum(map(is_number, texts)) > len(texts):
+    words = rows.lines.first_words()
+    labels = as_labels(words.distinct)
+    if labels is words.distinct and 2 * np.count_nonzero(words.holds(is_number)) > len(rows):
         problem = "the class is {}, where a whole number from 0 is needed. Correct the row."
-        rows.convert.require(texts, lambda text: as_index(text) is not None, problem)
-    return rows.convert.labels(labels, "the class")
+        words.by_text(rows.convert).require(labels, lambda text: as_index(text) is not None, problem)
+    return words.labels(labels, rows.convert)
 
 
 def _shapes(rows: Rows, numbers: Floats, first: Ints, counts: Ints, box_format: str) -> Shapes:
     """From the first so many numbers of each row."""
-    starts, places = ragged.gather(first, counts)
-    coordinates = numbers[places]
-    for place in np.flatnonzero(np.abs(coordinates) > FARTHEST)[:1]:
+    if len(rows) and (counts == counts[0]).all():
+        coordinates = ragged.grid(numbers, first, counts.item(0)).ravel()
+    else:
+        coordinates = numbers[ragged.gather(first, counts)[1]]
+    if coordinates.max(initial=0) > FARTHEST or coordinates.min(initial=0) < -FARTHEST:
+        place = int((np.abs(coordinates) > FARTHEST).argmax())
         problem = f"has {coordinates[place]:g}, but YOLO's coordinates are normalised, from 0 to 1"
-        rows.refuse(ragged.owner(starts, place), problem)
+        rows.refuse(ragged.owner(ragged.starts_of(counts), place), problem)
     if box_format == "cxcywh" and is_an_upload(rows.sources[0].stem):
-        sizes: Ints = starts[:-1][counts == 4, None] + np.arange(2, 4)
+        sizes: Ints = ragged.starts_of(counts)[:-1][counts == 4, None] + np.arange(2, 4)
         coordinates[sizes] = np.abs(coordinates[sizes])
     return rows.shapes(coordinates, counts, box_format)
 
@@ -148,25 +161,24 @@ def _layout(shapes: Shapes, extras: list[str], reading: Reading, *, has_names: b
     return Layout(notes, reading.box_format or "cxcywh", "last" if scored else None, open_to)
 
 
-def _scores_and_ids(rows: Rows, numbers: Floats, starts: Ints, keypoints: int, *, is_truth: bool) -> tuple[bool, Bools]:
-    """Whether the rows have a score after their shape and ``keypoints`` numbers, and which end in a tracker's id.
+def _scores_and_ids(rows: Rows, counts: Ints, lasts: Ints, *, is_truth: bool) -> tuple[bool, Bools]:
+    """Whether the rows have a score, and which end in a tracker's id. ``counts`` are of all but classes and keypoints.
 
     A shape has an even count of numbers. Every row has a score or none has, and so the count tells which have an id.
     """
-    counts = np.diff(starts) - keypoints
-    is_odd = counts % 2 == 1
+    is_odd = counts.astype(np.uint8) & 1 == 1
     # An id is written without a decimal point.
-    is_whole = np.fromiter((cells[-1].isdecimal() for cells in rows.cells), bool, len(rows)) & (counts > 0)
-    last = np.append(0, numbers)[starts[1:]]
+    is_whole = (rows.lines.kinds[lasts] <= DIGITS) & (counts > 0)
+    last = rows.lines.values[lasts]
     has_shape = counts >= 4 if counts.max(initial=0) >= 4 else np.ones(len(rows), bool)
     odd, even = has_shape & is_odd, has_shape & ~is_odd
 
     may_lack_scores = is_whole[odd].all()
     may_have_scores = counts.max(initial=0) != 4 and (is_whole & (last >= 1))[even].all()
     if not even.any():
-        are_ids = odd.any() and may_lack_scores and (is_truth or last[odd].max() > 1) and _differ(rows, last, odd)
+        are_ids = odd.any() and may_lack_scores and (is_truth or last[odd].max() > 1) and _differ(rows.lines.where(odd))
         scored = bool(odd.any() and not are_ids)
-    elif may_have_scores and (not may_lack_scores or _end_in_ids(numbers, starts, counts, even, is_truth=is_truth)):
+    elif may_have_scores and (not may_lack_scores or _end_in_ids(rows.lines, counts, even, is_truth=is_truth)):
         scored = True
     # Ultralytics counts tracks from 1, and a lone 0 after an outline is the start of a number.
     elif may_lack_scores and (not odd.any() or last[odd].max() > 0 or counts.max() == 5):
@@ -184,21 +196,24 @@ def _scores_and_ids(rows: Rows, numbers: Floats, starts: Ints, keypoints: int, *
     return scored, has_id
 
 
-def _differ(rows: Rows, last: Floats, chosen: Bools) -> bool:
-    """Whether hardly any image has one of the numbers twice for a class, in different rows."""
-    distinct = {(file, rows.lines[row].text): row for row, file in enumerate(rows.file.tolist()) if chosen[row]}
-    return len({(file, rows.cells[row][0], last[row]) for (file, _), row in distinct.items()}) > 0.98 * len(distinct)
+def _differ(lines: Lines) -> bool:
+    """Whether hardly any image has one of the last numbers twice for a class, in different rows."""
+
+    def count_distinct(*columns: Floats | Ints) -> int:
+        return len(np.unique(hashed(lines.file, columns)))
+
+    ids = count_distinct(lines.first_words().codes, lines.values_at(lines.counts - 1))
+    return ids > 0.98 * len(lines) or ids > 0.98 * count_distinct(lines.texts().words().codes)
 
 
-def _end_in_ids(numbers: Floats, starts: Ints, counts: Ints, chosen: Bools, *, is_truth: bool) -> bool:
+def _end_in_ids(lines: Lines, counts: Ints, chosen: Bools, *, is_truth: bool) -> bool:
     """Whether the whole numbers that end these rows cannot be coordinates. A 1 is also the image's lower edge."""
-    ends = starts[1:][chosen]
+    numbers, ends = lines.values, (lines.first + lines.counts)[chosen]
     if numbers[ends - 1].max() > 1:
         return True
     if (counts[chosen] == 6).all():
         return bool((numbers[ends - 2] % 1).any() or not chosen.all())
-    owners = ragged.owners(starts)
-    places = np.arange(len(numbers)) - starts[owners]
-    other_heights = numbers[chosen[owners] & (places % 2 == 1) & (places < counts[owners] - 2)]
+    _, places = ragged.gather(lines.first[chosen] + 1, (counts[chosen] - 2).clip(min=0))
+    other_heights = numbers[places[1::2]]
     # An outline that ends on that edge mostly comes near it before.
     return not is_truth and bool(np.count_nonzero(other_heights >= 0.99) < len(ends) / 2)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.data import ragged
 from detect_eval.formats.parsing.bare_numbers import are_whole
 from detect_eval.formats.parsing.source import Source
 
@@ -24,9 +25,8 @@ class Poses(NamedTuple):
     is_doubted: bool = False
 
 
-def poses_of(numbers: Floats, starts: Ints, settings: Iterable[Source], *, may_be_unstated: bool) -> Poses:
-    """From the numbers of all rows, where each row starts, and files such as data.yaml."""
-    counts = np.diff(starts)
+def poses_of(numbers: Floats, first: Ints, counts: Ints, settings: Iterable[Source], *, may_be_unstated: bool) -> Poses:
+    """From the numbers of all rows, where each row starts and how many it has, and files such as data.yaml."""
     # Poses have one length, but for a tracker's id. Most rows decide, so that a broken one gets its error.
     uses = np.bincount(counts, minlength=2)
     with_ids = np.where(uses > 0, uses + np.append(uses[1:], 0), 0)
@@ -39,10 +39,10 @@ def poses_of(numbers: Floats, starts: Ints, settings: Iterable[Source], *, may_b
             return Poses(count)
 
     rows = np.flatnonzero((counts == width) | (counts == width + 1))
-    grid = numbers[starts[rows, None] + np.arange(width)]
+    grid = ragged.grid(numbers, first[rows], width)
     if _has_visibilities(grid):
         return Poses((width - 4) // 3 * 3)
-    is_even = (counts[rows] == width) | are_whole(numbers[starts[rows + 1] - 1], 0)
+    is_even = (counts[rows] == width) | are_whole(numbers[first[rows] + counts[rows] - 1], 0)
     if width < _SHORTEST_UNSTATED or not is_even.all() or (len(rows) < _TELLING_ROWS and not may_be_unstated):
         return Poses()
     found = _by_their_places(grid[:: len(grid) // _SAMPLED_ROWS + 1])

@@ -5,9 +5,8 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
 
-from detect_eval.arrays import Floats, Ints
+from detect_eval.arrays import Floats, Growing, Ints
 from detect_eval.formats.scanning.pieces import Scanned
 from detect_eval.formats.scanning.schema import Schema
 from detect_eval.kernels.scanner import records as kinds
@@ -15,33 +14,11 @@ from detect_eval.kernels.scanner import values
 from detect_eval.kernels.scanner.values import NO_TOKEN
 
 
-class _Growing:
-    """Takes room for all that is still expected. Memory that is never written costs nothing."""
-
-    def __init__(self, dtype: DTypeLike, *row_shape: int) -> None:
-        self._array: NDArray[Any] = np.empty((0, *row_shape), dtype)
-        self.length = 0
-
-    def more(self, count: int, growth: float) -> NDArray[Any]:
-        """The next rows, to be filled. All so far may yet become ``growth`` times as many."""
-        start, stop = self.length, self.length + count
-        if stop > len(self._array):
-            room = max(int(1.1 * growth * stop), 2 * len(self._array) if growth > 1 else stop)
-            old, self._array = self._array, np.empty((room, *self._array.shape[1:]), self._array.dtype)
-            self._array[:start] = old[:start]
-        self.length = stop
-        return self._array[start:stop]
-
-    def finished(self) -> NDArray[Any]:
-        self._array.resize((self.length, *self._array.shape[1:]), refcheck=False)
-        return self._array
-
-
 class Columns:
     def __init__(self, schema: Schema) -> None:
         self.schema, self.length = schema, 0
-        self.cells: dict[int, _Growing] = {}  # by field, of those that are mentioned
-        self.numbers, self.lengths, self.characters = _Growing(np.float64), _Growing(np.int64), _Growing(np.uint8)
+        self.cells: dict[int, Growing] = {}  # by field, of those that are mentioned
+        self.numbers, self.lengths, self.characters = Growing(np.float64), Growing(np.int64), Growing(np.uint8)
         self.tokens: list[Any] = []  # distinct within a stretch, though not between them
         self.other_keys: dict[str, None] = {}
         self.others: list[tuple[Ints, str]] = []  # rows, and an object with the other members of each
@@ -64,7 +41,7 @@ class Columns:
         if kind == kinds.UNUSED:
             return
         if field not in self.cells:
-            self.cells[field] = _Growing(np.int64 if kind in (kinds.TOKEN, kinds.LIST) else np.float64, cells.shape[1])
+            self.cells[field] = Growing(np.int64 if kind in (kinds.TOKEN, kinds.LIST) else np.float64, cells.shape[1])
             self.cells[field].more(self.length, growth)[:] = blank
         added = self.cells[field].more(len(cells), growth)
         added[:] = cells
