@@ -57,7 +57,7 @@ class Bench:
         return {name: [measured[name] for measured in rounds] for name in commands}
 
 
-def measure(command, **variables):
+def measure(command, *, expected=0, **variables):
     """What the process printed, with its time from start to end and its peak memory."""
     # An installed package has its bytecode.
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"} | variables
@@ -67,7 +67,7 @@ def measure(command, **variables):
             printed = process.stdout.read()
             _, status, usage = os.wait4(process.pid, 0)
         wall = time.perf_counter() - start
-        if status:
+        if os.waitstatus_to_exitcode(status) != expected:
             errors.seek(0)
             fail(f"{' '.join(map(str, command))} failed:\n{errors.read()}")
     measured = json.loads(printed) if printed.startswith("{") else {}

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from folders import folder_commands, folders
+from gates import baselines, failed_gates
 from stand_in import batches
 
 from harness import HERE, OURS, agreeing, check_agreement, fail, main, measure, printed_row, row
@@ -127,6 +128,8 @@ ROWS = {
     **{rows.__name__: rows for rows in (commands, masks, iou, scale, for_scale, cold, gate, report)},
     "batches": batches,
     **{rows.__name__: rows for rows in (folders, folder_commands)},
+    "baselines": baselines,
+    "failed_gates": failed_gates,
 }
 
 
