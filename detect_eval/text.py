@@ -3,12 +3,14 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import ROUND_FLOOR, Context
-from functools import lru_cache
 from typing import Any
 
-from detect_eval.arrays import rounded_down
+import numpy as np
+from numpy.typing import ArrayLike
+
+from detect_eval.arrays import Objects, rounded_down
 
 # Controls, surrogates and line breaks. Format characters such as joiners are part of ordinary words, so they stay.
 _UNPRINTABLE = ("Cc", "Cs", "Zl", "Zp")
@@ -35,7 +37,11 @@ def printable(text: str) -> str:
 
 def inert(line: str) -> str:
     """The line with a backslash in whatever a CI service would take for a command of its own."""
-    return _LOG_COMMAND.sub(r"\g<0>\\", line) if "::" in line or "##" in line else line
+    return _LOG_COMMAND.sub(r"\g<0>\\", line)
+
+
+def inert_lines(text: str) -> str:
+    return "\n".join(map(inert, text.split("\n"))) if "::" in text or "##" in text else text
 
 
 def inert_json(text: str) -> str:
@@ -56,12 +62,14 @@ def figure(value: float) -> str:
     return "-" if math.isnan(value) else f"{value:.3f}"
 
 
+def each_as(word: Callable[[float], str], numbers: ArrayLike) -> Objects:
+    """A text for each number. Rounded ones repeat, so each is worded once."""
+    values = np.asarray(numbers, np.float64) + 0.0  # which turns -0 into 0
+    distinct, places = np.unique(values, return_inverse=True)
+    return np.array(list(map(word, distinct.tolist())), object)[places.reshape(values.shape)]
+
+
 def iou_text(iou: float) -> str:
-    return "-" if math.isnan(iou) else _iou_text(iou)
-
-
-@lru_cache(maxsize=1 << 14)  # a gate's IoUs have four decimals
-def _iou_text(iou: float) -> str:
     return figure(float(rounded_down(iou, 3)))
 
 
@@ -73,11 +81,16 @@ def score_text(score: float | None) -> str:
 
 
 def place_text(xyxy: Sequence[float]) -> str:
+    return place_texts([xyxy])[0]
+
+
+def place_texts(xyxy: ArrayLike) -> list[str]:
     """In whole pixels, unless the box is so small that they cannot be its units."""
-    left, top, right, bottom = xyxy
-    if right - left > 2 or bottom - top > 2:
-        return f"{round(left)}, {round(top)}, {round(right)}, {round(bottom)}"
-    return ", ".join(f"{value:.10g}" for value in xyxy)
+    boxes = np.asarray(xyxy, np.float64)
+    in_pixels, texts = (boxes[:, 2:] - boxes[:, :2] > 2).any(axis=1), np.empty(boxes.shape, object)
+    texts[in_pixels] = each_as("{:.0f}".format, boxes[in_pixels].round())
+    texts[~in_pixels] = each_as("{:.10g}".format, boxes[~in_pixels])
+    return list(map(", ".join, zip(*texts.T.tolist(), strict=True)))
 
 
 def threshold(tau: float, *, strict: bool) -> str:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from detect_eval.analysis.changes import Changes
-from detect_eval.analysis.snapshot import Located, Snapshot, located
+from detect_eval.analysis.located import Located, located
+from detect_eval.analysis.snapshot import Snapshot
 from detect_eval.arrays import Floats, Ints
 from detect_eval.errors import InputError, examples, option, quote
 
@@ -54,4 +55,5 @@ def align(runs: Mapping[str, Snapshot]) -> Alignment:
 def _finds(truth: Snapshot, rows: Ints, ious: Sequence[Floats], run: int) -> tuple[Find, ...]:
     objects, of_rows = truth.outcomes.objects, np.array([column[rows] for column in ious])
     best_other = np.delete(of_rows, run, axis=0).max(axis=0)
-    return located(Find, truth, objects.image[rows], objects.label[rows], truth.places[rows], of_rows[run], best_other)
+    columns = objects.image[rows], objects.label[rows], truth.places[rows], of_rows[run], best_other
+    return tuple(located(Find, truth, *columns))

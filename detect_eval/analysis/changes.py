@@ -1,13 +1,14 @@
 """What a later run lost, gained and newly got wrong."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from detect_eval.analysis.counterparts import earlier_objects, in_the_same_place, later_images
-from detect_eval.analysis.snapshot import Located, Snapshot, located
+from detect_eval.analysis.located import Listed, Located, located
+from detect_eval.analysis.snapshot import Snapshot
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.metrics.counts import tally
 from detect_eval.metrics.section import Section
@@ -31,6 +32,10 @@ class TruthChange(Section):
     change: str
     before: Mapping[str, int] | None
     after: Mapping[str, int] | None
+
+
+def borderline_among(changes: Sequence[Change]) -> int:
+    return int(Listed.of(Change, changes).columns["borderline"].sum())
 
 
 class Changes:
@@ -67,7 +72,7 @@ class Changes:
         """Those that both runs have: their rows before, and now."""
         return self._false_alarms[2:]
 
-    def objects(self, rows: Ints, borderline: Bools | bool = False) -> tuple[Change, ...]:
+    def objects(self, rows: Ints, borderline: Bools | bool = False) -> Listed[Change]:
         run, side = self.after, self.after.outcomes.objects
         image, ious = side.image[rows], (self._earlier_iou[rows], side.iou[rows])
         return located(
@@ -81,7 +86,7 @@ class Changes:
             np.broadcast_to(borderline, len(rows)),
         )
 
-    def false_alarms(self, *, gone: bool, borderline: Bools | bool = False) -> tuple[Change, ...]:
+    def false_alarms(self, *, gone: bool, borderline: Bools | bool = False) -> Listed[Change]:
         run, rows = (self.before, self.gone_before) if gone else (self.after, self.new_false_alarms)
         side = run.outcomes.predictions
         other_iou = self._later_iou if gone else self._earlier_iou

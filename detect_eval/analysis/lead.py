@@ -82,7 +82,7 @@ def head_to_head(
     defined = [name for name, own in differences.items() if not math.isnan(own.value)]
     largest_first = sorted(defined, key=lambda name: -round(abs(differences[name].value), 12))
     classes = {name: differences[name] for name in largest_first}
-    return HeadToHead(against, figure, classes, Losses(leader, Changes(*snapshots)).listed())
+    return HeadToHead(against, figure, classes, tuple(Losses(leader, Changes(*snapshots)).listed()))
 
 
 def _amount(value: float, sign: str = "") -> str:

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from detect_eval.analysis.changes import Change, Changes
-from detect_eval.analysis.snapshot import IOU_DECIMALS, located
+from detect_eval.analysis.located import Listed, located
+from detect_eval.analysis.snapshot import IOU_DECIMALS
 from detect_eval.arrays import Bools, Floats, Ints, rounded_down
 from detect_eval.data import ragged
 from detect_eval.data.merging import stacked
@@ -73,7 +74,7 @@ class Losses:
         merits = self.predictions.label[rows], np.nan_to_num(self.predictions.score[rows]), iou, merit[pairs]
         return np.append(pairs, -1).take(ragged.best_of_each(objects, len(self.truth), merits))
 
-    def listed(self, borderline: Bools | bool = False) -> tuple[Loss, ...]:
+    def listed(self, borderline: Bools | bool = False) -> Listed[Loss]:
         changes, truth, predictions = self._changes, self.truth, self.predictions
         before, after, rows = changes.before.outcomes, changes.after.outcomes.objects, changes.lost
         (reason, pair), earlier = self._reasons, changes.earlier[rows]

@@ -4,14 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from detect_eval.analysis.identity import fingerprints, object_ids, portable_names
 from detect_eval.arrays import Bools, Floats, Ints, rounded_down
-from detect_eval.data.ordering import sorted_by
 from detect_eval.data.refs import objects_of
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import NO_CLASS
@@ -19,7 +16,7 @@ from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.matching.outcomes import Decisions, Outcomes
 from detect_eval.metrics.counts import count
 from detect_eval.metrics.metric import matched, nested, once
-from detect_eval.metrics.section import Section, flattened
+from detect_eval.metrics.section import flattened
 from detect_eval.metrics.sweep import sweep_of
 
 IOU_DECIMALS = 4
@@ -115,26 +112,3 @@ def snapshot_of(run: Evaluation) -> Snapshot:
 
 def _stored(iou: Floats) -> Floats:
     return rounded_down(iou, IOU_DECIMALS)
-
-
-@dataclass(frozen=True)
-class Located(Section):
-    image: str
-    label: str | None
-    xyxy: tuple[float, ...]
-
-
-Kind = TypeVar("Kind", bound=Located)
-
-
-def located(
-    kind: type[Kind], run: Snapshot, image: Ints, label: Ints, places: Floats, *others: NDArray[Any]
-) -> tuple[Kind, ...]:
-    """One for each row, by image and place. ``others`` are the columns of the kind's own fields."""
-    images, labels = objects_of(run.images)[image].tolist(), objects_of([*run.classes, None])[label].tolist()
-    places = places.round(run.decimals) + 0.0  # which turns -0 into 0
-    columns = objects_of(run.images)[image], objects_of([*run.classes, None])[label], *others
-    images, labels, *own = (column.tolist() for column in columns)
-    items = list(map(kind, images, labels, zip(*places.T.tolist(), strict=True), *own))
-    order = sorted_by(run.image_ranks[image], len(run.images), *places.T, last=lambda row: repr(items[row]))
-    return tuple(map(items.__getitem__, order.tolist()))

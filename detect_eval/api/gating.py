@@ -15,6 +15,7 @@ from detect_eval.gating.judgement import (
     GateOptions,
     Judgement,
     reworded,
+    with_tuples,
 )
 from detect_eval.metrics.section import FORMAT_VERSION, PYTHON_ONLY
 
@@ -141,4 +142,4 @@ def gate_result(result: Judged, demands: GateOptions) -> GateResult:
                 f"A gate takes what evaluate() returns, or a list of those, and got a {type(run).__name__}."
             )
     gated = judge([run._evaluation for run in as_list(result)], demands)
-    return GateResult(**vars(reworded(gated.judgement, as_keywords)), _gated=gated)
+    return GateResult(**vars(reworded(with_tuples(gated.judgement), as_keywords)), _gated=gated)

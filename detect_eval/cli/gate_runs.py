@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import get_type_hints
 
-from detect_eval.api.evaluation import evaluate, evaluation_of
+from detect_eval.api.evaluation import evaluate, evaluation_of, options_with
 from detect_eval.api.gating import gate
 from detect_eval.cli.named_gates import named_gates
 from detect_eval.data.options import as_list
@@ -14,7 +14,8 @@ from detect_eval.data.paths import STANDARD_INPUT
 from detect_eval.data.table import Table
 from detect_eval.errors import EmptyInputError, InputError
 from detect_eval.evaluation.evaluation import NO_SHAPES, Evaluation
-from detect_eval.evaluation.options import FILE_OPTIONS
+from detect_eval.evaluation.options import FILE_OPTIONS, Options
+from detect_eval.evaluation.pairing import evaluate_tables
 from detect_eval.formats.overwriting import refuse_to_overwrite
 from detect_eval.formats.split_files import led_to
 from detect_eval.gating.checks import FAILED, NOT_JUDGED, PASSED
@@ -93,25 +94,37 @@ def _paths(gates: Iterable[Keywords], keys: Sequence[str]) -> list[str]:
 
 
 def _evaluate_each(options: Keywords, demands: GateOptions) -> list[Evaluation]:
-    runs = as_list(options["pred"])
-    if len(runs) > 1 and "-" in (options["gt"], *runs):
+    keywords = dict(options)
+    gt, runs, scheduler = keywords.pop("gt"), as_list(keywords.pop("pred")), keywords.pop("scheduler", None)
+    if len(runs) > 1 and "-" in (gt, *runs):
         raise InputError("Standard input can be read only once. With several runs, give files.")
-    return [_evaluate(options | {"pred": pred}, demands) for pred in runs]
-
-
-def _evaluate(options: Keywords, demands: GateOptions) -> Evaluation:
-    """Where a detector finds nothing it may write nothing. Against a baseline that is a loss, and no bad input."""
-    if demands.baseline is not None and options.get("scheduler") is not None:
-        raise InputError(NO_SHAPES)
+    if scheduler is not None:
+        if demands.baseline is not None:
+            raise InputError(NO_SHAPES)
+        return [evaluation_of(gt, run, scheduler=scheduler, **keywords) for run in runs]
     has_a_baseline = demands.baseline is not None and (demands.baseline.exists() or not demands.update)
+    checked = options_with(keywords, "evaluate", has_a_baseline=has_a_baseline)
+    # Among files that are read together, a box format goes only to those with the best claim to it.
+    together = [runs] if checked.settings.box_format is None else [[run] for run in runs]
+    read = (_tables(checked, gt, own, may_be_empty=has_a_baseline and not demands.update) for own in together)
+    return [evaluate_tables(checked, truth, table) for truth, *tables in read for table in tables]
+
+
+def _tables(options: Options, gt: str, runs: Sequence[str | Table], *, may_be_empty: bool) -> list[Table]:
+    """Where a detector finds nothing it may write nothing. Against a baseline that is a loss, and no bad input."""
+
+    def path_of(side: str | Table) -> Path | None:
+        return None if isinstance(side, Table) else Path(STANDARD_INPUT if side == "-" else side)
+
     try:
-        return evaluation_of(**options, has_a_baseline=has_a_baseline)
+        return options.read(gt, *runs)
     except EmptyInputError as error:
-        gt, pred = (Path(STANDARD_INPUT if options[side] == "-" else options[side]) for side in ("gt", "pred"))
+        empty = Path(error.path)
         # A truth that came through a pipe cannot be read again.
-        if demands.baseline is None or demands.update or Path(error.path) != pred or gt in (pred, Path(STANDARD_INPUT)):
+        if not may_be_empty or empty not in map(path_of, runs) or path_of(gt) in (empty, Path(STANDARD_INPUT)):
             raise
-    return evaluation_of(**{**options, "pred": Table.empty(str(pred))})
+    runs = [Table.empty(str(empty)) if path_of(run) == empty else run for run in runs]
+    return _tables(options, gt, runs, may_be_empty=True)
 
 
 def overall_status(results: Mapping[str, Gated]) -> str:

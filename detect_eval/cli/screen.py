@@ -11,7 +11,7 @@ import click
 
 from detect_eval.cli.pictures import Pictures
 from detect_eval.errors import as_flags, counted, quote
-from detect_eval.text import Report, inert, printable
+from detect_eval.text import Report, inert_lines, printable
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -29,7 +29,7 @@ def show(*lines: str, stderr: bool = False) -> None:
 
 def _write(text: str, stderr: bool) -> None:
     # Left to choose the stream, Click would write UTF-8 in an ASCII locale.
-    click.echo("\n".join(map(inert, text.split("\n"))), sys.stderr if stderr else sys.stdout, nl=False, color=True)
+    click.echo(inert_lines(text), sys.stderr if stderr else sys.stdout, nl=False, color=True)
 
 
 def show_lines(lines: Iterable["Text | str"], *, stderr: bool = False) -> None:

@@ -1,6 +1,6 @@
 """Rows in order: by group, and within a group by falling score. Rows that tie keep the order that they had."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,7 +42,9 @@ def ranked(score: Floats, group: Ints, count: int, rows: Ints | None = None, *, 
     return result
 
 
-def sorted_by(group: Ints, count: int, *keys: NDArray[Any], last: Callable[[int], str] | None = None) -> Ints:
+def sorted_by(
+    group: Ints, count: int, *keys: NDArray[Any], last: Callable[[Ints], Iterable[str]] | None = None
+) -> Ints:
     """By group, then rising by each key in turn, and then by a text for each row.
 
     Only the rows that tie on the first key take the slow lexsort, and only those that tie on all are asked for a text.
@@ -55,7 +57,7 @@ def sorted_by(group: Ints, count: int, *keys: NDArray[Any], last: Callable[[int]
     if last is not None:
         tied = tied[_tied(rows, [group, *keys])]
         rows = order[tied]
-        texts = np.argsort(np.argsort(np.array(list(map(last, rows.tolist())), object), kind="stable"))
+        texts = np.argsort(np.argsort(np.array(list(last(rows)), object), kind="stable"))
         order[tied] = rows[np.lexsort([texts, *(key[rows] for key in (*reversed(keys), group))])]
     return order
 

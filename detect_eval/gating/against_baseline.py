@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from detect_eval.analysis.changes import Changes
+from detect_eval.analysis.changes import Changes, borderline_among
 from detect_eval.analysis.figures import Figures, figures_of, look_up, scale_of
+from detect_eval.analysis.located import Listed
 from detect_eval.analysis.losses import Loss, Losses
 from detect_eval.analysis.rescoring import earlier_run
 from detect_eval.analysis.snapshot import Snapshot, snapshot_of
@@ -111,7 +112,7 @@ def _judgement(
     checks += _check_output(run, changes)
     # Looser shapes are worth listing only where they can be why a figure fell.
     fell = any(check.status == FAILED and check.figure not in (LOST, "fp", f"{AT_THE_CUT}fp") for check in checks)
-    looser = changes.objects(changes.looser) if fell else ()
+    looser = changes.objects(changes.looser if fell else changes.looser[:0])
     judgement = Judgement(
         checks=tuple(checks),
         not_judged=tuple(_obstacles(changes, checks)),
@@ -123,7 +124,7 @@ def _judgement(
         gone_false_alarms=changes.false_alarms(
             gone=True, borderline=borderline.gone_false_alarms if borderline else False
         ),
-        looser=tuple(sorted(looser, key=lambda change: change.iou_after - change.iou_before)),
+        looser=looser[np.argsort(looser.columns["iou_after"] - looser.columns["iou_before"], kind="stable")],
         changed_truth=changes.truth,
     )
     return replace(judgement, advice=_advice(judgement, noise, demands.update_flag))
@@ -132,7 +133,7 @@ def _judgement(
 def _checks(
     baseline: Baseline,
     changes: Changes,
-    lost: Sequence[Loss],
+    lost: Listed[Loss],
     figures: Figures,
     guarded: Mapping[str, tuple[str, Tolerance]],
     allowances: Mapping[str, float],
@@ -161,7 +162,7 @@ def _checks(
         return checks
     before = _of_images(changes.before, changes.same_truth_before, baseline.cut)
     now = _of_images(changes.after, changes.same_truth, baseline.cut)
-    unchanged = zip(checked(before, now, [change for change in lost if change.judged]), checks, strict=True)
+    unchanged = zip(checked(before, now, lost[lost.columns["judged"]]), checks, strict=True)
     return [whole if check.status == NOT_JUDGED else check for check, whole in unchanged]
 
 
@@ -218,7 +219,7 @@ def _advice(judgement: Judgement, noise: Noise | None, flag: str) -> str:
     if judgement.status == NOT_JUDGED:
         return f"If that is intended, run with {flag}, and commit the baseline."
     gains = (
-        ["the gains"] if any(not change.borderline for change in judgement.gained) or _rose(judgement, noise) else []
+        ["the gains"] if len(judgement.gained) > borderline_among(judgement.gained) or _rose(judgement, noise) else []
     )
     losses = ["the losses"] if judgement.lost else []
     return f"It gained on the baseline: {flag} would lock in {' and '.join(gains + losses)}." if gains else ""
@@ -231,7 +232,7 @@ def _rose(judgement: Judgement, noise: Noise | None) -> bool:
         if noise is None:
             return 0
         spread = max(noise.allowances.get(name, 0), DEVIATIONS * noise.figures.get(name, (0, 0))[1])
-        crossings = sum(change.borderline for change in (*judgement.gained, *judgement.gone_false_alarms))
+        crossings = borderline_among(judgement.gained) + borderline_among(judgement.gone_false_alarms)
         return spread + (_LEAST_GAIN if scale_of(name).most == 1 else crossings)
 
     return any(

@@ -3,7 +3,7 @@
 import json
 import math
 from collections import defaultdict
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,7 @@ from detect_eval.gating.baseline import (
     prefix_at,
     stored,
 )
+from detect_eval.text import each_as
 
 _HEADLINES = ("tp", "fp", "fn", "precision", "recall", "f1", "sweep.f1_auc")
 
@@ -85,7 +86,7 @@ def _records(baseline: Baseline, steady: Steady | None) -> list[str]:
     texts = [text for lines, _, _ in parts for text in lines.texts]
     columns = ((lines.places, lines.ids, image, run.image_ranks[image] * 3 + turn) for lines, image, turn in parts)
     places, ids, image, group = map(np.concatenate, zip(*columns, strict=True))
-    order = sorted_by(group, 3 * len(images), *places.T, ids, last=texts.__getitem__)
+    order = sorted_by(group, 3 * len(images), *places.T, ids, last=lambda rows: map(texts.__getitem__, rows))
     names = list(map(_text, run.images))
     return [
         f'{{"image": {names[own]}{texts[row]}}}' for own, row in zip(image[order].tolist(), order.tolist(), strict=True)
@@ -101,7 +102,11 @@ def _objects(baseline: Baseline, rows: Ints) -> _Lines:
     run, objects = baseline.snapshot, baseline.snapshot.outcomes.objects
     is_paired, pairs = objects.partner[rows] >= 0, np.full(len(rows), "", object)
     paired = rows[is_paired]
-    own = _each(objects.iou[paired]), _predictions(run, objects.partner[paired]), _margins(baseline.noise, paired)
+    own = (
+        each_as(_number, objects.iou[paired]),
+        _predictions(run, objects.partner[paired]),
+        _margins(baseline.noise, paired),
+    )
     pairs[is_paired] = objects_of(
         [f', "iou": {iou}, {other}{margins}' for iou, other, margins in zip(*own, strict=True)]
     )
@@ -158,14 +163,14 @@ def _predictions(run: Snapshot, rows: Ints) -> list[str]:
 def _append(texts: list[str], key: str, column: Floats, given: Bools) -> None:
     for row, value in zip(np.flatnonzero(given).tolist(), (column[given] + 0.0).tolist(), strict=True):
         digits = f"{value:.{STORED_DIGITS}g}"
-        texts[row] += f', "{key}": {_numbers([float(digits)]) if "e" in digits else digits}'
+        texts[row] += f', "{key}": {_number(float(digits)) if "e" in digits else digits}'
 
 
 def _shapes(shapes: Shapes, decimals: int) -> list[str]:
     texts = [f'"xyxy": [{box}]' for box in _boxes(shapes.envelopes().round(decimals))]
     for row in np.flatnonzero(shapes.has_outline).tolist():
         rings = [(ring.round(decimals) + 0.0).ravel().tolist() for ring in shapes.outlines.rings(row)]
-        texts[row] = f'"rings": [{_numbers(rings)}]'
+        texts[row] = f'"rings": {rings}'.replace(".0,", ",").replace(".0]", "]")
     if shapes.masks is not None:
         for row in np.flatnonzero(shapes.has_mask).tolist():
             width, height = shapes.masks.sizes[row].tolist()
@@ -195,17 +200,11 @@ def _figure(value: float) -> str:
 
 
 def _boxes(boxes: Floats) -> list[str]:
-    # Adding 0 turns -0 into 0.
-    return _numbers((boxes + 0.0).tolist())[1:-1].split("], [")[: len(boxes)]
+    return list(map(", ".join, zip(*each_as(_number, boxes).T.tolist(), strict=True)))
 
 
-def _each(values: Floats) -> list[str]:
-    return _numbers((values + 0.0).tolist()).split(", ")[: len(values)]
-
-
-def _numbers(values: list[Any]) -> str:
-    """A list without its outer brackets, and whole numbers without their point. One call serves a whole column."""
-    return repr(values).replace(".0,", ",").replace(".0]", "]")[1:-1]
+def _number(value: float) -> str:
+    return repr(value).removesuffix(".0")
 
 
 def _text(name: str) -> str:

@@ -18,7 +18,7 @@ from detect_eval.gating.against_baseline import check_fit, earlier_baseline, hel
 from detect_eval.gating.baseline import Baseline
 from detect_eval.gating.baseline_cut import cut_to_store
 from detect_eval.gating.checks import FAILED, NOT_JUDGED, PASSED, Check
-from detect_eval.gating.judgement import GateOptions, Judgement, accepted, reworded
+from detect_eval.gating.judgement import GateOptions, Judgement, accepted, reworded, with_tuples
 from detect_eval.gating.recording import record
 from detect_eval.gating.refusals import refuse_a_stray_run, refuse_idle_gate, refuse_unlike_runs
 from detect_eval.gating.rules import check_rules
@@ -40,7 +40,7 @@ class Gated:
 
     def report(self) -> dict[str, Any]:
         status = {"format_version": FORMAT_VERSION, "status": self.judgement.status, "passed": self.judgement.passed}
-        report, run = status | self.shareable.to_dict(), self.run
+        report, run = status | with_tuples(self.shareable).to_dict(), self.run
         figures = {} if run is None else report_of(run) if isinstance(run, Evaluation) else run.report()
         return report | {key: value for key, value in figures.items() if key not in report}
 

@@ -1,13 +1,14 @@
 """What a gate asks of a run, and what it finds."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from detect_eval.analysis.changes import Change, TruthChange
 from detect_eval.analysis.figures import Figures
+from detect_eval.analysis.located import Listed
 from detect_eval.analysis.losses import Loss
 from detect_eval.data.bounds import Limit
 from detect_eval.data.cut import Cut
@@ -63,11 +64,11 @@ def nothing_to_check(cure: str) -> InputError:
 class Judgement(Section):
     checks: tuple[Check, ...] = ()
     not_judged: tuple[str, ...] = ()  # the reasons
-    lost: tuple[Loss, ...] = ()
-    new_false_alarms: tuple[Change, ...] = ()
-    gained: tuple[Change, ...] = ()
-    gone_false_alarms: tuple[Change, ...] = ()
-    looser: tuple[Change, ...] = ()
+    lost: Sequence[Loss] = ()
+    new_false_alarms: Sequence[Change] = ()
+    gained: Sequence[Change] = ()
+    gone_false_alarms: Sequence[Change] = ()
+    looser: Sequence[Change] = ()
     changed_truth: tuple[TruthChange, ...] = ()
     updated: bool = False
     advice: str = ""
@@ -88,6 +89,12 @@ class Judgement(Section):
 def reworded(judgement: Judgement, spell: Spell) -> Judgement:
     reasons, warnings = tuple(map(spell, judgement.not_judged)), tuple(map(spell, judgement.warnings))
     return replace(judgement, not_judged=reasons, advice=spell(judgement.advice), warnings=warnings)
+
+
+def with_tuples(judgement: Judgement) -> Judgement:
+    """With an object for each change, as Python and JSON are given them."""
+    tuples: dict[str, Any] = {name: tuple(own) for name, own in vars(judgement).items() if isinstance(own, Listed)}
+    return replace(judgement, **tuples)
 
 
 def accepted(judgement: Judgement) -> Judgement:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from detect_eval.analysis.changes import Change
+from detect_eval.analysis.changes import Change, borderline_among
 from detect_eval.analysis.figures import EVERY, Figures, follows_the_cut, scale_of
 from detect_eval.data.bounds import Limit
 from detect_eval.data.cut import Cut
@@ -115,10 +115,11 @@ def guarded_figures(tolerances: Mapping[str, Tolerance], figures: Figures) -> di
 
 def check_lost(lost: Sequence[Change], found: int, tolerance: Tolerance) -> Check:
     """``found`` is how many objects the baseline found."""
-    counting = sum(not (change.borderline and tolerance.knows_noise) for change in lost)
+    borderline = borderline_among(lost)
+    counting = len(lost) - borderline * tolerance.knows_noise
     limit = Limit(LOST, "<=", math.floor(round(tolerance.of(found), 9)) if tolerance.is_relative else tolerance.amount)
     rule = f"at most {tolerance} lost" if tolerance.amount else "no object is lost"
-    if any(change.borderline for change in lost):
+    if borderline:
         rule += _BEYOND_NOISE if tolerance.knows_noise else ", borderline or not"
     return Check(rule, LOST, status_under(counting, limit), in_words(limit) if limit.value else "0", counting)
 

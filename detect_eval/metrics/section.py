@@ -44,6 +44,8 @@ def _json_fields(kind: type) -> list[str]:
 def as_json(value: Any, *, curves: bool = True) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else None
+    if value is None or isinstance(value, (str, int)):
+        return value
     if isinstance(value, Section):
         kind: type = type(value)
         given = {name: getattr(value, name) for name in _json_fields(kind)}

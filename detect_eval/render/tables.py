@@ -60,14 +60,13 @@ def table(rows: Sequence[Sequence[str]]) -> list[Text]:
 
 def aligned(rows: Sequence[Sequence[str]], left: int, *, ends_in_words: bool = False) -> list[Text]:
     """The first row is the header. So many columns are set left, and the others right."""
-    lines = list(map(Text, aligned_lines(rows, left, ends_in_words=ends_in_words)))
+    lines = list(map(Text, aligned_lines(list(zip(*rows, strict=True)), left, ends_in_words=ends_in_words)))
     lines[0].stylize("underline")
     return lines
 
 
-def aligned_lines(rows: Iterable[Sequence[str]], left: int, *, ends_in_words: bool = False) -> list[str]:
-    """The same without styles. It works column by column, as a gate can list a hundred thousand rows."""
-    columns = list(zip(*rows, strict=True))
+def aligned_lines(columns: Sequence[Sequence[str]], left: int, *, ends_in_words: bool = False) -> list[str]:
+    """The same from columns, and without styles, as a gate can list a hundred thousand rows."""
     words = [place < left or (ends_in_words and place == len(columns) - 1) for place in range(len(columns))]
     return list(map(str.rstrip, map("  ".join, zip(*map(_padded, columns, words), strict=True))))
 

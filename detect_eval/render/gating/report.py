@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, groupby
-from operator import attrgetter
+from itertools import groupby
 from typing import Any
 
-from detect_eval.analysis.changes import Change, TruthChange
+import numpy as np
+
+from detect_eval.analysis.changes import Change, TruthChange, borderline_among
 from detect_eval.analysis.figures import is_of_slices
+from detect_eval.analysis.located import Listed
 from detect_eval.analysis.losses import REASONS, Loss
+from detect_eval.arrays import rounded_down
 from detect_eval.errors import counted, quote
 from detect_eval.gating.checks import ACCEPTED, FAILED, NOT_JUDGED, PASSED, Check
 from detect_eval.gating.judgement import Judgement
 from detect_eval.render.tables import Listing
-from detect_eval.text import iou_text, place_text, score_text
+from detect_eval.text import each_as, figure, place_texts, score_text
 
 STATUS_WORDS = {PASSED: "passed", FAILED: "FAILED", NOT_JUDGED: "NOT JUDGED", ACCEPTED: "accepted"}
 _MOST_LOOSER = 10
@@ -35,7 +38,7 @@ def verdict(judgement: Judgement) -> str:
 
 
 def _how_many(changes: Sequence[Change], one: str, many: str) -> str:
-    borderline = sum(change.borderline for change in changes)
+    borderline = borderline_among(changes)
     share = "" if not borderline else " (borderline)" if borderline == len(changes) else f" ({borderline:,} borderline)"
     return counted(len(changes), one, many) + share
 
@@ -84,56 +87,71 @@ def listings(judgement: Judgement) -> list[Listing]:
     return [*found, _truth(judgement.changed_truth)] if judgement.changed_truth else found
 
 
-class _Rows(Sequence[Sequence[str]]):
-    """A header and a row for each change, worded when it is read, as most reports show only the first."""
+class ChangeRows(Sequence[Sequence[str]]):
+    """A header and a row for each change. Only those that are read are worded, as most reports show the first few."""
 
-    def __init__(self, header: Sequence[str], changes: Sequence[Change], row_of: Callable[[Any], list[str]]) -> None:
-        self._header, self._changes, self._row_of = header, changes, row_of
+    def __init__(self, header: Sequence[str], changes: Listed[Change], word: Callable[[Any], list[list[str]]]) -> None:
+        self._header, self._changes, self._word = header, changes, word
+
+    def columns(self, most: int | None = None) -> list[list[str]]:
+        return [[title, *cells] for title, cells in zip(self._header, self._word(self._changes[:most]), strict=True)]
 
     def __len__(self) -> int:
         return 1 + len(self._changes)
 
     def __getitem__(self, place: Any) -> Any:
-        rows = range(len(self))[place]
-        if isinstance(rows, range):
-            return [self[row] for row in rows]
-        return self._row_of(self._changes[rows - 1]) if rows else self._header
+        wanted = np.arange(len(self))[place]
+        rows = list(zip(*self.columns(int(wanted.max(initial=0))), strict=True))
+        return [rows[row] for row in wanted] if wanted.ndim else rows[wanted]
 
     def __iter__(self) -> Iterator[Sequence[str]]:
-        return chain([self._header], map(self._row_of, self._changes))
+        return zip(*self.columns(), strict=True)
 
 
-def _changes(title: str, changes: Sequence[Change]) -> Listing:
-    if not any(change.borderline for change in changes):
-        return Listing(title, _Rows(_HEADER, changes, _cells), 3)
-    rows = _Rows([*_HEADER, ""], changes, lambda change: [*_cells(change), "borderline" * change.borderline])
+def _changes(title: str, given: Sequence[Change]) -> Listing:
+    def with_notes(changes: Listed[Change]) -> list[list[str]]:
+        return [*_cells(changes), ["borderline" * marked for marked in changes.columns["borderline"].tolist()]]
+
+    changes = Listed.of(Change, given)
+    if not borderline_among(changes):
+        return Listing(title, ChangeRows(_HEADER, changes, _cells), 3)
+    return Listing(title, ChangeRows([*_HEADER, ""], changes, with_notes), 3, ends_in_words=True)
+
+
+def _cells(changes: Listed[Change]) -> list[list[str]]:
+    columns, places = changes.columns, place_texts(changes.columns["xyxy"])
+    for row in np.flatnonzero(np.logical_not(columns["judged"])).tolist():
+        places[row] += " (truth changed)"
+    ious = (
+        each_as(figure, rounded_down(columns[key].astype(float), 3)).tolist() for key in ("iou_before", "iou_after")
+    )
+    return [columns["image"].tolist(), [label or "-" for label in columns["label"].tolist()], places, *ious]
+
+
+def losses_table(title: str, given: Sequence[Loss]) -> Listing:
+    """The borderline ones last."""
+
+    def cells(losses: Listed[Loss]) -> list[list[str]]:
+        scores = (
+            each_as(score_text, losses.columns[key]).tolist() for key in ["score_before", "score_after"] * has_scores
+        )
+        keys = "reason", "label_after", "text_before", "text_after", "borderline"
+        return [*_cells(losses), *scores, list(map(_why, *(losses.columns[key].tolist() for key in keys)))]
+
+    losses = Listed.of(Loss, given)
+    has_scores = not np.isnan(losses.columns["score_before"].astype(float)).all()
+    header = [*_HEADER, *["Score before", "after"] * has_scores, "Why"]
+    rows = ChangeRows(header, losses[np.argsort(losses.columns["borderline"], kind="stable")], cells)
     return Listing(title, rows, 3, ends_in_words=True)
 
 
-def _cells(change: Change) -> list[str]:
-    place = place_text(change.xyxy) + ("" if change.judged else " (truth changed)")
-    return [change.image, change.label or "-", place, iou_text(change.iou_before), iou_text(change.iou_after)]
-
-
-def losses_table(title: str, losses: Sequence[Loss]) -> Listing:
-    """The borderline ones last."""
-    has_scores = any(not math.isnan(loss.score_before) for loss in losses)
-
-    def row_of(loss: Loss) -> list[str]:
-        scores = (score_text(loss.score_before), score_text(loss.score_after)) if has_scores else ()
-        return [*_cells(loss), *scores, _why(loss)]
-
-    header = [*_HEADER, *["Score before", "after"] * has_scores, "Why"]
-    return Listing(title, _Rows(header, sorted(losses, key=attrgetter("borderline")), row_of), 3, ends_in_words=True)
-
-
-def _why(loss: Loss) -> str:
-    words = REASONS[loss.reason]
-    if loss.reason == "misread":
-        words += f": {quote(loss.text_before)} is now {quote(loss.text_after) if loss.text_after else 'not read'}"
-    elif loss.reason == "other_class":
-        words += f": {quote(loss.label_after)}"
-    return words + " (borderline)" * loss.borderline
+def _why(reason: str, label: str | None, text_before: str | None, text_after: str | None, borderline: bool) -> str:
+    words = REASONS[reason]
+    if reason == "misread":
+        words += f": {quote(text_before)} is now {quote(text_after) if text_after else 'not read'}"
+    elif reason == "other_class":
+        words += f": {quote(label)}"
+    return words + " (borderline)" * borderline
 
 
 def _truth(changes: Sequence[TruthChange]) -> Listing:

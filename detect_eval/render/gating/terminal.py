@@ -7,7 +7,7 @@ from rich.text import Text
 from detect_eval.gating.checks import ACCEPTED, FAILED, NOT_JUDGED, PASSED
 from detect_eval.gating.judgement import Judgement
 from detect_eval.render import tables
-from detect_eval.render.gating.report import STATUS_WORDS, check_table, listings, verdict
+from detect_eval.render.gating.report import STATUS_WORDS, ChangeRows, check_table, listings, verdict
 from detect_eval.render.tables import Listing
 from detect_eval.text import printable
 
@@ -52,5 +52,6 @@ def _checks(judgement: Judgement) -> list[Text]:
 
 def _listed(listing: Listing) -> list[Text | str]:
     """Names are never cut, so that they can be searched for and copied. The rows are one text, as they may be many."""
-    header, *rows = tables.aligned_lines(listing.rows, listing.texts, ends_in_words=listing.ends_in_words)
+    columns = listing.rows.columns() if isinstance(listing.rows, ChangeRows) else list(zip(*listing.rows, strict=True))
+    header, *rows = tables.aligned_lines(columns, listing.texts, ends_in_words=listing.ends_in_words)
     return [Text(f"{listing.title}:", "bold"), Text.assemble("  ", (header, "underline")), "  " + "\n  ".join(rows)]
