@@ -32,6 +32,12 @@ def _wanted_reader(source: Source, reading: Reading) -> Reader | None:
     return reader if reader and reading.format in (None, reader.format) else None
 
 
+def _have_the_same_keys(source: Source, other: Source) -> bool:
+    """Those of its outermost object tell a JSON file's format."""
+    theirs = other.first_json
+    return isinstance(theirs, dict) and isinstance(own := source.first_json, dict) and own.keys() == theirs.keys()
+
+
 class Documents:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
@@ -56,6 +62,8 @@ class Documents:
     def _add(self, source: Source) -> None:
         if self._batching is None:
             reader, table = read_document(source, self._reading) or (None, None)
+        elif self._batch and _have_the_same_keys(source, self._batch[-1]):
+            reader, table = self._batching, None
         else:
             reader, table = _wanted_reader(source, self._reading), None
         if reader is None:

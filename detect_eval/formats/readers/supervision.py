@@ -1,6 +1,5 @@
 """supervision's JSONSink: flat records whose keys are the columns of a CSV file."""
 
-from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -21,12 +20,7 @@ def _columns(keys: list[str]) -> Columns:
 
 def recognise(source: Source) -> bool:
     keys = keys_of(source.first_record)
-    return not keys & {"bbox", "segmentation", "objects"} and _name_a_box(frozenset(keys))
-
-
-@lru_cache  # the files of a folder have the same keys
-def _name_a_box(keys: frozenset[str]) -> bool:
-    return len(_columns(sorted(keys)).shape) > 1
+    return not keys & {"bbox", "segmentation", "objects"} and len(_columns(sorted(keys)).shape) > 1
 
 
 def read(source: Source, reading: Reading) -> Table:
