@@ -30,9 +30,13 @@ from detect_eval.formats.stale_names import with_current_names
 # Files that data sets bring along, and that need no warning. An image may have such a name too.
 _PROSE = re.compile(r"(?:readme|licen[cs]e)(?:\..*)?|notes|_?classes|labels|names|labelmap", re.IGNORECASE)
 _COMPANION = re.compile(rf"{_PROSE.pattern}|{'|'.join(SPLITS)}", re.IGNORECASE)
-# A line that is surely a row, as it ends in two numbers or starts with eight.
-_NUMBER = r"-?[0-9]+(?:\.[0-9]*)?"
-_ROW = re.compile(rf"^\w[^\r\n]*[ \t,]{_NUMBER}[ \t,]+{_NUMBER}[ \t,]*\r?$|^(?:{_NUMBER}[ \t,]+){{8}}", re.MULTILINE)
+# A line that is surely a row: it ends in two numbers, starts with eight, or is four and a word.
+_NUMBER, _GAP = r"-?[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?", r"[ \t,;|]"
+_ROW = re.compile(
+    rf"^ *[-\w][^\r\n]*{_GAP}{_NUMBER}{_GAP}+{_NUMBER}{_GAP}*\r?$"
+    rf"|^(?:{_NUMBER}{_GAP}+){{4}}(?:(?:{_NUMBER}{_GAP}+){{4}}|[^\s,;|]+\r?$)",
+    re.MULTILINE,
+)
 _TELLING_CHARACTERS = 4096
 
 
@@ -207,10 +211,11 @@ class _Sorting:
             if self._tables or source.suffix != ".txt" or is_companion(source.path):
                 return None
             raise
-        if not text:
+        if not text or text.isspace():
             return False
         is_prose = _PROSE.fullmatch(source.stem)
-        if not is_prose and text[0].isalnum() and _ROW.search(text, 0, _TELLING_CHARACTERS):
+        is_plain = text[0].isalnum() or not (source.first_character in "{[<" or text.startswith("###"))
+        if is_plain and not is_prose and _ROW.search(text, 0, _TELLING_CHARACTERS):
             return True
         listed = listed_names(source)
         self._listed += listed

@@ -133,7 +133,7 @@ class Source:
     def has_lines(self) -> bool:
         """Whether there are any ``lines``, which the first character nearly always tells."""
         text = self.text
-        return text[:1].isalnum() or bool(text and self.lines)
+        return text[:1].isalnum() or bool(text and not text.isspace() and self.lines)
 
     @property
     def first_character(self) -> str:
