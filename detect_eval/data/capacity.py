@@ -54,7 +54,7 @@ PAIRS = Capacity(
     "pairs in one image",
     f"Remove duplicate predictions, drop the weakest with {option('min_score')}",
 )
-SLOW_PAIR = 40  # what a pair that Shapely must intersect counts as
+SLOW_PAIR = 40  # what a pair with a concave or a round shape counts as
 
 
 @contextmanager

@@ -9,10 +9,10 @@ from detect_eval.kernels.runtime import Kernel
 # The kinds of shape.
 EMPTY, BOX, CONVEX, GENERAL = 0, 1, 2, 3
 
-# Written in place of an area, for a pair that Shapely must take.
+# Written in place of an area, for a pair that is left to a slower way.
 DEFERRED = -1.0
 
-# Clipping costs the product of the two numbers of vertices. Beyond this, the pair goes to Shapely.
+# Clipping costs the product of the two numbers of vertices. Beyond this, the pair is swept.
 MOST_CLIPPING_STEPS = 2048
 SCRATCH_SHAPE = (3, 1024, 2)
 

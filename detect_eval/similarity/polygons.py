@@ -1,15 +1,16 @@
-"""The IoU of polygons, with each other and with boxes: by the kernels if they are convex, and otherwise by Shapely."""
+"""The IoU of polygons, with each other and with boxes: by the kernels, and by Shapely where they are in doubt."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from detect_eval.arrays import Floats, Ints, Objects, hashed
+from detect_eval.arrays import Bools, Floats, Ints, Objects, hashed
 from detect_eval.data import ragged
 from detect_eval.data.capacity import VERTICES
 from detect_eval.data.shapes import Outlines, Shapes
-from detect_eval.kernels.boxes import Boxes, Pairs
+from detect_eval.kernels.boxes import Boxes, Pairs, divide_by_unions
+from detect_eval.kernels.concave import EDGE_NUMBERS, Outlined, Rings, Sweep, intersect_outlines, measure_outlines
 from detect_eval.kernels.convex import (
     BOX,
     DEFERRED,
@@ -23,30 +24,46 @@ from detect_eval.kernels.convex import (
 )
 from detect_eval.kernels.threads import spread
 from detect_eval.similarity.boxes import BOXES
-from detect_eval.similarity.measure import PAIRS_FOR_A_THREAD, Iou, Prepared, between_envelopes, taken
+from detect_eval.similarity.measure import PAIRS_FOR_A_THREAD, Iou, Prepared, taken
+
+_OUTLINES_FOR_A_THREAD = 1_000
 
 
 @dataclass(frozen=True)
 class Polygons(Prepared):
     outlined: Solids | None = None  # None if all are boxes
-    general_rows: Ints = field(default_factory=lambda: np.empty(0, np.int64))
-    general_geometries: Objects = field(default_factory=lambda: np.empty(0, object))
+    built_rows: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # those that Shapely had to look at
+    built: Objects = field(default_factory=lambda: np.empty(0, object))
 
     @cached_property
     def solids(self) -> Solids:
         """Boxes need this form only to meet outlines."""
         return _solids(self.shapes, self.envelopes, self.area) if self.outlined is None else self.outlined
 
-    def geometries(self, rows: Ints) -> Objects:
-        """The rows as Shapely geometries."""
+    @cached_property
+    def mended(self) -> Outlined:
+        """With Shapely's rings for the shapes that it has built."""
+        rings = _rings(self.shapes.outlines)
+        if len(self.built):
+            from detect_eval.data.geometry import with_shapely
+
+            first, last, others = rings.first.copy(), rings.last.copy(), with_shapely.closed_rings(self.built)
+            starts = len(rings.is_hole) + others.record_starts
+            first[self.built_rows], last[self.built_rows] = starts[:-1], starts[1:]
+            rings = _rings(Outlines.concatenate([self.shapes.outlines, others]))._replace(first=first, last=last)
+        return Outlined(rings, self.envelopes, self.area, np.ascontiguousarray(self.fingerprint))
+
+    def geometries(self, rows: Ints) -> tuple[Objects, Floats]:
+        """The rows as Shapely geometries, and their areas. It sums the parts of a shape in an order of its own."""
         from detect_eval.data.geometry import with_shapely
 
         distinct, places = np.unique(rows, return_inverse=True)
-        built = self.solids.kind[distinct] == GENERAL
+        is_built = np.isin(distinct, self.built_rows)
         geometries = np.empty(len(distinct), object)
-        geometries[built] = self.general_geometries[np.searchsorted(self.general_rows, distinct[built])]
-        geometries[~built] = with_shapely.build(self.shapes, distinct[~built])[0]
-        return geometries[places]
+        geometries[is_built] = self.built[np.searchsorted(self.built_rows, distinct[is_built])]
+        geometries[~is_built] = with_shapely.build(self.shapes, distinct[~is_built])[0]
+        area = np.where(self.solids.kind[distinct] == GENERAL, with_shapely.areas(geometries), self.area[distinct])
+        return geometries[places], area[places]
 
 
 class PolygonIou(Iou[Polygons]):
@@ -62,22 +79,42 @@ class PolygonIou(Iou[Polygons]):
         solids = _solids(shapes, boxes.envelopes, area)
         for large in np.flatnonzero(solids.vertex_count > VERTICES.most)[:1]:
             raise VERTICES.refusal(f"the shape has {solids.vertex_count[large]:,} vertices", int(large))
-        single = np.flatnonzero(outlines.ring_counts == 1)
+        single, rings = np.flatnonzero(outlines.ring_counts == 1), _rings(outlines)
         if len(single):
             tidy_rings(outlines.vertices, single, solids)
 
         general = np.flatnonzero(solids.kind == GENERAL)
-        geometries: Objects = np.empty(0, object)
+
+        def measure(start: int, stop: int) -> None:
+            measure_outlines(rings, general[start:stop], _room(rings, general[start:stop]), area)
+
         if len(general):
+            spread(measure, len(general), least=_OUTLINES_FOR_A_THREAD)
+        doubted = general[area[general] == DEFERRED]
+        geometries: Objects = np.empty(0, object)
+        if len(doubted):
             from detect_eval.data.geometry import with_shapely
 
-            geometries, repaired[general] = with_shapely.build(shapes, general)
-            area[general] = with_shapely.areas(geometries)
-            solids.kind[general[area[general] == 0]] = EMPTY
-        return Polygons(shapes, boxes.envelopes, area, _fingerprints(outlines), repaired, solids, general, geometries)
+            geometries, repaired[doubted] = with_shapely.build(shapes, doubted)
+            area[doubted] = with_shapely.areas(geometries)
+            solids.kind[doubted[area[doubted] == 0]] = EMPTY
+        return Polygons(shapes, boxes.envelopes, area, _fingerprints(outlines), repaired, solids, doubted, geometries)
 
     def intersect(self, a: Polygons, b: Polygons, pairs: Pairs) -> Floats:
-        return _between_solids(a, b, pairs) if a.outlined or b.outlined else between_envelopes(a, b, pairs)
+        return self.score_and_intersect(a, b, pairs, np.zeros(len(b.area), bool))[1]
+
+    def score(self, a: Polygons, b: Polygons, pairs: Pairs, crowds: Bools | None = None) -> Floats:
+        return self.score_and_intersect(a, b, pairs, np.zeros(len(b.area), bool) if crowds is None else crowds)[0]
+
+    def score_and_intersect(self, a: Polygons, b: Polygons, pairs: Pairs, crowds: Bools) -> tuple[Floats, Floats]:
+        if not (a.outlined or b.outlined) or not len(pairs.a):
+            return BOXES.score_and_intersect(a, b, pairs, crowds)
+        shared = _by_the_kernels(a, b, pairs, crowds)
+        ious, deferred = shared.copy(), np.flatnonzero(shared == DEFERRED)
+        divide_by_unions(a.area, b.area, crowds, pairs, ious)
+        if len(deferred):
+            ious[deferred], shared[deferred] = _by_shapely(a, b, taken(pairs, deferred), crowds)
+        return ious, shared
 
     def score_inclusively(self, a: Polygons, b: Polygons, pairs: Pairs) -> Floats:
         ious = BOXES.score_inclusively(a, b, pairs)
@@ -119,16 +156,33 @@ def _fingerprints(outlines: Outlines) -> Ints:
     return (np.diff(totals[starts]) >> np.uint64(2)).astype(np.int64)
 
 
-def _between_solids(a: Polygons, b: Polygons, pairs: Pairs) -> Floats:
-    shared, ours, theirs = np.empty(len(pairs.a)), a.solids, b.solids
+def _rings(outlines: Outlines) -> Rings:
+    starts = np.ascontiguousarray(outlines.record_starts)
+    return Rings(
+        np.ascontiguousarray(outlines.vertices), outlines.ring_starts, outlines.is_hole, starts[:-1], starts[1:]
+    )
 
-    def run(start: int, stop: int) -> None:
-        intersect_pairs(ours, theirs, taken(pairs, slice(start, stop)), np.empty(SCRATCH_SHAPE), shared[start:stop])
 
-    spread(run, len(shared), least=PAIRS_FOR_A_THREAD)
-    deferred = np.flatnonzero(shared == DEFERRED)
-    if len(deferred):
-        shared[deferred] = _by_shapely(a, b, taken(pairs, deferred))
+def _room(rings: Rings, rows: Ints) -> Sweep:
+    edges = int((rings.starts[rings.last[rows]] - rings.starts[rings.first[rows]]).max(initial=2))
+    return Sweep(np.empty((edges, EDGE_NUMBERS)), np.empty(edges), np.empty(edges, np.int64))
+
+
+def _by_the_kernels(a: Polygons, b: Polygons, pairs: Pairs, crowds: Bools) -> Floats:
+    shared, solids = np.empty(len(pairs.a)), (a.solids, b.solids)
+
+    def clip(start: int, stop: int) -> None:
+        intersect_pairs(*solids, taken(pairs, slice(start, stop)), np.empty(SCRATCH_SHAPE), shared[start:stop])
+
+    def sweep(start: int, stop: int) -> None:
+        own = taken(pairs, slice(start, stop))
+        rooms = _room(ours.rings, own.a), _room(theirs.rings, own.b)
+        intersect_outlines(ours, theirs, own, crowds, *rooms, shared[start:stop])
+
+    spread(clip, len(shared), least=PAIRS_FOR_A_THREAD)
+    if (shared == DEFERRED).any():
+        ours, theirs = a.mended, b.mended
+        spread(sweep, len(shared), least=_OUTLINES_FOR_A_THREAD)
     return shared
 
 
@@ -138,10 +192,13 @@ def _kinds_and_steps(a: Polygons, b: Polygons, pairs: Pairs) -> tuple[Ints, Ints
     return kinds, a.solids.vertex_count[pairs.a] * b.solids.vertex_count[pairs.b]
 
 
-def _by_shapely(a: Polygons, b: Polygons, pairs: Pairs) -> Floats:
+def _by_shapely(a: Polygons, b: Polygons, pairs: Pairs, crowds: Bools) -> tuple[Floats, Floats]:
     from detect_eval.data.geometry import with_shapely
 
-    first, second = a.geometries(pairs.a), b.geometries(pairs.b)
+    (first, ours), (second, theirs), rows = a.geometries(pairs.a), b.geometries(pairs.b), np.arange(len(pairs.a))
     # A fixed order makes the result symmetric to the last digit.
     swap = a.fingerprint[pairs.a] > b.fingerprint[pairs.b]
-    return with_shapely.intersection_areas(np.where(swap, second, first), np.where(swap, first, second))
+    shared = with_shapely.intersection_areas(np.where(swap, second, first), np.where(swap, first, second))
+    ious = shared.copy()
+    divide_by_unions(ours, theirs, crowds[pairs.b], Pairs(rows, rows), ious)
+    return ious, shared

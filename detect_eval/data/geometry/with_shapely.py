@@ -1,4 +1,4 @@
-"""Concave, holed, multi-part and self-crossing shapes. All use of Shapely is here, and it is imported on demand."""
+"""Repairs, unions and what else the kernels leave. All use of Shapely is here, and it is imported on demand."""
 
 from dataclasses import replace
 from typing import Any
@@ -118,7 +118,7 @@ def rectangles_around(outlines: Outlines) -> Floats:
 
 def _open_rings(geometries: Objects) -> Outlines:
     """Without the last point of each ring, which repeats the first."""
-    closed = _rings(geometries)
+    closed = closed_rings(geometries)
     vertices = np.delete(closed.vertices, closed.ring_starts[1:] - 1, axis=0)
     return replace(closed, vertices=vertices, ring_starts=closed.ring_starts - np.arange(len(closed.ring_starts)))
 
@@ -131,7 +131,7 @@ def outlines_of(geometries: Any, name: str) -> Outlines:
         or shapely.is_empty(geometries).any()
     ):
         raise InputError(f"{name} must hold only Shapely polygons or multipolygons, none of them empty.")
-    return _rings(geometries)
+    return closed_rings(geometries)
 
 
 def hull_of(points: Floats) -> Floats:
@@ -141,7 +141,7 @@ def hull_of(points: Floats) -> Floats:
     return corners[:-1] if isinstance(hull, shapely.Polygon) else corners
 
 
-def _rings(geometries: Objects) -> Outlines:
+def closed_rings(geometries: Objects) -> Outlines:
     polygons, record = shapely.get_parts(geometries, return_index=True)
     rings, polygon = shapely.get_rings(polygons, return_index=True)
     return Outlines(
