@@ -46,7 +46,7 @@ def inert_lines(text: str) -> str:
 
 def inert_json(text: str) -> str:
     """The same JSON. No line of it starts with a colon, and only a string can hold a hash."""
-    return re.sub(r"(?i)(##(?:vso)?)\[", r"\1\\u005b", text)
+    return re.sub(r"(?i)(##(?:vso)?)\[", r"\1\\u005b", text) if "##" in text else text
 
 
 def shortened(text: str, longest: int) -> str:

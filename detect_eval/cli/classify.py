@@ -6,6 +6,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from detect_eval.cli.json_text import json_text
 from detect_eval.cli.options import (
     PATH,
     as_written_option,
@@ -18,7 +19,7 @@ from detect_eval.cli.options import (
 from detect_eval.cli.pictures import write_classifier_pictures
 from detect_eval.cli.score_sheet import classify_file
 from detect_eval.cli.screen import show_classification, show_pictures
-from detect_eval.cli.streams import JsonTarget, json_text
+from detect_eval.cli.streams import JsonTarget
 from detect_eval.data.goals import CLASSIFIER_FIGURES
 from detect_eval.evaluation.classifier import THRESHOLD
 from detect_eval.formats.own_outputs import Kind

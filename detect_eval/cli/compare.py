@@ -5,10 +5,11 @@ from typing import Any
 
 import click
 
+from detect_eval.cli.json_text import json_text
 from detect_eval.cli.options import PATH, evaluation_options, force_option, json_option, out_option
 from detect_eval.cli.pictures import write_comparison
 from detect_eval.cli.screen import show_lines, show_pictures
-from detect_eval.cli.streams import JsonTarget, json_text
+from detect_eval.cli.streams import JsonTarget
 from detect_eval.evaluation.options import FILE_OPTIONS
 from detect_eval.formats.own_outputs import Kind
 from detect_eval.render.progress_bar import progress_bar

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from detect_eval.api.evaluation import evaluation_of
+from detect_eval.cli.json_text import json_text
 from detect_eval.cli.options import (
     PATH,
     evaluation_options,
@@ -17,7 +18,7 @@ from detect_eval.cli.options import (
 )
 from detect_eval.cli.pictures import write_result
 from detect_eval.cli.screen import show_lines, show_pictures, summary_of
-from detect_eval.cli.streams import JsonTarget, json_text
+from detect_eval.cli.streams import JsonTarget
 from detect_eval.evaluation.options import FILE_OPTIONS
 from detect_eval.evaluation.report import report_of, warnings_of
 from detect_eval.formats.own_outputs import Kind

@@ -6,6 +6,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from detect_eval.cli.json_text import json_text
 from detect_eval.cli.options import (
     PATH,
     evaluation_options,
@@ -16,7 +17,7 @@ from detect_eval.cli.options import (
     scheduler_option,
 )
 from detect_eval.cli.screen import show_changes, show_gates
-from detect_eval.cli.streams import JsonTarget, json_text
+from detect_eval.cli.streams import JsonTarget
 from detect_eval.formats.own_outputs import Kind
 from detect_eval.render.progress_bar import progress_bar
 

@@ -1,13 +1,12 @@
 """Output for programs to read, kept apart from what is printed for people."""
 
-import json
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from io import UnsupportedOperation
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import click
 
@@ -46,7 +45,3 @@ class JsonTarget:
         elif self.is_stdout:
             show_warnings(warnings)
             click.echo(inert_json(text), nl=False)
-
-
-def json_text(report: Mapping[str, Any]) -> str:
-    return json.dumps(report, indent=1, allow_nan=False) + "\n"

@@ -46,6 +46,19 @@ def grid(items: Floats, firsts: Ints, length: int) -> Floats:
     return lists[firsts].view(items.dtype).reshape(-1, length)
 
 
+def sums(values: Floats, firsts: Ints, lengths: Ints) -> Floats:
+    """Of lists that lie anywhere. Each has the digits of its own ``np.sum``, which ``reduceat`` would not give."""
+    totals, order = np.zeros(len(firsts)), np.argsort(lengths)
+    for rows in np.split(order, np.flatnonzero(np.diff(lengths[order], prepend=0)))[1:]:
+        totals[rows] = grid(values, firsts[rows], lengths[rows[0]]).sum(axis=1)
+    return totals
+
+
+def batches(sizes: Ints, least: int) -> list[int]:
+    """Where to cut the lists into stretches of about so many items, or of one longer list."""
+    return [0, *(np.flatnonzero(np.diff(starts_of(sizes)[:-1] // least)) + 1).tolist(), len(sizes)]
+
+
 def groups(owner: Ints, count: int) -> list[Ints]:
     """The items of each list, in their order, from the list that each item belongs to."""
     return grouped(owner, count).split()

@@ -9,8 +9,9 @@ import numpy as np
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.classifier.examples import Examples
 from detect_eval.data.goals import Goal
+from detect_eval.kernels.curves import Curve
 from detect_eval.metrics.counts import Averages, average, plain
-from detect_eval.metrics.curve import Curve, mean_of_defined, trace
+from detect_eval.metrics.curve import mean_of_defined, trace
 from detect_eval.metrics.matrix import Confusion, Matrix, matrix_figures
 from detect_eval.metrics.pr import PrecisionRecall, best_points, precision_recall
 from detect_eval.metrics.roc_curve import ScoreRoc, roc_of_curve

@@ -20,7 +20,7 @@ from detect_eval.matching.coco_params import AREAS, SIZES, CocoParams, twelve_fi
 from detect_eval.metrics.coco_curves import Curves, accumulate, summarize
 from detect_eval.metrics.coco_resampling import precisions, ranking_of
 from detect_eval.metrics.metric import SCORES, Draws, Evaluated, Metric, Statistic
-from detect_eval.metrics.section import EVERY_CLASS, PYTHON_ONLY, ClassMean, Section, Share
+from detect_eval.metrics.section import EVERY_CLASS, PYTHON_ONLY, ByClass, ClassMean, Section, Share
 from detect_eval.text import Report, listed, shown
 
 _OF_EACH_CLASS = "ap", "ap50", "ap75"
@@ -100,8 +100,8 @@ def _coco(run: Evaluated) -> Coco:
     params, names = _params(run), run.plan.classes.names
     curves = _accumulated(run, params)[0]
     figures, precisions = curves.means()
-    means = (precisions[name].class_means(params.levels_of(params.figures[name])).tolist() for name in _OF_EACH_CLASS)
-    classes = {names[label]: CocoClass(*own) for label, *own in zip(curves.classes, *means, strict=True) if names}
+    means = {name: precisions[name].class_means(params.levels_of(params.figures[name])) for name in _OF_EACH_CLASS}
+    classes = ByClass.of(CocoClass, [names[label] for label in curves.classes] if names else [], means)
     stats = [-1.0 if math.isnan(value) else value for value in figures.values()]
     return Coco(**figures, stats=stats, classes=classes, _curves=curves)
 

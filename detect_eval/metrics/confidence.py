@@ -2,30 +2,33 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from functools import partial
+from itertools import pairwise
 from typing import Annotated, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
 from detect_eval.data.options import checked_rate
-from detect_eval.data.settings import Settings
+from detect_eval.data.ordering import grouped, ranked
+from detect_eval.kernels.curves import Curve, Scored, mark_tops
 from detect_eval.kernels.threads import ROWS_FOR_A_THREAD, for_each
-from detect_eval.matching.outcomes import Decisions, Outcomes, Sample
-from detect_eval.metrics.counts import Counts, fbeta, plain, ratios, tally
-from detect_eval.metrics.curve import last_within, ratio, trace
+from detect_eval.matching.outcomes import Outcomes
+from detect_eval.metrics.counts import Counts, fbeta, ratios, tally
+from detect_eval.metrics.curve import at_each_point, last_points_within, last_within, ratio, trace_ranked
 from detect_eval.metrics.metric import SCORES, Evaluated, Metric
-from detect_eval.metrics.pr import PrecisionRecall, best_points, precision_recall
-from detect_eval.metrics.presence import top_scores
-from detect_eval.metrics.roc_curve import ScoreRoc, roc_of_samples
-from detect_eval.metrics.section import LOWER, ErrorRate, Measurement, Scale, Section, Share, undefined
+from detect_eval.metrics.pr import PrecisionRecall, average_precisions, best_points, precision_recall
+from detect_eval.metrics.roc_curve import ScoreRoc, areas_and_best_thresholds, roc_of_curve
+from detect_eval.metrics.section import LOWER, ByClass, ErrorRate, Measurement, Scale, Section, Share, section_at
 from detect_eval.text import Report, shown
 
 LAMR_RATES = 10 ** (-2 + np.arange(9) / 4)
 _LEAST_MISS_RATE = 1e-10
 _STRIDE_AFTER = 8
+_ROWS_AT_A_TIME = 50_000
 
 
 @dataclass(frozen=True)
@@ -73,81 +76,121 @@ def goal_figures(run: Evaluated, tp: ArrayLike, fp: ArrayLike, fn: ArrayLike) ->
     return {"tp": tp, "fp": fp, "fn": fn, **ratios(tp, fp, fn), "fbeta": weighted, "fppi": fppi}
 
 
-@dataclass(frozen=True)
 class _Tracer:
-    """Traces the curves of groups of shapes that do not compete: of each class, or of all as one."""
+    """Traces the curves of groups of shapes that do not compete: of each class, or of all as one.
 
-    run: Evaluated
-    outcomes: Outcomes
-    decisions: Decisions
-    images: int
-    settings: Settings
+    The figures of all groups come from whole arrays. A group's curves are traced again when they are asked for.
+    """
 
-    def curves(self, of_objects: Ints, of_predictions: Ints, groups: int) -> list[ScoreCurves]:
-        counted = np.flatnonzero(~self.outcomes.objects.ignored)
-        members = zip(ragged.groups(of_predictions, groups), ragged.groups(of_objects[counted], groups), strict=True)
-        candidates, fields = zip(*(self._trace(rows, counted[objects]) for rows, objects in members), strict=True)
-        bests = self._recounted(candidates, of_objects, of_predictions)
-        return [ScoreCurves(best, **others) for best, others in zip(bests, fields, strict=True)]
+    def __init__(self, run: Evaluated, outcomes: Outcomes, of_objects: Ints, of_predictions: Ints, groups: int) -> None:
+        settings, predictions, counted = run.plan.settings, outcomes.predictions, ~outcomes.objects.ignored
+        self._runtime, self._images = run.runtime, len(run.paired.truth.images)
+        decisions = outcomes.at(settings.iou, strict=settings.strict)
+        rows, starts = ranked(predictions.score, of_predictions, groups)
+        self._ranked = Scored(starts, predictions.score[rows], decisions.correct[rows], decisions.false_alarm[rows])
 
-    def _trace(self, rows: Ints, objects: Ints) -> tuple[Floats, dict[str, Any]]:
-        """The candidates for the best score, and the other fields of ``ScoreCurves``."""
-        score = self.outcomes.predictions.score
-        correct, wrong = self.decisions.correct[rows], self.decisions.false_alarm[rows]
-        hits, alarms, left_out = rows[correct], rows[wrong], rows[~(correct | wrong)]
-        curve = trace(score[hits], score[alarms], also_at=score[left_out])
-        figures = goal_figures(self.run, curve.hits, curve.alarms, len(objects) - curve.hits)
-        froc = Froc(curve.threshold, figures["fppi"], figures["recall"])
-        miss_rates = 1 - np.array([last_within(froc.fppi, rate, froc.recall) for rate in LAMR_RATES])
-        return curve.threshold[best_points(curve, figures, self.settings.goal)], {
-            "lamr": float(np.exp(np.mean(np.log(np.maximum(miss_rates, _LEAST_MISS_RATE))))),
-            "recall_at_fppi": last_within(froc.fppi, self.settings.fppi, froc.recall),
-            "pr": precision_recall(curve, len(objects)),
-            "froc": froc,
-            "afroc": self._afroc(hits, alarms, objects),
+        order, object_starts = grouped(of_objects[counted], groups)
+        objects, seen = (object_starts, outcomes.objects.image[counted][order]), np.full(self._images, -1)
+        self._is_top, held = np.empty(len(rows), bool), np.zeros(groups, np.int64)
+        mark_tops(self._ranked, predictions.image[rows], *objects, seen, self._is_top, held)
+        self._objects, self._free_images = np.diff(object_starts), self._images - held
+
+        batches = pairwise(ragged.batches(np.diff(starts), _ROWS_AT_A_TIME))
+        parts = zip(*(self._figures(run, *batch) for batch in batches), strict=True)
+        self._lamr, self._recall, self._ap, self._auc, self._threshold, *candidates = map(np.concatenate, parts)
+        self._best = _recounted(run, candidates[0], candidates[1], of_objects, of_predictions)
+
+    def by_class(self, names: Sequence[str], groups: Ints) -> ByClass[ScoreCurves]:
+        columns = {
+            "best": {name: values[groups] for name, values in self._best.items()},
+            "lamr": self._lamr[groups],
+            "recall_at_fppi": self._recall[groups],
+            "pr": {"ap": self._ap[groups]},
+            "afroc": {"auc": self._auc[groups], "best_threshold": self._threshold[groups]},
         }
+        return ByClass(names, columns, partial(self._curves_of_nth, groups))
 
-    def _afroc(self, hits: Ints, alarms: Ints, objects: Ints) -> ScoreRoc:
+    def curves(self, group: int) -> ScoreCurves:
+        with self._runtime.in_use():
+            curve, afroc = self._curve(group, group + 1), self._afroc(group, group + 1)
+        objects = int(self._objects[group])
+        return ScoreCurves(
+            section_at(BestScore, self._best, group),
+            self._lamr.item(group),
+            self._recall.item(group),
+            precision_recall(curve, objects),
+            Froc(curve.threshold, ratio(curve.alarms, self._images), ratio(curve.hits, objects)),
+            roc_of_curve(afroc),
+        )
+
+    def _curves_of_nth(self, groups: Ints, place: int) -> ScoreCurves:
+        return self.curves(int(groups[place]))
+
+    def _curve(self, first: int, last: int) -> Curve:
+        return trace_ranked(self._ranked._replace(starts=self._ranked.starts[first : last + 1]))
+
+    def _afroc(self, first: int, last: int) -> Curve:
         """A ROC whose positives are the objects, and whose negatives are the images that have none."""
-        score, image = self.outcomes.predictions.score, self.outcomes.predictions.image
-        free = ~ragged.holding(self.outcomes.objects.image[objects], self.images)
-        alarms = alarms[free[image[alarms]]]
-        _, tops = top_scores(image[alarms], score[alarms])
-        return roc_of_samples(Sample(score[hits], len(objects)), Sample(tops, int(free.sum())))
+        (starts, score, is_hit, _), own = self._ranked, slice(self._ranked.starts[first], self._ranked.starts[last])
+        rows = own.start + np.flatnonzero(is_hit[own] | self._is_top[own])
+        chosen = Scored(rows.searchsorted(starts[first : last + 1]), score[rows], is_hit[rows], self._is_top[rows])
+        curve = trace_ranked(chosen, has_floor=True)
+        floors = curve.starts[1:] - 1
+        curve.hits[floors], curve.alarms[floors] = self._objects[first:last], self._free_images[first:last]
+        return curve
 
-    def _recounted(self, candidates: Sequence[Floats], of_objects: Ints, of_predictions: Ints) -> list[BestScore]:
-        """Each group's first candidate that still keeps the limits under ``match``.
+    def _figures(self, run: Evaluated, first: int, last: int) -> tuple[NDArray[Any], ...]:
+        """Of these groups. Last come the candidates for the best score, and how many each group has."""
+        curve, settings = self._curve(first, last), run.plan.settings
+        missed = at_each_point(curve, self._objects[first:last]) - curve.hits
+        figures = goal_figures(run, curve.hits, curve.alarms, missed)
+        recalls = figures["recall"][last_points_within(curve, figures["fppi"], [*LAMR_RATES, settings.fppi])]
+        points = best_points(curve, figures, settings.goal)
+        return (
+            np.exp(np.log(np.maximum(1 - recalls[:, :-1], _LEAST_MISS_RATE)).mean(axis=1)),
+            recalls[:, -1],
+            average_precisions(curve, figures["precision"], figures["recall"]),
+            *areas_and_best_thresholds(self._afroc(first, last)),
+            curve.threshold[points],
+            np.bincount(curve.starts.searchsorted(points, "right") - 1, minlength=last - first),
+        )
 
-        Each try is a whole matching, so after the first few they take ever longer strides.
-        """
-        bests = [undefined(BestScore)] * len(candidates)
-        rank, waiting = 0, [group for group, scores in enumerate(candidates) if len(scores)]
-        while waiting:
-            scores = np.full(len(candidates), np.inf)
-            scores[waiting] = [candidates[group][: rank + 1][-1] for group in waiting]
-            _, decisions = self.run.at(self.settings.iou, self.outcomes.predictions.score >= scores[of_predictions])
-            figures = goal_figures(self.run, *tally(of_objects, of_predictions, decisions, len(candidates)))
-            kept = self.settings.goal.is_kept_by(figures)
-            for group in filter(kept.item, waiting):
-                bests[group] = BestScore(**plain(figures, group), score=float(scores[group]))
-            waiting = [group for group in waiting if not kept[group] and rank + 1 < len(candidates[group])]
-            rank += 1 + rank // _STRIDE_AFTER
-        return bests
+
+def _recounted(
+    run: Evaluated, candidates: Floats, counts: Ints, of_objects: Ints, of_predictions: Ints
+) -> dict[str, NDArray[Any]]:
+    """The fields of ``BestScore`` at each group's first candidate that still keeps the limits under ``match``.
+
+    Each try is a whole matching, so after the first few they take ever longer strides.
+    """
+    settings, starts = run.plan.settings, ragged.starts_of(counts)
+    # Objects, since a count is a whole number or NaN.
+    bests = {own.name: np.full(len(counts), math.nan, object) for own in fields(BestScore)}
+    rank, waiting = 0, np.flatnonzero(counts)
+    while len(waiting):
+        scores = np.full(len(counts), np.inf)
+        scores[waiting] = candidates[starts[waiting] + np.minimum(rank, counts[waiting] - 1)]
+        _, decisions = run.at(settings.iou, run.paired.predictions.score >= scores[of_predictions])
+        figures = goal_figures(run, *tally(of_objects, of_predictions, decisions, len(counts))) | {"score": scores}
+        is_kept = settings.goal.is_kept_by(figures)[waiting]
+        for name, values in bests.items():
+            values[waiting[is_kept]] = figures[name][waiting[is_kept]]
+        waiting = waiting[~is_kept & (rank + 1 < counts[waiting])]
+        rank += 1 + rank // _STRIDE_AFTER
+    return bests
 
 
 def _confidence(run: Evaluated) -> Confidence:
-    settings, class_names, images = run.plan.settings, run.plan.classes.names, len(run.paired.truth.images)
     # Only in the matching by score does dropping the weakest change nothing for the others.
-    outcomes = run.outcomes("score", settings.iou)
-    tracer = _Tracer(run, outcomes, outcomes.at(settings.iou, strict=settings.strict), images, settings)
+    class_names, outcomes = run.plan.classes.names, run.outcomes("score", run.plan.settings.iou)
     labels = outcomes.objects.label, outcomes.predictions.label
     groupings = [(np.zeros_like(labels[0]), np.zeros_like(labels[1]), 1), (*labels, len(class_names))]
     groupings, threads = groupings[: 1 + (len(class_names) > 1)], len(labels[1]) // ROWS_FOR_A_THREAD
-    traced = for_each(lambda grouping: tracer.curves(*grouping), groupings, most_threads=threads)
-    (pooled,), by_class = traced[0], traced[-1]
+    tracers = for_each(lambda grouping: _Tracer(run, outcomes, *grouping), groupings, most_threads=threads)
     in_use = np.concatenate([labels[0][~outcomes.objects.ignored], labels[1]])
-    present = np.flatnonzero(np.bincount(in_use)).tolist() if class_names else []
-    return Confidence(**vars(pooled), classes={class_names[label]: by_class[label] for label in present})
+    present = np.flatnonzero(np.bincount(in_use))[: len(class_names)]
+    classes = tracers[-1].by_class([class_names[label] for label in present.tolist()], present)
+    return Confidence(**vars(tracers[0].curves(0)), classes=classes)
 
 
 def _remarks(report: Report) -> dict[str, str]:

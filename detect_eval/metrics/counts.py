@@ -12,7 +12,7 @@ from detect_eval.arrays import Floats, Ints
 from detect_eval.matching.outcomes import Decisions, Outcomes
 from detect_eval.metrics.curve import ratio
 from detect_eval.metrics.metric import Draws, Evaluated, Metric, Statistic, matched, once
-from detect_eval.metrics.section import EVERY_CLASS, ClassMean, FalseAlarms, Hits, Misses, Section, Share
+from detect_eval.metrics.section import EVERY_CLASS, ByClass, ClassMean, FalseAlarms, Hits, Misses, Section, Share
 
 
 def ratios(tp: ArrayLike, fp: ArrayLike, fn: ArrayLike) -> dict[str, Floats]:
@@ -83,7 +83,7 @@ def count(outcomes: Outcomes, decisions: Decisions, class_names: Sequence[str]) 
     names = [class_names[label] for label in present.tolist()] if class_names else []
     return PooledCounts(
         **asdict(micro),
-        classes={name: Counts(**plain(by_class, place)) for place, name in enumerate(names)},
+        classes=ByClass.of(Counts, names, by_class),
         micro=micro,
         macro=Averages(**average(class_ratios, np.ones_like(tp))),
         weighted=Averages(**average(class_ratios, tp + fn)),

@@ -1,20 +1,14 @@
 """The counting under every curve over a threshold."""
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from detect_eval.arrays import Floats, Ints
+from detect_eval.data import ragged
+from detect_eval.kernels.curves import Curve, Scored, count_down
 from detect_eval.kernels.sorting import count_below
-
-
-class Curve(NamedTuple):
-    """How many hits and false alarms pass each threshold. The thresholds fall, and nothing passes the first."""
-
-    threshold: Floats
-    hits: Ints
-    alarms: Ints
 
 
 def trace(hits: Floats, alarms: Floats, *, also_at: ArrayLike = (), strict: bool = False, tie: float = 0.0) -> Curve:
@@ -28,7 +22,21 @@ def trace(hits: Floats, alarms: Floats, *, also_at: ArrayLike = (), strict: bool
     if strict:
         below_all = min(np.ceil(rising[0]) - 1, np.nextafter(rising[0], -np.inf))
         rising = np.append(below_all, rising[:-1])
-    return Curve(rising[::-1], *counts)
+    return Curve(rising[::-1], *counts, np.array([0, len(rising)]))
+
+
+def trace_ranked(ranked: Scored, *, has_floor: bool = False) -> Curve:
+    """The same for each class, without a sort. ``has_floor`` adds a point below every score."""
+    room = ranked.starts[-1] - ranked.starts[0] + 2 * len(ranked.starts)
+    curve = Curve(np.empty(room), np.empty(room, np.int64), np.empty(room, np.int64), np.empty_like(ranked.starts))
+    count_down(ranked, has_floor, curve)
+    end = curve.starts[-1]
+    return Curve(curve.threshold[:end], curve.hits[:end], curve.alarms[:end], curve.starts)
+
+
+def at_each_point(curve: Curve, values: NDArray[Any]) -> NDArray[Any]:
+    """From a value for each curve. That of a single one is left to broadcast."""
+    return values if len(values) == 1 else np.repeat(values, np.diff(curve.starts))
 
 
 def thresholds(*samples: Floats, tie: float = 0.0) -> Floats:
@@ -49,6 +57,15 @@ def count_reaching(sample: Floats, levels: Floats, *, strict: bool = False) -> I
 def last_within(costs: Floats, limit: float, gains: Floats) -> float:
     """The gain at the last point whose cost is within the limit. Nothing is interpolated."""
     return float(gains[np.searchsorted(costs, limit, side="right") - 1]) if len(gains) else np.nan
+
+
+def last_points_within(curve: Curve, costs: Floats, limits: ArrayLike) -> Ints:
+    """The same for each curve and each limit, as its point."""
+    # Complex numbers are ordered by their real part first.
+    keys = ragged.owners(curve.starts) + 1j * costs
+    wanted = np.arange(len(curve.starts) - 1)[:, None] + 1j * np.asarray(limits)
+    after: Ints = keys.searchsorted(wanted, side="right")
+    return after - 1
 
 
 def ratio(part: ArrayLike, whole: ArrayLike) -> Floats:

@@ -40,12 +40,12 @@ def _presence(run: Evaluated) -> Presence:
         return Presence(**figures)
     if run.uncut is not run:  # a curve over the score is never cut
         return ScoredPresence(**figures, roc=PRESENCE.of(run.uncut).roc)
-    holders, tops = top_scores(predictions.image[counted], predictions.score[counted])
+    holders, tops = _top_scores(predictions.image[counted], predictions.score[counted])
     samples = Sample(tops[positive[holders]], int(tp + fn)), Sample(tops[~positive[holders]], int(fp + tn))
     return ScoredPresence(**figures, roc=roc_of_samples(*samples))
 
 
-def top_scores(image: Ints, score: Floats) -> tuple[Ints, Floats]:
+def _top_scores(image: Ints, score: Floats) -> tuple[Ints, Floats]:
     """The images that have a score, and the highest of each."""
     tops = np.full(image.max(initial=-1) + 1, -np.inf)
     np.maximum.at(tops, image, score)

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from detect_eval.arrays import Floats
+from detect_eval.data import ragged
 from detect_eval.data.options import checked_share
+from detect_eval.kernels.curves import Curve
 from detect_eval.matching.outcomes import Sample
-from detect_eval.metrics.curve import Curve, last_within, ratio, trace
+from detect_eval.metrics.curve import at_each_point, last_within, ratio, trace
 from detect_eval.metrics.section import Measurement, Section, Share
 
 
@@ -33,18 +35,24 @@ class ScoreRoc(Roc):
 
 def roc_of_curve(curve: Curve) -> ScoreRoc:
     """Every positive and every negative must pass the curve's last threshold."""
-    threshold, hits, alarms = curve
-    positives, negatives = int(hits[-1]), int(alarms[-1])
-    if not positives or not negatives:
+    threshold, hits, alarms, _ = curve
+    if not hits[-1] or not alarms[-1]:
         return ScoreRoc(math.nan, np.empty(0), np.empty(0), math.nan, np.empty(0))
+    (area,), (best,) = areas_and_best_thresholds(curve)
+    return ScoreRoc(float(area), ratio(hits, hits[-1]), ratio(alarms, alarms[-1]), float(best), threshold)
+
+
+def areas_and_best_thresholds(curve: Curve) -> tuple[Floats, Floats]:
+    """Likewise, of each curve."""
+    threshold, hits, alarms, starts = curve
+    firsts, positives, negatives = starts[:-1], hits[starts[1:] - 1], alarms[starts[1:] - 1]
     # Trapezoids on whole counts are the Mann-Whitney statistic, with ties counting a half.
-    wins = np.sum(np.diff(alarms) * (hits[1:] + hits[:-1]).astype(np.float64)) / 2
+    wins = ragged.sums(np.diff(alarms) * (hits[1:] + hits[:-1]).astype(np.float64), firsts, np.diff(starts) - 1) / 2
     # TPR - FPR in whole numbers, so that equal leads are equal and the highest threshold wins.
-    lead = hits * negatives - alarms * positives
-    best = float(threshold[lead.argmax()]) if lead.max() > 0 else math.nan
-    return ScoreRoc(
-        float(wins) / (positives * negatives), ratio(hits, positives), ratio(alarms, negatives), best, threshold
-    )
+    lead = hits * at_each_point(curve, negatives) - alarms * at_each_point(curve, positives)
+    most = np.maximum.reduceat(lead, firsts)
+    tops = np.flatnonzero(lead == at_each_point(curve, most))
+    return ratio(wins, positives * negatives), np.where(most > 0, threshold[tops[tops.searchsorted(firsts)]], np.nan)
 
 
 def roc_of_samples(positives: Sample, negatives: Sample, floor: float = -math.inf, tie: float = 0.0) -> ScoreRoc:

@@ -1,14 +1,16 @@
 """A section of figures: the types that give each its range and its better way, and the way into JSON."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
-from functools import cache, reduce
+from functools import cache, cached_property, partial, reduce
+from itertools import repeat
 from operator import getitem
 from types import UnionType
 from typing import Annotated, Any, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
+from numpy.typing import NDArray
 
 FORMAT_VERSION = 1
 MOST_JSON_POINTS = 1001
@@ -29,6 +31,55 @@ class Section:
         """NaN becomes None. Curves keep at most 1,001 points, and those of single classes are left out."""
         report: dict[str, Any] = as_json(self)
         return report
+
+
+class ByClass(Mapping[str, Kind]):
+    """A section for each class. The figures are held as columns, and a section is made when it is asked for."""
+
+    def __init__(self, names: Sequence[str], columns: Mapping[str, Any], make: Callable[[int], Kind]) -> None:
+        """``columns`` are nested as the JSON of a section is, and ``make`` gets the place of a name."""
+        self._names, self._columns, self._make, self._made = names, columns, make, dict[str, Kind]()
+
+    @staticmethod
+    def of(kind: type[Kind], names: Sequence[str], columns: Mapping[str, NDArray[Any]]) -> "ByClass[Kind]":
+        """For sections of single numbers."""
+        return ByClass(names, columns, partial(section_at, kind, columns))
+
+    def __getitem__(self, name: str) -> Kind:
+        if name not in self._made:
+            self._made[name] = self._make(self._places[name])
+        return self._made[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._places
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(zip(self._names, _json_rows(self._columns), strict=True)) if self._names else {}
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self._names)}
+
+
+def section_at(kind: type[Kind], columns: Mapping[str, NDArray[Any]], place: int) -> Kind:
+    return kind(**{name: values.item(place) for name, values in columns.items()})
+
+
+def _json_rows(columns: Mapping[str, Any] | NDArray[Any]) -> list[Any]:
+    if isinstance(columns, Mapping):
+        rows = zip(*map(_json_rows, columns.values()), strict=True)
+        return list(map(dict, map(zip, repeat(list(columns)), rows)))
+    numbers: list[Any] = np.where(np.isfinite(columns.astype(np.float64)), columns, np.array(None)).tolist()
+    return numbers
 
 
 def undefined(kind: type[Kind]) -> Kind:
@@ -52,6 +103,8 @@ def as_json(value: Any, *, curves: bool = True) -> Any:
         kept = {name: item for name, item in given.items() if curves or not isinstance(item, np.ndarray)}
         converted = {name: as_json(item, curves=curves) for name, item in kept.items()}
         return {name: item for name, item in converted.items() if item != {} or isinstance(kept[name], Mapping)}
+    if isinstance(value, ByClass):
+        return value.to_dict()
     if isinstance(value, Mapping):
         return {name: as_json(item, curves=False) for name, item in value.items()}
     if isinstance(value, tuple):

@@ -3,14 +3,14 @@
 A prediction has no second choice: if its best object is taken, it is a false alarm.
 """
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 
-from detect_eval.arrays import Floats
+from detect_eval.arrays import Floats, Ints
+from detect_eval.data import ragged
 from detect_eval.data.ordering import ranked
 from detect_eval.data.plan import Paired
 from detect_eval.kernels.boxes import Pairs
@@ -21,7 +21,7 @@ from detect_eval.matching.outcomes import reaches
 from detect_eval.metrics.curve import mean_of_defined
 from detect_eval.metrics.metric import SCORES, Evaluated, Metric
 from detect_eval.metrics.ranking import at_every_hit, at_recalls, plane_of
-from detect_eval.metrics.section import ClassMean, Section, Share
+from detect_eval.metrics.section import ByClass, ClassMean, Section, Share
 from detect_eval.text import Report, listed, threshold
 
 # k·0.1, as in the usual ports, so a recall of exactly 0.3, 0.6 or 0.7 falls just short of its point.
@@ -77,20 +77,17 @@ def _voc(run: Evaluated) -> Voc:
     objects = np.bincount(truth.label[~truth.is_region], minlength=max(len(class_names), 1))
     eleven = np.cumsum(at_recalls(records, objects, _RECALLS)[0].whole()[0] / 11, axis=0)[-1]
     (precision,), (found,) = at_every_hit(records, objects)
-    curves = np.split(precision, np.cumsum(objects))
-    classes = {label: VocClass(_area(curves[label], found[label]), float(eleven[label])) for label in defined}
-    return Voc(
-        map=mean_of_defined([figures.ap for figures in classes.values()]),
-        map_11=mean_of_defined([figures.ap_11 for figures in classes.values()]),
-        classes={class_names[label]: figures for label, figures in classes.items()} if class_names else {},
-    )
+    by_class = {"ap": _areas(precision, found, objects)[list(defined)], "ap_11": eleven[list(defined)]}
+    classes = ByClass.of(VocClass, [class_names[label] for label in defined] if class_names else [], by_class)
+    return Voc(mean_of_defined(by_class["ap"]), mean_of_defined(by_class["ap_11"]), classes)
 
 
-def _area(precision: Floats, found: int) -> float:
-    """``precision`` has an entry for each object of the class."""
-    if not len(precision):
-        return math.nan
-    return float(np.sum(np.diff(np.arange(found + 1) / len(precision)) * precision[:found]))
+def _areas(precision: Floats, found: Ints, objects: Ints) -> Floats:
+    """``precision`` has an entry for each object, class after class."""
+    starts = ragged.starts_of(objects)
+    before, total = np.arange(len(precision)) - starts[:-1].repeat(objects), objects.repeat(objects)
+    areas = ragged.sums(((before + 1) / total - before / total) * precision, starts[:-1], found)
+    return np.where(objects, areas, np.nan)
 
 
 def _remarks(report: Report) -> dict[str, str]:
