@@ -66,10 +66,15 @@ class Paired:
         )
 
     def of_images(self, chosen: Ints) -> "Paired":
-        """What counting needs of these images, which must be in rising order."""
+        """With only these images, which must be in rising order."""
+        is_chosen, labels, ranks = np.zeros(len(self.truth.images), bool), self.roc_labels, self.class_id_ranks
+        is_chosen[chosen] = True
+        objects, predictions = is_chosen[self.truth.image], is_chosen[self.predictions.image]
         return Paired(
             self.truth.of_images(chosen),
             self.predictions.of_images(chosen),
+            roc_labels=None if labels is None else labels[predictions],
+            class_id_ranks=ranks and (ranks[0][objects], ranks[1][predictions]),
             canvases=None if self.canvases is None else self.canvases[chosen],
             dropped=None if self.dropped is None else self.dropped.of_images(chosen),
         )

@@ -7,11 +7,13 @@ import numpy as np
 
 from detect_eval import progress
 from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.data.ordering import grouped
 from detect_eval.data.plan import Paired
 from detect_eval.data.table import Table
 from detect_eval.kernels.threads import ROWS_FOR_A_THREAD, in_order
 from detect_eval.matching import rules
 from detect_eval.matching.overlaps import OverlapFinder
+from detect_eval.matching.piles import piles_in
 from detect_eval.similarity.measure import Similarity
 
 _MOST_SHIFTS = 8
@@ -37,8 +39,16 @@ def portable(paired: Paired, among: Bools, *, sized: bool) -> Paired:
 
 def matched_ious(finder: OverlapFinder, image: Ints) -> Floats:
     """Of the pairs that form if each prediction is in the given image."""
-    graph = finder.graph(finder.against(image))
-    return graph.edges.iou[rules.by_iou(graph)]
+
+    def among(rows: Ints | None) -> Floats:
+        graph = finder.graph(finder.against(image, rows=rows))
+        return graph.edges.iou[rules.by_iou(graph)]
+
+    group, images = piles_in(finder.paired, image), len(finder.paired.truth.images)
+    if group is None:
+        return among(None)
+    by_group = grouped(group[image], int(group.max()) + 1, grouped(image, images).order)
+    return np.concatenate(list(map(among, by_group.split())))
 
 
 def chance_ious(paired: Paired, similarity: Similarity[Any]) -> Floats:

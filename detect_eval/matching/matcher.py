@@ -26,8 +26,15 @@ class Matcher:
         part._cut_from = self, kept
         return part
 
+    def afresh(self) -> "Matcher":
+        """The same without what it has found. What the copy finds is freed with the copy."""
+        other = Matcher(self.paired, self.similarity)
+        other._cut_from = self._cut_from and (self._cut_from[0].afresh(), self._cut_from[1])
+        return other
+
     def pairs(self, among: Bools | None = None, *, rule: str, tau: float, strict: bool) -> Edges:
         """Those that the rule keeps. Predictions that are not ``among`` the chosen are in none."""
+        among = None if among is None or among.all() else among
         if rule == "iou" and among is None:
             return self._by_iou
         graph = self._graph if among is None else self._graph.take(np.flatnonzero(among[self._graph.edges.prediction]))

@@ -34,6 +34,8 @@ class Overlaps(NamedTuple):
     overlap: Floats
 
     def where(self, keep: Bools) -> "Overlaps":
+        if keep.all():
+            return self
         rows = np.flatnonzero(keep)
         return Overlaps(self.prediction[rows], self.truth[rows], self.overlap[rows])
 
@@ -131,7 +133,10 @@ class OverlapFinder:
             columns = measure(pairs)
             found = Overlaps(*columns[:3])
             kept = found.overlap >= (least or _ANY)
-            rows = np.flatnonzero(kept & self.read_alike(found) if by_text else kept)
+            kept = kept & self.read_alike(found) if by_text else kept
+            if kept.all():  # only the pairs lie in the search's buffer
+                return found.prediction.copy(), found.truth.copy(), *columns[2:]
+            rows = np.flatnonzero(kept)
             return tuple(column[rows] for column in columns)
 
         by_text = self._heeds_text and self.paired.truth.text is not None

@@ -16,8 +16,8 @@ from detect_eval.data.table import Table
 from detect_eval.errors import LeftOutError, option
 from detect_eval.evaluation.cluster.connection import Cluster, Remote
 from detect_eval.evaluation.cluster.shards import Shard
-from detect_eval.matching.backend import Column, Gives, Rows
 from detect_eval.matching.chance import matched_ious, portable, shifts_for
+from detect_eval.matching.groups import Column, Gives, Groups, Rows
 from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.overlaps import OverlapFinder
 from detect_eval.similarity.measure import Similarity
@@ -32,33 +32,25 @@ class OnDask:
         self._cuts: list[OnDask] = []
         self._shards, self._similarity, self._images = shards, similarity, len(paired.truth.images)
         of_image = ragged.owners(np.array([0, *(shard.stop for shard in shards)]))
-        # A shard keeps its records in the order of the whole table.
-        owners = {
-            Rows.OBJECTS: of_image[paired.truth.image],
-            Rows.PREDICTIONS: of_image[paired.predictions.image],
-            Rows.IMAGES: of_image,
-        }
-        self._rows = {rows: ragged.groups(owner, len(shards)) for rows, owner in owners.items()}
+        self._groups = Groups.of(paired, of_image, len(shards))
 
     def release(self) -> None:
         """Free the workers' memory. What has not been asked for by now cannot be had."""
-        self._connected, self._shards, self._rows, self._kept = None, [], {}, []
+        self._connected, self._shards, self._groups, self._kept = None, [], Groups({}), []
         for part in self._cuts:
             part.release()
 
     def above(self, kept: Bools) -> "OnDask":
-        part, places = copy(self), np.cumsum(kept) - 1
+        part = copy(self)
         part._cuts = []
         if self._connected is not None:
-            rows = self._rows[Rows.PREDICTIONS]
-            part._kept = [kept[own] for own in rows]
-            part._rows = {**self._rows, Rows.PREDICTIONS: [places[own[kept[own]]] for own in rows]}
+            part._groups, part._kept = self._groups.above(kept)
             self._cuts.append(part)
         return part
 
     def map(self, stage: str, function: Callable[..., Value], gives: Gives, *columns: Column) -> Value:
         parts = self._cluster.each(stage, self._started(function, columns))
-        return cast("Value", self._joined(list(parts), gives))
+        return cast("Value", self._groups.joined(list(parts), gives))
 
     def map_shifted(self, among: Bools, *, sized: bool) -> Floats:
         moved = self._started(partial(_portable, sized=sized), [(Rows.PREDICTIONS, among)])
@@ -83,27 +75,10 @@ class OnDask:
     def _started(self, function: Callable[..., Value], columns: Sequence[Column]) -> list[Remote[Value]]:
         cluster, started = self._cluster, []
         for place, shard in enumerate(self._shards):
-            own = [column[self._rows[rows][place]] for rows, column in columns]
+            own = self._groups.own(place, columns)
             task = partial(_on_shard, function, self._similarity, self._kept[place], own)
             started.append(cluster.run(task, shard.paired))
         return started
-
-    def _joined(self, parts: Sequence[Any], gives: Gives) -> Any:
-        first = parts[0]
-        if isinstance(first, tuple):
-            layout = gives if isinstance(gives, tuple) else [gives] * len(first)
-            return getattr(first, "_make", tuple)(map(self._joined, zip(*parts, strict=True), layout))
-        if isinstance(first, Table):
-            return stacked(parts, first)
-        if gives in (Rows.OF_OBJECTS, Rows.OF_PREDICTIONS):
-            rows = self._rows[Rows.OBJECTS if gives is Rows.OF_OBJECTS else Rows.PREDICTIONS]
-            return np.concatenate(list(map(np.take, rows, parts)))
-        if gives is Rows.ANY:
-            return np.concatenate(parts)
-        whole = np.empty((sum(map(len, parts)), *first.shape[1:]), np.result_type(*parts))
-        for own, part in zip(self._rows[cast("Rows", gives)], parts, strict=True):
-            whole[own] = part
-        return whole
 
     def _arriving(self, shard: Shard, shift: int, moved: list[Remote[Paired]]) -> list[Remote[Table]]:
         """The predictions that this shift sets on the shard's images."""
