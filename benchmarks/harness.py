@@ -24,7 +24,7 @@ HERE = Path(__file__).resolve().parent
 OURS = "detect-eval"
 TOLERANCE = 1e-12
 RUNS_IN_A_PROCESS = 3
-UNITS = {"total": "s", "evaluate": "s", "wall": "s", "peak": "MB"}
+UNITS = {"total": "s", "evaluate": "s", "wall": "s", "cpu": "s", "peak": "MB"}
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Bench:
 
 
 def measure(command, *, expected=0, **variables):
-    """What the process printed, with its time from start to end and its peak memory."""
+    """What the process printed, with its time from start to end, its CPU time and its peak memory."""
     # An installed package has its bytecode.
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"} | variables
     with tempfile.TemporaryFile("w+") as errors:
@@ -71,7 +71,8 @@ def measure(command, *, expected=0, **variables):
             errors.seek(0)
             fail(f"{' '.join(map(str, command))} failed:\n{errors.read()}")
     measured = json.loads(printed) if printed.startswith("{") else {}
-    return measured | {"wall": wall, "peak": megabytes(usage), "stats": measured.get("coco", measured).get("stats")}
+    costs = {"wall": wall, "cpu": usage.ru_utime + usage.ru_stime, "peak": megabytes(usage)}
+    return measured | costs | {"stats": measured.get("coco", measured).get("stats")}
 
 
 def megabytes(usage):

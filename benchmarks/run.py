@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from extremes import classes, concave, piles
 from folders import folder_commands, folders
 from gates import baselines, failed_gates
 from stand_in import batches
@@ -126,6 +127,7 @@ def readers(bench):
 ROWS = {
     **{name: lambda bench, name=name: boxes(bench, name) for name in ("coco", "dense", "o365")},
     **{rows.__name__: rows for rows in (commands, masks, iou, scale, for_scale, cold, gate, report)},
+    **{rows.__name__: rows for rows in (classes, piles, concave)},
     "batches": batches,
     **{rows.__name__: rows for rows in (folders, folder_commands)},
     "baselines": baselines,
