@@ -27,11 +27,17 @@ class Workload:
     has_masks: bool = False  # the predictions are masks alone, and so are the crowds
     size: tuple[int, int] = (640, 480)
     parts: int = 1
+    scene: int = 4  # the classes that an image draws on
+    tail: float = 1  # the power by which classes get rarer; at 0 all are as frequent
+    is_piled: bool = False  # all the boxes of an image overlap
+    is_concave: bool = False  # both sides are outlines with dents, some in two parts
 
 
 _COCO = Workload(5_000, 80, 7.4, 100, is_detailed=True)
 _O365 = Workload(80_000, 365, 15.5, 15)
 _DENSE = Workload(1_000, 1, 150, 300, is_even=True)
+_CLASSES = Workload(2_500, 80, 16, 40, scene=40, tail=0)
+_PILES = Workload(50, 1, 700, 700, is_even=True, is_piled=True)
 WORKLOADS = {
     "coco": _COCO,
     "dense": _DENSE,
@@ -42,10 +48,17 @@ WORKLOADS = {
     "coco-10x-images": replace(_COCO, images=50_000),
     "dense-10x-objects": replace(_DENSE, objects=1500, detections=3000, size=(2024, 1518)),
     "o365-10x-parts": replace(_O365, images=800_000, parts=40),
+    "80-classes": _CLASSES,
+    "20000-classes": replace(_CLASSES, classes=20_000),
+    "50-piles": _PILES,
+    "3-piles": replace(_PILES, images=3),
+    "concave": Workload(2_000, 80, 7.4, 20, is_concave=True),
 }
 
 
 def random_boxes(rng, count, workload):
+    if workload.is_piled:
+        return np.hstack([rng.uniform(100, 140, (count, 2)), rng.uniform(180, 220, (count, 2))])
     largest = 60 if workload.is_even else 330
     size = np.exp(rng.uniform(np.log(6), np.log(largest), (count, 1))) * rng.uniform(0.6, 1.4, (count, 2))
     corner = rng.uniform(0, 1, (count, 2)) * np.maximum(workload.size - size, 1)
@@ -59,6 +72,20 @@ def outlines(boxes):
     return points.round(2).reshape(len(boxes), 48).tolist()
 
 
+def dented(rng, box):
+    """The rings of a shape within the box, of 12 to 60 points each. One shape in ten has two, side by side."""
+    x, y, width, height = box
+    parts, rings = 1 + (rng.random() < 0.1), []
+    for part in range(parts):
+        count = rng.integers(12, 61)
+        turn = (np.arange(count) + rng.uniform(0, 0.9, count)) * 2 * np.pi / count
+        reach = 0.75 + 0.15 * np.sin(3 * turn + x / 50) + rng.uniform(-0.1, 0.1, count)
+        across, down = (1 + reach * np.cos(turn)) / 2, (1 + reach * np.sin(turn)) / 2
+        points = np.stack([x + width * (part + across) / parts, y + height * down], axis=1)
+        rings.append(points.round(2).ravel().tolist())
+    return rings
+
+
 def masks(boxes, workload):
     from pycocotools import mask
 
@@ -70,6 +97,7 @@ def objects_of(rng, workload, image, boxes, labels, first_id):
     rows = []
     for box, ring, label in zip(boxes.tolist(), outlines(boxes), labels.tolist(), strict=True):
         row = {"segmentation": [ring]} if workload.is_detailed else {}
+        row |= {"segmentation": dented(rng, box)} if workload.is_concave else {}
         row |= {"area": box[2] * box[3] * 0.777, "iscrowd": int(rng.random() < 0.01), "image_id": image}
         if workload.has_masks and row["iscrowd"]:
             (row["segmentation"],) = masks(np.array([box]), workload)
@@ -99,6 +127,8 @@ def detections_of(rng, workload, image, boxes, labels, scene, frequency):
     key, shapes = (
         ("segmentation", masks(found[order], workload)) if workload.has_masks else ("bbox", found[order].tolist())
     )
+    if workload.is_concave:
+        key, shapes = "segmentation", [dented(rng, box) for box in shapes]
     return [
         {"image_id": image, "category_id": label, key: shape, "score": value}
         for shape, label, value in zip(shapes, named[order].tolist(), score[order].tolist(), strict=True)
@@ -108,14 +138,14 @@ def detections_of(rng, workload, image, boxes, labels, scene, frequency):
 def texts(workload, seed, first_id=0):
     """The truth and the predictions."""
     rng = np.random.default_rng(seed)
-    frequency = 1 / np.arange(1, workload.classes + 1)
+    frequency = 1 / np.arange(1, workload.classes + 1) ** workload.tail
     frequency /= frequency.sum()
     width, height = workload.size
     images, objects, detections = [], [], []
     for image in (first_id + rng.permutation(workload.images * IDS_AN_IMAGE)[: workload.images]).tolist():
         images.append({"id": image, "file_name": f"{image:012d}.jpg", "width": width, "height": height})
         count = rng.poisson(workload.objects) if workload.is_even else rng.geometric(1 / (workload.objects + 1)) - 1
-        scene = rng.choice(workload.classes, 4, p=frequency) + 1
+        scene = rng.choice(workload.classes, workload.scene, p=frequency) + 1
         boxes, labels = random_boxes(rng, count, workload).round(2), rng.choice(scene, count)
         objects += objects_of(rng, workload, image, boxes, labels, len(objects) + 1)
         detections.append(json.dumps(detections_of(rng, workload, image, boxes, labels, scene, frequency))[1:-1])
