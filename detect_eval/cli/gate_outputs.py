@@ -6,15 +6,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from detect_eval.analysis.changes import Changes
 from detect_eval.cli.gate_runs import overall_status
 from detect_eval.cli.pictures import REPORT, Pictures, write_overlays, write_report
 from detect_eval.disk import is_a_stream
 from detect_eval.errors import InputError
+from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.formats.file_names import own_file_name
 from detect_eval.formats.overwriting import OutputFile, remove_own
 from detect_eval.formats.own_outputs import Kind
 from detect_eval.gating.checks import FAILED, PASSED
 from detect_eval.gating.gate import Gated
+from detect_eval.kernels.runtime import Runtime
+from detect_eval.kernels.threads import alongside
 from detect_eval.metrics.section import FORMAT_VERSION
 
 
@@ -54,25 +58,33 @@ def gates_report(results: Mapping[str, Gated]) -> dict[str, Any]:
 
 def write_changes(results: Mapping[str, Gated], out: Path, most: int, *, force: bool) -> dict[Path, Pictures]:
     """Before and after, for the images that each gate lists, in a folder for each. The report has those that failed."""
-    from detect_eval.render.gallery import gallery_of, remove_other_overlays
-    from detect_eval.render.gating.before_after import before_and_after
+    from detect_eval.render.gallery import remove_other_overlays
 
     failed = {name: judged for name, judged in results.items() if judged.judgement.status == FAILED}
     if failed:
-        from detect_eval.render.report.building import gates_html
+        OutputFile(out / REPORT, Kind.HTML, force).check()
+    written = {out: Pictures((), 0 if failed else remove_own([out / REPORT], saying="<title>Gate"))}
 
-        written = {out: write_report(gates_html(failed), out, force=force)}
-    else:
-        written = {out: Pictures((), remove_own([out / REPORT], saying="<title>Gate"))}
-    for name, judged in results.items():
-        folder = out / "changes" / own_file_name(name)
-        changes = judged.changes
-        if judged.compared is not None and changes is not None:
-            run = judged.compared.shown
-            images = changes.worst_images(with_looser=bool(judged.judgement.looser))[:most]
-            written[folder] = write_overlays(
-                run, folder, images, partial(before_and_after, gallery_of(run), changes), force=force
-            )
+    def report() -> None:
+        if failed:
+            from detect_eval.render.report.building import gates_html
+
+            written[out] = write_report(gates_html(failed), out, force=force)
+
+    runtimes = [judged.compared.runtime for judged in failed.values() if judged.compared]
+    with next(iter(runtimes), Runtime()).in_use(), alongside(report, is_worth_it=bool(runtimes)):
+        for name, judged in results.items():
+            if judged.compared is not None and judged.changes is not None:
+                folder = out / "changes" / own_file_name(name)
+                images = judged.changes.worst_images(with_looser=bool(judged.judgement.looser))[:most]
+                written[folder] = _overlays(judged.compared.shown, judged.changes, images, folder, force=force)
     for folder in sorted({out / "changes", *(out / "changes").glob("*/")} - set(written)):
         written[folder] = Pictures((), remove_other_overlays(folder, ()))
     return written
+
+
+def _overlays(run: Evaluation, changes: Changes, images: Sequence[int], folder: Path, *, force: bool) -> Pictures:
+    from detect_eval.render.gallery import gallery_of
+    from detect_eval.render.gating.before_after import before_and_after
+
+    return write_overlays(run, folder, images, partial(before_and_after, gallery_of(run), changes), force=force)

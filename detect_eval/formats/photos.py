@@ -1,6 +1,7 @@
 """Finds the user's images, and opens them the way that their labels saw them."""
 
 import math
+import threading
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -34,6 +35,7 @@ _TO_UPRIGHT = {
     8: "ROTATE_90",
 }
 _SIDEWAYS = (5, 6, 7, 8)
+_DECODING = threading.Lock()  # it silences Pillow's warnings, which only one thread can do at a time
 
 _MISSING = "No file in {folder} for {images} ({names}). Their shapes are drawn on a blank canvas."
 _AMBIGUOUS = (
@@ -119,7 +121,7 @@ class Photos:
         if file is None or not (decode and self.may_be_shown):
             return self._headers[image]
         try:
-            with opened_image(file, str(file)) as opened:
+            with _DECODING, opened_image(file, str(file)) as opened:
                 return _decoded(opened, stated, side)
         except OSError:
             return Photo(None, stated, DAMAGED)

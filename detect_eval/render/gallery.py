@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 from pathlib import Path
 
 from PIL import Image
@@ -15,20 +16,30 @@ from detect_eval.formats.file_names import plain_stem
 from detect_eval.formats.overwriting import OutputFile, remove_own
 from detect_eval.formats.own_outputs import Kind
 from detect_eval.formats.photos import DAMAGED, Photo, Photos, stated_size
+from detect_eval.kernels.runtime import Runtime
+from detect_eval.kernels.threads import in_order
 from detect_eval.matching.outcomes import Decisions, Outcomes
 from detect_eval.metrics.metric import matched, once
 from detect_eval.render.marks import Mark, object_marks, prediction_marks
 from detect_eval.render.overlay import draw_overlay
-from detect_eval.render.png import write_picture
+from detect_eval.render.png import png_for
 from detect_eval.text import score_text, threshold
+
+_MOST_THREADS = 4  # each holds a photo, and a part of the work holds the GIL
 
 
 class Gallery:
     def __init__(
-        self, paired: Paired, outcomes: Outcomes, decisions: Decisions, photos: Photos | None, threshold: str
+        self,
+        paired: Paired,
+        outcomes: Outcomes,
+        decisions: Decisions,
+        photos: Photos | None,
+        threshold: str,
+        runtime: Runtime,
     ) -> None:
         self.paired, self._outcomes, self._decisions = paired, outcomes, decisions
-        self._photos, self.threshold = photos, threshold
+        self._photos, self.threshold, self.runtime = photos, threshold, runtime
         self._images = paired.truth.images
         self._captions = without_roots(self._images.names)
         self._cut_short: set[str] = set()
@@ -36,7 +47,8 @@ class Gallery:
     def overlay(self, image: int) -> Image.Image:
         objects, predictions = self.marks(image)
         marks = [*objects.values(), *predictions.values()]  # so that predictions are drawn over the truth
-        return draw_overlay(self.photo(image), marks, self._captions[image], self.threshold)
+        with self.runtime.in_use():
+            return draw_overlay(self.photo(image), marks, self._captions[image], self.threshold)
 
     def marks(self, image: int) -> tuple[dict[int, Mark], dict[int, Mark]]:
         return (
@@ -54,7 +66,7 @@ class Gallery:
 
     def warnings(self) -> list[str]:
         """About the damage that shows only when an image is decoded."""
-        return [self._photos.describe(DAMAGED, list(self._cut_short))] if self._photos and self._cut_short else []
+        return [self._photos.describe(DAMAGED, sorted(self._cut_short))] if self._photos and self._cut_short else []
 
     def write(
         self, folder: Path, ranked: Sequence[int], draw: Callable[[int], Image.Image], *, force: bool
@@ -66,8 +78,13 @@ class Gallery:
         files = [OutputFile(path, Kind.PICTURE, force) for path in paths]
         for file in files:
             file.check()
-        for file, image in zip(files, progress.track("Drawing overlays", ranked), strict=True):
-            write_picture(file, draw(image))
+        jobs = list(zip(files, ranked, strict=True))
+        with (
+            self.runtime.in_use(),
+            closing(in_order(lambda job: png_for(job[0], draw(job[1])), jobs, most_threads=_MOST_THREADS)) as drawn,
+        ):
+            for file, data in zip(progress.track("Drawing overlays", files), drawn, strict=True):
+                file.write(data)
         return paths
 
 
@@ -82,4 +99,4 @@ def gallery_of(run: Evaluation) -> Gallery:
     words = [threshold(settings.iou, strict=settings.strict)]
     if cut != NO_CUT:
         words.append("at each class's cut" if cut.named else f"score >= {score_text(float(cut.score))}")
-    return Gallery(run.matcher.paired, *matched(run), run.photos, ", ".join(words))
+    return Gallery(run.matcher.paired, *matched(run), run.photos, ", ".join(words), run.runtime)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from detect_eval.arrays import Floats, rounded_down
+from detect_eval.data import ragged
 from detect_eval.data.geometry.contours import rings_of_each
 from detect_eval.data.table import Table
 from detect_eval.matching.outcomes import Decisions
@@ -15,7 +15,7 @@ from detect_eval.text import shortened
 _LONGEST_CLASS = 24
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Style:
     name: str
     colour: tuple[int, int, int]
@@ -38,10 +38,11 @@ class Mark:
     tag: str = ""
     short_tag: str = ""  # for a crowded image
 
-    @cached_property
-    def bounds(self) -> Floats:
-        points = np.concatenate(self.rings)
-        return np.concatenate([points.min(axis=0), points.max(axis=0)])
+
+def bounds_of(marks: Sequence[Mark]) -> Floats:
+    points = np.concatenate([np.empty((0, 2)), *(ring for mark in marks for ring in mark.rings)])
+    firsts = ragged.starts_of([sum(map(len, mark.rings)) for mark in marks])[:-1]
+    return np.hstack([np.minimum.reduceat(points, firsts), np.maximum.reduceat(points, firsts)])
 
 
 def extent(shapes: Iterable[Sequence[Floats]]) -> tuple[float, float]:

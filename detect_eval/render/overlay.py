@@ -2,25 +2,27 @@
 
 import importlib.util
 import math
+from collections import Counter
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
+from itertools import compress
 from pathlib import Path
 from typing import cast
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from detect_eval.arrays import Bytes
 from detect_eval.errors import counted
 from detect_eval.formats.photos import Photo
-from detect_eval.render.marks import FALSE_ALARM, FOUND, FOUND_TRUTH, IGNORED, MISSED, Mark, Style, extent
-from detect_eval.render.strokes import stroke
+from detect_eval.render.marks import FALSE_ALARM, FOUND, FOUND_TRUTH, IGNORED, MISSED, Mark, Style, bounds_of, extent
+from detect_eval.render.strokes import Stroke, draw_strokes
 from detect_eval.render.tags import MOST_FULL_TAGS, draw_tags, tagged
 from detect_eval.text import shortened
 
 # Bounds on the picture's longer side. Lines and text are sized from it, so they read the same at any size.
 _SMALLEST_SIDE, _LARGEST_SIDE = 640, 2000
-_SMALLEST_TEXT = 14
-_OVERSAMPLING = 2
+_SMALLEST_TEXT, _MOST_TEXTS = 14, 256
 _BLANK, _PANEL, _INK = (96, 96, 96), (32, 32, 32), (240, 240, 240)
 
 
@@ -51,71 +53,88 @@ class _Layout:
         )
 
 
+class _Font(ImageFont.FreeTypeFont):
+    """It sets each text once, as tags repeat."""
+
+    def __init__(self, path: Path, size: int) -> None:
+        super().__init__(str(path), size)
+        for name in ("getlength", "getmask2"):
+            setattr(self, name, lru_cache(_MOST_TEXTS)(getattr(super(), name)))
+
+
 @cache
 def _font(size: int) -> ImageFont.FreeTypeFont:
     """Matplotlib's font has far more letters than Pillow's own, and is found without importing Matplotlib."""
     package = importlib.util.find_spec("matplotlib")
     path = Path(package.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf" if package and package.origin else None
     if path and path.is_file():
-        return ImageFont.truetype(str(path), size)
+        return _Font(path, size)
     return cast("ImageFont.FreeTypeFont", ImageFont.load_default(size))
 
 
-def draw_overlay(photo: Photo, marks: list[Mark], name: str, threshold: str) -> Image.Image:
-    layout = _Layout.of(photo.size or extent(mark.rings for mark in marks), len(tagged(marks)))
-    height = layout.photo_size[1]
+def draw_overlay(photo: Photo, marks: list[Mark], name: str, threshold: str, *, tags: int = 0) -> Image.Image:
+    """It is drawn large enough for its own tags, or for so many."""
+    layout = _Layout.of(photo.size or extent(mark.rings for mark in marks), max(len(tagged(marks)), tags))
+    width, height = layout.photo_size
     picture_height = max(height, 8 * layout.text)  # a thin strip needs room for its tags
-    canvas = Image.new("RGB", (layout.width, picture_height + round(4.2 * layout.text)), _PANEL)
+    words = np.full((picture_height + round(4.2 * layout.text), layout.width), _as_word(_PANEL))
+    pixels = words.view(np.uint8).reshape(*words.shape, 4)
     if photo.picture is None:
-        canvas.paste(_BLANK, (0, 0, *layout.photo_size))
+        words[:height, :width] = _as_word(_BLANK)
     else:
-        canvas.paste(photo.picture.resize(layout.photo_size, Image.Resampling.LANCZOS, reducing_gap=3))
+        scaled = photo.picture.resize(layout.photo_size, Image.Resampling.LANCZOS, reducing_gap=3)
+        pixels[:height, :width, :3] = np.asarray(scaled)
 
-    area = (layout.width, picture_height)
-    outlines, shown = _draw_outlines(marks, layout, area)
-    canvas.paste(outlines, mask=outlines)
+    area, legend = (layout.width, picture_height), _legend(marks, layout)
+    shown = _draw_outlines(pixels[:picture_height], marks, layout)
+    y, em = picture_height + 2.9 * layout.text, layout.text
+    samples = [Stroke(np.array([[x, y], [x + 2.2 * em, y]]), style) for x, style, _ in legend]
+    draw_strokes(pixels, samples, em / 4.5, closed=False)
+    canvas = Image.frombytes("RGB", words.shape[::-1], pixels.data, "raw", "RGBX")
+    draw = ImageDraw.Draw(canvas)
+    for x, _, entry in legend:
+        draw.text((round(x + 2.6 * em), round(y)), entry, _INK, _font(em), anchor="lm")
     # A shape that surrounds a tight crop has no line in view, but its tag still tells the outcome.
-    corner = np.array(area) / layout.scale
-    within_reach = [mark for mark in marks if (mark.bounds[2:] >= 0).all() and (mark.bounds[:2] <= corner).all()]
-    left_out = draw_tags(ImageDraw.Draw(canvas), within_reach, layout.scale, _font(layout.tag_text), area)
+    bounds = bounds_of(marks)
+    is_within_reach = ((bounds[:, 2:] >= 0) & (bounds[:, :2] <= np.array(area) / layout.scale)).all(axis=1)
+    left_out = draw_tags(draw, list(compress(marks, is_within_reach)), layout.scale, _font(layout.tag_text), area)
 
     notes = [threshold, *(["no image"] if photo.picture is None else [])]
     if shown < len(marks):
         notes.append(f"{counted(len(marks) - shown, 'shape')} out of view")
     if left_out:
         notes.append(f"no room for {counted(left_out, 'tag')}")
-    _draw_panel(canvas, marks, name, ", ".join(notes), layout, picture_height)
+    _draw_caption(draw, name, ", ".join(notes), layout, picture_height)
     return canvas
 
 
-def _draw_outlines(marks: list[Mark], layout: _Layout, area: tuple[int, int]) -> tuple[Image.Image, int]:
-    """The lines on a clear layer, and how many marks are in view."""
-    layer = Image.new("RGBA", (area[0] * _OVERSAMPLING, area[1] * _OVERSAMPLING))
-    draw, shown = ImageDraw.Draw(layer), 0
+def _as_word(colour: tuple[int, int, int]) -> np.uint32:
+    """Filling goes far quicker by whole pixels."""
+    word: np.uint32 = np.array([*colour, 255], np.uint8).view(np.uint32)[0]
+    return word
+
+
+def _draw_outlines(pixels: Bytes, marks: list[Mark], layout: _Layout) -> int:
+    """Returns how many marks are in view."""
     # A spray of false alarms goes underneath, so that it cannot bury the few shapes that matter.
-    for mark in sorted(marks, key=lambda mark: mark.style in (FOUND_TRUTH, MISSED) or bool(mark.short_tag)):
-        in_view = False
-        for ring in mark.rings:
-            path = [(x, y) for x, y in (ring * (layout.scale * _OVERSAMPLING)).tolist()]
-            in_view |= stroke(draw, [*path, path[0]], mark.style, layout.line * _OVERSAMPLING, layer.size)
-        shown += in_view
-    return layer.reduce(_OVERSAMPLING), shown
+    marks = sorted(marks, key=lambda mark: mark.style in (FOUND_TRUTH, MISSED) or bool(mark.short_tag))
+    strokes = [Stroke(ring, mark.style) for mark in marks for ring in mark.rings]
+    in_view = draw_strokes(pixels, strokes, layout.line, scale=layout.scale, closed=True)
+    return len(set(compress((place for place, mark in enumerate(marks) for _ in mark.rings), in_view)))
 
 
-def _draw_panel(canvas: Image.Image, marks: list[Mark], name: str, notes: str, layout: _Layout, top: int) -> None:
-    draw, font, em = ImageDraw.Draw(canvas), _font(layout.text), layout.text
-    longest = 120
-    while longest > 12 and draw.textlength(f"{shortened(name, longest)}   {notes}", font) > canvas.width - 1.5 * em:
+def _legend(marks: list[Mark], layout: _Layout) -> list[tuple[float, Style, str]]:
+    """Each entry starts so far from the left."""
+    counts, x, entries = Counter(mark.style for mark in marks), 0.7 * layout.text, []
+    for style in (FOUND, FOUND_TRUTH, MISSED, FALSE_ALARM, *({IGNORED} & counts.keys())):
+        entry = style.name if style in (FOUND_TRUTH, IGNORED) else f"{style.name} {counts[style]}"
+        entries.append((x, style, entry))
+        x += 3.4 * layout.text + _font(layout.text).getlength(entry)
+    return entries
+
+
+def _draw_caption(draw: ImageDraw.ImageDraw, name: str, notes: str, layout: _Layout, top: int) -> None:
+    font, em, longest = _font(layout.text), layout.text, 120
+    while longest > 12 and draw.textlength(f"{shortened(name, longest)}   {notes}", font) > layout.width - 1.5 * em:
         longest -= 4
     draw.text((0.7 * em, top + 1.2 * em), f"{shortened(name, longest)}   {notes}", _INK, font, anchor="lm")
-
-    def entry(style: Style) -> str:
-        count = sum(mark.style is style for mark in marks)
-        return style.name if style in (FOUND_TRUTH, IGNORED) else f"{style.name} {count}"
-
-    styles = [FOUND, FOUND_TRUTH, MISSED, FALSE_ALARM, *({IGNORED} & {mark.style for mark in marks})]
-    x, y = 0.7 * em, top + 2.9 * em
-    for style in styles:
-        stroke(draw, [(x, y), (x + 2.2 * em, y)], style, em / 4.5, canvas.size)
-        draw.text((x + 2.6 * em, y), entry(style), _INK, font, anchor="lm")
-        x += 3.4 * em + draw.textlength(entry(style), font)

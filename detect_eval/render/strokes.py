@@ -1,67 +1,54 @@
-"""Solid, dashed and dotted outlines, which Pillow does not draw by itself."""
+"""Solid, dashed and dotted outlines with smooth edges, which Pillow does not draw."""
 
-import math
-from collections.abc import Iterator, Sequence
-from itertools import cycle, pairwise
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from PIL import ImageDraw
+import numpy as np
 
+from detect_eval.arrays import Bools, Bytes, Floats
+from detect_eval.data import ragged
+from detect_eval.kernels.drawing import draw_paths
 from detect_eval.render.marks import Style
 
-Point = tuple[float, float]
-
-_HALO = (0, 0, 0, 200)
+_HALO, _HALO_WIDTH = (0, 0, 0, 0.8), 0.7
 
 
-def stroke(draw: ImageDraw.ImageDraw, path: Sequence[Point], style: Style, unit: float, size: tuple[int, int]) -> bool:
-    """Draw the path over a dark halo, so that it shows on any background. ``unit`` is one line width.
+class Stroke(NamedTuple):
+    points: Floats
+    style: Style
 
-    Returns whether any of it is in view.
+
+def draw_strokes(canvas: Bytes, strokes: Sequence[Stroke], unit: float, *, scale: float = 1, closed: bool) -> Bools:
+    """Draw each over a dark halo, so that it shows on any background. ``unit`` is one line width.
+
+    Returns whether any of each is in view.
     """
-    width = style.weight * unit
-    visible = [piece for segment in pairwise(path) if (piece := _clipped(*segment, size, 2 * unit))]
-    pieces = list(_dashed(visible, [length * unit for length in style.dashes])) if style.dashes else visible
-    for colour, thickness in ((_HALO, width + 0.7 * unit), (style.colour, width)):
-        radius = thickness / 2
-        for start, end in pieces:
-            draw.line((start, end), fill=colour, width=round(thickness))
-            for x, y in (start, end):
-                draw.ellipse((x - radius, y - radius, x + radius - 1, y + radius - 1), fill=colour)
-    return bool(visible)
+    points = np.concatenate([np.empty((0, 2)), *(stroke.points for stroke in strokes)]) * scale
+    starts = ragged.starts_of([len(stroke.points) for stroke in strokes])
+    following = np.arange(len(points)) + 1
+    following[starts[1:] - 1] = starts[:-1] if closed else starts[1:] - 1
+    segments, is_visible = _clipped(points, points[following], canvas.shape[1::-1], 2 * unit)
+    starts = ragged.starts_of(is_visible)[starts]
+    of_style = {style: _pens(style, unit) for style in {stroke.style for stroke in strokes}}
+    pens = np.concatenate([np.empty((0, 9)), *(of_style[stroke.style] for stroke in strokes)])
+    draw_paths(canvas, segments[is_visible], starts[:-1].repeat(2), starts[1:].repeat(2), pens)
+    return np.diff(starts) > 0
 
 
-def _between(start: Point, end: Point, share: float) -> Point:
-    return start[0] + (end[0] - start[0]) * share, start[1] + (end[1] - start[1]) * share
+def _pens(style: Style, unit: float) -> Floats:
+    """That of the halo, and that of the line."""
+    radius, dashes = style.weight * unit / 2, np.resize(style.dashes or np.inf, 4) * unit
+    return np.array([[*_HALO, radius + _HALO_WIDTH * unit / 2, *dashes], [*style.colour, 1, radius, *dashes]])
 
 
-def _clipped(start: Point, end: Point, size: tuple[int, int], margin: float) -> tuple[Point, Point] | None:
-    """The part of the segment on the canvas. A stray box can be millions of dashes long."""
-    first, last = 0.0, 1.0
-    for axis in (0, 1):
-        low, high, step = -margin - start[axis], size[axis] + margin - start[axis], end[axis] - start[axis]
-        if step != 0:
-            first, last = max(first, min(low / step, high / step)), min(last, max(low / step, high / step))
-        elif not low <= 0 <= high:
-            return None
-    if first > last:
-        return None
-    ends = _between(start, end, first), _between(start, end, last)
+def _clipped(start: Floats, end: Floats, size: Sequence[int], margin: float) -> tuple[Floats, Bools]:
+    """The part of each segment on the canvas, and whether there is one. A stray box can be millions of dashes long."""
+    step, low, high = end - start, -margin - start, np.add(size, margin) - start
+    with np.errstate(all="ignore"):
+        # Where there is no step, both are infinite, and of the same sign if the segment lies outside.
+        crossings = low / step, high / step
+        first = np.fmax.reduce(np.minimum(*crossings), axis=1, initial=0, keepdims=True)
+        last = np.fmin.reduce(np.maximum(*crossings), axis=1, initial=1, keepdims=True)
+        segments = np.hstack([start + step * first, start + step * last])
     # At absurd coordinates the arithmetic above has no digits left.
-    return ends if all(abs(value) < 4 * max(size) for point in ends for value in point) else None
-
-
-def _dashed(segments: Sequence[tuple[Point, Point]], lengths: list[float]) -> Iterator[tuple[Point, Point]]:
-    """The pattern runs on round corners, so that a curve of short segments is dashed too."""
-    pattern = cycle((index % 2 == 0, length) for index, length in enumerate(lengths))
-    inked, left = next(pattern)
-    for start, end in segments:
-        length, done = math.dist(start, end), 0.0
-        if length == 0 and inked:
-            yield start, end
-        while done < length:
-            step = min(left, length - done)
-            if inked:
-                yield _between(start, end, done / length), _between(start, end, (done + step) / length)
-            done, left = done + step, left - step
-            if left <= 0:
-                inked, left = next(pattern)
+    return segments, (first <= last)[:, 0] & (abs(segments) < 4 * max(size)).all(axis=1)

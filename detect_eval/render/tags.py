@@ -3,14 +3,17 @@
 import numpy as np
 from PIL import ImageDraw, ImageFont
 
-from detect_eval.arrays import Floats
-from detect_eval.render.marks import FOUND, Mark
+from detect_eval.arrays import Floats, Ints
+from detect_eval.data import ragged
+from detect_eval.kernels.drawing import choose_places
+from detect_eval.render.marks import FOUND, Mark, bounds_of
 
 # With more tags than this, they are cut down to the IoU, and the line's style has to tell the rest.
 MOST_FULL_TAGS = 16
 _MOST_TAGS = 1000
 _FARTHEST_STEP = 4
-_COST_OF_HIDING_A_SHAPE, _COST_OF_A_STEP = 4.0, 0.5
+# A tag may go above or below its shape, at either end, and some steps further out.
+_STEPS = np.arange(_FARTHEST_STEP + 1.0).repeat(4)
 
 
 def _in_full(marks: list[Mark]) -> bool:
@@ -29,59 +32,46 @@ def draw_tags(
 ) -> int:
     """Returns how many tags found no room."""
     chosen = tagged(marks)
-    if len(chosen) > _MOST_TAGS:
+    if not 0 < len(chosen) <= _MOST_TAGS:
         return len(chosen)
     in_full = _in_full(marks)
     padding = font.size / (4 if in_full else 8)
-    shapes = np.array([mark.bounds for mark in marks if mark.tag][:_MOST_TAGS]).reshape(-1, 4) * scale
+    shapes = bounds_of([mark for mark in marks if mark.tag][:_MOST_TAGS]) * scale
     shapes += np.array([-1, -1, 1, 1]) * padding
     shape_areas = (shapes[:, 2:] - shapes[:, :2]).prod(axis=1).clip(min=1)
 
-    taken, placed = np.empty((0, 4)), []
-    for mark in chosen:
-        text, points = mark.tag if in_full else mark.short_tag, np.concatenate(mark.rings) * scale
-        size = draw.textlength(text, font) + 2 * padding, font.size + 2 * padding
-        places, steps = _places(points, size, padding, area)
-        cost = _COST_OF_HIDING_A_SHAPE * (_shared(places, shapes) / shape_areas).sum(axis=1) + _COST_OF_A_STEP * steps
-        cost[_shared(places, taken).sum(axis=1) > 1] = np.inf
-        best = int(cost.round(2).argmin())
-        if cost[best] < np.inf:
-            taken = np.vstack([taken, places[best]])
-            placed.append((text, mark.style.colour))
-            if steps[best] >= 1:
-                _draw_leader(draw, places[best], points, mark.style.colour, round(font.size / 10))
-    for (left, top, right, bottom), (text, colour) in zip(taken.tolist(), placed, strict=True):
-        draw.rectangle((left, top, right, bottom), fill=colour, outline="black")
-        draw.text((left + padding, (top + bottom) / 2), text, "black", font, anchor="lm")
+    texts = [mark.tag if in_full else mark.short_tag for mark in chosen]
+    points = [np.concatenate(mark.rings) * scale for mark in chosen]
+    widths = np.array([draw.textlength(text, font) for text in texts]) + 2 * padding
+    starts, best = ragged.starts_of(list(map(len, points))), np.empty(len(chosen), np.int64)
+    places = _places(np.concatenate(points), starts, widths, font.size + 2 * padding, padding, area)
+    choose_places(places, _STEPS, shapes, shape_areas, best)
+    placed = np.flatnonzero(best >= 0)
+    for tag in placed[_STEPS[best[placed] % len(_STEPS)] >= 1].tolist():
+        _draw_leader(draw, places[best[tag]], points[tag], chosen[tag].style.colour, round(font.size / 10))
+    for tag, (left, top, right, bottom) in zip(placed.tolist(), places[best[placed]].tolist(), strict=True):
+        draw.rectangle((left, top, right, bottom), fill=chosen[tag].style.colour, outline="black")
+        draw.text((round(left + padding), round((top + bottom) / 2)), texts[tag], "black", font, anchor="lm")
     return len(chosen) - len(placed)
 
 
-def _places(points: Floats, size: tuple[float, float], gap: float, area: tuple[int, int]) -> tuple[Floats, Floats]:
-    """Where a tag may go, and how many steps each place is from the shape. Above it is best, then below it."""
-    width, height = size
-    (left, top), (right, bottom) = points.min(axis=0), points.max(axis=0)
+def _places(points: Floats, starts: Ints, width: Floats, height: float, gap: float, area: tuple[int, int]) -> Floats:
+    """Where each tag may go, in the order of the steps. Above its shape is best, then below it."""
+    (left, top), (right, bottom) = (way.reduceat(points, starts[:-1]).T for way in (np.minimum, np.maximum))
 
-    def beside(y: float) -> tuple[float, float]:
+    def beside(y: Floats) -> tuple[Floats, Floats]:
         # A tilted shape reaches only part of its bounding box's edge, and the tag must stay by the shape.
-        near = points[np.abs(points[:, 1] - y) <= height, 0]
-        return max(min(near.min(), right - width), left), min(max(near.max() - width, left), right - width)
+        near = np.where(np.abs(points[:, 1] - y.repeat(np.diff(starts))) <= height, points[:, 0], np.nan)
+        first, last = (way.reduceat(near, starts[:-1]) for way in (np.fmin, np.fmax))
+        return np.maximum(np.minimum(first, right - width), left), np.minimum(
+            np.maximum(last - width, left), right - width
+        )
 
-    above, below = beside(top), beside(bottom)
-    options = [
-        (x, y, step)
-        for step in range(_FARTHEST_STEP + 1)
-        for xs, y in ((above, top - (step + 1) * (gap + height)), (below, bottom + gap + step * (gap + height)))
-        for x in xs
-    ]
-    candidates = np.array(options)
-    corners = np.maximum(np.minimum(candidates[:, :2], (area[0] - width - 1, area[1] - height - 1)), 0)
-    return np.hstack([corners, corners + size]), candidates[:, 2]
-
-
-def _shared(places: Floats, boxes: Floats) -> Floats:
-    sides = np.minimum(places[:, None, 2:], boxes[:, 2:]) - np.maximum(places[:, None, :2], boxes[:, :2])
-    shared: Floats = np.maximum(sides, 0).prod(axis=2)
-    return shared
+    x = np.tile(np.column_stack([*beside(top), *beside(bottom)]), _FARTHEST_STEP + 1)
+    above, below = top[:, None] - (_STEPS + 1) * (gap + height), bottom[:, None] + gap + _STEPS * (gap + height)
+    y = np.where(np.arange(len(_STEPS)) % 4 < 2, above, below)
+    x, y = np.minimum(x, area[0] - width[:, None] - 1).clip(min=0), np.minimum(y, area[1] - height - 1).clip(min=0)
+    return np.stack([x, y, x + width[:, None], y + height], axis=2).reshape(-1, 4)
 
 
 def _draw_leader(

@@ -13,6 +13,7 @@ from detect_eval.matching.outcomes import Decisions
 from detect_eval.render.gallery import Gallery
 from detect_eval.render.marks import Mark, extent, object_marks, prediction_marks, tag_of
 from detect_eval.render.overlay import draw_overlay
+from detect_eval.render.tags import tagged
 
 _GAP = 8
 
@@ -27,11 +28,13 @@ def before_and_after(gallery: Gallery, changes: Changes, image: int) -> Image.Im
 
     photo, name = gallery.photo(image), changes.after.images[image]
     photo = replace(photo, size=photo.size or extent(mark.rings for marks in sides.values() for mark in marks))
-    panels = [draw_overlay(photo, marks, name, f"{side}, {gallery.threshold}") for side, marks in sides.items()]
     # A crowded side is drawn larger, and the other must match it.
-    height = max(panel.height for panel in panels)
-    left, right = (panel.resize((round(panel.width * height / panel.height), height)) for panel in panels)
-    both = Image.new("RGB", (left.width + _GAP + right.width, height), "white")
+    tags = max(len(tagged(marks)) for marks in sides.values())
+    with gallery.runtime.in_use():
+        left, right = (
+            draw_overlay(photo, marks, name, f"{side}, {gallery.threshold}", tags=tags) for side, marks in sides.items()
+        )
+    both = Image.new("RGB", (left.width + _GAP + right.width, left.height), "white")
     both.paste(left)
     both.paste(right, (left.width + _GAP, 0))
     return both
