@@ -1,55 +1,41 @@
 """Tells the label files of a folder from the others, and reads them."""
 
 import os
-import re
 from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
-from detect_eval import progress
 from detect_eval.data.merging import merge
-from detect_eval.data.paths import split_suffix, stem
+from detect_eval.data.paths import split_suffix
 from detect_eval.data.refs import Refs
 from detect_eval.data.table import Layout, Table
 from detect_eval.errors import EmptyInputError, InputError, counted, examples, option
 from detect_eval.formats.documents import Documents
-from detect_eval.formats.image_lists import SPLITS, listed_names, with_listed_images
+from detect_eval.formats.image_lists import with_listed_images
 from detect_eval.formats.options import Reading
 from detect_eval.formats.own_outputs import is_own_output
-from detect_eval.formats.parsing.cells import is_number
 from detect_eval.formats.parsing.decoding import WORKBOOK_SUFFIXES
 from detect_eval.formats.parsing.folders import Listing
-from detect_eval.formats.parsing.rows import first_rows, is_mostly_rows, lines_of
 from detect_eval.formats.parsing.source import Source, sources_in
 from detect_eval.formats.recognition import read_with, readers_of, recognise_together
 from detect_eval.formats.registry import ALL_SUFFIXES, FORMATS, IMAGE, JSON, ROWS, SHEET, SUFFIXES, XML, Reader
 from detect_eval.formats.sequences import may_hold_sequences, sequence_files
 from detect_eval.formats.stale_names import with_current_names
-
-# Files that data sets bring along, and that need no warning. An image may have such a name too.
-_PROSE = re.compile(r"(?:readme|licen[cs]e)(?:\..*)?|notes|_?classes|labels|names|labelmap", re.IGNORECASE)
-_COMPANION = re.compile(rf"{_PROSE.pattern}|{'|'.join(SPLITS)}", re.IGNORECASE)
-# A line that is surely a row: it ends in two numbers, starts with eight, or is four and a word.
-_NUMBER, _GAP = r"-?[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?", r"[ \t,;|]"
-_ROW = re.compile(
-    rf"^ *[-\w][^\r\n]*{_GAP}{_NUMBER}{_GAP}+{_NUMBER}{_GAP}*\r?$"
-    rf"|^(?:{_NUMBER}{_GAP}+){{4}}(?:(?:{_NUMBER}{_GAP}+){{4}}|[^\s,;|]+\r?$)",
-    re.MULTILINE,
-)
-_TELLING_CHARACTERS = 4096
+from detect_eval.formats.text_sorting import SortedTexts, is_companion
 
 
 class Folder:
-    """It is walked once and its text files are read once, in however many ways they are tried."""
+    """It is walked once and its text files are read and split once, in however many ways they are tried."""
 
     def __init__(self, path: Path, encoding: str | None) -> None:
         self._listing = Listing(path)
         self._texts = sources_in(self._listing, SUFFIXES[ROWS], encoding)
+        self._sort = cache(partial(SortedTexts, self._listing, self._texts))
 
     def read(self, reading: Reading) -> Table:
         self._listing.refuse_unfinished()
-        return _Sorting(self._listing, self._texts, reading).read()
+        return _Attempt(self._listing, self._texts, self._sort, reading).read()
 
     def documents_alone(self, reading: Reading) -> list[Path]:
         """Its JSON and CSV files, unless any other file could hold labels."""
@@ -74,11 +60,8 @@ def with_passed_over(table: Table, folder: Path, paths: list[Path], own_suffixes
 
 def suffixes_of(tables: Sequence[Table], reading: Reading) -> set[str]:
     """Those of the files that were read. With a format insisted on, any other file is left out on purpose."""
-    return (
-        set()
-        if reading.format
-        else {split_suffix(file.rpartition(os.sep)[2])[1] for table in tables for file in table.files}
-    )
+    files = (file for table in tables for file in table.files if not reading.format)
+    return {split_suffix(file.rpartition(os.sep)[2])[1] for file in files}
 
 
 def _suffixes(reading: Reading, *kinds: str) -> set[str]:
@@ -86,21 +69,24 @@ def _suffixes(reading: Reading, *kinds: str) -> set[str]:
     return {suffix for reader in readers_of(reading.format, kinds) for suffix in SUFFIXES[reader.kind]}
 
 
-class _Sorting:
+class _Attempt:
     """One reading of a folder."""
 
-    def __init__(self, listing: Listing, texts: list[Source], reading: Reading) -> None:
+    def __init__(
+        self, listing: Listing, texts: list[Source], sort: Callable[..., SortedTexts], reading: Reading
+    ) -> None:
         self._listing, self._folder, self._texts, self._reading = listing, listing.folder, texts, reading
         self._tables: list[Table] = []
         self._readers: dict[Reader, str] = {}  # each with one of its files
         self._passed_over: list[Path] = []
-        self._listed: list[str] = []  # the images that files such as train.txt name
+        self._sort = sort
 
     def read(self) -> Table:
         if (sequences := self._read_sequences()) is not None:
             return sequences
         self._read_documents()
-        self._read_rows()
+        texts = self._sort(self._reading.format, bool(self._tables))
+        self._read_rows(texts)
         if len({reader.format for reader in self._readers}) > 1:
             found = ", ".join(f"{name} is {reader.format}" for reader, name in self._readers.items())
             cure = f"Give one file, or choose with {self._reading.option('format')}."
@@ -113,7 +99,7 @@ class _Sorting:
         is_a_file_an_image = all(reader.file_an_image for reader in self._readers)
         table = self._merged(with_current_names(self._tables, self._listing) if is_a_file_an_image else self._tables)
         if is_a_file_an_image:
-            table = with_listed_images(table, self._listing, self._listed, self._reading)
+            table = with_listed_images(table, self._listing, texts.listed, self._reading)
         if not self._passed_over:
             return table
         return with_passed_over(table, self._folder, self._passed_over, suffixes_of(self._tables, self._reading))
@@ -164,65 +150,13 @@ class _Sorting:
         documents.read(self._sources(JSON, XML, SHEET), f"Reading {self._folder.name}")
         self._tables, self._readers, self._passed_over = documents.tables, documents.readers, documents.passed_over
 
-    def _read_rows(self) -> None:
-        readers = readers_of(self._reading.format, (SHEET, ROWS))
-        texts: list[Source] = []
-        with_rows: list[Source] = []
-        others: list[Source] = []
-        for source in progress.track("Reading text", self._texts if readers else []):
-            if (has_rows := self._has_rows(source)) is not None:
-                texts.append(source)
-                (with_rows if has_rows else others).append(source)
-        written = with_rows or [source for source in texts if source.has_lines]
-        reader = recognise_together(written, readers)
-        if self._tables:
-            if reader is not None:
-                self._readers.setdefault(reader, written[0].name)
-                self._passed_over += [source.path for source in written]
-            return
-
-        @cache
-        def first_cells() -> set[str]:
-            return set(lines_of(with_rows).first_words().distinct)
-
-        def is_labels(source: Source) -> bool:
-            if not source.has_lines:
-                return not _COMPANION.fullmatch(source.stem) or not (with_rows or self._sources(IMAGE))
-            is_insisted = self._reading.format and all(is_number(cell) for line in source.lines for cell in line.cells)
-            if is_insisted and not is_companion(source.path):
-                return True
-            is_cut_short = bool(with_rows) and _is_cut_short(source, first_cells)
-            return is_cut_short or (reader is not None and reader.module.recognise(source))
-
-        strays = {source for source in others if not is_labels(source)}
-        self._passed_over += [source.path for source in others if source in strays and source.has_lines]
-        if sources := [source for source in texts if source not in strays]:
-            # Files that are empty or broken may still tell by their names.
-            named_by = (other for other in readers if other.kind == ROWS and other.module.recognise(sources[0]))
-            last_resort = readers_of(self._reading.format or "text", (SHEET, ROWS))[0]
-            self._read(reader or next(named_by, last_resort), sources)
-
-    def _has_rows(self, source: Source) -> bool | None:
-        """None for a file that cannot hold labels."""
-        try:
-            text = source.text
-        except InputError:
-            # Text beside labels of another format need not even be readable, and a .dat file may be a model.
-            if self._tables or source.suffix != ".txt" or is_companion(source.path):
-                return None
-            raise
-        if not text or text.isspace():
-            return False
-        is_prose = _PROSE.fullmatch(source.stem)
-        is_plain = text[0].isalnum() or not (source.first_character in "{[<" or text.startswith("###"))
-        if is_plain and not is_prose and _ROW.search(text, 0, _TELLING_CHARACTERS):
-            return True
-        listed = listed_names(source)
-        self._listed += listed
-        if source.is_json or source.is_xml or (text.startswith("#") and is_own_output(source.path)):
-            self._passed_over.append(source.path)
-            return None
-        return None if listed else is_mostly_rows(source) if is_prose else bool(first_rows(source, most=1))
+    def _read_rows(self, texts: SortedTexts) -> None:
+        self._passed_over += texts.passed_over
+        if texts.reader and self._tables:
+            self._readers.setdefault(texts.reader, texts.labels[0].name)
+            self._passed_over += [source.path for source in texts.labels]
+        elif texts.reader and texts.labels:
+            self._read(texts.reader, texts.labels)
 
     def _read_masks(self) -> None:
         sources = sources_in(self._listing, _suffixes(self._reading, IMAGE))
@@ -257,19 +191,5 @@ def _in_its_folder(table: Table, folder: Path) -> Table:
     return replace(table, images=replace(table.images, refs=refs))
 
 
-def is_companion(path: Path) -> bool:
-    return _COMPANION.fullmatch(split_suffix(path.name)[0]) is not None
-
-
 def _is_worth_a_word(left_out: Path) -> bool:
     return not is_companion(left_out) and not is_own_output(left_out)
-
-
-def _is_cut_short(source: Source, first_cells: Callable[[], set[str]]) -> bool:
-    """Whether a file without a whole row has the start of one, or of a block, like the files beside it."""
-    (first, *rest), *later = (line.cells for line in source.lines)
-    if is_companion(source.path):
-        return False
-    if (stem(first) == source.stem or all(map(is_number, (first, *rest)))) and later:
-        return all(is_number(cell) for cells in later for cell in cells)
-    return not later and all(map(is_number, rest)) and (is_number(first) or (bool(rest) and first in first_cells()))

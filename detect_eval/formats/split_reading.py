@@ -14,13 +14,13 @@ from detect_eval.data.values import as_name
 from detect_eval.errors import InputError, counted, examples
 from detect_eval.formats.class_search import with_names_from
 from detect_eval.formats.data_yaml import DataYaml
-from detect_eval.formats.folder_reading import is_companion
 from detect_eval.formats.options import Reading
 from detect_eval.formats.own_outputs import is_own_output
 from detect_eval.formats.parsing.folders import Listing, above, absolute, prefix_of
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.recognition import read_with, readers_of
 from detect_eval.formats.split_files import Part, part_at
+from detect_eval.formats.text_sorting import is_companion
 
 _FORMAT = "yolo"
 _MOST_NAMED = 4

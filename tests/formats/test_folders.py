@@ -10,6 +10,7 @@ from PIL import Image
 import detect_eval as de
 from detect_eval.formats import documents
 from detect_eval.formats.parsing import photo_headers
+from detect_eval.formats.parsing.lines import Lines
 from detect_eval.formats.parsing.photo_headers import header_of
 
 FILES = 30
@@ -61,6 +62,13 @@ def test_a_folder_is_listed_once_and_each_file_opened_once(tmp_path, monkeypatch
     assert [str(call[0]) for call in listed + named].count(str(folder)) == 1
     uses = Counter(str(call[0]) for call in opened)
     assert [uses[str(path)] for path in folder.iterdir()] == [1] * FILES
+
+
+def test_rows_that_need_a_box_format_are_split_once(tmp_path, monkeypatch):
+    splits = calls_of(monkeypatch, Lines, "of")
+    loaded = de.load(fill(tmp_path, ".txt", lambda _: "cat 1 2 30 40\n"), box_format="xywh")
+    assert loaded.xyxy.tolist() == [[1, 2, 31, 42]] * FILES
+    assert [len(texts) for (texts,) in splits].count(FILES) == 1
 
 
 @pytest.mark.parametrize(("suffix", "text"), [(".xml", voc), (".json", labelme), (".geojson", geojson)])

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import cached_property
 from itertools import islice, takewhile
 from typing import Any, NoReturn
 
@@ -51,7 +52,17 @@ def numbers_at_the_end(cells: Sequence[str]) -> int:
     return len(list(takewhile(is_number, reversed(cells[1:]))))
 
 
+class Texts(list[Source]):
+    """Files that may be read in several ways, and are split only once."""
+
+    @cached_property
+    def lines(self) -> Lines:
+        return lines_of(list(self))
+
+
 def lines_of(sources: Sequence[Source]) -> Lines:
+    if isinstance(sources, Texts):
+        return sources.lines
     return sources[0].lines if len(sources) == 1 else Lines.of([source.text for source in sources])
 
 
