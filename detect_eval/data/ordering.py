@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detect_eval.arrays import Floats, Ints
-from detect_eval.kernels.sorting import DIGIT_BITS, group_rows, sort_by_falling_score
+from detect_eval.kernels.sorting import MOST_DIGIT_BITS, group_rows, sort_by_falling_score
 from detect_eval.kernels.threads import ROWS_FOR_A_THREAD, spread_groups
 
 
@@ -36,7 +36,7 @@ def ranked(score: Floats, group: Ints, count: int, rows: Ints | None = None, *, 
     def sort(first: int, last: int) -> None:
         starts = result.starts[first : last + 1]
         scratch = np.empty((3, np.diff(starts).max(initial=0)), np.int64)
-        sort_by_falling_score(bits, starts, result.order, np.empty(1 << DIGIT_BITS, np.int64), scratch)
+        sort_by_falling_score(bits, starts, result.order, np.empty(1 << MOST_DIGIT_BITS, np.int64), scratch)
 
     spread_groups(sort, result.starts, least=ROWS_FOR_A_THREAD)
     return result

@@ -2,13 +2,20 @@
 
 from typing import NamedTuple
 
-from detect_eval.arrays import FloatGrid, Ints
-from detect_eval.kernels.bits import lowest_bit
+import numpy as np
+
+from detect_eval.arrays import Floats, Ints
+from detect_eval.kernels.bits import as_int, lowest_bit
 from detect_eval.kernels.boxes import Boxes, Corners, Pairs, corners
 from detect_eval.kernels.runtime import Kernel
 
 FAN = 64  # children of a node, each of them one bit of a mask
 _ANY_CLASS = -1
+_BANDS = 32
+_FEW = 24  # in an image: so many shapes are tested sooner than a grid is laid
+SETS = 5 * _BANDS
+_BITS = (np.uint64(1) << np.arange(FAN, dtype=np.uint64)).view(np.int64)
+_FAR = 1e300
 
 
 class Index(NamedTuple):
@@ -26,50 +33,99 @@ class Queries(NamedTuple):
 
 
 class Tree(NamedTuple):
-    """Room for one image: its shapes, then nodes that each cover up to ``FAN`` of the level before, then the root."""
+    """Room for one image: its shapes, then nodes that each cover up to ``FAN`` of the level before, then the root.
 
-    sides: FloatGrid  # four rows, which suits vectors
+    A node lays a grid over its envelope. For each band of that, it has the children whose left side is in or before
+    the band, those whose right side is in or after it, and the same down. So four words rule out most children.
+    """
+
+    sides: Floats  # four for each
     label: Ints
     first: Ints  # a node's first child, or a shape's row
-    last: Ints
     waiting: Ints  # the nodes that a query has yet to open
+    density: Floats  # for each node, the bands to a unit across and down
+    children: Ints  # ``SETS`` for each node: by band for each side, and then by class
 
 
-def _add_node(tree: Tree, node: int, first: int, last: int) -> None:
-    tree.label[node], tree.first[node], tree.last[node] = _ANY_CLASS, first, last
+def _band(place: float, origin: float, density: float) -> int:
+    """It never falls as the place rises."""
+    band = (place - origin) * density
+    band = band if band > 0 else 0.0
+    return int(band if band < _BANDS - 1 else _BANDS - 1.0) & _BANDS - 1
+
+
+def _unsigned(index: int) -> int:
+    """So that the compiler knows that it does not count from the end."""
+    return index & 0xFFFFFFFFFF
+
+
+def _add_node(tree: Tree, node: int, leaves: int, first: int, last: int) -> None:
+    sides, own = tree.sides, _unsigned(node - leaves)
+    sets = tree.children[SETS * own : SETS * own + SETS]
+    tree.label[node], tree.first[node], of_any_class = _ANY_CLASS, first, 0
+    for child in range(first, last):
+        of_any_class |= _BITS[child - first] if tree.label[child] < 0 else 0
+    for place in range(4 * _BANDS, SETS):
+        sets[place] = of_any_class
+    for child in range(first, last):
+        sets[4 * _BANDS + (tree.label[child] & _BANDS - 1)] |= _BITS[child - first]
     for axis in range(2):
-        near, far = tree.sides[axis, first], tree.sides[axis + 2, first]
+        near, far = _FAR, -_FAR
         for child in range(first, last):
-            near, far = min(near, tree.sides[axis, child]), max(far, tree.sides[axis + 2, child])
-        tree.sides[axis, node], tree.sides[axis + 2, node] = near, far
+            near, far = min(near, sides[4 * child + axis]), max(far, sides[4 * child + axis + 2])
+        sides[4 * node + axis], sides[4 * node + axis + 2] = near, far
+        if leaves <= _FEW:
+            continue
+        density = tree.density[2 * own + axis] = _BANDS / max(far - near, 1e-200)
+        begun, unfinished = axis * _BANDS, (axis + 2) * _BANDS
+        for band in range(_BANDS):
+            sets[begun + band] = sets[unfinished + band] = 0
+        for child in range(first, last):
+            sets[begun + _band(sides[4 * child + axis], near, density)] |= _BITS[child - first]
+            sets[unfinished + _band(sides[4 * child + axis + 2], near, density)] |= _BITS[child - first]
+        for band in range(1, _BANDS):
+            sets[begun + band] |= sets[begun + band - 1]
+            sets[unfinished + _BANDS - 1 - band] |= sets[unfinished + _BANDS - band]
 
 
 def _build(tree: Tree, index: Index, rows: Ints) -> int:
     """Returns the root."""
     for leaf in range(len(rows)):
-        row, sides = rows[leaf], tree.sides
-        sides[0, leaf], sides[1, leaf], sides[2, leaf], sides[3, leaf] = corners(index.envelopes, row)
+        row, sides, at = rows[leaf], tree.sides, _unsigned(4 * leaf)
+        sides[at], sides[at + 1], sides[at + 2], sides[at + 3] = corners(index.envelopes, row)
         tree.label[leaf], tree.first[leaf] = index.label[row], row
     level, nodes = 0, len(rows)
-    while nodes - level > FAN:
+    while True:
         above = nodes
-        for first in range(level, above, FAN):
-            _add_node(tree, nodes, first, min(first + FAN, above))
+        for first in range(level, max(above, 1), FAN):
+            _add_node(tree, nodes, len(rows), _unsigned(first), min(first + FAN, above))
             nodes += 1
+        if nodes == above + 1:
+            return above
         level = above
-    tree.first[nodes], tree.last[nodes] = level, nodes
-    return nodes
 
 
-def _children_met(tree: Tree, node: int, box: Corners, label: int) -> int:
-    """One bit a child. There is no branch, and no index that could be negative, so that it compiles to vectors."""
-    first, mask = max(tree.first[node], 0), 0
-    for bit in range(tree.last[node] - first):
-        child, sides = first + bit, tree.sides
-        across = (sides[0, child] < box[2]) & (box[0] < sides[2, child])
-        down = (sides[1, child] < box[3]) & (box[1] < sides[3, child])
-        mask |= int(across & down & ((tree.label[child] == label) | (tree.label[child] < 0))) << bit
-    return mask
+def _children_near(tree: Tree, node: int, leaves: int, box: Corners, label: int) -> int:
+    """One bit a child."""
+    own, sets = _unsigned(node - leaves), tree.children
+    if leaves <= _FEW:
+        return as_int(sets[4 * _BANDS + (label & _BANDS - 1)])
+    left, top, across, down = (
+        tree.sides[4 * node],
+        tree.sides[4 * node + 1],
+        tree.density[2 * own],
+        tree.density[2 * own + 1],
+    )
+    at = SETS * own
+    begun = sets[at + _band(box[2], left, across)] & sets[at + _BANDS + _band(box[3], top, down)]
+    unfinished = sets[at + 2 * _BANDS + _band(box[0], left, across)] & sets[at + 3 * _BANDS + _band(box[1], top, down)]
+    return as_int(begun & unfinished & sets[at + 4 * _BANDS + (label & _BANDS - 1)])
+
+
+def _meets(tree: Tree, child: int, box: Corners, label: int) -> int:
+    sides, at = tree.sides, 4 * child
+    across, down = (sides[at] < box[2]) & (box[0] < sides[at + 2]), (sides[at + 1] < box[3]) & (box[1] < sides[at + 3])
+    return int(across & down & ((tree.label[child] == label) | (tree.label[child] < 0)))
 
 
 @Kernel
@@ -88,19 +144,20 @@ def find_candidates(index: Index, queries: Queries, rows: Ints, tree: Tree, foun
             break
         left, top, right, bottom = corners(queries.envelopes, query)
         box = left - margin, top - margin, right + margin, bottom + margin
-        tree.waiting[0], waiting = root, 1
+        tree.waiting[0], waiting, label = root, min(leaves, 1), queries.label[query]
         while waiting:
             waiting -= 1
-            node = tree.waiting[waiting]
-            mask, first = _children_met(tree, node, box, queries.label[query]), tree.first[node]
+            node = _unsigned(tree.waiting[waiting])
+            mask, first = _children_near(tree, node, leaves, box, label), _unsigned(tree.first[node])
             while mask:
-                child, mask = first + lowest_bit(mask), mask ^ 1 << lowest_bit(mask)
+                bit = lowest_bit(mask) & FAN - 1
+                child, mask = first + bit, mask ^ as_int(_BITS[bit])
                 if first < leaves:
-                    found.a[pairs], found.b[pairs] = query, tree.first[child]
-                    pairs += 1
+                    found.a[_unsigned(pairs)], found.b[_unsigned(pairs)] = query, tree.first[child]
+                    pairs += _meets(tree, child, box, label)
                 else:
                     tree.waiting[waiting] = child
-                    waiting += 1
+                    waiting += _meets(tree, child, box, label)
         served += 1
     written[0] = pairs
     return served

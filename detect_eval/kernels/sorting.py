@@ -3,9 +3,8 @@
 from detect_eval.arrays import Floats, IntGrid, Ints
 from detect_eval.kernels.runtime import Kernel
 
-DIGIT_BITS = 8
-_DIGIT = (1 << DIGIT_BITS) - 1
-_HALF_OF_THE_DIGITS = 4
+MOST_DIGIT_BITS, _LEAST_DIGIT_BITS = 12, 8
+_SORTED_BY_TWO_DIGITS = 300_000
 _CHEAP_MOVES = 512  # about what the digits cost, however few the rows
 _SIGN = -(1 << 63)
 
@@ -60,31 +59,33 @@ def _insert_each(keys: Ints, rows: Ints, moves: int) -> bool:
     return True
 
 
-def _digit(key: int, shift: int) -> int:
-    return (key ^ _SIGN) >> shift & _DIGIT
+def _digit(key: int, shift: int, slots: Ints) -> int:
+    return (key ^ _SIGN) >> shift & len(slots) - 1 & 0xFFFF
 
 
 def _deal(keys: Ints, rows: Ints, shift: int, slots: Ints, dealt_keys: Ints, dealt_rows: Ints) -> None:
     for digit in range(len(slots)):
         slots[digit] = 0
     for place in range(len(keys)):
-        slots[_digit(keys[place], shift)] += 1
+        slots[_digit(keys[place], shift, slots)] += 1
     _to_starts(slots)
     for place in range(len(keys)):
         key = keys[place]
-        slot = slots[_digit(key, shift)]
-        slots[_digit(key, shift)], dealt_keys[slot], dealt_rows[slot] = slot + 1, key, rows[place]
+        slot = slots[_digit(key, shift, slots)]
+        slots[_digit(key, shift, slots)], dealt_keys[slot], dealt_rows[slot] = slot + 1, key, rows[place]
 
 
 def _sort_by_digits(keys: Ints, rows: Ints, digits: int, slots: Ints, spare_keys: Ints, spare_rows: Ints) -> None:
     """By an even number of digits, down from the highest bit in which any keys differ."""
-    differences, top = 0, 1
+    differences, top, bits = 0, 1, _LEAST_DIGIT_BITS
+    while bits < MOST_DIGIT_BITS and len(keys) >> bits:
+        bits += 1
     for place in range(len(keys)):
         differences |= keys[place] ^ keys[0]
     while top < 64 and differences >> top:
         top += 1
     for digit in range(digits, 0, -1):
-        _deal(keys, rows, max(top - digit * DIGIT_BITS, 0), slots, spare_keys, spare_rows)
+        _deal(keys, rows, max(top - digit * bits, 0), slots[: 1 << bits], spare_keys, spare_rows)
         keys, rows, spare_keys, spare_rows = spare_keys, spare_rows, keys, rows
 
 
@@ -92,7 +93,7 @@ def _sort_by_digits(keys: Ints, rows: Ints, digits: int, slots: Ints, spare_keys
 def sort_by_falling_score(score_bits: Ints, starts: Ints, order: Ints, slots: Ints, scratch: IntGrid) -> None:
     """Sort each stretch of ``order``. ``scratch`` has three rows as long as the longest, and ``slots`` one a digit.
 
-    Half of the bits nearly always leave so little to do that insertion finishes it.
+    Two digits nearly always leave so little to do that insertion finishes it.
     """
     for group in range(len(starts) - 1):
         rows = order[starts[group] : starts[group + 1]]
@@ -101,7 +102,7 @@ def sort_by_falling_score(score_bits: Ints, starts: Ints, order: Ints, slots: In
             keys[place] = _falling_key(score_bits[rows[place]])
         digits = 0
         while not _insert_each(keys, rows, _CHEAP_MOVES + (4 * len(rows) if digits else 0)):
-            digits += _HALF_OF_THE_DIGITS
+            digits = max(2 * digits, 2 if len(rows) < _SORTED_BY_TWO_DIGITS else 4)
             _sort_by_digits(keys, rows, digits, slots, spare_keys, spare_rows)
 
 

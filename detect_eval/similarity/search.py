@@ -9,7 +9,7 @@ from detect_eval.arrays import Ints
 from detect_eval.data import ragged
 from detect_eval.data.ordering import grouped, ranked
 from detect_eval.kernels.boxes import Boxes, Pairs
-from detect_eval.kernels.search import FAN, Index, Queries, Tree, find_candidates
+from detect_eval.kernels.search import FAN, SETS, Index, Queries, Tree, find_candidates
 from detect_eval.kernels.threads import spread
 
 Kept = TypeVar("Kept")
@@ -35,10 +35,14 @@ class CandidateSearch:
 
         A batch lies in a buffer, which the next one overwrites.
         """
-        nodes = 2 * self.largest + 1
+        nodes = self.largest // (FAN - 1) + 8
+        entries = self.largest + nodes
 
         def run(start: int, stop: int) -> list[Kept]:
-            tree = Tree(np.empty((4, nodes)), *np.empty((4, nodes), np.int64))
+            label, first, waiting = np.empty((3, entries), np.int64)
+            tree = Tree(
+                np.empty(4 * entries), label, first, waiting, np.empty(2 * nodes), np.empty(SETS * nodes, np.int64)
+            )
             found, written = Pairs(*np.empty((2, _BUFFERED_PAIRS + 2 * self.largest), np.int64)), np.zeros(1, np.int64)
             kept: list[Kept] = []
             while start < stop or not kept:
