@@ -5,110 +5,101 @@ A record counts as many ``times`` as its image was drawn, which gives the very n
 
 from typing import Annotated, NamedTuple
 
-from detect_eval.arrays import Counts, FloatGrid, Floats, IntGrid, Ints, Places
-from detect_eval.kernels.bits import as_int, lowest_bit
+from detect_eval.arrays import Bytes, Counts, FloatGrid, Floats, IntGrid, Ints, Places
+from detect_eval.kernels.bits import as_int
 from detect_eval.kernels.runtime import Kernel
-
-ALWAYS = -1  # as the image of a step that every resample has
 
 
 class Steps(NamedTuple):
     """The thresholds above 0 at which a sweep can step, rising, and what it loses once past each."""
 
     tau: Floats
-    image: Counts
+    is_higher: Bytes  # than the one before
+    image: Places
     hits: Counts
     left_out: Counts  # predictions that a region shelters
 
 
-class Ranking(NamedTuple):
-    """The predictions of each class, best first. Most are false alarms at every threshold; the others are listed."""
+class SweepCounts(NamedTuple):
+    objects: int
+    predictions: int
+    hits: int  # just above a threshold of 0
+    left_out: int
 
-    starts: Ints
+
+class Peaks(NamedTuple):
+    """The hits that no other follows at once, as only there can precision peak. Each has places in the totals."""
+
+    starts: Ints  # by threshold, and within that by class. The last of a class comes first
+    seen: Places
+    found: Places
+    passed_over: Places
+
+
+class Ranking(NamedTuple):
+    """Lists of records end to end, so that one running total counts in all. The others say where each list starts."""
+
     image: Places
-    listed_starts: Ints
-    row: Places
-    hits: Ints  # a bit for each threshold
-    ignored: Ints
-    object_starts: Ints
-    object_image: Places
+    objects: Ints  # by class
+    seen: Ints  # by class, the predictions, best first
+    found: IntGrid  # by threshold and class, the hits among those
+    passed_over: IntGrid  # likewise those that are ignored
+    peaks: Peaks
 
 
 class Room(NamedTuple):
-    """What tracing one class needs."""
-
-    seen: Ints  # for each prediction of all classes, how many of its class there are up to it
-    drawn: Places  # the listed ones that were drawn
-    point_of: Places  # for each number of hits
-    tally: IntGrid  # two rows of thresholds
-    peaks: FloatGrid  # by point and threshold
-
-
-def _weight(steps: Steps, step: int, times: Counts) -> int:
-    return 1 if steps.image[step] == ALWAYS else as_int(times[steps.image[step]])
+    totals: Places  # of the records before each
+    point_of: Bytes  # for each number of hits
+    highest: Floats  # for each point; it starts as 0, and ends so
 
 
 @Kernel
-def sweep_strips(steps: Steps, times: Counts, predictions: int, objects: int, strips: FloatGrid) -> int:
+def sweep_strips(steps: Steps, times: Counts, whole: SweepCounts, kept: Annotated[Counts, 2], out: FloatGrid) -> int:
     """Write the area under F1, recall and precision between each two thresholds. Returns how many there are."""
-    hits, left_out = 0, 0
+    places, found, counted = kept[0], kept[1], kept[2]
+    count, is_new, hits, made = 0, 0, whole.hits, whole.predictions - whole.left_out
     for step in range(len(steps.tau)):
-        weight = _weight(steps, step, times)
-        hits, left_out = hits + weight * steps.hits[step], left_out + weight * steps.left_out[step]
-    widths, found, counted = strips[0], strips[1], strips[2]
-    count, last = 0, 0.0
-    for step in range(len(steps.tau)):
-        weight = _weight(steps, step, times)
         # Each step writes, and only a new threshold is kept, since a branch would often be guessed wrong.
-        widths[count], found[count], counted[count] = steps.tau[step] - last, hits, predictions - left_out
-        tau = steps.tau[step] * as_int(weight > 0)
-        count += as_int(tau > last)
-        last = max(last, tau)
-        hits, left_out = hits - weight * steps.hits[step], left_out - weight * steps.left_out[step]
+        place, weight = max(count, 0), as_int(times[steps.image[step]])
+        places[place], found[place], counted[place] = step, hits, made
+        is_new |= as_int(steps.is_higher[step])
+        is_kept = is_new & as_int(weight > 0)
+        count, is_new = place + is_kept, is_new ^ is_kept
+        hits, made = hits - weight * as_int(steps.hits[step]), made + weight * as_int(steps.left_out[step])
+    f1, recall, precision, last = out[0], out[1], out[2], 0.0
     for strip in range(count):
-        width, right, made = widths[strip], found[strip], counted[strip]
-        widths[strip] = 2 * right / max(made + objects, 1.0) * width
-        found[strip] = right / max(objects, 1) * width
-        counted[strip] = right / max(made, 1.0) * width
+        tau = steps.tau[places[strip]]
+        f1[strip], last = tau - last, tau
+    objects = float(whole.objects)
+    for strip in range(count):
+        width, right, predictions = f1[strip], float(found[strip]), float(counted[strip])
+        f1[strip] = 2 * right / max(predictions + objects, 1.0) * width
+        recall[strip] = right / max(objects, 1.0) * width
+        precision[strip] = right / max(predictions, 1.0) * width
     return count
 
 
-def _place_hits(objects: int, recalls: Floats, point_of: Places) -> None:
+def _place_hits(objects: int, recalls: Floats, point_of: Bytes) -> None:
     """For each number of hits, the last point whose recall it reaches."""
     point = 0
-    for hits in range(1, objects + 1):
-        while point + 1 < len(recalls) and recalls[point + 1] <= hits / objects:
+    for hits in range(objects + 1):
+        while point + 1 < len(recalls) and recalls[point + 1] <= hits / max(objects, 1):
             point += 1
         point_of[hits] = point
 
 
-def _find_peaks(ranking: Ranking, label: int, times: Counts, padding: float, room: Room) -> None:
-    first, last = ranking.listed_starts[label], ranking.listed_starts[label + 1]
-    if first == last:
-        return
-    start, stop = ranking.starts[label], as_int(ranking.row[last - 1]) + 1
-    seen, images, running = 0, ranking.image[start:stop], room.seen[start:stop]
-    for row in range(len(images)):
-        seen += as_int(times[images[row]])
-        running[row] = seen
-    count = 0
-    for listed in range(first, last):
-        room.drawn[count] = listed
-        count += as_int(times[ranking.image[ranking.row[listed]]] > 0)
-    found, passed_over = room.tally[0], room.tally[1]
-    for place in room.drawn[:count]:
-        record = ranking.row[place]
-        weight, seen = as_int(times[ranking.image[record]]), as_int(room.seen[record])
-        hits, ignored = as_int(ranking.hits[place]), as_int(ranking.ignored[place])
-        while ignored:
-            passed_over[lowest_bit(ignored)] += weight
-            ignored &= ignored - 1
-        # Of a hit's copies the last has the highest precision, and reaches every point that the others do.
-        while hits:
-            level, hits = lowest_bit(hits), hits & (hits - 1)
-            right = found[level] = found[level] + weight
-            point, precision = room.point_of[right], right / (seen - passed_over[level] + padding)
-            room.peaks[point, level] = max(room.peaks[point, level], precision)
+def _climb(ranking: Ranking, level: int, label: int, padding: float, room: Room) -> None:
+    """Up from the last peak, write the highest precision so far at the last point that each reaches."""
+    totals, peaks, own = room.totals, ranking.peaks, level * len(ranking.seen) + label
+    found_before, highest = totals[ranking.found[level, label]], 0.0
+    before = as_int(totals[ranking.seen[label]]) - as_int(totals[ranking.passed_over[level, label]])
+    first, last = peaks.starts[own], peaks.starts[own + 1]
+    seen, found, passed_over = peaks.seen[first:last], peaks.found[first:last], peaks.passed_over[first:last]
+    for peak in range(len(seen)):
+        hits = totals[found[peak]] - found_before
+        made = as_int(totals[seen[peak]]) - as_int(totals[passed_over[peak]]) - before
+        highest = max(highest, as_int(hits) / (made + padding))
+        room.highest[room.point_of[hits]] = highest
 
 
 @Kernel
@@ -122,18 +113,17 @@ def resample_precision(
     out: Annotated[Floats, 3],
 ) -> None:
     """Write the interpolated precision by threshold, recall and class, or -1 for a class without objects."""
+    total, after = 0, room.totals[1:]
+    for record in range(len(ranking.image)):
+        total += as_int(times[ranking.image[record]])
+        after[record] = total
     for column in range(len(labels)):
-        label, objects = labels[column], 0
-        for image in ranking.object_image[ranking.object_starts[label] : ranking.object_starts[label + 1]]:
-            objects += as_int(times[image])
-        for level in range(len(out)):
-            room.tally[0, level] = room.tally[1, level] = 0
-        for point in range(len(recalls)):
-            for level in range(len(out)):
-                room.peaks[point, level] = 0.0 if objects else -1.0
+        label = labels[column]
+        objects = as_int(room.totals[ranking.objects[label + 1]] - room.totals[ranking.objects[label]])
         _place_hits(objects, recalls, room.point_of)
-        _find_peaks(ranking, label, times, padding, room)
         for level in range(len(out)):
-            highest = -1.0
+            _climb(ranking, level, label, padding, room)
+            highest = 0.0
             for point in range(len(recalls) - 1, -1, -1):
-                out[level, point, column] = highest = max(highest, room.peaks[point, level])
+                highest, room.highest[point] = max(highest, room.highest[point]), 0.0
+                out[level, point, column] = highest if objects else -1.0

@@ -17,7 +17,7 @@ from detect_eval.kernels.threads import ROWS_FOR_A_THREAD, alongside
 from detect_eval.matching.backend import Rows
 from detect_eval.matching.coco import Matches, evaluate, image_ranks, ranking
 from detect_eval.matching.coco_params import AREAS, SIZES, CocoParams, twelve_figures
-from detect_eval.metrics.coco_curves import Curves, accumulate, summarize
+from detect_eval.metrics.coco_curves import Curves, accumulate
 from detect_eval.metrics.coco_resampling import precisions, ranking_of
 from detect_eval.metrics.metric import SCORES, Draws, Evaluated, Metric, Statistic
 from detect_eval.metrics.section import EVERY_CLASS, PYTHON_ONLY, ByClass, ClassMean, Section, Share
@@ -113,15 +113,19 @@ def _statistic(run: Evaluated, of_classes: str) -> Statistic:
     counts, labels = matches.counts(params, 0), len(curves.objects[0])
     ranked = ranking_of(curves, run.paired.predictions.image[rows], truth.image[counts], truth.label[counts])
     is_by_class = of_classes.replace(EVERY_CLASS, "") in params.figures
+    levels = list(map(params.levels_of, params.figures.values()))
 
     def statistic(resamples: Draws) -> dict[str, Any]:
-        means, by_class = [], np.full((len(resamples), labels * is_by_class), np.nan)
-        for own, precision in zip(by_class, precisions(curves, ranked, resamples), strict=True):
-            means.append(summarize(params, dict.fromkeys(params.figures, precision)))
+        means = np.full((len(resamples), len(levels)), np.nan)
+        by_class = np.full((len(resamples), labels * is_by_class), np.nan)
+        for place, precision in enumerate(precisions(curves, ranked, resamples)):
+            has_objects = precision[0, 0] > -1
+            if has_objects.any():
+                defined = precision if has_objects.all() else precision.compress(has_objects, axis=2)
+                means[place] = [defined[own].mean() for own in levels]
             if is_by_class:
-                own[curves.classes] = precision.mean(axis=(0, 1))
-        figures = {name: np.array([mean[name] for mean in means]) for name in params.figures}
-        return figures | ({of_classes: np.where(by_class < 0, np.nan, by_class)} if is_by_class else {})
+                by_class[place, curves.classes] = np.where(has_objects, precision.mean(axis=(0, 1)), np.nan)
+        return dict(zip(params.figures, means.T, strict=True)) | ({of_classes: by_class} if is_by_class else {})
 
     return statistic
 

@@ -4,43 +4,64 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from detect_eval.arrays import Counts, Floats, Ints
+from detect_eval.arrays import Floats, Ints
+from detect_eval.data import ragged
 from detect_eval.data.ordering import grouped
-from detect_eval.kernels.resampling import Ranking, Room, resample_precision
+from detect_eval.kernels.resampling import Peaks, Ranking, Room, resample_precision
 from detect_eval.metrics.coco_curves import PADDING, Curves
+from detect_eval.metrics.metric import Draws
 
 
 def ranking_of(curves: Curves, image: Ints, object_image: Ints, object_label: Ints) -> Ranking:
     """``image`` is that of each ranked prediction. The objects are those that count."""
-    (ranked,), every = curves.ranked, (1 << len(curves.params.thresholds)) - 1
-    rows = np.flatnonzero((ranked.hits | ranked.alarms) & every)
-    starts, hits, alarms = rows.searchsorted(ranked.starts), ranked.hits[rows] & every, ranked.alarms[rows] & every
-    listed = np.flatnonzero((hits != 0) | (alarms != every))
+    (ranked,), levels = curves.ranked, len(curves.params.thresholds)
+    every, lists = (1 << levels) - 1, list[Ints]()
+
+    def add(images: Ints) -> int:
+        """Returns where they start."""
+        lists.append(images)
+        return sum(map(len, lists[:-1]))
+
+    # What follows the last hit of a class moves no precision.
+    rows = np.flatnonzero(ranked.hits & every)
+    ends = np.append(0, rows + 1)[rows.searchsorted(ranked.starts[1:])]
+    starts, rows = ragged.gather(ranked.starts[:-1], np.maximum(ends - ranked.starts[:-1], 0))
+    image, hits = image[rows], ranked.hits[rows] & every
+    ignored = every & ~(hits | ranked.alarms[rows])
+    add(image)
     by_class, object_starts = grouped(object_label, len(starts) - 1)
+    object_starts += add(object_image[by_class])
+
+    following = np.append(hits, 0)
+    following[starts] = 0
+    peaks, listed = hits & ~following[1:], np.flatnonzero(hits | ignored)
+    columns, found_starts, passed_starts, lengths = [], [], [], []
+    for level in range(levels):
+        found, passed, own = (listed[np.flatnonzero(bits[listed] >> level & 1)] for bits in (hits, ignored, peaks))
+        first_found, first_passed, after = add(image[found]), add(image[passed]), own + 1
+        found_starts.append(first_found + found.searchsorted(starts[:-1]))
+        passed_starts.append(first_passed + passed.searchsorted(starts[:-1]))
+        places = after, first_found + found.searchsorted(after), first_passed + passed.searchsorted(after)
+        own_starts = own.searchsorted(starts)
+        last_first = (own_starts[:-1] + own_starts[1:] - 1)[ragged.owners(own_starts)] - np.arange(len(own))
+        columns.append(np.array(places, np.uint32).take(last_first, axis=1))
+        lengths.append(np.diff(own_starts))
     return Ranking(
-        starts,
-        image[rows].astype(np.uint32),
-        listed.searchsorted(starts),
-        listed.astype(np.uint32),
-        hits[listed],
-        every & ~(hits[listed] | alarms[listed]),
+        np.concatenate(lists).astype(np.uint32),
         object_starts,
-        object_image[by_class].astype(np.uint32),
+        starts[:-1],
+        np.array(found_starts),
+        np.array(passed_starts),
+        Peaks(ragged.starts_of(np.concatenate(lengths)), *np.concatenate(columns, axis=1)),
     )
 
 
-def precisions(curves: Curves, ranking: Ranking, resamples: Counts) -> Iterator[Floats]:
+def precisions(curves: Curves, ranking: Ranking, resamples: Draws) -> Iterator[Floats]:
     """Each resample's array by threshold, recall and class, with -1 for no object. The next one overwrites it."""
-    levels, recalls = len(curves.params.thresholds), np.array(curves.params.recalls)
-    labels, most = np.array(curves.classes, np.int64), np.diff(ranking.object_starts).max() * resamples.max(initial=0)
-    room = Room(
-        np.empty(len(ranking.image), np.int64),
-        np.empty(len(ranking.row), np.uint32),
-        np.empty(most + 1, np.uint32),
-        np.empty((2, levels), np.int64),
-        np.empty((len(recalls), levels)),
-    )
-    precision = np.empty((levels, len(recalls), len(labels)))
+    recalls, labels = np.array(curves.params.recalls), np.array(curves.classes, np.int64)
+    most = np.diff(ranking.objects).max() * resamples.max(initial=0)
+    room = Room(np.zeros(len(ranking.image) + 1, np.uint32), np.empty(most + 1, np.uint8), np.zeros(len(recalls)))
+    precision = np.empty((len(ranking.found), len(recalls), len(labels)))
     for times in resamples:
         resample_precision(ranking, labels, times, recalls, PADDING, room, precision)
         yield precision

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats
-from detect_eval.kernels.resampling import ALWAYS, Steps, sweep_strips
+from detect_eval.kernels.resampling import Steps, SweepCounts, sweep_strips
 from detect_eval.matching.outcomes import PredictionOutcomes
 from detect_eval.metrics.counts import Counts, counts_at, ratios
 from detect_eval.metrics.curve import count_reaching, thresholds
@@ -73,31 +73,40 @@ def _sweep(run: Evaluated) -> Sweep:
 
 def _statistic(run: Evaluated, _: str) -> Statistic:
     side, truth = nested(run).predictions, run.paired.truth
-    images = side.image, truth.image[~truth.is_region]
-    totals = np.array([np.bincount(image, minlength=len(truth.images)) for image in images])
-    steps = _steps(side)
+    images, sheltered = len(truth.images), _sheltered(side.iou, side.cover)
+    steps = _steps(side, sheltered, images)
+    # As SweepCounts has them.
+    owners = (
+        truth.image[~truth.is_region],
+        side.image,
+        side.image[side.iou > 0],
+        side.image[sheltered & (side.iou <= 0)],
+    )
+    by_image = np.array([np.bincount(image, minlength=images) for image in owners])
 
     def statistic(resamples: Draws) -> dict[str, Floats]:
-        (predictions, objects), strips = totals @ resamples.T, np.empty((3, len(steps.tau)))
-        areas = np.empty((len(resamples), 3))
-        for times, own, *wholes in zip(resamples, areas, predictions.tolist(), objects.tolist(), strict=True):
-            count = sweep_strips(steps, times, wholes[0], wholes[1], strips)
-            own[:] = [row[:count].sum() for row in strips]
+        totals, areas, times = by_image @ resamples.T, np.empty((len(resamples), 3)), np.ones(images + 1, np.int32)
+        kept, strips = np.empty((3, len(steps.tau)), np.int32), np.empty((3, len(steps.tau)))
+        for place, whole in enumerate(totals.T.tolist()):
+            times[:-1] = resamples[place]
+            count = sweep_strips(steps, times, SweepCounts(*whole), kept, strips)
+            areas[place] = [row[:count].sum() for row in strips]
+        objects, predictions, *_ = totals
         defined = np.where(np.array([predictions + objects, objects, predictions]) > 0, areas.T, np.nan)
         return {f"sweep.{area.name}": values for area, values in zip(fields(Areas), defined, strict=True)}
 
     return statistic
 
 
-def _steps(side: PredictionOutcomes) -> Steps:
-    sheltered = _sheltered(side.iou, side.cover)
+def _steps(side: PredictionOutcomes, sheltered: Bools, images: int) -> Steps:
+    """Every sweep reaches 1, so that step belongs to one more image, which is always drawn."""
     matched, covered = np.flatnonzero(side.iou > 0), np.flatnonzero(sheltered)
     tau = np.concatenate([side.iou[matched], side.cover[covered], [1.0]])
-    image = np.concatenate([side.image[matched], side.image[covered], [ALWAYS]])
-    hits = np.arange(len(tau)) < len(matched)
-    left_out = np.concatenate([-1 * sheltered[matched], np.ones_like(covered), [0]])
+    image = np.concatenate([side.image[matched], side.image[covered], [images]]).astype(np.uint32)
+    left_out = np.concatenate([-1 * sheltered[matched], np.ones_like(covered), [0]]).astype(np.int32)
     order = np.argsort(tau)
-    return Steps(tau[order], *(column[order].astype(np.int32) for column in (image, hits, left_out)))
+    is_higher, hits = (np.diff(tau[order], prepend=0) > 0).view(np.uint8), (order < len(matched)).astype(np.int32)
+    return Steps(tau[order], is_higher, image[order], hits, left_out[order])
 
 
 def _remarks(report: Report) -> dict[str, str]:
