@@ -17,7 +17,7 @@ from detect_eval.metrics.presence import PRESENCE, ScoredPresence
 from detect_eval.metrics.roc import ROC
 from detect_eval.metrics.roc_curve import ScoreRoc
 from detect_eval.metrics.sweep import SWEEP
-from detect_eval.render.png import write_picture
+from detect_eval.render.png import write_pictures
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -123,8 +123,7 @@ def _write_run(
     for file in (*(OutputFile(path, Kind.HTML, force) for path in report), *files):
         file.check()
     drawn = overlays(folder / "overlays") if overlays else Pictures((), remove_other_overlays(folder / "overlays", ()))
-    for file, plot in zip(files, plots.values(), strict=True):
-        write_picture(file, plot)
+    write_pictures(list(zip(files, plots.values(), strict=True)))
     if html is not None:
         write_report(html, folder, force=force)
     stale = {folder / REPORT, *(folder / f"{name}.png" for name in _PLOTS)} - {*report, *paths}

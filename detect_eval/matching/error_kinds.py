@@ -176,18 +176,26 @@ class ErrorClassifier:
         )
 
     @cached_property
+    def _row_at(self) -> Ints:
+        """Of the prediction at each position."""
+        return self._predictions.rows_at(np.arange(self._predictions.position.max(initial=-1) + 1))
+
+    @cached_property
     def _spans(self) -> Bools:
         return np.bincount(self._contacts.prediction[self._contacts.holds], minlength=len(self._predictions)) > 1
 
     def _by_place(self, near: Bools) -> Bytes:
         """Each prediction's kind if it should fit no object, from the one that it comes nearest to fitting."""
         prediction, _, iou, inside, around, _ = self._contacts
-        nearest = near & (iou == greatest(prediction[near], iou[near], len(self._predictions))[prediction])
+        rows = np.flatnonzero(near)
+        own, fit = prediction[rows], iou[rows]
+        nearest = rows[np.flatnonzero(fit == greatest(own, fit, len(self._predictions))[own])]
+        own = prediction[nearest]
         causes: dict[str, Ints | Bools] = {
             "spanning": self._spans,
-            "inside": prediction[nearest & inside],
-            "around": prediction[nearest & around],
-            "loosely_placed": prediction[nearest],
+            "inside": own[inside[nearest]],
+            "around": own[around[nearest]],
+            "loosely_placed": own,
         }
         return _first_that_fits(causes, ALARM, len(self._predictions))
 
@@ -195,7 +203,7 @@ class ErrorClassifier:
         """The pairs below the threshold, where both shapes fail by their fit alone."""
         side = outcomes.objects
         truth = np.flatnonzero((of_objects >= MISS["merged"]) & (of_objects < MISS["unseen"]) & (side.iou > 0))
-        prediction = self._predictions.rows_at(side.partner[truth])
+        prediction = self._row_at[side.partner[truth]]
         kinds = of_predictions[prediction]
         loose = (kinds >= ALARM["spanning"]) & (kinds < ALARM["background"])
         return Edges(prediction[loose], truth[loose], side.iou[truth[loose]])

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import numpy as np
 
-from detect_eval.arrays import Bools, Bytes
-from detect_eval.data.ordering import ranked
+from detect_eval.arrays import Bools, Bytes, Ints
+from detect_eval.data.ordering import Grouped, ranked
 from detect_eval.kernels.precision import Planes
 from detect_eval.matching.coco_params import RECALLS
 from detect_eval.matching.error_kinds import ALARM, MISS, ErrorKinds
@@ -78,21 +78,27 @@ class Oracle:
         alarms[prediction[pairs]] = misses[truth[pairs]] = True
         return alarms, misses, pairs
 
-    def _average_precision(self, alarms: Bools, misses: Bools, pairs: Bools) -> float:
-        """COCO's 101 points at this threshold. An object that no prediction was near is found with the top score."""
-        objects, side = self.outcomes.objects, self.outcomes.predictions
-        prediction, truth, _ = self.errors.near_misses
-        wrong, unprompted = self.decisions.false_alarm & ~alarms, misses.copy()
-        unprompted[truth[pairs]] = False
+    @cached_property
+    def _ranking(self) -> tuple[Grouped, Ints]:
+        """Of all that can be ranked: the false alarms, the hits, the near misses and the misses. With the objects."""
+        objects, side, decisions = self.outcomes.objects, self.outcomes.predictions, self.decisions
+        (prediction, truth, _), wrong, right = self.errors.near_misses, decisions.false_alarm, decisions.correct
         # False alarms come first, so that equal scores give one point whatever the order of the files.
-        right, top = self.decisions.correct, np.full(np.count_nonzero(unprompted), np.inf)
-        labels = side.label[wrong], side.label[right], objects.label[truth[pairs]], objects.label[unprompted]
-        scores = side.score[wrong], side.score[right], side.score[prediction[pairs]], top
+        labels = side.label[wrong], side.label[right], objects.label[truth], objects.label[decisions.missed]
+        scores = side.score[wrong], side.score[right], side.score[prediction], np.full(len(labels[-1]), np.inf)
         label = np.concatenate(labels)
         totals = np.bincount(objects.label[~objects.ignored], minlength=label.max(initial=0) + 1)
-        order, starts = ranked(np.concatenate(scores), label, len(totals))
-        hits = order >= len(labels[0])
-        precision, _ = at_recalls(Planes(starts, plane_of(hits), plane_of(~hits)), totals, RECALLS)
+        return ranked(np.concatenate(scores), label, len(totals)), totals
+
+    def _average_precision(self, alarms: Bools, misses: Bools, pairs: Bools) -> float:
+        """COCO's 101 points at this threshold. An object that no prediction was near is found with the top score."""
+        (order, starts), totals = self._ranking
+        wrong, unprompted = ~alarms[self.decisions.false_alarm], misses.copy()
+        unprompted[self.errors.near_misses.truth[pairs]] = False
+        right = np.ones(np.count_nonzero(self.decisions.correct), bool)
+        counted = np.concatenate([wrong, right, pairs, unprompted[self.decisions.missed]])[order]
+        hits = counted & (order >= len(wrong))
+        precision, _ = at_recalls(Planes(starts, plane_of(hits), plane_of(counted & ~hits)), totals, RECALLS)
         return mean_of_defined(precision.whole().swapaxes(1, 2))
 
 

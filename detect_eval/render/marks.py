@@ -7,7 +7,7 @@ import numpy as np
 
 from detect_eval.arrays import Floats, rounded_down
 from detect_eval.data import ragged
-from detect_eval.data.geometry.contours import rings_of_each
+from detect_eval.data.geometry.contours import outlines_of
 from detect_eval.data.table import Table
 from detect_eval.matching.outcomes import Decisions
 from detect_eval.text import shortened
@@ -80,7 +80,7 @@ def prediction_marks(predictions: Table, ious: Floats, decisions: Decisions, ima
 
 def rings_in(table: Table, image: int) -> Iterable[tuple[int, list[Floats]]]:
     rows = np.flatnonzero(table.image == image)
-    return zip(rows.tolist(), rings_of_each(table.shapes, rows), strict=True)
+    return zip(rows.tolist(), map(outlines_of(table.shapes, rows).rings, range(len(rows))), strict=True)
 
 
 def tag_of(outcome: str, table: Table, row: int, overlap: str = "") -> str:

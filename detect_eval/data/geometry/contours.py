@@ -12,11 +12,11 @@ def rings_of(shapes: Shapes, row: int) -> list[Floats]:
     return outline_of(shapes, row).rings(0)
 
 
-def rings_of_each(shapes: Shapes, rows: Ints) -> list[list[Floats]]:
+def outlines_of(shapes: Shapes, rows: Ints) -> Outlines:
     """The same for many, which is far quicker for those that are no masks."""
     chosen = shapes.take(rows)
-    outlines = chosen.as_outlines()
-    return [rings_of(chosen, row) if is_mask else outlines.rings(row) for row, is_mask in enumerate(chosen.has_mask)]
+    outlines, masks = chosen.as_outlines(), np.flatnonzero(chosen.has_mask)
+    return outlines.replacing(masks, [outline_of(chosen, row) for row in masks.tolist()]) if len(masks) else outlines
 
 
 def outline_of(shapes: Shapes, row: int) -> Outlines:

@@ -4,16 +4,17 @@ import base64
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import pairwise
 
 import numpy as np
 
 from detect_eval import progress
-from detect_eval.arrays import Floats
-from detect_eval.data import ragged
+from detect_eval.data.geometry.contours import outlines_of
+from detect_eval.data.ordering import grouped
 from detect_eval.data.plan import Paired
+from detect_eval.data.shapes import Outlines
 from detect_eval.formats.photos import Photos, stated_size
-from detect_eval.render.marks import extent, rings_in
+from detect_eval.render.marks import extent
 
 MOST_IMAGES = 200
 # For the whole page. With the figures and the frames, these keep it under 20 MB.
@@ -48,12 +49,14 @@ class Album:
         shapes, path_bytes = _MOST_SHAPES // self._runs, _MOST_PATH_BYTES // self._runs
         counts = np.bincount(np.append(paired.truth.image, paired.predictions.image), minlength=len(wanted))
         scenes: dict[int, Scene] = {}
+        sides = [(side.shapes, *grouped(side.image, len(wanted))) for side in (paired.truth, paired.predictions)]
         fitting = [image for image in wanted if counts[image] <= shapes][: MOST_IMAGES + _MOST_REFUSALS]
         for image in progress.track("Embedding images", fitting):
             if counts[image] > shapes or len(scenes) == MOST_IMAGES:
                 continue
             size = photos.size(image) if photos else stated_size(paired.truth.images, image)
-            frame, paths = _drawn(paired, image, size)
+            outlines = [outlines_of(side, rows[starts[image] : starts[image + 1]]) for side, rows, starts in sides]
+            frame, paths = _drawn(Outlines.concatenate(outlines), size)
             length, key = sum(map(len, paths)), photos and (photos.file(image), size)
             if length > path_bytes:
                 continue
@@ -75,29 +78,21 @@ class Album:
         return f"data:image/jpeg;base64,{base64.b64encode(data.getvalue()).decode()}"
 
 
-def _drawn(paired: Paired, image: int, size: tuple[float, float] | None) -> tuple[tuple[int, int], list[str]]:
+def _drawn(outlines: Outlines, size: tuple[float, float] | None) -> tuple[tuple[int, int], list[str]]:
     """The frame, and the paths."""
-    shapes = [rings for side in (paired.truth, paired.predictions) for _, rings in rings_in(side, image)]
-    size = size or extent(shapes)
+    size = size or extent([[outlines.vertices]])
     scale = _UNITS / max(size)
-    frame = max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
-    pieces = iter(_paths([ring for rings in shapes for ring in rings], scale))
-    return frame, ["".join(islice(pieces, len(rings))) for rings in shapes]
+    frame, rings = (max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)), _paths(outlines, scale)
+    return frame, ["".join(rings[first:last]) for first, last in pairwise(outlines.record_starts.tolist())]
 
 
-def _paths(rings: Sequence[Floats], scale: float) -> list[str]:
+def _paths(outlines: Outlines, scale: float) -> list[str]:
     """Each ring as its first point, and the steps that move."""
-    if not rings:
-        return []
-    points = np.rint(np.clip(np.concatenate(rings), -_FARTHEST / scale, _FARTHEST / scale) * scale).astype(np.int64)
-    firsts = ragged.starts_of(list(map(len, rings)))[:-1]
-    steps = np.diff(points, axis=0, prepend=points[:1])
+    points = np.rint(np.clip(outlines.vertices, -_FARTHEST / scale, _FARTHEST / scale) * scale).astype(np.int64)
+    firsts, steps = outlines.ring_starts[:-1], np.diff(points, axis=0, prepend=points[:1])
     steps[firsts] = 0
     moving = np.flatnonzero(steps.any(axis=1))
-    moves, cuts = (
-        list(map(str, steps[moving].ravel().tolist())),
-        2 * moving.searchsorted(np.append(firsts, len(points))),
-    )
+    moves, cuts = list(map(str, steps[moving].ravel().tolist())), 2 * moving.searchsorted(outlines.ring_starts)
     return [
         f"M{x} {y}l{' '.join(moves[start:stop]) or '0 0'}z".replace(" -", "-")
         for (x, y), (start, stop) in zip(points[firsts].tolist(), pairwise(cuts.tolist()), strict=True)
