@@ -1,5 +1,6 @@
 """What ``--out`` writes: plots, overlays and the report."""
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,14 +10,10 @@ from detect_eval import progress
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.formats.overwriting import OutputFile, remove_own
 from detect_eval.formats.own_outputs import Kind
-from detect_eval.metrics.confidence import CONFIDENCE
+from detect_eval.kernels.runtime import thread_count
 from detect_eval.metrics.counts import worst_images
-from detect_eval.metrics.cut import AT_THE_CUT
 from detect_eval.metrics.pr import PrecisionRecall
-from detect_eval.metrics.presence import PRESENCE, ScoredPresence
-from detect_eval.metrics.roc import ROC
 from detect_eval.metrics.roc_curve import ScoreRoc
-from detect_eval.metrics.sweep import SWEEP
 from detect_eval.render.png import write_pictures
 
 if TYPE_CHECKING:
@@ -44,16 +41,26 @@ def write_result(
     run: Evaluation, folder: Path, overlays: int, *, with_report: bool = True, force: bool = False
 ) -> Pictures:
     """The plots of the result's sections, and if it has images, the overlays of the worst of them."""
-    from detect_eval.render.gallery import gallery_of
-    from detect_eval.render.report.building import results_html
+    from detect_eval.cli.second_process import in_second_process
+    from detect_eval.render.detector_curves import DetectorCurves
 
     def draw(place: Path) -> Pictures:
+        from detect_eval.render.gallery import gallery_of
+
         shown = run.shown
         worst = worst_images(shown).image[:overlays].tolist() if run.options.folder else []
         return write_overlays(shown, place, worst, gallery_of(shown).overlay, force=force)
 
-    html = results_html({"": run}) if with_report else None
-    return _write_run(folder, _as_pictures(_detector_plots(run)), html, draw if run.has_shapes else None, force=force)
+    with run.runtime.in_use():
+        # Importing Matplotlib and drawing take about as long as the report does.
+        is_worth_it = with_report and thread_count() > 1 and "matplotlib" not in sys.modules
+        with in_second_process(DetectorCurves.of(run).pictures, is_worth_it=is_worth_it) as pictures:
+            from detect_eval.render.report.building import results_html
+
+            html = results_html({"": run}) if with_report else None
+            progress.report("Drawing plots")
+            plots = pictures()
+        return _write_run(folder, plots, html, draw if run.has_shapes else None, force=force)
 
 
 def write_report(html: str, folder: Path, *, force: bool) -> Pictures:
@@ -92,24 +99,6 @@ def write_comparison(compared: "Compared", folder: Path, *, force: bool) -> Pict
 
     plots = _as_pictures({"compare": plot_runs(compared.overview())})
     return _write_run(folder, plots, comparison_html(compared), force=force)
-
-
-def _detector_plots(run: Evaluation) -> dict[str, "Figure"]:
-    progress.report("Drawing plots")
-    from detect_eval.render.plots import confidence_plots, plot_presence, plot_roc, plot_sweep
-
-    sections, settings, plots = [metric.name for metric in run.metrics], run.plan.settings, {}
-    shown = run.shown
-    prefix = "" if shown is run else AT_THE_CUT
-    if prefix or "sweep" in sections:
-        plots["sweep"] = plot_sweep(SWEEP.of(shown), settings, prefix)
-    if prefix or "roc" in sections:
-        plots["roc"] = plot_roc(ROC.of(shown), SWEEP.of(shown) if "sweep" in plots else None, settings, prefix)
-    if "confidence" in sections:
-        plots |= confidence_plots(CONFIDENCE.of(run), settings)
-    if "presence" in sections and isinstance(presence := PRESENCE.of(run), ScoredPresence):
-        plots["presence"] = plot_presence(presence.roc)
-    return plots
 
 
 def _write_run(

@@ -14,7 +14,6 @@ from detect_eval.metrics.sweep import Sweep
 from detect_eval.render.axes import (
     BLUE,
     GREY,
-    MOST_CLASSES,
     draw_point,
     draw_pr,
     draw_sweep,
@@ -86,9 +85,8 @@ def plot_presence(roc: ScoreRoc) -> Figure:
 def _plot_pr(confidence: Confidence, at: str, best: str) -> Figure:
     plot, axes = new_plot(f"Precision and recall as the score falls, at {at}", "recall", "precision")
     classes = confidence.classes
-    if 1 < len(classes) <= MOST_CLASSES:
-        for name in lowest({name: curves.pr.ap for name, curves in classes.items()}):
-            draw_pr(axes, classes[name].pr, literal(name), linewidth=1)
+    for name in lowest({name: curves.pr.ap for name, curves in classes.items()}):
+        draw_pr(axes, classes[name].pr, literal(name), linewidth=1)
     draw_pr(axes, confidence.pr, "confidence.pr.ap", color="black", linewidth=2)
     draw_point(axes, confidence.best.recall, confidence.best.precision, best)
     legend_below(plot, 3)

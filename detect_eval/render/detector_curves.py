@@ -1,0 +1,62 @@
+"""What a detector's plots show, in a form that can go to another process."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from detect_eval.data.settings import Settings
+from detect_eval.metrics.confidence import CONFIDENCE, Confidence
+from detect_eval.metrics.cut import AT_THE_CUT
+from detect_eval.metrics.presence import PRESENCE, ScoredPresence
+from detect_eval.metrics.roc import ROC, IouRoc
+from detect_eval.metrics.roc_curve import ScoreRoc
+from detect_eval.metrics.sweep import SWEEP, Sweep
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from detect_eval.evaluation.evaluation import Evaluation
+
+_MOST_CLASSES_WITH_LINES = 9
+
+
+@dataclass(frozen=True)
+class DetectorCurves:
+    settings: Settings
+    prefix: str  # of the sweep and the ROC
+    sweep: Sweep | None
+    roc: IouRoc | None
+    confidence: Confidence | None  # with only the classes that get a line
+    presence: ScoreRoc | None
+
+    @staticmethod
+    def of(run: "Evaluation") -> "DetectorCurves":
+        shown, metrics = run.shown, run.metrics
+        prefix = "" if shown is run else AT_THE_CUT
+        confidence = CONFIDENCE.of(run) if CONFIDENCE in metrics else None
+        if confidence is not None:
+            has_lines = 1 < len(confidence.classes) <= _MOST_CLASSES_WITH_LINES
+            confidence = replace(confidence, classes=dict(confidence.classes) if has_lines else {})
+        presence = PRESENCE.of(run) if PRESENCE in metrics else None
+        return DetectorCurves(
+            run.plan.settings,
+            prefix,
+            SWEEP.of(shown) if prefix or SWEEP in metrics else None,
+            ROC.of(shown) if prefix or ROC in metrics else None,
+            confidence,
+            presence.roc if isinstance(presence, ScoredPresence) else None,
+        )
+
+    def pictures(self) -> dict[str, "Image"]:
+        from detect_eval.render.axes import as_picture
+        from detect_eval.render.plots import confidence_plots, plot_presence, plot_roc, plot_sweep
+
+        plots = {}
+        if self.sweep is not None:
+            plots["sweep"] = plot_sweep(self.sweep, self.settings, self.prefix)
+        if self.roc is not None:
+            plots["roc"] = plot_roc(self.roc, self.sweep, self.settings, self.prefix)
+        if self.confidence is not None:
+            plots |= confidence_plots(self.confidence, self.settings)
+        if self.presence is not None:
+            plots["presence"] = plot_presence(self.presence)
+        return {name: as_picture(plot) for name, plot in plots.items()}
