@@ -10,6 +10,7 @@ import numpy as np
 from extremes import classes, concave, piles
 from folders import folder_commands, folders
 from gates import baselines, failed_gates
+from reports import comparing, writing
 from stand_in import batches
 
 from harness import HERE, OURS, agreeing, check_agreement, fail, main, measure, printed_row, row
@@ -129,6 +130,7 @@ ROWS = {
     **{rows.__name__: rows for rows in (commands, masks, iou, scale, for_scale, cold, gate, report)},
     **{rows.__name__: rows for rows in (classes, piles, concave)},
     "batches": batches,
+    **{rows.__name__: rows for rows in (writing, comparing)},
     **{rows.__name__: rows for rows in (folders, folder_commands)},
     "baselines": baselines,
     "failed_gates": failed_gates,
