@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -22,7 +23,7 @@ WIDE, SQUARE = (7.2, 5.2), (6.2, 6.6)
 MOST_CLASSES = 9
 SHARES = (-0.01, 1.01)
 _RATIO_STYLES = {"precision": (BLUE, "--"), "recall": (ORANGE, "-."), "f1": ("black", "-")}
-# In inches: the left, bottom, right and top margins, and how far from the axes their labels stand.
+# In inches, for text of 10 points: the left, bottom, right and top margins, and how far off the labels stand.
 _MARGINS, _X_LABEL_AT, _Y_LABEL_AT = (0.56, 0.5, 0.1, 0.26), 0.29, 0.37
 _LINE_HEIGHT, _PADDING = 0.125, 0.06
 _CELLS = 8000  # along an axis, so about ten to a pixel
@@ -38,10 +39,11 @@ def new_plot(
     axes.grid(alpha=0.25)
     if not has_own_ticks:
         plot.set_layout_engine("none")  # whatever the user's settings say
-        (left, bottom, right, top), (width, height) = _MARGINS, inches
+        scale = rcParams["font.size"] / 10
+        (left, bottom, right, top), (width, height) = _MARGINS, np.divide(inches, scale)
         plot.subplots_adjust(left / width, bottom / height, 1 - right / width, 1 - top / height)
-        axes.xaxis.set_label_coords(0.5, 0, offset_copy(axes.transAxes, plot, y=-_X_LABEL_AT))
-        axes.yaxis.set_label_coords(0, 0.5, offset_copy(axes.transAxes, plot, x=-_Y_LABEL_AT))
+        axes.xaxis.set_label_coords(0.5, 0, offset_copy(axes.transAxes, plot, y=-_X_LABEL_AT * scale))
+        axes.yaxis.set_label_coords(0, 0.5, offset_copy(axes.transAxes, plot, x=-_Y_LABEL_AT * scale))
     return plot, axes
 
 
@@ -63,7 +65,7 @@ def note_below(plot: Figure, text: str) -> None:
 
 def _make_room_below(plot: Figure, lines: float) -> None:
     if not plot.get_constrained_layout():
-        plot.subplots_adjust(bottom=(_MARGINS[1] + _PADDING + lines * _LINE_HEIGHT) / plot.get_figheight())
+        plot.subplots_adjust(bottom=plot.subplotpars.bottom + (_PADDING + lines * _LINE_HEIGHT) / plot.get_figheight())
 
 
 def visible(*shares: Floats) -> Bools:
