@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cache, cached_property, partial, reduce
-from itertools import repeat
 from operator import getitem
 from types import UnionType
 from typing import Annotated, Any, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
@@ -76,8 +75,12 @@ def section_at(kind: type[Kind], columns: Mapping[str, NDArray[Any]], place: int
 
 def _json_rows(columns: Mapping[str, Any] | NDArray[Any]) -> list[Any]:
     if isinstance(columns, Mapping):
-        rows = zip(*map(_json_rows, columns.values()), strict=True)
-        return list(map(dict, map(zip, repeat(list(columns)), rows)))
+        each, blank = {name: _json_rows(own) for name, own in columns.items()}, dict.fromkeys(columns)
+        rows = [blank.copy() for _ in next(iter(each.values()))]
+        for name, values in each.items():
+            for row, value in zip(rows, values, strict=True):
+                row[name] = value
+        return rows
     numbers: list[Any] = np.where(np.isfinite(columns.astype(np.float64)), columns, np.array(None)).tolist()
     return numbers
 
