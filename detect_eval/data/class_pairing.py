@@ -95,8 +95,8 @@ def pair_classes(truth: Table, predictions: Table, settings: Settings) -> ClassP
 
 
 def _in_id_order(labels: dict[Ref, int], unlabelled: int | None) -> tuple[int, ...]:
-    ranks = Refs.of(labels).id_ranks().tolist()
-    ordered = [label for _, label in sorted(zip(ranks, labels.values(), strict=True))]
+    own = np.fromiter(labels.values(), np.int64)
+    ordered = own[np.lexsort((own, Refs.of(labels).id_ranks()))].tolist()
     return tuple(dict.fromkeys(ordered if unlabelled is None else [*ordered, unlabelled]))
 
 

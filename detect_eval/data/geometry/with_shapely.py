@@ -13,7 +13,7 @@ from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.errors import InputError
 from detect_eval.kernels.threads import spread
 
-_PAIRS_FOR_A_THREAD, _SIDES_AT_A_TIME = 200, 16
+_SHAPES_FOR_A_THREAD, _PAIRS_OF_SIDES_AT_A_TIME = 200, 100_000
 _POLYGON, _MULTIPOLYGON = int(shapely.GeometryType.POLYGON), int(shapely.GeometryType.MULTIPOLYGON)
 
 
@@ -60,16 +60,17 @@ def _check_crossings(polygons: Objects, rows: Ints) -> None:
     for place in np.flatnonzero(vertices * vertices // 2 > vertices + most):
         points, ring = shapely.get_coordinates(shapely.get_rings(polygons[place]), return_index=True)
         sides = np.asarray(shapely.linestrings(np.stack([points[:-1], points[1:]], axis=1)[ring[:-1] == ring[1:]]))
-        tree, crossed = shapely.STRtree(sides), 0
-        for start in range(0, len(sides), _SIDES_AT_A_TIME):
-            crossed += tree.query(sides[start : start + _SIDES_AT_A_TIME], predicate="crosses").shape[1]
+        tree, crossed, stride = shapely.STRtree(sides), 0, _PAIRS_OF_SIDES_AT_A_TIME // len(sides) + 16
+        for start in range(0, len(sides), stride):
+            crossed += tree.query(sides[start : start + stride], predicate="crosses").shape[1]
             if crossed // 2 > len(sides) + most:
                 raise CROSSINGS.refusal("the polygon crosses itself too often to be repaired", int(rows[place]))
 
 
 def _repair(polygons: Objects) -> Objects:
     """``make_valid`` keeps every lobe, but may leave lines and points beside them."""
-    members, owner = shapely.get_parts(shapely.make_valid(polygons), return_index=True)
+    valid = spread(lambda start, stop: shapely.make_valid(polygons[start:stop]), len(polygons), least=_SHAPES_FOR_A_THREAD)
+    members, owner = shapely.get_parts(np.concatenate(valid), return_index=True)
     pieces, member = shapely.get_parts(members, return_index=True)
     has_area = shapely.get_type_id(pieces) == _POLYGON
     repaired: Objects = np.full(len(polygons), shapely.Polygon(), object)
@@ -86,7 +87,7 @@ def intersection_areas(a: Objects, b: Objects) -> Floats:
     def run(start: int, stop: int) -> Floats:
         return areas(shapely.intersection(a[start:stop], b[start:stop]))
 
-    shared = np.concatenate(spread(run, len(a), least=_PAIRS_FOR_A_THREAD))
+    shared = np.concatenate(spread(run, len(a), least=_SHAPES_FOR_A_THREAD))
     # A shape must have an IoU of exactly 1 with its copy, whatever order the areas were summed in.
     larger = np.maximum(areas(a), areas(b))
     close = np.flatnonzero(shared > larger * (1 - 1e-6))
