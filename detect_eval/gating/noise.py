@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from detect_eval.errors import InputError, examples
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.gating.baseline import Noise, stored
 from detect_eval.gating.score_scale import ScoreScale
+from detect_eval.matching.backend import Rows
+from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.outcomes import reaches
 from detect_eval.matching.overlaps import greatest
 from detect_eval.metrics.cut import AT_THE_CUT
@@ -114,13 +117,18 @@ def _rows_of_the_same_objects(other: Snapshot, first: Snapshot) -> Ints:
 
 def _likest(run: Evaluation, objects: Ints, iou: Floats, score: Floats, scale: ScoreScale) -> tuple[Floats, Floats]:
     """The IoU and the score of the prediction on each object that is most like these. Without any, the IoU is 0."""
-    places = np.full(len(run.paired.truth), -1)
-    places[objects] = np.arange(len(objects))
-    pairs = run.matcher.intersections[0]
-    pairs = pairs.where(places[pairs.truth] >= 0)
-    place, scores = places[pairs.truth], np.nan_to_num(run.paired.predictions.score[pairs.prediction])
+    wanted = np.full((len(run.paired.truth), 2), np.nan)
+    wanted[objects, 0], wanted[objects, 1] = iou, score
+    found = run.backend.map("Matching", partial(_most_like, scale), Rows.OBJECTS, (Rows.OBJECTS, wanted))
+    return found[0][objects], found[1][objects]
+
+
+def _most_like(scale: ScoreScale, matcher: Matcher, wanted: Floats) -> tuple[Floats, Floats]:
+    (iou, score), pairs = wanted.T, matcher.intersections[0]
+    pairs = pairs.where(~np.isnan(iou)[pairs.truth])
+    place, scores = pairs.truth, np.nan_to_num(matcher.paired.predictions.score[pairs.prediction])
     distance = abs(pairs.overlap - iou[place]) + abs(scale.logits(scores) - scale.logits(score[place])) / 10
-    nearest = ragged.best_of_each(place, len(objects), (-scores, -pairs.overlap, -distance))
+    nearest = ragged.best_of_each(place, len(wanted), (-scores, -pairs.overlap, -distance))
     return np.append(pairs.overlap, 0)[nearest], np.where(nearest < 0, score, np.append(scores, 0)[nearest])
 
 
@@ -141,9 +149,12 @@ def _least(values: Floats, proneness: Floats, margin: float) -> tuple[Floats, fl
 
 def _claims_of_others(run: Evaluation, snapshot: Snapshot) -> Floats:
     """Each prediction's greatest IoU with a missed object, which could take it."""
-    pairs = run.matcher.intersections[0]
-    pairs = pairs.where(snapshot.decisions.missed[pairs.truth])
-    return greatest(pairs.prediction, pairs.overlap, len(run.paired.predictions))
+
+    def claims(matcher: Matcher, missed: Bools) -> Floats:
+        pairs = matcher.intersections[0].where(missed[matcher.intersections[0].truth])
+        return greatest(pairs.prediction, pairs.overlap, len(matcher.paired.predictions))
+
+    return run.backend.map("Matching", claims, Rows.PREDICTIONS, (Rows.OBJECTS, snapshot.decisions.missed))
 
 
 def _learned(figures: Sequence[Mapping[str, float]]) -> dict[str, tuple[float, float]]:

@@ -69,7 +69,9 @@ def _check_crossings(polygons: Objects, rows: Ints) -> None:
 
 def _repair(polygons: Objects) -> Objects:
     """``make_valid`` keeps every lobe, but may leave lines and points beside them."""
-    valid = spread(lambda start, stop: shapely.make_valid(polygons[start:stop]), len(polygons), least=_SHAPES_FOR_A_THREAD)
+    valid = spread(
+        lambda start, stop: shapely.make_valid(polygons[start:stop]), len(polygons), least=_SHAPES_FOR_A_THREAD
+    )
     members, owner = shapely.get_parts(np.concatenate(valid), return_index=True)
     pieces, member = shapely.get_parts(members, return_index=True)
     has_area = shapely.get_type_id(pieces) == _POLYGON
