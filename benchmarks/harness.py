@@ -22,6 +22,7 @@ from detect_eval.kernels.cores import usable_cores
 
 HERE = Path(__file__).resolve().parent
 OURS = "detect-eval"
+RUST_PEERS = ("hotcoco", "ultrafast-pycocotools")
 TOLERANCE = 1e-12
 RUNS_IN_A_PROCESS = 3
 UNITS = {"total": "s", "evaluate": "s", "wall": "s", "cpu": "s", "peak": "MB"}

@@ -1,32 +1,30 @@
 """Measures detect-eval against the evaluators that read files."""
 
-import shutil
 import statistics
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
+
 from extremes import classes, concave, piles
+from first_runs import first_runs
 from folders import folder_commands, folders
 from gates import baselines, failed_gates
+from harness import HERE, OURS, RUST_PEERS, agreeing, check_agreement, fail, main, measure, printed_row, row
 from reports import comparing, writing
 from stand_in import batches
-
-from harness import HERE, OURS, agreeing, check_agreement, fail, main, measure, printed_row, row
-
-RUST_PEERS = ("hotcoco", "ultrafast-pycocotools")
 
 
 def boxes(bench, workload):
     runs = agreeing(bench.in_turns({name: bench.evaluator(name, workload) for name in (OURS, *RUST_PEERS)}))
-    yield row(f"Files to twelve figures, `{workload}`", runs, "total", faster=2)
-    yield row(f"The evaluate step, `{workload}`", runs, "evaluate", faster=3)
-    yield row(f"Peak memory, `{workload}`", runs, "peak", at_most=2 / 3 if workload == "o365" else 1.25)
+    yield row(f"Files to twelve figures, `{workload}`", runs, "total", faster=3)
+    yield row(f"The evaluate step, `{workload}`", runs, "evaluate", faster=4)
+    yield row(f"Peak memory, `{workload}`", runs, "peak", at_most=2 / 3 if workload == "o365" else 1)
 
 
 def commands(bench):
-    for workload, faster in (("coco", 1), ("o365", 2.5)):
+    for workload, faster in (("coco", 1.5), ("o365", 2.5)):
         peers = {name: bench.evaluator(name, workload, runs=1) for name in RUST_PEERS}
         runs = bench.in_turns({OURS: bench.command(workload, "--metrics", "coco", "--json", "-"), **peers})
         yield row(f"Whole command, `{workload}`", agreeing(runs), "wall", faster=faster)
@@ -38,7 +36,7 @@ def commands(bench):
 def masks(bench):
     runs = agreeing(bench.in_turns({name: bench.evaluator(name, "masks") for name in (OURS, *RUST_PEERS)}))
     yield row("Files to twelve figures, `masks`", runs, "total", faster=1.5)
-    yield row("Peak memory, `masks`", runs, "peak")
+    yield row("Peak memory, `masks`", runs, "peak", at_most=1)
 
 
 def iou(bench):
@@ -66,17 +64,6 @@ def for_scale(bench):
     for name in ("faster-coco-eval", "pycocotools"):
         runs = agreeing({OURS: ours, name: [measure(bench.evaluator(name, "coco", runs=1))]})
         yield row("Files to twelve figures, `coco`, once", runs, "total")
-
-
-def cold(bench):
-    """With an empty cache, which is how a CI runner starts."""
-    only_coco, cache = bench.command("coco", "--metrics", "coco", "--json", "-"), bench.folder / "cold"
-    peers = {name: [measure(bench.evaluator(name, "coco", runs=1))] for name in RUST_PEERS}
-    for title, command in (("Whole command", only_coco), ("Whole default `eval`", bench.command("coco"))):
-        shutil.rmtree(cache, ignore_errors=True)
-        runs = {OURS: [measure(command, NUMBA_CACHE_DIR=str(cache))], **peers}
-        yield row(f"{title}, `coco`, empty cache, once", runs, "wall")
-    yield row("Peak memory of that", runs, "peak")
 
 
 def gate(bench):
@@ -126,8 +113,9 @@ def readers(bench):
 
 
 ROWS = {
+    "first_runs": first_runs,
     **{name: lambda bench, name=name: boxes(bench, name) for name in ("coco", "dense", "o365")},
-    **{rows.__name__: rows for rows in (commands, masks, iou, scale, for_scale, cold, gate, report)},
+    **{rows.__name__: rows for rows in (commands, masks, iou, scale, for_scale, gate, report)},
     **{rows.__name__: rows for rows in (classes, piles, concave)},
     "batches": batches,
     **{rows.__name__: rows for rows in (writing, comparing)},

@@ -43,6 +43,8 @@ WORKLOADS = {
     "dense": _DENSE,
     "o365": _O365,
     "masks": replace(_COCO, has_masks=True),
+    "masks-100": replace(_COCO, images=100, has_masks=True),
+    "4571-boxes": replace(_COCO, images=653, detections=7),
     "coco-400": replace(_COCO, images=400),
     "masks-400": replace(_COCO, images=400, has_masks=True),
     "coco-10x-images": replace(_COCO, images=50_000),

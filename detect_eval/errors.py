@@ -4,7 +4,6 @@ A warning is a remark on a figure that is right, which a result carries in ``war
 that an input was meant otherwise than it reads. It stops the run, unless the user says to take the input as written.
 """
 
-import difflib
 import re
 import warnings
 from collections.abc import Callable, Iterable, Sequence
@@ -118,6 +117,8 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
+    import difflib
+
     nearest = difflib.get_close_matches(name, list(known), n=1)
     return f" Did you mean {quote(nearest[0])}?" if nearest else ""
 

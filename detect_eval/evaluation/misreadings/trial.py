@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from detect_eval.arrays import Floats, Ints
+from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.class_offsets import number_of
 from detect_eval.data.class_pairing import ClassPairing, pair_classes
 from detect_eval.data.image_finding import by_stems
@@ -141,7 +141,7 @@ def _try_classes(plan: Plan, truth: Table, predictions: Table, fit: Fit, found: 
     ours, theirs = fit.truth.label[fit.pairs.truth], fit.predictions.label[fit.pairs.prediction]
     if fit.is_beyond_chance() or 2 * np.count_nonzero(fit.best.overlap >= _TIGHT) > fit.possible:
         found.doubts += plan.classes.doubts_if_found
-    right = len(np.unique(fit.pairs.truth[ours == theirs]))
+    right = len(_objects_in(fit, ours == theirs))
     if plan.classes.offset and plan.settings.class_offset is None and 2 * right < fit.found:
         found.doubts += _doubted_marks(plan, truth, predictions, fit)
     if _FAR_BETTER * right > fit.found or fit.found < _FEWEST_MOVED:
@@ -215,4 +215,9 @@ def _rightly_named(fit: Fit, classes: ClassPairing, other: ClassPairing) -> Ints
             names[now[ref]] = other.names[then[ref]]
         sides.append(names)
     ours, theirs = fit.truth.label[fit.pairs.truth], fit.predictions.label[fit.pairs.prediction]
-    return np.unique(fit.pairs.truth[sides[0][ours] == sides[1][theirs]])
+    return _objects_in(fit, sides[0][ours] == sides[1][theirs])
+
+
+def _objects_in(fit: Fit, pairs: Bools) -> Ints:
+    """Without ``np.unique``, whose first call imports all of ``numpy.ma``."""
+    return np.flatnonzero(np.bincount(fit.pairs.truth[pairs]))

@@ -10,7 +10,6 @@ from detect_eval.formats.parsing.delimited import Header, Sheet
 from detect_eval.formats.parsing.records import Records, keys_of
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.parsing.words import Cells
-from detect_eval.formats.readers.csv import table_of
 from detect_eval.formats.readers.csv_columns import Columns, named_columns
 
 
@@ -24,6 +23,8 @@ def recognise(source: Source) -> bool:
 
 
 def read(source: Source, reading: Reading) -> Table:
+    from detect_eval.formats.readers.csv import table_of  # not for each JSON file that is recognised
+
     records = Records.listed_in(source)
     fields = records.attributes()
     columns = _columns(list(fields))
