@@ -83,6 +83,7 @@ def gate_command(
     """
     from detect_eval.cli.gate_outputs import ReportFiles, gates_report, write_changes
     from detect_eval.cli.gate_runs import Gates, overall_status
+    from detect_eval.render.gating.terminal import listed_lines
 
     if options["gt"] is None:
         given = {key for key in options if context.get_parameter_source(key) is not ParameterSource.DEFAULT}
@@ -100,13 +101,14 @@ def gate_command(
     reports.check(json_path, inputs)
     with progress_bar():
         results = gates.run(update=update, force=force)
+        listed = {name: listed_lines(result.judgement) for name, result in results.items()}
     # First, so that an update has told what it accepted even if a report cannot be written.
-    show_gates(results, stderr=target.is_stdout)
+    show_gates(results, listed, stderr=target.is_stdout)
 
     with progress_bar():
         text = "" if json_path is None else json_text(gates_report(results))
     target.write(text, [])
-    reports.write(results)
+    reports.write(results, listed)
     # Last, so that CI has the verdict even if a photo cannot be drawn.
     with progress_bar():
         pictures = {} if out is None else write_changes(results, out, overlays, force=force)

@@ -20,6 +20,7 @@ from detect_eval.gating.gate import Gated
 from detect_eval.kernels.runtime import Runtime
 from detect_eval.kernels.threads import alongside
 from detect_eval.metrics.section import FORMAT_VERSION
+from detect_eval.render.gating.terminal import Lines
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,12 @@ class ReportFiles:
             if path:
                 OutputFile(path, kind, self.force).check(inputs)
 
-    def write(self, results: Mapping[str, Gated]) -> None:
+    def write(self, results: Mapping[str, Gated], listed: Mapping[str, Lines]) -> None:
         shared = {name: result.shareable for name, result in results.items()}
         if self.junit:
             from detect_eval.render.gating.junit import junit_text
 
-            OutputFile(self.junit, Kind.JUNIT, self.force).write(junit_text(shared).encode())
+            OutputFile(self.junit, Kind.JUNIT, self.force).write(junit_text(shared, listed).encode())
         if self.markdown:
             from detect_eval.render.gating.markdown import markdown_text
 

@@ -87,7 +87,7 @@ def show_detection(run: "Detected", target: str) -> None:
     show(f"{line}{kept}.", stderr=target == "-")
 
 
-def show_gates(results: Mapping[str, "Gated"], *, stderr: bool) -> None:
+def show_gates(results: Mapping[str, "Gated"], listed: Mapping[str, Sequence["Text | str"]], *, stderr: bool) -> None:
     from detect_eval.gating.judgement import reworded
     from detect_eval.render.gating.terminal import gate_lines, overview_line
 
@@ -99,7 +99,7 @@ def show_gates(results: Mapping[str, "Gated"], *, stderr: bool) -> None:
             show_warnings(result.warnings)
             show_error(f"{f'gate {quote(name)}: ' if name else ''}{result.not_judged[0]}")
         else:
-            show_lines(gate_lines(result), stderr=stderr)
+            show_lines(gate_lines(result, listed[name]), stderr=stderr)
         if name:
             show("", stderr=stderr)
     if "" not in results:

@@ -3,20 +3,29 @@
 import math
 from typing import Annotated
 
-from detect_eval.arrays import Bytes, FloatGrid, Floats, Ints
+import numpy as np
+from numpy.typing import NDArray
+
+from detect_eval.arrays import FloatGrid, Floats, Ints
 from detect_eval.kernels.runtime import Kernel
 
-Canvas = Annotated[Bytes, 3]  # rows of pixels, each of which starts with red, green and blue
+Canvas = Annotated[NDArray[np.int32], 2]  # each pixel is red + 256 * green + 65536 * blue
 
-# The columns of a pen, after its red, green and blue. Last come four lengths, on and off in turn.
-_OPACITY, _RADIUS, _DASHES = 3, 4, 5
+# The columns of a pen. Its colour is such a number, and last come four lengths, on and off in turn.
+_COLOUR, _OPACITY, _RADIUS, _DASHES = range(4)
+_SPREAD_BYTES = 0xFF00FF00FF
 _COST_OF_HIDING_A_SHAPE, _COST_OF_A_STEP = 4.0, 0.5
+
+
+def _spread(word: int) -> int:
+    """With room above each byte, so that one product scales all three."""
+    return (word | word << 24) & _SPREAD_BYTES
 
 
 def _draw_piece(canvas: Canvas, x: float, y: float, dx: float, dy: float, pens: FloatGrid, pen: int) -> None:
     """A line with round ends. A pixel is covered by as much as its centre lies within reach."""
-    reach, opacity = pens[pen, _RADIUS] + 0.5, pens[pen, _OPACITY]
-    red, green, blue, inverse = pens[pen, 0], pens[pen, 1], pens[pen, 2], 1 / max(dx * dx + dy * dy, 1e-12)
+    reach, opacity = pens[pen, _RADIUS] + 0.5, 256 * pens[pen, _OPACITY]
+    colour, inverse = _spread(int(pens[pen, _COLOUR])), 1 / max(dx * dx + dy * dy, 1e-12)
     top, bottom = y + min(dy, 0.0) - reach, y + max(dy, 0.0) + reach
     for row in range(max(int(top + 0.5), 0), min(int(bottom + 0.5), canvas.shape[0])):
         down, first, last = row + 0.5 - y, 0.0, dx
@@ -27,11 +36,9 @@ def _draw_piece(canvas: Canvas, x: float, y: float, dx: float, dy: float, pens: 
             across = column + 0.5 - x
             along = min(max((across * dx + down * dy) * inverse, 0.0), 1.0)
             off_x, off_y = across - along * dx, down - along * dy
-            cover = min(reach - math.sqrt(off_x * off_x + off_y * off_y), 1.0) * opacity
-            if cover > 0:
-                canvas[row, column, 0] = int(canvas[row, column, 0] * (1 - cover) + red * cover + 0.5)
-                canvas[row, column, 1] = int(canvas[row, column, 1] * (1 - cover) + green * cover + 0.5)
-                canvas[row, column, 2] = int(canvas[row, column, 2] * (1 - cover) + blue * cover + 0.5)
+            cover = int(min(max(reach - math.sqrt(off_x * off_x + off_y * off_y), 0.0), 1.0) * opacity + 0.5)
+            mixed = ((_spread(int(canvas[row, column])) * (256 - cover) + colour * cover) >> 8) & _SPREAD_BYTES
+            canvas[row, column] = (mixed | mixed >> 24) & 0xFFFFFF
 
 
 @Kernel

@@ -12,11 +12,11 @@ from typing import cast
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from detect_eval.arrays import Bytes
 from detect_eval.errors import counted
 from detect_eval.formats.photos import Photo
+from detect_eval.kernels.drawing import Canvas
 from detect_eval.render.marks import FALSE_ALARM, FOUND, FOUND_TRUTH, IGNORED, MISSED, Mark, Style, bounds_of, extent
-from detect_eval.render.strokes import Stroke, draw_strokes
+from detect_eval.render.strokes import Stroke, as_pixel, draw_strokes
 from detect_eval.render.tags import MOST_FULL_TAGS, draw_tags, tagged
 from detect_eval.text import shortened
 
@@ -77,20 +77,19 @@ def draw_overlay(photo: Photo, marks: list[Mark], name: str, threshold: str, *, 
     layout = _Layout.of(photo.size or extent(mark.rings for mark in marks), max(len(tagged(marks)), tags))
     width, height = layout.photo_size
     picture_height = max(height, 8 * layout.text)  # a thin strip needs room for its tags
-    words = np.full((picture_height + round(4.2 * layout.text), layout.width), _as_word(_PANEL))
-    pixels = words.view(np.uint8).reshape(*words.shape, 4)
+    pixels = np.full((picture_height + round(4.2 * layout.text), layout.width), as_pixel(_PANEL), np.int32)
     if photo.picture is None:
-        words[:height, :width] = _as_word(_BLANK)
+        pixels[:height, :width] = as_pixel(_BLANK)
     else:
         scaled = photo.picture.resize(layout.photo_size, Image.Resampling.LANCZOS, reducing_gap=3)
-        pixels[:height, :width, :3] = np.asarray(scaled)
+        pixels[:height, :width] = np.frombuffer(scaled.tobytes("raw", "RGBX"), "<i4").reshape(height, width) & 0xFFFFFF
 
     area, legend = (layout.width, picture_height), _legend(marks, layout)
     shown = _draw_outlines(pixels[:picture_height], marks, layout)
     y, em = picture_height + 2.9 * layout.text, layout.text
     samples = [Stroke(np.array([[x, y], [x + 2.2 * em, y]]), style) for x, style, _ in legend]
     draw_strokes(pixels, samples, em / 4.5, closed=False)
-    canvas = Image.frombytes("RGB", words.shape[::-1], pixels.data, "raw", "RGBX")
+    canvas = Image.frombytes("RGB", pixels.shape[::-1], np.asarray(pixels, "<i4").data, "raw", "RGBX")
     draw = ImageDraw.Draw(canvas)
     for x, _, entry in legend:
         draw.text((round(x + 2.6 * em), round(y)), entry, _INK, _font(em), anchor="lm")
@@ -108,13 +107,7 @@ def draw_overlay(photo: Photo, marks: list[Mark], name: str, threshold: str, *, 
     return canvas
 
 
-def _as_word(colour: tuple[int, int, int]) -> np.uint32:
-    """Filling goes far quicker by whole pixels."""
-    word: np.uint32 = np.array([*colour, 255], np.uint8).view(np.uint32)[0]
-    return word
-
-
-def _draw_outlines(pixels: Bytes, marks: list[Mark], layout: _Layout) -> int:
+def _draw_outlines(pixels: Canvas, marks: list[Mark], layout: _Layout) -> int:
     """Returns how many marks are in view."""
     # A spray of false alarms goes underneath, so that it cannot bury the few shapes that matter.
     marks = sorted(marks, key=lambda mark: mark.style in (FOUND_TRUTH, MISSED) or bool(mark.short_tag))

@@ -40,7 +40,3 @@ def png_for(file: OutputFile, picture: "Image") -> bytes:
     return _SIGNATURE + b"".join(
         (len(own) - 4).to_bytes(4, "big") + own + zlib.crc32(own).to_bytes(4, "big") for own in chunks
     )
-
-
-def write_picture(file: OutputFile, picture: "Image") -> None:
-    write_pictures([(file, picture)])

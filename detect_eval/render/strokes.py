@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detect_eval.arrays import Bools, Bytes, Floats
+from detect_eval.arrays import Bools, Floats
 from detect_eval.data import ragged
-from detect_eval.kernels.drawing import draw_paths
+from detect_eval.kernels.drawing import Canvas, draw_paths
 from detect_eval.render.marks import Style
 
-_HALO, _HALO_WIDTH = (0, 0, 0, 0.8), 0.7
+_BLACK, _HALO_OPACITY, _HALO_WIDTH = 0, 0.8, 0.7
 
 
 class Stroke(NamedTuple):
@@ -18,7 +18,11 @@ class Stroke(NamedTuple):
     style: Style
 
 
-def draw_strokes(canvas: Bytes, strokes: Sequence[Stroke], unit: float, *, scale: float = 1, closed: bool) -> Bools:
+def as_pixel(colour: tuple[int, int, int]) -> int:
+    return int.from_bytes(bytes(colour), "little")
+
+
+def draw_strokes(canvas: Canvas, strokes: Sequence[Stroke], unit: float, *, scale: float = 1, closed: bool) -> Bools:
     """Draw each over a dark halo, so that it shows on any background. ``unit`` is one line width.
 
     Returns whether any of each is in view.
@@ -27,10 +31,10 @@ def draw_strokes(canvas: Bytes, strokes: Sequence[Stroke], unit: float, *, scale
     starts = ragged.starts_of([len(stroke.points) for stroke in strokes])
     following = np.arange(len(points)) + 1
     following[starts[1:] - 1] = starts[:-1] if closed else starts[1:] - 1
-    segments, is_visible = _clipped(points, points[following], canvas.shape[1::-1], 2 * unit)
+    segments, is_visible = _clipped(points, points[following], canvas.shape[::-1], 2 * unit)
     starts = ragged.starts_of(is_visible)[starts]
     of_style = {style: _pens(style, unit) for style in {stroke.style for stroke in strokes}}
-    pens = np.concatenate([np.empty((0, 9)), *(of_style[stroke.style] for stroke in strokes)])
+    pens = np.concatenate([np.empty((0, 7)), *(of_style[stroke.style] for stroke in strokes)])
     draw_paths(canvas, segments[is_visible], starts[:-1].repeat(2), starts[1:].repeat(2), pens)
     return np.diff(starts) > 0
 
@@ -38,7 +42,8 @@ def draw_strokes(canvas: Bytes, strokes: Sequence[Stroke], unit: float, *, scale
 def _pens(style: Style, unit: float) -> Floats:
     """That of the halo, and that of the line."""
     radius, dashes = style.weight * unit / 2, np.resize(style.dashes or np.inf, 4) * unit
-    return np.array([[*_HALO, radius + _HALO_WIDTH * unit / 2, *dashes], [*style.colour, 1, radius, *dashes]])
+    halo = _BLACK, _HALO_OPACITY, radius + _HALO_WIDTH * unit / 2
+    return np.array([[*halo, *dashes], [as_pixel(style.colour), 1, radius, *dashes]])
 
 
 def _clipped(start: Floats, end: Floats, size: Sequence[int], margin: float) -> tuple[Floats, Bools]:

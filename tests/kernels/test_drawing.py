@@ -13,10 +13,10 @@ from detect_eval.render.png import write_pictures
 
 
 def drawn(segments, radius, dashes, jit):
-    canvas, pens = np.zeros((24, 32, 4), np.uint8), np.array([[200, 100, 0, 1, radius, *dashes]], float)
+    canvas, pens = np.full((24, 32), 255 << 16, np.int32), np.array([[200 + (100 << 8), 1, radius, *dashes]], float)
     with Runtime(jit).in_use():
         draw_paths(canvas, np.array(segments, float), np.array([0]), np.array([len(segments)]), pens)
-    return canvas
+    return (canvas[..., None] >> [0, 8, 16, 24]) & 255
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -27,7 +27,7 @@ def test_a_line_covers_each_pixel_by_its_distance(seed, jit):
     centres = shapely.points(*np.meshgrid(np.arange(32) + 0.5, np.arange(24) + 0.5))
     cover = np.clip(radius + 0.5 - shapely.distance(centres, shapely.LineString([start, end])), 0, 1)
     assert drawn([[*start, *end]], radius, [np.inf] * 4, jit) == pytest.approx(
-        cover[..., None] * [200, 100, 0, 0], abs=0.501
+        cover[..., None] * [200, 100, -255, 0] + [0, 0, 255, 0], abs=1.5
     )
 
 

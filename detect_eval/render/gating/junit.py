@@ -6,15 +6,16 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from detect_eval.gating.checks import FAILED, NOT_JUDGED
 from detect_eval.gating.judgement import Judgement
 from detect_eval.render.gating.report import expectation, outcome, rule_for_one
-from detect_eval.render.gating.terminal import gate_text
+from detect_eval.render.gating.terminal import Lines, gate_text
 from detect_eval.text import printable
 
 _TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
-def junit_text(judgements: Mapping[str, Judgement]) -> str:
+def junit_text(judgements: Mapping[str, Judgement], listed: Mapping[str, Lines]) -> str:
     root = Element("testsuites", name="detect-eval")
-    root.extend([_suite(printable(f"detect-eval.{name or 'gate'}"), one) for name, one in judgements.items()])
+    for name, judgement in judgements.items():
+        root.append(_suite(printable(f"detect-eval.{name or 'gate'}"), judgement, listed[name]))
     for element in (root, *root):
         for total, tag in _TOTALS.items():
             element.set(total, str(len(list(element.iter(tag)))))
@@ -22,14 +23,14 @@ def junit_text(judgements: Mapping[str, Judgement]) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
-def _suite(name: str, judgement: Judgement) -> Element:
+def _suite(name: str, judgement: Judgement, listed: Lines) -> Element:
     suite = Element("testsuite", name=name, time="0")
 
     def case(title: str) -> Element:
         return SubElement(suite, "testcase", classname=name, name=printable(title), time="0")
 
     # Some CI services show the text and not the message. The first problem gets the whole report as its text.
-    report = [gate_text(judgement)]
+    report = [gate_text(judgement, listed)]
 
     def add(parent: Element, tag: str, message: str) -> None:
         SubElement(parent, tag, message=printable(message)).text = report.pop() if report else printable(message)

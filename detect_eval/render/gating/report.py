@@ -100,6 +100,8 @@ class ChangeRows(Sequence[Sequence[str]]):
         return 1 + len(self._changes)
 
     def __getitem__(self, place: Any) -> Any:
+        if place == 0:
+            return self._header
         wanted = np.arange(len(self))[place]
         rows = list(zip(*self.columns(int(wanted.max(initial=0))), strict=True))
         return [rows[row] for row in wanted] if wanted.ndim else rows[wanted]

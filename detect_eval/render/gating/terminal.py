@@ -1,6 +1,6 @@
 """A gate's report on the terminal, and as plain text."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from rich.text import Text
 
@@ -13,21 +13,27 @@ from detect_eval.text import printable
 
 _STYLES = {PASSED: "green", FAILED: "bold red", NOT_JUDGED: "bold yellow", ACCEPTED: "yellow"}
 
-
-def gate_text(judgement: Judgement) -> str:
-    return "\n".join(map(str, gate_lines(judgement)))
+Lines = Sequence[Text | str]
 
 
-def gate_lines(judgement: Judgement) -> list[Text | str]:
+def gate_text(judgement: Judgement, listed: Lines | None = None) -> str:
+    return "\n".join(map(str, gate_lines(judgement, listed)))
+
+
+def listed_lines(judgement: Judgement) -> Lines:
+    """What changed. It takes the longest and names no option, so the terminal and JUnit can share it."""
+    return [line for listing in listings(judgement) for line in ("", *_listed(listing))][1:]
+
+
+def gate_lines(judgement: Judgement, listed: Lines | None = None) -> Lines:
     """The verdict comes last, where a long list cannot push it off the screen."""
     ending = [Text(printable(reason)) for reason in judgement.not_judged]
     ending.append(Text(verdict(judgement), _STYLES[judgement.status]))
     ending += [Text(printable(judgement.advice))] if judgement.advice else []
     checks = _checks(judgement) if judgement.checks else []
-    lines: list[Text | str] = [*tables.paragraphs(tables.warning_lines(judgement.warnings), checks)]
-    for listing in listings(judgement):
-        lines += [*[""] * bool(lines), *_listed(listing)]
-    return [*lines, *[""] * bool(lines), *tables.paragraphs(ending)]
+    start = tables.paragraphs(tables.warning_lines(judgement.warnings), checks)
+    blocks: list[Lines] = [start, listed_lines(judgement) if listed is None else listed, tables.paragraphs(ending)]
+    return [line for block in blocks if block for line in ("", *block)][1:]
 
 
 def overview_line(judgements: Mapping[str, Judgement]) -> Text:
