@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from cluster import dask
 
 from extremes import classes, concave, piles
 from first_runs import first_runs
@@ -122,6 +123,7 @@ ROWS = {
     **{rows.__name__: rows for rows in (folders, folder_commands)},
     "baselines": baselines,
     "failed_gates": failed_gates,
+    "dask": dask,
 }
 
 

@@ -49,7 +49,7 @@ WORKLOADS = {
     "masks-400": replace(_COCO, images=400, has_masks=True),
     "coco-10x-images": replace(_COCO, images=50_000),
     "dense-10x-objects": replace(_DENSE, objects=1500, detections=3000, size=(2024, 1518)),
-    "o365-10x-parts": replace(_O365, images=800_000, parts=40),
+    "o365-3x-parts": replace(_O365, images=240_000, parts=12),
     "80-classes": _CLASSES,
     "20000-classes": replace(_CLASSES, classes=20_000),
     "50-piles": _PILES,

@@ -78,14 +78,23 @@ def evaluate(
 
 
 def evaluation_of(
-    gt: Any, pred: Any, *, scheduler: object = None, has_a_baseline: bool = False, **keywords: Any
+    gt: Any,
+    pred: Any,
+    *,
+    scheduler: object = None,
+    has_a_baseline: bool = False,
+    keeps_details: bool = True,
+    **keywords: Any,
 ) -> Evaluation:
-    """The commands print its warnings themselves."""
+    """The commands print its warnings themselves.
+
+    Without ``keeps_details``, a cluster's client drops the whole curves and the outcomes once it has their figures.
+    """
     options = options_with(keywords, "evaluate", has_a_baseline=has_a_baseline)
     if scheduler is not None:
         from detect_eval.evaluation.cluster.running import evaluate_on_cluster
 
-        return evaluate_on_cluster(options, gt, pred, scheduler)
+        return evaluate_on_cluster(options, gt, pred, scheduler, keeps_details=keeps_details)
     truth, predictions = options.read(table_or_path(gt), table_or_path(pred))
     return evaluate_tables(options, truth, predictions)
 

@@ -58,7 +58,7 @@ def eval_command(
     """
     target = JsonTarget(json_path, Kind.EVAL, [gt, pred, *(options[key] for key in FILE_OPTIONS)], force=force)
     with progress_bar():
-        run = evaluation_of(gt, pred, **options)
+        run = evaluation_of(gt, pred, keeps_details=out is not None, **options)
         report = report_of(run)
         text = "" if json_path is None else json_text(report)
         summary = None if target.is_stdout else summary_of(run, report, run.sources)

@@ -182,6 +182,10 @@ class Table:
         is_used[self.label] = True
         return list(compress(self.classes, is_used))
 
+    def positions_of(self, rows: Ints) -> Ints:
+        """``position[rows]``, without a column for all the others."""
+        return rows if self.taken_from is None else self.taken_from[rows]
+
     def rows_at(self, positions: Ints) -> Ints:
         """The rows of the records at these places in the input. -1 stays -1."""
         if self.taken_from is None:
@@ -210,8 +214,12 @@ class Table:
     def onto(self, places: Ints) -> "Table":
         """On the images' new places, without those whose place is below 0. Nothing else is left to be sent along."""
         table = self.where((places >= 0)[self.image])
-        shapes = replace(table.shapes, masks=table.shapes.masks and table.shapes.masks.compact())
-        return replace(table, images=NO_IMAGES, image=places[table.image], shapes=shapes, taken_from=None)
+        return replace(table, image=places[table.image]).alone()
+
+    def alone(self) -> "Table":
+        """Without the images, and with nothing of other records."""
+        shapes = replace(self.shapes, masks=self.shapes.masks and self.shapes.masks.compact())
+        return replace(self, images=NO_IMAGES, shapes=shapes, taken_from=None)
 
     def warning(self, *warnings: str) -> "Table":
         """The table with these warnings too."""

@@ -46,6 +46,7 @@ class Evaluation:
     similarity: Similarity[Any]
     backend: Backend
     image_folder: ImageFolder | None
+    keeps_details: bool = True  # or else it serves only the JSON and the summary
 
     def __post_init__(self) -> None:
         self.cache: dict[object, Any] = {}

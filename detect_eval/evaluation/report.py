@@ -34,7 +34,7 @@ def report_of(run: Evaluation, spell: Spell = as_flags) -> dict[str, Any]:
 
 def figures_in_json(run: Evaluation) -> dict[str, Any]:
     def compute_apart() -> object:
-        return warnings_of(run), [metric.of(run) for metric in metrics if metric.matches_anew]
+        return warnings_of(run), [metric.report(run) for metric in metrics if metric.matches_anew]
 
     metrics, is_large = run.metrics, len(run.paired.predictions) >= _ROWS_FOR_TWO_THREADS
     with run.runtime.in_use():

@@ -66,8 +66,8 @@ class Outcomes:
             matched_iou[rows], partner[rows] = pairs.iou, partners
             return matched_iou, partner
 
-        of_objects = columns(len(truth), pairs.truth, predictions.position[pairs.prediction])
-        of_predictions = columns(len(predictions), pairs.prediction, truth.position[pairs.truth])
+        of_objects = columns(len(truth), pairs.truth, predictions.positions_of(pairs.prediction))
+        of_predictions = columns(len(predictions), pairs.prediction, truth.positions_of(pairs.truth))
         return Outcomes(
             ObjectOutcomes(truth.image, truth.label, *of_objects, ignored=truth.is_region),
             PredictionOutcomes(predictions.image, predictions.label, *of_predictions, cover, predictions.score),

@@ -185,4 +185,5 @@ COCO = Metric(
     statistic=_statistic,
     warnings=_warnings,
     depends_on_order=True,
+    has_long_curves=True,
 )

@@ -10,16 +10,18 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from detect_eval.arrays import Floats, Ints
+from detect_eval.arrays import Bools, Floats, Ints, all_zero
 from detect_eval.data import ragged
 from detect_eval.data.options import checked_rate
 from detect_eval.data.ordering import grouped, ranked
+from detect_eval.data.settings import Settings
 from detect_eval.kernels.curves import Curve, Scored, mark_tops
 from detect_eval.kernels.threads import ROWS_FOR_A_THREAD, for_each
-from detect_eval.matching.outcomes import Outcomes
+from detect_eval.matching.backend import Rows
+from detect_eval.matching.matcher import Matcher
 from detect_eval.metrics.counts import Counts, fbeta, ratios, tally
 from detect_eval.metrics.curve import at_each_point, last_points_within, last_within, ratio, trace_ranked
-from detect_eval.metrics.metric import SCORES, Evaluated, Metric
+from detect_eval.metrics.metric import SCORES, Evaluated, Metric, once
 from detect_eval.metrics.pr import PrecisionRecall, average_precisions, best_points, precision_recall
 from detect_eval.metrics.roc_curve import ScoreRoc, areas_and_best_thresholds, roc_of_curve
 from detect_eval.metrics.section import LOWER, ByClass, ErrorRate, Measurement, Scale, Section, Share, section_at
@@ -29,6 +31,8 @@ LAMR_RATES = 10 ** (-2 + np.arange(9) / 4)
 _LEAST_MISS_RATE = 1e-10
 _STRIDE_AFTER = 8
 _ROWS_AT_A_TIME = 50_000
+
+_Marks = tuple[Bools, Bools]  # the predictions that are hits, and those that are false alarms
 
 
 @dataclass(frozen=True)
@@ -82,15 +86,14 @@ class _Tracer:
     The figures of all groups come from whole arrays. A group's curves are traced again when they are asked for.
     """
 
-    def __init__(self, run: Evaluated, outcomes: Outcomes, of_objects: Ints, of_predictions: Ints, groups: int) -> None:
-        settings, predictions, counted = run.plan.settings, outcomes.predictions, ~outcomes.objects.ignored
-        self._runtime, self._images = run.runtime, len(run.paired.truth.images)
-        decisions = outcomes.at(settings.iou, strict=settings.strict)
+    def __init__(self, run: Evaluated, marks: _Marks, of_objects: Ints, of_predictions: Ints, groups: int) -> None:
+        truth, predictions, counted = run.paired.truth, run.paired.predictions, ~run.paired.truth.is_region
+        self._runtime, self._images = run.runtime, len(truth.images)
         rows, starts = ranked(predictions.score, of_predictions, groups)
-        self._ranked = Scored(starts, predictions.score[rows], decisions.correct[rows], decisions.false_alarm[rows])
+        self._ranked = Scored(starts, predictions.score[rows], *(own[rows] for own in marks))
 
         order, object_starts = grouped(of_objects[counted], groups)
-        objects, seen = (object_starts, outcomes.objects.image[counted][order]), np.full(self._images, -1)
+        objects, seen = (object_starts, truth.image[counted][order]), np.full(self._images, -1)
         self._is_top, held = np.empty(len(rows), bool), np.zeros(groups, np.int64)
         mark_tops(self._ranked, predictions.image[rows], *objects, seen, self._is_top, held)
         self._objects, self._free_images = np.diff(object_starts), self._images - held
@@ -98,7 +101,7 @@ class _Tracer:
         batches = pairwise(ragged.batches(np.diff(starts), _ROWS_AT_A_TIME))
         parts = zip(*(self._figures(run, *batch) for batch in batches), strict=True)
         self._lamr, self._recall, self._ap, self._auc, self._threshold, *candidates = map(np.concatenate, parts)
-        self._best = _recounted(run, candidates[0], candidates[1], of_objects, of_predictions)
+        self._best = _recounted(run, candidates[0], candidates[1], of_predictions)
 
     def by_class(self, names: Sequence[str], groups: Ints) -> ByClass[ScoreCurves]:
         columns = {
@@ -156,9 +159,7 @@ class _Tracer:
         )
 
 
-def _recounted(
-    run: Evaluated, candidates: Floats, counts: Ints, of_objects: Ints, of_predictions: Ints
-) -> dict[str, NDArray[Any]]:
+def _recounted(run: Evaluated, candidates: Floats, counts: Ints, of_predictions: Ints) -> dict[str, NDArray[Any]]:
     """The fields of ``BestScore`` at each group's first candidate that still keeps the limits under ``match``.
 
     Each try is a whole matching, so after the first few they take ever longer strides.
@@ -170,8 +171,9 @@ def _recounted(
     while len(waiting):
         scores = np.full(len(counts), np.inf)
         scores[waiting] = candidates[starts[waiting] + np.minimum(rank, counts[waiting] - 1)]
-        _, decisions = run.at(settings.iou, run.paired.predictions.score >= scores[of_predictions])
-        figures = goal_figures(run, *tally(of_objects, of_predictions, decisions, len(counts))) | {"score": scores}
+        among = Rows.PREDICTIONS, run.paired.predictions.score >= scores[of_predictions]
+        tallies = run.backend.map("Matching", partial(_tally, settings, len(counts)), Rows.ANY, among).sum(axis=0)
+        figures = goal_figures(run, *tallies) | {"score": scores}
         is_kept = settings.goal.is_kept_by(figures)[waiting]
         for name, values in bests.items():
             values[waiting[is_kept]] = figures[name][waiting[is_kept]]
@@ -180,14 +182,34 @@ def _recounted(
     return bests
 
 
+def _tally(settings: Settings, groups: int, matcher: Matcher, among: Bools) -> Ints:
+    """One row, of the hits, false alarms and misses of each class, or of all as one."""
+    outcomes = matcher.outcomes(
+        None if among.all() else among, rule=settings.match, tau=settings.iou, strict=settings.strict
+    )
+    ours, theirs = (
+        side.label if groups > 1 else all_zero(len(side.label)) for side in (outcomes.objects, outcomes.predictions)
+    )
+    return np.array([tally(ours, theirs, outcomes.at(settings.iou, strict=settings.strict, among=among), groups)])
+
+
+def _marks(settings: Settings, matcher: Matcher) -> _Marks:
+    """Only in the matching by score does dropping the weakest change nothing for the others."""
+    outcomes = matcher.outcomes(rule="score", tau=settings.iou, strict=settings.strict)
+    decisions = outcomes.at(settings.iou, strict=settings.strict)
+    return decisions.correct, decisions.false_alarm
+
+
 def _confidence(run: Evaluated) -> Confidence:
-    # Only in the matching by score does dropping the weakest change nothing for the others.
-    class_names, outcomes = run.plan.classes.names, run.outcomes("score", run.plan.settings.iou)
-    labels = outcomes.objects.label, outcomes.predictions.label
-    groupings = [(np.zeros_like(labels[0]), np.zeros_like(labels[1]), 1), (*labels, len(class_names))]
+    class_names, labels = run.plan.classes.names, (run.paired.truth.label, run.paired.predictions.label)
+    marks = run.backend.map("Matching", partial(_marks, run.plan.settings), Rows.PREDICTIONS)
+    groupings = [
+        (np.zeros(len(labels[0]), np.int64), np.zeros(len(labels[1]), np.int64), 1),
+        (*labels, len(class_names)),
+    ]
     groupings, threads = groupings[: 1 + (len(class_names) > 1)], len(labels[1]) // ROWS_FOR_A_THREAD
-    tracers = for_each(lambda grouping: _Tracer(run, outcomes, *grouping), groupings, most_threads=threads)
-    in_use = np.concatenate([labels[0][~outcomes.objects.ignored], labels[1]])
+    tracers = for_each(lambda grouping: _Tracer(run, marks, *grouping), groupings, most_threads=threads)
+    in_use = np.concatenate([labels[0][~run.paired.truth.is_region], labels[1]])
     present = np.flatnonzero(np.bincount(in_use))[: len(class_names)]
     classes = tracers[-1].by_class([class_names[label] for label in present.tolist()], present)
     return Confidence(**vars(tracers[0].curves(0)), classes=classes)
@@ -198,4 +220,12 @@ def _remarks(report: Report) -> dict[str, str]:
     return {"confidence.lamr": f"mean miss rate; recall {recall} at {fppi:g} false alarm{'s' * (fppi != 1)} an image"}
 
 
-CONFIDENCE = Metric("confidence", _confidence, Confidence, needs={"confidence": SCORES}, remarks=_remarks)
+CONFIDENCE = Metric(
+    "confidence", _confidence, Confidence, needs={"confidence": SCORES}, remarks=_remarks, has_long_curves=True
+)
+
+
+@once
+def best_score(run: Evaluated) -> BestScore:
+    """For other metrics, which may ask when the curves are gone."""
+    return CONFIDENCE.of(run).best

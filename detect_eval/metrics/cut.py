@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from detect_eval.data.cut import NO_CUT, NONE, Cut
 from detect_eval.errors import InputError, LeftOutError, examples, option, quote, suggestion
-from detect_eval.metrics.confidence import CONFIDENCE
+from detect_eval.metrics.confidence import best_score
 from detect_eval.metrics.confusion import CONFUSION
 from detect_eval.metrics.counts import COUNTS, PooledCounts
 from detect_eval.metrics.errors import ERRORS, Errors
@@ -70,7 +70,7 @@ def settled(run: Evaluated, cut: Cut) -> Cut:
         return NO_CUT
     if not cut.is_open:
         return cut
-    best = CONFIDENCE.of(run).best.score
+    best = best_score(run).score
     return replace(cut, score=NONE if math.isnan(best) else best)
 
 

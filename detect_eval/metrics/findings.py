@@ -8,7 +8,7 @@ import numpy as np
 
 from detect_eval.errors import counted, option, quote
 from detect_eval.metrics.bias import BIAS, Bias
-from detect_eval.metrics.confidence import CONFIDENCE
+from detect_eval.metrics.confidence import best_score
 from detect_eval.metrics.costs import Oracle
 from detect_eval.metrics.counts import COUNTS, Counts, ratios
 from detect_eval.metrics.cut import cut_shown
@@ -134,7 +134,7 @@ def _examples(run: Evaluated, reason: str) -> str:
 
 
 def _of_scores(run: Evaluated, counts: Counts) -> Iterator[Finding]:
-    best = None if why_unscored(run.uncut) else CONFIDENCE.of(run.uncut).best
+    best = None if why_unscored(run.uncut) else best_score(run.uncut)
     if best is not None and not math.isnan(best.score) and best.f1 > counts.f1:
         dropped, lost = counted(counts.fp - best.fp, "false alarm"), counted(counts.tp - best.tp, "hit")
         sentence = f"Weak predictions still count ({option('min_score', best.score)} would drop {dropped} and {lost})."

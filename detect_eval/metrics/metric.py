@@ -36,6 +36,7 @@ class Evaluated(Protocol):
     runtime: Runtime
     cache: dict[object, Any]
     slice_by: tuple[str, ...]
+    keeps_details: bool
     cut: Cut  # that of the settings, or of a baseline
 
     @property
@@ -136,6 +137,7 @@ class Metric(Generic[Value]):
     follows_the_cut: bool = False  # it counts each prediction alike, so ``cut`` has it too, and people are shown that
     reads_the_cut: bool = False  # so its value holds for one cut alone
     matches_anew: bool = False  # so no other metric waits for it, and it can run beside them
+    has_long_curves: bool = False  # so its value takes memory for each record
 
     def why_left_out(self, run: Evaluated) -> str | None:
         return self.needs[self.name].why_unmet(run) if self.name in self.needs else None
@@ -147,12 +149,16 @@ class Metric(Generic[Value]):
 
     def of(self, run: Evaluated) -> Value:
         key = self.name, self.reads_the_cut and run.cut
-        if key not in run.cache:
+        if (value := run.cache.get(key)) is None:
             self.check(run)
             with run.runtime.in_use():
-                run.cache[key] = self.compute(run)
-        value: Value = run.cache[key]
-        return value
+                value = run.cache[key] = self.compute(run)
+        return cast("Value", value)
 
     def report(self, run: Evaluated) -> dict[str, Any]:
-        return self.to_json(run, self.of(run)) if self.to_json else {self.name: as_json(self.of(run))}
+        if (report := run.cache.get((self.name, "json"))) is None:
+            report = self.to_json(run, self.of(run)) if self.to_json else {self.name: as_json(self.of(run))}
+            if self.has_long_curves and not run.keeps_details:
+                run.cache[self.name, "json"] = report
+                run.cache.pop((self.name, False), None)
+        return report

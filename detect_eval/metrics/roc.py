@@ -5,9 +5,11 @@ from typing import Annotated
 
 import numpy as np
 
-from detect_eval.arrays import Floats
+from detect_eval.arrays import Bools, Floats
 from detect_eval.data.plan import Paired
+from detect_eval.matching.backend import Rows
 from detect_eval.matching.chance import chance_ious, portable, shifts_for
+from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.outcomes import Sample
 from detect_eval.metrics.metric import Evaluated, Metric, nested
 from detect_eval.metrics.roc_curve import Roc, roc_of_samples
@@ -33,17 +35,24 @@ class IouRoc(Roc):
 def _roc(run: Evaluated) -> IouRoc:
     paired, images, decisions = run.paired, run.paired.truth.images, nested(run).at(_TAU, strict=False)
     taking_part = decisions.correct | decisions.false_alarm
-    ious = run.outcomes("iou", _TAU, taking_part).predictions.iou[taking_part]
     if paired.roc_labels is None:
-        shapes = int(np.count_nonzero(~paired.truth.is_region)) + len(ious)
+        ious = run.backend.map("Matching", _ious_of_pairs, Rows.ANY, (Rows.PREDICTIONS, taking_part))
+        shapes = int(np.count_nonzero(~paired.truth.is_region)) + int(np.count_nonzero(taking_part))
         by_chance = run.backend.map_shifted(taking_part, sized=images.have_sizes)
         negatives = Sample.of_pairs(by_chance, len(shifts_for(len(images))) * shapes)
-        positives, normalised = Sample.of_pairs(ious[ious > 0], shapes), images.have_sizes or not paired.in_pixels
+        positives, normalised = Sample.of_pairs(ious, shapes), images.have_sizes or not paired.in_pixels
     else:
-        labels = paired.roc_labels[taking_part]
+        ious, labels = (
+            run.outcomes("iou", _TAU, taking_part).predictions.iou[taking_part],
+            paired.roc_labels[taking_part],
+        )
         positives, negatives, normalised = Sample.of(ious[labels]), Sample.of(ious[~labels]), False
     roc = roc_of_samples(positives, negatives, 0.0, _TIE)
     return IouRoc(roc.auc, roc.tpr, roc.fpr, roc.best_threshold, normalised, roc.threshold)
+
+
+def _ious_of_pairs(matcher: Matcher, among: Bools) -> Floats:
+    return matcher.pairs(None if among.all() else among, rule="iou", tau=0, strict=False).iou
 
 
 def _same_place_warnings(run: Evaluated) -> list[str]:
@@ -85,4 +94,5 @@ ROC = Metric(
     warnings=_same_place_warnings,
     follows_the_cut=True,
     matches_anew=True,
+    has_long_curves=True,
 )

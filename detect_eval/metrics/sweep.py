@@ -123,4 +123,5 @@ SWEEP: Metric[Sweep] = Metric(
     tolerances={"sweep.f1_auc": 0.005},
     statistic=_statistic,
     follows_the_cut=True,
+    has_long_curves=True,
 )

@@ -3,6 +3,8 @@
 import json
 import logging
 import os
+import pickle
+import platform
 import signal
 import socket
 import subprocess
@@ -20,6 +22,8 @@ from hypothesis import strategies as st
 
 import detect_eval as de
 from detect_eval import progress
+from detect_eval.api.result import behind
+from detect_eval.matching.backend import PAIRS
 
 from helpers import FIXTURES, FOUND, OPTIONS, TRUTH, box, counts, lines_of, native, python, refusal, run, scenes, warned
 from reference import assert_same_as, coco_files, run_reference
@@ -198,6 +202,64 @@ def test_the_commands_use_a_running_cluster(client, tmp_path):
     assert [run("gate", *FACES, *scheduler, "--require", f"f1>={f1}").exit_code for f1 in (0.1, 1)] == [0, 1]
     refused = run("gate", *FACES, *scheduler, "--baseline", tmp_path / "b.json", "--update")
     assert (refused.exit_code, "need the shapes" in refused.output) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "",
+        "--cut none",
+        "--cut 3 --match score --by size --costs --intervals",
+        "--cut 1000",
+        "--best recall --limit precision>=0.9",
+        *(f"--metrics {names}" for names in ("cut", "roc", "coco,findings", "sweep", "confidence,voc")),
+    ],
+)
+def test_the_command_drops_only_what_it_does_not_print(flags, client, tmp_path):
+    def outputs(*more):
+        done = run("eval", *FACES, *flags.split(), "--json", tmp_path / "r.json", *more)
+        assert done.exit_code == 0, done.output
+        return done.output, (tmp_path / "r.json").read_text()
+
+    assert outputs("--scheduler", client.scheduler.address) == outputs()
+
+
+def test_a_shard_finds_its_overlaps_once_and_is_moved_without_them():
+    from detect_eval.evaluation.cluster.held import Held
+
+    alone = behind(de.evaluate(*FACES))
+    held, kept = Held(alone.paired, alone.similarity), alone.paired.predictions.score > 3
+
+    def overlaps(shard):
+        return shard.map(lambda matcher: matcher.intersections[0], PAIRS, [])
+
+    size = len(pickle.dumps(held))
+    assert overlaps(held) is overlaps(held)
+    assert len(pickle.dumps(held)) < 1.1 * size
+    np.testing.assert_equal(overlaps(pickle.loads(pickle.dumps(held.above(kept)))), overlaps(held.above(kept)))
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it is about glibc's allocator")
+def test_a_worker_reuses_its_memory_only_during_our_tasks():
+    program = """if True:
+        import resource
+        from detect_eval.evaluation.cluster import allocator
+
+        def faults():
+            before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+            for _ in range(50):
+                bytearray(1_000_000)
+            return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
+
+        allocator._SECONDS_OF_REST, before = 0, faults()
+        with allocator.reusing_memory():
+            during = faults()
+        allocator._timers[0].join()
+        print(before, during, faults())"""
+    environment = os.environ | {"MALLOC_TRIM_THRESHOLD_": "65536"}
+    printed = subprocess.run([sys.executable, "-c", program], env=environment, stdout=PIPE, check=True).stdout
+    before, during, after = map(int, printed.split())
+    assert 5 * during < min(before, after)
 
 
 @pytest.mark.parametrize("stage", ["Reading", "Matching", "Matching against other images (3)"])

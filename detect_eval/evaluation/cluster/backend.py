@@ -1,24 +1,27 @@
 """The back end whose groups of images are shards on a Dask cluster."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar, cast
+from itertools import chain, pairwise, product
+from operator import itemgetter
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats
 from detect_eval.data import ragged
 from detect_eval.data.merging import stacked
+from detect_eval.data.ordering import grouped
 from detect_eval.data.plan import Paired
-from detect_eval.data.table import Table
+from detect_eval.data.table import NO_IMAGES, Table
 from detect_eval.errors import LeftOutError, option
 from detect_eval.evaluation.cluster.connection import Cluster, Remote
+from detect_eval.evaluation.cluster.held import Held
 from detect_eval.evaluation.cluster.shards import Shard
 from detect_eval.matching.chance import matched_ious, portable, shifts_for
 from detect_eval.matching.groups import Column, Gives, Groups, Rows
-from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.overlaps import OverlapFinder
 from detect_eval.similarity.measure import Similarity
 
@@ -28,7 +31,6 @@ Value = TypeVar("Value")
 class OnDask:
     def __init__(self, cluster: Cluster, shards: list[Shard], paired: Paired, similarity: Similarity[Any]) -> None:
         self._connected: Cluster | None = cluster
-        self._kept: Sequence[Bools | None] = [None] * len(shards)  # of each shard's predictions, under a cut
         self._cuts: list[OnDask] = []
         self._shards, self._similarity, self._images = shards, similarity, len(paired.truth.images)
         of_image = ragged.owners(np.array([0, *(shard.stop for shard in shards)]))
@@ -36,7 +38,7 @@ class OnDask:
 
     def release(self) -> None:
         """Free the workers' memory. What has not been asked for by now cannot be had."""
-        self._connected, self._shards, self._groups, self._kept = None, [], Groups({}), []
+        self._connected, self._shards, self._groups = None, [], Groups({})
         for part in self._cuts:
             part.release()
 
@@ -44,23 +46,42 @@ class OnDask:
         part = copy(self)
         part._cuts = []
         if self._connected is not None:
-            part._groups, part._kept = self._groups.above(kept)
+            part._groups, own = self._groups.above(kept)
+            part._shards = [
+                replace(shard, held=self._connected.run(partial(Held.above, kept=its), shard.held))
+                for shard, its in zip(self._shards, own, strict=True)
+            ]
             self._cuts.append(part)
         return part
 
     def map(self, stage: str, function: Callable[..., Value], gives: Gives, *columns: Column) -> Value:
-        parts = self._cluster.each(stage, self._started(function, columns))
-        return cast("Value", self._groups.joined(list(parts), gives))
+        cluster, kinds, started = self._cluster, [rows for rows, _ in columns], []
+        for place, shard in enumerate(self._shards):
+            own = list(zip(kinds, self._groups.own(place, columns), strict=True))
+            started.append(cluster.run(partial(Held.map, function=function, gives=gives, columns=own), shard.held))
+        return cast("Value", self._groups.joined(list(cluster.each(stage, started)), gives))
 
     def map_shifted(self, among: Bools, *, sized: bool) -> Floats:
-        moved = self._started(partial(_portable, sized=sized), [(Rows.PREDICTIONS, among)])
-        ious: list[Floats] = [np.empty(0)]
-        match = partial(_by_chance, self._similarity.on_other_images())
-        # One shift at a time, so that the cluster holds one more copy of the predictions and not eight.
-        for number, shift in enumerate(shifts_for(self._images), start=1):
-            shards = zip(self._shards, moved, strict=True)
-            tasks = [self._cluster.run(match, own, *self._arriving(shard, shift, moved)) for shard, own in shards]
-            ious += self._cluster.each(f"Matching against other images ({number})", tasks)
+        cluster, similarity = self._cluster, self._similarity.on_other_images()
+        chosen = (among[rows] for rows in self._groups.rows[Rows.PREDICTIONS])
+        both = [
+            cluster.run(partial(_portable, own, sized), shard.held)
+            for own, shard in zip(chosen, self._shards, strict=True)
+        ]
+        staying, moving = ([cluster.run(itemgetter(side), own) for own in both] for side in (0, 1))
+
+        def start(shift: int) -> list[Remote[Floats]]:
+            started = []
+            for shard, truth in zip(self._shards, staying, strict=True):
+                sources, stretches = self._arriving(shard, shift)
+                match = partial(_by_chance, similarity, stretches)
+                started.append(cluster.run(match, truth, *map(moving.__getitem__, sources), can_wait=True))
+            return started
+
+        # Only one shift ahead, or each worker would fetch the predictions for all eight at once.
+        ious, shifts = [np.empty(0)], map(start, shifts_for(self._images))
+        for number, (tasks, _) in enumerate(pairwise(chain(shifts, [[]])), start=1):
+            ious += cluster.each(f"Matching against other images ({number})", tasks)
         return np.concatenate(ious)
 
     @property
@@ -72,43 +93,38 @@ class OnDask:
             )
         return self._connected
 
-    def _started(self, function: Callable[..., Value], columns: Sequence[Column]) -> list[Remote[Value]]:
-        cluster, started = self._cluster, []
-        for place, shard in enumerate(self._shards):
-            own = self._groups.own(place, columns)
-            task = partial(_on_shard, function, self._similarity, self._kept[place], own)
-            started.append(cluster.run(task, shard.paired))
-        return started
-
-    def _arriving(self, shard: Shard, shift: int, moved: list[Remote[Paired]]) -> list[Remote[Table]]:
-        """The predictions that this shift sets on the shard's images."""
-        images, count, pieces = self._images, shard.stop - shard.start, []
-        for other, source in zip(self._shards, moved, strict=True):
-            first = (other.start + shift - shard.start) % images
-            if first < count or first + other.stop - other.start > images:
-                pieces.append(self._cluster.run(partial(_shifted, first, images, count), source))
-        return pieces
+    def _arriving(self, shard: Shard, shift: int) -> tuple[list[int], list["_Stretch"]]:
+        """The shards whose predictions this shift sets on the shard's images, and from which images of each."""
+        sources, stretches = [], []
+        for (source, other), turn in product(enumerate(self._shards), (0, self._images)):
+            offset = other.start + shift - turn - shard.start
+            first, last = max(-offset, 0), min(shard.stop - shard.start - offset, other.stop - other.start)
+            if first < last:
+                sources.append(source)
+                stretches.append(_Stretch(first, last, offset))
+        return sources, stretches
 
 
-# These run on the workers. None keeps anything, so any can run again on another.
+class _Stretch(NamedTuple):
+    first: int
+    last: int
+    offset: int  # from an image's number in its own shard to that in the other
 
 
-def _on_shard(
-    function: Callable[..., Value], similarity: Similarity[Any], kept: Bools | None, columns: list[Any], paired: Paired
-) -> Value:
-    matcher = Matcher(paired, similarity)
-    return function(matcher if kept is None else matcher.above(kept), *columns)
+# These run on the workers, and any can run again on another.
 
 
-def _portable(matcher: Matcher, among: Bools, *, sized: bool) -> Paired:
-    return portable(matcher.paired, among, sized=sized)
+def _portable(among: Bools, sized: bool, held: Held) -> tuple[Table, Table]:
+    """The predictions come by image, and without the images' names."""
+    paired = portable(held.paired, among, sized=sized)
+    by_image = grouped(paired.predictions.image, len(paired.truth.images)).order
+    return paired.truth, replace(paired.predictions.take(by_image), images=NO_IMAGES, taken_from=None)
 
 
-def _shifted(first: int, images: int, count: int, paired: Paired) -> Table:
-    places = (np.arange(len(paired.truth.images)) + first) % images
-    return paired.predictions.onto(np.where(places < count, places, -1))
-
-
-def _by_chance(similarity: Similarity[Any], paired: Paired, *pieces: Table) -> Floats:
-    predictions = replace(stacked(pieces, pieces[0]), images=paired.truth.images)
-    return matched_ious(OverlapFinder(Paired(paired.truth, predictions), similarity), predictions.image)
+def _by_chance(similarity: Similarity[Any], stretches: list[_Stretch], truth: Table, *sources: Table) -> Floats:
+    pieces = []
+    for (first, last, offset), source in zip(stretches, sources, strict=True):
+        piece = source.take(np.arange(*source.image.searchsorted([first, last])))
+        pieces.append(replace(piece, image=piece.image + offset))
+    predictions = replace(stacked(pieces, pieces[0]), images=truth.images)
+    return matched_ious(OverlapFinder(Paired(truth, predictions), similarity), predictions.image)

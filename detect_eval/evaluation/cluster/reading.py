@@ -1,25 +1,24 @@
 """The first step on a cluster: workers read the files and keep them, and the client joins them without shapes."""
 
 import os
-from collections.abc import Callable, Collection, Sequence
+import pickle
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from detect_eval.arrays import Ints, Objects
 from detect_eval.data import ragged
-from detect_eval.data.attributes import Deferred, only
-from detect_eval.data.image_doubts import CRS
-from detect_eval.data.masks import Masks
+from detect_eval.data.attributes import Deferred
 from detect_eval.data.merging import COPY, contents_of, merge_mentions
-from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, refuse_doubts
 from detect_eval.evaluation.cluster.connection import Cluster, Remote
+from detect_eval.evaluation.cluster.light import as_bytes, lightened, without_shapes
 from detect_eval.formats.class_files import PathLike
 from detect_eval.formats.data_yaml import check_split
 from detect_eval.formats.documents import read_document
@@ -31,8 +30,11 @@ from detect_eval.formats.reading import read_sides, with_last_remarks
 # In these a file means the same whatever lies beside it.
 PARTITIONED = ("native", "coco", "csv")
 
+_LARGE_FILE = 1 << 20
+
 _Seen = tuple[Table, list[str]]  # without shapes, and the names of its attributes
-_See = Callable[[Table], _Seen]
+_See = Callable[[Table], bytes]  # its pickle
+_Started = tuple[Remote[Table], Remote[bytes]]
 
 
 @dataclass(frozen=True)
@@ -53,12 +55,11 @@ def read(
     located = [(Path(path).absolute(), replace(reading, here=Path.cwd())) for path, reading in given]
     if box_format := readings[0].box_format:  # which side it is meant for depends on both
         both = cluster.run(partial(read_sides, located, box_format))
-        sides = [_whole(cluster, see, cluster.run(itemgetter(place), both)) for place in range(len(given))]
+        sides = [_whole(cluster, _seeing(cluster, see, cluster.run(itemgetter(place), both))) for place in (0, 1)]
     else:
-        sides = [
-            _in_parts(cluster, see, *side) or _whole(cluster, see, cluster.run(partial(_read, *side)))
-            for side in located
-        ]
+        # The workers go on with the second side while the client joins the first.
+        finishes = [_begun(cluster, see, *side) for side in located]
+        sides = [finish() for finish in finishes]
     return [_called(side, path) for side, (path, _) in zip(sides, given, strict=True)]
 
 
@@ -75,21 +76,49 @@ def _called(side: Side, path: PathLike) -> Side:
     return replace(side, table=replace(side.table, source=name, warnings=warnings))
 
 
-def _whole(cluster: Cluster, see: _See, part: Remote[Table]) -> Side:
-    ((table, keys),) = cluster.each("Reading", [cluster.run(see, part)])
-    return _side(cluster, table, keys, [part], [np.arange(len(table.images))])
+def _seeing(cluster: Cluster, see: _See, part: Remote[Table]) -> _Started:
+    return part, cluster.run(see, part)
 
 
-def _in_parts(cluster: Cluster, see: _See, folder: Path, reading: Reading) -> Side | None:
+def _fetched(cluster: Cluster, stage: str, started: Sequence[_Started]) -> list[_Seen]:
+    return list(map(pickle.loads, cluster.each(stage, [seen for _, seen in started])))
+
+
+def _begun(cluster: Cluster, see: _See, path: Path, reading: Reading) -> Callable[[], Side]:
+    """Starts on a side, and returns what finishes it. Only that raises, so that the truth's faults come first."""
+
+    def whole() -> _Started:
+        return _seeing(cluster, see, cluster.run(partial(_read, path, reading)))
+
+    def start(paths: Sequence[Path]) -> list[_Started]:
+        return [_seeing(cluster, see, cluster.run(partial(_read_part, own, path, reading))) for own in paths]
+
+    try:
+        paths = Folder(path, reading.encoding).documents_alone(reading) if path.is_dir() else []
+        # A few first, as a folder with a file an image can be very long.
+        few = len(paths) if paths and paths[0].stat().st_size > _LARGE_FILE else 4 * len(cluster.threads())
+    except (InputError, OSError):
+        paths = []  # the worker meets the same fault
+    if not paths:
+        return partial(_whole, cluster, whole())
+    batches = chain([start(paths[:few])], map(start, [paths[few:]]))
+    return lambda: _in_parts(cluster, batches, paths, path, reading) or _whole(cluster, whole())
+
+
+def _whole(cluster: Cluster, started: _Started) -> Side:
+    ((table, keys),) = _fetched(cluster, "Reading", [started])
+    return _side(cluster, table, keys, [started[0]], [np.arange(len(table.images))])
+
+
+def _in_parts(
+    cluster: Cluster, batches: Iterable[list[_Started]], paths: Sequence[Path], folder: Path, reading: Reading
+) -> Side | None:
     """None for a side that must be read as a whole."""
-    paths = Folder(folder, reading.encoding).documents_alone(reading) if folder.is_dir() else []
     parts: list[Remote[Table]] = []
     seen: list[_Seen] = []
-    # A few first, as a folder with a file an image can be very long.
-    for batch in (paths[: (few := 4 * cluster.threads())], paths[few:]):
-        started = [cluster.run(partial(_read_part, path, folder, reading)) for path in batch]
-        parts += started
-        seen += cluster.each(f"Reading {folder.name}", [cluster.run(see, part) for part in started])
+    for started in batches:
+        parts += [part for part, _ in started]
+        seen += _fetched(cluster, f"Reading {folder.name}", started)
         formats = {table.format for table, _ in seen if table.format}
         if len(formats) != 1 or not formats.issubset(PARTITIONED):
             return None
@@ -117,7 +146,7 @@ def _side(cluster: Cluster, table: Table, keys: list[str], parts: list[Remote[Ta
         columns = [cluster.run(partial(_attribute, key, own), part) for part, own in zip(parts, images, strict=True)]
         return np.concatenate(list(cluster.each("Fetching an attribute", columns)))
 
-    return Side(replace(table, attributes=Deferred(keys, fetch)), parts, images)
+    return Side(replace(lightened(table), attributes=Deferred(keys, fetch)), parts, images)
 
 
 def _read(path: Path, reading: Reading) -> Table:
@@ -131,30 +160,10 @@ def _read_part(path: Path, folder: Path, reading: Reading) -> Table:
     return Table.empty(str(path)) if found is None else found[1]
 
 
-def _seen(of_images: Collection[str], table: Table) -> _Seen:
-    return _without_shapes(table, of_images), list(table.attributes)
+def _seen(of_images: Collection[str], table: Table) -> bytes:
+    return as_bytes((without_shapes(table, of_images), list(table.attributes)))
 
 
 def _attribute(key: str, images: Ints, table: Table) -> Objects:
     column: Objects = table.attributes.get(key, np.full(len(table), None))[images[table.image] != COPY]
     return column
-
-
-def _without_shapes(table: Table, of_images: Collection[str]) -> Table:
-    """What the client sees: each record's image, class, score and flags, and the kind of its shape.
-
-    One number, which shows their units, stands for all coordinates. Only these attributes of the images stay.
-    """
-    shapes, count = table.shapes, len(table)
-    number = 0.5 if shapes.look_normalised else min(np.ceil(shapes.reach), 200)
-    boxes: Any = np.full((count, 4), number, np.float16)
-    boxes[~shapes.has_box] = np.nan
-    outlines, rings = Outlines.none(count), int(np.count_nonzero(shapes.has_outline))
-    if rings:
-        starts = ragged.starts_of(shapes.has_outline)
-        outlines = Outlines(
-            np.full((rings, 2), number, boxes.dtype), np.arange(rings + 1), np.zeros(rings, bool), starts
-        )
-    masks = shapes.masks and replace(Masks.none(count), sizes=shapes.masks.sizes)
-    images = replace(table.images, attributes=only(table.images.attributes, {*of_images, CRS}))
-    return replace(table, shapes=Shapes(boxes, shapes.is_xywh, outlines, masks), images=images, attributes={})

@@ -1,37 +1,74 @@
 """``evaluate`` with a scheduler."""
 
 from collections.abc import Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import replace
-from typing import cast
+from typing import Any, cast
 
 from detect_eval.data.attributes import only
 from detect_eval.data.table import Table
 from detect_eval.evaluation.cluster.backend import OnDask
 from detect_eval.evaluation.cluster.connection import Cluster, connected
+from detect_eval.evaluation.cluster.light import only_whether_boxes
 from detect_eval.evaluation.cluster.reading import read
 from detect_eval.evaluation.cluster.shards import make_shards
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.evaluation.options import Options
 from detect_eval.evaluation.pairing import evaluate_tables
-from detect_eval.evaluation.report import report_of
-from detect_eval.metrics.counts import COUNTS
+from detect_eval.evaluation.report import warnings_of
+from detect_eval.metrics.confidence import CONFIDENCE, best_score
+from detect_eval.metrics.counts import COUNTS, worst_images
+from detect_eval.metrics.cut import CUT
 from detect_eval.metrics.errors import error_kinds
+from detect_eval.metrics.metric import matched, nested
 from detect_eval.metrics.slices import attribute_of
 from detect_eval.metrics.sweep import counts_for_the_summary
 
 
-def evaluate_on_cluster(options: Options, gt: object, pred: object, scheduler: object) -> Evaluation:
+def evaluate_on_cluster(
+    options: Options, gt: object, pred: object, scheduler: object, *, keeps_details: bool
+) -> Evaluation:
     """The figures are computed before this returns, so that the evaluation outlives the cluster."""
-    with connected(scheduler, options.runtime) as cluster, options.runtime.in_use():
-        run = _started(options, cluster, gt, pred)
+    # The cluster is closed first, which ends any wait of the other thread.
+    with ThreadPoolExecutor(1) as pool, connected(scheduler, options.runtime) as cluster, options.runtime.in_use():
+        run = replace(_started(options, cluster, gt, pred), keeps_details=keeps_details)
         try:
-            report_of(run)
-            if COUNTS in run.metrics:
-                error_kinds(run)  # the matches need it
-            counts_for_the_summary(run.shown)
+            _compute(run, pool)
         finally:
             cast("OnDask", run.backend).release()
     return run
+
+
+def _compute(run: Evaluation, pool: Executor) -> None:
+    """What mostly keeps the workers busy runs beside what mostly keeps the client busy.
+
+    The order lets the client hold the outcomes of all predictions or those at the cut, and not both.
+    """
+    metrics = run.metrics
+    late = [metric for metric in metrics if metric.reads_the_cut]
+    started: list[Future[Any]] = [pool.submit(copy_context().run, warnings_of, run)]
+    if CONFIDENCE in metrics or (CUT in metrics and run.cut.is_open):
+        best_score(run)
+        CONFIDENCE.report(run)
+    for metric in (metric for metric in metrics if metric.matches_anew):
+        nested(run)  # or both threads would ask for it
+        started.append(pool.submit(copy_context().run, metric.report, run))
+    for metric in (metric for metric in metrics if not metric.matches_anew and metric not in late):
+        metric.report(run)
+    for task in started:
+        task.result()
+
+    if run.keeps_details and COUNTS in metrics:
+        error_kinds(run)  # the matches need it
+    if not run.keeps_details and CUT in metrics:
+        for step in (nested, matched, error_kinds):
+            run.cache.pop((step,), None)
+    for metric in late:
+        metric.report(run)
+    if run.shown is not run or COUNTS in metrics:
+        worst_images(run.shown)
+    counts_for_the_summary(run.shown)
 
 
 def _started(options: Options, cluster: Cluster, gt: object, pred: object) -> Evaluation:
@@ -41,9 +78,13 @@ def _started(options: Options, cluster: Cluster, gt: object, pred: object) -> Ev
 
     def distribute(run: Evaluation, tables: Sequence[Table]) -> Evaluation:
         meant = [replace(side, table=table) for side, table in zip(sides, tables, strict=True)]
-        backend = OnDask(cluster, make_shards(cluster, run.plan, meant, run.paired), run.paired, run.similarity)
+        backend = OnDask(
+            cluster, make_shards(cluster, run.plan, meant, run.paired, run.similarity), run.paired, run.similarity
+        )
         truth, predictions = (
-            replace(table, attributes=only(table.attributes, sliced), text=None)
+            replace(
+                table, shapes=only_whether_boxes(table.shapes), attributes=only(table.attributes, sliced), text=None
+            )
             for table in (run.paired.truth, run.paired.predictions)
         )
         paired = replace(run.paired, truth=truth, predictions=predictions, dropped=None)

@@ -1,13 +1,16 @@
 """The second step on a cluster: each worker gets both sides of a stretch of images, in the order of their names."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
+from itertools import cycle, pairwise
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
 from detect_eval.arrays import Ints
+from detect_eval.data import ragged
 from detect_eval.data.image_pairing import SKIPPED
 from detect_eval.data.labels import with_labels
 from detect_eval.data.merging import stacked
@@ -17,37 +20,43 @@ from detect_eval.data.settings import Settings
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import NO_CLASS, NO_IMAGES, Table
 from detect_eval.evaluation.cluster.connection import Cluster, Remote
+from detect_eval.evaluation.cluster.held import Held
 from detect_eval.evaluation.cluster.reading import Side
+from detect_eval.similarity.measure import Similarity
 
-RECORDS_A_SHARD = 500_000
+RECORDS_A_SHARD = 750_000
 
 
 @dataclass(frozen=True)
 class Shard:
     start: int
     stop: int
-    paired: Remote[Paired]
+    held: Remote[Held]
 
 
-def make_shards(cluster: Cluster, plan: Plan, sides: Sequence[Side], paired: Paired) -> list[Shard]:
+def make_shards(
+    cluster: Cluster, plan: Plan, sides: Sequence[Side], paired: Paired, similarity: Similarity[Any]
+) -> list[Shard]:
     """``paired`` has no shapes, and tells how the records are spread."""
-    stretches = list(pairwise(_cuts(paired, cluster.threads())))
+    homes = cluster.threads()
+    stretches = list(pairwise(_cuts(paired, len(homes))))
     places = plan.images.of_truth.places, plan.images.of_predictions.places
     templates = [_template(side.table, plan.settings) for side in sides]
     truth, predictions = (
         _pieces(cluster, plan.settings, *each, stretches) for each in zip(sides, templates, places, strict=True)
     )
     shards = []
-    for (start, stop), ours, theirs in zip(stretches, truth, predictions, strict=True):
-        pair = partial(_pair, plan.of_images(np.arange(start, stop)), templates, len(ours))
-        shards.append(Shard(start, stop, cluster.run(pair, *ours, *theirs)))
+    for (start, stop), ours, theirs, home in zip(stretches, truth, predictions, cycle(homes)):
+        pair = partial(_pair, plan.of_images(np.arange(start, stop)), similarity, templates, len(ours))
+        shards.append(Shard(start, stop, cluster.run(pair, *ours, *theirs, home=home)))
     return shards
 
 
 def _cuts(paired: Paired, threads: int) -> list[int]:
+    """Each thread gets equally many shards, since every step waits for the last."""
     images = len(paired.truth.images)
     records = np.cumsum(sum(np.bincount(side.image, minlength=images) for side in (paired.truth, paired.predictions)))
-    count = max(threads, -(-int(records[-1]) // RECORDS_A_SHARD))
+    count = threads * max(-(-int(records[-1]) // (RECORDS_A_SHARD * threads)), 1)
     return sorted({0, *np.searchsorted(records, np.arange(1, count) * records[-1] / count).tolist(), images})
 
 
@@ -69,10 +78,20 @@ def _pieces(
     places = np.append(places, SKIPPED)  # COPY is -1, which picks this
     for part, images in zip(side.parts, side.images, strict=True):
         own = places[images]
-        placed = cluster.run(partial(_placed, settings, template.classes, list(template.attributes), own), part)
-        for stretch in np.unique(np.searchsorted(starts, own[own != SKIPPED], side="right") - 1).tolist():
-            pieces[stretch].append(cluster.run(partial(_between, *stretches[stretch]), placed))
+        held = np.unique(np.searchsorted(starts, own[own != SKIPPED], side="right") - 1).tolist()
+        place = partial(_placed, settings, template.classes, list(template.attributes), own)
+        cut = cluster.run(partial(_cut, place, [starts[stretch] for stretch in held]), part)
+        for nth, stretch in enumerate(held):
+            pieces[stretch].append(cluster.run(itemgetter(nth), cut))
     return pieces
+
+
+def _cut(place: Callable[[Table], Table], starts: list[int], part: Table) -> list[Table]:
+    """Into the stretches that begin at these images, each of which numbers its own from 0."""
+    table = place(part)
+    stretch = np.searchsorted(starts, table.image, side="right") - 1
+    table = replace(table, image=table.image - np.array(starts, np.int64)[stretch])
+    return [table.take(rows).alone() for rows in ragged.groups(stretch, len(starts))]
 
 
 def _placed(settings: Settings, classes: tuple[Ref, ...], keys: list[str], places: Ints, part: Table) -> Table:
@@ -90,13 +109,9 @@ def _placed(settings: Settings, classes: tuple[Ref, ...], keys: list[str], place
     return replace(part, images=NO_IMAGES, image=places[part.image], label=labels[part.label], attributes=attributes)
 
 
-def _between(start: int, stop: int, table: Table) -> Table:
-    images = np.arange(table.image.max(initial=0) + 1)
-    return table.onto(np.where(images < stop, images - start, -1))
-
-
-def _pair(plan: Plan, templates: Sequence[Table], truth_count: int, *pieces: Table) -> Paired:
+def _pair(
+    plan: Plan, similarity: Similarity[Any], templates: Sequence[Table], truth_count: int, *pieces: Table
+) -> Held:
     sides = zip(templates, (pieces[:truth_count], pieces[truth_count:]), strict=True)
-    return plan.apply(
-        *(replace(stacked([template, *own], template), images=plan.images.images) for template, own in sides)
-    )
+    tables = (replace(stacked([template, *own], template), images=plan.images.images) for template, own in sides)
+    return Held(plan.apply(*tables), similarity)
