@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from cluster import dask
+from csv_file import csv_file
 
 from extremes import classes, concave, piles
 from first_runs import first_runs
@@ -120,7 +121,7 @@ ROWS = {
     **{rows.__name__: rows for rows in (classes, piles, concave)},
     "batches": batches,
     **{rows.__name__: rows for rows in (writing, comparing)},
-    **{rows.__name__: rows for rows in (folders, folder_commands)},
+    **{rows.__name__: rows for rows in (folders, folder_commands, csv_file)},
     "baselines": baselines,
     "failed_gates": failed_gates,
     "dask": dask,

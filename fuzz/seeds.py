@@ -179,6 +179,16 @@ def values():
     return _numbered(["-12.5e-3", "0.1234567890123456789012", "9007199254740993.5", [{"é": [None, True, "\n"]}, {}]])
 
 
+def cells():
+    return _numbered(
+        [
+            'image,"box",note\r\na.jpg,"[1, 2.5, 3e1, -4]"," say ""\u3000hi""\n"\n',
+            "\ufeff# by hand\n0;0,5;0,25;1,5e-1;+,5\x1a\n",
+            "0 0.5 0.0123456 0.1234567890123456789012 9007199254740993\rtraffic\xa0light\t−1|nan\n",
+        ]
+    )
+
+
 def readers():
     return _numbered(SIDES[layout][name] for layout, name in FILES)
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
+import naive_text
 import numpy as np
 import seeds
 from formats.test_scanner import contents, plain
@@ -105,6 +106,17 @@ def values(text, *_):
     if end != FAILED:
         json.loads(text[:end].decode("latin-1"), parse_constant=_no_constant)
     return end != FAILED
+
+
+def cells(text, separator, _):
+    """The same text as two files of bare rows, and as CSV."""
+    try:
+        written = text.decode()
+    except UnicodeError:
+        return False
+    naive_text.check_lines([written, written[len(written) // 2 :]])
+    naive_text.check_grid(written, _pick(",;\t| ", separator))
+    return True
 
 
 @cache
@@ -228,6 +240,8 @@ TARGETS = {
     "scanner-compiled": Target(scanner, seeds.scanner, "on"),
     "scanner": Target(scanner, seeds.scanner),
     "values": Target(values, seeds.values),
+    "cells-compiled": Target(cells, seeds.cells, "on"),
+    "cells": Target(cells, seeds.cells),
     "readers": Target(readers, seeds.readers),
     "evaluation": Target(evaluation, seeds.readers),
     "masks-compiled": Target(masks, seeds.masks, "on"),

@@ -15,6 +15,7 @@ from detect_eval.kernels.boxes import Boxes
 LARGEST_COORDINATE = 1e50
 # Normalised coordinates may stray a little outside the image.
 MOST_NORMALISED = 1.5
+_CACHED_ROWS = 8192
 _PROBED_NUMBERS, _STRAY_SHARE = 1000, 0.05
 
 
@@ -118,11 +119,14 @@ class Shapes:
         return Shapes(boxes, np.full(len(boxes), xywh), Outlines.none(len(boxes)))
 
     @staticmethod
-    def in_format(numbers: Floats, box_format: str) -> "Shapes":
-        """From a copy of boxes in xyxy, xywh or cxcywh."""
-        boxes = numbers.copy()
-        for axis in (0, 1) if box_format == "cxcywh" else ():
-            boxes[:, axis] -= boxes[:, axis + 2] / 2
+    def in_format(numbers: Floats, box_format: str, *, copy: bool = True) -> "Shapes":
+        """From boxes in xyxy, xywh or cxcywh. Without ``copy`` they are changed in place."""
+        boxes = numbers.copy() if copy else numbers
+        # A stretch stays in the processor's cache from one step to the next.
+        for start in range(0, len(boxes) if box_format == "cxcywh" else 0, _CACHED_ROWS):
+            x, y, width, height = boxes[start : start + _CACHED_ROWS].T
+            x -= width / 2
+            y -= height / 2
         return Shapes.from_boxes(boxes, xywh=box_format != "xyxy")
 
     @staticmethod

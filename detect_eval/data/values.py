@@ -163,10 +163,10 @@ class Converter:
         self.check_sides(Shapes.from_boxes(boxes, xywh=xywh), field)
         return boxes
 
-    def in_format(self, numbers: Floats, box_format: str, field: str = "the box") -> Shapes:
+    def in_format(self, numbers: Floats, box_format: str, field: str = "the box", *, copy: bool = True) -> Shapes:
         """From rows of four numbers."""
         self.check_sides(Shapes.from_boxes(numbers, xywh=box_format != "xyxy"), field)
-        return Shapes.in_format(numbers, box_format)
+        return Shapes.in_format(numbers, box_format, copy=copy)
 
     def check_sides(self, shapes: Shapes, field: str) -> None:
         for sides, name in zip(shapes.box_sides(), ("width", "height"), strict=True):

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from detect_eval.data.values import letters_of
 from detect_eval.errors import InputError, quote
 from detect_eval.formats.parsing.cells import COMMENT_MARKS
-from detect_eval.formats.parsing.delimited import Delimited
 from detect_eval.formats.parsing.source import Source
 
 _MARK = r"(?P<mark> *[:,;=|\t] *| +)"
@@ -54,6 +53,8 @@ def _under_header(source: Source) -> list[tuple[str, str]]:
 
     if not any(mark in source.text for mark in ",;|\t"):
         return []
+    from detect_eval.formats.parsing.delimited import Delimited
+
     file = Delimited(source)
     header = file.best_row(lambda cells: len(columns(cells)))
     if len(names := columns(header.cells)) < 2 or header.separator == " ":

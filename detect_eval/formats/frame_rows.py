@@ -38,7 +38,7 @@ class FrameRows:
         for row in np.flatnonzero(widths != widths[firsts])[:1]:
             other = f"{rows.convert.locate(firsts[row])} has {widths[firsts[row]]}"
             rows.refuse(row, f"has {counted(widths[row], 'cell')}, but {other}")
-        rows.check(rows.lines.first, widths)
+        rows.check(0, widths)
         self.numbers = rows.lines.padded(WIDEST)
         is_sound = are_whole(self.numbers[:, 0], 0, _LAST_FRAME) & are_whole(self.numbers[:, 1], -1, _LAST_FRAME)
         for row in np.flatnonzero(~is_sound)[:1]:

@@ -18,7 +18,6 @@ from detect_eval.formats.class_files import PathLike
 from detect_eval.formats.data_yaml import is_data_yaml
 from detect_eval.formats.options import Reading, related_to_each_other
 from detect_eval.formats.parsing.rotation import doubted_turns
-from detect_eval.formats.parsing.rows import first_rows
 from detect_eval.formats.parsing.source import Source, paused_gc
 from detect_eval.formats.recognition import kinds_of, read_with, readers_of, recognise, unrecognised
 from detect_eval.formats.registry import IMAGE, ROWS, SHEET, SUFFIXES, Reader
@@ -193,6 +192,8 @@ def read_file(source: Source, reading: Reading) -> Table:
 
 def _last_resort(source: Source, reading: Reading) -> Reader:
     """The reader that the user insists on, or else the one that can best say what is wrong with the file."""
+    from detect_eval.formats.parsing.rows import first_rows
+
     if reading.format is not None:
         readers = readers_of(reading.format, kinds_of(source)) or readers_of(reading.format)
         return recognise(source, readers) or readers[0]

@@ -95,8 +95,8 @@ def _by_folder(paths: Iterable[str]) -> list[tuple[str, list[str]]]:
 def _listed(file: Path, data: Path, here: Path, encoding: str | None) -> tuple[_Images, list[str]]:
     """The images that a list names, and the lines that name none."""
     names = defaultdict(list)
-    for line in Source(file, encoding=encoding).lines:
-        folder, slash, name = line.text.strip("\"',;").replace("\\", "/").rpartition("/")
+    for line in Source(file, encoding=encoding).lines.texts().tolist():
+        folder, slash, name = line.strip("\"',;").replace("\\", "/").rpartition("/")
         names[folder + slash].append(name)
     images, absent = [], []
     for written, own in names.items():

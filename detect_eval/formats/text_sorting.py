@@ -1,7 +1,7 @@
 """Tells which text files of a folder hold labels, and in which format."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import filterfalse
 from pathlib import Path
@@ -21,14 +21,6 @@ from detect_eval.formats.registry import IMAGE, ROWS, SHEET, SUFFIXES, Reader
 # Files that data sets bring along, and that need no warning. An image may have such a name too.
 _PROSE = re.compile(r"(?:readme|licen[cs]e)(?:\..*)?|notes|_?classes|labels|names|labelmap", re.IGNORECASE)
 _COMPANION = re.compile(rf"{_PROSE.pattern}|{'|'.join(SPLITS)}", re.IGNORECASE)
-# A line that is surely a row: it ends in two numbers, starts with eight, or is four and a word.
-_NUMBER, _GAP = r"-?[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?", r"[ \t,;|]"
-_ROW = re.compile(
-    rf"^ *[-\w][^\r\n]*{_GAP}{_NUMBER}{_GAP}+{_NUMBER}{_GAP}*\r?$"
-    rf"|^(?:{_NUMBER}{_GAP}+){{4}}(?:(?:{_NUMBER}{_GAP}+){{4}}|[^\s,;|]+\r?$)",
-    re.MULTILINE,
-)
-_TELLING_CHARACTERS = 4096
 
 
 class SortedTexts:
@@ -39,12 +31,15 @@ class SortedTexts:
         self.passed_over: list[Path] = []
         self.listed: list[str] = []  # the images that files such as train.txt name
         readers = readers_of(format, (SHEET, ROWS))
-        tracked = progress.track("Reading text", sources if readers else [])
-        texts = {source: has_rows for source in tracked if (has_rows := self._has_rows(source)) is not None}
+        self._readable: list[Source] = []
+        usual = Texts.split_as_read(self._usual_among(sources), len(sources)) if readers and sources else Texts()
+        plain = usual.with_plain_rows() if usual else set()
+        texts = {own: found for own in self._readable if (found := own in plain or self._has_rows(own)) is not None}
         written = [source for source, has_rows in texts.items() if has_rows]
         written = written or [source for source in texts if source.has_lines]
         self.reader: Reader | None = recognise_together(written, readers)
-        self.labels = Texts((written if self.reader else []) if has_documents else self._labels_among(texts))
+        labels = (written if self.reader else []) if has_documents else self._labels_among(texts)
+        self.labels = usual if labels == usual else Texts(labels)
         if self.labels and self.reader is None:
             # Files that are empty or broken may still tell by their names.
             named_by = (other for other in readers if other.kind == ROWS and other.module.recognise(self.labels[0]))
@@ -74,21 +69,26 @@ class SortedTexts:
     def _has_masks(self) -> bool:
         return bool(readers_of(self._format, (IMAGE,)) and self._listing.rows(SUFFIXES[IMAGE]))
 
+    def _usual_among(self, sources: list[Source]) -> Iterator[Source]:
+        """Reads them, and gives those whose name and start do not say that they are something other than rows."""
+        for source in progress.track("Reading text", sources):
+            try:
+                text = source.text
+            except InputError:
+                # Text beside labels of another format need not even be readable, and a .dat file may be a model.
+                if self._has_documents or source.suffix != ".txt" or is_companion(source.path):
+                    continue
+                raise
+            self._readable.append(source)
+            is_plain = text[:1].isalnum() or not (source.first_character in ("{", "[", "<") or text.startswith("###"))
+            if is_plain and not _COMPANION.fullmatch(source.stem):
+                yield source
+
     def _has_rows(self, source: Source) -> bool | None:
         """None for a file that cannot hold labels."""
-        try:
-            text = source.text
-        except InputError:
-            # Text beside labels of another format need not even be readable, and a .dat file may be a model.
-            if self._has_documents or source.suffix != ".txt" or is_companion(source.path):
-                return None
-            raise
+        text, is_prose = source.text, _PROSE.fullmatch(source.stem)
         if not text or text.isspace():
             return False
-        is_prose = _PROSE.fullmatch(source.stem)
-        is_plain = text[0].isalnum() or not (source.first_character in "{[<" or text.startswith("###"))
-        if is_plain and not is_prose and _ROW.search(text, 0, _TELLING_CHARACTERS):
-            return True
         listed = listed_names(source)
         self.listed += listed
         if source.is_json or source.is_xml or (text.startswith("#") and is_own_output(source.path)):

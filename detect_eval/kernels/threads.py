@@ -1,11 +1,12 @@
 """Spreads work that releases the GIL over the cores. A pool lives for one call, so the process stays safe to fork."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import copy_context
 from dataclasses import replace
 from itertools import pairwise
+from operator import length_hint
 from typing import TypeVar
 
 import numpy as np
@@ -50,7 +51,7 @@ def for_each(
 
 
 def in_order(
-    run: Callable[[Item], Returned], items: Sequence[Item], *, most_threads: int | None = None
+    run: Callable[[Item], Returned], items: Iterable[Item], *, most_threads: int | None = None
 ) -> Generator[Returned, None, None]:
     """The same for results that are too large to keep: the threads stay only a little ahead of the caller."""
     threads = _threads_for(items, most_threads)
@@ -110,8 +111,9 @@ def _between(run: Callable[[int, int], Returned], cuts: list[int]) -> list[Retur
     return for_each(lambda piece: run(*piece), list(pairwise(cuts)))
 
 
-def _threads_for(items: Sequence[Item], most: int | None) -> int:
-    return min(thread_count(), len(items), len(items) if most is None else most)
+def _threads_for(items: Iterable[Item], most: int | None) -> int:
+    threads = thread_count()
+    return min(threads, length_hint(items, threads), threads if most is None else most)
 
 
 def _alone(run: Callable[[Item], Returned], item: Item) -> Returned:

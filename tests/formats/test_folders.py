@@ -68,7 +68,7 @@ def test_rows_that_need_a_box_format_are_split_once(tmp_path, monkeypatch):
     splits = calls_of(monkeypatch, Lines, "of")
     loaded = de.load(fill(tmp_path, ".txt", lambda _: "cat 1 2 30 40\n"), box_format="xywh")
     assert loaded.xyxy.tolist() == [[1, 2, 31, 42]] * FILES
-    assert [len(texts) for (texts,) in splits].count(FILES) == 1
+    assert [most for _, *most in splits].count([FILES]) == 1
 
 
 @pytest.mark.parametrize(("suffix", "text"), [(".xml", voc), (".json", labelme), (".geojson", geojson)])

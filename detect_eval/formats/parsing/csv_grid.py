@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from detect_eval.arrays import Bools, Bytes, Ints
-from detect_eval.formats.parsing.splitting import joined
+from detect_eval.formats.parsing.splitting import padded
 from detect_eval.formats.parsing.words import Cells, encoded
 from detect_eval.kernels.scanner.syntax import PADDING
 from detect_eval.kernels.text.delimited import split_delimited
@@ -29,7 +29,7 @@ class Grid:
     def of(written: str, separator: str) -> "Grid":
         if separator == " ":
             written = "\n".join(map(str.strip, LINE.findall(written)))
-        text = joined([written])[0].copy()
+        text = padded(written)
         rows = int(np.count_nonzero(text <= ord("\r")))
         cells = rows + np.count_nonzero(text == ord(separator))
         starts, first, lines = (np.empty(length, np.int64) for length in (cells, rows, rows))
@@ -37,6 +37,8 @@ class Grid:
         return Grid(text, starts, first[:rows], np.diff(first[: rows + 1]), lines[:rows], lines.item(rows))
 
     def where(self, keep: Bools) -> "Grid":
+        if keep.all():
+            return self
         return replace(self, first=self.first[keep], counts=self.counts[keep], lines=self.lines[keep])
 
     def column(self, place: int) -> Cells:

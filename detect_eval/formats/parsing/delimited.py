@@ -79,7 +79,9 @@ class Sheet:
 class Delimited:
     def __init__(self, source: Source) -> None:
         self._name = source.name
-        self._text = source.text.replace("\ufeff", "").replace(_END, "")
+        self._text = source.text
+        for mark in filter(self._text.__contains__, ("\ufeff", _END)):
+            self._text = self._text.replace(mark, "")
         # Those that could be the header, under each separator.
         self._top_rows = [
             Header(separator, *row)
@@ -109,8 +111,9 @@ class Delimited:
     def read_under(self, header: Header, names: Sequence[str]) -> Sheet:
         places = [_place(name, header.cells, f"{self._name}, line {header.line}") for name in names]
         name, grid = self._name, Grid.of(self._text, header.separator)
+        grid = grid.where(grid.lines > header.line)
         # Files that were joined have the header again.
-        grid = grid.where((grid.lines > header.line) & ~grid.equals(header.cells) & ~_are_comments(grid))
+        grid = grid.where(~grid.equals(header.cells) & ~_are_comments(grid))
         self._check_lengths(grid, header.cells, places)
         self._check_quotes(grid)
         columns, lines = dict(zip(names, map(grid.column, places), strict=True)), grid.lines
@@ -177,6 +180,8 @@ def _place(name: str, header: list[str], where: str) -> int:
 def _are_comments(grid: Grid) -> Bools:
     """A spreadsheet pads a comment with empty cells, but "#N/A" beside an empty cell is a row."""
     found = ~grid.has_text_from(1)
+    if not found.any():
+        return found
     alone = grid.where(found)
     words = alone.column(0).words()
     is_marked = words.holds(lambda cell: cell.startswith(COMMENT_MARKS))

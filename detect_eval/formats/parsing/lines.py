@@ -1,18 +1,19 @@
 """The lines of text files that are neither blank nor comments, as arrays."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import overload
+from typing import TypeVar, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from detect_eval.arrays import Bools, Bytes, Counts, Floats, Ints
 from detect_eval.data import ragged
 from detect_eval.formats.parsing.cell_numbers import settle
 from detect_eval.formats.parsing.cells import COMMENT_MARKS, Line, is_number
-from detect_eval.formats.parsing.splitting import joined, split
+from detect_eval.formats.parsing.splitting import SplitFiles, joined, split
 from detect_eval.formats.parsing.words import Cells, Words
 from detect_eval.kernels.text.cells import INDEX, MARKED, UNREAD, WORD
 from detect_eval.kernels.text.rows import FEWEST_APART, Chosen, copy_cells, copy_lines
@@ -21,6 +22,7 @@ _SPREADSHEET_ERROR = re.compile(r"#(?:N/A|[A-Z]+(?:/0)?[!?])[\s,;|]")
 _TELLING_LINES = 200
 _LINES_AT_FIRST = 32
 
+Scalar = TypeVar("Scalar", bound=np.generic)
 Places = Ints | int  # within each line, or the same within all
 
 
@@ -61,13 +63,15 @@ class Lines(Sequence[Line]):
     _made: list[Line] = field(default_factory=list, init=False)  # the first few
 
     @staticmethod
-    def of(texts: Sequence[str]) -> "Lines":
-        has_commas = np.array(["," in text for text in texts], bool)
-        at_commas = has_commas.copy()
-        lines = _split(texts, at_commas, may_doubt=True)
-        if (is_doubted := has_commas & ~at_commas).any():
+    def of(texts: Iterable[str], most: int | None = None) -> "Lines":
+        """Texts that have yet to be read need ``most``, which is at least their count."""
+        if most is None:
+            most = len(texts := list(texts))
+        found = split(texts, most)
+        lines = _lines_in(found)
+        if (is_doubted := found.has_commas & ~found.at_commas).any():
             is_doubted[lines.where(is_doubted[lines.file])._apart_files()] = False
-        return _split(texts, at_commas | is_doubted, may_doubt=False) if is_doubted.any() else lines
+        return _lines_in(split(found.texts, most, found.at_commas | is_doubted)) if is_doubted.any() else lines
 
     def __len__(self) -> int:
         return len(self.file)
@@ -116,25 +120,45 @@ class Lines(Sequence[Line]):
         """The first line of each file that has any."""
         return self.file_starts[:-1][np.diff(self.file_starts) > 0]
 
+    @cached_property
+    def has_words(self) -> bool:
+        """Anywhere in the files, even in a comment."""
+        return bool(self.kinds.max(initial=INDEX) >= UNREAD)
+
+    @cached_property
+    def _width(self) -> int:
+        """The count of each line, if these are all the cells and no line has more than another. Otherwise 0."""
+        width = self.counts.max(initial=0).item()
+        return int(width) if width * len(self) == len(self.values) == self.counts.sum() else 0
+
+    def _column(self, cells: NDArray[Scalar], places: Places, lacking: Scalar) -> NDArray[Scalar]:
+        """A place that is below 0 and the same for all counts from the end. This is not always a copy."""
+        if isinstance(places, int):
+            if -self._width <= places < self._width:
+                return cells[places % self._width :: self._width]
+            places = self.counts + places if places < 0 else places
+        has_it = (places >= 0) & (places < self.counts)
+        return np.where(has_it, cells.take(self.first + places, mode="clip"), lacking)
+
     def kinds_at(self, places: Places) -> Bytes:
         """A cell that a line lacks is a word."""
-        has_it = (places >= 0) & (places < self.counts)
-        return np.where(has_it, self.kinds.take(self.first + places, mode="clip"), np.uint8(WORD))
+        return self._column(self.kinds, places, np.uint8(WORD))
 
     def values_at(self, places: Places) -> Floats:
-        has_it = (places >= 0) & (places < self.counts)
-        return np.where(has_it, self.values.take(self.first + places, mode="clip"), np.nan)
+        return self._column(self.values, places, np.float64(np.nan))
 
-    def as_grid(self) -> Floats:
-        """The values of lines that have one length. They are not copied if there are no others."""
-        width = self.counts.item(0)
-        is_all = len(self.values) == len(self) * width
-        return self.values.reshape(-1, width) if is_all else ragged.grid(self.values, self.first, width)
+    def grid(self, places: Places, width: int) -> Floats:
+        """The values of so many cells of each line, which must have them. This is not always a copy either."""
+        if isinstance(places, int) and self._width:
+            return self.values.reshape(len(self), -1)[:, places : places + width]
+        return ragged.grid(self.values, self.first + places, width)
 
     def padded(self, width: int) -> Floats:
         """The values of the first so many cells, and NaN where a line has fewer."""
-        grid = ragged.grid(np.append(self.values, np.zeros(width)), self.first, width)
-        grid[np.arange(width) >= self.counts[:, None]] = np.nan
+        grid = np.full((len(self), width), np.nan)
+        for count in np.flatnonzero(np.bincount(self.counts.clip(max=width))).tolist():
+            rows = slice(None) if self._width else np.flatnonzero(self.counts.clip(max=width) == count)
+            grid[rows, :count] = self.take(rows).grid(0, count)
         return grid
 
     def are_numbers_at(self, places: Places) -> Bools:
@@ -165,8 +189,8 @@ class Lines(Sequence[Line]):
 
     def first_words(self, stops: Places = 1) -> Words:
         """The first so many cells of each line as one. Indices need no look at the text."""
-        if np.all(stops == 1) and self.kinds[self.first].max(initial=INDEX) == INDEX:
-            return Words.of_keys(self.values[self.first].astype(np.int64), str)
+        if np.all(stops == 1) and self.kinds_at(0).max(initial=INDEX) == INDEX:
+            return Words.of_keys(self.values_at(0).astype(np.int64), str)
         return self.cells(0, stops).words()
 
     def words_in(self, cells: Ints) -> Words:
@@ -186,20 +210,20 @@ def _room(text: Bytes, count: int) -> Cells:
     return Cells(np.empty(len(text) + count, np.uint8), np.empty(count + 1, np.int64), np.arange(count))
 
 
-def _split(texts: Sequence[str], at_commas: Bools, *, may_doubt: bool) -> Lines:
-    file_ends, begins, numbers, counts, values, kinds = split(texts, at_commas, may_doubt=may_doubt)
+def _lines_in(found: SplitFiles) -> Lines:
+    file_ends, begins, numbers, counts, values, kinds = found.split
     file, first = ragged.owners(np.append(0, file_ends)), ragged.starts_of(counts)[:-1]
-    lines = Lines(_Files(texts, at_commas), values, kinds, file, begins, numbers, first, counts)
+    lines = Lines(_Files(found.texts, found.at_commas), values, kinds, file, begins, numbers, first, counts)
     if (highest := kinds.max(initial=INDEX)) >= UNREAD:
         settle(values, kinds, lines.words_in)
     if highest < MARKED:
         return lines
-    is_comment = kinds[first] == MARKED
-    is_comment[is_comment] = lines.where(is_comment).texts().words().holds(_is_comment)
-    return lines.where(~is_comment)
+    commented = kinds[first] == MARKED
+    commented[commented] = lines.where(commented).texts().words().holds(is_comment)
+    return lines.where(~commented)
 
 
-def _is_comment(line: str) -> bool:
+def is_comment(line: str) -> bool:
     """A row may start with #1.jpg, or with the path //host/share."""
     if not line.startswith(COMMENT_MARKS) or _SPREADSHEET_ERROR.match(line):
         return False

@@ -36,7 +36,7 @@ def doubted_reruns(rows: Rows, *, scored: bool, has_id: Bools | None = None) -> 
 def _suspects(lines: Lines) -> Ints:
     """The files in which a later row starts with the same five cells as the first, unless those are words."""
     tops = lines.tops
-    third = lines.values[lines.first + 2]
+    third = lines.values_at(2)
     is_alike = third == third[tops].repeat(np.diff(tops, append=len(lines)))
     is_alike[tops] = False
     later = lines.take(np.flatnonzero(is_alike))

@@ -1,16 +1,17 @@
 """Bare rows of cells, from one text file or from all those of a folder."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice, takewhile
+from itertools import compress, islice, takewhile
 from typing import Any, NoReturn
 
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints, Objects
 from detect_eval.data import ragged
+from detect_eval.data.paths import is_image_name
 from detect_eval.data.refs import Refs, objects_of
 from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.data.table import Images, Table
@@ -55,15 +56,47 @@ def numbers_at_the_end(cells: Sequence[str]) -> int:
 class Texts(list[Source]):
     """Files that may be read in several ways, and are split only once."""
 
+    @staticmethod
+    def split_as_read(sources: Iterable[Source], most: int) -> "Texts":
+        """``most`` is at least their count."""
+        texts = Texts()
+
+        def text_of(source: Source) -> str:
+            texts.append(source)
+            return source.text
+
+        texts.lines = Lines.of(map(text_of, sources), most)
+        if len(texts) == 1:
+            texts[0].lines = texts.lines
+        return texts
+
     @cached_property
     def lines(self) -> Lines:
         return lines_of(list(self))
+
+    def with_plain_rows(self) -> set[Source]:
+        """Those with a line that looks like a row, unless they may list images."""
+        lines = self.lines
+        tops, found = lines.take(lines.tops), np.zeros(len(self), bool)
+        found[tops.file] = _look_like_rows(tops)
+        if not found[tops.file].all():
+            rest = lines.where(~found[lines.file])
+            found[rest.file[_look_like_rows(rest)]] = True
+        if worded := tops.where(~tops.are_numbers_at(-1)):
+            found[worded.file[worded.texts().words().holds(lambda text: is_image_name(text.strip('",;')))]] = False
+        return set(compress(self, found.tolist()))
 
 
 def lines_of(sources: Sequence[Source]) -> Lines:
     if isinstance(sources, Texts):
         return sources.lines
     return sources[0].lines if len(sources) == 1 else Lines.of([source.text for source in sources])
+
+
+def _look_like_rows(lines: Lines) -> Bools:
+    """As ``looks_like_a_row`` has it for one."""
+    found = lines.are_numbers_at(-1) & lines.are_numbers_at(-2)
+    return found if found.all() else found | (lines.numbers_in_each() >= (lines.counts / 2).clip(3, 8))
 
 
 class Rows:
@@ -123,23 +156,22 @@ class Rows:
         """From so many cells of each row."""
         for row in np.flatnonzero(place + width > self.lines.counts)[:1]:
             self.refuse(row, "is too short")
-        first = self.lines.first + place
-        self.check(first, np.broadcast_to(width, len(self)))
-        return ragged.grid(self.lines.values, first, width)
+        self.check(place, np.broadcast_to(width, len(self)))
+        return ragged.grid(self.lines.values, self.lines.first + place, width)
 
     def lists(self, place: Places) -> tuple[Floats, Ints]:
         """The same from the rest of each row, with where each row's numbers start."""
-        first, counts = self.lines.first + place, self.lines.counts - place
-        self.check(first, counts)
-        starts, cells = ragged.gather(first, counts)
+        counts = self.lines.counts - place
+        self.check(place, counts)
+        starts, cells = ragged.gather(self.lines.first + place, counts)
         return self.lines.values[cells], starts
 
-    def check(self, first: Ints, counts: Ints, *, heeds_semicolons: bool = True) -> None:
-        """That so many cells of each row, from these places among all cells, have finite ``values``."""
+    def check(self, place: Places, counts: Ints, *, heeds_semicolons: bool = True) -> None:
+        """That so many cells of each row have finite ``values``."""
         lines = self.lines
         if lines.kinds.max(initial=POINTED) == POINTED:
             return
-        unusual = np.flatnonzero(lines.kinds > POINTED)
+        unusual, first = np.flatnonzero(lines.kinds > POINTED), lines.first + place
         if (np.searchsorted(unusual, first) == np.searchsorted(unusual, first + counts)).all():
             return
         starts, cells = ragged.gather(first, counts)
@@ -153,16 +185,16 @@ class Rows:
         )
 
     def shapes(self, coordinates: Floats, counts: Ints, box_format: str) -> Shapes:
-        """From so many numbers for each row. Four are a box, and more are an outline."""
+        """From so many numbers for each row, which it keeps. Four are a box, and more are an outline."""
         is_box = counts == 4
         if is_box.all():
-            return self.convert.in_format(coordinates.reshape(-1, 4), box_format)
+            return self.convert.in_format(coordinates.reshape(-1, 4), box_format, copy=False)
         of_a_box, boxes = is_box.repeat(counts), np.full((len(counts), 4), np.nan)
         boxes[is_box] = coordinates[of_a_box].reshape(-1, 4)
         vertices = coordinates[~of_a_box] if is_box.any() else coordinates
         rings = ragged.starts_of(counts[~is_box] // 2)
         outlines = Outlines(vertices.reshape(-1, 2), rings, np.zeros(len(rings) - 1, bool), ragged.starts_of(~is_box))
-        return replace(self.convert.in_format(boxes, box_format), outlines=outlines)
+        return replace(self.convert.in_format(boxes, box_format, copy=False), outlines=outlines)
 
     def table_by_file(self, shapes: Shapes, names: Sequence[str] | None = None, **columns: Any) -> Table:
         """Each file is one image."""

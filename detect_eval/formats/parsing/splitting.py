@@ -1,8 +1,8 @@
-"""Splits the texts of many files in one pass, on all cores."""
+"""Splits the texts of many files in one pass. Other cores do that while this one reads on."""
 
-from collections.abc import Sequence
-from itertools import pairwise
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -16,43 +16,91 @@ from detect_eval.kernels.threads import in_order
 
 # A piece and what is made of it stay in the processor's cache, and the next piece uses the same memory.
 PIECE_LENGTH = 1 << 19
+_MOST_ROOM = 1 << 24
 _TYPES: tuple[DTypeLike, ...] = (np.int64, np.int32, np.int64, np.float64, np.uint8)
+
+
+class SplitFiles(NamedTuple):
+    texts: list[str]
+    has_commas: Bools
+    at_commas: Bools  # whether it was split at them
+    split: Split
 
 
 def joined(texts: Sequence[str]) -> tuple[Bytes, Ints]:
     """As the kernels take them, and where each starts."""
+    if len(texts) == 1:
+        return (text := padded(texts[0])), np.array([0, len(text) - PADDING])
     whole = "\n".join([*texts, "\0" * PADDING])
     lengths = map(len, texts if whole.isascii() else map(encoded, texts))
     return np.frombuffer(encoded(whole), np.uint8), ragged.starts_of(np.fromiter(lengths, np.int64, len(texts)) + 1)
 
 
-def split(texts: Sequence[str], at_commas: Bools, *, may_doubt: bool) -> Split:
-    """With ``may_doubt``, a file whose commas may be decimal ones loses its ``at_commas``."""
+def padded(text: str) -> Bytes:
+    """The same for one, which may be long and so is copied only once. The kernels may write to it."""
+    whole = bytearray()
+    for start in range(0, len(text), PIECE_LENGTH):
+        whole += encoded(text[start : start + PIECE_LENGTH])
+    whole += b"\n" + bytes(PADDING)
+    return np.frombuffer(whole, np.uint8)
 
-    def split_piece(files: slice) -> Split:
-        return _split(texts[files], at_commas[files], may_doubt=may_doubt)
 
-    starts = ragged.starts_of(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)
-    if len(texts) < 2 or starts[-1] <= PIECE_LENGTH:
-        return split_piece(slice(None))
-    cuts = sorted({*np.searchsorted(starts, range(0, starts[-1], PIECE_LENGTH)).tolist(), len(texts)})
-    pieces = [slice(*ends) for ends in pairwise(cuts)]
-    file_ends, columns = np.empty(len(texts), np.int64), list(map(Growing, _TYPES))
-    for files, piece in zip(pieces, in_order(split_piece, pieces), strict=True):
-        file_ends[files] = columns[0].length + piece.file_ends
-        parts: Sequence[NDArray[Any]] = piece[1:]
+def split(texts: Iterable[str], most: int, at_commas: Bools | None = None) -> SplitFiles:
+    """There are at ``most`` so many texts. Without ``at_commas``, commas separate unless they may be decimal ones."""
+
+    def split_piece(piece: tuple[int, list[str]]) -> SplitFiles:
+        first, own = piece
+        return _split(own, None if at_commas is None else at_commas[first : first + len(own)])
+
+    pieces = _pieces(texts)
+    if len(first_two := list(islice(pieces, 2))) < 2:
+        return split_piece(first_two[0] if first_two else (0, []))
+    read: list[str] = []
+    flags, file_ends, columns = np.empty((2, most), bool), np.empty(most, np.int64), list(map(Growing, _TYPES))
+    for piece in in_order(split_piece, chain(first_two, pieces)):
+        files = slice(len(read), len(read) + len(piece.texts))
+        read += piece.texts
+        flags[:, files], file_ends[files] = (
+            (piece.has_commas, piece.at_commas),
+            columns[0].length + piece.split.file_ends,
+        )
+        parts: Sequence[NDArray[Any]] = piece.split[1:]
         for column, part in zip(columns, parts, strict=True):
-            column.more(len(part), starts[-1] / starts[files.stop])[:] = part
-    return Split(file_ends, *map(Growing.finished, columns))
+            # One long file among short ones must not make room for thousands like it.
+            column.more(len(part), min(most / len(read), max(_MOST_ROOM / (column.length + len(part) + 1), 2)))[:] = (
+                part
+            )
+    count = len(read)
+    return SplitFiles(
+        read, flags[0, :count], flags[1, :count], Split(file_ends[:count], *map(Growing.finished, columns))
+    )
 
 
-def _split(texts: Sequence[str], at_commas: Bools, *, may_doubt: bool) -> Split:
-    text, starts = joined(texts)
-    if may_doubt and at_commas.any():
-        doubt_commas(text, starts, at_commas)
+def _pieces(texts: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
+    """Each with the place of its first text."""
+    piece: list[str] = []
+    first = length = 0
+    for text in texts:
+        piece.append(text)
+        length += len(text)
+        if length >= PIECE_LENGTH:
+            yield first, piece
+            first, length, piece = first + len(piece), 0, []
+    if piece:
+        yield first, piece
+
+
+def _split(texts: list[str], at_commas: Bools | None) -> SplitFiles:
+    (text, starts), has_commas = joined(texts), np.array(["," in text for text in texts], bool)
+    if at_commas is None:
+        at_commas = has_commas.copy()
+        if has_commas.any():
+            doubt_commas(text, starts, at_commas)
     cells, rows = len(text) // 2, np.count_nonzero(text <= ord("\r"))
     columns = (np.empty(length, kind) for length, kind in zip((rows, rows, rows, cells, cells), _TYPES, strict=True))
     room = Split(np.empty(len(texts), np.int64), *columns)
     cells, rows = split_rows(text, starts, at_commas, room), room.file_ends.max(initial=0)
     by_row = room.begins[:rows], room.numbers[:rows], room.counts[:rows]
-    return Split(room.file_ends, *by_row, room.values[:cells], room.kinds[:cells])
+    return SplitFiles(
+        texts, has_commas, at_commas, Split(room.file_ends, *by_row, room.values[:cells], room.kinds[:cells])
+    )

@@ -16,7 +16,7 @@ _COLUMN_OR_DATE = re.compile(r"[^\W\d]+\d\W?|\d{1,4}([-/.])\d\d?\1\d{2,4}(?:T\S+
 _PATH = re.compile(r"(?=.*[^\W\d])[\w.-]+(?:[/\\][\w.-]+)+")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _DIGIT, _LETTER = re.compile(r"\d"), re.compile(r"[^\W\d_]")
-_FEW_FILES = 3
+_USUAL_TITLES = 6  # lines
 
 
 def without_titles(lines: Lines) -> Lines:
@@ -37,15 +37,15 @@ def _top_lines(lines: Lines) -> dict[int, str]:
     """The first cell of each line that may be a title, and has only such lines above it."""
     titles: dict[int, str] = {}
     rows = lines.tops
-    while len(rows := rows[~_are_plainly_rows(lines.take(rows))]):
+    for _ in range(_USUAL_TITLES):
+        if not len(rows := rows[~_are_plainly_rows(lines.take(rows))]):
+            break
         lasts = lines.file_starts[lines.file[rows] + 1] - 1
         for row, last, line, model in zip(rows.tolist(), lasts.tolist(), lines.at(rows), lines.at(lasts), strict=True):
             if may_be_a_title(line, line if row == last else model):
                 titles[row] = line.cells[0]
-        rows = rows[np.array([row in titles for row in rows.tolist()]) & (rows < lasts)] + 1
-        if len(rows) <= _FEW_FILES:
-            break
-    # A page of prose may be all titles, so the last few files are read on to their ends.
+        rows = rows[np.array([row in titles for row in rows.tolist()], bool) & (rows < lasts)] + 1
+    # So far it was one line of every file at a time. A page of prose may be all titles, and is read on its own.
     for start, stop in zip(rows.tolist(), lines.file_starts[lines.file[rows] + 1].tolist(), strict=True):
         rest = lines.take(slice(start, stop))
         model = rest[-1]
@@ -60,7 +60,7 @@ def _are_plainly_rows(lines: Lines) -> Bools:
     """Those that ``may_be_a_title`` would surely refuse."""
     first = lines.values_at(0)
     is_no_year = lines.are_numbers_at(0) & ((first < 1900) | (first >= 2100))
-    last_four = [lines.kinds_at(lines.counts - back) <= WITH_COMMA for back in range(1, 5)]
+    last_four = [lines.kinds_at(-back) <= WITH_COMMA for back in range(1, 5)]
     return np.asarray(is_no_year | np.all(last_four, axis=0))
 
 

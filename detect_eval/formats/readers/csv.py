@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -26,10 +27,21 @@ _LIKE_A_VIDEO = re.compile(r"(?:camera|cam|scene|stream|recording|movie)(?:id|na
 _AROUND_NUMBERS = "[](),;"
 # Open Images writes -1 where it does not know, and pandas makes floats of a column with gaps.
 _FLAGS = {"-1": "", "0.0": "0", "1.0": "1"}
+_FOUND: WeakKeyDictionary[Source, dict[bool, tuple[Delimited, Columns]]] = WeakKeyDictionary()
 
 
 def recognise(source: Source) -> bool:
-    return not _lacking(source, find_columns(Delimited(source), is_csv=source.suffix in SUFFIXES[SHEET]))
+    is_csv = source.suffix in SUFFIXES[SHEET]
+    return (is_csv or source.lines.has_words) and not _lacking(source, _file_and_columns(source, is_csv)[1])
+
+
+def _file_and_columns(source: Source, is_csv: bool) -> tuple[Delimited, Columns]:
+    """Kept from recognising a file to reading it, as for a small one this is much of the work."""
+    found = _FOUND.setdefault(source, {})
+    if is_csv not in found:
+        file = Delimited(source)
+        found[is_csv] = file, find_columns(file, is_csv=is_csv)
+    return found[is_csv]
 
 
 def _lacking(source: Source, columns: Columns) -> str | None:
@@ -41,8 +53,7 @@ def _lacking(source: Source, columns: Columns) -> str | None:
 
 
 def read(source: Source, reading: Reading) -> Table:
-    file = Delimited(source)
-    columns = find_columns(file, is_csv=True)
+    file, columns = _file_and_columns(source, True)
     if lacking := _lacking(source, columns):
         found = examples(columns.header.cells, most=12)
         raise InputError(f"{source.name} has no header that names {lacking}. It has {found}. Add or rename columns.")

@@ -29,11 +29,11 @@ def recognise(source: Source) -> bool:
 def read(sources: Sequence[Source], _: Reading) -> Table:
     rows = Rows(sources, "A row is x1 y1 ... x4 y4, a class, and perhaps a difficulty of 0, 1 or 2.")
     lines, quads = rows.lines, rows.numbers(0, 8).reshape(-1, 4, 2)
-    marked = (lines.counts > 9) & lines.are_numbers_at(lines.counts - 1)
+    marked = (lines.counts > 9) & lines.are_numbers_at(-1)
     for row in np.flatnonzero((lines.counts == 8) | ((lines.counts > 10) & lines.are_numbers_at(8)))[:1]:
         rows.refuse(row, "has no class after its eight numbers")
-    rows.check(lines.first + lines.counts - 1, marked.astype(np.int64), heeds_semicolons=False)
-    marks = np.where(marked, lines.values_at(lines.counts - 1), 0)
+    rows.check(lines.counts - 1, marked.astype(np.int64), heeds_semicolons=False)
+    marks = np.where(marked, lines.values_at(-1), 0)
     # Some detectors write their score where the difficulty would be.
     are_scores = bool(marked.all() and (marks % 1).any())
     for row in np.flatnonzero(~np.isin(marks, _DIFFICULTIES) & (not are_scores))[:1]:

@@ -44,7 +44,7 @@ def _count_titles(lines: Lines) -> int:
 
 
 def recognise(source: Source) -> bool:
-    if source.suffix in SUFFIXES[SHEET]:
+    if source.suffix in SUFFIXES[SHEET] or not source.lines.has_words:
         return False
     start = _count_titles(source.lines)
     are_named = [any(map(is_image_name, line.cells)) for line in source.lines[start : start + 20]]

@@ -1,29 +1,37 @@
 """supervision's JSONSink: flat records whose keys are the columns of a CSV file."""
 
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, examples
 from detect_eval.formats.options import Reading
-from detect_eval.formats.parsing.delimited import Header, Sheet
 from detect_eval.formats.parsing.records import Records, keys_of
 from detect_eval.formats.parsing.source import Source
-from detect_eval.formats.parsing.words import Cells
-from detect_eval.formats.readers.csv_columns import Columns, named_columns
+
+if TYPE_CHECKING:
+    from detect_eval.formats.readers.csv_columns import Columns
 
 
-def _columns(keys: list[str]) -> Columns:
+def _columns(keys: list[str]) -> "Columns":
+    """Every JSON file is shown to this reader first, so what CSV needs is imported late."""
+    from detect_eval.formats.parsing.delimited import Header
+    from detect_eval.formats.readers.csv_columns import named_columns
+
     return named_columns(Header(",", 0, keys))
 
 
 def recognise(source: Source) -> bool:
     keys = keys_of(source.first_record)
-    return not keys & {"bbox", "segmentation", "objects"} and len(_columns(sorted(keys)).shape) > 1
+    # A box takes at least four keys.
+    is_flat = len(keys) >= 4 and not keys & {"bbox", "segmentation", "objects"}
+    return is_flat and len(_columns(sorted(keys)).shape) > 1
 
 
 def read(source: Source, reading: Reading) -> Table:
-    from detect_eval.formats.readers.csv import table_of  # not for each JSON file that is recognised
+    from detect_eval.formats.parsing.delimited import Sheet
+    from detect_eval.formats.parsing.words import Cells
+    from detect_eval.formats.readers.csv import table_of
 
     records = Records.listed_in(source)
     fields = records.attributes()

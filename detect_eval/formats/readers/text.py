@@ -35,7 +35,7 @@ def _named_by_header(source: Source) -> str | None:
 def read(sources: Sequence[Source], reading: Reading) -> Table:
     layout = "In plain text a row is a label, perhaps a score, and four numbers."
     rows = Rows(sources, f"{layout} If this is another format, name it with {reading.option('format')}.")
-    difficult = (rows.lines.counts > 1) & ~rows.lines.are_numbers_at(rows.lines.counts - 1)
+    difficult = (rows.lines.counts > 1) & ~rows.lines.are_numbers_at(-1)
     marked = rows.lines.where(difficult)
     difficult[difficult] = (
         marked.cells(marked.counts - 1, marked.counts).words().holds(lambda last: last.lower() == "difficult")

@@ -45,44 +45,42 @@ def recognise(source: Source) -> bool:
 def read(sources: Sequence[Source], reading: Reading) -> Table:
     every_row = Rows(sources, _LAYOUT)
     classes, label = _classes(every_row)
-    numbers, first, counts = every_row.lines.values, every_row.lines.first + 1, every_row.lines.counts - 1
-    every_row.check(first, counts)
+    counts = every_row.lines.counts - 1
+    every_row.check(1, counts)
 
     files = [Source(reading.name_file)] if reading.name_file else name_files(sources[0])
     # A data set of poses has kpt_shape in its data.yaml. Beside predictions, one may have been written for the names.
     may_be_unstated = reading.is_truth is False or not any(file.suffix in YAML_SUFFIXES for file in files)
-    poses = poses_of(numbers, first, counts, settings_files(sources[0], reading), may_be_unstated=may_be_unstated)
-    ends = first + counts
+    poses = poses_of(every_row.lines, counts, settings_files(sources[0], reading), may_be_unstated=may_be_unstated)
     counts -= poses.keypoints
     for row in np.flatnonzero(~np.isin(counts, (4, 5, 6)))[:1] if poses.keypoints else ():
         every_row.refuse(row, f"is unlike the other rows, which have a box and {poses.keypoints} numbers of keypoints")
-    scored, has_id = _scores_and_ids(every_row, counts, ends - 1, is_truth=bool(reading.is_truth))
-    ends -= has_id
-    counts -= has_id
-    counts -= scored
-    keep = ~_lack_outlines(every_row, numbers, first, counts, reading)
+    scored, has_id = _scores_and_ids(every_row, counts, is_truth=bool(reading.is_truth))
+    counts -= has_id + np.uint8(scored)
+    keep = ~_lack_outlines(every_row, counts, reading)
     rows = every_row.with_lines(every_row.lines.where(keep))
     if not keep.all():
-        first, ends, counts, has_id, label = first[keep], ends[keep], counts[keep], has_id[keep], label[keep]
+        counts, has_id, label = counts[keep], has_id[keep], label[keep]
 
-    shapes = _shapes(rows, numbers, first, counts, reading.box_format or "cxcywh")
+    shapes = _shapes(rows, counts, reading.box_format or "cxcywh")
     extras = {"keypoints left out": poses.keypoints > 0, "score last": scored, "then a tracker's id": has_id.any()}
     notes = [note for note, holds in extras.items() if holds]
     layout = _layout(shapes, notes, reading, has_names=bool(files)) if rows else Layout()
     if not keep.all():
         layout = layout.noting(f"left out {counted(len(keep) - len(rows), 'row')} without an outline")
+    last = rows.lines.values_at(-1)
     table = rows.table_by_file(
         shapes,
         list(map(_image_name, sources)),
         classes=classes,
         label=label,
-        score=numbers[ends - 1] if scored else np.full(len(rows), np.nan),
-        attributes={"track_id": only_where(has_id, numbers.take(ends, mode="clip"))} if has_id.any() else {},
+        score=np.where(has_id, rows.lines.values_at(-2), last) if scored else np.full(len(rows), np.nan),
+        attributes={"track_id": only_where(has_id, last)} if has_id.any() else {},
         normalised=True,
         layout=replace(layout, first_class_id=0 if all(ref.name is None for ref in classes) else None),
     )
     if layout.score_place:
-        table = table.doubting(*doubted_score_place(table, rows.lines.as_grid()[:, 1:], rows.convert, reading))
+        table = table.doubting(*doubted_score_place(table, rows.lines.grid(1, 5), rows.convert, reading))
     if poses.is_doubted:
         table = table.doubting(_pose_doubt(rows, poses, reading))
     if reading.is_truth is False or (reading.is_truth is None and scored):
@@ -98,7 +96,7 @@ def _pose_doubt(rows: Rows, poses: Poses, reading: Reading) -> str:
     )
 
 
-def _lack_outlines(rows: Rows, numbers: Floats, first: Ints, counts: Ints, reading: Reading) -> Bools:
+def _lack_outlines(rows: Rows, counts: Ints, reading: Reading) -> Bools:
     """An empty mask has no points, and a thin one has one or two. Among boxes, such a row was cut short."""
     is_short = counts < 4
     are_outlines = counts.max(initial=0) > 4 or (reading.format is not None and not counts.any())
@@ -107,7 +105,7 @@ def _lack_outlines(rows: Rows, numbers: Floats, first: Ints, counts: Ints, readi
     if not are_outlines or reading.is_truth:
         return is_short
     # Boxes may stand among outlines too, but the two ends of a thin mask are level, upright or close.
-    points = ragged.grid(numbers, first[counts == 4], 4)
+    points = rows.lines.where(counts == 4).grid(1, 4)
     apart = np.abs(points[:, :2] - points[:, 2:])
     return counts <= 4 if ((apart.min(axis=1) == 0) | (apart.max(axis=1) < 0.02)).all() else is_short
 
@@ -129,12 +127,13 @@ def _classes(rows: Rows) -> Labels:
     return words.labels(labels, rows.convert)
 
 
-def _shapes(rows: Rows, numbers: Floats, first: Ints, counts: Ints, box_format: str) -> Shapes:
+def _shapes(rows: Rows, counts: Ints, box_format: str) -> Shapes:
     """From the first so many numbers of each row."""
-    if len(rows) and (counts == counts[0]).all():
-        coordinates = ragged.grid(numbers, first, counts.item(0)).ravel()
+    lines = rows.lines
+    if len(rows) and counts.min() == counts.max():
+        coordinates = ragged.grid(lines.values[1:], lines.first, counts.item(0)).ravel()
     else:
-        coordinates = numbers[ragged.gather(first, counts)[1]]
+        coordinates = lines.values[ragged.gather(lines.first + 1, counts)[1]]
     if coordinates.max(initial=0) > FARTHEST or coordinates.min(initial=0) < -FARTHEST:
         place = int((np.abs(coordinates) > FARTHEST).argmax())
         problem = f"has {coordinates[place]:g}, but YOLO's coordinates are normalised, from 0 to 1"
@@ -161,20 +160,20 @@ def _layout(shapes: Shapes, extras: list[str], reading: Reading, *, has_names: b
     return Layout(notes, reading.box_format or "cxcywh", "last" if scored else None, open_to)
 
 
-def _scores_and_ids(rows: Rows, counts: Ints, lasts: Ints, *, is_truth: bool) -> tuple[bool, Bools]:
+def _scores_and_ids(rows: Rows, counts: Ints, *, is_truth: bool) -> tuple[bool, Bools]:
     """Whether the rows have a score, and which end in a tracker's id. ``counts`` are of all but classes and keypoints.
 
     A shape has an even count of numbers. Every row has a score or none has, and so the count tells which have an id.
     """
     is_odd = counts.astype(np.uint8) & 1 == 1
     # An id is written without a decimal point.
-    is_whole = (rows.lines.kinds[lasts] <= DIGITS) & (counts > 0)
-    last = rows.lines.values[lasts]
+    is_whole = (rows.lines.kinds_at(-1) <= DIGITS) & (counts > 0)
+    last = rows.lines.values_at(-1)
     has_shape = counts >= 4 if counts.max(initial=0) >= 4 else np.ones(len(rows), bool)
     odd, even = has_shape & is_odd, has_shape & ~is_odd
 
     may_lack_scores = is_whole[odd].all()
-    may_have_scores = counts.max(initial=0) != 4 and (is_whole & (last >= 1))[even].all()
+    may_have_scores = counts.max(initial=0) != 4 and (is_whole[even] & (last[even] >= 1)).all()
     if not even.any():
         are_ids = odd.any() and may_lack_scores and (is_truth or last[odd].max() > 1) and _differ(rows.lines.where(odd))
         scored = bool(odd.any() and not are_ids)
@@ -202,7 +201,7 @@ def _differ(lines: Lines) -> bool:
     def count_distinct(*columns: Floats | Ints) -> int:
         return len(np.unique(hashed(lines.file, columns)))
 
-    ids = count_distinct(lines.first_words().codes, lines.values_at(lines.counts - 1))
+    ids = count_distinct(lines.first_words().codes, lines.values_at(-1))
     return ids > 0.98 * len(lines) or ids > 0.98 * count_distinct(lines.texts().words().codes)
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
-from detect_eval.data import ragged
 from detect_eval.formats.parsing.bare_numbers import are_whole
+from detect_eval.formats.parsing.lines import Lines
 from detect_eval.formats.parsing.source import Source
 
 _STATED_SHAPE = re.compile(r"""^[^#\n]*?\bkpt_shape["']?\s*:[\s\[(-]*(\d{1,9})[\s,-]+([23])\b""", re.MULTILINE)
@@ -25,8 +25,8 @@ class Poses(NamedTuple):
     is_doubted: bool = False
 
 
-def poses_of(numbers: Floats, first: Ints, counts: Ints, settings: Iterable[Source], *, may_be_unstated: bool) -> Poses:
-    """From the numbers of all rows, where each row starts and how many it has, and files such as data.yaml."""
+def poses_of(lines: Lines, counts: Ints, settings: Iterable[Source], *, may_be_unstated: bool) -> Poses:
+    """From the rows, how many numbers each has after its class, and files such as data.yaml."""
     # Poses have one length, but for a tracker's id. Most rows decide, so that a broken one gets its error.
     uses = np.bincount(counts, minlength=2)
     with_ids = np.where(uses > 0, uses + np.append(uses[1:], 0), 0)
@@ -39,10 +39,10 @@ def poses_of(numbers: Floats, first: Ints, counts: Ints, settings: Iterable[Sour
             return Poses(count)
 
     rows = np.flatnonzero((counts == width) | (counts == width + 1))
-    grid = ragged.grid(numbers, first[rows], width)
+    grid = lines.take(rows).grid(1, width)
     if _has_visibilities(grid):
         return Poses((width - 4) // 3 * 3)
-    is_even = (counts[rows] == width) | are_whole(numbers[first[rows] + counts[rows] - 1], 0)
+    is_even = (counts[rows] == width) | are_whole(lines.values_at(-1)[rows], 0)
     if width < _SHORTEST_UNSTATED or not is_even.all() or (len(rows) < _TELLING_ROWS and not may_be_unstated):
         return Poses()
     found = _by_their_places(grid[:: len(grid) // _SAMPLED_ROWS + 1])

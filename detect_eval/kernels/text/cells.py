@@ -14,9 +14,11 @@ from detect_eval.kernels.scanner.numbers import (
     PLUS,
     POINT,
     ZERO,
+    eight_digits,
     exponent_at,
     more_digits,
     nearest_float,
+    usual_number_at,
 )
 from detect_eval.kernels.scanner.syntax import COMMA
 
@@ -53,8 +55,14 @@ def blank_width(text: Bytes, place: int) -> int:
     return 0
 
 
+def usual_number_in_cell(text: Bytes, start: int) -> tuple[int, float, int]:
+    """Where the number that the cell starts with ends, its value and its kind. The value is NaN unless it is short."""
+    end, value = usual_number_at(text, start)
+    return end, value, INDEX if end == start + eight_digits(text, start)[0] else POINTED
+
+
 def number_in_cell(text: Bytes, start: int, takes_commas: bool) -> tuple[int, float, int]:
-    """Where the number that the cell starts with ends, its value and its kind."""
+    """The same for any number."""
     sign = byte_at(text, start)
     first = start + int((sign == MINUS) | (sign == PLUS))
     place, mantissa, dropped = more_digits(text, first, 0)
@@ -80,8 +88,11 @@ def number_in_cell(text: Bytes, start: int, takes_commas: bool) -> tuple[int, fl
 def read_cells(text: Bytes, starts: Ints, cells: Ints, values: Floats, kinds: Bytes) -> None:
     """Of the chosen cells, each of which ends in a newline just before the next one starts."""
     for item in range(len(cells)):
-        end, value, kind = number_in_cell(text, int(starts[cells[item]]), True)
-        values[item], kinds[item] = value, kind if end + 1 == starts[cells[item] + 1] else UNREAD
+        start, last = int(starts[cells[item]]), starts[cells[item] + 1] - 1
+        end, value, kind = usual_number_in_cell(text, start)
+        if end != last or value != value:
+            end, value, kind = number_in_cell(text, start, True)
+        values[item], kinds[item] = value, kind if end == last else UNREAD
 
 
 @Kernel

@@ -22,6 +22,7 @@ from detect_eval.kernels.text.cells import (
     WORD,
     blank_width,
     number_in_cell,
+    usual_number_in_cell,
 )
 
 FEWEST_APART = 4  # the numbers of a line that comes apart without its commas
@@ -66,6 +67,10 @@ def _line_end(text: Bytes, place: int) -> int:
         place += 1
 
 
+def _next_line(text: Bytes, end: int) -> int:
+    return end + 1 + int(word_at(text, end) & 0xFFFF == RETURN | NEWLINE << 8)
+
+
 def _is_margin(byte: int) -> bool:
     return (byte == SPACE) | (byte == _TAB) | (byte == _CTRL_Z)
 
@@ -82,7 +87,7 @@ def _line_at(text: Bytes, first: int) -> tuple[int, int, int]:
             last -= 3
         else:
             break
-    return first, last, end + 1 + int(word_at(text, end) & 0xFFFF == RETURN | NEWLINE << 8)
+    return first, last, _next_line(text, end)
 
 
 def _separator_width(text: Bytes, place: int, last: int, at_commas: bool) -> int:
@@ -133,11 +138,23 @@ def doubt_commas(text: Bytes, file_starts: Ints, at_commas: Bools) -> None:
             at_commas[file] = False
 
 
+def _usual_numbers(text: Bytes, place: int, separator: int, values: Floats, kinds: Bytes, cell: int) -> tuple[int, int]:
+    """Reads on while one space or separator follows each. Gives where it stopped, and the next free cell."""
+    while True:
+        end, value, kind = usual_number_in_cell(text, place)
+        if value != value:
+            return place, cell
+        byte = byte_at(text, end)
+        values[cell], kinds[cell] = value, kind
+        if (byte != SPACE) & (byte != separator):
+            return (end, cell + 1) if (byte == NEWLINE) | (byte == RETURN) else (place, cell)
+        place, cell = end + 1, cell + 1
+
+
 def _split_line(text: Bytes, place: int, last: int, at_commas: bool, values: Floats, kinds: Bytes, cell: int) -> int:
     """The next free cell."""
     while True:
-        if not ZERO <= byte_at(text, place) <= NINE:
-            place = _cell_start(text, place, last, at_commas)
+        place = _cell_start(text, place, last, at_commas)
         if place >= last:
             return cell
         place, value, kind = number_in_cell(text, place, not at_commas)
@@ -157,11 +174,15 @@ def split_rows(text: Bytes, file_starts: Ints, at_commas: Bools, split: Split) -
     """How many cells there are."""
     row = cell = 0
     for file in range(len(at_commas)):
-        place, number = int(file_starts[file]), 0
+        place, number, commas = int(file_starts[file]), 0, bool(at_commas[file])
         while place < file_starts[file + 1]:
-            first, last, place = _line_at(text, place)
-            number += 1
-            end = _split_line(text, first, last, bool(at_commas[file]), split.values, split.kinds, cell)
+            first, number = place, number + 1
+            rest, end = _usual_numbers(text, place, COMMA if commas else _TAB, split.values, split.kinds, cell)
+            if byte_at(text, rest) == NEWLINE or byte_at(text, rest) == RETURN:
+                place = _next_line(text, rest)
+            else:
+                first, last, place = _line_at(text, place)
+                end = _split_line(text, max(first, rest), last, commas, split.values, split.kinds, end)
             if end > cell:
                 mark = byte_at(text, first)
                 if (mark == _HASH) | (mark == _SLASH) | (mark == _BACKTICK):
