@@ -22,7 +22,7 @@ def folders(bench):
     for title, given, files, floor, at_most in (
         ("YOLO files", "yolo", "yolo", "bytes", 2),
         ("YOLO files beside their images and names", "data-set/labels/val", "yolo", "bytes", 2),
-        ("YOLO files of 100 scored rows", "yolo-scored", "yolo-scored", "bytes", None),
+        ("YOLO files of 100 scored rows", "yolo-scored", "yolo-scored", "bytes", 2),
         ("VOC files", "voc", "voc", "xml", 2),
         ("LabelMe files", "labelme", "labelme", "json", None),
     ):
