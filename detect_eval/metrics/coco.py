@@ -112,7 +112,8 @@ def _statistic(run: Evaluated, of_classes: str) -> Statistic:
     curves, matches, rows = _accumulated(run, params)
     counts, labels = matches.counts(params, 0), len(curves.objects[0])
     ranked = ranking_of(curves, run.paired.predictions.image[rows], truth.image[counts], truth.label[counts])
-    is_by_class = of_classes.replace(EVERY_CLASS, "") in params.figures
+    by_class_figure = params.figures.get(of_classes.replace(EVERY_CLASS, ""))
+    is_by_class = by_class_figure is not None
     levels = list(map(params.levels_of, params.figures.values()))
 
     def statistic(resamples: Draws) -> dict[str, Any]:
@@ -123,8 +124,9 @@ def _statistic(run: Evaluated, of_classes: str) -> Statistic:
             if has_objects.any():
                 defined = precision if has_objects.all() else precision.compress(has_objects, axis=2)
                 means[place] = [defined[own].mean() for own in levels]
-            if is_by_class:
-                by_class[place, curves.classes] = np.where(has_objects, precision.mean(axis=(0, 1)), np.nan)
+            if by_class_figure:
+                own = precision[params.levels_of(by_class_figure)].mean(axis=(0, 1))
+                by_class[place, curves.classes] = np.where(has_objects, own, np.nan)
         return dict(zip(params.figures, means.T, strict=True)) | ({of_classes: by_class} if is_by_class else {})
 
     return statistic

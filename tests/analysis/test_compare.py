@@ -240,3 +240,12 @@ def test_box_format_reads_every_run_as_eval_does(write):
     results = write("results.json", [{"file_name": "a.jpg", "category_name": "cat", "bbox": [10, 10, 20, 20]}])
     corners, labels = write("corners/a.txt", "cat 10 10 30 30\n").parent, de.load(truth, box_format="xywh")
     assert [result.f1 for result in de.compare(labels, results, corners, box_format="xyxy").runs.values()] == [1, 1]
+
+
+@pytest.mark.parametrize(("figure", "gain"), [("ap50", 0), ("ap75", 1), ("ap", 0.7)])
+def test_the_difference_by_class_is_in_the_figure_that_ranks(figure, gain, compare):
+    # At an IoU of 0.62, a box is found at three of the ten thresholds. Only the first run finds the EAN.
+    truth = {"a.jpg": [qr(0, 100), ean(200, 300)]}
+    runs = {"tight": {"a.jpg": [qr(0, 100, score=1), ean(200, 300, score=1)]}, "loose": {"a.jpg": [qr(0, 62, score=1)]}}
+    classes = compare(truth, runs, rank_by=f"coco.{figure}").to_dict()["head_to_head"]["classes"]
+    assert classes["qr"]["value"] == pytest.approx(gain)
