@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from detect_eval.arrays import Ints
+from detect_eval.arrays import Bools, Ints
 from detect_eval.data import ragged
 from detect_eval.data.ordering import grouped
 from detect_eval.data.plan import Paired
@@ -13,7 +13,7 @@ from detect_eval.similarity.search import CandidateSearch
 _PAIRS_WORTH_SAVING, _PAIRS_A_GROUP = 500_000, 200_000
 # With fewer, an image's pairs take memory in proportion to its records.
 _PAIRS_A_RECORD = 32
-_PROBES, _STRIDE = 128, 8
+_STRIDE, _PROBES = 17, 32
 
 
 def piles_in(paired: Paired, image: Ints) -> Ints | None:
@@ -22,21 +22,34 @@ def piles_in(paired: Paired, image: Ints) -> Ints | None:
     None where groups would save little memory, as nearly always.
     """
     images = len(paired.truth.images)
-    if images < 2 or len(image) * len(paired.truth) <= _PAIRS_WORTH_SAVING:
+    if images < 2 or len(image) * len(paired.truth) <= _PAIRS_WORTH_SAVING or not _may_have_piles(paired, image):
         return None
-    probes = np.arange(0, len(image), len(image) // _PROBES + 1)
-    if _objects_met(paired, image, probes).max() <= _PAIRS_A_RECORD:
-        return None
-    order, starts = grouped(image, images)
-    probes = order[::_STRIDE]
-    pairs = _STRIDE * np.bincount(image[probes], _objects_met(paired, image, probes), images).astype(np.int64)
-    is_pile = pairs > _PAIRS_A_RECORD * (np.diff(starts) + np.bincount(paired.truth.image, minlength=images))
-    piles = np.flatnonzero(is_pile)
+    (order, starts), objects = grouped(image, images), np.bincount(paired.truth.image, minlength=images)
+    predictions, rows = np.diff(starts), order[::_STRIDE]
+    rows = rows[_is_pile(predictions * objects, predictions, objects)[image[rows]]]
+    pairs = _STRIDE * np.bincount(image[rows], _objects_met(paired, image, rows), images).astype(np.int64)
+    piles = np.flatnonzero(_is_pile(pairs, predictions, objects))
     if pairs[piles].sum() - pairs[piles].max(initial=0) <= _PAIRS_WORTH_SAVING:
         return None
     group = np.zeros(images, np.int64)
     group[piles] = 1 + ragged.owners(np.array(ragged.batches(pairs[piles], _PAIRS_A_GROUP)))
     return group
+
+
+def _is_pile(pairs: Ints, predictions: Ints, objects: Ints) -> Bools:
+    return pairs > _PAIRS_A_RECORD * (predictions + objects)
+
+
+def _may_have_piles(paired: Paired, image: Ints) -> bool:
+    """Every run asks this, so it tries only a few predictions, where most pairs could be."""
+    sampled, images = image[::_STRIDE].copy(), len(paired.truth.images)
+    predictions = _STRIDE * np.bincount(sampled, minlength=images)
+    objects = _STRIDE * np.bincount(paired.truth.image[::_STRIDE], minlength=images)
+    possible = _STRIDE * np.cumsum((objects * _is_pile(predictions * objects, predictions, objects))[sampled])
+    if possible[-1] <= _PAIRS_WORTH_SAVING:
+        return False
+    probes = _STRIDE * possible.searchsorted(np.linspace(1, possible[-1], _PROBES).astype(np.int64))
+    return bool(_objects_met(paired, image, probes).max() > _PAIRS_A_RECORD)
 
 
 def _objects_met(paired: Paired, image: Ints, rows: Ints) -> Ints:
