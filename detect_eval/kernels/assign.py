@@ -1,6 +1,5 @@
 """Chooses pairs from a list of overlaps, so that no shape is in two."""
 
-import math
 from typing import NamedTuple
 
 from detect_eval.arrays import Floats, Ints
@@ -58,24 +57,6 @@ def _edges_around(prediction: Ints, edge: int) -> tuple[int, int]:
     return first, last
 
 
-def _best_claim(
-    edges: Edges, priority: Floats, predictions: TieBreaks, truth: TieBreaks, held: Ints, first: int, last: int
-) -> int:
-    """The best of these edges that beats its object's present one, or -1."""
-    best, to_reach, iou_to_reach = -1, -math.inf, -math.inf
-    # No index can be negative, and nearly all edges end at the first test, which suits the processor.
-    for edge in range(max(first, 0), last):
-        rival, own = held[max(edges.truth[edge], 0)], priority[edge]
-        is_short = (own < to_reach) | ((own == to_reach) & (edges.iou[edge] < iou_to_reach))
-        if is_short | ((rival >= 0) & (own < priority[max(rival, 0)])):
-            continue
-        if _beats(edges, priority, predictions, truth, edge, best) and _beats(
-            edges, priority, predictions, truth, edge, rival
-        ):
-            best, to_reach, iou_to_reach = edge, own, edges.iou[edge]
-    return best
-
-
 @Kernel
 def take_best_first(edges: Edges, priority: Floats, predictions: TieBreaks, truth: TieBreaks, held: Ints) -> None:
     """Write each object's edge, as if the edges were taken by falling priority and IoU while both ends are free.
@@ -88,7 +69,12 @@ def take_best_first(edges: Edges, priority: Floats, predictions: TieBreaks, trut
         suitor = newcomer  # any one of its edges
         while suitor >= 0:
             first, last = _edges_around(edges.prediction, suitor)
-            best, newcomer = _best_claim(edges, priority, predictions, truth, held, first, last), max(newcomer, last)
+            best, newcomer = -1, max(newcomer, last)
+            for edge in range(first, last):
+                if _beats(edges, priority, predictions, truth, edge, best) and _beats(
+                    edges, priority, predictions, truth, edge, held[edges.truth[edge]]
+                ):
+                    best = edge
             if best < 0:
                 break
             suitor, held[edges.truth[best]] = held[edges.truth[best]], best

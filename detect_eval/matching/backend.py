@@ -11,7 +11,7 @@ from detect_eval.kernels.threads import in_order
 from detect_eval.matching.chance import chance_ious, portable
 from detect_eval.matching.groups import Column, Gives, Groups, Rows
 from detect_eval.matching.matcher import Matcher
-from detect_eval.matching.piles import piles_in
+from detect_eval.matching.piles import PILES_AT_A_TIME, piles_in
 
 __all__ = ["PAIRS", "Backend", "InProcess", "Rows"]
 
@@ -19,7 +19,6 @@ Value = TypeVar("Value")
 
 
 PAIRS = Rows.OF_PREDICTIONS, Rows.OF_OBJECTS, Rows.ANY
-_PILES_AT_A_TIME = 2
 
 
 class Backend(Protocol):
@@ -50,7 +49,7 @@ class InProcess:
             with progress.reporting_to(lambda *_: None):
                 return function(matchers[place].afresh() if place else matchers[0], *groups.own(place, columns))
 
-        for own in in_order(answer, range(len(matchers)), most_threads=_PILES_AT_A_TIME):
+        for own in in_order(answer, range(len(matchers)), most_threads=PILES_AT_A_TIME):
             answers.append(own)
             progress.report(stage, len(answers), len(matchers))
         return cast("Value", groups.joined(answers, gives))

@@ -10,10 +10,10 @@ from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.ordering import grouped
 from detect_eval.data.plan import Paired
 from detect_eval.data.table import Table
-from detect_eval.kernels.threads import ROWS_FOR_A_THREAD, in_order
+from detect_eval.kernels.threads import ROWS_FOR_A_THREAD, for_each, in_order
 from detect_eval.matching import rules
 from detect_eval.matching.overlaps import OverlapFinder
-from detect_eval.matching.piles import piles_in
+from detect_eval.matching.piles import PILES_AT_A_TIME, piles_in
 from detect_eval.similarity.measure import Similarity
 
 _MOST_SHIFTS = 8
@@ -48,7 +48,7 @@ def matched_ious(finder: OverlapFinder, image: Ints) -> Floats:
     if group is None:
         return among(None)
     by_group = grouped(group[image], int(group.max()) + 1, grouped(image, images).order)
-    return np.concatenate(list(map(among, by_group.split())))
+    return np.concatenate(for_each(among, by_group.split(), most_threads=PILES_AT_A_TIME))
 
 
 def chance_ious(paired: Paired, similarity: Similarity[Any]) -> Floats:

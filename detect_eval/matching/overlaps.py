@@ -47,6 +47,13 @@ def greatest(rows: Ints, overlap: Floats, count: int) -> Floats:
     return best
 
 
+def _joined(batches: list[_Columns]) -> _Columns:
+    """In one block of memory, which the system hands over far sooner than several."""
+    block = np.empty((len(batches[0]), sum(len(batch[0]) for batch in batches)))
+    columns = zip(zip(*batches, strict=True), block, strict=True)
+    return tuple(np.concatenate(parts, out=room.view(parts[0].dtype)) for parts, room in columns)
+
+
 class OverlapFinder:
     """Prepares the shapes once, so that the predictions can be set against any image's truth."""
 
@@ -144,7 +151,7 @@ class OverlapFinder:
         rows = self._by_image.order if rows is None else rows
         if self._limits_pairs:
             self._check_limit(queries, rows)
-        return tuple(map(np.concatenate, zip(*self._search.find(queries, rows, keep), strict=True)))
+        return _joined(self._search.find(queries, rows, keep))
 
     def _check_limit(self, queries: Queries, rows: Ints) -> None:
         """Listing pairs is quick, so where an image could have too many they are counted before any is scored."""

@@ -10,6 +10,7 @@ from detect_eval.data.table import NO_CLASS
 from detect_eval.kernels.search import Queries
 from detect_eval.similarity.search import CandidateSearch
 
+PILES_AT_A_TIME = 2
 _PAIRS_WORTH_SAVING, _PAIRS_A_GROUP = 500_000, 200_000
 # With fewer, an image's pairs take memory in proportion to its records.
 _PAIRS_A_RECORD = 32
