@@ -24,7 +24,7 @@ from pycocotools import mask as coco_mask
 
 import detect_eval as de
 from detect_eval.cli.gate_runs import Gates
-from detect_eval.cli.streams import json_text
+from detect_eval.cli.json_text import json_text
 from detect_eval.data.settings import BOX_FORMATS
 from detect_eval.errors import DetectEvalError
 from detect_eval.formats import scanned_reading
