@@ -42,7 +42,7 @@ class Growing:
 
 
 def all_zero(count: int) -> Ints:
-    return np.broadcast_to(np.int64(0), count)
+    return np.ndarray(count, np.int64, bytes(8), strides=(0,))  # ``broadcast_to`` takes ten times as long
 
 
 def no_numbers(count: int) -> Floats:

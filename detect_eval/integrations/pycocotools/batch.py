@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from detect_eval.arrays import Floats, Ints
 from detect_eval.errors import InputError
 from detect_eval.formats.parsing.source import paused_gc
 from detect_eval.integrations.pycocotools.coco import COCO
@@ -43,6 +44,7 @@ class Answers:
     def __init__(self, run: Evaluation, pooled: list[Any] | None) -> None:
         self._run, self._grid, self._matrices = run, run.matched.grid, run.matrices()
         self._cap, self._thresholds = max(self._grid.caps), np.array(self._grid.thresholds).tobytes()
+        self._areas = {tuple(ends): area for area, ends in enumerate(self._grid.ranges)}
         self._pooled = pooled  # the ids of the classes, if they are taken as one
 
     def ious(self, key: Key, params: Params) -> Any:
@@ -55,12 +57,17 @@ class Answers:
         """Each is given only once, since the caller may edit it."""
         if not self._holds(key, cap, params) or np.asarray(params.iouThrs).tobytes() != self._thresholds:
             return None
-        if (matrix := self._matrices.get(key)) is not None:
+        area, cell = self._areas.get(tuple(ends)), self._cells.get(key)
+        if area is None or cell is None:
+            return None
+        place, matrix = cell
+        if matrix is not None:
             given = np.asarray(ious[key])
             if given.shape != matrix.shape or given.tobytes() != matrix.tobytes():
                 return None
-        entries = self._entries.get(tuple(ends))
-        return entries.pop(key, None) if entries else None
+        entries: list[Record | None] = self._entries[1][area]
+        entry, entries[place] = entries[place], None
+        return entry
 
     def _holds(self, key: Key, cap: int, params: Params) -> bool:
         if params.useCats:
@@ -68,8 +75,12 @@ class Answers:
         return cap == self._cap and key[1] == POOLED and listed(params.catIds) == self._pooled
 
     @cached_property
-    def _entries(self) -> dict[tuple[float, ...], dict[Key, Record]]:
+    def _entries(self) -> tuple[Ints, list[list[Any]]]:
         with paused_gc():
-            cells, by_range = filled_entries(self._run.matched, self._run.pairs)
-        keys, ranges = self._grid.keys(cells), map(tuple, self._grid.ranges)
-        return {ends: dict(zip(keys, own, strict=True)) for ends, own in zip(ranges, by_range, strict=True)}
+            return filled_entries(self._run.matched, self._run.pairs)
+
+    @cached_property
+    def _cells(self) -> dict[Key, tuple[int, Floats | None]]:
+        """Each one's place among the entries of a range, and its matrix."""
+        keys = self._grid.keys(self._entries[0])
+        return dict(zip(keys, enumerate(map(self._matrices.get, keys)), strict=True))

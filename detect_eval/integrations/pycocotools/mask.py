@@ -176,7 +176,10 @@ def _area_of_one(rle: Any) -> np.uint32 | None:
 
 
 def _read(given: Any) -> Masks:
-    rles = plain([given] if isinstance(given, Mapping) else given)
+    rles = [given] if isinstance(given, Mapping) else given
+    if type(rles) is list and (masks := shapes.sound_masks(rles)):
+        return masks
+    rles = plain(rles)
     if not isinstance(rles, list):
         raise InputError(f"Expected a run-length mask or a list of them, and found {quote(given)}.")
     problem = "expected a dict of size and counts, and found {}. Make one with encode or frPyObjects."

@@ -3,12 +3,15 @@
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from detect_eval.adapters.values import plain
 from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.data import ragged
 from detect_eval.data.geometry.raster import as_masks
 from detect_eval.data.masks import Masks, united
 from detect_eval.data.shapes import Outlines, Shapes
@@ -18,7 +21,7 @@ from detect_eval.formats.readers.rle import read_masks
 from detect_eval.formats.writers.coco import packed, runs_of
 from detect_eval.integrations.pycocotools.values import Record, boxes, required
 from detect_eval.kernels.boxes import Pairs
-from detect_eval.kernels.runs import MOST_PIXELS
+from detect_eval.kernels.runs import MOST_PIXELS, Strings
 from detect_eval.similarity.boxes import BoxIou
 from detect_eval.similarity.masks import MASKS
 from detect_eval.similarity.measure import Prepared, Similarity
@@ -74,12 +77,12 @@ def warn_of_inverted(shapes: Shapes, convert: Converter) -> None:
 
 def read_segmentations(given: Sequence[Any], size_of: Callable[[int], tuple[Any, Any]], convert: Converter) -> Masks:
     """Masks as they are, and polygons drawn on the width and height that ``size_of`` gives for their row."""
-    given = [value if _is_plain_mask(value) else plain(value) for value in given]
+    if masks := sound_masks(given):
+        return masks
+    given = plain(list(given))
     if not (set(map(type, given)) <= {list, dict} and all(given)):
         problem = "segmentation is {}. Give a list of rings or a run-length mask, or evaluate with iouType='bbox'."
         convert.require(given, lambda value: type(value) in (list, dict) and bool(value), problem)
-    if list not in map(type, given):
-        return read_masks(given, convert) or Masks.none(0)
     rings: list[Any] = [None] * len(given)
     sizes = np.zeros((len(given), 2), np.int64)
     for row, value in enumerate(given):
@@ -90,11 +93,20 @@ def read_segmentations(given: Sequence[Any], size_of: Callable[[int], tuple[Any,
     return as_masks(replace(outlined, masks=read_masks(given, convert)), sizes)
 
 
-def _is_plain_mask(value: Any) -> bool:
-    """Nearly every result is, and copying them would take longer than unpacking them."""
-    if type(value) is not dict or len(value) != 2 or type(value.get("counts")) is not str:
-        return False
-    return type(size := value.get("size")) is list and len(size) == 2 and type(size[0]) is type(size[1]) is int
+def sound_masks(given: Sequence[Any]) -> Masks | None:
+    """If all are packed and sound, as results nearly always are. Else the checks one by one take twice as long."""
+    try:
+        counts, sizes = list(map(itemgetter("counts"), given)), list(map(itemgetter("size"), given))
+        text = b"".join(counts) if type(counts[0]) is bytes else "".join(counts).encode("ascii")
+        sides = list(chain.from_iterable(sizes))
+        if set(map(len, sizes)) != {2} or set(map(type, sides)) != {int} or min(sides) < 1 or max(sides) > MOST_PIXELS:
+            return None
+    except (TypeError, LookupError, ValueError):
+        return None
+    starts, widths_first = ragged.starts_of(list(map(len, counts))), np.array(sides).reshape(-1, 2)[:, ::-1].copy()
+    masks, totals = Masks.measured(Strings(np.frombuffer(text, np.uint8), starts[:-1], starts[1:]), widths_first)
+    pixels = widths_first[:, 0] * widths_first[:, 1]
+    return masks if ((totals == pixels) & (pixels <= MOST_PIXELS)).all() else None
 
 
 def as_shapes(masks: Masks) -> Shapes:
