@@ -94,7 +94,7 @@ def _records(baseline: Baseline, steady: Steady | None) -> list[str]:
 
 
 def _ends(run: Snapshot) -> _Lines:
-    texts = [f', "truth": "{digits}"' if digits else ', "truth": null' for digits in run.fingerprints]
+    texts = [f',"truth": "{digits}"' if digits else ',"truth": null' for digits in run.fingerprints]
     return _Lines(texts, np.zeros((len(texts), 4)), all_zero(len(texts)))
 
 
@@ -107,15 +107,13 @@ def _objects(baseline: Baseline, rows: Ints) -> _Lines:
         _predictions(run, objects.partner[paired]),
         _margins(baseline.noise, paired),
     )
-    pairs[is_paired] = objects_of(
-        [f', "iou": {iou}, {other}{margins}' for iou, other, margins in zip(*own, strict=True)]
-    )
+    pairs[is_paired] = objects_of([f',"iou": {iou},{other}{margins}' for iou, other, margins in zip(*own, strict=True)])
 
     outcomes = objects_of(OBJECT_OUTCOMES)[run.decisions.found[rows] + 2 * run.decisions.missed[rows]]
     places, ids = run.places[rows].round(run.decimals), run.ids[rows]
     columns = _labels(run, objects.label[rows]), outcomes.tolist(), _boxes(places), id_texts(ids), pairs.tolist()
     texts = [
-        f'{label}, "object": "{outcome}", "at": [{place}], "id": "{id_}"{pair}'
+        f'{label},"object": "{outcome}","at": [{place}],"id": "{id_}"{pair}'
         for label, outcome, place, id_, pair in zip(*columns, strict=True)
     ]
     return _Lines(texts, places, ids)
@@ -126,12 +124,12 @@ def _alone(baseline: Baseline, rows: Ints) -> _Lines:
     run = baseline.snapshot
     columns = _labels(run, run.outcomes.predictions.label[rows]), _predictions(run, rows)
     places = run.shapes.take(rows).envelopes().round(run.decimals)
-    return _Lines(list(map(", ".join, zip(*columns, strict=True))), places, all_zero(len(rows)))
+    return _Lines(list(map(",".join, zip(*columns, strict=True))), places, all_zero(len(rows)))
 
 
 def _labels(run: Snapshot, labels: Ints) -> list[str]:
     # NO_CLASS is -1, which picks the entry at the end.
-    texts: list[str] = objects_of([*(f', "label": {_text(name)}' for name in run.classes), ""])[labels].tolist()
+    texts: list[str] = objects_of([*(f',"label": {_text(name)}' for name in run.classes), ""])[labels].tolist()
     return texts
 
 
@@ -139,7 +137,7 @@ def _margins(noise: Noise | None, rows: Ints) -> list[str]:
     """Of the borderline objects."""
     if noise is None:
         return [""] * len(rows)
-    texts = [', "borderline": true' * marked for marked in noise.borderline[rows].tolist()]
+    texts = [',"borderline": true' * marked for marked in noise.borderline[rows].tolist()]
     for key, column in (("least_iou", noise.own_iou), ("least_score", noise.own_score)):
         _append(texts, key, column[rows], ~np.isnan(column[rows]))
     return texts
@@ -148,7 +146,7 @@ def _margins(noise: Noise | None, rows: Ints) -> list[str]:
 def _predictions(run: Snapshot, rows: Ints) -> list[str]:
     side, outcomes = run.outcomes.predictions, run.decisions.correct[rows] + 2 * run.decisions.false_alarm[rows]
     texts = [
-        f'"prediction": "{PREDICTION_OUTCOMES[outcome]}", {shape}'
+        f'"prediction": "{PREDICTION_OUTCOMES[outcome]}",{shape}'
         for outcome, shape in zip(outcomes.tolist(), _shapes(run.shapes.take(rows), run.decimals), strict=True)
     ]
     for key, column, given in (
@@ -163,19 +161,19 @@ def _predictions(run: Snapshot, rows: Ints) -> list[str]:
 def _append(texts: list[str], key: str, column: Floats, given: Bools) -> None:
     for row, value in zip(np.flatnonzero(given).tolist(), (column[given] + 0.0).tolist(), strict=True):
         digits = f"{value:.{STORED_DIGITS}g}"
-        texts[row] += f', "{key}": {_number(float(digits)) if "e" in digits else digits}'
+        texts[row] += f',"{key}": {_number(float(digits)) if "e" in digits else digits}'
 
 
 def _shapes(shapes: Shapes, decimals: int) -> list[str]:
     texts = [f'"xyxy": [{box}]' for box in _boxes(shapes.envelopes().round(decimals))]
     for row in np.flatnonzero(shapes.has_outline).tolist():
         rings = [(ring.round(decimals) + 0.0).ravel().tolist() for ring in shapes.outlines.rings(row)]
-        texts[row] = f'"rings": {rings}'.replace(".0,", ",").replace(".0]", "]")
+        texts[row] = f'"rings": {rings}'.replace(", ", ",").replace(".0,", ",").replace(".0]", "]")
     if shapes.masks is not None:
         for row in np.flatnonzero(shapes.has_mask).tolist():
             width, height = shapes.masks.sizes[row].tolist()
             counts = np.diff(shapes.masks.stretches(row).ravel(), prepend=0, append=width * height).tolist()
-            texts[row] = f'"mask": {json.dumps({"size": [height, width], "counts": counts})}'
+            texts[row] = f'"mask": {json.dumps({"size": [height, width], "counts": counts})}'.replace(", ", ",")
     return texts
 
 
@@ -200,7 +198,7 @@ def _figure(value: float) -> str:
 
 
 def _boxes(boxes: Floats) -> list[str]:
-    return list(map(", ".join, zip(*each_as(_number, boxes).T.tolist(), strict=True)))
+    return list(map(",".join, zip(*each_as(_number, boxes).T.tolist(), strict=True)))
 
 
 def _number(value: float) -> str:
