@@ -5,7 +5,10 @@ With no folder it fills that of this checkout, for this platform alone.
 
 import os
 import sys
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from importlib import import_module
+from multiprocessing import get_context
 from pathlib import Path
 from pkgutil import walk_packages
 from typing import Any
@@ -13,7 +16,10 @@ from typing import Any
 from detect_eval import kernels
 from detect_eval.kernels.compiled import cache
 from detect_eval.kernels.compiled.targets import TRIPLES, Target, this_platform, this_target
+from detect_eval.kernels.cores import usable_cores
 from detect_eval.kernels.runtime import Kernel
+
+_MOST_PROCESSES = 4  # each has its own Numba, of some hundred megabytes
 
 
 def every_kernel() -> list[Kernel[..., Any]]:
@@ -25,17 +31,26 @@ def every_kernel() -> list[Kernel[..., Any]]:
 
 def _ship(folder: Path, triples: dict[str, str]) -> None:
     targets = {platform: Target(triple) for platform, triple in triples.items()} | {this_platform(): this_target()}
-    for kernel in every_kernel():
-        names = [cache.entry_name(kernel.plain, platform) for platform in targets]
-        if all(cache.read(name, [folder]) for name in names):
-            continue
-        from detect_eval.kernels.compiled.compiling import machine_code
-        from detect_eval.kernels.compiled.probe import check_machine_code
+    lacking = [
+        place
+        for place, kernel in enumerate(every_kernel())
+        if not all(cache.read(cache.entry_name(kernel.plain, platform), [folder]) for platform in targets)
+    ]
+    compile_one, processes = partial(_compile, folder, targets), min(usable_cores(), _MOST_PROCESSES)
+    with ProcessPoolExecutor(processes, get_context("spawn")) as pool:
+        list(pool.map(compile_one, lacking))
 
-        check_machine_code()
-        for name, code in zip(names, machine_code(kernel.plain, list(targets.values())), strict=True):
-            if not cache.write(name, code, [folder]):
-                sys.exit(f"The kernels cannot be written to {folder}.")
+
+def _compile(folder: Path, targets: dict[str, Target], place: int) -> None:
+    """A kernel goes to another process by its place among them."""
+    from detect_eval.kernels.compiled.compiling import machine_code
+    from detect_eval.kernels.compiled.probe import check_machine_code
+
+    check_machine_code()
+    kernel = every_kernel()[place].plain
+    for platform, code in zip(targets, machine_code(kernel, list(targets.values())), strict=True):
+        if not cache.write(cache.entry_name(kernel, platform), code, [folder]):
+            raise OSError(f"The kernels cannot be written to {folder}.")
 
 
 if __name__ == "__main__":
