@@ -28,7 +28,9 @@ def dask(bench):
         with Client(cluster) as client:
             largest = {"peak": max(client.run(own_peak).values())}
     for shared, alone in zip(*runs.values(), strict=True):
-        if differing := [key for key in {*alone, *shared} - {"wall", "peak"} if alone.get(key) != shared.get(key)]:
+        if differing := [
+            key for key in {*alone, *shared} - {"wall", "cpu", "peak"} if alone.get(key) != shared.get(key)
+        ]:
             fail(f"The cluster and one process disagree on {', '.join(differing)}.")
     yield row(f"Three times `o365` on {workers} Dask workers, every figure", runs, "wall", faster=0.7)
     yield row("Peak memory of the client", runs, "peak", at_most=0.25)

@@ -35,7 +35,7 @@ Column = tuple[Rows, NDArray[Any]]
 class Groups:
     """A group keeps its records in the order of the whole table."""
 
-    rows: Mapping[Rows, list[Ints]]
+    rows: Mapping[Rows, list[NDArray[Any]]]
 
     @staticmethod
     def of(paired: Paired, of_image: Ints, count: int) -> "Groups":
@@ -44,13 +44,13 @@ class Groups:
             Rows.PREDICTIONS: of_image[paired.predictions.image],
             Rows.IMAGES: of_image,
         }
-        return Groups({rows: ragged.groups(owner, count) for rows, owner in owners.items()})
+        return Groups({rows: _narrowed(ragged.groups(owner, count)) for rows, owner in owners.items()})
 
     def above(self, kept: Bools) -> tuple["Groups", list[Bools]]:
         """With only these predictions; and which of its own each group keeps."""
         rows, places = self.rows[Rows.PREDICTIONS], np.cumsum(kept) - 1
         left = [places[own[kept[own]]] for own in rows]
-        return Groups({**self.rows, Rows.PREDICTIONS: left}), [kept[own] for own in rows]
+        return Groups({**self.rows, Rows.PREDICTIONS: _narrowed(left)}), [kept[own] for own in rows]
 
     def own(self, place: int, columns: Sequence[Column]) -> list[NDArray[Any]]:
         return [column[self.rows[rows][place]] for rows, column in columns]
@@ -64,10 +64,16 @@ class Groups:
             return stacked(parts, first)
         if gives in (Rows.OF_OBJECTS, Rows.OF_PREDICTIONS):
             rows = self.rows[Rows.OBJECTS if gives is Rows.OF_OBJECTS else Rows.PREDICTIONS]
-            return np.concatenate(list(map(np.take, rows, parts)))
+            return np.concatenate(list(map(np.take, rows, parts)), dtype=np.int64)
         if gives is Rows.ANY:
             return np.concatenate(parts)
         whole = np.empty((sum(map(len, parts)), *first.shape[1:]), np.result_type(*parts))
         for own, part in zip(self.rows[cast("Rows", gives)], parts, strict=True):
             whole[own] = part
         return whole
+
+
+def _narrowed(groups: list[Ints]) -> list[NDArray[Any]]:
+    """A cluster's client holds these for every record."""
+    kind = np.int32 if sum(map(len, groups)) < 2**31 else np.int64
+    return [rows.astype(kind) for rows in groups]

@@ -52,14 +52,14 @@ class AtTheCut(PooledCounts):
     if not TYPE_CHECKING:  # or a type checker would accept any name
 
         def __getattr__(self, name: str) -> object:
-            for metric in [] if name.startswith("_") else _parts(self._kept):
+            for metric in [] if name.startswith("_") else parts_of_the_cut(self._kept):
                 if metric.name == name:
                     return metric.of(self._kept)
             raise LeftOutError(f"cut has no {quote(name)}. No AP is cut, and the other sections need their options.")
 
     def to_dict(self) -> dict[str, Any]:
         """With the sections that are under it in the JSON."""
-        parts = (metric.report(self._kept) for metric in _parts(self._kept) if metric is not COUNTS)
+        parts = (metric.report(self._kept) for metric in parts_of_the_cut(self._kept) if metric is not COUNTS)
         own = super().to_dict()
         return {"score": own["score"], **own, **{key: value for part in parts for key, value in part.items()}}
 
@@ -104,7 +104,7 @@ def check_cut(run: Evaluated, cut: Cut) -> None:
         )
 
 
-def _parts(run: Evaluated) -> list[Metric[Any]]:
+def parts_of_the_cut(run: Evaluated) -> list[Metric[Any]]:
     followers = dict.fromkeys([*_ALWAYS, *(metric for metric in run.metrics if metric.follows_the_cut)])
     return [metric for metric in followers if not metric.why_left_out(run)]
 
@@ -122,7 +122,7 @@ def _report(_: Evaluated, figures: AtTheCut) -> dict[str, Any]:
 def _statistic(run: Evaluated, of_classes: str) -> Statistic:
     """The cut stays where it is in every resample, as it would in use."""
     kept, own = at_the_cut(run), of_classes.removeprefix(AT_THE_CUT) * of_classes.startswith(AT_THE_CUT)
-    statistics = [metric.statistic(kept, own) for metric in _parts(kept) if metric.statistic]
+    statistics = [metric.statistic(kept, own) for metric in parts_of_the_cut(kept) if metric.statistic]
 
     def statistic(resamples: Draws) -> dict[str, Any]:
         return {AT_THE_CUT + name: value for each in statistics for name, value in each(resamples).items()}

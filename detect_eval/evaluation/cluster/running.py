@@ -1,7 +1,7 @@
 """``evaluate`` with a scheduler."""
 
 from collections.abc import Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import replace
 from typing import Any, cast
@@ -19,9 +19,9 @@ from detect_eval.evaluation.pairing import evaluate_tables
 from detect_eval.evaluation.report import warnings_of
 from detect_eval.metrics.confidence import CONFIDENCE, best_score
 from detect_eval.metrics.counts import COUNTS, worst_images
-from detect_eval.metrics.cut import CUT
+from detect_eval.metrics.cut import CUT, at_the_cut, parts_of_the_cut
 from detect_eval.metrics.errors import error_kinds
-from detect_eval.metrics.metric import matched, nested
+from detect_eval.metrics.metric import Evaluated, Metric, matched, nested
 from detect_eval.metrics.slices import attribute_of
 from detect_eval.metrics.sweep import counts_for_the_summary
 
@@ -47,28 +47,37 @@ def _compute(run: Evaluation, pool: Executor) -> None:
     """
     metrics = run.metrics
     late = [metric for metric in metrics if metric.reads_the_cut]
-    started: list[Future[Any]] = [pool.submit(copy_context().run, warnings_of, run)]
+    warnings = pool.submit(copy_context().run, warnings_of, run)
     if CONFIDENCE in metrics or (CUT in metrics and run.cut.is_open):
         best_score(run)
         CONFIDENCE.report(run)
-    for metric in (metric for metric in metrics if metric.matches_anew):
-        nested(run)  # or both threads would ask for it
-        started.append(pool.submit(copy_context().run, metric.report, run))
-    for metric in (metric for metric in metrics if not metric.matches_anew and metric not in late):
-        metric.report(run)
-    for task in started:
-        task.result()
+    _report(run, [metric for metric in metrics if metric not in late], pool)
+    warnings.result()
 
     if run.keeps_details and COUNTS in metrics:
         error_kinds(run)  # the matches need it
     if not run.keeps_details and CUT in metrics:
         for step in (nested, matched, error_kinds):
             run.cache.pop((step,), None)
+    if CUT in metrics:
+        _report(at_the_cut(run), parts_of_the_cut(at_the_cut(run)), pool)
     for metric in late:
         metric.report(run)
     if run.shown is not run or COUNTS in metrics:
         worst_images(run.shown)
     counts_for_the_summary(run.shown)
+
+
+def _report(run: Evaluated, metrics: Sequence[Metric[Any]], pool: Executor) -> None:
+    apart = [metric for metric in metrics if metric.matches_anew]
+    if apart:
+        nested(run)  # or both threads would ask for it
+    started = [pool.submit(copy_context().run, metric.report, run) for metric in apart]
+    for metric in metrics:
+        if metric not in apart:
+            metric.report(run)
+    for task in started:
+        task.result()
 
 
 def _started(options: Options, cluster: Cluster, gt: object, pred: object) -> Evaluation:
