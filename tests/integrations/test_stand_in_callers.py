@@ -116,6 +116,19 @@ def test_a_loop_may_change_anything_between_its_calls(change, use_classes):
     on_both(caller)
 
 
+@pytest.mark.parametrize("edit", [{"category_id": 2}, {"area": 1e6}, {"iscrowd": 1}])
+def test_a_batch_keeps_the_records_as_they_were_prepared(edit):
+    def caller(api):
+        run = a_batch(api)
+        run._prepare()
+        if api is OURS:
+            run.cocoGt.anns[1].update(edit)
+        run.ious = {cell: run.computeIoU(*cell) for cell in cells_of(run)}
+        return [run.evaluateImg(1, 1, ends, 100) for ends in run.params.areaRng * 2]
+
+    on_both(caller)
+
+
 def test_a_loop_over_the_cells_of_a_batch_is_matched_once(monkeypatch):
     calls, match = [], evaluation.match
     monkeypatch.setattr(evaluation, "match", lambda *given, **named: calls.append(1) or match(*given, **named))
@@ -150,6 +163,17 @@ def test_a_deep_copy_shares_nothing_with_the_original_and_all_that_the_original_
     assert_equal(twin.dataset, labels.dataset)
     record["bbox"][0] = record["embedding"][0] = 5
     assert (twin.imgToAnns["none"], labels.anns[1]["bbox"][0], labels.anns[1]["embedding"][0]) == ([], 0, 0)
+
+
+def test_deep_copies_keep_the_state_that_a_subclass_makes_for_them():
+    class Numbered(OURS.COCO):
+        def __getstate__(self):
+            return {"made": [self.number]}
+
+    truths = [Numbered() for _ in range(6)]
+    for number, labels in enumerate(truths):
+        labels.number = number
+    assert [twin.made for twin in copy.deepcopy(truths)] == [[number] for number in range(6)]
 
 
 @FEW

@@ -19,10 +19,12 @@ from detect_eval.integrations.pycocotools.values import Record, listed
 
 
 class Batch:
-    """The records that ``_prepare`` has picked."""
+    """The records that ``_prepare`` has picked, as they were then."""
 
     def __init__(self, labels: COCO | None, predictions: COCO | None, params: Params) -> None:
-        self.objects, self.results = Annotations.of(labels, params, OBJECT), Annotations.of(predictions, params, RESULT)
+        sides = Annotations.of(labels, params, OBJECT), Annotations.of(predictions, params, RESULT)
+        # Or a later edit would reach the cells that are worked out alone, and not those that are answered together.
+        self.objects, self.results = (replace(side, records=list(map(dict, side.records))) for side in sides)
         self.filled = self.objects.keys() | self.results.keys()
         self._pooled, self._grid = None if params.useCats else listed(params.catIds), None
         with suppress(InputError):

@@ -29,5 +29,7 @@ def copied(value: Any, memo: dict[int, Any]) -> Any:
 
 def with_copied_attributes(value: Value, memo: dict[int, Any]) -> Value:
     twin = memo[id(value)] = copy.copy(value)
-    vars(twin).update({name: copied(item, memo) for name, item in vars(twin).items()})
+    # A subclass's __getstate__ may have made them. They must live as long as the memo, which knows them by address.
+    memo.setdefault(id(memo), []).append(state := dict(vars(twin)))
+    vars(twin).update({name: copied(item, memo) for name, item in state.items()})
     return twin
