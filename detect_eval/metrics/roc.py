@@ -11,7 +11,7 @@ from detect_eval.matching.backend import Rows
 from detect_eval.matching.chance import chance_ious, portable, shifts_for
 from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.outcomes import Sample
-from detect_eval.metrics.metric import Evaluated, Metric, nested
+from detect_eval.metrics.metric import Evaluated, Metric
 from detect_eval.metrics.roc_curve import Roc, roc_of_samples
 from detect_eval.metrics.section import NEITHER, Scale
 from detect_eval.similarity.boxes import BOXES
@@ -33,26 +33,26 @@ class IouRoc(Roc):
 
 
 def _roc(run: Evaluated) -> IouRoc:
-    paired, images, decisions = run.paired, run.paired.truth.images, nested(run).at(_TAU, strict=False)
-    taking_part = decisions.correct | decisions.false_alarm
+    paired, images = run.paired, run.paired.truth.images
+    taking_part, ious = run.backend.map("Matching", _taking_part, (Rows.PREDICTIONS, Rows.ANY))
     if paired.roc_labels is None:
-        ious = run.backend.map("Matching", _ious_of_pairs, Rows.ANY, (Rows.PREDICTIONS, taking_part))
         shapes = int(np.count_nonzero(~paired.truth.is_region)) + int(np.count_nonzero(taking_part))
         by_chance = run.backend.map_shifted(taking_part, sized=images.have_sizes)
         negatives = Sample.of_pairs(by_chance, len(shifts_for(len(images))) * shapes)
         positives, normalised = Sample.of_pairs(ious, shapes), images.have_sizes or not paired.in_pixels
     else:
-        ious, labels = (
-            run.outcomes("iou", _TAU, taking_part).predictions.iou[taking_part],
-            paired.roc_labels[taking_part],
-        )
+        ious = run.outcomes("iou", _TAU, taking_part).predictions.iou[taking_part]
+        labels = paired.roc_labels[taking_part]
         positives, negatives, normalised = Sample.of(ious[labels]), Sample.of(ious[~labels]), False
     roc = roc_of_samples(positives, negatives, 0.0, _TIE)
     return IouRoc(roc.auc, roc.tpr, roc.fpr, roc.best_threshold, normalised, roc.threshold)
 
 
-def _ious_of_pairs(matcher: Matcher, among: Bools) -> Floats:
-    return matcher.pairs(None if among.all() else among, rule="iou", tau=0, strict=False).iou
+def _taking_part(matcher: Matcher) -> tuple[Bools, Floats]:
+    """The hits and the false alarms, and the IoUs of the pairs that form among those."""
+    pairs, among = matcher.pairs(rule="iou", tau=0, strict=False), matcher.cover < _TAU
+    among[pairs.prediction[pairs.iou >= _TAU]] = True
+    return among, (pairs if among.all() else matcher.pairs(among, rule="iou", tau=0, strict=False)).iou
 
 
 def _same_place_warnings(run: Evaluated) -> list[str]:

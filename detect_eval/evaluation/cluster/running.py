@@ -1,29 +1,36 @@
 """``evaluate`` with a scheduler."""
 
 from collections.abc import Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextvars import copy_context
+from copy import copy
 from dataclasses import replace
 from typing import Any, cast
 
+from detect_eval.arrays import no_numbers
 from detect_eval.data.attributes import only
 from detect_eval.data.table import Table
 from detect_eval.evaluation.cluster.backend import OnDask
 from detect_eval.evaluation.cluster.connection import Cluster, connected
-from detect_eval.evaluation.cluster.light import only_whether_boxes
+from detect_eval.evaluation.cluster.light import lightened, only_whether_boxes
 from detect_eval.evaluation.cluster.reading import read
 from detect_eval.evaluation.cluster.shards import make_shards
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.evaluation.options import Options
 from detect_eval.evaluation.pairing import evaluate_tables
 from detect_eval.evaluation.report import warnings_of
+from detect_eval.metrics.bias import BIAS
+from detect_eval.metrics.coco import COCO
 from detect_eval.metrics.confidence import CONFIDENCE, best_score
 from detect_eval.metrics.counts import COUNTS, worst_images
-from detect_eval.metrics.cut import CUT, at_the_cut, parts_of_the_cut
+from detect_eval.metrics.cut import CUT, parts_of_the_cut, settled
 from detect_eval.metrics.errors import error_kinds
-from detect_eval.metrics.metric import Evaluated, Metric, matched, nested
+from detect_eval.metrics.metric import Metric, matched, nested
 from detect_eval.metrics.slices import attribute_of
 from detect_eval.metrics.sweep import counts_for_the_summary
+from detect_eval.metrics.voc import VOC
+
+_WITHOUT_OUTCOMES = CONFIDENCE, COCO, VOC, BIAS
 
 
 def evaluate_on_cluster(
@@ -41,26 +48,20 @@ def evaluate_on_cluster(
 
 
 def _compute(run: Evaluation, pool: Executor) -> None:
-    """What mostly keeps the workers busy runs beside what mostly keeps the client busy.
-
-    The order lets the client hold the outcomes of all predictions or those at the cut, and not both.
-    """
+    """In an order that lets the client hold little at a time: the outcomes of all predictions, or those at the cut."""
     metrics = run.metrics
     late = [metric for metric in metrics if metric.reads_the_cut]
     warnings = pool.submit(copy_context().run, warnings_of, run)
-    if CONFIDENCE in metrics or (CUT in metrics and run.cut.is_open):
-        best_score(run)
-        CONFIDENCE.report(run)
-    _report(run, [metric for metric in metrics if metric not in late], pool)
-    warnings.result()
+    _report(run, [metric for metric in metrics if metric not in late], pool, warnings)
 
     if run.keeps_details and COUNTS in metrics:
         error_kinds(run)  # the matches need it
-    if not run.keeps_details and CUT in metrics:
-        for step in (nested, matched, error_kinds):
-            run.cache.pop((step,), None)
     if CUT in metrics:
-        _report(at_the_cut(run), parts_of_the_cut(at_the_cut(run)), pool)
+        for step in () if run.keeps_details else (nested, matched, error_kinds):
+            run.cache.pop((step,), None)
+        kept = run.above(settled(run, run.cut))
+        kept.paired = replace(kept.paired, predictions=lightened(kept.paired.predictions))
+        _report(kept, parts_of_the_cut(kept), pool)
     for metric in late:
         metric.report(run)
     if run.shown is not run or COUNTS in metrics:
@@ -68,16 +69,23 @@ def _compute(run: Evaluation, pool: Executor) -> None:
     counts_for_the_summary(run.shown)
 
 
-def _report(run: Evaluated, metrics: Sequence[Metric[Any]], pool: Executor) -> None:
-    apart = [metric for metric in metrics if metric.matches_anew]
-    if apart:
-        nested(run)  # or both threads would ask for it
-    started = [pool.submit(copy_context().run, metric.report, run) for metric in apart]
-    for metric in metrics:
-        if metric not in apart:
-            metric.report(run)
-    for task in started:
+def _report(run: Evaluation, metrics: Sequence[Metric[Any]], pool: Executor, *warnings: Future[Any]) -> None:
+    """What mostly keeps the workers busy runs beside what mostly keeps the client busy."""
+    started = [pool.submit(copy_context().run, metric.report, run) for metric in metrics if metric.matches_anew]
+    if CONFIDENCE in metrics:
+        alone = copy(run)  # with the same cache
+        alone.runtime = replace(run.runtime, threads=1)  # two would trace at once, and set the client's peak
+        best_score(alone)
+    for metric in (metric for metric in metrics if metric in _WITHOUT_OUTCOMES):
+        metric.report(run)
+    for task in (*warnings, *started):
         task.result()
+    if warnings and not run.keeps_details:  # which alone read the stated areas here
+        run.given_truth = replace(run.paired.truth, area=no_numbers(len(run.paired.truth)))
+        run.paired = replace(run.paired, truth=run.given_truth)
+    for metric in metrics:
+        if not metric.matches_anew and metric not in _WITHOUT_OUTCOMES:
+            metric.report(run)
 
 
 def _started(options: Options, cluster: Cluster, gt: object, pred: object) -> Evaluation:
