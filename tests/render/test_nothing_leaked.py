@@ -206,7 +206,7 @@ def test_a_file_that_was_only_found_does_not_choose_a_scheduler(below, listener,
     ],
 )
 def test_a_flag_or_a_variable_does(flags, variable, address, write, tmp_path, monkeypatch):
-    def refuse(job, gt, pred, scheduler):
+    def refuse(job, gt, pred, scheduler, **_):
         raise de.InputError(f"asked for {scheduler}")
 
     monkeypatch.setattr("detect_eval.evaluation.cluster.running.evaluate_on_cluster", refuse)
