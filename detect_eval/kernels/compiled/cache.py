@@ -60,7 +60,7 @@ def _seal(name: str, code: bytes) -> bytes:
 
 @cache
 def sources() -> bytes:
-    """A hash of all of them, so that a kernel may call a helper in any file."""
-    paths = sorted(path for pattern in ("*.py", "*/*.py") for path in KERNELS.glob(pattern))
+    """A hash of all of them, so that a kernel may call a helper in any file; and of the types of their arrays."""
+    paths = sorted(path for pattern in ("*.py", "*/*.py", "../arrays.py") for path in KERNELS.glob(pattern))
     # An install without sources has nothing to tell its entries from another version's.
     return hashlib.sha256(b"".join(map(Path.read_bytes, paths))).digest() if paths else os.urandom(_SEAL_BYTES)
