@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from random import Random
 
 from detect_eval.data.labels import may_have_usual_classes, with_usual_classes
 from detect_eval.data.merging import doubted_appending
@@ -14,7 +15,7 @@ from detect_eval.formats.parsing.records import keys_of
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.registry import FORMATS, IMAGE, JSON, READERS, ROWS, SHEET, SUFFIXES, XML, Reader
 
-# The first few, from all over the folder, settle it if they agree.
+# The first few settle it if they agree. They are drawn by lot, as files of two kinds often take turns.
 _FIRST_VOTERS, _VOTERS = 7, 100
 
 
@@ -46,7 +47,8 @@ def recognise(source: Source, readers: Sequence[Reader] = READERS) -> Reader | N
 def recognise_together(sources: Sequence[Source], readers: Sequence[Reader]) -> Reader | None:
     """The reader that most of the files need. It then names the rows that do not fit."""
     voters = sources[:: len(sources) // _VOTERS + 1]
-    first = {source: recognise(source, readers) for source in voters[:: len(voters) // _FIRST_VOTERS + 1]}
+    drawn = sorted(Random(0).sample(range(len(voters)), min(len(voters), _FIRST_VOTERS)))
+    first = {voters[place]: recognise(voters[place], readers) for place in drawn}
     is_settled = len(set(first.values())) == 1 and None not in first.values()
     rest = [] if is_settled else [recognise(source, readers) for source in voters if source not in first]
     votes = Counter(filter(None, [*first.values(), *rest]))

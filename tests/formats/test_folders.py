@@ -108,6 +108,15 @@ def test_entities_are_refused_in_any_file_of_a_folder(tmp_path):
         de.load(tmp_path)
 
 
+@pytest.mark.parametrize(("count", "step"), [(5, 3), (14, 3), (21, 4), (100, 5)])
+def test_files_of_another_format_at_even_steps_are_outvoted(tmp_path, count, step):
+    for number in range(count):
+        row = "1 1 31 1 31 21 1 21 car 0" if number % step else "0 0.5 0.5 0.2 0.2"
+        (tmp_path / f"{number:02}.txt").write_text(row)
+    with pytest.raises(de.InputError, match=r"00\.txt, line 1: .* is too short"):
+        de.load(tmp_path)
+
+
 def exif(orientation, order="<"):
     tags = Image.Exif()
     tags.endian, tags[0x010F] = order, "a maker"
