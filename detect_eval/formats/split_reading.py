@@ -100,9 +100,10 @@ def _left_out(parts: Sequence[Part], listings: Mapping[Path, Listing]) -> Iterat
     read = {file for part in parts for file in part.labels.values() if file}
     folders = (folder for part in parts if part.place.is_dir() for folder in part.label_folders if folder in listings)
     named = ((prefix_of(folder), listings[folder].named({".txt"})) for folder in folders)
-    files = {prefix + name for prefix, names in named for name in names} - read
-    # A file may have been read under another spelling of its path.
-    others = map(Path, files and set(map(os.path.abspath, files)) - set(map(os.path.abspath, read)))
+    if unread := {prefix + name for prefix, names in named for name in names} - read:
+        # A file may have been read under another spelling of its path.
+        unread = set(map(os.path.abspath, unread)) - set(map(os.path.abspath, read))
+    others = map(Path, unread)
     if names := [file.name for file in others if not is_companion(file) and not is_own_output(file)]:
         yield f"left out {counted(len(names), 'label file')} without an image ({examples(names)})"
     if absent := list(chain.from_iterable(part.absent for part in parts)):

@@ -248,9 +248,8 @@ class Source:
                 return start
             start += more
             if is_text and len(start) >= TELLING_BYTES and not start.startswith(GZIP_MARK):
-                self._encoding_of(
-                    start[:TELLING_BYTES]
-                )  # so that a video or a model is refused before it is read whole
+                # A video or a model is refused before it is read whole.
+                self._encoding_of(start[:TELLING_BYTES])
             with open(descriptor, "rb", buffering=0, closefd=False) as file:
                 return start + file.readall()
         finally:

@@ -60,16 +60,13 @@ def split(texts: Iterable[str], most: int, at_commas: Bools | None = None) -> Sp
     for piece in in_order(split_piece, chain(first_two, pieces)):
         files = slice(len(read), len(read) + len(piece.texts))
         read += piece.texts
-        flags[:, files], file_ends[files] = (
-            (piece.has_commas, piece.at_commas),
-            columns[0].length + piece.split.file_ends,
-        )
+        flags[:, files] = piece.has_commas, piece.at_commas
+        file_ends[files] = columns[0].length + piece.split.file_ends
         parts: Sequence[NDArray[Any]] = piece.split[1:]
         for column, part in zip(columns, parts, strict=True):
             # One long file among short ones must not make room for thousands like it.
-            column.more(len(part), min(most / len(read), max(_MOST_ROOM / (column.length + len(part) + 1), 2)))[:] = (
-                part
-            )
+            most_growth = max(_MOST_ROOM / (column.length + len(part) + 1), 2)
+            column.more(len(part), min(most / len(read), most_growth))[:] = part
     count = len(read)
     return SplitFiles(
         read, flags[0, :count], flags[1, :count], Split(file_ends[:count], *map(Growing.finished, columns))

@@ -41,12 +41,14 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
     features, image = _features(batch)
     convert = features.convert
     firsts = [features.rows[row] for row in np.flatnonzero(np.diff(image, prepend=-1))]
-    batch.split_if(is_qupaths := any(map(qupath.object_type, firsts)))
+    has_object_types = any(map(qupath.object_type, firsts))
+    batch.split_if(has_object_types)
     drawn = Drawn(convert)
     for row, geometry in enumerate(features.column("geometry")):
         _draw(drawn, row, geometry)
     properties = Records([value or {} for value in features.column("properties")], convert.locate)
-    batch.split_if(is_qupaths := is_qupaths or properties.has("islocked"))
+    is_qupaths = has_object_types or properties.has("islocked")
+    batch.split_if(is_qupaths)
     field = batch.first_field(properties, _CLASS_FIELDS)
     names = list(map(qupath.class_name, properties.column(field))) if field else [None] * len(features)
     labels = convert.labels(names, str(field))
