@@ -3,10 +3,10 @@
 import operator
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from detect_eval.data.values import as_name
+from detect_eval.frozen import frozen
 
 _COMPARISONS: dict[str, Callable[[Any, float], Any]] = {
     ">=": operator.ge,
@@ -19,7 +19,7 @@ _COMPARISONS: dict[str, Callable[[Any, float], Any]] = {
 _LIMIT = re.compile(r"(.+?)([<>]=?|==)\s*([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?)", re.DOTALL)
 
 
-@dataclass(frozen=True)
+@frozen
 class Limit:
     figure: str
     comparison: str

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from detect_eval.errors import InputError, option, quote
+from detect_eval.frozen import frozen
 
 
 class OverCapacityError(InputError):
@@ -16,7 +16,7 @@ class OverCapacityError(InputError):
         self.row = row
 
 
-@dataclass(frozen=True)
+@frozen
 class Capacity:
     variable: str  # of the environment
     default: int

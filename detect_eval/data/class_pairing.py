@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from detect_eval.data.settings import Settings
 from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.data.values import folded, letters_of
 from detect_eval.errors import InputError, counted, examples, option, quote
+from detect_eval.frozen import frozen
 
 UNLABELLED = "(no class)"
 # So many predictions do not all name a class that the truth lacks by mere mistake.
@@ -23,7 +24,7 @@ _NAME_THE_KEY = f"Drop it, or name the attribute that holds the class with {opti
 Names = dict[Ref, str]
 
 
-@dataclass(frozen=True)
+@frozen
 class ClassPairing:
     names: tuple[str, ...] = ()  # sorted; empty when classes are ignored
     of_truth: Mapping[Ref, int] = field(default_factory=dict)

@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from detect_eval.data.options import checked_number
 from detect_eval.data.table import Table
 from detect_eval.data.values import as_name
 from detect_eval.errors import InputError, option, quote
+from detect_eval.frozen import frozen
 
 AUTO, BEST, NONE = "auto", "best", "none"
 
@@ -23,7 +23,7 @@ _ENTRY = re.compile(rf"(.+?)=\s*([-+]?[.\d]+(?:e[-+]?\d+)?|{BEST}|{NONE})\s*(?:,
 _WANTED = f"a score, {BEST}, {NONE}, or a score for each class, as in 'car=0.5,{_OTHERS}=0.9'"
 
 
-@dataclass(frozen=True)
+@frozen
 class Cut:
     score: float | str = AUTO  # of the classes that are not named: a number, or one of the three words
     named: tuple[tuple[str, float], ...] = ()

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,12 @@ from detect_eval.arrays import Bools, Floats
 from detect_eval.data.bounds import Limit
 from detect_eval.data.options import as_list, checked_number
 from detect_eval.errors import InputError, check_choice, option, quote
+from detect_eval.frozen import frozen
 
 _UNBOUNDED = ("tp", "fp", "fn", "tn", "fppi")
 
 
-@dataclass(frozen=True)
+@frozen
 class Figures:
     """The figures that a kind of curve has."""
 
@@ -27,7 +27,7 @@ DETECTOR_FIGURES = Figures(("f1", "fbeta", "precision", "recall", "accuracy"), (
 CLASSIFIER_FIGURES = Figures((*DETECTOR_FIGURES.to_maximise, "tpr", "tnr"), ("fpr", "fnr", "tp", "fp", "fn", "tn"))
 
 
-@dataclass(frozen=True)
+@frozen
 class Goal:
     best: str = "f1"
     limits: tuple[Limit, ...] = ()

@@ -1,6 +1,5 @@
 """Decides which image of the truth each image of the predictions is."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
 from typing import Any
@@ -15,11 +14,12 @@ from detect_eval.data.refs import AMBIGUOUS, UNKNOWN, Ref, Refs
 from detect_eval.data.settings import Settings
 from detect_eval.data.table import IN_MEMORY, Images, Table
 from detect_eval.errors import InputError, counted, examples, option, quote
+from detect_eval.frozen import frozen
 
 SKIPPED = -1
 
 
-@dataclass(frozen=True)
+@frozen
 class Places:
     """Where each image of one side is among the paired images."""
 
@@ -36,7 +36,7 @@ class Places:
         return dict(zip(self.refs, self.places.tolist(), strict=True))
 
 
-@dataclass(frozen=True)
+@frozen
 class ImagePairing:
     images: Images  # sorted by name
     of_truth: Places  # or SKIPPED

@@ -1,19 +1,20 @@
 """Run-length masks as columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data import ragged
+from detect_eval.frozen import frozen
 from detect_eval.kernels.runs import MOST_CHARACTERS, Measures, Runs, Strings, measure_masks, pack_runs, unpack_strings
 from detect_eval.kernels.threads import spread
 
 _CHARACTERS_FOR_A_THREAD = 200_000
 
 
-@dataclass(frozen=True)
+@frozen
 class Masks:
     """One row a record. Taking rows shares the characters, which can be far larger than all the other columns."""
 

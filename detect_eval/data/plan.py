@@ -1,7 +1,7 @@
 """The choices that concern the whole data set, made once and then applied to any part of it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,9 +16,10 @@ from detect_eval.data.shape_choice import Measure, ShapeChoice, choose_shapes, w
 from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.data.values import Converter, as_texts
 from detect_eval.errors import InputError, counted, examples, option, quote, refuse_doubts
+from detect_eval.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Paired:
     """Two tables with the same images and classes, and one shape a record.
 
@@ -80,7 +81,7 @@ class Paired:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class Plan:
     """Holds no shapes, and can be pickled for a worker."""
 

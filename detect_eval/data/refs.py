@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from detect_eval.arrays import Bools, Ints, Objects
+from detect_eval.frozen import frozen_entity
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -38,7 +38,7 @@ def objects_of(values: Sequence[Any]) -> Objects:
     return np.fromiter(values, object, len(values))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_entity
 class Refs:
     """Many of them as two columns, as a data set can have a million images."""
 

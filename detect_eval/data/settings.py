@@ -1,13 +1,14 @@
 """The options that decide the figures."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from detect_eval.data.cut import Cut
 from detect_eval.data.goals import Goal
 from detect_eval.data.paths import without_roots
 from detect_eval.errors import check_choice, option
+from detect_eval.frozen import frozen
 
 MATCH_RULES = ("iou", "score", "optimal")
 BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
@@ -18,7 +19,7 @@ PAIR_BY = ("id", "name")
 CROWDS = ("objects", "regions")
 
 
-@dataclass(frozen=True)
+@frozen
 class Settings:
     """Files that an option names are held by their contents, so that settings mean the same on any machine."""
 

@@ -1,7 +1,7 @@
 """Decides which of a record's shapes is scored, in which units, and whether as pixels."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from detect_eval.data.image_pairing import SKIPPED, ImagePairing
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Images, Table
 from detect_eval.errors import InputError, counted, examples, option, quote
+from detect_eval.frozen import frozen
 from detect_eval.kernels.runs import MOST_PIXELS
 
 # Gives the width and height of each image from its file, or NaN.
@@ -19,7 +20,7 @@ Measure = Callable[[Images], Floats]
 Sides = list[tuple[Table, Ints]]
 
 
-@dataclass(frozen=True)
+@frozen
 class ShapeChoice:
     form: str  # "auto", or that in which the measure takes shapes
     prefers_outlines: bool

@@ -1,7 +1,7 @@
 """Boxes, outlines and masks as columns, exactly as they were given."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from detect_eval.arrays import Bools, Floats, Ints, all_zero
 from detect_eval.data import ragged
 from detect_eval.data.masks import Masks
+from detect_eval.frozen import frozen
 from detect_eval.kernels.boxes import Boxes
 
 # Beyond this the products in an intersection would overflow.
@@ -28,7 +29,7 @@ def corners_of(boxes: Boxes) -> Floats:
     return corners
 
 
-@dataclass(frozen=True)
+@frozen
 class Outlines:
     """For each record, any number of rings. A hole belongs to the last ring before it that is none."""
 
@@ -101,7 +102,7 @@ class Outlines:
         return [self.vertices[self.ring_starts[ring] : self.ring_starts[ring + 1]] for ring in rings]
 
 
-@dataclass(frozen=True)
+@frozen
 class Shapes:
     """Each record's box, its outline or mask, or both; and beside those its keypoints.
 

@@ -1,7 +1,7 @@
 """One side of an evaluation: its images, its classes, and a column for each fact about its records."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property, partial
 from itertools import compress
 from operator import itemgetter
@@ -15,6 +15,7 @@ from detect_eval.data.attributes import changed
 from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.shapes import MOST_NORMALISED, Shapes
 from detect_eval.errors import quote
+from detect_eval.frozen import frozen
 
 NO_CLASS = NO_TRACK = -1
 AROUND = "around"  # in place of a box's format, where the box is only that around a shape
@@ -27,7 +28,7 @@ OPTIONAL_COLUMNS = {"track": NO_TRACK, "text": ""}
 IMAGE_FACTS = ("splits", "sequences", "frames")
 
 
-@dataclass(frozen=True)
+@frozen
 class Images:
     refs: Refs
     sizes: Floats  # width and height, NaN where unknown
@@ -75,7 +76,7 @@ def _padded(count: int, column: Objects) -> Objects:
     return np.append(column, np.full(count, None))
 
 
-@dataclass(frozen=True)
+@frozen
 class Layout:
     """What a reader took the file's columns for, where the format's name does not tell."""
 
@@ -94,7 +95,7 @@ class Layout:
         return replace(self, notes=tuple(dict.fromkeys((*self.notes, *notes))))
 
 
-@dataclass(frozen=True)
+@frozen
 class Table:
     """Nothing in a table is changed once it is made, so tables share their columns freely."""
 
@@ -174,6 +175,10 @@ class Table:
     def box_format(self) -> str:
         """The order in which the numbers of its boxes were read."""
         return self.layout.box_format or ("xywh" if self.shapes.is_xywh.all() else "xyxy")
+
+    @cached_property
+    def most_in_an_image(self) -> int:
+        return int(np.bincount(self.image).max(initial=0))
 
     @cached_property
     def used_classes(self) -> list[Ref]:

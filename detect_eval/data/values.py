@@ -6,7 +6,6 @@ Whole columns are converted at once. They are walked value by value only to find
 import json
 import unicodedata
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NoReturn
 
@@ -18,6 +17,7 @@ from detect_eval.data.refs import Ref
 from detect_eval.data.shapes import LARGEST_COORDINATE, Outlines, Shapes
 from detect_eval.data.table import NO_CLASS
 from detect_eval.errors import InputError, quote
+from detect_eval.frozen import frozen
 
 _FLAG_WORDS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
 _NUMBER_TYPES = {int, float, str}
@@ -80,7 +80,7 @@ def _is_number(value: Any) -> bool:
         return False
 
 
-@dataclass(frozen=True)
+@frozen
 class Converter:
     """Converts the columns of one list of records. None in a column means that the record lacks the field."""
 

@@ -1,7 +1,6 @@
 """The evaluation of a classifier."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from detect_eval.data.classifier.score_columns import Scores
 from detect_eval.data.goals import CLASSIFIER_FIGURES, Goal
 from detect_eval.data.options import checked_number
 from detect_eval.errors import InputError, LeftOutError, as_flags, option, refuse_doubts
+from detect_eval.frozen import frozen
 from detect_eval.metrics import classification as metrics
 from detect_eval.metrics.matrix import MOST_CLASSES_IN_A_MATRIX, TOO_MANY_CLASSES
 from detect_eval.metrics.section import FORMAT_VERSION, as_json
@@ -28,7 +28,7 @@ class _Default(float):
 THRESHOLD: float = _Default(0.5)
 
 
-@dataclass(frozen=True)
+@frozen
 class ClassifierEvaluation:
     examples: Examples
     settings: dict[str, Any]

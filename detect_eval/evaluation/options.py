@@ -1,7 +1,7 @@
 """The keywords of ``evaluate``, checked."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -23,6 +23,7 @@ from detect_eval.formats.class_files import PathLike, read_class_names, read_ren
 from detect_eval.formats.image_folder import checked_folder
 from detect_eval.formats.loading import tables_of
 from detect_eval.formats.options import Reading
+from detect_eval.frozen import frozen
 from detect_eval.kernels.runtime import Runtime
 from detect_eval.metrics.confidence import CONFIDENCE
 from detect_eval.metrics.cut import CUT
@@ -35,7 +36,7 @@ FILE_OPTIONS = ("class_map", "image_map", "gt_classes", "pred_classes")
 _FARTHEST_OFFSET = 1_000_000
 
 
-@dataclass(frozen=True)
+@frozen
 class Options:
     settings: Settings
     metrics: tuple[str, ...] | None  # None leaves the choice to the input

@@ -2,18 +2,19 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from detect_eval.data.settings import BOX_FORMATS, CROWDS
 from detect_eval.errors import InputError, check_choice, option
 from detect_eval.formats.parsing.decoding import check_encoding
 from detect_eval.formats.registry import FORMATS
+from detect_eval.frozen import frozen
 
 _Path = str | os.PathLike[str]
 
 
-@dataclass(frozen=True)
+@frozen
 class Reading:
     format: str | None = None
     box_format: str | None = None

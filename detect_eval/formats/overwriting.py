@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
@@ -13,9 +12,10 @@ from detect_eval.errors import OutputError, option
 from detect_eval.formats.data_yaml import is_data_yaml
 from detect_eval.formats.own_outputs import Kind, head_of, kind_of
 from detect_eval.formats.registry import SUFFIXES
+from detect_eval.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class OutputFile:
     path: Path
     kind: Kind

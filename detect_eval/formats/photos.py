@@ -3,7 +3,7 @@
 import math
 import threading
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,6 +18,7 @@ from detect_eval.errors import counted, examples, option
 from detect_eval.formats.image_folder import ImageFolder
 from detect_eval.formats.parsing.bitmaps import opened_image
 from detect_eval.formats.parsing.photo_headers import Header, header_in
+from detect_eval.frozen import frozen
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -62,7 +63,7 @@ _UNLABELLED = (
 _OF_SIZE = (_TURNED, _NOT_TURNED, _RESIZED)
 
 
-@dataclass(frozen=True)
+@frozen
 class Photo:
     picture: "Image | None"  # in RGB
     size: _Size | None  # in the labels' coordinates

@@ -1,9 +1,10 @@
 """The table of formats. A module is imported only when a file could be of its kind."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
 from types import ModuleType
+
+from detect_eval.frozen import frozen
 
 # What a file is, and its usual suffixes.
 JSON, XML, SHEET, ROWS, IMAGE = "json", "xml", "sheet", "rows", "image"
@@ -16,7 +17,7 @@ _USUAL_SUFFIXES = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Reader:
     """Its module has ``recognise(source)``, and ``read(source, reading)``, which gives a table.
 

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -28,9 +28,10 @@ from detect_eval.formats.recognition import readers_of
 from detect_eval.formats.registry import ROWS, SAVED_GEOMETRIES, SUFFIXES, WRITERS, writer_of
 from detect_eval.formats.writers.fitting import UNNAMED_CLASS, fitted
 from detect_eval.formats.writers.output import Output
+from detect_eval.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Saved:
     format: str
     shapes: int

@@ -4,7 +4,6 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -15,6 +14,7 @@ from detect_eval.formats.data_yaml import DataYaml, endings_under, exists, is_da
 from detect_eval.formats.image_lists import IMAGES, LABELS, mirrored
 from detect_eval.formats.parsing.folders import Listing, absolute, in_order, prefix_of
 from detect_eval.formats.parsing.source import Source
+from detect_eval.frozen import frozen
 
 _Images = list[tuple[Path, list[str]]]  # in order, as runs of the files of one folder
 
@@ -31,7 +31,7 @@ _WAYS_TO_LABELS: tuple[Callable[[Path], Path], ...] = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Part:
     """What one path of a split leads to."""
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
 from typing import Generic, ParamSpec, TypeVar
 
 from detect_eval.errors import check_choice, option
+from detect_eval.frozen import frozen
 from detect_eval.kernels.cores import usable_cores
 
 Params = ParamSpec("Params")
@@ -15,7 +15,7 @@ Returned = TypeVar("Returned")
 JIT_MODES = ("auto", "on", "off")
 
 
-@dataclass(frozen=True)
+@frozen
 class Runtime:
     """``jit`` and ``threads``. No figure depends on either."""
 

@@ -1,5 +1,6 @@
 """Spreads work that releases the GIL over the cores. A pool lives for one call, so the process stays safe to fork."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -72,6 +73,33 @@ def in_order(
             yield started.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def in_turns(
+    run: Callable[[Item], Returned], join: Callable[[Returned], bool], items: Sequence[Item], *, most_threads: int
+) -> None:
+    """Each thread joins its own result, while that is in its cache, once those before it are joined.
+
+    ``join`` says whether that was the last one that is wanted.
+    """
+    turns, joined, has_ended = threading.Condition(), 0, False
+
+    def run_and_join(place: int) -> None:
+        nonlocal joined, has_ended
+        if has_ended:
+            return
+        is_last = True  # after an error, no thread may be left waiting
+        try:
+            result = run(items[place])
+            with turns:
+                turns.wait_for(lambda: joined == place or has_ended)
+            is_last = has_ended or join(result)
+        finally:
+            with turns:
+                joined, has_ended = joined + 1, has_ended or is_last
+                turns.notify_all()
+
+    for_each(run_and_join, range(len(items)), most_threads=most_threads)
 
 
 @contextmanager

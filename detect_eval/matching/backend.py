@@ -1,12 +1,12 @@
 """A back end maps a function over groups of images, and joins what it gives."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol, TypeVar, cast
 
 from detect_eval import progress
 from detect_eval.arrays import Bools, Floats
+from detect_eval.frozen import frozen
 from detect_eval.kernels.threads import in_order
 from detect_eval.matching.chance import chance_ious, portable
 from detect_eval.matching.groups import Column, Gives, Groups, Rows
@@ -32,7 +32,7 @@ class Backend(Protocol):
         """The same for these predictions alone."""
 
 
-@dataclass(frozen=True)
+@frozen
 class InProcess:
     """All images are one group, whose pairs are kept. Only piles are set apart, and theirs are found each time."""
 

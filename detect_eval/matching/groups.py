@@ -1,7 +1,6 @@
 """Groups of images: which rows of the tables each has, and how their answers are joined."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, TypeAlias, cast
 
@@ -13,6 +12,7 @@ from detect_eval.data import ragged
 from detect_eval.data.merging import stacked
 from detect_eval.data.plan import Paired
 from detect_eval.data.table import Table
+from detect_eval.frozen import frozen
 
 
 class Rows(Enum):
@@ -31,7 +31,7 @@ Gives: TypeAlias = "Rows | tuple[Gives, ...]"
 Column = tuple[Rows, NDArray[Any]]
 
 
-@dataclass(frozen=True)
+@frozen
 class Groups:
     """A group keeps its records in the order of the whole table."""
 

@@ -1,11 +1,10 @@
 """What matching found, as columns."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.plan import Paired
+from detect_eval.frozen import frozen
 from detect_eval.kernels.assign import Edges
 
 NO_PARTNER = -1
@@ -21,7 +20,7 @@ def count_reached(iou: Floats, taus: list[float], *, strict: bool) -> Ints:
     return np.searchsorted(taus, iou, side="left" if strict else "right") * (iou > 0)
 
 
-@dataclass(frozen=True)
+@frozen
 class Side:
     """One row a shape. The rows of an image depend on that image alone, so they concatenate over images."""
 
@@ -31,18 +30,18 @@ class Side:
     partner: Ints  # the other shape's position in its input, or NO_PARTNER
 
 
-@dataclass(frozen=True)
+@frozen
 class ObjectOutcomes(Side):
     ignored: Bools
 
 
-@dataclass(frozen=True)
+@frozen
 class PredictionOutcomes(Side):
     cover: Floats  # the greatest overlap with an ignored object or a crowd
     score: Floats
 
 
-@dataclass(frozen=True)
+@frozen
 class Decisions:
     """The outcomes at one threshold. What is in neither mask of its side is left out of the counts."""
 
@@ -52,7 +51,7 @@ class Decisions:
     false_alarm: Bools
 
 
-@dataclass(frozen=True)
+@frozen
 class Outcomes:
     objects: ObjectOutcomes
     predictions: PredictionOutcomes
@@ -84,7 +83,7 @@ class Outcomes:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class Sample:
     """Values of which many may be the lowest possible, such as an IoU of 0. Those are only counted."""
 

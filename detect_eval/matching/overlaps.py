@@ -156,7 +156,7 @@ class OverlapFinder:
     def _check_limit(self, queries: Queries, rows: Ints) -> None:
         """Listing pairs is quick, so where an image could have too many they are counted before any is scored."""
         search, weight = self._search, SLOW_PAIR if self.similarity.has_slow_pairs else 1
-        if int(np.diff(self._by_image.starts).max(initial=0)) * search.largest * weight <= PAIRS.most:
+        if self.paired.predictions.most_in_an_image * search.largest * weight <= PAIRS.most:
             return
         images = queries.image[rows]
         possible = np.bincount(images, minlength=len(search.sizes)) * search.sizes * weight

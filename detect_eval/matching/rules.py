@@ -4,16 +4,15 @@ They share one matcher and differ in the priority that they give an edge. Under 
 over pair by falling IoU, so that a near miss shows how near it was.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.shapes import corners_of
+from detect_eval.frozen import frozen
 from detect_eval.kernels.assign import Edges, TieBreaks, add_most_pairs, take_best_first
 
 
-@dataclass(frozen=True)
+@frozen
 class Graph:
     """The overlapping pairs of predictions and objects."""
 

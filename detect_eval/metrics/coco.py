@@ -86,7 +86,7 @@ def _accumulated(run: Evaluated, params: CocoParams) -> tuple[Curves, Matches, I
 
     # Where the cap can drop nothing, the ranking need not wait for the matches.
     image, room = paired.predictions.image, cap * len(paired.truth.images)
-    is_early = ROWS_FOR_A_THREAD < len(image) <= room and np.bincount(image).max() <= cap
+    is_early = ROWS_FOR_A_THREAD < len(image) <= room and paired.predictions.most_in_an_image <= cap
     with alongside(partial(rank, slice(None)), is_worth_it=True) if is_early else nullcontext():
         matches = run.backend.map("Matching for COCO", partial(evaluate, params=params), gives)
     if not is_early:
@@ -144,9 +144,9 @@ def _area_warnings(truth: Table) -> list[str]:
 
 
 def _cap_warnings(predictions: Table, cap: int) -> list[str]:
-    is_crowded = np.bincount(predictions.image) > cap
-    if not is_crowded.any():
+    if predictions.most_in_an_image <= cap:
         return []
+    is_crowded = np.bincount(predictions.image) > cap
     classes = max(len(predictions.classes), 1)
     keys = predictions.image * classes + predictions.label
     groups, sizes = np.unique(keys[is_crowded[predictions.image]], return_counts=True)

@@ -1,7 +1,7 @@
 """COCO's ``accumulate`` and ``summarize``, under any parameters."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple, TypeVar
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from detect_eval.arrays import Counts, Floats, Ints
 from detect_eval.data.ordering import Grouped
 from detect_eval.data.plan import Paired
+from detect_eval.frozen import frozen
 from detect_eval.kernels.coco import RANGE_COUNT, THRESHOLD_COUNT
 from detect_eval.kernels.precision import Planes
 from detect_eval.kernels.runtime import Runtime, current_runtime
@@ -40,7 +41,7 @@ class _Place(NamedTuple):
     cap: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Curves:
     """A summary needs only some of the combinations of range and cap, so each waits until it is asked for."""
 

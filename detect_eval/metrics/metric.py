@@ -1,7 +1,7 @@
 """What a metric declares, and what it is given to work on."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import wraps
 from typing import Any, Generic, Protocol, TypeVar, cast
 
@@ -11,6 +11,7 @@ from detect_eval.arrays import Bools, Counts, Floats, Ints
 from detect_eval.data.cut import Cut
 from detect_eval.data.plan import Paired, Plan
 from detect_eval.errors import LeftOutError, counted
+from detect_eval.frozen import frozen, frozen_entity
 from detect_eval.kernels.assign import Edges
 from detect_eval.kernels.runtime import Runtime
 from detect_eval.matching.backend import PAIRS, Backend, Rows
@@ -90,7 +91,7 @@ def matched(run: Evaluated) -> tuple[Outcomes, Decisions]:
     return run.at(run.plan.settings.iou)
 
 
-@dataclass(frozen=True)
+@frozen
 class Need:
     why_unmet: Callable[[Evaluated], str | None]
     refusal: str  # with the metric's {name}, the {reason}, and the predictions' {source}
@@ -114,7 +115,7 @@ SCORES = Need(
 )
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_entity
 class Metric(Generic[Value]):
     """A family of figures, which is a section of the JSON. Figures are named by their whole paths."""
 

@@ -1,13 +1,14 @@
 """The interpolated precision that the APs of COCO and Pascal VOC are made of."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data import ragged
+from detect_eval.frozen import frozen
 from detect_eval.kernels.precision import (
     RECORDS_A_WORD,
     WORD_BITS,
@@ -23,7 +24,7 @@ _ROWS_FOR_A_THREAD = 50_000
 _VALUES_AT_A_TIME = 1 << 20
 
 
-@dataclass(frozen=True)
+@frozen
 class Interpolated:
     """By threshold, recall and class, the highest precision with that recall or more; NaN without objects.
 

@@ -14,7 +14,7 @@ from detect_eval.kernels.runtime import Runtime
 from detect_eval.kernels.scanner.numbers import FAILED
 from detect_eval.kernels.scanner.records import number_distinct
 from detect_eval.kernels.search import Queries
-from detect_eval.kernels.threads import alongside, for_each, in_order, spread, spread_groups
+from detect_eval.kernels.threads import alongside, for_each, in_order, in_turns, spread, spread_groups
 from detect_eval.metrics.curve import count_reaching
 from detect_eval.similarity.search import CandidateSearch
 
@@ -147,3 +147,17 @@ def test_an_error_on_a_thread_reaches_the_caller(threads):
                 list(each(lambda number: 1 / number, range(-20, 20)))
         with pytest.raises(ZeroDivisionError), alongside(lambda: 1 / 0, is_worth_it=True):
             pass
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_results_are_joined_in_order_until_the_last_that_is_wanted(threads):
+    def join(square):
+        joined.append(square)
+        return square == 30 * 30
+
+    joined = []
+    with Runtime(threads=threads).in_use():
+        in_turns(lambda item: sum([item] * item), join, range(50), most_threads=8)
+        assert joined == [item * item for item in range(31)]
+        with pytest.raises(ZeroDivisionError):
+            in_turns(lambda item: 1 / (item - 7), lambda _: False, range(50), most_threads=8)

@@ -1,7 +1,7 @@
 """A classifier's examples: the true class of each, and its predicted class or its scores."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from detect_eval.arrays import Floats, Ints
 from detect_eval.data.classifier.labels import YES, LabelColumn, Vocabulary, spelling
 from detect_eval.data.classifier.score_columns import Scores, classes_of_columns, misnamed_doubts
 from detect_eval.errors import InputError, counted, examples, option, quote, suggestion
+from detect_eval.frozen import frozen
 
 _FRACTION = re.compile(r"-?\d*[.,]\d+(?:e-\d+)?")
 _ID = re.compile(r"\d{1,9}")
@@ -16,7 +17,7 @@ _ID = re.compile(r"\d{1,9}")
 _SHIFTED_SHARE, _TELLING_EXAMPLES = 0.7, 10
 
 
-@dataclass(frozen=True)
+@frozen
 class Examples:
     """Has either ``pred``, or ``score`` with two classes and a positive one."""
 

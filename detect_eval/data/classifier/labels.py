@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from detect_eval.arrays import Ints
 from detect_eval.data.values import Converter, as_flag, as_name, folded, letters_of
 from detect_eval.errors import examples, quote
+from detect_eval.frozen import frozen
 
 NO, YES = "0", "1"
 
@@ -35,7 +35,7 @@ def spelling(value: object) -> str:
     return whole[1] if whole else text
 
 
-@dataclass(frozen=True)
+@frozen
 class LabelColumn:
     spellings: list[str]
     places: Ints  # each example's, among the spellings

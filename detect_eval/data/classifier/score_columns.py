@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import combinations, product
 
 from detect_eval.arrays import Floats
@@ -10,6 +9,7 @@ from detect_eval.data.classifier.labels import NO, YES, LabelColumn, Vocabulary,
 from detect_eval.data.paths import common_length
 from detect_eval.data.values import letters_of
 from detect_eval.errors import InputError, counted, examples, option, quote
+from detect_eval.frozen import frozen
 
 _SAY_WHICH = f"Say which is which: {option('score', 'CLASS=COLUMN')}, or in Python a dict from class to scores."
 _WORD = re.compile(r"[^\W\d_]+|\d+(?:\.\d+)?")
@@ -18,7 +18,7 @@ _SIGNS = {"neg": NO, "negative": NO, "pos": YES, "positive": YES}
 _MOST_WORDS = 30
 
 
-@dataclass(frozen=True)
+@frozen
 class Scores:
     values: Floats  # a row an example, and a column a class; or one column, for the positive class
     names: Sequence[str] | None = None  # of the columns

@@ -3,7 +3,7 @@
 import os
 import pickle
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from operator import itemgetter
@@ -26,6 +26,7 @@ from detect_eval.formats.folder_reading import Folder, suffixes_of, with_passed_
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.source import Source, paused_gc
 from detect_eval.formats.reading import read_sides, with_last_remarks
+from detect_eval.frozen import frozen
 
 # In these a file means the same whatever lies beside it.
 PARTITIONED = ("native", "coco", "csv")
@@ -37,7 +38,7 @@ _See = Callable[[Table], bytes]  # its pickle
 _Started = tuple[Remote[Table], Remote[bytes]]
 
 
-@dataclass(frozen=True)
+@frozen
 class Side:
     table: Table  # without shapes, as one process would have read it; an attribute is fetched when it is asked for
     parts: list[Remote[Table]]

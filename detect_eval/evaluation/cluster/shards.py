@@ -1,7 +1,7 @@
 """The second step on a cluster: each worker gets both sides of a stretch of images, in the order of their names."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import cycle, pairwise
 from operator import itemgetter
@@ -22,12 +22,13 @@ from detect_eval.data.table import NO_CLASS, NO_IMAGES, Table
 from detect_eval.evaluation.cluster.connection import Cluster, Remote
 from detect_eval.evaluation.cluster.held import Held
 from detect_eval.evaluation.cluster.reading import Side
+from detect_eval.frozen import frozen
 from detect_eval.similarity.measure import Similarity
 
 RECORDS_A_SHARD = 750_000
 
 
-@dataclass(frozen=True)
+@frozen
 class Shard:
     start: int
     stop: int

@@ -1,6 +1,6 @@
 """How far beyond chance the boxes of a few images fit their objects."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
 from detect_eval.data.plan import Paired
 from detect_eval.data.table import Table
+from detect_eval.frozen import frozen
 from detect_eval.matching.overlaps import OverlapFinder, Overlaps
 from detect_eval.similarity.boxes import BOXES
 
@@ -20,7 +21,7 @@ _GRAIN_PIXELS, _NOMINAL_PIXELS = 2, 1000
 _LEAST_SURPRISE, _SURPRISE_AN_OBJECT = 12, 1
 
 
-@dataclass(frozen=True)
+@frozen
 class Fit:
     """Classes do not count here."""
 

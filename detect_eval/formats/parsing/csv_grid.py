@@ -1,20 +1,21 @@
 """All the rows of a CSV file, split in one compiled pass."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from detect_eval.arrays import Bools, Bytes, Ints
 from detect_eval.formats.parsing.splitting import padded
 from detect_eval.formats.parsing.words import Cells, encoded
+from detect_eval.frozen import frozen
 from detect_eval.kernels.scanner.syntax import PADDING
 from detect_eval.kernels.text.delimited import split_delimited
 
 LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
-@dataclass(frozen=True)
+@frozen
 class Grid:
     """The rows that are not blank."""
 

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain, islice
 from typing import NamedTuple
@@ -19,6 +19,7 @@ from detect_eval.formats.parsing.cells import COMMENT_MARKS
 from detect_eval.formats.parsing.csv_grid import LINE, Grid
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.parsing.words import Cells, Words
+from detect_eval.frozen import frozen
 
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _MOST_LINES_ABOVE_THE_HEADER = 100
@@ -37,7 +38,7 @@ class Header(NamedTuple):
     cells: list[str]
 
 
-@dataclass(frozen=True)
+@frozen
 class Sheet:
     columns: dict[str, Cells]  # under the names that were asked for
     convert: Converter

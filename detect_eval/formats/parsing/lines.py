@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import TypeVar, overload
 
@@ -15,6 +15,7 @@ from detect_eval.formats.parsing.cell_numbers import settle
 from detect_eval.formats.parsing.cells import COMMENT_MARKS, Line, is_number
 from detect_eval.formats.parsing.splitting import SplitFiles, joined, split
 from detect_eval.formats.parsing.words import Cells, Words
+from detect_eval.frozen import frozen, frozen_entity
 from detect_eval.kernels.text.cells import INDEX, MARKED, UNREAD, WORD
 from detect_eval.kernels.text.rows import FEWEST_APART, Chosen, copy_cells, copy_lines
 
@@ -26,7 +27,7 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 Places = Ints | int  # within each line, or the same within all
 
 
-@dataclass(frozen=True)
+@frozen
 class _Files:
     texts: Sequence[str]
     at_commas: Bools
@@ -45,7 +46,7 @@ class _Files:
         return text, Chosen(starts[places] + begins, self.at_commas[file])
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_entity
 class Lines(Sequence[Line]):
     """Cells end at spaces, tabs, semicolons, bars or commas. Where a file comes apart without them, commas are decimal.
 

@@ -1,7 +1,6 @@
 """Columns of text, with no Python object for a cell: only each distinct text gets one."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from detect_eval.arrays import Bools, Bytes, Floats, Ints, Objects
 from detect_eval.data import ragged
 from detect_eval.data.refs import objects_of
 from detect_eval.data.values import Converter, Labels
+from detect_eval.frozen import frozen
 from detect_eval.kernels.scanner.syntax import PADDING
 from detect_eval.kernels.text.cells import code_cells, read_cells, split_cells
 
@@ -21,7 +21,7 @@ def encoded(text: str) -> bytes:
     return text.encode(errors="surrogatepass")
 
 
-@dataclass(frozen=True)
+@frozen
 class Words:
     distinct: list[str]  # in order of first use
     codes: Ints  # each row's place among them
@@ -81,7 +81,7 @@ class Words:
         return classes, self.codes if len(classes) == len(values) else label[self.codes]
 
 
-@dataclass(frozen=True)
+@frozen
 class Cells:
     """Some of the cells that lie end to end in UTF-8, each with a newline after it."""
 

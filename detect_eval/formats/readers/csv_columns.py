@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from detect_eval.data.labels import CLASS_KEYS, ID_KEYS, NAME_KEYS
 from detect_eval.data.paths import is_image_name
@@ -12,6 +12,7 @@ from detect_eval.formats.parsing.cells import as_number, looks_like_a_row
 from detect_eval.formats.parsing.delimited import Delimited, Header
 from detect_eval.formats.parsing.records import SCORE_FIELDS
 from detect_eval.formats.parsing.rows import are_numbers
+from detect_eval.frozen import frozen
 
 QUAD = "quads"
 # Names are in letters and digits alone. Of two that a header has, the earlier counts.
@@ -66,7 +67,7 @@ _SHAPES: list[tuple[tuple[str, ...], str | None]] = [
 _BARE_BOX = ("the 2nd cell", "the 3rd", "the 4th", "the 5th")
 
 
-@dataclass(frozen=True)
+@frozen
 class Columns:
     """Each by the header's own spelling."""
 

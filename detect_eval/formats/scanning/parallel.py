@@ -5,8 +5,7 @@ its work counts only if the scan before it leaves off at that very byte.
 """
 
 import re
-from contextlib import closing
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -16,10 +15,11 @@ from detect_eval.formats.scanning.columns import Columns
 from detect_eval.formats.scanning.content import Content
 from detect_eval.formats.scanning.pieces import Scanned
 from detect_eval.formats.scanning.schema import Schema, Unscannable
+from detect_eval.frozen import frozen
 from detect_eval.kernels.runtime import thread_count
 from detect_eval.kernels.scanner.syntax import PADDING
 from detect_eval.kernels.scanner.values import HAS_ENDED
-from detect_eval.kernels.threads import in_order
+from detect_eval.kernels.threads import in_turns
 
 PIECE_BYTES = 2 << 20
 # A stretch is read this share beyond its end, for the sake of its last record.
@@ -27,7 +27,7 @@ _OVERRUN = 1 / 16
 _LARGEST_RECORD = 8 << 20
 # A thread looks for a record's start over so many times their mean length. It may be beyond the list, where none is.
 _RECORDS_SEARCHED = 256
-# One thread joins the pieces, and cannot keep up with more.
+# The pieces are joined one at a time, which cannot keep up with more.
 _MOST_THREADS = 8
 _FIRST_KEY = re.compile(rb'\{\s*("[^"\\]*")')
 
@@ -37,7 +37,7 @@ class _Room:
         self.size, self.text, self.scanned = size, np.empty(size + PADDING, np.uint8), Scanned(schema, size)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Piece:
     room: _Room
     start: int
@@ -61,16 +61,18 @@ class _Sequence:
         self._go_on_to(self._start + PIECE_BYTES // 16)
         offsets = range(self.position, self.position if self._has_ended else size, PIECE_BYTES)
         # Made here, as the allocator would keep what another thread had for that thread alone.
-        self._free += [_Room(self._schema, self._size) for _ in offsets[: 2 * min(thread_count(), _MOST_THREADS)]]
-        with closing(in_order(self._guessed, offsets, most_threads=_MOST_THREADS)) as pieces:
-            for piece in pieces:
-                self._go_on_to(piece.start)
-                if self._has_ended:
-                    return
-                if piece.start == self.position < piece.end:
-                    self._keep(piece)
-                self._free.append(piece.room)
-                progress.report(stage, self.position, size)
+        threads = min(thread_count(), _MOST_THREADS, len(offsets))
+        self._free += [_Room(self._schema, self._size) for _ in range(threads - len(self._free))]
+
+        def join(piece: _Piece) -> bool:
+            self._go_on_to(piece.start)
+            if not self._has_ended and piece.start == self.position < piece.end:
+                self._keep(piece)
+            self._free.append(piece.room)
+            progress.report(stage, self.position, size)
+            return self._has_ended
+
+        in_turns(partial(self._guessed, first=self.position), join, offsets, most_threads=threads)
         self._go_on_to(size + 1)
 
     def _room(self) -> _Room:
@@ -79,16 +81,17 @@ class _Sequence:
         except IndexError:
             return _Room(self._schema, self._size)
 
-    def _guessed(self, offset: int) -> _Piece:
+    def _guessed(self, offset: int, *, first: int) -> _Piece:
         room = self._room()
         text = self._content.padded(offset, offset + room.size, room.text)
         reach = _RECORDS_SEARCHED * (self.position - self._start) // max(self.columns.length, 1)
         guess = self._record_start.search(text.data, 0, min(reach, PIECE_BYTES))
-        if guess is None:
+        if guess is None and offset != first:
             return _Piece(room, offset, offset)
         # It goes on to the first record that the next thread could find.
         following = self._record_start.search(text.data, PIECE_BYTES)
-        return self._scanned(room, text, offset, guess.start(1), following.start(1) if following else PIECE_BYTES)
+        start = guess.start(1) if guess and offset != first else 0
+        return self._scanned(room, text, offset, start, following.start(1) if following else PIECE_BYTES)
 
     def _scanned(self, room: _Room, text: Bytes, offset: int, start: int, stop: int) -> _Piece:
         stretch = np.array([[start, min(stop, len(text) - PADDING)]], np.int64)

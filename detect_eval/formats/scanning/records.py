@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +18,7 @@ from detect_eval.formats.parsing.records import Encoded, Records, folded_key
 from detect_eval.formats.parsing.source import paused_gc
 from detect_eval.formats.scanning.columns import Columns
 from detect_eval.formats.scanning.schema import Unscannable
+from detect_eval.frozen import frozen
 from detect_eval.kernels.scanner import records as kinds
 from detect_eval.kernels.scanner.numbers import FAILED
 from detect_eval.kernels.scanner.values import ABSENT, NO_TOKEN, OF_NUMBERS
@@ -31,7 +31,7 @@ def _give_up(_: int) -> str:
     raise Unscannable
 
 
-@dataclass(frozen=True)
+@frozen
 class Lists:
     """A field whose values have no fixed size. The first three columns have a row for each record."""
 

@@ -3,11 +3,11 @@
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from detect_eval.data import ragged
+from detect_eval.frozen import frozen, frozen_entity
 from detect_eval.kernels.bits import WORD
 from detect_eval.kernels.scanner import records as kinds
 from detect_eval.kernels.scanner.values import NO_TOKEN
@@ -17,7 +17,7 @@ class Unscannable(Exception):
     """The file is one for the plain reader."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Field:
     key: str  # of at most 14 letters
     kind: int
@@ -47,7 +47,7 @@ class Field:
         return Field(key, kinds.UNUSED, 0)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_entity
 class Schema:
     """The fields are tried in this order, so the usual ones should be first. Other members become attributes."""
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -15,6 +15,7 @@ from detect_eval.data.refs import Ref
 from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.errors import InputError, counted, examples, option, quote
+from detect_eval.frozen import frozen
 
 UNNAMED_CLASS = "object"
 
@@ -23,7 +24,7 @@ def _nothing(_key: str) -> bool:
     return False
 
 
-@dataclass(frozen=True)
+@frozen
 class Holds:
     """What a format has beside boxes."""
 

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -15,11 +15,12 @@ from detect_eval.data.paths import parts, shared_depth, without_extension
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, counted, examples
 from detect_eval.formats.file_names import safe_name
+from detect_eval.frozen import frozen
 
 Item = TypeVar("Item")
 
 
-@dataclass(frozen=True)
+@frozen
 class Output:
     text: str | Mapping[str, str]  # of the one file, or of each by its path in the folder
     losses: Sequence[str] = ()
