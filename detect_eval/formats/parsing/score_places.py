@@ -1,5 +1,7 @@
 """Five numbers after a label are a box and a score, in either order. This says when only the other order fits."""
 
+from itertools import accumulate
+
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats
@@ -10,6 +12,7 @@ from detect_eval.formats.options import Reading
 
 # Fewer boxes may well lie outside the image by chance.
 _FEWEST_ROWS = 10
+_PARTS = 32
 
 
 def doubted_score_place(table: Table, numbers: Floats, convert: Converter, reading: Reading) -> list[str]:
@@ -19,8 +22,9 @@ def doubted_score_place(table: Table, numbers: Floats, convert: Converter, readi
         return []
     if like_yolo:
         as_read, otherwise = (numbers[:, :4], numbers[:, 1:5])[:: 1 if place == "last" else -1]
-        # An eighth of the rows nearly always shows that too many would lie outside.
-        if np.count_nonzero(~_are_inside(otherwise[: len(numbers) // 8])) > 0.051 * len(numbers):
+        # A part of the rows nearly always shows that too many would lie outside.
+        outside = accumulate(np.count_nonzero(~_are_inside(part)) for part in np.array_split(otherwise, _PARTS))
+        if any(count > 0.051 * len(numbers) for count in outside):
             return []
         own, other = float(np.mean(_are_inside(as_read))), float(np.mean(_are_inside(otherwise)))
         is_doubted = len(numbers) >= _FEWEST_ROWS and other >= 0.95 and own <= 1 / 3
