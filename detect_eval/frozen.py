@@ -1,7 +1,7 @@
 """Dataclasses for our own use, which mypy holds to be frozen.
 
 ``dataclass(frozen=True)`` compiles six methods for each class, which was half of the time that importing the package
-took. This compiles one, and shares the others. What users get is a frozen dataclass of the usual kind.
+took. This compiles one, and shares the others. What users get or may inherit from is of the usual kind.
 """
 
 from collections.abc import Callable

@@ -1,14 +1,13 @@
 """The parameters of a COCO evaluation, as data. The defaults are those for boxes and masks."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from detect_eval.arrays import Ints
-from detect_eval.frozen import frozen
 from detect_eval.kernels.coco import RANGE_COUNT, THRESHOLD_COUNT
 
 # As the reference makes them: the ninth threshold is 0.8999999999999999, and k·0.01 differs from k/100 at ten points.
@@ -40,7 +39,7 @@ def twelve_figures(caps: Sequence[int]) -> dict[str, Figure]:
     }
 
 
-@frozen
+@dataclass(frozen=True)
 class CocoParams:
     thresholds: Sequence[float] = THRESHOLDS  # of the IoU, in any order
     recalls: Sequence[float] = RECALLS  # rising from 0 to 1 or beyond

@@ -1,5 +1,6 @@
 """The IoU of run-length masks, in pixels. Boxes and outlines are drawn as masks first."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,6 @@ from detect_eval.arrays import Floats, Ints
 from detect_eval.data.geometry.raster import as_masks
 from detect_eval.data.masks import Masks
 from detect_eval.data.shapes import Shapes
-from detect_eval.frozen import frozen
 from detect_eval.kernels.boxes import Boxes, Pairs
 from detect_eval.kernels.runs import Runs, intersect_masks
 from detect_eval.kernels.threads import spread
@@ -18,7 +18,7 @@ from detect_eval.similarity.polygons import POLYGONS
 _PAIRS_AT_A_TIME = 2048
 
 
-@frozen
+@dataclass(frozen=True)
 class Rasters(Prepared):
     masks: Masks
 

@@ -1,13 +1,13 @@
 """What a measure of similarity must do: prepare shapes, give the bounds to search in, and score pairs."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints, all_zero
 from detect_eval.data.shapes import Shapes, corners_of
-from detect_eval.frozen import frozen
 from detect_eval.kernels.boxes import Boxes, Measured, Pairs, divide_by_unions, intersect_boxes, measure_boxes
 from detect_eval.kernels.search import Queries
 from detect_eval.similarity.search import CandidateSearch
@@ -15,7 +15,7 @@ from detect_eval.similarity.search import CandidateSearch
 PAIRS_FOR_A_THREAD = 5_000
 
 
-@frozen
+@dataclass(frozen=True)
 class Prepared:
     """What is known of one side's shapes under any measure. A measure may add what it needs itself."""
 
