@@ -79,7 +79,7 @@ ULTRALYTICS = """
         from ultralytics.models.yolo.detect import DetectionValidator
         from detect_eval.integrations.pycocotools import cocoeval
         evaluate, ran = cocoeval.evaluate, []
-        cocoeval.evaluate = lambda *given: ran.append(given[2].iouType) or evaluate(*given)
+        cocoeval.evaluate = lambda *given: ran.append(given[0].kind) or evaluate(*given)
 
         def validated(kinds, suffixes, sides=(pathlib.Path(pred), pathlib.Path(gt)), **state):
             validator = DetectionValidator(save_dir=folder, args={"save_json": True})
