@@ -145,5 +145,7 @@ def main(rows, peers, on_request=()):
     bench = Bench(options.peers, options.folder, options.seed, options.rounds)
     describe(bench, peers)
     print("| Work | detect-eval | Against | Ratio | Target |\n| --- | --- | --- | --- | --- |")
-    held = [holds for name in options.rows or usual for holds in rows[name](bench)]
+    # On Linux a child's peak memory starts at its parent's, which a cluster's client makes large.
+    names = sorted(options.rows or usual, key=lambda name: name == "dask")
+    held = [holds for name in names for holds in rows[name](bench)]
     return int(not all(held))

@@ -1,7 +1,7 @@
 """The gates' reports and pictures on the disk."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from detect_eval.formats.overwriting import OutputFile, remove_own
 from detect_eval.formats.own_outputs import Kind
 from detect_eval.gating.checks import FAILED, PASSED
 from detect_eval.gating.gate import Gated
-from detect_eval.kernels.runtime import Runtime
+from detect_eval.kernels.runtime import Runtime, current_runtime, thread_count
 from detect_eval.kernels.threads import alongside
 from detect_eval.metrics.section import FORMAT_VERSION
 from detect_eval.render.gating.terminal import Lines
@@ -78,7 +78,9 @@ def write_changes(results: Mapping[str, Gated], out: Path, most: int, *, force: 
             if judged.compared is not None and judged.changes is not None:
                 folder = out / "changes" / own_file_name(name)
                 images = judged.changes.worst_images(with_looser=bool(judged.judgement.looser))[:most]
-                written[folder] = _overlays(judged.compared.shown, judged.changes, images, folder, force=force)
+                # The report takes longest, so it keeps a core.
+                with replace(current_runtime(), threads=max(thread_count() - bool(runtimes), 1)).in_use():
+                    written[folder] = _overlays(judged.compared.shown, judged.changes, images, folder, force=force)
     for folder in sorted({out / "changes", *(out / "changes").glob("*/")} - set(written)):
         written[folder] = Pictures((), remove_other_overlays(folder, ()))
     return written

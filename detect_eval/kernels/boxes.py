@@ -7,6 +7,8 @@ from detect_eval.kernels.runtime import Kernel
 
 Corners = tuple[float, float, float, float]
 
+_LEAST_FLOAT = 5e-324
+
 
 class Boxes(NamedTuple):
     """As they were given. Working out the corners again costs less than keeping them."""
@@ -71,14 +73,29 @@ def divide_by_unions(area_a: Floats, area_b: Floats, is_crowd: Bools, pairs: Pai
         shared[pair] = overlap_of(shared[pair], area_a[i], area_b[j], is_crowd[j])
 
 
+def _lesser(a: float, b: float) -> float:
+    """One instruction, which ``min`` is not."""
+    return a if a < b else b
+
+
+def _greater(a: float, b: float) -> float:
+    return a if a > b else b
+
+
 @Kernel
 def overlap_every_box(a: Measured, sides: FloatGrid, area: Floats, start: int, stop: int, matrix: FloatGrid) -> None:
     """Write these rows of the matrix of IoU. The other boxes come as four rows of ``sides``, which suits vectors."""
     for i in range(start, stop):
         box, own_area, out = corners(a.envelopes, i), a.area[i], matrix[i]
         for j in range(len(area)):
-            other = sides[0, j], sides[1, j], sides[2, j], sides[3, j]
-            out[j] = overlap_of(box_intersection(box, other, max(own_area, area[j])), own_area, area[j], False)
+            width = _greater(_lesser(box[2], sides[2, j]) - _greater(box[0], sides[0, j]), 0.0)
+            shared = width * _greater(_lesser(box[3], sides[3, j]) - _greater(box[1], sides[1, j]), 0.0)
+            out[j] = shared / _greater(_greater(own_area + area[j] - shared, shared), _LEAST_FLOAT)
+        # The care for copies would keep that loop from the vectors that every processor has.
+        for j in range(len(area)):
+            if sides[0, j] == box[0]:
+                other = sides[0, j], sides[1, j], sides[2, j], sides[3, j]
+                out[j] = overlap_of(box_intersection(box, other, max(own_area, area[j])), own_area, area[j], False)
 
 
 def _pixels(box: Corners) -> float:

@@ -50,10 +50,14 @@ class Objects(NamedTuple):
 @Kernel
 def mark_ranges(area: Floats, ends: FloatGrid, ranges: Bytes) -> None:
     """Set bit a where the area is from ``ends[a, 0]`` to ``ends[a, 1]``."""
-    for bit in range(len(ends)):
-        lowest, highest = ends[bit, 0], ends[bit, 1]
-        for row in range(len(area)):
-            ranges[row] |= int((lowest <= area[row]) & (area[row] <= highest)) << bit
+    last = len(ends) - 1
+    lowest = ends[0, 0], ends[min(1, last), 0], ends[min(2, last), 0], ends[last, 0]
+    highest = ends[0, 1], ends[min(1, last), 1], ends[min(2, last), 1], ends[last, 1]
+    for row in range(len(area)):
+        own, bits = area[row], 0
+        for bit in range(RANGE_COUNT):
+            bits |= int((lowest[bit] <= own) & (own <= highest[bit])) << bit
+        ranges[row] = bits & (1 << len(ends)) - 1
 
 
 @Kernel

@@ -30,6 +30,7 @@ class Queries(NamedTuple):
     label: Ints
     image: Ints
     margin: float  # added on every side
+    inset: float = 0.0  # the share of the width and height that is taken from every side
 
 
 class Tree(NamedTuple):
@@ -122,6 +123,11 @@ def _children_near(tree: Tree, node: int, leaves: int, box: Corners, label: int)
     return as_int(begun & unfinished & sets[at + 4 * _BANDS + (label & _BANDS - 1)])
 
 
+def _inset(near: float, far: float, share: float) -> float:
+    """Less far more than rounding could add."""
+    return max(share * (far - near) - 1e-9 * (abs(near) + abs(far)), 0.0) if share else 0.0
+
+
 def _meets(tree: Tree, child: int, box: Corners, label: int) -> int:
     sides, at = tree.sides, 4 * child
     across, down = (sides[at] < box[2]) & (box[0] < sides[at + 2]), (sides[at + 1] < box[3]) & (box[1] < sides[at + 3])
@@ -143,8 +149,13 @@ def find_candidates(index: Index, queries: Queries, rows: Ints, tree: Tree, foun
         if pairs + leaves > len(found.a):
             break
         left, top, right, bottom = corners(queries.envelopes, query)
-        box = left - margin, top - margin, right + margin, bottom + margin
-        tree.waiting[0], waiting, label = root, min(leaves, 1), queries.label[query]
+        across, down = _inset(left, right, queries.inset) - margin, _inset(top, bottom, queries.inset) - margin
+        box = left + across, top + down, right - across, bottom - down
+        # A few nodes each span most of the image, so the root would rule none out.
+        lowest, waiting = (leaves, root - leaves) if FAN < leaves <= 4 * FAN else (root, min(leaves, 1))
+        for place in range(waiting):
+            tree.waiting[place] = lowest + place
+        label = queries.label[query]
         while waiting:
             waiting -= 1
             node = _unsigned(tree.waiting[waiting])

@@ -90,7 +90,8 @@ class OverlapFinder:
             pairs = self.similarity.may_reach(*shapes, pairs, crowds, least) if least else pairs
             return *pairs, self.similarity.score(*shapes, pairs, crowds)
 
-        return Overlaps(*self._find(measure, image, least, rows, margin=np.inf if least < 0 else 0.0))
+        margin, inset = np.inf if least < 0 else 0.0, self.similarity.inset(least)
+        return Overlaps(*self._find(measure, image, least, rows, margin, inset))
 
     def intersections(self) -> tuple[Overlaps, Floats]:
         """Every pair within an image, with the area that it shares."""
@@ -133,6 +134,7 @@ class OverlapFinder:
         least: float = 0.0,
         rows: Ints | None = None,
         margin: float = 0.0,
+        inset: float = 0.0,
     ) -> _Columns:
         """``measure`` gives the columns of ``Overlaps``, and perhaps more."""
 
@@ -151,7 +153,7 @@ class OverlapFinder:
         rows = self._by_image.order if rows is None else rows
         if self._limits_pairs:
             self._check_limit(queries, rows)
-        return _joined(self._search.find(queries, rows, keep))
+        return _joined(self._search.find(queries._replace(inset=inset), rows, keep))
 
     def _check_limit(self, queries: Queries, rows: Ints) -> None:
         """Listing pairs is quick, so where an image could have too many they are counted before any is scored."""

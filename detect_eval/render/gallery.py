@@ -16,7 +16,7 @@ from detect_eval.formats.file_names import plain_stem
 from detect_eval.formats.overwriting import OutputFile, remove_own
 from detect_eval.formats.own_outputs import Kind
 from detect_eval.formats.photos import DAMAGED, Photo, Photos, stated_size
-from detect_eval.kernels.runtime import Runtime
+from detect_eval.kernels.runtime import Runtime, thread_count
 from detect_eval.kernels.threads import in_order
 from detect_eval.matching.outcomes import Decisions, Outcomes
 from detect_eval.metrics.metric import matched, once
@@ -72,6 +72,7 @@ class Gallery:
         self, folder: Path, ranked: Sequence[int], draw: Callable[[int], Image.Image], *, force: bool
     ) -> list[Path]:
         """Write a picture of each image, numbered in this order."""
+        threads = min(thread_count(), _MOST_THREADS)  # the caller may have set fewer than the evaluation has
         digits = max(len(str(len(ranked))), 3)
         stems = (plain_stem(self._images.refs[image].text) for image in ranked)
         paths = [folder / f"{rank:0{digits}}-{stem}.png" for rank, stem in enumerate(stems, start=1)]
@@ -81,7 +82,7 @@ class Gallery:
         jobs = list(zip(files, ranked, strict=True))
         with (
             self.runtime.in_use(),
-            closing(in_order(lambda job: png_for(job[0], draw(job[1])), jobs, most_threads=_MOST_THREADS)) as drawn,
+            closing(in_order(lambda job: png_for(job[0], draw(job[1])), jobs, most_threads=threads)) as drawn,
         ):
             for file, data in zip(progress.track("Drawing overlays", files), drawn, strict=True):
                 file.write(data)

@@ -25,6 +25,9 @@ class BoxIou(Iou[Prepared]):
         overlap_inclusively(a.envelopes, b.envelopes, pairs, ious)
         return ious
 
+    def inset(self, least: float) -> float:
+        return min(max(least, 0.0), 0.49)  # it covers that share of the box, and so of its width and of its height
+
     def may_reach(self, a: Prepared, b: Prepared, pairs: Pairs, crowds: Bools, least: float) -> Pairs:
         return pairs  # no test is quicker than the score
 

@@ -76,6 +76,10 @@ class Similarity(ABC, Generic[Own]):
         """Without any that a quick test shows to score less."""
         return pairs
 
+    def inset(self, least: float) -> float:
+        """A shape that scores so much meets a's bounds even with this share taken from each of their sides."""
+        return 0.0
+
     def slow_pairs(self, a: Own, b: Own, pairs: Pairs) -> int:
         """How many weigh more against the limit on an image's pairs."""
         return 0

@@ -10,9 +10,14 @@ from pycocotools import mask as coco_mask
 
 import detect_eval as de
 from detect_eval.adapters.pairwise import shapes_of
+from detect_eval.data.plan import Paired
+from detect_eval.data.refs import Ref
 from detect_eval.data.shapes import Shapes
+from detect_eval.data.table import Images, Table
 from detect_eval.kernels import convex
 from detect_eval.kernels.runtime import Runtime
+from detect_eval.matching.overlaps import OverlapFinder
+from detect_eval.similarity.boxes import BOXES
 from detect_eval.similarity.polygons import POLYGONS
 
 import naive
@@ -214,3 +219,22 @@ def test_boxes_in_another_form_are_not_silently_misread():
 def test_lines_are_an_error(lines):
     with pytest.raises(de.InputError, match=r"b holds lines.*\(N, 4\)"):
         de.iou([[0, 0, 2, 2]], lines)
+
+
+@pytest.mark.parametrize("offset", [0, 2.0**50])
+@pytest.mark.parametrize("count", [3, 40, 150, 700])
+def test_the_search_finds_every_pair_that_reaches_a_threshold(count, offset, jit):
+    rng = np.random.default_rng(count)
+    # Whole numbers, so that many pairs tie at a threshold, and at that offset a side is a few steps of a float.
+    truth, found = (np.hstack([rng.integers(0, 12, (n, 2)) + offset, rng.integers(1, 7, (n, 2))]) for n in (count, 30))
+    crowd = rng.random(count) < 0.3
+    images = Images.without_sizes([Ref("a")])
+    sides = [
+        Table.of("", images, np.zeros(len(boxes), np.int64), Shapes.from_boxes(boxes.astype(float), xywh=True), **more)
+        for boxes, more in ((truth, {"crowd": crowd}), (found, {}))
+    ]
+    expected = coco_mask.iou(found.astype(float), truth.astype(float), crowd.astype(np.uint8))
+    for least in (0.1, 0.25, 0.5, 1):
+        with Runtime(jit).in_use():
+            pairs = OverlapFinder(Paired(*sides), BOXES).against(sides[1].image, least=least)
+        assert sorted(zip(*pairs[:2], strict=True)) == list(zip(*np.nonzero(expected >= least), strict=True))
