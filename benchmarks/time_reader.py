@@ -36,6 +36,9 @@ if __name__ == "__main__":
     if name.isdecimal():
         write_layouts(int(name), folder)
     else:
+        for path in (folder / name).rglob("*"):
+            if path.is_file():
+                path.read_bytes()  # so that the disk is not timed
         load, start = de.load, time.perf_counter()
         objects = len(load(folder / name, box_format="xyxy" if name == "text" else None))
         print(json.dumps({"total": time.perf_counter() - start, "objects": objects}))
