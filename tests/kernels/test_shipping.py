@@ -38,11 +38,11 @@ print(de.iou([[0, 0, 2, 1]], [[1, 0, 3, 1]]).item(), "numba" in sys.modules)"""
     return tmp_path / "detect_eval" / "kernels", third
 
 
-def test_an_edited_helper_of_a_kernel_takes_effect(copied):
+def test_an_edited_kernel_takes_effect(copied):
     kernels, third = copied
     assert third() == f"{1 / 3} False\n"
     source = (kernels / "boxes.py").read_text(encoding="utf-8")
-    (kernels / "boxes.py").write_text(source.replace("area_a + area_b - shared", "area_a + area_b"), encoding="utf-8")
+    (kernels / "boxes.py").write_text(source.replace("own_area + area[j] - shared", "4.0"), encoding="utf-8")
     assert [third(), third()] == ["0.25 True\n", "0.25 False\n"]
 
 
