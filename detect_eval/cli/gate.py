@@ -87,7 +87,8 @@ def gate_command(
 
     if options["gt"] is None:
         given = {key for key in options if context.get_parameter_source(key) is not ParameterSource.DEFAULT}
-        gates = Gates.named(config, only, {key: options[key] for key in given})
+        # Click 8.2 counts an empty PRED as given.
+        gates = Gates.named(config, only, {key: options[key] for key in given - {"pred"}})
     elif not options["pred"]:
         raise click.UsageError("PRED is missing. Give the truth and the predictions, or --only NAME for a named gate.")
     elif only or config:

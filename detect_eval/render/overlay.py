@@ -3,11 +3,12 @@
 import importlib.util
 import math
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import compress
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -59,7 +60,15 @@ class _Font(ImageFont.FreeTypeFont):
     def __init__(self, path: Path, size: int) -> None:
         super().__init__(str(path), size)
         for name in ("getlength", "getmask2"):
-            setattr(self, name, lru_cache(_MOST_TEXTS)(getattr(super(), name)))
+            setattr(self, name, _remembering(getattr(super(), name)))
+
+
+def _remembering(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Older Pillow gives a text's start as a list, which cannot be a key."""
+    cached = lru_cache(_MOST_TEXTS)(method)
+    return lambda *given, **named: cached(
+        *given, **{name: tuple(value) if isinstance(value, list) else value for name, value in named.items()}
+    )
 
 
 @cache
