@@ -12,7 +12,7 @@ COMPILE_KERNELS := $(BIN)/python -m detect_eval.kernels.compiled.shipping
 # The tests start Python hundreds of times, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-oldest test-integrations test-install lint gate fuzz bench bench-noise bench-pipelines fixtures fixtures-detr clean
+.PHONY: demo test test-firefox test-oldest test-integrations test-install lint gate fuzz bench bench-noise bench-pipelines fixtures fixtures-detr clean
 
 demo: $(VENV)/.installed
 	$(BIN)/detect-eval demo --out demo-out
@@ -20,6 +20,11 @@ demo: $(VENV)/.installed
 test: $(VENV)/.installed-test
 	$(COMPILE_KERNELS)
 	$(BIN)/python -m pytest -q $(IN_PARALLEL)
+
+# The report's tests in the system's Firefox. Playwright 1.66 sends it a command that it does not know.
+test-firefox: $(VENV)/.installed-test
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --upgrade --target $(VENV)/firefox playwright==1.63.0
+	PYTHONPATH=$(abspath $(VENV))/firefox REPORT_BROWSER=firefox NEEDS_BROWSER=1 $(BIN)/python -m pytest -q $(IN_PARALLEL) tests/render/report
 
 # With each dependency at its lower bound, which needs the oldest Python: make test-oldest PYTHON=python3.10
 test-oldest:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from detect_eval.arrays import Objects, rounded_down
+from detect_eval.arrays import Floats, Objects, rounded_down
 
 # Controls, surrogates and line breaks. Format characters such as joiners are part of ordinary words, so they stay.
 _UNPRINTABLE = ("Cc", "Cs", "Zl", "Zp")
@@ -78,6 +78,13 @@ def score_text(score: float | None) -> str:
     if score is None or math.isnan(score):
         return "-"
     return f"{float(_FOUR_DIGITS.create_decimal(str(score))):g}"
+
+
+def cut_text(cut: float, scores: Floats) -> str:
+    """The same, but with as many more digits as it takes to let no other of the scores through."""
+    next_lower = scores.max(initial=-math.inf, where=scores < cut)
+    rounded = (float(Context(digits, ROUND_FLOOR).create_decimal(str(cut))) for digits in range(_FOUR_DIGITS.prec, 18))
+    return str(next(value for value in rounded if value > next_lower)).removesuffix(".0")
 
 
 def place_text(xyxy: Sequence[float]) -> str:

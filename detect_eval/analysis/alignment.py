@@ -8,7 +8,7 @@ import numpy as np
 from detect_eval.analysis.changes import Changes
 from detect_eval.analysis.located import Located, located
 from detect_eval.analysis.snapshot import Snapshot
-from detect_eval.arrays import Floats, Ints
+from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.errors import InputError, examples, option, quote
 
 
@@ -24,12 +24,14 @@ class Find(Located):
 class Alignment:
     images: int  # of all runs together, as a run can bring background images of its own
     own_images: Mapping[str, Ints]  # the place of each run's images among them
+    own_objects: Mapping[str, Ints]  # the row that each run has for each object
+    found: Mapping[str, Bools]  # whether it finds that
     found_alone: Mapping[str, tuple[Find, ...]]
 
 
 def align(runs: Mapping[str, Snapshot]) -> Alignment:
     (reference, first), *_ = runs.items()
-    found, ious, keys = [], [], {}
+    found, ious, keys, objects = [], [], {}, {}
     for name, run in runs.items():
         changes = Changes(run, first)
         if changes.truth:
@@ -38,6 +40,7 @@ def align(runs: Mapping[str, Snapshot]) -> Alignment:
                 f"{examples(change.image for change in changes.truth)}. Evaluate every run on the same labels, "
                 f"and where a run lacks images, with {option('missing_images', 'miss')}."
             )
+        objects[name] = changes.earlier
         found.append(run.decisions.found[changes.earlier])
         ious.append(run.outcomes.objects.iou[changes.earlier])
         shared = zip(run.images, changes.later_image.tolist(), strict=True)
@@ -48,6 +51,8 @@ def align(runs: Mapping[str, Snapshot]) -> Alignment:
     return Alignment(
         len(places),
         {name: np.array([places[key] for key in own], np.int64) for name, own in keys.items()},
+        objects,
+        dict(zip(runs, found, strict=True)),
         {name: _finds(first, np.flatnonzero(alone[run]), ious, run) for run, name in enumerate(runs)},
     )
 

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from detect_eval.analysis.alignment import Find, align
+from detect_eval.analysis.alignment import Alignment, Find, align
 from detect_eval.analysis.figures import EVERY, figures_of, follows_the_cut, scale_of
 from detect_eval.analysis.lead import HeadToHead, Lead, head_to_head, lead_of
 from detect_eval.analysis.snapshot import Snapshot, snapshot_of
+from detect_eval.arrays import Floats
 from detect_eval.data.cut import NO_CUT, Cut
 from detect_eval.data.options import checked_count
 from detect_eval.data.paths import parts, shortest_endings
@@ -47,6 +48,10 @@ class Compared:
     standings: Standings
     ranked_by: Mapping[str, float]
     cuts: Mapping[str, Cut]
+    alignment: Alignment
+    # Each run's values in every resample, so that the report can take any as its reference.
+    samples: Mapping[str, Mapping[str, Floats]]  # by figure
+    class_samples: Mapping[str, Mapping[str, Floats]]  # by class, of the figure of ``head_to_head``
 
     def overview(self, spell: Spell = as_flags) -> dict[str, Any]:
         standings = {name: as_json(value) for name, value in vars(self.standings).items()}
@@ -126,7 +131,7 @@ def compare_runs(
         },
         found_alone=alignment.found_alone,
     )
-    return Compared(evaluated, standings, values, cuts)
+    return Compared(evaluated, standings, values, cuts, alignment, samples, by_class)
 
 
 def _run_called(name: str, runs: Mapping[str, Evaluation]) -> str:

@@ -1,7 +1,7 @@
 """What a comparison comes to: who leads, whether that may be chance, and where the leader is better or worse."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -77,12 +77,17 @@ def head_to_head(
     by_class: Sequence[Mapping[str, Floats]],
 ) -> HeadToHead:
     """The leader is at its cut. Its snapshot and its resamples of each class come second, after the other run's."""
-    theirs, ours = by_class
-    differences = {name: interval_of(ours[name] - theirs[name]) for name in sorted(ours.keys() & theirs.keys())}
-    defined = [name for name, own in differences.items() if not math.isnan(own.value)]
-    largest_first = sorted(defined, key=lambda name: -round(abs(differences[name].value), 12))
-    classes = {name: differences[name] for name in largest_first}
-    return HeadToHead(against, figure, classes, tuple(Losses(leader, Changes(*snapshots)).listed()))
+    return HeadToHead(
+        against, figure, dict(class_differences(*by_class)), tuple(Losses(leader, Changes(*snapshots)).listed())
+    )
+
+
+def class_differences(theirs: Mapping[str, Floats], ours: Mapping[str, Floats]) -> Iterator[tuple[str, Interval]]:
+    """Ours minus theirs where that is defined, the largest first."""
+    values = {name: ours[name].item(0) - theirs[name].item(0) for name in sorted(ours.keys() & theirs.keys())}
+    defined = [name for name, value in values.items() if not math.isnan(value)]
+    for name in sorted(defined, key=lambda name: -round(abs(values[name]), 12)):
+        yield name, interval_of(ours[name] - theirs[name])
 
 
 def _amount(value: float, sign: str = "") -> str:

@@ -27,8 +27,9 @@ Kind = TypeVar("Kind", bound=Located, covariant=True)
 class Listed(Sequence[Kind]):
     """A column for each field. There can be as many as predictions, so an item is made only when it is read."""
 
-    def __init__(self, kind: type[Kind], columns: Mapping[str, NDArray[Any]]) -> None:
+    def __init__(self, kind: type[Kind], columns: Mapping[str, NDArray[Any]], origins: Ints | None = None) -> None:
         self._kind, self.columns = kind, columns
+        self.origins = np.arange(len(self)) if origins is None else origins  # each one's place before any sorting
 
     @classmethod
     def of(cls, kind: type[Kind], items: Sequence[Kind]) -> "Listed[Kind]":
@@ -47,7 +48,7 @@ class Listed(Sequence[Kind]):
     def __getitem__(self, rows: int | slice | Ints | Bools) -> "Kind | Listed[Kind]":
         if isinstance(rows, int):
             return next(iter(self[np.array([rows])]))
-        return Listed(self._kind, {name: column[rows] for name, column in self.columns.items()})
+        return Listed(self._kind, {name: column[rows] for name, column in self.columns.items()}, self.origins[rows])
 
     def __iter__(self) -> Iterator[Kind]:
         images, labels, places, *others = (column.tolist() for column in self.columns.values())

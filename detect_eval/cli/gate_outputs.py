@@ -15,7 +15,7 @@ from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.formats.file_names import own_file_name
 from detect_eval.formats.overwriting import OutputFile, remove_own
 from detect_eval.formats.own_outputs import Kind
-from detect_eval.gating.checks import FAILED, PASSED
+from detect_eval.gating.checks import PASSED
 from detect_eval.gating.gate import Gated
 from detect_eval.kernels.runtime import Runtime, current_runtime, thread_count
 from detect_eval.kernels.threads import alongside
@@ -58,10 +58,11 @@ def gates_report(results: Mapping[str, Gated]) -> dict[str, Any]:
 
 
 def write_changes(results: Mapping[str, Gated], out: Path, most: int, *, force: bool) -> dict[Path, Pictures]:
-    """Before and after, for the images that each gate lists, in a folder for each. The report has those that failed."""
+    """Before and after, for the images that each gate lists, in a folder for each, and the report unless all passed."""
     from detect_eval.render.gallery import remove_other_overlays
 
-    failed = {name: judged for name, judged in results.items() if judged.judgement.status == FAILED}
+    # Bad input to a gate without a name is like that to any other command, which writes nothing.
+    failed = [own for name, own in results.items() if own.judgement.status != PASSED and (name or own.run)]
     if failed:
         OutputFile(out / REPORT, Kind.HTML, force).check()
     written = {out: Pictures((), 0 if failed else remove_own([out / REPORT], saying="<title>Gate"))}
@@ -70,9 +71,9 @@ def write_changes(results: Mapping[str, Gated], out: Path, most: int, *, force: 
         if failed:
             from detect_eval.render.report.building import gates_html
 
-            written[out] = write_report(gates_html(failed), out, force=force)
+            written[out] = write_report(gates_html(results), out, force=force)
 
-    runtimes = [judged.compared.runtime for judged in failed.values() if judged.compared]
+    runtimes = [judged.compared.runtime for judged in failed if judged.compared]
     with next(iter(runtimes), Runtime()).in_use(), alongside(report, is_worth_it=bool(runtimes)):
         for name, judged in results.items():
             if judged.compared is not None and judged.changes is not None:

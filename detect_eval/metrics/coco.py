@@ -180,6 +180,11 @@ COCO = Metric(
     needs={"coco": SCORES},
     headlines=("coco.ap", "coco.ap50"),
     remarks=_remarks,
+    meanings={
+        "coco.ap": "COCO's average precision (AP): the mean over the classes and over IoU 0.5 to 0.95, so it rewards "
+        "a tight fit.",
+        "coco.ap50": "The same at IoU 0.5 alone. Both read the curve at 101 recalls, and cap an image's predictions.",
+    },
     class_columns=_OF_EACH_CLASS,
     # The sweep counts every prediction alike: it would punish weak ones, and pass scores that are scrambled.
     ranks_by="coco.ap",

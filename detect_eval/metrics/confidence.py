@@ -221,7 +221,17 @@ def _remarks(report: Report) -> dict[str, str]:
 
 
 CONFIDENCE = Metric(
-    "confidence", _confidence, Confidence, needs={"confidence": SCORES}, remarks=_remarks, has_long_curves=True
+    "confidence",
+    _confidence,
+    Confidence,
+    needs={"confidence": SCORES},
+    remarks=_remarks,
+    meanings={
+        "confidence.pr.ap": "The AP of one curve for all classes together, so common classes weigh more. It is at the "
+        "run's own IoU, and not interpolated.",
+        "confidence.lamr": "The log-average miss rate, from 0.01 to 1 false alarm an image. Lower is better.",
+    },
+    has_long_curves=True,
 )
 
 

@@ -127,6 +127,7 @@ class Metric(Generic[Value]):
     explains: bool = False  # it says why, not how well, so a baseline holds it only for a tolerance
     headlines: Sequence[str] = ()  # the figures that the summary and the report lead with
     remarks: Callable[[Report], Mapping[str, str]] | None = None  # the summary's lines instead: a remark on each figure
+    meanings: Mapping[str, str] = field(default_factory=dict)  # of figures, for a reader of the report
     class_columns: Sequence[str] = ()  # of its ``classes``, for a summary without counts
     ranks_by: str | None = None  # ``compare`` takes the last in the registry that every run has
     tolerances: Mapping[str, float] = field(default_factory=dict)  # by default, against a baseline

@@ -91,6 +91,7 @@ ROC = Metric(
     IouRoc,
     headlines=["roc.auc"],
     remarks=_remarks,
+    meanings={"roc.auc": "The area under the IoU ROC among the curves. Luck gets 0.5."},
     warnings=_same_place_warnings,
     follows_the_cut=True,
     matches_anew=True,

@@ -119,6 +119,7 @@ SWEEP: Metric[Sweep] = Metric(
     Sweep,
     headlines=["sweep.f1_auc"],
     remarks=_remarks,
+    meanings={"sweep.f1_auc": "How complete and tight the finds are: the mean F1 over every IoU threshold."},
     ranks_by="sweep.f1_auc",
     tolerances={"sweep.f1_auc": 0.005},
     statistic=_statistic,

@@ -102,6 +102,7 @@ VOC = Metric(
     needs={"voc": SCORES},
     headlines=["voc.map"],
     remarks=_remarks,
+    meanings={"voc.map": "VOC's AP: the mean over the classes at the run's own IoU, at every recall and with no cap."},
     class_columns=("ap", "ap_11"),
     depends_on_order=True,
 )

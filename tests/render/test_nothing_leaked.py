@@ -86,7 +86,7 @@ def test_images_that_the_labels_name_by_absolute_paths(folder, write, tmp_path, 
     assert [path for path in Path("out").rglob("*.*") if b"Doe" in path.read_bytes()] == []
     suspects = json.loads(Path("out/e.json").read_text())["suspects"]
     assert [suspect["image"] for suspect in suspects] == ["left/1.jpg", "right/1.jpg"]
-    assert re.search(r'data-open="\d"[^>]*>left/1.jpg<', Path("out/e/report.html").read_text("utf-8"))
+    assert re.search(r"image=left%2F1.jpg[^>]*>left/1.jpg<", Path("out/e/report.html").read_text("utf-8"))
 
 
 @pytest.mark.parametrize(

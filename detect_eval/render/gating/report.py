@@ -83,8 +83,8 @@ def listings(judgement: Judgement) -> list[Listing]:
         "Gained": judgement.gained,
     }
     found = [losses_table("Lost", judgement.lost)] if judgement.lost else []
-    found += [_changes(title, changes) for title, changes in kinds.items() if changes]
-    return [*found, _truth(judgement.changed_truth)] if judgement.changed_truth else found
+    found += [changes_table(title, changes) for title, changes in kinds.items() if changes]
+    return [*found, truth_table(judgement.changed_truth)] if judgement.changed_truth else found
 
 
 class ChangeRows(Sequence[Sequence[str]]):
@@ -110,7 +110,7 @@ class ChangeRows(Sequence[Sequence[str]]):
         return zip(*self.columns(), strict=True)
 
 
-def _changes(title: str, given: Sequence[Change]) -> Listing:
+def changes_table(title: str, given: Sequence[Change]) -> Listing:
     def with_notes(changes: Listed[Change]) -> list[list[str]]:
         return [*_cells(changes), ["borderline" * marked for marked in changes.columns["borderline"].tolist()]]
 
@@ -130,21 +130,25 @@ def _cells(changes: Listed[Change]) -> list[list[str]]:
     return [columns["image"].tolist(), [label or "-" for label in columns["label"].tolist()], places, *ious]
 
 
-def losses_table(title: str, given: Sequence[Loss]) -> Listing:
+def losses_table(title: str, given: Sequence[Change]) -> Listing:
     """The borderline ones last."""
 
-    def cells(losses: Listed[Loss]) -> list[list[str]]:
+    def cells(losses: Listed[Change]) -> list[list[str]]:
         scores = (
             each_as(score_text, losses.columns[key]).tolist() for key in ["score_before", "score_after"] * has_scores
         )
-        keys = "reason", "label_after", "text_before", "text_after", "borderline"
-        return [*_cells(losses), *scores, list(map(_why, *(losses.columns[key].tolist() for key in keys)))]
+        return [*_cells(losses), *scores, reasons(losses)]
 
-    losses = Listed.of(Loss, given)
+    losses: Listed[Change] = Listed.of(Loss, given)
     has_scores = not np.isnan(losses.columns["score_before"].astype(float)).all()
     header = [*_HEADER, *["Score before", "after"] * has_scores, "Why"]
     rows = ChangeRows(header, losses[np.argsort(losses.columns["borderline"], kind="stable")], cells)
     return Listing(title, rows, 3, ends_in_words=True)
+
+
+def reasons(losses: Listed[Change]) -> list[str]:
+    keys = "reason", "label_after", "text_before", "text_after", "borderline"
+    return list(map(_why, *(losses.columns[key].tolist() for key in keys)))
 
 
 def _why(reason: str, label: str | None, text_before: str | None, text_after: str | None, borderline: bool) -> str:
@@ -156,7 +160,7 @@ def _why(reason: str, label: str | None, text_before: str | None, text_after: st
     return words + " (borderline)" * borderline
 
 
-def _truth(changes: Sequence[TruthChange]) -> Listing:
+def truth_table(changes: Sequence[TruthChange]) -> Listing:
     rows = [["Image", "Change", "tp/fp/fn before", "after"]]
     for change in changes:
         runs = ("-" if run is None else "/".join(map(str, run.values())) for run in (change.before, change.after))

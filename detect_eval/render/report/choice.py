@@ -1,58 +1,64 @@
 """Which images the report embeds, when it has no room for all."""
 
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, zip_longest
 
 import numpy as np
 
 from detect_eval.arrays import Bools, Ints
-from detect_eval.render.report.run import NO_CELL, Explorable
+from detect_eval.data import ragged
+from detect_eval.data.ordering import grouped
+from detect_eval.data.paths import without_roots
+from detect_eval.render.report.run import Run
+from detect_eval.render.report.scenes import MOST_IMAGES
 
-_EXAMPLES_OF_A_KIND, _MOST_SUSPECTS, _MOST_CHANGED, _MOST_FOR_CELLS = 3, 12, 50, 60
+_EXAMPLES, _FIRST_OF_THE_LEADING, _FIRST_OF_THE_WORST = 3, 100, 24
 
 
-class Choice:
-    def __init__(self, run: Explorable) -> None:
-        self._run = run
-        self._image = np.append(run.outcomes.objects.image, run.outcomes.predictions.image)
-        self._rank = np.argsort(run.worst_first)
+def by_priority(run: Run, cells: Sequence[int]) -> list[int]:
+    """Every image. Examples of all that the page leads to come first, those of these confusion cells too."""
+    worst_first = run.worst_first.tolist()
+    called = {name: image for image, name in enumerate(without_roots(run.shown.paired.truth.images.names))}
+    examples = [
+        *run.leading_images[:_FIRST_OF_THE_LEADING],
+        *worst_first[:_EXAMPLES],
+        *in_turns(examples_of(run, run.kind == kind) for kind in np.unique(run.kind[run.kind != 0])),
+        *run.leading_images[_FIRST_OF_THE_LEADING:],
+        *worst_first[:_FIRST_OF_THE_WORST],
+        *(called[suspect["image"]] for suspect in run.report.get("suspects", ())),
+    ]
+    chosen = list(dict.fromkeys(examples))
+    chosen += islice(_for_cells(run, cells, chosen), max(MOST_IMAGES - len(chosen), 0))
+    return list(dict.fromkeys([*chosen, *worst_first]))
 
-    @cached_property
-    def in_gallery_order(self) -> list[int]:
-        """Every image: those that a gate lists, and then the worst."""
-        return list(dict.fromkeys([*self._changed, *self._run.worst_first.tolist()]))
 
-    def by_priority(self, with_suspects: Iterable[int]) -> list[int]:
-        """Every image. Examples of everything that the page leads to come before the other bad ones."""
-        of_objects, of_predictions, *_ = self._run.kinds
-        kinds = np.append(of_objects, np.where(of_predictions, of_predictions + 100, 0))
-        of_kinds = [self._worst_of(kinds == kind) for kind in np.unique(kinds[kinds > 0])]
-        examples = [
-            *self._changed[:_MOST_CHANGED],
-            *self._run.worst_first[:_EXAMPLES_OF_A_KIND].tolist(),
-            *(images[turn] for turn in range(_EXAMPLES_OF_A_KIND) for images in of_kinds if turn < len(images)),
-            *list(dict.fromkeys(with_suspects))[:_MOST_SUSPECTS],
-            *list(dict.fromkeys(self.example_of_cell.values()))[:_MOST_FOR_CELLS],
-        ]
-        return list(dict.fromkeys([*examples, *self.in_gallery_order]))
+def in_turns(lists: Iterable[Iterable[int]]) -> list[int]:
+    """The first of each, then the second of each, and so on, with no image twice."""
+    return [image for image in dict.fromkeys(chain.from_iterable(zip_longest(*lists))) if image is not None]
 
-    @cached_property
-    def example_of_cell(self) -> dict[int, int]:
-        """The worst image of each cell of the confusion matrix, the fullest cell first."""
-        rows = np.flatnonzero(self._run.cells != NO_CELL)
-        cells, places, counts = np.unique(self._run.cells[rows], return_inverse=True, return_counts=True)
-        ranks = np.full(len(cells), len(self._rank))
-        np.minimum.at(ranks, places, self._rank[self._image[rows]])
-        order = np.argsort(-counts, kind="stable")
-        return dict(zip(cells[order].tolist(), self._run.worst_first[ranks[order]].tolist(), strict=True))
 
-    @cached_property
-    def _changed(self) -> list[int]:
-        return [] if self._run.changes is None else self._run.changes.worst_images(with_looser=False)
+def examples_of(run: Run, rows: Bools | Ints) -> list[int]:
+    return fullest_first(run.image[rows])[:_EXAMPLES]
 
-    def _worst_of(self, chosen: Bools) -> list[int]:
-        """The images with most of these shapes."""
-        counts: Ints = np.bincount(self._image[chosen], minlength=len(self._rank))
-        order = np.lexsort((self._rank, -counts))[:_EXAMPLES_OF_A_KIND]
-        images: list[int] = order[counts[order] > 0].tolist()
-        return images
+
+def fullest_first(images: Ints) -> list[int]:
+    distinct, counts = np.unique(images, return_counts=True)
+    order: list[int] = distinct[np.argsort(-counts, kind="stable")].tolist()
+    return order
+
+
+def _for_cells(run: Run, cells: Sequence[int], chosen: Sequence[int]) -> Iterator[int]:
+    """For each cell that has no example yet, the image that gives most such cells one."""
+    images, rows = len(run.image_ids), np.isin(run.cells, cells)
+    numbers, places = np.unique(run.cells[rows], return_inverse=True)
+    cell, image = np.divmod(np.unique(places * images + run.image[rows]), max(images, 1))
+    of_cells, (order, starts) = ragged.groups(cell, len(numbers)), grouped(image, images)
+    is_open = ~ragged.holding(cell[np.isin(image, chosen)], len(numbers))
+    gains = np.bincount(image[is_open[cell]], minlength=images)
+    for place in numbers.searchsorted(cells).tolist():
+        if is_open[place]:
+            candidates = image[of_cells[place]]
+            yield (best := candidates.item(gains[candidates].argmax()))
+            for closed in cell[order[starts[best] : starts[best + 1]]].tolist():
+                gains[image[of_cells[closed]]] -= is_open[closed]
+                is_open[closed] = False

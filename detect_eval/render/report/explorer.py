@@ -1,121 +1,181 @@
 """The data that the page's script works on: the gallery's shapes, and what each stop of the sliders makes of them."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from detect_eval import progress
-from detect_eval.arrays import Floats, Ints
+from detect_eval.arrays import Ints
 from detect_eval.data import ragged
 from detect_eval.data.paths import without_roots
-from detect_eval.matching.error_kinds import ErrorClassifier
+from detect_eval.data.table import NO_CLASS
+from detect_eval.matching.error_kinds import ALARM, MISS, ErrorClassifier
 from detect_eval.matching.matcher import Matcher
-from detect_eval.render.report.choice import Choice
-from detect_eval.render.report.run import NO_CELL, Explorable
-from detect_eval.render.report.scenes import Album
-from detect_eval.render.report.sliders import Stops, class_counts, shape_states, thousandths
+from detect_eval.render.gating.report import reasons
+from detect_eval.render.report import sliders
+from detect_eval.render.report.choice import by_priority, in_turns
+from detect_eval.render.report.links import Links
+from detect_eval.render.report.run import NO_CELL, News, Run
+from detect_eval.render.report.scenes import Album, Layer, Scene, Source
+from detect_eval.render.report.sliders import Stops, as_changes, thousandths
 from detect_eval.text import Report, printable
 
-
-class Links(NamedTuple):
-    """What the page's tables can lead to."""
-
-    images: Mapping[str, int]  # the place of each in the gallery
-    suspects: Sequence[int | None]  # the shape of each
+_KINDS = {code: f"fp.{kind}" for kind, code in ALARM.items()} | {-code: f"fn.{kind}" for kind, code in MISS.items()}
 
 
-def explorer_data(
-    run: Explorable, album: Album, classes: Sequence[str], suspects: Sequence[Report]
-) -> tuple[dict[str, Any], Links]:
-    """``classes`` are the rows of the table. Shapes are numbered: the objects, and then the predictions."""
-    uncut, kept = run.evaluation.uncut, run.evaluation.paired.predictions
-    whole, choice, settings = uncut.paired, Choice(run), uncut.plan.settings
-    names = without_roots(whole.truth.images.names)
-    called = {name: image for image, name in enumerate(names)}
-    by_priority = choice.by_priority(called[suspect["image"]] for suspect in suspects)
-    scenes = album.scenes(whole, run.evaluation.photos, by_priority)
-    chosen = np.array(sorted(scenes), np.int64)
-    part = Matcher(whole.of_images(chosen), run.evaluation.similarity)
-    truth, predictions = part.paired.truth, part.paired.predictions
-    # The rows at the cut. A prediction under it has -1.
-    row_at = np.full(whole.predictions.position.max(initial=0) + 1, -1)
-    row_at[kept.position] = len(whole.truth) + np.arange(len(kept))
-    rows = np.append(whole.truth.rows_at(truth.position), row_at[predictions.position])
-    members = ragged.groups(np.append(truth.image, predictions.image), len(chosen))
-    members_of = dict(zip(chosen.tolist(), members, strict=True))
+class Explorer:
+    """Shapes are numbered: the objects of the embedded images, and then all their predictions."""
 
-    progress.report("Matching for the sliders")
-    stops, classifier = Stops.of(run.evaluation, run.best_score), ErrorClassifier(part, 0.0)
-    shown, labels = [image for image in choice.in_gallery_order if image in scenes], run.labels
-    counts = class_counts(uncut.matcher, settings, stops, np.array([labels[name] for name in classes], np.int64))
-    texts = None if truth.text is None or predictions.text is None else [*truth.text, *predictions.text]
-    data = {
-        "taus": stops.taus,
-        "ownTau": stops.taus.index(settings.iou),
-        "step": stops.step,
-        "strict": settings.strict,
-        "scores": [settings.min_score, *("cut" if cut.named else cut.score for cut in stops.cuts[1:])],
-        "ownScore": stops.own,
-        "classes": list(map(printable, labels)),
-        "images": [
+    def __init__(self, run: Run, stops: Stops, scenes: Mapping[int, Scene], first_layer: int) -> None:
+        self.run, self.stops, self._scenes, self._first_layer = run, stops, scenes, first_layer
+        whole, kept = run.shown.uncut.paired, run.shown.paired.predictions
+        self._chosen = np.flatnonzero(np.isin(run.image_ids, list(scenes)))
+        self._part = Matcher(whole.of_images(self._chosen), run.shown.similarity)
+        truth, predictions = self._truth, self._predictions = self._part.paired.truth, self._part.paired.predictions
+        self._image = run.image_ids[self._chosen][np.append(truth.image, predictions.image)]
+        # A prediction under the cut has the row -1.
+        row_at = np.full(whole.predictions.position.max(initial=0) + 1, -1)
+        row_at[kept.position] = len(whole.truth) + np.arange(len(kept))
+        self._objects = whole.truth.rows_at(truth.position)
+        self._rows = np.append(self._objects, row_at[predictions.position])
+
+    def data(self, classes: Sequence[str]) -> dict[str, Any]:
+        """``classes`` are the rows of the table."""
+        progress.report("Matching for the sliders")
+        run, stops, truth, predictions = self.run, self.stops, self._truth, self._predictions
+        settings, classifier = run.shown.plan.settings, ErrorClassifier(self._part, 0.0)
+        labels = np.array([run.labels[name] for name in classes], np.int64)
+        texts = None if truth.text is None or predictions.text is None else [*truth.text, *predictions.text]
+        return {
+            **stops.to_json(),
+            "strict": settings.strict,
+            "classes": list(map(printable, run.labels)),
+            "rows": labels.tolist(),
+            "images": self._images(self._image, self._first_layer),
+            "ids": run.object_ids[self._objects].tolist(),
+            "label": np.append(truth.label, predictions.label).tolist(),
+            "text": texts and list(map(printable, texts)),
+            "score": predictions.score.tolist() if predictions.has_scores else None,
+            "closest": thousandths(classifier.closest).tolist(),
+            "cell": self._cells.tolist(),
+            "counts": as_changes(sliders.class_counts(run.shown.uncut.matcher, settings, stops, labels), stops),
+            "states": as_changes(sliders.shape_states(self._part, classifier, settings, stops), stops),
+            "changes": {news.kind: self._news(news) for news in run.news},
+            "baseline": self._baseline(),
+        }
+
+    def links(self, name: str, cells: Mapping[int, tuple[str, str]]) -> Links:
+        run, shapes = self.run, np.flatnonzero(self._rows >= 0)
+        rows, labels = self._rows[shapes], set(run.label[self._rows[shapes]].tolist())
+        listed = shapes[np.isin(rows, np.concatenate([rows[:0], *(news.rows for news in run.news)]))]
+        return Links(
+            name,
+            {_KINDS[code] for code in np.unique(run.kind[rows]).tolist() if code},
+            {name for name, label in run.labels.items() if label in labels},
+            {cell: cells[cell] for cell in np.unique(self._cells).tolist() if cell in cells},
+            dict(zip(self._rows[listed].tolist(), map(self._place, listed.tolist()), strict=True)),
+            list(map(self._suspect, run.report.get("suspects", ()))),
+        )
+
+    @cached_property
+    def _cells(self) -> Ints:
+        return np.append(self.run.cells, NO_CELL)[self._rows]
+
+    def _images(self, image: Ints, first_layer: int) -> list[dict[str, Any]]:
+        """From the image of each shape."""
+        ids = np.array(sorted(self._scenes), np.int64)
+        members = dict(zip(ids.tolist(), ragged.groups(ids.searchsorted(image), len(ids)), strict=True))
+        return [
             {
-                "name": printable(names[image]),
-                "size": scenes[image].size,
-                "photo": scenes[image].photo,
-                "shapes": members_of[image].tolist(),
-                "paths": scenes[image].paths,
+                "name": printable(scene.name),
+                "size": scene.size,
+                "photo": scene.photo,
+                "shapes": members[own].tolist(),
+                "paths": [*scene.paths[first_layer], *scene.paths[first_layer + 1]],
             }
-            for image in shown
-        ],
-        "objects": len(truth),
-        "label": np.append(truth.label, predictions.label).tolist(),
-        "area": _ranks(np.append(part.finder.truth_shapes.area, part.finder.predicted_shapes.area)),
-        "text": texts and list(map(printable, texts)),
-        "score": predictions.score.tolist() if predictions.has_scores else None,
-        "closest": thousandths(classifier.closest).tolist(),
-        "cell": np.append(run.cells, NO_CELL)[rows].tolist(),
-        "examples": {cell: printable(names[image]) for cell, image in choice.example_of_cell.items()},
-        "news": _news(run, rows),
-        "counts": _as_changes(counts, len(stops.taus)),
-        "states": _as_changes(shape_states(part, classifier, settings, stops), len(stops.taus)),
-    }
-    return data, Links(
-        {names[image]: place for place, image in enumerate(shown)},
-        _shapes_of(suspects, part, [names[image] for image in chosen]),
-    )
+            for own, scene in self._scenes.items()
+        ]
+
+    def _place(self, shape: int) -> tuple[str, str]:
+        """An object has the same key in every run."""
+        objects = len(self._objects)
+        key = f"o{self.run.object_ids[self._objects[shape]]}" if shape < objects else f"p{shape - objects}"
+        return self._scenes[self._image.item(shape)].name, key
+
+    @cached_property
+    def _called(self) -> dict[str, int]:
+        names = without_roots(self.run.shown.paired.truth.images.names)
+        return {names[image]: place for place, image in enumerate(self._chosen.tolist())}
+
+    def _suspect(self, suspect: Report) -> tuple[str, str] | None:
+        predictions, image = self._predictions, self._called.get(suspect["image"], -1)
+        label = self.run.labels.get(suspect["predicted"], 0)
+        rows = np.flatnonzero((predictions.image == image) & (predictions.label == label))
+        rows = rows[np.argsort(-predictions.score[rows], kind="stable")]
+        rows = rows[(self._part.finder.predicted_shapes.corners(rows) == suspect["xyxy"]).all(axis=1)]
+        return self._place(len(self._objects) + rows.item(0)) if len(rows) else None
+
+    def _news(self, news: News) -> list[tuple[int, str]]:
+        """Each shape that is embedded, with what the gate says of it."""
+        shape_at = np.full(len(self.run.image) + 1, -1)
+        shape_at[self._rows] = np.arange(len(self._rows))
+        shapes = shape_at[news.rows]
+        changes = news.changes[shapes >= 0]
+        words = reasons(changes) if news.kind == "lost" else np.where(changes.columns["borderline"], "borderline", "")
+        return list(zip(shapes[shapes >= 0].tolist(), map(printable, words), strict=True))
+
+    def _baseline(self) -> dict[str, Any] | None:
+        """As a run with one stop. It has only the place of an object, so the shape is that of the same object now."""
+        if (changes := self.run.changes) is None:
+            return None
+        before, names = changes.before, self.run.labels
+        image = changes.later_image[before.outcomes.predictions.image]
+        rows, side = np.flatnonzero(np.isin(image, self._chosen)), before.outcomes.predictions
+        known = dict.fromkeys([*names, *(before.classes if before.by_class else ())])
+        classes = {name: label for label, name in enumerate(known)}
+        labels = np.array([*(classes.get(name, NO_CLASS) for name in before.classes), NO_CLASS])
+        states = sliders.earlier_states(before, changes.earlier[self._objects], rows)
+        return {
+            **self.stops.own_alone().to_json(),
+            "strict": self.run.shown.plan.settings.strict,
+            "classes": list(map(printable, classes)),
+            "images": self._images(np.append(self._image[: len(self._objects)], image[rows]), self._first_layer + 2),
+            "ids": self.run.object_ids[self._objects].tolist(),
+            "label": np.append(self._truth.label, labels[side.label[rows]]).tolist(),
+            "score": side.score[rows].tolist() if before.has_scores else None,
+            "states": as_changes([states], self.stops),
+        }
 
 
-def _shapes_of(suspects: Sequence[Report], part: Matcher, names: Sequence[str]) -> list[int | None]:
-    truth, predictions = part.paired.truth, part.paired.predictions
-    places = map(tuple, part.finder.predicted_shapes.corners(np.arange(len(predictions))).tolist())
-    keys = zip(map(names.__getitem__, predictions.image), predictions.label_column(), places, strict=True)
-    shapes = {key: shape for shape, key in enumerate(keys, start=len(truth))}
-    return [shapes.get((suspect["image"], suspect["predicted"], tuple(suspect["xyxy"]))) for suspect in suspects]
+def explorers(runs: Sequence[Run], cells: Sequence[Sequence[int]], album: Album) -> list[Explorer]:
+    """Of runs on the same images. All get the same ones and the same stops, so that a reader can flip between them."""
+    wanted = in_turns(run.image_ids[by_priority(run, own)].tolist() for run, own in zip(runs, cells, strict=True))
+    owner, own_image = np.zeros((2, len(wanted)), np.int64)
+    for place, run in reversed(list(enumerate(runs))):
+        owner[run.image_ids], own_image[run.image_ids] = place, np.arange(len(run.image_ids))
+    names = [without_roots(run.shown.paired.truth.images.names) for run in runs]
+
+    def source(image: int) -> Source:
+        shown, own = runs[owner[image]].shown, own_image.item(image)
+        return Source(names[owner[image]][own], shown.paired.truth.images, shown.photos, own)
+
+    layers = list(map(_layers, runs))
+    scenes = album.scenes([layer for own in layers for layer in own], source, wanted)
+    worst_first = dict.fromkeys([*runs[0].image_ids[runs[0].worst_first].tolist(), *scenes])
+    scenes = {image: scenes[image] for image in worst_first if image in scenes}
+    firsts = ragged.starts_of(list(map(len, layers))).tolist()
+    return [
+        Explorer(run, stops, scenes, first) for run, stops, first in zip(runs, Stops.of(runs), firsts, strict=False)
+    ]
 
 
-def _ranks(values: Floats) -> list[int]:
-    ranks: list[int] = np.argsort(np.argsort(values)).tolist()
-    return ranks
-
-
-def _news(run: Explorable, rows: Ints) -> dict[int, str]:
-    """What a gate says of these shapes."""
+def _layers(run: Run) -> list[Layer]:
+    """The objects and the predictions, and then the same of a gate's baseline."""
+    whole = run.shown.uncut.paired
+    layers = [Layer(side.shapes, run.image_ids[side.image]) for side in (whole.truth, whole.predictions)]
     if run.changes is None:
-        return {}
-    alarms = len(run.outcomes.objects.iou) + run.changes.new_false_alarms
-    kinds = {"lost": run.changes.lost, "gained": run.changes.gained, "new": alarms}
-    return {shape: news for news, own in kinds.items() for shape in np.flatnonzero(np.isin(rows, own)).tolist()}
-
-
-def _as_changes(positions: Iterable[Ints], taus: int) -> list[list[int]]:
-    """Each position as pairs of a gap and a value: its changes from the position before it.
-
-    The first position of a score is set against the first of the score before, and the first of all against zeros.
-    """
-    encoded, first, last = [], np.zeros(1, np.int64), np.zeros(1, np.int64)
-    for place, position in enumerate(positions):
-        changed = np.flatnonzero(position != (last if place % taus else first))
-        encoded.append(np.column_stack([np.diff(changed, prepend=0), position[changed]]).ravel().tolist())
-        first, last = (first if place % taus else position), position
-    return encoded
+        return layers
+    before = run.changes.before
+    return [*layers, layers[0], Layer(before.shapes, run.changes.later_image[before.outcomes.predictions.image])]

@@ -12,63 +12,87 @@ from detect_eval.errors import counted
 from detect_eval.matching.error_kinds import FALSE_ALARM_KINDS, MISS_KINDS
 from detect_eval.metrics.cut import AT_THE_CUT
 from detect_eval.metrics.intervals import few_images
-from detect_eval.metrics.registry import headlines
+from detect_eval.metrics.registry import METRICS, headlines
 from detect_eval.metrics.section import figure_at
 from detect_eval.render.at_the_cut import whole_name
 from detect_eval.render.explanations import SIDES, bias_text, cost_titles
-from detect_eval.render.report.curves import Chart, charts
-from detect_eval.render.report.explorer import Links, explorer_data
-from detect_eval.render.report.matrix import shown_matrix
-from detect_eval.render.report.run import Run, Verdict
+from detect_eval.render.report.curves import Chart, Curves
+from detect_eval.render.report.explorer import Explorer, explorers
+from detect_eval.render.report.links import Links
+from detect_eval.render.report.matrix import ShownMatrix, shown_matrix
+from detect_eval.render.report.run import Run
 from detect_eval.render.report.scenes import Album
+from detect_eval.render.report.table import MOST_ROWS
 from detect_eval.render.tables import worst_classes
 from detect_eval.text import Report, iou_text, place_text, printable, shown, threshold
 
-_MOST_CLASSES, _MOST_SLICES, _MOST_ROWS = 400, 100, 200
+_MOST_CLASSES, _MOST_SLICES = 400, 100
 _KINDS = {"fp": FALSE_ALARM_KINDS, "fn": MISS_KINDS}
-_SCRIPTS = ("model.js", "scene.js", "gallery.js", "zoom.js", "tables.js", "report.js")
+_SCRIPTS = ("address", "model", "scene", "gallery", "changes", "curves", "tables", "stage", "zoom", "report")
 
 
-def page(title: str, runs: Mapping[str, Run], verdict: Verdict | None = None, overview: Sequence[Chart] = ()) -> str:
-    album = Album(len(runs), max(run.report["inputs"]["images"] for run in runs.values()))
-    views = [_view(name, run, album) for name, run in runs.items()]
-    progress.report("Writing the report")
-    assets = files(__package__) / "assets"
-    template = _environment().get_template("page.html")
-    return template.render(
-        title=title,
-        verdict=verdict,
-        overview=overview,
-        runs=views,
-        data={"photos": album.photos, "kinds": {side: list(kinds) for side, kinds in _KINDS.items()}},
-        style=Markup((assets / "report.css").read_text("utf-8")),
-        script=Markup("\n".join((assets / name).read_text("utf-8") for name in _SCRIPTS)),
-    )
+class Page:
+    def __init__(self, sets: Sequence[Mapping[str, Run]]) -> None:
+        """Each set has the runs on the same images, by their names."""
+        runs = {name: run for own in sets for name, run in own.items()}
+        self._runs, self._album = runs, Album(len(sets), max((len(run.image_ids) for run in runs.values()), default=0))
+        matrices = {name: shown_matrix(run) for name, run in runs.items() if "confusion" in run.report}
+        cells = {name: matrices[name].cells if name in matrices else {} for name in runs}
+        explored: dict[str, Explorer] = {}
+        for own in sets:
+            if all(run.is_explorable for run in own.values()):
+                found = explorers(list(own.values()), [list(cells[name]) for name in own], self._album)
+                explored |= zip(own, found, strict=True)
+        self.links = {name: Links(name) for name in runs}
+        self.links |= {name: explorer.links(name, cells[name]) for name, explorer in explored.items()}
+        self._views = [self._view(name, explored.get(name), matrices.get(name)) for name in runs]
+
+    def html(self, title: str, **parts: object) -> str:
+        """``parts`` are those that only a comparison or gates have."""
+        progress.report("Writing the report")
+        assets = files(__package__) / "assets"
+        template = _environment().get_template("page.html")
+        return template.render(
+            {"comparison": None, "gates": {}, "all_gates": None, **parts},
+            title=title,
+            runs=self._views,
+            data={"photos": self._album.photos, "kinds": {side: [*own.items()] for side, own in _KINDS.items()}},
+            style=Markup((assets / "report.css").read_text("utf-8")),
+            script=Markup("\n".join((assets / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)),
+        )
+
+    def _view(self, name: str, explorer: Explorer | None, matrix: ShownMatrix | None) -> dict[str, Any]:
+        run, links, data = self._runs[name], self.links[name], None
+        report, settings = run.report, run.report["settings"]
+        classes, slices = worst_classes(report.get("classes", {}), _MOST_CLASSES), report.get("slices", {})
+        curves = Curves(run, list(explorer.stops.cuts) if explorer else [])
+        charts = curves.of_all()
+        if explorer:
+            data = explorer.data(classes)
+            data["cells"] = [[*map(printable, names), cell] for cell, names in links.cells.items()]
+            data["curves"] = list(map(_for_the_script, (charts, *curves.of_classes(classes, len(self._runs)))))
+        return {
+            "name": name,
+            "run": run,
+            "data": data,
+            "links": links,
+            "cost_titles": cost_titles(report),
+            "figures": _figures(report),
+            "meanings": _meanings(report),
+            "prefix": whole_name("", report),
+            "classes": classes,
+            "slices": {key: set(worst_classes(slices[key], _MOST_SLICES)) for key in slices},
+            "threshold": threshold(settings["iou"], strict=settings["strict"]),
+            "bias": bias_text(report),
+            "few_images": few_images(report["inputs"]["images"]),
+            "charts": charts,
+            "matrix": matrix,
+        }
 
 
-def _view(name: str, run: Run, album: Album) -> dict[str, Any]:
-    report, settings, data = run.report, run.report["settings"], None
-    classes, slices = worst_classes(report.get("classes", {}), _MOST_CLASSES), report.get("slices", {})
-    links = Links({}, [None] * len(report.get("suspects", ())))
-    if run.explorable is not None:
-        data, links = explorer_data(run.explorable, album, classes, report.get("suspects", ()))
-    return {
-        "name": name,
-        "run": run,
-        "data": data,
-        "links": links,
-        "cost_titles": cost_titles(report),
-        "figures": _figures(report),
-        "prefix": whole_name("", report),
-        "classes": classes,
-        "labels": run.explorable.labels if run.explorable else {},
-        "slices": {key: set(worst_classes(slices[key], _MOST_SLICES)) for key in slices},
-        "threshold": threshold(settings["iou"], strict=settings["strict"]),
-        "bias": bias_text(report),
-        "few_images": few_images(report["inputs"]["images"]),
-        "charts": charts(report),
-        "matrix": shown_matrix(report["confusion"], run.explorable) if "confusion" in report else None,
-    }
+def _for_the_script(charts: Sequence[Chart]) -> dict[str, Any]:
+    """What differs from class to class."""
+    return {chart.name: {key: getattr(chart, key) for key in ("lines", "ticks", "marks", "best")} for chart in charts}
 
 
 def _figures(report: Report) -> dict[str, float | None]:
@@ -77,6 +101,11 @@ def _figures(report: Report) -> dict[str, float | None]:
         whole_name(name, report): figure_at(report, name) for name in headlines() if name.partition(".")[0] in report
     }
     return dict(sorted(figures.items(), key=lambda figure: figure[0].startswith(AT_THE_CUT)))
+
+
+def _meanings(report: Report) -> dict[str, str]:
+    metrics = [metric for metric in METRICS.values() if metric.name in report]
+    return {whole_name(name, report): words for metric in metrics for name, words in metric.meanings.items()}
 
 
 def _environment() -> Environment:
@@ -89,6 +118,6 @@ def _environment() -> Environment:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.filters |= {"shown": shown, "counted": counted, "iou": iou_text, "place": place_text}
-    environment.globals |= {"MEANINGS": _KINDS, "SIDES": SIDES, "MOST_ROWS": _MOST_ROWS}
+    environment.globals |= {"MEANINGS": _KINDS, "SIDES": SIDES, "MOST_ROWS": MOST_ROWS}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment

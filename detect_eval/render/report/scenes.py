@@ -2,71 +2,95 @@
 
 import base64
 import io
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from detect_eval import progress
+from detect_eval.arrays import Floats, Ints
+from detect_eval.data import ragged
 from detect_eval.data.geometry.contours import outlines_of
-from detect_eval.data.ordering import grouped
-from detect_eval.data.plan import Paired
-from detect_eval.data.shapes import Outlines
+from detect_eval.data.ordering import Grouped, grouped
+from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.table import Images
 from detect_eval.formats.photos import Photos, stated_size
 from detect_eval.render.marks import extent
 
-MOST_IMAGES = 200
+MOST_IMAGES = 300
 # For the whole page. With the figures and the frames, these keep it under 20 MB.
-_MOST_SHAPES, _MOST_PATH_BYTES, _MOST_PHOTO_BYTES = 20_000, 3_000_000, 10_000_000
+_MOST_SHAPES, _MOST_PATH_BYTES, _MOST_PHOTO_BYTES = 32_000, 3_000_000, 11_000_000
 _FEW_IMAGES, _SIDE_OF_FEW, _SIDE_OF_MANY = 60, 1000, 560
 _QUALITY = 72
 # Paths are in whole units, of which an image's longer side has so many.
 _UNITS, _FARTHEST = 8000, 10**6
-_MOST_REFUSALS = 20
+_MOST_REFUSALS, _BATCH = 20, 32
 
 
-@dataclass(frozen=True)
-class Scene:
+class Layer(NamedTuple):
+    shapes: Shapes
+    image: Ints  # of each, or -1
+
+
+class Source(NamedTuple):
+    """Where an image's size and photo come from."""
+
+    name: str
+    images: Images
+    photos: Photos | None
+    image: int
+
+    @property
+    def size(self) -> tuple[float, float] | None:
+        return self.photos.size(self.image) if self.photos else stated_size(self.images, self.image)
+
+
+class Scene(NamedTuple):
+    name: str
     size: tuple[int, int]
     photo: int | None  # its place in the album
-    paths: Sequence[str]  # of the objects, and then of the predictions
+    paths: Sequence[Sequence[str]]  # layer by layer
 
 
 class Album:
-    """The photos of a page. Runs on the same images share them, and each run gets its part of the room."""
+    """The photos of a page. Each of its sets of images gets its part of the room."""
 
-    def __init__(self, runs: int, images: int) -> None:
+    def __init__(self, sets: int, images: int) -> None:
         self.photos: list[str] = []
-        self._runs, self._runs_done = runs, 0
+        self._sets, self._sets_done = sets, 0
         self._side = _SIDE_OF_FEW if images <= _FEW_IMAGES else _SIDE_OF_MANY
         self._places: dict[object, int] = {}
 
-    def scenes(self, paired: Paired, photos: Photos | None, wanted: Sequence[int]) -> dict[int, Scene]:
+    def scenes(
+        self, layers: Sequence[Layer], source: Callable[[int], Source], wanted: Sequence[int]
+    ) -> dict[int, Scene]:
         """As many of the wanted images as there is room for, the first of them first."""
-        self._runs_done += 1
-        photo_bytes = _MOST_PHOTO_BYTES * self._runs_done // self._runs - sum(map(len, self.photos))
-        shapes, path_bytes = _MOST_SHAPES // self._runs, _MOST_PATH_BYTES // self._runs
-        counts = np.bincount(np.append(paired.truth.image, paired.predictions.image), minlength=len(wanted))
+        self._sets_done += 1
+        photo_bytes = _MOST_PHOTO_BYTES * self._sets_done // self._sets - sum(map(len, self.photos))
+        path_bytes, refusals = _MOST_PATH_BYTES // self._sets, 0
+        groups = [grouped(image + 1, len(wanted) + 1) for _, image in layers]
+        counts = np.sum([np.diff(starts)[1:] for _, starts in groups], axis=0).tolist()
+        fitting = list(islice(_within(wanted, counts, _MOST_SHAPES // self._sets), MOST_IMAGES))
+        sources = list(map(source, fitting))
+        drawn = chain.from_iterable(
+            _drawn(layers, groups, np.array(fitting[first : first + _BATCH]), sources[first : first + _BATCH])
+            for first in range(0, len(fitting), _BATCH)
+        )
         scenes: dict[int, Scene] = {}
-        sides = [(side.shapes, *grouped(side.image, len(wanted))) for side in (paired.truth, paired.predictions)]
-        fitting = [image for image in wanted if counts[image] <= shapes][: MOST_IMAGES + _MOST_REFUSALS]
-        for image in progress.track("Embedding images", fitting):
-            if counts[image] > shapes or len(scenes) == MOST_IMAGES:
+        for image, own, (frame, paths) in zip(progress.track("Embedding images", fitting), sources, drawn, strict=True):
+            length, key = sum(map(len, chain(*paths))), own.photos and (own.photos.file(own.image), own.size)
+            is_new = length <= path_bytes and key not in self._places
+            photo = self._encoded(own.photos, own.image) if own.photos and is_new else ""
+            if length > path_bytes or len(photo) > photo_bytes:
+                if (refusals := refusals + 1) == _MOST_REFUSALS:
+                    break
                 continue
-            size = photos.size(image) if photos else stated_size(paired.truth.images, image)
-            outlines = [outlines_of(side, rows[starts[image] : starts[image + 1]]) for side, rows, starts in sides]
-            frame, paths = _drawn(Outlines.concatenate(outlines), size)
-            length, key = sum(map(len, paths)), photos and (photos.file(image), size)
-            if length > path_bytes:
-                continue
-            if photos and key not in self._places and (photo := self._encoded(photos, image)):
-                if len(photo) > photo_bytes:
-                    continue
-                self._places[key], photo_bytes = len(self.photos), photo_bytes - len(photo)
+            if photo:
+                self._places[key] = len(self.photos)
                 self.photos.append(photo)
-            shapes, path_bytes = shapes - counts[image], path_bytes - length
-            scenes[image] = Scene(frame, self._places.get(key), paths)
+            path_bytes, photo_bytes = path_bytes - length, photo_bytes - len(photo)
+            scenes[image] = Scene(own.name, frame, self._places.get(key), paths)
         return scenes
 
     def _encoded(self, photos: Photos, image: int) -> str:
@@ -78,15 +102,34 @@ class Album:
         return f"data:image/jpeg;base64,{base64.b64encode(data.getvalue()).decode()}"
 
 
-def _drawn(outlines: Outlines, size: tuple[float, float] | None) -> tuple[tuple[int, int], list[str]]:
-    """The frame, and the paths."""
-    size = size or extent([[outlines.vertices]])
-    scale = _UNITS / max(size)
-    frame, rings = (max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)), _paths(outlines, scale)
-    return frame, ["".join(rings[first:last]) for first, last in pairwise(outlines.record_starts.tolist())]
+def _within(wanted: Sequence[int], counts: Sequence[int], room: int) -> Iterator[int]:
+    for image in wanted:
+        if counts[image] <= room:
+            room -= counts[image]
+            yield image
 
 
-def _paths(outlines: Outlines, scale: float) -> list[str]:
+def _drawn(
+    layers: Sequence[Layer], groups: Sequence[Grouped], images: Ints, sources: Sequence[Source]
+) -> Iterator[tuple[tuple[int, int], list[list[str]]]]:
+    """Each image's frame, and its paths layer by layer."""
+    lengths = np.column_stack([np.diff(starts)[images + 1] for _, starts in groups])
+    rows = [order[ragged.take(starts, images + 1)[1]] for order, starts in groups]
+    outlines = Outlines.concatenate([outlines_of(layer.shapes, own) for layer, own in zip(layers, rows, strict=True)])
+    owners = np.concatenate([np.arange(len(images)).repeat(own) for own in lengths.T])
+    outlines, starts = outlines.take(np.argsort(owners, kind="stable")), ragged.starts_of(lengths.ravel())
+    ends = outlines.vertex_starts[starts[:: len(layers)]]
+    vertices = np.split(outlines.vertices, ends[1:-1])
+    sizes = np.array([source.size or extent([[own]]) for source, own in zip(sources, vertices, strict=True)])
+    scales = _UNITS / sizes.max(axis=1, keepdims=True)
+    rings = _paths(outlines, scales.repeat(np.diff(ends), axis=0))
+    paths = ["".join(rings[first:last]) for first, last in pairwise(outlines.record_starts.tolist())]
+    parts = (paths[first:last] for first, last in pairwise(starts.tolist()))
+    for width, height in np.maximum(np.rint(sizes * scales), 1).astype(np.int64).tolist():
+        yield (width, height), list(islice(parts, len(layers)))
+
+
+def _paths(outlines: Outlines, scale: Floats) -> list[str]:
     """Each ring as its first point, and the steps that move."""
     points = np.rint(np.clip(outlines.vertices, -_FARTHEST / scale, _FARTHEST / scale) * scale).astype(np.int64)
     firsts, steps = outlines.ring_starts[:-1], np.diff(points, axis=0, prepend=points[:1])

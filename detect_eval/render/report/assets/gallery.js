@@ -1,94 +1,121 @@
-// The images that hold a shape of the chosen class, kind or cell.
+// The images that hold a shape which the filter leaves, and the close-ups beside a finding.
 
 const CARDS_AT_A_TIME = 24;
 const LINES_OF_A_CARD = 4;
+const EXAMPLES_OF_A_FINDING = 3;
+
+const rankOf = (run, shape) => (run.baseline && run.news.get(shape)?.rank) ?? Number.MAX_SAFE_INTEGER;
+
+// Each image with the shapes that the filter leaves. What a gate lists comes first, and then the worst.
+function worstFirst(model, filter) {
+  const entries = model.run.images.map((image) => {
+    const shapes = image.shapes.filter(filter.has).sort((one, other) => rankOf(model.run, one) - rankOf(model.run, other));
+    const errors = shapes.filter((shape) => filter.picks || model.isError(shape)).length;
+    return { image, shapes, errors, rank: rankOf(model.run, shapes[0]) };
+  });
+  return entries.sort((one, other) => one.rank - other.rank || other.errors - one.errors);
+}
+
+// A list shows as many as the state has under this key, and its button asks for more.
+class Paging {
+  constructor(list, key, step) {
+    Object.assign(this, { list, key, step, more: list.parentElement.querySelector(".more") });
+    this.more.addEventListener("click", () => {
+      const shown = list.children.length;
+      address.amend({ [key]: shown + Math.max(step, CARDS_AT_A_TIME) });
+      list.children[shown].querySelector("button").focus();
+    });
+  }
+
+  get most() {
+    return Math.max(Number(address.state[this.key]) || 0, this.step);
+  }
+
+  show(items, draw) {
+    fill(this.list, items.slice(0, this.most).map(draw));
+    this.more.hidden = items.length <= this.most;
+  }
+}
 
 class Gallery {
-  constructor(run, model) {
-    Object.assign(this, { run, model, cell: null, most: CARDS_AT_A_TIME, cards: new Map() });
-    this.classFilter = run.querySelector(".class-filter");
-    this.kindFilter = run.querySelector(".kind-filter");
-    this.chosen = run.querySelector(".chosen");
-    this.more = run.querySelector(".more");
-    for (const select of [this.classFilter, this.kindFilter]) {
-      select.addEventListener("change", () => this.filter({ label: this.classFilter.value, kind: this.kindFilter.value }));
-    }
-    this.chosen.addEventListener("click", () => {
-      this.filter({});
-      this.kindFilter.focus();
-    });
-    this.more.addEventListener("click", () => {
-      const next = this.images[this.most];
-      this.most += CARDS_AT_A_TIME;
-      this.update();
-      this.cards.get(next).button.focus();
-    });
+  constructor(section) {
+    Object.assign(this, { section, cards: new Map(), room: section.querySelector(".room") });
+    this.paging = new Paging(section.querySelector(".gallery"), "cards", CARDS_AT_A_TIME);
+    addEventListener("scroll", () => this.hold(parseFloat(this.room.style.minHeight) || 0));
   }
 
-  filter({ label = "", kind = "", cell = null, title = "" }) {
-    Object.assign(this, { cell, most: CARDS_AT_A_TIME });
-    this.classFilter.value = label;
-    this.kindFilter.value = kind;
-    Object.assign(this.chosen, { textContent: `${title} ×`, hidden: cell === null });
-    this.update();
+  // Were the gallery to shrink from under the reader, the page would jump. So its room stays until they scroll back.
+  hold(height = this.room.offsetHeight) {
+    this.room.style.minHeight = `${Math.max(Math.min(height, innerHeight - this.room.getBoundingClientRect().top), 0)}px`;
   }
 
-  // Null if nothing is filtered.
-  get test() {
-    const { model, cell } = this;
-    const [label, kind] = [this.classFilter.value, this.kindFilter.value];
-    if (cell !== null) return (shape) => model.data.cell[shape] === cell;
-    if (!label && !kind) return null;
-    return (shape) =>
-      model.states[shape] !== BELOW_THE_SCORE &&
-      (!label || model.data.label[shape] === Number(label)) &&
-      (kind === "news" ? model.news(shape) : model.kind(shape).startsWith(kind));
+  // In a comparison, `ordering` is one run whichever is shown, so that no card moves.
+  show(model, ordering, state) {
+    const [filter, search] = [new Filter(model, state), (state.search ?? "").trim().toLowerCase()];
+    if (!differs(this, model, ordering, filter.key, search, this.paging.most, model.run.news)) return;
+    this.images = worstFirst(ordering, new Filter(ordering, state))
+      .map(({ image }) => model.run.images[image.place])
+      .filter((image) => image.name.toLowerCase().includes(search) && (!filter.isOn || image.shapes.some(filter.has)));
+    this.paging.show(this.images, (image) => this.card(model, image, filter));
+
+    const cell = this.section.querySelector(".cell");
+    cell.hidden = !state.truth;
+    cell.querySelector("b").textContent = `${state.truth} as ${state.predicted}`;
+    const shown = countText(this.paging.list.children.length);
+    const said = this.images.length
+      ? `${shown} of ${counted(this.images.length, filter.isOn || search ? "matching image" : "image")}`
+      : "No image in this file matches";
+    this.section.querySelector(".shown").textContent = `${said}${model === model.run.own ? "" : ", where the sliders now stand"}.`;
   }
 
-  update() {
-    const { test, model } = this;
-    this.images = model.data.images.filter((image) => !test || image.shapes.some(test));
-    const cards = this.images.slice(0, this.most).map((image) => this.card(image, test ?? (() => true)));
-    const grid = this.run.querySelector(".gallery");
-    if (cards.length !== grid.children.length || cards.some((card, place) => card !== grid.children[place])) {
-      grid.replaceChildren(...cards);
-    }
-    this.more.hidden = this.images.length <= this.most;
-    const example = model.data.examples[this.cell];
-    this.run.querySelector(".shown").textContent = cards.length
-      ? `${countText(cards.length)} of ${counted(this.images.length, test ? "matching image" : "image")}.`
-      : `No image in this file has one.${example ? ` See ${example}.` : ""}`;
-  }
-
-  card(image, test) {
+  card(model, image, filter) {
     if (!this.cards.has(image)) {
-      const scene = new Scene(this.model, image);
-      const button = element("button", { type: "button", "aria-label": `Zoom in on ${image.name}` }, scene.svg);
-      button.addEventListener("click", () => zoom.open(this.model, this.images, image));
-      const caption = element("figcaption");
-      this.cards.set(image, { scene, button, caption, figure: element("figure", { class: "card" }, button, caption) });
+      const [scene, caption] = [new Scene(model, image), element("figcaption")];
+      const button = opener({ image: image.name }, scene.svg);
+      this.cards.set(image, { scene, caption, figure: element("figure", { class: "card" }, button, caption) });
     }
     const { scene, caption, figure } = this.cards.get(image);
-    scene.paint(test);
-    caption.replaceChildren(element("b", {}, image.name), ...this.lines(image, test));
+    const shapes = image.shapes.filter(filter.has);
+    scene.model = model;
+    scene.paint(scene.withCompany(shapes, filter));
+    scene.mark(shapes.filter((shape) => model.run.news.has(shape)).map((shape) => scene.boxes.get(shape)));
+    caption.replaceChildren(element("b", {}, image.name), ...this.lines(model, image, shapes, filter));
     return figure;
   }
 
-  lines(image, test) {
-    const { model } = this;
-    const count = (style) => countText(image.shapes.filter((shape) => model.style(shape) === style).length);
-    const errors = new Map();
-    const rank = (shape) => 2 * Boolean(test(shape)) + Boolean(model.news(shape));
-    const notable = image.shapes.filter((shape) => model.kind(shape) || model.news(shape));
-    for (const shape of notable.sort((one, other) => rank(other) - rank(one))) {
-      errors.set(model.headline(shape), (errors.get(model.headline(shape)) ?? 0) + 1);
-    }
-    const lines = [...errors].slice(0, LINES_OF_A_CARD).map(([text, times]) => (times > 1 ? `${times} × ${text}` : text));
-    if (errors.size > LINES_OF_A_CARD) lines.push("…");
+  lines(model, image, shapes, filter) {
+    const { run } = model;
+    const count = (style) => shapes.filter((shape) => model.style(shape) === style).length;
+    const tally = Object.entries({ tp: "hit", fp: "alarm", fn: "missed" })
+      .filter(([, style]) => count(style) || !filter.picks)
+      .map(([name, style]) => `${name} ${countText(count(style))}`);
+    const order = (shape) => run.news.get(shape)?.rank ?? run.news.size;
+    const notable = shapes.filter((shape) => model.isError(shape) || run.news.has(shape)).sort((one, other) => order(one) - order(other));
+    const kinds = [...Map.groupBy(notable, (shape) => model.headline(shape))];
+    const lines = kinds.slice(0, LINES_OF_A_CARD).map(([text, { length }]) => (length > 1 ? `${length} × ${text}` : text));
+    if (kinds.length > LINES_OF_A_CARD) lines.push("…");
     if (image.photo === null && SHARED.photos.length) lines.push("Its photo is missing or damaged.");
-    return [
-      element("span", { class: "tally" }, `tp ${count("hit")} · fp ${count("alarm")} · fn ${count("missed")}`),
-      ...lines.map((line) => element("span", { class: "note" }, line)),
-    ];
+    return [element("span", { class: "tally" }, dotted(...tally)), ...lines.map((line) => element("span", { class: "note" }, line))];
   }
+}
+
+// The close-ups of a finding are of what its link leads to, and stay as they are when the sliders move.
+// Those that an earlier finding has `shown` come last.
+function illustrate(finding, run, shown) {
+  const [link, box] = [finding.querySelector("a"), finding.querySelector(".examples")];
+  const state = address.parse(link.hash);
+  // The suspects come first, as the sentence names them.
+  const suspects = [...finding.closest(".run").querySelectorAll(`[data-shows="${state.kind}"]`)].map(({ hash }) => address.parse(hash).shape);
+  const worst = worstFirst(run.own, new Filter(run.own, state)).flatMap(({ shapes }) => shapes.slice(0, 1));
+  const shapes = [...suspects.map((key) => run.objects + Number(key.slice(1))), ...worst];
+  const examples = [...Map.groupBy(shapes, (shape) => run.imageOf(shape)).values()].map(([first]) => first);
+  examples.sort((one, other) => shown.has(one) - shown.has(other));
+  box.places = examples.map((shape) => placeOf(run, shape, box.dataset.list));
+  link.hidden = !worst.length;
+  examples.slice(0, EXAMPLES_OF_A_FINDING).forEach((shape, turn) => {
+    const scene = new Scene(run.own, run.imageOf(shape));
+    shown.add(shape);
+    const button = opener(box.places[turn], scene.closeUp(scene.boxes.get(shape), shape).svg);
+    box.append(element("figure", {}, button, element("figcaption", { class: "note" }, scene.image.name)));
+  });
 }

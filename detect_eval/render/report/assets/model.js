@@ -1,4 +1,4 @@
-// One run's data at the present stops of the sliders. Python did every matching; this only looks them up.
+// A run's data at a stop of the sliders. Python did every matching; this only looks them up.
 
 const SHARED = JSON.parse(document.getElementById("shared").textContent);
 const [BELOW_THE_SCORE, HIT, IGNORED] = [0, 1, 2];
@@ -6,6 +6,7 @@ const [BELOW_THE_SCORE, HIT, IGNORED] = [0, 1, 2];
 const countText = (count) => count.toLocaleString("en-US");
 const counted = (count, noun) => `${countText(count)} ${noun}${count === 1 ? "" : "s"}`;
 const iouText = (thousandths) => (thousandths / 1000).toFixed(3);
+const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 
 // Python rounds an exact half to even, and toFixed rounds it up. In binary, only odd sixteenths are such halves.
 function ratioText(part, whole) {
@@ -14,16 +15,68 @@ function ratioText(part, whole) {
   return ((ratio * 16) % 4 === 1 ? ratio - 1e-9 : ratio).toFixed(3);
 }
 
-class Model {
-  constructor(data) {
-    this.data = data;
-    this.move(data.ownTau, data.ownScore);
+// Four digits, rounded down, as in the tables.
+function scoreText(score) {
+  const [digits, exponent] = score.toExponential().split("e");
+  return Number(`${Math.floor(`${digits}e3`)}e${exponent - 3}`);
+}
+
+// The place of the value that is nearest to a text, or -1 if that is no number.
+function nearest(values, text) {
+  const gaps = values.map((value) => (value === null ? Infinity : Math.abs(value - parseFloat(text))));
+  return Number.isFinite(Math.min(...gaps)) ? gaps.indexOf(Math.min(...gaps)) : -1;
+}
+
+// The runs of a comparison have the same images in the same order, and so has a gate's baseline.
+class Run {
+  constructor(name, data) {
+    Object.assign(this, data, { name, objects: data.ids.length, objectOf: new Map(data.ids.map((id, shape) => [id, shape])) });
+    this.images.forEach((image, place) => (image.place = place));
+    this.own = this.last = new Model(this, data.ownTau, data.ownScore);
+    this.setAgainst(data.baseline && new Run("baseline", data.baseline), data.changes ?? {});
   }
 
-  move(tau, score) {
-    Object.assign(this, { tau, score });
-    this.counts = this.frame(this.data.counts, 3 * (this.data.classes.length + 1));
-    this.states = this.frame(this.data.states, 2 * this.data.label.length);
+  // `changes` has, for each kind of news, its shapes with their reasons.
+  setAgainst(before, changes) {
+    const all = Object.entries(changes).flatMap(([kind, list]) => list.map(([shape, why]) => ({ kind, shape, why })));
+    Object.assign(this, { before, changes, news: new Map(all.map((change, rank) => [change.shape, { ...change, rank }])) });
+  }
+
+  at({ iou, score = "" }) {
+    const keyed = score === "any" ? 0 : this.scores.findIndex((stop) => stop.key === score);
+    const tau = [nearest(this.taus, iou), this.ownTau].find((place) => place >= 0);
+    const stop = [keyed, nearest(this.scores.map(({ value }) => value), score), this.ownScore].find((place) => place >= 0);
+    this.last = [this.own, this.last].find((model) => model.tau === tau && model.score === stop) ?? new Model(this, tau, stop);
+    return this.last;
+  }
+
+  // By its name, or by its file's name or stem if no other has that.
+  image(name = "") {
+    const spellings = [(own) => own, (own) => own.replaceAll(" ", "+"), (own) => own.replace(/.*[\\/]/, "")];
+    spellings.push((own) => own.replace(/.*[\\/]|\.\w+$/g, ""));
+    const fitting = spellings.map((spelt) => this.images.filter((image) => name && spelt(image.name) === name));
+    return fitting.find((images) => images.length === 1)?.[0];
+  }
+
+  imageOf(shape) {
+    this.owners ??= new Map(this.images.flatMap((image) => image.shapes.map((own) => [own, image])));
+    return this.owners.get(shape);
+  }
+
+  // What the address calls a shape. An object has the same key in every run.
+  key(shape) {
+    return shape < this.objects ? `o${this.ids[shape]}` : `p${shape - this.objects}`;
+  }
+
+  finds(id) {
+    return this.own.states[this.objectOf.get(id)] === HIT;
+  }
+}
+
+class Model {
+  constructor(run, tau, score) {
+    Object.assign(this, { run, tau, score });
+    this.states = this.frame(run.states, 2 * run.label.length);
   }
 
   frame(frames, size) {
@@ -31,18 +84,24 @@ class Model {
     const apply = (changes) => {
       for (let at = 0, place = 0; at < changes.length; at += 2) values[(place += changes[at])] = changes[at + 1];
     };
-    const taus = this.data.taus.length;
+    const taus = this.run.taus.length;
     for (let score = 0; score <= this.score; score++) apply(frames[score * taus]);
     for (let tau = 1; tau <= this.tau; tau++) apply(frames[this.score * taus + tau]);
     return values;
   }
 
-  get isAtOwnSettings() {
-    return this.tau === this.data.ownTau && this.score === this.data.ownScore;
+  get tauText() {
+    const tau = this.run.taus[this.tau];
+    return `${this.run.strict || !tau ? ">" : "≥"} ${Number(tau.toPrecision(4))}`;
+  }
+
+  get settings() {
+    return dotted(`IoU ${this.tauText}`, this.run.score && `score ${this.run.scores[this.score].text}`);
   }
 
   // Row 0 is all classes together, and the others are those of the table as it was written.
   figures(row) {
+    this.counts ??= this.frame(this.run.counts, 3 * (this.run.rows.length + 1));
     const [tp, fp, fn] = this.counts.subarray(3 * row, 3 * row + 3);
     return {
       tp: countText(tp),
@@ -55,39 +114,77 @@ class Model {
   }
 
   isObject(shape) {
-    return shape < this.data.objects;
+    return shape < this.run.objects;
+  }
+
+  isError(shape) {
+    return this.states[shape] > IGNORED;
+  }
+
+  // The name and the meaning of its kind of error. A baseline has none.
+  cause(shape) {
+    return SHARED.kinds[this.isObject(shape) ? "fn" : "fp"][this.states[shape] - IGNORED - 1] ?? [];
   }
 
   // Such as "fp.inside", or "" for a shape that is no error.
   kind(shape) {
-    const side = this.isObject(shape) ? "fn" : "fp";
-    const state = this.states[shape];
-    return state > IGNORED ? `${side}.${SHARED.kinds[side][state - IGNORED - 1]}` : "";
+    return this.isError(shape) ? `${this.isObject(shape) ? "fn" : "fp"}.${this.cause(shape)[0]}` : "";
   }
 
   style(shape) {
-    const styles = this.isObject(shape) ? ["gone", "truth", "ignored", "missed"] : ["gone", "hit", "ignored", "alarm"];
+    const styles = this.isObject(shape) ? ["gone", "truth", "ignored", "missed"] : ["weak", "hit", "ignored", "alarm"];
     return styles[Math.min(this.states[shape], IGNORED + 1)];
   }
 
-  news(shape) {
-    return (this.isAtOwnSettings && this.data.news[shape]) || "";
+  outcome(shape) {
+    const words = { truth: "object", hit: "found", missed: "missed", alarm: "false alarm", weak: "under the score" };
+    return words[this.style(shape)] ?? "ignored";
+  }
+
+  // With what a gate or a comparison says of it, which holds wherever the sliders are.
+  tag(shape, outcome = "") {
+    const { news, classes, label } = this.run;
+    return [news.get(shape)?.kind.toUpperCase(), outcome, classes[label[shape]]].filter(Boolean).join(" ");
   }
 
   headline(shape) {
-    const outcome = { truth: "object", hit: "found", ignored: "ignored", missed: "missed", alarm: "false alarm" };
-    const name = this.data.classes[this.data.label[shape]];
-    const words = [this.news(shape).toUpperCase(), outcome[this.style(shape)], name].filter(Boolean).join(" ");
-    return this.kind(shape) ? `${words}: ${this.kind(shape).slice(3)}` : words;
+    return [this.tag(shape, this.outcome(shape)), this.cause(shape)[0]].filter(Boolean).join(": ");
+  }
+
+  measures(shape) {
+    const { objects, label, closest, score } = this.run;
+    const [iou, prediction] = [this.states[label.length + shape], shape - objects];
+    const fit = iou || !closest?.[prediction] ? `IoU ${iouText(iou)}` : `no pair; IoU ${iouText(closest[prediction])} at best`;
+    return dotted(fit, score && prediction >= 0 && `score ${scoreText(score[prediction])}`);
   }
 
   describe(shape) {
-    const { objects, label, closest, score, text } = this.data;
-    const iou = this.states[label.length + shape];
-    const nearest = this.isObject(shape) ? 0 : closest[shape - objects];
-    const parts = [this.headline(shape), iou || !nearest ? `IoU ${iouText(iou)}` : `no pair; IoU ${iouText(nearest)} at best`];
-    if (score && !this.isObject(shape)) parts.push(`score ${Number(score[shape - objects].toPrecision(6))}`);
-    if (text) parts.push(`“${text[shape]}”`);
-    return parts.join(" · ");
+    const { text, news } = this.run;
+    return dotted(this.headline(shape), this.measures(shape), text && `“${text[shape]}”`, news.get(shape)?.why);
+  }
+}
+
+// The shapes that the state's class, kind and cell of the confusion matrix leave.
+class Filter {
+  constructor(model, { class: name, kind = "", truth, predicted }) {
+    const { run } = model;
+    const cell = run.cells?.find((own) => own[0] === truth && own[1] === predicted)?.[2];
+    const label = run.classes.indexOf(name);
+    const isNews = ["changed", ...Object.keys(run.changes)].includes(kind);
+    const hasKind = (shape) => {
+      if (kind === "changed") return run.disputed?.has(run.ids[shape]) ?? run.news.has(shape);
+      if (isNews) return run.news.get(shape)?.kind === kind;
+      return kind === "errors" ? model.isError(shape) : model.kind(shape).startsWith(kind);
+    };
+    // What was counted at the run's own settings stays, though the score's slider may pass it.
+    const isFixed = isNews || truth;
+    this.picks = Boolean(kind || truth);
+    this.isOn = this.picks || Boolean(name);
+    this.key = JSON.stringify([name, kind, truth, predicted]);
+    this.has = (shape) =>
+      (isFixed || model.states[shape] !== BELOW_THE_SCORE) &&
+      (!name || (label >= 0 && run.label[shape] === label)) &&
+      (!truth || run.cell[shape] === cell) &&
+      (!kind || hasKind(shape));
   }
 }

@@ -1,109 +1,191 @@
-// Ties a run's sliders, tables and gallery together, and switches between runs.
+// Draws the page from the state, and turns its controls and links into changes of the state.
 
-const EXAMPLES_OF_A_FINDING = 3;
+const inView = (selector) => [...document.querySelectorAll(selector)].filter((part) => !part.closest("[hidden]"));
+const referenceControl = document.querySelector("[data-state=reference]");
 
-class Explorer {
-  constructor(run, data) {
-    this.run = run;
-    this.model = new Model(data);
-    this.gallery = new Gallery(run, this.model);
-    this.rows = [run.querySelector(".counts"), ...run.querySelectorAll(".classes tbody tr")];
-    this.tau = run.querySelector("input.tau");
-    this.score = run.querySelector("input.score");
-
-    const nearest = () => data.taus.findIndex((tau) => Math.abs(tau - this.tau.valueAsNumber) < 1e-12);
-    this.tau.addEventListener("input", () => this.move(nearest(), this.model.score));
-    this.score?.addEventListener("input", () => this.move(this.model.tau, this.score.valueAsNumber));
-    run.querySelector(".reset").addEventListener("click", () => this.reset({}));
-    run.addEventListener("click", (event) => this.follow(event.target));
-    this.move(data.ownTau, data.ownScore);
-    for (const box of run.querySelectorAll(".examples")) this.illustrate(box, box.parentElement.dataset.kind);
+// One run's part of the page. What takes time is made when it is first shown.
+class Article {
+  constructor(part) {
+    const data = part.querySelector("script.data");
+    Object.assign(this, { part, name: part.dataset.run, run: data && new Run(part.dataset.run, JSON.parse(data.textContent)) });
+    this.rows = [...part.querySelectorAll(".counts, .classes tbody tr")];
+    this.tables = [...part.querySelectorAll("[data-sorted]")].map((table) => new SortedTable(table));
+    data?.remove();
   }
 
-  move(tauStop, scoreStop) {
-    const { model, run } = this;
-    model.move(tauStop, scoreStop);
-    const [tau, score] = [model.data.taus[tauStop], model.data.scores[scoreStop]];
-    this.tau.value = tau;
-    run.querySelector(".tau-value").textContent = `${model.data.strict || !tau ? ">" : "≥"} ${tau}`;
-    run.querySelector(".tau-line")?.setAttribute("d", `M${1000 * tau} 0V1000`);
-    if (this.score) {
-      const text = score === null ? "any" : score === "cut" ? "each class's cut" : `≥ ${score}`;
-      this.score.value = scoreStop;
-      this.score.setAttribute("aria-valuetext", text);
-      run.querySelector(".score-value").textContent = text;
+  show(state) {
+    const { part, run } = this;
+    const model = run?.at(state);
+    if (run && !this.gallery) {
+      this.gallery = new Gallery(part.querySelector("[data-section=gallery]"));
+      const shown = new Set();
+      for (const finding of part.querySelectorAll(".findings li:has(.examples)")) illustrate(finding, run, shown);
+    }
+    if (run && differs(this, model, state.class)) {
+      this.showSliders(model);
+      for (const curves of part.querySelectorAll("[data-section=curves]")) showCurves(curves, model, state.class);
+    }
+    for (const table of this.tables) table.show(state, model);
+    const ordering = referenceControl ? (articleCalled(state.order) ?? articles[0]).run : run;
+    this.gallery?.show(model, ordering.at(state), state);
+  }
+
+  showSliders(model) {
+    const { part, run } = this;
+    const { text: least, remark } = run.scores[model.score];
+    const stands = { tau: [run.taus[model.tau], model.tauText], score: [model.score, remark ? `${least} (${remark})` : least] };
+    for (const slider of part.querySelectorAll("[type=range]")) {
+      const [value, text] = stands[slider.className];
+      slider.value = value;
+      slider.setAttribute("aria-valuetext", text);
+      part.querySelector(`.${slider.className}-value`).textContent = text;
     }
     this.rows.forEach((row, place) => {
       const figures = model.figures(place);
       for (const cell of row.querySelectorAll("[data-figure]")) cell.textContent = figures[cell.dataset.figure];
     });
-    run.querySelectorAll(".classes").forEach(sortTable);
-    // The confusion matrix holds at the run's own settings alone.
-    if (this.gallery.cell !== null && !model.isAtOwnSettings) this.gallery.filter({});
-    else this.gallery.update();
   }
 
-  reset(filter) {
-    this.move(this.model.data.ownTau, this.model.data.ownScore);
-    this.gallery.filter(filter);
-  }
-
-  follow(target) {
-    const { showKind, showCell, showClass, open, at } = target.dataset;
-    if (open) {
-      this.reset({});
-      zoom.open(this.model, this.model.data.images, this.model.data.images[open]);
-      if (at) zoom.single(Number(at));
-    }
-    if (showKind) this.reset({ kind: showKind });
-    else if (showCell) this.reset({ cell: Number(showCell), title: target.title });
-    else if (showClass) this.gallery.filter({ label: showClass });
-    else return;
-    const title = this.run.querySelector(".gallery-title");
-    title.focus({ preventScroll: true });
-    title.scrollIntoView();
-  }
-
-  // Close-ups that stay as they are when the sliders move.
-  illustrate(box, kind) {
-    const model = new Model(this.model.data);
-    const isOfKind = (shape) => model.kind(shape) === kind;
-    const images = model.data.images.filter((image) => image.shapes.some(isOfKind));
-    // The suspects come first, as the sentence names them.
-    const suspects = [...this.run.querySelectorAll(`[data-shows="${kind}"]`)].map(({ dataset }) => dataset);
-    const shown = new Map();
-    for (const { open, at } of suspects) if (!shown.has(model.data.images[open])) shown.set(model.data.images[open], Number(at));
-    for (const image of images) if (!shown.has(image)) shown.set(image, image.shapes.find(isOfKind));
-    for (const [image, shape] of [...shown].slice(0, EXAMPLES_OF_A_FINDING)) {
-      const scene = new Scene(model, image);
-      const button = element("button", { type: "button", "aria-label": `Zoom in on ${image.name}` }, scene.svg);
-      button.addEventListener("click", () => {
-        zoom.open(model, images, image);
-        zoom.single(shape);
-      });
-      box.append(element("figure", {}, button, element("figcaption", { class: "note" }, image.name)));
-      scene.lookAt(shape);
-    }
+  slide({ className, value, valueAsNumber }) {
+    const { taus, ownTau, scores } = this.run;
+    adjust(className === "score" ? { score: scores[value].key } : { iou: valueAsNumber === taus[ownTau] ? "" : value }, className);
   }
 }
 
-const runs = [...document.querySelectorAll(".run")];
-const tabs = [...document.querySelectorAll(".runs button")];
+const articles = [...document.querySelectorAll(".run")].map((part) => new Article(part));
+const articleCalled = (name) => articles.find((article) => article.name === name);
+const nextRun = (backwards) => articles.at((articles.indexOf(page.article) + (backwards ? -1 : 1)) % articles.length).name;
 
-function showRun(chosen) {
-  runs.forEach((run, place) => {
-    run.hidden = place !== chosen;
-    tabs[place]?.setAttribute("aria-pressed", place === chosen);
-  });
-  const data = runs[chosen].querySelector("script.data");
-  if (data) new Explorer(runs[chosen], JSON.parse(data.textContent));
-  data?.remove();
+const page = {
+  notice: document.getElementById("notice"),
+
+  show() {
+    const { state } = address;
+    if (state.image && !state.run) address.merge({ run: articles.find(({ run }) => run?.image(state.image))?.name });
+    this.article = articleCalled(address.state.run) ?? articles[0];
+    if (state.theme) document.documentElement.dataset.theme = state.theme;
+    else delete document.documentElement.dataset.theme;
+    const values = { ...state, run: this.article?.name, order: (articleCalled(state.order) ?? articles[0])?.name };
+    if (referenceControl) {
+      const offered = [...referenceControl.options];
+      values.reference = (offered.find(({ value }) => value === state.reference) ?? offered.find((own) => own.defaultSelected)).value;
+    }
+    if (differs(this, this.article, values.reference)) this.arrange(values.reference);
+    for (const control of document.querySelectorAll("[data-state]")) {
+      if (control.value !== (values[control.dataset.state] ?? "")) control.value = values[control.dataset.state] ?? "";
+    }
+    this.article?.show(state);
+    for (const list of this.lists) list.show();
+    const among = inView("[data-list]").find(({ dataset }) => dataset.list === state.among);
+    const linked = among && (among.places ?? [...among.querySelectorAll("a")].map(({ hash }) => address.parse(hash)));
+    zoom.show(this.article?.run, state, linked ?? this.article?.gallery?.images.map(({ name }) => ({ image: name })));
+    if (differs(this.notice, state.run, state.image)) this.say(this.lacking(state));
+  },
+
+  arrange(reference) {
+    for (const { part } of articles) part.hidden = part !== this.article.part;
+    for (const part of document.querySelectorAll("[data-reference]")) part.hidden = part.dataset.reference !== reference;
+    if (reference !== undefined && differs(referenceControl, reference)) {
+      setAgainstReference(articles.map(({ run }) => run), articleCalled(reference).run);
+    }
+    this.lists = inView("[data-news]").map((list) => (list.changes ??= new ChangeList(list, articleCalled(list.dataset.run).run)));
+    const item = ({ dataset }) => element("li", {}, element("a", { href: `#at=${encodeURIComponent(dataset.section)}` }, dataset.title));
+    document.getElementById("contents").replaceChildren(...inView("[data-title]").map(item));
+  },
+
+  lacking({ run, image }) {
+    if (run && !articleCalled(run)) return `This report has no run called “${run}”.`;
+    return image && !zoom.image ? `This file holds no image called “${image}”. A large set has only some of its images here.` : "";
+  },
+
+  say(text) {
+    (zoom.image ? zoom.dialog : document.body).append(this.notice);
+    this.notice.textContent = text;
+  },
+
+  // To the section that the state names, or else to the one that its filter or its sliders are about.
+  arrive() {
+    const { state } = address;
+    const isAbout = (keys) => keys.some((key) => state[key]);
+    const name = state.at ?? (isAbout(["image", ...Object.keys(NO_FILTER)]) ? "gallery" : isAbout(["iou", "score"]) && "explore");
+    const section = sectionCalled(name);
+    section?.scrollIntoView();
+    if (!zoom.image) section?.focus({ preventScroll: true });
+  },
+};
+
+const sectionCalled = (name) => inView("[data-section]").find(({ dataset }) => dataset.section === name);
+const sectionInView = () => scrollY ? inView("[data-section]").findLast((part) => part.getBoundingClientRect().top < innerHeight / 2) : undefined;
+
+// A change by a control. The page stays where it is, and the address says where that is.
+function adjust(changes, gesture) {
+  page.article?.gallery?.hold();
+  address.go({ ...changes, at: sectionInView()?.dataset.section }, gesture);
 }
 
-tabs.forEach((tab, place) => tab.addEventListener("click", () => showRun(place)));
-showRun(0);
+// Only in a comparison does the rest of the state mean anything in another run.
+function changeRun(run) {
+  const from = sectionInView();
+  const top = from?.getBoundingClientRect().top;
+  const staysPut = referenceControl && from?.closest(".run");
+  address.go({ ...(referenceControl ? {} : { ...NO_FILTER, iou: "", score: "" }), run, at: staysPut ? from.dataset.section : "summary" });
+  const to = sectionCalled(address.state.at) ?? sectionCalled("summary");
+  if (staysPut) scrollBy(0, to.getBoundingClientRect().top - top);
+  else to.scrollIntoView();
+}
 
-document.getElementById("theme").addEventListener("click", () => {
-  const root = document.documentElement;
-  root.dataset.theme = getComputedStyle(root).colorScheme === "dark" ? "light" : "dark";
+function follow(link) {
+  const changes = address.parse(link.hash);
+  const isOfOtherImages = !referenceControl && changes.run && changes.run !== page.article.name;
+  const filters = isOfOtherImages || Object.keys(NO_FILTER).some((key) => key in changes);
+  link.closest(":popover-open")?.hidePopover();
+  const at = changes.at ?? sectionInView()?.dataset.section;
+  address.go({ ...NO_IMAGE, ...(filters && NO_FILTER), ...(isOfOtherImages && { iou: "", score: "" }), ...changes, at });
+  if (changes.at) page.arrive();
+}
+
+async function copyLink() {
+  address.amend({ at: sectionInView()?.dataset.section });
+  try {
+    await navigator.clipboard.writeText(address.url);
+    page.say("The link is copied. Whoever opens it needs this file at the same address, or can put the part from # after their own.");
+  } catch {
+    prompt("Copy this link:", address.url); // a page that came over plain HTTP has no clipboard
+  }
+}
+
+const ACTIONS = {
+  reset: () => adjust({ iou: "", score: "" }),
+  copy: copyLink,
+  theme: () => address.amend({ theme: getComputedStyle(document.documentElement).colorScheme === "dark" ? "light" : "dark" }),
+  dropCell: () => {
+    adjust({ truth: "", predicted: "" });
+    sectionCalled("gallery").focus({ preventScroll: true });
+  },
+};
+
+document.addEventListener("click", (event) => {
+  const [link, action] = [event.target.closest("a[href^='#']"), event.target.closest("[data-action]")];
+  if (action) ACTIONS[action.dataset.action]();
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  follow(link);
 });
+document.addEventListener("pointerdown", () => page.say(""));
+document.addEventListener("input", ({ target }) => {
+  const key = target.dataset.state;
+  if (target.type === "range") page.article.slide(target);
+  else if (key === "run") changeRun(target.value);
+  else if (key) adjust({ [key]: target.value, cards: "" }, target.type === "search" && key);
+});
+document.addEventListener("keydown", (event) => {
+  if (page.notice.textContent && event.key === "Escape") page.say("");
+  const isOurs = event.key.toLowerCase() === "r" && !(event.ctrlKey || event.metaKey || event.altKey);
+  if (isOurs && referenceControl && !event.target.closest("dialog, select, [type=search]")) changeRun(nextRun(event.shiftKey));
+});
+// A browser leaves what has the focus under a sticky bar or a table's head, where it counts as in view.
+document.addEventListener("focusin", ({ target }) => {
+  if (target.matches("main :focus-visible:not([data-section], .sliders *)")) target.scrollIntoView({ block: "nearest", inline: "nearest" });
+});
+
+address.start(() => page.show(), () => page.arrive());

@@ -8,12 +8,20 @@ function element(tag, attributes = {}, ...children) {
   return made;
 }
 
+// Leaves alone what is in its place already, which may have the focus.
+function fill(parent, children) {
+  const same = children.findIndex((child, place) => child !== parent.children[place]);
+  const kept = same < 0 ? children.length : same;
+  while (parent.children.length > kept) parent.lastChild.remove();
+  parent.append(...children.slice(kept));
+}
+
 const tip = {
   box: document.getElementById("tip"),
 
   show(text, event) {
     // An open dialog lies above all that is outside it.
-    (event.target.closest("dialog") ?? document.body).append(this.box);
+    event.target.closest("dialog, main").append(this.box);
     Object.assign(this.box, { textContent: text, hidden: false });
     const left = Math.min(event.clientX + 12, document.documentElement.clientWidth - this.box.offsetWidth - 4);
     const top = event.clientY - this.box.offsetHeight - 10;
@@ -25,48 +33,122 @@ const tip = {
   },
 };
 
+// The box around a path, each of whose rings is a point and then steps.
+function boxOf(path) {
+  let [left, top, right, bottom] = [Infinity, Infinity, -Infinity, -Infinity];
+  for (const ring of path.split("M").slice(1)) {
+    const numbers = ring.match(/-?\d+/g).map(Number);
+    for (let at = 0, x = 0, y = 0; at < numbers.length; at += 2) {
+      [x, y] = [x + numbers[at], y + numbers[at + 1]];
+      [left, top, right, bottom] = [Math.min(left, x), Math.min(top, y), Math.max(right, x), Math.max(bottom, y)];
+    }
+  }
+  return path ? { x: left, y: top, width: right - left, height: bottom - top } : { x: 0, y: 0, width: 0, height: 0 };
+}
+
+const areaOf = (box) => box.width * box.height;
+
+function sharedArea(one, other) {
+  const along = (start, size) => Math.min(one[start] + one[size], other[start] + other[size]) - Math.max(one[start], other[start]);
+  return Math.max(along("x", "width"), 0) * Math.max(along("y", "height"), 0);
+}
+
 class Scene {
   constructor(model, image) {
-    Object.assign(this, { model, image, paths: new Map() });
+    image.boxes ??= new Map(image.shapes.map((shape, place) => [shape, boxOf(image.paths[place])]));
+    const path = (shape, place) => [shape, element("path", { d: image.paths[place], "data-shape": shape })];
+    Object.assign(this, { model, image, boxes: image.boxes, paths: new Map(image.shapes.map(path)) });
     const [width, height] = image.size;
     const ground =
       image.photo === null
         ? element("rect", { width, height })
         : element("image", { width, height, preserveAspectRatio: "none", href: SHARED.photos[image.photo] });
-    image.shapes.forEach((shape, place) => {
-      this.paths.set(shape, element("path", { d: image.paths[place], "data-shape": shape }));
-    });
     // Small shapes lie on top, where the pointer can reach them.
-    const largestFirst = [...image.shapes].sort((one, other) => model.data.area[other] - model.data.area[one]);
-    const shapes = element("g", {}, ...largestFirst.map((shape) => this.paths.get(shape)));
+    const largestFirst = image.shapes.toSorted((one, other) => areaOf(this.boxes.get(other)) - areaOf(this.boxes.get(one)));
+    this.corners = element("path", { class: "corners" });
+    const shapes = element("g", {}, ...largestFirst.map((shape) => this.paths.get(shape)), this.corners);
     this.svg = element("svg", { class: "scene", role: "img", "aria-label": image.name }, ground, shapes);
     this.svg.addEventListener("pointermove", (event) => {
       const shape = event.target.dataset.shape;
-      if (shape === undefined) tip.hide();
-      else tip.show(model.describe(Number(shape)), event);
+      if (shape === undefined || event.pointerType === "touch") tip.hide();
+      else tip.show(this.model.describe(Number(shape)), event);
     });
     this.svg.addEventListener("pointerleave", () => tip.hide());
     this.look([0, 0, width, height]);
-    this.paint();
   }
 
-  // In a crowded image, the shapes that are not chosen fade.
-  paint(isChosen = () => true) {
+  // The other shapes get the class `rest`, and are never drawn if they are under the score.
+  paint(standingOut, chosen, rest = "faded") {
     for (const [shape, path] of this.paths) {
-      const fades = !isChosen(shape) && this.image.shapes.length > 8;
-      path.setAttribute("class", this.model.style(shape) + (fades ? " faded" : ""));
+      const style = this.model.style(shape);
+      const manner = shape === chosen ? "chosen" : standingOut.has(shape) ? "" : style === "weak" ? "gone" : rest;
+      path.setAttribute("class", manner === "gone" ? manner : `${style} ${manner}`);
     }
+  }
+
+  mark(boxes) {
+    const corners = boxes.map(({ x, y, width, height }) => {
+      const gap = Math.max(0.09 * Math.max(width, height), 30);
+      const corner = (across, down) =>
+        `M${x + (across > 0 ? -gap : width + gap)} ${y + (down > 0 ? -gap : height + gap)}` +
+        `m${2 * gap * across} 0h${-2 * gap * across}v${2 * gap * down}`;
+      return corner(1, 1) + corner(-1, 1) + corner(1, -1) + corner(-1, -1);
+    });
+    this.corners.setAttribute("d", corners.join(""));
+  }
+
+  // The few shapes that tell what became of the one in this box. For an object those are predictions.
+  around(box, chosen) {
+    const { model, boxes } = this;
+    const { label, score, objects, taus } = model.run;
+    const share = (shape, ofWhich) => sharedArea(box, boxes.get(shape)) / ofWhich(areaOf(box), areaOf(boxes.get(shape)));
+    const fit = (shape) => share(shape, Math.max);
+    const isKin = (shape) => chosen === undefined || label[shape] === label[chosen];
+    const tells = (shape) => {
+      if (shape === chosen || (model.isObject(shape) && model.isObject(chosen))) return false;
+      if (model.style(shape) === "hit" || !isKin(shape)) return fit(shape) >= Math.min(taus[model.tau], 0.4) && fit(shape) > 0;
+      return share(shape, Math.min) >= 0.2;
+    };
+    const { weak = [], ...others } = Object.groupBy(this.image.shapes.filter(tells), (shape) => model.style(shape));
+    const fitting = weak.filter((shape) => model.kind(chosen) === "fn.below_min_score" && isKin(shape) && fit(shape) >= taus[model.tau]);
+    const surest = fitting.sort((one, other) => score[other - objects] - score[one - objects]).slice(0, 1);
+    const nearest = Object.values(others).flatMap((own) => own.sort((one, other) => fit(other) - fit(one)).slice(0, 2));
+    return new Set([...nearest, ...surest]);
+  }
+
+  // What a filter leaves, and if it picks single shapes, what lies around the first few.
+  withCompany(shapes, filter) {
+    const company = filter.picks ? shapes.slice(0, 5).flatMap((shape) => [...this.around(this.boxes.get(shape), shape)]) : [];
+    return new Set([...shapes, ...company]);
+  }
+
+  // `chosen` is the shape that has this box, if this scene has it.
+  closeUp(box, chosen) {
+    this.paint(this.around(box, chosen), chosen, "gone");
+    this.mark([box]);
+    this.look(this.viewOf(box));
+    return this;
+  }
+
+  viewOf({ x, y, width, height }) {
+    const longer = Math.max(width, height);
+    const side = Math.max(Math.min(1.8 * longer, Math.max(...this.image.size)), 1.25 * longer, 500);
+    return [x + (width - side) / 2, y + (height - side) / 2, side, side];
   }
 
   look(view) {
     this.view = view;
     this.svg.setAttribute("viewBox", view.join(" "));
   }
+}
 
-  // The scene must be on the page.
-  lookAt(shape) {
-    const { x, y, width, height } = this.paths.get(shape).getBBox();
-    const side = Math.min(Math.max(1.6 * Math.max(width, height), 400), Math.max(...this.image.size));
-    this.look([x + (width - side) / 2, y + (height - side) / 2, side, side]);
-  }
+// Opens the large view, at this place in the address's terms.
+function opener(place, ...pictures) {
+  const button = element("button", { type: "button" }, ...pictures);
+  button.addEventListener("click", () => address.go({ ...NO_IMAGE, ...place, at: sectionInView()?.dataset.section }));
+  return button;
+}
+
+function placeOf(run, shape, among) {
+  return { run: run.name, image: run.imageOf(shape).name, shape: run.key(shape), among };
 }

@@ -1,73 +1,38 @@
-"""report.html in a real browser. Any error on its console, and any request for another file, fails a test."""
+"""The report of one run: its sliders, tables, curves and gallery."""
 
 import base64
 import io
 import json
-import os
 import re
-import shutil
 from collections import Counter
 
+import numpy as np
 import pytest
 from PIL import Image, ImageChops
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
+from sklearn.metrics import precision_recall_curve
 
 import detect_eval as de
 from detect_eval.render.report import scenes
+from detect_eval.text import cut_text
 
-from helpers import FIXTURES, FOUND, box, ean, lines_of, qr, run
+from helpers import FIXTURES, box, ean, qr, run
+from pages import (
+    BARCODES,
+    FACES,
+    PRINTS,
+    as_shown,
+    box_of,
+    cards,
+    only_in_chromium,
+    shown,
+    sized,
+    state,
+    texts,
+    view_of,
+)
 
-BARCODES = FIXTURES / "barcodes/truth.jsonl", FIXTURES / "barcodes/zxing.jsonl"
-FACES = FIXTURES / "faces/truth.jsonl", FIXTURES / "faces/viola_jones_scored.jsonl"
-FIGURES = ("tp", "fp", "fn", "precision", "recall", "f1")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        found = [*map(shutil.which, ("chromium", "chromium-browser", playwright.chromium.executable_path))]
-        if not any(found):
-            reason = "the report's tests need Chromium: put it on the PATH, or run `playwright install chromium`"
-            (pytest.fail if os.environ.get("NEEDS_BROWSER") else pytest.skip)(reason)
-        browser = playwright.chromium.launch(executable_path=next(filter(None, found)))
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def opened(browser, write):
-    """Opens a result's report, or a file."""
-    faults, pages = [], []
-
-    def opened(source, **options):
-        path = write("opened.html", source.to_html()) if hasattr(source, "to_html") else source
-        page = browser.new_page(offline=True, **options)
-        page.set_default_timeout(20_000)
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", faults.append)
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda sent: sent.url.startswith(("data:", path.as_uri())) or faults.append(sent.url))
-        page.goto(path.as_uri())
-        pages.append(page)
-        return page
-
-    yield opened
-    for page in pages:
-        page.close()
-    assert faults == []
-
-
-def texts(page, selector):
-    return page.locator(f".run:not([hidden]) {selector}").all_text_contents()
-
-
-def as_shown(counts):
-    values = [getattr(counts, name) for name in FIGURES]
-    return [f"{value:,}" if isinstance(value, int) else f"{value:.3f}".replace("nan", "-") for value in values]
-
-
-def cards(page):
-    return texts(page, ".card b")
+pytestmark = pytest.mark.usefixtures("few_resamples")
 
 
 def assert_shows(page, result):
@@ -109,10 +74,12 @@ def test_the_score_slider_gives_what_min_score_gives(options, opened, write):
         tau = (0.25, 0.5, 0.7)[stop % 3]
         page.fill("input.score", str(stop))
         page.fill("input.tau", str(tau))
-        seen.append(float(page.text_content(".score-value").removeprefix("≥ ")))
+        seen.append(float(page.text_content(".score-value").split()[1]))
         assert_shows(page, fresh := de.evaluate(*sides, **options | {"iou": tau, "min_score": seen[-1]}))
     assert_filters_by_kind(page, fresh)
-    assert (len(seen) > 5, result.confidence.best.score in seen) == (True, True)
+    kept = result.matches.predictions["score"]
+    assert len(seen) > 5
+    assert sum(kept >= result.confidence.best.score) in [sum(kept >= score) for score in seen]
     page.click(".reset")
     assert_shows(page, de.evaluate(*sides, **options | {"min_score": result.cut.score}))
 
@@ -141,8 +108,8 @@ def test_findings_figures_and_curves(opened):
     f1 = result.intervals["cut.f1"]
     assert f"cut.f1 {f1.value:.3f} {f1.low:.3f} to {f1.high:.3f}" in " ".join(page.inner_text(".tiles").split())
     assert f"{result.costs.fp['background'].ap:.3f}" in page.inner_text(".errors tr:has-text('background')")
-    assert (page.locator(".chart").count(), "By size" in texts(page, "h2")) == (4, True)
-    page.click("[data-show-kind='fp.background']")
+    assert (page.locator(".chart").count(), "By size" in texts(page, "h2")) == (5, True)
+    page.click(".findings a[href*='fp.background']")
     assert 0 < len(cards(page)) < result.inputs["images"]
 
 
@@ -174,15 +141,19 @@ def test_each_cell_of_the_confusion_matrix_leads_to_its_examples(opened, evaluat
     truth = {"hit": [qr(0, 9)], "swap": [qr(0, 9)], "miss": [ean(0, 9)], "alarm": []}
     page = opened(evaluate(truth, {"hit": [qr(0, 9)], "swap": [ean(0, 9)], "alarm": [qr(0, 9)]}))
     cells = {"qr as qr": "hit", "qr as ean": "swap", "ean as background": "miss", "background as qr": "alarm"}
-    assert texts(page, ".confusion button") == ["1"] * 4
+    assert texts(page, ".confusion a") == ["1"] * 4
     for title, image in cells.items():
         page.fill("input.tau", "0.9")
         page.click(f".confusion [title='{title}']")
-        assert (cards(page), page.input_value("input.tau")) == ([image], "0.5")
+        assert (cards(page), page.input_value("input.tau")) == ([image], "0.9")
         expect(page.locator(".card")).to_be_in_viewport()
+        page.fill("input.tau", "1")
+        assert (cards(page), texts(page, ".cell b")) == ([image], [title])
+    page.click(".cell button")
+    assert (len(cards(page)), page.is_visible(".cell")) == (4, False)
     page.click(".suspects >> text=swap")
     assert page.text_content("#zoom-name").startswith("swap")
-    assert page.inner_text(".shapes :focus").startswith("false alarm ean: wrong_class")
+    assert page.inner_text(".shapes [aria-current=true]").startswith("false alarm ean: wrong_class")
 
 
 def test_true_shapes_with_their_iou_on_hover(opened, evaluate):
@@ -208,9 +179,6 @@ def test_by_keyboard_alone(opened):
                 return
         pytest.fail(f"Tab does not reach {selector}")
 
-    def view():
-        return [float(number) for number in page.get_attribute(".stage svg", "viewBox").split()]
-
     tab_to("input.tau")
     page.keyboard.press("ArrowRight")
     assert page.text_content(".tau-value") == "≥ 0.51"
@@ -218,16 +186,17 @@ def test_by_keyboard_alone(opened):
     page.keyboard.press("Enter")
     page.keyboard.press("ArrowRight")
     assert page.text_content("#zoom-name").startswith(cards(page)[1])
-    whole = view()
+    whole = view_of(page)
     page.keyboard.press("+")
     page.keyboard.press("Shift+ArrowDown")
-    assert (view()[2], view()[1]) == pytest.approx((whole[2] / 1.5, whole[3] * (1 / 6 + 1 / 12)))
+    assert view_of(page)[1:3] == pytest.approx([whole[3] * (1 / 6 + 1 / 12), whole[2] / 1.5], abs=0.2)
     tab_to(".shapes button")
     assert ("IoU" in page.inner_text(".shapes :focus"), page.locator(".stage .lit").count()) == (True, 1)
     page.keyboard.press("Escape")
     expect(page.locator(".card button").first).to_be_focused()
 
 
+@only_in_chromium
 def test_dark_narrow_and_print(opened):
     result = de.evaluate(*FACES, images=FIXTURES / "faces/images", by="size")
     page = opened(result, color_scheme="dark", viewport={"width": 360, "height": 700})
@@ -256,10 +225,20 @@ def test_users_text_stays_text(opened, evaluate):
     found = {f"{text}.jpg": [box(label="b", text=text)]}
     result = evaluate(truth, found, by=[text], match_attribute="text")
     page = opened(de.compare({text: result, "\x1b\u202e\ud800": result}))
-    assert page.locator(".runs button").all_text_contents() == [text, "\\x1b\\u202e\\ud800"]
+    assert texts(page, ".runs option") == [text, "\\x1b\\u202e\\ud800"]
     assert (cards(page), text in texts(page, ".classes td")) == ([f"{text}.jpg"], True)
     page.click(".card button")
     assert (text in page.inner_text(".shapes"), page.locator("img").count()) == (True, 0)
+    page.keyboard.press("r")
+    page.reload()
+    assert (page.text_content("#zoom-name"), texts(page, ".side b")) == (
+        f"{text}.jpg (1 of 1)",
+        ["\\x1b\\u202e\\ud800"],
+    )
+    assert text in texts(page, ".tags span")
+    page.keyboard.press("Escape")
+    shown(page, ".confusion a").first.click()
+    assert (cards(page), texts(page, ".cell b")) == ([f"{text}.jpg"], [f"{text} as b"])
 
 
 def test_a_photo_lies_under_its_shapes_and_keeps_no_comment(opened, evaluate, tmp_path):
@@ -280,9 +259,9 @@ def test_it_embeds_a_bounded_number_of_images_and_counts_them_all(opened, evalua
     truth = {f"{k}": [qr(0, 9), qr(20, 29)] for k in range(scenes.MOST_IMAGES + 50)} | {"rare": [ean(0, 9)]}
     result = evaluate(truth, {"rare": [ean(0, 9), ean(0, 8)]})
     page = opened(result)
-    assert "leaves out 51 of the 251 images" in page.text_content(".left-out")
+    assert f"leaves out 51 of the {scenes.MOST_IMAGES + 51} images" in page.text_content(".left-out")
     assert texts(page, ".counts dd") == as_shown(result)
-    page.click(".errors [data-show-kind='fp.duplicate']")
+    page.click(".errors a[href*='fp.duplicate']")
     assert cards(page) == ["rare"]
 
 
@@ -305,39 +284,148 @@ def test_with_nothing_to_count(opened, evaluate):
         assert texts(opened(result), ".counts dd") == ["0", "0", "0", "-", "-", "-"]
 
 
-def test_compare_ranks_the_runs_and_explores_each(opened, tmp_path):
-    other = FIXTURES / "barcodes/opencv.jsonl"
-    flags = "--class-agnostic", "--images", FIXTURES / "barcodes/images", "--out", tmp_path
-    run("compare", BARCODES[0], other, BARCODES[1], *flags)
-    page = opened(tmp_path / "report.html")
-    assert "1. zxing" in page.inner_text(".overview")
-    assert len(json.loads(page.text_content("#shared"))["photos"]) == len(lines_of(BARCODES[0]))
-    for name, found in (("opencv", other), ("zxing", BARCODES[1])):
-        page.click(f".runs >> text={name}")
-        page.fill(".run:not([hidden]) input.tau", "0.7")
-        assert texts(page, ".counts dd") == as_shown(de.evaluate(BARCODES[0], found, iou=0.7, class_agnostic=True))
-
-
-def test_a_failed_gate_leads_with_what_was_lost_and_a_passing_one_removes_the_report(opened, gate, tmp_path):
-    gate(FOUND, "--update")
-    assert gate(FOUND | {"a.jpg": FOUND["a.jpg"][:1]}, "--out", "out").exit_code == 1
-    page = opened(tmp_path / "out/report.html")
-    assert page.text_content(".verdict").startswith("FAILED")
-    assert (cards(page)[0], "LOST missed ean: unseen" in texts(page, ".card span")) == ("a.jpg", True)
-    page.select_option(".kind-filter", "news")
-    assert cards(page) == ["a.jpg"]
-    page.click("table >> text=a.jpg")
-    assert page.text_content("#zoom-name").startswith("a.jpg")
-    assert gate(FOUND, "--out", "out").exit_code == 0
-    assert not (tmp_path / "out/report.html").exists()
-    run("eval", "gt.jsonl", "pred.jsonl", "--out", "out")
-    gate(FOUND, "--out", "out")
-    assert (tmp_path / "out/report.html").exists()
-
-
 def test_the_demo_writes_one_report_of_its_samples(opened, tmp_path):
     run("demo", "--out", tmp_path)
     page = opened(tmp_path / "report.html")
-    page.click(".runs >> text=Faces")
+    page.fill(".run:not([hidden]) input.tau", "0.9")
+    page.select_option(".runs", next(name for name in texts(page, ".runs option") if "Faces" in name))
     assert texts(page, ".counts dd") == as_shown(de.evaluate(FACES[0], FIXTURES / "faces/viola_jones.jsonl"))
     assert str(FIXTURES) not in page.content()
+
+
+def points_of(path):
+    """The corners of one of the page's paths, in the unit square."""
+    points = []
+    for command, numbers in re.findall(r"([Mlhv])([-\d ]+)", path):
+        step = [*map(int, re.findall(r"-?\d+", numbers))][:2]
+        step = {"h": [*step, 0], "v": [0, *step]}.get(command, step)
+        points.append(np.array(step) + (points[-1] if command != "M" else 0))
+    return [(x / 1000, 1 - y / 1000) for x, y in points]
+
+
+def drawn(page, chart, selector):
+    return [points_of(path.get_attribute("d")) for path in page.locator(f"[data-chart={chart}] .plot {selector}").all()]
+
+
+@pytest.mark.parametrize("name", ["qr", "ean", ""])
+def test_the_curves_are_those_of_the_chosen_class(name, opened, evaluate):
+    rng = np.random.default_rng(0)
+    labels, scores, hits = np.array(["qr", "ean"] * 12), rng.permutation(24) / 25 + 0.04, rng.random(24) < 0.6
+    shapes = [box(20 * k, 0, 20 * k + 10, 10, label=label) for k, label in enumerate(labels.tolist())]
+    found = [shape | {"score": score} for shape, score in zip(shapes, scores.tolist(), strict=True)]
+    page = opened(evaluate({"a": [shapes[k] for k in np.flatnonzero(hits)]}, {"a": found}, cut=0.5))
+    page.select_option(".curves-class", name)
+    own = (labels == name) | (name == "")
+    precision, recall, thresholds = precision_recall_curve(hits[own], scores[own])
+    precision, recall = precision[:-1], recall[:-1]
+    f1 = 2 * precision * recall / np.maximum(precision + recall, 1e-9)
+
+    def has(line, xs, ys):
+        return all(np.abs(np.array(line) - point).max(axis=1).min() < 6e-4 for point in zip(xs, ys, strict=True))
+
+    for line, values in zip(drawn(page, "score", ".line"), (precision, recall, f1), strict=True):
+        assert has(line, thresholds, values)
+    assert has(drawn(page, "pr", ".line")[0], recall, precision)
+    best, at_the_cut = len(f1) - 1 - f1[::-1].argmax(), thresholds.searchsorted(0.5)
+    assert has(drawn(page, "score", ".best")[0][:1], [thresholds[best]], [f1[best]])
+    assert has(drawn(page, "pr", ".dot")[0], [recall[at_the_cut]], [precision[at_the_cut]])
+    assert drawn(page, "score", ".upright")[0][0][0] == 0.5
+    # Every hit fits exactly, so the area over τ is the figure at the cut.
+    assert f"recall, area {recall[at_the_cut]:.3f}" in texts(page, "[data-chart=sweep] li")
+    page.fill("input.score", "0")
+    assert has(drawn(page, "pr", ".dot")[0], [1], [precision[0]])
+
+
+def test_scores_are_rounded_and_the_slider_still_reaches_the_cut(opened, evaluate):
+    scores = [0.9123456789012345, 0.4314181593105666, 0.4314012345678901, 0.1234567890123456]
+    found = [qr(20 * k, 20 * k + 9, score=score) for k, score in enumerate(scores)]
+    page = opened(evaluate({"a": [qr(0, 9), qr(20, 29)]}, {"a": found}))
+    start = page.input_value("input.score")
+    page.fill("input.score", "0")
+    assert texts(page, ".counts dd")[:2] == ["2", "2"]
+    page.fill("input.score", start)
+    assert (page.text_content(".score-value"), texts(page, ".counts dd")[:2]) == ("≥ 0.43141 (cut)", ["2", "0"])
+    page.click(".card button")
+    assert ("score 0.9123" in page.inner_text(".shapes"), re.findall(r"\.\d{7}", page.inner_text("body"))) == (True, [])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_rounded_cut_keeps_the_same_predictions(seed):
+    rng = np.random.default_rng(seed)
+    scores = rng.normal(rng.normal(), 10.0 ** -rng.integers(12), 200)
+    for cut in scores.tolist():
+        assert (scores >= float(cut_text(cut, scores))).tolist() == (scores >= cut).tolist()
+
+
+def test_each_kind_of_ap_is_explained_and_a_fixed_column_says_so(opened):
+    page = opened(de.evaluate(*PRINTS, metrics="counts,coco,voc,confidence"))
+    assert {"coco.ap", "coco.ap50", "voc.map", "confidence.pr.ap"} <= {*texts(page, ".meanings dt")}
+    before = texts(page, ".classes tbody td:last-child")
+    page.fill("input.tau", "0.9")
+    assert (texts(page, ".classes th")[-1], texts(page, ".classes tbody td:last-child")) == ("coco.ap (fixed)", before)
+
+
+def test_the_order_the_tallies_and_the_large_view_follow_the_filter(opened, evaluate):
+    people = [box(30 * k, 400, 30 * k + 20, 450, label="person") for k in range(23)]
+    cars = [box(200 * k, 100, 200 * k + 100, 200, label="car") for k in range(3)]
+    truth = {"crowd": [*people, cars[0]], "street": cars, "empty": people[:1]}
+    page = opened(evaluate(sized(truth), {"crowd": cars[:1], "street": cars[:1], "empty": []}))
+    assert cards(page) == ["crowd", "street", "empty"]
+    page.select_option(".class-filter", "car")
+    assert (cards(page), texts(page, ".tally")) == (["street", "crowd"], ["tp 1 · fp 0 · fn 2", "tp 1 · fp 0 · fn 0"])
+    page.locator(".card button").nth(1).click()
+    assert (page.text_content("#zoom-name"), texts(page, ".tags span")) == ("crowd (2 of 2)", ["car"])
+    assert (len(texts(page, ".shapes li")), page.locator(".stage .faded").count()) == (2, 23)
+    assert {"found", "missed", "false alarm"} <= {*texts(page, "#zoom .legend li")}
+    page.click(".outside")
+    assert (len(texts(page, ".shapes li")), "person" in texts(page, ".tags span")) == (25, True)
+
+
+def test_the_chosen_shape_is_marked_in_the_picture_and_in_the_list(opened, evaluate):
+    objects = [box(200 * k, 100, 200 * k + 100, 200, label=f"class {k}") for k in range(3)]
+    page = opened(evaluate(sized({"a": objects}), {"a": []}), "#image=a")
+    page.locator(".stage .missed").nth(2).click()
+    assert (texts(page, ".shapes [aria-current=true]"), view_of(page)) == (
+        ["missed class 2: unseen · IoU 0.000"],
+        [0, 0, 8000, 8000],
+    )
+    page.click(".shapes >> text=class 1")
+    assert (box_of(page.locator(".stage .chosen")), view_of(page)[2] < 2000) == ([2000, 1000, 3000, 2000], True)
+    assert texts(page, ".shapes [aria-current=true]") == ["missed class 1: unseen · IoU 0.000"]
+
+
+@pytest.mark.parametrize("room", [40, 12])
+def test_every_link_leads_to_an_example(room, opened, evaluate, monkeypatch):
+    """The worst images are all alike, so the others must be chosen for what they show."""
+    monkeypatch.setattr(scenes, "MOST_IMAGES", room)
+    truth = {f"bad {k}": [qr(20 * n, 20 * n + 9) for n in range(5)] for k in range(60)}
+    found = {name: [] for name in truth}
+    for k in range(10):
+        truth[f"swap {k}"] = [box(label=f"c{k}"), box(20, 0, 30, 10, label=f"c{k}")]
+        found[f"swap {k}"] = [box(label=f"c{(k + 1) % 10}", score=0.9), box(20, 0, 30, 10, label=f"c{k}", score=0.9)]
+    page = opened(evaluate(truth, found))
+    counts, suspects = page.locator(".confusion a"), page.locator(".suspects a")
+    assert (counts.count() == 21, suspects.count() == 10) == (room == 40, room == 40)
+    assert len(texts(page, ".confusion td[class]")) == 21
+    for link in (*counts.all(), *page.locator(".errors a").all()):
+        link.evaluate("(link) => link.click()")
+        assert cards(page)
+    for link in suspects.all():
+        link.evaluate("(link) => link.click()")
+        assert (state(page)["image"], len(texts(page, ".stage .chosen"))) == (link.text_content(), 1)
+
+
+def test_a_slider_over_a_filtered_gallery_leaves_the_page_where_it_is(opened):
+    page = opened(de.evaluate(*BARCODES), "#iou=0.99&kind=fp")
+    page.locator(".card").nth(14).scroll_into_view_if_needed()
+    slider, start, counts = page.locator("input.tau").bounding_box(), page.evaluate("scrollY"), set()
+    page.mouse.move(slider["x"] + 0.97 * slider["width"], slider["y"] + slider["height"] / 2)
+    page.mouse.down()
+    for share in (0.9, 0.6, 0.2, 0.98, 0.3):
+        page.mouse.move(slider["x"] + share * slider["width"], slider["y"] + slider["height"] / 2)
+        page.evaluate("new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)))")
+        counts.add(len(cards(page)))
+        assert (page.evaluate("scrollY"), page.locator("input.tau").bounding_box()) == (start, slider)
+    page.mouse.up()
+    assert min(counts) < 8 < 16 < max(counts)
+    expect(page.locator(".card").first).to_be_in_viewport()

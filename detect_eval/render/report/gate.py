@@ -1,0 +1,184 @@
+"""What the report says of a gate: what failed, and what changed since the baseline."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from detect_eval.analysis.changes import Change, Changes
+from detect_eval.analysis.figures import is_of_slices
+from detect_eval.analysis.located import Listed
+from detect_eval.analysis.losses import REASONS
+from detect_eval.arrays import Bools
+from detect_eval.errors import counted
+from detect_eval.evaluation.evaluation import Evaluation
+from detect_eval.evaluation.report import warnings_of
+from detect_eval.gating.checks import FAILED, NOT_JUDGED, PASSED, Check
+from detect_eval.gating.gate import Gated
+from detect_eval.gating.judgement import Judgement
+from detect_eval.gating.tolerances import LOST
+from detect_eval.render.gating import report as said
+from detect_eval.render.report.choice import examples_of, in_turns
+from detect_eval.render.report.links import Links, address
+from detect_eval.render.report.run import Card, News, Run, run_of
+from detect_eval.render.report.table import MOST_ROWS, Table
+from detect_eval.render.tables import Listing
+
+TONES = {FAILED: "bad", NOT_JUDGED: "doubtful", PASSED: "good"}
+
+_MOST_CARDS, _MOST_WITH_EXAMPLES = 6, 30
+_TITLES = {"lost": "Lost", "looser": "Looser", "new": "New false alarms", "gained": "Gained"}
+_HARMS = {
+    "lost": ("object is lost", "objects are lost"),
+    "looser": ("object fits more loosely", "objects fit more loosely"),
+    "new": ("false alarm is new", "false alarms are new"),
+}
+# The errors that spoil a figure, by the end of its name.
+_SIDES = {"fp": "fp", "precision": "fp", "fppi": "fp", "fn": "fn", "tp": "fn", "recall": "fn"}
+
+
+@dataclass(frozen=True)
+class GateView:
+    headline: str
+    tone: str
+    remarks: Sequence[str]
+    failures: Sequence[Card]
+    checks: Table
+    changes: Mapping[str, Table]  # by the kind of news
+    changed_truth: Table | None
+
+
+def gate_run(gated: Gated, evaluation: Evaluation) -> Run:
+    # A gate judges these very images, so how far others might differ is beside its point.
+    run = run_of(gated.compared or evaluation, needs_counts=True, with_intervals=False)
+    if not run.is_explorable:
+        return run
+    if gated.changes is not None:
+        run = replace(run, changes=gated.changes, news=_news(gated.judgement, gated.changes))
+    cards = [_failure(check, run) for check in _failed(gated.judgement)[:_MOST_WITH_EXAMPLES]]
+    examples = in_turns(examples_of(run, _meant(card, run)) for card in cards if card.of_class)
+    changed = {news.kind: dict.fromkeys(run.image[news.rows].tolist()) for news in run.news}
+    # Gains, and after the first few what only loosened, must not crowd out what is lost or new.
+    looser, gained = list(changed.pop("looser", ())), changed.pop("gained", ())
+    harms = in_turns([*changed.values(), looser[:_MOST_WITH_EXAMPLES]])
+    return replace(run, leading_images=list(dict.fromkeys([*examples, *harms, *in_turns([looser, gained])])))
+
+
+def gate_view(gated: Gated, run: Run, links: Links) -> GateView:
+    gate = gated.shareable
+    both = zip(gated.judgement.warnings, gate.warnings, strict=True)
+    warnings = (shared for text, shared in both if text not in warnings_of(run.shown.uncut))
+    return GateView(
+        said.verdict(gate),
+        TONES[gate.status],
+        [run.rounded(remark) for remark in (*gate.not_judged, *warnings, gate.advice) if remark],
+        [_failure(check, run) for check in _failed(gate)[:_MOST_CARDS]],
+        _checks(gate, run, links),
+        {news.kind: _listed(news, links) for news in run.news},
+        Table(said.truth_table(gate.changed_truth)) if gate.changed_truth else None,
+    )
+
+
+def gates_table(gates: Mapping[str, Gated], shown: Mapping[str, Run]) -> Table:
+    """Every gate, also those that passed and those that have no run to show."""
+    judged = {name: gates[name].shareable for name in worst_first(gates)}
+    rows = [[name, " ".join([f"{said.verdict(gate)}.", *gate.not_judged])] for name, gate in judged.items()]
+    return Table(
+        Listing("", [["Gate", "Verdict"], *rows], 2),
+        links=[address({"run": name, "at": "summary"}) * (name in shown) for name in judged],
+        tones=[TONES[gate.status] for gate in judged.values()],
+    )
+
+
+def worst_first(gates: Mapping[str, Gated]) -> list[str]:
+    return sorted(gates, key=lambda name: list(TONES).index(gates[name].judgement.status))
+
+
+def _failed(gate: Judgement) -> list[Check]:
+    """The loss of objects first, as it is the plainest."""
+    return sorted((check for check in gate.checks if check.status == FAILED), key=lambda check: check.figure != LOST)
+
+
+def _news(gate: Judgement, changes: Changes) -> list[News]:
+    """The lists that made a check fail come first. Looser objects are listed only where they can have."""
+    lists = {
+        "lost": (gate.lost, changes.lost),
+        "looser": (gate.looser, changes.looser),
+        "new": (gate.new_false_alarms, len(changes.after.ids) + changes.new_false_alarms),
+        "gained": (gate.gained, changes.gained),
+    }
+    found = []
+    for kind, (given, rows) in lists.items():
+        if given:
+            listed = Listed.of(Change, given)
+            listed = listed[np.argsort(listed.columns["borderline"], kind="stable")]
+            found.append(News(kind, listed, rows[listed.origins]))
+    blamed = {"looser", *map(_news_behind, _failed(gate))}
+    return sorted(found, key=lambda news: news.kind not in blamed)
+
+
+def _news_behind(check: Check) -> str:
+    return "lost" if check.figure == LOST else {"fp": "new", "fn": "lost", "": "changed"}[_side(check)]
+
+
+def _side(check: Check) -> str:
+    return _SIDES.get(check.figure.rpartition(".")[2], "")
+
+
+def _class_of(check: Check, run: Run) -> str:
+    """A class's name may hold dots."""
+    parts = check.figure.partition("classes.")[2].split(".")
+    names = (".".join(parts[:end]) for end in reversed(range(1, len(parts))))
+    return next((name for name in names if name in run.labels), "")
+
+
+def _failure(check: Check, run: Run) -> Card:
+    if check.figure == LOST:
+        lost = next(news.changes for news in run.news if news.kind == "lost")
+        why = ", ".join(f"{count:,} {REASONS[key]}" for key, count in Counter(lost.columns["reason"]).most_common())
+        return Card(f"Since the baseline, {counted(len(lost), *_HARMS['lost'])}: {why}.", "lost")
+    sentence = f"{check.figure} is {said.outcome(check)}, and must be {said.expectation(check)}."
+    if is_of_slices(check.figure) or not run.is_explorable:
+        return Card(sentence)
+    name, behind = _class_of(check, run), _news_behind(check)
+    harms = {
+        news.kind: int(np.count_nonzero(run.label[news.rows] == run.labels[name])) if name else len(news.rows)
+        for news in run.news
+        if news.kind in _HARMS and behind in (news.kind, "changed")
+    }
+    if math.isnan(check.baseline) or not any(harms.values()):
+        return Card(sentence, _side(check) or "errors", name)
+    causes = ", ".join(counted(count, *_HARMS[kind]) for kind, count in harms.items() if count)
+    return Card(f"{sentence} Since the baseline, {causes}.", behind, name)
+
+
+def _meant(card: Card, run: Run) -> Bools:
+    """The rows that the card of a class leads to."""
+    errors: dict[str, Bools] = {"fp": run.kind > 0, "fn": run.kind < 0, "errors": run.kind != 0}
+    rows = errors.get(card.kind, np.zeros(len(run.kind), bool))
+    for news in run.news:
+        rows[news.rows] |= news.kind in _HARMS and card.kind in (news.kind, "changed")
+    rows[run.label != run.labels[card.of_class]] = False
+    return rows
+
+
+def _checks(gate: Judgement, run: Run, links: Links) -> Table:
+    """What failed comes first."""
+    tones = {said.STATUS_WORDS[status]: tone for status, tone in TONES.items()}
+    (_, *header), *rows = said.check_table(gate).rows
+    rows.sort(key=lambda row: [*tones, row[0]].index(row[0]))
+    failed = {said.rule_for_one(check): check for check in _failed(gate)}
+    classes = [_class_of(failed[rule], run) if rule in failed else "" for _, rule, *_ in rows[:MOST_ROWS]]
+    return Table(
+        Listing("Checks", [["Status", *header], *rows], 4),
+        links=list(map(links.to_class, classes)),
+        linked=1,
+        tones=[tones.get(status, "") for status, *_ in rows],
+    )
+
+
+def _listed(news: News, links: Links) -> Table:
+    listing = (said.losses_table if news.kind == "lost" else said.changes_table)(_TITLES[news.kind], news.changes)
+    return Table(listing, links=[links.to_row(row, news.kind) for row in news.rows[:MOST_ROWS].tolist()])

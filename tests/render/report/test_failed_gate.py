@@ -1,0 +1,189 @@
+"""The report of a gate that did not pass."""
+
+import pytest
+from playwright.sync_api import expect
+
+from helpers import box, native, public_data, run
+from pages import box_of, cards, shown, sized, state, texts, view_of
+
+
+def cat(place, right=100, **fields):
+    return box(200 * place, 100, 200 * place + right, 200, **{"label": "cat", **fields})
+
+
+def dog(place, right=100, **fields):
+    return cat(place, right, label="dog.v2", **fields)
+
+
+TRUTH = sized({"a": [cat(0), cat(1), cat(2)], "b": [dog(0), dog(1)], "c": [cat(0)], "worst": [cat(0), cat(1), cat(2)]})
+# The first cat of "a" is missed by both.
+BEFORE = {"a": [cat(1, 90), cat(2)], "b": [dog(0), dog(1)], "c": [cat(0)], "worst": [cat(3)]}
+
+
+@pytest.fixture
+def failed(gate, opened, tmp_path):
+    def failed(changed, *flags, before=BEFORE, truth=TRUTH, status=1):
+        assert gate(before, "--update", truth=TRUTH).exit_code == 0
+        assert gate(before | changed, "--out", "out", *flags, truth=truth).exit_code == status
+        return opened(tmp_path / "out/report.html")
+
+    return failed
+
+
+def sides(pair):
+    """What each of its two pictures draws."""
+    paths = (scene.locator("[data-shape]:not(.gone)").all() for scene in pair.locator(".scene").all())
+    return [sorted((path.get_attribute("class").strip(), box_of(path)) for path in own) for own in paths]
+
+
+def test_each_loss_and_new_false_alarm_is_shown_before_and_after(failed):
+    page = failed({"a": [cat(2)], "b": [dog(0), cat(1), dog(3)]})
+    lost, new = page.locator("[data-news=lost] .pair"), page.locator("[data-news=new] .pair")
+    assert lost.locator(".why").all_text_contents() == ["cat · gone", "dog.v2 · now another class: 'cat'"]
+    second = [2000, 1000, 3000, 2000]
+    assert sides(lost.first) == [
+        [("hit", [2000, 1000, 2900, 2000]), ("truth chosen", second)],
+        [("missed chosen", second)],
+    ]
+    assert lost.first.locator(".note").all_text_contents() == [
+        "before",
+        "found",
+        "IoU 0.900",
+        "after",
+        "missed",
+        "IoU 0.000",
+    ]
+    assert sides(new.last) == [[], [("alarm chosen", [6000, 1000, 7000, 2000])]]
+    assert new.last.locator(".why").text_content() == "dog.v2 · wrong, as it is near no object of its class"
+    views = {scene.get_attribute("viewBox") for scene in lost.first.locator(".scene").all()}
+    assert views == {"1600 600 1800 1800"}
+
+
+def test_a_loss_opens_with_that_object_chosen_and_a_key_shows_it_before(failed):
+    page = failed({"a": [cat(2)], "c": []})
+    page.click("text=As a table")
+    page.click("details a:text-is('a')")
+    close_up = view_of(page)
+    assert texts(page, "[aria-current=true]") == ["LOST missed cat: unseen · IoU 0.000 · gone"]
+    assert (box_of(page.locator(".stage .chosen")), texts(page, ".side b")) == ([2000, 1000, 3000, 2000], ["after"])
+    page.keyboard.press("b")
+    page.reload()
+    assert (texts(page, "[aria-current=true]"), texts(page, ".side b")) == (["object cat · IoU 0.900"], ["before"])
+    assert (view_of(page), page.locator(".stage .missed").count()) == (close_up, 1)
+    page.keyboard.press("ArrowRight")
+    assert page.text_content("#zoom-name") == "c (2 of 2)"
+
+
+def test_what_fell_under_the_cut_is_drawn(failed):
+    before = {name: [shape | {"score": 0.9} for shape in found] for name, found in BEFORE.items()}
+    page = failed({"c": [cat(0, 95, score=0.3)]}, before=before)
+    pair = page.locator("[data-news=lost] .pair")
+    assert (pair.locator(".why").text_content(), sides(pair)[1][1]) == (
+        "cat · fell under the cut",
+        ("weak", [0, 1000, 950, 2000]),
+    )
+
+
+def test_it_leads_with_the_failure_whose_row_stands_out(failed):
+    page = failed({"a": [cat(2)]})
+    assert page.text_content(".verdict").startswith("FAILED")
+    assert (texts(page, "h2")[0], texts(page, ".findings p")[0]) == (
+        "What matters most",
+        "Since the baseline, 1 object is lost: 1 gone.",
+    )
+    assert box_of(page.locator(".findings .chosen").first) == [2000, 1000, 3000, 2000]
+    rows = page.locator("[data-section=checks] tbody tr")
+    looks = dict(
+        rows.evaluate_all(
+            "(rows) => rows.map((row) => [row.cells[0].textContent, getComputedStyle(row).backgroundColor])"
+        )
+    )
+    assert (list(looks), len(set(looks.values()))) == (["FAILED", "passed"], 2)
+
+
+def test_a_failed_rule_on_a_class_leads_to_its_pictures(gate, opened, tmp_path):
+    found = BEFORE | {"b": [dog(0)]}
+    assert (
+        gate(found, "--require", "classes.dog.v2.recall>=0.9", "--out", "out", truth=TRUTH, baseline="").exit_code == 1
+    )
+    page = opened(tmp_path / "out/report.html")
+    assert texts(page, "[data-section=failures] p") == ["classes.dog.v2.recall is 0.5, and must be at least 0.9."]
+    assert box_of(page.locator("[data-section=failures] .chosen")) == [2000, 1000, 3000, 2000]
+    for link in ("[data-section=failures] a", "[data-section=checks] a"):
+        page.select_option(".class-filter", "cat")
+        page.click(link)
+        assert (cards(page), state(page)["class"]) == (["b"], "dog.v2")
+        expect(page.locator(".card")).to_be_in_viewport()
+
+
+def test_looser_objects_are_marked_and_come_first(failed):
+    page = failed({"b": [dog(0), dog(1, 90)], "c": [cat(0, 60)]})
+    assert (cards(page), texts(page, ".card .note")[:2]) == (
+        ["c", "b", "worst", "a"],
+        ["LOOSER object cat", "LOOSER object dog.v2"],
+    )
+    assert [bool(marks.get_attribute("d")) for marks in page.locator(".card .corners").all()] == [
+        True,
+        True,
+        False,
+        False,
+    ]
+    assert page.locator("[data-news=looser] .note").all_text_contents()[2:6:3] == ["IoU 1.000", "IoU 0.600"]
+    assert "2 objects fit more loosely" in texts(page, ".findings p")[0]
+
+
+def test_the_changes_stay_when_the_sliders_move(failed):
+    before = {name: [shape | {"score": 0.5 + len(found) / 10} for shape in found] for name, found in BEFORE.items()}
+    page = failed(
+        {"a": before["a"][1:], "c": [*before["c"], cat(3, score=0.8)], "b": [dog(0, score=0.9), dog(1, score=0.9)]},
+        before=before,
+    )
+    page.select_option(".kind-filter", "changed")
+    for tau, score in (("0.5", "0"), ("0.95", page.get_attribute("input.score", "max"))):
+        page.fill("input.tau", tau)
+        page.fill("input.score", score)
+        assert (cards(page), page.locator(".card .corners[d*=M]").count()) == (["a", "c"], 2)
+    assert texts(page, ".card .note") == ["LOST missed cat: unseen", "NEW under the score cat"]
+
+
+def test_a_gate_whose_truth_changed_has_a_report_that_says_so(failed):
+    page = failed({}, truth=[*TRUTH[:3], *sized({"worst": [cat(0), dog(2)]})], status=2)
+    assert page.text_content(".verdict").startswith("NOT JUDGED")
+    assert "The truth changed in 1 image ('worst')" in page.inner_text(".warning")
+    assert texts(page, "[data-section=changes] td")[:2] == ["worst", "edited"]
+
+
+@pytest.mark.parametrize("others", [["fine", "worse"], ["fine"]])
+def test_every_named_gate_is_listed(others, opened, write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write("gt.jsonl", TRUTH), write("fine.jsonl", TRUTH), write("worse.jsonl", native(BEFORE))
+    gate = '[tool.detect-eval.gates.{0}]\ngt = "gt.jsonl"\npred = "{0}.jsonl"\nrequire = ["recall>=0.9"]\n'
+    write("pyproject.toml", "".join(map(gate.format, [*others, "absent"])))
+    assert run("gate", "--out", "out").exit_code == (1 if "worse" in others else 2)
+    page = opened(tmp_path / "out/report.html")
+    rows = [row.split(maxsplit=1) for row in page.locator("[data-section=gates] tbody tr").all_inner_texts()]
+    assert [name for name, _ in rows] == [*others[1:], "absent", "fine"]
+    assert (rows[-2][1].startswith("NOT JUDGED"), "absent.jsonl" in rows[-2][1], rows[-1][1]) == (True, True, "PASSED.")
+    assert texts(page, ".name") == others[1:]
+
+
+def test_a_gate_on_few_metrics_still_has_its_pictures(failed):
+    assert shown(failed({"c": []}, "--metrics", "sweep"), ".pair").count() == 1
+
+
+def test_a_passing_gate_removes_its_report_and_no_other(failed, gate, tmp_path):
+    failed({"c": []})
+    assert gate(BEFORE, "--out", "out", truth=TRUTH).exit_code == 0
+    assert not (tmp_path / "out/report.html").exists()
+    run("eval", "gt.jsonl", "pred.jsonl", "--out", "out")
+    gate(BEFORE, "--out", "out", truth=TRUTH)
+    assert (tmp_path / "out/report.html").exists()
+
+
+def test_the_lost_face_is_the_one_that_the_baseline_found(opened, tmp_path):
+    faces, flags = public_data("faces-dlib"), ("--baseline", tmp_path / "b.json", "--out", tmp_path)
+    run("gate", faces / "gt", faces / "pred/haar_mn3.jsonl", *flags, "--update")
+    run("gate", faces / "gt", faces / "pred/haar_mn8.jsonl", *flags, "--images", faces / "images")
+    pair = opened(tmp_path / "report.html").locator(".pair:has-text('2008_002079.jpg')")
+    face = [16 * number for number in (346, 138, 383, 175)]  # the photo is 500 pixels wide
+    assert [box_of(pair.locator(f".{style}.chosen")) for style in ("truth", "missed")] == [face, face]
