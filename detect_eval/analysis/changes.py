@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from detect_eval.analysis.counterparts import earlier_objects, in_the_same_place, later_images
+from detect_eval.analysis.counterparts import earlier_objects, in_the_same_place, in_units_of, later_images
 from detect_eval.analysis.located import Listed, Located, located
 from detect_eval.analysis.snapshot import Snapshot
 from detect_eval.arrays import Bools, Floats, Ints
@@ -42,8 +42,9 @@ class Changes:
     """Rows are those of the later run, unless their name says otherwise."""
 
     def __init__(self, before: Snapshot, after: Snapshot) -> None:
-        self.before, self.after = before, after
         self.later_image = later_images(before, after)
+        before = in_units_of(after, before, self.later_image)
+        self.before, self.after = before, after
         self.earlier_image = np.full(len(after.images), -1)
         kept = np.flatnonzero(self.later_image >= 0)
         self.earlier_image[self.later_image[kept]] = kept

@@ -1,6 +1,7 @@
 """Which image, object or false alarm of one run is which of another. One that has no counterpart gets -1."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from detect_eval.data import ragged
 from detect_eval.data.path_pairing import pair_paths
 from detect_eval.data.plan import Paired
 from detect_eval.data.refs import Ref
-from detect_eval.data.shapes import Shapes
+from detect_eval.data.shapes import MOST_NORMALISED, Shapes
 from detect_eval.data.table import Images, Table
 from detect_eval.matching.matcher import Matcher
 from detect_eval.similarity.boxes import BOXES
@@ -30,6 +31,28 @@ def later_images(before: Snapshot, after: Snapshot) -> Ints:
     )
     later[old] = np.append(new, -1)[_by_name(*names)]
     return later
+
+
+def in_units_of(after: Snapshot, before: Snapshot, later_image: Ints) -> Snapshot:
+    """The earlier run. Normalised labels are in pixels only where a run knows the sizes, as from the photos."""
+    was_normalised, is_normalised = (run.places.max(initial=0) <= MOST_NORMALISED for run in (before, after))
+    if was_normalised == is_normalised:
+        return before
+    image = before.outcomes.objects.image
+    earlier = _identical_objects(before, after, np.append(later_image[image], after.outcomes.objects.image))
+    new, ratios = np.flatnonzero(earlier >= 0), np.full((len(before.images), 2), np.nan)
+    new = new[(before.places[earlier[new], 2:] > 0).all(axis=1) & (after.places[new, 2:] > 0).all(axis=1)]
+    ratios[image[earlier[new]]] = after.places[new, 2:] / before.places[earlier[new], 2:]
+    if not len(new) or np.allclose(usual := np.nanmedian(ratios, axis=0), 1, rtol=0.1):
+        return before
+    if after.sizes is not None:
+        sizes = np.vstack([after.sizes, [np.nan, np.nan]])[later_image]
+        ratios = np.where(np.isnan(sizes), ratios, sizes)
+    # An image without objects may have no size that either run knows.
+    ratios = np.where(np.isnan(ratios), usual, ratios)
+    shapes = before.shapes if before.shapes.masks is None else before.shapes.as_boxes()
+    places = before.places * np.tile(ratios[image], 2)
+    return replace(before, places=places, shapes=shapes.times(ratios[before.outcomes.predictions.image]))
 
 
 def earlier_objects(before: Snapshot, after: Snapshot, later_image: Ints) -> Ints:

@@ -37,6 +37,7 @@ class Snapshot:
     outcomes: Outcomes
     decisions: Decisions
     sweep_iou: Floats  # of the predictions; under another rule it can differ from their IoU
+    sizes: Floats | None = None  # of the images, if the shapes are in their pixels; a baseline keeps none
 
     @cached_property
     def decimals(self) -> int:
@@ -107,6 +108,7 @@ def snapshot_of(run: Evaluation) -> Snapshot:
         ),
         decisions=decisions,
         sweep_iou=_stored(nested(run).predictions.iou),
+        sizes=truth.images.sizes if paired.in_pixels else None,
     )
 
 

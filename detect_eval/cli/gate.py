@@ -45,7 +45,7 @@ _EXIT_STATUS = {"passed": 0, "failed": 1, "not_judged": 2}
 @json_option
 @click.option("--junit", type=_FILE, help="Write the report as JUnit XML.")
 @click.option("--markdown", type=_FILE, help="Write the report as Markdown, for a job summary or a pull request.")
-@out_option("Draw the images that changed here, and on failure write report.html. --images gives the photos.")
+@out_option("Draw the images that changed here, and unless all passes write report.html. --images gives the photos.")
 @overlays_option
 @force_option
 @evaluation_options

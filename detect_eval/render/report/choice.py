@@ -5,7 +5,7 @@ from itertools import chain, islice, zip_longest
 
 import numpy as np
 
-from detect_eval.arrays import Bools, Ints
+from detect_eval.arrays import Ints
 from detect_eval.data import ragged
 from detect_eval.data.ordering import grouped
 from detect_eval.data.paths import without_roots
@@ -22,7 +22,7 @@ def by_priority(run: Run, cells: Sequence[int]) -> list[int]:
     examples = [
         *run.leading_images[:_FIRST_OF_THE_LEADING],
         *worst_first[:_EXAMPLES],
-        *in_turns(examples_of(run, run.kind == kind) for kind in np.unique(run.kind[run.kind != 0])),
+        *in_turns(examples_among(run.image[run.kind == kind]) for kind in np.unique(run.kind[run.kind != 0])),
         *run.leading_images[_FIRST_OF_THE_LEADING:],
         *worst_first[:_FIRST_OF_THE_WORST],
         *(called[suspect["image"]] for suspect in run.report.get("suspects", ())),
@@ -37,8 +37,8 @@ def in_turns(lists: Iterable[Iterable[int]]) -> list[int]:
     return [image for image in dict.fromkeys(chain.from_iterable(zip_longest(*lists))) if image is not None]
 
 
-def examples_of(run: Run, rows: Bools | Ints) -> list[int]:
-    return fullest_first(run.image[rows])[:_EXAMPLES]
+def examples_among(images: Ints) -> list[int]:
+    return fullest_first(images)[:_EXAMPLES]
 
 
 def fullest_first(images: Ints) -> list[int]:

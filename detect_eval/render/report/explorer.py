@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from detect_eval import progress
-from detect_eval.arrays import Ints
+from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
 from detect_eval.data.paths import without_roots
 from detect_eval.data.table import NO_CLASS
@@ -20,9 +20,12 @@ from detect_eval.render.report.links import Links
 from detect_eval.render.report.run import NO_CELL, News, Run
 from detect_eval.render.report.scenes import Album, Layer, Scene, Source
 from detect_eval.render.report.sliders import Stops, as_changes, thousandths
-from detect_eval.text import Report, printable
+from detect_eval.text import Report, printable, shortened
 
-_KINDS = {code: f"fp.{kind}" for kind, code in ALARM.items()} | {-code: f"fn.{kind}" for kind, code in MISS.items()}
+_LONGEST_TEXT = 120
+_KIND_OF_CODE = {code: f"fp.{kind}" for kind, code in ALARM.items()} | {
+    -code: f"fn.{kind}" for kind, code in MISS.items()
+}
 
 
 class Explorer:
@@ -53,10 +56,10 @@ class Explorer:
             "strict": settings.strict,
             "classes": list(map(printable, run.labels)),
             "rows": labels.tolist(),
-            "images": self._images(self._image, self._first_layer),
+            "images": self._images(self._image, self._first_layer, self._first_layer + 1),
             "ids": run.object_ids[self._objects].tolist(),
             "label": np.append(truth.label, predictions.label).tolist(),
-            "text": texts and list(map(printable, texts)),
+            "text": texts and [shortened(text, _LONGEST_TEXT) for text in texts],
             "score": predictions.score.tolist() if predictions.has_scores else None,
             "closest": thousandths(classifier.closest).tolist(),
             "cell": self._cells.tolist(),
@@ -72,7 +75,7 @@ class Explorer:
         listed = shapes[np.isin(rows, np.concatenate([rows[:0], *(news.rows for news in run.news)]))]
         return Links(
             name,
-            {_KINDS[code] for code in np.unique(run.kind[rows]).tolist() if code},
+            {_KIND_OF_CODE[code] for code in np.unique(run.kind[rows]).tolist() if code},
             {name for name, label in run.labels.items() if label in labels},
             {cell: cells[cell] for cell in np.unique(self._cells).tolist() if cell in cells},
             dict(zip(self._rows[listed].tolist(), map(self._place, listed.tolist()), strict=True)),
@@ -83,7 +86,7 @@ class Explorer:
     def _cells(self) -> Ints:
         return np.append(self.run.cells, NO_CELL)[self._rows]
 
-    def _images(self, image: Ints, first_layer: int) -> list[dict[str, Any]]:
+    def _images(self, image: Ints, *layers: int) -> list[dict[str, Any]]:
         """From the image of each shape."""
         ids = np.array(sorted(self._scenes), np.int64)
         members = dict(zip(ids.tolist(), ragged.groups(ids.searchsorted(image), len(ids)), strict=True))
@@ -93,7 +96,7 @@ class Explorer:
                 "size": scene.size,
                 "photo": scene.photo,
                 "shapes": members[own].tolist(),
-                "paths": [*scene.paths[first_layer], *scene.paths[first_layer + 1]],
+                "paths": [path for layer in layers for path in scene.paths[layer]],
             }
             for own, scene in self._scenes.items()
         ]
@@ -123,11 +126,14 @@ class Explorer:
         shape_at[self._rows] = np.arange(len(self._rows))
         shapes = shape_at[news.rows]
         changes = news.changes[shapes >= 0]
-        words = reasons(changes) if news.kind == "lost" else np.where(changes.columns["borderline"], "borderline", "")
-        return list(zip(shapes[shapes >= 0].tolist(), map(printable, words), strict=True))
+        whys = [f"prediction {why}" for why in reasons(changes)] if news.kind == "lost" else None
+        whys = whys or np.where(changes.columns["borderline"], "borderline", "").tolist()
+        doubts = np.where(changes.columns["judged"], "", "not judged, as the image's truth changed").tolist()
+        words = (printable("; ".join(filter(None, own))) for own in zip(whys, doubts, strict=True))
+        return list(zip(shapes[shapes >= 0].tolist(), words, strict=True))
 
     def _baseline(self) -> dict[str, Any] | None:
-        """As a run with one stop. It has only the place of an object, so the shape is that of the same object now."""
+        """As a run with one stop. It has only the place of an object, so the script takes the present run's path."""
         if (changes := self.run.changes) is None:
             return None
         before, names = changes.before, self.run.labels
@@ -153,29 +159,34 @@ def explorers(runs: Sequence[Run], cells: Sequence[Sequence[int]], album: Album)
     """Of runs on the same images. All get the same ones and the same stops, so that a reader can flip between them."""
     wanted = in_turns(run.image_ids[by_priority(run, own)].tolist() for run, own in zip(runs, cells, strict=True))
     owner, own_image = np.zeros((2, len(wanted)), np.int64)
-    for place, run in reversed(list(enumerate(runs))):
-        owner[run.image_ids], own_image[run.image_ids] = place, np.arange(len(run.image_ids))
+    # An image's frame is that of the first run that has it, and if possible in pixels.
+    for place in sorted(range(len(runs)), key=lambda place: (runs[place].shown.paired.in_pixels, -place)):
+        ids = runs[place].image_ids
+        owner[ids], own_image[ids] = place, np.arange(len(ids))
     names = [without_roots(run.shown.paired.truth.images.names) for run in runs]
 
     def source(image: int) -> Source:
         shown, own = runs[owner[image]].shown, own_image.item(image)
         return Source(names[owner[image]][own], shown.paired.truth.images, shown.photos, own)
 
-    layers = list(map(_layers, runs))
+    sizes = np.ones((len(wanted), 2))
+    for run in (run for run in runs if run.shown.paired.in_pixels):
+        sizes[run.image_ids] = np.nan_to_num(run.shown.paired.truth.images.sizes, nan=1)
+    layers = [_layers(run, sizes) for run in runs]
     scenes = album.scenes([layer for own in layers for layer in own], source, wanted)
     worst_first = dict.fromkeys([*runs[0].image_ids[runs[0].worst_first].tolist(), *scenes])
     scenes = {image: scenes[image] for image in worst_first if image in scenes}
-    firsts = ragged.starts_of(list(map(len, layers))).tolist()
-    return [
-        Explorer(run, stops, scenes, first) for run, stops, first in zip(runs, Stops.of(runs), firsts, strict=False)
-    ]
+    firsts = ragged.starts_of(list(map(len, layers)))[:-1].tolist()
+    return [Explorer(run, stops, scenes, first) for run, stops, first in zip(runs, Stops.of(runs), firsts, strict=True)]
 
 
-def _layers(run: Run) -> list[Layer]:
-    """The objects and the predictions, and then the same of a gate's baseline."""
+def _layers(run: Run, sizes: Floats) -> list[Layer]:
+    """The objects, the predictions, and those of a gate's baseline. Another run may know the images' sizes."""
     whole = run.shown.uncut.paired
     layers = [Layer(side.shapes, run.image_ids[side.image]) for side in (whole.truth, whole.predictions)]
+    if not whole.in_pixels:
+        layers = [Layer(shapes.times(sizes[image]), image) for shapes, image in layers]
     if run.changes is None:
         return layers
     before = run.changes.before
-    return [*layers, layers[0], Layer(before.shapes, run.changes.later_image[before.outcomes.predictions.image])]
+    return [*layers, Layer(before.shapes, run.changes.later_image[before.outcomes.predictions.image])]

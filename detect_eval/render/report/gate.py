@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from detect_eval.analysis.changes import Change, Changes
-from detect_eval.analysis.figures import is_of_slices
+from detect_eval.analysis.figures import follows_the_cut, is_of_slices
 from detect_eval.analysis.located import Listed
 from detect_eval.analysis.losses import REASONS
-from detect_eval.arrays import Bools
+from detect_eval.arrays import Ints
 from detect_eval.errors import counted
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.evaluation.report import warnings_of
@@ -19,8 +19,9 @@ from detect_eval.gating.checks import FAILED, NOT_JUDGED, PASSED, Check
 from detect_eval.gating.gate import Gated
 from detect_eval.gating.judgement import Judgement
 from detect_eval.gating.tolerances import LOST
+from detect_eval.metrics.metric import matched
 from detect_eval.render.gating import report as said
-from detect_eval.render.report.choice import examples_of, in_turns
+from detect_eval.render.report.choice import examples_among, in_turns
 from detect_eval.render.report.links import Links, address
 from detect_eval.render.report.run import Card, News, Run, run_of
 from detect_eval.render.report.table import MOST_ROWS, Table
@@ -28,7 +29,7 @@ from detect_eval.render.tables import Listing
 
 TONES = {FAILED: "bad", NOT_JUDGED: "doubtful", PASSED: "good"}
 
-_MOST_CARDS, _MOST_WITH_EXAMPLES = 6, 30
+_MOST_CARDS, _MOST_WITH_EXAMPLES, _FIRST_FEW = 6, 30, 12
 _TITLES = {"lost": "Lost", "looser": "Looser", "new": "New false alarms", "gained": "Gained"}
 _HARMS = {
     "lost": ("object is lost", "objects are lost"),
@@ -58,12 +59,11 @@ def gate_run(gated: Gated, evaluation: Evaluation) -> Run:
     if gated.changes is not None:
         run = replace(run, changes=gated.changes, news=_news(gated.judgement, gated.changes))
     cards = [_failure(check, run) for check in _failed(gated.judgement)[:_MOST_WITH_EXAMPLES]]
-    examples = in_turns(examples_of(run, _meant(card, run)) for card in cards if card.of_class)
-    changed = {news.kind: dict.fromkeys(run.image[news.rows].tolist()) for news in run.news}
-    # Gains, and after the first few what only loosened, must not crowd out what is lost or new.
-    looser, gained = list(changed.pop("looser", ())), changed.pop("gained", ())
-    harms = in_turns([*changed.values(), looser[:_MOST_WITH_EXAMPLES]])
-    return replace(run, leading_images=list(dict.fromkeys([*examples, *harms, *in_turns([looser, gained])])))
+    examples = in_turns(examples_among(_images_of(card, run)) for card in cards if card.kind)
+    changed = {news.kind: list(dict.fromkeys(run.image[news.rows].tolist())) for news in run.news}
+    # After the first few, gains and what only loosened must not crowd out what is lost or new.
+    first = in_turns(images if kind in ("lost", "new") else images[:_FIRST_FEW] for kind, images in changed.items())
+    return replace(run, leading_images=list(dict.fromkeys([*examples, *first, *in_turns(changed.values())])))
 
 
 def gate_view(gated: Gated, run: Run, links: Links) -> GateView:
@@ -102,7 +102,7 @@ def _failed(gate: Judgement) -> list[Check]:
 
 
 def _news(gate: Judgement, changes: Changes) -> list[News]:
-    """The lists that made a check fail come first. Looser objects are listed only where they can have."""
+    """The lists that made a check fail come first, and in each the changes that count."""
     lists = {
         "lost": (gate.lost, changes.lost),
         "looser": (gate.looser, changes.looser),
@@ -113,10 +113,11 @@ def _news(gate: Judgement, changes: Changes) -> list[News]:
     for kind, (given, rows) in lists.items():
         if given:
             listed = Listed.of(Change, given)
-            listed = listed[np.argsort(listed.columns["borderline"], kind="stable")]
+            keys = [changes.after.decisions.missed[rows[listed.origins]]] if kind == "looser" else []
+            listed = listed[np.lexsort([*keys, ~listed.columns["judged"], listed.columns["borderline"]])]
             found.append(News(kind, listed, rows[listed.origins]))
-    blamed = {"looser", *map(_news_behind, _failed(gate))}
-    return sorted(found, key=lambda news: news.kind not in blamed)
+    blamed = set(map(_news_behind, _failed(gate)))
+    return sorted(found, key=lambda news: ("changed" if news.kind == "looser" else news.kind) not in blamed)
 
 
 def _news_behind(check: Check) -> str:
@@ -136,32 +137,47 @@ def _class_of(check: Check, run: Run) -> str:
 
 def _failure(check: Check, run: Run) -> Card:
     if check.figure == LOST:
-        lost = next(news.changes for news in run.news if news.kind == "lost")
-        why = ", ".join(f"{count:,} {REASONS[key]}" for key, count in Counter(lost.columns["reason"]).most_common())
-        return Card(f"Since the baseline, {counted(len(lost), *_HARMS['lost'])}: {why}.", "lost")
+        return Card(_losses(next(news.changes for news in run.news if news.kind == "lost"), int(check.value)), "lost")
     sentence = f"{check.figure} is {said.outcome(check)}, and must be {said.expectation(check)}."
     if is_of_slices(check.figure) or not run.is_explorable:
         return Card(sentence)
-    name, behind = _class_of(check, run), _news_behind(check)
-    harms = {
-        news.kind: int(np.count_nonzero(run.label[news.rows] == run.labels[name])) if name else len(news.rows)
-        for news in run.news
-        if news.kind in _HARMS and behind in (news.kind, "changed")
-    }
-    if math.isnan(check.baseline) or not any(harms.values()):
-        return Card(sentence, _side(check) or "errors", name)
-    causes = ", ".join(counted(count, *_HARMS[kind]) for kind, count in harms.items() if count)
+    name, behind, errors = _class_of(check, run), _news_behind(check), _side(check) or "errors"
+    if run.shown is not run.shown.uncut and follows_the_cut(check.figure):
+        return Card(f"{sentence} That counts the predictions under the cut too.", errors, name, is_uncut=True)
+    harms = {kind: len(rows) for kind, rows in _harms(run, behind, name).items() if len(rows)}
+    if math.isnan(check.baseline) or not harms:
+        return Card(sentence, errors, name)
+    causes = ", ".join(counted(count, *_HARMS[kind]) for kind, count in harms.items())
     return Card(f"{sentence} Since the baseline, {causes}.", behind, name)
 
 
-def _meant(card: Card, run: Run) -> Bools:
-    """The rows that the card of a class leads to."""
-    errors: dict[str, Bools] = {"fp": run.kind > 0, "fn": run.kind < 0, "errors": run.kind != 0}
-    rows = errors.get(card.kind, np.zeros(len(run.kind), bool))
-    for news in run.news:
-        rows[news.rows] |= news.kind in _HARMS and card.kind in (news.kind, "changed")
-    rows[run.label != run.labels[card.of_class]] = False
-    return rows
+def _losses(lost: Listed[Change], counting: int) -> str:
+    reasons = Counter(lost.columns["reason"][lost.columns["judged"]][:counting])
+    why = ", ".join(f"{count:,} {REASONS[key]}" for key, count in reasons.most_common())
+    others = f" Another {len(lost) - counting:,}, borderline or with a changed truth, did not count."
+    sentence = f"Since the baseline, {counted(counting, *_HARMS['lost'])}. The predictions: {why}."
+    return sentence + others * (len(lost) > counting)
+
+
+def _harms(run: Run, kind: str, of_class: str) -> dict[str, Ints]:
+    """The rows that were judged, of the lists that this filter of the gallery leaves."""
+    lists = (news for news in run.news if news.kind in _HARMS and kind in (news.kind, "changed"))
+    judged = {news.kind: news.rows[news.changes.columns["judged"]] for news in lists}
+    return {own: rows[run.label[rows] == run.labels[of_class]] if of_class else rows for own, rows in judged.items()}
+
+
+def _images_of(card: Card, run: Run) -> Ints:
+    """That of each shape which the card is about."""
+    if harms := _harms(run, card.kind, card.of_class):
+        return run.image.take(np.concatenate(list(harms.values())))
+    outcomes, decisions = matched(run.shown.uncut if card.is_uncut else run.shown)
+    sides = {"fn": (outcomes.objects, decisions.missed), "fp": (outcomes.predictions, decisions.false_alarm)}
+    images: list[Ints] = [
+        side.image[is_wrong & (side.label == run.labels[card.of_class] if card.of_class else True)]
+        for name, (side, is_wrong) in sides.items()
+        if card.kind in (name, "errors")
+    ]
+    return np.concatenate(images)
 
 
 def _checks(gate: Judgement, run: Run, links: Links) -> Table:
@@ -169,11 +185,11 @@ def _checks(gate: Judgement, run: Run, links: Links) -> Table:
     tones = {said.STATUS_WORDS[status]: tone for status, tone in TONES.items()}
     (_, *header), *rows = said.check_table(gate).rows
     rows.sort(key=lambda row: [*tones, row[0]].index(row[0]))
-    failed = {said.rule_for_one(check): check for check in _failed(gate)}
-    classes = [_class_of(failed[rule], run) if rule in failed else "" for _, rule, *_ in rows[:MOST_ROWS]]
+    cards = {said.rule_for_one(check): _failure(check, run) for check in _failed(gate)[:MOST_ROWS]}
+    leading = {rule: links.to_failure(card) for rule, card in cards.items() if card.of_class in links.classes}
     return Table(
         Listing("Checks", [["Status", *header], *rows], 4),
-        links=list(map(links.to_class, classes)),
+        links=[leading.get(rule, "") for _, rule, *_ in rows],
         linked=1,
         tones=[tones.get(status, "") for status, *_ in rows],
     )

@@ -4,12 +4,14 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import quote, urlencode
 
+from detect_eval.render.report.run import Card
 from detect_eval.text import printable
 
 
-def address(state: Mapping[str, str]) -> str:
-    """As the page's script reads it."""
-    return "#" + urlencode({key: printable(value) for key, value in state.items() if value}, quote_via=quote)
+def address(state: Mapping[str, str], *, resetting: Sequence[str] = ()) -> str:
+    """As the page's script reads it. A link leaves alone the keys that it lacks."""
+    given = {key: printable(value) for key, value in state.items() if value}
+    return "#" + urlencode(dict.fromkeys(resetting, "") | given, quote_via=quote)
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,11 @@ class Links:
 
     def to_gallery(self, kind: str = "", of_class: str = "") -> str:
         return address({"run": self.run, "class": of_class, "kind": kind, "at": "gallery"})
+
+    def to_failure(self, card: Card) -> str:
+        """With the sliders where the gate counted."""
+        state = {"run": self.run, "class": card.of_class, "kind": card.kind, "score": "any" * card.is_uncut}
+        return address(state | {"at": "gallery"}, resetting=("iou", "score"))
 
     def to_kind(self, kind: str) -> str:
         return self.to_gallery(kind) * (kind in self.kinds)

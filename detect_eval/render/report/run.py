@@ -33,6 +33,7 @@ class Card(NamedTuple):
     sentence: str
     kind: str = ""
     of_class: str = ""
+    is_uncut: bool = False  # it is about every prediction
 
 
 class News(NamedTuple):

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice, pairwise
 from typing import NamedTuple
@@ -78,6 +79,7 @@ class Album:
             for first in range(0, len(fitting), _BATCH)
         )
         scenes: dict[int, Scene] = {}
+        uses = Counter[str]()
         for image, own, (frame, paths) in zip(progress.track("Embedding images", fitting), sources, drawn, strict=True):
             length, key = sum(map(len, chain(*paths))), own.photos and (own.photos.file(own.image), own.size)
             is_new = length <= path_bytes and key not in self._places
@@ -90,7 +92,9 @@ class Album:
                 self._places[key] = len(self.photos)
                 self.photos.append(photo)
             path_bytes, photo_bytes = path_bytes - length, photo_bytes - len(photo)
-            scenes[image] = Scene(own.name, frame, self._places.get(key), paths)
+            uses[own.name] += 1  # the address knows an image by its name
+            name = own.name if uses[own.name] == 1 else f"{own.name} ({uses[own.name]})"
+            scenes[image] = Scene(name, frame, self._places.get(key), paths)
         return scenes
 
     def _encoded(self, photos: Photos, image: int) -> str:
@@ -103,9 +107,11 @@ class Album:
 
 
 def _within(wanted: Sequence[int], counts: Sequence[int], room: int) -> Iterator[int]:
+    """The first may take twice the room, so that a set of crowded images still gets a picture."""
+    spare = room
     for image in wanted:
-        if counts[image] <= room:
-            room -= counts[image]
+        if counts[image] <= max(room + spare, 0):
+            room, spare = room - counts[image], 0
             yield image
 
 

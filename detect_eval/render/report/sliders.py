@@ -74,9 +74,7 @@ class Stops:
 
 def _stops(run: Run, shared: Sequence[float], steps: int) -> Stops:
     settings, predictions = run.shown.plan.settings, run.shown.uncut.paired.predictions
-    own = NO_CUT if run.shown.paired.predictions is predictions else run.shown.kept_by
-    score = run.best_score
-    best = None if score is None else Cut(score) if score > predictions.score.min() else NO_CUT
+    own, best = run.shown.kept_by, None if run.best_score is None else Cut(run.best_score)
 
     def in_words(cut: Cut) -> str:
         if cut == NO_CUT:
@@ -84,7 +82,9 @@ def _stops(run: Run, shared: Sequence[float], steps: int) -> Stops:
         return "each class's cut" if cut.named else f"≥ {cut_text(float(cut.score), predictions.score)}"
 
     words = {cut: in_words(cut) for cut in (NO_CUT, best or NO_CUT, own)}
-    round_ones = {Cut(score): f"≥ {Cut(score)}" for score in shared if predictions.has_scores}
+    # Of those that are too high for this run, one is enough.
+    reached = shared[: np.searchsorted(shared, predictions.score.max(), "right") + 1] if predictions.has_scores else []
+    round_ones = {Cut(score): f"≥ {Cut(score)}" for score in reached}
     words |= {cut: text for cut, text in round_ones.items() if text not in words.values()}
 
     def order(cut: Cut) -> tuple[int, float]:
@@ -173,12 +173,15 @@ def _by_threshold(label: Ints, reached: Ints, labels: int, taus: list[float]) ->
 
 
 def _round_scores(scores: Floats, of_hits: Floats) -> list[float]:
-    """One for each score if there are few. Otherwise some among the scores of all, and among those of the hits."""
+    """One for each score if there are few. Otherwise some among all scores, among those of the hits, and between."""
     distinct = np.unique(scores)
     if len(distinct) <= _MOST_SCORES:
         return [float(cut_text(score, distinct)) for score in distinct[1:].tolist()]
-    spread = [*np.quantile(scores, (0.2, 0.4, 0.6, 0.8))]
-    spread += [*np.quantile(of_hits if len(of_hits) else scores, (0.1, 0.3, 0.5, 0.7, 0.9))]
+    spread = [*np.quantile(scores, (0.4, 0.8))]
+    spread += [*np.quantile(of_hits if len(of_hits) else scores, (0.1, 0.35, 0.6, 0.85))]
     # Three digits of their range, as scores may all lie close to 1.
     decimals = 2 - math.floor(math.log10(max(spread) - min(spread) or distinct[-1] - distinct[0]))
-    return sorted({stop for stop in (round(float(score), decimals) for score in spread) if stop > distinct[0]})
+    stops = [round(float(score), decimals) for score in spread]
+    # A confident detector has few scores in the middle, which is where people cut.
+    stops += [round(float(score), decimals - 1) for score in np.linspace(distinct[0], distinct[-1], 5)[1:-1]]
+    return sorted({stop + 0.0 for stop in stops if stop > distinct[0]})

@@ -121,3 +121,42 @@ def test_copy_link(opened):
     expect(page.locator("#notice")).to_contain_text("copied")
     assert page.evaluate("navigator.clipboard.readText()") == page.evaluate("location.href")
     assert state(page) == {"iou": "0.7", "image": cards(page)[0], "at": "gallery"}
+
+
+def test_a_reload_keeps_the_place_though_the_page_above_is_shorter(opened):
+    page = opened(de.evaluate(*BARCODES), "#theme=dark&iou=0.99&kind=fp")
+    page.locator(".card").nth(16).scroll_into_view_if_needed()
+    place = page.locator(".card").nth(16).bounding_box()
+    page.reload()
+    assert page.locator(".card").nth(16).bounding_box() == pytest.approx(place, abs=1)
+    page.fill("input.tau", "0.1")
+    page.reload()
+    expect(page.locator(".card").first).to_be_in_viewport()
+
+
+def test_back_leaves_the_theme_alone(opened):
+    page = opened(de.evaluate(*BARCODES))
+    page.fill("input.tau", "0.7")
+    page.click("#theme")
+    travel(page, -1)
+    assert (page.input_value("input.tau"), page.get_attribute("html", "data-theme")) == ("0.5", "dark")
+
+
+def test_a_stop_that_a_slider_lacks_is_said(opened):
+    page = opened(de.evaluate(*BARCODES), "#iou=0.734")
+    assert texts(page, "#notice") == ["The sliders have no such stop, and stand at the nearest: IoU ≥ 0.73."]
+
+
+def test_images_of_one_name_each_open(opened, write):
+    truth = {
+        "images": [{"id": k, "file_name": "a.jpg"} for k in (1, 2)],
+        "annotations": [{"id": k, "image_id": k, "category_id": k, "bbox": [0, 0, 9, 9]} for k in (1, 2)],
+        "categories": [{"id": 1, "name": "cat"}, {"id": 2, "name": "dog"}],
+    }
+    found = [{"image_id": 1, "category_id": 1, "bbox": [0, 0, 9, 9], "score": 1}]
+    page, tags = opened(de.evaluate(write("gt.json", truth), write("pred.json", found))), []
+    for button in page.locator(".card button").all():
+        button.click()
+        tags += texts(page, ".tags span")
+        page.keyboard.press("Escape")
+    assert tags == ["dog", "cat"]

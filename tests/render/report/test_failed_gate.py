@@ -1,7 +1,11 @@
 """The report of a gate that did not pass."""
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
+
+import detect_eval as de
+from detect_eval.render.report import scenes
 
 from helpers import box, native, public_data, run
 from pages import box_of, cards, shown, sized, state, texts, view_of
@@ -39,7 +43,10 @@ def sides(pair):
 def test_each_loss_and_new_false_alarm_is_shown_before_and_after(failed):
     page = failed({"a": [cat(2)], "b": [dog(0), cat(1), dog(3)]})
     lost, new = page.locator("[data-news=lost] .pair"), page.locator("[data-news=new] .pair")
-    assert lost.locator(".why").all_text_contents() == ["cat · gone", "dog.v2 · now another class: 'cat'"]
+    assert lost.locator(".why").all_text_contents() == [
+        "cat · prediction gone",
+        "dog.v2 · prediction now another class: 'cat'",
+    ]
     second = [2000, 1000, 3000, 2000]
     assert sides(lost.first) == [
         [("hit", [2000, 1000, 2900, 2000]), ("truth chosen", second)],
@@ -51,7 +58,7 @@ def test_each_loss_and_new_false_alarm_is_shown_before_and_after(failed):
         "IoU 0.900",
         "after",
         "missed",
-        "IoU 0.000",
+        "",
     ]
     assert sides(new.last) == [[], [("alarm chosen", [6000, 1000, 7000, 2000])]]
     assert new.last.locator(".why").text_content() == "dog.v2 · wrong, as it is near no object of its class"
@@ -64,7 +71,7 @@ def test_a_loss_opens_with_that_object_chosen_and_a_key_shows_it_before(failed):
     page.click("text=As a table")
     page.click("details a:text-is('a')")
     close_up = view_of(page)
-    assert texts(page, "[aria-current=true]") == ["LOST missed cat: unseen · IoU 0.000 · gone"]
+    assert texts(page, "[aria-current=true]") == ["LOST missed cat: unseen · IoU 0.000 · prediction gone"]
     assert (box_of(page.locator(".stage .chosen")), texts(page, ".side b")) == ([2000, 1000, 3000, 2000], ["after"])
     page.keyboard.press("b")
     page.reload()
@@ -79,9 +86,11 @@ def test_what_fell_under_the_cut_is_drawn(failed):
     page = failed({"c": [cat(0, 95, score=0.3)]}, before=before)
     pair = page.locator("[data-news=lost] .pair")
     assert (pair.locator(".why").text_content(), sides(pair)[1][1]) == (
-        "cat · fell under the cut",
+        "cat · prediction fell under the cut",
         ("weak", [0, 1000, 950, 2000]),
     )
+    notes = ["before", "found", "IoU 1.000 · score 0.9", "after", "under the cut", "score 0.3"]
+    assert pair.locator(".note").all_text_contents() == notes
 
 
 def test_it_leads_with_the_failure_whose_row_stands_out(failed):
@@ -89,7 +98,7 @@ def test_it_leads_with_the_failure_whose_row_stands_out(failed):
     assert page.text_content(".verdict").startswith("FAILED")
     assert (texts(page, "h2")[0], texts(page, ".findings p")[0]) == (
         "What matters most",
-        "Since the baseline, 1 object is lost: 1 gone.",
+        "Since the baseline, 1 object is lost. The predictions: 1 gone.",
     )
     assert box_of(page.locator(".findings .chosen").first) == [2000, 1000, 3000, 2000]
     rows = page.locator("[data-section=checks] tbody tr")
@@ -114,6 +123,69 @@ def test_a_failed_rule_on_a_class_leads_to_its_pictures(gate, opened, tmp_path):
         page.click(link)
         assert (cards(page), state(page)["class"]) == (["b"], "dog.v2")
         expect(page.locator(".card")).to_be_in_viewport()
+
+
+def test_a_rule_on_every_prediction_leads_to_those_under_the_cut(gate, opened, tmp_path):
+    found = {"c": [cat(0, score=0.9), cat(2, score=0.1), cat(3, score=0.1)]}
+    gate(found, "--require", "classes.cat.precision>=0.9", "--out", "out", truth=sized({"c": [cat(0)]}), baseline="")
+    page = opened(tmp_path / "out/report.html", "#iou=0.9")
+    assert box_of(page.locator("[data-section=failures] .alarm.chosen")) == [4000, 1000, 5000, 2000]
+    page.click("[data-section=failures] a")
+    assert (texts(page, ".tally"), texts(page, ".counts dd")[3]) == (["fp 2"], "0.333")
+    assert texts(page, "#notice") == ["The sliders now stand where the gate counted: IoU ≥ 0.5 · score any."]
+
+
+def test_losses_in_an_image_whose_truth_changed_are_marked_and_come_last(failed):
+    page = failed({"a": [cat(2)], "c": []}, truth=[*sized({"a": [cat(1), cat(2)]}), *TRUTH[1:]])
+    assert texts(page, ".findings p")[0].startswith(
+        "Since the baseline, 1 object is lost. The predictions: 1 gone. Another 1"
+    )
+    assert texts(page, "[data-news=lost] figcaption b") == ["c", "a"]
+    assert ["not judged" in why for why in texts(page, "[data-news=lost] .why")] == [False, True]
+
+
+def test_before_and_after_are_at_one_threshold(failed):
+    page = failed({"a": [cat(1, 90)]})
+    page.fill("input.tau", "0.95")
+    page.click(".card button")
+    for side, missed in (("before", 1), ("after", 2)):
+        page.keyboard.press("b")
+        assert (texts(page, ".side"), page.locator(".stage .missed").count()) == ([f"{side} · IoU ≥ 0.5"], missed)
+
+
+def test_a_link_can_name_one_list(failed, opened):
+    page = failed({"a": [cat(2)], "b": [dog(0), dog(1, 60), dog(3)]})
+    page.locator("[data-news=new]").evaluate("(list) => list.scrollIntoView()")
+    page.locator("[data-news=new] button").click()
+    expect(opened(page.file, f"#at={state(page)['at']}").locator("[data-news=new]")).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("is_sized_first", [False, True])
+def test_photos_on_one_side_only_move_no_normalised_box(is_sized_first, opened, write, tmp_path):
+    (tmp_path / "photos").mkdir()
+    for name, size in (("a", (800, 400)), ("b", (200, 300))):
+        Image.new("RGB", size).save(tmp_path / f"photos/{name}.png")
+        write(f"gt/{name}.txt", "0 0.25 0.5 0.2 0.4\n")
+        write(f"old/{name}.txt", "0 0.26 0.5 0.2 0.4\n0 0.8 0.5 0.1 0.1\n")
+        write(f"new/{name}.txt", "0 0.8 0.5 0.1 0.1\n")
+    photos = [None, tmp_path / "photos"][:: -1 if is_sized_first else 1]
+    old, new = (
+        de.evaluate(tmp_path / "gt", tmp_path / name, images=own)
+        for name, own in zip(("old", "new"), photos, strict=True)
+    )
+    de.gate(old, baseline=tmp_path / "b.json", update=True)
+    judged = de.gate(new, baseline=tmp_path / "b.json")
+    assert (len(judged.lost), len(judged.new_false_alarms), len(judged.gone_false_alarms)) == (2, 0, 0)
+    for source in (judged, de.compare({"old": old, "new": new}, resamples=100)):
+        for pair in shown(opened(source), ".pair").all():
+            (_, hit), (_, truth), (_, missed) = (shape for side in sides(pair) for shape in side)
+            assert missed == pytest.approx(truth, abs=1)
+            assert (hit[0] - truth[0]) / (truth[2] - truth[0]) == pytest.approx(0.05, abs=0.005)
+
+
+def test_crowded_images_still_get_a_picture(failed, monkeypatch):
+    monkeypatch.setattr(scenes, "_MOST_SHAPES", 4)
+    assert texts(failed({"a": [cat(2)]}), "[data-news=lost] figcaption b") == ["a"]
 
 
 def test_looser_objects_are_marked_and_come_first(failed):

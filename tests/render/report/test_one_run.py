@@ -349,6 +349,13 @@ def test_scores_are_rounded_and_the_slider_still_reaches_the_cut(opened, evaluat
     assert ("score 0.9123" in page.inner_text(".shapes"), re.findall(r"\.\d{7}", page.inner_text("body"))) == (True, [])
 
 
+def test_a_cut_that_keeps_everything_is_a_stop_and_so_is_the_middle(opened, evaluate):
+    found = [qr(20 * k, 20 * k + 9, score=score) for k, score in enumerate([0.012345, *np.linspace(0.95, 1, 20)])]
+    page = opened(evaluate({"a": [qr(20 * k, 20 * k + 9) for k in range(21)]}, {"a": found}))
+    assert page.text_content(".score-value") == "≥ 0.01234 (cut)"
+    assert 0.45 < float(opened(page.file, "#score=0.5").text_content(".score-value").split()[1]) < 0.55
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_a_rounded_cut_keeps_the_same_predictions(seed):
     rng = np.random.default_rng(seed)

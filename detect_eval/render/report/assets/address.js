@@ -6,18 +6,24 @@ const address = new (class {
   PAUSE_OF_A_GESTURE = 1000;
   state = {};
 
-  // `show` draws the state. `arrive` scrolls to it, which for a place that it has seen the browser does itself.
-  start(show, arrive) {
-    this.show = show;
+  // The page can `show` the state, `locate` its own scroll position, and `arrive` at one, or else at the state's section.
+  start(page) {
+    this.page = page;
     const read = () => {
       this.timer = this.gesture = clearTimeout(this.timer);
+      // The theme is no step, and so outlasts Back.
+      const { theme } = this.state;
       this.state = this.parse(location.hash);
-      show();
-      if (!history.state) arrive();
-      history.replaceState("seen", "");
+      if (theme && history.state) this.merge({ theme });
+      page.show();
+      page.arrive(history.state);
+      this.writeSoon();
     };
+    // The browser's own position would be in pixels, of a page whose parts change their heights.
+    history.scrollRestoration = "manual";
     addEventListener("popstate", read);
-    for (const end of ["change", "click", "keyup", "pointerup"]) addEventListener(end, () => this.write());
+    addEventListener("scroll", () => this.writeSoon());
+    for (const end of ["change", "click", "keyup", "pointerup", "beforeunload"]) addEventListener(end, () => this.write());
     read();
   }
 
@@ -35,17 +41,17 @@ const address = new (class {
     const goesOn = gesture && gesture === this.gesture && performance.now() - this.time < this.PAUSE_OF_A_GESTURE;
     Object.assign(this, { gesture, time: performance.now() });
     if (goesOn) return this.amend(changes);
-    this.write();
+    history.replaceState(this.page.locate(), "", this.url);
     this.merge(changes);
-    if (this.url !== location.href) history.pushState("seen", "", this.url);
-    this.show();
+    if (this.url !== location.href) history.pushState(history.state, "", this.url);
+    this.amend({});
   }
 
   // Changes the present step.
   amend(changes) {
     this.merge(changes);
-    this.timer ??= setTimeout(() => this.write(), this.WRITE_AFTER);
-    this.show();
+    this.writeSoon();
+    this.page.show();
   }
 
   // An empty value removes its key.
@@ -54,15 +60,19 @@ const address = new (class {
     this.state = Object.fromEntries(entries.map(([key, value]) => [key, String(value)]));
   }
 
+  writeSoon() {
+    this.timer ??= setTimeout(() => this.write(), this.WRITE_AFTER);
+  }
+
   write() {
-    if (this.timer) history.replaceState("seen", "", this.url);
+    if (this.timer) history.replaceState(this.page.locate(), "", this.url);
     this.timer = clearTimeout(this.timer);
   }
 })();
 
 const emptied = (...keys) => Object.fromEntries(keys.map((key) => [key, ""]));
 const NO_FILTER = emptied("class", "kind", "truth", "predicted", "search", "cards");
-const NO_IMAGE = emptied("image", "shape", "view", "among", "before", "all");
+const NO_IMAGE = emptied("image", "shape", "view", "among", "before", "own", "all");
 
 // Whether these differ from those that the same part was last drawn from.
 function differs(part, ...inputs) {

@@ -37,16 +37,27 @@ function pair(before, run, shape, why, place) {
   const [earlier, later] = [before, run].map((own) => new Scene(own.own, own.images[image.place]));
   const [box, was] = [later.boxes.get(shape), before.objectOf.get(run.ids[shape])];
   const side = (scene, own, name) => {
-    const { model } = scene.closeUp(box, own);
-    const outcome = own === undefined ? "no false alarm" : model.style(own) === "truth" ? "found" : model.outcome(own);
-    const words = [element("b", {}, name), outcome, own === undefined ? "" : model.measures(own)];
-    return element("span", {}, scene.svg, ...words.map((word) => element("span", { class: "note" }, word)));
+    const words = [element("b", {}, name), ...(own === undefined ? ["no false alarm"] : fate(scene, box, own))];
+    return element("span", {}, scene.closeUp(box, own).svg, ...words.map((word) => element("span", { class: "note" }, word)));
   };
   const names = run.baseline ? ["before", "after"] : [before.name, run.name];
   // The gate has its own reasons for an object.
-  const meaning = was === undefined || !run.baseline ? (run.own.cause(shape)[1] ?? before.own.cause(was)[1]) : "";
-  const reason = meaning && `${was === undefined ? "wrong" : "missed"}, as it ${meaning}`;
+  const [loser, own] = run.own.isError(shape) ? [run, shape] : [before, was];
+  const meaning = (was === undefined || !run.baseline) && loser.own.cause(own)[1];
+  const reason = meaning && `${was === undefined ? "wrong" : `missed by ${loser.name}`}, as it ${meaning}`;
   const caption = [element("b", {}, image.name), element("span", { class: "why" }, dotted(run.classes[run.label[shape]], reason, why))];
   const button = opener(place, side(earlier, was, names[0]), side(later, shape, names[1]));
   return element("figure", { class: "pair" }, button, element("figcaption", {}, ...caption));
+}
+
+// A shape's outcome and measures. An object has the score of the prediction that finds it, or that would but for the cut.
+function fate(scene, box, shape) {
+  const { model } = scene;
+  if (!model.isObject(shape)) return [model.outcome(shape), model.measures(shape)];
+  const isFound = model.style(shape) === "truth";
+  const finds = (other) => (isFound ? model.style(other) === "hit" && model.iou(other) === model.iou(shape) : model.style(other) === "weak");
+  const finder = [...scene.around(box, shape)].find(finds);
+  const isWeak = !isFound && finder !== undefined;
+  const fit = !isWeak && model.iou(shape) > 0 && `IoU ${iouText(model.iou(shape))}`;
+  return [isFound ? "found" : isWeak ? "under the cut" : model.outcome(shape), dotted(fit, model.scoreOf(finder))];
 }

@@ -7,13 +7,14 @@ const EXAMPLES_OF_A_FINDING = 3;
 const rankOf = (run, shape) => (run.baseline && run.news.get(shape)?.rank) ?? Number.MAX_SAFE_INTEGER;
 
 // Each image with the shapes that the filter leaves. What a gate lists comes first, and then the worst.
-function worstFirst(model, filter) {
+function worstFirst(model, filter, disputed = null) {
   const entries = model.run.images.map((image) => {
     const shapes = image.shapes.filter(filter.has).sort((one, other) => rankOf(model.run, one) - rankOf(model.run, other));
     const errors = shapes.filter((shape) => filter.picks || model.isError(shape)).length;
-    return { image, shapes, errors, rank: rankOf(model.run, shapes[0]) };
+    const disputes = shapes.filter((shape) => disputed?.has(model.run.ids[shape])).length;
+    return { image, shapes, errors, disputes, rank: rankOf(model.run, shapes[0]) };
   });
-  return entries.sort((one, other) => one.rank - other.rank || other.errors - one.errors);
+  return entries.sort((one, other) => one.rank - other.rank || other.disputes - one.disputes || other.errors - one.errors);
 }
 
 // A list shows as many as the state has under this key, and its button asks for more.
@@ -52,15 +53,15 @@ class Gallery {
   // In a comparison, `ordering` is one run whichever is shown, so that no card moves.
   show(model, ordering, state) {
     const [filter, search] = [new Filter(model, state), (state.search ?? "").trim().toLowerCase()];
-    if (!differs(this, model, ordering, filter.key, search, this.paging.most, model.run.news)) return;
-    this.images = worstFirst(ordering, new Filter(ordering, state))
+    if (!differs(this, model, ordering, state.order, filter.key, search, this.paging.most, model.run.news)) return;
+    this.images = worstFirst(ordering, new Filter(ordering, state), state.order ? null : model.run.disputed)
       .map(({ image }) => model.run.images[image.place])
       .filter((image) => image.name.toLowerCase().includes(search) && (!filter.isOn || image.shapes.some(filter.has)));
     this.paging.show(this.images, (image) => this.card(model, image, filter));
 
     const cell = this.section.querySelector(".cell");
     cell.hidden = !state.truth;
-    cell.querySelector("b").textContent = `${state.truth} as ${state.predicted}`;
+    cell.querySelector("b").textContent = [state.truth, state.predicted].join(" as ");
     const shown = countText(this.paging.list.children.length);
     const said = this.images.length
       ? `${shown} of ${counted(this.images.length, filter.isOn || search ? "matching image" : "image")}`
@@ -104,16 +105,17 @@ class Gallery {
 function illustrate(finding, run, shown) {
   const [link, box] = [finding.querySelector("a"), finding.querySelector(".examples")];
   const state = address.parse(link.hash);
+  const model = run.at((box.settings = state));
   // The suspects come first, as the sentence names them.
   const suspects = [...finding.closest(".run").querySelectorAll(`[data-shows="${state.kind}"]`)].map(({ hash }) => address.parse(hash).shape);
-  const worst = worstFirst(run.own, new Filter(run.own, state)).flatMap(({ shapes }) => shapes.slice(0, 1));
+  const worst = worstFirst(model, new Filter(model, state)).flatMap(({ shapes }) => shapes.slice(0, 1));
   const shapes = [...suspects.map((key) => run.objects + Number(key.slice(1))), ...worst];
   const examples = [...Map.groupBy(shapes, (shape) => run.imageOf(shape)).values()].map(([first]) => first);
   examples.sort((one, other) => shown.has(one) - shown.has(other));
   box.places = examples.map((shape) => placeOf(run, shape, box.dataset.list));
   link.hidden = !worst.length;
   examples.slice(0, EXAMPLES_OF_A_FINDING).forEach((shape, turn) => {
-    const scene = new Scene(run.own, run.imageOf(shape));
+    const scene = new Scene(model, run.imageOf(shape));
     shown.add(shape);
     const button = opener(box.places[turn], scene.closeUp(scene.boxes.get(shape), shape).svg);
     box.append(element("figure", {}, button, element("figcaption", { class: "note" }, scene.image.name)));

@@ -33,6 +33,9 @@ class Run {
     Object.assign(this, data, { name, objects: data.ids.length, objectOf: new Map(data.ids.map((id, shape) => [id, shape])) });
     this.images.forEach((image, place) => (image.place = place));
     this.own = this.last = new Model(this, data.ownTau, data.ownScore);
+    data.baseline?.images.forEach(({ shapes, paths }, place) => {
+      data.baseline.images[place].paths = this.images[place].paths.slice(0, shapes.length - paths.length).concat(paths);
+    });
     this.setAgainst(data.baseline && new Run("baseline", data.baseline), data.changes ?? {});
   }
 
@@ -151,11 +154,18 @@ class Model {
     return [this.tag(shape, this.outcome(shape)), this.cause(shape)[0]].filter(Boolean).join(": ");
   }
 
+  iou(shape) {
+    return this.states[this.run.label.length + shape];
+  }
+
+  scoreOf(shape) {
+    const score = this.run.score?.[shape - this.run.objects];
+    return score === undefined ? "" : `score ${scoreText(score)}`;
+  }
+
   measures(shape) {
-    const { objects, label, closest, score } = this.run;
-    const [iou, prediction] = [this.states[label.length + shape], shape - objects];
-    const fit = iou || !closest?.[prediction] ? `IoU ${iouText(iou)}` : `no pair; IoU ${iouText(closest[prediction])} at best`;
-    return dotted(fit, score && prediction >= 0 && `score ${scoreText(score[prediction])}`);
+    const [iou, closest] = [this.iou(shape), this.run.closest?.[shape - this.run.objects]];
+    return dotted(iou || !closest ? `IoU ${iouText(iou)}` : `no pair; IoU ${iouText(closest)} at best`, this.scoreOf(shape));
   }
 
   describe(shape) {

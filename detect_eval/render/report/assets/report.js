@@ -1,6 +1,6 @@
 // Draws the page from the state, and turns its controls and links into changes of the state.
 
-const inView = (selector) => [...document.querySelectorAll(selector)].filter((part) => !part.closest("[hidden]"));
+const unhidden = (selector) => [...document.querySelectorAll(selector)].filter((part) => !part.closest("[hidden]"));
 const referenceControl = document.querySelector("[data-state=reference]");
 
 // One run's part of the page. What takes time is made when it is first shown.
@@ -26,8 +26,7 @@ class Article {
       for (const curves of part.querySelectorAll("[data-section=curves]")) showCurves(curves, model, state.class);
     }
     for (const table of this.tables) table.show(state, model);
-    const ordering = referenceControl ? (articleCalled(state.order) ?? articles[0]).run : run;
-    this.gallery?.show(model, ordering.at(state), state);
+    this.gallery?.show(model, (referenceControl ? (articleCalled(state.order) ?? articles[0]).run : run).at(state), state);
   }
 
   showSliders(model) {
@@ -65,7 +64,7 @@ const page = {
     this.article = articleCalled(address.state.run) ?? articles[0];
     if (state.theme) document.documentElement.dataset.theme = state.theme;
     else delete document.documentElement.dataset.theme;
-    const values = { ...state, run: this.article?.name, order: (articleCalled(state.order) ?? articles[0])?.name };
+    const values = { ...state, run: this.article?.name, order: articleCalled(state.order)?.name };
     if (referenceControl) {
       const offered = [...referenceControl.options];
       values.reference = (offered.find(({ value }) => value === state.reference) ?? offered.find((own) => own.defaultSelected)).value;
@@ -76,10 +75,10 @@ const page = {
     }
     this.article?.show(state);
     for (const list of this.lists) list.show();
-    const among = inView("[data-list]").find(({ dataset }) => dataset.list === state.among);
+    const among = state.among && unhidden("[data-list]").find(({ dataset }) => dataset.list === state.among);
     const linked = among && (among.places ?? [...among.querySelectorAll("a")].map(({ hash }) => address.parse(hash)));
-    zoom.show(this.article?.run, state, linked ?? this.article?.gallery?.images.map(({ name }) => ({ image: name })));
-    if (differs(this.notice, state.run, state.image)) this.say(this.lacking(state));
+    zoom.show(this.article?.run, state, linked || this.article?.gallery?.images.map(({ name }) => ({ image: name })), among?.settings);
+    if (differs(this.notice, state.run, state.image, state.iou, state.score)) this.say(this.lacking(state));
   },
 
   arrange(reference) {
@@ -88,14 +87,19 @@ const page = {
     if (reference !== undefined && differs(referenceControl, reference)) {
       setAgainstReference(articles.map(({ run }) => run), articleCalled(reference).run);
     }
-    this.lists = inView("[data-news]").map((list) => (list.changes ??= new ChangeList(list, articleCalled(list.dataset.run).run)));
+    this.lists = unhidden("[data-news]").map((list) => (list.changes ??= new ChangeList(list, articleCalled(list.dataset.run).run)));
     const item = ({ dataset }) => element("li", {}, element("a", { href: `#at=${encodeURIComponent(dataset.section)}` }, dataset.title));
-    document.getElementById("contents").replaceChildren(...inView("[data-title]").map(item));
+    document.getElementById("contents").replaceChildren(...unhidden("[data-title]").map(item));
   },
 
-  lacking({ run, image }) {
+  lacking({ run, image, iou, score }) {
     if (run && !articleCalled(run)) return `This report has no run called “${run}”.`;
-    return image && !zoom.image ? `This file holds no image called “${image}”. A large set has only some of its images here.` : "";
+    if (image && !zoom.image) return `This file holds no image called “${image}”. A large set has only some of its images here.`;
+    const own = this.article?.run;
+    const model = own?.at({ iou, score });
+    const hasTau = !iou || own?.taus[model.tau] === Number(iou);
+    const hasScore = !own?.score || !Number.isFinite(Number(score)) || own.scores[model.score].value === Number(score);
+    return own && !(hasTau && hasScore) ? `The sliders have no such stop, and stand at the nearest: ${model.settings}.` : "";
   },
 
   say(text) {
@@ -103,19 +107,27 @@ const page = {
     this.notice.textContent = text;
   },
 
-  // To the section that the state names, or else to the one that its filter or its sliders are about.
-  arrive() {
+  locate() {
+    const section = sectionInView();
+    return { name: section?.dataset.section, top: section?.getBoundingClientRect().top, scrollY };
+  },
+
+  // Without a known place: the section that the state names, or else the one that its filter or its sliders are about.
+  arrive(place) {
     const { state } = address;
     const isAbout = (keys) => keys.some((key) => state[key]);
     const name = state.at ?? (isAbout(["image", ...Object.keys(NO_FILTER)]) ? "gallery" : isAbout(["iou", "score"]) && "explore");
-    const section = sectionCalled(name);
+    const section = sectionCalled(place ? place.name : name);
+    const frame = section?.getBoundingClientRect();
+    if (place && !section) return scrollTo(0, place.scrollY);
+    if (place && place.top + frame.height > innerHeight / 3) return scrollBy(0, frame.top - place.top);
     section?.scrollIntoView();
     if (!zoom.image) section?.focus({ preventScroll: true });
   },
 };
 
-const sectionCalled = (name) => inView("[data-section]").find(({ dataset }) => dataset.section === name);
-const sectionInView = () => scrollY ? inView("[data-section]").findLast((part) => part.getBoundingClientRect().top < innerHeight / 2) : undefined;
+const sectionCalled = (name) => unhidden("[data-section]").find(({ dataset }) => dataset.section === name);
+const sectionInView = () => scrollY ? unhidden("[data-section]").findLast((part) => part.getBoundingClientRect().top < innerHeight / 2) : undefined;
 
 // A change by a control. The page stays where it is, and the address says where that is.
 function adjust(changes, gesture) {
@@ -125,23 +137,22 @@ function adjust(changes, gesture) {
 
 // Only in a comparison does the rest of the state mean anything in another run.
 function changeRun(run) {
-  const from = sectionInView();
-  const top = from?.getBoundingClientRect().top;
-  const staysPut = referenceControl && from?.closest(".run");
-  address.go({ ...(referenceControl ? {} : { ...NO_FILTER, iou: "", score: "" }), run, at: staysPut ? from.dataset.section : "summary" });
-  const to = sectionCalled(address.state.at) ?? sectionCalled("summary");
-  if (staysPut) scrollBy(0, to.getBoundingClientRect().top - top);
-  else to.scrollIntoView();
+  const place = referenceControl && sectionInView()?.closest(".run") ? page.locate() : null;
+  address.go({ ...(referenceControl ? {} : { ...NO_FILTER, iou: "", score: "" }), run, at: place?.name ?? "summary" });
+  if (place) page.arrive(place);
+  else sectionCalled("summary").scrollIntoView();
 }
 
 function follow(link) {
   const changes = address.parse(link.hash);
   const isOfOtherImages = !referenceControl && changes.run && changes.run !== page.article.name;
   const filters = isOfOtherImages || Object.keys(NO_FILTER).some((key) => key in changes);
+  const slides = ["iou", "score"].some((key) => key in changes && changes[key] !== (address.state[key] ?? ""));
   link.closest(":popover-open")?.hidePopover();
   const at = changes.at ?? sectionInView()?.dataset.section;
   address.go({ ...NO_IMAGE, ...(filters && NO_FILTER), ...(isOfOtherImages && { iou: "", score: "" }), ...changes, at });
   if (changes.at) page.arrive();
+  if (slides) page.say(`The sliders now stand where the gate counted: ${page.article.run.at(address.state).settings}.`);
 }
 
 async function copyLink() {
@@ -188,4 +199,4 @@ document.addEventListener("focusin", ({ target }) => {
   if (target.matches("main :focus-visible:not([data-section], .sliders *)")) target.scrollIntoView({ block: "nearest", inline: "nearest" });
 });
 
-address.start(() => page.show(), () => page.arrive());
+address.start(page);

@@ -21,8 +21,8 @@ const zoom = new (class {
     });
   }
 
-  // `places` are its neighbours. Those that a fixed part of the page lists are shown as they were counted there.
-  show(run, state, places) {
+  // `places` are its neighbours. Those that a fixed part of the page lists are shown at its `settings`, not the sliders'.
+  show(run, state, places, settings = {}) {
     this.image = run?.image(state.image);
     if (!this.image) {
       this.inputs = null;
@@ -30,7 +30,7 @@ const zoom = new (class {
       return this.dialog.close();
     }
     const shown = (state.before && run.before) || run;
-    const model = state.among ? shown.own : shown.at(state);
+    const model = shown.at(state.among || state.own ? settings : state);
     const image = shown.images[this.image.place];
     const filter = new Filter(model, state.among || state.all ? {} : shown === run ? state : { class: state.class });
     const shapeIn = (own) => own.images[image.place].shapes.find((shape) => own.key(shape) === state.shape);
@@ -116,7 +116,8 @@ const zoom = new (class {
     else if (key === "+" || key === "=") stage.scale(1.5);
     else if (key === "-") stage.scale(1 / 1.5);
     else if (key === "0") stage.ask([0, 0, ...this.image.size]);
-    else if (key.toLowerCase() === "b" && this.run.before) address.amend({ before: state.before ? "" : "1" });
+    // A baseline cannot follow the sliders, so what is set against it leaves them too.
+    else if (key.toLowerCase() === "b" && this.run.before) address.amend({ before: !state.before && 1, own: this.run.baseline && 1 });
     else if (key.toLowerCase() === "r" && this.run.disputed) {
       const shape = state.shape?.startsWith("o") ? state.shape : "";
       address.amend({ run: nextRun(withShift), before: "", shape, view: stage.view });
