@@ -58,7 +58,6 @@ def test_each_loss_and_new_false_alarm_is_shown_before_and_after(failed):
         "IoU 0.900",
         "after",
         "missed",
-        "",
     ]
     assert sides(new.last) == [[], [("alarm chosen", [6000, 1000, 7000, 2000])]]
     assert new.last.locator(".why").text_content() == "dog.v2 · wrong, as it is near no object of its class"
@@ -89,7 +88,7 @@ def test_what_fell_under_the_cut_is_drawn(failed):
         "cat · prediction fell under the cut",
         ("weak", [0, 1000, 950, 2000]),
     )
-    notes = ["before", "found", "IoU 1.000 · score 0.9", "after", "under the cut", "score 0.3"]
+    notes = ["before", "found", "IoU 1.000", "score 0.9", "after", "under the cut", "score 0.3"]
     assert pair.locator(".note").all_text_contents() == notes
 
 

@@ -53,11 +53,11 @@ function pair(before, run, shape, why, place) {
 // A shape's outcome and measures. An object has the score of the prediction that finds it, or that would but for the cut.
 function fate(scene, box, shape) {
   const { model } = scene;
-  if (!model.isObject(shape)) return [model.outcome(shape), model.measures(shape)];
+  if (!model.isObject(shape)) return [model.outcome(shape), ...model.measures(shape).split(" · ")];
   const isFound = model.style(shape) === "truth";
   const finds = (other) => (isFound ? model.style(other) === "hit" && model.iou(other) === model.iou(shape) : model.style(other) === "weak");
   const finder = [...scene.around(box, shape)].find(finds);
   const isWeak = !isFound && finder !== undefined;
   const fit = !isWeak && model.iou(shape) > 0 && `IoU ${iouText(model.iou(shape))}`;
-  return [isFound ? "found" : isWeak ? "under the cut" : model.outcome(shape), dotted(fit, model.scoreOf(finder))];
+  return [isFound ? "found" : isWeak ? "under the cut" : model.outcome(shape), fit, model.scoreOf(finder)].filter(Boolean);
 }
