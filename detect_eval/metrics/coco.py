@@ -113,12 +113,11 @@ def _statistic(run: Evaluated, of_classes: str) -> Statistic:
     counts, labels = matches.counts(params, 0), len(curves.objects[0])
     ranked = ranking_of(curves, run.paired.predictions.image[rows], truth.image[counts], truth.label[counts])
     by_class_figure = params.figures.get(of_classes.replace(EVERY_CLASS, ""))
-    is_by_class = by_class_figure is not None
     levels = list(map(params.levels_of, params.figures.values()))
 
     def statistic(resamples: Draws) -> dict[str, Any]:
         means = np.full((len(resamples), len(levels)), np.nan)
-        by_class = np.full((len(resamples), labels * is_by_class), np.nan)
+        by_class = np.full((len(resamples), labels if by_class_figure else 0), np.nan)
         for place, precision in enumerate(precisions(curves, ranked, resamples)):
             has_objects = precision[0, 0] > -1
             if has_objects.any():
@@ -127,7 +126,7 @@ def _statistic(run: Evaluated, of_classes: str) -> Statistic:
             if by_class_figure:
                 own = precision[params.levels_of(by_class_figure)].mean(axis=(0, 1))
                 by_class[place, curves.classes] = np.where(has_objects, own, np.nan)
-        return dict(zip(params.figures, means.T, strict=True)) | ({of_classes: by_class} if is_by_class else {})
+        return dict(zip(params.figures, means.T, strict=True)) | ({of_classes: by_class} if by_class_figure else {})
 
     return statistic
 

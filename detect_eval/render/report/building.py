@@ -34,5 +34,5 @@ def gates_html(gates: Mapping[str, Gated]) -> str:
         page = Page([{name: run} for name, run in runs.items()])
         views = {name: gate_view(gates[name], run, page.links[name]) for name, run in runs.items()}
         return page.html(
-            "Gate", gates=views, all_gates=None if len(gates) == len(runs) == 1 else gates_table(gates, runs)
+            "Gate", gates=views, all_gates=None if len(gates) == len(runs) == 1 else gates_table(gates, page.links)
         )

@@ -8,7 +8,6 @@ import numpy as np
 from detect_eval.arrays import Ints
 from detect_eval.data import ragged
 from detect_eval.data.ordering import grouped
-from detect_eval.data.paths import without_roots
 from detect_eval.render.report.run import Run
 from detect_eval.render.report.scenes import MOST_IMAGES
 
@@ -18,7 +17,7 @@ _EXAMPLES, _FIRST_OF_THE_LEADING, _FIRST_OF_THE_WORST = 3, 100, 24
 def by_priority(run: Run, cells: Sequence[int]) -> list[int]:
     """Every image. Examples of all that the page leads to come first, those of these confusion cells too."""
     worst_first = run.worst_first.tolist()
-    called = {name: image for image, name in enumerate(without_roots(run.shown.paired.truth.images.names))}
+    called = {name: image for image, name in enumerate(run.image_names)}
     examples = [
         *run.leading_images[:_FIRST_OF_THE_LEADING],
         *worst_first[:_EXAMPLES],

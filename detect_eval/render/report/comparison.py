@@ -79,7 +79,7 @@ def comparison_view(compared: Compared, runs: Mapping[str, Run], links: Mapping[
     return ComparisonView(
         standings.lead.sentence,
         [compared.shareable(text) for text in standings.warnings if not text.endswith(of_runs)],
-        Table(ranking_table(compared), ranking_column(compared), [links[name].to("summary") for name in runs]),
+        Table(ranking_table(compared), ranking_column(compared), [links[name].to_run() for name in runs]),
         runs_charts(runs),
         reference,
         standings.settings["resamples"],

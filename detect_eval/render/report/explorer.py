@@ -9,7 +9,6 @@ import numpy as np
 from detect_eval import progress
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
-from detect_eval.data.paths import without_roots
 from detect_eval.data.table import NO_CLASS
 from detect_eval.matching.error_kinds import ALARM, MISS, ErrorClassifier
 from detect_eval.matching.matcher import Matcher
@@ -109,8 +108,7 @@ class Explorer:
 
     @cached_property
     def _called(self) -> dict[str, int]:
-        names = without_roots(self.run.shown.paired.truth.images.names)
-        return {names[image]: place for place, image in enumerate(self._chosen.tolist())}
+        return {self.run.image_names[image]: place for place, image in enumerate(self._chosen.tolist())}
 
     def _suspect(self, suspect: Report) -> tuple[str, str] | None:
         predictions, image = self._predictions, self._called.get(suspect["image"], -1)
@@ -163,11 +161,10 @@ def explorers(runs: Sequence[Run], cells: Sequence[Sequence[int]], album: Album)
     for place in sorted(range(len(runs)), key=lambda place: (runs[place].shown.paired.in_pixels, -place)):
         ids = runs[place].image_ids
         owner[ids], own_image[ids] = place, np.arange(len(ids))
-    names = [without_roots(run.shown.paired.truth.images.names) for run in runs]
 
     def source(image: int) -> Source:
-        shown, own = runs[owner[image]].shown, own_image.item(image)
-        return Source(names[owner[image]][own], shown.paired.truth.images, shown.photos, own)
+        run, own = runs[owner[image]], own_image.item(image)
+        return Source(run.image_names[own], run.shown.paired.truth.images, run.shown.photos, own)
 
     sizes = np.ones((len(wanted), 2))
     for run in (run for run in runs if run.shown.paired.in_pixels):

@@ -22,7 +22,7 @@ from detect_eval.gating.tolerances import LOST
 from detect_eval.metrics.metric import matched
 from detect_eval.render.gating import report as said
 from detect_eval.render.report.choice import examples_among, in_turns
-from detect_eval.render.report.links import Links, address
+from detect_eval.render.report.links import Links
 from detect_eval.render.report.run import Card, News, Run, run_of
 from detect_eval.render.report.table import MOST_ROWS, Table
 from detect_eval.render.tables import Listing
@@ -54,11 +54,10 @@ class GateView:
 def gate_run(gated: Gated, evaluation: Evaluation) -> Run:
     # A gate judges these very images, so how far others might differ is beside its point.
     run = run_of(gated.compared or evaluation, needs_counts=True, with_intervals=False)
-    if not run.is_explorable:
-        return run
     if gated.changes is not None:
         run = replace(run, changes=gated.changes, news=_news(gated.judgement, gated.changes))
-    cards = [_failure(check, run) for check in _failed(gated.judgement)[:_MOST_WITH_EXAMPLES]]
+    run = replace(run, failures=[_failure(check, run) for check in _failed(gated.judgement)[:MOST_ROWS]])
+    cards = run.failures[:_MOST_WITH_EXAMPLES]
     examples = in_turns(examples_among(_images_of(card, run)) for card in cards if card.kind)
     changed = {news.kind: list(dict.fromkeys(run.image[news.rows].tolist())) for news in run.news}
     # After the first few, gains and what only loosened must not crowd out what is lost or new.
@@ -74,20 +73,20 @@ def gate_view(gated: Gated, run: Run, links: Links) -> GateView:
         said.verdict(gate),
         TONES[gate.status],
         [run.rounded(remark) for remark in (*gate.not_judged, *warnings, gate.advice) if remark],
-        [_failure(check, run) for check in _failed(gate)[:_MOST_CARDS]],
+        run.failures[:_MOST_CARDS],
         _checks(gate, run, links),
         {news.kind: _listed(news, links) for news in run.news},
         Table(said.truth_table(gate.changed_truth)) if gate.changed_truth else None,
     )
 
 
-def gates_table(gates: Mapping[str, Gated], shown: Mapping[str, Run]) -> Table:
+def gates_table(gates: Mapping[str, Gated], links: Mapping[str, Links]) -> Table:
     """Every gate, also those that passed and those that have no run to show."""
     judged = {name: gates[name].shareable for name in worst_first(gates)}
     rows = [[name, " ".join([f"{said.verdict(gate)}.", *gate.not_judged])] for name, gate in judged.items()]
     return Table(
         Listing("", [["Gate", "Verdict"], *rows], 2),
-        links=[address({"run": name, "at": "summary"}) * (name in shown) for name in judged],
+        links=[links[name].to_run() if name in links else "" for name in judged],
         tones=[TONES[gate.status] for gate in judged.values()],
     )
 
@@ -185,7 +184,7 @@ def _checks(gate: Judgement, run: Run, links: Links) -> Table:
     tones = {said.STATUS_WORDS[status]: tone for status, tone in TONES.items()}
     (_, *header), *rows = said.check_table(gate).rows
     rows.sort(key=lambda row: [*tones, row[0]].index(row[0]))
-    cards = {said.rule_for_one(check): _failure(check, run) for check in _failed(gate)[:MOST_ROWS]}
+    cards = dict(zip(map(said.rule_for_one, _failed(gate)), run.failures, strict=False))
     leading = {rule: links.to_failure(card) for rule, card in cards.items() if card.of_class in links.classes}
     return Table(
         Listing("Checks", [["Status", *header], *rows], 4),

@@ -26,8 +26,8 @@ class Links:
     rows: Mapping[int, tuple[str, str]] = field(default_factory=dict)
     suspects: Sequence[tuple[str, str] | None] = ()
 
-    def to(self, section: str) -> str:
-        return address({"run": self.run, "at": section})
+    def to_run(self) -> str:
+        return address({"run": self.run, "at": "summary"})
 
     def to_gallery(self, kind: str = "", of_class: str = "") -> str:
         return address({"run": self.run, "class": of_class, "kind": kind, "at": "gallery"})

@@ -11,6 +11,7 @@ from detect_eval.analysis.changes import Change, Changes
 from detect_eval.analysis.located import Listed
 from detect_eval.arrays import Bools, Ints
 from detect_eval.data.cut import Cut
+from detect_eval.data.paths import without_roots
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.evaluation.report import report_of
 from detect_eval.metrics.confusion import cells_of
@@ -56,6 +57,7 @@ class Run:
     object_ids: Ints
     cut: str = ""  # in words
     findings: Sequence[Card] = ()
+    failures: Sequence[Card] = ()  # of a gate
     leading_images: Sequence[int] = ()  # those that a gate or a comparison wants embedded, the most wanted first
     changes: Changes | None = None
     news: Sequence[News] = ()
@@ -80,6 +82,10 @@ class Run:
     @cached_property
     def labels(self) -> dict[str, int]:
         return {ref.text: label for label, ref in enumerate(self.shown.paired.truth.classes)}
+
+    @cached_property
+    def image_names(self) -> list[str]:
+        return without_roots(self.shown.paired.truth.images.names)
 
     @cached_property
     def worst_first(self) -> Ints:

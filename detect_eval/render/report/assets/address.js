@@ -72,6 +72,7 @@ const address = new (class {
 
 const emptied = (...keys) => Object.fromEntries(keys.map((key) => [key, ""]));
 const NO_FILTER = emptied("class", "kind", "truth", "predicted", "search", "cards");
+const NO_SLIDERS = emptied("iou", "score");
 const NO_IMAGE = emptied("image", "shape", "view", "among", "before", "own", "all");
 
 // Whether these differ from those that the same part was last drawn from.

@@ -116,7 +116,7 @@ const page = {
   arrive(place) {
     const { state } = address;
     const isAbout = (keys) => keys.some((key) => state[key]);
-    const name = state.at ?? (isAbout(["image", ...Object.keys(NO_FILTER)]) ? "gallery" : isAbout(["iou", "score"]) && "explore");
+    const name = state.at ?? (isAbout(["image", ...Object.keys(NO_FILTER)]) ? "gallery" : isAbout(Object.keys(NO_SLIDERS)) && "explore");
     const section = sectionCalled(place ? place.name : name);
     const frame = section?.getBoundingClientRect();
     if (place && !section) return scrollTo(0, place.scrollY);
@@ -128,17 +128,18 @@ const page = {
 
 const sectionCalled = (name) => unhidden("[data-section]").find(({ dataset }) => dataset.section === name);
 const sectionInView = () => scrollY ? unhidden("[data-section]").findLast((part) => part.getBoundingClientRect().top < innerHeight / 2) : undefined;
+const sectionName = () => sectionInView()?.dataset.section;
 
 // A change by a control. The page stays where it is, and the address says where that is.
 function adjust(changes, gesture) {
   page.article?.gallery?.hold();
-  address.go({ ...changes, at: sectionInView()?.dataset.section }, gesture);
+  address.go({ ...changes, at: sectionName() }, gesture);
 }
 
 // Only in a comparison does the rest of the state mean anything in another run.
 function changeRun(run) {
   const place = referenceControl && sectionInView()?.closest(".run") ? page.locate() : null;
-  address.go({ ...(referenceControl ? {} : { ...NO_FILTER, iou: "", score: "" }), run, at: place?.name ?? "summary" });
+  address.go({ ...(referenceControl ? {} : { ...NO_FILTER, ...NO_SLIDERS }), run, at: place?.name ?? "summary" });
   if (place) page.arrive(place);
   else sectionCalled("summary").scrollIntoView();
 }
@@ -147,16 +148,16 @@ function follow(link) {
   const changes = address.parse(link.hash);
   const isOfOtherImages = !referenceControl && changes.run && changes.run !== page.article.name;
   const filters = isOfOtherImages || Object.keys(NO_FILTER).some((key) => key in changes);
-  const slides = ["iou", "score"].some((key) => key in changes && changes[key] !== (address.state[key] ?? ""));
+  const slides = Object.keys(NO_SLIDERS).some((key) => key in changes && changes[key] !== (address.state[key] ?? ""));
   link.closest(":popover-open")?.hidePopover();
-  const at = changes.at ?? sectionInView()?.dataset.section;
-  address.go({ ...NO_IMAGE, ...(filters && NO_FILTER), ...(isOfOtherImages && { iou: "", score: "" }), ...changes, at });
+  const at = changes.at ?? sectionName();
+  address.go({ ...NO_IMAGE, ...(filters && NO_FILTER), ...(isOfOtherImages && NO_SLIDERS), ...changes, at });
   if (changes.at) page.arrive();
   if (slides) page.say(`The sliders now stand where the gate counted: ${page.article.run.at(address.state).settings}.`);
 }
 
 async function copyLink() {
-  address.amend({ at: sectionInView()?.dataset.section });
+  address.amend({ at: sectionName() });
   try {
     await navigator.clipboard.writeText(address.url);
     page.say("The link is copied. Whoever opens it needs this file at the same address, or can put the part from # after their own.");
@@ -166,7 +167,7 @@ async function copyLink() {
 }
 
 const ACTIONS = {
-  reset: () => adjust({ iou: "", score: "" }),
+  reset: () => adjust(NO_SLIDERS),
   copy: copyLink,
   theme: () => address.amend({ theme: getComputedStyle(document.documentElement).colorScheme === "dark" ? "light" : "dark" }),
   dropCell: () => {

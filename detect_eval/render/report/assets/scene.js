@@ -145,7 +145,7 @@ class Scene {
 // Opens the large view, at this place in the address's terms.
 function opener(place, ...pictures) {
   const button = element("button", { type: "button" }, ...pictures);
-  button.addEventListener("click", () => address.go({ ...NO_IMAGE, ...place, at: sectionInView()?.dataset.section }));
+  button.addEventListener("click", () => address.go({ ...NO_IMAGE, ...place, at: sectionName() }));
   return button;
 }
 
