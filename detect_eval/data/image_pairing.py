@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from detect_eval.arrays import Bools, Ints
+from detect_eval.arrays import Bools, Floats, Ints, no_numbers
 from detect_eval.data.image_doubts import doubted_frames, doubted_gaps, doubted_split, doubted_strays
 from detect_eval.data.image_finding import Found, find_images, keys_of_images
 from detect_eval.data.paths import STANDARD_INPUT, stem_of_file
 from detect_eval.data.refs import AMBIGUOUS, UNKNOWN, Ref, Refs
+from detect_eval.data.seconds import seconds_of
 from detect_eval.data.settings import Settings
 from detect_eval.data.table import IN_MEMORY, Images, Table
 from detect_eval.errors import InputError, counted, examples, option, quote
@@ -41,6 +42,7 @@ class ImagePairing:
     images: Images  # sorted by name
     of_truth: Places  # or SKIPPED
     of_predictions: Places  # or SKIPPED
+    seconds: Floats  # that the detector took for each, or NaN
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # on how the predictions were read
     doubts: tuple[str, ...] = ()
@@ -48,7 +50,7 @@ class ImagePairing:
     @staticmethod
     def of_one_list(images: Images) -> "ImagePairing":
         places = Places(images.refs, np.arange(len(images)))
-        return ImagePairing(images, places, places)
+        return ImagePairing(images, places, places, no_numbers(len(images)))
 
 
 def pair_images(truth: Table, predictions: Table, settings: Settings) -> ImagePairing:
@@ -88,7 +90,9 @@ def pair_images(truth: Table, predictions: Table, settings: Settings) -> ImagePa
         notes += (f"no record of {counted(int((~is_run).sum()), 'image')}, left out",)
     rank[order] = np.arange(len(order))
     sides = Places(truth.images.refs, rank[: len(truth.images)]), Places(refs, np.where(paired, rank[found], SKIPPED))
-    return ImagePairing(listed.take(order), *sides, tuple(warnings), notes, doubts)
+    seconds, (given, doubted) = np.full(len(listed), np.nan), seconds_of(predictions)
+    seconds[found[paired]] = given[paired]
+    return ImagePairing(listed.take(order), *sides, seconds[order], tuple(warnings), notes, (*doubts, *doubted))
 
 
 def _by_name(refs: Refs) -> Ints:

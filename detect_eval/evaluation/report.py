@@ -10,7 +10,6 @@ from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.evaluation.shape_checks import mix_ups, shape_faults, shape_warnings
 from detect_eval.kernels.threads import alongside
 from detect_eval.matching.backend import Rows
-from detect_eval.metrics.cut import CUT
 from detect_eval.metrics.metric import once
 from detect_eval.metrics.registry import METRICS
 from detect_eval.metrics.section import FORMAT_VERSION
@@ -46,8 +45,7 @@ def figures_in_json(run: Evaluation) -> dict[str, Any]:
 
 
 def left_out(run: Evaluation) -> dict[str, str]:
-    reasons = {name: metric.why_left_out(run) for name, metric in METRICS.items() if metric.by_default}
-    del reasons[CUT.name]  # without a cut, the top level has the same figures
+    reasons = {name: own.why_left_out(run) for name, own in METRICS.items() if own.by_default and own.is_expected}
     return {name: reason for name, reason in reasons.items() if reason and not run.options.metrics}
 
 

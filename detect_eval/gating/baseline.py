@@ -11,10 +11,12 @@ from detect_eval.data.cut import AUTO, NO_CUT, Cut
 from detect_eval.data.settings import Settings
 from detect_eval.errors import option, quote
 from detect_eval.metrics.cut import AT_THE_CUT
+from detect_eval.metrics.speed import SPEED
 
 BASELINE_VERSION = 2
 KIND = "detect-eval baseline"
 STORED_DIGITS = 6
+TIMES = f"{SPEED.name}."  # how the figures begin that differ from run to run, and from machine to machine
 
 # The words of the file, each list in the order of neither, right and wrong.
 OBJECT_OUTCOMES = ("ignored", "found", "missed")

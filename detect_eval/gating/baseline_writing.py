@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from detect_eval.gating.baseline import (
     OBJECT_OUTCOMES,
     PREDICTION_OUTCOMES,
     STORED_DIGITS,
+    TIMES,
     Baseline,
     Noise,
     Steady,
@@ -61,6 +63,10 @@ def baseline_text(baseline: Baseline, steady: Steady | None = None) -> str:
  ]
 }}
 """
+
+
+def without_times(text: bytes) -> bytes:
+    return re.sub(rf'\n  "{re.escape(TIMES)}.*'.encode(), b"", text, count=1)
 
 
 def _noise(noise: Noise) -> str:
@@ -187,7 +193,8 @@ def _figures(baseline: Baseline) -> list[str]:
     by_class: dict[str, list[str]] = defaultdict(list)
     for name in sorted(figures.keys() - set(headlines)):
         section, of_a_class, rest = name.partition("classes.")
-        by_class[f"\0{section}" if of_a_class and prefix not in ("", section) else rest.partition(".")[0]].append(name)
+        line = f"\0{section}" if of_a_class and prefix not in ("", section) else rest.partition(".")[0]
+        by_class[f"\0{TIMES}" if name.startswith(TIMES) else line].append(name)
     by_class[""][:0] = headlines
     lines = (by_class[label] for label in sorted(by_class))
     return [", ".join(f"{_text(name)}: {_figure(figures[name])}" for name in names) for names in lines]

@@ -1,5 +1,6 @@
 """Makes the baseline of one run or of several, and writes it."""
 
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -10,9 +11,9 @@ from detect_eval.data.cut import NO_CUT, Cut
 from detect_eval.disk import write_atomically
 from detect_eval.errors import counted
 from detect_eval.evaluation.evaluation import Evaluation
-from detect_eval.gating.baseline import Baseline
+from detect_eval.gating.baseline import TIMES, Baseline
 from detect_eval.gating.baseline_cut import cut_asked_for
-from detect_eval.gating.baseline_writing import baseline_text
+from detect_eval.gating.baseline_writing import baseline_text, without_times
 from detect_eval.gating.judgement import GateOptions
 from detect_eval.gating.noise import noise_of
 from detect_eval.gating.steady_records import steady_records
@@ -33,8 +34,11 @@ def record(
     """Says what it did. The changes are those of the first run, at the earlier baseline's cut."""
     baseline = _baseline_of(runs, cut_asked_for(runs[0], before), cut, demands)
     text = baseline_text(baseline, steady_records(before, baseline, changes) if before else None).encode()
-    if before is not None and path.read_bytes().replace(b"\r\n", b"\n") == text:
-        return f"The baseline {path} is up to date."
+    if before is not None:
+        earlier = path.read_bytes().replace(b"\r\n", b"\n")
+        guards_time = any(name.startswith(TIMES) and own.amount < math.inf for name, own in demands.tolerances.items())
+        if earlier == text or (not guards_time and without_times(earlier) == without_times(text)):
+            return f"The baseline {path} is up to date."
     write_atomically(path, text)
     return " ".join([f"Wrote the baseline {path}. Commit it.", *_what_it_holds(baseline, before)])
 

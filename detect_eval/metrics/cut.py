@@ -147,6 +147,7 @@ CUT: Metric[AtTheCut] = Metric(
     _cut,
     AtTheCut,
     needs={"cut": _A_CUT},
+    is_expected=False,  # without a cut, the top level has the same figures
     statistic=_statistic,
     warnings=_warnings,
     to_json=_report,

@@ -124,6 +124,7 @@ class Metric(Generic[Value]):
     figures: Any = None  # the section's type, whose fields are its figures and have their scales
     needs: Mapping[str, Need] = field(default_factory=dict)  # by the section's name, or the path of a part of it
     by_default: bool = True
+    is_expected: bool = True  # of most inputs, so ``left_out`` says why one lacks it
     explains: bool = False  # it says why, not how well, so a baseline holds it only for a tolerance
     headlines: Sequence[str] = ()  # the figures that the summary and the report lead with
     remarks: Callable[[Report], Mapping[str, str]] | None = None  # the summary's lines instead: a remark on each figure

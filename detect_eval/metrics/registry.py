@@ -13,6 +13,7 @@ _FILES = [
     "sweep",
     "roc",
     "presence",
+    "speed",
     "confidence",
     "coco",
     "voc",

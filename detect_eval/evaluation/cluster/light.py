@@ -13,6 +13,7 @@ from detect_eval.data import ragged
 from detect_eval.data.attributes import only
 from detect_eval.data.image_doubts import CRS
 from detect_eval.data.masks import Masks
+from detect_eval.data.seconds import SECONDS
 from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.data.table import Table
 
@@ -33,7 +34,7 @@ def without_shapes(table: Table, of_images: Collection[str]) -> Table:
             np.full((rings, 2), number, boxes.dtype), np.arange(rings + 1), np.zeros(rings, bool), starts
         )
     masks = shapes.masks and replace(Masks.none(count), sizes=shapes.masks.sizes)
-    images = replace(table.images, attributes=only(table.images.attributes, {*of_images, CRS}))
+    images = replace(table.images, attributes=only(table.images.attributes, {*of_images, CRS, SECONDS}))
     return replace(table, shapes=Shapes(boxes, shapes.is_xywh, outlines, masks), images=images, attributes={})
 
 

@@ -6,9 +6,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.arrays import Bools, Floats, Ints, Objects
 from detect_eval.data.paths import is_image_name, is_video_name
-from detect_eval.data.refs import Ref, Refs
+from detect_eval.data.refs import Ref, Refs, objects_of
+from detect_eval.data.seconds import SECONDS
 from detect_eval.data.shapes import MOST_NORMALISED, Shapes
 from detect_eval.data.table import NO_CLASS, Images, Layout, Table
 from detect_eval.data.values import Labels, classes_of, letters_of
@@ -72,7 +73,7 @@ def table_of(source: Source, whole: Sheet, columns: Columns, reading: Reading) -
     attributes = {name: sheet.texts(name).objects(lambda cell: cell or None) for name in columns.others}
     return Table.of(
         source.name,
-        replace(images, sizes=_sizes(whole, columns, images, image, shapes)),
+        replace(images, sizes=_sizes(whole, columns, images, image, shapes), attributes=_times(whole, images, image)),
         image[rows],
         shapes,
         classes=classes,
@@ -149,6 +150,20 @@ def _sizes(sheet: Sheet, columns: Columns, images: Images, image: Ints, shapes: 
         are_of_boxes |= (np.abs(spans - stated) <= 1).all() and (shapes.boxes[:, :2] > 1).any()
     sizes[are_of_boxes | ~(sizes >= 1).all(axis=1)] = np.nan
     return sizes
+
+
+def _times(sheet: Sheet, images: Images, image: Ints) -> dict[str, Objects]:
+    """A column of seconds is the detector's time for the image, unless it differs within one."""
+    name = next((name for name in sheet.columns if letters_of(name) == SECONDS), None)
+    if name is None:
+        return {}
+    words, codes = sheet.texts(name), np.full(len(images), -1)
+    rows = np.flatnonzero(sheet.columns[name].lengths)
+    codes[image[rows]] = words.codes[rows]
+    if (codes[image[rows]] != words.codes[rows]).any():
+        return {}
+    cells = [cell.replace(",", ".") if sheet.at_semicolons else cell for cell in words.distinct]
+    return {SECONDS: objects_of([*cells, None])[codes]}
 
 
 def _shapes(sheet: Sheet, columns: Columns, reading: Reading) -> tuple[Shapes, bool, Layout]:
