@@ -1,6 +1,6 @@
 """``evaluate``: checks the inputs and pairs them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from detect_eval.api.detections import Detections, raised_by, table_or_path
@@ -24,6 +24,7 @@ def evaluate(
     match_attribute: str | None = None,
     class_agnostic: bool = False,
     class_map: ClassMap | None = None,
+    only_classes: str | Iterable[str | int] | None = None,
     geometry: str = "auto",
     images: PathLike | None = None,
     unknown_images: str | None = None,

@@ -115,7 +115,17 @@ def evaluation_options(command: Command) -> Command:
         ),
         click.option("--class-agnostic", is_flag=True, help="Ignore classes."),
         click.option(
-            "--class-map", type=PATH, metavar="FILE", help="A JSON object from name to name, applied to both sides."
+            "--class-map",
+            type=PATH,
+            metavar="FILE",
+            help="A JSON object from name to name, applied to both sides. null leaves a class out.",
+        ),
+        click.option(
+            "--only-classes",
+            multiple=True,
+            callback=lambda _context, _flag, lists: ",".join(lists) if lists else None,
+            metavar="LIST",
+            help="Keep only these classes on both sides, between commas, as they are called after --class-map.",
         ),
         choice("--geometry", GEOMETRIES, "Score shapes as boxes, by their outlines, or as pixels.", "auto"),
         click.option(

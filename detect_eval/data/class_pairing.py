@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import field, replace
 
 import numpy as np
 
+from detect_eval.data.class_choice import UNLABELLED, Names, Unwanted, unpaired_warnings, wanted_names
 from detect_eval.data.class_offsets import doubted_list, moved_classes, offset_of
 from detect_eval.data.hidden_classes import doubted_keys
 from detect_eval.data.refs import AMBIGUOUS, Ref, Refs, places_of
@@ -15,13 +16,10 @@ from detect_eval.data.values import folded, letters_of
 from detect_eval.errors import InputError, counted, examples, option, quote
 from detect_eval.frozen import frozen
 
-UNLABELLED = "(no class)"
 # So many predictions do not all name a class that the truth lacks by mere mistake.
 _FEWEST_TO_DOUBT, _SURELY_UNRELATED = 3, 20
 
 _NAME_THE_KEY = f"Drop it, or name the attribute that holds the class with {option('label_key')}."
-
-Names = dict[Ref, str]
 
 
 @frozen
@@ -35,19 +33,62 @@ class ClassPairing:
     warnings: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
     doubts_if_found: tuple[str, ...] = ()  # which count only where the shapes fit
+    unwanted: tuple[Unwanted, Unwanted] = (Unwanted(), Unwanted())  # of the truth, and of the predictions
+
+    @property
+    def leaves_out(self) -> bool:
+        return any(map(any, self.unwanted))
+
+    def narrowed(self) -> "ClassPairing":
+        """For tables without the unwanted records."""
+        if not self.leaves_out or not self.names:
+            return self
+        ours, theirs = (
+            unwanted.kept_of({ref: self.names[label] for ref, label in labels.items()})
+            for unwanted, labels in zip(self.unwanted, (self.of_truth, self.of_predictions), strict=True)
+        )
+        has_unlabelled = UNLABELLED in self.names and not any(side.unlabelled for side in self.unwanted)
+        return self.numbering(ours, theirs, has_unlabelled=has_unlabelled)
+
+    def numbering(self, ours: Names, theirs: Names, *, has_unlabelled: bool) -> "ClassPairing":
+        names = tuple(sorted({*ours.values(), *theirs.values(), *[UNLABELLED] * has_unlabelled}))
+        index = {name: label for label, name in enumerate(names)}
+        of_truth, of_predictions = ({ref: index[name] for ref, name in side.items()} for side in (ours, theirs))
+        defined = _in_id_order(of_truth, index.get(UNLABELLED))
+        return replace(self, names=names, of_truth=of_truth, of_predictions=of_predictions, defined=defined)
 
 
 def pair_classes(truth: Table, predictions: Table, settings: Settings) -> ClassPairing:
+    """All of them, so that other readings can be tried on every record. ``narrowed`` has the wanted ones."""
     why_ignored = _why_ignored(truth, predictions, settings)
     if why_ignored:
-        both = len(truth) and len(predictions)
+        both = len(truth) and len(predictions) and not settings.chooses_classes
         given = {option("class_map"): settings.class_map, option("class_offset"): settings.class_offset}
         doubts = [
             *doubted_keys(truth, predictions, settings),
             *(f"{flag} can have no effect: {why_ignored}. {_NAME_THE_KEY}" for flag in given if given[flag] and both),
         ]
-        return ClassPairing(why_ignored=why_ignored, doubts=() if settings.class_agnostic else tuple(doubts))
+        doubts = [] if settings.class_agnostic else doubts
+        if not settings.chooses_classes:
+            return ClassPairing(why_ignored=why_ignored, doubts=tuple(doubts))
+        return _ignored_once_chosen(truth, predictions, settings, why_ignored, doubts)
+    return _by_name(truth, predictions, settings)
 
+
+def _ignored_once_chosen(
+    truth: Table, predictions: Table, settings: Settings, why: str, doubts: list[str]
+) -> ClassPairing:
+    named = _by_name(truth, predictions, settings, are_ignored=True)
+    warning = (
+        "The predictions have no classes, so all of them count. One on an object of a class that is left out is a "
+        f"false alarm ({predictions.source})."
+    )
+    is_one_sided = len(predictions) and not predictions.used_classes and not named.unwanted[0].keeps(truth).all()
+    warnings = (warning,) if is_one_sided else ()
+    return ClassPairing(why_ignored=why, warnings=warnings, doubts=(*doubts, *named.doubts), unwanted=named.unwanted)
+
+
+def _by_name(truth: Table, predictions: Table, settings: Settings, *, are_ignored: bool = False) -> ClassPairing:
     class_map = settings.class_map or {}
     offset = offset_of(truth, predictions, settings)
     as_they_are = {ref: ref for ref in truth.classes}
@@ -65,34 +106,46 @@ def pair_classes(truth: Table, predictions: Table, settings: Settings) -> ClassP
     if settings.gt_classes is None:
         doubts += _doubted_digits(truth, truth_names, predicted_names, "gt_classes")
     doubts += _doubted_map(class_map, {*truth_names.values(), *predicted_names.values()}) if len(predictions) else []
-    truth_names = {ref: class_map.get(name, name) for ref, name in truth_names.items()}
-    predicted_names = {ref: class_map.get(name, name) for ref, name in predicted_names.items()}
+    sides = truth_names, predicted_names
+    nulled = [{ref for ref, name in side.items() if class_map.get(name, name) is None} for side in sides]
+    truth_names, predicted_names = ({ref: class_map.get(name) or name for ref, name in side.items()} for side in sides)
 
-    defined = set(truth_names.values())
-    in_use = {predicted_names[ref] for ref in predictions.used_classes}
-    respelled = _respellings(in_use, defined)
+    in_use = {predicted_names[ref] for ref in predictions.used_classes if ref not in nulled[1]}
+    respelled = _respellings(in_use, set(truth_names.values()))
+    defined = {name for ref, name in truth_names.items() if ref not in nulled[0]}
+    nulled[1] |= {ref for ref, name in predicted_names.items() if name in respelled and respelled[name] not in defined}
     predicted_names = {ref: respelled.get(name, name) for ref, name in predicted_names.items()}
     strangers = in_use - defined - respelled.keys()
-    warnings = _name_warnings(respelled, strangers, defined)
+
+    sides = truth_names, predicted_names
+    left = [Unwanted(frozenset(refs)).kept_of(side) for refs, side in zip(nulled, sides, strict=True)]
+    wanted, unknown = wanted_names(settings, left[0], left[1], respelled)
+    doubts += unknown if len(truth) or len(predictions) else []
+    unwanted = [
+        Unwanted(
+            frozenset(refs | {ref for ref, name in side.items() if name not in wanted}),
+            unlabelled=UNLABELLED not in wanted and bool(table.used_classes),
+        )
+        for refs, side, table in zip(nulled, sides, (truth, predictions), strict=True)
+    ]
+    chosen = ClassPairing(offset=offset, doubts=tuple(doubts), unwanted=(unwanted[0], unwanted[1]))
+    if are_ignored:
+        return chosen
+
+    with_objects = {truth_names[ref] for ref in truth.used_classes if ref not in nulled[0]}
+    unlabelled = _unlabelled_warnings(truth, predictions)
+    warnings = (
+        *_name_warnings({key: name for key, name in respelled.items() if name in wanted}, strangers & wanted, defined),
+        *unpaired_warnings(with_objects & wanted - set(predicted_names.values()), strangers - wanted),
+        *(unlabelled if UNLABELLED in wanted else ()),
+    )
     unrelated = _doubted_strangers(truth, predictions, strangers, defined) if strangers == in_use else []
     doubts += unrelated if len(predictions) >= _SURELY_UNRELATED else []
     doubts += _doubted_encoding(strangers, defined, settings.encoding)
-    doubts += _doubted_twins(truth, {truth_names[ref] for ref in truth.used_classes})
-    unlabelled = _unlabelled_warnings(truth, predictions)
-
-    names = sorted({*defined, *predicted_names.values(), *([UNLABELLED] if unlabelled else [])})
-    index = {name: label for label, name in enumerate(names)}
-    of_truth = {ref: index[name] for ref, name in truth_names.items()}
-    return ClassPairing(
-        tuple(names),
-        of_truth,
-        {ref: index[name] for ref, name in predicted_names.items()},
-        _in_id_order(of_truth, index.get(UNLABELLED)),
-        offset=offset,
-        warnings=(*warnings, *unlabelled),
-        doubts=tuple(doubts),
-        doubts_if_found=tuple(unrelated),
-    )
+    spellings = set(map(folded, wanted))
+    doubts += _doubted_twins(truth, {name for name in with_objects if folded(name) in spellings})
+    chosen = replace(chosen, warnings=warnings, doubts=tuple(doubts), doubts_if_found=tuple(unrelated))
+    return chosen.numbering(truth_names, predicted_names, has_unlabelled=bool(unlabelled))
 
 
 def _in_id_order(labels: dict[Ref, int], unlabelled: int | None) -> tuple[int, ...]:
@@ -125,7 +178,7 @@ def _doubted_digits(table: Table, resolved: Names, others: Names, keyword: str) 
     ]
 
 
-def _doubted_map(class_map: Mapping[str, str], names: set[str]) -> list[str]:
+def _doubted_map(class_map: Mapping[str, str | None], names: set[str]) -> list[str]:
     """A map that leads to a true class may be for one that this run never predicts."""
     doubt = (
         f"{option('class_map')} names no class of either side: it has {examples(class_map)}, and they have "
@@ -188,7 +241,7 @@ def _resolve_ids(
     classes: dict[Ref, Ref],
     others: dict[Ref, Ref],
     table: Table,
-    class_map: Mapping[str, str],
+    class_map: Mapping[str, str | None],
     *,
     is_truth: bool,
 ) -> Names:
@@ -200,7 +253,7 @@ def _resolve_ids(
     other_bare_ids = {ref.text for ref in others.values() if ref.name is None}
 
     def stands_for_itself(text: str) -> bool:
-        if not named_others or text in other_bare_ids:
+        if not named_others or text in other_bare_ids or class_map.get(text, text) is None:
             return True
         if not by_id:
             return text in other_names or text in class_map

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from detect_eval.arrays import Bools, Ints
-from detect_eval.data.class_pairing import UNLABELLED, ClassPairing, pair_classes
+from detect_eval.data.class_choice import UNLABELLED, Unwanted
+from detect_eval.data.class_pairing import ClassPairing, pair_classes
 from detect_eval.data.image_doubts import doubted_photos
 from detect_eval.data.image_pairing import SKIPPED, ImagePairing, pair_images
 from detect_eval.data.labels import missing_attribute
@@ -90,11 +91,14 @@ class Plan:
     classes: ClassPairing
     shapes: ShapeChoice
     warnings: tuple[str, ...]
+    all_classes: ClassPairing  # with those that are left out
 
     def apply(self, truth: Table, predictions: Table) -> Paired:
         offset = [f"class ids {self.classes.offset:+}"] * bool(self.classes.offset)
-        truth = self._placed(truth, self.images.of_truth.of_records(truth)).noting(*self.shapes.notes)
+        ours, theirs = self.classes.unwanted
+        truth = ours.taken_from(self._placed(truth, self.images.of_truth.of_records(truth)), "object")
         predictions = self._placed(predictions, self.images.of_predictions.of_records(predictions))
+        truth, predictions = truth.noting(*self.shapes.notes), theirs.taken_from(predictions, "prediction")
         predictions = predictions.noting(*self.images.notes, *offset)
         canvases, dropped = self.shapes.canvases(truth, predictions), None
         if self.settings.min_score is not None:
@@ -109,6 +113,14 @@ class Plan:
             canvases,
             None if self.classes.names else (truth.class_id_ranks(), predictions.class_id_ranks()),
             dropped,
+        )
+
+    def with_every_class(self) -> "Plan":
+        """Only to try other readings, which needs no more than boxes."""
+        settings = replace(self.settings, geometry="box", roc_label=None)
+        classes = replace(self.all_classes, unwanted=(Unwanted(), Unwanted()))
+        return replace(
+            self, settings=settings, classes=classes, shapes=replace(self.shapes, form="box", mask_sizes=None)
         )
 
     def of_images(self, chosen: Ints) -> "Plan":
@@ -128,7 +140,7 @@ class Plan:
         key = self.settings.match_attribute
         text = None if key is None else as_texts(table.attributes.get(key), len(table))
         refs = tuple(map(Ref, self.classes.names))
-        facts = {refs[classes[ref]]: own for ref, own in table.class_facts.items() if refs}
+        facts = {refs[classes[ref]]: own for ref, own in table.class_facts.items() if ref in classes}
         return replace(table, classes=refs, class_facts=facts, label=label, shapes=shapes, text=text)
 
     def _labels(self, table: Table, classes: Mapping[Ref, int], regions: Bools | None) -> Ints:
@@ -137,7 +149,7 @@ class Plan:
             return np.zeros(len(table), np.int64)
         # NO_CLASS is -1, which picks the last entry.
         unlabelled = names.index(UNLABELLED) if UNLABELLED in names else NO_CLASS
-        labels = np.array([*(classes[ref] for ref in table.classes), unlabelled], np.int64)[table.label]
+        labels = np.array([*(classes.get(ref, NO_CLASS) for ref in table.classes), unlabelled], np.int64)[table.label]
         if regions is not None:
             labels[regions & (table.label == NO_CLASS)] = NO_CLASS
         return labels
@@ -161,6 +173,7 @@ def make_plan(
     resized = () if measure is None else doubted_photos(truth, predictions, images.images, measure)
     refuse_doubts((*_doubted_order(truth, predictions), *images.doubts, *resized), as_written=settings.as_written)
     classes = pair_classes(truth, predictions, settings)
+    truth, predictions = classes.unwanted[0].taken_from(truth), classes.unwanted[1].taken_from(predictions)
     if settings.roc_label is not None and len(predictions) and settings.roc_label not in predictions.attributes:
         raise missing_attribute("roc_label", settings.roc_label, [predictions])
     shapes = choose_shapes(truth, predictions, images, form)
@@ -175,7 +188,7 @@ def make_plan(
     )
     doubts = *classes.doubts, *shapes.doubts, *_doubted_texts(predictions, settings.match_attribute)
     refuse_doubts(doubts, as_written=settings.as_written)
-    return Plan(settings, images, classes, shapes, warnings)
+    return Plan(settings, images, classes.narrowed(), shapes, warnings, classes)
 
 
 def _check_texts(truth: Table, key: str | None) -> list[str]:

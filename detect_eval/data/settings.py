@@ -30,7 +30,8 @@ class Settings:
     match: str = "iou"
     match_attribute: str | None = None
     class_agnostic: bool = False
-    class_map: Mapping[str, str] | None = None
+    class_map: Mapping[str, str | None] | None = None  # None leaves a class out
+    only_classes: tuple[str, ...] | None = None
     geometry: str = "auto"
     unknown_images: str | None = None
     roc_label: str | None = None
@@ -56,9 +57,18 @@ class Settings:
             if (value := getattr(self, name)) is not None:
                 check_choice(option(name), value, choices)
 
+    @property
+    def chooses_classes(self) -> bool:
+        return self.only_classes is not None or None in (self.class_map or {}).values()
+
+    @property
+    def reads_classes(self) -> bool:
+        return self.chooses_classes or not self.class_agnostic
+
     def to_dict(self) -> dict[str, Any]:
         values = dict(vars(self))
         values |= {"cut": self.cut.to_json(), **values.pop("goal").to_dict()}
+        values["only_classes"] = self.only_classes and list(self.only_classes)
         if self.image_map:  # settings are shared, and committed in a baseline
             sides = without_roots(list(self.image_map)), without_roots(list(self.image_map.values()))
             values["image_map"] = dict(zip(*sides, strict=True))

@@ -1,10 +1,12 @@
 """The keywords of ``evaluate``, checked."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
+
+import numpy as np
 
 from detect_eval.data.cut import NO_CUT, NONE, Cut
 from detect_eval.data.goals import DETECTOR_FIGURES, Goal
@@ -18,7 +20,8 @@ from detect_eval.data.options import (
 )
 from detect_eval.data.settings import Settings
 from detect_eval.data.table import Table
-from detect_eval.errors import InputError, check_choice, option
+from detect_eval.data.values import as_id, as_name
+from detect_eval.errors import InputError, check_choice, option, quote
 from detect_eval.formats.class_files import PathLike, read_class_names, read_renaming, yaml_files
 from detect_eval.formats.image_folder import checked_folder
 from detect_eval.formats.loading import tables_of
@@ -101,7 +104,19 @@ def _settings(given: SimpleNamespace) -> Settings:
     values |= checked("class_offset", checked_count, -_FARTHEST_OFFSET)
     values |= checked("max_dets", checked_count) | checked("fppi", checked_rate)
     for name, example in (("class_map", '{"QRCode": "qr"}'), ("image_map", '{"old.jpg": "new.jpg"}')):
-        values[name] = None if values[name] is None else read_renaming(values[name], option(name), example)
+        if values[name] is not None:
+            values[name] = read_renaming(values[name], option(name), example, may_drop=name == "class_map")
+    values["only_classes"] = None if given.only_classes is None else _class_list(given.only_classes)
     for name in ("gt_classes", "pred_classes"):
         values[name] = None if values[name] is None else read_class_names(values[name], option(name), given.encoding)
     return Settings(**values, goal=Goal.of(given.best, given.limit, given.beta, DETECTOR_FIGURES))
+
+
+def _class_list(given: object) -> tuple[str, ...]:
+    """One text has commas between its names. In a list, a name may have a comma of its own."""
+    items = given.split(",") if isinstance(given, str) else list(given) if isinstance(given, Iterable) else [given]
+    known = [as_id(item.item() if isinstance(item, np.generic) else item) for item in items]
+    names = {as_name(str(name).strip()) for name in known} - {""}
+    if not names or None in known:
+        raise InputError(f"{option('only_classes')} is {quote(given)}. Give the names of one or more classes.")
+    return tuple(sorted(names))

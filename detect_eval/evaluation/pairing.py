@@ -6,7 +6,7 @@ from functools import partial
 
 from detect_eval.data.image_pairing import SKIPPED
 from detect_eval.data.labels import check_label_key, with_labels, with_usual_classes
-from detect_eval.data.plan import make_plan
+from detect_eval.data.plan import Plan, make_plan
 from detect_eval.data.table import IN_MEMORY, Table
 from detect_eval.data.units import with_units
 from detect_eval.errors import refuse_doubts
@@ -34,8 +34,13 @@ def evaluate_tables(
         check_cut(run, options.settings.cut)
         for key in options.by:
             check_key(key, run.paired)
-        run = run if distribute is None else distribute(run, (truth, predictions))
-        found = misreadings(run, truth, predictions)
+        # Predictions whose ids are misread would be left out with the classes that they seem to have.
+        is_narrowed = run.plan.classes.leaves_out
+        tried = _under(run.plan.with_every_class(), options, truth, predictions, None) if is_narrowed else run
+        if distribute is not None:
+            run = distribute(run, (truth, predictions))
+            tried = distribute(tried, (truth, predictions)) if is_narrowed else run
+        found = misreadings(tried, truth, predictions)
     refuse_doubts(found.doubts, as_written=options.settings.as_written)
     run.plan = replace(run.plan, warnings=(*found.remarks, *run.plan.warnings))
     for metric in (*run.metrics, *[CONFIDENCE] * options.settings.goal.is_chosen):
@@ -48,7 +53,7 @@ def _as_meant(options: Options, truth: Table, predictions: Table) -> list[Table]
     settings, key = options.settings, options.settings.label_key
     check_label_key(key, [truth, predictions])
     sides = [truth.with_crowds_as(settings.crowd), predictions]
-    if not settings.class_agnostic:
+    if settings.reads_classes:
         sides = [with_labels(with_usual_classes(side) if side.format == IN_MEMORY else side, key) for side in sides]
     has_photos = bool(options.folder or truth.image_folder or predictions.image_folder)
     return with_units(*sides, has_photos=has_photos, as_written=settings.as_written)
@@ -69,8 +74,12 @@ def _paired(options: Options, truth: Table, predictions: Table) -> Evaluation:
     plan = replace(
         make_plan(truth, predictions, settings, form_for(settings.geometry), sizes), settings=options.settings
     )
+    return _under(plan, options, truth, predictions, photos)
+
+
+def _under(plan: Plan, options: Options, truth: Table, predictions: Table, photos: ImageFolder | None) -> Evaluation:
     paired = plan.apply(truth, predictions)
     if len(paired.truth) < len(truth):
-        truth = truth.where(plan.images.of_truth.of_records(truth) != SKIPPED)
-    similarity = similarity_for(settings.geometry, paired)
+        truth = truth.where((plan.images.of_truth.of_records(truth) != SKIPPED) & plan.classes.unwanted[0].keeps(truth))
+    similarity = similarity_for(plan.settings.geometry, paired)
     return Evaluation(options, plan, paired, truth, similarity, InProcess(Matcher(paired, similarity)), photos)

@@ -18,7 +18,7 @@ from detect_eval.formats.parsing.records import field_of, keys_of
 from detect_eval.formats.parsing.source import Source
 
 PathLike = str | os.PathLike[str]
-ClassMap = PathLike | Mapping[str, str]
+ClassMap = PathLike | Mapping[str, str | None]
 ClassNames = PathLike | Sequence[str] | Mapping[Any, str]
 
 YAML_SUFFIXES = (".yaml", ".yml")
@@ -28,15 +28,17 @@ _BEFORE_AN_ID = re.compile(r"^(?:class|label|category)[-_ ]?", re.IGNORECASE)  #
 _PASTED_DICT = re.compile(r"\s*\{\s*\d+\s*:")  # as Python prints a model's names
 
 
-def read_renaming(given: ClassMap, option: str, example: str) -> dict[str, str]:
-    """A map of classes, or of images."""
+def read_renaming(given: ClassMap, option: str, example: str, *, may_drop: bool = False) -> dict[str, str | None]:
+    """A map of classes, or of images. With ``may_drop``, a name may lead to None."""
     where, value = option, given
     if isinstance(given, str | os.PathLike):
         source = Source(Path(given))
         where, value = source.name, source.json
     if not isinstance(value, Mapping):
         raise InputError(f"{where}: {option} takes a JSON object from name to name, such as {example}.")
-    return _as_names(value, where)
+    dropped = _as_names({key: "-" for key, name in value.items() if may_drop and name is None}, where)
+    renamed = _as_names({key: name for key, name in value.items() if not may_drop or name is not None}, where)
+    return {**renamed, **dict.fromkeys(dropped)}
 
 
 def read_class_names(given: ClassNames, option: str, encoding: str | None = None) -> dict[str, str]:

@@ -146,7 +146,7 @@ def test_a_class_map_that_names_no_class_is_refused(evaluate):
     assert evaluate(classes("x"), classes("x"), class_map={"never predicted": "x"}).tp == 1
 
 
-@pytest.mark.parametrize("content", ["[1]", '{"a": null}', '{"a": ["b"]}', "a,b", ""])
+@pytest.mark.parametrize("content", ["[1]", '{"a": true}', '{"a": ["b"]}', "a,b", ""])
 def test_a_bad_class_map_names_its_file(content, evaluate, write):
     with pytest.raises(de.InputError, match=r"map\.json"):
         evaluate(classes("x"), classes("x"), class_map=write("map.json", content))

@@ -376,3 +376,9 @@ def test_a_data_yaml_is_read_from_the_clients_working_folder(client, write, monk
     result, _ = assert_as_in_one_process(client, data, "prints/runs/detect/val/labels", split="test")
     assert result.inputs["images"] == 28
     assert "--split" in refusal(de.evaluate, *FACES, split="test", scheduler=client)
+
+
+@pytest.mark.parametrize("options", [{"only_classes": "qr"}, {"class_map": {"ean": None}, "class_agnostic": True}])
+def test_with_some_classes_left_out(client, in_parts, options):
+    result, _ = assert_as_in_one_process(client, in_parts(native(TRUTH)), in_parts(native(FOUND)), **options)
+    assert counts(result) == (2, 1, 0)

@@ -100,7 +100,7 @@ def _placed(settings: Settings, classes: tuple[Ref, ...], keys: list[str], place
     needed = {key: part.attributes.get(key, np.full(len(part), None)) for key in keys}
     part = replace(part, attributes={**part.attributes, **needed} if part.class_is_an_attribute else needed)
     part = part.where(places[part.image] != SKIPPED)
-    part = part if settings.class_agnostic else with_labels(part, settings.label_key)
+    part = with_labels(part, settings.label_key) if settings.reads_classes else part
     index = {ref: label for label, ref in enumerate(classes)}
     # NO_CLASS is -1, which picks the last entry.
     labels = np.array(
