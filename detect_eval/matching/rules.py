@@ -26,11 +26,11 @@ class Graph:
 
 
 def by_iou(graph: Graph) -> Ints:
-    return _best_first(graph, graph.edges.iou)
+    return best_first(graph, graph.edges.iou)
 
 
 def by_score(graph: Graph, eligible: Bools) -> Ints:
-    return _best_first(graph, np.where(eligible, graph.predictions.score[graph.edges.prediction], -np.inf))
+    return best_first(graph, np.where(eligible, graph.predictions.score[graph.edges.prediction], -np.inf))
 
 
 def most_pairs(graph: Graph, eligible: Bools) -> Ints:
@@ -50,10 +50,10 @@ def most_pairs(graph: Graph, eligible: Bools) -> Ints:
 
     priority = np.zeros(len(edges.iou))
     priority[rows[held[held >= 0]]] = 1
-    return _best_first(graph, priority)
+    return best_first(graph, priority)
 
 
-def _best_first(graph: Graph, priority: Floats) -> Ints:
+def best_first(graph: Graph, priority: Floats) -> Ints:
     held = np.full(len(graph.truth.score), -1)
     take_best_first(graph.edges, priority, graph.predictions, graph.truth, held)
     return held[held >= 0]
