@@ -59,12 +59,13 @@ def _decoded(rings: Items, texts: Items, decoded: Items, formats: Items) -> Pack
 def _zxing(codes: Items) -> Packed:
     corners = ("top_left", "top_right", "bottom_right", "bottom_left")
     quads = [[(point.x, point.y) for point in (getattr(code.position, name) for name in corners)] for code in codes]
-    return _decoded(quads, *zip(*((code.text, code.valid, code.format.name) for code in codes), strict=True))
+    texts = [code.text if code.valid else "" for code in codes]  # one that fails its checksum has a garbled text
+    return _decoded(quads, texts, [code.valid for code in codes], [code.format.name for code in codes])
 
 
 def _pyzbar(codes: Items) -> Packed:
     rings = [code.polygon or [code.rect[:2]] for code in codes]
-    return _decoded(rings, *zip(*((code.data, True, code.type) for code in codes), strict=True))
+    return _decoded(rings, *zip(*((opencv.code_text(code.data), True, code.type) for code in codes), strict=True))
 
 
 def _dlib(rectangles: Items, scores: Any = None) -> Packed:

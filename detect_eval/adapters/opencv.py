@@ -69,6 +69,16 @@ def _is_hierarchy(value: Any, contours: int) -> bool:
     return isinstance(value, np.ndarray) and value.dtype == np.int32 and value.shape == (1, contours, 4)
 
 
+def code_text(content: str | bytes | None) -> str:
+    """What is not UTF-8 is Latin-1, which is the default of QR codes and keeps every byte."""
+    if not isinstance(content, bytes):
+        return content or ""
+    try:
+        return content.decode()
+    except UnicodeDecodeError:
+        return content.decode("latin-1")
+
+
 def _codes(value: tuple[Any, ...]) -> Packed | None:
     """The flag is False also where codes were found and none was read, so only the quads count."""
     is_single, has_types = not isinstance(value[0], bool), len(value) == 4 and isinstance(value[2], tuple | list)
@@ -82,7 +92,7 @@ def _codes(value: tuple[Any, ...]) -> Packed | None:
     columns = shapes.polygons(quads.reshape(-1, 4, 2))
     if len(value) == 2:
         return described(columns)
-    texts = [value[0]] if is_single else list(value[1])
+    texts = list(map(code_text, [value[0]] if is_single else value[1]))
     texts += [""] * (columns["rows"] - len(texts))
     attributes: dict[str, Any] = {"text": texts, "decoded": list(map(bool, texts))}
     if has_types:

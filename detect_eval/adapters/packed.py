@@ -12,6 +12,7 @@ from detect_eval.data import ragged
 from detect_eval.data.masks import Masks
 from detect_eval.data.merging import signatures
 from detect_eval.data.refs import Ref, Refs, objects_of
+from detect_eval.data.seconds import SECONDS
 from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.data.table import IN_MEMORY, NO_CLASS, Images, Table
 from detect_eval.data.values import Labels, index_classes
@@ -43,6 +44,7 @@ class Packed(NamedTuple):
     bounds: bytes = b""
     attributes: tuple[tuple[str, tuple[Any, ...]], ...] = ()
     size: tuple[float, float] | None = None
+    seconds: float | None = None  # that the detector took
 
     @property
     def sizes_of_masks(self) -> set[tuple[float, float]]:
@@ -99,11 +101,13 @@ def packed_table(table: Table) -> Packed:
         classes=table.classes,
         attributes=tuple((key, tuple(column)) for key, column in table.attributes.items()),
         size=known[0] if known else None,
+        seconds=next(iter(table.images.attributes.get(SECONDS, ())), None),
     )
 
 
 def is_same(a: Packed, b: Packed) -> bool:
-    """Whether they hold the same records in the same order, however those were given."""
+    """Whether they hold the same records in the same order, however those were given and however fast."""
+    b = b._replace(seconds=a.seconds)
     if a == b or a.rows != b.rows or a.size != b.size:
         return a == b
     table = table_of("", [Ref("a"), Ref("b")], [a, b])
@@ -126,9 +130,10 @@ def table_of(source: str, refs: Sequence[Ref], images: Sequence[Packed]) -> Tabl
         for name, absent in (("score", np.nan), ("area", np.nan), ("ignore", False), ("crowd", False))
         if any(getattr(image, name) for image in images)
     }
+    times = [image.seconds for image in images]
     return Table.of(
         source,
-        Images(Refs.of(refs), sizes),
+        Images(Refs.of(refs), sizes, {SECONDS: objects_of(times)} if times.count(None) < len(times) else {}),
         ragged.owners(ragged.starts_of(counts)),
         shapes,
         format=IN_MEMORY,

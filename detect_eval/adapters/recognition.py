@@ -1,5 +1,6 @@
 """Tells what a detector returned."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from typing import Any
 
@@ -10,6 +11,7 @@ from detect_eval.adapters import cascades, frameworks, object_lists, opencv, rec
 from detect_eval.adapters.facts import described
 from detect_eval.adapters.packed import NOTHING, Packed, shape_columns
 from detect_eval.adapters.values import BY_OBJECT, MAPPINGS, AmbiguousError, as_array, kind_of, plain
+from detect_eval.data.seconds import SECONDS
 from detect_eval.errors import InputError, examples, option, quote
 
 _CONSTRUCTORS = "Detections.from_boxes, from_polygons, from_rotated or from_masks"
@@ -70,7 +72,8 @@ def _from_mapping(value: Mapping[str, Any], box_format: str | None) -> Packed:
     if frameworks.is_columns(value):
         return frameworks.from_columns(value, box_format)
     if key := _key_of_objects(value):
-        return with_size(_unwrapped(value[key], box_format), value.get("width"), value.get("height"))
+        found = with_size(_unwrapped(value[key], box_format), value.get("width"), value.get("height"))
+        return with_seconds(found, value.get(SECONDS))
     if not value:
         return NOTHING
     if value.keys() & {*records.NATIVE_SHAPES, "bbox", "segmentation", "box", "r"}:
@@ -128,6 +131,17 @@ def with_size(packed: Packed, width: Any, height: Any) -> Packed:
         if min(width, height) < 1:
             raise InputError(problem.format(*map(quote, given)))
     return packed._replace(size=(width, height))
+
+
+def with_seconds(packed: Packed, seconds: Any) -> Packed:
+    return packed if seconds is None else packed._replace(seconds=checked_seconds(seconds))
+
+
+def checked_seconds(given: Any) -> float:
+    seconds = plain(given)
+    if type(seconds) not in (int, float) or not 0 <= seconds <= sys.float_info.max:
+        raise InputError(f"seconds is {quote(given)}. Give the detector's time as a number of 0 or more.")
+    return float(seconds)
 
 
 def _is_nothing(value: Any) -> bool:

@@ -10,23 +10,28 @@ import numpy as np
 from detect_eval.adapters.cascades import check_against_classes
 from detect_eval.adapters.facts import one_for_each
 from detect_eval.adapters.packed import PREDICTIONS, TRUTH, Packed, packed_table
-from detect_eval.adapters.recognition import adapt, check_one_meaning, is_bare, with_size
-from detect_eval.adapters.values import AmbiguousError, kind_of
+from detect_eval.adapters.recognition import adapt, check_one_meaning, checked_seconds, is_bare, with_seconds, with_size
+from detect_eval.adapters.values import AmbiguousError, kind_of, plain
 from detect_eval.api.detections import Detections, _OfOneImage, raised_by, table_or_path
 from detect_eval.api.evaluation import options_with
 from detect_eval.api.result import Result, first_warnings
 from detect_eval.data.labels import with_labels
+from detect_eval.data.refs import Ref
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, counted, examples, quote, refuse_doubts, warn
 from detect_eval.evaluation.added_images import (
+    UNNAMED,
     Added,
     KnownTruth,
     check_mask_sizes,
     in_order,
+    is_a_name,
     named,
     predictions_of,
     put,
+    stated_name,
     truth_of,
+    unnamed,
 )
 from detect_eval.evaluation.pairing import evaluate_tables
 from detect_eval.formats.class_files import PathLike
@@ -35,6 +40,8 @@ from detect_eval.formats.loading import tables_of
 from detect_eval.similarity.registry import form_for
 
 _NOT_GIVEN: Any = object()
+# The keywords of torchmetrics and torchvision, as ours.
+_SIDES = {"preds": "predictions", "target": "truths", "targets": "truths"}
 
 
 class Evaluator:
@@ -81,10 +88,12 @@ class Evaluator:
         *,
         width: float | None = None,
         height: float | None = None,
+        seconds: float | None = None,
     ) -> None:
         """Check one image and keep a copy. With the truth up front, this is ``add(name, predictions)``.
 
-        ``name`` is a path or an id. Nothing is matched until ``result()``.
+        ``name`` is a path or an id, and ``seconds`` the detector's time for the image. Nothing is matched until
+        ``result()``.
 
         >>> import detect_eval as de
         >>> run = de.Evaluator(box_format="xyxy")
@@ -92,35 +101,56 @@ class Evaluator:
         >>> run
         <Evaluator: 1 image, 1 prediction>
         """
-        put(self._images, *self._checked(name, *self._sides(truth, predictions, "add(name, "), width, height))
+        sides = self._sides(truth, predictions, "add(name, ")
+        key, ref = named(name)
+        put(self._images, key, self._checked(ref, *sides, width, height, seconds))
 
     def add_batch(
         self,
-        names: Iterable[Any],
+        names: Iterable[Any] | None = None,
         truths: Any = _NOT_GIVEN,
         predictions: Any = _NOT_GIVEN,
         *,
         width: Any = None,
         height: Any = None,
+        seconds: Any = None,
+        **sides: Any,
     ) -> None:
         """The same with an item for each image; one width or height may serve all. If one is refused, none is kept.
 
+        Without names, this is ``add_batch(predictions, targets)``, as in torchmetrics. An image is then known by its
+        target's ``image_id``, or else gets a number. One number as ``seconds`` is the time of the whole batch.
+
         >>> import detect_eval as de
         >>> run = de.Evaluator(box_format="xyxy")
-        >>> run.add_batch(["a.jpg", "b.jpg"], [[[0, 0, 10, 10]], []], [[[0, 0, 10, 8]], []])
-        >>> run
-        <Evaluator: 2 images, 1 prediction>
+        >>> run.add_batch(["a.jpg", "b.jpg"], [[[0, 0, 10, 10]], []], [[[0, 0, 10, 8]], []], seconds=0.5)
+        >>> run.add_batch([{"boxes": [[0, 0, 10, 8]], "scores": [0.9]}], [{"boxes": [[0, 0, 10, 10]]}], seconds=[0.25])
+        >>> run, run.result().speed.median_ms
+        (<Evaluator: 3 images, 2 predictions>, 250.0)
         """
-        truths, predictions = self._sides(truths, predictions, "add_batch(names, ")
-        names = _items(names, "names")
-        truths = [None] * len(names) if self._truth else _items(truths, "truths")
+        given = {"truths": truths, "predictions": predictions}
+        for keyword, side in sides.items():
+            if given.get(_SIDES.get(keyword, "")) is not _NOT_GIVEN:
+                raise TypeError(f"add_batch() got an unexpected keyword argument {keyword!r}")
+            given[_SIDES[keyword]] = side
+        names, truths, predictions = self._batch(names, **given)
         predictions = _items(predictions, "predictions")
-        if not len(names) == len(truths) == len(predictions):
-            ours = "" if self._truth else f", {counted(len(truths), 'truth')}"
-            found = f"{counted(len(names), 'name')}{ours} and the predictions of {counted(len(predictions), 'image')}"
+        count = len(predictions)
+        truths = [None] * count if self._truth else _items(truths, "truths")
+        if len(truths) != count or (names is not None and len(names) != count):
+            parts = [] if names is None else [counted(len(names), "name")]
+            parts += [] if self._truth else [counted(len(truths), "truth")]
+            found = f"{', '.join(parts)} and the predictions of {counted(count, 'image')}"
             raise InputError(f"The batch has {found}. Give one of each for every image.")
-        sizes = one_for_each(width, len(names), "width"), one_for_each(height, len(names), "height")
-        images = [self._checked(*image) for image in zip(names, truths, predictions, *sizes, strict=True)]
+        keys = list(map(self._stated, truths, predictions) if names is None else map(named, names))
+        if seconds is not None and not isinstance(plain(seconds), list):
+            seconds = checked_seconds(seconds) / max(count, 1)
+        stated = {"width": width, "height": height, "seconds": seconds}
+        facts = (one_for_each(values, count, name) for name, values in stated.items())
+        rows = zip(keys, truths, predictions, *facts, range(1, count + 1), strict=True)
+        images = [(key, self._checked(ref, *image)) for (key, ref), *image in rows]
+        if names is None:
+            refuse_doubts(_doubted_order([image for _, image in images]), as_written=self._options.settings.as_written)
         trial = {key: kept for key, _ in images if (kept := self._images.get(key))}
         for held in (trial, self._images):
             for key, image in images:
@@ -216,8 +246,31 @@ class Evaluator:
             raise InputError(f"This evaluator has the truth already. Call {call}predictions).")
         return None, predictions
 
-    def _checked(self, name: Any, truth: Any, found: Any, width: Any, height: Any) -> tuple[str, Added]:
-        key, ref = named(name)
+    def _batch(self, names: Any, truths: Any, predictions: Any) -> tuple[list[Any] | None, Any, Any]:
+        """The arguments of ``add_batch`` by what they are, since those that are left out shift the others."""
+        has_all = truths is not _NOT_GIVEN and predictions is not _NOT_GIVEN
+        first = None if names is None else _items(names, "names" if has_all else "names or predictions")
+        if first is not None and (has_all or any(map(is_a_name, first)) or (self._truth and not first)):
+            return first, *self._sides(truths, predictions, "add_batch(names, ")
+        if first is not None:
+            truths, predictions = (truths, first) if predictions is _NOT_GIVEN else (first, predictions)
+        if self._truth is None and (truths is _NOT_GIVEN or predictions is _NOT_GIVEN):
+            raise InputError("Call add_batch(predictions, targets), or add_batch(names, truths, predictions).")
+        return None, *self._sides(truths, predictions, "add_batch(names, ")
+
+    def _stated(self, truth: Any, found: Any) -> tuple[str, Ref]:
+        if (name := stated_name(truth, found)) is not None:
+            return named(name)
+        if self._truth:
+            raise InputError(
+                "This evaluator has the truth already, and needs names to find each image's. Call add_batch(names, "
+                "predictions), or give each image's predictions an image_id."
+            )
+        return unnamed()
+
+    def _checked(
+        self, ref: Ref, truth: Any, found: Any, width: Any, height: Any, seconds: Any, place: int = 1
+    ) -> Added:
         if self._truth:
             self._truth.check_may_have(ref, self._options.settings)
         box_format, side = self._options.settings.box_format, TRUTH
@@ -235,9 +288,11 @@ class Evaluator:
                 ours = with_size(ours, width, height)
             if ours.mask_sizes or theirs.mask_sizes:
                 check_mask_sizes(ours, theirs, form_for(self._options.settings.geometry))
-            return key, Added(ref, ours, theirs)
+            side = "its time"
+            return Added(ref, ours, with_seconds(theirs, seconds))
         except InputError as error:
-            raise type(error)(f"Image {quote(ref.text)}, {side}: {error.message}") from None
+            image = f"{place} of the batch" if ref == UNNAMED else quote(ref.text)
+            raise type(error)(f"Image {image}, {side}: {error.message}") from None
 
     def _check_is_like(self, other: "Evaluator") -> None:
         if not isinstance(other, Evaluator):
@@ -272,6 +327,17 @@ def _items(batch: Any, noun: str) -> list[Any]:
     if isinstance(batch, str | bytes | Mapping) or not isinstance(batch, Iterable) or not getattr(batch, "ndim", 1):
         raise InputError(f"The batch's {noun} are {kind_of(batch)}. Give a list with an item for each image.")
     return list(batch)
+
+
+def _doubted_order(images: list[Added]) -> list[str]:
+    """``add`` has the truth first, and torchmetrics the predictions. Labels seldom have scores."""
+    found = [image.predictions for image in images if image.predictions.rows]
+    is_swapped = any(image.truth.score for image in images) and bool(found) and not any(own.score for own in found)
+    doubt = (
+        "The batch's targets have scores, and its predictions have none. Without names, the order is "
+        "add_batch(predictions, targets)."
+    )
+    return [doubt] * is_swapped
 
 
 def packed(value: Any, box_format: str | None) -> Packed:

@@ -1,72 +1,84 @@
 """``detect-eval detect``."""
 
-import sys
+import os
+import shlex
 from contextlib import nullcontext
-from functools import reduce
-from importlib import import_module
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from detect_eval.cli.options import PATH, choice
-from detect_eval.cli.screen import show_detection
+from detect_eval.cli.screen import show, show_warnings
 from detect_eval.cli.streams import reserved_stdout
 from detect_eval.data.settings import BOX_FORMATS, IMAGE_FORMS
-from detect_eval.errors import InputError, counted, quote, suggestion
+from detect_eval.errors import InputError, counted
 from detect_eval.render.progress_bar import progress_bar
+
+if TYPE_CHECKING:
+    from detect_eval.adapters.detecting import Detected
 
 
 @click.command("detect", short_help="Run a detector over a folder of images.")
-@click.argument("function", metavar="MODULE:FUNCTION")
+@click.argument("detector")
 @click.argument("images", type=PATH)
 @click.argument("out", type=PATH)
-@choice("--image-as", IMAGE_FORMS, "What the function gets: a Path, a Pillow image, or an array of bytes.", "path")
-@choice("--box-format", BOX_FORMATS, "What a box's four numbers are, where the function returns a bare array.")
+@click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="A setting of the detector. Several values, as in NAME=1,2, give a run each. Repeatable.",
+)
+@choice("--image-as", IMAGE_FORMS, "What a function gets: a Path, a Pillow image, or an array of bytes.", "path")
+@choice("--box-format", BOX_FORMATS, "What a box's four numbers are, where a function returns a bare array.")
+@click.option("--warm-up", is_flag=True, help="Call a function once more on the first image, before it is timed.")
 @click.option("--resume", is_flag=True, help="Keep what OUT has, and run only the other images.")
 @click.option("--force", is_flag=True, help="Write over OUT.")
-def detect_command(function: str, images: str, out: str, **options: Any) -> None:
-    """Call a Python function on each image under IMAGES, and write what it returns to OUT as native JSON Lines.
+def detect_command(
+    detector: str,
+    images: str,
+    out: str,
+    settings: tuple[str, ...],
+    image_as: str,
+    box_format: str | None,
+    **options: Any,
+) -> None:
+    """Run DETECTOR on each image under IMAGES, and write its finds and its time to OUT as native JSON Lines.
 
-    MODULE is a module's name or a .py file. Each image is written as soon as it is done. One on which the function
-    raises is reported and left out, and the exit status is then 2.
+    DETECTOR is zxing, zbar, opencv-qr, opencv-barcode, a cascade's .xml file, or your own MODULE:FUNCTION, where MODULE
+    is a module's name or a .py file. For several runs, OUT is a folder, or a .jsonl name that each run's is added to.
+
+    Each image is written as soon as it is done. One on which the detector raises is reported and left out, and the
+    exit status is then 2.
 
     \b
     Examples:
-      detect-eval detect my_model:find photos found.jsonl
-      detect-eval detect zxingcpp:read_barcodes photos found.jsonl --image-as grey
+      detect-eval detect zxing photos found.jsonl
+      detect-eval detect haarcascade_frontalface_default.xml photos runs --set scaleFactor=1.1,1.3
       detect-eval detect detectors/faces.py:find photos found.jsonl --box-format xywh --resume
     """
     from detect_eval.adapters.detecting import run_detector
+    from detect_eval.adapters.detector_settings import from_flags
+    from detect_eval.adapters.detectors import runs_of
     from detect_eval.api.evaluator import packed
 
     with reserved_stdout() if out == "-" else nullcontext(out) as target, progress_bar():
-        run = run_detector(_imported(function), images, target, packed, **options)
-    show_detection(run, out)
-    if run.failures:
-        raise InputError(
-            f"{out} lacks {counted(len(run.failures), 'image')}. Mend the cause, and run it with --resume."
-        )
+        planned = runs_of(detector, from_flags(settings), packed, image_as, box_format)
+        runs = run_detector(planned, images, target, **options)
+    for run in runs:
+        show_warnings(run.warnings)
+        show(_written(run), stderr=out == "-")
+    if lacking := [f"{_place(run)} lacks {counted(len(run.failures), 'image')}" for run in runs if run.failures]:
+        raise InputError(f"{', '.join(lacking)}. Mend the cause, and run it with --resume.")
+    if len(runs) > 1:
+        show("Compare them, with your labels as TRUTH:", f"  detect-eval compare TRUTH {shlex.join(map(_place, runs))}")
 
 
-def _imported(name: str) -> Any:
-    """A module is looked for in the working folder first, as with ``python -m``."""
-    where, _, attribute = name.rpartition(":")
-    if not where or not attribute:
-        raise InputError(f"The detector is {quote(name)}. Give it as MODULE:FUNCTION, such as my_model:find.")
-    is_file = where.endswith(".py")
-    if is_file and not Path(where).is_file():
-        raise InputError(f"{where} is not a file. Check the path.")
-    sys.path.insert(0, str(Path(where).absolute().parent if is_file else Path.cwd()))
-    try:
-        module = import_module(Path(where).stem if is_file else where)
-    except (Exception, SystemExit) as error:
-        cause = f"{type(error).__name__}: {str(error).rstrip('.')}"
-        raise InputError(f"{where} cannot be imported: {cause}. Check that Python can import it here.") from None
-    if is_file and Path(getattr(module, "__file__", None) or "").resolve() != Path(where).resolve():
-        raise InputError(f"{where} has the name of a module that is in use already. Rename the file.")
-    try:
-        return reduce(getattr, attribute.split("."), module)
-    except AttributeError:
-        hint = suggestion(attribute, dir(module)) or " Check the name."
-        raise InputError(f"{where} has no {quote(attribute)}.{hint}") from None
+def _place(run: "Detected") -> str:
+    return os.fspath(run.out) if isinstance(run.out, str | os.PathLike) else "standard output"
+
+
+def _written(run: "Detected") -> str:
+    shapes = counted(sum(image.rows for image in run.images.values()), "shape")
+    kept = "" if run.earlier is None else f", after the {len(run.kept):,} that it had"
+    return f"Wrote {shapes} in {counted(len(run.images), 'image')} to {_place(run)}{kept}."

@@ -16,7 +16,6 @@ from detect_eval.text import Report, inert_lines, printable
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from detect_eval.adapters.detecting import Detected
     from detect_eval.data.table import Table
     from detect_eval.evaluation.evaluation import Evaluation
     from detect_eval.formats.saving import Saved
@@ -77,14 +76,6 @@ def show_conversion(table: "Table", saved: "Saved", target: str) -> None:
         f"Wrote {counted(saved.shapes, 'shape')} to {'standard output' if target == '-' else target} ({saved.format}).",
     )
     show(*lines, stderr=target == "-")
-
-
-def show_detection(run: "Detected", target: str) -> None:
-    show_warnings(run.warnings)
-    shapes = counted(sum(image.rows for image in run.images.values()), "shape")
-    kept = "" if run.earlier is None else f", after the {len(run.earlier.images):,} that it had"
-    line = f"Wrote {shapes} in {counted(len(run.images), 'image')} to {'standard output' if target == '-' else target}"
-    show(f"{line}{kept}.", stderr=target == "-")
 
 
 def show_gates(results: Mapping[str, "Gated"], listed: Mapping[str, Sequence["Text | str"]], *, stderr: bool) -> None:

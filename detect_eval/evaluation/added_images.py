@@ -1,10 +1,11 @@
 """The images that an evaluator holds, and their order in its tables."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from hashlib import sha256
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,9 @@ from detect_eval.data.table import Table
 from detect_eval.data.values import as_id
 from detect_eval.errors import InputError, examples, quote
 from detect_eval.matching.coco import image_ranks
+
+# Of an image that was given no name. It gets one when the tables are made.
+UNNAMED = Ref("")
 
 
 class Added(NamedTuple):
@@ -45,6 +49,29 @@ def named(name: Any) -> tuple[str, Ref]:
     return "/".join(parts(known)), Ref(known)
 
 
+def is_a_name(value: Any) -> bool:
+    """Rather than the shapes of an image."""
+    if hasattr(value, "shape"):
+        return tuple(value.shape) in ((), (1,))
+    return isinstance(value, str | bytes | int | float | os.PathLike)
+
+
+def stated_name(*sides: Any) -> Any:
+    """What one image's target or prediction calls it: a dict of torchvision's, COCO's records, or a native line."""
+    for side in sides:
+        record = side[0] if isinstance(side, list | tuple) and side else side
+        if isinstance(record, Mapping):
+            name = record.get("image_id", record.get("image") if "objects" in record else None)
+            if name is not None:
+                return name
+    return None
+
+
+def unnamed() -> tuple[str, Ref]:
+    """A key that no other image has, even in a copy of the evaluator in another process."""
+    return f"\0{os.urandom(12).hex()}", UNNAMED
+
+
 def check_mask_sizes(truth: Packed, predictions: Packed, form: str) -> None:
     """Of the masks that are sure to be scored. Later, one such image would cost the whole run."""
     scored = [side for side in (truth, predictions) if form == "mask" or (form == "auto" and not side.boxes)]
@@ -67,8 +94,15 @@ def put(held: dict[Any, Added], key: object, image: Added) -> None:
 
 
 def in_order(images: Iterable[Added]) -> list[Added]:
-    """By id if all have one, and else by name. This settles ties, whatever the order of the calls."""
+    """By id if all have one, and else by name. This settles ties, whatever the order of the calls.
+
+    Images without names are numbered as they come, so that the same calls give the same figures.
+    """
     listed = list(images)
+    if any(image.ref == UNNAMED for image in listed):
+        taken, digits = {image.ref.text for image in listed}, max(len(str(len(listed))), 6)
+        free = (name for number in count(1) if (name := f"unnamed-{number:0{digits}}") not in taken)
+        listed = [image._replace(ref=Ref(next(free))) if image.ref == UNNAMED else image for image in listed]
     has_ids = all(image.ref.name is None for image in listed)
     return sorted(listed, key=lambda image: int(image.ref.text) if has_ids else image.ref.text)
 

@@ -17,7 +17,7 @@ from detect_eval.formats.reading import read_file
 from detect_eval.formats.writers import native
 from detect_eval.formats.writers.fitting import fitted
 
-_OTHER_SUFFIXES = (".gz", ".csv", ".xml", ".txt")
+OTHER_SUFFIXES = (".gz", ".csv", ".xml", ".txt")
 
 
 class GrowingFile(ExitStack):
@@ -36,7 +36,7 @@ class GrowingFile(ExitStack):
                 f"{option('resume', True)} keeps the earlier work and {option('force', True)} drops it. Give one of "
                 "them."
             )
-        if not os.fspath(path) or self._path.is_dir() or self._path.suffix.lower() in _OTHER_SUFFIXES:
+        if not os.fspath(path) or self._path.is_dir() or self._path.suffix.lower() in OTHER_SUFFIXES:
             raise OutputError(f"{path} cannot take JSON Lines. Give a file such as found.jsonl, and convert it later.")
         if self._stream or force or not holds_data(self._path):
             return
@@ -54,6 +54,8 @@ class GrowingFile(ExitStack):
 
     def add(self, image: Table) -> None:
         table = fitted(replace(image, lists_runs=True), "native", native.HOLDS)
+        if "text" in image.attributes:  # an empty one says that a code was found and not read
+            table = replace(table, attributes={"text": image.attributes["text"], **table.attributes})
         shapes = image.shapes
         self._is_simplified |= shapes.masks is not None or bool((shapes.outlines.ring_counts > 1).any())
         line = "\n" * self._needs_a_newline + str(native.write(table).text)

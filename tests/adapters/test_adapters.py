@@ -401,7 +401,7 @@ def test_zxing():
     printed = [str(code.position).strip("\0").split() for code in codes]
     assert outlines(found) == [[list(map(int, point.split("x"))) for point in quad] for quad in printed]
     assert attributes(found) == {
-        "text": [code.text for code in codes],
+        "text": [code.text * code.valid for code in codes],
         "decoded": [code.valid for code in codes],
         "format": [code.format.name for code in codes],
     }

@@ -47,6 +47,10 @@ def detect(*arguments):
     return python("-m", "detect_eval", "detect", *arguments)
 
 
+def untimed(path):
+    return [{key: value for key, value in line.items() if key != "seconds"} for line in lines_of(path)]
+
+
 def names_in(path):
     return [line["image"] for line in lines_of(path)]
 
@@ -54,7 +58,7 @@ def names_in(path):
 def test_the_command_writes_a_native_line_for_each_image(photos):
     done = detect("finder:find", "photos", "out/found.jsonl")
     assert (done.returncode, "3 images" in done.stdout) == (0, True), done.stderr
-    assert lines_of("out/found.jsonl") == [
+    assert untimed("out/found.jsonl") == [
         {"image": name, "width": 40, "height": 20, "every_image": True, "objects": [box(label=label)]}
         for name, label in (("a.png", "a"), ("b.JPG", "b"), ("deep/c.png", "c"))
     ]
@@ -86,10 +90,10 @@ def test_a_file_that_was_cut_anywhere_can_be_resumed(photos, tmp_path):
         return [box(tags=[1]), box(label=path.stem)]
 
     de.detect(find, photos, out)
-    whole = out.read_bytes()
+    whole, lines = out.read_bytes(), untimed(out)
     for length in range(whole.index(b"deep")):
         out.write_bytes(whole[:length])
-        assert (len(de.detect(find, photos, out, resume=True)), out.read_bytes()) == (6, whole), length
+        assert (len(de.detect(find, photos, out, resume=True)), untimed(out)) == (6, lines), length
 
 
 @pytest.mark.parametrize(("start", "end"), [("", "\r"), ("\ufeff", "\r\n"), ("", "\n\n")])
