@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval.arrays import Bools
+from detect_eval.arrays import Bools, Floats
 from detect_eval.data.plan import Paired
 from detect_eval.data.table import Table
 from detect_eval.errors import DetectEvalError
@@ -96,6 +96,14 @@ def match_frame(matches: Matches, paired: Paired | None) -> "DataFrame":
             own |= {f"attributes.{key}": column for key, column in table.attributes.items()}
         frames.append(_pandas().DataFrame(own))
     return _pandas().concat([frame for frame in frames if len(frame)] or frames[:1], ignore_index=True)
+
+
+def shape_frame(table: Table, area: Floats) -> "DataFrame":
+    from detect_eval.adapters.frame_writing import attrs_of, columns_of
+
+    frame = _pandas().DataFrame(columns_of(table, area), copy=True).infer_objects()
+    frame.attrs = attrs_of(table)
+    return frame
 
 
 def _pandas() -> Any:

@@ -6,20 +6,19 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from detect_eval.analysis.comparison import Compared, Standings, compare_runs, run_names
-from detect_eval.api.detections import Detections, raised_by, table_or_path
+from detect_eval.api.detections import Source, raised_by, table_or_path
 from detect_eval.api.evaluation import options_with
 from detect_eval.api.result import Result, behind
 from detect_eval.errors import InputError, as_keywords, counted, quote, warn
 from detect_eval.evaluation.evaluation import NO_SHAPES, Evaluation
 from detect_eval.evaluation.pairing import evaluate_tables
-from detect_eval.formats.class_files import PathLike
 from detect_eval.metrics.intervals import RESAMPLES
 from detect_eval.metrics.section import FORMAT_VERSION
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-Run = Result | Detections | PathLike
+Run = Result | Source
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -128,9 +127,13 @@ def comparison_of(
 
 
 def _listed(inputs: Sequence[Any]) -> list[tuple[str | None, Any]]:
+    from detect_eval.adapters.in_memory import is_one_side
+
     given: list[tuple[str | None, Any]] = []
     for item in inputs:
-        if isinstance(item, Mapping):
+        if is_one_side(item):
+            given.append((None, item))
+        elif isinstance(item, Mapping):
             given += [(str(name), run) for name, run in item.items()]
         else:
             given += [(None, run) for run in (item if isinstance(item, list | tuple) else [item])]

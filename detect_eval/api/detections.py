@@ -1,27 +1,36 @@
 """Labels or predictions in memory."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol
 
 import numpy as np
 
-from detect_eval.arrays import Floats, Objects
+from detect_eval.analysis import selection
+from detect_eval.arrays import Floats, Ints, Objects
 from detect_eval.data.geometry.contours import rings_of
-from detect_eval.data.options import checked_number
+from detect_eval.data.options import checked_number, checked_share
 from detect_eval.data.refs import Ref
 from detect_eval.data.settings import BOX_FORMATS
 from detect_eval.data.table import Table
-from detect_eval.errors import InputError, as_keywords, check_choice, counted, quote, warn
+from detect_eval.errors import InputError, as_keywords, check_choice, counted, examples, option, quote, warn
 from detect_eval.formats.class_files import ClassNames, PathLike
+from detect_eval.formats.image_folder import checked_folder
 from detect_eval.formats.loading import read_table
+from detect_eval.similarity.registry import GEOMETRIES
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+
     from detect_eval.adapters.packed import Packed
 
 
 class Detections:
     """A table of labels or predictions, as ``load`` returns it. Each column is a copy, with one row a shape.
+
+    It is indexed like an array, or by the names of images. A selection of rows still lists every image.
 
     The ``from_*`` constructors make those of one image, for ``Evaluator.add``. They take arrays, tensors or lists.
     All but ``from_opencv`` also take ``scores``, ``labels`` (names or ids), ``ignore`` and ``crowd``, and a dict of
@@ -38,6 +47,7 @@ class Detections:
     """
 
     _has_given_ids = False  # its classes are those of load's ``classes``
+    _as_written = False
 
     def __init__(self, table: Table) -> None:
         self._table = table
@@ -118,6 +128,54 @@ class Detections:
     def __len__(self) -> int:
         return len(self._table)
 
+    def __getitem__(self, key: Any) -> "Detections":
+        """The rows of a mask, a number, a slice or a list of numbers; or the images of a name or a list of names.
+
+        >>> import detect_eval as de
+        >>> found = de.Detections.from_boxes([[0, 0, 4, 2], [5, 5, 6, 6]], "xyxy", scores=[0.9, 0.3])
+        >>> found[found.score >= 0.5].area.tolist(), found[-1].score.tolist(), len(found["image"])
+        ([8.0], [0.3], 2)
+        """
+        names = selection.names_in(key)
+        if names is None:
+            return self._of_rows(selection.rows_in(key, len(self)))
+        return self._part(selection.images_called(self._table.images, names), Table.of_images)
+
+    def __iter__(self) -> Iterator["Detections"]:
+        """Each row, as ``Detections`` of its own."""
+        return map(self._of_rows, np.arange(len(self))[:, None])
+
+    def __contains__(self, name: object) -> bool:
+        """Whether it lists an image of this name."""
+        return isinstance(name, str | os.PathLike) and selection.place_of(self._table.images, os.fspath(name)) >= 0
+
+    def __array__(self, *_: object, **__: object) -> NoReturn:
+        """NumPy would otherwise look for ever deeper rows within each row."""
+        raise InputError("Detections are no array of numbers. Take a column, such as xyxy or score.")
+
+    def _of_rows(self, rows: Ints) -> "Detections":
+        return self._part(rows, Table.take)
+
+    def _part(self, chosen: Ints, take: Callable[[Table, Ints], Table]) -> "Detections":
+        """Its rows count from 0 again. Its units are those of the whole, which a few small shapes could not tell."""
+        part = Detections(replace(take(self._thinned, chosen), taken_from=None))
+        part._has_given_ids = self._has_given_ids
+        part._sized = part._table if self._sized is self._table else take(self._sized, chosen)
+        return part
+
+    @cached_property
+    def _thinned(self) -> Table:
+        return selection.ready_to_lose_rows(self._table)
+
+    @cached_property
+    def _sized(self) -> Table:
+        """Apart from the table, so that the ``images`` of an evaluation can still give other sizes."""
+        return selection.with_sizes(self._table, as_written=self._as_written)
+
+    @cached_property
+    def _in_pixels(self) -> Table:
+        return selection.in_pixels(self._sized)
+
     def __repr__(self) -> str:
         table = self._table
         contents = f"{counted(len(table), 'shape')} in {counted(len(table.images), 'image')}"
@@ -151,8 +209,13 @@ class Detections:
 
     @property
     def xyxy(self) -> Floats:
-        """Each shape's box, or else the box around its outline or mask."""
-        return self._table.shapes.envelopes()
+        """Each shape's box, or else the box around its outline or mask. In pixels, if its image's size is known."""
+        return self._in_pixels.shapes.envelopes()
+
+    @property
+    def area(self) -> Floats:
+        """Each shape's area: as COCO's file states it, or else that of its mask, its outline or its box."""
+        return selection.areas_of(self._in_pixels)
 
     @property
     def attributes(self) -> dict[str, Objects]:
@@ -171,7 +234,33 @@ class Detections:
         >>> de.Detections.from_boxes([[0, 0, 4, 2]], "xyxy").outline(0)[0].tolist()
         [[0.0, 0.0], [4.0, 0.0], [4.0, 2.0], [0.0, 2.0]]
         """
-        return rings_of(self._table.shapes, range(len(self))[row])
+        return rings_of(self._in_pixels.shapes, range(len(self))[row])
+
+    def nms(self, iou: float = 0.5, *, class_agnostic: bool = False, geometry: str = "auto") -> "Detections":
+        """Without each shape that a kept one of its image and class, with a higher score, overlaps by more than this.
+
+        Of equal scores the earlier row wins. The rows keep their order. Shapes are compared as ``evaluate`` would.
+
+        >>> import detect_eval as de
+        >>> de.Detections.from_boxes([[0, 0, 10, 8], [0, 0, 10, 10]], "xyxy", scores=[0.3, 0.9]).nms(0.5).score.tolist()
+        [0.9]
+        """
+        from detect_eval.analysis.suppression import survivors
+
+        check_choice(option("geometry"), geometry, GEOMETRIES)
+        return self[survivors(self._in_pixels, checked_share("iou", iou), geometry, class_agnostic=class_agnostic)]
+
+    def to_pandas(self) -> "DataFrame":
+        """A row for each shape, which ``evaluate`` and ``load`` take back. Needs pandas.
+
+        >>> import detect_eval as de
+        >>> list(de.Detections.from_boxes([[0, 0, 4, 2]], "xyxy").to_pandas())
+        ['image', 'label', 'score', 'x1', 'y1', 'x2', 'y2', 'area']
+        """
+        from detect_eval.analysis.exports import shape_frame
+
+        table = self._sized if self._in_pixels.normalised else self._in_pixels  # a frame has one unit
+        return shape_frame(table, selection.areas_of(table))
 
     def save(
         self,
@@ -240,8 +329,21 @@ def _described(
     )
 
 
+class _Frame(Protocol):
+    @property
+    def columns(self) -> Any: ...
+
+
+class _CocoApi(Protocol):
+    @property
+    def dataset(self) -> Any: ...
+
+
+Source = Detections | PathLike | Mapping[str, Any] | Sequence[Mapping[str, Any]] | _Frame | _CocoApi
+
+
 def load(
-    path: PathLike,
+    path: Source,
     *,
     format: str | None = None,
     label_key: str | None = None,
@@ -252,12 +354,14 @@ def load(
     crowd: str | None = None,
     encoding: str | None = None,
     as_written: bool = False,
+    images: PathLike | None = None,
 ) -> Detections:
-    """Read a file or a folder. The format is recognised from the content, unless ``format`` names it.
+    """Read a file, a folder, COCO's dict or list, or a frame. The format is recognised, unless ``format`` names it.
 
     ``label_key`` names the attribute that holds the class, ``box_format`` the four numbers of plain text, and
     ``classes`` bare class ids; to classes that have names it gives ids. ``side``, "gt" or "pred", chooses from a file
-    that holds both, as Label Studio's does, and ``split`` from a data.yaml.
+    that holds both, as Label Studio's does, and ``split`` from a data.yaml. ``images`` is a folder that gives the sizes
+    for normalised coordinates.
 
     >>> import pathlib, tempfile
     >>> import detect_eval as de
@@ -267,15 +371,27 @@ def load(
     ...     de.load(path)
     <Detections: 1 shape in 1 image, 1 class, no scores (native)>
     """
-    table = read_table(path, format, label_key, box_format, classes, side, split, crowd, encoding, as_written)
-    loaded = Detections(table)
-    loaded._has_given_ids = classes is not None
+    given, folder = table_or_path(path), checked_folder(images)
+    table = read_table(given, format, label_key, box_format, classes, side, split, crowd, encoding, as_written)
+    loaded = Detections(table if folder is None else replace(table, image_folder=folder))
+    loaded._has_given_ids, loaded._as_written = classes is not None, bool(as_written)
+    if folder is not None and loaded._in_pixels.normalised:
+        names = table.image_names(np.isnan(loaded._sized.images.sizes[table.image, 0]))
+        lacking = f"No file in {folder} gives the size of {counted(len(names), 'image')} ({examples(names)})"
+        loaded._table = loaded._table.warning(f"{lacking}, whose coordinates stay normalised.")
     warn(loaded.warnings)
     return loaded
 
 
-def table_or_path(given: Detections | PathLike) -> Table | PathLike:
-    return given._table if isinstance(given, Detections) else given
+def table_or_path(given: Source) -> Any:
+    """As ``tables_of`` takes it, which also refuses what is no side at all."""
+    if isinstance(given, Detections):
+        return given._table
+    if isinstance(given, str | os.PathLike):
+        return given
+    from detect_eval.adapters.in_memory import held
+
+    return held(given) or given
 
 
 def raised_by(*sides: object) -> dict[str, None]:

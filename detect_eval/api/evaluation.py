@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from detect_eval.api.detections import Detections, raised_by, table_or_path
+from detect_eval.api.detections import Source, raised_by, table_or_path
 from detect_eval.api.result import Result, first_warnings
 from detect_eval.errors import quote, suggestion, warn
 from detect_eval.evaluation.evaluation import Evaluation
@@ -13,8 +13,8 @@ from detect_eval.formats.class_files import ClassMap, ClassNames, PathLike
 
 
 def evaluate(
-    gt: Detections | PathLike,
-    pred: Detections | PathLike,
+    gt: Source,
+    pred: Source,
     *,
     iou: float = 0.5,
     strict: bool = False,
@@ -56,7 +56,9 @@ def evaluate(
     threads: int | None = None,
     scheduler: Any = None,
 ) -> Result:
-    """Evaluate predictions against the truth. Each is a path, or what ``load`` returns.
+    """Evaluate predictions against the truth.
+
+    Each is a path, what ``load`` returns, a COCO dict, a list of COCO results, or a pandas or Polars frame.
 
     The options are the flags of ``detect-eval eval``. ``cut``, ``class_map`` and ``image_map`` may also be a dict, and
     ``gt_classes`` and ``pred_classes`` a list or a dict. Bad or doubtful input raises ``InputError`` here, and so are

@@ -16,6 +16,7 @@ from detect_eval.errors import EmptyInputError, InputError
 from detect_eval.evaluation.evaluation import NO_SHAPES, Evaluation
 from detect_eval.evaluation.options import FILE_OPTIONS, Options
 from detect_eval.evaluation.pairing import evaluate_tables
+from detect_eval.formats.class_files import PathLike
 from detect_eval.formats.overwriting import refuse_to_overwrite
 from detect_eval.formats.split_files import led_to
 from detect_eval.gating.checks import FAILED, NOT_JUDGED, PASSED
@@ -40,7 +41,7 @@ class Gates:
     @staticmethod
     def named(config: Path | None, only: Sequence[str], overrides: Keywords) -> "Gates":
         types = get_type_hints(evaluate) | {name: get_type_hints(gate)[name] for name in _DEMANDS}
-        types |= {"scheduler": str, "pred": types["pred"] | list}
+        types |= {"scheduler": str, "gt": PathLike, "pred": PathLike | list}
         del types["return"]
         path, gates = named_gates(config, only, overrides, types)
         chosen = {name: options for name, options in gates.items() if name in only or not only}

@@ -9,18 +9,22 @@ from pathlib import Path
 from detect_eval.data.class_offsets import doubted_list
 from detect_eval.data.labels import check_label_key, with_labels
 from detect_eval.data.table import IN_MEMORY, Table
+from detect_eval.data.values import index_classes
 from detect_eval.errors import InputError, check_choice, option, refuse_doubts
 from detect_eval.formats.class_files import ClassNames, PathLike, read_class_names, with_class_names, yaml_files
 from detect_eval.formats.class_search import doubted_renaming
 from detect_eval.formats.data_yaml import check_split
+from detect_eval.formats.held import Held
 from detect_eval.formats.options import Reading
 from detect_eval.formats.reading import doubted_box_format, read_sides
 
 SIDES = ("gt", "pred")
 
+Given = Table | PathLike | Held
+
 
 def read_table(
-    path: PathLike,
+    path: Given,
     format: str | None,
     label_key: str | None,
     box_format: str | None,
@@ -60,7 +64,7 @@ def read_table(
 
 
 def _with_its_own_names(
-    path: PathLike, reading: Reading, box_format: str | None, names: Mapping[str, str] | None
+    path: Given, reading: Reading, box_format: str | None, names: Mapping[str, str] | None
 ) -> Table:
     """The user's list names the ids only if no file beside the labels does, or if the two have no name in common."""
     if names is not None and isinstance(path, str | os.PathLike) and (Path(path).is_dir() or Path(path).is_file()):
@@ -73,10 +77,11 @@ def _with_its_own_names(
     return tables_of([(path, reading)], box_format)[0]
 
 
-def tables_of(sides: Sequence[tuple[Table | PathLike, Reading]], box_format: str | None) -> list[Table]:
+def tables_of(sides: Sequence[tuple[Given, Reading]], box_format: str | None) -> list[Table]:
     for given, reading in sides:
-        if not isinstance(given, Table | str | os.PathLike):
-            problem = f"Expected a path, or what load() returns, and got a {type(given).__name__}."
+        if not isinstance(given, Table | Held | str | os.PathLike):
+            kinds = "a path, what load() returns, a COCO dict, a list of COCO results or a data frame"
+            problem = f"Expected {kinds}, and got a {type(given).__name__}."
             raise InputError(f"{problem} For what a detector returns, use Evaluator.")
         if reading.is_truth is not False or len(sides) == 1:
             check_split(given, reading.split)
@@ -84,4 +89,14 @@ def tables_of(sides: Sequence[tuple[Table | PathLike, Reading]], box_format: str
     if box_format is not None and len(loaded) == len(sides) and all(table.format != IN_MEMORY for table in loaded):
         refuse_doubts(doubted_box_format(loaded, box_format), as_written=sides[0][1].as_written)
     read = iter(read_sides([(path, how) for path, how in sides if not isinstance(path, Table)], box_format))
-    return [given if isinstance(given, Table) else next(read) for given, _ in sides]
+    return [_as_loaded(given, reading) if isinstance(given, Table) else next(read) for given, reading in sides]
+
+
+def _as_loaded(table: Table, reading: Reading) -> Table:
+    """A predicted id whose rows were all filtered out need be no class of the truth, as it would be in no file."""
+    if reading.is_truth is not False or len(table.used_classes) == len(table.classes):
+        return table
+    used = set(table.used_classes)
+    kept = (ref if ref.name is not None or ref in used else None for ref in table.classes)
+    classes, label = index_classes([*kept, None], table.label)
+    return replace(table, classes=classes, label=label)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from detect_eval.data.settings import BOX_FORMATS, CROWDS
 from detect_eval.errors import InputError, check_choice, option
@@ -11,7 +12,7 @@ from detect_eval.formats.parsing.decoding import check_encoding
 from detect_eval.formats.registry import FORMATS
 from detect_eval.frozen import frozen
 
-_Path = str | os.PathLike[str]
+_Side = TypeVar("_Side")
 
 
 @frozen
@@ -57,8 +58,10 @@ class Reading:
         return self.box_format
 
 
-def related_to_each_other(sides: Sequence[tuple[_Path, Reading]]) -> list[tuple[_Path, Reading]]:
+def related_to_each_other(sides: Sequence[tuple[_Side, Reading]]) -> list[tuple[_Side, Reading]]:
     """A model's run folder has no data.yaml, so each side may need what is said of the others."""
     files = (name for _, reading in sides for name in reading.related)
-    related = tuple(dict.fromkeys((*(os.fspath(path) for path, _ in sides), *files)))
+    given: list[object] = [path for path, _ in sides]
+    paths = (os.fspath(path) for path in given if isinstance(path, str | os.PathLike))
+    related = tuple(dict.fromkeys((*paths, *files)))
     return [(path, replace(reading, related=related)) for path, reading in sides]

@@ -16,6 +16,7 @@ from detect_eval.data.table import Table
 from detect_eval.errors import InputError, counted, option, refuse_doubts
 from detect_eval.formats.class_files import PathLike
 from detect_eval.formats.data_yaml import is_data_yaml
+from detect_eval.formats.held import Held
 from detect_eval.formats.options import Reading, related_to_each_other
 from detect_eval.formats.parsing.rotation import doubted_turns
 from detect_eval.formats.parsing.source import Source, paused_gc
@@ -41,10 +42,11 @@ class _Claim(IntEnum):
 class _Side:
     """Can be read again, even from a pipe. A pipe's bytes are kept for that, and a folder's list and text files."""
 
-    def __init__(self, given: PathLike, reading: Reading) -> None:
-        if not os.fspath(given):
+    def __init__(self, given: PathLike | Held, reading: Reading) -> None:
+        if not isinstance(given, Held) and not os.fspath(given):
             raise InputError("The path is empty. Give a file or a folder.")
-        source = Source.at(given, reading.encoding)
+        self._held = given if isinstance(given, Held) else None
+        source = Source(given.name(reading)) if isinstance(given, Held) else Source.at(given, reading.encoding)
         self._path, self._piped, self._reading = source.path, source.piped, reading
         self._folder: Folder | None = None
         if reading.box_format and self._piped is None and (self._path.is_fifo() or self._path.is_char_device()):
@@ -52,7 +54,9 @@ class _Side:
 
     def _read(self, reading: Reading) -> Table:
         with paused_gc(), _blaming_for_memory(self._path):
-            if self._piped is None and self._path.is_dir():
+            if self._held is not None:
+                table = self._held.reader(str(self._path), reading)
+            elif self._piped is None and self._path.is_dir():
                 from detect_eval.formats.folder_reading import Folder
 
                 folder = self._folder or Folder(self._path, reading.encoding)
@@ -111,7 +115,7 @@ def _blaming_for_memory(path: Path) -> Iterator[None]:
         raise OverCapacityError(f"{path} does not fit in memory. Split it, or allow more memory.") from None
 
 
-def read_sides(given: Sequence[tuple[PathLike, Reading]], box_format: str | None) -> list[Table]:
+def read_sides(given: Sequence[tuple[PathLike | Held, Reading]], box_format: str | None) -> list[Table]:
     """One ``box_format`` serves all. It goes to the sides with the best claim to it."""
     if [path for path, _ in given].count("-") > 1:
         raise InputError("Only one input can be -, which stands for standard input. Give files for the others.")

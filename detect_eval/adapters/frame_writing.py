@@ -1,0 +1,76 @@
+"""A table as the columns of a frame, which ``frames`` reads back."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from detect_eval.adapters import frames
+from detect_eval.arrays import Floats, Objects
+from detect_eval.data import ragged
+from detect_eval.data.refs import objects_of
+from detect_eval.data.seconds import SECONDS, seconds_of
+from detect_eval.data.shapes import Shapes
+from detect_eval.data.table import Table
+from detect_eval.formats.readers.csv_columns import has_a_meaning
+
+_FLAGS = ("lists_images", "lists_runs", "is_thinned", "named_after_files", "class_is_an_attribute")
+_TAKEN = (*frames.OUTLINES, frames.HAS_BOX, frames.AREA)
+
+
+def columns_of(table: Table, area: Floats) -> dict[str, Any]:
+    """The first eight are always there, and the others where they say something."""
+    images, shapes = table.images, table.shapes
+    columns: dict[str, Any] = {"image": table.image_column(), "label": table.label_column(), "score": table.score}
+    columns |= {**dict(zip(frames.CORNERS, shapes.envelopes().T, strict=True)), frames.AREA: area}
+    columns |= {flag: marks for flag in ("ignore", "crowd") if (marks := getattr(table, flag)).any()}
+    if any(number is not None for number in images.refs.ids):
+        columns[frames.IMAGE_ID] = images.refs.ids[table.image]
+    if any(ref.id is not None for ref in table.classes):
+        columns[frames.CLASS_ID] = objects_of([*(ref.id for ref in table.classes), None])[table.label]
+    if not np.isnan(images.sizes).all():
+        columns |= zip(("image_width", "image_height"), images.sizes[table.image].T, strict=True)
+    if SECONDS in images.attributes:
+        columns[SECONDS] = seconds_of(table)[0][table.image]
+    if not shapes.are_boxes:
+        columns |= {frames.SEGMENTATION: _segmentations(shapes), frames.HAS_BOX: shapes.has_box}
+    for key, column in table.attributes.items():
+        is_taken = key != "text" and (key in columns or key in _TAKEN or has_a_meaning(key))
+        if key != SECONDS or key not in columns:
+            columns[frames.ATTRIBUTE * is_taken + key] = column
+    return columns
+
+
+def _segmentations(shapes: Shapes) -> Objects:
+    """As COCO has them. It has no holes, so those shapes are Shapely's."""
+    outlines, column = shapes.outlines, np.full(len(shapes), None)
+    for row in np.flatnonzero(shapes.has_outline).tolist():
+        column[row] = [ring.ravel().tolist() for ring in outlines.rings(row)]
+    if len(holed := np.unique(ragged.owners(outlines.record_starts)[outlines.is_hole])):
+        from detect_eval.data.geometry import with_shapely
+
+        column[holed] = with_shapely.build(shapes, holed)[0]
+    if shapes.masks is not None:
+        characters, first, last = shapes.masks.packed
+        for row in np.flatnonzero(shapes.has_mask).tolist():
+            counts = characters[first[row] : last[row]].tobytes().decode()
+            column[row] = {"size": shapes.masks.sizes[row, ::-1].tolist(), "counts": counts}
+    return column
+
+
+def attrs_of(table: Table) -> dict[str, str]:
+    """As text, which pandas copies for free, and can save."""
+    images, has_rows = table.images, ragged.holding(table.image, len(table.images))
+    seconds = [None if np.isnan(time) else time for time in seconds_of(table)[0].tolist()]
+    facts = {
+        "classes": table.classes,
+        "first_class_id": table.layout.first_class_id,
+        "is_xywh": bool(table.shapes.is_xywh.any() and table.shapes.is_xywh[table.shapes.has_box].all()),
+        "with_rows": frames.signature(images.refs.texts[has_rows]),
+        "without_rows": [
+            (*images.refs[image], images.sizes[image].tolist(), seconds[image])
+            for image in np.flatnonzero(~has_rows).tolist()
+        ],
+        "flags": {flag: bool(getattr(table, flag)) for flag in _FLAGS},
+    }
+    return {frames.ATTRS: json.dumps(facts)}
