@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from detect_eval.errors import counted, option, quote
+from detect_eval.matching.error_kinds import ALARM, MISS
 from detect_eval.metrics.bias import BIAS, Bias
 from detect_eval.metrics.confidence import best_score
 from detect_eval.metrics.costs import Oracle
@@ -15,10 +16,17 @@ from detect_eval.metrics.cut import cut_shown
 from detect_eval.metrics.errors import ERRORS, error_kinds
 from detect_eval.metrics.metric import Evaluated, Metric, matched, why_unscored
 from detect_eval.metrics.slices import NONE, SLICES, Slice
-from detect_eval.metrics.suspects import SUSPECTS, UNLABELLED, WRONG_CLASS
+from detect_eval.metrics.suspects import BADLY_DRAWN, ON_NOTHING, REASONS, UNLABELLED, WRONG_CLASS, suspected
 
 _MOST_FINDINGS, _MOST_EXAMPLES = 3, 3
 _LEAST_BIAS = 0.03
+# With the least suspicion that is worth naming. A miss or a loose box is most often the detector's own fault.
+_DOUBTS = {
+    UNLABELLED: ("Labels may be missing", 0.25),
+    WRONG_CLASS: ("The labels may be wrong", 0),
+    BADLY_DRAWN: ("Labels may be badly drawn", 0.65),
+    ON_NOTHING: ("Labels may be on nothing", 0.65),
+}
 _LEAST_SHAPES, _LEAST_GAP = 5, 0.1
 
 
@@ -74,16 +82,17 @@ def _of_kinds(run: Evaluated) -> Iterator[Finding]:
     def loose(kind: str, one: str, many: str, fault: str) -> str:
         misses = oracle.misses_behind([kind])
         effect = f", so {counted(misses, 'object counts', 'objects count')} as missed" if misses else ""
-        return f"{counted(fp[kind], f'prediction {one}', f'predictions {many}')}, {fault} IoU {settings.iou:g}{effect}."
+        subject = counted(fp[kind], f"prediction {one}", f"predictions {many}")
+        return f"{subject}, {fault} IoU {settings.iou:g}{effect}.{_examples(run, BADLY_DRAWN, kind)}"
 
     is_cut = run.uncut is not run
-    unlabelled, cut = _examples(run, UNLABELLED), "the cut" if is_cut else option("min_score")
+    cut = "the cut" if is_cut else option("min_score")
     at_it = " at the cut" if is_cut else f" at this {cut}" * (settings.min_score is not None)
     of_misses = {
-        "wrong_class": f"{objects('wrong_class', 'is', 'are')} found under another class{_mix_up(run)}.",
+        "wrong_class": f"{objects('wrong_class', 'is', 'are')} found under another class{_mix_up(run)}",
         "misread": f"{objects('misread', 'is', 'are')} found but not read right: {quote(settings.match_attribute)} "
         "differs or is missing.",
-        "unseen": f"{objects('unseen', 'is', 'are')} not seen{at_it}.",
+        "unseen": f"{objects('unseen', 'is', 'are')} not seen{at_it}.{_examples(run, ON_NOTHING, 'unseen')}",
         "below_min_score": f"{objects('below_min_score', 'is', 'are')} found only below {cut}, though a lower "
         "one may let in false alarms too.",
         "merged": f"{objects('merged', 'is', 'are')} merged with a neighbour in one prediction.",
@@ -98,8 +107,7 @@ def _of_kinds(run: Evaluated) -> Iterator[Finding]:
         "loosely_placed": loose("loosely_placed", "is near its object", "are near their objects", "but short of"),
         "spanning": f"{alarms('spanning', 'spans', 'span')} several objects.",
         "duplicate": f"{alarms('duplicate', 'repeats', 'repeat')} a find, which stricter suppression would drop.",
-        "background": f"{alarms('background', 'is', 'are')} on background."
-        + (f" Labels may be missing: see {unlabelled}." if unlabelled else ""),
+        "background": f"{alarms('background', 'is', 'are')} on background." + _examples(run, UNLABELLED, "background"),
     }
     # Two sides of one fault make one finding.
     other_side = {"wrong_class": "wrong_class", "misread": "misread", "merged": "spanning"}
@@ -119,18 +127,27 @@ def _mix_up(run: Evaluated) -> str:
     pairs = outcomes.objects.label[truth] * len(names) + outcomes.predictions.label[prediction]
     cells, counts = np.unique(pairs, return_counts=True)
     if not len(cells):
-        return ""
+        return "."
     label, predicted = divmod(cells[counts.argmax()], len(names))
     how_often = "" if len(cells) == 1 else "most often " if np.sum(counts == counts.max()) == 1 else "for one "
-    cure = f"The labels may be wrong: see {_examples(run, WRONG_CLASS)}"
+    cure = _examples(run, WRONG_CLASS, "wrong_class")
     if predicted not in outcomes.objects.label:
-        cure = f"The truth has no such class, so {option('class_map')} may help"
-    return f", {how_often}{quote(names[label])} as {quote(names[predicted])}. {cure}"
+        cure = f" The truth has no such class, so {option('class_map')} may help."
+    return f", {how_often}{quote(names[label])} as {quote(names[predicted])}.{cure}"
 
 
-def _examples(run: Evaluated, reason: str) -> str:
-    images = list(dict.fromkeys(suspect.image for suspect in SUSPECTS.of(run) if suspect.reason == reason))
-    return ", ".join(map(quote, images[:_MOST_EXAMPLES]))
+def _examples(run: Evaluated, reason: str, kind: str) -> str:
+    """A sentence that names the likeliest suspects among the errors of this kind, if there are any."""
+    (doubt, least), listed, kinds = _DOUBTS[reason], suspected(run.uncut), error_kinds(run)
+    listed = listed.take(np.flatnonzero((listed.reason == REASONS.index(reason)) & (listed.suspicion >= least)))
+    if reason == ON_NOTHING:
+        is_one = kinds.of_objects[listed.truth] == MISS[kind]
+    else:
+        every, errors = run.uncut.paired.predictions, np.flatnonzero(kinds.of_predictions == ALARM[kind])
+        is_one = np.isin(every.positions_of(listed.prediction), run.paired.predictions.positions_of(errors))
+    images = listed.images(run.uncut.paired)[is_one]
+    refs, first = run.paired.truth.images.refs, list(dict.fromkeys(images.tolist()))[:_MOST_EXAMPLES]
+    return f" {doubt}: see {', '.join(quote(refs[image].text) for image in first)}." if first else ""
 
 
 def _of_scores(run: Evaluated, counts: Counts) -> Iterator[Finding]:

@@ -1,30 +1,41 @@
 """Places where the detector may be right, and the label wrong or missing."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.paths import is_absolute, without_roots
 from detect_eval.data.plan import Paired
-from detect_eval.kernels.assign import Edges
-from detect_eval.matching.backend import Rows
-from detect_eval.matching.error_kinds import ALARM, ErrorKinds
+from detect_eval.data.shapes import Shapes
+from detect_eval.data.table import Table
+from detect_eval.matching.backend import PAIRS, Rows
+from detect_eval.matching.disputes import FITS, Disputes, disputes
 from detect_eval.matching.matcher import Matcher
-from detect_eval.matching.outcomes import Decisions
-from detect_eval.metrics.errors import error_kinds
-from detect_eval.metrics.metric import Evaluated, Metric, matched
+from detect_eval.matching.overlaps import OverlapFinder
+from detect_eval.metrics.metric import Evaluated, Metric, once
 from detect_eval.metrics.section import Section, as_json
+from detect_eval.metrics.trust import trust_in
+from detect_eval.similarity.boxes import BOXES
 
-_MOST_OF_A_REASON = 50
-WRONG_CLASS, UNLABELLED = "wrong_class", "unlabelled"
+REASONS = UNLABELLED, WRONG_CLASS, BADLY_DRAWN, ON_NOTHING = "unlabelled", "wrong_class", "badly_drawn", "on_nothing"
+_FIXES = "add {}", "change the class to {}", "redraw as predicted", "remove"
+
+_LEAST_SUSPICION = 0.07
+_SHORTEST_LIMIT, _LABELS_A_SUSPECT, _LONGEST_LIMIT = 90, 20, 1000
+_PRIOR = 4  # a group's own mean counts as much as the overall one when it has so many members
+_SIZES = 4
+_USUAL_IOU = 0.9  # of a detector that has yet to show its own
+_WELL_DRAWN, _ILL_DRAWN = 0.85, 0.6  # as shares of the usual IoU
+_LEAST_RECALL = 0.6
+_DIGITS = 6  # as sums depend on the order of the records
 
 
 @dataclass(frozen=True)
 class Suspect(Section):
-    """A prediction, with the class that the truth has in its place."""
+    """``xyxy`` is around the prediction, or around the label where there is no prediction."""
 
     reason: str
     image: str
@@ -33,62 +44,179 @@ class Suspect(Section):
     score: float
     iou: float
     xyxy: tuple[float, ...]
+    label_xyxy: tuple[float, ...] | None
+    fix: str
+    suspicion: float
+
+
+class Suspected(NamedTuple):
+    """Suspects as columns. A row is -1, and a box NaN, where there is no such shape."""
+
+    reason: Ints  # into REASONS
+    truth: Ints
+    prediction: Ints
+    iou: Floats
+    suspicion: Floats
+    label_xyxy: Floats
+    xyxy: Floats
+
+    @staticmethod
+    def of(reason: str, suspicion: Floats, truth: Any = -1, prediction: Any = -1, iou: Any = np.nan) -> "Suspected":
+        """The likeliest first, and as yet without their boxes."""
+        columns = np.broadcast_arrays(REASONS.index(reason), truth, prediction, iou, suspicion.round(_DIGITS))
+        rows = np.flatnonzero(suspicion >= _LEAST_SUSPICION)
+        rows = rows[np.argsort(-suspicion[rows])]
+        return Suspected._make([*(column[rows] for column in columns), *np.full((2, len(rows), 4), np.nan)])
+
+    def discounted(self, halved_at: float, most: int) -> "Suspected":
+        """Of one reason: the more there are, the more they say of the detector, and the less of the labels."""
+        rank = (-self.suspicion).searchsorted(-self.suspicion, "right") - 1
+        suspicion = (self.suspicion / (1 + rank / halved_at)).round(_DIGITS)
+        # Those that tie with the last stay until their places are known.
+        least = suspicion[:most].min(initial=1)
+        kept = suspicion >= max(least, _LEAST_SUSPICION)
+        return self._replace(suspicion=suspicion).take(np.flatnonzero(kept))
+
+    def take(self, rows: Ints) -> "Suspected":
+        return Suspected._make(column[rows] for column in self)
+
+    def images(self, paired: Paired) -> Ints:
+        return np.maximum(_at(paired.truth.image, self.truth), _at(paired.predictions.image, self.prediction))
+
+    def classes(self, paired: Paired) -> tuple[Ints, Ints]:
+        return _at(paired.truth.label, self.truth), _at(paired.predictions.label, self.prediction)
+
+
+@once
+def suspected(run: Evaluated) -> Suspected:
+    """The likeliest first. The order of the files decides nothing."""
+    truth, predictions, trust = run.paired.truth, run.paired.predictions, trust_in(run)
+    gives = PAIRS, Rows.OF_PREDICTIONS, Rows.ANY, Rows.OBJECTS, Rows.OBJECTS, Rows.OBJECTS
+    found = run.backend.map("Looking for wrong labels", disputes, gives, (Rows.PREDICTIONS, trust))
+    most = int(np.clip(len(truth) // _LABELS_A_SUSPECT, _SHORTEST_LIMIT, _LONGEST_LIMIT))
+    parts = [
+        _unlabelled(run.paired, found, trust).discounted(most / 3, 2 * most),  # some will turn out to be copies
+        *(part.discounted(most / 3, most) for part in _of_pairs(run.paired, found, trust)),
+        _unseen(run.paired, found).discounted(most / 3, most // 4),
+    ]
+    listed = _located(run, Suspected._make(map(np.concatenate, zip(*parts, strict=True))))
+    image, classes = listed.images(run.paired), listed.classes(run.paired)
+    order = np.lexsort((*classes, *listed.label_xyxy.T[::-1], *listed.xyxy.T[::-1], image, -listed.suspicion))
+    listed = listed.take(order[: 2 * most])
+    return listed.take(np.flatnonzero(~_are_copies(predictions, listed))[:most])
+
+
+def _at(column: Ints, rows: Ints) -> Ints:
+    """-1 stays -1."""
+    return np.where(rows < 0, -1, column[rows]) if len(column) else rows
+
+
+def _among_its_like(values: Floats | Bools, group: Ints, prior: float) -> Floats:
+    """For each member, the mean of the others in its group, drawn towards the prior where they are few."""
+    sums, sizes = np.bincount(group, values)[group], np.bincount(group)[group]
+    mean: Floats = (sums - values + _PRIOR * prior) / (sizes - 1 + _PRIOR)
+    return mean
+
+
+def _size_classes(area: Floats) -> Ints:
+    """Each has about as many shapes."""
+    return np.searchsorted(np.quantile(area, np.arange(1, _SIZES) / _SIZES) if len(area) else area, area)
+
+
+def _of_pairs(paired: Paired, found: Disputes, trust: Floats) -> Iterator[Suspected]:
+    """A disagreement that is the rule in its class is a habit of the detector, or of the data set."""
+    prediction, truth, iou = found.pairs
+    label, predicted = paired.truth.label[truth], paired.predictions.label[prediction]
+    # The root, since a prediction that lies on a label is likelier to be real than its score says.
+    strength, differs = np.sqrt(trust[prediction]) - np.sqrt(found.doubt[truth]) / 2, label != predicted
+
+    habit = np.zeros(len(iou))
+    mix_up = np.unique((label * len(paired.truth.classes) + predicted)[differs], return_inverse=True)[1]
+    habit[differs] = (np.bincount(mix_up)[mix_up] - 1) / (np.bincount(label)[label[differs]] + _PRIOR)
+    yield Suspected.of(WRONG_CLASS, differs * strength * (1 - habit) ** 2 * np.sqrt(iou), truth, prediction, iou)
+
+    overall = float(np.median(np.append(iou, [_USUAL_IOU] * _PRIOR)))
+    usual = np.mean([_among_its_like(iou, own, overall) for own in (label, _size_classes(found.area[truth]))], axis=0)
+    # Never above 0.75, as the prediction may be the one that is off.
+    shortfall = np.interp(iou / usual, (_ILL_DRAWN, _WELL_DRAWN), (0.75, 0))
+    yield Suspected.of(BADLY_DRAWN, ~differs * strength * shortfall, truth, prediction, iou)
+
+
+def _unlabelled(paired: Paired, found: Disputes, trust: Floats) -> Suspected:
+    """A class counts for less if its predictions stray more often than others do, or if the truth never has it."""
+    rows = np.append(found.strays, found.pairs.prediction)
+    label, is_paired = paired.predictions.label[rows], np.arange(len(rows)) >= len(found.strays)
+    overall = (len(found.pairs.iou) + 1) / (len(rows) + 1)
+    weight = np.minimum(_among_its_like(is_paired, label, overall) / overall, 1)[~is_paired]
+    weight *= np.where(np.isin(label[~is_paired], paired.truth.label), 1, 0.5)
+    return Suspected.of(UNLABELLED, trust[found.strays] * found.novelty * weight, prediction=found.strays)
+
+
+def _unseen(paired: Paired, found: Disputes) -> Suspected:
+    """A miss speaks against a label only if the detector sees most others of its class, its size and its image."""
+    truth, rows = paired.truth, np.flatnonzero(~paired.truth.is_region)
+    blank = np.maximum(1 - found.glimpse / FITS, 0)
+    blank[found.pairs.truth] = 0
+    is_seen, label = blank[rows] == 0, truth.label[rows]
+    overall, groups = (
+        np.count_nonzero(is_seen) / max(len(rows), 1),
+        (_size_classes(found.area[rows]), truth.image[rows]),
+    )
+    of_class, *others = (_among_its_like(is_seen, group, overall) for group in (label, *groups))
+    recall = np.minimum(np.mean([of_class, *others], axis=0), of_class + 0.1)
+    is_known = np.bincount(paired.predictions.label, minlength=len(truth.classes) + 1)[label] > 0
+    return Suspected.of(ON_NOTHING, is_known * blank[rows] * np.interp(recall, (_LEAST_RECALL, 1), (0, 0.8)), rows)
+
+
+def _located(run: Evaluated, listed: Suspected) -> Suspected:
+    sides = (
+        (Rows.OBJECTS, run.paired.truth, listed.truth),
+        (Rows.PREDICTIONS, run.paired.predictions, listed.prediction),
+    )
+    chosen = [(kind, np.bincount(rows[rows >= 0], minlength=len(table)) > 0) for kind, table, rows in sides]
+    located = run.backend.map(
+        "Locating", _boxes, ((Rows.OF_OBJECTS, Rows.ANY), (Rows.OF_PREDICTIONS, Rows.ANY)), *chosen
+    )
+    for (own, corners), rows, boxes in zip(located, listed[1:3], listed[-2:], strict=True):
+        order = np.argsort(own)
+        boxes[rows >= 0] = corners[order[own[order].searchsorted(rows[rows >= 0])]]
+    return listed
+
+
+def _boxes(matcher: Matcher, objects: Bools, predictions: Bools) -> tuple[tuple[Ints, Floats], ...]:
+    sides = (matcher.finder.truth_shapes, objects), (matcher.finder.predicted_shapes, predictions)
+    return tuple((rows := np.flatnonzero(chosen), shapes.corners(rows)) for shapes, chosen in sides)
+
+
+def _are_copies(predictions: Table, listed: Suspected) -> Bools:
+    """The unlabelled ones that lie on the prediction of an earlier suspect."""
+    rows = np.flatnonzero(listed.prediction >= 0)
+    image, shapes = predictions.image[listed.prediction[rows]], Shapes.from_boxes(listed.xyxy[rows])
+    boxes = Table.of("", predictions.images, image, shapes, label=np.zeros(len(rows), np.int64))
+    later, earlier, _ = OverlapFinder(Paired(boxes, boxes), BOXES, limits_pairs=False).against(image, least=FITS)
+    return np.isin(np.arange(len(listed.truth)), rows[later[later > earlier]]) & (listed.truth < 0)
 
 
 def _suspects(run: Evaluated) -> tuple[Suspect, ...]:
-    """The two reasons take turns, so that neither crowds the other out."""
-    (outcomes, decisions), kinds = matched(run), error_kinds(run)
-    rows = _confident_false_alarms(run.paired, decisions, kinds)
-    alone = Edges(rows, np.full(len(rows), -1), np.full(len(rows), np.nan))
-    lists = (_likeliest(run, pairs) for pairs in (kinds.across_classes(outcomes), alone))
-    return tuple(filter(None, chain.from_iterable(zip_longest(*lists))))
-
-
-def _likeliest(run: Evaluated, pairs: Edges) -> list[Suspect]:
-    """By falling score, then by falling IoU. A prediction that has no object has -1 for it."""
-    (rows, objects, iou), truth, predictions = pairs, run.paired.truth, run.paired.predictions
-    if not len(rows):
-        return []
-    label, score = np.append(truth.label, -1)[objects], predictions.score[rows]
-    keys = np.nan_to_num([predictions.image[rows], -iou, -score], nan=np.inf)
-    order = np.lexsort(keys)
-    # Those that tie with the last stay until their places are known, so that the order of the file decides nothing.
-    ties = (keys[:, order] == keys[:, order[:_MOST_OF_A_REASON][-1:]]).all(axis=0)
-    best = order[ties | (np.arange(len(order)) < _MOST_OF_A_REASON)]
-    best = best[np.argsort(rows[best])]
-    is_best = np.zeros(len(predictions), bool)
-    is_best[rows[best]] = True
-    located, places = run.backend.map("Locating", _boxes, (Rows.OF_PREDICTIONS, Rows.ANY), (Rows.PREDICTIONS, is_best))
-    places, predicted = places[np.argsort(located)], predictions.label[rows[best]]
-    ranking = np.lexsort((label[best], predicted, *places.T[::-1], *keys[:, best]))[:_MOST_OF_A_REASON]
-
-    names = [*(ref.text for ref in truth.classes), None]
-    return [
-        Suspect(
-            UNLABELLED if objects[one] < 0 else WRONG_CLASS,
-            truth.images.refs[predictions.image[rows[one]]].text,
-            names[label[one]],
-            names[predictions.label[rows[one]]],
-            float(score[one]),
-            float(iou[one]),
-            tuple(place),
-        )
-        for one, place in zip(best[ranking], places[ranking].tolist(), strict=True)
-    ]
-
-
-def _confident_false_alarms(paired: Paired, decisions: Decisions, kinds: ErrorKinds) -> Ints:
-    """Those away from any label that score as high as the median hit."""
-    score = paired.predictions.score
-    if not paired.predictions.has_scores or not decisions.correct.any():
-        return np.empty(0, np.int64)
-    on_background = (kinds.of_predictions == ALARM["background"]) & ~kinds.on_a_label
-    return np.flatnonzero(on_background & (score >= np.median(score[decisions.correct])))
-
-
-def _boxes(matcher: Matcher, chosen: Bools) -> tuple[Ints, Floats]:
-    rows = np.flatnonzero(chosen)
-    return rows, matcher.finder.predicted_shapes.corners(rows)
+    listed, paired = suspected(run.uncut), run.uncut.paired
+    # Where classes are ignored each label is 0, so that too picks the None.
+    names, has_prediction = np.array([*(ref.text for ref in paired.truth.classes), None]), listed.prediction >= 0
+    label, predicted = (names[own].tolist() for own in listed.classes(paired))
+    score = np.full(len(label), np.nan)
+    score[has_prediction] = paired.predictions.score[listed.prediction[has_prediction]]
+    columns = (
+        [REASONS[reason] for reason in listed.reason],
+        paired.truth.images.refs.take(listed.images(paired)).texts,
+        label,
+        predicted,
+        score.tolist(),
+        listed.iou.tolist(),
+        map(tuple, np.where(has_prediction[:, None], listed.xyxy, listed.label_xyxy).tolist()),
+        [None if row < 0 else tuple(box) for row, box in zip(listed.truth, listed.label_xyxy.tolist(), strict=True)],
+        [_FIXES[reason].format(name or "a label") for reason, name in zip(listed.reason, predicted, strict=True)],
+        listed.suspicion.tolist(),
+    )
+    return tuple(Suspect(*row) for row in zip(*columns, strict=True))
 
 
 def _without_roots(run: Evaluated, suspects: tuple[Suspect, ...]) -> dict[str, Any]:

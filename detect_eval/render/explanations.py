@@ -1,6 +1,7 @@
 """The end of a detector's summary: why the errors happened, and what matters most."""
 
 import textwrap
+from collections import Counter
 from collections.abc import Mapping
 
 from rich.text import Text
@@ -87,21 +88,24 @@ def _mix_ups(confusion: Report) -> list[Text]:
 
 
 def _suspects(suspects: list[Report]) -> list[Text]:
+    names = "image", "reason", "label", "predicted"
     rows = [
-        [*(printable(one[name] or "-") for name in ("image", "label", "predicted")), *cells(one, ("score", "iou"))]
+        [*(printable(one[name] or "-") for name in names), *cells(one, ("score", "iou"))]
         for one in suspects[:_MOST_LISTED]
     ]
-    header = ["Suspect labels in", "label", "predicted", "score", "IoU"]
-    return tables.aligned([header, *rows], 3) if rows else [Text("No label looks suspect.")]
+    header = ["Suspect labels in", *names[1:], "score", "IoU"]
+    return tables.aligned([header, *rows], 4) if rows else [Text("No label looks suspect.")]
 
 
 def _kinds(report: Report) -> list[Text]:
-    lines = []
-    for side, counts in report.get("errors", {}).items():
+    lines, tallies = [], {SIDES[side]: counts for side, counts in report.get("errors", {}).items()}
+    if report.get("suspects"):
+        tallies["Suspects"] = Counter(one["reason"] for one in report["suspects"])
+    for title, counts in tallies.items():
         commonest = sorted(filter(counts.get, counts), key=lambda kind: -counts[kind])
         # Joined while the line is wrapped, so that each count stays with its kind.
         text = ", ".join(f"{kind}={counts[kind]:,}" for kind in commonest) or "none"
-        lines += [Text(line.plain.replace("=", " ")) for line in _wrapped(f"{SIDES[side]}:", text, _LABEL)]
+        lines += [Text(line.plain.replace("=", " ")) for line in _wrapped(f"{title}:", text, _LABEL)]
     return lines
 
 

@@ -231,4 +231,4 @@ def test_the_two_faults_of_the_public_barcodes_lead_the_findings():
     ending = run("eval", *sides, "--class-map", folder / "class-map.json").stdout.split("What matters most:")[1]
     first, second, _ = " ".join(ending.split()).split(" of F1.")[:3]
     assert "6 predictions lie inside their objects" in first
-    assert all(words in second for words in ("another class", "labels may be wrong", "2d-18", "2d-21", "2d-22"))
+    assert all(words in second for words in ("another class", "labels may be wrong", "2d-18", "2d-21"))

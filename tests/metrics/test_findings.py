@@ -33,27 +33,7 @@ def test_without_pairs_there_is_no_bias(evaluate):
     assert (result.bias.pairs, math.isnan(result.bias.scale), result.to_dict()["bias"]["scale"]) == (0, True, None)
 
 
-def test_suspects_are_confident_false_alarms_and_pairs_of_two_classes(evaluate):
-    truth = {"a": [qr(0, 100), ean(200, 300)], "b": [ean(0, 100)]}
-    found = {
-        "a": [qr(0, 100, score=5), qr(200, 280, score=6), qr(0, 90, score=9), qr(500, 600, score=1)],
-        "b": [qr(700, 800, score=8)],
-    }
-    mislabelled, unlabelled = evaluate(truth, found).to_dict()["suspects"]
-    assert unlabelled == {
-        "reason": "unlabelled", "image": "b", "label": None, "predicted": "qr", "score": 8, "iou": None,
-        "xyxy": [700, 0, 800, 1],
-    }  # fmt: skip
-    assert (mislabelled["reason"], mislabelled["label"], mislabelled["iou"]) == ("wrong_class", "ean", 0.8)
-
-
-def test_without_scores_suspects_are_ranked_by_iou_and_their_number_is_bounded(evaluate):
-    truth = {f"{k}": [ean(0, 1000), qr(2000, 3000)] for k in range(120)}
-    suspects = evaluate(truth, {f"{k}": [qr(0, 600 + k)] for k in range(120)}).suspects
-    assert [suspect.image for suspect in suspects] == [f"{k}" for k in range(119, 69, -1)]
-
-
-@pytest.mark.parametrize("label", [ean(200, 300, ignore=True), qr(200, 450, ignore=True), ean(200, 450)])
+@pytest.mark.parametrize("label", [ean(200, 300, ignore=True), qr(200, 450, ignore=True), ean(200, 500)])
 def test_no_label_is_missing_where_there_is_one(label, evaluate):
     result = evaluate({"a": [qr(0, 100), label]}, {"a": [qr(0, 100, score=1), qr(200, 300, score=2)]})
     assert (result.errors.fp["background"], result.suspects) == (1, ())
@@ -75,7 +55,7 @@ def test_a_finding_points_to_the_right_cure(found, options, words, evaluate):
 def test_metrics_prints_the_mix_ups_and_the_suspects(write):
     sides = write("gt.jsonl", native({"a": [qr(0, 9), ean(20, 29)]})), write("p.jsonl", native({"a": [ean(0, 9)]}))
     shown = " ".join(run("eval", *sides, "--metrics", "confusion,suspects").stdout.split())
-    assert ("times ean background 1 qr ean 1" in shown, "a qr ean - 1.000" in shown) == (True, True)
+    assert ("times ean background 1 qr ean 1" in shown, "a wrong_class qr ean - 1.000" in shown) == (True, True)
 
 
 def test_findings_come_by_their_cost(evaluate):

@@ -12,6 +12,7 @@ from detect_eval.data import ragged
 from detect_eval.data.table import NO_CLASS
 from detect_eval.matching.error_kinds import ALARM, MISS, ErrorClassifier
 from detect_eval.matching.matcher import Matcher
+from detect_eval.metrics.suspects import suspected
 from detect_eval.render.gating.report import reasons
 from detect_eval.render.report import sliders
 from detect_eval.render.report.choice import by_priority, in_turns
@@ -19,7 +20,7 @@ from detect_eval.render.report.links import Links
 from detect_eval.render.report.run import NO_CELL, News, Run
 from detect_eval.render.report.scenes import Album, Layer, Scene, Source
 from detect_eval.render.report.sliders import Stops, as_changes, thousandths
-from detect_eval.text import Report, printable, shortened
+from detect_eval.text import printable, shortened
 
 _LONGEST_TEXT = 120
 _KIND_OF_CODE = {code: f"fp.{kind}" for kind, code in ALARM.items()} | {
@@ -72,13 +73,14 @@ class Explorer:
         run, shapes = self.run, np.flatnonzero(self._rows >= 0)
         rows, labels = self._rows[shapes], set(run.label[self._rows[shapes]].tolist())
         listed = shapes[np.isin(rows, np.concatenate([rows[:0], *(news.rows for news in run.news)]))]
+        suspects = suspected(run.shown.uncut) if run.report.get("suspects") else None
         return Links(
             name,
             {_KIND_OF_CODE[code] for code in np.unique(run.kind[rows]).tolist() if code},
             {name for name, label in run.labels.items() if label in labels},
             {cell: cells[cell] for cell in np.unique(self._cells).tolist() if cell in cells},
             dict(zip(self._rows[listed].tolist(), map(self._place, listed.tolist()), strict=True)),
-            list(map(self._suspect, run.report.get("suspects", ()))),
+            list(map(self._suspect, suspects.truth, suspects.prediction)) if suspects else [],
         )
 
     @cached_property
@@ -106,17 +108,14 @@ class Explorer:
         key = f"o{self.run.object_ids[self._objects[shape]]}" if shape < objects else f"p{shape - objects}"
         return self._scenes[self._image.item(shape)].name, key
 
-    @cached_property
-    def _called(self) -> dict[str, int]:
-        return {self.run.image_names[image]: place for place, image in enumerate(self._chosen.tolist())}
-
-    def _suspect(self, suspect: Report) -> tuple[str, str] | None:
-        predictions, image = self._predictions, self._called.get(suspect["image"], -1)
-        label = self.run.labels.get(suspect["predicted"], 0)
-        rows = np.flatnonzero((predictions.image == image) & (predictions.label == label))
-        rows = rows[np.argsort(-predictions.score[rows], kind="stable")]
-        rows = rows[(self._part.finder.predicted_shapes.corners(rows) == suspect["xyxy"]).all(axis=1)]
-        return self._place(len(self._objects) + rows.item(0)) if len(rows) else None
+    def _suspect(self, label: int, prediction: int) -> tuple[str, str] | None:
+        """Its prediction, or else its label."""
+        if prediction < 0:
+            shapes = np.flatnonzero(self._objects == label)
+        else:
+            position = self.run.shown.uncut.paired.predictions.position[prediction]
+            shapes = len(self._objects) + np.flatnonzero(self._predictions.position == position)
+        return self._place(shapes.item(0)) if len(shapes) else None
 
     def _news(self, news: News) -> list[tuple[int, str]]:
         """Each shape that is embedded, with what the gate says of it."""

@@ -107,9 +107,11 @@ function illustrate(finding, run, shown) {
   const state = address.parse(link.hash);
   const model = run.at((box.settings = state));
   // The suspects come first, as the sentence names them.
-  const suspects = [...finding.closest(".run").querySelectorAll(`[data-shows="${state.kind}"]`)].map(({ hash }) => address.parse(hash).shape);
-  const worst = worstFirst(model, new Filter(model, state)).flatMap(({ shapes }) => shapes.slice(0, 1));
-  const shapes = [...suspects.map((key) => run.objects + Number(key.slice(1))), ...worst];
+  const suspects = [...finding.closest(".run").querySelectorAll(".suspects a")].map(({ hash }) => address.parse(hash));
+  const filter = new Filter(model, state);
+  const worst = worstFirst(model, filter).flatMap(({ shapes }) => shapes.slice(0, 1));
+  const suspected = suspects.map(({ image, shape }) => run.image(image)?.shapes.find((own) => run.key(own) === shape));
+  const shapes = [...suspected.filter((shape) => state.kind && shape !== undefined && filter.has(shape)), ...worst];
   const examples = [...Map.groupBy(shapes, (shape) => run.imageOf(shape)).values()].map(([first]) => first);
   examples.sort((one, other) => shown.has(one) - shown.has(other));
   box.places = examples.map((shape) => placeOf(run, shape, box.dataset.list));
