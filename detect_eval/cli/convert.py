@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from detect_eval.cli.options import PATH, as_written_option, choice, crowd_option, encoding_option, split_option
-from detect_eval.cli.screen import show_conversion
+from detect_eval.cli.screen import show, show_conversion
 from detect_eval.data.settings import BOX_FORMATS
 from detect_eval.formats.loading import SIDES, read_table
 from detect_eval.formats.registry import FORMATS, SAVED_GEOMETRIES, WRITERS
@@ -15,7 +15,7 @@ from detect_eval.render.progress_bar import progress_bar
 @click.command("convert", short_help="Write labels or predictions in another format.")
 @click.argument("source", type=PATH, metavar="IN")
 @click.argument("target", type=PATH, metavar="OUT")
-@choice("--to", WRITERS, "The format to write.  [default: by OUT's suffix: .jsonl, .json or .csv]")
+@choice("--to", WRITERS, "The format to write.  [default: by OUT's suffix: .jsonl, .json, .csv or .xml]")
 @click.option("--force", is_flag=True, help="Replace the file at OUT, or the labels in that folder.")
 @click.option("--images", type=PATH, metavar="DIR", help="The images, for sizes that IN lacks.")
 @choice("--geometry", SAVED_GEOMETRIES, "Write every shape as a box, or prefer outlines to boxes.", "auto")
@@ -35,13 +35,15 @@ def convert_command(
 ) -> None:
     """Write the labels or predictions IN to OUT, and say what the new format cannot hold.
 
-    OUT is a file for native, coco and csv, and a folder for yolo, voc and dota. - is standard input or output.
+    OUT is a folder for yolo, voc and dota, and otherwise a file. - is standard input or output. Beside a file for cvat
+    or label-studio goes another, with the labels or the config that the tool needs first.
 
     \b
     Examples:
       detect-eval convert annotations.xml labels.json --to coco
       detect-eval convert instances.json dataset --to yolo --geometry polygon
       detect-eval convert data.yaml test.json --split test
+      detect-eval convert data.yaml tasks.json --to label-studio
       detect-eval convert runs/predict/labels found.csv --images photos --classes data.yaml
     """
     from detect_eval.formats.saving import checked_target, save
@@ -60,3 +62,5 @@ def convert_command(
             has_given_ids=options["classes"] is not None,
         )
     show_conversion(table, saved, target)
+    if saved.setup:
+        show(f"Set the tool up with {saved.setup} first.")

@@ -79,10 +79,21 @@ SUFFIXES = {
 }
 ALL_SUFFIXES = frozenset(suffix for suffixes in SUFFIXES.values() for suffix in suffixes)
 
-# Each with the suffix of its one file, or None if it is a folder.
-WRITERS = {"native": ".jsonl", "coco": ".json", "yolo": None, "voc": None, "dota": None, "csv": ".csv"}
+# Each with the suffix of its one file, or None if it is a folder. A suffix stands for the first that has it.
+WRITERS = {
+    "native": ".jsonl",
+    "coco": ".json",
+    "yolo": None,
+    "voc": None,
+    "dota": None,
+    "csv": ".csv",
+    "cvat": ".xml",
+    "label-studio": ".json",
+}
+# The suffix of the file that goes beside the one of a labelling tool, and sets the tool up for it.
+SETUPS = {"cvat": ".labels.json", "label-studio": ".config.xml"}
 SAVED_GEOMETRIES = ("auto", "box", "polygon")
 
 
 def writer_of(name: str) -> ModuleType:
-    return import_module(f"{__package__}.writers.{name}")
+    return import_module(f"{__package__}.writers.{name.replace('-', '_')}")

@@ -13,9 +13,10 @@ from detect_eval import progress
 from detect_eval.data.capacity import locating
 from detect_eval.data.outside import far_outside, outside_warnings
 from detect_eval.data.paths import split_suffix
+from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.table import Table
 from detect_eval.data.units import with_units
-from detect_eval.disk import holds_data, write_atomically, writing
+from detect_eval.disk import holds_data, is_a_stream, write_atomically, writing
 from detect_eval.errors import InputError, OutputError, check_choice, counted, examples, option, quote, refuse_doubts
 from detect_eval.formats.class_files import PathLike
 from detect_eval.formats.class_search import lists_at
@@ -25,7 +26,7 @@ from detect_eval.formats.image_folder import checked_folder
 from detect_eval.formats.older_labels import stale_files
 from detect_eval.formats.overwriting import refuse_to_overwrite
 from detect_eval.formats.recognition import readers_of
-from detect_eval.formats.registry import ROWS, SAVED_GEOMETRIES, SUFFIXES, WRITERS, writer_of
+from detect_eval.formats.registry import ROWS, SAVED_GEOMETRIES, SETUPS, SUFFIXES, WRITERS, writer_of
 from detect_eval.formats.writers.fitting import UNNAMED_CLASS, fitted
 from detect_eval.formats.writers.output import Output
 from detect_eval.frozen import frozen
@@ -36,6 +37,7 @@ class Saved:
     format: str
     shapes: int
     warnings: list[str]
+    setup: Path | None = None  # the file beside it, for a labelling tool
 
 
 def checked_target(path: PathLike, to: str | None, inputs: Sequence[str | None], *, force: bool) -> str:
@@ -60,9 +62,17 @@ def checked_target(path: PathLike, to: str | None, inputs: Sequence[str | None],
         raise OutputError(
             f"{target} is a {kinds[names_a_folder]}, and {to} is a {kinds[is_folder]}. Give another path."
         )
-    if not force and _is_taken(target):
-        raise OutputError(f"{target} already exists. Give {option('force', True)} to write over it, or another path.")
+    if setup := _setup_beside(path, to):
+        refuse_to_overwrite(setup, inputs)
+    for file in (file for file in (target, setup) if file and not force and _is_taken(file)):
+        raise OutputError(f"{file} already exists. Give {option('force', True)} to write over it, or another path.")
     return to
+
+
+def _setup_beside(path: PathLike, to: str) -> Path | None:
+    if to not in SETUPS or path == "-" or is_a_stream(Path(path)):
+        return None
+    return Path(path).with_name(Path(Path(path).name.removesuffix(".gz")).stem + SETUPS[to])
 
 
 def _is_taken(target: Path) -> bool:
@@ -88,8 +98,8 @@ def save(
     inputs = [table.source, *table.name_files, *table.led_to]
     to = checked_target(path, to, inputs, force=force)
     writer = writer_of(to)
-    warnings = [] if path == "-" else _inside_the_inputs(table, Path(path), to)
-    table, unmeasured = _measured(table, checked_folder(images) or table.image_folder)
+    warnings = [] if path == "-" else inside_the_inputs(table, Path(path), to)
+    table, unmeasured = _measured(table, checked_folder(images) or table.image_folder, to)
     warnings += unmeasured
     if has_given_ids:
         table = replace(table, layout=replace(table.layout, first_class_id=0))
@@ -118,14 +128,16 @@ def save(
         )
 
     if isinstance(output.text, str):
-        _write_file(path, _encoded(output.text))
+        write_file(path, output.text)
     else:
         warnings += _write_folder(Path(path), {name: _encoded(text) for name, text in output.text.items()}, to, inputs)
         warnings += _other_lists(Path(path), output.class_names) if to == "yolo" else []
-    return Saved(to, len(table), warnings)
+    if setup := _setup_beside(path, to):
+        write_file(setup, output.setup)
+    return Saved(to, len(table), warnings, setup)
 
 
-def _inside_the_inputs(table: Table, target: Path, to: str) -> list[str]:
+def inside_the_inputs(table: Table, target: Path, to: str) -> list[str]:
     folders = (table.source, *table.led_to)
     return [warning for folder in folders for warning in _inside_the_input(table, folder, target, to)][:1]
 
@@ -156,8 +168,8 @@ def _checked_ids(output: Output, target: Path, to: str, *, are_given: bool, as_w
     return []
 
 
-def _measured(table: Table, folder: Path | None) -> tuple[Table, list[str]]:
-    """Sizes that the labels state are kept."""
+def _measured(table: Table, folder: Path | None, to: str) -> tuple[Table, list[str]]:
+    """Sizes that the labels state are kept. A labelling tool gets the names of the files."""
     if folder is None:
         return table, []
     from detect_eval.formats.image_folder import ImageFolder
@@ -167,14 +179,25 @@ def _measured(table: Table, folder: Path | None) -> tuple[Table, list[str]]:
     sizes = photos.sizes
     lacking = table.images.take(np.flatnonzero(np.isnan(sizes[:, 0]))).names
     warning = f"No file in {folder} gives the size of {counted(len(lacking), 'image')} ({examples(lacking)})."
-    return replace(table, images=replace(table.images, sizes=sizes)), photos.warnings() + [warning] * bool(lacking)
+    images = replace(table.images, sizes=sizes)
+    if to in SETUPS:
+        # Label Studio's local storage must be a folder under its document root.
+        start = Path(os.path.abspath(folder)).name * (to == "label-studio")  # noqa: PTH100
+        files = map(photos.file, range(len(images)))
+        refs = (
+            ref if file is None else Ref(Path(start, file.relative_to(folder)).as_posix(), ref.id)
+            for ref, file in zip(images.refs, files, strict=True)
+        )
+        images = replace(images, refs=Refs.of(refs))
+    return replace(table, images=images), photos.warnings() + [warning] * bool(lacking)
 
 
 def _encoded(text: str) -> bytes:
     return text.encode(errors="backslashreplace")
 
 
-def _write_file(path: PathLike, data: bytes) -> None:
+def write_file(path: PathLike, text: str) -> None:
+    data = _encoded(text)
     if path == "-":
         sys.stdout.flush()
         sys.stdout.buffer.write(data)

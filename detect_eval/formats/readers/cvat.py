@@ -16,6 +16,7 @@ from detect_eval.formats.parsing.bitmaps import check_pixels
 from detect_eval.formats.parsing.drawn import Drawn, grouped_by, undrawn
 from detect_eval.formats.parsing.elements import attributes, children, tag_of
 from detect_eval.formats.parsing.records import SCORE_FIELDS, Records
+from detect_eval.formats.parsing.review_marks import without_marks
 from detect_eval.formats.parsing.source import Source
 
 _WITHOUT_AREA = ("polyline", "points", "skeleton", "cuboid")
@@ -57,7 +58,9 @@ def read(source: Source, _: Reading) -> Table:
     is_alone = np.array([str(value or 0).strip() == "0" for value in ids], bool)[group]
     table = drawn.fill(table, grouped_by(is_alone, image, table.label, group), boxes_enclose=True)
     joined = len(drawn.first_rows()) - len(table)
-    return table.noting(f"joined {counted(joined, 'shape')} to others of the same group") if joined else table
+    return without_marks(
+        table.noting(*[f"joined {counted(joined, 'shape')} to others of the same group"] * bool(joined))
+    )
 
 
 def _fields(shape: Element) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from detect_eval.errors import InputError, counted, examples, quote
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.drawn import Drawn, undrawn
 from detect_eval.formats.parsing.records import Records, field_of, keys_of
+from detect_eval.formats.parsing.review_marks import without_marks
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.readers.label_studio_brush import brush_bitmap
 
@@ -56,9 +57,11 @@ def read(source: Source, reading: Reading) -> Table:
     names = regions.column("labels")
     convert.require(names, lambda found: len(found) < 2, "the region has several classes: {}. Keep one.")
     labels = convert.labels([next(iter(found), None) for found in names], "the label")
-    images, attributes = Images(Refs.of(refs), sizes), regions.nested_attributes("attributes")
+    facts = Records([data[row] for row in rows], chosen.convert.locate).attributes(without=("image",))
+    images, attributes = Images(Refs.of(refs), sizes, facts), regions.nested_attributes("attributes")
     table = regions.table(source.name, images, image, undrawn(len(regions)), labels, attributes=attributes)
-    return replace(drawn.fill(table), normalised=normalised).noting(*versions.notes).doubting(*versions.doubts)
+    table = without_marks(replace(drawn.fill(table), normalised=normalised))
+    return table.noting(*versions.notes).doubting(*versions.doubts)
 
 
 def _image(tasks: Records, row: int, data: Any) -> Ref:

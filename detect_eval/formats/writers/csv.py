@@ -13,13 +13,15 @@ from detect_eval.formats.readers.csv_columns import has_a_meaning
 from detect_eval.formats.writers.fitting import Holds
 from detect_eval.formats.writers.output import Output, as_json, by_image, plain, size_of
 
-HOLDS = Holds(attribute=lambda key: not has_a_meaning(key), units=("pixels", "normalised"))
+HOLDS = Holds(no_shape=True, attribute=lambda key: not has_a_meaning(key), units=("pixels", "normalised"))
 
 
 def write(table: Table) -> Output:
     look_like_ids = any(ref.name is not None and as_index(ref.name) is not None for ref in table.classes)
     columns: dict[str, list[Any]] = {"class_name" if look_like_ids else "class": table.label_column().tolist()}
-    columns |= zip(("xmin", "ymin", "xmax", "ymax"), plain(table.shapes.envelopes().T), strict=True)
+    sides = table.shapes.envelopes().T
+    cells = np.where(np.isnan(sides), "", np.array(plain(sides), object)).tolist()
+    columns |= zip(("xmin", "ymin", "xmax", "ymax"), cells, strict=True)
     if not np.isnan(table.score).all():
         columns["score"] = np.where(np.isnan(table.score), "", table.score.astype(object)).tolist()
     columns |= {

@@ -28,6 +28,7 @@ def _nothing(_key: str) -> bool:
 class Holds:
     """What a format has beside boxes."""
 
+    no_shape: bool = False  # records that have only a text
     quads: bool = False
     rings: bool = False  # of any number of points
     parts: bool = False
@@ -48,6 +49,11 @@ class Holds:
 
 def fitted(table: Table, name: str, holds: Holds) -> Table:
     """The table's warnings are then the losses, and no others."""
+    shapeless = ~(table.shapes.has_box | table.shapes.has_outline | table.shapes.has_mask)
+    if shapeless.any() and not holds.no_shape:
+        raise InputError(
+            f"{table.locate(int(shapeless.argmax()))} has no shape, and {name} needs one. Write native or csv instead."
+        )
     table = _in_units(replace(table, warnings=()), name, holds)
     for step in (_regions, _classes, _scores, _ids, _attributes):
         table = step(table, name, holds)
@@ -167,9 +173,8 @@ def _shapes(shapes: Shapes, holds: Holds) -> tuple[Shapes, list[str]]:
         note(rows, f"has one shape an object: {{}} with a box and an outline written as the box.{cure}")
         shapes = shapes.preferring_boxes()
     if not (holds.quads or holds.rings):
-        note(
-            np.flatnonzero(~shapes.has_box), "has only upright boxes: {} written as the box around the outline or mask."
-        )
+        rows = np.flatnonzero(shapes.has_outline | shapes.has_mask)
+        note(rows[~shapes.has_box[rows]], "has only upright boxes: {} written as the box around the outline or mask.")
         return shapes.as_boxes(), losses
 
     rows = np.flatnonzero(shapes.has_mask & (not holds.masks))

@@ -14,6 +14,7 @@ _OF_OBJECTS = ("xyxy", "xywh", "points", "label", "score", "ignore", "crowd")
 _OF_IMAGES = ("image", "width", "height", "objects", EVERY_IMAGE)
 
 HOLDS = Holds(
+    no_shape=True,
     rings=True,
     both=True,
     attribute=lambda key: key.strip().lower() not in _OF_OBJECTS,

@@ -1,6 +1,7 @@
 """What the writers share: their result, numbers as text, and file names that stay inside a folder."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import field
@@ -13,11 +14,13 @@ from detect_eval.arrays import Floats, Objects
 from detect_eval.data import ragged
 from detect_eval.data.paths import parts, shared_depth, without_extension
 from detect_eval.data.table import Table
-from detect_eval.errors import InputError, counted, examples
+from detect_eval.errors import InputError, counted, examples, quote
 from detect_eval.formats.file_names import safe_name
 from detect_eval.frozen import frozen
 
 Item = TypeVar("Item")
+
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 @frozen
@@ -26,6 +29,7 @@ class Output:
     losses: Sequence[str] = ()
     class_names: Mapping[str, str] = field(default_factory=dict)  # by the ids that they were written with
     class_ids: Literal["kept", "renumbered", "made up"] = "kept"
+    setup: str = ""  # what a labelling tool needs before it takes the file
 
 
 def plain(numbers: ArrayLike) -> Any:
@@ -62,6 +66,13 @@ def by_image(table: Table, items: Sequence[Item]) -> list[list[Item]]:
 def three_or_more(ring: Floats) -> Floats:
     """The ring with its last point repeated, as four numbers would be taken for a box."""
     return ring[np.minimum(np.arange(max(len(ring), 3)), len(ring) - 1)]
+
+
+def check_xml(*values: object) -> None:
+    for value in (value for value in values if isinstance(value, str) and _NOT_IN_XML.search(value)):
+        raise InputError(
+            f"XML cannot hold the control character in {quote(value)}. Remove it, or choose another format."
+        )
 
 
 def check_distinct(files: Sequence[str], names: Sequence[str], noun: str) -> None:

@@ -1,17 +1,13 @@
 """Pascal VOC: STEM.xml."""
 
 import math
-import re
 from collections.abc import Mapping
 from typing import Any
 from xml.sax.saxutils import escape
 
 from detect_eval.data.table import Table
-from detect_eval.errors import InputError, quote
 from detect_eval.formats.writers.fitting import Holds
-from detect_eval.formats.writers.output import Output, by_image, file_stems, plain, present, size_of
-
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+from detect_eval.formats.writers.output import Output, by_image, check_xml, file_stems, plain, present, size_of
 
 HOLDS = Holds(crowd=False, no_class=False, bare_ids=False, attribute=("pose", "truncated", "occluded").__contains__)
 
@@ -35,9 +31,6 @@ def write(table: Table) -> Output:
 
 
 def _elements(fields: Mapping[str, Any]) -> str:
-    for value in (value for value in fields.values() if isinstance(value, str) and _NOT_IN_XML.search(value)):
-        raise InputError(
-            f"XML cannot hold the control character in {quote(value)}. Remove it, or choose another format."
-        )
+    check_xml(*fields.values())
     texts = {tag: str(int(value) if isinstance(value, bool) else value) for tag, value in fields.items()}
     return "".join(f"<{tag}>{escape(text, {chr(13): '&#13;'})}</{tag}>" for tag, text in texts.items())
