@@ -1,7 +1,7 @@
 """A result for other tools: every shape with its outcome, flat numbers, and pandas frames."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,14 +9,21 @@ from numpy.typing import NDArray
 
 from detect_eval.arrays import Bools, Floats
 from detect_eval.data.plan import Paired
+from detect_eval.data.seconds import SECONDS
 from detect_eval.data.table import Table
 from detect_eval.errors import DetectEvalError
 from detect_eval.evaluation.evaluation import Evaluation
+from detect_eval.evaluation.report import figures_in_json
 from detect_eval.matching.error_kinds import FALSE_ALARM_KINDS, MISS_KINDS
 from detect_eval.matching.outcomes import Side
+from detect_eval.metrics.confusion import CONFUSION
+from detect_eval.metrics.counts import ratios, worst_images
+from detect_eval.metrics.cut import AT_THE_CUT, CUT
 from detect_eval.metrics.errors import error_kinds
+from detect_eval.metrics.matrix import Confusion
 from detect_eval.metrics.metric import matched, once
 from detect_eval.metrics.section import numbers_in
+from detect_eval.metrics.suspects import SUSPECTS, Suspect
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -69,7 +76,7 @@ def scalars_of(report: Mapping[str, Any], prefix: str, *, classes: bool) -> dict
     return {prefix + ".".join(path): value for path, value in numbers_in(report) if classes or _CLASSES not in path}
 
 
-def class_frame(report: Mapping[str, Any]) -> "DataFrame":
+def _class_frame(report: Mapping[str, Any]) -> "DataFrame":
     """A column has the figure's path without the class: ``coco.ap`` for ``coco.classes.NAME.ap``."""
     rows: dict[str, dict[str, float]] = {}
     for path, value in numbers_in(report):
@@ -84,7 +91,7 @@ def class_frame(report: Mapping[str, Any]) -> "DataFrame":
     return frame
 
 
-def match_frame(matches: Matches, paired: Paired | None) -> "DataFrame":
+def _match_frame(matches: Matches, paired: Paired | None) -> "DataFrame":
     """With the tables, also the box around each shape, and its attributes."""
     frames = []
     for side, columns in zip(_SIDES, (matches.objects, matches.predictions), strict=True):
@@ -96,6 +103,39 @@ def match_frame(matches: Matches, paired: Paired | None) -> "DataFrame":
             own |= {f"attributes.{key}": column for key, column in table.attributes.items()}
         frames.append(_pandas().DataFrame(own))
     return _pandas().concat([frame for frame in frames if len(frame)] or frames[:1], ignore_index=True)
+
+
+def _image_frame(run: Evaluation) -> "DataFrame":
+    """The worst first, as the overlays are. What is shown at a cut has those counts too."""
+    columns: Columns = {}
+    order = worst_images(run.shown).image
+    for prefix, part in {"": run, **({} if run.shown is run else {AT_THE_CUT: run.shown})}.items():
+        counts = worst_images(part)
+        tp, fp, fn = (own[np.argsort(counts.image)][order] for own in (counts.tp, counts.fp, counts.fn))
+        columns |= {prefix + name: own for name, own in {"tp": tp, "fp": fp, "fn": fn, **ratios(tp, fp, fn)}.items()}
+    if not np.isnan(seconds := run.plan.images.seconds).all():
+        columns[SECONDS] = seconds[order]
+    return _pandas().DataFrame(columns, index=run.paired.truth.images.refs.texts[order]).rename_axis("image")
+
+
+def _confusion_frame(confusion: Confusion) -> "DataFrame":
+    frame = _pandas().DataFrame(confusion.matrix, index=confusion.classes, columns=confusion.classes)
+    return frame.rename_axis(index="truth", columns="predicted")
+
+
+def _list_frame(kind: Any, items: Sequence[object]) -> "DataFrame":
+    """A column for each field of the dataclass, even if there is no item."""
+    return _pandas().DataFrame({own.name: [getattr(item, own.name) for item in items] for own in fields(kind)})
+
+
+FRAMES: dict[str, Callable[[Evaluation], "DataFrame"]] = {
+    "classes": lambda run: _class_frame(figures_in_json(run)),
+    "matches": lambda run: _match_frame(matches_of(run), run.paired if run.has_shapes else None),
+    "images": _image_frame,
+    "confusion": lambda run: _confusion_frame(CONFUSION.of(run)),
+    "cut.confusion": lambda run: _confusion_frame(CUT.of(run).confusion),
+    "suspects": lambda run: _list_frame(Suspect, SUSPECTS.of(run)),
+}
 
 
 def shape_frame(table: Table, area: Floats) -> "DataFrame":

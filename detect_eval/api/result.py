@@ -1,12 +1,14 @@
 """The result of an evaluation. Each section is computed when it is first read."""
 
+import os
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from detect_eval.analysis.exports import Matches, class_frame, match_frame, matches_of, scalars_of
-from detect_eval.data.cut import Cut
+from detect_eval.analysis.exports import FRAMES, Matches, matches_of, scalars_of
+from detect_eval.data.cut import AUTO, Cut
 from detect_eval.data.options import checked_share
-from detect_eval.errors import as_keywords, check_choice, warn
+from detect_eval.errors import InputError, as_keywords, check_choice, warn
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.evaluation.report import figures_in_json, inputs_of, left_out, report_of, warnings_of
 from detect_eval.metrics.bias import BIAS
@@ -31,6 +33,7 @@ from detect_eval.metrics.voc import VOC
 from detect_eval.text import figure, threshold
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from pandas import DataFrame
     from PIL.Image import Image
 
@@ -232,7 +235,9 @@ class Result:
         return scalars_of(figures_in_json(self._evaluation), prefix, classes=classes)
 
     def to_pandas(self, table: str = "classes") -> "DataFrame":
-        """A frame of "classes", with each one's figures, or of "matches", with a row for each shape. Needs pandas.
+        """A frame of "classes" or "images" with their figures, or of "matches" with a row for each shape. Needs pandas.
+
+        "confusion", "cut.confusion" and "suspects" are those sections.
 
         >>> import detect_eval as de
         >>> run = de.Evaluator(box_format="xyxy")
@@ -240,10 +245,31 @@ class Result:
         >>> run.result().to_pandas("matches")[["side", "iou"]].values.tolist()
         [['gt', 0.8], ['pred', 0.8]]
         """
-        check_choice("The table", table, ("classes", "matches"))
-        if table == "classes":
-            return class_frame(figures_in_json(self._evaluation))
-        return match_frame(self.matches, self._evaluation.paired if self._evaluation.has_shapes else None)
+        check_choice("The table", table, list(FRAMES))
+        return FRAMES[table](self._evaluation)
+
+    def plot(
+        self,
+        kind: str | None = None,
+        ax: "Axes | None" = None,
+        *,
+        label: str | int | None = None,
+        cut: float | str | Mapping[str, float | str] | None = AUTO,
+    ) -> "Axes":
+        """Draw "pr", "froc", "miss_rate", "afroc", "presence", "sweep", "roc" or "confusion", and return the axes.
+
+        It is of all classes, or of the one that ``label`` names. The last three are at the run's cut, or at this one.
+        Without ``kind`` it is "pr", or "sweep" if there are no scores. Without ``ax`` the figure is not pyplot's.
+
+        >>> import detect_eval as de
+        >>> run = de.Evaluator(box_format="xyxy")
+        >>> run.add("a.jpg", [[0, 0, 10, 10]], [[0, 0, 10, 8]])
+        >>> run.result().plot("sweep").get_title()
+        'Precision, recall and F1 at every IoU threshold'
+        """
+        from detect_eval.render.named_plots import draw_plot
+
+        return draw_plot(self._evaluation, kind, ax, label, cut)
 
     def to_html(self) -> str:
         """The report that ``--out`` writes, as one page that needs no other file.
@@ -258,8 +284,11 @@ class Result:
 
         return results_html({"": self._evaluation})
 
-    def overlay(self, name: str) -> "Image":
-        """One image with its shapes and their outcomes, by its path or its stem. Blank without ``images=``.
+    def overlay(self, name: str, image: Any = None) -> "Image":
+        """One image with its shapes and their outcomes, by its path or its stem.
+
+        It is drawn on a copy of ``image``, an RGB or grey array, a tensor or a Pillow image; or else on the file in
+        ``images=``, or on a blank canvas.
 
         >>> import detect_eval as de
         >>> run = de.Evaluator(box_format="xyxy")
@@ -267,9 +296,13 @@ class Result:
         >>> run.result().overlay("a").mode
         'RGB'
         """
+        from detect_eval.adapters.pictures import picture_of
         from detect_eval.render.gallery import gallery_of
 
-        return gallery_of(self._evaluation.shown).overlay(self._evaluation.image_called(name))
+        if not isinstance(name, str | os.PathLike | Integral):
+            raise InputError("Give the image's name first, and then its pixels: overlay(name, image).")
+        picture = None if image is None else picture_of(image)
+        return gallery_of(self._evaluation.shown).overlay(self._evaluation.image_called(name), picture)
 
     def _repr_html_(self) -> str:
         from detect_eval.render.notebook import summary_html

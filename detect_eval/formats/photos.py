@@ -173,13 +173,13 @@ def _decoded(file: "Image", stated: _Size | None, side: int | None = None) -> Ph
     turn = None if photo.problem == _NOT_TURNED else _TO_UPRIGHT.get(header[2])
     if side:
         file.draft(None, (side, side))  # a JPEG decodes much faster at a fraction of its size
-    picture = _as_rgb(file)
+    picture = as_rgb(file)
     if side:
         picture.thumbnail((side, side))
     return replace(photo, picture=picture if turn is None else picture.transpose(Transpose[turn]))
 
 
-def _as_rgb(file: "Image") -> "Image":
+def as_rgb(file: "Image") -> "Image":
     from PIL import Image
 
     if file.mode == "F" or file.mode.startswith("I"):

@@ -3,11 +3,13 @@
 import math
 import warnings
 from collections.abc import Callable, Iterable, Mapping
+from typing import cast
 
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.transforms import offset_copy
 from PIL import Image
@@ -22,7 +24,7 @@ BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#777777"
 WIDE, SQUARE = (7.2, 5.2), (6.2, 6.6)
 MOST_CLASSES = 9
 SHARES = (-0.01, 1.01)
-_RATIO_STYLES = {"precision": (BLUE, "--"), "recall": (ORANGE, "-."), "f1": ("black", "-")}
+_RATIO_STYLES = {"precision": (BLUE, "--"), "recall": (ORANGE, "-."), "f1": (None, "-")}
 # In inches, for text of 10 points: the left, bottom, right and top margins, and how far off the labels stand.
 _MARGINS, _X_LABEL_AT, _Y_LABEL_AT = (0.56, 0.5, 0.1, 0.26), 0.29, 0.37
 _LINE_HEIGHT, _PADDING = 0.125, 0.06
@@ -30,9 +32,23 @@ _CELLS = 8000  # along an axis, so about ten to a pixel
 
 
 def new_plot(
-    title: str, x_label: str, y_label: str, inches: tuple[float, float] = WIDE, *, has_own_ticks: bool = False
+    title: str,
+    x_label: str,
+    y_label: str,
+    inches: tuple[float, float] = WIDE,
+    *,
+    has_own_ticks: bool = False,
+    onto: Axes | None = None,
 ) -> tuple[Figure, Axes]:
-    """Both axes run from 0 to 1. Fitting the margins takes longer than drawing, so only other ticks get that."""
+    """Both axes run from 0 to 1. Fitting the margins takes longer than drawing, so only other ticks get that.
+
+    ``onto`` is a user's axes, whose figure and style stay as they are.
+    """
+    if onto is not None:
+        onto.set(
+            title=title, xlabel=x_label, ylabel=y_label, **({} if onto.lines else {"xlim": SHARES, "ylim": SHARES})
+        )
+        return cast("Figure", onto.figure), onto
     plot = Figure(figsize=inches, dpi=130, layout="constrained" if has_own_ticks else None)
     axes = plot.add_subplot(xlim=SHARES, ylim=SHARES, xlabel=x_label, ylabel=y_label)
     axes.set_title(title, y=1)
@@ -53,7 +69,16 @@ def literal(text: str, longest: int = 24) -> str:
     return f" {text}" if text.startswith("_") else text
 
 
-def legend_below(plot: Figure, columns: int) -> None:
+def ink() -> str:
+    """Black, unless the user's style is dark."""
+    return str(to_hex(rcParams["text.color"]))
+
+
+def legend_below(plot: Figure, columns: int, onto: Axes | None = None) -> None:
+    """On a user's axes it goes inside."""
+    if onto is not None:
+        onto.legend(loc="best")
+        return
     legend = plot.legend(loc="outside lower center", ncols=columns, frameon=False, fontsize=9)
     _make_room_below(plot, math.ceil(len(legend.texts) / columns) * 1.5 + 0.3)
 
@@ -92,7 +117,7 @@ def draw_sweep(
     span = (np.ptp(finite) if len(finite) else 0) or 1
     for name, (colour, line) in _RATIO_STYLES.items():
         shows = visible(thresholds / span, values := getattr(sweep, name))
-        axes.plot(thresholds[shows], values[shows], line, drawstyle=where, color=colour, label=label(name))
+        axes.plot(thresholds[shows], values[shows], line, drawstyle=where, color=colour or ink(), label=label(name))
 
 
 def roc_plot(
@@ -103,9 +128,10 @@ def roc_plot(
     *,
     needs: str = "both positives and negatives",
     with_chance: bool = True,
+    onto: Axes | None = None,
 ) -> Figure:
     """``texts`` are the title and the axes' labels, and ``points`` the arguments of ``draw_point``."""
-    plot, axes = new_plot(*texts, SQUARE)
+    plot, axes = new_plot(*texts, SQUARE, onto=onto)
     if with_chance:
         draw_chance(axes)
     shows = visible(roc.fpr, roc.tpr)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from detect_eval.metrics.classification import BestThreshold, MeanPrecisionRecall, MeanRoc, ThresholdSweep
@@ -35,10 +36,10 @@ _FPR, _TPR = "FPR: share of the negatives that pass", "TPR: share of the positiv
 Settings = Mapping[str, Any]
 
 
-def plot_confusion(confusion: Confusion) -> Figure:
+def plot_confusion(confusion: Confusion, onto: Axes | None = None) -> Figure:
     matrix, names = np.array(confusion.matrix), list(map(literal, confusion.classes))
     plot, axes = new_plot(
-        "Confusion matrix, shaded by share of the row", "predicted", "truth", SQUARE, has_own_ticks=True
+        "Confusion matrix, shaded by share of the row", "predicted", "truth", SQUARE, has_own_ticks=True, onto=onto
     )
     shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)

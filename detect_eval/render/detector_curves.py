@@ -19,6 +19,12 @@ if TYPE_CHECKING:
 _MOST_CLASSES_WITH_LINES = 9
 
 
+def with_few_classes(confidence: Confidence) -> Confidence:
+    """With only those that get a line."""
+    has_lines = 1 < len(confidence.classes) <= _MOST_CLASSES_WITH_LINES
+    return replace(confidence, classes=dict(confidence.classes) if has_lines else {})
+
+
 @dataclass(frozen=True)
 class DetectorCurves:
     settings: Settings
@@ -32,10 +38,7 @@ class DetectorCurves:
     def of(run: "Evaluation") -> "DetectorCurves":
         shown, metrics = run.shown, run.metrics
         prefix = "" if shown is run else AT_THE_CUT
-        confidence = CONFIDENCE.of(run) if CONFIDENCE in metrics else None
-        if confidence is not None:
-            has_lines = 1 < len(confidence.classes) <= _MOST_CLASSES_WITH_LINES
-            confidence = replace(confidence, classes=dict(confidence.classes) if has_lines else {})
+        confidence = with_few_classes(CONFIDENCE.of(run)) if CONFIDENCE in metrics else None
         presence = PRESENCE.of(run) if PRESENCE in metrics else None
         return DetectorCurves(
             run.plan.settings,
@@ -48,7 +51,7 @@ class DetectorCurves:
 
     def pictures(self) -> dict[str, "Image"]:
         from detect_eval.render.axes import as_picture
-        from detect_eval.render.plots import confidence_plots, plot_presence, plot_roc, plot_sweep
+        from detect_eval.render.plots import OVER_THE_SCORE, plot_presence, plot_roc, plot_sweep
 
         plots = {}
         if self.sweep is not None:
@@ -56,7 +59,7 @@ class DetectorCurves:
         if self.roc is not None:
             plots["roc"] = plot_roc(self.roc, self.sweep, self.settings, self.prefix)
         if self.confidence is not None:
-            plots |= confidence_plots(self.confidence, self.settings)
+            plots |= {name: plot(self.confidence, self.settings, None) for name, plot in OVER_THE_SCORE.items()}
         if self.presence is not None:
             plots["presence"] = plot_presence(self.presence)
         return {name: as_picture(plot) for name, plot in plots.items()}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from PIL import Image
@@ -11,11 +12,12 @@ from detect_eval import progress
 from detect_eval.data.cut import NO_CUT
 from detect_eval.data.paths import without_roots
 from detect_eval.data.plan import Paired
+from detect_eval.errors import InputError, quote
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.formats.file_names import plain_stem
 from detect_eval.formats.overwriting import OutputFile, remove_own
 from detect_eval.formats.own_outputs import Kind
-from detect_eval.formats.photos import DAMAGED, Photo, Photos, stated_size
+from detect_eval.formats.photos import DAMAGED, Photo, Photos, as_rgb, stated_size
 from detect_eval.kernels.runtime import Runtime, thread_count
 from detect_eval.kernels.threads import in_order
 from detect_eval.matching.outcomes import Decisions, Outcomes
@@ -26,6 +28,7 @@ from detect_eval.render.png import png_for
 from detect_eval.text import score_text, threshold
 
 _MOST_THREADS = 4  # each holds a photo, and a part of the work holds the GIL
+_ROUNDING = 1.5  # in pixels of a scaled picture
 
 
 class Gallery:
@@ -44,11 +47,25 @@ class Gallery:
         self._captions = without_roots(self._images.names)
         self._cut_short: set[str] = set()
 
-    def overlay(self, image: int) -> Image.Image:
+    def overlay(self, image: int, picture: Image.Image | None = None) -> Image.Image:
+        """On the image's file, or on this picture."""
         objects, predictions = self.marks(image)
         marks = [*objects.values(), *predictions.values()]  # so that predictions are drawn over the truth
+        if picture is not None and not self.paired.in_pixels:
+            marks = [replace(mark, rings=[ring * picture.size for ring in mark.rings]) for mark in marks]
+        photo = self.photo(image) if picture is None else Photo(as_rgb(picture), self._size_under(image, picture))
         with self.runtime.in_use():
-            return draw_overlay(self.photo(image), marks, self._captions[image], self.threshold)
+            return draw_overlay(photo, marks, self._captions[image], self.threshold)
+
+    def _size_under(self, image: int, picture: Image.Image) -> tuple[float, float]:
+        """The picture may be a scaled copy, but a padded or a turned one would put the shapes in the wrong places."""
+        width, height = stated_size(self._images, image) or picture.size
+        if abs(picture.width * height - picture.height * width) > max(width, height) * _ROUNDING:
+            raise InputError(
+                f"The picture is {picture.width}x{picture.height}, and the labels state {width:g}x{height:g} for "
+                f"{quote(self._captions[image])}. Give the image as it was labelled, or a scaled copy."
+            )
+        return width, height
 
     def marks(self, image: int) -> tuple[dict[int, Mark], dict[int, Mark]]:
         return (
