@@ -44,6 +44,8 @@ class Detections:
     (1, ['a.jpg'], ['qr'], [])
     >>> found.image[0], found.label[0], found.score.tolist(), found.xyxy.tolist(), found.attributes["text"][0]
     ('a.jpg', 'qr', [0.9], [[10.0, 20.0, 40.0, 60.0]], 'hello')
+    >>> found[found.area > 1000].images
+    ['a.jpg']
     """
 
     _has_given_ids = False  # its classes are those of load's ``classes``
@@ -272,7 +274,7 @@ class Detections:
         geometry: str = "auto",
         as_written: bool = False,
     ) -> list[str]:
-        """Write native, coco, yolo, voc, dota or csv, and return a sentence for each thing that the format cannot hold.
+        """Write native, coco, yolo, voc, dota, csv, cvat or label-studio, and return a sentence for each thing lost.
 
         Without ``to``, the path's suffix tells. ``images`` is a folder that gives sizes. Of a shape with both a box and
         an outline, ``geometry="polygon"`` writes the outline. Nothing is overwritten without ``force``, which also

@@ -271,6 +271,25 @@ class Result:
 
         return draw_plot(self._evaluation, kind, ax, label, cut)
 
+    def save_suspects(self, path: str | os.PathLike[str], *, force: bool = False) -> list[str]:
+        """Write the suspects as a list (.csv), or all labels with the fixes for CVAT (.xml) or Label Studio (.json).
+
+        It returns a sentence for each thing that the format cannot hold. Nothing is overwritten without ``force``.
+
+        >>> import tempfile
+        >>> import detect_eval as de
+        >>> run = de.Evaluator(box_format="xyxy")
+        >>> run.add("a.jpg", [[0, 0, 10, 10]], [[0, 0, 10, 5]])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     run.result().save_suspects(f"{folder}/suspects.csv")
+        []
+        """
+        from detect_eval.analysis.review import save_suspects
+
+        losses = save_suspects(self._evaluation, path, force=force).warnings
+        warn(losses)
+        return list(map(as_keywords, losses))
+
     def to_html(self) -> str:
         """The report that ``--out`` writes, as one page that needs no other file.
 
