@@ -5,6 +5,8 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import ROUND_FLOOR, Context
+from itertools import takewhile
+from operator import eq
 from typing import Any
 
 import numpy as np
@@ -58,6 +60,18 @@ def shortened(text: str, longest: int) -> str:
     return f"{text[:head]}...{text[head + 3 - longest :]}"
 
 
+def contrasted(one: str, other: str, longest: int) -> tuple[str, str]:
+    """Both, cut alike so that the first place at which they differ stays."""
+    same = sum(takewhile(bool, map(eq, one, other)))
+    start = max(min(same - longest // 2, max(len(one), len(other)) - longest), 0)
+
+    def cut(text: str) -> str:
+        stop = start + longest
+        return f"{'...' * bool(start)}{printable(text[start:stop])}{'...' * (len(text) > stop)}"
+
+    return cut(one), cut(other)
+
+
 def figure(value: float) -> str:
     return "-" if math.isnan(value) else f"{value:.3f}"
 
@@ -102,6 +116,16 @@ def place_texts(xyxy: ArrayLike) -> list[str]:
 
 def threshold(tau: float, *, strict: bool) -> str:
     return f"IoU {'>' if strict or tau == 0 else '>='} {tau:g}"
+
+
+def criterion(report: Report) -> str:
+    """What a pair must reach in this result."""
+    settings = report["settings"]
+    return (
+        "equal texts"
+        if report["inputs"]["geometry"] == "text"
+        else threshold(settings["iou"], strict=settings["strict"])
+    )
 
 
 def shown(value: float | None) -> str:

@@ -91,7 +91,12 @@ NEW = {
     "c.jpg": [_at(0, score=0.95)],
 }
 PETS = "pet,guess,cat,dog,owl\ncat,cat,.7,.2,.1\ndog,cat,.5,.4,.1\nowl,owl,.1,.1,.8\ndog,dog,.1,.8,.1\n"
+READS = "image,text,score\na.jpg,124,0.9\na.jpg,xyz,0.9\n"
 EVERYTHING = "--costs", "--intervals", "--by", "size"
+
+
+def _timed(side):
+    return [line | {"seconds": 0.01 * len(line["objects"])} for line in native(side)]
 
 
 @cache
@@ -104,11 +109,12 @@ def fullest():
             return Path(folder, name)
 
         sides = {"gt": TRUTH, "old": OLD, "new": NEW, "edited": TRUTH | {"b.jpg": [], "d.jpg": []}}
-        gt, old, new, edited = (file(f"{name}.jsonl", json.dumps(native(side))) for name, side in sides.items())
+        gt, old, new, edited = (file(f"{name}.jsonl", json.dumps(_timed(side))) for name, side in sides.items())
+        texts, reads = file("texts.csv", "image,class,text\na.jpg,qr,123\n"), file("reads.csv", READS)
         pets, baseline = ("classify", file("pets.csv", PETS), "--truth", "pet"), ("--baseline", file("b.json", ""))
         config = file("gates.toml", '[tool.detect-eval.gates.one]\ngt="gt.jsonl"\npred="old.jsonl"\nrequire="tp>=1"')
         return {
-            "result": [written("eval", gt, old, *EVERYTHING)],
+            "result": [written("eval", gt, old, *EVERYTHING), written("eval", texts, reads)],
             "classify": [
                 written(*pets, "--score", "cat", "--positive", "cat"),
                 written(*pets, "--score", "cat,dog,owl"),

@@ -31,8 +31,9 @@ MEMBERS = {
 }
 # Defaults that gave a wrong answer. The changelog has the upgrade step of each.
 WITHDRAWN = {("de.compare()", "rank_by='sweep.f1_auc'"), ("detect-eval compare", "--rank-by VALUE=sweep.f1_auc")}
-# It now takes more, and all that it took.
-WITHDRAWN |= {("detect-eval gate", "#2 PRED optional")}
+# These now take more, and all that they took.
+WITHDRAWN |= {("detect-eval gate", "#2 PRED optional"), ("de.Evaluator.add_batch()", "#1 names")}
+WITHDRAWN |= {("detect-eval detect", "#1 MODULE:FUNCTION")}
 DOCUMENTED = {"de": de} | EXPORTS | MEMBERS
 
 

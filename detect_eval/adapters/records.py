@@ -10,6 +10,7 @@ from detect_eval.adapters.packed import Packed, packed_table
 from detect_eval.adapters.values import BY_OBJECT, AmbiguousError, as_array, plain
 from detect_eval.data.refs import Ref
 from detect_eval.data.table import Images
+from detect_eval.data.texts import TEXT
 from detect_eval.errors import counted, examples
 from detect_eval.formats.parsing.records import Records, keys_of
 from detect_eval.formats.readers import coco, native
@@ -22,7 +23,7 @@ _XYWH_MODES = (None, 1, "XYWH_ABS")  # of Detectron2, whose records are otherwis
 
 def native_objects(objects: Sequence[Mapping[str, Any]]) -> Packed:
     rows = plain(objects)
-    if not any(keys_of(row) & NATIVE_SHAPES for row in rows):
+    if not any(keys_of(row) & NATIVE_SHAPES for row in rows) and not all(map(_is_a_text, rows)):
         raise AmbiguousError(
             f"{BY_OBJECT.locate(0)} has no shape that is known (its keys: {examples(rows[0], most=6)}). Give it xyxy, "
             "xywh or points; or use Detections.from_boxes, from_polygons, from_rotated or from_masks."
@@ -33,6 +34,12 @@ def native_objects(objects: Sequence[Mapping[str, Any]]) -> Packed:
             row["points"] = plain(as_array(given["points"]).reshape(-1, 2))
     records = Records(rows, BY_OBJECT.locate)
     return packed_table(native.table_of("", _ONE_IMAGE, np.zeros(len(records), np.int64), records))
+
+
+def _is_a_text(row: Mapping[str, Any]) -> bool:
+    """With nothing beside it that could be a shape under another name."""
+    numbers = sum(isinstance(value, int | float) for value in row.values())
+    return TEXT in keys_of(row) and numbers < 4 and not any(isinstance(value, list | dict) for value in row.values())
 
 
 def is_of_coco(item: Any) -> bool:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from detect_eval.analysis.counterparts import earlier_objects, in_the_same_place, in_units_of, later_images
-from detect_eval.analysis.located import Listed, Located, located
+from detect_eval.analysis.located import Listed, Located, located, texts_at
 from detect_eval.analysis.snapshot import Snapshot
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.metrics.counts import tally
@@ -22,6 +22,7 @@ class Change(Located):
     iou_after: float
     judged: bool  # False in an image whose truth changed
     borderline: bool  # within the noise that the baseline knows of
+    text: str | None  # that the object bears, or that the false alarm read
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,23 @@ class Changes:
         self.earlier = earlier_objects(before, after, self.later_image)
         self._earlier_iou = np.append(before.outcomes.objects.iou, np.nan)[self.earlier]
         was_found = np.append(before.decisions.found, False)[self.earlier]
-        self.lost = np.flatnonzero(was_found & after.decisions.missed)
-        self.gained = np.flatnonzero((self.earlier >= 0) & ~was_found & after.decisions.found)
+        self.is_read_no_more, is_newly_read = self._reads()
+        self.lost = np.flatnonzero((was_found & after.decisions.missed) | self.is_read_no_more)
+        self.gained = np.flatnonzero((self.earlier >= 0) & (~was_found | is_newly_read) & after.decisions.found)
+        self.gained = np.setdiff1d(self.gained, self.lost)
         self.looser = np.setdiff1d(np.flatnonzero(after.outcomes.objects.iou < self._earlier_iou), self.lost)
+
+    def _reads(self) -> tuple[Bools, Bools]:
+        """The objects that were read right and are not, and the reverse. Another true text is a changed truth."""
+        then, now, is_old = self.before.texts, self.after.texts, self.earlier >= 0
+        if then is None:
+            return np.zeros_like(is_old), np.zeros_like(is_old)
+        expected = np.full(len(is_old), "", object) if now is None else now.expected
+        is_same = np.append(then.expected, np.array([""], object))[self.earlier] == expected
+        edited = self.after.outcomes.objects.image[is_old & ~is_same]
+        self.same_truth[edited] = self.same_truth_before[self.earlier_image[edited]] = False
+        was_read, is_read = np.append(then.is_read, False)[self.earlier], now.is_read if now else np.zeros_like(is_old)
+        return is_same & was_read & ~is_read, is_same & ~was_read & is_read
 
     @property
     def new_false_alarms(self) -> Ints:
@@ -85,6 +100,7 @@ class Changes:
             *ious,
             self.same_truth[image],
             np.broadcast_to(borderline, len(rows)),
+            texts_at(run, rows, of_objects=True),
         )
 
     def false_alarms(self, *, gone: bool, borderline: Bools | bool = False) -> Listed[Change]:
@@ -103,6 +119,7 @@ class Changes:
             *(ious[::-1] if gone else ious),
             judged,
             np.broadcast_to(borderline, len(rows)),
+            texts_at(run, rows, of_objects=False),
         )
 
     @cached_property

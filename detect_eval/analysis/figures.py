@@ -19,6 +19,7 @@ from detect_eval.metrics.classification import CLASSIFIER_SECTIONS
 from detect_eval.metrics.counts import COUNTS, PooledCounts
 from detect_eval.metrics.cut import AT_THE_CUT, CUT, at_the_cut
 from detect_eval.metrics.metric import Evaluated, Metric
+from detect_eval.metrics.reading import READING
 from detect_eval.metrics.registry import METRICS
 from detect_eval.metrics.section import EVERY_CLASS, HIGHER, NEITHER, Scale, as_json, flattened, scales_in
 from detect_eval.metrics.slices import SLICES, slice_keys, slices_by
@@ -61,6 +62,11 @@ def follows_the_cut(name: str) -> bool:
 
 def is_of_slices(name: str) -> bool:
     return name.removeprefix(AT_THE_CUT).startswith(SLICES_BY)
+
+
+def _is_of_reading(name: str) -> bool:
+    """Its classes are the truth's, also where matching ignores them."""
+    return name.removeprefix(AT_THE_CUT).startswith(f"{READING.name}.")
 
 
 def _fits(name: str, path: str) -> bool:
@@ -110,11 +116,14 @@ class Figures:
     def named(self, name: str, asked_by: str) -> dict[str, float]:
         """The figure, or for ``classes.*.`` that of each class that has objects, and likewise of each slice."""
         section = self.section_of(name)
-        if is_of_slices(name) and name.startswith(section + EVERY):
-            counted = [path for path, value in self._section(section).items() if path.endswith(".objects") and value]
-            if not counted:
-                raise InputError(f"{asked_by}: {quote(name)} stands for no slice, as the truth has no objects.")
-            names = [path.removesuffix("objects") + name.removeprefix(section + EVERY) for path in counted]
+        parts, every, rest = name.partition(EVERY)
+        # These count the objects of each of their parts.
+        if every and not self.why_left_out(name) and (parts == section if is_of_slices(name) else _is_of_reading(name)):
+            own = (path for path, value in self._section(section).items() if path.startswith(f"{parts}.") and value)
+            names = [path.removesuffix("objects") + rest for path in own if path.endswith(".objects")]
+            if not names:
+                lack = "slice, as the truth has no objects" if is_of_slices(name) else "class, as the truth has none"
+                raise InputError(f"{asked_by}: {quote(name)} stands for no {lack}.")
             return {each: self.value(each, asked_by) for each in names}
         if EVERY_CLASS not in name:
             return {name: self.value(name, asked_by)}
@@ -133,7 +142,7 @@ class Figures:
         value = look_up(self._section(self.section_of(name)), name, self.classes)
         if value is not None:
             return value
-        if "classes." in name and self.why_no_classes:
+        if "classes." in name and self.why_no_classes and not _is_of_reading(name):
             raise InputError(f"{asked_by}: there is no {quote(name)}, as classes are ignored ({self.why_no_classes}).")
         section = self.section_of(name)
         if is_of_slices(name) and not is_of_slices(section):
@@ -179,11 +188,13 @@ def figures_of(run: Evaluation | ClassifierEvaluation, *, in_fixed_order: bool =
     metrics = [metric for metric in METRICS.values() if metric.figures and metric is not SLICES]
     truth, names = run.paired.truth, run.plan.classes.names
     labels = np.unique(truth.label[~truth.is_region]).tolist() if names else []
+    left_out = {path: why for metric in metrics for path, need in metric.needs.items() if (why := need.why_unmet(run))}
+    left_out |= {name: why for metric in metrics if (why := metric.why_left_out(run)) for name in names_of([metric])}
     keys = *run.slice_by, *slice_keys(run.paired)
     return Figures(
         report_of,
         [*names_of([metric for metric in metrics if metric.by_default]), "inputs"],
-        {path: why for metric in metrics for path, need in metric.needs.items() if (why := need.why_unmet(run))},
+        left_out,
         names,
         [names[label] for label in labels],
         run.plan.classes.why_ignored,

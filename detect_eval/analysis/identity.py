@@ -17,6 +17,8 @@ from detect_eval.data.paths import parts, without_roots
 from detect_eval.data.refs import Ref
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Table
+from detect_eval.data.texts import text_key
+from detect_eval.data.values import as_texts
 
 ID_DIGITS = 12
 _ID_BYTES = ID_DIGITS // 2
@@ -32,14 +34,19 @@ def portable_names(images: Sequence[Ref]) -> tuple[str, ...]:
     return tuple(name if uses[name] == 1 else f"{name} (id {ref.id})" for name, ref in zip(names, images, strict=True))
 
 
-def object_ids(truth: Table, *, with_classes: bool) -> Ints:
-    """A hash of all that can decide a figure in each object of the truth as it was read. Copies share theirs."""
+def object_ids(truth: Table, key: str | None, *, with_classes: bool) -> Ints:
+    """A hash of all that can decide a match in each object of the truth as it was read. Copies share theirs.
+
+    ``key`` is the attribute in which a pair must agree.
+    """
     shapes = truth.shapes
     flags = truth.ignore, truth.crowd, shapes.has_box
-    numbers = _as_stored(np.column_stack([shapes.envelopes(), _stated_areas(truth), *flags]))
+    numbers = _as_stored(np.column_stack([np.nan_to_num(shapes.envelopes()), _stated_areas(truth), *flags]))
     labels = truth.label_column().tolist() if with_classes else [None] * len(truth)
-    if truth.text is not None:
-        labels = [f"{label or ''}\0{text}" for label, text in zip(labels, truth.text, strict=True)]
+    key = key if key is not None or shapes.has_any.all() else text_key(truth)
+    if key is not None:
+        texts = as_texts(truth.attributes.get(key), len(truth))
+        labels = [f"{label or ''}\0{text}" for label, text in zip(labels, texts, strict=True)]
     encoded = {label: (label or "").encode(errors="surrogatepass") for label in set(labels)}
     pieces = _pieces(numbers, np.arange(len(truth) + 1)), *_outlines_and_masks(shapes), map(encoded.__getitem__, labels)
     return ids_from(b"".join(map(_hash, map(b"".join, zip(*pieces, strict=True)))))

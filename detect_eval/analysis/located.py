@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detect_eval.analysis.snapshot import Snapshot
-from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.arrays import Bools, Floats, Ints, Objects
 from detect_eval.data.ordering import sorted_by
 from detect_eval.data.refs import objects_of
 from detect_eval.metrics.section import Section
@@ -18,7 +18,7 @@ from detect_eval.metrics.section import Section
 class Located(Section):
     image: str
     label: str | None
-    xyxy: tuple[float, ...]
+    xyxy: tuple[float, ...]  # NaN where only texts are matched
 
 
 Kind = TypeVar("Kind", bound=Located, covariant=True)
@@ -55,13 +55,22 @@ class Listed(Sequence[Kind]):
         return map(self._kind, images, labels, map(tuple, places), *others)
 
 
+def texts_at(run: Snapshot, rows: Ints, *, of_objects: bool) -> Objects:
+    """None where there is none."""
+    if run.texts is None:
+        return np.full(len(rows), None)
+    texts = (run.texts.expected if of_objects else run.texts.predicted)[rows]
+    return np.where(texts == "", np.array(None), texts)
+
+
 def located(
     kind: type[Kind], run: Snapshot, image: Ints, label: Ints, places: Floats, *others: NDArray[Any]
 ) -> Listed[Kind]:
     """One for each row, by image and place. ``others`` are the columns of the kind's own fields."""
     places = places.round(run.decimals) + 0.0  # which turns -0 into 0
     # NO_CLASS is -1, which picks the entry at the end.
-    columns = objects_of(run.images)[image], objects_of([*run.classes, None])[label], places, *others
+    shown = np.full_like(places, np.nan) if run.by_text else places
+    columns = objects_of(run.images)[image], objects_of([*run.classes, None])[label], shown, *others
     items = Listed(kind, {field.name: column for field, column in zip(fields(kind), columns, strict=True)})
     return items[
         sorted_by(run.image_ranks[image], len(run.images), *places.T, last=lambda rows: map(repr, items[rows]))

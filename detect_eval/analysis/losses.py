@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from detect_eval.analysis.changes import Change, Changes
-from detect_eval.analysis.located import Listed, located
+from detect_eval.analysis.located import Listed, located, texts_at
 from detect_eval.analysis.snapshot import IOU_DECIMALS
 from detect_eval.arrays import Bools, Floats, Ints, rounded_down
 from detect_eval.data import ragged
@@ -33,7 +33,10 @@ _NOTABLE = 0.25  # of the cut
 
 @dataclass(frozen=True)
 class Loss(Change):
-    """The values after are those of the prediction that shows the reason. Texts are those of ``match_attribute``."""
+    """The values after are those of the prediction that shows the reason.
+
+    The texts are those that were read, or else the values of ``match_attribute``.
+    """
 
     reason: str
     score_before: float
@@ -64,6 +67,14 @@ class Losses:
         alike: Bools = self._same_class & self._same_text
         return alike
 
+    @cached_property
+    def is_misread(self) -> Bools:
+        """The objects that were read right, and now have a prediction with another text or with none."""
+        texts, rows = self._changes.after.texts, self._changes.lost
+        is_found = np.zeros(len(rows), bool) if texts is None else np.not_equal(texts.read[rows], np.array(None))
+        misread: Bools = self._changes.is_read_no_more[rows] & is_found
+        return misread
+
     def of_kept(self, marked: Bools) -> Bools:
         """For each pair, from a mark on each prediction that reaches the cut."""
         return np.isin(self.position, self._run.paired.predictions.position[marked])[self.pairs.prediction]
@@ -81,7 +92,13 @@ class Losses:
         # An object without a pair has -1, which picks the entry at the end.
         successor = np.append(self.pairs.prediction, -1)[pair]
         iou = np.where(pair < 0, after.iou[rows], rounded_down(np.append(self.pairs.overlap, 0)[pair], IOU_DECIMALS))
-        labels, no_texts = predictions.label_column(), np.full(len(rows), None)
+        texts, none = changes.after.texts, np.array([None])
+        text_before = np.full(len(rows), None) if truth.text is None else truth.text
+        text_after = np.append(np.full(len(predictions), None) if predictions.text is None else predictions.text, none)
+        text_after = text_after[successor]
+        if texts is not None:
+            text_before = np.where(self.is_misread, texts.expected[rows], text_before)
+            text_after = np.where(self.is_misread, texts.read[rows], text_after)
         return located(
             Loss,
             changes.after,
@@ -92,12 +109,13 @@ class Losses:
             iou,
             changes.same_truth[truth.image],
             np.broadcast_to(borderline, len(rows)),
+            texts_at(changes.after, rows, of_objects=True),
             np.array(list(REASONS), object)[reason],
-            before.predictions.score[before.objects.partner[earlier]],
+            np.append(before.predictions.score, np.nan)[before.objects.partner[earlier]],
             np.append(predictions.score, np.nan)[successor],
-            np.append(labels, np.array([None]))[successor],
-            no_texts if truth.text is None else truth.text,
-            no_texts if predictions.text is None else np.append(predictions.text, np.array([None]))[successor],
+            np.append(predictions.label_column(), none)[successor],
+            text_before,
+            text_after,
         )
 
     @cached_property
@@ -123,6 +141,7 @@ class Losses:
 
         pair = np.full(len(self.truth), -1)
         for fitting, merit in (  # the likeliest to be what became of the earlier prediction first
+            (self.is_misread[objects] & ~weak, iou),
             (is_same_box & (new | notable | (weak & self.is_alike)), np.nan_to_num(score)),
             (new & fits, self._same_class + iou),
             (new & is_near, iou),
@@ -139,12 +158,17 @@ class Losses:
             "under_cut": weak,
         }
         reason = np.select(list(shows.values()), [list(REASONS).index(name) for name in shows], len(REASONS) - 1)
-        return np.append(reason, len(REASONS) - 1)[pair], pair
+        return np.where(
+            self.is_misread, list(REASONS).index("misread"), np.append(reason, len(REASONS) - 1)[pair]
+        ), pair
 
     @property
     def _is_same_box(self) -> Bools:
         """Whether each pair's prediction lies where the object's earlier one did."""
         before, changes = self._changes.before, self._changes
-        earlier = before.shapes.take(before.outcomes.objects.partner[changes.earlier[changes.lost]])
+        rows = before.outcomes.objects.partner[changes.earlier[changes.lost]]
+        earlier = before.shapes.take(np.maximum(rows, 0))
         now, then = (BOXES.prepare(shapes.as_boxes()) for shapes in (self.predictions.shapes, earlier))
-        return BOXES.score(now, then, Pairs(self.pairs.prediction, self.pairs.truth)) >= _SAME_BOX
+        overlap = BOXES.score(now, then, Pairs(self.pairs.prediction, self.pairs.truth))
+        is_same: Bools = (overlap >= _SAME_BOX) & (rows >= 0)[self.pairs.truth]
+        return is_same

@@ -8,18 +8,31 @@ from functools import cached_property
 import numpy as np
 
 from detect_eval.analysis.identity import fingerprints, object_ids, portable_names
-from detect_eval.arrays import Bools, Floats, Ints, rounded_down
+from detect_eval.arrays import Bools, Floats, Ints, Objects, rounded_down
 from detect_eval.data.refs import objects_of
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import NO_CLASS
+from detect_eval.data.texts import has_texts
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.matching.outcomes import Decisions, Outcomes
+from detect_eval.matching.reads import LOOSE, READ
 from detect_eval.metrics.counts import count
 from detect_eval.metrics.metric import matched, nested, once
+from detect_eval.metrics.reading import reads
 from detect_eval.metrics.section import flattened
 from detect_eval.metrics.sweep import sweep_of
 
 IOU_DECIMALS = 4
+
+
+@dataclass(frozen=True)
+class Texts:
+    """Empty where there is none."""
+
+    expected: Objects  # of the objects
+    is_read: Bools  # right, however loosely the prediction fits
+    read: Objects  # what was read on each, or None where no prediction is on it; a baseline keeps none
+    predicted: Objects  # of the predictions
 
 
 @dataclass(frozen=True)
@@ -38,6 +51,8 @@ class Snapshot:
     decisions: Decisions
     sweep_iou: Floats  # of the predictions; under another rule it can differ from their IoU
     sizes: Floats | None = None  # of the images, if the shapes are in their pixels; a baseline keeps none
+    texts: Texts | None = None  # if the truth has any
+    by_text: bool = False  # the places and the shapes then only stand in for the texts
 
     @cached_property
     def decimals(self) -> int:
@@ -73,8 +88,8 @@ def ids_of(run: Evaluation) -> Ints:
     """Objects are known by the truth as it was read, since pairing changes it with the predictions."""
     if run.uncut is not run:
         return ids_of(run.uncut)
-    truth = replace(run.given_truth, text=run.matcher.paired.truth.text)
-    return object_ids(truth, with_classes=not run.plan.settings.class_agnostic)
+    settings = run.plan.settings
+    return object_ids(run.given_truth, settings.match_attribute, with_classes=not settings.class_agnostic)
 
 
 @once
@@ -93,7 +108,7 @@ def snapshot_of(run: Evaluation) -> Snapshot:
         fingerprints=[digits if image in listed else None for image, digits in enumerate(hashes)],
         classes=plan.classes.names if by_class else [ref.text for ref in given.classes],
         by_class=by_class,
-        by_outline=bool((given.shapes.has_box & ~truth.shapes.has_box).any()),
+        by_outline=not plan.shapes.by_text and bool((given.shapes.has_box & ~truth.shapes.has_box).any()),
         ids=ids,
         places=truth.shapes.envelopes(),
         shapes=paired.predictions.shapes,
@@ -109,7 +124,17 @@ def snapshot_of(run: Evaluation) -> Snapshot:
         decisions=decisions,
         sweep_iou=_stored(nested(run).predictions.iou),
         sizes=truth.images.sizes if paired.in_pixels else None,
+        texts=_texts(run),
+        by_text=plan.shapes.by_text,
     )
+
+
+def _texts(run: Evaluation) -> Texts | None:
+    """Also of predictions without any, which may have had them in an earlier run."""
+    if not run.plan.shapes.by_text and not has_texts(run.paired.truth):
+        return None
+    found = reads(run)
+    return Texts(found.expected, np.isin(found.verdict, (READ, LOOSE)), found.read, found.predicted)
 
 
 def _stored(iou: Floats) -> Floats:

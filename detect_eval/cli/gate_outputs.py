@@ -76,7 +76,7 @@ def write_changes(results: Mapping[str, Gated], out: Path, most: int, *, force: 
     runtimes = [judged.compared.runtime for judged in failed if judged.compared]
     with next(iter(runtimes), Runtime()).in_use(), alongside(report, is_worth_it=bool(runtimes)):
         for name, judged in results.items():
-            if judged.compared is not None and judged.changes is not None:
+            if judged.compared is not None and judged.changes is not None and judged.compared.can_be_drawn:
                 folder = out / "changes" / own_file_name(name)
                 images = judged.changes.worst_images(with_looser=bool(judged.judgement.looser))[:most]
                 # The report takes longest, so it keeps a core.

@@ -60,7 +60,7 @@ def write_result(
             html = results_html({"": run}) if with_report else None
             progress.report("Drawing plots")
             plots = pictures()
-        return _write_run(folder, plots, html, draw if run.has_shapes else None, force=force)
+        return _write_run(folder, plots, html, draw if run.can_be_drawn else None, force=force)
 
 
 def write_report(html: str, folder: Path, *, force: bool) -> Pictures:

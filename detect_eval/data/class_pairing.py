@@ -6,11 +6,13 @@ from dataclasses import field, replace
 
 import numpy as np
 
+from detect_eval.data.barcode_classes import has_unread_codes
 from detect_eval.data.class_choice import UNLABELLED, Names, Unwanted, unpaired_warnings, wanted_names
 from detect_eval.data.class_offsets import doubted_list, moved_classes, offset_of
 from detect_eval.data.hidden_classes import doubted_keys
-from detect_eval.data.refs import AMBIGUOUS, Ref, Refs, places_of
+from detect_eval.data.refs import AMBIGUOUS, Ref, Refs, objects_of, places_of
 from detect_eval.data.settings import Settings
+from detect_eval.data.symbologies import same_symbologies
 from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.data.values import folded, letters_of
 from detect_eval.errors import InputError, counted, examples, option, quote
@@ -30,6 +32,8 @@ class ClassPairing:
     defined: tuple[int, ...] = (0,)  # the truth's classes, in the order of its ids, or else of their names
     why_ignored: str | None = None
     offset: int = 0  # what was added to each predicted id
+    has_unread_codes: bool = False  # so the predictions without a class may be of any
+    notes: tuple[str, ...] = ()  # on how the predictions were read
     warnings: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
     doubts_if_found: tuple[str, ...] = ()  # which count only where the shapes fit
@@ -75,6 +79,16 @@ def pair_classes(truth: Table, predictions: Table, settings: Settings) -> ClassP
     return _by_name(truth, predictions, settings)
 
 
+def with_ignored_classes(
+    table: Table, listed: Mapping[str, str] | None, class_map: Mapping[str, str | None] | None
+) -> Table:
+    """They take no part in matching, but figures can still be given for each."""
+    given = [(listed or {}).get(ref.text if ref.id is None else str(ref.id), ref.text) for ref in table.classes]
+    names, places = np.unique(objects_of([(class_map or {}).get(name) or name for name in given]), return_inverse=True)
+    # NO_CLASS is -1, which picks the last entry.
+    return replace(table, ignored_classes=tuple(names), ignored_label=np.append(places, NO_CLASS)[table.label])
+
+
 def _ignored_once_chosen(
     truth: Table, predictions: Table, settings: Settings, why: str, doubts: list[str]
 ) -> ClassPairing:
@@ -112,6 +126,8 @@ def _by_name(truth: Table, predictions: Table, settings: Settings, *, are_ignore
 
     in_use = {predicted_names[ref] for ref in predictions.used_classes if ref not in nulled[1]}
     respelled = _respellings(in_use, set(truth_names.values()))
+    symbologies = same_symbologies(in_use - {*truth_names.values()}, {*truth_names.values()})
+    respelled = symbologies | respelled
     defined = {name for ref, name in truth_names.items() if ref not in nulled[0]}
     nulled[1] |= {ref for ref, name in predicted_names.items() if name in respelled and respelled[name] not in defined}
     predicted_names = {ref: respelled.get(name, name) for ref, name in predicted_names.items()}
@@ -133,9 +149,13 @@ def _by_name(truth: Table, predictions: Table, settings: Settings, *, are_ignore
         return chosen
 
     with_objects = {truth_names[ref] for ref in truth.used_classes if ref not in nulled[0]}
-    unlabelled = _unlabelled_warnings(truth, predictions)
+    has_unread = has_unread_codes(predictions)
+    unlabelled = _unlabelled_warnings(truth, Table.empty("") if has_unread else predictions)
+    misspelt = {key: name for key, name in respelled.items() if name in wanted and key not in symbologies}
+    notes = tuple(f"{key} as {respelled[key]}" for key in symbologies)
+    notes += ("unread codes as of any class",) * has_unread
     warnings = (
-        *_name_warnings({key: name for key, name in respelled.items() if name in wanted}, strangers & wanted, defined),
+        *_name_warnings(misspelt, strangers & wanted, defined),
         *unpaired_warnings(with_objects & wanted - set(predicted_names.values()), strangers - wanted),
         *(unlabelled if UNLABELLED in wanted else ()),
     )
@@ -144,8 +164,15 @@ def _by_name(truth: Table, predictions: Table, settings: Settings, *, are_ignore
     doubts += _doubted_encoding(strangers, defined, settings.encoding)
     spellings = set(map(folded, wanted))
     doubts += _doubted_twins(truth, {name for name in with_objects if folded(name) in spellings})
-    chosen = replace(chosen, warnings=warnings, doubts=tuple(doubts), doubts_if_found=tuple(unrelated))
-    return chosen.numbering(truth_names, predicted_names, has_unlabelled=bool(unlabelled))
+    chosen = replace(
+        chosen,
+        has_unread_codes=has_unread,
+        notes=notes,
+        warnings=warnings,
+        doubts=tuple(doubts),
+        doubts_if_found=tuple(unrelated),
+    )
+    return chosen.numbering(truth_names, predicted_names, has_unlabelled=bool(unlabelled) or has_unread)
 
 
 def _in_id_order(labels: dict[Ref, int], unlabelled: int | None) -> tuple[int, ...]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from detect_eval.data.refs import Ref, objects_of
 from detect_eval.data.table import NO_CLASS, Table
+from detect_eval.data.texts import TEXT
 from detect_eval.data.values import Converter, as_flag, as_id, classes_of, letters_of
 from detect_eval.errors import InputError, examples, option, quote, suggestion
 
@@ -50,6 +51,7 @@ def with_labels(table: Table, label_key: str | None) -> Table:
         for key, column in table.attributes.items()
         if any(isinstance(value, str) and value.strip() not in _UNSET for value in column)
     )
+    candidates = [key for key in candidates if letters_of(key) != TEXT] or candidates
     if len(candidates) > 1:
         if label_key is not None:
             raise missing_attribute("label_key", label_key, [table])

@@ -1,13 +1,14 @@
 """The choices that concern the whole data set, made once and then applied to any part of it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from detect_eval.arrays import Bools, Ints
+from detect_eval.data.barcode_classes import with_classes_of_objects, with_retail_classes
 from detect_eval.data.class_choice import UNLABELLED, Unwanted
-from detect_eval.data.class_pairing import ClassPairing, pair_classes
+from detect_eval.data.class_pairing import ClassPairing, pair_classes, with_ignored_classes
 from detect_eval.data.image_doubts import doubted_photos
 from detect_eval.data.image_pairing import SKIPPED, ImagePairing, pair_images
 from detect_eval.data.labels import missing_attribute
@@ -15,7 +16,8 @@ from detect_eval.data.refs import Ref
 from detect_eval.data.settings import Settings
 from detect_eval.data.shape_choice import Measure, ShapeChoice, choose_shapes, with_needed_sizes
 from detect_eval.data.table import NO_CLASS, Table
-from detect_eval.data.values import Converter, as_texts
+from detect_eval.data.texts import TEXT, comparable, has_texts, stand_ins, text_key, texts_of
+from detect_eval.data.values import Converter, as_texts, letters_of
 from detect_eval.errors import InputError, counted, examples, option, quote, refuse_doubts
 from detect_eval.frozen import frozen
 
@@ -92,36 +94,39 @@ class Plan:
     shapes: ShapeChoice
     warnings: tuple[str, ...]
     all_classes: ClassPairing  # with those that are left out
+    why_no_reading: str | None  # if the sides have no texts to compare
+
+    @property
+    def geometry(self) -> str:
+        return TEXT if self.shapes.by_text else self.settings.geometry
 
     def apply(self, truth: Table, predictions: Table) -> Paired:
         offset = [f"class ids {self.classes.offset:+}"] * bool(self.classes.offset)
-        ours, theirs = self.classes.unwanted
-        truth = ours.taken_from(self._placed(truth, self.images.of_truth.of_records(truth)), "object")
+        unwanted = self.classes.unwanted
+        truth = unwanted[0].taken_from(self._placed(truth, self.images.of_truth.of_records(truth)), "object")
         predictions = self._placed(predictions, self.images.of_predictions.of_records(predictions))
-        truth, predictions = truth.noting(*self.shapes.notes), theirs.taken_from(predictions, "prediction")
-        predictions = predictions.noting(*self.images.notes, *offset)
-        canvases, dropped = self.shapes.canvases(truth, predictions), None
-        if self.settings.min_score is not None:
-            kept = predictions.score >= self.settings.min_score
-            dropped = None if kept.all() else self._conformed(predictions.where(~kept), self.classes.of_predictions)
-            predictions = predictions.where(kept)
+        truth, predictions = truth.noting(*self.shapes.notes), unwanted[1].taken_from(predictions, "prediction")
+        predictions = predictions.noting(*self.images.notes, *offset, *self.classes.notes)
+        canvases, settings = self.shapes.canvases(truth, predictions), self.settings
         predictions = replace(predictions, area=self.shapes.predicted_areas(predictions.shapes))
-        return Paired(
-            self._conformed(truth, self.classes.of_truth, truth.is_region),
-            self._conformed(predictions, self.classes.of_predictions),
-            self._roc_labels(predictions),
-            canvases,
-            None if self.classes.names else (truth.class_id_ranks(), predictions.class_id_ranks()),
-            dropped,
-        )
+        ours = self._conformed(truth, self.classes.of_truth, settings.gt_classes, truth.is_region)
+        theirs = self._conformed(predictions, self.classes.of_predictions, settings.pred_classes)
+        theirs = with_retail_classes(ours, theirs)
+        if self.classes.has_unread_codes and not self.shapes.by_text:
+            theirs = with_classes_of_objects(ours, theirs, predictions.label == NO_CLASS)
+        ours, theirs = self._with_texts(ours, theirs)
+        dropped = None
+        if settings.min_score is not None and not (kept := predictions.score >= settings.min_score).all():
+            predictions, theirs, dropped = predictions.where(kept), theirs.where(kept), theirs.where(~kept)
+        ranks = None if self.classes.names else (truth.class_id_ranks(), predictions.class_id_ranks())
+        return Paired(ours, theirs, self._roc_labels(predictions), canvases, ranks, dropped)
 
     def with_every_class(self) -> "Plan":
         """Only to try other readings, which needs no more than boxes."""
         settings = replace(self.settings, geometry="box", roc_label=None)
         classes = replace(self.all_classes, unwanted=(Unwanted(), Unwanted()))
-        return replace(
-            self, settings=settings, classes=classes, shapes=replace(self.shapes, form="box", mask_sizes=None)
-        )
+        shapes = self.shapes if self.shapes.by_text else replace(self.shapes, form="box", mask_sizes=None)
+        return replace(self, settings=settings, classes=classes, shapes=shapes)
 
     def of_images(self, chosen: Ints) -> "Plan":
         """For tables whose ``images`` are this plan's own."""
@@ -135,13 +140,27 @@ class Plan:
         table = replace(table, images=images, image=image).where(image != SKIPPED)
         return table.scaled_to_pixels() if table.normalised and self.shapes.in_pixels else table
 
-    def _conformed(self, table: Table, classes: Mapping[Ref, int], regions: Bools | None = None) -> Table:
+    def _conformed(
+        self, table: Table, classes: Mapping[Ref, int], listed: Mapping[str, str] | None, regions: Bools | None = None
+    ) -> Table:
         label, shapes = self._labels(table, classes, regions), self.shapes.chosen(table.shapes)
-        key = self.settings.match_attribute
-        text = None if key is None else as_texts(table.attributes.get(key), len(table))
         refs = tuple(map(Ref, self.classes.names))
+        if table.classes and not refs:
+            table = with_ignored_classes(table, listed, self.settings.class_map)
         facts = {refs[classes[ref]]: own for ref, own in table.class_facts.items() if ref in classes}
-        return replace(table, classes=refs, class_facts=facts, label=label, shapes=shapes, text=text)
+        return replace(table, classes=refs, class_facts=facts, label=label, shapes=shapes)
+
+    def _with_texts(self, *sides: Table) -> Sequence[Table]:
+        """With what a pair must agree in."""
+        key, by_text = self.settings.match_attribute, self.shapes.by_text
+        if key is None and not by_text:
+            return sides
+        texts = [texts_of(side) if key is None else as_texts(side.attributes.get(key), len(side)) for side in sides]
+        if key is None or letters_of(key) == TEXT:
+            texts = comparable(sides, texts)
+        if by_text:
+            sides = tuple(replace(side, shapes=stand_ins(texts_of(side))) for side in sides)
+        return [replace(side, text=own) for side, own in zip(sides, texts, strict=True)]
 
     def _labels(self, table: Table, classes: Mapping[Ref, int], regions: Bools | None) -> Ints:
         names = self.classes.names
@@ -177,6 +196,7 @@ def make_plan(
     if settings.roc_label is not None and len(predictions) and settings.roc_label not in predictions.attributes:
         raise missing_attribute("roc_label", settings.roc_label, [predictions])
     shapes = choose_shapes(truth, predictions, images, form)
+    why_no_reading = None if shapes.by_text else _why_no_reading(truth, predictions)
     warnings = (
         *classes.warnings,
         *images.warnings,
@@ -186,9 +206,26 @@ def make_plan(
         *_check_scores(predictions, settings),
         *_check_texts(truth, settings.match_attribute),
     )
-    doubts = *classes.doubts, *shapes.doubts, *_doubted_texts(predictions, settings.match_attribute)
+    textless = _doubted_textless(truth, predictions, shapes.why_by_text)
+    doubts = *textless, *classes.doubts, *shapes.doubts, *_doubted_texts(predictions, settings.match_attribute)
     refuse_doubts(doubts, as_written=settings.as_written)
-    return Plan(settings, images, classes.narrowed(), shapes, warnings, classes)
+    return Plan(settings, images, classes.narrowed(), shapes, warnings, classes, why_no_reading)
+
+
+def _why_no_reading(truth: Table, predictions: Table) -> str | None:
+    """Predictions whose texts are all empty are a reader's that read nothing."""
+    if len(predictions) and text_key(predictions) is None:
+        return "the predictions have no texts"
+    return None if has_texts(truth) else "the truth has no texts"
+
+
+def _doubted_textless(truth: Table, predictions: Table, why_by_text: str | None) -> list[str]:
+    return [
+        f"Only texts can be matched, as {why_by_text}, and {side.source} has no {quote(TEXT)}. It has: "
+        f"{examples(side.attributes, most=10)}. Give each of its objects a text under that name."
+        for side in (truth, predictions)
+        if why_by_text and len(side) and text_key(side) is None
+    ]
 
 
 def _check_texts(truth: Table, key: str | None) -> list[str]:

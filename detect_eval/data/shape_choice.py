@@ -10,6 +10,7 @@ from detect_eval.data import ragged
 from detect_eval.data.image_pairing import SKIPPED, ImagePairing
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Images, Table
+from detect_eval.data.texts import TEXT
 from detect_eval.errors import InputError, counted, examples, option, quote
 from detect_eval.frozen import frozen
 from detect_eval.kernels.runs import MOST_PIXELS
@@ -28,9 +29,14 @@ class ShapeChoice:
     boxes_give_areas: bool  # of the predictions; the COCO API lets the first of them decide
     passes_over_masks: bool  # of the predictions, for their boxes, and not because an option says so
     mask_sizes: Floats | None = None  # each image's width and height or NaN, if shapes become masks
+    why_by_text: str | None = None  # if records are matched by their texts, wherever they are
     notes: tuple[str, ...] = ()  # on how the truth was read
     warnings: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
+
+    @property
+    def by_text(self) -> bool:
+        return self.why_by_text is not None
 
     def chosen(self, shapes: Shapes) -> Shapes:
         if self.form == "box":
@@ -39,7 +45,7 @@ class ShapeChoice:
 
     def predicted_areas(self, shapes: Shapes) -> Floats:
         """The areas that sort predictions by size for COCO, or NaN where that is the area of the chosen shape."""
-        if shapes.are_boxes and self.mask_sizes is None:
+        if self.by_text or (shapes.are_boxes and self.mask_sizes is None):
             return no_numbers(len(shapes))
         widths, heights = shapes.box_sides()
         areas = widths * heights if self.boxes_give_areas else np.full(len(shapes), np.nan)
@@ -74,6 +80,10 @@ def with_needed_sizes(pairing: ImagePairing, truth: Table, predictions: Table, m
 
 
 def choose_shapes(truth: Table, predictions: Table, pairing: ImagePairing, form: str) -> ShapeChoice:
+    if why := _why_by_text(truth, predictions, form):
+        return ShapeChoice(
+            TEXT, False, in_pixels=False, boxes_give_areas=True, passes_over_masks=False, why_by_text=why
+        )
     notes: tuple[str, ...] = ()
     # A model of boxes is trained on the box around each of YOLO's outlines, and validated against it.
     gives_boxes = len(predictions) > 0 and predictions.shapes.are_boxes
@@ -114,6 +124,21 @@ def choose_shapes(truth: Table, predictions: Table, pairing: ImagePairing, form:
     )
     doubts = (doubt,) if boxed and not choice.prefers_outlines else ()
     return replace(choice, passes_over_masks=False, mask_sizes=sizes, warnings=tuple(warnings), doubts=doubts)
+
+
+def _why_by_text(truth: Table, predictions: Table, form: str) -> str | None:
+    if form == TEXT:
+        return f"{option('geometry', TEXT)} sets the shapes aside"
+    sides = {"the truth has": truth, "the predictions have": predictions}
+    lacking = {subject: side for subject, side in sides.items() if not side.shapes.has_any.all()}
+    for subject in (subject for subject, side in lacking.items() if form == "auto" and not side.shapes.has_any.any()):
+        return f"{subject} no shapes"
+    for side in lacking.values():
+        raise InputError(
+            f"{side.locate(int(side.shapes.has_any.argmin()))}: the object has no shape. Give it xyxy, xywh or points, "
+            f"or match by the texts alone with {option('geometry', TEXT)}."
+        )
+    return None
 
 
 def _can_be_in_pixels(sides: Sides, images: Images, *, needed: bool) -> bool:

@@ -171,6 +171,11 @@ class Shapes:
         return np.zeros(len(self), bool) if self.masks is None else self.masks.present
 
     @property
+    def has_any(self) -> Bools:
+        """A record that has a text may go without a shape."""
+        return self.has_box if self.are_boxes else self.has_box | self.has_outline | self.has_mask
+
+    @property
     def reach(self) -> float:
         """The greatest number that was written. A mask is surely in pixels."""
         greatest = (np.fmax.reduce(np.abs(part), axis=None, initial=0) for part in (self.boxes, self.outlines.vertices))

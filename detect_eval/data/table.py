@@ -1,6 +1,6 @@
 """One side of an evaluation: its images, its classes, and a column for each fact about its records."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import field, replace
 from functools import cached_property, partial
 from itertools import compress
@@ -24,7 +24,7 @@ IN_MEMORY = "memory"  # in place of a file's format
 # The columns of a table that are plain arrays, with one row a record.
 RECORD_COLUMNS = ("image", "label", "score", "ignore", "crowd", "area")
 # Those that most tables lack, each with what stands for no value.
-OPTIONAL_COLUMNS = {"track": NO_TRACK, "text": ""}
+OPTIONAL_COLUMNS = {"track": NO_TRACK, "text": "", "ignored_label": NO_CLASS}
 IMAGE_FACTS = ("splits", "sequences", "frames")
 
 
@@ -114,6 +114,8 @@ class Table:
     attributes: Mapping[str, Objects] = field(default_factory=dict)  # None where a record lacks one
     track: Ints | None = None  # which object of its sequence each record shows, or NO_TRACK
     text: Objects | None = None  # what match_attribute compares, once the table is paired
+    ignored_classes: tuple[str, ...] = ()  # its own, where it is paired without regard to them
+    ignored_label: Ints | None = None  # into those
     class_facts: Mapping[Ref, Mapping[str, object]] = field(default_factory=dict)  # such as how frequent each is
     lists_images: bool = True  # whether an image without records would be there too
     holds_whole_images: bool = True  # whether an image's records are all that it has, and not some of a loose list
@@ -186,6 +188,13 @@ class Table:
         is_used = np.zeros(len(self.classes) + 1, bool)
         is_used[self.label] = True
         return list(compress(self.classes, is_used))
+
+    @property
+    def own_classes(self) -> tuple[Sequence[str], Ints]:
+        """Of a paired table, whether they count or are ignored: their names, and each record's or NO_CLASS."""
+        if self.ignored_label is not None:
+            return self.ignored_classes, self.ignored_label
+        return [ref.text for ref in self.classes], self.label if self.classes else np.full(len(self), NO_CLASS)
 
     def positions_of(self, rows: Ints) -> Ints:
         """``position[rows]``, without a column for all the others."""

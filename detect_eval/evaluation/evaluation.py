@@ -105,7 +105,7 @@ class Evaluation:
 
     def on(self, paired: Paired) -> "Evaluation":
         """The same evaluation of other records, in this process."""
-        similarity = similarity_for(self.plan.settings.geometry, paired)
+        similarity = similarity_for(self.plan.geometry, paired)
         return replace(self, paired=paired, similarity=similarity, backend=InProcess(Matcher(paired, similarity)))
 
     @property
@@ -117,6 +117,10 @@ class Evaluation:
     @property
     def has_shapes(self) -> bool:
         return isinstance(self.backend, InProcess)
+
+    @property
+    def can_be_drawn(self) -> bool:
+        return self.has_shapes and not self.plan.shapes.by_text
 
     @property
     def matcher(self) -> Matcher:

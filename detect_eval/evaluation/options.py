@@ -22,9 +22,9 @@ from detect_eval.data.settings import Settings
 from detect_eval.data.table import Table
 from detect_eval.data.values import as_id, as_name
 from detect_eval.errors import InputError, check_choice, option, quote
-from detect_eval.formats.class_files import PathLike, read_class_names, read_renaming, yaml_files
+from detect_eval.formats.class_files import read_class_names, read_renaming, yaml_files
 from detect_eval.formats.image_folder import checked_folder
-from detect_eval.formats.loading import tables_of
+from detect_eval.formats.loading import Given, tables_of
 from detect_eval.formats.options import Reading
 from detect_eval.frozen import frozen
 from detect_eval.kernels.runtime import Runtime
@@ -84,7 +84,7 @@ class Options:
         files = tuple(str(keywords[key]) for key in FILE_OPTIONS if isinstance(keywords[key], str | Path))
         return Options(settings, metrics, extras, by, folder, runtime, readings, files, has_a_baseline)
 
-    def read(self, truth: Table | PathLike, *runs: Table | PathLike) -> list[Table]:
+    def read(self, truth: Given, *runs: Given) -> list[Table]:
         """The truth, and the predictions of any number of runs."""
         sides = [(truth, self.readings[0]), *((run, self.readings[1]) for run in runs)]
         with self.runtime.in_use():

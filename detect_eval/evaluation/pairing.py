@@ -33,7 +33,7 @@ def evaluate_tables(
         run = _paired(options, truth, predictions)
         check_cut(run, options.settings.cut)
         for key in options.by:
-            check_key(key, run.paired)
+            check_key(key, run)
         # Predictions whose ids are misread would be left out with the classes that they seem to have.
         is_narrowed = run.plan.classes.leaves_out
         tried = _under(run.plan.with_every_class(), options, truth, predictions, None) if is_narrowed else run
@@ -81,5 +81,5 @@ def _under(plan: Plan, options: Options, truth: Table, predictions: Table, photo
     paired = plan.apply(truth, predictions)
     if len(paired.truth) < len(truth):
         truth = truth.where((plan.images.of_truth.of_records(truth) != SKIPPED) & plan.classes.unwanted[0].keeps(truth))
-    similarity = similarity_for(plan.settings.geometry, paired)
+    similarity = similarity_for(plan.geometry, paired)
     return Evaluation(options, plan, paired, truth, similarity, InProcess(Matcher(paired, similarity)), photos)

@@ -68,10 +68,12 @@ def warnings_of(run: Evaluation) -> list[str]:
     """The same whichever metrics are asked for."""
     paired, photos = run.paired, run.photos
     sizes = photos.sizes if photos else paired.truth.images.sizes
-    faults = run.backend.map(
-        "Looking for mix-ups", shape_faults, (Rows.OBJECTS, Rows.PREDICTIONS), (Rows.IMAGES, sizes)
-    )
-    warnings = [*mix_ups(paired, *faults), *run.plan.warnings, *shape_warnings(paired, *faults)]
+    warnings = list(run.plan.warnings)
+    if not run.plan.shapes.by_text:
+        faults = run.backend.map(
+            "Looking for mix-ups", shape_faults, (Rows.OBJECTS, Rows.PREDICTIONS), (Rows.IMAGES, sizes)
+        )
+        warnings = [*mix_ups(paired, *faults), *warnings, *shape_warnings(paired, *faults)]
     for metric in METRICS.values():
         warnings += metric.warnings(run) if metric.warnings and not metric.why_left_out(run) else []
     if photos and run.image_folder:

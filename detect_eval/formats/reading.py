@@ -13,6 +13,7 @@ from detect_eval import progress
 from detect_eval.data.capacity import OverCapacityError
 from detect_eval.data.merging import merge
 from detect_eval.data.table import Table
+from detect_eval.data.texts import doubted_texts
 from detect_eval.errors import InputError, counted, option, refuse_doubts
 from detect_eval.formats.class_files import PathLike
 from detect_eval.formats.data_yaml import is_data_yaml
@@ -169,7 +170,7 @@ def doubted_box_format(tables: Sequence[Table], box_format: str) -> list[str]:
 
 def with_last_remarks(table: Table) -> Table:
     """Those on a side as a whole."""
-    table = table.doubting(*doubted_turns(table))
+    table = table.doubting(*doubted_turns(table), *doubted_texts(table))
     if not table.skipped:
         return table
     skipped = f"skipped {counted(table.skipped, 'point or line', 'points or lines')}"

@@ -178,7 +178,10 @@ def scoring_changes(changes: Changes) -> list[str]:
     reasons = []
     if before.by_class and not after.by_class and len(before.classes) > 1:
         reasons.append("Classes counted in the baseline, and are ignored now, as one side no longer has any.")
-    if before.by_outline != after.by_outline:
+    if before.by_text != after.by_text:
+        then, now = ("texts alone", "shapes") if before.by_text else ("shapes", "texts alone")
+        reasons.append(f"The baseline matched by {then}, and this run by {now}.")
+    elif before.by_outline != after.by_outline:
         then, now = ("outlines", "boxes") if before.by_outline else ("boxes", "outlines")
         reasons.append(
             f"The baseline scored the truth by its {then}, and this run by its {now}. A baseline that is made with "

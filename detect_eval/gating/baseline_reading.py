@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from detect_eval.analysis.identity import ID_DIGITS, fingerprints, ids_from
-from detect_eval.analysis.snapshot import Snapshot
+from detect_eval.analysis.snapshot import Snapshot, Texts
 from detect_eval.arrays import Bools, Ints, Objects
 from detect_eval.data.cut import Cut
 from detect_eval.data.refs import Ref, objects_of
 from detect_eval.data.settings import Settings
 from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.data.table import NO_CLASS
+from detect_eval.data.texts import stand_ins
 from detect_eval.data.values import index_classes
 from detect_eval.errors import InputError, examples, option, quote
 from detect_eval.formats.parsing.records import Records
@@ -43,7 +44,7 @@ _RECORDS = Schema(
     (
         *(Field.token("image"), Field.token("label"), Field.token("object"), Field.numbers("at", 4), Field.token("id")),
         *(Field.number("iou"), Field.token("prediction"), Field.numbers("xyxy", 4), Field.number("score")),
-        *(Field.token("borderline"), Field.token("truth")),
+        *map(Field.token, ("borderline", "truth", "text", "read", "reads")),
         *map(Field.number, ("cover", "sweep_iou", "least_iou", "least_score")),
     )
 )
@@ -122,7 +123,8 @@ def _baseline(document: Any, source: Source) -> Baseline:
     records = document.get("records")
     if not isinstance(records, Records):
         records = Records(_part(document, "records", list, source), lambda row: f"{source.name}, record {row + 1}")
-    run = _snapshot(records, *(_part(scored, key, bool, source) for key in ("by_class", "by_outline")))
+    scored = {"by_text": False, **scored}
+    run = _snapshot(records, *(_part(scored, key, bool, source) for key in ("by_class", "by_outline", "by_text")))
     settings, cut = _part(document, "settings", dict, source), _cut(document, "cut", source)
     _cut(settings, "cut", source, may_be_open=True)
     counts = {"tp": run.decisions.found, "fp": run.decisions.false_alarm, "fn": run.decisions.missed}
@@ -170,7 +172,7 @@ def _noise(noise: dict[str, Any], records: Records, source: Source) -> Noise:
     )
 
 
-def _snapshot(records: Records, by_class: bool, by_outline: bool) -> Snapshot:
+def _snapshot(records: Records, by_class: bool, by_outline: bool, by_text: bool) -> Snapshot:
     convert, names = records.convert, records.encoded("image").values
     if None in names:
         records.fail_for_lack_of("image", names.index(None))
@@ -183,14 +185,18 @@ def _snapshot(records: Records, by_class: bool, by_outline: bool) -> Snapshot:
     )
     ours, theirs = np.flatnonzero(object_outcome >= 0), np.flatnonzero(prediction_outcome >= 0)
     ids, places, shapes = _ids(records, ours), records.boxes("at", xywh=False), _shapes(records)
+    expected, predicted, is_read = _texts(records, "text"), _texts(records, "reads"), records.flags("read")
+    texts = Texts(expected[ours], is_read[ours], np.full(len(ours), None), predicted[theirs])
+    if by_text:
+        places, shapes = stand_ins(expected).boxes, stand_ins(predicted)
     iou, cover, sweep_iou, score = map(records.numbers, ("iou", "cover", "sweep_iou", "score"))
     iou = np.nan_to_num(iou)
 
-    has_shape = shapes.has_box | shapes.has_outline | shapes.has_mask
     counted = (object_outcome > 0) | (prediction_outcome >= 0)
     for problem, wrong in (
         ("the object has no place.", (object_outcome >= 0) & np.isnan(places[:, 0])),
-        ("the prediction has no shape.", (prediction_outcome >= 0) & ~has_shape),
+        ("the prediction has no shape.", (prediction_outcome >= 0) & ~shapes.has_any),
+        ("the object is read, and there is no prediction.", is_read & (not len(theirs))),
         ("the label is missing.", by_class & counted & (label == NO_CLASS)),
     ):
         for row in np.flatnonzero(wrong)[:1]:
@@ -218,6 +224,8 @@ def _snapshot(records: Records, by_class: bool, by_outline: bool) -> Snapshot:
         ),
         decisions=Decisions(*_right_and_wrong(object_outcome[ours]), *_right_and_wrong(prediction_outcome[theirs])),
         sweep_iou=np.where(np.isnan(sweep_iou), iou, sweep_iou)[theirs],
+        texts=texts if by_text or records.has("text") else None,
+        by_text=by_text,
     )
 
 
@@ -231,6 +239,12 @@ def _outcomes(records: Records, key: str, words: Sequence[str]) -> Ints:
 def _column(records: Records, key: str) -> Objects:
     values, places = records.encoded(key)
     return objects_of(values)[places]
+
+
+def _texts(records: Records, key: str) -> Objects:
+    values, places = records.encoded(key)
+    records.convert.require(values, lambda text: text is None or type(text) is str, f"{key} is {{}}.")
+    return objects_of([text or "" for text in values])[places]
 
 
 def _right_and_wrong(outcomes: Ints) -> tuple[Bools, Bools]:

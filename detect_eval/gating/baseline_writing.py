@@ -49,12 +49,13 @@ def baseline_text(baseline: Baseline, steady: Steady | None = None) -> str:
     figures, records = ",\n  ".join(_figures(baseline)), ",\n  ".join(_records(baseline, steady))
     cut = "" if baseline.cut == NO_CUT else f' "cut": {json.dumps(baseline.cut.to_json())},\n'
     noise = "" if baseline.noise is None else f' "noise": {_noise(baseline.noise)},\n'
+    scored = {"by_class": run.by_class, "by_outline": run.by_outline} | ({"by_text": True} if run.by_text else {})
     return f"""\
 {{
  "kind": "{KIND}",
  "format_version": {BASELINE_VERSION},
  "settings": {json.dumps(settings, sort_keys=True)},
- "scored": {json.dumps({"by_class": run.by_class, "by_outline": run.by_outline})},
+ "scored": {json.dumps(scored)},
 {cut}{noise} "figures": {{
   {figures}
  }},
@@ -117,10 +118,11 @@ def _objects(baseline: Baseline, rows: Ints) -> _Lines:
 
     outcomes = objects_of(OBJECT_OUTCOMES)[run.decisions.found[rows] + 2 * run.decisions.missed[rows]]
     places, ids = run.places[rows].round(run.decimals), run.ids[rows]
-    columns = _labels(run, objects.label[rows]), outcomes.tolist(), _boxes(places), id_texts(ids), pairs.tolist()
+    at = [""] * len(rows) if run.by_text else [f',"at": [{place}]' for place in _boxes(places)]
+    columns = _labels(run, objects.label[rows]), outcomes.tolist(), at, _reads(run, rows), id_texts(ids), pairs.tolist()
     texts = [
-        f'{label},"object": "{outcome}","at": [{place}],"id": "{id_}"{pair}'
-        for label, outcome, place, id_, pair in zip(*columns, strict=True)
+        f'{label},"object": "{outcome}"{place}{read},"id": "{id_}"{pair}'
+        for label, outcome, place, read, id_, pair in zip(*columns, strict=True)
     ]
     return _Lines(texts, places, ids)
 
@@ -139,6 +141,16 @@ def _labels(run: Snapshot, labels: Ints) -> list[str]:
     return texts
 
 
+def _reads(run: Snapshot, rows: Ints) -> list[str]:
+    if run.texts is None:
+        return [""] * len(rows)
+    columns = run.texts.expected[rows].tolist(), run.texts.is_read[rows].tolist()
+    return [
+        text and f',"text": {_text(text)},"read": {"true" if is_read else "false"}'
+        for text, is_read in zip(*columns, strict=True)
+    ]
+
+
 def _margins(noise: Noise | None, rows: Ints) -> list[str]:
     """Of the borderline objects."""
     if noise is None:
@@ -151,9 +163,13 @@ def _margins(noise: Noise | None, rows: Ints) -> list[str]:
 
 def _predictions(run: Snapshot, rows: Ints) -> list[str]:
     side, outcomes = run.outcomes.predictions, run.decisions.correct[rows] + 2 * run.decisions.false_alarm[rows]
+    if run.by_text and run.texts:
+        shapes = [f'"reads": {_text(text)}' for text in run.texts.predicted[rows].tolist()]
+    else:
+        shapes = _shapes(run.shapes.take(rows), run.decimals)
     texts = [
         f'"prediction": "{PREDICTION_OUTCOMES[outcome]}",{shape}'
-        for outcome, shape in zip(outcomes.tolist(), _shapes(run.shapes.take(rows), run.decimals), strict=True)
+        for outcome, shape in zip(outcomes.tolist(), shapes, strict=True)
     ]
     for key, column, given in (
         ("score", side.score, ~np.isnan(side.score)),
@@ -189,7 +205,7 @@ def _figures(baseline: Baseline) -> list[str]:
     Under a cut a class's line has only its counts, as the least noise moves all that is traced over the scores.
     """
     figures, prefix = baseline.figures, prefix_at(baseline.cut)
-    headlines = [prefix + name for name in _HEADLINES]
+    headlines = [prefix + name for name in _HEADLINES if prefix + name in figures]
     by_class: dict[str, list[str]] = defaultdict(list)
     for name in sorted(figures.keys() - set(headlines)):
         section, of_a_class, rest = name.partition("classes.")

@@ -77,7 +77,7 @@ class Borderline:
         is_close = losses.is_alike & is_sure_enough & (pairs.overlap >= least_iou[pairs.truth])
         is_free = ~losses.of_kept(changes.after.decisions.correct)
         pair = losses.best_pairs(is_close, is_free + pairs.overlap)
-        slips = noise.borderline[earlier] & ((pair >= 0) | (least_iou == 0))
+        slips = noise.borderline[earlier] & ((pair >= 0) | (least_iou == 0)) & ~losses.is_misread
 
         finds = int(changes.before.decisions.found.sum())
         _, deviation = noise.figures.get(f"{prefix_at(self._run.kept_by)}tp", (0, 0))

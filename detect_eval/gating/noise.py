@@ -91,6 +91,18 @@ def noise_of(
     )
 
 
+def with_steady_reads(snapshots: Sequence[Snapshot]) -> Snapshot:
+    """The first, in which an object counts as read only if it is found, and every run that finds it reads it."""
+    first, *others = snapshots
+    if first.texts is None:
+        return first
+    is_read = first.texts.is_read & first.decisions.found
+    for other in others:
+        rows = _rows_of_the_same_objects(other, first)
+        is_read &= ~other.decisions.found[rows] | (other.texts.is_read[rows] if other.texts else False)
+    return replace(first, texts=replace(first.texts, is_read=is_read))
+
+
 def count_between(under: Cut, cut: Cut, predictions: Table) -> int:
     return int((under.keeps(predictions) & ~cut.keeps(predictions)).sum())
 

@@ -15,7 +15,7 @@ from detect_eval.gating.baseline import TIMES, Baseline
 from detect_eval.gating.baseline_cut import cut_asked_for
 from detect_eval.gating.baseline_writing import baseline_text, without_times
 from detect_eval.gating.judgement import GateOptions
-from detect_eval.gating.noise import noise_of
+from detect_eval.gating.noise import noise_of, with_steady_reads
 from detect_eval.gating.steady_records import steady_records
 from detect_eval.gating.tolerances import LOST, default_tolerances, name_at
 from detect_eval.metrics.counts import COUNTS
@@ -57,7 +57,8 @@ def _baseline_of(runs: Sequence[Evaluation], asked: Cut, cut: Cut, demands: Gate
     values = [own.within(sections) for own in figures]
     of_figures = [name for name in defaults if name != LOST]
     noise = noise_of(runs, cut, snapshots, values, of_figures) if has_scores or len(runs) > 1 else None
-    return Baseline(first.plan.settings.to_dict() | {"cut": asked.to_json()}, values[0], snapshots[0], cut, noise)
+    snapshot = snapshots[0] if noise is None else with_steady_reads(snapshots)
+    return Baseline(first.plan.settings.to_dict() | {"cut": asked.to_json()}, values[0], snapshot, cut, noise)
 
 
 def _what_it_holds(baseline: Baseline, before: Baseline | None) -> Iterator[str]:

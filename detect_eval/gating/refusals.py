@@ -105,7 +105,7 @@ def _is_a_copy(run: Evaluation) -> bool:
     """In any order and format. Scores that the truth could not have given are a detector's."""
     truth, predictions = run.paired.truth, run.paired.predictions
     has_own_scores = predictions.has_scores and not truth.has_scores and predictions.format not in _BENCHMARKS
-    if has_own_scores or len(truth) < _MANY_SIZES or not _is_exact(run):
+    if has_own_scores or run.plan.shapes.by_text or len(truth) < _MANY_SIZES or not _is_exact(run):
         return False
     if not run.has_shapes:  # a cluster sends back no sizes
         return True

@@ -14,7 +14,8 @@ _MOST_IOU = 0.02  # an outline can change within its box
 def steady_records(before: Baseline, after: Baseline, changes: Changes | None) -> Steady | None:
     """An exact detector has none. Changes that are already known serve if the cut has stayed."""
     old, new = before.snapshot, after.snapshot
-    if before.noise is None or after.noise is None or (old.by_class, old.decimals) != (new.by_class, new.decimals):
+    forms = {(run.by_class, run.by_text, run.decimals, run.texts is None) for run in (old, new)}
+    if before.noise is None or after.noise is None or len(forms) > 1:
         return None
     if changes is None or changes.after is not new:
         changes = Changes(old, new)
@@ -43,6 +44,8 @@ def steady_records(before: Baseline, after: Baseline, changes: Changes | None) -
     is_as_firm = before.noise.borderline[earlier] == after.noise.borderline[paired]
     for then, now in ((before.noise.own_iou, after.noise.own_iou), (before.noise.own_score, after.noise.own_score)):
         is_as_firm &= np.isclose(then[earlier], now[paired], rtol=0.02, equal_nan=True)
+    if old.texts and new.texts:
+        is_as_firm &= old.texts.is_read[earlier] == new.texts.is_read[paired]
 
     theirs, ours = changes.same_false_alarms
     alone = (sides[0].partner[theirs] < 0) & (sides[1].partner[ours] < 0) & have_stayed(theirs, ours)

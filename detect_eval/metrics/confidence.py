@@ -225,6 +225,7 @@ CONFIDENCE = Metric(
     _confidence,
     Confidence,
     needs={"confidence": SCORES},
+    needs_shapes=False,
     remarks=_remarks,
     meanings={
         "confidence.pr.ap": "The AP of one curve for all classes together, so common classes weigh more. It is at the "

@@ -163,6 +163,7 @@ COUNTS = Metric(
     "counts",
     _counts,
     PooledCounts,
+    needs_shapes=False,
     headlines=("precision", "recall", "f1"),
     tolerances={"fp": 0.0},
     statistic=_statistic,

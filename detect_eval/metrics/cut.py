@@ -147,6 +147,7 @@ CUT: Metric[AtTheCut] = Metric(
     _cut,
     AtTheCut,
     needs={"cut": _A_CUT},
+    needs_shapes=False,
     is_expected=False,  # without a cut, the top level has the same figures
     statistic=_statistic,
     warnings=_warnings,

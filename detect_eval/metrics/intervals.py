@@ -57,7 +57,11 @@ def resampled(
     beside any other metrics. ``of_classes`` names a figure under ``classes.*.``, which gets a column for each label.
     """
     chosen: list[Metric[Any]] = [COUNTS, SWEEP, *metrics]
-    statistics = [metric.statistic(run, of_classes) for metric in dict.fromkeys(chosen) if metric.statistic]
+    statistics = [
+        metric.statistic(run, of_classes)
+        for metric in dict.fromkeys(chosen)
+        if metric.statistic and not metric.why_left_out(run)
+    ]
 
     def figures_in(draws: Draws, start: int, stop: int) -> dict[str, Floats]:
         own = draws[start:stop].take(own_images, axis=1)
@@ -95,4 +99,12 @@ def _intervals(run: Evaluated) -> Mapping[str, Interval]:
     return {name: interval_of(values) for name, values in drawn.items()}
 
 
-INTERVALS = Metric("intervals", _intervals, Mapping[str, Interval], by_default=False, explains=True, reads_the_cut=True)
+INTERVALS = Metric(
+    "intervals",
+    _intervals,
+    Mapping[str, Interval],
+    needs_shapes=False,
+    by_default=False,
+    explains=True,
+    reads_the_cut=True,
+)

@@ -1,6 +1,6 @@
 """What a metric declares, and what it is given to work on."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import field
 from functools import wraps
 from typing import Any, Generic, Protocol, TypeVar, cast
@@ -113,6 +113,10 @@ SCORES = Need(
     "{name} needs a score on every prediction, and {reason} ({source}). Add the scores, or judge by sweep.f1_auc, "
     "which needs none.",
 )
+_SHAPES = Need(
+    lambda run: run.plan.shapes.why_by_text,
+    "{name} needs shapes, and {reason}. Judge by reading.rate, or by the counts of the texts that match.",
+)
 
 
 @frozen_entity
@@ -123,6 +127,7 @@ class Metric(Generic[Value]):
     compute: Callable[[Evaluated], Value]
     figures: Any = None  # the section's type, whose fields are its figures and have their scales
     needs: Mapping[str, Need] = field(default_factory=dict)  # by the section's name, or the path of a part of it
+    needs_shapes: bool = True  # or it also serves where only texts are matched
     by_default: bool = True
     is_expected: bool = True  # of most inputs, so ``left_out`` says why one lacks it
     explains: bool = False  # it says why, not how well, so a baseline holds it only for a tolerance
@@ -143,11 +148,14 @@ class Metric(Generic[Value]):
     has_long_curves: bool = False  # so its value takes memory for each record
 
     def why_left_out(self, run: Evaluated) -> str | None:
-        return self.needs[self.name].why_unmet(run) if self.name in self.needs else None
+        return next((reason for _, reason in self._unmet(run)), None)
+
+    def _unmet(self, run: Evaluated) -> Iterator[tuple[str, str]]:
+        needs = [_SHAPES if self.needs_shapes else None, self.needs.get(self.name)]
+        return ((need.refusal, reason) for need in needs if need and (reason := need.why_unmet(run)))
 
     def check(self, run: Evaluated) -> None:
-        if reason := self.why_left_out(run):
-            refusal = self.needs[self.name].refusal
+        for refusal, reason in self._unmet(run):
             raise LeftOutError(refusal.format(name=self.name, reason=reason, source=run.paired.predictions.source))
 
     def of(self, run: Evaluated) -> Value:

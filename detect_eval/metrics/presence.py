@@ -60,5 +60,11 @@ def _remarks(report: Report) -> dict[str, str]:
 
 
 PRESENCE: Metric[Presence] = Metric(
-    "presence", _presence, ScoredPresence, needs={"presence.roc": SCORES}, remarks=_remarks, follows_the_cut=True
+    "presence",
+    _presence,
+    ScoredPresence,
+    needs={"presence.roc": SCORES},
+    needs_shapes=False,
+    remarks=_remarks,
+    follows_the_cut=True,
 )

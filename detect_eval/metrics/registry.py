@@ -17,6 +17,7 @@ _FILES = [
     "confidence",
     "coco",
     "voc",
+    "reading",
     "cut",
     "errors",
     "confusion",

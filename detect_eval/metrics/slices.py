@@ -13,6 +13,7 @@ from detect_eval.arrays import Bytes, Floats, Ints, Objects
 from detect_eval.data import ragged
 from detect_eval.data.paths import folders_of
 from detect_eval.data.plan import Paired
+from detect_eval.data.refs import objects_of
 from detect_eval.data.table import Table
 from detect_eval.data.values import as_texts
 from detect_eval.errors import InputError, examples, option, quote, suggestion
@@ -38,6 +39,7 @@ BUILT_IN = (*BINS, FOLDER)
 
 # Names an attribute that shares its name with a built-in key.
 _ATTRIBUTE = "attributes."
+_OF_CLASSES = ("class", "label")  # unless an attribute has the name
 _MOST_NUMBERS = 10
 _AREAS = ("f1", "recall", "precision")
 # A value at a bound is in the bin above it.
@@ -67,18 +69,21 @@ def attribute_of(key: str) -> str | None:
 def slice_keys(paired: Paired) -> list[str]:
     """All that ``by`` can name."""
     names = {*paired.truth.attributes, *paired.predictions.attributes, *paired.truth.images.attributes}
+    names |= {*_OF_CLASSES} if any(side.own_classes[0] for side in (paired.truth, paired.predictions)) else set()
     return [*BUILT_IN, *sorted(_ATTRIBUTE * (name in BUILT_IN) + name for name in names)]
 
 
-def check_key(key: str, paired: Paired) -> None:
+def check_key(key: str, run: Evaluated) -> None:
+    paired = run.paired
+    if key in BINS and (why := run.plan.shapes.why_by_text):
+        raise InputError(f"{option('by', key)} needs shapes, and {why}. Slice by {FOLDER} or by an attribute.")
     if key in BINS and not paired.in_pixels:
         raise InputError(
             f"{option('by', key)} needs pixels, and the coordinates are normalised. Give {option('images', 'DIR')}."
         )
     known = slice_keys(paired)
     if not {key, key.removeprefix(_ATTRIBUTE)} & {*known} and (len(paired.truth) or len(paired.predictions)):
-        hint = " Each class always has its figures, under classes." if key in ("class", "label") else ""
-        hint = hint or suggestion(key, known)
+        hint = " Neither side has classes." if key in _OF_CLASSES else suggestion(key, known)
         raise InputError(
             f"{option('by')}: no image or object has the attribute {quote(key)}. Use {', '.join(BUILT_IN)} or an "
             f"attribute (found: {examples(known[len(BUILT_IN) :], most=10)}).{hint}"
@@ -92,8 +97,16 @@ def _groups(run: Evaluated, key: str) -> Groups:
     truth, images, name = run.paired.truth, run.paired.truth.images, attribute_of(key)
     column = np.array(folders_of(images.names), object) if name is None else images.attributes.get(name)
     of_images = as_texts(column, len(images))
+    is_the_class = key in _OF_CLASSES and key not in (
+        *truth.attributes,
+        *run.paired.predictions.attributes,
+        *images.attributes,
+    )
 
     def texts(table: Table) -> Objects:
+        classes, label = table.own_classes
+        if is_the_class:
+            return objects_of([*classes, ""])[label]
         own = as_texts(None if name is None else table.attributes.get(name), len(table))
         return np.where(own == "", of_images[table.image], own)
 
@@ -104,7 +117,7 @@ def _groups(run: Evaluated, key: str) -> Groups:
 @once
 def slices_by(run: Evaluated, key: str) -> dict[str, Slice]:
     """The empty ones too, which a rule may name."""
-    check_key(key, run.paired)
+    check_key(key, run)
     groups, paired, (outcomes, decisions), by_iou = _groups(run, key), run.paired, matched(run), nested(run)
     count = len(groups.names)
     tp, fp, fn = tally(*_with_partners(groups, paired, outcomes), decisions, count)
@@ -120,7 +133,10 @@ def slices_by(run: Evaluated, key: str) -> dict[str, Slice]:
     for group, rows in enumerate(ragged.groups(of_predictions, count)):
         sweep = sweep_of(members.iou[rows], members.cover[rows], len(rows), int(objects[group]))
         undefined = unknown if group < count - 1 else []
-        areas = (math.nan if name in undefined else getattr(sweep, f"{name}_auc") for name in _AREAS)
+        areas = (
+            math.nan if name in undefined or run.plan.shapes.by_text else getattr(sweep, f"{name}_auc")
+            for name in _AREAS
+        )
         own: dict[str, Any] = plain(figures, group) | dict.fromkeys(undefined, math.nan)
         slices[groups.names[group]] = Slice(**own, sweep=Areas(*areas))
     return slices
@@ -193,5 +209,11 @@ def _slices(run: Evaluated) -> dict[str, dict[str, Slice]]:
 
 
 SLICES = Metric(
-    "slices", _slices, Mapping[str, Mapping[str, Slice]], by_default=False, explains=True, follows_the_cut=True
+    "slices",
+    _slices,
+    Mapping[str, Mapping[str, Slice]],
+    needs_shapes=False,
+    by_default=False,
+    explains=True,
+    follows_the_cut=True,
 )

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from detect_eval.arrays import Floats
 from detect_eval.errors import counted
-from detect_eval.metrics.metric import Evaluated, Metric, Need
+from detect_eval.metrics.curve import ratio
+from detect_eval.metrics.metric import Draws, Evaluated, Metric, Need, Statistic
 from detect_eval.metrics.section import Loss, Section
 from detect_eval.text import Report, listed
 
@@ -23,6 +25,27 @@ def _speed(run: Evaluated) -> Speed:
     seconds = run.plan.images.seconds
     times = 1000 * seconds[~np.isnan(seconds)]
     return Speed(float(np.median(times)), float(np.percentile(times, 95)), float(times.mean()))
+
+
+def _statistic(run: Evaluated, _: str) -> Statistic:
+    seconds = run.plan.images.seconds
+    order = np.argsort(seconds)[: np.count_nonzero(~np.isnan(seconds))]
+    times = 1000 * seconds[order]
+
+    def statistic(resamples: Draws) -> dict[str, Floats]:
+        draws = resamples[:, order]
+        reached, total = draws.cumsum(axis=1), draws.sum(axis=1)
+
+        def quantile(share: float) -> Floats:
+            place = (total - 1) * share
+            ends = ((reached <= end(place)[:, None]).sum(axis=1) for end in (np.floor, np.ceil))
+            low, high = (times.take(end, mode="clip") for end in ends)
+            return np.where(total > 0, low + (high - low) * (place % 1), np.nan)
+
+        mean = ratio(draws @ times, total)
+        return {"speed.median_ms": quantile(0.5), "speed.p95_ms": quantile(0.95), "speed.mean_ms": mean}
+
+    return statistic
 
 
 def _why_untimed(run: Evaluated) -> str | None:
@@ -50,9 +73,11 @@ SPEED = Metric(
     _speed,
     Speed,
     needs={"speed": _TIMES},
+    needs_shapes=False,
     is_expected=False,
     headlines=["speed.median_ms"],
     remarks=_remarks,
     meanings={"speed.median_ms": "The detector's time for the usual image, in milliseconds."},
+    statistic=_statistic,
     warnings=_warnings,
 )

@@ -63,7 +63,8 @@ def _sheltered(iou: Floats, cover: Floats) -> Bools:
 
 
 def counts_for_the_summary(run: Evaluated) -> dict[float, Counts]:
-    return {tau: counts_at(run, tau) for tau in _SHOWN_TAUS if SWEEP in run.metrics or run.uncut is not run}
+    is_shown = (SWEEP in run.metrics or run.uncut is not run) and not SWEEP.why_left_out(run)
+    return {tau: counts_at(run, tau) for tau in _SHOWN_TAUS if is_shown}
 
 
 def _sweep(run: Evaluated) -> Sweep:

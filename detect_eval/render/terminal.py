@@ -18,13 +18,15 @@ from detect_eval.metrics.sweep import counts_for_the_summary
 from detect_eval.render import tables
 from detect_eval.render.at_the_cut import FLATTERING, cut_in_words, is_chosen_here, shown_report, whole_name
 from detect_eval.render.explanations import explanations
+from detect_eval.render.reading import loosely_read, read_counts, wrong_reads
 from detect_eval.render.tables import RATIOS, WIDTH, cells, headline, table
-from detect_eval.text import Report, figure, printable, score_text, shortened, shown, threshold
+from detect_eval.text import Report, criterion, figure, printable, score_text, shortened, shown
 
 _WORST_IMAGES = 5
 # Figures that need scores take some of the room.
 _MOST_CLASSES, _MOST_CLASSES_WITH_AP, _MOST_CLASSES_ALONE = 6, 4, 12
 _A_SCREENFUL = 30
+_MOST_MISREADS, _LONGEST_TEXT = 20, 32
 
 
 def summary_lines(run: Evaluation, report: Report, sources: Sequence[str], spell: Spell = as_flags) -> list[Text]:
@@ -45,6 +47,7 @@ def summary_lines(run: Evaluation, report: Report, sources: Sequence[str], spell
     return tables.paragraphs(
         tables.warning_lines(report["warnings"]),
         _inputs(run, report, sources, spell),
+        *_reading(report, spell),
         *figures,
         tables.side_by_side(_over_tau(kept), _worst_images(kept) if "tp" in report else []),
         *explanations(report),
@@ -61,9 +64,10 @@ def _inputs(run: Evaluation, report: Report, sources: Sequence[str], spell: Spel
     if settings["min_score"] is not None:
         predictions += f" with score >= {settings['min_score']!r}".removesuffix(".0")
     text = settings["match_attribute"]
+    rule = "text" if run.plan.shapes.by_text else settings["match"]
     notes = [
         run.similarity.plural,
-        f"match by {settings['match']}" + (f" and '{shortened(text, 14)}'" if text else ""),
+        f"match by {rule}" + (f" and '{shortened(text, 14)}'" if text and text != rule else ""),
         "JIT off (plain Python)" if run.runtime.jit == "off" else "JIT on (compiled)",
     ]
     if "coco" in report and settings["max_dets"] != Settings.max_dets:
@@ -75,6 +79,8 @@ def _inputs(run: Evaluation, report: Report, sources: Sequence[str], spell: Spel
     ]
     if run.plan.shapes.passes_over_masks:
         lines.append(f"Masks:       not used, as there are boxes too; {option('geometry', 'mask')} scores them")
+    if run.plan.shapes.by_text:
+        lines.append(f"Shapes:      no figure of them, as {run.plan.shapes.why_by_text}")
     if run.plan.classes.why_ignored:
         lines.append(f"Classes:     ignored ({run.plan.classes.why_ignored})")
     return list(map(Text, lines + _scores(report, spell)))
@@ -87,8 +93,8 @@ def _side(label: str, contents: str, side: Report, source: str) -> list[str]:
 
 def _scores(report: Report, spell: Spell) -> list[str]:
     settings, remarks = report["settings"], []
-    if "coco" in report["left_out"]:
-        remarks = [f"no AP or score curves, as {report['left_out']['coco']}"]
+    if "confidence" in report["left_out"]:
+        remarks = [f"no AP or score curves, as {report['left_out']['confidence']}"]
     elif report["inputs"]["pred"]["has_scores"] and "score" not in report:
         if "confidence" in report:
             best = report["confidence"]["best"]
@@ -100,12 +106,26 @@ def _scores(report: Report, spell: Spell) -> list[str]:
     return tables.under_label("Scores:", remarks)
 
 
+def _reading(report: Report, spell: Spell) -> list[list[Text]]:
+    if "reading" not in report:
+        return []
+    rows, classes = read_counts(report).rows, len(report["reading"]["classes"])
+    counts = table(rows[: 2 + _MOST_CLASSES_ALONE])
+    counts[1].stylize("bold")
+    counts += tables.more_classes("least read", _MOST_CLASSES_ALONE, classes)
+    lists = (
+        tables.aligned(listing.rows, listing.texts)
+        + tables.more_classes("that come first", len(listing.rows) - 1, total, listing.title.lower())
+        for listing, total in wrong_reads(report, _MOST_MISREADS, _LONGEST_TEXT)
+    )
+    return [[*counts, *map(Text, textwrap.wrap(loosely_read(report, spell), WIDTH, break_on_hyphens=False))], *lists]
+
+
 def _counts(report: Report) -> list[Text]:
-    settings, classes, coco = report["settings"], report["classes"], report.get("coco")
+    classes, coco = report["classes"], report.get("coco")
     names = ("tp", "fp", "fn", *RATIOS, "accuracy")
     worst = tables.worst_classes(classes, _MOST_CLASSES if coco is None else _MOST_CLASSES_WITH_AP)
-    heading = f"At {threshold(settings['iou'], strict=settings['strict'])}"
-    rows = [[heading, *names], ["all", *cells(report, names)]]
+    rows = [[f"At {criterion(report)}", *names], ["all", *cells(report, names)]]
     rows += [[f"  {name}", *cells(classes[name], names)] for name in worst]
     if len(classes) > 1:
         rows.append(["macro average", *cells(report["macro"], names)])
@@ -124,7 +144,7 @@ def _cut(run: Evaluation, spell: Spell) -> list[Text]:
 
 def _counts_at_the_cut(report: Report) -> list[Text]:
     """Between each class's AP and its own best score, as far as they were computed."""
-    settings, classes, names = report["settings"], report["classes"], ("tp", "fp", "fn", *RATIOS)
+    classes, names = report["classes"], ("tp", "fp", "fn", *RATIOS)
 
     def row(title: str, counts: Report, name: str | None) -> list[str]:
         def own(section: str) -> list[Report]:
@@ -137,8 +157,12 @@ def _counts_at_the_cut(report: Report) -> list[Text]:
         best = (score_text(part["best"]["score"]) for part in own("confidence"))
         return [title, *(shown(part.get("ap")) for part in own("coco")), *cells(counts, names), *best]
 
-    heading = f"At {threshold(settings['iou'], strict=settings['strict'])}"
-    header = [heading, *["coco.ap"] * ("coco" in report), *names, *["best cut"] * ("confidence" in report)]
+    header = [
+        f"At {criterion(report)}",
+        *["coco.ap"] * ("coco" in report),
+        *names,
+        *["best cut"] * ("confidence" in report),
+    ]
     worst = tables.worst_classes(classes, _A_SCREENFUL)
     rows = [header, row("all", report, None), *(row(f"  {name}", classes[name], name) for name in worst)]
     if len(classes) > 1:

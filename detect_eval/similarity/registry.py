@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from detect_eval.data.plan import Paired
+from detect_eval.data.texts import TEXT
 from detect_eval.similarity.measure import Similarity
 
 # Each file holds its measure under its own name in capitals.
@@ -11,6 +12,7 @@ _FILES = [
     "boxes",
     "polygons",
     "masks",
+    "texts",
 ]
 
 _MEASURES: list[Similarity[Any]] = [getattr(import_module(f"{__package__}.{file}"), file.upper()) for file in _FILES]
@@ -25,4 +27,4 @@ def form_for(geometry: str) -> str:
 
 def similarity_for(geometry: str, paired: Paired) -> Similarity[Any]:
     """A plain IoU goes by what the tables turn out to hold: polygons may all be boxes, or have masks among them."""
-    return SIMILARITIES[paired.form if geometry == form_for(geometry) else geometry]
+    return SIMILARITIES[paired.form if geometry == form_for(geometry) != TEXT else geometry]

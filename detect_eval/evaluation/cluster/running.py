@@ -7,7 +7,7 @@ from copy import copy
 from dataclasses import replace
 from typing import Any, cast
 
-from detect_eval.arrays import no_numbers
+from detect_eval.arrays import Ints, no_numbers
 from detect_eval.data.attributes import only
 from detect_eval.data.table import Table
 from detect_eval.evaluation.cluster.backend import OnDask
@@ -19,6 +19,8 @@ from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.evaluation.options import Options
 from detect_eval.evaluation.pairing import evaluate_tables
 from detect_eval.evaluation.report import warnings_of
+from detect_eval.matching.backend import Rows
+from detect_eval.matching.matcher import Matcher
 from detect_eval.metrics.bias import BIAS
 from detect_eval.metrics.coco import COCO
 from detect_eval.metrics.confidence import CONFIDENCE, best_score
@@ -88,6 +90,10 @@ def _report(run: Evaluation, metrics: Sequence[Metric[Any]], pool: Executor, *wa
             metric.report(run)
 
 
+def _predicted_labels(matcher: Matcher) -> Ints:
+    return matcher.paired.predictions.label
+
+
 def _started(options: Options, cluster: Cluster, gt: object, pred: object) -> Evaluation:
     """Once this returns, nothing holds the files as they were read, and the workers let them go."""
     sliced = list(filter(None, map(attribute_of, options.by)))
@@ -104,6 +110,8 @@ def _started(options: Options, cluster: Cluster, gt: object, pred: object) -> Ev
             )
             for table in (run.paired.truth, run.paired.predictions)
         )
+        if run.plan.classes.has_unread_codes:  # whose classes only their shapes can tell
+            predictions = replace(predictions, label=backend.map("Matching", _predicted_labels, Rows.PREDICTIONS))
         paired = replace(run.paired, truth=truth, predictions=predictions, dropped=None)
         return replace(run, paired=paired, given_truth=truth, backend=backend)
 

@@ -19,6 +19,7 @@ from detect_eval.data.refs import Ref
 from detect_eval.data.settings import Settings
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import NO_CLASS, NO_IMAGES, Table
+from detect_eval.data.texts import text_key
 from detect_eval.evaluation.cluster.connection import Cluster, Remote
 from detect_eval.evaluation.cluster.held import Held
 from detect_eval.evaluation.cluster.reading import Side
@@ -63,8 +64,8 @@ def _cuts(paired: Paired, threads: int) -> list[int]:
 
 def _template(table: Table, settings: Settings) -> Table:
     """No records, but all that is said of the side as a whole, and the attributes that decide figures."""
-    named = settings.label_key, settings.roc_label, settings.match_attribute
-    keys = [key for key in named if key is not None and key in table.attributes]
+    named = settings.label_key, settings.roc_label, settings.match_attribute, text_key(table)
+    keys = [key for key in dict.fromkeys(named) if key is not None and key in table.attributes]
     emptied = replace(table, attributes={}).take(np.empty(0, np.int64))
     attributes = {key: np.empty(0, object) for key in keys}
     return replace(emptied, images=NO_IMAGES, shapes=Shapes.from_boxes(np.empty((0, 4))), attributes=attributes)

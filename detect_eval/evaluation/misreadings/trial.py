@@ -40,7 +40,7 @@ class Misreadings:
 def misreadings(run: Evaluation, truth: Table, predictions: Table) -> Misreadings:
     """The tables are the sides as they were read."""
     found, plan = Misreadings(), run.plan
-    if plan.settings.as_written or not len(run.paired.predictions):
+    if plan.settings.as_written or plan.shapes.by_text or not len(run.paired.predictions):
         return found
     sample = run.sample(_images_to_try(run.paired))
     written = fit_of(sample.truth, sample.predictions)

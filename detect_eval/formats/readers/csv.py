@@ -12,6 +12,7 @@ from detect_eval.data.refs import Ref, Refs, objects_of
 from detect_eval.data.seconds import SECONDS
 from detect_eval.data.shapes import MOST_NORMALISED, Shapes
 from detect_eval.data.table import NO_CLASS, Images, Layout, Table
+from detect_eval.data.texts import TEXT
 from detect_eval.data.values import Labels, classes_of, letters_of
 from detect_eval.errors import InputError, examples, option, quote
 from detect_eval.formats.options import Reading
@@ -47,8 +48,9 @@ def _file_and_columns(source: Source, is_csv: bool) -> tuple[Delimited, Columns]
 
 def _lacking(source: Source, columns: Columns) -> str | None:
     """In a folder, a CSV file without a column for the image is of the image that it is named after."""
-    if not columns.shape:
-        return "a box, such as xmin,ymin,xmax,ymax"
+    # A list of texts among label files is their metadata.
+    if not columns.shape and (TEXT not in columns.roles or source.folder is not None):
+        return "a box, such as xmin,ymin,xmax,ymax" + ", or the image and its text" * (source.folder is None)
     is_one_image = source.folder is not None and source.suffix in SUFFIXES[SHEET]
     return None if "image" in columns.roles or is_one_image else "the image, such as filename"
 
@@ -65,12 +67,21 @@ def read(source: Source, reading: Reading) -> Table:
 def table_of(source: Source, whole: Sheet, columns: Columns, reading: Reading) -> Table:
     images, image = _images(source, whole, columns)
 
-    # A row without a shape is an image with nothing in it.
+    # A row without a shape is an image with nothing in it. Where no row has one, that goes for a row without a text.
     rows = np.flatnonzero(sum(whole.columns[name].lengths for name in columns.shape))
-    sheet = whole.take(rows)
-    shapes, normalised, layout = _shapes(sheet, columns, reading)
+    text = columns.roles.get(TEXT) or next((name for name in columns.others if letters_of(name) == TEXT), None)
+    if text is None or len(rows):
+        sheet = whole.take(rows)
+        shapes, normalised, layout = _shapes(sheet, columns, reading)
+    else:
+        sheet = whole.take(rows := np.flatnonzero(whole.columns[text].lengths))
+        notes = ["no header; path, text"] if columns.is_bare else [f"no shapes; text from {quote(text)}"]
+        shapes, normalised, layout = Shapes.from_boxes(np.full((len(rows), 4), np.nan)), False, Layout(tuple(notes))
     classes, label = _classes(sheet, columns)
-    attributes = {name: sheet.texts(name).objects(lambda cell: cell or None) for name in columns.others}
+    kept = {name: name for name in columns.others} | {
+        role: name for role, name in columns.roles.items() if role == TEXT
+    }
+    attributes = {key: sheet.texts(name).objects(lambda cell: cell or None) for key, name in kept.items()}
     return Table.of(
         source.name,
         replace(images, sizes=_sizes(whole, columns, images, image, shapes), attributes=_times(whole, images, image)),

@@ -7,6 +7,7 @@ from dataclasses import replace
 from detect_eval.data.labels import CLASS_KEYS, ID_KEYS, NAME_KEYS
 from detect_eval.data.paths import is_image_name
 from detect_eval.data.settings import BOX_FORMATS
+from detect_eval.data.texts import TEXT
 from detect_eval.data.values import letters_of
 from detect_eval.formats.parsing.cells import as_number, looks_like_a_row
 from detect_eval.formats.parsing.delimited import Delimited, Header
@@ -64,6 +65,14 @@ _SHAPES: list[tuple[tuple[str, ...], str | None]] = [
     *(((name,), name) for name in BOX_FORMATS),
     *(((name,), None) for name in ("bbox", "box", "boundingbox", "bboxes", "boxes")),
 ]
+# Where there is no shape, these are columns too.
+_OF_TEXTS = {
+    TEXT: (
+        *("barcode", "code", "value", "content", "data", "payload", "transcription", "ean", "gtin", "plate"),
+        *("expected", "expectedtext", "decodedtext", "barcodetext", "barcodevalue", "truth", "groundtruth", "gt"),
+    ),
+    "class": ("symbology", "format", "barcodeformat", "barcodetype"),
+}
 _BARE_BOX = ("the 2nd cell", "the 3rd", "the 4th", "the 5th")
 
 
@@ -110,11 +119,33 @@ def find_columns(file: Delimited, *, is_csv: bool) -> Columns:
     columns = named_columns(file.best_row(fit))
     if not fit(columns.header.cells):
         columns = Columns(columns.header, {})
-    if columns.shape:
+    if columns.shape or TEXT in columns.roles:
         return columns
     if "image" in columns.roles and columns.header.separator != " " and len(columns.header.cells) > 4:
         return replace(columns, shape=tuple(columns.others)) if len(columns.others) == 4 else columns
-    return _bare(file, is_csv=is_csv) or columns
+    return _bare(file, is_csv=is_csv) or _bare_texts(file) or columns
+
+
+def _of_texts(columns: Columns) -> Columns:
+    """A column that is not called text holds the texts only if no other could."""
+    free, roles = {letters_of(cell): cell for cell in columns.others}, dict(columns.roles)
+    for role, names in _OF_TEXTS.items():
+        found = [free[role]] if role in free else [free[name] for name in names if name in free]
+        if len(found) == 1:
+            roles.setdefault(role, found[0])
+    return replace(columns, roles=roles) if {"image", TEXT} <= roles.keys() else columns
+
+
+def _bare_texts(file: Delimited) -> Columns | None:
+    """A path and a text, with no header."""
+    first = file.best_row(lambda cells: len(cells) == 2 and is_image_name(cells[0]))
+    above = (row for row in file.top_rows(first.separator) if row.line < first.line)
+    if first.separator == " " or len(first.cells) != 2 or not is_image_name(first.cells[0]):
+        return None
+    if any(len(row.cells) > 1 and all(row.cells) for row in above):
+        return None  # a header after all, whose names are not known
+    header = Header(first.separator, first.line - 1, ["image", TEXT])
+    return Columns(header, {role: role for role in header.cells}, is_bare=True)
 
 
 def has_a_meaning(name: str) -> bool:
@@ -136,7 +167,8 @@ def named_columns(header: Header) -> Columns:
     if "name" in free:
         _place_name(roles, free["name"], is_scored="score" in roles)
     # A plain x and y are mostly the corner, but some tools mean the centre.
-    return Columns(header, roles, shape, shape_format, ("cxcywh",) if names[:1] == ("x",) else ())
+    columns = Columns(header, roles, shape, shape_format, ("cxcywh",) if names[:1] == ("x",) else ())
+    return columns if shape else _of_texts(columns)
 
 
 def _place_name(roles: dict[str, str], name: str, *, is_scored: bool) -> None:

@@ -9,6 +9,7 @@ from detect_eval.arrays import Ints
 from detect_eval.data.refs import Ref, Refs, objects_of
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Images, Table
+from detect_eval.data.texts import TEXT
 from detect_eval.data.values import as_id
 from detect_eval.errors import examples
 from detect_eval.formats.options import Reading
@@ -104,7 +105,7 @@ def _shapes(objects: Records) -> Shapes:
     for row in np.flatnonzero(is_xywh & ~np.isnan(xyxy[:, 0]))[:1]:
         convert.fail(row, "the object has both xyxy and xywh. Keep one.")
     shapes = Shapes(np.where(is_xywh[:, None], xywh, xyxy), is_xywh, outlines)
-    for row in np.flatnonzero(~shapes.has_box & ~shapes.has_outline)[:1]:
+    for row in np.flatnonzero(~shapes.has_any & (not objects.has(TEXT)))[:1]:
         keys = examples(objects.keys_in(row), most=6)
-        convert.fail(row, f"the object has no shape (its keys: {keys}). Give it xyxy, xywh or points.")
+        convert.fail(row, f"the object has no shape (its keys: {keys}). Give it xyxy, xywh or points, or a text.")
     return shapes

@@ -16,11 +16,10 @@ from detect_eval.errors import counted, quote
 from detect_eval.gating.checks import ACCEPTED, FAILED, NOT_JUDGED, PASSED, Check
 from detect_eval.gating.judgement import Judgement
 from detect_eval.render.tables import Listing
-from detect_eval.text import each_as, figure, place_texts, score_text
+from detect_eval.text import contrasted, each_as, figure, place_texts, score_text
 
 STATUS_WORDS = {PASSED: "passed", FAILED: "FAILED", NOT_JUDGED: "NOT JUDGED", ACCEPTED: "accepted"}
-_MOST_LOOSER = 10
-_HEADER = ("Image", "Class", "Place (xyxy)", "IoU before", "after")
+_MOST_LOOSER, _LONGEST_TEXT = 10, 60
 
 
 def verdict(judgement: Judgement) -> str:
@@ -116,17 +115,26 @@ def changes_table(title: str, given: Sequence[Change]) -> Listing:
 
     changes = Listed.of(Change, given)
     if not borderline_among(changes):
-        return Listing(title, ChangeRows(_HEADER, changes, _cells), 3)
-    return Listing(title, ChangeRows([*_HEADER, ""], changes, with_notes), 3, ends_in_words=True)
+        return Listing(title, ChangeRows(_header(changes), changes, _cells), 3)
+    return Listing(title, ChangeRows([*_header(changes), ""], changes, with_notes), 3, ends_in_words=True)
+
+
+def _are_texts(changes: Listed[Change]) -> bool:
+    """Without places, and so without IoUs."""
+    return bool(np.isnan(changes.columns["xyxy"][:1]).any())
+
+
+def _header(changes: Listed[Change]) -> list[str]:
+    return ["Image", "Class", *(["Text"] if _are_texts(changes) else ["Place (xyxy)", "IoU before", "after"])]
 
 
 def _cells(changes: Listed[Change]) -> list[list[str]]:
-    columns, places = changes.columns, place_texts(changes.columns["xyxy"])
+    columns, are_texts = changes.columns, _are_texts(changes)
+    places = [quote(text) if text else "-" for text in columns["text"]] if are_texts else place_texts(columns["xyxy"])
     for row in np.flatnonzero(np.logical_not(columns["judged"])).tolist():
         places[row] += " (truth changed)"
-    ious = (
-        each_as(figure, rounded_down(columns[key].astype(float), 3)).tolist() for key in ("iou_before", "iou_after")
-    )
+    keys = () if are_texts else ("iou_before", "iou_after")
+    ious = (each_as(figure, rounded_down(columns[key].astype(float), 3)).tolist() for key in keys)
     return [columns["image"].tolist(), [label or "-" for label in columns["label"].tolist()], places, *ious]
 
 
@@ -141,7 +149,7 @@ def losses_table(title: str, given: Sequence[Change]) -> Listing:
 
     losses: Listed[Change] = Listed.of(Loss, given)
     has_scores = not np.isnan(losses.columns["score_before"].astype(float)).all()
-    header = [*_HEADER, *["Score before", "after"] * has_scores, "Why"]
+    header = [*_header(losses), *["Score before", "after"] * has_scores, "Why"]
     rows = ChangeRows(header, losses[np.argsort(losses.columns["borderline"], kind="stable")], cells)
     return Listing(title, rows, 3, ends_in_words=True)
 
@@ -154,7 +162,8 @@ def reasons(losses: Listed[Change]) -> list[str]:
 def _why(reason: str, label: str | None, text_before: str | None, text_after: str | None, borderline: bool) -> str:
     words = REASONS[reason]
     if reason == "misread":
-        words += f": {quote(text_before)} is now {quote(text_after) if text_after else 'not read'}"
+        then, now = contrasted(text_before or "", text_after or "", _LONGEST_TEXT)
+        words += f": '{then}' is now " + (f"'{now}'" if text_after else "not read")
     elif reason == "other_class":
         words += f": {quote(label)}"
     return words + " (borderline)" * borderline

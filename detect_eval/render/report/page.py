@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from detect_eval import progress
+from detect_eval.analysis.figures import scale_of
 from detect_eval.errors import counted
 from detect_eval.matching.error_kinds import FALSE_ALARM_KINDS, MISS_KINDS
 from detect_eval.metrics.cut import AT_THE_CUT
@@ -16,17 +17,18 @@ from detect_eval.metrics.registry import METRICS, headlines
 from detect_eval.metrics.section import figure_at
 from detect_eval.render.at_the_cut import whole_name
 from detect_eval.render.explanations import SIDES, bias_text, cost_titles
+from detect_eval.render.reading import loosely_read, read_counts, wrong_reads
 from detect_eval.render.report.curves import Chart, Curves
 from detect_eval.render.report.explorer import Explorer, explorers
 from detect_eval.render.report.links import Links
 from detect_eval.render.report.matrix import ShownMatrix, shown_matrix
 from detect_eval.render.report.run import Run
 from detect_eval.render.report.scenes import Album
-from detect_eval.render.report.table import MOST_ROWS
+from detect_eval.render.report.table import MOST_ROWS, Table
 from detect_eval.render.tables import worst_classes
-from detect_eval.text import Report, iou_text, place_text, printable, shown, threshold
+from detect_eval.text import Report, criterion, iou_text, place_text, printable, shown
 
-_MOST_CLASSES, _MOST_SLICES = 400, 100
+_MOST_CLASSES, _MOST_SLICES, _LONGEST_TEXT = 400, 100, 200
 _KINDS = {"fp": FALSE_ALARM_KINDS, "fn": MISS_KINDS}
 _SCRIPTS = ("address", "model", "scene", "gallery", "changes", "curves", "tables", "stage", "zoom", "report")
 
@@ -63,7 +65,7 @@ class Page:
 
     def _view(self, name: str, explorer: Explorer | None, matrix: ShownMatrix | None) -> dict[str, Any]:
         run, links, data = self._runs[name], self.links[name], None
-        report, settings = run.report, run.report["settings"]
+        report = run.report
         classes, slices = worst_classes(report.get("classes", {}), _MOST_CLASSES), report.get("slices", {})
         curves = Curves(run, list(explorer.stops.cuts) if explorer else [])
         charts = curves.of_all()
@@ -78,16 +80,27 @@ class Page:
             "links": links,
             "cost_titles": cost_titles(report),
             "figures": _figures(report),
+            "unbounded": [name for name in headlines() if scale_of(name).most != 1],
             "meanings": _meanings(report),
             "prefix": whole_name("", report),
             "classes": classes,
             "slices": {key: set(worst_classes(slices[key], _MOST_SLICES)) for key in slices},
-            "threshold": threshold(settings["iou"], strict=settings["strict"]),
+            "threshold": criterion(report),
+            "reading": _reading(run, links) if "reading" in report else None,
             "bias": bias_text(report),
             "few_images": few_images(report["inputs"]["images"]),
             "charts": charts,
             "matrix": matrix,
         }
+
+
+def _reading(run: Run, links: Links) -> dict[str, Any]:
+    lists = wrong_reads(run.report, MOST_ROWS, _LONGEST_TEXT, with_places=True)
+    return {
+        "counts": Table(read_counts(run.report)),
+        "remark": loosely_read(run.report),
+        "lists": [(Table(listing, listing.rows[0].index("read")), total) for listing, total in lists],
+    }
 
 
 def _for_the_script(charts: Sequence[Chart]) -> dict[str, Any]:

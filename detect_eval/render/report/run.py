@@ -64,7 +64,7 @@ class Run:
 
     @property
     def is_explorable(self) -> bool:
-        return self.shown.has_shapes and "tp" in self.report
+        return self.shown.can_be_drawn and "tp" in self.report
 
     @property
     def best_score(self) -> float | None:
@@ -131,7 +131,7 @@ def run_of(
     report = dict(shown_report(whole, shown))
     if needs_counts and "tp" not in report:
         report |= COUNTS.report(shown)
-    if shown.has_shapes and "tp" in report:
+    if shown.can_be_drawn and "tp" in report:
         if not evaluation.options.metrics:
             report |= COSTS.report(shown) | (INTERVALS.report(evaluation) if with_intervals else {})
         if "suspects" in report:

@@ -1,0 +1,58 @@
+"""The class of a barcode whose reader could not know it. The tables are paired."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from detect_eval.arrays import Bools
+from detect_eval.data import ragged
+from detect_eval.data.ordering import grouped
+from detect_eval.data.symbologies import as_ean13, symbology_of
+from detect_eval.data.table import NO_CLASS, Table
+from detect_eval.data.texts import are_retail, text_key, texts_of
+
+_PAIRS_AT_ONCE = 1_000_000
+
+
+def with_retail_classes(truth: Table, predictions: Table) -> Table:
+    """Readers call a UPC an EAN-13. So a read that could be either gets the class that its image has it under."""
+    if sum(map(bool, map(symbology_of, truth.own_classes[0]))) < 2 or not truth.classes:
+        return predictions
+    objects, rows = (np.flatnonzero(are_retail(side)[0]) for side in (truth, predictions))
+    if len(np.unique(truth.label[objects])) < 2:
+        return predictions
+    classes: dict[tuple[int, str | None], set[int]] = {}
+    for image, text, label in zip(truth.image[objects], texts_of(truth)[objects], truth.label[objects], strict=True):
+        for code in (as_ean13(text) or None, None):
+            classes.setdefault((image, code), set()).add(label)
+    labels = predictions.label.copy()
+    for row, image, code in zip(rows, predictions.image[rows], map(as_ean13, texts_of(predictions)[rows]), strict=True):
+        fitting = classes.get((image, code)) or classes.get((image, None), set())
+        if code[:1] in ("", "0") and len(fitting) == 1:
+            (labels[row],) = fitting
+    return replace(predictions, label=labels)
+
+
+def has_unread_codes(predictions: Table) -> bool:
+    """Whether these are a barcode reader's, which names the symbology of all but the codes that it could not read."""
+    if text_key(predictions) is None or not all(symbology_of(ref.text) for ref in predictions.used_classes):
+        return False
+    bare = predictions.label == NO_CLASS
+    return bool(bare.any()) and not any(texts_of(predictions)[bare])
+
+
+def with_classes_of_objects(truth: Table, predictions: Table, chosen: Bools) -> Table:
+    """Each of the chosen predictions gets the class of the object whose box its own fits best, if it meets any."""
+    objects, rows, label = np.flatnonzero(truth.label != NO_CLASS), np.flatnonzero(chosen), predictions.label.copy()
+    order, starts = grouped(truth.image[objects], len(truth.images))
+    ours, theirs = truth.shapes.envelopes(), predictions.shapes.envelopes()
+    for batch in np.split(rows, ragged.batches(np.diff(starts)[predictions.image[rows]], _PAIRS_AT_ONCE)[1:-1]):
+        own, items = ragged.take(starts, predictions.image[batch])
+        owner, other = ragged.owners(own), objects[order[items]]
+        a, b = theirs[batch[owner]], ours[other]
+        shared = (np.minimum(a[:, 2:], b[:, 2:]) - np.maximum(a[:, :2], b[:, :2])).clip(0).prod(axis=1)
+        met = np.flatnonzero(shared)
+        dice = 2 * shared[met] / sum((box[met, 2:] - box[met, :2]).prod(axis=1) for box in (a, b))
+        best = ragged.best_of_each(owner[met], len(batch), (truth.label[other[met]], dice))
+        label[batch[best >= 0]] = truth.label[other[met[best[best >= 0]]]]
+    return replace(predictions, label=label)
