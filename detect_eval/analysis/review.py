@@ -51,7 +51,9 @@ def save_suspects(run: Evaluation, path: PathLike, *, force: bool) -> Saved:
         write_file(path, _listing(run))
         return Saved(to, len(SUSPECTS.of(run)), warnings)
     photos, table = run.image_folder.path if run.image_folder else None, _for_review(run, to)
-    saved = save(table, path, to, force=force, images=photos, geometry="auto", as_written=True, has_given_ids=False)
+    # Of a box and an outline, a format that has room for one gets that which was judged.
+    geometry = "auto" if run.paired.form == "box" or writer_of(to).HOLDS.both else "polygon"
+    saved = save(table, path, to, force=force, images=photos, geometry=geometry, as_written=True, has_given_ids=False)
     return replace(saved, warnings=[*warnings, *_left_out(run), *saved.warnings])
 
 

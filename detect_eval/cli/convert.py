@@ -24,6 +24,7 @@ from detect_eval.render.progress_bar import progress_bar
 @click.option(
     "--classes", type=PATH, metavar="FILE", help="Names for IN's class ids, or ids for its names: one a line, from 0."
 )
+@click.option("--ids-from", type=PATH, metavar="FILE", help="A COCO file, whose image and class ids OUT gets by name.")
 @click.option("--label-key", metavar="ATTRIBUTE", help="The attribute that holds the class.")
 @choice("--side", SIDES, "Take the labels or the predictions, where IN has both.")
 @split_option
@@ -31,7 +32,14 @@ from detect_eval.render.progress_bar import progress_bar
 @encoding_option
 @as_written_option
 def convert_command(
-    source: str, target: str, to: str | None, force: bool, images: str | None, geometry: str, **options: Any
+    source: str,
+    target: str,
+    to: str | None,
+    force: bool,
+    images: str | None,
+    geometry: str,
+    ids_from: str | None,
+    **options: Any,
 ) -> None:
     """Write the labels or predictions IN to OUT, and say what the new format cannot hold.
 
@@ -42,17 +50,20 @@ def convert_command(
     Examples:
       detect-eval convert annotations.xml labels.json --to coco
       detect-eval convert instances.json dataset --to yolo --geometry polygon
+      detect-eval convert annotations.xml fixed.json --ids-from instances.json
       detect-eval convert data.yaml test.json --split test
       detect-eval convert data.yaml tasks.json --to label-studio
       detect-eval convert runs/predict/labels found.csv --images photos --classes data.yaml
     """
+    from detect_eval.formats.borrowed_ids import with_ids_of
     from detect_eval.formats.saving import checked_target, save
 
-    checked_target(target, to, [source, options["classes"]], force=force)
+    checked_target(target, to, [source, options["classes"], ids_from], force=force)
     with progress_bar():
         table = read_table(source, **options)
+        plainly: dict[str, Any] = dict.fromkeys(options) | {"as_written": options["as_written"]}
         saved = save(
-            table,
+            table if ids_from is None else with_ids_of(table, read_table(ids_from, **plainly)),
             target,
             to,
             force=force,

@@ -148,3 +148,17 @@ def test_cvat_keeps_masks_parts_and_their_boxes(write):
 def test_label_studio_needs_the_sizes(write):
     done = run("convert", write("in.jsonl", [{"image": "a", "objects": [box()]}]), "t.json", "--to", "label-studio")
     assert (done.exit_code, "--images" in done.stderr) == (2, True)
+
+
+@TOOLS
+def test_coco_labels_get_their_ids_back(to, file, write):
+    images = [{"id": 9 - k, "file_name": f"{k}.jpg", "width": 100, "height": 100} for k in range(2)]
+    records = [{"image_id": 9 - k, "category_id": 7 - 4 * k, "bbox": [50 * k, 0, 25, 25]} for k in range(2)]
+    categories = [{"id": 7, "name": "a"}, {"id": 5, "name": "unused"}, {"id": 3, "name": "b"}]
+    truth = write("gt.json", {"images": images, "categories": categories, "annotations": records})
+    results = write("results.json", [record | {"score": 1} for record in records])
+    run("eval", truth, results, "--suspects", file)
+    assert run("convert", file, "fixed.json", "--ids-from", truth).exit_code == 0
+    assert counts(de.evaluate("fixed.json", results)) == (2, 0, 0)
+    other = write("other.json", {"images": images[:1], "categories": categories, "annotations": records[:1]})
+    assert "has no id for 1 image" in run("convert", file, "lacking.json", "--ids-from", other).stderr
