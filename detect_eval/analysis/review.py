@@ -59,6 +59,8 @@ def save_suspects(run: Evaluation, path: PathLike, *, force: bool) -> Saved:
 
 def _listing(run: Evaluation) -> str:
     def cell(value: object) -> object:
+        if isinstance(value, float):
+            return round(value, 6)
         return as_text_cell(value) if isinstance(value, str) else value
 
     text, no_box = io.StringIO(), [None] * 4
@@ -66,7 +68,7 @@ def _listing(run: Evaluation) -> str:
     writer.writerow([*_FIELDS, *(f"{side}_{corner}" for side in ("label", "predicted") for corner in _CORNERS)])
     for one, row in zip(SUSPECTS.report(run)["suspects"], suspected(run).prediction, strict=True):
         boxes = *(one["label_xyxy"] or no_box), *(no_box if row < 0 else one["xyxy"])
-        writer.writerow([*(cell(one[field]) for field in _FIELDS), *boxes])
+        writer.writerow(map(cell, (*map(one.get, _FIELDS), *boxes)))
     return text.getvalue()
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from detect_eval.data.path_pairing import pair_paths
 from detect_eval.data.refs import Ref
 from detect_eval.data.table import NO_CLASS, Table
+from detect_eval.data.values import as_flag
 from detect_eval.errors import InputError, counted, examples, option
 
 
@@ -30,4 +31,7 @@ def with_ids_of(table: Table, original: Table) -> Table:
     place_of = dict(zip(classes, count()))
     # NO_CLASS is -1, which picks the last entry.
     label = np.array([*(place_of[ref.text] for ref in table.classes), NO_CLASS])[table.label]
-    return replace(table, format=original.format, images=images, classes=tuple(classes.values()), label=label)
+    # CVAT gives this to every shape, and a COCO file that has it is doubted for CVAT's use of iscrowd.
+    attributes = {key: own for key, own in table.attributes.items() if key != "occluded" or any(map(as_flag, own))}
+    table = replace(table, images=images, classes=tuple(classes.values()), label=label, attributes=attributes)
+    return replace(table, format=original.format)
