@@ -24,8 +24,8 @@ _LEAST_BIAS = 0.03
 _DOUBTS = {
     UNLABELLED: ("Labels may be missing", 0.25),
     WRONG_CLASS: ("The labels may be wrong", 0),
-    BADLY_DRAWN: ("Labels may be badly drawn", 0.65),
-    ON_NOTHING: ("Labels may be on nothing", 0.65),
+    BADLY_DRAWN: ("Labels may be badly drawn", 0.7),
+    ON_NOTHING: ("Labels may be on nothing", 0.7),
 }
 _LEAST_SHAPES, _LEAST_GAP = 5, 0.1
 
