@@ -12,7 +12,7 @@ COMPILE_KERNELS := $(BIN)/python -m detect_eval.kernels.compiled.shipping
 # The tests start Python hundreds of times, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-firefox test-oldest test-integrations test-install lint gate fuzz bench bench-noise bench-pipelines fixtures fixtures-detr clean
+.PHONY: demo test test-firefox test-oldest test-integrations test-install lint gate fuzz bench bench-noise bench-planted bench-pipelines fixtures fixtures-detr clean
 
 demo: $(VENV)/.installed
 	$(BIN)/detect-eval demo --out demo-out
@@ -61,6 +61,9 @@ bench: $(VENV)/.installed-test $(BENCH)/peers/.installed
 
 bench-noise: $(VENV)/.installed-test
 	$(BIN)/python benchmarks/gate_noise.py
+
+bench-planted: $(VENV)/.installed-test
+	$(BIN)/python benchmarks/planted.py
 
 bench-pipelines: $(VENV)/.installed-integrations
 	$(BIN)/python benchmarks/pipelines.py --folder $(BENCH) --rounds 3 $(ROWS)

@@ -114,7 +114,7 @@ def fullest():
         pets, baseline = ("classify", file("pets.csv", PETS), "--truth", "pet"), ("--baseline", file("b.json", ""))
         config = file("gates.toml", '[tool.detect-eval.gates.one]\ngt="gt.jsonl"\npred="old.jsonl"\nrequire="tp>=1"')
         return {
-            "result": [written("eval", gt, old, *EVERYTHING), written("eval", texts, reads)],
+            "result": [written("eval", gt, old, *EVERYTHING), written("eval", texts, reads, "--intervals")],
             "classify": [
                 written(*pets, "--score", "cat", "--positive", "cat"),
                 written(*pets, "--score", "cat,dog,owl"),

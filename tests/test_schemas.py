@@ -29,6 +29,10 @@ def check(kind, document):
     assert [path for path, schemas in paths(kind, document).items() if not schemas] == [], "not in the schema"
 
 
+def with_texts(side):
+    return {name: [own | {"text": "a"} for own in objects] for name, objects in side.items()}
+
+
 def check_native(text):
     lines = list(map(strict, text.splitlines()))
     assert lines
@@ -110,7 +114,8 @@ def test_results_that_are_mostly_undefined(truth, predictions, write):
 
 @pytest.mark.parametrize("section", CHOICES)
 def test_a_result_of_one_section(section, evaluate):
-    check("result", evaluate(TRUTH, NEW, metrics=section, class_map={"dog": "cat"}).to_dict())
+    truth, found = ([line | {"seconds": 1} for line in native(with_texts(side))] for side in (TRUTH, NEW))
+    check("result", evaluate(truth, found, metrics=section, class_map={"dog": "cat"}).to_dict())
 
 
 @pytest.mark.parametrize("path", sorted(STORED.glob("*/result.json")), ids=lambda path: path.parent.name)

@@ -125,9 +125,9 @@ def test_classes_are_ignored_if_a_side_has_none_or_on_request(evaluate):
 
 
 def test_a_predicted_class_that_the_truth_lacks_is_a_warning(evaluate):
-    result = evaluate(classes("qr"), classes("QRCode"))
-    assert warned(result, "'QRCode'", "'qr'", "class_map=")
-    assert counts(result.classes["QRCode"]) == (0, 1, 0)
+    result = evaluate(classes("sofa"), classes("couch"))
+    assert warned(result, "'couch'", "'sofa'", "class_map=")
+    assert counts(result.classes["couch"]) == (0, 1, 0)
 
 
 def test_a_class_map_applies_once_to_both_sides(evaluate, write):
@@ -153,9 +153,9 @@ def test_a_bad_class_map_names_its_file(content, evaluate, write):
 
 
 def test_case_and_punctuation_are_forgiven_where_that_is_unique(evaluate):
-    result = evaluate(classes("ean_13"), classes("EAN13"))
-    assert list(result.classes) == ["ean_13"]
-    assert warned(result, "'EAN13' with 'ean_13'")
+    result = evaluate(classes("stop_sign"), classes("StopSign"))
+    assert list(result.classes) == ["stop_sign"]
+    assert warned(result, "'StopSign' with 'stop_sign'")
     assert evaluate(classes("ean_13", "ean-13"), classes("EAN13", "EAN13")).tp == 0
     assert evaluate(classes("qr"), classes("\uff31\uff32")).tp == 1  # full-width letters
     assert evaluate(classes("+"), classes("-")).tp == 0

@@ -189,7 +189,7 @@ def test_predictions_may_lack_their_shapes_or_have_them_set_aside(evaluate):
         == evaluate(truth, {"a.jpg": texts("A1")}).reading.rate
         == 1
     )
-    assert added(texts("A1"), found["a.jpg"]).reading.rate == 1
+    assert added(texts("A1"), found["a.jpg"]).result().reading.rate == 1
 
 
 @pytest.mark.parametrize(
@@ -232,7 +232,7 @@ WORDS = st.text("aé𝄞", min_size=1, max_size=5)
 
 @given(WORDS, WORDS)
 def test_a_text_is_a_misread_of_one_that_it_half_is(expected, read):
-    reading = added(texts(expected), texts(read)).reading
+    reading = added(texts(expected), texts(read)).result().reading
     is_near = 0 < distance(expected, read) <= max(len(expected), len(read)) / 2
     assert counted(reading) == (
         (1, 0, 0, 0, 0) if expected == read else (0, 1, 0, 0, 0) if is_near else (0, 0, 0, 1, 1)

@@ -19,8 +19,13 @@ UNDECLARED = scale_of("no such figure")
 
 
 @pytest.fixture(scope="module")
-def figures():
-    return de.evaluate(*FACES, metrics=CHOICES, by="size").scalars(classes=True)
+def figures(tmp_path_factory):
+    sides = [tmp_path_factory.mktemp("faces") / path.name for path in FACES]
+    for side, path in zip(sides, FACES, strict=True):
+        side.write_text(
+            path.read_text().replace('"xywh"', '"text": "a", "xywh"').replace('"image"', '"seconds": 1, "image"')
+        )
+    return de.evaluate(*sides, metrics=CHOICES, by="size").scalars(classes=True)
 
 
 def test_every_figure_has_a_scale_and_lies_on_it(figures):

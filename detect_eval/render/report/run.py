@@ -21,7 +21,6 @@ from detect_eval.metrics.errors import error_kinds
 from detect_eval.metrics.findings import FINDINGS
 from detect_eval.metrics.intervals import INTERVALS
 from detect_eval.metrics.metric import matched
-from detect_eval.metrics.suspects import SUSPECTS
 from detect_eval.render.at_the_cut import FLATTERING, cut_in_words, is_chosen_here, shown_report
 from detect_eval.text import Report, cut_text
 
@@ -131,11 +130,8 @@ def run_of(
     report = dict(shown_report(whole, shown))
     if needs_counts and "tp" not in report:
         report |= COUNTS.report(shown)
-    if shown.can_be_drawn and "tp" in report:
-        if not evaluation.options.metrics:
-            report |= COSTS.report(shown) | (INTERVALS.report(evaluation) if with_intervals else {})
-        if "suspects" in report:
-            report |= SUSPECTS.report(shown)  # those that the findings name
+    if shown.can_be_drawn and "tp" in report and not evaluation.options.metrics:
+        report |= COSTS.report(shown) | (INTERVALS.report(evaluation) if with_intervals else {})
     sources = sources or (evaluation.relative(evaluation.sources[0]), evaluation.relative(evaluation.sources[1]))
     run = Run(shown, report, sources, np.arange(len(truth.images)), np.arange(len(truth)))
     found = FINDINGS.of(evaluation) if "findings" in report else ()
