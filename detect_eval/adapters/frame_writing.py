@@ -8,11 +8,13 @@ import numpy as np
 from detect_eval.adapters import frames
 from detect_eval.arrays import Floats, Objects
 from detect_eval.data import ragged
+from detect_eval.data.masks import united
 from detect_eval.data.refs import objects_of
 from detect_eval.data.seconds import SECONDS, seconds_of
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Table
 from detect_eval.formats.readers.csv_columns import has_a_meaning
+from detect_eval.formats.writers.coco import packed, runs_of
 
 _FLAGS = ("lists_images", "lists_runs", "is_thinned", "named_after_files", "class_is_an_attribute")
 _TAKEN = (*frames.OUTLINES, frames.HAS_BOX, frames.AREA)
@@ -51,10 +53,10 @@ def _segmentations(shapes: Shapes) -> Objects:
 
         column[holed] = with_shapely.build(shapes, holed)[0]
     if shapes.masks is not None:
-        characters, first, last = shapes.masks.packed
         for row in np.flatnonzero(shapes.has_mask).tolist():
-            counts = characters[first[row] : last[row]].tobytes().decode()
-            column[row] = {"size": shapes.masks.sizes[row, ::-1].tolist(), "counts": counts}
+            width, height = shapes.masks.sizes[row].tolist()
+            runs = runs_of(united(*shapes.masks.stretches(row).T), width * height)
+            column[row] = {"size": [height, width], "counts": packed(runs).decode()}
     return column
 
 

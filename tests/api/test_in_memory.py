@@ -77,6 +77,10 @@ def test_holes_and_attributes_come_back():
     assert (back.area.tolist(), {key: own[0] for key, own in back.attributes.items()}) == ([64], attributes)
 
 
+def test_a_bitmap_comes_back():
+    assert de.load(de.Detections.from_masks([block(1, 2, 3, 4)]).to_pandas()).area.tolist() == [12]
+
+
 def test_a_frame_of_other_images_gets_none_back():
     rows = de.load(FIXTURES / "faces/truth.jsonl").to_pandas()
     assert de.load(rows[rows.image == rows.image[0]]).images == [rows.image[0]]
