@@ -13,6 +13,7 @@ from detect_eval.data.refs import objects_of
 from detect_eval.data.seconds import SECONDS, seconds_of
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Table
+from detect_eval.data.texts import TEXT
 from detect_eval.formats.readers.csv_columns import has_a_meaning
 from detect_eval.formats.writers.coco import packed, runs_of
 
@@ -37,7 +38,7 @@ def columns_of(table: Table, area: Floats) -> dict[str, Any]:
     if not shapes.are_boxes:
         columns |= {frames.SEGMENTATION: _segmentations(shapes), frames.HAS_BOX: shapes.has_box}
     for key, column in table.attributes.items():
-        is_taken = key != "text" and (key in columns or key in _TAKEN or has_a_meaning(key))
+        is_taken = key != TEXT and (key in columns or key in _TAKEN or has_a_meaning(key))
         if key != SECONDS or key not in columns:
             columns[frames.ATTRIBUTE * is_taken + key] = column
     return columns

@@ -19,6 +19,7 @@ from detect_eval.data.seconds import SECONDS
 from detect_eval.data.settings import BOX_FORMATS
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import NO_IMAGES, Images, Table
+from detect_eval.data.texts import TEXT
 from detect_eval.data.values import Converter, as_id, as_name
 from detect_eval.errors import InputError, examples, quote
 from detect_eval.formats.options import Reading
@@ -51,13 +52,16 @@ def read_frame(frame: Any, name: str, reading: Reading) -> Table:
         has_box = [False] * len(drawn)
         values |= {corner: _gaps_as_none(own) for corner, own in zip(CORNERS, drawn.envelopes().T, strict=True)}
     columns, is_coco = _columns(values), values.keys() >= {IMAGE_ID, CLASS_ID}
-    if "image" not in columns.roles or not (columns.shape or "text" in columns.roles):
-        lacking = "a box, such as x1, y1, x2 and y2" if "image" in columns.roles else "the image, such as image"
+    if "image" not in columns.roles or not (columns.shape or TEXT in columns.roles):
+        lacking = (
+            "a box, such as x1, y1, x2 and y2, or a text" if "image" in columns.roles else "the image, such as image"
+        )
         raise InputError(f"{name} has no column for {lacking}. It has {examples(values, most=12)}. Add or rename some.")
     if is_coco and columns.shape == ("bbox",):
         columns = replace(columns, shape_format="xywh", open_to=BOX_FORMATS)
 
     table, rows = _as_csv(name, values, columns, convert, reading)
+    values |= {TEXT: values[columns.roles[TEXT]]} if TEXT in columns.roles else {}
     table = _with_typed_columns(table, values, rows, convert.within(rows.item), is_coco=is_coco)
     table = replace(table, normalised=False) if is_coco else table  # as in its files, the other side tells
     # A bare id stands under label too, for people to filter by.
@@ -126,9 +130,9 @@ def _as_csv(name: str, values: _Values, columns: Columns, convert: Converter, re
     table = csv.table_of(Source(name), Sheet(sheet, convert, at_semicolons=False), columns, reading)
     attributes = dict(table.attributes)
     rows = attributes.pop(_ROW).astype(np.int64) if _ROW in texts else np.arange(count)
-    if len(rows) < count and "score" in columns.roles:
-        for row in (row for row in np.setdiff1d(np.arange(count), rows) if texts[columns.roles["score"]][row]):
-            convert.fail(row, "there is a score, and the box is missing or NaN. Give the box, or drop the row.")
+    for key in texts.keys() & {columns.roles.get("score"), TEXT} if table.shapes.has_box.any() else ():
+        for row in (row for row in np.setdiff1d(np.arange(count), rows) if texts[key][row]):
+            convert.fail(row, f"the box is missing or NaN, beside a {quote(key)}. Give the box, or drop the row.")
     return replace(table, format="csv", attributes=attributes), rows
 
 

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detect_eval.arrays import Bools, Floats
-from detect_eval.data.plan import Paired
 from detect_eval.data.seconds import SECONDS
 from detect_eval.data.table import Table
 from detect_eval.errors import DetectEvalError
@@ -22,6 +21,7 @@ from detect_eval.metrics.cut import AT_THE_CUT, CUT
 from detect_eval.metrics.errors import error_kinds
 from detect_eval.metrics.matrix import Confusion
 from detect_eval.metrics.metric import matched, once
+from detect_eval.metrics.reading import READING, Misread
 from detect_eval.metrics.section import numbers_in
 from detect_eval.metrics.suspects import SUSPECTS, Suspect
 
@@ -91,15 +91,15 @@ def _class_frame(report: Mapping[str, Any]) -> "DataFrame":
     return frame
 
 
-def _match_frame(matches: Matches, paired: Paired | None) -> "DataFrame":
-    """With the tables, also the box around each shape, and its attributes."""
+def _match_frame(matches: Matches, run: Evaluation) -> "DataFrame":
+    """Unless a cluster has kept them, also the box around each shape, and its attributes."""
     frames = []
     for side, columns in zip(_SIDES, (matches.objects, matches.predictions), strict=True):
         columns = {"score": np.full(len(columns["iou"]), np.nan)} | columns
         own = {"side": np.full(len(columns["iou"]), side), **{name: columns[name] for name in matches.predictions}}
-        if paired is not None:
-            table = paired.truth if side == _SIDES[0] else paired.predictions
-            own |= dict(zip(_CORNERS, table.shapes.envelopes().T, strict=True))
+        if run.has_shapes:
+            table = run.paired.truth if side == _SIDES[0] else run.paired.predictions
+            own |= dict(zip(_CORNERS, table.shapes.envelopes().T, strict=True)) if run.can_be_drawn else {}
             own |= {f"attributes.{key}": column for key, column in table.attributes.items()}
         frames.append(_pandas().DataFrame(own))
     return _pandas().concat([frame for frame in frames if len(frame)] or frames[:1], ignore_index=True)
@@ -130,11 +130,13 @@ def _list_frame(kind: Any, items: Sequence[object]) -> "DataFrame":
 
 FRAMES: dict[str, Callable[[Evaluation], "DataFrame"]] = {
     "classes": lambda run: _class_frame(figures_in_json(run)),
-    "matches": lambda run: _match_frame(matches_of(run), run.paired if run.has_shapes else None),
+    "matches": lambda run: _match_frame(matches_of(run), run),
     "images": _image_frame,
     "confusion": lambda run: _confusion_frame(CONFUSION.of(run)),
     "cut.confusion": lambda run: _confusion_frame(CUT.of(run).confusion),
     "suspects": lambda run: _list_frame(Suspect, SUSPECTS.of(run)),
+    "misreads": lambda run: _list_frame(Misread, READING.of(run).misreads),
+    "phantoms": lambda run: _list_frame(Misread, READING.of(run).phantoms),
 }
 
 

@@ -29,6 +29,8 @@ def survivors(table: Table, iou: float, geometry: str, *, class_agnostic: bool) 
     for row in np.flatnonzero(np.isnan(table.score))[:1]:
         where = table.source if np.isnan(table.score).all() else table.locate(row)
         raise InputError(f"{where} has no score, and nms keeps the higher of two. Add the scores, or drop nms.")
+    for row in np.flatnonzero(~table.shapes.has_any)[:1]:
+        raise InputError(f"{table.locate(row)} has no shape, so nothing can overlap it. Give it one, or drop nms.")
     kept = np.zeros(len(table), bool)
     if not len(table):
         return kept

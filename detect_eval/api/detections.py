@@ -15,6 +15,7 @@ from detect_eval.data.options import checked_number, checked_share
 from detect_eval.data.refs import Ref
 from detect_eval.data.settings import BOX_FORMATS
 from detect_eval.data.table import Table
+from detect_eval.data.texts import TEXT
 from detect_eval.errors import InputError, as_keywords, check_choice, counted, examples, option, quote, warn
 from detect_eval.formats.class_files import ClassNames, PathLike
 from detect_eval.formats.image_folder import checked_folder
@@ -236,7 +237,8 @@ class Detections:
         >>> de.Detections.from_boxes([[0, 0, 4, 2]], "xyxy").outline(0)[0].tolist()
         [[0.0, 0.0], [4.0, 0.0], [4.0, 2.0], [0.0, 2.0]]
         """
-        return rings_of(self._in_pixels.shapes, range(len(self))[row])
+        shape = self._in_pixels.shapes.take(np.array([range(len(self))[row]]))
+        return rings_of(shape, 0) if shape.has_any[0] else []
 
     def nms(self, iou: float = 0.5, *, class_agnostic: bool = False, geometry: str = "auto") -> "Detections":
         """Without each shape that a kept one of its image and class, with a higher score, overlaps by more than this.
@@ -249,7 +251,7 @@ class Detections:
         """
         from detect_eval.analysis.suppression import survivors
 
-        check_choice(option("geometry"), geometry, GEOMETRIES)
+        check_choice(option("geometry"), geometry, [name for name in GEOMETRIES if name != TEXT])
         return self[survivors(self._in_pixels, checked_share("iou", iou), geometry, class_agnostic=class_agnostic)]
 
     def to_pandas(self) -> "DataFrame":

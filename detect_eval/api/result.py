@@ -23,10 +23,12 @@ from detect_eval.metrics.findings import FINDINGS
 from detect_eval.metrics.intervals import INTERVALS
 from detect_eval.metrics.metric import Metric
 from detect_eval.metrics.presence import PRESENCE
+from detect_eval.metrics.reading import READING
 from detect_eval.metrics.registry import METRICS
 from detect_eval.metrics.roc import ROC, IouRoc
 from detect_eval.metrics.section import FORMAT_VERSION
 from detect_eval.metrics.slices import SLICES, Slice
+from detect_eval.metrics.speed import SPEED
 from detect_eval.metrics.suspects import SUSPECTS
 from detect_eval.metrics.sweep import SWEEP
 from detect_eval.metrics.voc import VOC
@@ -79,6 +81,10 @@ class Result:
     (2, 0.5, (), True)
     >>> result.settings["iou"], result.inputs["images"], result.left_out, result.warnings
     (0.5, 1, {}, [])
+    >>> ocr = de.Evaluator()
+    >>> ocr.add("a.jpg", [{"xyxy": [0, 0, 9, 9], "text": "12"}], [{"xyxy": [0, 0, 9, 9], "text": "13"}], seconds=0.02)
+    >>> ocr.result().reading.misread, ocr.result().speed.median_ms
+    (1, 20.0)
     """
 
     format_version = FORMAT_VERSION
@@ -105,6 +111,8 @@ class Result:
     costs = _section(COSTS, "How much F1, and with scores how much AP, each kind of error costs.")
     bias = _section(BIAS, "The typical shift and scale of a prediction against its object.")
     intervals = _section(INTERVALS, "The headline figures by name, each with its 95% interval.")
+    reading = _section(READING, "How many of the objects with a text are read, misread or missed. Needs texts.")
+    speed = _section(SPEED, "The detector's time an image. Needs each image's seconds.")
     suspects = _section(SUSPECTS, "The places where a label is most likely wrong or missing, the likeliest first.")
 
     def __init__(self, evaluation: Evaluation, raised: dict[str, None] | None = None) -> None:
@@ -121,14 +129,19 @@ class Result:
 
     def __repr__(self) -> str:
         settings = self._evaluation.plan.settings
-        if not hasattr(self, "sweep") or not hasattr(self, "tp"):  # as from a cluster, with other ``metrics``
+        by_text = self._evaluation.plan.shapes.by_text
+        if not hasattr(self, "reading" if by_text else "sweep") or not hasattr(
+            self, "tp"
+        ):  # as from a cluster, with other ``metrics``
             names = ", ".join(metric.name for metric in self._evaluation.metrics)
             return f"<Result: {names}, warnings={len(self.warnings)}>"
         ratios = ", ".join(f"{name}={figure(getattr(self, name))}" for name in ("precision", "recall", "f1"))
-        return (
-            f"<Result at {threshold(settings.iou, strict=settings.strict)}: tp={self.tp}, fp={self.fp}, fn={self.fn}, "
-            f"{ratios}, sweep.f1_auc={figure(self.sweep.f1_auc)}, warnings={len(self.warnings)}>"
+        how = "by text" if by_text else f"at {threshold(settings.iou, strict=settings.strict)}"
+        headline = (
+            f"reading.rate={figure(self.reading.rate)}" if by_text else f"sweep.f1_auc={figure(self.sweep.f1_auc)}"
         )
+        counts = f"tp={self.tp}, fp={self.fp}, fn={self.fn}"
+        return f"<Result {how}: {counts}, {ratios}, {headline}, warnings={len(self.warnings)}>"
 
     @property
     def classes(self) -> dict[str, Counts]:
@@ -237,7 +250,7 @@ class Result:
     def to_pandas(self, table: str = "classes") -> "DataFrame":
         """A frame of "classes" or "images" with their figures, or of "matches" with a row for each shape. Needs pandas.
 
-        "confusion", "cut.confusion" and "suspects" are those sections.
+        "confusion", "cut.confusion" and "suspects" are those sections, and "misreads" and "phantoms" are reading's.
 
         >>> import detect_eval as de
         >>> run = de.Evaluator(box_format="xyxy")
@@ -320,6 +333,8 @@ class Result:
 
         if not isinstance(name, str | os.PathLike | Integral):
             raise InputError("Give the image's name first, and then its pixels: overlay(name, image).")
+        if why := self._evaluation.plan.shapes.why_by_text:
+            raise InputError(f"An overlay needs shapes, and {why}. See the texts in reading.misreads.")
         picture = None if image is None else picture_of(image)
         return gallery_of(self._evaluation.shown).overlay(self._evaluation.image_called(name), picture)
 

@@ -38,13 +38,14 @@ class DetectorCurves:
     def of(run: "Evaluation") -> "DetectorCurves":
         shown, metrics = run.shown, run.metrics
         prefix = "" if shown is run else AT_THE_CUT
+        has_cut_shapes = bool(prefix) and not run.plan.shapes.by_text
         confidence = with_few_classes(CONFIDENCE.of(run)) if CONFIDENCE in metrics else None
         presence = PRESENCE.of(run) if PRESENCE in metrics else None
         return DetectorCurves(
-            run.plan.settings,
+            replace(run.plan.settings, geometry=run.plan.geometry),
             prefix,
-            SWEEP.of(shown) if prefix or SWEEP in metrics else None,
-            ROC.of(shown) if prefix or ROC in metrics else None,
+            SWEEP.of(shown) if has_cut_shapes or SWEEP in metrics else None,
+            ROC.of(shown) if has_cut_shapes or ROC in metrics else None,
             confidence,
             presence.roc if isinstance(presence, ScoredPresence) else None,
         )

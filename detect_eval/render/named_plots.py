@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from io import BytesIO
 from typing import Any
@@ -54,6 +55,8 @@ def draw_plot(run: Evaluation, kind: str | None, axes: Axes | None, label: objec
     if not isinstance(axes, Axes | None):
         raise InputError(f"ax is {quote(axes)}. Give Matplotlib's axes, and a class as {option('label', 'NAME')}.")
     name = None if label is None else _checked_class(run, str(label))
+    if kind in _AT_A_CUT and (why := run.plan.shapes.why_by_text):
+        raise InputError(f"The plot {kind} needs shapes, and {why}.")
     counted = _at_the_cut(run, kind, cut)
     draw = _over_the_score(run, kind, name) if kind in _NEED_SCORES else _over_the_counts(counted, kind, name)
     axes = _new_axes(SQUARE if kind in _SQUARES else WIDE) if axes is None else axes
@@ -111,7 +114,7 @@ def _over_the_score(run: Evaluation, kind: str, name: str | None) -> Callable[[A
     if kind in OVER_THE_SCORE:
         confidence = CONFIDENCE.of(run)
         curves = with_few_classes(confidence) if name is None else confidence.classes[name]
-        return partial(OVER_THE_SCORE[kind], curves, run.plan.settings)
+        return partial(OVER_THE_SCORE[kind], curves, replace(run.plan.settings, geometry=run.plan.geometry))
     presence = PRESENCE.of(_of_class(run, name))
     if not isinstance(presence, ScoredPresence):
         raise InputError(f"The plot {kind} needs predictions, and there are none.")

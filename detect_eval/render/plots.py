@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
 from detect_eval.data.settings import Settings
+from detect_eval.data.texts import TEXT
 from detect_eval.metrics.confidence import LAMR_RATES, Confidence, ScoreCurves
 from detect_eval.metrics.roc import IouRoc
 from detect_eval.metrics.roc_curve import ScoreRoc
@@ -77,7 +78,7 @@ def plot_presence(roc: ScoreRoc, onto: Axes | None = None) -> Figure:
 
 
 def _at(settings: Settings) -> str:
-    return threshold(settings.iou, strict=settings.strict)
+    return "equal texts" if settings.geometry == TEXT else threshold(settings.iou, strict=settings.strict)
 
 
 def _best(confidence: ScoreCurves, settings: Settings) -> str:

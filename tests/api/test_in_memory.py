@@ -99,6 +99,17 @@ def _lenient(frame):
     return {} if frame is pd.DataFrame else {"strict": False}
 
 
+def test_a_truth_of_texts_alone(frame):
+    truth = frame({"image": ["a.jpg", "b.jpg", "c.jpg"], "barcode": ["00123", "PK-1007", None]})
+    found = de.load(frame({"image": ["a.jpg", "b.jpg"], "text": ["00123", "PK-1001"], "score": [0.9, 0.8]}))
+    for sides in ((truth, found), (de.load(truth).to_pandas(), found.to_pandas())):
+        result = de.evaluate(*sides)
+        assert (result.reading.read, result.inputs["images"], "x1" in result.to_pandas("matches")) == (1, 3, False)
+        assert result.to_pandas("misreads")[["expected", "read"]].values.tolist() == [["PK-1007", "PK-1001"]]
+    assert (np.isnan(found.area).all(), found.outline(0), result.plot().has_data()) == (True, [], True)
+    assert ("no shape" in refusal(found.nms), "needs shapes" in refusal(result.plot, "sweep")) == (True, True)
+
+
 def test_a_column_of_boxes(frame):
     columns = {"image": ["a.jpg"], "label": ["cat"], "bbox": [[1.0, 1.0, 9.0, 9.0]]}
     assert "--box-format" in refusal(de.load, frame(columns))
