@@ -153,7 +153,6 @@ def _by_name(truth: Table, predictions: Table, settings: Settings, *, are_ignore
     unlabelled = _unlabelled_warnings(truth, Table.empty("") if has_unread else predictions)
     misspelt = {key: name for key, name in respelled.items() if name in wanted and key not in symbologies}
     notes = tuple(f"{key} as {respelled[key]}" for key in symbologies)
-    notes += ("unread codes as of any class",) * has_unread
     warnings = (
         *_name_warnings(misspelt, strangers & wanted, defined),
         *unpaired_warnings(with_objects & wanted - set(predicted_names.values()), strangers - wanted),

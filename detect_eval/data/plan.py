@@ -114,6 +114,7 @@ class Plan:
         theirs = with_retail_classes(ours, theirs)
         if self.classes.has_unread_codes and not self.shapes.by_text:
             theirs = with_classes_of_objects(ours, theirs, predictions.label == NO_CLASS)
+            theirs = theirs.noting("unread codes as of any class")
         ours, theirs = self._with_texts(ours, theirs)
         dropped = None
         if settings.min_score is not None and not (kept := predictions.score >= settings.min_score).all():

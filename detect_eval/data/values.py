@@ -46,7 +46,11 @@ def as_name(text: str) -> str:
 
 def as_texts(column: Objects | None, count: int) -> Objects:
     """The values of an attribute as text, so that 7, 7.0 and "7" are one. Empty where there is none."""
-    return np.full(count, "", object) if column is None else np.asarray(np.frompyfunc(_as_text, 1, 1)(column))
+    if column is None:
+        return np.full(count, "", object)
+    values = column.tolist()
+    is_plain = set(map(type, values)) <= {str} and unicodedata.is_normalized("NFC", "\n".join(values))
+    return column.astype(object) if is_plain else np.asarray(np.frompyfunc(_as_text, 1, 1)(column))
 
 
 def _as_text(value: object) -> str:

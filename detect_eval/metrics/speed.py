@@ -53,7 +53,8 @@ def _why_untimed(run: Evaluated) -> str | None:
 
 
 def _warnings(run: Evaluated) -> list[str]:
-    seconds = run.plan.images.seconds
+    places = run.plan.images.of_predictions.places
+    seconds = run.plan.images.seconds[places[places >= 0]]
     timed = int(np.count_nonzero(~np.isnan(seconds)))
     warning = f"The predictions have seconds for {timed:,} of {counted(len(seconds), 'image')}, so speed is of those."
     return [warning] if timed < len(seconds) else []

@@ -68,6 +68,28 @@ def assert_as_in_one_process(client, *sides, **options):
     return result, alone
 
 
+@pytest.mark.parametrize("options", [{}, {"geometry": "text"}, {"class_agnostic": True, "by": "label"}], ids=str)
+def test_reads_and_times(options, client, in_parts):
+    """With codes that are misread, that are unread and have no class, and that are a UPC to the truth."""
+    truth, found = map(lines_of, BARCODES)
+    for number, line in enumerate(found):
+        line["seconds"] = number / 100
+        for code in line["objects"][: number % 2]:
+            code["text"] = code["text"][:-1] + "#"
+        for code in line["objects"][1:2]:
+            code |= {"text": "", "label": None}
+    truth[0]["objects"][0] |= {"text": "036000291452", "label": "upc_a"}
+    found[0]["objects"][0] |= {"text": "0036000291452", "label": "EAN13"}
+    result, _ = assert_as_in_one_process(client, in_parts(truth), in_parts(found, 2), intervals=True, **options)
+    assert (result.reading.misread > 5, result.reading.unread > 5, result.speed.median_ms) == (True, True, 155)
+    assert result.reading.classes["upc_a"].read == 1
+
+
+def test_a_truth_of_texts(client):
+    result, _ = assert_as_in_one_process(client, FIXTURES / "barcodes/texts.csv", BARCODES[1])
+    assert result.reading.read == 52
+
+
 @settings(max_examples=15)
 @given(scene=scenes(polygons=True), parts=st.tuples(st.integers(1, 4), st.integers(1, 4)), options=OPTIONS)
 def test_parts_need_not_line_up(scene, parts, options, client, in_parts):

@@ -1,10 +1,14 @@
 """The detector's time an image: its figures, and what a gate makes of it."""
 
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import detect_eval as de
+from detect_eval.api.result import behind
+from detect_eval.metrics.speed import SPEED
 
 from helpers import box, failed, refusal, run, says, warned
 
@@ -78,3 +82,12 @@ def test_another_time_alone_rewrites_a_baseline_only_if_it_is_checked(gate):
     assert Path("baseline.json").read_text() == before
     gate(timed(times=2), "--update", "--tolerance", "speed.median_ms=5", truth=TRUTH)
     assert '"speed.median_ms": 60' in Path("baseline.json").read_text()
+
+
+def test_a_resample_has_the_figures_of_the_images_that_it_drew(evaluate):
+    seconds, draws = (0.05, None, 0.01, 0.3, 0.02), np.random.default_rng(0).integers(0, 4, (50, 5), np.int32)
+    draws[:, 0] += 1
+    figures = SPEED.statistic(behind(evaluate(TRUTH, timed(seconds))), "")(draws)
+    drawn = [1000 * np.repeat(np.array(seconds, float), own) for own in draws]
+    for name, expected in {"median": np.nanmedian, "p95": partial(np.nanpercentile, q=95), "mean": np.nanmean}.items():
+        assert figures[f"speed.{name}_ms"] == pytest.approx(list(map(expected, drawn)))
