@@ -161,6 +161,8 @@ def _from_list(items: list[Any], box_format: str | None) -> Packed:
         if len(items) > 1:
             raise AmbiguousError(f"got the results of {len(items)} images. Give one of them, or use add_batch.")
         return _unwrapped(items[0], box_format)
+    if items and all(isinstance(item, str | bytes) for item in items):
+        return records.native_objects([{"text": opencv.code_text(item)} for item in items])
     if _is_nothing(items):
         return NOTHING
     if records.is_of_coco(items[0]):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from detect_eval.analysis.changes import Changes
-from detect_eval.analysis.located import Located, located
+from detect_eval.analysis.located import Located, located, texts_at
 from detect_eval.analysis.snapshot import Snapshot
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.errors import InputError, examples, option, quote
@@ -18,6 +18,7 @@ class Find(Located):
 
     iou: float
     other_iou: float
+    text: str | None  # that it bears
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Alignment:
     own_objects: Mapping[str, Ints]  # the row that each run has for each object
     found: Mapping[str, Bools]  # whether it finds that
     found_alone: Mapping[str, tuple[Find, ...]]
+    snapshots: Mapping[str, Snapshot]
 
 
 def align(runs: Mapping[str, Snapshot]) -> Alignment:
@@ -54,6 +56,7 @@ def align(runs: Mapping[str, Snapshot]) -> Alignment:
         objects,
         dict(zip(runs, found, strict=True)),
         {name: _finds(first, np.flatnonzero(alone[run]), ious, run) for run, name in enumerate(runs)},
+        runs,
     )
 
 
@@ -61,4 +64,4 @@ def _finds(truth: Snapshot, rows: Ints, ious: Sequence[Floats], run: int) -> tup
     objects, of_rows = truth.outcomes.objects, np.array([column[rows] for column in ious])
     best_other = np.delete(of_rows, run, axis=0).max(axis=0)
     columns = objects.image[rows], objects.label[rows], truth.places[rows], of_rows[run], best_other
-    return tuple(located(Find, truth, *columns))
+    return tuple(located(Find, truth, *columns, texts_at(truth, rows, of_objects=True)))

@@ -11,6 +11,7 @@ from detect_eval.analysis.alignment import Alignment, Find, align
 from detect_eval.analysis.figures import EVERY, figures_of, follows_the_cut, scale_of
 from detect_eval.analysis.lead import HeadToHead, Lead, head_to_head, lead_of
 from detect_eval.analysis.snapshot import Snapshot, snapshot_of
+from detect_eval.analysis.trade_off import TradeOff, trade_off
 from detect_eval.arrays import Floats
 from detect_eval.data.cut import NO_CUT, Cut
 from detect_eval.data.options import checked_count
@@ -24,6 +25,7 @@ from detect_eval.metrics.cut import AT_THE_CUT, CUT, settled
 from detect_eval.metrics.intervals import Interval, few_images, interval_of, resampled
 from detect_eval.metrics.registry import METRICS
 from detect_eval.metrics.section import EVERY_CLASS, FORMAT_VERSION, as_json
+from detect_eval.metrics.speed import SPEED
 
 _LEAST_RESAMPLES = 100
 
@@ -37,6 +39,7 @@ class Standings:
     ranking: tuple[str, ...]  # the best first
     lead: Lead
     head_to_head: HeadToHead
+    trade_off: TradeOff | None  # if two runs or more have times
     intervals: Mapping[str, Mapping[str, Interval]]  # by the name of a figure
     differences: Mapping[str, Mapping[str, Interval]]  # each other run minus the reference
     found_alone: Mapping[str, tuple[Find, ...]]
@@ -52,6 +55,9 @@ class Compared:
     # Each run's values in every resample, so that the report can take any as its reference.
     samples: Mapping[str, Mapping[str, Floats]]  # by figure
     class_samples: Mapping[str, Mapping[str, Floats]]  # by class, of the figure of ``head_to_head``
+
+    def value(self, figure: str, run: str) -> float:
+        return _value(self.runs[run], self.cuts[run], figure)
 
     def overview(self, spell: Spell = as_flags) -> dict[str, Any]:
         standings = {name: as_json(value) for name, value in vars(self.standings).items()}
@@ -85,14 +91,17 @@ def compare_runs(
     prefix = AT_THE_CUT * any(cut != NO_CUT for cut in cuts.values())
 
     def own(figure: str, run: str) -> str:
-        """Beside runs that have a cut, one without is counted in full."""
-        return figure.removeprefix(prefix) if cuts[run] == NO_CUT else figure
+        return _own(figure, cuts[run]) if prefix else figure
 
     usable = [metric for metric in METRICS.values() if not any(map(metric.why_left_out, evaluated.values()))]
     shared = [metric for metric in usable if all(metric in run.metrics for run in evaluated.values())]
     usual = [metric for metric in usable if metric.ranks_by and (metric.by_default or metric in shared)][-1]
-    rank_by = str(rank_by or f"{prefix * usual.follows_the_cut}{usual.ranks_by}")
+    quality = f"{prefix * usual.follows_the_cut}{usual.ranks_by}"
+    rank_by = str(rank_by or quality)
+    lacking = [name for name, run in evaluated.items() if figures_of(run).why_left_out(own(rank_by, name))]
+    asked_by += f", for {examples(lacking)}" * (0 < len(lacking) < len(evaluated))
     values = {name: figures_of(run).value(own(rank_by, name), asked_by) for name, run in evaluated.items()}
+    axes = (quality, rank_by) if rank_by.startswith(f"{SPEED.name}.") else (rank_by, SPEED.headlines[0])
     ranking = _ranking(values, scale_of(rank_by).better)
 
     metrics = [metric for metric in usable if metric in shared or rank_by.startswith(f"{metric.name}.")]
@@ -123,6 +132,9 @@ def compare_runs(
         ranking=ranking,
         lead=lead_of(ranking, rank_by, values, {name: its[rank_by] for name, its in samples.items() if rank_by in its}),
         head_to_head=duel,
+        trade_off=trade_off(
+            *axes, {name: [_value(evaluated[name], cuts[name], axis) for axis in axes] for name in ranking}
+        ),
         intervals={name: {key: interval_of(drawn) for key, drawn in its.items()} for name, its in samples.items()},
         differences={
             name: {key: interval_of(its[key] - theirs) for key, theirs in samples[reference].items() if key in its}
@@ -132,6 +144,17 @@ def compare_runs(
         found_alone=alignment.found_alone,
     )
     return Compared(evaluated, standings, values, cuts, alignment, samples, by_class)
+
+
+def _own(figure: str, cut: Cut) -> str:
+    """Beside runs that have a cut, one without is counted in full."""
+    return figure.removeprefix(AT_THE_CUT) if cut == NO_CUT else figure
+
+
+def _value(run: Evaluation, cut: Cut, figure: str) -> float:
+    """NaN where the run cannot give it."""
+    figures, name = figures_of(run), _own(figure, cut)
+    return math.nan if figures.why_left_out(name) else figures.value(name, option("rank_by"))
 
 
 def _run_called(name: str, runs: Mapping[str, Evaluation]) -> str:
@@ -182,6 +205,11 @@ def _doubts(runs: Mapping[str, Evaluation], snapshots: Mapping[str, Snapshot]) -
     unclassed = [name for name, run in speaking.items() if several_classes and not run.by_class]
     outlined = [name for name, run in speaking.items() if run.by_outline]
     boxed = [name for name in speaking if runs[name].plan.shapes.form == "box"]
+    if 0 < len(by_text := [name for name, run in speaking.items() if run.by_text]) < len(speaking):
+        yield (
+            f"Only some runs would be matched by their texts alone, as they have no shapes ({examples(by_text)}). "
+            "Give a truth of texts without shapes to treat all alike."
+        )
     for names, difference, cure in (
         (boxed, "by the box around each shape", option("geometry")),
         (unclassed, "without classes", option("class_agnostic", True)),

@@ -1,6 +1,5 @@
 """``Evaluator``: takes images one at a time, as a pipeline makes them."""
 
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -12,7 +11,7 @@ from detect_eval.adapters.facts import one_for_each
 from detect_eval.adapters.packed import PREDICTIONS, TRUTH, Packed, packed_table
 from detect_eval.adapters.recognition import adapt, check_one_meaning, checked_seconds, is_bare, with_seconds, with_size
 from detect_eval.adapters.values import AmbiguousError, kind_of, plain
-from detect_eval.api.detections import Detections, _OfOneImage, raised_by, table_or_path
+from detect_eval.api.detections import Detections, Source, _OfOneImage, raised_by, table_or_path
 from detect_eval.api.evaluation import options_with
 from detect_eval.api.result import Result, first_warnings
 from detect_eval.data.labels import with_labels
@@ -34,7 +33,6 @@ from detect_eval.evaluation.added_images import (
     unnamed,
 )
 from detect_eval.evaluation.pairing import evaluate_tables
-from detect_eval.formats.class_files import PathLike
 from detect_eval.formats.data_yaml import check_split
 from detect_eval.formats.loading import tables_of
 from detect_eval.similarity.registry import form_for
@@ -47,8 +45,8 @@ _SIDES = {"preds": "predictions", "target": "truths", "targets": "truths"}
 class Evaluator:
     """Collects what a detector returns, image by image. It takes the options of ``evaluate``.
 
-    ``truth``, a path or what ``load`` returns, gives all the labels up front. ``box_format`` says what the four
-    numbers of a bare box are. An evaluator can be pickled, and threads may share one.
+    ``truth``, in any form that ``evaluate`` takes, gives all the labels up front. ``box_format`` says what the
+    four numbers of a bare box are. An evaluator can be pickled, and threads may share one.
 
     >>> import detect_eval as de
     >>> run = de.Evaluator(box_format="xywh")
@@ -57,7 +55,7 @@ class Evaluator:
     (0.5, 2, 1)
     """
 
-    def __init__(self, truth: Detections | PathLike | None = None, **options: Any) -> None:
+    def __init__(self, truth: Source | None = None, **options: Any) -> None:
         self._options = options_with(options, "Evaluator")
         check_split(truth, self._options.readings[0].split)
         self._truth = None if truth is None else self._read(truth)
@@ -223,10 +221,8 @@ class Evaluator:
         """The predictions so far, which ``save`` can write."""
         return Detections(self._tables()[1])
 
-    def _read(self, truth: Detections | PathLike) -> KnownTruth:
+    def _read(self, truth: Source) -> KnownTruth:
         """The box format is meant for what is added. A file takes it only if it cannot do without."""
-        if not isinstance(truth, Detections | str | os.PathLike):
-            raise InputError(f"The truth is {kind_of(truth)}. Give a path or what load returns, or give add the truth.")
         try:
             with self._options.runtime.in_use():
                 return KnownTruth(tables_of([(table_or_path(truth), self._options.readings[0])], None)[0])
@@ -324,7 +320,11 @@ class Evaluator:
 
 
 def _items(batch: Any, noun: str) -> list[Any]:
-    if isinstance(batch, str | bytes | Mapping) or not isinstance(batch, Iterable) or not getattr(batch, "ndim", 1):
+    if (
+        isinstance(batch, str | bytes | Mapping | Detections)
+        or not isinstance(batch, Iterable)
+        or not getattr(batch, "ndim", 1)
+    ):
         raise InputError(f"The batch's {noun} are {kind_of(batch)}. Give a list with an item for each image.")
     return list(batch)
 
@@ -347,7 +347,7 @@ def packed(value: Any, box_format: str | None) -> Packed:
         return adapt(value, box_format)
     if isinstance(value, _OfOneImage):
         return value._packed
-    table = value._table
+    table = value._in_pixels
     if len(table.images) > 1:
         raise AmbiguousError(f"got the Detections of {len(table.images):,} images. Give those to Evaluator(truth).")
     if table.normalised and np.isnan(table.images.sizes).any():

@@ -21,13 +21,14 @@ from detect_eval.render.progress_bar import progress_bar
 @click.option(
     "--rank-by",
     metavar="FIGURE",
-    help="Rank the runs by this.  [default: coco.ap if all have scores, or else sweep.f1_auc]",
+    help="Rank the runs by this.  [default: reading.rate if all have texts, coco.ap if all have scores, or else "
+    "sweep.f1_auc]",
 )
 @click.option("--reference", metavar="NAME", help="Set the others against this run, by name or path.  [default: A]")
 @click.option("--resamples", default=1000, show_default=True, metavar="N", help="How often to resample the images.")
 @click.option("--seed", default=0, show_default=True, metavar="N", help="The seed of the resampling.")
 @json_option
-@out_option("Write report.html and the plot here.")
+@out_option("Write report.html and the plots here.")
 @force_option
 @evaluation_options
 def compare_command(
@@ -36,6 +37,8 @@ def compare_command(
     """Score the predictions A, B and so on against the truth GT, and say which leads.
 
     Each run is counted at its own cut. Each difference gets a 95% interval, from a paired bootstrap over the images.
+    Of runs that have times, those that no other beats in both quality and time are marked. A folder alone stands for
+    the .jsonl files in it.
 
     \b
     Examples:
@@ -45,6 +48,9 @@ def compare_command(
     from detect_eval.api.comparing import comparison_of
     from detect_eval.render.comparison_terminal import comparison_lines
 
+    if len(runs) == 1:
+        found = sorted(str(path) for path in Path(runs[0]).glob("*.jsonl") if path.resolve() != Path(gt).resolve())
+        runs = tuple(found) or runs
     target = JsonTarget(json_path, Kind.COMPARE, [gt, *runs, *(options[key] for key in FILE_OPTIONS)], force=force)
     with progress_bar():
         comparison = comparison_of([gt, *runs], **options)

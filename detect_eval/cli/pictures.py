@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 REPORT = "report.html"
 
-_PLOTS = ("sweep", "roc", "pr", "froc", "afroc", "miss_rate", "presence", "confusion", "compare")
+_PLOTS = ("sweep", "roc", "pr", "froc", "afroc", "miss_rate", "presence", "confusion", "compare", "speed")
 _Overlays = Callable[[Path], "Pictures"]  # draws them into a folder
 
 
@@ -94,10 +94,12 @@ def write_classifier_pictures(run: "ClassifierEvaluation", folder: Path, *, forc
 
 def write_comparison(compared: "Compared", folder: Path, *, force: bool) -> Pictures:
     progress.report("Drawing plots")
-    from detect_eval.render.comparison_plot import plot_runs
+    from detect_eval.render.comparison_plot import plot_runs, plot_trade_off
     from detect_eval.render.report.building import comparison_html
 
-    plots = _as_pictures({"compare": plot_runs(compared.overview())})
+    report = compared.overview()
+    timed = {"speed": plot_trade_off(report)} if report["trade_off"] else {}
+    plots = _as_pictures({"compare": plot_runs(report), **timed})
     return _write_run(folder, plots, comparison_html(compared), force=force)
 
 

@@ -5,42 +5,70 @@ from detect_eval.analysis.figures import follows_the_cut, scale_of
 from detect_eval.analysis.lead import TIE, UNCLEAR, are_tied
 from detect_eval.data.cut import NO_CUT
 from detect_eval.metrics.cut import AT_THE_CUT
+from detect_eval.metrics.reading import READING
 from detect_eval.metrics.registry import METRICS
 from detect_eval.metrics.section import as_json
+from detect_eval.metrics.speed import SPEED
 from detect_eval.render.tables import RATIOS, Listing
 from detect_eval.text import Report, printable, score_text, shown
 
 DIFFERENCE = ("Difference", "95% interval", "")
 
 _COUNTS = ("tp", "fp", "fn")
+_READS = ("reading.rate", "reading.misread")
+_READ_COUNTS = tuple(f"reading.{name}" for name in ("read", "misread", "unread", "missed", "phantom"))
+_UNBEATEN = "unbeaten"
 # With more runs than this, each gets only the differences that decide.
 _FEW_RUNS = 3
 
 
 def ranking_table(compared: Compared) -> Listing:
-    standings, prefix, names = compared.standings, _prefix(compared), _with_headlines(compared, [*_COUNTS, *RATIOS])
+    standings, prefix, names = compared.standings, _prefix(compared), _columns(compared)
     rank_by, values, has_cuts = standings.lead.figure, compared.ranked_by, bool(prefix)
-    extra, title = rank_by not in names, printable(rank_by) + " of all" * (has_cuts and follows_the_cut(rank_by))
-    rows = [["Run", *(name.removeprefix(prefix) for name in names), *[title] * extra, *["cut"] * has_cuts]]
+    titles = {name: printable(name) + " of all" * (has_cuts and follows_the_cut(name)) for name in names}
+    header = [
+        printable(name.removeprefix(prefix)) if has_cuts and name.startswith(prefix) else titles[name] for name in names
+    ]
+    rows = [["Run", *header, *["cut"] * has_cuts]]
     for run in standings.ranking:
         rank = 1 + [are_tied(values[other], values[run]) for other in standings.ranking].index(True)
-        figures = (_figure(name, as_json(standings.intervals[run][name].value)) for name in names)
         cut = compared.cuts[run]
         score = "by class" if cut.named else "-" if isinstance(cut.score, str) else score_text(cut.score)
-        rows.append([f"{rank}. {printable(run)}", *figures, *[shown(values[run])] * extra, *[score] * has_cuts])
-    return Listing(f"Ranked by {title}" + ", and counted at each run's own cut" * has_cuts, rows, 1)
+        rows.append([f"{rank}. {printable(run)}", *(_cell(compared, name, run) for name in names), *[score] * has_cuts])
+    return Listing(f"Ranked by {titles[rank_by]}" + ", and counted at each run's own cut" * has_cuts, rows, 1)
 
 
 def ranking_column(compared: Compared) -> int:
     """That of the figure which ranks the runs."""
-    names = [*_with_headlines(compared, [*_COUNTS, *RATIOS]), compared.standings.lead.figure]
-    return 1 + names.index(names[-1])
+    return 1 + _columns(compared).index(compared.standings.lead.figure)
+
+
+def _columns(compared: Compared) -> list[str]:
+    """The read rate and the time are shown even if only some runs have them."""
+    prefix, runs, trade_off = _prefix(compared), compared.runs.values(), compared.standings.trade_off
+    has_texts, is_timed = (any(own in run.metrics for run in runs) for own in (READING, SPEED))
+    reads = [prefix + name for name in _READS * has_texts]
+    all_read = prefix + _READS[0] in _known(compared)
+    # Where texts decide, the ratios of the shapes would only widen the table.
+    usual = _with_headlines(compared, [*_COUNTS, *RATIOS * (not all_read)])
+    leading = [*reads * all_read, *([trade_off.quality, trade_off.time, _UNBEATEN] if trade_off else [])]
+    times = list(SPEED.headlines) * is_timed
+    return list(dict.fromkeys([*leading, *usual, *reads, *times, compared.standings.lead.figure]))
+
+
+def _cell(compared: Compared, name: str, run: str) -> str:
+    if name == _UNBEATEN and compared.standings.trade_off:
+        timed = compared.standings.trade_off.runs.get(run)
+        return "-" if timed is None else "no" if timed.beaten_by else "yes"
+    return _figure(name, as_json(compared.value(name, run)))
 
 
 def telling_figures(compared: Compared) -> list[str]:
     """Those whose differences are shown."""
     names = _with_headlines(compared, ["recall", "fp", *["precision", "f1"] * (len(compared.runs) <= _FEW_RUNS)])
-    return list(dict.fromkeys([*names, *{compared.standings.lead.figure} & _known(compared)]))
+    reads = (_prefix(compared) + name for name in _READS)
+    names = [*reads, *names, *SPEED.headlines, compared.standings.lead.figure]
+    return list(filter(_known(compared).__contains__, dict.fromkeys(names)))
 
 
 def difference_cells(name: str, difference: Report) -> list[str]:
@@ -69,10 +97,11 @@ def _known(compared: Compared) -> set[str]:
 
 def _with_headlines(compared: Compared, names: list[str]) -> list[str]:
     """What needs scores leads."""
-    unscored, *others = (metric.ranks_by for metric in METRICS.values() if metric.ranks_by)
     prefix, known = _prefix(compared), _known(compared)
-    return [name for name in (*others, *(prefix + name for name in (*names, unscored))) if name in known]
+    unscored, *others = (prefix * own.follows_the_cut + own.ranks_by for own in METRICS.values() if own.ranks_by)
+    return [name for name in (*others, *(prefix + name for name in names), unscored) if name in known]
 
 
 def _figure(name: str, value: float | None) -> str:
-    return shown(round(value) if name.removeprefix(AT_THE_CUT) in _COUNTS and value is not None else value)
+    is_a_count = name.removeprefix(AT_THE_CUT) in (*_COUNTS, *_READ_COUNTS)
+    return shown(round(value) if is_a_count and value is not None else value)

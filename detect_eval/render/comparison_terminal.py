@@ -5,7 +5,7 @@ from dataclasses import replace
 from rich.text import Text
 
 from detect_eval.analysis.comparison import Compared
-from detect_eval.errors import Spell, as_flags, option
+from detect_eval.errors import Spell, as_flags, option, quote
 from detect_eval.metrics.section import EVERY_CLASS
 from detect_eval.render import tables
 from detect_eval.render.comparison_tables import DIFFERENCE, difference_cells, ranking_table, telling_figures
@@ -27,9 +27,11 @@ def comparison_lines(compared: Compared, spell: Spell = as_flags) -> list[Text]:
         ]
         if listing.rows
         else [Text(f"{listing.title}.")]
-        for listing in (*listings, *_losses(compared, spell), _finds(report, spell))
+        for listing in (*listings, *_losses(compared, spell), _finds(compared, report, spell))
     )
-    conclusion = [Text(printable(compared.standings.lead.sentence), "bold")]
+    lead, trade_off = compared.standings.lead, compared.standings.trade_off
+    sentences = [trade_off.sentence, lead.sentence] if trade_off else [lead.sentence]
+    conclusion = [Text(printable(sentence), "bold") for sentence in sentences]
     return tables.paragraphs(tables.warning_lines(map(spell, compared.standings.warnings)), *blocks, conclusion)
 
 
@@ -64,15 +66,18 @@ def _more(total: int, columns: int, spell: Spell) -> list[list[str]]:
     return [[f"{total - _MOST_ROWS:,} more in {spell(option('json'))}", *[""] * (columns - 1)]] * (total > _MOST_ROWS)
 
 
-def _finds(report: Report, spell: Spell) -> Listing:
-    rows = [["Run", "Image", "Class", "Place (xyxy)", "IoU", "others"]]
+def _finds(compared: Compared, report: Report, spell: Spell) -> Listing:
+    by_text = any(run.plan.shapes.by_text for run in compared.runs.values())
+    rows = [["Run", "Image", "Class", *(["Text"] if by_text else ["Place (xyxy)", "IoU", "others"])]]
     for run in report["ranking"]:
         finds = report["found_alone"][run]
         for place, find in enumerate(finds[:_MOST_ROWS]):
-            cells = find["image"], find["label"] or "-", place_text(find["xyxy"])
-            ious = iou_text(find["iou"]), iou_text(find["other_iou"])
-            rows.append(list(map(printable, ["" if place else run, *cells, *ious])))
-        rows += [["", *row] for row in _more(len(finds), 5, spell)]
+            if by_text:
+                cells = [quote(find["text"])]
+            else:
+                cells = [place_text(find["xyxy"]), iou_text(find["iou"]), iou_text(find["other_iou"])]
+            rows.append(list(map(printable, ["" if place else run, find["image"], find["label"] or "-", *cells])))
+        rows += [["", *row] for row in _more(len(finds), len(rows[0]) - 1, spell)]
     if len(rows) == 1:
         return Listing("No object is found by one run alone", [], 0)
     return Listing("Found by one run alone", rows, 4)

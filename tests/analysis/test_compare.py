@@ -135,8 +135,8 @@ def test_the_seed_decides_the_intervals():
 def test_the_objects_that_one_run_alone_finds(compare):
     alone = compare(TRUTH, {"a": FOUND, "b": OTHER}).found_alone
     assert {name: [tuple(vars(find).values()) for find in finds] for name, finds in alone.items()} == {
-        "a": [("a.jpg", "ean", (200, 0, 300, 1), 0.8, 0.3)],
-        "b": [("b.jpg", "ean", (200, 0, 300, 1), 0.9, 0)],
+        "a": [("a.jpg", "ean", (200, 0, 300, 1), 0.8, 0.3, None)],
+        "b": [("b.jpg", "ean", (200, 0, 300, 1), 0.9, 0, None)],
     }
     assert [len(finds) for finds in compare(TRUTH, {"a": FOUND, "b": OTHER, "c": FOUND}).found_alone.values()] == [
         0,

@@ -238,7 +238,7 @@ def test_evaluators_of_other_options_or_truth_do_not_merge(write):
         (lambda run: run.add("a.jpg", [], [box(x2=np.nan)]), "'a.jpg', the detector's output: object 1"),
         (lambda run: run.add("a.jpg", np.ones((1, 4)), []), "'a.jpg', the truth: .*box_format"),
         (lambda run: run.add("a.jpg", [], [], width=5), "width 5 and the height None"),
-        (lambda run: de.Evaluator(TRUTH), "Give a path"),
+        (lambda run: de.Evaluator(5), "Expected a path"),
         (lambda run: run.add_batch("ab", [[], []], [[], []]), "names"),
         (lambda run: run.add_batch(["a", "b"], [[]], [[], []]), "2 names, 1 truth and the predictions of 2 images"),
     ],

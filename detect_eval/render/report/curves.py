@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from detect_eval.analysis.trade_off import TradeOff, are_far_apart
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
 from detect_eval.data.cut import NONE, Cut
@@ -34,6 +35,18 @@ class Chart:
     ticks: Sequence[str] = _TO_ONE
     marks: Sequence[str] = ()  # for each stop of the score's slider
     best: tuple[str, str] = ("", "")  # the legend and the mark of the best score
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """The runs by quality and time."""
+
+    x_label: str
+    y_label: str
+    x_ticks: Sequence[str]
+    y_ticks: Sequence[str]
+    points: Sequence[tuple[int, str, int, int, bool]]  # each one's number, name, place, and whether it is unbeaten
+    front: str  # the path through the unbeaten
 
 
 class Curves:
@@ -140,6 +153,33 @@ def runs_charts(runs: Mapping[str, Run]) -> list[Chart]:
     swept = {name: run for name, run in runs.items() if "sweep" in run.report}
     lines = [(name, _swept(run, SWEEP.of(run.shown), "f1", _MOST_POINTS)) for name, run in swept.items()]
     return [Chart("runs", "F1 of each run", "IoU threshold τ", "F1 at τ", lines)] if lines else []
+
+
+def trade_off_chart(trade_off: TradeOff, ranking: Sequence[str]) -> Scatter | None:
+    runs = {name: own for name, own in trade_off.runs.items() if math.isfinite(own.quality)}
+    if not runs:
+        return None
+    times, quality = np.array([(own.time, own.quality) for own in runs.values()]).T
+    x_label, step = trade_off.time, _round_above(np.ptp(quality) / 3 or abs(quality[0]) / 4 or 0.25)
+    low = step * math.floor(quality.min() / step)
+    low = min(low, max(1 - 4 * step, 0)) if quality.max() <= 1 else low  # a share ends at 1
+    high = low + 4 * step
+    if are_far_apart(times.tolist()):
+        first = math.floor(math.log10(times.min()))
+        span = 2 * math.ceil((math.log10(times.max()) - first) / 2)  # so that a tick is a power of 10, or 3 times one
+        x, x_ticks = (np.log10(times) - first) / span, [f"{float(f'{10**at:.1g}'):g}" for at in first + span * _TICKS]
+        x_label += " (log scale)"
+    else:
+        slowest = 4 * _round_above(times.max() / 4 or 0.25)
+        x, x_ticks = times / slowest, _ticks(0, slowest)
+    spots = np.rint(1000 * np.column_stack([x, 1 - (quality - low) / (high - low)])).astype(int).tolist()
+    places = dict(zip(runs, spots, strict=True))
+    points = [(ranking.index(name) + 1, name, x, y, not runs[name].beaten_by) for name, (x, y) in places.items()]
+    (left, top), *others = (places[name] for name in trade_off.unbeaten if name in places)
+    front = f"M{left} {top}" + "".join(f"H{x}V{y}" for x, y in others) + "H1000"
+    return Scatter(
+        x_label, trade_off.quality, x_ticks, [f"{at:g}" for at in np.linspace(low, high, 5).round(12)], points, front
+    )
 
 
 def _swept(run: Run, sweep: Sweep, name: str, most: int) -> str:

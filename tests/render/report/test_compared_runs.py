@@ -131,3 +131,18 @@ def test_the_runs_share_their_photos(opened, tmp_path):
     assert len(json.loads(page.text_content("#shared"))["photos"]) == len(lines_of(BARCODES[0]))
     page.click(".overview >> text=2. opencv")
     assert texts(page, ".counts dd") == as_shown(de.evaluate(BARCODES[0], other, iou=0.7, class_agnostic=True))
+
+
+@pytest.mark.parametrize("has_shapes", [True, False])
+def test_the_texts_won_and_lost_are_listed(has_shapes, opened, write):
+    def side(name, *codes, has_shapes=True):
+        objects = [{"text": code} | (box(20 * k, 0, 20 * k + 9) if has_shapes else {}) for k, code in enumerate(codes)]
+        return write(f"{name}.jsonl", [{"image": "a.jpg", "objects": objects}])
+
+    truth = side("truth", "1111", "<b>2</b>", "333333", has_shapes=has_shapes)
+    runs = side("old", "1111", "<b>2</b>"), side("new", "1111", "<b>7</b>", "333333")
+    page = opened(de.compare(truth, *runs, resamples=100))
+    won, lost = ["a.jpg", "333333", "(not found)"], ["a.jpg", "<b>2</b>", "<b>7</b>"]
+    assert texts(page, "[data-section=texts] td") == [*won, *lost]
+    page.get_by_label("Reference").select_option("new")
+    expect(shown(page, "[data-section=texts] td")).to_have_text([*lost, *won])

@@ -84,7 +84,7 @@ const page = {
   arrange(reference) {
     for (const { part } of articles) part.hidden = part !== this.article.part;
     for (const part of document.querySelectorAll("[data-reference]")) part.hidden = part.dataset.reference !== reference;
-    if (reference !== undefined && differs(referenceControl, reference)) {
+    if (reference !== undefined && this.article.run && differs(referenceControl, reference)) {
       setAgainstReference(articles.map(({ run }) => run), articleCalled(reference).run);
     }
     this.lists = unhidden("[data-news]").map((list) => (list.changes ??= new ChangeList(list, articleCalled(list.dataset.run).run)));
