@@ -128,18 +128,14 @@ class Result:
             return object.__getattribute__(self, name)
 
     def __repr__(self) -> str:
-        settings = self._evaluation.plan.settings
-        by_text = self._evaluation.plan.shapes.by_text
-        if not hasattr(self, "reading" if by_text else "sweep") or not hasattr(
-            self, "tp"
-        ):  # as from a cluster, with other ``metrics``
+        settings, by_text = self._evaluation.plan.settings, self._evaluation.plan.shapes.by_text
+        section, name = ("reading", "rate") if by_text else ("sweep", "f1_auc")
+        if not hasattr(self, section) or not hasattr(self, "tp"):  # as from a cluster, with other ``metrics``
             names = ", ".join(metric.name for metric in self._evaluation.metrics)
             return f"<Result: {names}, warnings={len(self.warnings)}>"
         ratios = ", ".join(f"{name}={figure(getattr(self, name))}" for name in ("precision", "recall", "f1"))
         how = "by text" if by_text else f"at {threshold(settings.iou, strict=settings.strict)}"
-        headline = (
-            f"reading.rate={figure(self.reading.rate)}" if by_text else f"sweep.f1_auc={figure(self.sweep.f1_auc)}"
-        )
+        headline = f"{section}.{name}={figure(getattr(getattr(self, section), name))}"
         counts = f"tp={self.tp}, fp={self.fp}, fn={self.fn}"
         return f"<Result {how}: {counts}, {ratios}, {headline}, warnings={len(self.warnings)}>"
 
