@@ -9,7 +9,7 @@ from detect_eval.analysis.comparison import Compared, Standings, compare_runs, r
 from detect_eval.api.detections import Source, raised_by, table_or_path
 from detect_eval.api.evaluation import options_with
 from detect_eval.api.result import Result, behind
-from detect_eval.errors import InputError, as_keywords, counted, quote, warn
+from detect_eval.errors import InputError, as_keywords, check_choice, counted, quote, warn
 from detect_eval.evaluation.evaluation import NO_SHAPES, Evaluation
 from detect_eval.evaluation.pairing import evaluate_tables
 from detect_eval.metrics.intervals import RESAMPLES
@@ -60,8 +60,8 @@ class Comparison(Standings):
         """
         return self._compared.report()
 
-    def plot(self) -> "Image":
-        """Each run as a point of recall against false alarms.
+    def plot(self, kind: str = "compare") -> "Image":
+        """Each run as a point of recall against false alarms, or with "speed", of quality against time.
 
         >>> import detect_eval as de
         >>> run = de.Evaluator(box_format="xyxy")
@@ -70,9 +70,13 @@ class Comparison(Standings):
         'RGB'
         """
         from detect_eval.render.axes import as_picture
-        from detect_eval.render.comparison_plot import plot_runs
+        from detect_eval.render.comparison_plot import plot_runs, plot_trade_off
 
-        return as_picture(plot_runs(self._compared.overview()))
+        plots = {"compare": plot_runs, "speed": plot_trade_off}
+        check_choice("The plot", kind, list(plots))
+        if kind == "speed" and self.trade_off is None:
+            raise InputError("The plot needs two runs that have seconds. Run them through detect, or give add seconds.")
+        return as_picture(plots[kind](self._compared.overview()))
 
     def to_html(self) -> str:
         """The report that ``--out`` writes: the ranking, and each run to explore.
@@ -99,8 +103,8 @@ def compare(
     """Compare runs: ``compare(gt, a, b)`` with the options of ``evaluate``, or ``compare(result_a, result_b)``.
 
     The runs may also come as a list, or as a dict that names them. Each is counted at its own cut, and set against
-    the first, or against the one that ``reference`` names. They are ranked by ``coco.ap`` if all have scores, or else
-    by ``sweep.f1_auc``, unless ``rank_by`` names a figure.
+    the first, or against the one that ``reference`` names. They are ranked by ``reading.rate`` if all have texts, by
+    ``coco.ap`` if all have scores, or else by ``sweep.f1_auc``, unless ``rank_by`` names a figure.
 
     >>> import detect_eval as de
     >>> old, new = de.Evaluator(box_format="xyxy"), de.Evaluator(box_format="xyxy")

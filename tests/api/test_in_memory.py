@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import detect_eval as de
 
-from helpers import FIXTURES, added, coco_record, coco_truth, counts, figures, refusal, says
+from helpers import FIXTURES, coco_record, coco_truth, counts, figures, refusal, says
 from reference import THEIRS, assert_same_as, block, coco_files, indexed, packed, run_reference
 
 ROWS = {"image": ["a.jpg", "b.jpg"], "label": ["cat", "dog"], "x1": [0, 5], "y1": [0, 5], "x2": [9, 25], "y2": [9, 25]}
@@ -150,4 +150,7 @@ def test_wherever_a_side_is_taken():
     truth, good = coco_truth(), [coco_record(score=0.9, segmentation=packed(block(0, 0, 10, 10, (100, 100))))]
     for runs in ((good, []), ([good, []],), ({"good": good, "none": []},), (pd.DataFrame(good), [])):
         assert [result.tp for result in de.compare(truth, *runs).runs.values()] == [1, 0]
-    assert counts(added(None, de.load(good)).result()) == (0, 1, 0)
+    for side in (truth, de.load(truth).to_pandas()):
+        run = de.Evaluator(side)
+        run.add("a.jpg", good)
+        assert counts(run.result()) == (1, 0, 0)

@@ -101,6 +101,15 @@ def test_the_frames_of_images_and_suspects(result, evaluate):
     assert list(evaluate(TRUTH, TRUTH).to_pandas("suspects")) == [own.name for own in fields(Suspect)]
 
 
+def test_the_plot_of_speed_needs_seconds(result):
+    assert "have seconds" in refusal(de.compare(result, result, resamples=100).plot, "speed")
+    runs = de.Evaluator(), de.Evaluator()
+    for own, seconds in zip(runs, (0.1, 0.2), strict=True):
+        own.add("a.jpg", [box()], [box()], seconds=seconds)
+    comparison = de.compare([own.result() for own in runs], resamples=100)
+    assert comparison.plot("speed").tobytes() != comparison.plot().tobytes()
+
+
 PIXELS = np.full((30, 40, 3), (255, 0, 51), np.uint8)
 
 
