@@ -47,6 +47,16 @@ def _split(text: str) -> list[str]:
     return [value.strip() for value in values]
 
 
+def converted(value: Any, convert: Convert) -> list[Any]:
+    """For a setting that takes no list, [A,B] is two values, as in Python."""
+    try:
+        return [convert(value)]
+    except ValueError:
+        if not (isinstance(value, Written) and value[0] + value[-1] == "[]" and all(items := _split(value[1:-1]))):
+            raise
+    return [convert(Written(item)) for item in items]
+
+
 def literal(text: str) -> Any:
     """A size, a word such as true, or what Python would read. Anything else is text."""
     if sides := re.fullmatch(r"(\d+)[x×](\d+)", text):

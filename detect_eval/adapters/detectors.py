@@ -16,7 +16,7 @@ import numpy as np
 
 from detect_eval.adapters import built_in
 from detect_eval.adapters.built_in import BuiltIn, Call
-from detect_eval.adapters.detector_settings import Convert, folded, in_a_name, like
+from detect_eval.adapters.detector_settings import Convert, converted, folded, in_a_name, like
 from detect_eval.adapters.packed import Packed
 from detect_eval.adapters.values import plain
 from detect_eval.data.settings import BOX_FORMATS, IMAGE_FORMS
@@ -133,7 +133,7 @@ def _choices(settings: Mapping[str, Any], known: Mapping[str, Convert], detector
         listed = own.tolist() if _are_several(own) and isinstance(own, np.ndarray) else own
         for value in listed if _are_several(own) else [own]:
             try:
-                values.setdefault(name, []).append(known[name](value))
+                values.setdefault(name, []).extend(converted(value, known[name]))
             except ValueError as error:
                 raise InputError(f"The setting {name} is {quote(value)}. It must be {error}.") from None
         if name not in values:

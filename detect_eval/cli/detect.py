@@ -46,7 +46,7 @@ def detect_command(
     """Run DETECTOR on each image under IMAGES, and write its finds and its time to OUT as native JSON Lines.
 
     DETECTOR is zxing, zbar, opencv-qr, opencv-barcode, a cascade's .xml file, or your own MODULE:FUNCTION, where MODULE
-    is a module's name or a .py file. For several runs, OUT is a folder, or a .jsonl name that each run's is added to.
+    is a module's name or a .py file. For several runs, OUT is a folder, or a .jsonl name that gains their settings.
 
     Each image is written as soon as it is done. One on which the detector raises is reported and left out, and the
     exit status is then 2.

@@ -79,7 +79,7 @@ def plot_trade_off(report: Report) -> Figure:
         axes.text(0.5, 0.6, "undefined for every run", ha="center")
         return plot
     times = [own["time"] for own in runs.values()]
-    label = "filled: no other run beats it in both"
+    label = "the best within so much time; a filled run is unbeaten"
     axes.plot(*zip(*best, (max(times), best[-1][1]), strict=True), ":", drawstyle="steps-post", color=GREY, label=label)
     if are_far_apart(times):
         axes.set_xscale("log")

@@ -103,6 +103,11 @@ def test_enums_and_formats_are_given_by_name(formats, tmp_path):
     assert expected != by_zxing(grey(CODES[1]))
 
 
+def test_a_list_in_brackets_is_a_run_for_each_value(tmp_path):
+    assert run("detect", "zxing", CODES[0], tmp_path / "runs", "--set", "try_rotate=[true, false]").exit_code == 0
+    assert sorted(path.stem for path in (tmp_path / "runs").iterdir()) == ["try_rotate=False", "try_rotate=True"]
+
+
 def test_a_setter_of_opencv_is_a_setting():
     runs = de.detect("opencv-barcode", CODES[0], gradientThreshold=[64, 9000], detectorScales=(0.01, 0.03, 0.06))
     assert [bool(len(found)) for found in runs.values()] == [True, False]
