@@ -6,6 +6,7 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.ordering import grouped
+from detect_eval.data.texts import text_key, texts_of
 from detect_eval.kernels.assign import Edges
 from detect_eval.matching import rules
 from detect_eval.matching.matcher import Matcher
@@ -20,9 +21,11 @@ class Disputes(NamedTuple):
     pairs: Edges  # each label with the prediction that speaks for it
     strays: Ints  # the confident predictions that no label explains
     novelty: Floats  # of each stray, from 0 to 1: less if it may be a part of a labelled object, or several of them
+    stray_area: Floats
     doubt: Floats  # by object: the trust in another prediction that agrees with it, or in its own if that spans two
     glimpse: Floats  # by object: the greatest IoU with a weak prediction of its class, or 1 if a confident one is near
     area: Floats  # by object
+    has_text: Bools  # by object: somebody has read it, so it is there
 
 
 def top_scores(matcher: Matcher, score: Floats) -> tuple[Floats, Bools]:
@@ -75,8 +78,17 @@ def disputes(matcher: Matcher, trust: Floats) -> Disputes:
     seen, _ = matcher.intersections if truth.text is None else finder.regardless(of_class=False).intersections()
     glimpse = np.maximum(greatest(seen.truth, seen.overlap, len(truth)), matcher.best_dropped(NEAR))
     glimpse[label[is_near & (~is_paired[prediction] | (iou >= _RIVAL_FITS))]] = 1
+    has_text = texts_of(truth) != "" if text_key(truth) else np.zeros(len(truth), bool)
     pairs = Edges(prediction[chosen], label[chosen], iou[chosen])
-    return Disputes(pairs, strays, novelty, doubt, glimpse, finder.truth_shapes.area)
+    return Disputes(
+        pairs, strays, novelty, finder.predicted_shapes.area[strays], doubt, glimpse, finder.truth_shapes.area, has_text
+    )
+
+
+def boxes_of(matcher: Matcher, objects: Bools, predictions: Bools) -> tuple[tuple[Ints, Floats], ...]:
+    """Of each side, the chosen rows and the boxes around their shapes."""
+    sides = (matcher.finder.truth_shapes, objects), (matcher.finder.predicted_shapes, predictions)
+    return tuple((rows := np.flatnonzero(chosen), shapes.corners(rows)) for shapes, chosen in sides)
 
 
 def _of_any_class(matcher: Matcher, among: Bools, least: float) -> Overlaps:

@@ -40,7 +40,7 @@ MISS = {kind: code for code, kind in enumerate(MISS_KINDS, start=1)}
 
 # TIDE's bound between a loose box and background.
 LEAST_NEAR = 0.1
-_MOST_OUTSIDE, _LEAST_HELD, _LEAST_ON_A_LABEL = 0.2, 0.5, 0.25
+_MOST_OUTSIDE, _LEAST_HELD = 0.2, 0.5
 # A share of an area that is exactly at its bound needs room for rounding.
 _ROUNDING = 1e-9
 
@@ -49,7 +49,6 @@ class ErrorKinds(NamedTuple):
     of_objects: Bytes
     of_predictions: Bytes
     near_misses: Edges  # false alarms, each with the missed object that it would find if it were right
-    on_a_label: Bools  # the predictions that overlap an object of any class, or a region, by more than a little
 
     def across_classes(self, outcomes: Outcomes) -> Edges:
         """The near misses whose classes differ."""
@@ -88,10 +87,8 @@ class ErrorClassifier:
         of_any_class = of_its_class
         if len(self._truth.classes) > 1:
             finder = self._finder.regardless(of_class=True)
-            of_any_class = finder.against(self._predictions.image, least=min(least, _LEAST_ON_A_LABEL))
+            of_any_class = finder.against(self._predictions.image, least=least)
         self._rivals = self._rivals_in(of_any_class)
-        self._on_a_label = np.zeros(len(self._predictions), bool)
-        self._on_a_label[of_any_class.prediction[of_any_class.overlap >= _LEAST_ON_A_LABEL]] = True
 
     def at(self, outcomes: Outcomes, tau: float, *, strict: bool, among: Bools | None = None) -> ErrorKinds:
         """Predictions that are not ``among`` the chosen count as below ``min_score``."""
@@ -127,7 +124,7 @@ class ErrorClassifier:
         of_objects = _first_that_fits(causes, MISS, len(missed)) * missed
         of_predictions *= wrong
         loose = self._loose_pairs(outcomes, of_objects, of_predictions)
-        return ErrorKinds(of_objects, of_predictions, _joined(crossed, loose), self._on_a_label)
+        return ErrorKinds(of_objects, of_predictions, _joined(crossed, loose))
 
     @cached_property
     def closest(self) -> Floats:

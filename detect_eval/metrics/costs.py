@@ -72,7 +72,7 @@ class Oracle:
 
     def _mended(self, fp: Collection[str], fn: Collection[str]) -> tuple[Bools, Bools, Bools]:
         """The false alarms, the misses and the near misses."""
-        of_objects, of_predictions, (prediction, truth, _), _ = self.errors
+        of_objects, of_predictions, (prediction, truth, _) = self.errors
         alarms, misses = _of_kinds(of_predictions, ALARM, fp), _of_kinds(of_objects, MISS, fn)
         pairs = alarms[prediction] | misses[truth]
         alarms[prediction[pairs]] = misses[truth[pairs]] = True

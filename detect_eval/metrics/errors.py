@@ -28,7 +28,7 @@ def error_kinds(run: Evaluated) -> ErrorKinds:
 
 def error_kinds_under(run: Evaluated, rule: str) -> ErrorKinds:
     classify = partial(classify_errors, rule=rule, tau=run.plan.settings.iou, strict=run.plan.settings.strict)
-    return run.backend.map("Explaining the errors", classify, (Rows.OBJECTS, Rows.PREDICTIONS, PAIRS, Rows.PREDICTIONS))
+    return run.backend.map("Explaining the errors", classify, (Rows.OBJECTS, Rows.PREDICTIONS, PAIRS))
 
 
 def _errors(run: Evaluated) -> Errors:

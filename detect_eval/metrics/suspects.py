@@ -12,10 +12,11 @@ from detect_eval.data.plan import Paired
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Table
 from detect_eval.matching.backend import PAIRS, Rows
-from detect_eval.matching.disputes import FITS, Disputes, disputes
-from detect_eval.matching.matcher import Matcher
+from detect_eval.matching.disputes import FITS, Disputes, boxes_of, disputes
 from detect_eval.matching.overlaps import OverlapFinder
+from detect_eval.matching.reads import LOOSE, READ
 from detect_eval.metrics.metric import Evaluated, Metric, once
+from detect_eval.metrics.reading import READING, reads
 from detect_eval.metrics.section import Section, as_json
 from detect_eval.metrics.trust import trust_in
 from detect_eval.similarity.boxes import BOXES
@@ -23,12 +24,12 @@ from detect_eval.similarity.boxes import BOXES
 REASONS = UNLABELLED, WRONG_CLASS, BADLY_DRAWN, ON_NOTHING = "unlabelled", "wrong_class", "badly_drawn", "on_nothing"
 _FIXES = "add {}", "change the class to {}", "redraw as predicted", "remove"
 
-_LEAST_SUSPICION = 0.07
+_LEAST_SUSPICION = 0.04
 _SHORTEST_LIMIT, _LABELS_A_SUSPECT, _LONGEST_LIMIT = 90, 20, 1000
 _PRIOR = 4  # a group's own mean counts as much as the overall one when it has so many members
 _SIZES = 4
 _USUAL_IOU = 0.9  # of a detector that has yet to show its own
-_WELL_DRAWN, _ILL_DRAWN = 0.85, 0.6  # as shares of the usual IoU
+_WELL_DRAWN, _ILL_DRAWN = 0.88, 0.63  # as shares of the usual IoU
 _LEAST_RECALL = 0.6
 _DIGITS = 6  # as sums depend on the order of the records
 
@@ -91,12 +92,17 @@ class Suspected(NamedTuple):
 def suspected(run: Evaluated) -> Suspected:
     """The likeliest first. The order of the files decides nothing."""
     truth, predictions, trust = run.paired.truth, run.paired.predictions, trust_in(run)
-    gives = PAIRS, Rows.OF_PREDICTIONS, Rows.ANY, Rows.OBJECTS, Rows.OBJECTS, Rows.OBJECTS
+    gives = PAIRS, Rows.OF_PREDICTIONS, Rows.ANY, Rows.ANY, Rows.OBJECTS, Rows.OBJECTS, Rows.OBJECTS, Rows.OBJECTS
     found = run.backend.map("Looking for wrong labels", disputes, gives, (Rows.PREDICTIONS, trust))
+    is_read = np.zeros(len(truth), bool)
+    if not READING.why_left_out(run):
+        # A reader outlines only the lines that it scanned, so the texts say more than the shapes.
+        is_read = np.isin(reads(run).verdict, (READ, LOOSE))
+        found = found._replace(novelty=found.novelty * reads(run).is_phantom[found.strays])
     most = int(np.clip(len(truth) // _LABELS_A_SUSPECT, _SHORTEST_LIMIT, _LONGEST_LIMIT))
     parts = [
         _unlabelled(run.paired, found, trust).discounted(most / 3, 2 * most),  # some will turn out to be copies
-        *(part.discounted(most / 3, most) for part in _of_pairs(run.paired, found, trust)),
+        *(part.discounted(most / 3, most) for part in _of_pairs(run.paired, found, trust, is_read)),
         _unseen(run.paired, found).discounted(most / 3, most // 4),
     ]
     listed = _located(run, Suspected._make(map(np.concatenate, zip(*parts, strict=True))))
@@ -123,7 +129,7 @@ def _size_classes(area: Floats) -> Ints:
     return np.searchsorted(np.quantile(area, np.arange(1, _SIZES) / _SIZES) if len(area) else area, area)
 
 
-def _of_pairs(paired: Paired, found: Disputes, trust: Floats) -> Iterator[Suspected]:
+def _of_pairs(paired: Paired, found: Disputes, trust: Floats, is_read: Bools) -> Iterator[Suspected]:
     """A disagreement that is the rule in its class is a habit of the detector, or of the data set."""
     prediction, truth, iou = found.pairs
     label, predicted = paired.truth.label[truth], paired.predictions.label[prediction]
@@ -136,18 +142,21 @@ def _of_pairs(paired: Paired, found: Disputes, trust: Floats) -> Iterator[Suspec
     yield Suspected.of(WRONG_CLASS, differs * strength * (1 - habit) ** 2 * np.sqrt(iou), truth, prediction, iou)
 
     overall = float(np.median(np.append(iou, [_USUAL_IOU] * _PRIOR)))
-    usual = np.mean([_among_its_like(iou, own, overall) for own in (label, _size_classes(found.area[truth]))], axis=0)
+    of_class, of_size = (_among_its_like(iou, own, overall) for own in (label, _size_classes(found.area[truth])))
+    usual = np.minimum(of_class, (of_class + of_size) / 2)
     # Never above 0.75, as the prediction may be the one that is off.
     shortfall = np.interp(iou / usual, (_ILL_DRAWN, _WELL_DRAWN), (0.75, 0))
-    yield Suspected.of(BADLY_DRAWN, ~differs * strength * shortfall, truth, prediction, iou)
+    yield Suspected.of(BADLY_DRAWN, (~differs & ~is_read[truth]) * strength * shortfall, truth, prediction, iou)
 
 
 def _unlabelled(paired: Paired, found: Disputes, trust: Floats) -> Suspected:
-    """A class counts for less if its predictions stray more often than others do, or if the truth never has it."""
+    """A class or a size counts for less if it strays more often than others, as does a class that the truth lacks."""
     rows = np.append(found.strays, found.pairs.prediction)
     label, is_paired = paired.predictions.label[rows], np.arange(len(rows)) >= len(found.strays)
     overall = (len(found.pairs.iou) + 1) / (len(rows) + 1)
-    weight = np.minimum(_among_its_like(is_paired, label, overall) / overall, 1)[~is_paired]
+    size = _size_classes(np.append(found.stray_area, found.area[found.pairs.truth]))
+    shares = [_among_its_like(is_paired, group, overall)[~is_paired] / overall for group in (label, size)]
+    weight = np.minimum(shares, 1).prod(axis=0)
     weight *= np.where(np.isin(label[~is_paired], paired.truth.label), 1, 0.5)
     return Suspected.of(UNLABELLED, trust[found.strays] * found.novelty * weight, prediction=found.strays)
 
@@ -165,7 +174,11 @@ def _unseen(paired: Paired, found: Disputes) -> Suspected:
     of_class, *others = (_among_its_like(is_seen, group, overall) for group in (label, *groups))
     recall = np.minimum(np.mean([of_class, *others], axis=0), of_class + 0.1)
     is_known = np.bincount(paired.predictions.label, minlength=len(truth.classes) + 1)[label] > 0
-    return Suspected.of(ON_NOTHING, is_known * blank[rows] * np.interp(recall, (_LEAST_RECALL, 1), (0, 0.8)), rows)
+    return Suspected.of(
+        ON_NOTHING,
+        (is_known & ~found.has_text[rows]) * blank[rows] ** 2 * np.interp(recall, (_LEAST_RECALL, 1), (0, 0.8)),
+        rows,
+    )
 
 
 def _located(run: Evaluated, listed: Suspected) -> Suspected:
@@ -175,17 +188,12 @@ def _located(run: Evaluated, listed: Suspected) -> Suspected:
     )
     chosen = [(kind, np.bincount(rows[rows >= 0], minlength=len(table)) > 0) for kind, table, rows in sides]
     located = run.backend.map(
-        "Locating", _boxes, ((Rows.OF_OBJECTS, Rows.ANY), (Rows.OF_PREDICTIONS, Rows.ANY)), *chosen
+        "Locating", boxes_of, ((Rows.OF_OBJECTS, Rows.ANY), (Rows.OF_PREDICTIONS, Rows.ANY)), *chosen
     )
     for (own, corners), rows, boxes in zip(located, listed[1:3], listed[-2:], strict=True):
         order = np.argsort(own)
         boxes[rows >= 0] = corners[order[own[order].searchsorted(rows[rows >= 0])]]
     return listed
-
-
-def _boxes(matcher: Matcher, objects: Bools, predictions: Bools) -> tuple[tuple[Ints, Floats], ...]:
-    sides = (matcher.finder.truth_shapes, objects), (matcher.finder.predicted_shapes, predictions)
-    return tuple((rows := np.flatnonzero(chosen), shapes.corners(rows)) for shapes, chosen in sides)
 
 
 def _are_copies(predictions: Table, listed: Suspected) -> Bools:

@@ -147,3 +147,9 @@ def test_nothing_to_go_by():
         evaluator = de.Evaluator(box_format="xyxy")
         evaluator.add("a", truth, found)
         assert evaluator.result().suspects == ()
+
+
+def test_a_reader_casts_doubt_only_by_a_text_that_no_label_has(evaluate):
+    assert de.evaluate(FIXTURES / "barcodes/truth.jsonl", FIXTURES / "barcodes/zxing.jsonl").suspects == ()
+    truth, found = ({name: [one | {"text": name} for one in own] for name, own in side.items()} for side in spoilt())
+    assert listed(evaluate(truth, found)) == FOUR[:2]

@@ -10,6 +10,7 @@ from detect_eval import progress
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
 from detect_eval.data.table import NO_CLASS
+from detect_eval.data.texts import texts_of
 from detect_eval.matching.error_kinds import ALARM, MISS, ErrorClassifier
 from detect_eval.matching.matcher import Matcher
 from detect_eval.metrics.suspects import suspected
@@ -51,6 +52,8 @@ class Explorer:
         settings, classifier = run.shown.plan.settings, ErrorClassifier(self._part, 0.0)
         labels = np.array([run.labels[name] for name in classes], np.int64)
         texts = None if truth.text is None or predictions.text is None else [*truth.text, *predictions.text]
+        if texts is None and "reading" in run.report:
+            texts = [*texts_of(truth), *texts_of(predictions)]
         return {
             **stops.to_json(),
             "strict": settings.strict,

@@ -122,7 +122,7 @@ def shape_states(matcher: Matcher, classifier: ErrorClassifier, settings: Settin
     )
     for outcomes, tau, among in positions:
         decisions = outcomes.at(tau, strict=settings.strict)
-        of_objects, of_predictions, near, _ = classifier.at(outcomes, tau, strict=settings.strict, among=among)
+        of_objects, of_predictions, near = classifier.at(outcomes, tau, strict=settings.strict, among=among)
         objects = np.where(decisions.found, HIT, IGNORED + of_objects)
         predictions = np.where(among, np.where(decisions.correct, HIT, IGNORED + of_predictions), BELOW_THE_SCORE)
         iou = np.append(outcomes.objects.iou, outcomes.predictions.iou)
