@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.arrays import Floats, Ints
 from detect_eval.data.paths import without_roots
 from detect_eval.data.refs import objects_of
 from detect_eval.data.table import Table
 from detect_eval.matching.backend import Rows
-from detect_eval.matching.matcher import Matcher
+from detect_eval.matching.disputes import boxes_of
 from detect_eval.matching.reads import LOOSE, MISREAD, MISSED, NO_TEXT, READ, READS, UNREAD, Reads, read_objects
 from detect_eval.metrics.counts import plain
 from detect_eval.metrics.curve import ratio
@@ -97,7 +97,7 @@ def _reading(run: Evaluated) -> Reading:
     is_misread = found.verdict == MISREAD
     columns = (Rows.OBJECTS, is_misread), (Rows.PREDICTIONS, found.is_phantom)
     places = run.backend.map(
-        "Locating", _places, ((Rows.OF_OBJECTS, Rows.ANY), (Rows.OF_PREDICTIONS, Rows.ANY)), *columns
+        "Locating", boxes_of, ((Rows.OF_OBJECTS, Rows.ANY), (Rows.OF_PREDICTIONS, Rows.ANY)), *columns
     )
     return Reading(
         **plain(pooled),
@@ -107,13 +107,6 @@ def _reading(run: Evaluated) -> Reading:
         misreads=_listed(run, truth, *places[0], found.expected, found.read),
         phantoms=_listed(run, predictions, *places[1], np.full(len(predictions), None), found.predicted),
     )
-
-
-def _places(matcher: Matcher, *chosen: Bools) -> tuple[tuple[Ints, Floats], ...]:
-    sides = zip(
-        (matcher.finder.truth_shapes, matcher.finder.predicted_shapes), map(np.flatnonzero, chosen), strict=True
-    )
-    return tuple((rows, shapes.corners(rows)) for shapes, rows in sides)
 
 
 def _listed(run: Evaluated, table: Table, rows: Ints, places: Floats, *texts: Any) -> tuple[Misread, ...]:

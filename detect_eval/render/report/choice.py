@@ -18,12 +18,14 @@ def by_priority(run: Run, cells: Sequence[int]) -> list[int]:
     """Every image. Examples of all that the page leads to come first, those of these confusion cells too."""
     worst_first = run.worst_first.tolist()
     called = {name: image for image, name in enumerate(run.image_names)}
+    wrong_reads = (run.report.get("reading", {}).get(kind, ()) for kind in ("misreads", "phantoms"))
     examples = [
         *run.leading_images[:_FIRST_OF_THE_LEADING],
         *worst_first[:_EXAMPLES],
         *in_turns(examples_among(run.image[run.kind == kind]) for kind in np.unique(run.kind[run.kind != 0])),
         *run.leading_images[_FIRST_OF_THE_LEADING:],
         *worst_first[:_FIRST_OF_THE_WORST],
+        *(called[read["image"]] for reads in wrong_reads for read in reads[:_FIRST_OF_THE_WORST]),
         *(called[suspect["image"]] for suspect in run.report.get("suspects", ())),
     ]
     chosen = list(dict.fromkeys(examples))

@@ -84,6 +84,7 @@ class Explorer:
             {cell: cells[cell] for cell in np.unique(self._cells).tolist() if cell in cells},
             dict(zip(self._rows[listed].tolist(), map(self._place, listed.tolist()), strict=True)),
             list(map(self._suspect, suspects.truth, suspects.prediction)) if suspects else [],
+            {scene.name for scene in self._scenes.values()},
         )
 
     @cached_property

@@ -25,6 +25,7 @@ class Links:
     # The image's name and the shape's key.
     rows: Mapping[int, tuple[str, str]] = field(default_factory=dict)
     suspects: Sequence[tuple[str, str] | None] = ()
+    images: Collection[str] = ()
 
     def to_run(self) -> str:
         return address({"run": self.run, "at": "summary"})
@@ -51,6 +52,9 @@ class Links:
             return ""
         truth, predicted = self.cells[cell]
         return address({"run": self.run, "truth": truth, "predicted": predicted, "at": "gallery"})
+
+    def to_image(self, name: str) -> str:
+        return address({"run": self.run, "image": name}) * (name in self.images)
 
     def to_row(self, row: int, among: str) -> str:
         return self._to_shape(self.rows.get(row), among)

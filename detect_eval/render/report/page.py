@@ -99,7 +99,10 @@ def _reading(run: Run, links: Links) -> dict[str, Any]:
     return {
         "counts": Table(read_counts(run.report)),
         "remark": loosely_read(run.report),
-        "lists": [(Table(listing, listing.rows[0].index("read")), total) for listing, total in lists],
+        "lists": [
+            (Table(own, own.rows[0].index("read"), [links.to_image(image) for image, *_ in own.rows[1:]]), total)
+            for own, total in lists
+        ],
     }
 
 

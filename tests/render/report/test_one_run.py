@@ -156,6 +156,16 @@ def test_each_cell_of_the_confusion_matrix_leads_to_its_examples(opened, evaluat
     assert page.inner_text(".shapes [aria-current=true]").startswith("false alarm ean: wrong_class")
 
 
+def test_a_misread_leads_to_its_image_and_its_texts_stay_text(opened, evaluate):
+    truth = {"right": [qr(0, 9, text="1")], "wrong": [qr(0, 9, text="<b>2</b>")]}
+    page = opened(evaluate(truth, truth | {"wrong": [qr(0, 9, text="<script>alert(3)</script>")]}))
+    row = texts(page, "[data-section=reading] table:has(a) td")
+    assert row[:4] == ["wrong", "qr", "<b>2</b>", "<script>alert(3)</script>"]
+    page.click("[data-section=reading] a")
+    assert page.text_content("#zoom-name").startswith("wrong")
+    assert "<b>2</b>" in page.inner_text(".shapes")
+
+
 def test_true_shapes_with_their_iou_on_hover(opened, evaluate):
     truth = [{"image": "a", "width": 100, "height": 100, "objects": [box(0, 0, 100, 100)]}]
     page = opened(evaluate(truth, {"a": [{"points": [[0, 0], [80, 0], [0, 100]], "score": 2.5}]}))
