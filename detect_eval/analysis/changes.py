@@ -6,7 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from detect_eval.analysis.counterparts import earlier_objects, in_the_same_place, in_units_of, later_images
+from detect_eval.analysis.counterparts import (
+    earlier_objects,
+    earlier_reads,
+    in_the_same_place,
+    in_units_of,
+    later_images,
+)
 from detect_eval.analysis.located import Listed, Located, located, texts_at
 from detect_eval.analysis.snapshot import Snapshot
 from detect_eval.arrays import Bools, Floats, Ints
@@ -67,11 +73,12 @@ class Changes:
         then, now, is_old = self.before.texts, self.after.texts, self.earlier >= 0
         if then is None:
             return np.zeros_like(is_old), np.zeros_like(is_old)
+        earlier = earlier_reads(self.before, self.after, self.later_image, self.earlier)
         expected = np.full(len(is_old), "", object) if now is None else now.expected
-        is_same = np.append(then.expected, np.array([""], object))[self.earlier] == expected
+        is_same = np.append(then.expected, np.array([""], object))[earlier] == expected
         edited = self.after.outcomes.objects.image[is_old & ~is_same]
         self.same_truth[edited] = self.same_truth_before[self.earlier_image[edited]] = False
-        was_read, is_read = np.append(then.is_read, False)[self.earlier], now.is_read if now else np.zeros_like(is_old)
+        was_read, is_read = np.append(then.is_read, False)[earlier], now.is_read if now else np.zeros_like(is_old)
         return is_same & was_read & ~is_read, is_same & ~was_read & is_read
 
     @property

@@ -1,9 +1,11 @@
 """Which image, object or false alarm of one run is which of another. One that has no counterpart gets -1."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from detect_eval.analysis.snapshot import Snapshot
 from detect_eval.arrays import Floats, Ints
@@ -83,13 +85,34 @@ def _by_name(old: Sequence[str], new: Sequence[str]) -> Ints:
     return places
 
 
-def _identical_objects(before: Snapshot, after: Snapshot, images: Ints) -> Ints:
+def earlier_reads(before: Snapshot, after: Snapshot, later_image: Ints, earlier: Ints) -> Ints:
+    """The same as ``earlier``, but for copies of a shape, which pair by their texts and then best read first."""
+    images = np.append(later_image[before.outcomes.objects.image], after.outcomes.objects.image)
+    twins = _identical_objects(before, after, images, _as_read)
+    return np.where(twins >= 0, twins, earlier)
+
+
+def _as_found(run: Snapshot) -> tuple[NDArray[Any], ...]:
+    return -run.outcomes.objects.iou, ~run.decisions.found
+
+
+def _as_read(run: Snapshot) -> tuple[NDArray[Any], ...]:
+    return (
+        ()
+        if run.texts is None
+        else (*_as_found(run), ~run.texts.is_read, np.unique(run.texts.expected, return_inverse=True)[1])
+    )
+
+
+def _identical_objects(
+    before: Snapshot, after: Snapshot, images: Ints, order: Callable[[Snapshot], tuple[NDArray[Any], ...]] = _as_found
+) -> Ints:
     """Copies of an object pair best first."""
     ids, id_ = np.unique(np.concatenate([before.ids, after.ids]), return_inverse=True)
     distinct, groups = np.unique(images * len(ids) + id_, return_inverse=True)
     (old, old_starts), (new, new_starts) = (
         (
-            np.lexsort((-run.outcomes.objects.iou, ~run.decisions.found, group)),
+            np.lexsort((*order(run), group)),
             ragged.starts_of(np.bincount(group, minlength=len(distinct))),
         )
         for run, group in zip((before, after), np.split(groups, [len(before.ids)]), strict=True)

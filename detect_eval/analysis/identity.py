@@ -17,7 +17,6 @@ from detect_eval.data.paths import parts, without_roots
 from detect_eval.data.refs import Ref
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Table
-from detect_eval.data.texts import text_key
 from detect_eval.data.values import as_texts
 
 ID_DIGITS = 12
@@ -41,9 +40,8 @@ def object_ids(truth: Table, key: str | None, *, with_classes: bool) -> Ints:
     """
     shapes = truth.shapes
     flags = truth.ignore, truth.crowd, shapes.has_box
-    numbers = _as_stored(np.column_stack([np.nan_to_num(shapes.envelopes()), _stated_areas(truth), *flags]))
+    numbers = _as_stored(np.column_stack([shapes.envelopes(), _stated_areas(truth), *flags]))
     labels = truth.label_column().tolist() if with_classes else [None] * len(truth)
-    key = key if key is not None or shapes.has_any.all() else text_key(truth)
     if key is not None:
         texts = as_texts(truth.attributes.get(key), len(truth))
         labels = [f"{label or ''}\0{text}" for label, text in zip(labels, texts, strict=True)]

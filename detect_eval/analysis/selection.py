@@ -8,17 +8,15 @@ from typing import Any
 import numpy as np
 
 from detect_eval.adapters.values import as_array, kind_of
-from detect_eval.arrays import Floats, Ints
+from detect_eval.arrays import Ints
 from detect_eval.data import ragged
-from detect_eval.data.capacity import locating
 from detect_eval.data.path_pairing import pair_paths
-from detect_eval.data.refs import AMBIGUOUS
+from detect_eval.data.refs import AMBIGUOUS, UNKNOWN, places_of
 from detect_eval.data.table import Images, Table
 from detect_eval.data.units import with_units
 from detect_eval.data.values import as_name
 from detect_eval.errors import InputError, examples, quote, suggestion
 from detect_eval.formats.image_folder import ImageFolder
-from detect_eval.similarity.polygons import POLYGONS
 
 
 def names_in(key: Any) -> list[str] | None:
@@ -54,7 +52,8 @@ def rows_in(key: Any, count: int) -> Ints:
 
 def images_called(images: Images, wanted: Sequence[str]) -> Ints:
     """By path, stem or id, in rising order."""
-    places = [place_of(images, name) for name in wanted]
+    wanted = list(dict.fromkeys(wanted))
+    places = places_called(images, wanted)
     for name, place in zip(wanted, places, strict=True):
         if place < 0:
             problem = "could be several images" if place == AMBIGUOUS else "is not among the images"
@@ -62,14 +61,15 @@ def images_called(images: Images, wanted: Sequence[str]) -> Ints:
     return np.unique(places)
 
 
-def place_of(images: Images, name: str) -> int:
-    """Negative if no image has that name, or several do."""
-    exact = np.flatnonzero(images.refs.texts == as_name(name))
-    if len(exact):
-        return int(exact[0]) if len(exact) == 1 else AMBIGUOUS
-    (place,) = pair_paths([name], images.names)
-    ids = list(map(str, images.refs.ids))
-    return ids.index(name) if place < 0 and place != AMBIGUOUS and name != "None" and ids.count(name) == 1 else place
+def places_called(images: Images, wanted: Sequence[str]) -> list[int]:
+    """Negative where no image has that name, or several do."""
+    by_name = places_of(images.names)
+    places = [by_name.get(as_name(name), UNKNOWN) for name in wanted]
+    if rows := [row for row, place in enumerate(places) if place == UNKNOWN]:
+        by_id = {key: place for key, place in places_of(map(str, images.refs.ids)).items() if key != "None"}
+        for row, place in zip(rows, pair_paths([wanted[row] for row in rows], images.names), strict=True):
+            places[row] = by_id.get(wanted[row], UNKNOWN) if place == UNKNOWN else place
+    return places
 
 
 def ready_to_lose_rows(table: Table) -> Table:
@@ -94,15 +94,3 @@ def in_pixels(table: Table) -> Table:
         return table
     scaled = replace(table, images=replace(table.images, sizes=np.where(lacking, 1, table.images.sizes)))
     return replace(scaled.scaled_to_pixels(), images=table.images, normalised=bool(lacking[table.image].any()))
-
-
-def areas_of(table: Table) -> Floats:
-    """As COCO states them, or else of the mask, the outline or the box."""
-    area: Floats = table.area.copy()
-    shapes = table.shapes
-    if shapes.masks is not None:
-        np.copyto(area, shapes.masks.area, where=np.isnan(area) & shapes.has_mask)
-    if len(rows := np.flatnonzero(np.isnan(area) & shapes.has_outline)):
-        with locating(lambda row: table.locate(rows[row])):
-            area[rows] = POLYGONS.prepare(replace(shapes.take(rows), masks=None).preferring_outlines()).area
-    return np.where(np.isnan(area), np.multiply(*shapes.box_sides()), area)

@@ -8,14 +8,13 @@ from functools import cached_property
 import numpy as np
 
 from detect_eval.analysis.identity import fingerprints, object_ids, portable_names
-from detect_eval.arrays import Bools, Floats, Ints, Objects, rounded_down
+from detect_eval.arrays import Bools, Floats, Ints, Objects, no_numbers, rounded_down
 from detect_eval.data.refs import objects_of
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import NO_CLASS
-from detect_eval.data.texts import has_texts
+from detect_eval.data.texts import has_texts, text_key
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.matching.outcomes import Decisions, Outcomes
-from detect_eval.matching.reads import LOOSE, READ
 from detect_eval.metrics.counts import count
 from detect_eval.metrics.metric import matched, nested, once
 from detect_eval.metrics.reading import reads
@@ -26,7 +25,7 @@ IOU_DECIMALS = 4
 
 
 @dataclass(frozen=True)
-class Texts:
+class Readings:
     """Empty where there is none."""
 
     expected: Objects  # of the objects
@@ -51,7 +50,7 @@ class Snapshot:
     decisions: Decisions
     sweep_iou: Floats  # of the predictions; under another rule it can differ from their IoU
     sizes: Floats | None = None  # of the images, if the shapes are in their pixels; a baseline keeps none
-    texts: Texts | None = None  # if the truth has any
+    texts: Readings | None = None  # if the truth has any
     by_text: bool = False  # the places and the shapes then only stand in for the texts
 
     @cached_property
@@ -88,8 +87,11 @@ def ids_of(run: Evaluation) -> Ints:
     """Objects are known by the truth as it was read, since pairing changes it with the predictions."""
     if run.uncut is not run:
         return ids_of(run.uncut)
-    settings = run.plan.settings
-    return object_ids(run.given_truth, settings.match_attribute, with_classes=not settings.class_agnostic)
+    settings, truth, key = run.plan.settings, run.given_truth, run.plan.settings.match_attribute
+    if run.plan.shapes.by_text:  # so those with one text are copies, wherever they are
+        nowhere = Shapes.from_boxes(np.zeros((len(truth), 4)))
+        truth, key = replace(truth, shapes=nowhere, area=no_numbers(len(truth))), text_key(truth)
+    return object_ids(truth, key, with_classes=not settings.class_agnostic)
 
 
 @once
@@ -129,12 +131,12 @@ def snapshot_of(run: Evaluation) -> Snapshot:
     )
 
 
-def _texts(run: Evaluation) -> Texts | None:
+def _texts(run: Evaluation) -> Readings | None:
     """Also of predictions without any, which may have had them in an earlier run."""
     if not run.plan.shapes.by_text and not has_texts(run.paired.truth):
         return None
     found = reads(run)
-    return Texts(found.expected, np.isin(found.verdict, (READ, LOOSE)), found.read, found.predicted)
+    return Readings(found.expected, found.is_right, found.read, found.predicted)
 
 
 def _stored(iou: Floats) -> Floats:

@@ -1,8 +1,10 @@
 """``compare``: several runs on one truth, side by side."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from detect_eval.analysis.comparison import Compared, Standings, compare_runs, run_names
@@ -102,9 +104,9 @@ def compare(
 ) -> Comparison:
     """Compare runs: ``compare(gt, a, b)`` with the options of ``evaluate``, or ``compare(result_a, result_b)``.
 
-    The runs may also come as a list, or as a dict that names them. Each is counted at its own cut, and set against
-    the first, or against the one that ``reference`` names. They are ranked by ``reading.rate`` if all have texts, by
-    ``coco.ap`` if all have scores, or else by ``sweep.f1_auc``, unless ``rank_by`` names a figure.
+    The runs may also come as a list, as a dict that names them, or as one folder. Each is counted at its own cut, and
+    set against the first, or against the one that ``reference`` names. They are ranked by ``reading.rate`` if all have
+    texts, by ``coco.ap`` if all have scores, or else by ``sweep.f1_auc``, unless ``rank_by`` names a figure.
 
     >>> import detect_eval as de
     >>> old, new = de.Evaluator(box_format="xyxy"), de.Evaluator(box_format="xyxy")
@@ -113,7 +115,7 @@ def compare(
     >>> de.compare({"old": old.result(), "new": new.result()}, rank_by="recall")
     <Comparison by recall: 'new', 'old'>
     """
-    compared = comparison_of(inputs, rank_by, reference, resamples, seed, **options)
+    compared = comparison_of(runs_in_a_folder(inputs), rank_by, reference, resamples, seed, **options)
     given = [run for _, run in _listed(inputs)]
     results = [run for run in given if isinstance(run, Result)]
     raised = *(warning for result in results for warning in result.warnings), *raised_by(*given)
@@ -121,6 +123,15 @@ def compare(
     warn(warning for warning in warnings if not warning.endswith(raised))
     runs = dict(zip(compared.runs, results or map(Result, compared.runs.values()), strict=True))
     return Comparison(**vars(replace(compared.standings, warnings=warnings)), runs=runs, _compared=compared)
+
+
+def runs_in_a_folder(inputs: Sequence[Any]) -> Sequence[Any]:
+    """After the truth, a folder alone stands for the .jsonl files in it."""
+    if len(inputs) != 2 or not isinstance(inputs[1], str | os.PathLike):
+        return inputs
+    truth = Path(inputs[0]).resolve() if isinstance(inputs[0], str | os.PathLike) else None
+    found = sorted(str(path) for path in Path(inputs[1]).glob("*.jsonl") if path.resolve() != truth)
+    return [inputs[0], *found] if found else inputs
 
 
 def comparison_of(

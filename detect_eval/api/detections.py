@@ -20,6 +20,7 @@ from detect_eval.errors import InputError, as_keywords, check_choice, counted, e
 from detect_eval.formats.class_files import ClassNames, PathLike
 from detect_eval.formats.image_folder import checked_folder
 from detect_eval.formats.loading import read_table
+from detect_eval.similarity.areas import areas_of
 from detect_eval.similarity.registry import GEOMETRIES
 
 if TYPE_CHECKING:
@@ -150,7 +151,10 @@ class Detections:
 
     def __contains__(self, name: object) -> bool:
         """Whether it lists an image of this name."""
-        return isinstance(name, str | os.PathLike) and selection.place_of(self._table.images, os.fspath(name)) >= 0
+        return (
+            isinstance(name, str | os.PathLike)
+            and selection.places_called(self._table.images, [os.fspath(name)])[0] >= 0
+        )
 
     def __array__(self, *_: object, **__: object) -> NoReturn:
         """NumPy would otherwise look for ever deeper rows within each row."""
@@ -183,7 +187,8 @@ class Detections:
         table = self._table
         contents = f"{counted(len(table), 'shape')} in {counted(len(table.images), 'image')}"
         classes = counted(len(table.classes), "class", "classes")
-        return f"<Detections: {contents}, {classes}, {'with' if table.has_scores else 'no'} scores ({table.format})>"
+        scores, units = "with" if table.has_scores else "no", ", normalised" * self._in_pixels.normalised
+        return f"<Detections: {contents}, {classes}, {scores} scores ({table.format}{units})>"
 
     @property
     def images(self) -> list[str]:
@@ -218,7 +223,7 @@ class Detections:
     @property
     def area(self) -> Floats:
         """Each shape's area: as COCO's file states it, or else that of its mask, its outline or its box."""
-        return selection.areas_of(self._in_pixels)
+        return areas_of(self._in_pixels)
 
     @property
     def attributes(self) -> dict[str, Objects]:
@@ -264,7 +269,7 @@ class Detections:
         from detect_eval.analysis.exports import shape_frame
 
         table = self._sized if self._in_pixels.normalised else self._in_pixels  # a frame has one unit
-        return shape_frame(table, selection.areas_of(table))
+        return shape_frame(table, areas_of(table))
 
     def save(
         self,

@@ -45,12 +45,10 @@ def compare_command(
       detect-eval compare labels.json old.jsonl new.jsonl
       detect-eval compare faces.xml runs/*.jsonl --rank-by f1 --out report
     """
-    from detect_eval.api.comparing import comparison_of
+    from detect_eval.api.comparing import comparison_of, runs_in_a_folder
     from detect_eval.render.comparison_terminal import comparison_lines
 
-    if len(runs) == 1:
-        found = sorted(str(path) for path in Path(runs[0]).glob("*.jsonl") if path.resolve() != Path(gt).resolve())
-        runs = tuple(found) or runs
+    runs = tuple(runs_in_a_folder([gt, *runs])[1:])
     target = JsonTarget(json_path, Kind.COMPARE, [gt, *runs, *(options[key] for key in FILE_OPTIONS)], force=force)
     with progress_bar():
         comparison = comparison_of([gt, *runs], **options)

@@ -1,5 +1,6 @@
 """The class of a barcode whose reader could not know it. The tables are paired."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -33,12 +34,25 @@ def with_retail_classes(truth: Table, predictions: Table) -> Table:
     return replace(predictions, label=labels)
 
 
+def are_a_readers(predictions: Table) -> bool:
+    """Whether they have texts, and symbologies for classes."""
+    return text_key(predictions) is not None and all(symbology_of(ref.text) for ref in predictions.used_classes)
+
+
 def has_unread_codes(predictions: Table) -> bool:
-    """Whether these are a barcode reader's, which names the symbology of all but the codes that it could not read."""
-    if text_key(predictions) is None or not all(symbology_of(ref.text) for ref in predictions.used_classes):
+    """Whether these are a reader's that names the symbology of all but the codes that it could not read."""
+    if not are_a_readers(predictions):
         return False
     bare = predictions.label == NO_CLASS
     return bool(bare.any()) and not any(texts_of(predictions)[bare])
+
+
+def of_classes(names: Collection[str], truth: Table, predictions: Table, *, by_text: bool) -> tuple[Bools, Bools]:
+    """The records of each side that count for them. A wrong read has a wrong symbology, so it goes by its object."""
+    # NO_CLASS is -1, which picks the entry at the end.
+    is_kept, every = np.array([*(ref.text in names for ref in truth.classes), True]), np.ones(len(predictions), bool)
+    placed = predictions if by_text else with_classes_of_objects(truth, predictions, every)
+    return is_kept[truth.label], is_kept[predictions.label] | is_kept[placed.label]
 
 
 def with_classes_of_objects(truth: Table, predictions: Table, chosen: Bools) -> Table:

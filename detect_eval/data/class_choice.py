@@ -8,6 +8,7 @@ import numpy as np
 from detect_eval.arrays import Bools
 from detect_eval.data.refs import Ref
 from detect_eval.data.settings import Settings
+from detect_eval.data.symbologies import same_symbologies
 from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.errors import counted, examples, option, quote, suggestion
 
@@ -29,16 +30,18 @@ class Unwanted(NamedTuple):
         return kept
 
     def taken_from(self, table: Table, noun: str = "record") -> Table:
-        if not any(self):
-            return table
-        kept = self.keeps(table)
-        if kept.all():
-            return table
-        classes = counted(int(np.count_nonzero(np.bincount(table.label[~kept] + 1))), "class", "classes")
-        return table.where(kept).noting(f"{counted(int((~kept).sum()), noun)} of {classes} left out")
+        return only(table, self.keeps(table), noun) if any(self) else table
 
     def kept_of(self, names: Names) -> Names:
         return {ref: name for ref, name in names.items() if ref not in self.classes}
+
+
+def only(table: Table, kept: Bools, noun: str) -> Table:
+    """With a note on the others."""
+    if kept.all():
+        return table
+    classes = counted(int(np.count_nonzero(np.bincount(table.label[~kept] + 1))), "class", "classes")
+    return table.where(kept).noting(f"{counted(int((~kept).sum()), noun)} of {classes} left out")
 
 
 def wanted_names(
@@ -49,7 +52,12 @@ def wanted_names(
     if settings.only_classes is None:
         return {*names, UNLABELLED}, []
     by_id = {str(ref.id): name for ref, name in ours.items() if ref.id is not None}
-    meant = by_id | dict(respelled) | {name: name for name in (*names, UNLABELLED)}
+    meant = (
+        same_symbologies(settings.only_classes, names, or_kin=False)
+        | by_id
+        | dict(respelled)
+        | {name: name for name in (*names, UNLABELLED)}
+    )
     doubts = [_no_class(name, names, settings.class_map or {}) for name in settings.only_classes if name not in meant]
     return {meant[name] for name in settings.only_classes if name in meant}, doubts
 

@@ -6,13 +6,13 @@ from dataclasses import field, replace
 
 import numpy as np
 
-from detect_eval.data.barcode_classes import has_unread_codes
+from detect_eval.data.barcode_classes import are_a_readers, has_unread_codes
 from detect_eval.data.class_choice import UNLABELLED, Names, Unwanted, unpaired_warnings, wanted_names
 from detect_eval.data.class_offsets import doubted_list, moved_classes, offset_of
 from detect_eval.data.hidden_classes import doubted_keys
 from detect_eval.data.refs import AMBIGUOUS, Ref, Refs, objects_of, places_of
 from detect_eval.data.settings import Settings
-from detect_eval.data.symbologies import same_symbologies
+from detect_eval.data.symbologies import same_symbologies, symbology_of
 from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.data.values import folded, letters_of
 from detect_eval.errors import InputError, counted, examples, option, quote
@@ -32,6 +32,7 @@ class ClassPairing:
     defined: tuple[int, ...] = (0,)  # the truth's classes, in the order of its ids, or else of their names
     why_ignored: str | None = None
     offset: int = 0  # what was added to each predicted id
+    wanted_codes: frozenset[str] | None = None  # of a barcode reader's, chosen only once each read has its class
     has_unread_codes: bool = False  # so the predictions without a class may be of any
     notes: tuple[str, ...] = ()  # on how the predictions were read
     warnings: tuple[str, ...] = ()
@@ -137,16 +138,18 @@ def _by_name(truth: Table, predictions: Table, settings: Settings, *, are_ignore
     left = [Unwanted(frozenset(refs)).kept_of(side) for refs, side in zip(nulled, sides, strict=True)]
     wanted, unknown = wanted_names(settings, left[0], left[1], respelled)
     doubts += unknown if len(truth) or len(predictions) else []
+    is_of_codes = settings.only_classes is not None and not are_ignored and are_a_readers(predictions)
     unwanted = [
         Unwanted(
-            frozenset(refs | {ref for ref, name in side.items() if name not in wanted}),
-            unlabelled=UNLABELLED not in wanted and bool(table.used_classes),
+            frozenset(refs | {ref for ref, name in side.items() if name not in wanted and not is_of_codes}),
+            unlabelled=UNLABELLED not in wanted and bool(table.used_classes) and not is_of_codes,
         )
         for refs, side, table in zip(nulled, sides, (truth, predictions), strict=True)
     ]
     chosen = ClassPairing(offset=offset, doubts=tuple(doubts), unwanted=(unwanted[0], unwanted[1]))
     if are_ignored:
         return chosen
+    chosen = replace(chosen, wanted_codes=frozenset(wanted) if is_of_codes else None)
 
     with_objects = {truth_names[ref] for ref in truth.used_classes if ref not in nulled[0]}
     has_unread = has_unread_codes(predictions)
@@ -340,10 +343,14 @@ def _spelling(name: str) -> str:
 def _name_warnings(respelled: dict[str, str], strangers: set[str], defined: set[str]) -> list[str]:
     warnings = []
     if strangers and defined:
+        are_codes = all(map(symbology_of, strangers | defined))  # whose names have been paired
+        by_map, agnostic = option("class_map", "FILE"), option("class_agnostic", True)
+        cure = f" Pair the names with a class map ({by_map}), or use {agnostic}."
         warnings.append(
             f"The truth lacks {counted(len(strangers), 'predicted class', 'predicted classes')}, whose predictions are "
-            f"all false alarms: {examples(strangers, most=5)}. It has {examples(defined, most=8)}. Pair the names with "
-            f"a class map ({option('class_map', 'FILE')}), or use {option('class_agnostic', True)}."
+            f"all false alarms: {examples(strangers, most=5)}. It has {examples(defined, most=8)}."
+            + cure
+            * (not are_codes)
         )
     if respelled:
         pairs = [f"{quote(name)} with {quote(truth_name)}" for name, truth_name in respelled.items()]

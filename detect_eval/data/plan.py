@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from detect_eval.arrays import Bools, Ints
-from detect_eval.data.barcode_classes import with_classes_of_objects, with_retail_classes
-from detect_eval.data.class_choice import UNLABELLED, Unwanted
+from detect_eval.data.barcode_classes import of_classes, with_classes_of_objects, with_retail_classes
+from detect_eval.data.class_choice import UNLABELLED, Unwanted, only
 from detect_eval.data.class_pairing import ClassPairing, pair_classes, with_ignored_classes
 from detect_eval.data.image_doubts import doubted_photos
 from detect_eval.data.image_pairing import SKIPPED, ImagePairing, pair_images
@@ -115,6 +115,13 @@ class Plan:
         if self.classes.has_unread_codes and not self.shapes.by_text:
             theirs = with_classes_of_objects(ours, theirs, predictions.label == NO_CLASS)
             theirs = theirs.noting("unread codes as of any class")
+        if self.classes.wanted_codes is not None:
+            objects, reads = of_classes(self.classes.wanted_codes, ours, theirs, by_text=self.shapes.by_text)
+            ours, theirs, predictions = (
+                only(ours, objects, "object"),
+                only(theirs, reads, "prediction"),
+                predictions.where(reads),
+            )
         ours, theirs = self._with_texts(ours, theirs)
         dropped = None
         if settings.min_score is not None and not (kept := predictions.score >= settings.min_score).all():
@@ -208,7 +215,7 @@ def make_plan(
         *_check_texts(truth, settings.match_attribute),
     )
     textless = _doubted_textless(truth, predictions, shapes.why_by_text)
-    doubts = *textless, *classes.doubts, *shapes.doubts, *_doubted_texts(predictions, settings.match_attribute)
+    doubts = *textless, *classes.doubts, *shapes.doubts, *_doubted_attribute(predictions, settings.match_attribute)
     refuse_doubts(doubts, as_written=settings.as_written)
     return Plan(settings, images, classes.narrowed(), shapes, warnings, classes, why_no_reading)
 
@@ -244,7 +251,7 @@ def _check_texts(truth: Table, key: str | None) -> list[str]:
     ]
 
 
-def _doubted_texts(predictions: Table, key: str | None) -> list[str]:
+def _doubted_attribute(predictions: Table, key: str | None) -> list[str]:
     if key is None or not len(predictions) or key in predictions.attributes:
         return []
     return [

@@ -34,7 +34,7 @@ _NAMES = (
 )
 _SYMBOLOGIES = {name: names[0] for names in _NAMES for name in names}
 # What a reader's name may stand for in a truth that lacks it, as readers do not tell these apart. The likeliest first.
-_KIN = {
+_KIN: dict[str, tuple[str, ...]] = {
     "ean13": ("upca", "upce", "isbn"),
     "upca": ("ean13",),
     "upce": ("upca", "ean13"),
@@ -44,7 +44,7 @@ _KIN = {
     "itf": ("itf14",),
     "itf14": ("itf",),
 }
-_RETAIL_CODE = re.compile(r"0?[0-9]{12}|0[0-9]{7}")
+_RETAIL_CODE = re.compile(r"[0-9]{10,12}|0[0-9]{12}|0[0-9]{7}")
 
 
 def symbology_of(name: str) -> str | None:
@@ -52,7 +52,7 @@ def symbology_of(name: str) -> str | None:
     return _SYMBOLOGIES.get(letters_of(name.rpartition(".")[2]).removeprefix("zbar"))
 
 
-def same_symbologies(predicted: Iterable[str], defined: Iterable[str]) -> dict[str, str]:
+def same_symbologies(predicted: Iterable[str], defined: Iterable[str], *, or_kin: bool = True) -> dict[str, str]:
     """For each predicted name, the one name that the truth has for its symbology, or else for the nearest of kin."""
     names: dict[str | None, list[str]] = {}
     for name in defined:
@@ -60,14 +60,14 @@ def same_symbologies(predicted: Iterable[str], defined: Iterable[str]) -> dict[s
     pairs = {}
     for name in sorted(predicted):
         own = symbology_of(name)
-        found = next((names[kind] for kind in (own, *_KIN.get(own or "", ())) if kind and kind in names), [])
+        found = next((names[kind] for kind in (own, *_KIN.get(own or "", ()) * or_kin) if kind and kind in names), [])
         if len(found) == 1:
             pairs[name] = found[0]
     return pairs
 
 
 def as_ean13(text: str) -> str:
-    """A UPC-A has a 0 put before it, and a UPC-E gets its zeros back too. Any other text stays as it is."""
+    """With the zeros that a UPC leaves out, or that a spreadsheet has dropped. Any other text stays as it is."""
     if not _RETAIL_CODE.fullmatch(text):
         return text
     if len(text) > 8:

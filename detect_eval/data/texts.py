@@ -20,7 +20,10 @@ TEXT = "text"
 _PROBED_VALUES = 100
 _NUMBER = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?")
 _NUMBERS = re.compile(r"[-0-9.,; ]+")
-_ROUNDED = re.compile(r"[0-9][.,][0-9]{1,10}E\+[12][0-9]")
+# As a spreadsheet writes a long number, and pandas one in a column with gaps.
+_AS_A_NUMBER = re.compile(r"[0-9][.,][0-9]{1,10}E\+[12][0-9]|[0-9]{8,}\.0")
+_MOST_EXACT = 2**53
+_TRIMMING = ("csv", "cvat")  # these formats lose the white space around a text
 
 
 def text_key(table: Table) -> str | None:
@@ -52,6 +55,8 @@ def comparable(sides: Sequence[Table], texts: Sequence[Objects]) -> list[Objects
 
     Digits are a retail code where a class says so, or where none says otherwise and their check digit fits.
     """
+    if any(side.format in _TRIMMING for side in sides):
+        texts = [objects_of(list(map(str.strip, own))) for own in texts]
     distinct, codes = coded(np.concatenate(texts))
     longest = objects_of(list(map(as_ean13, distinct)))
     is_short = longest != objects_of(distinct)
@@ -85,7 +90,7 @@ def are_retail(table: Table) -> tuple[Bools, Bools]:
 def stand_ins(texts: Objects) -> Shapes:
     """A square for each text, in a place of its own, so that the search for pairs finds the equal ones alone."""
     distinct, codes = coded(texts)
-    places = [2.0 * zlib.crc32(as_ean13(text).encode(errors="surrogatepass")) for text in distinct]
+    places = [2.0 * zlib.crc32(as_ean13(text.strip()).encode(errors="surrogatepass")) for text in distinct]
     return Shapes.from_boxes(np.array(places)[codes, None] * [1, 0, 1, 0] + [2, 0, 3, 1])
 
 
@@ -104,13 +109,21 @@ def doubted_texts(table: Table) -> list[str]:
                 "xyxy, xywh or points, or in CSV xmin, ymin, xmax and ymax."
             )
     if table.format == "csv":
-        rounded = (row for row, text in enumerate(table.attributes[key].tolist()) if text and _ROUNDED.fullmatch(text))
-        if (row := next(rounded, None)) is not None:
+        values = table.attributes[key].tolist()
+        if (row := next((row for row, value in enumerate(values) if _is_spoilt(value)), None)) is not None:
             doubts.append(
-                f"{table.locate(row)}: the text {quote(table.attributes[key][row])} is a number that a spreadsheet has "
-                "rounded. Import the column as text, and save the file again."
+                f"{table.locate(row)}: the text {quote(values[row])} was taken for a number by a spreadsheet or by "
+                "pandas, and has changed. Import the column as text (in pandas, dtype=str), and save it again."
             )
     return doubts
+
+
+def _is_spoilt(value: object) -> bool:
+    return (
+        bool(_AS_A_NUMBER.fullmatch(value))
+        if isinstance(value, str)
+        else isinstance(value, float) and value >= _MOST_EXACT
+    )
 
 
 def _numbers_in(column: Objects) -> int:

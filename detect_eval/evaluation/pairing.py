@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from detect_eval.data.image_pairing import SKIPPED
 from detect_eval.data.labels import check_label_key, with_labels, with_usual_classes
 from detect_eval.data.plan import Plan, make_plan
 from detect_eval.data.table import IN_MEMORY, Table
@@ -80,6 +79,6 @@ def _paired(options: Options, truth: Table, predictions: Table) -> Evaluation:
 def _under(plan: Plan, options: Options, truth: Table, predictions: Table, photos: ImageFolder | None) -> Evaluation:
     paired = plan.apply(truth, predictions)
     if len(paired.truth) < len(truth):
-        truth = truth.where((plan.images.of_truth.of_records(truth) != SKIPPED) & plan.classes.unwanted[0].keeps(truth))
+        truth = truth.take(truth.rows_at(paired.truth.position))
     similarity = similarity_for(plan.geometry, paired)
     return Evaluation(options, plan, paired, truth, similarity, InProcess(Matcher(paired, similarity)), photos)

@@ -10,6 +10,7 @@ from detect_eval.data.refs import Ref
 from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.data.values import as_flag
 from detect_eval.errors import InputError, counted, examples, option
+from detect_eval.similarity.areas import areas_of
 
 
 def with_ids_of(table: Table, original: Table) -> Table:
@@ -34,4 +35,5 @@ def with_ids_of(table: Table, original: Table) -> Table:
     # CVAT gives this to every shape, and a COCO file that has it is doubted for CVAT's use of iscrowd.
     attributes = {key: own for key, own in table.attributes.items() if key != "occluded" or any(map(as_flag, own))}
     table = replace(table, images=images, classes=tuple(classes.values()), label=label, attributes=attributes)
-    return replace(table, format=original.format)
+    # COCO's area is the outline's, which neither tool keeps.
+    return replace(table, format=original.format, area=areas_of(table))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from detect_eval.analysis.identity import ID_DIGITS, fingerprints, ids_from
-from detect_eval.analysis.snapshot import Snapshot, Texts
+from detect_eval.analysis.snapshot import Readings, Snapshot
 from detect_eval.arrays import Bools, Ints, Objects
 from detect_eval.data.cut import Cut
 from detect_eval.data.refs import Ref, objects_of
@@ -186,7 +186,7 @@ def _snapshot(records: Records, by_class: bool, by_outline: bool, by_text: bool)
     ours, theirs = np.flatnonzero(object_outcome >= 0), np.flatnonzero(prediction_outcome >= 0)
     ids, places, shapes = _ids(records, ours), records.boxes("at", xywh=False), _shapes(records)
     expected, predicted, is_read = _texts(records, "text"), _texts(records, "reads"), records.flags("read")
-    texts = Texts(expected[ours], is_read[ours], np.full(len(ours), None), predicted[theirs])
+    texts = Readings(expected[ours], is_read[ours], np.full(len(ours), None), predicted[theirs])
     if by_text:
         places, shapes = stand_ins(expected).boxes, stand_ins(predicted)
     iou, cover, sweep_iou, score = map(records.numbers, ("iou", "cover", "sweep_iou", "score"))

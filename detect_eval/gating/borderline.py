@@ -15,6 +15,7 @@ from detect_eval.data.table import Table
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.gating.baseline import Noise, prefix_at
 from detect_eval.gating.noise import DEVIATIONS, IOU_MARGIN, count_between, least_iou_of
+from detect_eval.metrics.reading import reads
 
 # Noise moves finds both ways. More may not be lost than are gained, but for this share of them, or these few.
 _MOST_NET_LOSS, _FEW = 0.1, 3
@@ -33,7 +34,8 @@ class Borderline:
         columns = {"classes": tuple(map(Ref, before.classes)), "label": side.label[gone], "score": side.score[gone]}
         alarms = Table.of("", predictions.images, side.image[gone], before.shapes.take(gone), **columns)
         self.gone_false_alarms = ~noise.over.keeps(alarms)
-        self.lost, self._slipped = self._slips(losses)
+        self._slips_of_finds, self._slipped = self._slips(losses)
+        self.lost = self._slips_of_finds | self._read_just_under(losses)
 
         # One that crept over the cut is a new false alarm, or has made one of a firm find.
         was_firm = np.append(before.decisions.found & ~noise.borderline, False)[changes.earlier]
@@ -47,9 +49,9 @@ class Borderline:
 
     def undone(self) -> Evaluation | None:
         """With the baseline's predictions back on the borderline objects, and under the cut what crept over it."""
-        if not self.lost.any() and not len(self._to_lower):
+        if not self._slips_of_finds.any() and not len(self._to_lower):
             return None
-        whole, before, objects = self._run.uncut, self._changes.before, self._changes.lost[self.lost]
+        whole, before, objects = self._run.uncut, self._changes.before, self._changes.lost[self._slips_of_finds]
         truth, predictions, cut = whole.paired.truth, whole.paired.predictions, self._run.kept_by
         rows = before.outcomes.objects.partner[self._changes.earlier[objects]]
         texts = None if truth.text is None else truth.text[objects]
@@ -85,6 +87,14 @@ class Borderline:
         slips &= slips.sum() - self.gained.sum() <= most
         pair = pair[slips & (pair >= 0)]
         return slips, losses.position[pairs.prediction[pair[is_free[pair]]]]
+
+    def _read_just_under(self, losses: Losses) -> Bools:
+        """Of the lost objects that were read and never found, those whose read has only slipped under the cut."""
+        changes = self._changes
+        is_open: Bools = ~changes.before.decisions.found[changes.earlier[changes.lost]] & ~losses.is_misread
+        if is_open.any():
+            is_open &= reads(self._run.uncut.above(self._noise.under)).is_right[changes.lost]
+        return is_open
 
     def _room(self, fallen: int) -> int:
         """How many predictions can have crept over the cut: those that have left the band just under it.

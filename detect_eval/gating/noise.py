@@ -92,14 +92,16 @@ def noise_of(
 
 
 def with_steady_reads(snapshots: Sequence[Snapshot]) -> Snapshot:
-    """The first, in which an object counts as read only if it is found, and every run that finds it reads it."""
+    """The first, in which an object counts as read only if every other run reads it too, or has lost its find."""
     first, *others = snapshots
     if first.texts is None:
         return first
-    is_read = first.texts.is_read & first.decisions.found
+    is_read = first.texts.is_read.copy()
     for other in others:
         rows = _rows_of_the_same_objects(other, first)
-        is_read &= ~other.decisions.found[rows] | (other.texts.is_read[rows] if other.texts else False)
+        is_read &= (first.decisions.found & ~other.decisions.found[rows]) | (
+            other.texts.is_read[rows] if other.texts else False
+        )
     return replace(first, texts=replace(first.texts, is_read=is_read))
 
 

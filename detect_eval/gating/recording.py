@@ -57,8 +57,9 @@ def _baseline_of(runs: Sequence[Evaluation], asked: Cut, cut: Cut, demands: Gate
     values = [own.within(sections) for own in figures]
     of_figures = [name for name in defaults if name != LOST]
     noise = noise_of(runs, cut, snapshots, values, of_figures) if has_scores or len(runs) > 1 else None
-    snapshot = snapshots[0] if noise is None else with_steady_reads(snapshots)
-    return Baseline(first.plan.settings.to_dict() | {"cut": asked.to_json()}, values[0], snapshot, cut, noise)
+    return Baseline(
+        first.plan.settings.to_dict() | {"cut": asked.to_json()}, values[0], with_steady_reads(snapshots), cut, noise
+    )
 
 
 def _what_it_holds(baseline: Baseline, before: Baseline | None) -> Iterator[str]:

@@ -13,6 +13,7 @@ from detect_eval.data.capacity import PAIRS, SLOW_PAIR, locating
 from detect_eval.data.ordering import Grouped, grouped
 from detect_eval.data.plan import Paired
 from detect_eval.data.table import NO_CLASS, Table
+from detect_eval.data.texts import TEXT
 from detect_eval.errors import quote
 from detect_eval.kernels.assign import Edges, TieBreaks
 from detect_eval.kernels.boxes import Pairs
@@ -187,7 +188,10 @@ class OverlapFinder:
         # Copies of a shape that differ only in their ROC label must not be told apart by their order in the file.
         labels = self.paired.roc_labels
         fingerprint = predicted.fingerprint if labels is None else 2 * predicted.fingerprint + ~labels
+        # Objects with one text have one stand-in, so only their classes can order them.
+        by_text = self.similarity.form == TEXT
+        rank = self.paired.truth.own_classes[1].astype(np.float64) if by_text else np.zeros(len(truth.shapes))
         return (
             TieBreaks(np.where(np.isnan(score), -np.inf, score), predicted.envelopes, fingerprint),
-            TieBreaks(np.zeros(len(truth.shapes)), truth.envelopes, truth.fingerprint),
+            TieBreaks(rank, truth.envelopes, truth.fingerprint),
         )

@@ -24,6 +24,7 @@ from detect_eval.similarity.search import CandidateSearch
 NO_TEXT, READ, MISREAD, UNREAD, MISSED, LOOSE = range(6)
 
 _PAIRS_AT_ONCE = 1_000_000
+_LONGEST_COMPARED = 200  # as the time grows with the square of the length
 _TOUCHING = 1e-9
 
 
@@ -35,6 +36,11 @@ class Reads(NamedTuple):
     read: Objects  # on each object, however loosely, or None where no prediction is on it
     is_phantom: Bools
     predicted: Objects
+
+    @property
+    def is_right(self) -> Bools:
+        """However loosely the prediction fits."""
+        return np.isin(self.verdict, (READ, LOOSE))
 
 
 READS = Rows.OBJECTS, Rows.OBJECTS, Rows.OBJECTS, Rows.PREDICTIONS, Rows.PREDICTIONS
@@ -93,7 +99,10 @@ def _touching(matcher: Matcher, rows: Ints) -> Overlaps:
 
 
 def _alike(matcher: Matcher, distinct: list[str], ours: Ints, theirs: Ints, objects: Ints, rows: Ints) -> Overlaps:
-    """The pairs of these in one image where the prediction has no text, or one that is at least half the object's."""
+    """The pairs of these in one image where the prediction's text is at least half the object's.
+
+    One with no text may be of any object of its class.
+    """
     truth, predictions = matcher.paired.truth, matcher.paired.predictions
     image, (order, starts) = predictions.image[rows], grouped(truth.image[objects], len(truth.images))
     counts = np.diff(starts)[image]
@@ -102,6 +111,7 @@ def _alike(matcher: Matcher, distinct: list[str], ours: Ints, theirs: Ints, obje
             f"{predictions.source}: too many texts of the image {quote(truth.images.refs[crowded].text)} are none of "
             f"those in {truth.source}"
         )
+    distinct, (classes, label) = [text[:_LONGEST_COMPARED] for text in distinct], truth.own_classes
     lengths = np.fromiter(map(len, distinct), np.int64, len(distinct))
     characters = np.frombuffer("".join(distinct).encode("utf-32-le", "surrogatepass"), np.uint32)
     texts, room = Texts(characters, ragged.starts_of(lengths)), np.empty(lengths.max(initial=0) + 1, np.int64)
@@ -113,7 +123,8 @@ def _alike(matcher: Matcher, distinct: list[str], ours: Ints, theirs: Ints, obje
         longer = np.maximum(lengths[pairs.a], lengths[pairs.b])
         edits = longer // 2
         count_edits(texts, pairs, room, edits)
-        kept = (edits <= longer // 2) | (lengths[pairs.a] == 0)
+        is_of_its_class = (label[other] == predictions.label[prediction]) & bool(truth.classes) if classes else True
+        kept = np.where(lengths[pairs.a], edits <= longer // 2, is_of_its_class)
         return prediction[kept], other[kept], np.where(lengths[pairs.a], 1 - edits / longer, 1)[kept]
 
     batches = np.split(np.arange(len(rows)), ragged.batches(counts, _PAIRS_AT_ONCE)[1:-1])

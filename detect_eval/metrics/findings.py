@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from detect_eval.data.symbologies import symbology_of
 from detect_eval.errors import counted, option, quote
 from detect_eval.matching.error_kinds import ALARM, MISS
 from detect_eval.metrics.bias import BIAS, Bias
@@ -15,6 +16,7 @@ from detect_eval.metrics.counts import COUNTS, Counts, ratios
 from detect_eval.metrics.cut import cut_shown
 from detect_eval.metrics.errors import ERRORS, error_kinds
 from detect_eval.metrics.metric import Evaluated, Metric, matched, why_unscored
+from detect_eval.metrics.reading import READING
 from detect_eval.metrics.slices import NONE, SLICES, Slice
 from detect_eval.metrics.suspects import BADLY_DRAWN, ON_NOTHING, REASONS, UNLABELLED, WRONG_CLASS, suspected
 
@@ -50,7 +52,7 @@ def _findings(uncut: Evaluated) -> list[Finding]:
         found.append(Finding(0, f"Typically, {words}."))
     return [
         Finding(cost, sentence + f" That costs {cost:.3f} of F1." * (cost >= 5e-4), kind)
-        for cost, sentence, kind in found[:_MOST_FINDINGS]
+        for cost, sentence, kind in [*_of_reads(run), *found][:_MOST_FINDINGS]
     ]
 
 
@@ -67,6 +69,22 @@ def bias_in_words(bias: Bias) -> str:
     place = said(bias.shift_y, "low", "high") + said(bias.shift_x, "to the right", "to the left")
     parts = [f"{verb} {', '.join(amounts)}" for verb, amounts in (("are", size), ("sit", place)) if amounts]
     return f"boxes {' and '.join(parts)}" if parts else ""
+
+
+def _of_reads(run: Evaluated) -> Iterator[Finding]:
+    """F1 is blind to these, unless the texts are matched."""
+    if READING not in run.metrics or run.plan.settings.match_attribute is not None:
+        return
+    reading = READING.of(run)
+    amounts = {"read wrongly": reading.misread, "found and not read": reading.unread}
+    faults = [f"{counted(count, 'object is', 'objects are')} {fault}" for fault, count in amounts.items() if count]
+    if faults:
+        worst = max(
+            reading.classes, key=lambda name: reading.classes[name].misread + reading.classes[name].unread, default=""
+        )
+        yield Finding(
+            0, " and ".join(faults) + f", above all in the class {quote(worst)}" * (len(reading.classes) > 1) + "."
+        )
 
 
 def _of_kinds(run: Evaluated) -> Iterator[Finding]:
@@ -131,7 +149,7 @@ def _mix_up(run: Evaluated) -> str:
     label, predicted = divmod(cells[counts.argmax()], len(names))
     how_often = "" if len(cells) == 1 else "most often " if np.sum(counts == counts.max()) == 1 else "for one "
     cure = _examples(run, WRONG_CLASS, "wrong_class")
-    if predicted not in outcomes.objects.label:
+    if predicted not in outcomes.objects.label and not all(map(symbology_of, (names[label], names[predicted]))):
         cure = f" The truth has no such class, so {option('class_map')} may help."
     return f", {how_often}{quote(names[label])} as {quote(names[predicted])}.{cure}"
 

@@ -88,6 +88,7 @@ def test_reads_and_times(options, client, in_parts):
 def test_a_truth_of_texts(client):
     result, _ = assert_as_in_one_process(client, FIXTURES / "barcodes/texts.csv", BARCODES[1])
     assert result.reading.read == 52
+    assert "without a scheduler" in refusal(de.evaluate, *BARCODES, only_classes="qr", scheduler=client)
 
 
 @settings(max_examples=15)

@@ -5,6 +5,10 @@ import re
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import detect_eval as de
 
 from helpers import box, failed, says
 
@@ -66,7 +70,9 @@ def test_a_code_that_is_gone_is_not_called_misread(truth, fields, gate):
 
 
 @pytest.mark.parametrize("shape", [{"xyxy": [0, 20, 50, 22]}, {"points": [[5, 20], [45, 20]]}], ids=str)
-def test_a_read_on_a_scan_line_is_guarded_too(shape, gate):
+@pytest.mark.parametrize("fields", [{}, {"score": 0.9}], ids=str)
+def test_a_read_on_a_scan_line_is_guarded_too(shape, fields, gate):
+    shape = shape | fields
     gate({"a.jpg": [shape | {"text": "12345"}]}, "--update", truth=TRUTH)
     assert losses(gate({"a.jpg": [shape | {"text": "12346"}]}, truth=TRUTH)) == [("misread", "12345", "12346")]
     assert [own["reason"] for own in gate({"a.jpg": []}, truth=TRUTH).report["lost"]] == ["gone"]
@@ -107,3 +113,44 @@ def test_a_borderline_object_that_is_misread_still_fails(gate):
     gate(found("12345"), "--update", truth=TRUTH)
     assert '"borderline": true' in Path("baseline.json").read_text()
     assert gate(found("12346"), truth=TRUTH).exit_code == 1
+
+
+def test_a_scan_line_that_slips_under_the_cut_is_borderline(gate):
+    def found(score):
+        return {"a.jpg": [box(0, 20, 50, 22, text="12345", score=score), code(1, "67890", score=0.9)]}
+
+    flags = "--cut", "0.5", "--tolerance", "sweep.f1_auc=off"
+    gate(found(0.501), "--update", *flags, truth=TRUTH)
+    done = gate(found(0.499), *flags, truth=TRUTH)
+    assert (done.exit_code, [own["borderline"] for own in done.report["lost"]]) == (0, [True])
+    assert gate(found(0.1), *flags, truth=TRUTH).exit_code == 1
+
+
+def test_a_text_is_no_markdown(gate):
+    gate(TEXTS_ALONE, "--update", truth=TEXTS_ALONE)
+    worse = {"a.jpg": [*TEXTS_ALONE["a.jpg"], {"text": "@team [x](https://e.example) | <b>"}]}
+    gate(worse, "--markdown", "gate.md", truth=TEXTS_ALONE)
+    written = Path("gate.md").read_text("utf-8")
+    assert ("team" in written, [mark for mark in ("@team", "](", "<b>") if mark in written]) == (True, [])
+
+
+def codes():
+    one = st.builds(code, st.integers(0, 1), st.sampled_from(["abcd", "abce", "zz"]))
+    return st.lists(one, min_size=1, max_size=4)
+
+
+@settings(max_examples=40)
+@given(codes(), codes(), st.sampled_from(["auto", "text"]), st.randoms())
+def test_the_order_of_the_rows_changes_nothing(evaluate, tmp_path, truth, found, geometry, random):
+    """Also where codes share a place or a text."""
+    baseline = tmp_path / "baseline.json"
+    de.gate(evaluate({"a.jpg": truth}, {"a.jpg": found}, geometry=geometry), baseline=baseline, update=True)
+    sides = ({"a.jpg": random.sample(side, len(side))} for side in (truth, found))
+    judged = de.gate(evaluate(*sides, geometry=geometry), baseline=baseline)
+    assert (judged.status, judged.lost, judged.gained) == ("passed", (), ())
+
+
+def test_nor_does_it_where_two_symbologies_bear_one_text(gate):
+    truth, found = [{"text": "1", "label": label} for label in ("qr", "code128")], {"a.jpg": [{"text": "1"}]}
+    gate(found, "--update", truth={"a.jpg": truth})
+    assert gate(found, truth={"a.jpg": truth[::-1]}).exit_code == 0

@@ -342,3 +342,62 @@ def test_a_code_that_is_found_and_not_read_may_be_of_any_class(evaluate):
         1,
     )
     assert result.warnings == []
+
+
+@pytest.mark.parametrize(
+    ("kept", "verdicts", "alarms"),
+    [("code128", (0, 1, 1, 0, 0), 1), ("upca", (1, 0, 0, 0, 0), 0), ("EAN-13", (1, 0, 0, 0, 1), 1)],
+)
+def test_a_kept_class_keeps_its_reads_whatever_symbology_they_name(kept, verdicts, alarms, evaluate):
+    truth = [
+        at(0, "A", "code128"),
+        at(1, "B", "code128"),
+        at(2, "036000291452", "upca"),
+        at(3, "5901234123457", "ean13"),
+    ]
+    found = [at(0, "47808140", "EAN_8"), at(1, ""), at(2, "0036000291452", "EAN13"), at(3, "5901234123457", "EAN13")]
+    result = evaluate(
+        {"a.jpg": truth}, {"a.jpg": [*found, at(7, "4006381333931", "EAN13"), at(8, "")]}, only_classes=kept
+    )
+    assert (counted(result.reading), result.fp, len(result.reading.classes)) == (verdicts, alarms, 1)
+
+
+def test_by_text_a_find_without_a_text_is_of_no_code_of_another_class(evaluate):
+    truth = {"a.jpg": [*texts("A", label="qr"), *texts("B", label="code128")]}
+    assert counted(evaluate(truth, {"a.jpg": [at(0, "")]}).reading) == (0, 0, 0, 2, 0)
+    assert evaluate(truth, {"a.jpg": [at(0, "", "QRCode"), at(1, "", "QRCode")]}).reading.classes["qr"].unread == 1
+
+
+def test_codes_that_pandas_took_for_numbers(write):
+    import pandas as pd
+
+    truth = write("gt.csv", "image,text\na.jpg,036000291452\na.jpg,5901234123457\nb.jpg,\n")
+    found = write("pred.jsonl", native({"a.jpg": texts("0036000291452", "5901234123457")}))
+    assert de.evaluate(pd.read_csv(truth), found).reading.rate == 1
+    assert says(refusal(de.evaluate, write("saved.csv", pd.read_csv(truth).to_csv(index=False)), found), "dtype=str")
+    assert says(
+        refusal(de.evaluate, pd.DataFrame({"image": ["a.jpg"], "text": [1.2345678901234567e17]}), found), "dtype"
+    )
+
+
+@pytest.mark.parametrize(
+    ("saved", "words"),
+    [
+        ("image,barcode,barcode2\na.jpg,A,B\n", ["'barcode2'", "row of its own"]),
+        ("image,xmin,ymin,xmax,ymax,text\na.jpg,0,0,50,1,A\na.jpg,,,,,B\n", ["line 3", "no box"]),
+    ],
+)
+def test_no_text_of_a_csv_file_is_dropped_unsaid(saved, words, write):
+    assert says(refusal(de.evaluate, write("gt.csv", saved), write("p.jsonl", native({"a.jpg": [at(0, "A")]}))), *words)
+
+
+@pytest.mark.parametrize("name", ["saved.csv", "saved.xml"])
+@pytest.mark.parametrize("geometry", ["auto", "text"])
+def test_a_format_that_trims_texts_makes_no_misread(name, geometry, write, tmp_path):
+    source = write("gt.jsonl", native({"a.jpg": [at(0, " A ", "qr"), at(1, "x\ny\n", "qr")]}))
+    de.load(source).save(tmp_path / name)
+    assert de.evaluate(tmp_path / name, source, geometry=geometry).reading.rate == 1
+
+
+def test_the_findings_start_with_what_f1_does_not_see(evaluate):
+    assert evaluate(TRUTH, READ).findings[0].startswith("1 object is read wrongly and 1 object is found and not read")

@@ -10,6 +10,7 @@ from typing import Any, cast
 from detect_eval.arrays import Ints, no_numbers
 from detect_eval.data.attributes import only
 from detect_eval.data.table import Table
+from detect_eval.errors import InputError, option
 from detect_eval.evaluation.cluster.backend import OnDask
 from detect_eval.evaluation.cluster.connection import Cluster, connected
 from detect_eval.evaluation.cluster.light import lightened, only_whether_boxes
@@ -100,6 +101,11 @@ def _started(options: Options, cluster: Cluster, gt: object, pred: object) -> Ev
     sides = read(cluster, (gt, pred), options.readings, sliced)
 
     def distribute(run: Evaluation, tables: Sequence[Table]) -> Evaluation:
+        if run.plan.classes.wanted_codes is not None and not run.plan.shapes.by_text:
+            raise InputError(
+                f"{option('only_classes')} keeps the reads that lie on a kept code, which a cluster cannot tell. "
+                "Evaluate without a scheduler, or read each class's figures under reading.classes."
+            )
         meant = [replace(side, table=table) for side, table in zip(sides, tables, strict=True)]
         backend = OnDask(
             cluster, make_shards(cluster, run.plan, meant, run.paired, run.similarity), run.paired, run.similarity

@@ -1,7 +1,9 @@
 """CSV: a row a shape, under any usual header or in RetinaNet's order without one."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
+from string import digits
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -98,7 +100,17 @@ def table_of(source: Source, whole: Sheet, columns: Columns, reading: Reading) -
         named_after_files="image" not in columns.roles,
         normalised=normalised,
         layout=layout,
+        doubts=() if text is None else tuple(_doubted_texts(source, whole, columns, text, rows)),
     )
+
+
+def _doubted_texts(source: Source, whole: Sheet, columns: Columns, text: str, rows: Ints) -> Iterator[str]:
+    """Those that would be left out."""
+    for row in np.setdiff1d(np.flatnonzero(whole.columns[text].lengths), rows)[:1]:
+        yield f"{whole.convert.locate(row)}: the row has a text and no box, where others have one. Add its box."
+    for other in columns.others if TEXT in columns.roles else ():
+        if letters_of(other).rstrip(digits) == letters_of(text):
+            yield f"{source.name} has texts under {quote(text)} and {quote(other)}. Give each text a row of its own."
 
 
 def _images(source: Source, sheet: Sheet, columns: Columns) -> tuple[Images, Ints]:

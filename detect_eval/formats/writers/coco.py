@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from detect_eval.errors import counted, option
 from detect_eval.formats.writers.fitting import Holds
 from detect_eval.formats.writers.output import Output, as_json, plain, present, size_of, three_or_more
 from detect_eval.kernels.runs import Runs
-from detect_eval.similarity.polygons import POLYGONS
+from detect_eval.similarity.areas import areas_of
 
 HOLDS = Holds(
     rings=True,
@@ -109,13 +110,8 @@ def _records(table: Table, image_ids: list[Any], class_ids: list[Any]) -> list[d
 
 
 def _areas(table: Table) -> Floats:
-    shapes = table.shapes.preferring_outlines()
-    areas = POLYGONS.prepare(shapes.without_masks()).area
-    if shapes.masks is not None:
-        areas = np.where(shapes.has_mask, shapes.masks.area, areas)
-    # Figures by size must not change: a record with a box and no stated area was sorted by its box.
-    widths, heights = table.shapes.box_sides()
-    return np.where(np.isnan(table.area), np.where(table.shapes.has_box, widths * heights, areas), table.area)
+    """Figures by size must not change: a record with a box and no stated area was sorted by its box."""
+    return areas_of(replace(table, shapes=table.shapes.preferring_boxes()))
 
 
 def _run_lengths(masks: Masks, row: int) -> dict[str, Any]:

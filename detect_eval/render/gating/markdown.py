@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from detect_eval.gating.judgement import Judgement
-from detect_eval.render.gating.report import check_table, listings, verdict
+from detect_eval.render.gating.report import TEXT_COLUMN, check_table, listings, verdict
 from detect_eval.render.tables import Listing
 from detect_eval.text import printable
 
@@ -31,7 +31,8 @@ def _blocks(name: str, judgement: Judgement, most: int) -> list[str]:
     if judgement.checks:
         blocks += _table(check_table(judgement), most, as_code=(1,))
     for listing in listings(judgement):
-        blocks += [f"**{listing.title}**", *_table(listing, most, as_code=(0, 1))]
+        texts = [column for column, title in enumerate(listing.rows[0]) if title == TEXT_COLUMN]
+        blocks += [f"**{listing.title}**", *_table(listing, most, as_code=(0, 1, *texts))]
     return blocks + [_prose(remark) for remark in remarks if remark]
 
 

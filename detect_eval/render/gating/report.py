@@ -19,6 +19,7 @@ from detect_eval.render.tables import Listing
 from detect_eval.text import contrasted, each_as, figure, place_texts, score_text
 
 STATUS_WORDS = {PASSED: "passed", FAILED: "FAILED", NOT_JUDGED: "NOT JUDGED", ACCEPTED: "accepted"}
+TEXT_COLUMN = "Text"
 _MOST_LOOSER, _LONGEST_TEXT = 10, 60
 
 
@@ -125,7 +126,7 @@ def _are_texts(changes: Listed[Change]) -> bool:
 
 
 def _header(changes: Listed[Change]) -> list[str]:
-    return ["Image", "Class", *(["Text"] if _are_texts(changes) else ["Place (xyxy)", "IoU before", "after"])]
+    return ["Image", "Class", *([TEXT_COLUMN] if _are_texts(changes) else ["Place (xyxy)", "IoU before", "after"])]
 
 
 def _cells(changes: Listed[Change]) -> list[list[str]]:

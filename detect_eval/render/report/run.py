@@ -128,7 +128,7 @@ def run_of(
 ) -> Run:
     whole, shown, truth = report_of(evaluation), evaluation.shown, evaluation.paired.truth
     report = dict(shown_report(whole, shown))
-    if needs_counts and "tp" not in report:
+    if (needs_counts or "suspects" in report) and "tp" not in report:  # the pictures need them
         report |= COUNTS.report(shown)
     if shown.can_be_drawn and "tp" in report and not evaluation.options.metrics:
         report |= COSTS.report(shown) | (INTERVALS.report(evaluation) if with_intervals else {})
