@@ -188,7 +188,7 @@ class Detections:
         contents = f"{counted(len(table), 'shape')} in {counted(len(table.images), 'image')}"
         classes = counted(len(table.classes), "class", "classes")
         scores, units = "with" if table.has_scores else "no", ", normalised" * self._in_pixels.normalised
-        return f"<Detections: {contents}, {classes}, {scores} scores ({table.format}{units})>"
+        return f"<Detections: {contents}, {classes}, {scores} scores{units} ({table.format})>"
 
     @property
     def images(self) -> list[str]:

@@ -151,6 +151,17 @@ def test_label_studio_needs_the_sizes(write):
 
 
 @TOOLS
+def test_a_coco_outline_gets_its_own_area_back(to, file, write):
+    images = [{"id": 1, "file_name": "a.jpg", "width": 100, "height": 100}]
+    record = {"image_id": 1, "category_id": 1, "bbox": [0, 0, 50, 40], "segmentation": [[0, 0, 50, 0, 0, 40]]}
+    categories = [{"id": 1, "name": "a"}]
+    truth = write("gt.json", {"images": images, "categories": categories, "annotations": [record | {"area": 1000}]})
+    run("convert", truth, file, "--to", to)
+    run("convert", file, "fixed.json", "--ids-from", truth)
+    assert de.load("fixed.json").area.tolist() == pytest.approx([50 * 40 / 2])
+
+
+@TOOLS
 def test_coco_labels_get_their_ids_back(to, file, write):
     images = [{"id": 9 - k, "file_name": f"{k}.jpg", "width": 100, "height": 100} for k in range(2)]
     records = [{"image_id": 9 - k, "category_id": 7 - 4 * k, "bbox": [50 * k, 0, 25, 25]} for k in range(2)]

@@ -81,7 +81,8 @@ def test_reads_and_times(options, client, in_parts):
     truth[0]["objects"][0] |= {"text": "036000291452", "label": "upc_a"}
     found[0]["objects"][0] |= {"text": "0036000291452", "label": "EAN13"}
     result, _ = assert_as_in_one_process(client, in_parts(truth), in_parts(found, 2), intervals=True, **options)
-    assert (result.reading.misread > 5, result.reading.unread > 5, result.speed.median_ms) == (True, True, 155)
+    assert (result.reading.misread > 5, result.speed.median_ms) == (True, 155)
+    assert (result.reading.unread > 5) == ("geometry" not in options)
     assert result.reading.classes["upc_a"].read == 1
 
 

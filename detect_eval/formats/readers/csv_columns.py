@@ -123,7 +123,7 @@ def find_columns(file: Delimited, *, is_csv: bool) -> Columns:
         return columns
     if "image" in columns.roles and columns.header.separator != " " and len(columns.header.cells) > 4:
         return replace(columns, shape=tuple(columns.others)) if len(columns.others) == 4 else columns
-    return _bare(file, is_csv=is_csv) or _bare_texts(file) or columns
+    return _bare(file, is_csv=is_csv) or _bare_texts(file, is_csv=is_csv) or columns
 
 
 def _of_texts(columns: Columns) -> Columns:
@@ -136,13 +136,19 @@ def _of_texts(columns: Columns) -> Columns:
     return replace(columns, roles=roles) if {"image", TEXT} <= roles.keys() else columns
 
 
-def _bare_texts(file: Delimited) -> Columns | None:
+def _bare_texts(file: Delimited, *, is_csv: bool) -> Columns | None:
     """A path and a text, with no header."""
-    first = file.best_row(lambda cells: len(cells) == 2 and is_image_name(cells[0]))
-    above = (row for row in file.top_rows(first.separator) if row.line < first.line)
-    if first.separator == " " or len(first.cells) != 2 or not is_image_name(first.cells[0]):
+
+    def fits(cells: Sequence[str]) -> bool:
+        return len(cells) == 2 and is_image_name(cells[0])
+
+    first = file.best_row(fits)
+    top = file.top_rows(first.separator)
+    if not fits(first.cells) or first.separator == " " or not (is_csv or all(fits(row.cells) for row in top)):
         return None
-    if any(len(row.cells) > 1 and all(row.cells) for row in above):
+    if not any(row.cells[1] for row in top if fits(row.cells)):
+        return None  # a list of images, with a separator after each
+    if any(len(row.cells) > 1 and all(row.cells) for row in top if row.line < first.line):
         return None  # a header after all, whose names are not known
     header = Header(first.separator, first.line - 1, ["image", TEXT])
     return Columns(header, {role: role for role in header.cells}, is_bare=True)

@@ -286,7 +286,8 @@ def test_photos_stop_at_their_budget(opened, monkeypatch):
 @pytest.mark.parametrize("metrics", ["coco", "counts", "errors,confusion", "findings,bias,suspects,costs,intervals"])
 def test_it_has_the_sections_of_metrics(metrics, opened):
     page = opened(de.evaluate(*FACES, metrics=metrics))
-    assert ("coco.ap" in page.inner_text("main"), bool(cards(page))) == (metrics == "coco", metrics == "counts")
+    has_a_gallery = metrics == "counts" or "suspects" in metrics
+    assert ("coco.ap" in page.inner_text("main"), bool(cards(page))) == (metrics == "coco", has_a_gallery)
 
 
 def test_with_nothing_to_count(opened, evaluate):
