@@ -235,4 +235,4 @@ def _without_roots(run: Evaluated, suspects: tuple[Suspect, ...]) -> dict[str, A
     return {"suspects": as_json(suspects)}
 
 
-SUSPECTS = Metric("suspects", _suspects, explains=True, to_json=_without_roots)
+SUSPECTS = Metric("suspects", _suspects, explains=True, to_json=_without_roots, matches_anew=True)

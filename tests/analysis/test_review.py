@@ -156,7 +156,7 @@ def test_a_coco_outline_gets_its_own_area_back(to, file, write):
     record = {"image_id": 1, "category_id": 1, "bbox": [0, 0, 50, 40], "segmentation": [[0, 0, 50, 0, 0, 40]]}
     categories = [{"id": 1, "name": "a"}]
     truth = write("gt.json", {"images": images, "categories": categories, "annotations": [record | {"area": 1000}]})
-    run("convert", truth, file, "--to", to)
+    run("convert", truth, file, "--to", to, *["--geometry", "polygon"] * (to != "cvat"))
     run("convert", file, "fixed.json", "--ids-from", truth)
     assert de.load("fixed.json").area.tolist() == pytest.approx([50 * 40 / 2])
 

@@ -160,7 +160,7 @@ def test_a_polygon_of_too_many_runs_is_not_drawn(write):
 
 def test_a_scribble_is_not_converted(write, tmp_path):
     done = run("convert", write("scribble.jsonl", HOSTILE["scribble.jsonl"][0]()), tmp_path / "out.json")
-    assert (done.exit_code, "object 1: the polygon crosses itself" in done.stderr) == (2, True)
+    assert (done.exit_code, "object 2: the polygon crosses itself" in done.stderr) == (2, True)
 
 
 def test_a_huge_photo_gives_its_size_but_is_not_drawn(write, tmp_path):
