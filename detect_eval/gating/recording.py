@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from detect_eval.analysis.changes import Changes
@@ -57,9 +58,8 @@ def _baseline_of(runs: Sequence[Evaluation], asked: Cut, cut: Cut, demands: Gate
     values = [own.within(sections) for own in figures]
     of_figures = [name for name in defaults if name != LOST]
     noise = noise_of(runs, cut, snapshots, values, of_figures) if has_scores or len(runs) > 1 else None
-    return Baseline(
-        first.plan.settings.to_dict() | {"cut": asked.to_json()}, values[0], with_steady_reads(snapshots), cut, noise
-    )
+    snapshot = replace(snapshots[0], texts=None) if first.plan.why_no_reading else with_steady_reads(snapshots)
+    return Baseline(first.plan.settings.to_dict() | {"cut": asked.to_json()}, values[0], snapshot, cut, noise)
 
 
 def _what_it_holds(baseline: Baseline, before: Baseline | None) -> Iterator[str]:

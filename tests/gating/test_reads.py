@@ -154,3 +154,8 @@ def test_nor_does_it_where_two_symbologies_bear_one_text(gate):
     truth, found = [{"text": "1", "label": label} for label in ("qr", "code128")], {"a.jpg": [{"text": "1"}]}
     gate(found, "--update", truth={"a.jpg": truth})
     assert gate(found, truth={"a.jpg": truth[::-1]}).exit_code == 0
+
+
+def test_the_baseline_of_a_detector_that_reads_nothing_holds_no_text(gate):
+    gate({"a.jpg": [{"xyxy": own["xyxy"]} for own in TRUTH["a.jpg"]]}, "--update", truth=TRUTH)
+    assert "12345" not in Path("baseline.json").read_text()
