@@ -8,18 +8,27 @@ import numpy as np
 
 from detect_eval.data.barcode_classes import are_a_readers, has_unread_codes
 from detect_eval.data.class_choice import UNLABELLED, Names, Unwanted, unpaired_warnings, wanted_names
+from detect_eval.data.class_doubts import (
+    doubted_digits,
+    doubted_encoding,
+    doubted_map,
+    doubted_strangers,
+    doubted_twins,
+    name_warnings,
+    unlabelled_warnings,
+)
 from detect_eval.data.class_offsets import doubted_list, moved_classes, offset_of
 from detect_eval.data.hidden_classes import doubted_keys
 from detect_eval.data.refs import AMBIGUOUS, Ref, Refs, objects_of, places_of
 from detect_eval.data.settings import Settings
-from detect_eval.data.symbologies import same_symbologies, symbology_of
+from detect_eval.data.symbologies import same_symbologies
 from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.data.values import folded, letters_of
-from detect_eval.errors import InputError, counted, examples, option, quote
+from detect_eval.errors import InputError, examples, option, quote
 from detect_eval.frozen import frozen
 
 # So many predictions do not all name a class that the truth lacks by mere mistake.
-_FEWEST_TO_DOUBT, _SURELY_UNRELATED = 3, 20
+_SURELY_UNRELATED = 20
 
 _NAME_THE_KEY = f"Drop it, or name the attribute that holds the class with {option('label_key')}."
 
@@ -117,10 +126,10 @@ def _by_name(truth: Table, predictions: Table, settings: Settings, *, are_ignore
     unsettled = settings.pred_classes if settings.class_offset is None else None
     doubts = doubted_list(predictions, unsettled, option("pred_classes"), f"give {option('class_offset', -1)}")
     if settings.pred_classes is None and settings.class_offset is None:
-        doubts += _doubted_digits(predictions, predicted_names, truth_names, "pred_classes")
+        doubts += doubted_digits(predictions, predicted_names, truth_names, "pred_classes")
     if settings.gt_classes is None:
-        doubts += _doubted_digits(truth, truth_names, predicted_names, "gt_classes")
-    doubts += _doubted_map(class_map, {*truth_names.values(), *predicted_names.values()}) if len(predictions) else []
+        doubts += doubted_digits(truth, truth_names, predicted_names, "gt_classes")
+    doubts += doubted_map(class_map, {*truth_names.values(), *predicted_names.values()}) if len(predictions) else []
     sides = truth_names, predicted_names
     nulled = [{ref for ref, name in side.items() if class_map.get(name, name) is None} for side in sides]
     truth_names, predicted_names = ({ref: class_map.get(name) or name for ref, name in side.items()} for side in sides)
@@ -153,19 +162,19 @@ def _by_name(truth: Table, predictions: Table, settings: Settings, *, are_ignore
 
     with_objects = {truth_names[ref] for ref in truth.used_classes if ref not in nulled[0]}
     has_unread = has_unread_codes(predictions)
-    unlabelled = _unlabelled_warnings(truth, Table.empty("") if has_unread else predictions)
+    unlabelled = unlabelled_warnings(truth, Table.empty("") if has_unread else predictions)
     misspelt = {key: name for key, name in respelled.items() if name in wanted and key not in symbologies}
     notes = tuple(f"{key} as {respelled[key]}" for key in symbologies)
     warnings = (
-        *_name_warnings(misspelt, strangers & wanted, defined),
+        *name_warnings(misspelt, strangers & wanted, defined),
         *unpaired_warnings(with_objects & wanted - set(predicted_names.values()), strangers - wanted),
         *(unlabelled if UNLABELLED in wanted else ()),
     )
-    unrelated = _doubted_strangers(truth, predictions, strangers, defined) if strangers == in_use else []
+    unrelated = doubted_strangers(truth, predictions, strangers, defined) if strangers == in_use else []
     doubts += unrelated if len(predictions) >= _SURELY_UNRELATED else []
-    doubts += _doubted_encoding(strangers, defined, settings.encoding)
+    doubts += doubted_encoding(strangers, defined, settings.encoding)
     spellings = set(map(folded, wanted))
-    doubts += _doubted_twins(truth, {name for name in with_objects if folded(name) in spellings})
+    doubts += doubted_twins(truth, {name for name in with_objects if folded(name) in spellings})
     chosen = replace(
         chosen,
         has_unread_codes=has_unread,
@@ -192,41 +201,6 @@ def _why_ignored(truth: Table, predictions: Table, settings: Settings) -> str | 
     if len(predictions) and not predictions.used_classes:
         return "the predictions have no classes"
     return None
-
-
-def _doubted_digits(table: Table, resolved: Names, others: Names, keyword: str) -> list[str]:
-    """CSV and plain text do not say whether a number is a class's id or its name."""
-    bare, names = [ref for ref in table.classes if ref.name is None], set(others.values())
-    moved = [ref for ref in bare if resolved[ref] != ref.text]
-    if table.format not in ("csv", "text") or not moved or not all(ref.text in names for ref in bare):
-        return []
-    return [
-        f"{table.source}: the class {moved[0].text} may be the id of {quote(resolved[moved[0]])}, or the class that is "
-        f"called {quote(moved[0].text)}. Give each id its name with {option(keyword, 'FILE')}, or call the column "
-        "class_name."
-    ]
-
-
-def _doubted_map(class_map: Mapping[str, str | None], names: set[str]) -> list[str]:
-    """A map that leads to a true class may be for one that this run never predicts."""
-    doubt = (
-        f"{option('class_map')} names no class of either side: it has {examples(class_map)}, and they have "
-        f"{examples(names, most=6)}. Write each name as a side has it, and then the name that it shall get."
-    )
-    return [doubt] if class_map and names.isdisjoint({*class_map, *class_map.values()}) else []
-
-
-def _doubted_strangers(truth: Table, predictions: Table, strangers: set[str], defined: set[str]) -> list[str]:
-    """A stray prediction or two may simply be wrong."""
-    if not defined or not strangers or (len(strangers) == 1 and len(predictions) < _FEWEST_TO_DOUBT):
-        return []
-    are_ids = any(ref.name is None for ref in predictions.used_classes)
-    of_ids = f"{option('class_offset', 'N')}, {option('pred_classes', 'FILE')} or " * are_ids
-    return [
-        f"No class of {predictions.source} ({examples(strangers)}) is a class of {truth.source} ({examples(defined)}), "
-        f"so nothing could match. Pair them with {of_ids}{option('class_map', 'FILE')}, or give "
-        f"{option('class_agnostic', True)}."
-    ]
 
 
 def _named(table: Table, classes: dict[Ref, Ref], names: Mapping[str, str] | None, keyword: str) -> dict[Ref, Ref]:
@@ -338,61 +312,3 @@ def _respellings(predicted: set[str], defined: set[str]) -> dict[str, str]:
 def _spelling(name: str) -> str:
     """In a number such as -1 or 1.5, punctuation has a meaning."""
     return letters_of(name) if any(map(str.isalpha, name)) else name
-
-
-def _name_warnings(respelled: dict[str, str], strangers: set[str], defined: set[str]) -> list[str]:
-    warnings = []
-    if strangers and defined:
-        are_codes = all(map(symbology_of, strangers | defined))  # whose names have been paired
-        by_map, agnostic = option("class_map", "FILE"), option("class_agnostic", True)
-        cure = f" Pair the names with a class map ({by_map}), or use {agnostic}."
-        warnings.append(
-            f"The truth lacks {counted(len(strangers), 'predicted class', 'predicted classes')}, whose predictions are "
-            f"all false alarms: {examples(strangers, most=5)}. It has {examples(defined, most=8)}."
-            + cure
-            * (not are_codes)
-        )
-    if respelled:
-        pairs = [f"{quote(name)} with {quote(truth_name)}" for name, truth_name in respelled.items()]
-        more = f" and {len(pairs) - 5} more" if len(pairs) > 5 else ""
-        warnings.append(f"Paired class names that differ only in case or punctuation: {', '.join(pairs[:5])}{more}.")
-    return warnings
-
-
-def _doubted_encoding(strangers: set[str], defined: set[str], encoding: str | None) -> list[str]:
-    """One option serves both sides, and the other may be in UTF-8."""
-    if encoding is None:
-        return []
-    garbled = {name: name.encode(errors="replace").decode(encoding, "replace") for name in (*strangers, *defined)}
-    return [
-        f"{option('encoding', encoding)} fits only one side: the class {quote(name)} is {quote(garbled[name])} in the "
-        "other, which is UTF-8. Save both sides as UTF-8, and drop the option."
-        for ours, theirs in ((strangers, defined), (defined, strangers))
-        for name in sorted(ours)
-        if garbled[name] in theirs
-    ]
-
-
-def _doubted_twins(truth: Table, names: set[str]) -> list[str]:
-    """Single letters such as A and a are meant to differ."""
-    uses = Counter(map(folded, names))
-    twins = [name for name in names if len(name) > 1 and uses[folded(name)] > 1]
-    doubt = (
-        f"{truth.source} has classes that differ only in case or spacing, and would count apart: "
-        f"{examples(twins, most=6)}. If they are one, join them with {option('class_map', 'FILE')}."
-    )
-    return [doubt] if twins else []
-
-
-def _unlabelled_warnings(truth: Table, predictions: Table) -> list[str]:
-    sides = (
-        (truth, (truth.label == NO_CLASS) & ~truth.is_region, "object"),
-        (predictions, predictions.label == NO_CLASS, "prediction"),
-    )
-    return [
-        f"{counted(int(bare.sum()), noun)} without a class, where others have one (in "
-        f"{examples(table.image_names(bare))}), counted under {quote(UNLABELLED)}. Add the class, or use "
-        f"{option('class_agnostic', True)}."
-        for table, bare, noun in sides
-        if bare.any()
-    ]
