@@ -116,8 +116,12 @@ def _for_review(run: Evaluation, to: str) -> Table:
 
 def _left_out(run: Evaluation) -> list[str]:
     plan, skipped = run.plan, run.given_truth.skipped
+    wanted = plan.classes.wanted_codes
+    is_short_of_codes = wanted is not None and not wanted.issuperset(
+        plan.classes.names[own] for own in plan.classes.defined
+    )
     lacking = [
-        *["the classes that were left out"] * any(plan.classes.unwanted[0]),
+        *["the classes that were left out"] * (any(plan.classes.unwanted[0]) or is_short_of_codes),
         *["the images that were skipped"] * bool((plan.images.of_truth.places == SKIPPED).any()),
         *[f"{counted(skipped, 'point or line', 'points or lines')}"] * bool(skipped),
     ]

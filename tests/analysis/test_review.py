@@ -173,3 +173,11 @@ def test_coco_labels_get_their_ids_back(to, file, write):
     assert counts(de.evaluate("fixed.json", results)) == (2, 0, 0)
     other = write("other.json", {"images": images[:1], "categories": categories, "annotations": records[:1]})
     assert "has no id for 1 image" in run("convert", file, "lacking.json", "--ids-from", other).stderr
+
+
+@pytest.mark.parametrize("fields", [{}, {"text": "1"}], ids=["a detector", "a reader"])
+def test_tasks_that_lack_a_class_say_so(fields, evaluate, tmp_path):
+    side = {"a.jpg": [box(label="qr", **fields), box(20, 0, 30, 10, label="ean13", **fields)]}
+    for kept, is_said in (("qr", True), (None, False)):
+        losses = evaluate(side, side, only_classes=kept).save_suspects(tmp_path / "tasks.xml", force=True)
+        assert any("The tasks lack the classes" in loss for loss in losses) == is_said
