@@ -11,6 +11,7 @@ from typing import Any
 
 from detect_eval.adapters.values import plain
 from detect_eval.data.symbologies import symbology_of
+from detect_eval.data.values import letters_of
 from detect_eval.errors import InputError, option, quote
 
 Convert = Callable[[Any], Any]  # raises a ValueError that says what the value must be
@@ -69,11 +70,6 @@ def literal(text: str) -> Any:
     return str(text)
 
 
-def folded(name: str) -> str:
-    """So that min_neighbors is minNeighbors, and QR_CODE is QRCode."""
-    return re.sub(r"[\W_]", "", name).lower()
-
-
 def in_a_name(value: Any) -> str:
     value = plain(value)
     if not isinstance(value, list):
@@ -124,13 +120,13 @@ def size(given: Any) -> tuple[int, int]:
 
 def member_of(kind: type[Enum]) -> Convert:
     members: Mapping[str, Enum] = {name: own for name, own in kind.__members__.items() if name != "NONE"}
-    by_name = {folded(name): own for name, own in members.items()}
+    by_name = {letters_of(name): own for name, own in members.items()}
     by_symbology = {symbology_of(name): own for name, own in reversed(by_name.items()) if symbology_of(name)}
 
     def convert(value: Any) -> Enum:
         if isinstance(value, kind):
             return value
-        member = by_name.get(folded(str(value).rpartition(".")[2]), by_symbology.get(symbology_of(str(value))))
+        member = by_name.get(letters_of(str(value).rpartition(".")[2]), by_symbology.get(symbology_of(str(value))))
         if member is None:
             raise ValueError(f"one of {', '.join(members)}")
         return member

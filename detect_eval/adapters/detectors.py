@@ -16,10 +16,11 @@ import numpy as np
 
 from detect_eval.adapters import built_in
 from detect_eval.adapters.built_in import BuiltIn, Call
-from detect_eval.adapters.detector_settings import Convert, converted, folded, in_a_name, like
+from detect_eval.adapters.detector_settings import Convert, converted, in_a_name, like
 from detect_eval.adapters.packed import Packed
 from detect_eval.adapters.values import plain
 from detect_eval.data.settings import BOX_FORMATS, IMAGE_FORMS
+from detect_eval.data.values import letters_of
 from detect_eval.errors import InputError, check_choice, option, quote, suggestion
 from detect_eval.formats.class_files import PathLike
 from detect_eval.formats.file_names import safe_name
@@ -126,7 +127,11 @@ def _choices(settings: Mapping[str, Any], known: Mapping[str, Convert], detector
     """Each way to take one value of every setting."""
     values: dict[str, list[Any]] = {}
     for given, own in settings.items():
-        name = given if given in known else next((name for name in known if folded(name) == folded(str(given))), None)
+        name = (
+            given
+            if given in known
+            else next((name for name in known if letters_of(name) == letters_of(str(given))), None)
+        )
         if name is None:
             listing = f"Its settings are: {', '.join(known)}." if known else "It takes only the image."
             raise InputError(f"{quote(given)} is no setting of {detector}.{suggestion(str(given), known)} {listing}")

@@ -98,9 +98,10 @@ def compare_runs(
     usual = [metric for metric in usable if metric.ranks_by and (metric.by_default or metric in shared)][-1]
     quality = f"{prefix * usual.follows_the_cut}{usual.ranks_by}"
     rank_by = str(rank_by or quality)
-    lacking = [name for name, run in evaluated.items() if figures_of(run).why_left_out(own(rank_by, name))]
+    figures = {name: figures_of(run) for name, run in evaluated.items()}
+    lacking = [name for name, its in figures.items() if its.why_left_out(own(rank_by, name))]
     asked_by += f", for {examples(lacking)}" * (0 < len(lacking) < len(evaluated))
-    values = {name: figures_of(run).value(own(rank_by, name), asked_by) for name, run in evaluated.items()}
+    values = {name: its.value(own(rank_by, name), asked_by) for name, its in figures.items()}
     axes = (quality, rank_by) if rank_by.startswith(f"{SPEED.name}.") else (rank_by, SPEED.headlines[0])
     ranking = _ranking(values, scale_of(rank_by).better)
 

@@ -7,12 +7,9 @@ import numpy as np
 
 from detect_eval.arrays import Bools
 from detect_eval.data import ragged
-from detect_eval.data.ordering import grouped
 from detect_eval.data.symbologies import as_ean13, symbology_of
 from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.data.texts import are_retail, text_key, texts_of
-
-_PAIRS_AT_ONCE = 1_000_000
 
 
 def with_retail_classes(truth: Table, predictions: Table) -> Table:
@@ -58,15 +55,13 @@ def of_classes(names: Collection[str], truth: Table, predictions: Table, *, by_t
 def with_classes_of_objects(truth: Table, predictions: Table, chosen: Bools) -> Table:
     """Each of the chosen predictions gets the class of the object whose box its own fits best, if it meets any."""
     objects, rows, label = np.flatnonzero(truth.label != NO_CLASS), np.flatnonzero(chosen), predictions.label.copy()
-    order, starts = grouped(truth.image[objects], len(truth.images))
-    ours, theirs = truth.shapes.envelopes(), predictions.shapes.envelopes()
-    for batch in np.split(rows, ragged.batches(np.diff(starts)[predictions.image[rows]], _PAIRS_AT_ONCE)[1:-1]):
-        own, items = ragged.take(starts, predictions.image[batch])
-        owner, other = ragged.owners(own), objects[order[items]]
-        a, b = theirs[batch[owner]], ours[other]
+    ours, theirs = truth.shapes.envelopes()[objects], predictions.shapes.envelopes()[rows]
+    for own, other in ragged.pairs_within(predictions.image[rows], truth.image[objects], len(truth.images)):
+        a, b = theirs[own], ours[other]
         shared = (np.minimum(a[:, 2:], b[:, 2:]) - np.maximum(a[:, :2], b[:, :2])).clip(0).prod(axis=1)
         met = np.flatnonzero(shared)
         dice = 2 * shared[met] / sum((box[met, 2:] - box[met, :2]).prod(axis=1) for box in (a, b))
-        best = ragged.best_of_each(owner[met], len(batch), (truth.label[other[met]], dice))
-        label[batch[best >= 0]] = truth.label[other[met[best[best >= 0]]]]
+        classes = truth.label[objects[other[met]]]
+        best = ragged.best_of_each(own[met], len(rows), (classes, dice))
+        label[rows[best >= 0]] = classes[best[best >= 0]]
     return replace(predictions, label=label)

@@ -136,7 +136,8 @@ def _by_name(truth: Table, predictions: Table, settings: Settings, *, are_ignore
 
     in_use = {predicted_names[ref] for ref in predictions.used_classes if ref not in nulled[1]}
     respelled = _respellings(in_use, set(truth_names.values()))
-    symbologies = same_symbologies(in_use - {*truth_names.values()}, {*truth_names.values()})
+    unpaired = in_use - {*truth_names.values()}
+    symbologies = same_symbologies(unpaired, {*truth_names.values()}) if unpaired else {}
     respelled = symbologies | respelled
     defined = {name for ref, name in truth_names.items() if ref not in nulled[0]}
     nulled[1] |= {ref for ref, name in predicted_names.items() if name in respelled and respelled[name] not in defined}

@@ -1,12 +1,14 @@
 """Lists of lists, stored as one flat array and the place where each list starts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.ordering import grouped
+
+_PAIRS_AT_ONCE = 1_000_000
 
 
 def starts_of(lengths: ArrayLike) -> Ints:
@@ -57,6 +59,14 @@ def sums(values: Floats, firsts: Ints, lengths: Ints) -> Floats:
 def batches(sizes: Ints, least: int) -> list[int]:
     """Where to cut the lists into stretches of about so many items, or of one longer list."""
     return [0, *(np.flatnonzero(np.diff(starts_of(sizes)[:-1] // least)) + 1).tolist(), len(sizes)]
+
+
+def pairs_within(ours: Ints, theirs: Ints, count: int) -> Iterator[tuple[Ints, Ints]]:
+    """Each of our items with each of theirs in the same list, from the list of each. Ours come whole, in batches."""
+    order, starts = grouped(theirs, count)
+    for batch in np.split(np.arange(len(ours)), batches(np.diff(starts)[ours], _PAIRS_AT_ONCE)[1:-1]):
+        own, items = take(starts, ours[batch])
+        yield batch[owners(own)], order[items]
 
 
 def groups(owner: Ints, count: int) -> list[Ints]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from detect_eval.data.table import Table
+from detect_eval.data.texts import TEXT
 from detect_eval.disk import holds_data, is_a_stream, writing
 from detect_eval.errors import InputError, OutputError, option
 from detect_eval.formats.class_files import PathLike
@@ -54,8 +55,8 @@ class GrowingFile(ExitStack):
 
     def add(self, image: Table) -> None:
         table = fitted(replace(image, lists_runs=True), "native", native.HOLDS)
-        if "text" in image.attributes:  # an empty one says that a code was found and not read
-            table = replace(table, attributes={"text": image.attributes["text"], **table.attributes})
+        if TEXT in image.attributes:  # an empty one says that a code was found and not read
+            table = replace(table, attributes={TEXT: image.attributes[TEXT], **table.attributes})
         shapes = image.shapes
         self._is_simplified |= shapes.masks is not None or bool((shapes.outlines.ring_counts > 1).any())
         line = "\n" * self._needs_a_newline + str(native.write(table).text)

@@ -7,7 +7,6 @@ import numpy as np
 from detect_eval.arrays import Bools, Bytes, Floats, Ints, Objects
 from detect_eval.data import ragged
 from detect_eval.data.capacity import PAIRS
-from detect_eval.data.ordering import grouped
 from detect_eval.data.texts import coded, comparable, texts_of
 from detect_eval.errors import quote
 from detect_eval.kernels.boxes import Pairs
@@ -23,7 +22,6 @@ from detect_eval.similarity.search import CandidateSearch
 # An object without a text has none of these. One that is read loosely is missed too.
 NO_TEXT, READ, MISREAD, UNREAD, MISSED, LOOSE = range(6)
 
-_PAIRS_AT_ONCE = 1_000_000
 _LONGEST_COMPARED = 200  # as the time grows with the square of the length
 _TOUCHING = 1e-9
 
@@ -104,9 +102,10 @@ def _alike(matcher: Matcher, distinct: list[str], ours: Ints, theirs: Ints, obje
     One with no text may be of any object of its class.
     """
     truth, predictions = matcher.paired.truth, matcher.paired.predictions
-    image, (order, starts) = predictions.image[rows], grouped(truth.image[objects], len(truth.images))
-    counts = np.diff(starts)[image]
-    for crowded in np.flatnonzero(np.bincount(image, counts) > PAIRS.most)[:1]:
+    images, count = (predictions.image[rows], truth.image[objects]), len(truth.images)
+    for crowded in np.flatnonzero(np.prod([np.bincount(own, minlength=count) for own in images], axis=0) > PAIRS.most)[
+        :1
+    ]:
         raise PAIRS.refusal(
             f"{predictions.source}: too many texts of the image {quote(truth.images.refs[crowded].text)} are none of "
             f"those in {truth.source}"
@@ -116,9 +115,7 @@ def _alike(matcher: Matcher, distinct: list[str], ours: Ints, theirs: Ints, obje
     characters = np.frombuffer("".join(distinct).encode("utf-32-le", "surrogatepass"), np.uint32)
     texts, room = Texts(characters, ragged.starts_of(lengths)), np.empty(lengths.max(initial=0) + 1, np.int64)
 
-    def of(batch: Ints) -> tuple[Ints, Ints, Floats]:
-        own, items = ragged.take(starts, image[batch])
-        prediction, other = rows[batch][ragged.owners(own)], objects[order[items]]
+    def of(prediction: Ints, other: Ints) -> tuple[Ints, Ints, Floats]:
         pairs = Pairs(theirs[prediction], ours[other])
         longer = np.maximum(lengths[pairs.a], lengths[pairs.b])
         edits = longer // 2
@@ -127,5 +124,5 @@ def _alike(matcher: Matcher, distinct: list[str], ours: Ints, theirs: Ints, obje
         kept = np.where(lengths[pairs.a], edits <= longer // 2, is_of_its_class)
         return prediction[kept], other[kept], np.where(lengths[pairs.a], 1 - edits / longer, 1)[kept]
 
-    batches = np.split(np.arange(len(rows)), ragged.batches(counts, _PAIRS_AT_ONCE)[1:-1])
-    return Overlaps(*map(np.concatenate, zip(*map(of, batches), strict=True)))
+    batches = (of(rows[own], objects[other]) for own, other in ragged.pairs_within(*images, count))
+    return Overlaps(*map(np.concatenate, zip(*batches, strict=True)))

@@ -401,3 +401,10 @@ def test_a_format_that_trims_texts_makes_no_misread(name, geometry, write, tmp_p
 
 def test_the_findings_start_with_what_f1_does_not_see(evaluate):
     assert evaluate(TRUTH, READ).findings[0].startswith("1 object is read wrongly and 1 object is found and not read")
+
+
+def test_pairs_come_out_the_same_a_few_at_a_time(evaluate, monkeypatch):
+    monkeypatch.setattr("detect_eval.data.ragged._PAIRS_AT_ONCE", 2)
+    assert counted(evaluate(ONLY_TEXTS, READ_TEXTS).reading) == (1, 1, 1, 2, 2)
+    found = {"a.jpg": [at(0, "A1", "QR_CODE"), at(1, ""), at(2, ""), at(7, "")], "b.jpg": [at(0, "")]}
+    assert [evaluate(TRUTH, found).classes[name].tp for name in ("qr", "code128")] == [2, 2]

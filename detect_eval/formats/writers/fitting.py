@@ -49,7 +49,7 @@ class Holds:
 
 def fitted(table: Table, name: str, holds: Holds) -> Table:
     """The table's warnings are then the losses, and no others."""
-    shapeless = ~(table.shapes.has_box | table.shapes.has_outline | table.shapes.has_mask)
+    shapeless = ~table.shapes.has_any
     if shapeless.any() and not holds.no_shape:
         raise InputError(
             f"{table.locate(int(shapeless.argmax()))} has no shape, and {name} needs one. Write native or csv instead."
