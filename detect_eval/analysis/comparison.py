@@ -20,7 +20,6 @@ from detect_eval.data.relative_paths import RelativePaths
 from detect_eval.errors import InputError, Spell, as_flags, examples, option, quote, refuse_doubts, suggestion
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.evaluation.report import report_of, warnings_of
-from detect_eval.metrics.coco import COCO
 from detect_eval.metrics.cut import AT_THE_CUT, CUT, settled
 from detect_eval.metrics.intervals import Interval, few_images, interval_of, resampled
 from detect_eval.metrics.registry import METRICS
@@ -95,7 +94,8 @@ def compare_runs(
 
     usable = [metric for metric in METRICS.values() if not any(map(metric.why_left_out, evaluated.values()))]
     shared = [metric for metric in usable if all(metric in run.metrics for run in evaluated.values())]
-    usual = [metric for metric in usable if metric.ranks_by and (metric.by_default or metric in shared)][-1]
+    expected = [metric for metric in usable if all(map(metric.is_usual_for, evaluated.values())) or metric in shared]
+    usual = [metric for metric in expected if metric.ranks_by][-1]
     quality = f"{prefix * usual.follows_the_cut}{usual.ranks_by}"
     rank_by = str(rank_by or quality)
     figures = {name: figures_of(run) for name, run in evaluated.items()}
@@ -175,8 +175,8 @@ def _ranking(values: Mapping[str, float], better: int) -> tuple[str, ...]:
 def _figure_of_classes(rank_by: str, prefix: str) -> str:
     """The nearest to that which ranks the runs, of those that have intervals."""
     section, _, last = rank_by.rpartition(".")
-    if section == COCO.name:
-        return f"{section}.{EVERY_CLASS}{last if last in COCO.class_columns else COCO.class_columns[0]}"
+    if (metric := METRICS.get(section)) and metric.statistic and (columns := metric.class_columns):
+        return f"{section}.{EVERY_CLASS}{last if last in columns else columns[0]}"
     return f"{prefix}{EVERY_CLASS}{last if last in ('precision', 'recall', 'accuracy') else 'f1'}"
 
 

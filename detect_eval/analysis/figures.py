@@ -193,10 +193,10 @@ def figures_of(run: Evaluation | ClassifierEvaluation, *, in_fixed_order: bool =
     keys = *run.slice_by, *slice_keys(run.paired)
     return Figures(
         report_of,
-        [*names_of([metric for metric in metrics if metric.by_default]), "inputs"],
+        [*names_of([metric for metric in metrics if metric.is_usual_for(run)]), "inputs"],
         left_out,
         names,
         [names[label] for label in labels],
         run.plan.classes.why_ignored,
-        names_of([metric for metric in metrics if not metric.by_default], *(SLICES_BY + key for key in keys)),
+        names_of([metric for metric in metrics if not metric.is_usual_for(run)], *(SLICES_BY + key for key in keys)),
     )

@@ -33,4 +33,4 @@ def earlier_run(run: Evaluation, changes: Changes) -> Evaluation | None:
     columns = {"classes": truth.classes, "label": label, "score": side.score}
     columns["area"] = run.plan.shapes.predicted_areas(before.shapes)
     earlier = Table.of("the baseline", truth.images, image, before.shapes, **columns).where(label != NO_CLASS)
-    return run.on(Paired(truth, earlier, canvases=run.paired.canvases))
+    return run.on(Paired(truth, run.plan.excusing(truth, earlier), canvases=run.paired.canvases))

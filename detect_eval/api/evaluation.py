@@ -26,6 +26,9 @@ def evaluate(
     class_map: ClassMap | None = None,
     only_classes: str | Iterable[str | int] | None = None,
     geometry: str = "auto",
+    sigmas: str | Iterable[float] | None = None,
+    hierarchy: PathLike | Mapping[str, Any] | None = None,
+    image_labels: PathLike | None = None,
     images: PathLike | None = None,
     unknown_images: str | None = None,
     roc_label: str | None = None,
@@ -47,7 +50,7 @@ def evaluate(
     by: str | Sequence[str] = (),
     costs: bool = False,
     intervals: bool = False,
-    max_dets: int = 100,
+    max_dets: int | None = None,
     best: str = "f1",
     limit: str | Sequence[str] = (),
     beta: float = 1.0,
@@ -60,9 +63,9 @@ def evaluate(
 
     Each is a path, what ``load`` returns, a COCO dict, a list of COCO results, or a pandas or Polars frame.
 
-    The options are the flags of ``detect-eval eval``. ``cut``, ``class_map`` and ``image_map`` may also be a dict, and
-    ``gt_classes`` and ``pred_classes`` a list or a dict. Bad or doubtful input raises ``InputError`` here, and so are
-    the warnings raised; figures are computed when first read.
+    The options are the flags of ``detect-eval eval``. ``cut``, ``class_map``, ``image_map`` and ``hierarchy`` may also
+    be a dict, and ``gt_classes`` and ``pred_classes`` a list or a dict. Bad or doubtful input raises ``InputError``
+    here, and so are the warnings raised; figures are computed when first read.
     ``scheduler`` is the address of a Dask cluster, or a client of one; every figure is then computed at once.
 
     >>> import pathlib, tempfile

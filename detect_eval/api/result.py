@@ -21,7 +21,9 @@ from detect_eval.metrics.cut import CUT, check_cut, settled
 from detect_eval.metrics.errors import ERRORS
 from detect_eval.metrics.findings import FINDINGS
 from detect_eval.metrics.intervals import INTERVALS
+from detect_eval.metrics.lvis import LVIS
 from detect_eval.metrics.metric import Metric
+from detect_eval.metrics.open_images import OPEN_IMAGES
 from detect_eval.metrics.presence import PRESENCE
 from detect_eval.metrics.reading import READING
 from detect_eval.metrics.registry import METRICS
@@ -105,6 +107,8 @@ class Result:
     confidence = _section(CONFIDENCE, "Curves over the score, and the best score. Needs scores.")
     coco = _section(COCO, "The twelve figures of the COCO protocol, and AP by class. Needs scores.")
     voc = _section(VOC, "The mean AP of the Pascal VOC protocol at the IoU threshold, and AP by class. Needs scores.")
+    lvis = _section(LVIS, "The figures of the LVIS protocol, with fixed AP. Needs scores, and a truth with its fields.")
+    open_images = _section(OPEN_IMAGES, "The mean AP of the Open Images challenge, and AP by class. Needs scores.")
     cut = _section(CUT, "The figures of the predictions that score at least ``cut.score``. Needs scores.")
     errors = _section(ERRORS, "``fp`` and ``fn`` each map a kind of error to its count.")
     confusion = _section(CONFUSION, "Classes against classes, with the truth in rows and the background last.")

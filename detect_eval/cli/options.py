@@ -18,7 +18,8 @@ from detect_eval.similarity.registry import GEOMETRIES
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 OVERLAYS = 50
-_ON_REQUEST = " and ".join(name for name in CHOICES if not METRICS[name].by_default)
+_USUAL = ", ".join(name for name in CHOICES if METRICS[name].by_default)
+_ON_REQUEST = ", ".join(name for name in CHOICES if not METRICS[name].by_default)
 # It checks nothing, as the library words those errors. It tells a shell to complete the names of files.
 PATH = click.Path(readable=False, allow_dash=True)
 
@@ -100,14 +101,15 @@ def evaluation_options(command: Command) -> Command:
         click.option(
             "--metrics",
             metavar="LIST",
-            help=f"Compute only these, between commas: {', '.join(CHOICES)}.  [default: all but {_ON_REQUEST}]",
+            help=f"Compute only these, between commas. By default: {_USUAL}, and the truth's own protocol. "
+            f"Others: {_ON_REQUEST}.",
         ),
         click.option(
             "--max-dets",
-            default=100,
-            show_default=True,
+            type=int,
             metavar="N",
-            help="For coco.*: the cap on a class in an image.",
+            help="For AP: the cap on a class in an image, or for lvis.* on an image.  "
+            "[default: 100; for poses 20; for lvis.* 300]",
         ),
         goal_options(DETECTOR_FIGURES),
         click.option(
@@ -127,7 +129,21 @@ def evaluation_options(command: Command) -> Command:
             metavar="LIST",
             help="Keep only these classes on both sides, between commas, as they are called after --class-map.",
         ),
-        choice("--geometry", GEOMETRIES, "Score shapes as boxes, by their outlines, or as pixels.", "auto"),
+        choice("--geometry", GEOMETRIES, "Score shapes as boxes, outlines, pixels, boundaries or poses.", "auto"),
+        click.option(
+            "--sigmas",
+            metavar="LIST",
+            help="For poses: each keypoint's sigma, between commas.  [default: COCO's, or those of the files]",
+        ),
+        click.option(
+            "--hierarchy",
+            type=PATH,
+            metavar="FILE",
+            help="Open Images' tree of classes: an object is of its parents too.",
+        ),
+        click.option(
+            "--image-labels", type=PATH, metavar="FILE", help="Open Images' CSV of the classes checked in each image."
+        ),
         click.option(
             "--images", type=PATH, metavar="DIR", help="The images: for overlays, and to scale normalised coordinates."
         ),

@@ -42,6 +42,7 @@ class Capacity:
 EXPANSION = Capacity("DETECT_EVAL_MAX_EXPANSION", 200, "times its packed size", "Unpack it first")
 NESTING = Capacity("DETECT_EVAL_MAX_NESTING", 100, "levels", "Flatten it")
 ATTRIBUTES = Capacity("DETECT_EVAL_MAX_ATTRIBUTES", 1_000, "names", "Remove those that you do not need")
+ANCESTORS = Capacity("DETECT_EVAL_MAX_ANCESTORS", 1_000_000, "ancestors of all classes together", "Flatten it")
 VERTICES = Capacity("DETECT_EVAL_MAX_VERTICES", 1_000_000, "for one shape", "Simplify it")
 CROSSINGS = Capacity(
     "DETECT_EVAL_MAX_CROSSINGS", 2_000, "more crossings than it has vertices", "Put its points in order"

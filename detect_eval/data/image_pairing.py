@@ -60,7 +60,9 @@ def pair_images(truth: Table, predictions: Table, settings: Settings) -> ImagePa
     found, notes, doubts = _as_one_image(truth, predictions) or find_images(truth, predictions, settings)
     _check_found(truth, predictions, found)
 
-    policy = settings.unknown_images or ("error" if truth.lists_images else "background")
+    # Where the truth says what was checked in each image, nothing was in any other.
+    unlisted = "background" if truth.images.checked is None else "skip"
+    policy = settings.unknown_images or ("error" if truth.lists_images else unlisted)
     unknown, is_run = found == UNKNOWN, np.zeros(len(truth.images), bool)
     is_run[found[~unknown]] = True
     warnings = _judge_unknown(truth, predictions, policy, unknown)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval.arrays import Floats, Ints
+from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.kernels.sorting import MOST_DIGIT_BITS, group_rows, sort_by_falling_score
 from detect_eval.kernels.threads import ROWS_FOR_A_THREAD, spread_groups
 
@@ -40,6 +40,18 @@ def ranked(score: Floats, group: Ints, count: int, rows: Ints | None = None, *, 
 
     spread_groups(sort, result.starts, least=ROWS_FOR_A_THREAD)
     return result
+
+
+def best_of_each_group(score: Floats, group: Ints, count: int, cap: int) -> Bools:
+    """Whether each row is among so many of its group."""
+    is_over = np.bincount(group, minlength=count) > cap
+    if not is_over.any():
+        return np.ones(len(group), bool)
+    kept = ~is_over[group]
+    rows = np.flatnonzero(~kept)
+    order, starts = ranked(score[rows], group[rows], count)
+    kept[rows[order[starts[:-1][is_over, None] + np.arange(cap)]]] = True
+    return kept
 
 
 def sorted_by(

@@ -7,6 +7,7 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Ints
 from detect_eval.data.barcode_classes import of_classes, with_classes_of_objects, with_retail_classes
+from detect_eval.data.checked_classes import with_excuses
 from detect_eval.data.class_choice import UNLABELLED, Unwanted, only
 from detect_eval.data.class_pairing import ClassPairing, pair_classes, with_ignored_classes
 from detect_eval.data.image_doubts import doubted_photos
@@ -122,12 +123,17 @@ class Plan:
                 only(theirs, reads, "prediction"),
                 predictions.where(reads),
             )
-        ours, theirs = self._with_texts(ours, theirs)
+        ours, theirs = self._with_texts(ours, self.excusing(ours, theirs))
         dropped = None
         if settings.min_score is not None and not (kept := predictions.score >= settings.min_score).all():
             predictions, theirs, dropped = predictions.where(kept), theirs.where(kept), theirs.where(~kept)
         ranks = None if self.classes.names else (truth.class_id_ranks(), predictions.class_id_ranks())
         return Paired(ours, theirs, self._roc_labels(predictions), canvases, ranks, dropped)
+
+    def excusing(self, truth: Table, predictions: Table) -> Table:
+        """The predictions of paired tables, with a mark on those that the truth cannot call false."""
+        has_own_classes = self.classes.names and self.settings.label_key is None
+        return with_excuses(truth, predictions, self.classes.of_truth) if has_own_classes else predictions
 
     def with_every_class(self) -> "Plan":
         """Only to try other readings, which needs no more than boxes."""

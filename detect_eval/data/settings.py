@@ -17,6 +17,7 @@ UNKNOWN_IMAGES = ("error", "background", "skip")
 MISSING_IMAGES = ("miss", "skip")
 PAIR_BY = ("id", "name")
 CROWDS = ("objects", "regions")
+USUAL_CAP = 100
 
 
 @frozen
@@ -33,6 +34,9 @@ class Settings:
     class_map: Mapping[str, str | None] | None = None  # None leaves a class out
     only_classes: tuple[str, ...] | None = None
     geometry: str = "auto"
+    sigmas: tuple[float, ...] | None = None
+    hierarchy: str | None = None  # a digest of it, as is the next
+    image_labels: str | None = None
     unknown_images: str | None = None
     roc_label: str | None = None
     label_key: str | None = None
@@ -46,7 +50,7 @@ class Settings:
     missing_images: str | None = None
     encoding: str | None = None
     as_written: bool = False
-    max_dets: int = 100
+    max_dets: int | None = None  # None leaves each protocol its own cap
     fppi: float = 1.0
     goal: Goal = field(default_factory=Goal)
 
@@ -68,7 +72,8 @@ class Settings:
     def to_dict(self) -> dict[str, Any]:
         values = dict(vars(self))
         values |= {"cut": self.cut.to_json(), **values.pop("goal").to_dict()}
-        values["only_classes"] = self.only_classes and list(self.only_classes)
+        values |= {name: values[name] and list(values[name]) for name in ("only_classes", "sigmas")}
+        values["max_dets"] = self.max_dets or USUAL_CAP
         if self.image_map:  # settings are shared, and committed in a baseline
             sides = without_roots(list(self.image_map)), without_roots(list(self.image_map.values()))
             values["image_map"] = dict(zip(*sides, strict=True))

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from detect_eval.arrays import Bools, Floats, Ints, Objects, no_numbers
+from detect_eval.arrays import Bools, Bytes, Floats, Ints, Objects, no_numbers
 from detect_eval.data.attributes import changed
 from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.shapes import MOST_NORMALISED, Shapes
@@ -24,8 +24,8 @@ IN_MEMORY = "memory"  # in place of a file's format
 # The columns of a table that are plain arrays, with one row a record.
 RECORD_COLUMNS = ("image", "label", "score", "ignore", "crowd", "area")
 # Those that most tables lack, each with what stands for no value.
-OPTIONAL_COLUMNS = {"track": NO_TRACK, "text": "", "ignored_label": NO_CLASS}
-IMAGE_FACTS = ("splits", "sequences", "frames")
+OPTIONAL_COLUMNS = {"track": NO_TRACK, "text": "", "ignored_label": NO_CLASS, "excuse": 0}
+IMAGE_FACTS = ("splits", "sequences", "frames", "checked", "unfinished")
 
 
 @frozen
@@ -36,6 +36,9 @@ class Images:
     splits: Objects | None = None  # train, val, test or None, where the label files tell and the names do not
     sequences: Objects | None = None  # the name of each one's video, or None
     frames: Objects | None = None  # and its number there
+    # Where not every class was looked for in each: a list of those that were, beside those that it has objects of.
+    checked: Objects | None = None
+    unfinished: Objects | None = None  # and a list of those whose objects are not all labelled
 
     @staticmethod
     def without_sizes(refs: Iterable[Ref], attributes: Mapping[str, Objects] | None = None) -> "Images":
@@ -116,6 +119,8 @@ class Table:
     text: Objects | None = None  # what match_attribute compares, once the table is paired
     ignored_classes: tuple[str, ...] = ()  # its own, where it is paired without regard to them
     ignored_label: Ints | None = None  # into those
+    excuse: Bytes | None = None  # of paired predictions: why each is no false alarm, as in checked_classes.py
+    protocol: str | None = None  # the metric whose own fields the file has
     class_facts: Mapping[Ref, Mapping[str, object]] = field(default_factory=dict)  # such as how frequent each is
     lists_images: bool = True  # whether an image without records would be there too
     holds_whole_images: bool = True  # whether an image's records are all that it has, and not some of a loose list

@@ -110,7 +110,7 @@ class Evaluation:
 
     @property
     def metrics(self) -> list[Metric[Any]]:
-        usual = [name for name, metric in METRICS.items() if metric.by_default and not metric.why_left_out(self)]
+        usual = [name for name, own in METRICS.items() if own.is_usual_for(self) and not own.why_left_out(self)]
         names = dict.fromkeys((*(self.options.metrics or usual), *self.options.extras))
         return [METRICS[name] for name in names if name != CUT.name or self.cut != NO_CUT]
 

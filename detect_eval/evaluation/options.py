@@ -1,5 +1,7 @@
 """The keywords of ``evaluate``, checked."""
 
+import math
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
@@ -10,6 +12,7 @@ import numpy as np
 
 from detect_eval.data.cut import NO_CUT, NONE, Cut
 from detect_eval.data.goals import DETECTOR_FIGURES, Goal
+from detect_eval.data.open_images import SideFiles
 from detect_eval.data.options import (
     as_list,
     checked_count,
@@ -25,6 +28,7 @@ from detect_eval.errors import InputError, check_choice, option, quote
 from detect_eval.formats.class_files import read_class_names, read_renaming, yaml_files
 from detect_eval.formats.image_folder import checked_folder
 from detect_eval.formats.loading import Given, tables_of
+from detect_eval.formats.open_images_files import read_side_files
 from detect_eval.formats.options import Reading
 from detect_eval.frozen import frozen
 from detect_eval.kernels.runtime import Runtime
@@ -35,7 +39,7 @@ from detect_eval.metrics.slices import SLICES
 from detect_eval.similarity.registry import GEOMETRIES
 
 # Those that can name a file to be read.
-FILE_OPTIONS = ("class_map", "image_map", "gt_classes", "pred_classes")
+FILE_OPTIONS = ("class_map", "image_map", "gt_classes", "pred_classes", "hierarchy", "image_labels")
 _FARTHEST_OFFSET = 1_000_000
 
 
@@ -50,6 +54,7 @@ class Options:
     readings: tuple[Reading, Reading]
     files: tuple[str, ...]  # those that the options name
     has_a_baseline: bool  # against which an image with no record is a loss
+    side_files: SideFiles
 
     @staticmethod
     def of(keywords: Mapping[str, Any], *, has_a_baseline: bool = False) -> "Options":
@@ -67,7 +72,10 @@ class Options:
             related=yaml_files(given.gt_classes, given.pred_classes),
             may_lack_images=has_a_baseline or bool(given.missing_images),
         )
-        runtime, settings = checked_runtime(given.jit, given.threads), _settings(given)
+        runtime = checked_runtime(given.jit, given.threads)
+        with runtime.in_use():
+            side_files = read_side_files(given.hierarchy, given.image_labels, given.encoding)
+        settings = _settings(SimpleNamespace(**vars(given) | side_files.digests))
         if settings.cut == NO_CUT and CUT.name in (metrics or ()):
             raise InputError(f"{option('metrics')} has cut, which {option('cut', NONE)} turns off. Drop one of them.")
         asked = {**keywords, SLICES.name: by, CUT.name: metrics and settings.cut not in (Cut(), NO_CUT)}
@@ -82,7 +90,7 @@ class Options:
             both.of_side("pred", given.pred_format, has_names=given.pred_classes is not None),
         )
         files = tuple(str(keywords[key]) for key in FILE_OPTIONS if isinstance(keywords[key], str | Path))
-        return Options(settings, metrics, extras, by, folder, runtime, readings, files, has_a_baseline)
+        return Options(settings, metrics, extras, by, folder, runtime, readings, files, has_a_baseline, side_files)
 
     def read(self, truth: Given, *runs: Given) -> list[Table]:
         """The truth, and the predictions of any number of runs."""
@@ -107,9 +115,24 @@ def _settings(given: SimpleNamespace) -> Settings:
         if values[name] is not None:
             values[name] = read_renaming(values[name], option(name), example, may_drop=name == "class_map")
     values["only_classes"] = None if given.only_classes is None else _class_list(given.only_classes)
+    values["sigmas"] = None if given.sigmas is None else _sigmas(given.sigmas)
     for name in ("gt_classes", "pred_classes"):
         values[name] = None if values[name] is None else read_class_names(values[name], option(name), given.encoding)
     return Settings(**values, goal=Goal.of(given.best, given.limit, given.beta, DETECTOR_FIGURES))
+
+
+def _sigmas(given: Any) -> tuple[float, ...]:
+    """A text may be a list as Python prints it."""
+    try:
+        items = re.split(r"[\s,;]+", given.strip("[]() ,")) if isinstance(given, str) else given
+        sigmas = tuple(map(float, items if isinstance(items, Iterable) else [items]))
+    except (TypeError, ValueError):
+        sigmas = ()
+    if not sigmas or not all(0 < sigma < math.inf for sigma in sigmas):
+        raise InputError(
+            f"{option('sigmas')} is {quote(given)}. Give a number above 0 for each keypoint, such as 0.05."
+        )
+    return sigmas
 
 
 def _class_list(given: object) -> tuple[str, ...]:

@@ -27,6 +27,7 @@ Distribute = Callable[[Evaluation, Sequence[Table]], Evaluation]
 def evaluate_tables(
     options: Options, truth: Table, predictions: Table, distribute: Distribute | None = None
 ) -> Evaluation:
+    truth = truth if distribute else options.side_files.added_to(truth, options.settings)  # a worker has done that
     truth, predictions = _as_meant(options, truth, predictions)
     with options.runtime.in_use():
         run = _paired(options, truth, predictions)

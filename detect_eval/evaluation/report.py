@@ -10,7 +10,7 @@ from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.evaluation.shape_checks import mix_ups, shape_faults, shape_warnings
 from detect_eval.kernels.threads import alongside
 from detect_eval.matching.backend import Rows
-from detect_eval.metrics.metric import once
+from detect_eval.metrics.metric import Metric, once
 from detect_eval.metrics.registry import METRICS
 from detect_eval.metrics.section import FORMAT_VERSION
 
@@ -45,7 +45,12 @@ def figures_in_json(run: Evaluation) -> dict[str, Any]:
 
 
 def left_out(run: Evaluation) -> dict[str, str]:
-    reasons = {name: own.why_left_out(run) for name, own in METRICS.items() if own.by_default and own.is_expected}
+    def reason(metric: Metric[Any]) -> str | None:
+        if metric.is_usual_for(run):
+            return metric.why_left_out(run)
+        return "the truth has only some classes checked in each image" if metric.by_default else None
+
+    reasons = {name: reason(metric) for name, metric in METRICS.items() if metric.is_expected}
     return {name: reason for name, reason in reasons.items() if reason and not run.options.metrics}
 
 
@@ -65,7 +70,7 @@ def inputs_of(run: Evaluation, spell: Spell = as_flags) -> dict[str, Any]:
 
 @once
 def warnings_of(run: Evaluation) -> list[str]:
-    """The same whichever metrics are asked for."""
+    """Those of the usual metrics come whichever are asked for."""
     paired, photos = run.paired, run.photos
     sizes = photos.sizes if photos else paired.truth.images.sizes
     warnings = list(run.plan.warnings)
@@ -74,7 +79,7 @@ def warnings_of(run: Evaluation) -> list[str]:
             "Looking for mix-ups", shape_faults, (Rows.OBJECTS, Rows.PREDICTIONS), (Rows.IMAGES, sizes)
         )
         warnings = [*mix_ups(paired, *faults), *warnings, *shape_warnings(paired, *faults)]
-    for metric in METRICS.values():
+    for metric in (metric for metric in METRICS.values() if metric.is_usual_for(run) or metric in run.metrics):
         warnings += metric.warnings(run) if metric.warnings and not metric.why_left_out(run) else []
     if photos and run.image_folder:
         warnings += photos.warnings()

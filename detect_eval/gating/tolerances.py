@@ -38,7 +38,8 @@ class Tolerance(NamedTuple):
 
 
 def default_tolerances(run: Evaluation, cut: Cut, *, by_scores: bool) -> dict[str, Tolerance]:
-    usable = (own for own in METRICS.values() if (own.by_default or own in run.metrics) and not own.why_left_out(run))
+    wanted = (own for own in METRICS.values() if own.is_usual_for(run) or own in run.metrics)
+    usable = (own for own in wanted if not own.why_left_out(run))
     metrics = (own for own in usable if by_scores or own.needs.get(own.name) is not SCORES)
     amounts = {LOST: 0.0} | {name: amount for metric in metrics for name, amount in metric.tolerances.items()}
     return at_cut({name: Tolerance(amount, knows_noise=True) for name, amount in amounts.items()}, cut)

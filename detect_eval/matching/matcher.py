@@ -7,6 +7,7 @@ import numpy as np
 
 from detect_eval import progress
 from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.data.checked_classes import NO_EXCUSE
 from detect_eval.data.plan import Paired
 from detect_eval.kernels.assign import Edges
 from detect_eval.matching import rules
@@ -59,12 +60,14 @@ class Matcher:
 
     @cached_property
     def cover(self) -> Floats:
-        """Each prediction's greatest overlap with a region."""
+        """Each prediction's greatest overlap with a region. One that the truth cannot call false has 1."""
         found, _ = self.intersections
         on_region = found.where(self.paired.truth.is_region[found.truth])
         cover = greatest(on_region.prediction, on_region.overlap, len(self.paired.predictions))
         # A shape wholly inside a crowd can fall short of 1 by rounding.
         cover[cover > 1 - 1e-9] = 1
+        if (excuse := self.paired.predictions.excuse) is not None:
+            cover[excuse != NO_EXCUSE] = 1
         return cover
 
     def best_dropped(self, least: float) -> Floats:

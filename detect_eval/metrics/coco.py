@@ -3,24 +3,24 @@
 import math
 from collections.abc import Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data.ordering import Grouped
+from detect_eval.data.settings import USUAL_CAP
 from detect_eval.data.table import Table
 from detect_eval.errors import counted, examples, option
 from detect_eval.kernels.threads import ROWS_FOR_A_THREAD, alongside
 from detect_eval.matching.backend import Rows
-from detect_eval.matching.coco import Matches, evaluate, image_ranks, ranking
+from detect_eval.matching.coco import evaluate, image_ranks, ranking
 from detect_eval.matching.coco_params import AREAS, SIZES, CocoParams, twelve_figures
 from detect_eval.metrics.coco_curves import Curves, accumulate
-from detect_eval.metrics.coco_resampling import precisions, ranking_of
-from detect_eval.metrics.metric import SCORES, Draws, Evaluated, Metric, Statistic
-from detect_eval.metrics.section import EVERY_CLASS, PYTHON_ONLY, ByClass, ClassMean, Section, Share
+from detect_eval.metrics.coco_resampling import Ranking, statistic_of
+from detect_eval.metrics.metric import SCORES, Evaluated, Metric, Statistic
+from detect_eval.metrics.section import PYTHON_ONLY, ByClass, ClassMean, Section, Share
 from detect_eval.text import Report, listed, shown
 
 _OF_EACH_CLASS = "ap", "ap50", "ap75"
@@ -69,15 +69,14 @@ class Coco(Section):
 
 
 def _params(run: Evaluated) -> CocoParams:
-    cap = run.plan.settings.max_dets
+    cap = run.plan.settings.max_dets or USUAL_CAP
     caps = 1, min(10, cap), cap
     # Normalised coordinates have no size, so those ranges are empty.
     ranges = AREAS if run.paired.in_pixels else (AREAS[0], *[(math.inf, -math.inf)] * len(SIZES))
     return CocoParams(ranges=ranges, caps=caps, figures=twelve_figures(caps))
 
 
-def _accumulated(run: Evaluated, params: CocoParams) -> tuple[Curves, Matches, Ints]:
-    """With the matches, and the rows of the ranked predictions."""
+def _accumulated(run: Evaluated, params: CocoParams) -> Ranking:
     gives = Rows.OBJECTS, Rows.PREDICTIONS, Rows.PREDICTIONS, Rows.PREDICTIONS, Rows.ANY
     paired, cap, rankings = run.paired, max(params.caps), list[Grouped]()
 
@@ -93,12 +92,13 @@ def _accumulated(run: Evaluated, params: CocoParams) -> tuple[Curves, Matches, I
         rank(slice(None) if matches.rank.max(initial=0) < cap else np.flatnonzero(matches.rank < cap))
     (by_score,) = rankings
     # The truth's classes in the reference's order, which decides the last digit of a mean.
-    return accumulate(paired, matches, by_score, params, list(run.plan.classes.defined)), matches, by_score.order
+    curves = accumulate(paired, matches, by_score, params, list(run.plan.classes.defined))
+    return Ranking(curves, paired, matches, by_score.order)
 
 
 def _coco(run: Evaluated) -> Coco:
     params, names = _params(run), run.plan.classes.names
-    curves = _accumulated(run, params)[0]
+    curves = _accumulated(run, params).curves
     figures, precisions = curves.means()
     means = {name: precisions[name].class_means(params.levels_of(params.figures[name])) for name in _OF_EACH_CLASS}
     classes = ByClass.of(CocoClass, [names[label] for label in curves.classes] if names else [], means)
@@ -107,28 +107,9 @@ def _coco(run: Evaluated) -> Coco:
 
 
 def _statistic(run: Evaluated, of_classes: str) -> Statistic:
-    params, truth = _params(run), run.paired.truth
-    params = replace(params, figures={f"coco.{name}": params.figures[name] for name in _OF_EACH_CLASS})
-    curves, matches, rows = _accumulated(run, params)
-    counts, labels = matches.counts(params, 0), len(curves.objects[0])
-    ranked = ranking_of(curves, run.paired.predictions.image[rows], truth.image[counts], truth.label[counts])
-    by_class_figure = params.figures.get(of_classes.replace(EVERY_CLASS, ""))
-    levels = list(map(params.levels_of, params.figures.values()))
-
-    def statistic(resamples: Draws) -> dict[str, Any]:
-        means = np.full((len(resamples), len(levels)), np.nan)
-        by_class = np.full((len(resamples), labels if by_class_figure else 0), np.nan)
-        for place, precision in enumerate(precisions(curves, ranked, resamples)):
-            has_objects = precision[0, 0] > -1
-            if has_objects.any():
-                defined = precision if has_objects.all() else precision.compress(has_objects, axis=2)
-                means[place] = [defined[own].mean() for own in levels]
-            if by_class_figure:
-                own = precision[params.levels_of(by_class_figure)].mean(axis=(0, 1))
-                by_class[place, curves.classes] = np.where(has_objects, own, np.nan)
-        return dict(zip(params.figures, means.T, strict=True)) | ({of_classes: by_class} if by_class_figure else {})
-
-    return statistic
+    params = _params(run)
+    figures = {f"coco.{name}": params.figures[name] for name in _OF_EACH_CLASS}
+    return statistic_of(_accumulated(run, params).only(figures), of_classes, {})
 
 
 def _area_warnings(truth: Table) -> list[str]:
@@ -161,7 +142,7 @@ def _cap_warnings(predictions: Table, cap: int) -> list[str]:
 
 
 def _warnings(run: Evaluated) -> list[str]:
-    return _area_warnings(run.paired.truth) + _cap_warnings(run.paired.predictions, run.plan.settings.max_dets)
+    return _area_warnings(run.paired.truth) + _cap_warnings(run.paired.predictions, max(_params(run).caps))
 
 
 def _remarks(report: Report) -> dict[str, str]:
@@ -177,6 +158,7 @@ COCO = Metric(
     _coco,
     Coco,
     needs={"coco": SCORES},
+    is_protocol=True,
     headlines=("coco.ap", "coco.ap50"),
     remarks=_remarks,
     meanings={

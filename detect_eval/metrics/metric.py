@@ -17,7 +17,7 @@ from detect_eval.kernels.runtime import Runtime
 from detect_eval.matching.backend import PAIRS, Backend, Rows
 from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.outcomes import Decisions, Outcomes
-from detect_eval.metrics.section import as_json
+from detect_eval.metrics.section import as_json, figure_at
 from detect_eval.text import Report
 
 Value = TypeVar("Value")
@@ -127,8 +127,10 @@ class Metric(Generic[Value]):
     compute: Callable[[Evaluated], Value]
     figures: Any = None  # the section's type, whose fields are its figures and have their scales
     needs: Mapping[str, Need] = field(default_factory=dict)  # by the section's name, or the path of a part of it
+    needs_truth: Need | None = None  # with fields that few have
     needs_shapes: bool = True  # or it also serves where only texts are matched
     by_default: bool = True
+    is_protocol: bool = False  # a benchmark's way of scoring, which is the default for a truth with its fields
     is_expected: bool = True  # of most inputs, so ``left_out`` says why one lacks it
     explains: bool = False  # it says why, not how well, so a baseline holds it only for a tolerance
     headlines: Sequence[str] = ()  # the figures that the summary and the report lead with
@@ -139,7 +141,7 @@ class Metric(Generic[Value]):
     tolerances: Mapping[str, float] = field(default_factory=dict)  # by default, against a baseline
     # For intervals. It also gets the name of one figure under ``classes.*.``, to give if that is its own.
     statistic: Callable[[Evaluated, str], Statistic] | None = None
-    warnings: Callable[[Evaluated], list[str]] | None = None  # given whether or not it is asked for
+    warnings: Callable[[Evaluated], list[str]] | None = None  # where it is usual, also if it is not asked for
     to_json: Callable[[Evaluated, Value], dict[str, Any]] | None = None  # if that is not its value under its name
     depends_on_order: bool = False  # of the records, where scores tie
     follows_the_cut: bool = False  # it counts each prediction alike, so ``cut`` has it too, and people are shown that
@@ -147,11 +149,23 @@ class Metric(Generic[Value]):
     matches_anew: bool = False  # so no other metric waits for it, and it can run beside them
     has_long_curves: bool = False  # so its value takes memory for each record
 
+    def is_usual_for(self, run: Evaluated) -> bool:
+        """Another benchmark's protocol would count as false what such a truth has not checked."""
+        if self.name == run.paired.truth.protocol:
+            return True
+        return self.by_default and not (self.is_protocol and run.paired.predictions.excuse is not None)
+
+    def lead_in(self, report: Report, of_class: str | None = None) -> float | None:
+        """The figure that it ranks by, or a class's first."""
+        own = None if of_class is None else report[self.name]["classes"].get(of_class, {})
+        value: float | None = figure_at(report, str(self.ranks_by)) if own is None else own.get(self.class_columns[0])
+        return value
+
     def why_left_out(self, run: Evaluated) -> str | None:
         return next((reason for _, reason in self._unmet(run)), None)
 
     def _unmet(self, run: Evaluated) -> Iterator[tuple[str, str]]:
-        needs = [_SHAPES if self.needs_shapes else None, self.needs.get(self.name)]
+        needs = [_SHAPES if self.needs_shapes else None, self.needs_truth, self.needs.get(self.name)]
         return ((need.refusal, reason) for need in needs if need and (reason := need.why_unmet(run)))
 
     def check(self, run: Evaluated) -> None:

@@ -120,6 +120,14 @@ def at_every_hit(planes: Planes, objects: Ints) -> tuple[Floats, Ints]:
     return _trace(planes, 0.0, Points(starts, np.arange(1, starts[-1] + 1) - starts[ragged.owners(starts)]))
 
 
+def areas_at_every_hit(planes: Planes, objects: Ints) -> Floats:
+    """Each class's area under its interpolated precision, at a single threshold. NaN without objects."""
+    ((precision,), (found,)), starts = at_every_hit(planes, objects), ragged.starts_of(objects)
+    before, total = np.arange(len(precision)) - starts[:-1].repeat(objects), objects.repeat(objects)
+    areas = ragged.sums(((before + 1) / total - before / total) * precision, starts[:-1], found)
+    return np.where(objects, areas, np.nan)
+
+
 def _trace(planes: Planes, padding: float, points: Points) -> Traced:
     levels, labels = len(planes.hits), np.arange(len(points.starts) - 1)
     traced = Traced(np.zeros((levels, len(points.needed))), np.zeros((levels, len(labels)), np.int64))

@@ -6,6 +6,7 @@ from typing import Any
 
 from detect_eval.errors import InputError, option, quote, suggestion
 from detect_eval.metrics.metric import Metric
+from detect_eval.text import Report
 
 # Each file holds its metric under its own name in capitals.
 _FILES = [
@@ -17,6 +18,8 @@ _FILES = [
     "confidence",
     "coco",
     "voc",
+    "lvis",
+    "open_images",
     "reading",
     "cut",
     "errors",
@@ -45,6 +48,12 @@ def chosen_metrics(names: str | Sequence[str]) -> tuple[str, ...]:
                 f"{option('metrics')} has {quote(name)}. Use any of: {', '.join(CHOICES)}.{suggestion(name, CHOICES)}"
             )
     return tuple(name for name in METRICS if name in given)
+
+
+def leading(report: Report) -> Metric[Any] | None:
+    """The family whose figure a summary gives first, and for each class: an AP, or what stands for one."""
+    ranking = (metric for metric in reversed(METRICS.values()) if metric.ranks_by and metric.class_columns)
+    return next((metric for metric in ranking if metric.name in report), None)
 
 
 def headlines() -> list[str]:

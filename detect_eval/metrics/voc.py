@@ -9,18 +9,17 @@ from functools import partial
 
 import numpy as np
 
-from detect_eval.arrays import Floats, Ints
-from detect_eval.data import ragged
 from detect_eval.data.ordering import ranked
 from detect_eval.data.plan import Paired
 from detect_eval.kernels.boxes import Pairs
 from detect_eval.kernels.precision import Planes
 from detect_eval.matching.backend import PAIRS
+from detect_eval.matching.claims import claims, first_claimants
 from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.outcomes import reaches
 from detect_eval.metrics.curve import mean_of_defined
 from detect_eval.metrics.metric import SCORES, Evaluated, Metric
-from detect_eval.metrics.ranking import at_every_hit, at_recalls, plane_of
+from detect_eval.metrics.ranking import areas_at_every_hit, at_recalls, plane_of
 from detect_eval.metrics.section import ByClass, ClassMean, Section, Share
 from detect_eval.text import Report, listed, threshold
 
@@ -46,12 +45,7 @@ class Voc(Section):
 def _claims(matcher: Matcher, *, tau: float, strict: bool) -> Pairs:
     """The predictions that claim an object, each with that object. Only this step needs shapes."""
     found = matcher.finder.inclusive(least=tau)
-    found = found.where(reaches(found.overlap, tau, strict=strict))
-    # Of equal IoUs the first object wins.
-    firsts = np.flatnonzero(np.diff(found.prediction, prepend=-1))
-    best = np.repeat(np.maximum.reduceat(found.overlap, firsts), np.diff(firsts, append=len(found.truth)))
-    rivals = np.where(found.overlap == best, found.truth, len(matcher.paired.truth))
-    return Pairs(found.prediction[firsts], np.minimum.reduceat(rivals, firsts))
+    return claims(found.where(reaches(found.overlap, tau, strict=strict)))
 
 
 def _ranked(paired: Paired, claimed: Pairs) -> Planes:
@@ -59,35 +53,25 @@ def _ranked(paired: Paired, claimed: Pairs) -> Planes:
     rows, starts = ranked(predictions.score, predictions.label, max(len(predictions.classes), 1))
     target = np.full(len(predictions), -1)
     target[claimed.a] = claimed.b
-    claims = np.flatnonzero((target >= 0)[rows])
-    target = target[rows[claims]]
-    winner = np.full(len(truth), len(rows))
-    np.minimum.at(winner, target, claims)
+    places = np.flatnonzero((target >= 0)[rows])
+    target = target[rows[places]]
     hits, alarms = np.zeros(len(rows), bool), np.ones(len(rows), bool)
-    hits[claims] = (winner[target] == claims) & ~truth.is_region[target]
-    alarms[claims] = (winner[target] != claims) & ~truth.is_region[target]
+    hits[first_claimants(Pairs(places, target), places, len(truth))] = True
+    hits[places] &= ~truth.is_region[target]
+    alarms[places] = ~hits[places] & ~truth.is_region[target]
     return Planes(starts, plane_of(hits), plane_of(alarms))
 
 
 def _voc(run: Evaluated) -> Voc:
     settings, truth = run.plan.settings, run.paired.truth
     class_names, defined = run.plan.classes.names, run.plan.classes.defined
-    claims = partial(_claims, tau=settings.iou, strict=settings.strict)
-    records = _ranked(run.paired, run.backend.map("Matching for VOC", claims, PAIRS[:2]))
+    claim = partial(_claims, tau=settings.iou, strict=settings.strict)
+    records = _ranked(run.paired, run.backend.map("Matching for VOC", claim, PAIRS[:2]))
     objects = np.bincount(truth.label[~truth.is_region], minlength=max(len(class_names), 1))
     eleven = np.cumsum(at_recalls(records, objects, _RECALLS)[0].whole()[0] / 11, axis=0)[-1]
-    (precision,), (found,) = at_every_hit(records, objects)
-    by_class = {"ap": _areas(precision, found, objects)[list(defined)], "ap_11": eleven[list(defined)]}
+    by_class = {"ap": areas_at_every_hit(records, objects)[list(defined)], "ap_11": eleven[list(defined)]}
     classes = ByClass.of(VocClass, [class_names[label] for label in defined] if class_names else [], by_class)
     return Voc(mean_of_defined(by_class["ap"]), mean_of_defined(by_class["ap_11"]), classes)
-
-
-def _areas(precision: Floats, found: Ints, objects: Ints) -> Floats:
-    """``precision`` has an entry for each object, class after class."""
-    starts = ragged.starts_of(objects)
-    before, total = np.arange(len(precision)) - starts[:-1].repeat(objects), objects.repeat(objects)
-    areas = ragged.sums(((before + 1) / total - before / total) * precision, starts[:-1], found)
-    return np.where(objects, areas, np.nan)
 
 
 def _remarks(report: Report) -> dict[str, str]:
@@ -100,6 +84,7 @@ VOC = Metric(
     _voc,
     Voc,
     needs={"voc": SCORES},
+    is_protocol=True,
     headlines=["voc.map"],
     remarks=_remarks,
     meanings={"voc.map": "VOC's AP: the mean over the classes at the run's own IoU, at every recall and with no cap."},

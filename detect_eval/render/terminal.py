@@ -7,12 +7,12 @@ from typing import Any
 from rich.text import Text
 
 from detect_eval.data.paths import without_roots
-from detect_eval.data.settings import Settings
+from detect_eval.data.settings import USUAL_CAP
 from detect_eval.errors import Spell, as_flags, counted, option
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.metrics.counts import worst_images
 from detect_eval.metrics.metric import Metric
-from detect_eval.metrics.registry import METRICS
+from detect_eval.metrics.registry import METRICS, leading
 from detect_eval.metrics.section import figure_at
 from detect_eval.metrics.sweep import counts_for_the_summary
 from detect_eval.render import tables
@@ -33,13 +33,15 @@ def summary_lines(run: Evaluation, report: Report, sources: Sequence[str], spell
     """``report`` is the run's, with its options spelled the same way."""
     kept = run.shown
     report = shown_report(report, kept)
+    first = leading(report)
     if kept is run:
         counts = _counts(report) if "tp" in report else _average_precisions(run, report)
-        figures = [counts, _headlines(run.metrics, report)]
+        own = [metric for metric in run.metrics if metric is first and not metric.by_default]
+        figures = [_headlines(own, report), counts, _headlines([m for m in run.metrics if m not in own], report)]
     else:
         over_all = [metric for metric in run.metrics if not metric.follows_the_cut]
         figures = [
-            _headlines(sorted(over_all, key=lambda metric: not metric.ranks_by), report),
+            _headlines(sorted(over_all, key=lambda metric: (metric is not first, not metric.ranks_by)), report),
             _cut(run, spell),
             _counts_at_the_cut(report),
             _headlines([metric for metric in METRICS.values() if metric.follows_the_cut], report),
@@ -70,7 +72,7 @@ def _inputs(run: Evaluation, report: Report, sources: Sequence[str], spell: Spel
         f"match by {rule}" + (f" and '{shortened(text, 14)}'" if text and text != rule else ""),
         "JIT off (plain Python)" if run.runtime.jit == "off" else "JIT on (compiled)",
     ]
-    if "coco" in report and settings["max_dets"] != Settings.max_dets:
+    if "coco" in report and settings["max_dets"] != USUAL_CAP:
         notes.insert(2, f"COCO's cap {settings['max_dets']:,}")
     lines = [
         *_side("Truth:", truth, gt, sources[0]),
@@ -122,9 +124,8 @@ def _reading(report: Report, spell: Spell) -> list[list[Text]]:
 
 
 def _counts(report: Report) -> list[Text]:
-    classes, coco = report["classes"], report.get("coco")
-    names = ("tp", "fp", "fn", *RATIOS, "accuracy")
-    worst = tables.worst_classes(classes, _MOST_CLASSES if coco is None else _MOST_CLASSES_WITH_AP)
+    classes, names = report["classes"], ("tp", "fp", "fn", *RATIOS, "accuracy")
+    worst = tables.worst_classes(classes, _MOST_CLASSES if leading(report) is None else _MOST_CLASSES_WITH_AP)
     rows = [[f"At {criterion(report)}", *names], ["all", *cells(report, names)]]
     rows += [[f"  {name}", *cells(classes[name], names)] for name in worst]
     if len(classes) > 1:
@@ -144,7 +145,8 @@ def _cut(run: Evaluation, spell: Spell) -> list[Text]:
 
 def _counts_at_the_cut(report: Report) -> list[Text]:
     """Between each class's AP and its own best score, as far as they were computed."""
-    classes, names = report["classes"], ("tp", "fp", "fn", *RATIOS)
+    classes, names, first = report["classes"], ("tp", "fp", "fn", *RATIOS), leading(report)
+    ranks_by = [first.ranks_by] if first and first.ranks_by else []
 
     def row(title: str, counts: Report, name: str | None) -> list[str]:
         def own(section: str) -> list[Report]:
@@ -155,11 +157,11 @@ def _counts_at_the_cut(report: Report) -> list[Text]:
             )
 
         best = (score_text(part["best"]["score"]) for part in own("confidence"))
-        return [title, *(shown(part.get("ap")) for part in own("coco")), *cells(counts, names), *best]
+        return [title, *([shown(first.lead_in(report, name))] if first else []), *cells(counts, names), *best]
 
     header = [
         f"At {criterion(report)}",
-        *["coco.ap"] * ("coco" in report),
+        *ranks_by,
         *names,
         *["best cut"] * ("confidence" in report),
     ]

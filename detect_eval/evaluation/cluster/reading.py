@@ -46,17 +46,23 @@ class Side:
 
 
 def read(
-    cluster: Cluster, paths: Sequence[object], readings: Sequence[Reading], of_images: Collection[str]
+    cluster: Cluster,
+    paths: Sequence[object],
+    readings: Sequence[Reading],
+    of_images: Collection[str],
+    complete: Callable[[Table], Table] | None,
 ) -> list[Side]:
-    """``of_images`` names the attributes of the images that the client needs."""
+    """``of_images`` names the attributes of the images that the client needs. ``complete`` takes the whole truth."""
     see = partial(_seen, of_images)
     given = list(zip(map(_checked, paths), readings, strict=True))
     check_split(paths[0], readings[0].split)
     # A worker has a working folder of its own.
     located = [(Path(path).absolute(), replace(reading, here=Path.cwd())) for path, reading in given]
-    if box_format := readings[0].box_format:  # which side it is meant for depends on both
+    if (box_format := readings[0].box_format) or complete:  # which side a box format is meant for depends on both
         both = cluster.run(partial(read_sides, located, box_format))
-        sides = [_whole(cluster, _seeing(cluster, see, cluster.run(itemgetter(place), both))) for place in (0, 1)]
+        truth, predictions = (cluster.run(itemgetter(place), both) for place in (0, 1))
+        wholes = cluster.run(complete, truth) if complete else truth, predictions
+        sides = [_whole(cluster, _seeing(cluster, see, table)) for table in wholes]
     else:
         # The workers go on with the second side while the client joins the first.
         finishes = [_begun(cluster, see, *side) for side in located]

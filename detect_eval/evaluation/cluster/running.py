@@ -5,6 +5,7 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextvars import copy_context
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 from detect_eval.arrays import Ints, no_numbers
@@ -98,7 +99,8 @@ def _predicted_labels(matcher: Matcher) -> Ints:
 def _started(options: Options, cluster: Cluster, gt: object, pred: object) -> Evaluation:
     """Once this returns, nothing holds the files as they were read, and the workers let them go."""
     sliced = list(filter(None, map(attribute_of, options.by)))
-    sides = read(cluster, (gt, pred), options.readings, sliced)
+    complete = partial(options.side_files.added_to, settings=options.settings) if options.side_files else None
+    sides = read(cluster, (gt, pred), options.readings, sliced, complete)
 
     def distribute(run: Evaluation, tables: Sequence[Table]) -> Evaluation:
         if run.plan.classes.wanted_codes is not None and not run.plan.shapes.by_text:

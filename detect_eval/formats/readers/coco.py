@@ -18,6 +18,7 @@ from detect_eval.formats.parsing.records import Records, keys_of
 from detect_eval.formats.parsing.rotation import turned_as_in_cvat
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.readers.coco_makers import as_roboflow_means, as_ultralytics_means, doubted_crowds
+from detect_eval.formats.readers.lvis import as_lvis_means, with_lvis_fields
 from detect_eval.formats.readers.rle import MASK, masks_of, read_masks
 from detect_eval.formats.scanning.document import listed_records
 from detect_eval.formats.scanning.records import ScannedRecords
@@ -89,7 +90,7 @@ def _table(
     table = replace(table, lists_images=listed is not None, holds_whole_images=listed is not None, layout=layout)
     table = table.noting(*[f"bbox as {box_format}"] * (box_format != "xywh"))
     if categories is not None:
-        table = as_roboflow_means(table, categories)
+        table = as_lvis_means(as_roboflow_means(table, categories), categories, reading.crowd)
     elif listed is None:
         table = as_ultralytics_means(table)
     if listed is None and records.has("image_width") and records.has("image_height"):
@@ -152,7 +153,7 @@ def _look_up(records: Records, field: str, known: Refs, section: str, *, require
 
 def _listed_images(listed: Records, records: Records) -> tuple[Images, Ints]:
     refs, firsts = _defined(listed, "file_name")
-    images = Images(refs, listed.sizes(), listed.attributes())
+    images = with_lvis_fields(refs, listed)
     if len(firsts) < len(images):
         images = images.take(firsts)
     places, used = _look_up(records, "image_id", images.refs, "images", required=True)

@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints, Objects
+from detect_eval.data.checked_classes import OPEN_IMAGES
 from detect_eval.data.paths import is_image_name, is_video_name
 from detect_eval.data.refs import Ref, Refs, objects_of
 from detect_eval.data.seconds import SECONDS
@@ -99,6 +100,7 @@ def table_of(source: Source, whole: Sheet, columns: Columns, reading: Reading) -
         holds_whole_images=False,
         named_after_files="image" not in columns.roles,
         normalised=normalised,
+        protocol=OPEN_IMAGES if columns.has_groups else None,
         layout=layout,
         doubts=() if text is None else tuple(_doubted_texts(source, whole, columns, text, rows)),
     )

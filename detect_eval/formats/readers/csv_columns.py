@@ -105,6 +105,10 @@ class Columns:
     def is_open_images(self) -> bool:
         return {"imageid", "labelname"} <= set(map(letters_of, self.roles.values()))
 
+    @property
+    def has_groups(self) -> bool:
+        return self.is_open_images and letters_of(self.roles.get("crowd", "")) == "isgroupof"
+
 
 def find_columns(file: Delimited, *, is_csv: bool) -> Columns:
     """They have no shape if none can be found. ``is_csv`` is whether the file's suffix says so."""

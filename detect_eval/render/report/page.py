@@ -13,7 +13,7 @@ from detect_eval.errors import counted
 from detect_eval.matching.error_kinds import FALSE_ALARM_KINDS, MISS_KINDS
 from detect_eval.metrics.cut import AT_THE_CUT
 from detect_eval.metrics.intervals import few_images
-from detect_eval.metrics.registry import METRICS, headlines
+from detect_eval.metrics.registry import METRICS, headlines, leading
 from detect_eval.metrics.section import figure_at
 from detect_eval.render.at_the_cut import whole_name
 from detect_eval.render.explanations import SIDES, bias_text, cost_titles
@@ -80,6 +80,7 @@ class Page:
             "links": links,
             "cost_titles": cost_titles(report),
             "figures": _figures(report),
+            "leading": leading(report),
             "unbounded": [name for name in headlines() if scale_of(name).most != 1],
             "meanings": _meanings(report),
             "prefix": whole_name("", report),
@@ -116,7 +117,8 @@ def _figures(report: Report) -> dict[str, float | None]:
     figures = {
         whole_name(name, report): figure_at(report, name) for name in headlines() if name.partition(".")[0] in report
     }
-    return dict(sorted(figures.items(), key=lambda figure: figure[0].startswith(AT_THE_CUT)))
+    own = first.headlines if (first := leading(report)) and not first.by_default else ()
+    return dict(sorted(figures.items(), key=lambda figure: (figure[0] not in own, figure[0].startswith(AT_THE_CUT))))
 
 
 def _meanings(report: Report) -> dict[str, str]:

@@ -1,0 +1,48 @@
+"""LVIS is COCO whose images say which classes were checked, and whose categories say how frequent they are."""
+
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from detect_eval.arrays import Objects
+from detect_eval.data.checked_classes import FREQUENCY, LVIS
+from detect_eval.data.refs import Refs, objects_of
+from detect_eval.data.table import Images, Table
+from detect_eval.formats.parsing.records import Records
+
+ABSENT, UNFINISHED = "neg_category_ids", "not_exhaustive_category_ids"
+
+
+def with_lvis_fields(refs: Refs, listed: Records) -> Images:
+    """The images, which for any other COCO file are as it lists them."""
+    if not listed.has(ABSENT) and not listed.has(UNFINISHED):
+        return Images(refs, listed.sizes(), listed.attributes())
+    if not refs.is_named.any() and listed.has("coco_url"):  # as in version 1
+        urls = listed.column("coco_url")
+        names = [url.rpartition("/")[2] or None if isinstance(url, str) else None for url in urls]
+        refs = Refs(objects_of(names), refs.ids)
+    checked, unfinished = _ids(listed, ABSENT), _ids(listed, UNFINISHED)
+    return Images(refs, listed.sizes(), listed.attributes(), checked=checked, unfinished=unfinished)
+
+
+def as_lvis_means(table: Table, categories: Records, crowd: str | None) -> Table:
+    if table.images.checked is None:
+        return table
+    given = categories.column(FREQUENCY)
+    letters = [word.strip().lower()[:1] if isinstance(word, str) else word for word in given]
+    problem = "the frequency is {}. Give r, c or f, for rare, common or frequent."
+    categories.convert.require(letters, lambda letter: letter in (None, "r", "c", "f"), problem)
+    by_id = dict(zip(map(str, categories.column("id")), letters, strict=True))
+    facts = {ref: {**table.class_facts.get(ref, {}), FREQUENCY: by_id.get(str(ref.id))} for ref in table.classes}
+    table = replace(table, protocol=LVIS, class_facts=facts).noting("LVIS, with the classes checked in each image")
+    return table.with_crowds_as(crowd or "objects")  # LVIS has no crowds
+
+
+def _ids(listed: Records, field: str) -> Objects:
+    lists: list[Any] = [[] if ids is None else ids for ids in listed.column(field)]
+    if not set(map(type, lists)) <= {list} or not set(map(type, chain.from_iterable(lists))) <= {int, str}:
+        is_valid = np.array([type(ids) is list and all(type(id) in (int, str) for id in ids) for ids in lists])
+        listed.convert.fail(int(is_valid.argmin()), f"{field} is no list of category ids. Correct it.")
+    return objects_of(lists)

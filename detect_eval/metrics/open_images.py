@@ -1,0 +1,162 @@
+"""The mean AP of the Open Images challenge: Pascal VOC's, on the classes that were checked, with boxes of groups."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.data import ragged
+from detect_eval.data.checked_classes import NO_EXCUSE, excuses
+from detect_eval.data.checked_classes import OPEN_IMAGES as PROTOCOL
+from detect_eval.data.ordering import ranked
+from detect_eval.data.table import NO_CLASS
+from detect_eval.errors import counted, option
+from detect_eval.kernels.boxes import Pairs
+from detect_eval.kernels.precision import Planes
+from detect_eval.matching.backend import Rows
+from detect_eval.matching.claims import claims, first_claimants
+from detect_eval.matching.coco import within_cap
+from detect_eval.matching.matcher import Matcher
+from detect_eval.matching.outcomes import reaches
+from detect_eval.metrics.curve import mean_of_defined
+from detect_eval.metrics.metric import SCORES, Draws, Evaluated, Metric, Statistic
+from detect_eval.metrics.ranking import areas_at_every_hit, plane_of
+from detect_eval.metrics.section import EVERY_CLASS, ByClass, ClassMean, Section, Share
+from detect_eval.text import Report, threshold
+
+_CAP = 10_000  # on a class in an image
+
+
+@dataclass(frozen=True)
+class OpenImagesClass(Section):
+    ap: Share
+
+
+@dataclass(frozen=True, eq=False)
+class OpenImages(Section):
+    """The mean leaves out the classes that have no object. A group is one object."""
+
+    map: ClassMean
+    classes: Mapping[str, OpenImagesClass] = field(repr=False)
+
+
+class _Ranked(NamedTuple):
+    """The hits and the false alarms, by class and best first."""
+
+    rows: Ints
+    starts: Ints
+    is_hit: Bools
+    objects: Ints  # the rows of those that count
+
+
+def _outcomes(matcher: Matcher, is_judged: Bools, *, tau: float, strict: bool) -> tuple[Bools, Bools]:
+    """Which predictions are hits, and which are false."""
+    truth, predictions, finder = matcher.paired.truth, matcher.paired.predictions, matcher.finder
+    order, rank = within_cap(predictions, _CAP, None)
+    is_open = is_judged & (rank < _CAP) & (finder.predicted_shapes.area > 0)
+    rows, is_hit = order.order[is_open[order.order]], np.zeros(len(predictions), bool)
+    found = matcher.reaching(tau, rows)
+    found = found.where(is_open[found.prediction] & reaches(found.overlap, tau, strict=strict))
+
+    def best_of(claimed: Pairs) -> Ints:
+        return first_claimants(claimed, rank[claimed.a], len(truth))
+
+    single = claims(found.where(~truth.crowd[found.truth]))
+    is_open[single.a[truth.ignore[single.b]]] = False
+    is_hit[best_of(single)] = True
+    is_hit &= is_open
+    is_open &= ~is_hit
+    # Even a duplicate may be one of a group.
+    grouped = claims(found.where(truth.crowd[found.truth] & is_open[found.prediction]))
+    counts = ~truth.ignore[grouped.b] & (truth.label[grouped.b] != NO_CLASS) & (predictions.score[grouped.a] > 0)
+    is_hit[best_of(Pairs(grouped.a[counts], grouped.b[counts]))] = True
+    is_open[grouped.a] = False
+    return is_hit, is_open
+
+
+def _is_judged(run: Evaluated) -> Bools:
+    """Without image labels, the challenge takes only the classes with a box in an image as checked there."""
+    truth, predictions = run.paired.truth, run.paired.predictions
+    excuse = predictions.excuse
+    if excuse is None and truth.protocol == PROTOCOL and run.plan.classes.names:
+        excuse = excuses(truth, predictions, {})
+    return np.ones(len(predictions), bool) if excuse is None else excuse == NO_EXCUSE
+
+
+def _ranked(run: Evaluated) -> _Ranked:
+    settings, truth, side = run.plan.settings, run.paired.truth, run.paired.predictions
+    match = partial(_outcomes, tau=settings.iou, strict=settings.strict)
+    is_hit, is_false = run.backend.map(
+        "Matching for Open Images", match, Rows.PREDICTIONS, (Rows.PREDICTIONS, _is_judged(run))
+    )
+    rows = np.flatnonzero(is_hit | is_false)
+    order, starts = ranked(side.score[rows], side.label[rows], max(len(side.classes), 1))
+    return _Ranked(rows[order], starts, is_hit[rows[order]], np.flatnonzero(~truth.ignore & (truth.label != NO_CLASS)))
+
+
+def _average_precisions(starts: Ints, is_hit: Bools, objects: Ints) -> Floats:
+    return areas_at_every_hit(Planes(starts, plane_of(is_hit), plane_of(~is_hit)), objects)
+
+
+def _open_images(run: Evaluated) -> OpenImages:
+    (_, starts, is_hit, objects), names, defined = _ranked(run), run.plan.classes.names, list(run.plan.classes.defined)
+    counts = np.bincount(run.paired.truth.label[objects], minlength=len(starts) - 1)
+    ap = _average_precisions(starts, is_hit, counts)[defined]
+    classes = ByClass.of(OpenImagesClass, [names[label] for label in defined] if names else [], {"ap": ap})
+    return OpenImages(mean_of_defined(ap), classes)
+
+
+def _statistic(run: Evaluated, of_classes: str) -> Statistic:
+    (rows, starts, is_hit, objects), truth = _ranked(run), run.paired.truth
+    image, object_image, label = run.paired.predictions.image[rows], truth.image[objects], truth.label[objects]
+
+    def in_resample(times: Ints) -> Floats:
+        copies, counts = times[image], np.bincount(label, times[object_image], len(starts) - 1).astype(np.int64)
+        return _average_precisions(ragged.starts_of(copies)[starts], is_hit.repeat(copies), counts)
+
+    def statistic(resamples: Draws) -> dict[str, Any]:
+        by_class = np.array(list(map(in_resample, resamples)))
+        wanted = {of_classes: by_class} if of_classes == f"{PROTOCOL}.{EVERY_CLASS}ap" else {}
+        return {"open_images.map": list(map(mean_of_defined, by_class)), **wanted}
+
+    return statistic
+
+
+def _warnings(run: Evaluated) -> list[str]:
+    lacks_labels = run.paired.predictions.excuse is None
+    dropped = int(np.count_nonzero(~_is_judged(run))) if lacks_labels else 0
+    warning = (
+        f"open_images.* leaves out {counted(dropped, 'prediction')} whose class has no box in that image, and the "
+        f"other figures count them as false. Give {option('image_labels', 'FILE')}, which says what is absent."
+    )
+    return [warning] * bool(dropped)
+
+
+def _remarks(report: Report) -> dict[str, str]:
+    at = threshold(report["settings"]["iou"], strict=report["settings"]["strict"])
+    return {"open_images.map": f"the challenge's mean AP, at {at}"}
+
+
+OPEN_IMAGES = Metric(
+    PROTOCOL,
+    _open_images,
+    OpenImages,
+    needs={PROTOCOL: SCORES},
+    by_default=False,
+    is_protocol=True,
+    headlines=["open_images.map"],
+    remarks=_remarks,
+    meanings={
+        "open_images.map": "The Open Images challenge's AP, as a mean over the classes. A class counts only in the "
+        "images where it was checked, and a group is found once."
+    },
+    class_columns=["ap"],
+    ranks_by="open_images.map",
+    tolerances={"open_images.map": 0.005},
+    statistic=_statistic,
+    warnings=_warnings,
+    depends_on_order=True,
+)
