@@ -31,6 +31,7 @@ class Workload:
     tail: float = 1  # the power by which classes get rarer; at 0 all are as frequent
     is_piled: bool = False  # all the boxes of an image overlap
     is_concave: bool = False  # both sides are outlines with dents, some in two parts
+    is_lvis: bool = False  # each image says which classes were checked
 
 
 _COCO = Workload(5_000, 80, 7.4, 100, is_detailed=True)
@@ -55,6 +56,8 @@ WORKLOADS = {
     "50-piles": _PILES,
     "3-piles": replace(_PILES, images=3),
     "concave": Workload(2_000, 80, 7.4, 20, is_concave=True),
+    "lvis": Workload(20_000, 1_203, 12.3, 100, is_detailed=True, is_lvis=True),
+    "lvis-300": Workload(20_000, 1_203, 12.3, 300, is_detailed=True, is_lvis=True),
 }
 
 
@@ -101,6 +104,8 @@ def objects_of(rng, workload, image, boxes, labels, first_id):
         row = {"segmentation": [ring]} if workload.is_detailed else {}
         row |= {"segmentation": dented(rng, box)} if workload.is_concave else {}
         row |= {"area": box[2] * box[3] * 0.777, "iscrowd": int(rng.random() < 0.01), "image_id": image}
+        if workload.is_lvis:
+            del row["iscrowd"]
         if workload.has_masks and row["iscrowd"]:
             (row["segmentation"],) = masks(np.array([box]), workload)
         rows.append(row | {"bbox": box, "category_id": label, "id": first_id + len(rows)})
@@ -137,6 +142,15 @@ def detections_of(rng, workload, image, boxes, labels, scene, frequency):
     ]
 
 
+def checked_classes(rng, workload, labels, frequency):
+    """About as many as LVIS has: a dozen that are absent, and one in ten of those present without all its labels."""
+    present, drawn = np.unique(labels), rng.choice(workload.classes, 14, p=frequency) + 1
+    return {
+        "neg_category_ids": np.setdiff1d(drawn, present).tolist(),
+        "not_exhaustive_category_ids": present[rng.random(len(present)) < 0.1].tolist(),
+    }
+
+
 def texts(workload, seed, first_id=0):
     """The truth and the predictions."""
     rng = np.random.default_rng(seed)
@@ -150,8 +164,12 @@ def texts(workload, seed, first_id=0):
         scene = rng.choice(workload.classes, workload.scene, p=frequency) + 1
         boxes, labels = random_boxes(rng, count, workload).round(2), rng.choice(scene, count)
         objects += objects_of(rng, workload, image, boxes, labels, len(objects) + 1)
+        if workload.is_lvis:
+            images[-1] |= checked_classes(rng, workload, labels, frequency)
         detections.append(json.dumps(detections_of(rng, workload, image, boxes, labels, scene, frequency))[1:-1])
     categories = [{"id": number, "name": f"class{number}"} for number in range(1, workload.classes + 1)]
+    for place, category in enumerate(categories if workload.is_lvis else []):
+        category["frequency"] = "fcr"[3 * place // workload.classes]
     truth = {"info": {}, "images": images, "annotations": objects, "categories": categories}
     return json.dumps(truth), f"[{', '.join(detections)}]"
 
