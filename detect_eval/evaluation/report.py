@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from detect_eval.data.table import Table
-from detect_eval.errors import Spell, as_flags
+from detect_eval.errors import Spell, as_flags, option
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.evaluation.shape_checks import mix_ups, shape_faults, shape_warnings
 from detect_eval.kernels.threads import alongside
@@ -79,6 +79,11 @@ def warnings_of(run: Evaluation) -> list[str]:
             "Looking for mix-ups", shape_faults, (Rows.OBJECTS, Rows.PREDICTIONS), (Rows.IMAGES, sizes)
         )
         warnings = [*mix_ups(paired, *faults), *warnings, *shape_warnings(paired, *faults)]
+    if paired.truth.images.checked is not None and paired.predictions.excuse is None:
+        warnings.append(
+            f"{paired.truth.source} has only some classes checked in each image, and here its classes are ignored "
+            f"({run.plan.classes.why_ignored or option('label_key')}). So a false alarm may be an object of another."
+        )
     for metric in (metric for metric in METRICS.values() if metric.is_usual_for(run) or metric in run.metrics):
         warnings += metric.warnings(run) if metric.warnings and not metric.why_left_out(run) else []
     if photos and run.image_folder:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.data.checked_classes import NO_EXCUSE, UNCHECKED
 from detect_eval.data.ordering import grouped
 from detect_eval.data.texts import text_key, texts_of
 from detect_eval.kernels.assign import Edges
@@ -44,7 +45,9 @@ def top_scores(matcher: Matcher, score: Floats) -> tuple[Floats, Bools]:
 def disputes(matcher: Matcher, trust: Floats) -> Disputes:
     """A prediction is confident if its ``trust`` is above 0."""
     truth, predictions, finder = matcher.paired.truth, matcher.paired.predictions, matcher.finder
-    found = _of_any_class(matcher, trust > 0, 0.0)
+    # A class that nobody looked for in an image says nothing against its labels.
+    excuse = np.full(len(trust), NO_EXCUSE, np.uint8) if predictions.excuse is None else predictions.excuse
+    found = _of_any_class(matcher, (trust > 0) & (excuse != UNCHECKED), 0.0)
     is_region = truth.is_region[found.truth]
     on_region = greatest(found.prediction[is_region], found.overlap[is_region], len(predictions))
     prediction, label, iou = found = found.where(~is_region)
@@ -62,7 +65,7 @@ def disputes(matcher: Matcher, trust: Floats) -> Disputes:
     is_free = partner[label] < 0
     # A second box on a labelled object, a second guess at its class, or a box on a label that nothing else fits.
     explains = iou >= np.where(is_free, NEAR, np.where(is_alike, FITS, _SAME_SHAPE))
-    is_stray = (trust > 0) & ~is_paired & (on_region < NEAR)
+    is_stray = (trust > 0) & ~is_paired & (on_region < NEAR) & (excuse == NO_EXCUSE)
     is_stray[prediction[explains]] = False
     strays = np.flatnonzero(is_stray)
     ours, theirs = finder.predicted_shapes.area[prediction], finder.truth_shapes.area[label]

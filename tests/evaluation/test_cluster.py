@@ -19,6 +19,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from naive_federated import lvis_files
 
 import detect_eval as de
 from detect_eval import progress
@@ -66,6 +67,21 @@ def assert_as_in_one_process(client, *sides, **options):
     alone = de.evaluate(*sides, **options)
     assert result.to_dict() == alone.to_dict()
     return result, alone
+
+
+@settings(max_examples=5)
+@given(files=lvis_files())
+def test_lvis(files, client, write, in_parts):
+    sides = write("gt.json", files[0]), in_parts(files[1], suffix="json")
+    assert "lvis" in assert_as_in_one_process(client, *sides, max_dets=4, as_written=True)[0].to_dict()
+
+
+@pytest.mark.parametrize("box_format", [None, "xyxy"])
+def test_open_images(box_format, client):
+    folder = FIXTURES / "open_images"
+    files = {"hierarchy": folder / "hierarchy.json", "image_labels": folder / "labels.csv", "box_format": box_format}
+    result, _ = assert_as_in_one_process(client, folder / "boxes.csv", folder / "found.csv", intervals=True, **files)
+    assert "open_images.map" in result.intervals
 
 
 @pytest.mark.parametrize("options", [{}, {"geometry": "text"}, {"class_agnostic": True, "by": "label"}], ids=str)

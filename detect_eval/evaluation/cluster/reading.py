@@ -58,15 +58,17 @@ def read(
     check_split(paths[0], readings[0].split)
     # A worker has a working folder of its own.
     located = [(Path(path).absolute(), replace(reading, here=Path.cwd())) for path, reading in given]
-    if (box_format := readings[0].box_format) or complete:  # which side a box format is meant for depends on both
+    if box_format := readings[0].box_format:  # which side it is meant for depends on both
         both = cluster.run(partial(read_sides, located, box_format))
         truth, predictions = (cluster.run(itemgetter(place), both) for place in (0, 1))
-        wholes = cluster.run(complete, truth) if complete else truth, predictions
-        sides = [_whole(cluster, _seeing(cluster, see, table)) for table in wholes]
+        finishes = [_as_one(cluster, see, truth, complete), _as_one(cluster, see, predictions)]
+    elif complete:
+        truth = cluster.run(partial(_read, *located[0]))
+        finishes = [_as_one(cluster, see, truth, complete), _begun(cluster, see, *located[1])]
     else:
-        # The workers go on with the second side while the client joins the first.
         finishes = [_begun(cluster, see, *side) for side in located]
-        sides = [finish() for finish in finishes]
+    # The workers go on with the second side while the client joins the first.
+    sides = [finish() for finish in finishes]
     return [_called(side, path) for side, (path, _) in zip(sides, given, strict=True)]
 
 
@@ -91,11 +93,17 @@ def _fetched(cluster: Cluster, stage: str, started: Sequence[_Started]) -> list[
     return list(map(pickle.loads, cluster.each(stage, [seen for _, seen in started])))
 
 
+def _as_one(
+    cluster: Cluster, see: _See, table: Remote[Table], complete: Callable[[Table], Table] | None = None
+) -> Callable[[], Side]:
+    return partial(_whole, cluster, _seeing(cluster, see, cluster.run(complete, table) if complete else table))
+
+
 def _begun(cluster: Cluster, see: _See, path: Path, reading: Reading) -> Callable[[], Side]:
     """Starts on a side, and returns what finishes it. Only that raises, so that the truth's faults come first."""
 
-    def whole() -> _Started:
-        return _seeing(cluster, see, cluster.run(partial(_read, path, reading)))
+    def whole() -> Callable[[], Side]:
+        return _as_one(cluster, see, cluster.run(partial(_read, path, reading)))
 
     def start(paths: Sequence[Path]) -> list[_Started]:
         return [_seeing(cluster, see, cluster.run(partial(_read_part, own, path, reading))) for own in paths]
@@ -107,9 +115,9 @@ def _begun(cluster: Cluster, see: _See, path: Path, reading: Reading) -> Callabl
     except (InputError, OSError):
         paths = []  # the worker meets the same fault
     if not paths:
-        return partial(_whole, cluster, whole())
+        return whole()
     batches = chain([start(paths[:few])], map(start, [paths[few:]]))
-    return lambda: _in_parts(cluster, batches, paths, path, reading) or _whole(cluster, whole())
+    return lambda: _in_parts(cluster, batches, paths, path, reading) or whole()()
 
 
 def _whole(cluster: Cluster, started: _Started) -> Side:
