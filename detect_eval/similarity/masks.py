@@ -1,5 +1,6 @@
 """The IoU of run-length masks, in pixels. Boxes and outlines are drawn as masks first."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,12 +35,10 @@ class MaskIou(Iou[Rasters]):
     def intersect(self, a: Rasters, b: Rasters, pairs: Pairs) -> Floats:
         shared = np.empty(len(pairs.a))
 
-        def run(first: int, last: int) -> None:
-            for start in range(first, last, _PAIRS_AT_A_TIME):
-                own = slice(start, min(start + _PAIRS_AT_A_TIME, last))
-                intersect_masks(*_unpacked(a.masks, pairs.a[own]), *_unpacked(b.masks, pairs.b[own]), shared[own])
+        def run(own: slice) -> None:
+            intersect_masks(*_unpacked(a.masks, pairs.a[own]), *_unpacked(b.masks, pairs.b[own]), shared[own])
 
-        spread(run, len(shared), least=PAIRS_FOR_A_THREAD)
+        in_batches(run, len(shared), least=PAIRS_FOR_A_THREAD)
         return shared
 
     def on_other_images(self) -> Similarity[Any]:
@@ -48,6 +47,16 @@ class MaskIou(Iou[Rasters]):
 
 
 MASKS = MaskIou()
+
+
+def in_batches(run: Callable[[slice], None], pairs: int, *, least: int) -> None:
+    """Spread over the threads, and so few at a time that their runs take little memory."""
+
+    def of_piece(first: int, last: int) -> None:
+        for start in range(first, last, _PAIRS_AT_A_TIME):
+            run(slice(start, min(start + _PAIRS_AT_A_TIME, last)))
+
+    spread(of_piece, pairs, least=least)
 
 
 def _unpacked(masks: Masks, rows: Ints) -> tuple[Runs, Ints]:
