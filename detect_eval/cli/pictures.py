@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 
 REPORT = "report.html"
 
-_PLOTS = ("sweep", "roc", "pr", "froc", "afroc", "miss_rate", "presence", "confusion", "compare", "speed")
+_OF_A_DETECTOR = ("sweep", "roc", "pr", "froc", "afroc", "miss_rate", "presence", "reliability")
+_PLOTS = (*_OF_A_DETECTOR, "confusion", "compare", "speed")
 _Overlays = Callable[[Path], "Pictures"]  # draws them into a folder
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from detect_eval.data.settings import Settings
+from detect_eval.metrics.calibration import CALIBRATION, Reliability, reliability
 from detect_eval.metrics.confidence import CONFIDENCE, Confidence
 from detect_eval.metrics.cut import AT_THE_CUT
 from detect_eval.metrics.presence import PRESENCE, ScoredPresence
@@ -33,6 +34,7 @@ class DetectorCurves:
     roc: IouRoc | None
     confidence: Confidence | None  # with only the classes that get a line
     presence: ScoreRoc | None
+    reliability: Reliability | None
 
     @staticmethod
     def of(run: "Evaluation") -> "DetectorCurves":
@@ -48,11 +50,12 @@ class DetectorCurves:
             ROC.of(shown) if has_cut_shapes or ROC in metrics else None,
             confidence,
             presence.roc if isinstance(presence, ScoredPresence) else None,
+            reliability(run) if CALIBRATION in metrics else None,
         )
 
     def pictures(self) -> dict[str, "Image"]:
         from detect_eval.render.axes import as_picture
-        from detect_eval.render.plots import OVER_THE_SCORE, plot_presence, plot_roc, plot_sweep
+        from detect_eval.render.plots import OVER_THE_SCORE, plot_presence, plot_reliability, plot_roc, plot_sweep
 
         plots = {}
         if self.sweep is not None:
@@ -63,4 +66,6 @@ class DetectorCurves:
             plots |= {name: plot(self.confidence, self.settings, None) for name, plot in OVER_THE_SCORE.items()}
         if self.presence is not None:
             plots["presence"] = plot_presence(self.presence)
+        if self.reliability is not None:
+            plots["reliability"] = plot_reliability(self.reliability)
         return {name: as_picture(plot) for name, plot in plots.items()}

@@ -16,6 +16,7 @@ from detect_eval.data.cut import AUTO, Cut
 from detect_eval.data.table import NO_CLASS
 from detect_eval.errors import InputError, examples, option, quote, suggestion
 from detect_eval.evaluation.evaluation import Evaluation
+from detect_eval.metrics.calibration import reliability
 from detect_eval.metrics.confidence import CONFIDENCE
 from detect_eval.metrics.confusion import CONFUSION
 from detect_eval.metrics.cut import AT_THE_CUT, check_cut, settled
@@ -27,10 +28,10 @@ from detect_eval.metrics.sweep import SWEEP
 from detect_eval.render.axes import GREY, SQUARE, WIDE, literal
 from detect_eval.render.classifier_plots import plot_confusion
 from detect_eval.render.detector_curves import with_few_classes
-from detect_eval.render.plots import OVER_THE_SCORE, plot_presence, plot_roc, plot_sweep
+from detect_eval.render.plots import OVER_THE_SCORE, plot_presence, plot_reliability, plot_roc, plot_sweep
 
-_AT_A_CUT, _NEED_SCORES = ("sweep", "roc", "confusion"), (*OVER_THE_SCORE, "presence")
-_SQUARES = ("roc", "afroc", "presence", "confusion")
+_AT_A_CUT, _NEED_SCORES = ("sweep", "roc", "confusion"), (*OVER_THE_SCORE, "presence", "reliability")
+_SQUARES = ("roc", "afroc", "presence", "reliability", "confusion")
 _LETTER = 0.5  # its mean width, as a share of the font's size
 
 
@@ -115,6 +116,8 @@ def _over_the_score(run: Evaluation, kind: str, name: str | None) -> Callable[[A
         confidence = CONFIDENCE.of(run)
         curves = with_few_classes(confidence) if name is None else confidence.classes[name]
         return partial(OVER_THE_SCORE[kind], curves, replace(run.plan.settings, geometry=run.plan.geometry))
+    if kind == "reliability":
+        return partial(plot_reliability, reliability(run, None if name is None else run.plan.classes.names.index(name)))
     presence = PRESENCE.of(_of_class(run, name))
     if not isinstance(presence, ScoredPresence):
         raise InputError(f"The plot {kind} needs predictions, and there are none.")

@@ -9,6 +9,7 @@ from matplotlib.ticker import NullFormatter
 
 from detect_eval.data.settings import Settings
 from detect_eval.data.texts import TEXT
+from detect_eval.metrics.calibration import Reliability
 from detect_eval.metrics.confidence import LAMR_RATES, Confidence, ScoreCurves
 from detect_eval.metrics.roc import IouRoc
 from detect_eval.metrics.roc_curve import ScoreRoc
@@ -16,6 +17,8 @@ from detect_eval.metrics.sweep import Sweep
 from detect_eval.render.axes import (
     BLUE,
     GREY,
+    ORANGE,
+    SQUARE,
     draw_point,
     draw_pr,
     draw_sweep,
@@ -75,6 +78,19 @@ def plot_presence(roc: ScoreRoc, onto: Axes | None = None) -> Figure:
         "TPR: share of the images with an object that pass",
     )
     return roc_plot(texts, roc, "presence.roc.auc", needs="images with and without objects", onto=onto)
+
+
+def plot_reliability(reliability: Reliability, onto: Axes | None = None) -> Figure:
+    title = "Is a prediction right as often as its score says?"
+    plot, axes = new_plot(title, "score: the mean of each bin", "share that is right", SQUARE, onto=onto)
+    bins, label = reliability.bins, f"calibration.ece {figure(reliability.ece)}"
+    used, shares = bins.count > 0, bins.count / max(bins.count.sum(), 1)
+    axes.plot([0, 1], [0, 1], ":", color=GREY, label="calibrated; below it, scores are too high")
+    axes.plot(bins.score[used], bins.precision[used], "o-", color=BLUE, linewidth=2, label=label, zorder=3)
+    steps = np.append(bins.low, 1), np.append(shares, shares[-1])
+    axes.plot(*steps, drawstyle="steps-post", color=ORANGE, linewidth=1, label="share of the predictions in each bin")
+    legend_below(plot, 2, onto)
+    return plot
 
 
 def _at(settings: Settings) -> str:

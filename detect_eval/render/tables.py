@@ -47,7 +47,7 @@ def cells(figures: Mapping[str, Any], names: Iterable[str]) -> list[str]:
 
 def headline(name: str, value: float | None, remark: str) -> Text:
     return Text.assemble(
-        (f"{name:<16}{shown(value):>{5 + 2 * name.startswith(AT_THE_CUT)}}", "bold"), f"  {remark}".rstrip()
+        (f"{name:<15} {shown(value):>{5 + 2 * name.startswith(AT_THE_CUT)}}", "bold"), f"  {remark}".rstrip()
     )
 
 

@@ -11,6 +11,7 @@ from detect_eval.analysis.trade_off import TradeOff, are_far_apart
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
 from detect_eval.data.cut import NONE, Cut
+from detect_eval.metrics.calibration import reliability
 from detect_eval.metrics.confidence import CONFIDENCE, ScoreCurves
 from detect_eval.metrics.curve import ratio
 from detect_eval.metrics.metric import nested
@@ -59,7 +60,7 @@ class Curves:
     def of_all(self) -> list[Chart]:
         found = [self._over_tau(SWEEP.of(self._run.shown), _MOST_POINTS)] if "sweep" in self._run.report else []
         found += self._over_scores(self._confidence, None, _MOST_POINTS) if self._confidence else ()
-        return [*found, *self._roc()]
+        return [*found, *self._roc(), *self._reliability(None)]
 
     def of_classes(self, names: Sequence[str], runs: int) -> Iterator[list[Chart]]:
         """The more classes and runs a page has, the fewer points each curve gets."""
@@ -76,7 +77,7 @@ class Curves:
                 found.append(self._over_tau(sweep, most))
             if self._confidence and name in self._confidence.classes:
                 found += self._over_scores(self._confidence.classes[name], name, most)
-            yield found
+            yield [*found, *self._reliability(labels[name])]
 
     def _over_tau(self, sweep: Sweep, most: int) -> Chart:
         lines = [
@@ -94,6 +95,21 @@ class Curves:
         texts = texts if label is None else (f"Does a tighter fit mean “{label}”?", "FPR", "TPR")
         line = f"{whole_name('roc.auc', report)} {shown(roc['auc'])}", _path(roc["fpr"], roc["tpr"], _MOST_POINTS)
         return [Chart("roc", *texts, [line])]
+
+    def _reliability(self, label: int | None) -> list[Chart]:
+        if "calibration" not in self._run.report:
+            return []
+        own = reliability(self._run.shown.uncut, label)
+        bins, used = own.bins, np.flatnonzero(own.bins.count)
+        if not len(used):
+            return []
+        points = "".join(f"M{place}m0-12l12 12-12 12-12-12z" for place in _places_at(bins.score, bins.precision, used))
+        shares = np.append(bins.count, bins.count[-1]) / bins.count.sum()
+        lines = [
+            (f"calibration.ece {shown(own.ece)}", _path(bins.score[used], bins.precision[used], _MOST_POINTS) + points),
+            ("share of the predictions", _path(np.append(bins.low, 1), shares, _MOST_POINTS, "on")),
+        ]
+        return [Chart("reliability", "Right as often as scored?", "score", "share that is right", lines)]
 
     def _over_scores(self, curves: ScoreCurves, of_class: str | None, most: int) -> list[Chart]:
         pr, froc, best, (low, high) = curves.pr, curves.froc, curves.best, self._range
