@@ -114,8 +114,18 @@ def place_texts(xyxy: ArrayLike) -> list[str]:
     return list(map(", ".join, zip(*texts.T.tolist(), strict=True)))
 
 
-def threshold(tau: float, *, strict: bool) -> str:
-    return f"IoU {'>' if strict or tau == 0 else '>='} {tau:g}"
+def measure_of(report: Report) -> str:
+    """What people call a pair's score in this result."""
+    return "OKS" if report["inputs"]["geometry"] == "keypoints" else "IoU"
+
+
+def in_terms_of(report: Report, sentence: str) -> str:
+    """A sentence of ours on the IoU, for whatever stands in its place."""
+    return sentence.replace("IoU", measure_of(report))
+
+
+def threshold(tau: float, *, strict: bool, measure: str = "IoU") -> str:
+    return f"{measure} {'>' if strict or tau == 0 else '>='} {tau:g}"
 
 
 def criterion(report: Report) -> str:
@@ -124,7 +134,7 @@ def criterion(report: Report) -> str:
     return (
         "equal texts"
         if report["inputs"]["geometry"] == "text"
-        else threshold(settings["iou"], strict=settings["strict"])
+        else threshold(settings["iou"], strict=settings["strict"], measure=measure_of(report))
     )
 
 

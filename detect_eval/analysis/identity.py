@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from detect_eval.arrays import Floats, Ints
+from detect_eval.data.keypoints import pose_areas
 from detect_eval.data.ordering import grouped
 from detect_eval.data.paths import parts, without_roots
 from detect_eval.data.refs import Ref
@@ -33,14 +34,15 @@ def portable_names(images: Sequence[Ref]) -> tuple[str, ...]:
     return tuple(name if uses[name] == 1 else f"{name} (id {ref.id})" for name, ref in zip(names, images, strict=True))
 
 
-def object_ids(truth: Table, key: str | None, *, with_classes: bool) -> Ints:
+def object_ids(truth: Table, key: str | None, *, with_classes: bool, with_keypoints: bool = False) -> Ints:
     """A hash of all that can decide a match in each object of the truth as it was read. Copies share theirs.
 
     ``key`` is the attribute in which a pair must agree.
     """
     shapes = truth.shapes
     flags = truth.ignore, truth.crowd, shapes.has_box
-    numbers = _as_stored(np.column_stack([shapes.envelopes(), _stated_areas(truth), *flags]))
+    columns = _poses(truth) if with_keypoints else [_stated_areas(truth)]
+    numbers = _as_stored(np.column_stack([shapes.envelopes(), *columns, *flags]))
     labels = truth.label_column().tolist() if with_classes else [None] * len(truth)
     if key is not None:
         texts = as_texts(truth.attributes.get(key), len(truth))
@@ -72,6 +74,14 @@ def _stated_areas(truth: Table) -> Floats:
     widths, heights = shapes.box_sides()
     implied = ~shapes.has_outline & ~shapes.has_mask & np.isclose(truth.area, widths * heights, rtol=1e-9, atol=0)
     return np.where(np.isnan(truth.area) | implied, -1, truth.area)
+
+
+def _poses(truth: Table) -> list[Floats]:
+    """What OKS reads. Whether a labelled point is hidden does not count, nor where an unlabelled one lies."""
+    shapes = truth.shapes
+    points = np.empty((len(truth), 0, 3)) if shapes.keypoints is None else shapes.keypoints
+    places = np.where(points[..., 2:] > 0, points[..., :2], -np.inf).reshape(len(truth), 2 * points.shape[1])
+    return [pose_areas(truth), np.sign(shapes.labelled_points), places]
 
 
 def _outlines_and_masks(shapes: Shapes) -> tuple[list[memoryview], list[memoryview]]:

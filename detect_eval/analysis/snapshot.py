@@ -91,7 +91,7 @@ def ids_of(run: Evaluation) -> Ints:
     if run.plan.shapes.by_text:  # so those with one text are copies, wherever they are
         nowhere = Shapes.from_boxes(np.zeros((len(truth), 4)))
         truth, key = replace(truth, shapes=nowhere, area=no_numbers(len(truth))), text_key(truth)
-    return object_ids(truth, key, with_classes=not settings.class_agnostic)
+    return object_ids(truth, key, with_classes=not settings.class_agnostic, with_keypoints=bool(run.paired.pose))
 
 
 @once

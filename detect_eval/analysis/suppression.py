@@ -8,6 +8,7 @@ import numpy as np
 from detect_eval.arrays import Bools, Ints, all_zero
 from detect_eval.data.capacity import locating
 from detect_eval.data.image_pairing import ImagePairing
+from detect_eval.data.keypoints import KEYPOINTS
 from detect_eval.data.plan import Paired
 from detect_eval.data.shape_choice import choose_shapes
 from detect_eval.data.table import Table
@@ -52,12 +53,14 @@ def survivors(table: Table, iou: float, geometry: str, *, class_agnostic: bool) 
 
 def _prepared(table: Table, geometry: str) -> tuple[Similarity[Any], Prepared]:
     """In the form that an evaluation would score."""
-    table = replace(table, normalised=False) if geometry != "mask" else table  # no IoU depends on the units
+    is_of_poses = geometry == KEYPOINTS or (geometry == "auto" and not table.shapes.has_area.all())
+    if not form_for(geometry).endswith("mask") and not is_of_poses:  # no IoU depends on the units
+        table = replace(table, normalised=False)
     choice = choose_shapes(table, table, ImagePairing.of_one_list(table.images), form_for(geometry))
     canvases, chosen = choice.canvases(table, table), replace(table, shapes=choice.chosen(table.shapes))
     similarity = similarity_for(geometry, Paired(chosen, chosen, canvases=canvases))
     with locating(table.locate):
-        return similarity, similarity.prepare(chosen.shapes, None if canvases is None else canvases[table.image])
+        return similarity, similarity.prepare_truth(chosen, None if canvases is None else canvases[table.image])
 
 
 class _Overlaps:

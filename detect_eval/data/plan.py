@@ -12,10 +12,12 @@ from detect_eval.data.class_choice import UNLABELLED, Unwanted, only
 from detect_eval.data.class_pairing import ClassPairing, pair_classes, with_ignored_classes
 from detect_eval.data.image_doubts import doubted_photos
 from detect_eval.data.image_pairing import SKIPPED, ImagePairing, pair_images
+from detect_eval.data.keypoints import KEYPOINTS
 from detect_eval.data.labels import missing_attribute
 from detect_eval.data.refs import Ref
 from detect_eval.data.settings import Settings
 from detect_eval.data.shape_choice import Measure, ShapeChoice, choose_shapes, with_needed_sizes
+from detect_eval.data.shapes import Pose
 from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.data.texts import TEXT, comparable, has_texts, stand_ins, text_key, texts_of
 from detect_eval.data.values import Converter, as_texts, letters_of
@@ -38,8 +40,15 @@ class Paired:
     dropped: Table | None = None  # the predictions below min_score, which explain some misses
 
     @property
+    def pose(self) -> Pose | None:
+        """If keypoints are compared."""
+        return self.truth.shapes.pose
+
+    @property
     def form(self) -> str:
-        """What is compared: masks, boxes alone, or polygons too."""
+        """What is compared: keypoints, masks, boxes alone, or polygons too."""
+        if self.pose is not None:
+            return KEYPOINTS
         if self.canvases is not None:
             return "mask"
         return "box" if self.truth.shapes.has_box.all() and self.predictions.shapes.has_box.all() else "polygon"
@@ -109,7 +118,7 @@ class Plan:
         truth, predictions = truth.noting(*self.shapes.notes), unwanted[1].taken_from(predictions, "prediction")
         predictions = predictions.noting(*self.images.notes, *offset, *self.classes.notes)
         canvases, settings = self.shapes.canvases(truth, predictions), self.settings
-        predictions = replace(predictions, area=self.shapes.predicted_areas(predictions.shapes))
+        truth, predictions = self.shapes.of_truth(truth), self.shapes.of_predictions(predictions)
         ours = self._conformed(truth, self.classes.of_truth, settings.gt_classes, truth.is_region)
         theirs = self._conformed(predictions, self.classes.of_predictions, settings.pred_classes)
         theirs = with_retail_classes(ours, theirs)
@@ -139,7 +148,7 @@ class Plan:
         """Only to try other readings, which needs no more than boxes."""
         settings = replace(self.settings, geometry="box", roc_label=None)
         classes = replace(self.all_classes, unwanted=(Unwanted(), Unwanted()))
-        shapes = self.shapes if self.shapes.by_text else replace(self.shapes, form="box", mask_sizes=None)
+        shapes = self.shapes if self.shapes.by_text else replace(self.shapes, form="box", mask_sizes=None, pose=None)
         return replace(self, settings=settings, classes=classes, shapes=shapes)
 
     def of_images(self, chosen: Ints) -> "Plan":
@@ -202,14 +211,14 @@ class Plan:
 def make_plan(
     truth: Table, predictions: Table, settings: Settings, form: str = "auto", measure: Measure | None = None
 ) -> Plan:
-    images = with_needed_sizes(pair_images(truth, predictions, settings), truth, predictions, measure)
+    images = with_needed_sizes(pair_images(truth, predictions, settings), truth, predictions, measure, form)
     resized = () if measure is None else doubted_photos(truth, predictions, images.images, measure)
     refuse_doubts((*_doubted_order(truth, predictions), *images.doubts, *resized), as_written=settings.as_written)
     classes = pair_classes(truth, predictions, settings)
     truth, predictions = classes.unwanted[0].taken_from(truth), classes.unwanted[1].taken_from(predictions)
     if settings.roc_label is not None and len(predictions) and settings.roc_label not in predictions.attributes:
         raise missing_attribute("roc_label", settings.roc_label, [predictions])
-    shapes = choose_shapes(truth, predictions, images, form)
+    shapes = choose_shapes(truth, predictions, images, form, settings.sigmas)
     why_no_reading = None if shapes.by_text else _why_no_reading(truth, predictions)
     warnings = (
         *classes.warnings,

@@ -1,6 +1,6 @@
 """Decides which of a record's shapes is scored, in which units, and whether as pixels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,13 +8,17 @@ import numpy as np
 from detect_eval.arrays import Bools, Floats, Ints, no_numbers
 from detect_eval.data import ragged
 from detect_eval.data.image_pairing import SKIPPED, ImagePairing
-from detect_eval.data.shapes import Shapes
+from detect_eval.data.keypoints import KEYPOINTS, POSE_CAP, pose_areas
+from detect_eval.data.pose_choice import are_poses, borrowed_sigmas, choose_pose, doubted_names, idle_sigmas, notes_on
+from detect_eval.data.settings import Settings
+from detect_eval.data.shapes import Pose, Shapes
 from detect_eval.data.table import Images, Table
 from detect_eval.data.texts import TEXT
 from detect_eval.errors import InputError, counted, examples, option, quote
 from detect_eval.frozen import frozen
 from detect_eval.kernels.runs import MOST_PIXELS
 
+SIZED_MASK = "sized mask"  # the form of a measure that depends on the size of the image
 # Gives the width and height of each image from its file, or NaN.
 Measure = Callable[[Images], Floats]
 # The truth and the predictions, each with the paired image of every record.
@@ -29,6 +33,8 @@ class ShapeChoice:
     boxes_give_areas: bool  # of the predictions; the COCO API lets the first of them decide
     passes_over_masks: bool  # of the predictions, for their boxes, and not because an option says so
     mask_sizes: Floats | None = None  # each image's width and height or NaN, if shapes become masks
+    pose: Pose | None = None  # if keypoints are compared
+    passes_over_keypoints: bool = False  # of both sides, and not because an option says so
     why_by_text: str | None = None  # if records are matched by their texts, wherever they are
     notes: tuple[str, ...] = ()  # on how the truth was read
     warnings: tuple[str, ...] = ()
@@ -39,13 +45,33 @@ class ShapeChoice:
         return self.why_by_text is not None
 
     def chosen(self, shapes: Shapes) -> Shapes:
+        if self.pose is not None:
+            return shapes.as_poses(self.pose)
+        shapes = shapes.without_keypoints()
         if self.form == "box":
             return shapes.as_boxes()
         return shapes.preferring_outlines() if self.prefers_outlines else shapes.preferring_boxes()
 
+    def settled(self, settings: Settings) -> Settings:
+        """With the defaults that depend on the shapes, so that a result and a baseline record them."""
+        if self.pose is None:
+            return settings
+        return replace(settings, sigmas=self.pose.sigmas, max_dets=settings.max_dets or POSE_CAP)
+
+    def of_truth(self, truth: Table) -> Table:
+        """With the areas that OKS takes. An object without a labelled point can be found, and is never missed."""
+        if self.pose is None:
+            return truth
+        return replace(truth, area=pose_areas(truth), ignore=truth.ignore | (truth.shapes.labelled_points == 0))
+
+    def of_predictions(self, predictions: Table) -> Table:
+        """With their areas. As a box, a bare pose is that around all of its points, as in the COCO API."""
+        shapes = predictions.shapes if self.pose else predictions.shapes.without_keypoints(only_seen=False)
+        return replace(predictions, shapes=shapes, area=self.predicted_areas(shapes))
+
     def predicted_areas(self, shapes: Shapes) -> Floats:
         """The areas that sort predictions by size for COCO, or NaN where that is the area of the chosen shape."""
-        if self.by_text or (shapes.are_boxes and self.mask_sizes is None):
+        if self.by_text or (shapes.are_boxes and self.mask_sizes is None and not (self.pose and self.boxes_give_areas)):
             return no_numbers(len(shapes))
         widths, heights = shapes.box_sides()
         areas = widths * heights if self.boxes_give_areas else np.full(len(shapes), np.nan)
@@ -70,20 +96,31 @@ class ShapeChoice:
         return sizes.astype(np.int64)
 
 
-def with_needed_sizes(pairing: ImagePairing, truth: Table, predictions: Table, measure: Measure | None) -> ImagePairing:
-    """Image files are measured only for normalised coordinates, so that they never change any other figure."""
+def with_needed_sizes(
+    pairing: ImagePairing, truth: Table, predictions: Table, measure: Measure | None, form: str = "auto"
+) -> ImagePairing:
+    """Image files are measured only where sizes are needed, so that they never change any other figure."""
     images = pairing.images
     unknown = np.isnan(images.sizes)
-    if measure is None or not unknown.any() or not any(table.normalised for table in (truth, predictions)):
+    if measure is None or not unknown.any() or not (truth.normalised or predictions.normalised or form == SIZED_MASK):
         return pairing
     return replace(pairing, images=replace(images, sizes=np.where(unknown, measure(images), images.sizes)))
 
 
-def choose_shapes(truth: Table, predictions: Table, pairing: ImagePairing, form: str) -> ShapeChoice:
-    if why := _why_by_text(truth, predictions, form):
+def choose_shapes(
+    truth: Table, predictions: Table, pairing: ImagePairing, form: str, sigmas: Sequence[float] | None = None
+) -> ShapeChoice:
+    needs_sizes, form = form == SIZED_MASK, "mask" if form == SIZED_MASK else form
+    why = _why_by_text(truth, predictions, form)
+    if not why and (form == KEYPOINTS or (form == "auto" and are_poses(truth, predictions, sigmas))):
+        return _poses(truth, predictions, pairing, sigmas)
+    if sigmas is not None:
+        raise idle_sigmas(predictions, form)
+    if why:
         return ShapeChoice(
             TEXT, False, in_pixels=False, boxes_give_areas=True, passes_over_masks=False, why_by_text=why
         )
+    have_keypoints = all(side.shapes.has_keypoints.any() for side in (truth, predictions))
     notes: tuple[str, ...] = ()
     # A model of boxes is trained on the box around each of YOLO's outlines, and validated against it.
     gives_boxes = len(predictions) > 0 and predictions.shapes.are_boxes
@@ -91,12 +128,7 @@ def choose_shapes(truth: Table, predictions: Table, pairing: ImagePairing, form:
         form, notes = "box", ("the box around each outline, as the predictions are boxes",)
     # Only units and masks depend on the images.
     is_plain = form != "mask" and not any(table.normalised or table.shapes.masks for table in (truth, predictions))
-    sides: Sides = []
-    if not is_plain:
-        sides = [
-            (truth, pairing.of_truth.of_records(truth)),
-            (predictions, pairing.of_predictions.of_records(predictions)),
-        ]
+    sides = [] if is_plain else _sides(truth, predictions, pairing)
     has_box = predictions.shapes.has_box
     outlines_only = len(predictions) > 0 and not has_box.any()
     choice = ShapeChoice(
@@ -105,6 +137,7 @@ def choose_shapes(truth: Table, predictions: Table, pairing: ImagePairing, form:
         in_pixels=_can_be_in_pixels(sides, pairing.images, needed=form == "mask"),
         boxes_give_areas=bool(has_box[:1].all()),
         passes_over_masks=form == "auto" and bool((has_box & predictions.shapes.has_mask).any()),
+        passes_over_keypoints=form == "auto" and have_keypoints,
         notes=notes,
     )
     used = [
@@ -114,7 +147,7 @@ def choose_shapes(truth: Table, predictions: Table, pairing: ImagePairing, form:
     sizes = _sizes_of_masks(sides, used, pairing.images)
     if form == "box" or not (form == "mask" or any(masks.any() for masks in used)):
         return choice
-    warnings = _unsized_warnings(sides, sizes, pairing.images)
+    warnings = _unsized_warnings(sides, sizes, pairing.images, needed=needs_sizes)
     shapes = truth.shapes, predictions.shapes
     boxed = sum(int(np.count_nonzero(side.has_box & (side.has_outline | side.has_mask))) for side in shapes)
     doubt = (
@@ -126,6 +159,27 @@ def choose_shapes(truth: Table, predictions: Table, pairing: ImagePairing, form:
     return replace(choice, passes_over_masks=False, mask_sizes=sizes, warnings=tuple(warnings), doubts=doubts)
 
 
+def _poses(truth: Table, predictions: Table, pairing: ImagePairing, sigmas: Sequence[float] | None) -> ShapeChoice:
+    """OKS takes distances in any direction alike, so it needs pixels."""
+    pose = choose_pose(truth, predictions, sigmas)
+    sides = _sides(truth, predictions, pairing) if truth.normalised or predictions.normalised else []
+    return ShapeChoice(
+        KEYPOINTS,
+        prefers_outlines=False,
+        in_pixels=_can_be_in_pixels(sides, pairing.images, needed=True),
+        boxes_give_areas=bool(predictions.shapes.has_box[:1].all()),
+        passes_over_masks=False,
+        pose=pose,
+        notes=notes_on(truth, pose, sigmas),
+        warnings=borrowed_sigmas(truth, pose, sigmas),
+        doubts=doubted_names(truth, predictions, pose),
+    )
+
+
+def _sides(truth: Table, predictions: Table, pairing: ImagePairing) -> Sides:
+    return [(truth, pairing.of_truth.of_records(truth)), (predictions, pairing.of_predictions.of_records(predictions))]
+
+
 def _why_by_text(truth: Table, predictions: Table, form: str) -> str | None:
     if form == TEXT:
         return f"{option('geometry', TEXT)} sets the shapes aside"
@@ -135,8 +189,8 @@ def _why_by_text(truth: Table, predictions: Table, form: str) -> str | None:
         return f"{subject} no shapes"
     for side in lacking.values():
         raise InputError(
-            f"{side.locate(int(side.shapes.has_any.argmin()))}: the object has no shape. Give it xyxy, xywh or points, "
-            f"or match by the texts alone with {option('geometry', TEXT)}."
+            f"{side.locate(int(side.shapes.has_any.argmin()))}: the object has no shape. Give it xyxy, xywh, points "
+            f"or keypoints, or match by the texts alone with {option('geometry', TEXT)}."
         )
     return None
 
@@ -183,9 +237,15 @@ def _sizes_of_masks(sides: Sides, used: list[Bools], images: Images) -> Floats:
     return sizes
 
 
-def _unsized_warnings(sides: Sides, sizes: Floats, images: Images) -> list[str]:
+def _unsized_warnings(sides: Sides, sizes: Floats, images: Images, *, needed: bool) -> list[str]:
     held = [ragged.holding(image[image != SKIPPED], len(sizes)) for _, image in sides]
     names = images.take(np.flatnonzero(np.isnan(sizes[:, 0]) & held[0] & held[1])).names
+    if names and needed:
+        raise InputError(
+            f"This {option('geometry')} depends on the size of each image, and nothing gives that of "
+            f"{counted(len(names), 'image')} ({examples(names)}). Add the width and height to the truth, or give "
+            f"{option('images', 'DIR')}, a folder that holds them."
+        )
     warning = (
         f"Neither side gives the size of {counted(len(names), 'image')} ({examples(names)}), so masks there are not "
         "cut off at the right or the bottom. Add the width and height."

@@ -1,4 +1,4 @@
-"""Boxes, outlines and masks as columns, exactly as they were given."""
+"""Boxes, outlines, masks and keypoints as columns, exactly as they were given."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,13 +11,15 @@ from detect_eval.data import ragged
 from detect_eval.data.masks import Masks
 from detect_eval.frozen import frozen
 from detect_eval.kernels.boxes import Boxes
+from detect_eval.kernels.keypoints import enclose_poses
+from detect_eval.kernels.threads import ROWS_FOR_A_THREAD, spread
 
 # Beyond this the products in an intersection would overflow.
 LARGEST_COORDINATE = 1e50
 # Normalised coordinates may stray a little outside the image.
 MOST_NORMALISED = 1.5
 _CACHED_ROWS = 8192
-_PROBED_NUMBERS, _STRAY_SHARE = 1000, 0.05
+_PROBED_ROWS, _STRAY_SHARE = 250, 0.05
 
 
 def corners_of(boxes: Boxes) -> Floats:
@@ -27,6 +29,21 @@ def corners_of(boxes: Boxes) -> Floats:
         far = corners[:, axis + 2]
         np.add(far, corners[:, axis], out=far, where=boxes.is_xywh)
     return corners
+
+
+def around_points(keypoints: Floats, *, only_seen: bool) -> tuple[Floats, Floats]:
+    """As xyxy or NaN, the box around each pose, and a checksum of its points. A pose with none seen counts them all."""
+    count, points, _ = keypoints.shape
+    corners, checksums, above = np.empty((count, 4)), np.empty(count), 0.0 if only_seen else -np.inf
+
+    def run(start: int, stop: int) -> int:
+        rows = keypoints[start:stop].reshape(stop - start, 3 * points)
+        return enclose_poses(rows, above, corners[start:stop], checksums[start:stop])
+
+    if sum(spread(run, count, least=ROWS_FOR_A_THREAD)):
+        empty = corners[:, 0] > corners[:, 2]
+        corners[empty] = around_points(keypoints[empty], only_seen=False)[0] if only_seen else np.nan
+    return corners, checksums
 
 
 @frozen
@@ -103,8 +120,17 @@ class Outlines:
 
 
 @frozen
+class Pose:
+    """A kind of pose. The names and the skeleton are those of ``Table.class_facts``."""
+
+    names: tuple[str, ...]
+    skeleton: tuple[tuple[int, int], ...] = ()  # the points that a limb joins, from 0
+    sigmas: tuple[float, ...] = ()  # none, where they are unknown
+
+
+@frozen
 class Shapes:
-    """Each record's box, its outline or mask, or both; and beside those its keypoints.
+    """Each record's box, its outline or mask, and its keypoints, or some of those.
 
     Boxes keep their own format: converting them would move the last digit.
     """
@@ -114,6 +140,8 @@ class Shapes:
     outlines: Outlines
     masks: Masks | None = None
     keypoints: Floats | None = None  # by record and point: x, y and visibility, or NaN
+    num_keypoints: Floats | None = None  # COCO's own count of the labelled ones, or NaN
+    pose: Pose | None = None  # if they are compared by their keypoints, which every record then has
 
     @staticmethod
     def from_boxes(boxes: Floats, *, xywh: bool = False) -> "Shapes":
@@ -140,14 +168,21 @@ class Shapes:
         return Shapes(np.full((count, 4), np.nan), np.zeros(count, bool), outlines)
 
     @staticmethod
+    def from_keypoints(keypoints: Floats) -> "Shapes":
+        return replace(Shapes.from_outlines(Outlines.none(len(keypoints))), keypoints=keypoints)
+
+    @staticmethod
     def concatenate(parts: Sequence["Shapes"]) -> "Shapes":
         masked = any(part.masks for part in parts)
+        is_counted = any(part.num_keypoints is not None for part in parts)
         return Shapes(
             np.concatenate([part.boxes for part in parts]),
             np.concatenate([part.is_xywh for part in parts]),
             Outlines.concatenate([part.outlines for part in parts]),
             Masks.concatenate([part.masks or Masks.none(len(part)) for part in parts]) if masked else None,
             _stacked_keypoints(parts),
+            np.concatenate([part.labelled_points for part in parts], dtype=np.float64) if is_counted else None,
+            parts[0].pose,
         )
 
     def __len__(self) -> int:
@@ -171,36 +206,81 @@ class Shapes:
         return np.zeros(len(self), bool) if self.masks is None else self.masks.present
 
     @property
+    def has_keypoints(self) -> Bools:
+        return np.zeros(len(self), bool) if self.keypoints is None else ~np.isnan(self.keypoints[:, 0, 0])
+
+    @property
+    def has_area(self) -> Bools:
+        """A box, an outline or a mask."""
+        return self.has_box if self.are_boxes else self.has_box | self.has_outline | self.has_mask
+
+    @property
     def has_any(self) -> Bools:
         """A record that has a text may go without a shape."""
-        return self.has_box if self.are_boxes else self.has_box | self.has_outline | self.has_mask
+        return self.has_area if self.keypoints is None else self.has_area | self.has_keypoints
+
+    @property
+    def point_counts(self) -> Ints:
+        """How many keypoints each record has."""
+        if self.keypoints is None:
+            return all_zero(len(self))
+        counts, fewer = np.full(len(self), self.keypoints.shape[1]), np.isnan(self.keypoints[:, -1, 0])
+        counts[fewer] = np.count_nonzero(~np.isnan(self.keypoints[fewer, :, 0]), axis=1)
+        return counts
+
+    @property
+    def labelled_points(self) -> Floats:
+        """As each record states it, or else how many have a visibility above 0."""
+        counts = (
+            np.zeros(len(self)) if self.keypoints is None else (self.keypoints[..., 2] > 0).sum(axis=1, dtype=float)
+        )
+        stated = self.num_keypoints
+        return counts if stated is None else np.where(np.isnan(stated), counts, stated)
+
+    @property
+    def extents(self) -> Floats:
+        """As xyxy or NaN, the box around all of each record's keypoints, seen or not."""
+        if self.keypoints is None:
+            return np.full((len(self), 4), np.nan)
+        return around_points(self.keypoints, only_seen=False)[0]
+
+    @property
+    def _written(self) -> list[Floats]:
+        """The coordinates that show the units. Keypoints do only where they stand alone."""
+        written = [self.boxes, self.outlines.vertices]
+        return written if self.keypoints is None or self.has_area.any() else [*written, self.keypoints[..., :2]]
 
     @property
     def reach(self) -> float:
         """The greatest number that was written. A mask is surely in pixels."""
-        greatest = (np.fmax.reduce(np.abs(part), axis=None, initial=0) for part in (self.boxes, self.outlines.vertices))
+        greatest = (np.fmax.reduce(np.abs(part), axis=None, initial=0) for part in self._written)
         return float(max(greatest)) if self.masks is None else np.inf
 
     @cached_property
     def look_normalised(self) -> bool:
-        written = self.boxes.ravel(), self.outlines.vertices.ravel()
+        written = self._written
         # The first few nearly always settle it.
-        if any((np.abs(numbers[:_PROBED_NUMBERS]) > MOST_NORMALISED).any() for numbers in written):
+        if any((np.abs(numbers[:_PROBED_ROWS]) > MOST_NORMALISED).any() for numbers in written):
             return False
         if self.reach > MOST_NORMALISED:
             return False
-        numbers = np.concatenate(written)
+        numbers = np.concatenate(written, axis=None)
         numbers = numbers[~np.isnan(numbers)]
         return bool((numbers % 1).any() and (np.abs(numbers) > 1.05).mean() <= _STRAY_SHARE)
 
     def take(self, rows: Ints) -> "Shapes":
         masks = self.masks and self.masks.take(rows)
-        keypoints = None if self.keypoints is None else self.keypoints[rows]
-        return Shapes(self.boxes.take(rows, axis=0), self.is_xywh[rows], self.outlines.take(rows), masks, keypoints)
+        points, counts = (
+            own if own is None else own.take(rows, axis=0) for own in (self.keypoints, self.num_keypoints)
+        )
+        boxes, outlines = self.boxes.take(rows, axis=0), self.outlines.take(rows)
+        return Shapes(boxes, self.is_xywh[rows], outlines, masks, points, counts, self.pose)
 
     def envelopes(self) -> Floats:
-        """As xyxy, each record's box, or else the box around its outline or mask."""
+        """As xyxy, each record's box, or else the box around its outline, its mask or its seen keypoints."""
         envelopes = corners_of(Boxes(self.boxes, self.is_xywh))
+        if self.keypoints is not None and not self.has_area.all():
+            np.copyto(envelopes, around_points(self.keypoints, only_seen=True)[0], where=~self.has_area[:, None])
         outlined = np.flatnonzero(self.has_outline & ~self.has_box)
         if len(outlined):
             outlines = self.outlines.take(outlined)
@@ -247,10 +327,32 @@ class Shapes:
         return replace(self, boxes=np.where((self.has_outline | self.has_mask)[:, None], np.nan, self.boxes))
 
     def as_boxes(self) -> "Shapes":
-        if self.are_boxes:
+        """The keypoints stay."""
+        if self.are_boxes and (self.keypoints is None or self.has_box.all()):
             return self
         boxes = np.where(self.has_box[:, None], self.boxes, self.envelopes())
-        return Shapes(boxes, self.is_xywh & self.has_box, Outlines.none(len(self)), None, self.keypoints)
+        is_xywh, outlines = self.is_xywh & self.has_box, Outlines.none(len(self))
+        return replace(self, boxes=boxes, is_xywh=is_xywh, outlines=outlines, masks=None)
+
+    def as_poses(self, pose: Pose) -> "Shapes":
+        """Each record with a box and all of these points, which are unlabelled where it has none."""
+        keypoints, size = self.keypoints, (len(self), len(pose.names), 3)
+        if keypoints is None or keypoints.shape != size or not self.has_keypoints.all():
+            keypoints = np.zeros(size)
+            if self.keypoints is not None and self.has_keypoints.any():
+                keypoints[self.has_keypoints] = self.keypoints[self.has_keypoints, : len(pose.names)]
+        return replace(self.as_boxes(), keypoints=keypoints, pose=pose)
+
+    def without_keypoints(self, *, only_seen: bool = True) -> "Shapes":
+        """A record that has nothing else gets the box around them."""
+        if self.keypoints is None:
+            return self
+        boxes, alone = self.boxes, ~self.has_area
+        if alone.any():
+            around = around_points(self.keypoints, only_seen=only_seen)[0]
+            around[:, 2:] -= around[:, :2]
+            boxes = np.where(alone[:, None], around, boxes)
+        return Shapes(boxes, self.is_xywh | alone, self.outlines, self.masks)
 
     def without_masks(self) -> "Shapes":
         """A mask becomes the box around it."""
@@ -278,7 +380,7 @@ class Shapes:
         boxes = self.envelopes()
         for side in range(4):
             boxes[:, side] /= sizes[:, side % 2]
-        if not self.are_boxes:
+        if not self.has_box.all():
             boxes[~self.has_box] = np.nan
         return self._scaled(np.divide, sizes, boxes, np.zeros(len(self), bool))
 
@@ -289,8 +391,8 @@ class Shapes:
                 outlines, vertices=scale(outlines.vertices, sizes[ragged.owners(outlines.vertex_starts)])
             )
         if keypoints is not None:
-            keypoints = np.dstack([scale(keypoints[..., :2], sizes[:, None]), keypoints[..., 2]])
-        return Shapes(boxes, is_xywh, outlines, None, keypoints)
+            keypoints = scale(keypoints, np.column_stack([sizes, np.ones(len(sizes))])[:, None])
+        return Shapes(boxes, is_xywh, outlines, None, keypoints, self.num_keypoints, self.pose)
 
 
 def _stacked_keypoints(parts: Sequence[Shapes]) -> Floats | None:
@@ -299,7 +401,8 @@ def _stacked_keypoints(parts: Sequence[Shapes]) -> Floats | None:
     if not given:
         return None
     starts = ragged.starts_of(list(map(len, parts)))
-    stacked = np.full((starts[-1], max(own.shape[1] for own in given.values()), 3), np.nan)
+    shape = starts[-1], max(own.shape[1] for own in given.values()), 3
+    stacked = np.full(shape, np.nan, np.result_type(*{own.dtype for own in given.values()}))
     for place, own in given.items():
         stacked[starts[place] : starts[place + 1], : own.shape[1]] = own
     return stacked

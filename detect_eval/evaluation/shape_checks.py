@@ -32,15 +32,15 @@ class ShapeFaults(NamedTuple):
 def shape_faults(matcher: Matcher, sizes: Floats) -> tuple[ShapeFaults, ShapeFaults]:
     """Of the truth and of the predictions. ``sizes`` are those of the images, or NaN."""
 
-    def of(table: Table, shapes: Prepared, *, may_repeat: bool) -> ShapeFaults:
+    def of(table: Table, shapes: Prepared, *, may_repeat: bool, needs_area: bool = True) -> ShapeFaults:
         copies = np.zeros(len(table), bool) if may_repeat else _copies(table, shapes)
-        return ShapeFaults(far_outside(table, sizes), copies, shapes.repaired, shapes.area == 0)
+        return ShapeFaults(far_outside(table, sizes), copies, shapes.repaired, (shapes.area == 0) & needs_area)
 
     truth, predictions = matcher.paired.truth, matcher.paired.predictions
     ours, theirs = matcher.finder.truth_shapes, matcher.finder.predicted_shapes
     # A detector's repeats are its own false alarms, unless they come from how its files were written.
-    may_repeat = predictions.format != "yolo"
-    return of(truth, ours, may_repeat=False), of(predictions, theirs, may_repeat=may_repeat)
+    may_repeat, are_poses = predictions.format != "yolo", matcher.paired.pose is not None
+    return of(truth, ours, may_repeat=False), of(predictions, theirs, may_repeat=may_repeat, needs_area=not are_poses)
 
 
 def mix_ups(paired: Paired, ours: ShapeFaults, theirs: ShapeFaults) -> list[str]:

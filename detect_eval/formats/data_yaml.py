@@ -12,7 +12,7 @@ from detect_eval.formats.parsing.folders import absolute
 from detect_eval.formats.parsing.source import Source
 
 _VAL = ("val", "valid", "validation")
-_NO_SPLITS = ("path", "names", "nc", "download", "kpt_shape", "flip_idx", "channels")
+_NO_SPLITS = ("path", "names", "nc", "download", "kpt_shape", "kpt_names", "kpt_oks_sigmas", "flip_idx", "channels")
 _NOTHING: tuple[object, ...] = ("", "~", "null", "Null", "NULL", [])
 _DOWNLOADS = "datasets"  # the folder in which Ultralytics keeps data sets, unless it is set up otherwise
 _MOST_SHOWN = 6

@@ -32,7 +32,7 @@ def portable(paired: Paired, among: Bools, *, sized: bool) -> Paired:
         shapes = table.shapes.without_masks()
         if sized:
             shapes = shapes.divided_by(table.images.sizes.take(table.image, axis=0))
-        return replace(table, shapes=shapes)
+        return replace(table, shapes=shapes, normalised=sized)
 
     return Paired(side(paired.truth.where(~paired.truth.is_region)), side(paired.predictions.where(among)))
 

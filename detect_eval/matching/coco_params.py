@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detect_eval.arrays import Ints
+from detect_eval.data.keypoints import POSE_CAP
 from detect_eval.kernels.coco import RANGE_COUNT, THRESHOLD_COUNT
 
 # As the reference makes them: the ninth threshold is 0.8999999999999999, and k·0.01 differs from k/100 at ten points.
@@ -39,6 +40,19 @@ def twelve_figures(caps: Sequence[int]) -> dict[str, Figure]:
     }
 
 
+def ten_figures(cap: int) -> dict[str, Figure]:
+    """Those of poses."""
+
+    def five(kind: str, array: str) -> dict[str, Figure]:
+        return {
+            "ar20" if kind == "ar" else kind: Figure(array, cap),
+            **{f"{kind}{level}": Figure(array, cap, threshold=level / 100) for level in (50, 75)},
+            **{f"{kind}_{size}": Figure(array, cap, size) for size in SIZES[1:]},
+        }
+
+    return five("ap", "precision") | five("ar", "recall")
+
+
 @dataclass(frozen=True)
 class CocoParams:
     thresholds: Sequence[float] = THRESHOLDS  # of the IoU, in any order
@@ -63,3 +77,8 @@ class CocoParams:
         """Where a range's outcomes are, in the order of the thresholds: the block, its first bit, and how many."""
         first_bit = THRESHOLD_COUNT * (area % RANGE_COUNT)
         return [(block, first_bit, len(levels)) for block, (areas, levels) in enumerate(self.blocks) if area in areas]
+
+
+POSE_PARAMS = CocoParams(
+    ranges=(AREAS[0], *AREAS[2:]), range_labels=("all", *SIZES[1:]), caps=(POSE_CAP,), figures=ten_figures(POSE_CAP)
+)

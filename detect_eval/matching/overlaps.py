@@ -60,7 +60,11 @@ class OverlapFinder:
 
     def __init__(self, paired: Paired, similarity: Similarity[Any], *, limits_pairs: bool = True) -> None:
         self.paired, self.similarity, self._limits_pairs = paired, similarity, limits_pairs
-        self.truth_shapes, self.predicted_shapes = self._prepare(paired.truth), self._prepare(paired.predictions)
+        truth, predictions = paired.truth, paired.predictions
+        with locating(truth.locate):
+            self.truth_shapes: Prepared = similarity.prepare_truth(truth, self._canvases_of(truth))
+        with locating(predictions.locate):
+            self.predicted_shapes: Prepared = similarity.prepare(predictions.shapes, self._canvases_of(predictions))
         self._search, self._heeds_text = self._search_for(paired.truth.label), True
 
     def regardless(self, *, of_class: bool) -> "OverlapFinder":
@@ -88,7 +92,7 @@ class OverlapFinder:
         shapes, crowds = (self.predicted_shapes, self.truth_shapes), self.paired.truth.crowd
 
         def measure(pairs: Pairs) -> _Columns:
-            pairs = self.similarity.may_reach(*shapes, pairs, crowds, least) if least else pairs
+            pairs = self._reaching(pairs, least)
             return *pairs, self.similarity.score(*shapes, pairs, crowds)
 
         margin, inset = np.inf if least < 0 else 0.0, self.similarity.inset(least)
@@ -99,6 +103,7 @@ class OverlapFinder:
         shapes, crowds = (self.predicted_shapes, self.truth_shapes), self.paired.truth.crowd
 
         def measure(pairs: Pairs) -> _Columns:
+            pairs = self._reaching(pairs, 0.0)
             return *pairs, *self.similarity.score_and_intersect(*shapes, pairs, crowds)
 
         *found, shared = self._find(measure, self.paired.predictions.image)
@@ -118,15 +123,16 @@ class OverlapFinder:
         regions = self.paired.truth.is_region
         return Graph(Edges(*(found.where(~regions[found.truth]) if regions.any() else found)), *self._tie_breaks)
 
+    def _reaching(self, pairs: Pairs, least: float) -> Pairs:
+        shapes, least = (self.predicted_shapes, self.truth_shapes), least or self.similarity.floor
+        return self.similarity.may_reach(*shapes, pairs, self.paired.truth.crowd, least) if least else pairs
+
     def _search_for(self, label: Ints) -> CandidateSearch:
         truth = self.paired.truth
         return CandidateSearch(self.similarity.bounds(self.truth_shapes), truth.image, label, len(truth.images))
 
-    def _prepare(self, table: Table) -> Prepared:
-        canvases = None if self.paired.canvases is None else self.paired.canvases.take(table.image, axis=0)
-        with locating(table.locate):
-            prepared: Prepared = self.similarity.prepare(table.shapes, canvases)
-        return prepared
+    def _canvases_of(self, table: Table) -> Ints | None:
+        return None if self.paired.canvases is None else self.paired.canvases.take(table.image, axis=0)
 
     def _find(
         self,
@@ -142,7 +148,7 @@ class OverlapFinder:
         def keep(pairs: Pairs) -> _Columns:
             columns = measure(pairs)
             found = Overlaps(*columns[:3])
-            kept = found.overlap >= (least or _ANY)
+            kept = found.overlap >= (least or self.similarity.floor or _ANY)
             kept = kept & self.read_alike(found) if by_text else kept
             if kept.all():  # only the pairs lie in the search's buffer
                 return found.prediction.copy(), found.truth.copy(), *columns[2:]

@@ -1,14 +1,15 @@
-"""The twelve figures of the COCO protocol, and AP by class."""
+"""The twelve figures of the COCO protocol, or its ten for poses, and AP by class."""
 
 import math
 from collections.abc import Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
 from detect_eval.arrays import Floats, Ints
+from detect_eval.data.keypoints import POSE_CAP
 from detect_eval.data.ordering import Grouped
 from detect_eval.data.settings import USUAL_CAP
 from detect_eval.data.table import Table
@@ -16,11 +17,11 @@ from detect_eval.errors import counted, examples, option
 from detect_eval.kernels.threads import ROWS_FOR_A_THREAD, alongside
 from detect_eval.matching.backend import Rows
 from detect_eval.matching.coco import evaluate, image_ranks, ranking
-from detect_eval.matching.coco_params import AREAS, SIZES, CocoParams, twelve_figures
+from detect_eval.matching.coco_params import AREAS, CAPS, POSE_PARAMS, SIZES, CocoParams, ten_figures, twelve_figures
 from detect_eval.metrics.coco_curves import Curves, accumulate
 from detect_eval.metrics.coco_resampling import Ranking, statistic_of
 from detect_eval.metrics.metric import SCORES, Evaluated, Metric, Statistic
-from detect_eval.metrics.section import PYTHON_ONLY, ByClass, ClassMean, Section, Share
+from detect_eval.metrics.section import PYTHON_ONLY, UNLESS_NONE, ByClass, ClassMean, Section, Share
 from detect_eval.text import Report, listed, shown
 
 _OF_EACH_CLASS = "ap", "ap50", "ap75"
@@ -35,7 +36,7 @@ class CocoClass(Section):
 
 @dataclass(frozen=True, eq=False)
 class Coco(Section):
-    """``stats`` lists the twelve, with -1 for an undefined one.
+    """``stats`` lists the twelve, or the ten of poses, with -1 for an undefined one. Only poses have ``ar20``.
 
     ``precision`` is indexed by threshold, recall, class, size and cap, and ``recall`` likewise without the second.
     Their classes are in the order of ``classes``, and they hold NaN where there is no object.
@@ -49,6 +50,7 @@ class Coco(Section):
     ap_large: ClassMean
     ar1: ClassMean
     ar10: ClassMean
+    ar20: ClassMean | None = field(repr=False, metadata=UNLESS_NONE)
     ar100: ClassMean
     ar_small: ClassMean
     ar_medium: ClassMean
@@ -69,6 +71,9 @@ class Coco(Section):
 
 
 def _params(run: Evaluated) -> CocoParams:
+    if run.plan.shapes.pose is not None:
+        cap = run.plan.settings.max_dets or POSE_CAP
+        return replace(POSE_PARAMS, caps=(cap,), figures=ten_figures(cap))
     cap = run.plan.settings.max_dets or USUAL_CAP
     caps = 1, min(10, cap), cap
     # Normalised coordinates have no size, so those ranges are empty.
@@ -103,7 +108,8 @@ def _coco(run: Evaluated) -> Coco:
     means = {name: precisions[name].class_means(params.levels_of(params.figures[name])) for name in _OF_EACH_CLASS}
     classes = ByClass.of(CocoClass, [names[label] for label in curves.classes] if names else [], means)
     stats = [-1.0 if math.isnan(value) else value for value in figures.values()]
-    return Coco(**figures, stats=stats, classes=classes, _curves=curves)
+    twelve = {name: figures.get(name, math.nan) for name in twelve_figures(CAPS)}
+    return Coco(**twelve, ar20=figures.get("ar20"), stats=stats, classes=classes, _curves=curves)
 
 
 def _statistic(run: Evaluated, of_classes: str) -> Statistic:
@@ -147,9 +153,11 @@ def _warnings(run: Evaluated) -> list[str]:
 
 def _remarks(report: Report) -> dict[str, str]:
     coco, remarks = report["coco"], {}
-    for name, kind, others in (("ap", "ap", ("ap50", "ap75")), ("ar100", "ar", ("ar1", "ar10"))):
-        by_size = "/".join(shown(coco[f"{kind}_{size}"]) for size in SIZES)
-        remarks[f"coco.{name}"] = f"{listed(coco, others)}; by size (S/M/L) {by_size}"
+    recall, lesser, sizes = ("ar20", (), SIZES[1:]) if "ar20" in coco else ("ar100", ("ar1", "ar10"), SIZES)
+    for name, kind, others in (("ap", "ap", ("ap50", "ap75")), (recall, "ar", lesser)):
+        letters = "/".join(size[0].upper() for size in sizes)
+        by_size = f"by size ({letters}) " + "/".join(shown(coco[f"{kind}_{size}"]) for size in sizes)
+        remarks[f"coco.{name}"] = f"{listed(coco, others)}; {by_size}" if others else by_size
     return remarks
 
 

@@ -16,7 +16,7 @@ MOST_JSON_POINTS = 1001
 EVERY_CLASS = "classes.*."
 
 # As the metadata of a field.
-PYTHON_ONLY = {"json": False}
+PYTHON_ONLY, UNLESS_NONE = {"json": False}, {"json": None}
 
 Kind = TypeVar("Kind", bound="Section")
 HIGHER, LOWER, NEITHER = 1, -1, 0
@@ -91,8 +91,9 @@ def undefined(kind: type[Kind]) -> Kind:
 
 
 @cache
-def _json_fields(kind: type) -> list[str]:
-    return [field.name for field in fields(kind) if field.metadata != PYTHON_ONLY]
+def _json_fields(kind: type) -> dict[str, bool]:
+    """Each with whether it is there even if it is None."""
+    return {field.name: field.metadata != UNLESS_NONE for field in fields(kind) if field.metadata != PYTHON_ONLY}
 
 
 def as_json(value: Any, *, curves: bool = True) -> Any:
@@ -102,7 +103,8 @@ def as_json(value: Any, *, curves: bool = True) -> Any:
         return value
     if isinstance(value, Section):
         kind: type = type(value)
-        given = {name: getattr(value, name) for name in _json_fields(kind)}
+        always = _json_fields(kind)
+        given = {name: item for name in always if (item := getattr(value, name)) is not None or always[name]}
         kept = {name: item for name, item in given.items() if curves or not isinstance(item, np.ndarray)}
         converted = {name: as_json(item, curves=curves) for name, item in kept.items()}
         return {name: item for name, item in converted.items() if item != {} or isinstance(kept[name], Mapping)}

@@ -12,7 +12,7 @@ from detect_eval.metrics.counts import Counts, counts_at, ratios
 from detect_eval.metrics.curve import count_reaching, thresholds
 from detect_eval.metrics.metric import Draws, Evaluated, Metric, Statistic, nested
 from detect_eval.metrics.section import Section, Share
-from detect_eval.text import Report
+from detect_eval.text import Report, measure_of
 
 _SHOWN_TAUS = (0.1, 0.25, 0.5, 0.75, 0.9)
 _CURVES = ("precision", "recall", "f1")
@@ -111,7 +111,8 @@ def _steps(side: PredictionOutcomes, sheltered: Bools, images: int) -> Steps:
 
 
 def _remarks(report: Report) -> dict[str, str]:
-    return {"sweep.f1_auc": "how complete and tight? F1 over every IoU" + "; gate on it" * ("score" not in report)}
+    advice = "; gate on it" * ("score" not in report)
+    return {"sweep.f1_auc": f"how complete and tight? F1 over every {measure_of(report)}{advice}"}
 
 
 SWEEP: Metric[Sweep] = Metric(

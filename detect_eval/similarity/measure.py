@@ -7,7 +7,9 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints, all_zero
+from detect_eval.data.plan import Paired
 from detect_eval.data.shapes import Shapes, corners_of
+from detect_eval.data.table import Table
 from detect_eval.kernels.boxes import Boxes, Measured, Pairs, divide_by_unions, intersect_boxes, measure_boxes
 from detect_eval.kernels.search import Queries
 from detect_eval.similarity.search import CandidateSearch
@@ -44,17 +46,27 @@ Own = TypeVar("Own", bound=Prepared)
 
 
 class Similarity(ABC, Generic[Own]):
-    """Holds no state. In a pair, ``a`` is the prediction and ``b`` the object."""
+    """Holds nothing of the shapes. In a pair, ``a`` is the prediction and ``b`` the object."""
 
     name: str  # the value of ``geometry`` that asks for it
     plural: str  # for the summary
-    form = "box"  # in which it takes a record's shape: as a "box", a "polygon" or a "mask"
+    short = "IoU"  # what people call a pair's score
+    form = "box"  # in which it takes a record's shape: "box", "polygon", "mask", "sized mask" or "keypoints"
+    floor = 0.0  # a pair that scores less is none, where the score fades with distance and never ends
     is_thread_safe = False  # whether two threads may share what it has prepared
     has_slow_pairs = False
 
     @abstractmethod
     def prepare(self, shapes: Shapes, canvases: Ints | None = None) -> Own:
         """Masks come with the width and height of each record's image."""
+
+    def prepare_truth(self, truth: Table, canvases: Ints | None = None) -> Own:
+        """For a measure that needs more of the objects than their shapes."""
+        return self.prepare(truth.shapes, canvases)
+
+    def under(self, paired: Paired) -> "Similarity[Any]":
+        """With any parameters that the plan has settled. It must pickle."""
+        return self
 
     def bounds(self, shapes: Own) -> Boxes:
         """Only the pairs whose bounds overlap are scored."""
@@ -65,7 +77,7 @@ class Similarity(ABC, Generic[Own]):
         """From 0, which is no pair, to 1. ``crowds`` marks those among b."""
 
     def score_and_intersect(self, a: Own, b: Own, pairs: Pairs, crowds: Bools) -> tuple[Floats, Floats]:
-        """With the area that each pair shares, which tells the kinds of error apart."""
+        """With the area that each pair shares, which tells the kinds of error apart. NaN if shapes have none."""
         return self.score(a, b, pairs, crowds), between_envelopes(a, b, pairs)
 
     def score_inclusively(self, a: Own, b: Own, pairs: Pairs) -> Floats:
@@ -93,7 +105,8 @@ class Similarity(ABC, Generic[Own]):
             matrix[pairs] = self.score(a, b, pairs)
 
         rows, columns = np.zeros(len(a.area), np.int64), np.zeros(len(b.area), np.int64)
-        matrix, queries = np.zeros((len(rows), len(columns))), Queries(self.bounds(a), rows, rows, 0.0)
+        matrix = np.zeros((len(rows), len(columns)))
+        queries = Queries(self.bounds(a), rows, rows, np.inf if self.floor else 0.0)
         CandidateSearch(self.bounds(b), columns, columns, 1).find(queries, np.arange(len(rows)), fill)
         return matrix
 

@@ -13,6 +13,7 @@ _FILES = [
     "polygons",
     "masks",
     "texts",
+    "keypoints",
 ]
 
 _MEASURES: list[Similarity[Any]] = [getattr(import_module(f"{__package__}.{file}"), file.upper()) for file in _FILES]
@@ -27,4 +28,4 @@ def form_for(geometry: str) -> str:
 
 def similarity_for(geometry: str, paired: Paired) -> Similarity[Any]:
     """A plain IoU goes by what the tables turn out to hold: polygons may all be boxes, or have masks among them."""
-    return SIMILARITIES[paired.form if geometry == form_for(geometry) != TEXT else geometry]
+    return SIMILARITIES[paired.form if geometry == form_for(geometry) != TEXT else geometry].under(paired)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from detect_eval.arrays import Ints
+from detect_eval.data.keypoints import KEYPOINTS
 from detect_eval.data.masks import Masks
 from detect_eval.data.path_pairing import is_an_upload
 from detect_eval.data.refs import UNKNOWN, Ref, Refs, objects_of
@@ -18,13 +19,14 @@ from detect_eval.formats.parsing.records import Records, keys_of
 from detect_eval.formats.parsing.rotation import turned_as_in_cvat
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.readers.coco_makers import as_roboflow_means, as_ultralytics_means, doubted_crowds
+from detect_eval.formats.readers.keypoints import POSE_FIELDS, pose_facts, with_keypoints
 from detect_eval.formats.readers.lvis import as_lvis_means, with_lvis_fields
 from detect_eval.formats.readers.rle import MASK, masks_of, read_masks
 from detect_eval.formats.scanning.document import listed_records
 from detect_eval.formats.scanning.records import ScannedRecords
 from detect_eval.formats.scanning.schema import Field, Schema, Unscannable
 
-_SHAPE_KEYS = {"bbox", "segmentation", "poly"}
+_SHAPE_KEYS = {"bbox", "segmentation", "poly", KEYPOINTS}
 
 _FIELDS = (
     Field.token("image_id"),
@@ -37,6 +39,7 @@ _FIELDS = (
     Field.lists("segmentation", MASK),
     Field.token("ignore"),
     Field.lists("poly", MASK),
+    *POSE_FIELDS,
 )
 _RESULTS = Schema((*_FIELDS, Field.token("file_name"), Field.token("category_name")))
 # The members of a truth-style file that can be long.
@@ -105,10 +108,20 @@ def table_of(
     is_drawn = categories is not None and any(map(is_an_upload, images.refs.texts[:1]))
     shapes, score = _shapes(records, box_format, is_drawn=is_drawn), records.scores()
     stated = {"ignore": records.flags("ignore"), "crowd": records.flags("iscrowd"), "area": records.numbers("area")}
-    own = records.attributes(without=("id", "rbox"))
+    own = records.attributes(without=("id", "rbox", KEYPOINTS))
     attributes = {**nested, **own} if nested else own
     table = records.table(source, images, image, shapes, labels, score=score, attributes=attributes, **stated)
+    table = with_keypoints(replace(table, class_facts=_pose_facts(categories)), records)
+    for row in np.flatnonzero(~table.shapes.has_any)[:1]:
+        records.convert.fail(row, "the record has no bbox, segmentation or keypoints. Add one, or remove the record.")
     return turned_as_in_cvat(table) if "rotation" in nested else table
+
+
+def _pose_facts(categories: Records | None) -> dict[Ref, dict[str, object]]:
+    if categories is None or not categories.has(KEYPOINTS):
+        return {}
+    facts = map(pose_facts, categories.column(KEYPOINTS), categories.column("skeleton"))
+    return {ref: own for ref, own in zip(_defined(categories, "name")[0], facts, strict=True) if own}
 
 
 def _names(records: Records, field: str) -> list[str | None]:
@@ -197,13 +210,9 @@ def _shapes(records: Records, box_format: str, *, is_drawn: bool) -> Shapes:
     boxes = records.boxes("bbox", xywh=xywh, may_be_empty=True, may_be_backwards=is_drawn and xywh)
     boxes = Shapes.in_format(boxes, box_format).boxes if box_format == "cxcywh" else boxes
     if not records.has("segmentation") and not records.has("poly"):  # Ultralytics writes a rotated box as poly
-        shapes = Shapes.from_boxes(boxes, xywh=xywh)
-    else:
-        segments = _scanned_segments(records) if isinstance(records, ScannedRecords) else _segments(records)
-        shapes = Shapes(boxes, np.full(len(records), xywh), *segments)
-    for row in np.flatnonzero(~shapes.has_box & ~shapes.has_outline & ~shapes.has_mask)[:1]:
-        records.convert.fail(row, "the record has neither a bbox nor a segmentation. Add one, or remove the record.")
-    return shapes
+        return Shapes.from_boxes(boxes, xywh=xywh)
+    segments = _scanned_segments(records) if isinstance(records, ScannedRecords) else _segments(records)
+    return Shapes(boxes, np.full(len(records), xywh), *segments)
 
 
 def _segments(records: Records) -> tuple[Outlines, Masks | None]:

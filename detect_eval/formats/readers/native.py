@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from detect_eval.arrays import Ints
+from detect_eval.data.keypoints import KEYPOINTS
 from detect_eval.data.refs import Ref, Refs, objects_of
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Images, Table
@@ -15,6 +16,7 @@ from detect_eval.errors import examples
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.records import Records, keys_of
 from detect_eval.formats.parsing.source import Source
+from detect_eval.formats.readers.keypoints import POSE_FIELDS, with_keypoints
 from detect_eval.formats.scanning.document import listed_records
 from detect_eval.formats.scanning.records import ScannedRecords
 from detect_eval.formats.scanning.schema import Field, Schema, Unscannable
@@ -27,7 +29,7 @@ _LINE_KEYS = {"image", "objects"}
 _OBJECTS = Schema(
     (
         *(Field.numbers("xywh", 4), Field.numbers("xyxy", 4), Field.token("label"), Field.number("score")),
-        *(Field.lists("points"), Field.token("ignore"), Field.token("crowd")),
+        *(Field.lists("points"), Field.token("ignore"), Field.token("crowd"), *POSE_FIELDS),
     )
 )
 _LINES = Schema(
@@ -64,8 +66,18 @@ def read(source: Source, _: Reading) -> Table:
 
 def table_of(source: str, images: Images, image: Ints, objects: Records) -> Table:
     labels, shapes, score = objects.labels("label"), _shapes(objects), objects.numbers("score")
-    ignore, crowd = objects.flags("ignore"), objects.flags("crowd")
-    return objects.table(source, images, image, shapes, labels, score=score, ignore=ignore, crowd=crowd)
+    stated: dict[str, Any] = {"score": score, "ignore": objects.flags("ignore"), "crowd": objects.flags("crowd")}
+    if objects.has(KEYPOINTS) and objects.has("area"):  # by which OKS measures distances
+        stated["area"] = objects.numbers("area")
+    attributes = objects.attributes(without=[KEYPOINTS])
+    table = with_keypoints(
+        objects.table(source, images, image, shapes, labels, attributes=attributes, **stated), objects
+    )
+    for row in np.flatnonzero(~table.shapes.has_any & (not objects.has(TEXT)))[:1]:
+        keys = examples(objects.keys_in(row), most=6)
+        problem = f"the object has no shape (its keys: {keys}). Give it xyxy, xywh, points or keypoints, or a text."
+        objects.convert.fail(row, problem)
+    return table
 
 
 def _objects(lines: Records) -> tuple[Records, Ints]:
@@ -104,8 +116,4 @@ def _shapes(objects: Records) -> Shapes:
     is_xywh = ~np.isnan(xywh[:, 0])
     for row in np.flatnonzero(is_xywh & ~np.isnan(xyxy[:, 0]))[:1]:
         convert.fail(row, "the object has both xyxy and xywh. Keep one.")
-    shapes = Shapes(np.where(is_xywh[:, None], xywh, xyxy), is_xywh, outlines)
-    for row in np.flatnonzero(~shapes.has_any & (not objects.has(TEXT)))[:1]:
-        keys = examples(objects.keys_in(row), most=6)
-        convert.fail(row, f"the object has no shape (its keys: {keys}). Give it xyxy, xywh or points, or a text.")
-    return shapes
+    return Shapes(np.where(is_xywh[:, None], xywh, xyxy), is_xywh, outlines)

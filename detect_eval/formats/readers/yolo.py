@@ -63,7 +63,8 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
         counts, has_id, label = counts[keep], has_id[keep], label[keep]
 
     shapes = _shapes(rows, counts, reading.box_format or "cxcywh")
-    extras = {"keypoints left out": poses.keypoints > 0, "score last": scored, "then a tracker's id": has_id.any()}
+    keypoints = counted(poses.keypoints // poses.step, "keypoint")
+    extras = {keypoints: poses.keypoints > 0, "score last": scored, "then a tracker's id": has_id.any()}
     notes = [note for note, holds in extras.items() if holds]
     layout = _layout(shapes, notes, reading, has_names=bool(files)) if rows else Layout()
     if not keep.all():
@@ -85,7 +86,7 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
         table = table.doubting(_pose_doubt(rows, poses, reading))
     if reading.is_truth is False or (reading.is_truth is None and scored):
         table = table.doubting(*doubted_reruns(rows, scored=scored, has_id=has_id))
-    return with_names_from(files, table, reading)
+    return poses.added_to(with_names_from(files, table, reading), rows.lines)
 
 
 def _pose_doubt(rows: Rows, poses: Poses, reading: Reading) -> str:

@@ -1,14 +1,22 @@
-"""A YOLO row of a box and its keypoints would pass for an outline. This tells the two apart."""
+"""A YOLO row of a box and its keypoints would pass for an outline. This tells the two apart, and reads the poses."""
 
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.data.keypoints import KEYPOINTS, with_visibility
+from detect_eval.data.table import Table
+from detect_eval.errors import InputError, quote
+from detect_eval.formats.class_files import yaml_in
 from detect_eval.formats.parsing.bare_numbers import are_whole
+from detect_eval.formats.parsing.cells import as_number, is_number
 from detect_eval.formats.parsing.lines import Lines
+from detect_eval.formats.parsing.records import field_of
 from detect_eval.formats.parsing.source import Source
 
 _STATED_SHAPE = re.compile(r"""^[^#\n]*?\bkpt_shape["']?\s*:[\s\[(-]*(\d{1,9})[\s,-]+([23])\b""", re.MULTILINE)
@@ -22,7 +30,36 @@ _LEAST_CONFIDENCE = 0.5
 
 class Poses(NamedTuple):
     keypoints: int = 0  # how many numbers of each row
+    step: int = 3  # and of each point
     is_doubted: bool = False
+    stated_in: Source | None = None
+
+    def added_to(self, table: Table, lines: Lines) -> Table:
+        """The table of these rows, with their keypoints and what their data.yaml says of them."""
+        if not self.keypoints:
+            return table
+        numbers = np.ascontiguousarray(lines.grid(5, self.keypoints))
+        points = with_visibility(numbers.reshape(len(lines), self.keypoints // self.step, self.step))
+        names, shared = _stated_facts(self.stated_in)
+        facts = {}
+        for ref in table.classes:
+            own = names.get(str(ref.id), names.get(ref.text)) if isinstance(names, dict) else names
+            is_named = isinstance(own, list) and all(isinstance(name, str) for name in own)
+            facts[ref] = {KEYPOINTS: tuple(own or ()), **shared} if is_named else shared
+        return replace(table, shapes=replace(table.shapes, keypoints=points), class_facts=facts)
+
+
+def _stated_facts(file: Source | None) -> tuple[Any, dict[str, object]]:
+    """The names by class, and the sigmas. Faulty ones stay as text, and are refused only where they are needed."""
+    document = None
+    with suppress(InputError):
+        document = yaml_in(file) if file and re.search("kpt_(names|oks_sigmas)", file.text) else None
+    names, given = field_of(document, "kpt_names"), field_of(document, "kpt_oks_sigmas")
+    if not given or given in ("null", "~"):
+        return names, {}
+    sigmas = [as_number(own) if isinstance(own, str) and is_number(own) else 0 for own in given]
+    is_valid = isinstance(given, list) and all(0 < sigma < np.inf for sigma in sigmas)
+    return names, {"sigmas": tuple(sigmas) if is_valid else quote(given)}
 
 
 def poses_of(lines: Lines, counts: Ints, settings: Iterable[Source], *, may_be_unstated: bool) -> Poses:
@@ -33,10 +70,10 @@ def poses_of(lines: Lines, counts: Ints, settings: Iterable[Source], *, may_be_u
     width = len(with_ids) - 1 - int(with_ids[::-1].argmax())
     if width < 6 or 2 * with_ids[width] < len(counts):
         return Poses()
-    for stated in filter(None, (_STATED_SHAPE.search(file.text) for file in settings)):
-        count = int(stated[1]) * int(stated[2])
-        if count and width - count in (4, 5, 6):
-            return Poses(count)
+    for file in settings:
+        stated = _STATED_SHAPE.search(file.text)
+        if stated and (count := int(stated[1]) * int(stated[2])) and width - count in (4, 5, 6):
+            return Poses(count, int(stated[2]), stated_in=file)
 
     rows = np.flatnonzero((counts == width) | (counts == width + 1))
     grid = lines.take(rows).grid(1, width)
@@ -70,19 +107,20 @@ class _Fit(NamedTuple):
 
 def _by_their_places(grid: Floats) -> Poses:
     """Keypoints lie in their box and fill it, and a line drawn through the row crosses itself."""
-    fits = [(count, _fit(grid, count // step, step)) for count, step in _readings(grid)]
+    fits = [(Poses(count, step), _fit(grid, count // step, step)) for count, step in _readings(grid)]
     best, fit = max(fits, key=lambda found: (found[1].both, found[1].inside))
     # A score and a tracker's id would pass for one more point.
     has_both = grid.shape[1] % 2 == 0 and are_whole(grid[:, -1], 1).all()
     crossing = float(np.mean(_cross_themselves(grid[:, :-2] if has_both else grid)))
     if crossing < 0.5:
-        return Poses(0, fit.both >= 0.8 and len(grid) >= _FEWEST_TO_DOUBT)
+        return Poses(is_doubted=fit.both >= 0.8 and len(grid) >= _FEWEST_TO_DOUBT)
     if fit.both >= 0.5:
         # Confidences pass for coordinates in a box that reaches the far corner.
         is_large = np.median((grid[:, :2] + grid[:, 2:4] * 0.6).min(axis=1)) >= 0.9
-        return Poses(best, bool(is_large) and any(count != best and other == fit for count, other in fits))
+        has_a_rival = any(own.keypoints != best.keypoints and other == fit for own, other in fits)
+        return best._replace(is_doubted=bool(is_large) and has_a_rival)
     is_tangled = crossing == 1 and grid.shape[1] >= 2 * _MANY_POINTS and bool(_have_boxes(grid).all())
-    return Poses(0, is_tangled or any(max(other.plain, other.filled) >= 0.8 for _, other in fits))
+    return Poses(is_doubted=is_tangled or any(max(other.plain, other.filled) >= 0.8 for _, other in fits))
 
 
 def _readings(grid: Floats) -> list[tuple[int, int]]:

@@ -5,20 +5,27 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from detect_eval.arrays import Floats, Growing, Ints
+from detect_eval.data import ragged
 from detect_eval.formats.scanning.pieces import Scanned
-from detect_eval.formats.scanning.schema import Schema
+from detect_eval.formats.scanning.schema import Schema, Unscannable
 from detect_eval.kernels.scanner import records as kinds
 from detect_eval.kernels.scanner import values
 from detect_eval.kernels.scanner.values import NO_TOKEN
+
+
+def no_streams() -> tuple[Growing, Growing, Growing]:
+    """For the numbers, the lengths of the inner lists, and the characters of a field."""
+    return Growing(np.float64), Growing(np.int64), Growing(np.uint8)
 
 
 class Columns:
     def __init__(self, schema: Schema) -> None:
         self.schema, self.length = schema, 0
         self.cells: dict[int, Growing] = {}  # by field, of those that are mentioned
-        self.numbers, self.lengths, self.characters = Growing(np.float64), Growing(np.int64), Growing(np.uint8)
+        self.streams: dict[int, tuple[Growing, Growing, Growing]] = defaultdict(no_streams)  # by field
         self.tokens: list[Any] = []  # distinct within a stretch, though not between them
         self.other_keys: dict[str, None] = {}
         self.others: list[tuple[Ints, str]] = []  # rows, and an object with the other members of each
@@ -40,6 +47,7 @@ class Columns:
         kind, blank = self.schema.fields[field].kind, self.schema.fields[field].blank
         if kind == kinds.UNUSED:
             return
+        cells = cells[:, : values.START] if kind == kinds.LIST else cells
         if field not in self.cells:
             self.cells[field] = Growing(np.int64 if kind in (kinds.TOKEN, kinds.LIST) else np.float64, cells.shape[1])
             self.cells[field].more(self.length, growth)[:] = blank
@@ -50,16 +58,22 @@ class Columns:
 
     def _add_streams(self, piece: Scanned, growth: float) -> None:
         """A record that was cut off may have left more in them than the rows account for."""
-        for field in piece.mentioned:
-            if self.schema.fields[field].kind != kinds.LIST:
-                continue
-            size, inner, form = piece.cells(field).T
-            for column, stream, total in (
-                (self.numbers, piece.streams.numbers, size[form == values.OF_NUMBERS].sum()),
-                (self.lengths, piece.streams.lengths, inner.sum()),
-                (self.characters, piece.streams.characters, size[form == values.OF_CHARACTERS].sum()),
-            ):
-                column.more(int(total), growth)[:] = stream[: int(total)]
+        streams: list[NDArray[Any]] = [piece.streams.numbers, piece.streams.lengths, piece.streams.characters]
+        cells = {own: piece.cells(own).T for own in piece.mentioned if self.schema.fields[own].kind == kinds.LIST}
+        totals = {
+            field: (size[form == values.OF_NUMBERS].sum(), inner.sum(), size[form == values.OF_CHARACTERS].sum())
+            for field, (size, inner, form, _) in cells.items()
+        }
+        numbered, *others = (sum(map(bool, column)) for column in zip(*totals.values(), (0, 0, 0), strict=True))
+        if max(others) > 1:  # only numbers say where they start
+            raise Unscannable
+        for field, (size, _, form, start) in cells.items():
+            own = [stream[: int(total)] for stream, total in zip(streams, totals[field], strict=True)]
+            if numbered > 1:
+                starts, sizes = (column[form == values.OF_NUMBERS].astype(np.int64) for column in (start, size))
+                own[0] = streams[0][ragged.gather(starts, sizes)[1]]
+            for column, part in zip(self.streams[field], own, strict=True):
+                column.more(len(part), growth)[:] = part
 
     def _add_others(self, piece: Scanned) -> None:
         streams, count = piece.streams, piece.count(values.TOKENS)

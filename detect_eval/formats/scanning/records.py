@@ -1,8 +1,8 @@
 """Scanned columns in the guise of ``Records``, so that one reader serves both."""
 
 import json
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Iterable, Mapping
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.data.values import Converter, known_sizes
 from detect_eval.formats.parsing.records import Encoded, Records, folded_key
 from detect_eval.formats.parsing.source import paused_gc
-from detect_eval.formats.scanning.columns import Columns
+from detect_eval.formats.scanning.columns import Columns, no_streams
 from detect_eval.formats.scanning.schema import Unscannable
 from detect_eval.frozen import frozen
 from detect_eval.kernels.scanner import records as kinds
@@ -80,6 +80,10 @@ class _Others:
         return self.records.attribute(key)
 
 
+def _attribute(scanned: Mapping[str, Encoded], others: _Others, key: str) -> Objects:
+    return objects_of(scanned[key].values)[scanned[key].places] if key in scanned else others.attribute(key)
+
+
 class ScannedRecords(Records):
     def __init__(self, columns: Columns) -> None:
         self.convert = Converter(_give_up)
@@ -141,13 +145,12 @@ class ScannedRecords(Records):
         return lists.outlines(np.ones(len(self), bool))
 
     def lists(self, field: str) -> Lists:
-        """The records must have no other such field, as they would share the streams."""
         cells, columns = self._cells(field, kinds.LIST), self._columns
         if cells is None and self.has(field):
             raise Unscannable
         size, inner, form = np.zeros((3, len(self)), np.int64) if cells is None else cells.T
-        streams = columns.numbers.finished(), columns.lengths.finished(), columns.characters.finished()
-        return Lists(size, inner, form, *streams)
+        streams = no_streams() if cells is None else columns.streams[self._scanned[field]]
+        return Lists(size, inner, form, *(stream.finished() for stream in streams))
 
     def nested(self, field: str) -> tuple["ScannedRecords", Ints]:
         """The records within the field, and how many there are in each value whose form is above 0."""
@@ -159,9 +162,8 @@ class ScannedRecords(Records):
 
     def attributes(self, without: Iterable[str] = ()) -> Attributes:
         keys = self._unread(without)
-        if self._scanned.keys() & keys:
-            raise Unscannable
-        return Deferred(keys, self._others.attribute) if keys else {}
+        scanned = {key: self.encoded(key) for key in keys if key in self._scanned}
+        return Deferred(keys, partial(_attribute, scanned, self._others)) if keys else {}
 
     def _cells(self, field: str, *wanted: int) -> NDArray[Any] | None:
         """None where the field is absent or among the other members, as it is in another letter case."""

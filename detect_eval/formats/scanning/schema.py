@@ -40,7 +40,7 @@ class Field:
 
     @staticmethod
     def lists(key: str, nested: "Schema | None" = None) -> "Field":
-        return Field(key, kinds.LIST, 0, 3, nested)
+        return Field(key, kinds.LIST, 0, 4, nested)
 
     @staticmethod
     def unused(key: str) -> "Field":

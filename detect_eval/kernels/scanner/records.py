@@ -28,11 +28,13 @@ from detect_eval.kernels.scanner.values import (
     INNER,
     MENTIONED,
     NO_TOKEN,
+    NUMBERS,
     OF_CHARACTERS,
     OF_NUMBERS,
     OTHERS,
     ROWS,
     SIZE,
+    START,
     Streams,
     characters_at,
     copy_text,
@@ -121,6 +123,7 @@ def _usual_value(text: Bytes, place: int, field: int, cell: int, out: Cells, str
         place, cells[cell + SIZE] = characters_at(text, place, streams)
         cells[cell + INNER], cells[cell + FORM] = 0, OF_CHARACTERS
     elif byte_at(text, place) == OPEN_LIST and byte_at(text, past_blanks(text, place + 1)) != OPEN_OBJECT:
+        cells[cell + START] = streams.counters[NUMBERS]
         place, cells[cell + SIZE], cells[cell + INNER] = lists_at(text, place, streams)
         cells[cell + FORM] = OF_NUMBERS
     return place

@@ -22,8 +22,8 @@ from detect_eval.kernels.scanner.syntax import (
 ROWS, NUMBERS, LENGTHS, CHARACTERS, TOKENS, OTHERS, MENTIONED, HAS_ENDED, HAS_STOPPED = range(9)
 COUNTERS = 9
 
-# The cells of a list: how many numbers or characters, how many lists within it, and its form.
-SIZE, INNER, FORM = range(3)
+# The cells of a list: how many numbers or characters, how many lists within it, its form, and where its numbers start.
+SIZE, INNER, FORM, START = range(4)
 # A form above 0 is the position of an object, or of a list of them.
 ABSENT, OF_NUMBERS, OF_CHARACTERS = 0, -1, -2
 
