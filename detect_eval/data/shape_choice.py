@@ -61,13 +61,15 @@ class ShapeChoice:
     def of_truth(self, truth: Table) -> Table:
         """With the areas that OKS takes. An object without a labelled point can be found, and is never missed."""
         if self.pose is None:
-            return truth
+            return _leaving_keypoints_out(truth)
         return replace(truth, area=pose_areas(truth), ignore=truth.ignore | (truth.shapes.labelled_points == 0))
 
     def of_predictions(self, predictions: Table) -> Table:
         """With their areas. As a box, a bare pose is that around all of its points, as in the COCO API."""
-        shapes = predictions.shapes if self.pose else predictions.shapes.without_keypoints(only_seen=False)
-        return replace(predictions, shapes=shapes, area=self.predicted_areas(shapes))
+        if self.pose is None and predictions.shapes.keypoints is not None:
+            shapes = predictions.shapes.without_keypoints(only_seen=False)
+            predictions = replace(_leaving_keypoints_out(predictions), shapes=shapes)
+        return replace(predictions, area=self.predicted_areas(predictions.shapes))
 
     def predicted_areas(self, shapes: Shapes) -> Floats:
         """The areas that sort predictions by size for COCO, or NaN where that is the area of the chosen shape."""
@@ -94,6 +96,12 @@ class ShapeChoice:
                 f"{option('geometry', 'box')}."
             )
         return sizes.astype(np.int64)
+
+
+def _leaving_keypoints_out(table: Table) -> Table:
+    """A reader that had to tell keypoints from other numbers has noted them."""
+    notes = tuple(f"{note} left out" if note == KEYPOINTS else note for note in table.layout.notes)
+    return table if notes == table.layout.notes else replace(table, layout=replace(table.layout, notes=notes))
 
 
 def with_needed_sizes(

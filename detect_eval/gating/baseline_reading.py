@@ -13,6 +13,7 @@ from detect_eval.analysis.identity import ID_DIGITS, fingerprints, ids_from
 from detect_eval.analysis.snapshot import Readings, Snapshot
 from detect_eval.arrays import Bools, Ints, Objects
 from detect_eval.data.cut import Cut
+from detect_eval.data.keypoints import KEYPOINTS, as_keypoints
 from detect_eval.data.refs import Ref, objects_of
 from detect_eval.data.settings import Settings
 from detect_eval.data.shapes import Outlines, Shapes
@@ -22,6 +23,7 @@ from detect_eval.data.values import index_classes
 from detect_eval.errors import InputError, examples, option, quote
 from detect_eval.formats.parsing.records import Records
 from detect_eval.formats.parsing.source import Source, paused_gc
+from detect_eval.formats.readers.keypoints import listed_points
 from detect_eval.formats.readers.rle import read_masks
 from detect_eval.formats.scanned_reading import is_worth_scanning
 from detect_eval.formats.scanning.document import ScannedSource
@@ -46,6 +48,7 @@ _RECORDS = Schema(
         *(Field.number("iou"), Field.token("prediction"), Field.numbers("xyxy", 4), Field.number("score")),
         *map(Field.token, ("borderline", "truth", "text", "read", "reads")),
         *map(Field.number, ("cover", "sweep_iou", "least_iou", "least_score")),
+        Field.lists(KEYPOINTS),
     )
 )
 
@@ -192,10 +195,11 @@ def _snapshot(records: Records, by_class: bool, by_outline: bool, by_text: bool)
     iou, cover, sweep_iou, score = map(records.numbers, ("iou", "cover", "sweep_iou", "score"))
     iou = np.nan_to_num(iou)
 
-    counted = (object_outcome > 0) | (prediction_outcome >= 0)
+    counted, points = (object_outcome > 0) | (prediction_outcome >= 0), shapes.point_counts
     for problem, wrong in (
         ("the object has no place.", (object_outcome >= 0) & np.isnan(places[:, 0])),
         ("the prediction has no shape.", (prediction_outcome >= 0) & ~shapes.has_any),
+        ("the prediction lacks keypoints.", (prediction_outcome >= 0) & (points < points.max(initial=0))),
         ("the object is read, and there is no prediction.", is_read & (not len(theirs))),
         ("the label is missing.", by_class & counted & (label == NO_CLASS)),
     ):
@@ -269,7 +273,8 @@ def _shapes(records: Records) -> Shapes:
         convert.require(rings, lambda value: value is None or type(value) is list, "rings is {}.")
         outlines = convert.outlines(rings, "rings")
     masks = read_masks(records.column("mask"), convert) if records.has("mask") else None
-    return Shapes(boxes, np.zeros(len(boxes), bool), outlines, masks)
+    keypoints = as_keypoints(*listed_points(records), convert) if records.has(KEYPOINTS) else None
+    return Shapes(boxes, np.zeros(len(boxes), bool), outlines, masks, keypoints)
 
 
 def _partners(ours: Ints, theirs: Ints) -> Ints:

@@ -188,6 +188,11 @@ def _append(texts: list[str], key: str, column: Floats, given: Bools) -> None:
 
 def _shapes(shapes: Shapes, decimals: int) -> list[str]:
     texts = [f'"xyxy": [{box}]' for box in _boxes(shapes.envelopes().round(decimals))]
+    if shapes.keypoints is not None:
+        points = shapes.keypoints.round(decimals)
+        points[..., 2] = shapes.keypoints[..., 2].round(2)
+        poses = _boxes(points.reshape(len(shapes), 3 * points.shape[1]))
+        texts = [f'{box},"keypoints": [{pose}]' for box, pose in zip(texts, poses, strict=True)]
     for row in np.flatnonzero(shapes.has_outline).tolist():
         rings = [(ring.round(decimals) + 0.0).ravel().tolist() for ring in shapes.outlines.rings(row)]
         texts[row] = f'"rings": {rings}'.replace(", ", ",").replace(".0,", ",").replace(".0]", "]")

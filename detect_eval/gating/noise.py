@@ -183,7 +183,7 @@ def _learned(figures: Sequence[Mapping[str, float]]) -> dict[str, tuple[float, f
 
 
 def _imagined(run: Evaluation, snapshot: Snapshot, scale: ScoreScale, names: Sequence[str]) -> dict[str, float]:
-    """How far other hardware could move those of the figures that rank all predictions. A shape's box stands for it."""
+    """How far other hardware could move the figures that rank all predictions. A box stands for an outline or mask."""
     names = [name for name in names if not follows_the_cut(name.removeprefix(AT_THE_CUT))]
     if not names or len(run.paired.truth) > _MOST_OBJECTS_TO_IMAGINE:
         return {}
@@ -197,7 +197,11 @@ def _imagined(run: Evaluation, snapshot: Snapshot, scale: ScoreScale, names: Seq
     for amount in (0, *[1] * _IMAGINED_RUNS):
         boxes = corners + amount * deviations * draw(corners.shape)
         score = logits + amount * HARDWARE_LOGITS * draw(len(logits))
-        figures = figures_of(run.on(Paired(truth, replace(predictions, shapes=Shapes.from_boxes(boxes), score=score))))
+        shapes = Shapes.from_boxes(boxes)
+        if (points := predictions.shapes.keypoints) is not None:
+            moves = np.column_stack([deviations[:, :2], np.zeros(len(points))])[:, None] * draw(points.shape)
+            shapes = replace(shapes, keypoints=points + amount * moves)
+        figures = figures_of(run.on(Paired(truth, replace(predictions, shapes=shapes, score=score))))
         rows.append([figures.value(name, "") for name in names])
     strayed = np.sqrt(np.mean((np.array(rows[1:]) - rows[0]) ** 2, axis=0))
     return dict(zip(names, (np.nan_to_num(strayed) * _students_t(_IMAGINED_RUNS)).tolist(), strict=True))

@@ -1,14 +1,14 @@
 """The twelve figures of the COCO protocol, or its ten for poses, and AP by class."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
-from detect_eval.arrays import Floats, Ints
+from detect_eval.arrays import Counts, Floats, Ints
 from detect_eval.data.keypoints import POSE_CAP
 from detect_eval.data.ordering import Grouped
 from detect_eval.data.settings import USUAL_CAP
@@ -20,6 +20,7 @@ from detect_eval.matching.coco import evaluate, image_ranks, ranking
 from detect_eval.matching.coco_params import AREAS, CAPS, POSE_PARAMS, SIZES, CocoParams, ten_figures, twelve_figures
 from detect_eval.metrics.coco_curves import Curves, accumulate
 from detect_eval.metrics.coco_resampling import Ranking, statistic_of
+from detect_eval.metrics.curve import mean_of_defined
 from detect_eval.metrics.metric import SCORES, Evaluated, Metric, Statistic
 from detect_eval.metrics.section import PYTHON_ONLY, UNLESS_NONE, ByClass, ClassMean, Section, Share
 from detect_eval.text import Report, listed, shown
@@ -115,7 +116,27 @@ def _coco(run: Evaluated) -> Coco:
 def _statistic(run: Evaluated, of_classes: str) -> Statistic:
     params = _params(run)
     figures = {f"coco.{name}": params.figures[name] for name in _OF_EACH_CLASS}
-    return statistic_of(_accumulated(run, params).only(figures), of_classes, {})
+    ranking = _accumulated(run, params)
+    precisions = statistic_of(ranking.only(figures), of_classes, {})
+    if "ar20" not in params.figures:
+        return precisions
+    recall = _recall_of(ranking)
+    return lambda resamples: {**precisions(resamples), "coco.ar20": np.array(list(map(recall, resamples)))}
+
+
+def _recall_of(ranking: Ranking) -> Callable[[Counts], float]:
+    """The mean over the thresholds and the classes, from how many times each image is drawn."""
+    (curves, paired, matches, rows), levels = ranking, len(ranking.curves.params.thresholds)
+    found = sum(matches.hits[0][rows] >> level & 1 for level in range(levels)) / np.full(len(rows), levels)
+    hits, objects = rows[found > 0], np.flatnonzero(matches.counts(curves.params, 0))
+    sides = (paired.predictions, hits, found[found > 0]), (paired.truth, objects, np.ones(len(objects)))
+    columns = [(table.label[own], table.image[own], weight) for table, own, weight in sides]
+
+    def recall(times: Counts) -> float:
+        part, whole = (np.bincount(label, times[image] * own, len(curves.objects[0])) for label, image, own in columns)
+        return mean_of_defined(part[whole > 0] / whole[whole > 0])
+
+    return recall
 
 
 def _area_warnings(truth: Table) -> list[str]:

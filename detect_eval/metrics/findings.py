@@ -48,7 +48,7 @@ def _findings(uncut: Evaluated) -> list[Finding]:
         found.sort(key=lambda finding: -round(np.nan_to_num(finding.cost), 12))
     else:
         found = [Finding(0, "Every object is found, with no false alarm." if counts.tp else "Nothing is counted.")]
-    if words := bias_in_words(BIAS.of(run)):
+    if words := bias_in_words(BIAS.of(run), "poses" if run.paired.pose else "boxes"):
         found.append(Finding(0, f"Typically, {words}."))
     return [
         Finding(cost, sentence + f" That costs {cost:.3f} of F1." * (cost >= 5e-4), kind)
@@ -56,7 +56,7 @@ def _findings(uncut: Evaluated) -> list[Finding]:
     ]
 
 
-def bias_in_words(bias: Bias) -> str:
+def bias_in_words(bias: Bias, shapes: str = "boxes") -> str:
     """Empty if there is none to speak of."""
 
     def said(amount: float, more: str, less: str) -> list[str]:
@@ -68,7 +68,7 @@ def bias_in_words(bias: Bias) -> str:
         size = said(bias.scale_x - 1, "too wide", "too narrow") + said(bias.scale_y - 1, "too tall", "too short")
     place = said(bias.shift_y, "low", "high") + said(bias.shift_x, "to the right", "to the left")
     parts = [f"{verb} {', '.join(amounts)}" for verb, amounts in (("are", size), ("sit", place)) if amounts]
-    return f"boxes {' and '.join(parts)}" if parts else ""
+    return f"{shapes} {' and '.join(parts)}" if parts else ""
 
 
 def _of_reads(run: Evaluated) -> Iterator[Finding]:
@@ -89,7 +89,7 @@ def _of_reads(run: Evaluated) -> Iterator[Finding]:
 
 def _of_kinds(run: Evaluated) -> Iterator[Finding]:
     fp, fn, settings = ERRORS.of(run).fp, ERRORS.of(run).fn, run.plan.settings
-    oracle = Oracle(*matched(run), error_kinds(run))
+    oracle, measure = Oracle(*matched(run), error_kinds(run)), "OKS" if run.paired.pose else "IoU"
 
     def objects(kind: str, one: str, many: str) -> str:
         return counted(fn[kind], f"object {one}", f"objects {many}")
@@ -101,7 +101,7 @@ def _of_kinds(run: Evaluated) -> Iterator[Finding]:
         misses = oracle.misses_behind([kind])
         effect = f", so {counted(misses, 'object counts', 'objects count')} as missed" if misses else ""
         subject = counted(fp[kind], f"prediction {one}", f"predictions {many}")
-        return f"{subject}, {fault} IoU {settings.iou:g}{effect}.{_examples(run, BADLY_DRAWN, kind)}"
+        return f"{subject}, {fault} {measure} {settings.iou:g}{effect}.{_examples(run, BADLY_DRAWN, kind)}"
 
     is_cut = run.uncut is not run
     cut = "the cut" if is_cut else option("min_score")

@@ -98,6 +98,16 @@ class Oks(Similarity[Poses]):
         """Points have no area, so no pose lies inside or around another."""
         return self.score(a, b, pairs), np.full(len(pairs.a), np.nan)
 
+    def like_corners(self, a: Poses, b: Poses, pairs: Pairs) -> tuple[Floats, Floats]:
+        """Around the points that the object has labelled, unless those are level or upright."""
+        ours, theirs = (
+            side.points[rows].reshape(len(rows), len(self.sigmas), 3) for side, rows in zip((a, b), pairs, strict=True)
+        )
+        ours[..., 2] = theirs[..., 2]
+        ours, theirs = (around_points(points, only_seen=True)[0] for points in (ours, theirs))
+        has_sides = (theirs[:, 2:] > theirs[:, :2]).all(axis=1)
+        return ours[has_sides], theirs[has_sides]
+
     def may_reach(self, a: Poses, b: Poses, pairs: Pairs, crowds: Bools, least: float) -> Pairs:
         if least <= 0:
             return pairs

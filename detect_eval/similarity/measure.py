@@ -84,6 +84,10 @@ class Similarity(ABC, Generic[Own]):
         """For Pascal VOC, in which a box includes its far corner as a whole pixel."""
         return self.score(a, b, pairs)
 
+    def like_corners(self, a: Own, b: Own, pairs: Pairs) -> tuple[Floats, Floats]:
+        """As xyxy, the boxes by which the places and sizes of the two can be compared. A pair may have none."""
+        return a.corners(pairs.a), b.corners(pairs.b)
+
     def may_reach(self, a: Own, b: Own, pairs: Pairs, crowds: Bools, least: float) -> Pairs:
         """Without any that a quick test shows to score less."""
         return pairs

@@ -38,8 +38,8 @@ def test_files_with_and_without_them_merge():
 
 def test_pairing_renames_scales_and_drops_them_with_their_records():
     side = merge([frame(2, [7, 8], 1), frame(1, [8, 9], 1)], "all")
-    settings = Settings(min_score=0.5, class_map={"person": "human"})
-    paired = make_plan(side, side, settings, "box").apply(side, side)
+    settings = Settings(min_score=0.5, class_map={"person": "human"}, sigmas=(0.1,))
+    paired = make_plan(side, side, settings, "keypoints").apply(side, side)
     found = paired.predictions
     assert (found.track.tolist(), found.images.frames[found.image].tolist()) == ([8, 9], [2, 1])
     assert found.shapes.keypoints.tolist() == [[[20, 10, 2]]] * 2

@@ -27,6 +27,7 @@ from detect_eval.formats.scanning.records import ScannedRecords
 from detect_eval.formats.scanning.schema import Field, Schema, Unscannable
 
 _SHAPE_KEYS = {"bbox", "segmentation", "poly", KEYPOINTS}
+_NO_SHAPE = "neither a bbox nor a segmentation, nor keypoints"
 
 _FIELDS = (
     Field.token("image_id"),
@@ -113,7 +114,7 @@ def table_of(
     table = records.table(source, images, image, shapes, labels, score=score, attributes=attributes, **stated)
     table = with_keypoints(replace(table, class_facts=_pose_facts(categories)), records)
     for row in np.flatnonzero(~table.shapes.has_any)[:1]:
-        records.convert.fail(row, "the record has no bbox, segmentation or keypoints. Add one, or remove the record.")
+        records.convert.fail(row, f"the record has {_NO_SHAPE}. Add one, or remove the record.")
     return turned_as_in_cvat(table) if "rotation" in nested else table
 
 

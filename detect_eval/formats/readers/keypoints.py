@@ -26,7 +26,7 @@ def with_keypoints(table: Table, records: Records) -> Table:
     if not records.has(KEYPOINTS):
         return table
     try:
-        numbers, sizes, steps = _flattened(records)
+        numbers, sizes, steps = listed_points(records)
         is_bare = not steps.any() and _are_pairs(numbers, sizes, _counts_of_names(table), records)
         keypoints = as_keypoints(numbers, sizes, steps + 2 * is_bare, records.convert)
         stated = None
@@ -73,7 +73,8 @@ def _are_pairs(numbers: Floats, sizes: Ints, named: Collection[int], records: Re
     return is_ultralytics and float(np.median(numbers[2:_PROBED_NUMBERS:3])) > _MOST_VISIBILITY
 
 
-def _flattened(records: Records) -> tuple[Floats, Ints, Ints]:
+def listed_points(records: Records) -> tuple[Floats, Ints, Ints]:
+    """As ``flattened`` gives them."""
     if not isinstance(records, ScannedRecords):
         return flattened(records.column(KEYPOINTS), records.convert)
     lists = records.lists(KEYPOINTS)

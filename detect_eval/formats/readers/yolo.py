@@ -63,8 +63,7 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
         counts, has_id, label = counts[keep], has_id[keep], label[keep]
 
     shapes = _shapes(rows, counts, reading.box_format or "cxcywh")
-    keypoints = counted(poses.keypoints // poses.step, "keypoint")
-    extras = {keypoints: poses.keypoints > 0, "score last": scored, "then a tracker's id": has_id.any()}
+    extras = {"keypoints": poses.keypoints > 0, "score last": scored, "then a tracker's id": has_id.any()}
     notes = [note for note, holds in extras.items() if holds]
     layout = _layout(shapes, notes, reading, has_names=bool(files)) if rows else Layout()
     if not keep.all():
