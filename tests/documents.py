@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from jsonschema import Draft202012Validator
 from referencing import Registry, Resource
 
-from helpers import box, native, run
+from helpers import FIXTURES, box, native, run
 
 SCHEMAS = {
     file.name.removesuffix(".schema.json"): json.loads(file.read_text("utf-8"))
@@ -93,6 +93,11 @@ NEW = {
 PETS = "pet,guess,cat,dog,owl\ncat,cat,.7,.2,.1\ndog,cat,.5,.4,.1\nowl,owl,.1,.1,.8\ndog,dog,.1,.8,.1\n"
 READS = "image,text,score\na.jpg,124,0.9\na.jpg,xyz,0.9\n"
 EVERYTHING = "--costs", "--intervals", "--by", "size"
+# For the metrics that need more than boxes with scores.
+OWN_FILES = {
+    "lvis": (FIXTURES / "lvis/truth.json", FIXTURES / "lvis/found.json"),
+    "open_images": (FIXTURES / "open_images/boxes.csv", FIXTURES / "open_images/found.csv"),
+}
 
 
 def _timed(side):
@@ -114,7 +119,11 @@ def fullest():
         pets, baseline = ("classify", file("pets.csv", PETS), "--truth", "pet"), ("--baseline", file("b.json", ""))
         config = file("gates.toml", '[tool.detect-eval.gates.one]\ngt="gt.jsonl"\npred="old.jsonl"\nrequire="tp>=1"')
         return {
-            "result": [written("eval", gt, old, *EVERYTHING), written("eval", texts, reads, "--intervals")],
+            "result": [
+                written("eval", gt, old, *EVERYTHING),
+                written("eval", texts, reads, "--intervals"),
+                *(written("eval", *sides, "--intervals", "--metrics", name) for name, sides in OWN_FILES.items()),
+            ],
             "classify": [
                 written(*pets, "--score", "cat", "--positive", "cat"),
                 written(*pets, "--score", "cat,dog,owl"),

@@ -7,7 +7,7 @@ from operator import getitem
 
 import numpy as np
 import pytest
-from documents import EVERYTHING, NEW, OLD, PETS, SCHEMAS, TRUTH, faults, fullest, paths, strict, written
+from documents import EVERYTHING, NEW, OLD, OWN_FILES, PETS, SCHEMAS, TRUTH, faults, fullest, paths, strict, written
 from jsonschema import Draft202012Validator
 
 import detect_eval as de
@@ -112,7 +112,7 @@ def test_results_that_are_mostly_undefined(truth, predictions, write):
     assert strict(baseline.read_text("utf-8"))["records"]
 
 
-@pytest.mark.parametrize("section", CHOICES)
+@pytest.mark.parametrize("section", [name for name in CHOICES if name not in OWN_FILES])
 def test_a_result_of_one_section(section, evaluate):
     truth, found = ([line | {"seconds": 1} for line in native(with_texts(side))] for side in (TRUTH, NEW))
     check("result", evaluate(truth, found, metrics=section, class_map={"dog": "cat"}).to_dict())

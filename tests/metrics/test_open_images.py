@@ -106,6 +106,13 @@ def test_the_cap_is_10000_of_a_class_in_an_image(evaluate_rows):
     assert [evaluate_rows(rows, metrics="open_images").open_images.map for rows in runs] == [1 / 10_000, 0]
 
 
+def test_a_backward_prediction_is_dropped_unless_many_are(write):
+    text, row = FILES[1].read_text(), "sofa,Cat,0.99,0.4,0.1,0.2,0.6\n"
+    result = de.evaluate(FILES[0], write("found.csv", text + row), **BOTH)
+    assert by_class(result)["Cat"] == 1 and "1 box with a negative side" in read_as(result, "pred")
+    assert says(refusal(de.evaluate, FILES[0], write("found.csv", text + 3 * row)), "line 9", "negative width")
+
+
 def under(name, *children):
     return {"LabelName": name, "Subcategory": list(children)}
 

@@ -12,6 +12,7 @@ from detect_eval.analysis.figures import scale_of
 from detect_eval.metrics.registry import CHOICES, METRICS
 from detect_eval.metrics.section import ErrorRate, Section, scales_in
 
+from documents import OWN_FILES
 from helpers import FIXTURES
 
 FACES = FIXTURES / "faces/truth.jsonl", FIXTURES / "faces/viola_jones_scored.jsonl"
@@ -25,7 +26,9 @@ def figures(tmp_path_factory):
         side.write_text(
             path.read_text().replace('"xywh"', '"text": "a", "xywh"').replace('"image"', '"seconds": 1, "image"')
         )
-    return de.evaluate(*sides, metrics=CHOICES, by="size").scalars(classes=True)
+    results = [de.evaluate(*files, metrics=name) for name, files in OWN_FILES.items()]
+    results.append(de.evaluate(*sides, metrics=[name for name in CHOICES if name not in OWN_FILES], by="size"))
+    return {name: value for result in results for name, value in result.scalars(classes=True).items()}
 
 
 def test_every_figure_has_a_scale_and_lies_on_it(figures):

@@ -17,7 +17,7 @@ from detect_eval.data.shapes import MOST_NORMALISED, Shapes
 from detect_eval.data.table import NO_CLASS, Images, Layout, Table
 from detect_eval.data.texts import TEXT
 from detect_eval.data.values import Labels, classes_of, letters_of
-from detect_eval.errors import InputError, examples, option, quote
+from detect_eval.errors import InputError, counted, examples, option, quote
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.cell_numbers import numbers_in
 from detect_eval.formats.parsing.cells import are_normalised, as_labels
@@ -30,6 +30,7 @@ from detect_eval.formats.registry import SHEET, SUFFIXES
 
 _LIKE_A_VIDEO = re.compile(r"(?:camera|cam|scene|stream|recording|movie)(?:id|name)?")
 _AROUND_NUMBERS = "[](),;"
+_MOST_BACKWARD = 0.2
 # Open Images writes -1 where it does not know, and pandas makes floats of a column with gaps.
 _FLAGS = {"-1": "", "0.0": "0", "1.0": "1"}
 _FOUND: WeakKeyDictionary[Source, dict[bool, tuple[Delimited, Columns]]] = WeakKeyDictionary()
@@ -221,6 +222,12 @@ def _shapes(sheet: Sheet, columns: Columns, reading: Reading) -> tuple[Shapes, b
         notes += [f"class from {quote(name)}" for role, name in columns.roles.items() if role == "class"]
     if box_format == QUAD:
         return Shapes.from_polygons(numbers.reshape(-1, 4, 2)), normalised, Layout(tuple(notes))
+    if columns.is_open_images and box_format == "xyxy" and reading.is_truth is False:
+        # The challenge drops a backward box. Where many are, it is the columns that are wrong.
+        is_backward = (numbers[:, 2:] < numbers[:, :2]).any(axis=1)
+        if 0 < (count := int(is_backward.sum())) <= len(numbers) * _MOST_BACKWARD:
+            numbers[is_backward, 2:] = numbers[is_backward, :2]
+            notes.append(f"{counted(count, 'box', 'boxes')} with a negative side as empty")
     unless = f"unless {option('box_format')} says otherwise it is {box_format}, and " if columns.is_bare else ""
     layout = Layout(tuple(notes), box_format, open_to=columns.open_to, yields=yields)
     return convert.in_format(numbers, box_format, f"{unless}the box"), normalised, layout
