@@ -97,6 +97,7 @@ EVERYTHING = "--costs", "--intervals", "--by", "size"
 OWN_FILES = {
     "lvis": (FIXTURES / "lvis/truth.json", FIXTURES / "lvis/found.json"),
     "open_images": (FIXTURES / "open_images/boxes.csv", FIXTURES / "open_images/found.csv"),
+    "keypoints": (FIXTURES / "poses/truth.json", FIXTURES / "poses/found.json"),
 }
 
 
@@ -122,7 +123,8 @@ def fullest():
             "result": [
                 written("eval", gt, old, *EVERYTHING),
                 written("eval", texts, reads, "--intervals"),
-                *(written("eval", *sides, "--intervals", "--metrics", name) for name, sides in OWN_FILES.items()),
+                *(written("eval", *sides, "--intervals") for sides in OWN_FILES.values()),
+                written("eval", gt, old, "--intervals", "--metrics", "lrp,ultralytics,calibration"),
             ],
             "classify": [
                 written(*pets, "--score", "cat", "--positive", "cat"),

@@ -12,6 +12,7 @@ from detect_eval.errors import InputError, as_keywords, check_choice, warn
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.evaluation.report import figures_in_json, inputs_of, left_out, report_of, warnings_of
 from detect_eval.metrics.bias import BIAS
+from detect_eval.metrics.calibration import CALIBRATION
 from detect_eval.metrics.coco import COCO
 from detect_eval.metrics.confidence import CONFIDENCE
 from detect_eval.metrics.confusion import CONFUSION
@@ -21,6 +22,8 @@ from detect_eval.metrics.cut import CUT, check_cut, settled
 from detect_eval.metrics.errors import ERRORS
 from detect_eval.metrics.findings import FINDINGS
 from detect_eval.metrics.intervals import INTERVALS
+from detect_eval.metrics.keypoints import KEYPOINTS
+from detect_eval.metrics.lrp import LRP
 from detect_eval.metrics.lvis import LVIS
 from detect_eval.metrics.metric import Metric
 from detect_eval.metrics.open_images import OPEN_IMAGES
@@ -33,6 +36,7 @@ from detect_eval.metrics.slices import SLICES, Slice
 from detect_eval.metrics.speed import SPEED
 from detect_eval.metrics.suspects import SUSPECTS
 from detect_eval.metrics.sweep import SWEEP
+from detect_eval.metrics.ultralytics import ULTRALYTICS
 from detect_eval.metrics.voc import VOC
 from detect_eval.text import figure, threshold
 
@@ -109,6 +113,12 @@ class Result:
     voc = _section(VOC, "The mean AP of the Pascal VOC protocol at the IoU threshold, and AP by class. Needs scores.")
     lvis = _section(LVIS, "The figures of the LVIS protocol, with fixed AP. Needs scores, and a truth with its fields.")
     open_images = _section(OPEN_IMAGES, "The mean AP of the Open Images challenge, and AP by class. Needs scores.")
+    ultralytics = _section(ULTRALYTICS, "The mAP, precision and recall that ``yolo val`` prints. Needs scores.")
+    lrp = _section(LRP, "The optimal LRP error with its parts, and each class's best score. Needs scores.")
+    calibration = _section(
+        CALIBRATION, "How far the scores are from the chance of being right. Needs them from 0 to 1."
+    )
+    keypoints = _section(KEYPOINTS, "How well each keypoint is placed, over the poses that are found. Needs poses.")
     cut = _section(CUT, "The figures of the predictions that score at least ``cut.score``. Needs scores.")
     errors = _section(ERRORS, "``fp`` and ``fn`` each map a kind of error to its count.")
     confusion = _section(CONFUSION, "Classes against classes, with the truth in rows and the background last.")
@@ -138,7 +148,8 @@ class Result:
             names = ", ".join(metric.name for metric in self._evaluation.metrics)
             return f"<Result: {names}, warnings={len(self.warnings)}>"
         ratios = ", ".join(f"{name}={figure(getattr(self, name))}" for name in ("precision", "recall", "f1"))
-        how = "by text" if by_text else f"at {threshold(settings.iou, strict=settings.strict)}"
+        at = threshold(settings.iou, strict=settings.strict, measure=self._evaluation.similarity.short)
+        how = "by text" if by_text else f"at {at}"
         headline = f"{section}.{name}={figure(getattr(getattr(self, section), name))}"
         counts = f"tp={self.tp}, fp={self.fp}, fn={self.fn}"
         return f"<Result {how}: {counts}, {ratios}, {headline}, warnings={len(self.warnings)}>"
@@ -269,10 +280,11 @@ class Result:
         label: str | int | None = None,
         cut: float | str | Mapping[str, float | str] | None = AUTO,
     ) -> "Axes":
-        """Draw "pr", "froc", "miss_rate", "afroc", "presence", "sweep", "roc" or "confusion", and return the axes.
+        """Draw "pr", "froc", "miss_rate", "afroc", "presence", "reliability", "sweep", "roc" or "confusion".
 
-        It is of all classes, or of the one that ``label`` names. The last three are at the run's cut, or at this one.
-        Without ``kind`` it is "pr", or "sweep" if there are no scores. Without ``ax`` the figure is not pyplot's.
+        It returns the axes. It is of all classes, or of the one that ``label`` names. The last three are at the run's
+        cut, or at this one. Without ``kind`` it is "pr", or "sweep" if there are no scores. Without ``ax`` the figure is
+        not pyplot's.
 
         >>> import detect_eval as de
         >>> run = de.Evaluator(box_format="xyxy")

@@ -47,17 +47,15 @@ def doubted_strangers(truth: Table, predictions: Table, strangers: set[str], def
     ]
 
 
-def name_warnings(respelled: dict[str, str], strangers: set[str], defined: set[str]) -> list[str]:
-    warnings = []
+def name_warnings(respelled: dict[str, str], strangers: set[str], defined: set[str], truth: Table) -> list[str]:
+    warnings, fate = [], "are all false alarms" if truth.images.checked is None else "are not judged"
     if strangers and defined:
         are_codes = all(map(symbology_of, strangers | defined))  # whose names have been paired
         by_map, agnostic = option("class_map", "FILE"), option("class_agnostic", True)
         cure = f" Pair the names with a class map ({by_map}), or use {agnostic}."
         warnings.append(
-            f"The truth lacks {counted(len(strangers), 'predicted class', 'predicted classes')}, whose predictions are "
-            f"all false alarms: {examples(strangers, most=5)}. It has {examples(defined, most=8)}."
-            + cure
-            * (not are_codes)
+            f"The truth lacks {counted(len(strangers), 'predicted class', 'predicted classes')}, whose predictions "
+            f"{fate}: {examples(strangers, most=5)}. It has {examples(defined, most=8)}." + cure * (not are_codes)
         )
     if respelled:
         pairs = [f"{quote(name)} with {quote(truth_name)}" for name, truth_name in respelled.items()]

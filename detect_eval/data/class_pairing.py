@@ -167,7 +167,7 @@ def _by_name(truth: Table, predictions: Table, settings: Settings, *, are_ignore
     misspelt = {key: name for key, name in respelled.items() if name in wanted and key not in symbologies}
     notes = tuple(f"{key} as {respelled[key]}" for key in symbologies)
     warnings = (
-        *name_warnings(misspelt, strangers & wanted, defined),
+        *name_warnings(misspelt, strangers & wanted, defined, truth),
         *unpaired_warnings(with_objects & wanted - set(predicted_names.values()), strangers - wanted),
         *(unlabelled if UNLABELLED in wanted else ()),
     )

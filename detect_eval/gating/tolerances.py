@@ -16,7 +16,6 @@ from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.gating.baseline import prefix_at
 from detect_eval.gating.checks import FAILED, NOT_JUDGED, PASSED, Check, in_words, status_under
 from detect_eval.metrics.cut import AT_THE_CUT
-from detect_eval.metrics.metric import SCORES
 from detect_eval.metrics.registry import METRICS
 
 LOST = "lost"
@@ -40,7 +39,7 @@ class Tolerance(NamedTuple):
 def default_tolerances(run: Evaluation, cut: Cut, *, by_scores: bool) -> dict[str, Tolerance]:
     wanted = (own for own in METRICS.values() if own.is_usual_for(run) or own in run.metrics)
     usable = (own for own in wanted if not own.why_left_out(run))
-    metrics = (own for own in usable if by_scores or own.needs.get(own.name) is not SCORES)
+    metrics = (own for own in usable if by_scores or not own.depends_on_order)
     amounts = {LOST: 0.0} | {name: amount for metric in metrics for name, amount in metric.tolerances.items()}
     return at_cut({name: Tolerance(amount, knows_noise=True) for name, amount in amounts.items()}, cut)
 

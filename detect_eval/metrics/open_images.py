@@ -25,7 +25,7 @@ from detect_eval.metrics.curve import mean_of_defined
 from detect_eval.metrics.metric import SCORES, Draws, Evaluated, Metric, Statistic
 from detect_eval.metrics.ranking import areas_at_every_hit, plane_of
 from detect_eval.metrics.section import EVERY_CLASS, ByClass, ClassMean, Section, Share
-from detect_eval.text import Report, threshold
+from detect_eval.text import Report, criterion
 
 _CAP = 10_000  # on a class in an image
 
@@ -136,8 +136,7 @@ def _warnings(run: Evaluated) -> list[str]:
 
 
 def _remarks(report: Report) -> dict[str, str]:
-    at = threshold(report["settings"]["iou"], strict=report["settings"]["strict"])
-    return {"open_images.map": f"the challenge's mean AP, at {at}"}
+    return {"open_images.map": f"the challenge's mean AP, at {criterion(report)}"}
 
 
 OPEN_IMAGES = Metric(

@@ -21,7 +21,7 @@ from detect_eval.metrics.curve import mean_of_defined
 from detect_eval.metrics.metric import SCORES, Evaluated, Metric
 from detect_eval.metrics.ranking import areas_at_every_hit, at_recalls, plane_of
 from detect_eval.metrics.section import ByClass, ClassMean, Section, Share
-from detect_eval.text import Report, listed, threshold
+from detect_eval.text import Report, criterion, listed
 
 # k·0.1, as in the usual ports, so a recall of exactly 0.3, 0.6 or 0.7 falls just short of its point.
 _RECALLS = np.linspace(0, 1, 11).tolist()
@@ -75,8 +75,7 @@ def _voc(run: Evaluated) -> Voc:
 
 
 def _remarks(report: Report) -> dict[str, str]:
-    at = threshold(report["settings"]["iou"], strict=report["settings"]["strict"])
-    return {"voc.map": f"{listed(report['voc'], ['map_11'])}, at {at}"}
+    return {"voc.map": f"{listed(report['voc'], ['map_11'])}, at {criterion(report)}"}
 
 
 VOC = Metric(

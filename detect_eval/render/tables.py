@@ -10,7 +10,6 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from detect_eval.errors import Spell, as_flags, option
-from detect_eval.metrics.cut import AT_THE_CUT
 from detect_eval.text import inert, listed, printable, shortened, shown
 
 WIDTH, LABEL = 80, 13
@@ -45,10 +44,9 @@ def cells(figures: Mapping[str, Any], names: Iterable[str]) -> list[str]:
     return [shown(figures[name]) if name in figures else "" for name in names]
 
 
-def headline(name: str, value: float | None, remark: str) -> Text:
-    return Text.assemble(
-        (f"{name:<15} {shown(value):>{5 + 2 * name.startswith(AT_THE_CUT)}}", "bold"), f"  {remark}".rstrip()
-    )
+def headline(name: str, value: float | None, remark: str, width: int = 0) -> Text:
+    """``width`` is that of the longest name beside it."""
+    return Text.assemble((f"{name:<{max(width, 15)}} {shown(value):>5}", "bold"), f"  {remark}".rstrip())
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[Text]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from rich.text import Text
 
+from detect_eval.analysis.figures import scale_of
 from detect_eval.data.paths import without_roots
 from detect_eval.data.settings import USUAL_CAP
 from detect_eval.errors import Spell, as_flags, counted, option
@@ -13,7 +14,7 @@ from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.metrics.counts import worst_images
 from detect_eval.metrics.metric import Metric
 from detect_eval.metrics.registry import METRICS, leading
-from detect_eval.metrics.section import figure_at
+from detect_eval.metrics.section import EVERY_CLASS, figure_at
 from detect_eval.metrics.sweep import counts_for_the_summary
 from detect_eval.render import tables
 from detect_eval.render.at_the_cut import FLATTERING, cut_in_words, is_chosen_here, shown_report, whole_name
@@ -35,7 +36,7 @@ def summary_lines(run: Evaluation, report: Report, sources: Sequence[str], spell
     report = shown_report(report, kept)
     first = leading(report)
     if kept is run:
-        counts = _counts(report) if "tp" in report else _average_precisions(run, report)
+        counts = _counts(report) if "tp" in report else _of_each_class(run, report)
         own = [metric for metric in run.metrics if metric is first and not metric.by_default]
         figures = [_headlines(own, report), counts, _headlines([m for m in run.metrics if m not in own], report)]
     else:
@@ -66,13 +67,13 @@ def _inputs(run: Evaluation, report: Report, sources: Sequence[str], spell: Spel
     if settings["min_score"] is not None:
         predictions += f" with score >= {settings['min_score']!r}".removesuffix(".0")
     text = settings["match_attribute"]
-    rule = "text" if run.plan.shapes.by_text else settings["match"]
+    rule = "text" if run.plan.shapes.by_text else settings["match"].replace("iou", run.similarity.short.lower())
     notes = [
         run.similarity.plural,
         f"match by {rule}" + (f" and '{shortened(text, 14)}'" if text and text != rule else ""),
         "JIT off (plain Python)" if run.runtime.jit == "off" else "JIT on (compiled)",
     ]
-    if "coco" in report and settings["max_dets"] != USUAL_CAP:
+    if "coco" in report and run.options.settings.max_dets not in (None, USUAL_CAP):
         notes.insert(2, f"COCO's cap {settings['max_dets']:,}")
     lines = [
         *_side("Truth:", truth, gt, sources[0]),
@@ -81,6 +82,8 @@ def _inputs(run: Evaluation, report: Report, sources: Sequence[str], spell: Spel
     ]
     if run.plan.shapes.passes_over_masks:
         lines.append(f"Masks:       not used, as there are boxes too; {option('geometry', 'mask')} scores them")
+    if run.plan.shapes.passes_over_keypoints:
+        lines.append(f"Keypoints:   not used, as there are boxes too; {option('geometry', 'keypoints')} scores them")
     if run.plan.shapes.by_text:
         lines.append(f"Shapes:      no figure of them, as {run.plan.shapes.why_by_text}")
     if run.plan.classes.why_ignored:
@@ -175,21 +178,24 @@ def _counts_at_the_cut(report: Report) -> list[Text]:
     return lines
 
 
-def _average_precisions(run: Evaluation, report: Report) -> list[Text]:
-    """Each class's, where the counts have left room for them."""
-    columns = [(metric.name, name) for metric in run.metrics for name in metric.class_columns]
+def _of_each_class(run: Evaluation, report: Report) -> list[Text]:
+    """Where the counts have left room. The leading figure comes first, and orders them."""
+    metrics = sorted(run.metrics, key=lambda metric: metric is not leading(report))
+    columns = [(metric.name, name) for metric in metrics for name in metric.class_columns]
     if not columns:
         return []
-    first = {name: own[columns[0][1]] for name, own in report[columns[0][0]]["classes"].items()}
-    classes = sorted((name for name in first if first[name] is not None), key=first.__getitem__)
+    (section, key), *_ = columns
+    first = {name: own[key] for name, own in report[section]["classes"].items() if own[key] is not None}
+    better = scale_of(f"{section}.{EVERY_CLASS}{key}").better
+    classes = sorted(first, key=lambda name: better * first[name])
     rows = [
-        [name, *(shown(report[section]["classes"][name][key]) for section, key in columns)]
+        [name, *(shown(report[section]["classes"].get(name, {}).get(key)) for section, key in columns)]
         for name in classes[:_MOST_CLASSES_ALONE]
     ]
     if len(rows) < 2:
         return []
     header = ["Class", *(f"{section}.{name}" for section, name in columns)]
-    return table([header, *rows]) + tables.more_classes("with the lowest AP", len(rows), len(classes))
+    return table([header, *rows]) + tables.more_classes("that do worst", len(rows), len(classes))
 
 
 def _headlines(metrics: Sequence[Metric[Any]], report: Report) -> list[Text]:
@@ -197,13 +203,15 @@ def _headlines(metrics: Sequence[Metric[Any]], report: Report) -> list[Text]:
     remarks: dict[str, str] = {}
     for metric in (metric for metric in metrics if metric.name in report):
         remarks |= metric.remarks(report) if metric.remarks else dict.fromkeys(metric.headlines, "")
-    return [headline(whole_name(name, report), figure_at(report, name), remark) for name, remark in remarks.items()]
+    names = {name: whole_name(name, report) for name in remarks}
+    width = max(map(len, names.values()), default=0)
+    return [headline(names[name], figure_at(report, name), remark, width) for name, remark in remarks.items()]
 
 
 def _over_tau(run: Evaluation) -> list[Text]:
     over_tau = counts_for_the_summary(run)
     rows = [[f"{tau:g}", *(figure(getattr(at, key)) for key in RATIOS)] for tau, at in over_tau.items()]
-    return table([["IoU", *RATIOS], *rows]) if rows else []
+    return table([[run.similarity.short, *RATIOS], *rows]) if rows else []
 
 
 def _worst_images(run: Evaluation) -> list[Text]:

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import pytest
+from documents import OWN_FILES
 
 import detect_eval as de
 from detect_eval.analysis.figures import scale_of
 from detect_eval.metrics.registry import CHOICES, METRICS
 from detect_eval.metrics.section import ErrorRate, Section, scales_in
 
-from documents import OWN_FILES
 from helpers import FIXTURES
 
 FACES = FIXTURES / "faces/truth.jsonl", FIXTURES / "faces/viola_jones_scored.jsonl"
@@ -27,7 +27,8 @@ def figures(tmp_path_factory):
             path.read_text().replace('"xywh"', '"text": "a", "xywh"').replace('"image"', '"seconds": 1, "image"')
         )
     results = [de.evaluate(*files, metrics=name) for name, files in OWN_FILES.items()]
-    results.append(de.evaluate(*sides, metrics=[name for name in CHOICES if name not in OWN_FILES], by="size"))
+    results.append(de.evaluate(*OWN_FILES["lvis"], metrics="calibration"))  # the faces' scores go beyond 1
+    results.append(de.evaluate(*sides, metrics=[*{*CHOICES} - {*OWN_FILES, "calibration"}], by="size"))
     return {name: value for result in results for name, value in result.scalars(classes=True).items()}
 
 

@@ -26,7 +26,7 @@ from detect_eval.render.report.run import Run
 from detect_eval.render.report.scenes import Album
 from detect_eval.render.report.table import MOST_ROWS, Table
 from detect_eval.render.tables import worst_classes
-from detect_eval.text import Report, criterion, iou_text, place_text, printable, shown
+from detect_eval.text import Report, criterion, in_terms_of, iou_text, measure_of, place_text, printable, shown
 
 _MOST_CLASSES, _MOST_SLICES, _LONGEST_TEXT = 400, 100, 200
 _KINDS = {"fp": FALSE_ALARM_KINDS, "fn": MISS_KINDS}
@@ -123,7 +123,8 @@ def _figures(report: Report) -> dict[str, float | None]:
 
 def _meanings(report: Report) -> dict[str, str]:
     metrics = [metric for metric in METRICS.values() if metric.name in report]
-    return {whole_name(name, report): words for metric in metrics for name, words in metric.meanings.items()}
+    meanings = (meaning for metric in metrics for meaning in metric.meanings.items())
+    return {whole_name(name, report): in_terms_of(report, words) for name, words in meanings}
 
 
 def _environment() -> Environment:
@@ -136,6 +137,7 @@ def _environment() -> Environment:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.filters |= {"shown": shown, "counted": counted, "iou": iou_text, "place": place_text}
+    environment.filters["measure"] = measure_of
     environment.globals |= {"MEANINGS": _KINDS, "SIDES": SIDES, "MOST_ROWS": MOST_ROWS}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment
