@@ -71,9 +71,8 @@ def _paired(options: Options, truth: Table, predictions: Table) -> Evaluation:
 
         photos = ImageFolder(folder)
         sizes = partial(measure, photos)
-    plan = replace(
-        make_plan(truth, predictions, settings, form_for(settings.geometry), sizes), settings=options.settings
-    )
+    plan = make_plan(truth, predictions, settings, form_for(settings.geometry), sizes)
+    plan = replace(plan, settings=plan.shapes.settled(options.settings))
     return _under(plan, options, truth, predictions, photos)
 
 

@@ -44,7 +44,8 @@ class _Lines(NamedTuple):
 def baseline_text(baseline: Baseline, steady: Steady | None = None) -> str:
     run = baseline.snapshot
     settings = {
-        name: sorted(set(value)) if isinstance(value, list) else value for name, value in baseline.settings.items()
+        name: sorted(set(value)) if isinstance(value, list) and name != "sigmas" else value
+        for name, value in baseline.settings.items()
     }
     figures, records = ",\n  ".join(_figures(baseline)), ",\n  ".join(_records(baseline, steady))
     cut = "" if baseline.cut == NO_CUT else f' "cut": {json.dumps(baseline.cut.to_json())},\n'

@@ -196,7 +196,7 @@ def _imagined(run: Evaluation, snapshot: Snapshot, scale: ScoreScale, names: Seq
     draw, rows = np.random.RandomState(0).standard_normal, []  # the one generator that NumPy will never change
     for amount in (0, *[1] * _IMAGINED_RUNS):
         boxes = corners + amount * deviations * draw(corners.shape)
-        score = logits + amount * HARDWARE_LOGITS * draw(len(logits))
+        score = scale.scores(logits + amount * HARDWARE_LOGITS * draw(len(logits)))
         shapes = Shapes.from_boxes(boxes)
         if (points := predictions.shapes.keypoints) is not None:
             moves = np.column_stack([deviations[:, :2], np.zeros(len(points))])[:, None] * draw(points.shape)

@@ -35,7 +35,11 @@ def without_shapes(table: Table, of_images: Collection[str]) -> Table:
         )
     masks = shapes.masks and replace(Masks.none(count), sizes=shapes.masks.sizes)
     images = replace(table.images, attributes=only(table.images.attributes, {*of_images, CRS, SECONDS}))
-    return replace(table, shapes=Shapes(boxes, shapes.is_xywh, outlines, masks), images=images, attributes={})
+    light = Shapes(boxes, shapes.is_xywh, outlines, masks)
+    if shapes.keypoints is not None:
+        keypoints: Any = np.where(np.isnan(shapes.keypoints), np.float16("nan"), np.float16(number))
+        light = replace(light, keypoints=keypoints, num_keypoints=shapes.labelled_points)
+    return replace(table, shapes=light, images=images, attributes={})
 
 
 def lightened(table: Table) -> Table:
@@ -46,7 +50,7 @@ def lightened(table: Table) -> Table:
 
 def only_whether_boxes(shapes: Shapes) -> Shapes:
     """All that is asked of the client's shapes once the plan is made."""
-    return Shapes(_repeated(shapes.boxes), shapes.is_xywh, Outlines.none(len(shapes)))
+    return Shapes(_repeated(shapes.boxes), shapes.is_xywh, Outlines.none(len(shapes)), pose=shapes.pose)
 
 
 def as_bytes(value: object) -> bytes:
