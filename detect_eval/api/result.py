@@ -283,8 +283,8 @@ class Result:
         """Draw "pr", "froc", "miss_rate", "afroc", "presence", "reliability", "sweep", "roc" or "confusion".
 
         It returns the axes. It is of all classes, or of the one that ``label`` names. The last three are at the run's
-        cut, or at this one. Without ``kind`` it is "pr", or "sweep" if there are no scores. Without ``ax`` the figure is
-        not pyplot's.
+        cut, or at this one. Without ``kind`` it is "pr", or "sweep" if there are no scores. Without ``ax`` the figure
+        is not pyplot's.
 
         >>> import detect_eval as de
         >>> run = de.Evaluator(box_format="xyxy")

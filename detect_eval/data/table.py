@@ -121,6 +121,7 @@ class Table:
     ignored_label: Ints | None = None  # into those
     excuse: Bytes | None = None  # of paired predictions: why each is no false alarm, as in checked_classes.py
     protocol: str | None = None  # the metric whose own fields the file has
+    void: "Table | None" = None  # of a loaded panoptic truth, whose records it joins only to be evaluated
     class_facts: Mapping[Ref, Mapping[str, object]] = field(default_factory=dict)  # such as how frequent each is
     lists_images: bool = True  # whether an image without records would be there too
     holds_whole_images: bool = True  # whether an image's records are all that it has, and not some of a loose list
