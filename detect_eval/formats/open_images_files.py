@@ -13,7 +13,7 @@ from detect_eval.data.open_images import Hierarchy, ImageLabels, SideFiles
 from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Images, Table
-from detect_eval.data.values import as_id, as_name
+from detect_eval.data.values import as_id, as_name, letters_of
 from detect_eval.errors import InputError, option, quote
 from detect_eval.formats.parsing.delimited import Delimited
 from detect_eval.formats.parsing.records import field_of, keys_of
@@ -81,10 +81,14 @@ def _labels(path: object, encoding: str | None) -> ImageLabels:
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"{option('image_labels')} is {quote(path)}. Give the path of a CSV file.")
     source = Source(Path(path), encoding=encoding)
-    sheet = Delimited(source).read_columns(_COLUMNS)
-    (images, image), names = mentioned_images(sheet.image_names("ImageID"), sheet.convert), sheet.texts("LabelName")
+    file, wanted = Delimited(source), set(map(letters_of, _COLUMNS))
+    header = file.best_row(lambda cells: len(wanted.intersection(map(letters_of, cells))))
+    spelled = {letters_of(cell): cell for cell in header.cells}
+    columns = of_image, of_class, of_confidence = [spelled.get(letters_of(name), name) for name in _COLUMNS]
+    sheet = file.read_under(header, columns)
+    (images, image), names = mentioned_images(sheet.image_names(of_image), sheet.convert), sheet.texts(of_class)
     names.by_text(sheet.convert).require(names.distinct, bool, "the row has no LabelName. Add it, or remove the row.")
-    confidence = sheet.numbers("Confidence")
+    confidence = sheet.numbers(of_confidence)
     for row in np.flatnonzero((confidence != 0) & (confidence != 1))[:1]:
         sheet.convert.fail(
             row,

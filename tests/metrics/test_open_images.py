@@ -164,7 +164,7 @@ def test_bad_labels(text, words, write):
 
 
 def test_labels_as_people_save_them(write):
-    text = "\ufeffChecked by us\n\n" + BOTH["image_labels"].read_text().replace("ImageID", "imageid").replace(",", ";")
+    text = "\ufeffChecked by us\n\n" + BOTH["image_labels"].read_text().replace("ImageID", "image id").replace(",", ";")
     result = de.evaluate(*FILES, **BOTH | {"image_labels": write("labels.csv", text.replace("\n", "\r\n"))})
     assert result.to_dict() == de.evaluate(*FILES, **BOTH).to_dict()
 
