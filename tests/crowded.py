@@ -26,17 +26,24 @@ def _ragged(rng, box, size):
 
 
 def crowded(seed, *, shape="box", tied_scores=True):
-    """``shape`` may be "mask", or "rotated", whose records have ``xywhr`` beside their corners."""
+    """``shape`` may be "mask", "keypoints", or "rotated", whose records have ``xywhr`` beside their corners."""
     rng = np.random.default_rng(seed)
     unit = rng.choice([2, 2, 1.1] if shape == "mask" else [1, 16, 3.3, 0.1] if shape == "box" else [3.3])
     sizes = rng.integers(20, rng.choice([60, 200]), (rng.integers(1, 6), 2)).tolist()
     images = [{"id": n + 1, "file_name": f"{n}.jpg", "height": h, "width": w} for n, (h, w) in enumerate(sizes)]
     classes, annotations, results = rng.integers(1, 4), [], []
+    skeleton = np.random.default_rng(0).random((17, 2))
 
     def record(image, box, label, angle):
         fields = {"image_id": image["id"], "category_id": int(label), "bbox": (unit * np.array(box)).tolist()}
         if shape == "mask":
             fields["segmentation"] = packed(_ragged(rng, fields["bbox"], (image["height"], image["width"])))
+        if shape == "keypoints":
+            points = fields["bbox"][:2] + fields["bbox"][2:] * (skeleton + rng.normal(0, 0.02, (17, 2)))
+            fields["keypoints"] = (
+                np.column_stack([points, 2 * (rng.random(17) < rng.choice([0, 0.5, 1, 1]))]).ravel().tolist()
+            )
+            fields["num_keypoints"] = int(np.count_nonzero(fields["keypoints"][2::3]))
         if shape == "rotated":
             fields["xywhr"] = [*(fields["bbox"] + rng.uniform(0, 0.2, 4)).tolist(), angle]  # so that none tie
             fields["segmentation"] = [rotated(*fields["xywhr"]).ravel().tolist()]

@@ -12,7 +12,7 @@ from detect_eval.metrics.coco_hits import TAU, Hits, hits_at
 from detect_eval.metrics.curve import mean_of_defined, ratio
 from detect_eval.metrics.metric import Evaluated, Metric, Need, Statistic, once, why_unscored
 from detect_eval.metrics.section import ErrorRate, FalseAlarmRate, Section
-from detect_eval.text import Report, listed
+from detect_eval.text import Report, listed, measure_of
 
 BINS, _BINS_OF_LAECE = 10, 25
 _OF_THE_FIT = "laece", "laece0", "laace0"
@@ -169,7 +169,7 @@ def _remarks(report: Report) -> dict[str, str]:
     own = report["calibration"]
     return {
         "calibration.ece": f"score against precision, lower is better; {listed(own, ['mce'])}",
-        "calibration.laece": f"score against IoU; {listed(own, _OF_THE_FIT[1:])}",
+        "calibration.laece": f"score against {measure_of(report)}; {listed(own, _OF_THE_FIT[1:])}",
     }
 
 

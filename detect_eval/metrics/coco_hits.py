@@ -33,7 +33,8 @@ class Hits:
 
 @once
 def hits_at(run: Evaluated, tau: float) -> Hits:
-    truth, predictions, cap = run.paired.truth, run.paired.predictions, run.plan.settings.max_dets or USUAL_CAP
+    truth, predictions = run.paired.truth, run.paired.predictions
+    cap = run.plan.settings.max_dets or USUAL_CAP
     judge = partial(_judge, params=CocoParams(thresholds=[tau], ranges=AREAS[:1], caps=[cap]))
     counts, kept, hit, alarm, iou = run.backend.map("Matching for COCO", judge, (Rows.OBJECTS, *[Rows.PREDICTIONS] * 4))
     rows, starts = ranking(run.paired, np.flatnonzero(kept), image_ranks(truth.images))

@@ -23,7 +23,14 @@ from detect_eval.metrics.metric import SCORES, Evaluated, Metric, Statistic
 from detect_eval.metrics.section import ClassMean, Section, Share
 from detect_eval.similarity.measure import Similarity
 from detect_eval.similarity.registry import similarity_for
-from detect_eval.similarity.ultralytics import ProbIou, SingleBoxIou, SingleMaskIou, are_rotated_boxes, single
+from detect_eval.similarity.ultralytics import (
+    ProbIou,
+    SingleBoxIou,
+    SingleMaskIou,
+    SingleOks,
+    are_rotated_boxes,
+    single,
+)
 from detect_eval.text import Report, listed
 
 _NO_CAP = 2**31 - 1
@@ -68,12 +75,14 @@ def _has_rotated_boxes(matcher: Matcher) -> Bools:
     return np.array([are_rotated_boxes(truth.where(~truth.is_region).shapes) and are_rotated_boxes(predictions.shapes)])
 
 
-def _similarity(run: Evaluated) -> Similarity[Any] | None:
-    """None where Ultralytics has no measure of its own for the shapes."""
-    scale, name = 1.0 if run.paired.in_pixels else _USUAL_IMAGE_SIZE, similarity_for(run.plan.geometry, run.paired).name
-    if name == "polygon" and run.backend.map("Measuring shapes", _has_rotated_boxes, Rows.ANY).all():
+def _similarity(run: Evaluated) -> Similarity[Any]:
+    """The run's own serves where Ultralytics has no measure for the shapes."""
+    own, scale = similarity_for(run.plan.geometry, run.paired), 1.0 if run.paired.in_pixels else _USUAL_IMAGE_SIZE
+    if run.paired.pose is not None:
+        return SingleOks(run.paired.pose.sigmas)
+    if own.name == "polygon" and run.backend.map("Measuring shapes", _has_rotated_boxes, Rows.ANY).all():
         return ProbIou(scale)
-    return SingleBoxIou(scale) if name == "box" else SingleMaskIou() if name == "mask" else None
+    return SingleBoxIou(scale) if own.name == "box" else SingleMaskIou() if own.name == "mask" else own
 
 
 def _with_single_scores(paired: Paired) -> Paired:
@@ -81,14 +90,15 @@ def _with_single_scores(paired: Paired) -> Paired:
     return replace(paired, predictions=replace(paired.predictions, score=score), class_id_ranks=None)
 
 
-def _match(matcher: Matcher, similarity: Similarity[Any] | None) -> Matches:
+def _match(matcher: Matcher, similarity: Similarity[Any]) -> Matches:
     """Its converters drop crowds and ignored objects, so those shelter nothing."""
     paired, counts = _with_single_scores(matcher.paired), ~matcher.paired.truth.is_region
     truth = paired.truth.where(counts)
     # Of equal IoUs the first object wins.
     paired = replace(paired, truth=truth, class_id_ranks=(-np.arange(len(truth)), all_zero(len(paired.predictions))))
-    matches = evaluate(Matcher(paired, similarity or matcher.similarity), _PARAMS)
-    return matches._replace(counted=(counts.astype(np.uint8),))
+    matches = evaluate(Matcher(paired, similarity), _PARAMS)
+    # A pose without a labelled point is dropped likewise, but once it is in a YOLO file it is missed.
+    return matches._replace(counted=((counts | (truth.format == "yolo")).astype(np.uint8),))
 
 
 def _ranking(run: Evaluated) -> Ranking:

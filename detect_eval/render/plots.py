@@ -36,8 +36,8 @@ from detect_eval.text import figure, threshold
 
 def plot_sweep(sweep: Sweep, settings: Settings, prefix: str = "", onto: Axes | None = None) -> Figure:
     plot, axes = new_plot(
-        "Precision, recall and F1 at every IoU threshold" + ", at the cut" * bool(prefix),
-        "IoU threshold τ: how tightly a prediction must fit to count",
+        f"Precision, recall and F1 at every {_measure(settings)} threshold" + ", at the cut" * bool(prefix),
+        f"{_measure(settings)} threshold τ: how tightly a prediction must fit to count",
         "figure at τ",
         onto=onto,
     )
@@ -55,13 +55,13 @@ def plot_roc(
     roc: IouRoc, sweep: Sweep | None, settings: Settings, prefix: str = "", onto: Axes | None = None
 ) -> Figure:
     if settings.roc_label is None:
-        question = "IoU ROC: how far ahead of luck is the detector?"
+        question = f"{_measure(settings)} ROC: how far ahead of luck is the detector?"
         x_label, y_label = "FPR: the F1 that luck would earn, on other images", "TPR: the F1 on the right images"
     else:
         label = literal(settings.roc_label)
         question = f"ROC: does a tighter fit mean “{label}”?"
-        x_label = f"FPR: share of those not “{label}” whose IoU reaches τ"
-        y_label = f"TPR: share of those “{label}” whose IoU reaches τ"
+        x_label = f"FPR: share of those not “{label}” whose {_measure(settings)} reaches τ"
+        y_label = f"TPR: share of those “{label}” whose {_measure(settings)} reaches τ"
     best = [] if math.isnan(roc.best_tau) else [int(np.argmax(roc.tau == roc.best_tau))]
     points = [(roc.fpr[row], roc.tpr[row], f"{prefix}roc.best_tau {figure(roc.best_tau)}", "o") for row in best]
     plot = roc_plot((question, x_label, y_label), roc, f"{prefix}roc.auc", points, onto=onto)
@@ -94,7 +94,14 @@ def plot_reliability(reliability: Reliability, onto: Axes | None = None) -> Figu
 
 
 def _at(settings: Settings) -> str:
-    return "equal texts" if settings.geometry == TEXT else threshold(settings.iou, strict=settings.strict)
+    if settings.geometry == TEXT:
+        return "equal texts"
+    return threshold(settings.iou, strict=settings.strict, measure=_measure(settings))
+
+
+def _measure(settings: Settings) -> str:
+    """Every run on poses has its sigmas."""
+    return "OKS" if settings.sigmas else "IoU"
 
 
 def _best(confidence: ScoreCurves, settings: Settings) -> str:

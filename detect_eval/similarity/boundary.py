@@ -1,21 +1,30 @@
 """Boundary IoU (Cheng et al., 2021): the lesser of the masks' IoU and that of the bands inside their outlines."""
 
+from typing import Any
+
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.masks import Masks
+from detect_eval.data.plan import Paired
+from detect_eval.data.shape_choice import SIZED_MASK
 from detect_eval.kernels.boundary import trace_boundaries
 from detect_eval.kernels.boxes import Pairs
 from detect_eval.kernels.runs import Runs, intersect_masks
+from detect_eval.similarity.boxes import BOXES
 from detect_eval.similarity.masks import MaskIou, Rasters, in_batches
-from detect_eval.similarity.measure import taken
+from detect_eval.similarity.measure import Similarity, taken
 
 _SHARE_OF_THE_DIAGONAL = 0.02
 _PAIRS_FOR_A_THREAD = 500
 
 
 class BoundaryIou(MaskIou):
-    name, plural = "boundary", "boundaries of masks"
+    name, plural, form = "boundary", "boundaries of masks", SIZED_MASK
+
+    def under(self, paired: Paired) -> Similarity[Any]:
+        """Where a step has put boxes in the place of masks, they are scored as boxes."""
+        return BOXES if paired.canvases is None else self
 
     def score(self, a: Rasters, b: Rasters, pairs: Pairs, crowds: Bools | None = None) -> Floats:
         return _lowered(super().score(a, b, pairs, crowds), a.masks, b.masks, pairs, crowds)

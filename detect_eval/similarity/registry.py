@@ -12,6 +12,7 @@ _FILES = [
     "boxes",
     "polygons",
     "masks",
+    "boundary",
     "texts",
     "keypoints",
 ]

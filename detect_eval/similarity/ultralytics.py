@@ -1,16 +1,18 @@
 """The measures of Ultralytics' validators, which work in float32. Only ``ultralytics.*`` uses them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.arrays import Bools, Floats, Ints, no_numbers
 from detect_eval.data.shapes import Shapes
+from detect_eval.data.table import Table
 from detect_eval.kernels.boxes import Pairs
 from detect_eval.similarity.boxes import BoxIou
+from detect_eval.similarity.keypoints import Oks, Poses
 from detect_eval.similarity.masks import MaskIou, Rasters
 from detect_eval.similarity.measure import Prepared, Similarity
 
@@ -48,6 +50,15 @@ class SingleBoxIou(BoxIou):
 class SingleMaskIou(MaskIou):
     def score(self, a: Rasters, b: Rasters, pairs: Pairs, crowds: Bools | None = None) -> Floats:
         return _iou(single(self.intersect(a, b, pairs)), single(a.area[pairs.a]), single(b.area[pairs.b]))
+
+
+class SingleOks(Oks):
+    def prepare_truth(self, truth: Table, canvases: Ints | None = None) -> Poses:
+        """Its labels state no area, so the box always gives it."""
+        return super().prepare_truth(replace(truth, area=no_numbers(len(truth))))
+
+    def score(self, a: Poses, b: Poses, pairs: Pairs, crowds: Bools | None = None) -> Floats:
+        return single(super().score(a, b, pairs)).astype(np.float64)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,9 @@ import detect_eval as de
 
 from helpers import coco_record, coco_truth, native, public_data, refusal, run, says, strip
 
-KINDS = pytest.mark.parametrize(("shape", "kind", "scenes"), [("box", "bbox", 25), ("mask", "segm", 8)])
+KINDS = pytest.mark.parametrize(
+    ("shape", "kind", "scenes"), [("box", "bbox", 25), ("mask", "segm", 8), ("keypoints", "keypoints", 8)]
+)
 
 
 def close(expected):
@@ -19,9 +21,9 @@ def close(expected):
 
 
 def evaluated(seed, shape, jit, metric):
-    files, cap = crowded(seed, shape=shape), 3 if seed % 4 == 3 else 100
+    files, cap = crowded(seed, shape=shape), 3 if seed % 4 == 3 else None
     result = de.evaluate(*files, metrics=metric, geometry=shape, max_dets=cap, jit=jit, as_written=True)
-    return files, cap, getattr(result, metric)
+    return files, cap or 100, getattr(result, metric)
 
 
 @KINDS

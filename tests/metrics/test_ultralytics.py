@@ -6,10 +6,11 @@ import naive_figures as naive
 import numpy as np
 import pytest
 from crowded import crowded, unpacked
+from PIL import Image
 
 import detect_eval as de
 
-from helpers import box, public_data, rotated, strip
+from helpers import box, coco_record, coco_truth, public_data, rotated, strip
 
 FIGURES = "map50_95", "map50", "map75", "precision", "recall"
 
@@ -85,3 +86,34 @@ def test_four_corners_stand_for_the_least_rectangle_around_them(evaluate):
 def test_other_outlines_have_their_true_iou(evaluate):
     objects = [{"points": [[0, 0], [40, 0], [40, 10], [20, 10], [0, 3]]}]  # an IoU of 0.825
     assert one_image(evaluate, objects, [box(0, 0, 40, 10, score=1)]).map50_95 == pytest.approx(0.995 * 0.7)
+
+
+def poses(write, truth, found, dimensions=3):
+    """YOLO rows of five points, on an image of 100 pixels."""
+    Image.new("L", (100, 100)).save(write("set/images/val/a.png", b""))
+    write("set/labels/val/a.txt", "\n".join(f"0 0.5 0.5 0.5 0.5 {row}" for row in truth))
+    data = write("set/data.yaml", f"val: images/val\nnames: [cat]\nkpt_shape: [5, {dimensions}]\n")
+    predictions = write("found/a.txt", f"0 0.5 0.5 0.5 0.5 {found} 0.9").parent
+    return de.evaluate(data, predictions, metrics="ultralytics", geometry="keypoints", sigmas=[0.01] * 5).ultralytics
+
+
+def test_an_oks_on_a_threshold_reaches_it(write):
+    three_of_five = "0.3 0.3 2 " * 3 + "0.7 0.7 2 " * 2
+    assert poses(write, ["0.3 0.3 2 " * 5], three_of_five).map50_95 == pytest.approx(0.995 * 0.3)
+
+
+def test_a_yolo_pose_without_labelled_points_is_missed(write):
+    assert poses(write, ["0.3 0.3 2 " * 5, "0 0 0 " * 5], "0.3 0.3 2 " * 5).recall == 0.5
+
+
+def test_a_bare_point_at_the_origin_is_unlabelled(write):
+    assert poses(write, ["0.3 0.3 " * 2 + "0 0 " * 3], "0.3 0.3 " * 5, dimensions=2).map50_95 == pytest.approx(0.995)
+
+
+def test_the_scale_of_a_pose_is_its_box_whatever_its_area():
+    truth = coco_truth([coco_record(area=5000, keypoints=[5, 5, 2]), coco_record(keypoints=[0, 0, 0])])
+    found = [coco_record(keypoints=[6, 5, 1], score=1)]
+    ours = de.evaluate(truth, found, metrics="ultralytics", geometry="keypoints", sigmas=[0.1]).ultralytics
+    assert ours.map50_95 == pytest.approx(
+        0.995 * np.mean(math.exp(-1 / (8 * 0.1**2 * 53)) >= np.linspace(0.5, 0.95, 10))
+    )

@@ -4,6 +4,7 @@ import naive_figures as naive
 import numpy as np
 import pytest
 from crowded import crowded, unpacked
+from PIL import Image
 from pycocotools.cocoeval import COCOeval
 
 import detect_eval as de
@@ -13,7 +14,7 @@ from detect_eval.kernels.runs import Runs
 from detect_eval.kernels.runtime import Runtime
 from detect_eval.similarity.boundary import BOUNDARY
 
-from helpers import box, public_data, refusal, says
+from helpers import box, failed, public_data, refusal, says
 from reference import assert_same_as, packed, run_reference
 
 
@@ -81,3 +82,20 @@ def test_the_values_of_vernier_on_real_masks():
 def test_an_image_of_unknown_size_is_refused(evaluate):
     message = refusal(evaluate, {"a.jpg": [box()]}, {"a.jpg": [box(score=1)]}, geometry="boundary")
     assert says(message, "a.jpg", "width and height", "--images")
+
+
+def test_the_size_may_come_from_the_image(evaluate, write):
+    """The band is 10 pixels wide, so the boxes share 2,700 of the 3,600 pixels that each has in it."""
+    Image.new("L", (400, 300)).save(photo := write("images/a.png", b""))
+    sides = {"a.png": [box(0, 0, 100, 100)]}, {"a.png": [box(5, 0, 105, 100)]}
+    result = evaluate(*sides, geometry="boundary", images=photo.parent)
+    assert result.matches.predictions["iou"].tolist() == [(2 * 950 + 2 * 400) / (7200 - 2700)]
+
+
+def test_a_gate_catches_what_only_the_boundary_shows(gate):
+    def side(*corners, **fields):
+        return [{"image": "a.jpg", "width": 400, "height": 300, "objects": [box(*corners, **fields)]}]
+
+    truth, flags = side(0, 0, 200, 200), ("--geometry", "boundary")
+    assert gate(side(0, 0, 200, 200, score=0.9), *flags, "--update", truth=truth).exit_code == 0
+    assert "lost" in failed(gate(side(8, 8, 208, 208, score=0.9), *flags, truth=truth).report)

@@ -84,7 +84,8 @@ class Curves:
             (f"{name}, area {shown(getattr(sweep, f'{name}_auc'))}", _swept(self._run, sweep, name, most))
             for name in RATIOS
         ]
-        return Chart("sweep", "At every IoU threshold", "IoU threshold τ", "figure at τ", lines)
+        measure = self._run.shown.similarity.short
+        return Chart("sweep", f"At every {measure} threshold", f"{measure} threshold τ", "figure at τ", lines)
 
     def _roc(self) -> list[Chart]:
         report = self._run.report
@@ -168,7 +169,8 @@ class Curves:
 def runs_charts(runs: Mapping[str, Run]) -> list[Chart]:
     swept = {name: run for name, run in runs.items() if "sweep" in run.report}
     lines = [(name, _swept(run, SWEEP.of(run.shown), "f1", _MOST_POINTS)) for name, run in swept.items()]
-    return [Chart("runs", "F1 of each run", "IoU threshold τ", "F1 at τ", lines)] if lines else []
+    measures = " or ".join(dict.fromkeys(run.shown.similarity.short for run in swept.values()))
+    return [Chart("runs", "F1 of each run", f"{measures} threshold τ", "F1 at τ", lines)] if lines else []
 
 
 def trade_off_chart(trade_off: TradeOff, ranking: Sequence[str]) -> Scatter | None:

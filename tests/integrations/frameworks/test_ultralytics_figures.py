@@ -9,6 +9,7 @@ import torch
 from crowded import crowded, unpacked
 from ultralytics.engine.validator import BaseValidator
 from ultralytics.utils import metrics
+from ultralytics.utils.ops import xyxy2xywh
 
 import detect_eval as de
 
@@ -26,6 +27,9 @@ def corners(record):
 
 
 def overlaps(shape, *sides):
+    if shape == "keypoints":
+        points = (column(side, lambda record: record["keypoints"]).reshape(-1, 17, 3) for side in sides)
+        return metrics.kpt_iou(*points, xyxy2xywh(column(sides[0], corners))[:, 2:].prod(1) * 0.53, metrics.OKS_SIGMA)
     measure, value = {
         "box": (metrics.box_iou, corners),
         "mask": (metrics.mask_iou, lambda record: unpacked(record["segmentation"]).ravel()),
@@ -34,8 +38,13 @@ def overlaps(shape, *sides):
     return measure(*(column(side, value) for side in sides))
 
 
+def is_kept(record):
+    """By ``convert_coco``."""
+    return not record["iscrowd"] and record.get("num_keypoints", 1)
+
+
 def validated(truth, results, shape):
-    objects, results = [own for own in truth["annotations"] if not own["iscrowd"]], results.copy()
+    objects, results = [own for own in truth["annotations"] if is_kept(own)], results.copy()
     results.sort(key=lambda own: (own["image_id"], -own["score"]))
     hits = [np.zeros((0, 10), bool)]
     for image in truth["images"]:
@@ -52,11 +61,12 @@ def validated(truth, results, shape):
     return box
 
 
-@pytest.mark.parametrize(("shape", "geometry"), [("box", "box"), ("mask", "mask"), ("rotated", "polygon")])
-def test_the_figures_are_those_of_its_validators(shape, geometry, write):
+@pytest.mark.parametrize("shape", ["box", "mask", "keypoints", "rotated"])
+def test_the_figures_are_those_of_its_validators(shape, write):
+    geometry = "polygon" if shape == "rotated" else shape
     for seed in range(SCENES):
         truth, results = crowded(seed, shape=shape, tied_scores=False)
-        if all(own["iscrowd"] for own in truth["annotations"]):
+        if not any(map(is_kept, truth["annotations"])):
             continue
         files = write("gt.json", truth), write("pred.json", results)
         ours = de.evaluate(*files, metrics="ultralytics", geometry=geometry, as_written=True).ultralytics
