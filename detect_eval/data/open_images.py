@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from detect_eval.arrays import Bools, Ints
 from detect_eval.data import ragged
 from detect_eval.data.checked_classes import OPEN_IMAGES, key_of
 from detect_eval.data.image_finding import find_images
+from detect_eval.data.ordering import grouped
 from detect_eval.data.refs import Ref, objects_of
 from detect_eval.data.settings import Settings
 from detect_eval.data.table import NO_CLASS, Table
@@ -122,12 +124,12 @@ def _with_labels(truth: Table, labels: ImageLabels, hierarchy: Hierarchy | None)
             f"truth has {examples(truth.images.names)}. Give the labels of the same split."
         )
     found[added] = len(truth.images) + np.arange(len(added))
-    images, count = truth.images.adding(table.images.refs.take(added)), max(len(truth.classes), 1)
-    image, label = np.divmod(np.unique(found[table.image][ragged.owners(starts)] * count + label), count)
-    keys = objects_of(list(map(key_of, truth.classes)))[label]
-    checked = [own.tolist() for own in np.split(keys, image.searchsorted(np.arange(1, len(images))))]
+    images = truth.images.adding(table.images.refs.take(added))
+    order, firsts = grouped(found[table.image][ragged.owners(starts)], len(images))
+    keys = objects_of(list(map(key_of, truth.classes)))[label[order]].tolist()
+    checked = [keys[first:last] for first, last in pairwise(firsts.tolist())]
     note = counted(len(table), "image label") + f", which add {counted(len(added), 'image')}" * bool(len(added))
-    return replace(truth, images=replace(images, checked=objects_of(checked[: len(images)]))).noting(note)
+    return replace(truth, images=replace(images, checked=objects_of(checked))).noting(note)
 
 
 def _expanded(truth: Table, hierarchy: Hierarchy) -> Table:
