@@ -347,19 +347,6 @@ def test_masks_of_unequal_size_are_an_error(wrong):
     assert "23 high and 37 wide" in str(error.value)
 
 
-def test_keypoints_are_refused():
-    files = truth_of(coco_record()), [scored()]
-    for attempt in (
-        lambda: started(OURS, *files, "keypoints"),
-        lambda: finished(OURS, *files, iouType="keypoints"),
-        lambda: started(OURS, *files).params.setKpParams(),
-        lambda: started(OURS, *files).computeOks(1, 1),
-        lambda: started(OURS, files[0], [{"image_id": 1, "category_id": 1, "keypoints": [1, 1, 2], "score": 1}]),
-    ):
-        with pytest.raises(InputError, match=r"does not evaluate keypoints.*Use pycocotools"):
-            attempt()
-
-
 def test_drawing_downloading_and_captions_are_refused():
     coco = indexed(OURS, truth_of(coco_record()))
     for attempt in (

@@ -110,7 +110,7 @@ KEYPOINTS = """
             answer.append(run.stats)"""
 
 
-def test_keypoints_are_left_to_the_original(tmp_path):
+def test_keypoints_at_once_and_in_steps(tmp_path):
     usual, lenient = as_without_install(KEYPOINTS, tmp_path)
     assert 0 < usual[0] < lenient[0] < 1
 
@@ -183,25 +183,21 @@ def test_ultralytics_calls_without_either_package(tmp_path):
     assert_equal(answer[2:], ["1.8.1", "1.8.1", outline, their_mask.decode([results[0]["segmentation"]])[..., 0]])
 
 
-def test_its_keypoints_go_to_pycocotools_where_only_that_is_installed(tmp_path):
+def test_its_keypoints_need_no_original(tmp_path):
     program = f"""{ULTRALYTICS}
         answer = figures(gt, pred, "keypoints")[0]"""
     names = [f"{figure}_{part}" for figure in ("AP", "AR") for part in ("all", "50", "75", "medium", "large")]
     expected = dict(zip(names, run_reference(*people(), "keypoints").stats, strict=True))
-    assert answer_of(program, tmp_path, first=INSTALL, absent=NO_FASTER) == pytest.approx(expected, abs=1e-15)
+    assert answer_of(program, tmp_path, first=INSTALL, absent=NEITHER) == pytest.approx(expected, abs=1e-15)
 
 
 def test_with_no_original_the_rest_is_refused_and_gives_no_figure(tmp_path):
     program = f"""{ULTRALYTICS}
         import pytest, detect_eval
-        from pycocotools.cocoeval import COCOeval
-        with pytest.raises(detect_eval.InputError, match="does not evaluate keypoints"):
-            COCOeval(iouType="keypoints")
         answer = []
-        cases = [(kind, dict()) for kind in ("keypoints", "boundary")]
-        for kind, options in (*cases, ("bbox", dict(lvis_style=True)), ("bbox", dict(extra_calc=True))):
+        for kind, options in (("boundary", dict()), ("bbox", dict(lvis_style=True)), ("bbox", dict(extra_calc=True))):
             with pytest.raises(detect_eval.InputError, match="pip install faster-coco-eval") as raised:
                 figures(gt, pred, kind, **options)
             answer.append(str(raised.value).partition(" with ")[2].partition(".")[0])"""
-    expected = ["iouType='keypoints'", "iouType='boundary'", "lvis_style=True", "extra_calc=True"]
+    expected = ["iouType='boundary'", "lvis_style=True", "extra_calc=True"]
     assert answer_of(program, tmp_path, first=INSTALL, absent=NEITHER) == expected

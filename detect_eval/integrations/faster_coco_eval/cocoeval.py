@@ -10,8 +10,7 @@ from detect_eval.errors import InputError
 from detect_eval.integrations.pycocotools.accumulation import summary_of
 from detect_eval.integrations.pycocotools.coco import COCO
 from detect_eval.integrations.pycocotools.cocoeval import COCOeval
-from detect_eval.integrations.pycocotools.original import original_method
-from detect_eval.integrations.pycocotools.params import Params, caps_of
+from detect_eval.integrations.pycocotools.params import KEYPOINTS, Params, caps_of
 from detect_eval.matching.coco_params import CAPS, Figure
 from detect_eval.metrics.coco_curves import PADDING
 
@@ -32,15 +31,15 @@ class COCOeval_faster(COCOeval):
         lvis_style: bool = False,
         separate_eval: bool = False,
     ) -> None:
-        if iouType not in ("bbox", "segm") and not (iouType == "keypoints" and original_method("COCOeval.computeOks")):
+        if iouType not in ("bbox", "segm", KEYPOINTS):
             raise _lacking(f"iouType={iouType!r}")
         super().__init__(cocoGt, cocoDt, iouType)
         self.print_function, self.all_stats = print_function, np.empty(0)
         self.extra_calc, self.use_area, self.lvis_style = extra_calc, use_area, lvis_style
-        if ranges is not None and iouType != "keypoints":
+        if ranges is not None and iouType != KEYPOINTS:
             self.params.areaRng[1:], self.params.areaRngLbl[1:] = map(list, ranges.values()), list(ranges)
         if kpt_oks_sigmas is not None:
-            vars(self.params)["kpt_oks_sigmas"] = np.array(kpt_oks_sigmas)
+            self.params.kpt_oks_sigmas = np.array(kpt_oks_sigmas)
 
     def evaluate(self) -> None:
         """It fills ``eval`` too."""
@@ -60,7 +59,7 @@ class COCOeval_faster(COCOeval):
         if not self.eval:
             raise InputError("There is nothing to summarize. Call evaluate() first.")
         self.all_stats, lines = summary_of(self.eval, self.params, self._figures())
-        self.stats = self.all_stats if self.params.iouType == "keypoints" else self.all_stats[:-2]
+        self.stats = self.all_stats if self.params.iouType == KEYPOINTS else self.all_stats[:-2]
         for line in lines:
             self.print_function(line)
 
@@ -85,7 +84,7 @@ class COCOeval_faster(COCOeval):
 
         precision = {"AP_all": Figure("precision", caps[-1])} | at_thresholds("AP", "precision")
         precision |= by_size("AP", "precision")
-        if self.params.iouType == "keypoints":
+        if self.params.iouType == KEYPOINTS:
             recall = {"AR_all": Figure("recall", caps[-1])} | at_thresholds("AR", "recall")
             return precision | recall | by_size("AR", "recall")
         names = ["all", "second", "third"] if caps == list(CAPS) else map(str, caps)

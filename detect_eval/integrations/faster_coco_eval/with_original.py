@@ -1,4 +1,4 @@
-"""Where faster-coco-eval is installed: its own evaluator, with boxes and masks matched on our kernels."""
+"""Where faster-coco-eval is installed: its own evaluator, with boxes, masks and keypoints matched on our kernels."""
 
 import copy
 from contextlib import suppress
@@ -8,6 +8,7 @@ from typing import Any
 
 from detect_eval.errors import InputError
 from detect_eval.integrations.faster_coco_eval import cocoeval
+from detect_eval.integrations.pycocotools.params import KEYPOINTS
 
 _EVALUATOR = "COCOeval_faster"
 _SETTINGS = "imgIds", "catIds", "iouThrs", "recThrs", "maxDets", "areaRng", "useCats"
@@ -59,17 +60,26 @@ def _is_served(run: Any) -> bool:
     params = run.params
     return (
         type(run) is _evaluator()
-        and not {"_prepare", "computeIoU"} & vars(run).keys()
+        and not {"_prepare", "computeIoU", "computeOks"} & vars(run).keys()
         and not any(getattr(run, option, True) for option in ("lvis_style", "extra_calc", "separate_eval"))
-        and (params.iouType, getattr(params, "compute_rle", None)) in (("bbox", False), ("segm", True))
+        and (params.iouType, getattr(params, "compute_rle", None))
+        in (("bbox", False), ("segm", True), (KEYPOINTS, False))
         and not getattr(params, "compute_boundary", True)
+        and (params.iouType != KEYPOINTS or _are_usual_poses(run))
     )
+
+
+def _are_usual_poses(run: Any) -> bool:
+    """The original matches no pose without classes, and ignores one that does not state its count of points."""
+    are_counted = all("num_keypoints" in record for record in run.cocoGt.anns.values())
+    return bool(are_counted and run.params.useCats and getattr(run, "use_area", False))
 
 
 def _evaluate(run: Any) -> None:
     ours = cocoeval.COCOeval_faster(iouType=run.params.iouType)
     ours.cocoGt, ours.cocoDt = run.cocoGt, run.cocoDt
     vars(ours.params).update({name: getattr(run.params, name) for name in _SETTINGS})
+    ours.params.kpt_oks_sigmas = getattr(run.params, "kpt_oks_sigmas", None)
     ours.evaluate()
     if not ours.params.useCats:
         ours.params.catIds = run.params.catIds  # where ours has left the one pooled class

@@ -8,9 +8,9 @@ import numpy as np
 
 from detect_eval.arrays import Floats, Ints
 from detect_eval.integrations.pycocotools.entries import Matched
-from detect_eval.integrations.pycocotools.params import Grid, Params, caps_of, levels_of
+from detect_eval.integrations.pycocotools.params import KEYPOINTS, Grid, Params, caps_of, levels_of
 from detect_eval.matching.coco import ranking
-from detect_eval.matching.coco_params import CocoParams, Figure, twelve_figures
+from detect_eval.matching.coco_params import POSE_PARAMS, CocoParams, Figure, twelve_figures
 from detect_eval.metrics.coco_curves import accumulate, summarize
 
 _UNDEFINED = -1.0
@@ -61,9 +61,9 @@ def _places(keys: Sequence[Any], among: Sequence[Any]) -> Ints:
 def summary_of(
     arrays: Mapping[str, Any], params: Params, figures: Mapping[str, Figure] | None = None
 ) -> tuple[Floats, list[str]]:
-    """``stats`` and their lines, of these figures or else of the usual twelve."""
+    """``stats`` and their lines, of these figures or else of the usual twelve, or ten."""
     thresholds, caps = levels_of(params.iouThrs, "iouThrs"), caps_of(params.maxDets)
-    figures, values = figures or twelve_figures(caps), {}
+    figures, values = figures or (POSE_PARAMS.figures if params.iouType == KEYPOINTS else twelve_figures(caps)), {}
     for name, (array, cap, size, _) in figures.items():
         whole = np.asarray(arrays[array])
         sizes = [place for place, label in enumerate(params.areaRngLbl[: whole.shape[-2]]) if label == size]

@@ -13,7 +13,7 @@ from detect_eval.formats.parsing.source import paused_gc
 from detect_eval.integrations.pycocotools.coco import COCO
 from detect_eval.integrations.pycocotools.entries import filled_entries
 from detect_eval.integrations.pycocotools.evaluation import Evaluation, evaluate
-from detect_eval.integrations.pycocotools.params import POOLED, Grid, Key, Params
+from detect_eval.integrations.pycocotools.params import POOLED, Grid, Key, Params, sigmas_of
 from detect_eval.integrations.pycocotools.records import OBJECT, RESULT, Annotations
 from detect_eval.integrations.pycocotools.values import Record, listed
 
@@ -49,8 +49,9 @@ class Answers:
         self._areas = {tuple(ends): area for area, ends in enumerate(self._grid.ranges)}
         self._pooled = pooled  # the ids of the classes, if they are taken as one
 
-    def ious(self, key: Key, params: Params) -> Any:
-        if params.iouType != self._run.objects.kind or not self._holds(key, max(params.maxDets), params):
+    def ious(self, key: Key, kind: str, params: Params) -> Any:
+        is_same_measure = kind == self._run.objects.kind and sigmas_of(params, kind) == self._run.objects.sigmas
+        if not is_same_measure or not self._holds(key, max(params.maxDets), params):
             return None
         matrix = self._matrices.get(key)
         return [] if matrix is None else matrix.copy()

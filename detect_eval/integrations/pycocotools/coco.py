@@ -179,7 +179,7 @@ class COCO:
                 resFile = results.from_array(resFile)
             if not isinstance(resFile, list | tuple):
                 raise InputError(f"The results are {quote(resFile)}. Give a list of records, its file or an N×7 array.")
-            if results.are_of_another_task(resFile) and (load := original_method("COCO.loadRes")):
+            if results.are_captions(resFile) and (load := original_method("COCO.loadRes")):
                 loaded.dataset = load(self, list(map(copy.copy, resFile))).dataset
             else:
                 loaded.dataset = {
@@ -226,7 +226,7 @@ class COCO:
         """
         return maskUtils.decode(self.annToRLE(ann))
 
-    @handed_over()
+    @handed_over
     def showAnns(self, *_: Any, **__: Any) -> NoReturn:
         """Refused, unless ``install()`` has covered the original: the stand-in does not draw."""
         raise InputError(
@@ -234,7 +234,7 @@ class COCO:
             "`detect-eval eval GT PRED --images DIR --out DIR`."
         )
 
-    @handed_over()
+    @handed_over
     def download(self, *_: Any, **__: Any) -> NoReturn:
         """Refused, unless ``install()`` has covered the original: the stand-in does not download."""
         raise InputError("The stand-in does not download images. Fetch each image's coco_url, or use pycocotools.")

@@ -5,7 +5,7 @@ import datetime
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, NoReturn, cast
+from typing import Any
 
 import numpy as np  # noqa: F401 (the original has it)
 
@@ -19,9 +19,8 @@ from detect_eval.integrations.pycocotools.coco import COCO
 from detect_eval.integrations.pycocotools.entries import Matched, entries_of, matches_in
 from detect_eval.integrations.pycocotools.evaluation import Evaluation, cell_entry, cell_ious, evaluate
 from detect_eval.integrations.pycocotools.names import add_names
-from detect_eval.integrations.pycocotools.original import handed_over, original_method
 from detect_eval.integrations.pycocotools.params import (
-    NO_KEYPOINTS,
+    KEYPOINTS,
     POOLED,
     Grid,
     Params,
@@ -38,7 +37,6 @@ __all__ = ["COCOeval", "Params"]
 add_names(globals())
 
 _OWN_IOU = maskUtils.iou
-_keypoints_handed_over = handed_over(when=lambda run: run.params.iouType == "keypoints")
 
 
 class COCOeval:
@@ -73,8 +71,7 @@ class COCOeval:
 
     def __str__(self) -> str:
         """The lines of the summary, once there is one."""
-        has_summary = self.eval and self.params.iouType != "keypoints"
-        return "\n".join(self._summary()[1]) if has_summary else repr(self)
+        return "\n".join(self._summary()[1]) if self.eval else repr(self)
 
     @cached_property
     def evalImgs(self) -> Any:
@@ -84,7 +81,7 @@ class COCOeval:
 
     @cached_property
     def ious(self) -> Any:
-        """What ``computeIoU`` gives, by image and class."""
+        """What ``computeIoU`` or ``computeOks`` gives, by image and class."""
         with paused_gc():
             return self._evaluation.ious() if self._evaluation else {}
 
@@ -98,7 +95,6 @@ class COCOeval:
         picked = self._evaluation or self._batch
         return picked.results.copies() if picked else defaultdict(list)
 
-    @_keypoints_handed_over
     def evaluate(self) -> None:
         """Match the results to the truth, as the parameters and the records are now.
 
@@ -121,7 +117,6 @@ class COCOeval:
             self._evaluate_cell_by_cell()
         self._paramsEval = copy.deepcopy(self.params)
 
-    @_keypoints_handed_over
     def accumulate(self, p: Params | None = None) -> None:
         """Fill ``eval``, for these parameters or else the evaluator's own.
 
@@ -150,9 +145,8 @@ class COCOeval:
         date = datetime.datetime.now().isoformat(" ", "seconds")
         self.eval = {"params": params, "counts": list(arrays["precision"].shape), "date": date, **arrays}
 
-    @_keypoints_handed_over
     def summarize(self) -> None:
-        """Print the twelve figures, and keep them in ``stats``.
+        """Print the twelve figures, or the ten of keypoints, and keep them in ``stats``.
 
         >>> from detect_eval.integrations.pycocotools import COCO, COCOeval
         >>> truth, record = COCO(), {"id": 1, "image_id": 7, "category_id": 1, "bbox": [0, 0, 10, 10]}
@@ -182,22 +176,23 @@ class COCOeval:
         >>> run.computeIoU(7, 1).tolist()
         [[0.8]]
         """
-        batch, key, own = self._batch, (imgId, catId), self.__dict__
-        # Once a caller has held _gts or _dts, they may have been edited.
-        if batch and "_gts" not in own and "_dts" not in own:
-            if key not in batch.filled and self.params.useCats:
-                return []
-            answers = batch.answers if maskUtils.iou is _OWN_IOU else None
-            if answers and (matrix := answers.ious(key, self.params)) is not None:
-                return matrix
-        objects, results = self._cell(imgId, catId)
-        replaced = None if maskUtils.iou is _OWN_IOU else maskUtils.iou
-        return cell_ious(objects, results, self.params, replaced) if objects and results else []
+        return self._overlaps(imgId, catId, self.params.iouType)
 
-    @handed_over()
-    def computeOks(self, imgId: Any, catId: Any) -> NoReturn:
-        """Refused, unless ``install()`` has covered the original: the stand-in has no keypoints."""
-        raise InputError(NO_KEYPOINTS)
+    def computeOks(self, imgId: Any, catId: Any) -> Any:
+        """The same for keypoints.
+
+        >>> from detect_eval.integrations.pycocotools import COCO, COCOeval
+        >>> truth, record = COCO(), {"id": 1, "image_id": 7, "category_id": 1, "bbox": [0, 0, 9, 9], "area": 50}
+        >>> record["keypoints"] = [5, 5, 2]
+        >>> truth.dataset = {"images": [{"id": 7}], "categories": [{"id": 1}], "annotations": [record]}
+        >>> truth.createIndex()
+        >>> run = COCOeval(truth, truth.loadRes([record | {"keypoints": [5, 6, 1], "score": 0.9}]), "keypoints")
+        >>> run.params.kpt_oks_sigmas = [0.05]
+        >>> run.evaluate()
+        >>> run.computeOks(7, 1).round(3).tolist()
+        [[0.368]]
+        """
+        return self._overlaps(imgId, catId, KEYPOINTS)
 
     def evaluateImg(self, imgId: Any, catId: Any, aRng: Any, maxDet: int) -> Record | None:
         """One entry of ``evalImgs``, from the overlaps in ``ious``.
@@ -218,8 +213,6 @@ class COCOeval:
                 return None
             if batch.answers and (entry := batch.answers.entry(key, aRng, maxDet, self.params, self.ious)):
                 return entry
-        if self.params.iouType == "keypoints" and (original := original_method("COCOeval.evaluateImg")):
-            return cast("Record | None", original(self, imgId, catId, aRng, maxDet))
         objects, results = self._cell(imgId, catId)
         if not objects and not results:
             return None
@@ -227,12 +220,24 @@ class COCOeval:
         grid = Grid(levels, ranges=ranges_of([aRng]), caps=caps_of(maxDet), images=[imgId], classes=[catId])
         return cell_entry(objects, results, self.ious[imgId, catId] if objects and results else [], grid)
 
-    @_keypoints_handed_over
     def _prepare(self) -> None:
         """Pick the records of ``_gts`` and ``_dts``."""
         check_kind(self.params.iouType)
         self._forget("evalImgs", "_gts", "_dts")
         self._batch = Batch(self.cocoGt, self.cocoDt, self.params)
+
+    def _overlaps(self, imgId: Any, catId: Any, kind: str) -> Any:
+        batch, key, own = self._batch, (imgId, catId), self.__dict__
+        # Once a caller has held _gts or _dts, they may have been edited.
+        if batch and "_gts" not in own and "_dts" not in own:
+            if key not in batch.filled and self.params.useCats:
+                return []
+            answers = batch.answers if maskUtils.iou is _OWN_IOU else None
+            if answers and (matrix := answers.ious(key, kind, self.params)) is not None:
+                return matrix
+        objects, results = self._cell(imgId, catId)
+        replaced = None if maskUtils.iou is _OWN_IOU else maskUtils.iou
+        return cell_ious(objects, results, kind, self.params, replaced) if objects and results else []
 
     def _summary(self) -> tuple[Floats, list[str]]:
         return summary_of(self.eval, self.eval.get("params", self.params))
@@ -265,8 +270,8 @@ class COCOeval:
     def _evaluate_cell_by_cell(self) -> None:
         """The slow way, on which a step that was replaced has its say."""
         self._prepare()
-        grid = Grid.of(self.params)
-        self.ious = {(image, label): self.computeIoU(image, label) for image in grid.images for label in grid.classes}
+        grid, compute = Grid.of(self.params), self.computeOks if self.params.iouType == KEYPOINTS else self.computeIoU
+        self.ious = {(image, label): compute(image, label) for image in grid.images for label in grid.classes}
         self.evalImgs = [
             self.evaluateImg(image, label, ends, max(grid.caps))
             for label in grid.classes
@@ -275,4 +280,4 @@ class COCOeval:
         ]
 
 
-_OWN_STEPS = {name: vars(COCOeval)[name] for name in ("_prepare", "computeIoU", "evaluateImg")}
+_OWN_STEPS = {name: vars(COCOeval)[name] for name in ("_prepare", "computeIoU", "computeOks", "evaluateImg")}

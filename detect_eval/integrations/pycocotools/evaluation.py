@@ -14,9 +14,9 @@ from detect_eval.data.plan import Paired
 from detect_eval.data.table import Table
 from detect_eval.data.values import Converter
 from detect_eval.errors import InputError, quote
-from detect_eval.integrations.pycocotools import shapes
+from detect_eval.integrations.pycocotools import poses, shapes
 from detect_eval.integrations.pycocotools.entries import Matched, entries_of
-from detect_eval.integrations.pycocotools.params import Grid, Key, Params, caps_of
+from detect_eval.integrations.pycocotools.params import KEYPOINTS, Grid, Key, Params, caps_of, sigmas_of
 from detect_eval.integrations.pycocotools.records import OBJECT, RESULT, Annotations, columns_of, scores_of, taken
 from detect_eval.integrations.pycocotools.values import Record, by_id, flags
 from detect_eval.kernels.boxes import Pairs
@@ -70,9 +70,11 @@ def evaluate(objects: Annotations, results: Annotations, grid: Grid) -> Evaluati
         pairs = _samples(cell[rows], grid.cells(truth))
         shapes.check_sizes(found.shapes.masks, truth.shapes.masks, pairs, of_found, of_truth)
 
-    finder = OverlapFinder(Paired(truth, found), shapes.SIMILARITIES[objects.kind], limits_pairs=False)
+    finder = OverlapFinder(Paired(truth, found), objects.similarity, limits_pairs=False)
     order, least = Grouped(np.arange(len(rows)), starts), least_overlap(grid)
-    every = _every_pair(finder, *_in_the_cell(cell[rows], grid.cells(truth)))
+    first, counts = _in_the_cell(cell[rows], grid.cells(truth))
+    # No OKS is 0, however far apart the poses are, so ``ious`` needs every pair.
+    every = _every_pair(finder, first, counts) if objects.kind == KEYPOINTS or counts.sum() <= _FEW_PAIRS else None
     overlaps = (
         every.where(every.overlap >= least) if every else finder.against(found.image, least=least, rows=order.order)
     )
@@ -86,9 +88,7 @@ def _in_the_cell(ours: Ints, theirs: Ints) -> tuple[Ints, Ints]:
     return first, theirs.searchsorted(ours, "right") - first
 
 
-def _every_pair(finder: OverlapFinder, first: Ints, counts: Ints) -> Overlaps | None:
-    if counts.sum() > _FEW_PAIRS:
-        return None
+def _every_pair(finder: OverlapFinder, first: Ints, counts: Ints) -> Overlaps:
     pairs = Pairs(np.arange(len(counts)).repeat(counts), ragged.gather(first, counts)[1])
     sides = finder.predicted_shapes, finder.truth_shapes
     return Overlaps(*pairs, finder.similarity.score(*sides, pairs, finder.paired.truth.crowd))
@@ -97,9 +97,9 @@ def _every_pair(finder: OverlapFinder, first: Ints, counts: Ints) -> Overlaps | 
 def _read(side: Annotations, rows: Ints, grid: Grid, **more: Floats) -> tuple[Table, Converter]:
     records = taken(side.records, rows)
     convert = by_id(records, side.noun)
-    own = shapes.shapes_of(records, side.kind, side.images, convert)
+    own, columns = side.read(records, convert)
     shapes.warn_of_inverted(own, convert)
-    return grid.table(side.cell[rows], own, **columns_of(records, side.noun), **more), convert
+    return grid.table(side.cell[rows], own, **columns, **more), convert
 
 
 def _samples(ours: Ints, theirs: Ints) -> Pairs:
@@ -109,15 +109,20 @@ def _samples(ours: Ints, theirs: Ints) -> Pairs:
     return Pairs(np.append(a, for_theirs[b]), np.append(for_ours[a], b))
 
 
-def cell_ious(objects: list[Record], results: list[Record], params: Params, iou: Callable[..., Any] | None) -> Any:
+def cell_ious(
+    objects: list[Record], results: list[Record], kind: str, params: Params, iou: Callable[..., Any] | None
+) -> Any:
     """By the function that a program has put in the place of ``mask.iou``, if it has."""
-    (results, _), kind = _best(results, max(caps_of(params.maxDets))), "bbox" if params.iouType == "bbox" else "segm"
+    results, _ = _best(results, max(caps_of(params.maxDets)))
     if not results:
         return []
+    of_found, of_truth = by_id(results, RESULT), by_id(objects, OBJECT)
+    if kind == KEYPOINTS:
+        return poses.oks_matrix(results, objects, sigmas_of(params, kind), of_found, of_truth)
+    kind = "bbox" if kind == "bbox" else "segm"
     if iou:
         sides = ([each["bbox" if kind == "bbox" else "segmentation"] for each in side] for side in (results, objects))
         return iou(*sides, [int(record["iscrowd"]) for record in objects])
-    of_found, of_truth = by_id(results, RESULT), by_id(objects, OBJECT)
     found, truth = shapes.shapes_of(results, kind, {}, of_found), shapes.shapes_of(objects, kind, {}, of_truth)
     return shapes.overlap_matrix(kind, found, truth, flags(objects, "iscrowd", of_truth), of_found, of_truth)
 

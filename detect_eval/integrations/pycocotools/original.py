@@ -15,7 +15,6 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 NAME = "pycocotools"
 _PACKAGE = __name__.rpartition(".")[0]
-_HOMES = {"COCO": "coco", "COCOeval": "cocoeval", "Params": "cocoeval"}
 
 
 def spec_on_disk(package: str) -> ModuleSpec | None:
@@ -31,28 +30,25 @@ def spec_on_disk(package: str) -> ModuleSpec | None:
 def original_method(name: str) -> Callable[..., Any] | None:
     """For a name such as ``COCO.showAnns``."""
     owner, method = name.split(".")
-    module = _module(_HOMES[owner]) if sys.modules.get(NAME) is sys.modules[_PACKAGE] else None
+    module = _original_coco() if sys.modules.get(NAME) is sys.modules[_PACKAGE] else None
     return getattr(getattr(module, owner, None), method, None)
 
 
-def handed_over(when: Callable[[Any], bool] = lambda _: True) -> Callable[[Method], Method]:
-    """For an object that meets the condition, the original's method runs in place of this one."""
+def handed_over(own: Method) -> Method:
+    """The original's method runs in place of this one."""
 
-    def decorate(own: Method) -> Method:
-        def either(self: Any, *given: Any, **named: Any) -> Any:
-            return ((when(self) and original_method(own.__qualname__)) or own)(self, *given, **named)
+    def either(self: Any, *given: Any, **named: Any) -> Any:
+        return (original_method(own.__qualname__) or own)(self, *given, **named)
 
-        either.__code__ = either.__code__.replace(co_name=own.__name__)  # for tracebacks and profiles
-        return cast("Method", wraps(own)(either))
-
-    return decorate
+    either.__code__ = either.__code__.replace(co_name=own.__name__)  # for tracebacks and profiles
+    return cast("Method", wraps(own)(either))
 
 
 @cache
-def _module(name: str) -> ModuleType | None:
+def _original_coco() -> ModuleType | None:
     """It stays out of ``sys.modules``, and so imports our ``mask``."""
     package = spec_on_disk(NAME)
-    spec = package and PathFinder.find_spec(f"{NAME}.{name}", package.submodule_search_locations or [])
+    spec = package and PathFinder.find_spec(f"{NAME}.coco", package.submodule_search_locations or [])
     if not spec or not spec.loader:
         return None
     module = module_from_spec(spec)

@@ -4,26 +4,26 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from detect_eval.adapters.values import plain
 from detect_eval.arrays import Ints
+from detect_eval.data.keypoints import COCO_POSE
 from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Images, Table
 from detect_eval.errors import InputError, check_choice, quote
 from detect_eval.integrations.pycocotools.copying import with_copied_attributes
-from detect_eval.integrations.pycocotools.original import handed_over
 from detect_eval.integrations.pycocotools.values import listed
-from detect_eval.matching.coco_params import CocoParams
+from detect_eval.matching.coco_params import POSE_PARAMS, CocoParams
 
 Key = tuple[Any, Any]  # the ids of an image and a class
 
 # The one class that there is without ``useCats``.
 POOLED = -1
-NO_KEYPOINTS = "The stand-in does not evaluate keypoints, only boxes and masks. Use pycocotools itself for them."
+KEYPOINTS = "keypoints"
 _NO_SHAPES = Shapes.from_boxes(np.empty((0, 4)))
 
 
@@ -37,10 +37,10 @@ class Params:
     """
 
     def __init__(self, iouType: str = "segm") -> None:
-        if iouType == "keypoints":
+        check_kind(iouType)
+        if iouType == KEYPOINTS:
             self.setKpParams()
         else:
-            check_kind(iouType)
             self.setDetParams()
         self.iouType = iouType
         self.useSegm: int | None = None
@@ -59,7 +59,21 @@ class Params:
         >>> params.maxDets
         [1, 10, 100]
         """
-        usual = CocoParams()
+        self._set(CocoParams())
+
+    def setKpParams(self) -> None:
+        """Go back to its defaults for keypoints.
+
+        >>> from detect_eval.integrations.pycocotools import Params
+        >>> params = Params("bbox")
+        >>> params.setKpParams()
+        >>> params.maxDets, len(params.kpt_oks_sigmas)
+        ([20], 17)
+        """
+        self._set(POSE_PARAMS)
+        self.kpt_oks_sigmas: Any = np.array(COCO_POSE.sigmas)
+
+    def _set(self, usual: CocoParams) -> None:
         self.imgIds: Any = []
         self.catIds: Any = []
         self.iouThrs: Any = np.array(usual.thresholds)
@@ -68,11 +82,6 @@ class Params:
         self.areaRng: Any = list(map(list, usual.ranges))
         self.areaRngLbl = list(usual.range_labels)
         self.useCats = 1
-
-    @handed_over()
-    def setKpParams(self) -> NoReturn:
-        """Refused, unless ``install()`` has covered the original: the stand-in has no keypoints."""
-        raise InputError(NO_KEYPOINTS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,9 +123,20 @@ def _nameless(count: int) -> Images:
 
 
 def check_kind(kind: str) -> None:
-    if kind == "keypoints":
-        raise InputError(NO_KEYPOINTS)
-    check_choice("iouType", kind, ("bbox", "segm"))
+    check_choice("iouType", kind, ("bbox", "segm", KEYPOINTS))
+
+
+def sigmas_of(params: Params, kind: str) -> tuple[float, ...]:
+    """None are needed but for keypoints."""
+    if kind != KEYPOINTS:
+        return ()
+    sigmas = listed(getattr(params, "kpt_oks_sigmas", None))
+    if not _are_numbers(sigmas) or not 0 < min(sigmas) <= max(sigmas) < math.inf:
+        raise InputError(
+            f"params.kpt_oks_sigmas is {quote(sigmas)}. Give a number above 0 for each keypoint, or make the "
+            "evaluator with iouType='keypoints' for COCO's."
+        )
+    return tuple(sigmas)
 
 
 def in_order(ids: Any) -> list[Any]:

@@ -11,11 +11,16 @@ import numpy as np
 from detect_eval.adapters.values import plain
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data.refs import objects_of
+from detect_eval.data.shapes import Shapes
+from detect_eval.data.values import Converter
 from detect_eval.errors import InputError
+from detect_eval.integrations.pycocotools import poses
 from detect_eval.integrations.pycocotools.coco import COCO
-from detect_eval.integrations.pycocotools.params import Key, Params
+from detect_eval.integrations.pycocotools.params import KEYPOINTS, Key, Params, sigmas_of
 from detect_eval.integrations.pycocotools.shapes import SIMILARITIES, ImagesById, as_rles, masks_of, shapes_of
 from detect_eval.integrations.pycocotools.values import Record, by_id, flags, is_packed, keys, listed, numbers, required
+from detect_eval.similarity.keypoints import Oks
+from detect_eval.similarity.measure import Similarity
 
 OBJECT, RESULT = "annotation", "result"
 
@@ -26,6 +31,7 @@ class Annotations:
 
     noun: str
     kind: str
+    sigmas: tuple[float, ...]
     images: ImagesById
     records: list[Record]
     cell: Ints
@@ -43,7 +49,23 @@ class Annotations:
         labels = keys(records, "category_id", by_id(records, noun))
         category = np.fromiter(map(places.get, labels, repeat(-1)), np.int64, len(labels))
         rows, cell = np.flatnonzero(category >= 0), image * len(places) + category if params.useCats else image
-        return Annotations(noun, params.iouType, coco.imgs, taken(records, rows), cell[rows], category[rows])
+        kind, sigmas = params.iouType, sigmas_of(params, params.iouType)
+        return Annotations(noun, kind, sigmas, coco.imgs, taken(records, rows), cell[rows], category[rows])
+
+    @property
+    def similarity(self) -> Similarity[Any]:
+        return Oks(self.sigmas) if self.kind == KEYPOINTS else SIMILARITIES[self.kind]
+
+    def read(self, records: Sequence[Record], convert: Converter) -> tuple[Shapes, dict[str, Any]]:
+        """What is compared, and the other columns of a table."""
+        columns = columns_of(records, self.noun)
+        if self.kind != KEYPOINTS:
+            return shapes_of(records, self.kind, self.images, convert), columns
+        if self.noun == RESULT:
+            return poses.predicted_poses(records, len(self.sigmas), convert), columns
+        shapes = poses.true_poses(records, len(self.sigmas), convert)
+        ignore = columns["crowd"] | poses.are_unlabelled(records, shapes, convert)
+        return shapes, columns | {"ignore": ignore, "area": poses.scales_of(records, shapes, convert)}
 
     def keys(self) -> set[Key]:
         convert = by_id(self.records, self.noun)
@@ -58,13 +80,17 @@ class Annotations:
             for record, rle in zip(loose, rles, strict=True):
                 record["segmentation"] = rle
         if unstated := [record for record in records if record.get("area") is None]:
-            shapes = shapes_of(unstated, self.kind, self.images, by_id(unstated, self.noun))
-            for record, area in zip(unstated, SIMILARITIES[self.kind].prepare(shapes).area.tolist(), strict=True):
+            shapes, columns = self.read(unstated, by_id(unstated, self.noun))
+            areas = np.where(np.isnan(columns["area"]), self.similarity.prepare(shapes).area, columns["area"])
+            for record, area in zip(unstated, areas.tolist(), strict=True):
                 record["area"] = area
+        if self.noun == OBJECT:
+            are_poses = self.kind == KEYPOINTS
+            ignored = self.read(records, by_id(records, OBJECT))[1]["ignore"].tolist() if are_poses else None
+            for row, record in enumerate(records):
+                record["ignore"] = record["iscrowd"] or (0 if ignored is None else ignored[row])
         groups = defaultdict(list)
         for record in records:
-            if self.noun == OBJECT:
-                record["ignore"] = record["iscrowd"]
             groups[plain(record["image_id"]), plain(record["category_id"])].append(record)
         return groups
 

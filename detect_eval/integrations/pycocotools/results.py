@@ -8,7 +8,6 @@ import numpy as np
 from detect_eval.adapters.values import plain
 from detect_eval.data.values import Converter
 from detect_eval.errors import InputError, quote
-from detect_eval.integrations.pycocotools.params import NO_KEYPOINTS
 from detect_eval.integrations.pycocotools.shapes import ImagesById, boxes_around, masks_of
 from detect_eval.integrations.pycocotools.values import Record, by_place, keys, numbers
 
@@ -29,10 +28,10 @@ def from_array(rows: Any) -> list[Record]:
     ]
 
 
-def are_of_another_task(results: Sequence[Any]) -> bool:
-    """Captions or bare keypoints. The first record decides, as in pycocotools."""
+def are_captions(results: Sequence[Any]) -> bool:
+    """The first record decides, as in pycocotools."""
     first = results[0] if results and isinstance(results[0], dict) else {}
-    return not _has_box(first) and "segmentation" not in first and ("keypoints" in first or "caption" in first)
+    return not _has_box(first) and "segmentation" not in first and "caption" in first
 
 
 def completed(results: Sequence[Record], images: ImagesById, convert: Converter) -> list[Record]:
@@ -40,21 +39,24 @@ def completed(results: Sequence[Record], images: ImagesById, convert: Converter)
     _check_images(keys(results, "image_id", convert), images, convert)
     records = [{**result, "id": number, "iscrowd": 0} for number, result in enumerate(results, start=1)]
     boxes_decide = bool(records) and _has_box(records[0])
+    points_decide = bool(records) and not boxes_decide and "segmentation" not in records[0]
     masked = []
     for row, record in enumerate(records):
-        if _has_box(record) and (boxes_decide or "segmentation" not in record):
+        if "keypoints" in record and (points_decide or not (_has_box(record) or "segmentation" in record)):
+            records[row] = {**results[row], "id": row + 1, **_around_the_points(record["keypoints"], convert, row)}
+        elif _has_box(record) and (boxes_decide or "segmentation" not in record):
             try:
                 _complete_from_box(record)
             except (TypeError, ValueError):
                 convert.fail(row, f"bbox is {quote(record['bbox'])}. Give [x, y, w, h] as numbers.")
         elif "segmentation" in record:
             masked.append(row)
-        elif "keypoints" in record:
-            convert.fail(row, NO_KEYPOINTS)
         elif "caption" in record:
             convert.fail(row, "the stand-in does not load captions as results. Use pycocotools itself for them.")
         else:
-            convert.fail(row, "the record has neither a bbox nor a segmentation. Add one, or remove the record.")
+            convert.fail(
+                row, "the record has neither a bbox nor a segmentation nor keypoints. Add one, or remove the record."
+            )
     if masked:
         _complete_from_masks([records[row] for row in masked], images, convert.within(masked.__getitem__))
     return records
@@ -83,6 +85,18 @@ def _complete_from_box(record: Record) -> None:
     if "segmentation" not in record:
         right, bottom = x + width, y + height
         record["segmentation"] = [[x, y, x, bottom, right, bottom, right, y]]
+
+
+def _around_the_points(keypoints: Any, convert: Converter, row: int) -> Record:
+    """Around all of them, found or not."""
+    try:
+        across, down = keypoints[0::3], keypoints[1::3]
+        x, y = min(across), min(down)
+        record = {"bbox": [x, y, max(across) - x, max(down) - y], "segmentation": None}
+        _complete_from_box(record)
+    except (TypeError, ValueError, LookupError):
+        convert.fail(row, f"keypoints is {quote(plain(keypoints))}. Give x, y and v of each point as one flat list.")
+    return {"area": record["area"], "bbox": record["bbox"]}
 
 
 def _complete_from_masks(records: list[Record], images: ImagesById, convert: Converter) -> None:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from stick_figures import hard_poses
 
 from detect_eval.integrations import faster_coco_eval as alone
 from detect_eval.integrations.faster_coco_eval import with_original
@@ -41,6 +42,19 @@ def test_both_evaluators_give_its_figures(data, kind, params, ranges):
     for coco, evaluator in ((alone.COCO, alone.COCOeval_faster), (faster.COCO, with_original.COCOeval_faster)):
         run, lines = finished(coco, evaluator, *case, ranges=ranges)
         assert list(run.stats_as_dict) == list(expected.stats_as_dict)
+        assert (run.stats_as_dict, list(run.stats), lines) == (expected.stats_as_dict, list(expected.stats), text)
+        for name in ("precision", "recall", "scores"):
+            np.testing.assert_array_equal(run.eval[name], expected.eval[name], err_msg=name)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_both_evaluators_give_its_figures_of_keypoints(seed):
+    options = {"kpt_oks_sigmas": np.linspace(0.02, 0.1, 6).tolist()} if seed % 2 else {}
+    case = *hard_poses(seed, 6 if options else 17, boxes=seed % 3 == 0, classes=2), "keypoints"
+    case += ([{}, {"maxDets": [3]}, {"maxDets": [5, 30]}][seed // 4],)
+    expected, text = finished(faster.COCO, faster.COCOeval_faster, *case, **options)
+    for coco, evaluator in ((alone.COCO, alone.COCOeval_faster), (faster.COCO, with_original.COCOeval_faster)):
+        run, lines = finished(coco, evaluator, *case, **options)
         assert (run.stats_as_dict, list(run.stats), lines) == (expected.stats_as_dict, list(expected.stats), text)
         for name in ("precision", "recall", "scores"):
             np.testing.assert_array_equal(run.eval[name], expected.eval[name], err_msg=name)
@@ -110,7 +124,7 @@ def validated(tmp_path_factory):
 )
 def test_ultralytics(validated, first, absent, tmp_path):
     ours = answer_of(ULTRALYTICS, tmp_path, first=first, absent=absent)
-    assert (ours["on ours"], validated["on ours"]) == (["bbox", "segm", "bbox", "bbox"], [])
+    assert (ours["on ours"], validated["on ours"]) == (["bbox", "segm", "bbox", "bbox", "keypoints"], [])
     for case in ("masks", "custom", "pose", "lvis"):
         assert min(validated[case].values()) > 0
         assert ours[case] == ({} if absent and case == "lvis" else validated[case])
