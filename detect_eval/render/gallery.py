@@ -38,11 +38,12 @@ class Gallery:
         outcomes: Outcomes,
         decisions: Decisions,
         photos: Photos | None,
+        measure: str,
         threshold: str,
         runtime: Runtime,
     ) -> None:
         self.paired, self._outcomes, self._decisions = paired, outcomes, decisions
-        self._photos, self.threshold, self.runtime = photos, threshold, runtime
+        self._photos, self.measure, self.threshold, self.runtime = photos, measure, threshold, runtime
         self._images = paired.truth.images
         self._captions = without_roots(self._images.names)
         self._cut_short: set[str] = set()
@@ -69,8 +70,15 @@ class Gallery:
 
     def marks(self, image: int) -> tuple[dict[int, Mark], dict[int, Mark]]:
         return (
-            object_marks(self.paired.truth, self._decisions, image),
-            prediction_marks(self.paired.predictions, self._outcomes.predictions.iou, self._decisions, image),
+            object_marks(self.paired, self.paired.truth, self._decisions, image),
+            prediction_marks(
+                self.paired,
+                self.paired.predictions,
+                self._outcomes.predictions.iou,
+                self.measure,
+                self._decisions,
+                image,
+            ),
         )
 
     def photo(self, image: int) -> Photo:
@@ -114,7 +122,7 @@ def remove_other_overlays(folder: Path, kept: Iterable[Path]) -> int:
 @once
 def gallery_of(run: Evaluation) -> Gallery:
     settings, cut = run.plan.settings, run.kept_by
-    words = [threshold(settings.iou, strict=settings.strict)]
+    words = [threshold(settings.iou, strict=settings.strict, measure=run.similarity.short)]
     if cut != NO_CUT:
         words.append("at each class's cut" if cut.named else f"score >= {score_text(float(cut.score))}")
-    return Gallery(run.matcher.paired, *matched(run), run.photos, ", ".join(words), run.runtime)
+    return Gallery(run.matcher.paired, *matched(run), run.photos, run.similarity.short, ", ".join(words), run.runtime)

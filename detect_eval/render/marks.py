@@ -7,9 +7,10 @@ import numpy as np
 
 from detect_eval.arrays import Floats, rounded_down
 from detect_eval.data import ragged
-from detect_eval.data.geometry.contours import outlines_of
+from detect_eval.data.plan import Paired
 from detect_eval.data.table import Table
 from detect_eval.matching.outcomes import Decisions
+from detect_eval.render.skeletons import lines_of
 from detect_eval.text import shortened
 
 _LONGEST_CLASS = 24
@@ -51,10 +52,10 @@ def extent(shapes: Iterable[Sequence[Floats]]) -> tuple[float, float]:
     return (float(corner[0]), float(corner[1])) if corner.min() > 0 else (640.0, 480.0)
 
 
-def object_marks(truth: Table, decisions: Decisions, image: int) -> dict[int, Mark]:
+def object_marks(paired: Paired, truth: Table, decisions: Decisions, image: int) -> dict[int, Mark]:
     """By row."""
     marks = {}
-    for row, rings in rings_in(truth, image):
+    for row, rings in _rings_in(paired, truth, image, is_truth=True):
         if decisions.found[row]:
             marks[row] = Mark(FOUND_TRUTH, rings)
         elif decisions.missed[row]:
@@ -64,23 +65,26 @@ def object_marks(truth: Table, decisions: Decisions, image: int) -> dict[int, Ma
     return marks
 
 
-def prediction_marks(predictions: Table, ious: Floats, decisions: Decisions, image: int) -> dict[int, Mark]:
+def prediction_marks(
+    paired: Paired, predictions: Table, ious: Floats, measure: str, decisions: Decisions, image: int
+) -> dict[int, Mark]:
     marks = {}
-    for row, rings in rings_in(predictions, image):
+    for row, rings in _rings_in(paired, predictions, image, is_truth=False):
         overlap = f"{rounded_down(ious[row], 2):.2f}" if ious[row] > 0 else ""
         if decisions.correct[row]:
-            marks[row] = Mark(FOUND, rings, tag_of("", predictions, row, f"IoU {overlap}"), overlap)
+            marks[row] = Mark(FOUND, rings, tag_of("", predictions, row, f"{measure} {overlap}"), overlap)
         elif decisions.false_alarm[row]:
-            tag = tag_of("false alarm", predictions, row, overlap and f"IoU only {overlap}")
+            tag = tag_of("false alarm", predictions, row, overlap and f"{measure} only {overlap}")
             marks[row] = Mark(FALSE_ALARM, rings, tag, overlap)
         else:
             marks[row] = Mark(IGNORED, rings)
     return marks
 
 
-def rings_in(table: Table, image: int) -> Iterable[tuple[int, list[Floats]]]:
+def _rings_in(paired: Paired, table: Table, image: int, *, is_truth: bool) -> Iterable[tuple[int, list[Floats]]]:
     rows = np.flatnonzero(table.image == image)
-    return zip(rows.tolist(), map(outlines_of(table.shapes, rows).rings, range(len(rows))), strict=True)
+    lines = lines_of(paired, table, rows, is_truth=is_truth)
+    return zip(rows.tolist(), map(lines.rings, range(len(rows))), strict=True)
 
 
 def tag_of(outcome: str, table: Table, row: int, overlap: str = "") -> str:

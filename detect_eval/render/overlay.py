@@ -17,7 +17,7 @@ from detect_eval.errors import counted
 from detect_eval.formats.photos import Photo
 from detect_eval.kernels.drawing import Canvas
 from detect_eval.render.marks import FALSE_ALARM, FOUND, FOUND_TRUTH, IGNORED, MISSED, Mark, Style, bounds_of, extent
-from detect_eval.render.strokes import Stroke, as_pixel, draw_strokes
+from detect_eval.render.strokes import Stroke, as_pixel, draw_strokes, style_of
 from detect_eval.render.tags import MOST_FULL_TAGS, draw_tags, tagged
 from detect_eval.text import shortened
 
@@ -120,7 +120,7 @@ def _draw_outlines(pixels: Canvas, marks: list[Mark], layout: _Layout) -> int:
     """Returns how many marks are in view."""
     # A spray of false alarms goes underneath, so that it cannot bury the few shapes that matter.
     marks = sorted(marks, key=lambda mark: mark.style in (FOUND_TRUTH, MISSED) or bool(mark.short_tag))
-    strokes = [Stroke(ring, mark.style) for mark in marks for ring in mark.rings]
+    strokes = [Stroke(ring, style_of(ring, mark.style)) for mark in marks for ring in mark.rings]
     in_view = draw_strokes(pixels, strokes, layout.line, scale=layout.scale, closed=True)
     return len(set(compress((place for place, mark in enumerate(marks) for _ in mark.rings), in_view)))
 

@@ -1,6 +1,8 @@
 """Solid, dashed and dotted outlines with smooth edges, which Pillow does not draw."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +13,26 @@ from detect_eval.kernels.drawing import Canvas, draw_paths
 from detect_eval.render.marks import Style
 
 _BLACK, _HALO_OPACITY, _HALO_WIDTH = 0, 0.8, 0.7
+_LIMB = 0.65  # of the weight and the dashes of an outline
+_FINEST, _JOINT = 0.6, 1.5  # in line widths
 
 
 class Stroke(NamedTuple):
     points: Floats
     style: Style
+
+
+def style_of(ring: Floats, style: Style) -> Style:
+    """A skeleton's lines lie close together, so they are finer. Its joints are dots."""
+    return style if len(ring) != 2 else _of_a_skeleton(style)[bool((ring[0] == ring[1]).all())]
+
+
+@cache
+def _of_a_skeleton(style: Style) -> tuple[Style, Style]:
+    limb = replace(
+        style, weight=max(style.weight * _LIMB, _FINEST), dashes=tuple(length * _LIMB for length in style.dashes)
+    )
+    return limb, replace(style, weight=limb.weight / 2 + _JOINT, dashes=())
 
 
 def as_pixel(colour: tuple[int, int, int]) -> int:
@@ -30,7 +47,8 @@ def draw_strokes(canvas: Canvas, strokes: Sequence[Stroke], unit: float, *, scal
     points = np.concatenate([np.empty((0, 2)), *(stroke.points for stroke in strokes)]) * scale
     starts = ragged.starts_of([len(stroke.points) for stroke in strokes])
     following = np.arange(len(points)) + 1
-    following[starts[1:] - 1] = starts[:-1] if closed else starts[1:] - 1
+    # The way back along a single line would fill the gaps between its dashes.
+    following[starts[1:] - 1] = np.where(closed & (np.diff(starts) > 2), starts[:-1], starts[1:] - 1)
     segments, is_visible = _clipped(points, points[following], canvas.shape[::-1], 2 * unit)
     starts = ragged.starts_of(is_visible)[starts]
     of_style = {style: _pens(style, unit) for style in {stroke.style for stroke in strokes}}

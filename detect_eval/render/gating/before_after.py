@@ -7,12 +7,12 @@ from PIL import Image
 
 from detect_eval.analysis.changes import Changes
 from detect_eval.arrays import Ints
-from detect_eval.data.refs import Ref
-from detect_eval.data.table import Images, Table
+from detect_eval.data.table import Table
 from detect_eval.matching.outcomes import Decisions
 from detect_eval.render.gallery import Gallery
 from detect_eval.render.marks import Mark, extent, object_marks, prediction_marks, tag_of
 from detect_eval.render.overlay import draw_overlay
+from detect_eval.render.skeletons import predictions_in
 from detect_eval.render.tags import tagged
 
 _GAP = 8
@@ -24,7 +24,10 @@ def before_and_after(gallery: Gallery, changes: Changes, image: int) -> Image.Im
     _flag(objects, changes.lost, "LOST", truth)
     _flag(objects, changes.gained, "GAINED", truth)
     _flag(predicted, changes.new_false_alarms, "NEW false alarm", predictions)
-    sides = {"BEFORE": _earlier_marks(truth, changes, image), "AFTER": [*objects.values(), *predicted.values()]}
+    sides = {
+        "BEFORE": _earlier_marks(gallery, changes, image),
+        "AFTER": [*objects.values(), *predicted.values()],
+    }
 
     photo, name = gallery.photo(image), changes.after.images[image]
     photo = replace(photo, size=photo.size or extent(mark.rings for marks in sides.values() for mark in marks))
@@ -45,15 +48,14 @@ def _flag(marks: dict[int, Mark], rows: Ints, news: str, table: Table) -> None:
         marks[row] = replace(marks[row], tag=tag_of(news, table, row), short_tag=news.split()[0])
 
 
-def _earlier_marks(truth: Table, changes: Changes, image: int) -> list[Mark]:
+def _earlier_marks(gallery: Gallery, changes: Changes, image: int) -> list[Mark]:
     """A baseline has only the place of an object, so the shape is that of the same object now."""
+    paired, truth = gallery.paired, gallery.paired.truth
     before, earlier_image = changes.before, int(changes.earlier_image[image])
     rows = np.flatnonzero((truth.image == image) & (changes.earlier >= 0))
     earlier, decisions, side = changes.earlier[rows], before.decisions, before.outcomes.predictions
     decisions = Decisions(decisions.found[earlier], decisions.missed[earlier], decisions.correct, decisions.false_alarm)
-    images, classes = Images.without_sizes(()), tuple(map(Ref, before.classes))
-    predictions = Table.of("", images, side.image, before.shapes, classes=classes, label=side.label)
     return [
-        *object_marks(truth.take(rows), decisions, image).values(),
-        *prediction_marks(predictions, side.iou, decisions, earlier_image).values(),
+        *object_marks(paired, truth.take(rows), decisions, image).values(),
+        *prediction_marks(paired, predictions_in(before), side.iou, gallery.measure, decisions, earlier_image).values(),
     ]

@@ -1,7 +1,8 @@
 """The data that the page's script works on: the gallery's shapes, and what each stop of the sliders makes of them."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from detect_eval import progress
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
-from detect_eval.data.table import NO_CLASS
+from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.data.texts import texts_of
 from detect_eval.matching.error_kinds import ALARM, MISS, ErrorClassifier
 from detect_eval.matching.matcher import Matcher
@@ -21,6 +22,7 @@ from detect_eval.render.report.links import Links
 from detect_eval.render.report.run import NO_CELL, News, Run
 from detect_eval.render.report.scenes import Album, Layer, Scene, Source
 from detect_eval.render.report.sliders import Stops, as_changes, thousandths
+from detect_eval.render.skeletons import lines_of, predictions_in
 from detect_eval.text import printable, shortened
 
 _LONGEST_TEXT = 120
@@ -57,6 +59,7 @@ class Explorer:
         return {
             **stops.to_json(),
             "strict": settings.strict,
+            "measure": self.run.shown.similarity.short,
             "classes": list(map(printable, run.labels)),
             "rows": labels.tolist(),
             "images": self._images(self._image, self._first_layer, self._first_layer + 1),
@@ -147,6 +150,7 @@ class Explorer:
         return {
             **self.stops.own_alone().to_json(),
             "strict": self.run.shown.plan.settings.strict,
+            "measure": self.run.shown.similarity.short,
             "classes": list(map(printable, classes)),
             "images": self._images(np.append(self._image[: len(self._objects)], image[rows]), self._first_layer + 2),
             "ids": self.run.object_ids[self._objects].tolist(),
@@ -183,10 +187,16 @@ def explorers(runs: Sequence[Run], cells: Sequence[Sequence[int]], album: Album)
 def _layers(run: Run, sizes: Floats) -> list[Layer]:
     """The objects, the predictions, and those of a gate's baseline. Another run may know the images' sizes."""
     whole = run.shown.uncut.paired
-    layers = [Layer(side.shapes, run.image_ids[side.image]) for side in (whole.truth, whole.predictions)]
-    if not whole.in_pixels:
-        layers = [Layer(shapes.times(sizes[image]), image) for shapes, image in layers]
+
+    def layer(table: Table, image: Ints, *, is_truth: bool = False, is_scaled: bool = whole.in_pixels) -> Layer:
+        table = table if is_scaled else replace(table, shapes=table.shapes.times(sizes[image]))
+        return Layer(partial(lines_of, whole, table, is_truth=is_truth), image)
+
+    layers = [
+        layer(whole.truth, run.image_ids[whole.truth.image], is_truth=True),
+        layer(whole.predictions, run.image_ids[whole.predictions.image]),
+    ]
     if run.changes is None:
         return layers
-    before = run.changes.before
-    return [*layers, Layer(before.shapes, run.changes.later_image[before.outcomes.predictions.image])]
+    before = predictions_in(run.changes.before)
+    return [*layers, layer(before, run.changes.later_image[before.image], is_scaled=True)]

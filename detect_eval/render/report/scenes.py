@@ -12,9 +12,8 @@ import numpy as np
 from detect_eval import progress
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
-from detect_eval.data.geometry.contours import outlines_of
 from detect_eval.data.ordering import Grouped, grouped
-from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.shapes import Outlines
 from detect_eval.data.table import Images
 from detect_eval.formats.photos import Photos, stated_size
 from detect_eval.render.marks import extent
@@ -30,7 +29,7 @@ _MOST_REFUSALS, _BATCH = 20, 32
 
 
 class Layer(NamedTuple):
-    shapes: Shapes
+    lines: Callable[[Ints], Outlines]  # of the shapes in these rows
     image: Ints  # of each, or -1
 
 
@@ -121,7 +120,7 @@ def _drawn(
     """Each image's frame, and its paths layer by layer."""
     lengths = np.column_stack([np.diff(starts)[images + 1] for _, starts in groups])
     rows = [order[ragged.take(starts, images + 1)[1]] for order, starts in groups]
-    outlines = Outlines.concatenate([outlines_of(layer.shapes, own) for layer, own in zip(layers, rows, strict=True)])
+    outlines = Outlines.concatenate([layer.lines(own) for layer, own in zip(layers, rows, strict=True)])
     owners = np.concatenate([np.arange(len(images)).repeat(own) for own in lengths.T])
     outlines, starts = outlines.take(np.argsort(owners, kind="stable")), ragged.starts_of(lengths.ravel())
     ends = outlines.vertex_starts[starts[:: len(layers)]]
@@ -136,13 +135,14 @@ def _drawn(
 
 
 def _paths(outlines: Outlines, scale: Floats) -> list[str]:
-    """Each ring as its first point, and the steps that move."""
+    """Each ring as its first point, and the steps that move. The limbs and joints of a skeleton stay open."""
     points = np.rint(np.clip(outlines.vertices, -_FARTHEST / scale, _FARTHEST / scale) * scale).astype(np.int64)
     firsts, steps = outlines.ring_starts[:-1], np.diff(points, axis=0, prepend=points[:1])
     steps[firsts] = 0
     moving = np.flatnonzero(steps.any(axis=1))
     moves, cuts = list(map(str, steps[moving].ravel().tolist())), 2 * moving.searchsorted(outlines.ring_starts)
+    ends = np.where(np.diff(outlines.ring_starts) == 2, "", "z").tolist()
     return [
-        f"M{x} {y}l{' '.join(moves[start:stop]) or '0 0'}z".replace(" -", "-")
-        for (x, y), (start, stop) in zip(points[firsts].tolist(), pairwise(cuts.tolist()), strict=True)
+        f"M{x} {y}l{' '.join(moves[start:stop]) or '0 0'}{end}".replace(" -", "-")
+        for (x, y), (start, stop), end in zip(points[firsts].tolist(), pairwise(cuts.tolist()), ends, strict=True)
     ]

@@ -58,6 +58,6 @@ function fate(scene, box, shape) {
   const finds = (other) => (isFound ? model.style(other) === "hit" && model.iou(other) === model.iou(shape) : model.style(other) === "weak");
   const finder = [...scene.around(box, shape)].find(finds);
   const isWeak = !isFound && finder !== undefined;
-  const fit = !isWeak && model.iou(shape) > 0 && `IoU ${iouText(model.iou(shape))}`;
+  const fit = !isWeak && model.iou(shape) > 0 && model.fitText(model.iou(shape));
   return [isFound ? "found" : isWeak ? "under the cut" : model.outcome(shape), fit, model.scoreOf(finder)].filter(Boolean);
 }

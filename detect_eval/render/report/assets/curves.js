@@ -13,7 +13,7 @@ function showCurves(section, model, name) {
     if (!chart) continue;
     const [mark, words] =
       figure.dataset.chart === "sweep"
-        ? [`M${1000 * run.taus[model.tau]} 0V1000`, `slider, at IoU ${model.tauText}`]
+        ? [`M${1000 * run.taus[model.tau]} 0V1000`, `slider, at ${run.measure} ${model.tauText}`]
         : [chart.marks[model.score] ?? "", `slider, at score ${run.scores[model.score].text}`];
     const marks = [[words, mark], chart.best];
     each(".tick", (tick, place) => (tick.textContent = chart.ticks[place]));

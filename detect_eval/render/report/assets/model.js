@@ -5,7 +5,6 @@ const [BELOW_THE_SCORE, HIT, IGNORED] = [0, 1, 2];
 
 const countText = (count) => count.toLocaleString("en-US");
 const counted = (count, noun) => `${countText(count)} ${noun}${count === 1 ? "" : "s"}`;
-const iouText = (thousandths) => (thousandths / 1000).toFixed(3);
 const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 
 // Python rounds an exact half to even, and toFixed rounds it up. In binary, only odd sixteenths are such halves.
@@ -99,7 +98,7 @@ class Model {
   }
 
   get settings() {
-    return dotted(`IoU ${this.tauText}`, this.run.score && `score ${this.run.scores[this.score].text}`);
+    return dotted(`${this.run.measure} ${this.tauText}`, this.run.score && `score ${this.run.scores[this.score].text}`);
   }
 
   // Row 0 is all classes together, and the others are those of the table as it was written.
@@ -163,9 +162,13 @@ class Model {
     return score === undefined ? "" : `score ${scoreText(score)}`;
   }
 
+  fitText(thousandths) {
+    return `${this.run.measure} ${(thousandths / 1000).toFixed(3)}`;
+  }
+
   measures(shape) {
     const [iou, closest] = [this.iou(shape), this.run.closest?.[shape - this.run.objects]];
-    return dotted(iou || !closest ? `IoU ${iouText(iou)}` : `no pair; IoU ${iouText(closest)} at best`, this.scoreOf(shape));
+    return dotted(iou || !closest ? this.fitText(iou) : `no pair; ${this.fitText(closest)} at best`, this.scoreOf(shape));
   }
 
   describe(shape) {

@@ -53,10 +53,20 @@ function sharedArea(one, other) {
   return Math.max(along("x", "width"), 0) * Math.max(along("y", "height"), 0);
 }
 
+// An open path is a skeleton, whose joints are its steps of no length. Its box takes the pointer, as its lines are thin.
+function drawn(shape, d, { x, y, width, height }) {
+  if (d.endsWith("z")) return element("path", { d, "data-shape": shape });
+  const joints = (d.match(/M[^M]*l0 0(?=M|$)/g) ?? []).join("");
+  const parts = [element("path", { d }), element("path", { d: joints, class: "joints" })];
+  return element("g", { "data-shape": shape }, ...parts, element("rect", { x, y, width, height }));
+}
+
+const shapeAt = (target) => target.closest("[data-shape]")?.dataset.shape;
+
 class Scene {
   constructor(model, image) {
     image.boxes ??= new Map(image.shapes.map((shape, place) => [shape, boxOf(image.paths[place])]));
-    const path = (shape, place) => [shape, element("path", { d: image.paths[place], "data-shape": shape })];
+    const path = (shape, place) => [shape, drawn(shape, image.paths[place], image.boxes.get(shape))];
     Object.assign(this, { model, image, boxes: image.boxes, paths: new Map(image.shapes.map(path)) });
     const [width, height] = image.size;
     const ground =
@@ -69,7 +79,7 @@ class Scene {
     const shapes = element("g", {}, ...largestFirst.map((shape) => this.paths.get(shape)), this.corners);
     this.svg = element("svg", { class: "scene", role: "img", "aria-label": image.name }, ground, shapes);
     this.svg.addEventListener("pointermove", (event) => {
-      const shape = event.target.dataset.shape;
+      const shape = shapeAt(event.target);
       if (shape === undefined || event.pointerType === "touch") tip.hide();
       else tip.show(this.model.describe(Number(shape)), event);
     });

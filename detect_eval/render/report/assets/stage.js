@@ -22,7 +22,7 @@ class Stage {
     for (const end of ["pointerup", "pointercancel"]) {
       frame.ownerDocument.addEventListener(end, ({ pointerId, target }) => {
         const isTap = this.pointers.delete(pointerId) && this.way < this.MOST_PIXELS_OF_A_TAP && end === "pointerup";
-        if (isTap && target.dataset.shape) choose(Number(target.dataset.shape));
+        if (isTap && shapeAt(target)) choose(Number(shapeAt(target)));
       });
     }
     new ResizeObserver(() => this.scene && this.name()).observe(frame);
