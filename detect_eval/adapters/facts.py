@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from detect_eval.adapters.packed import Columns, Packed
+from detect_eval.adapters.poses import with_keypoints
 from detect_eval.adapters.values import BY_OBJECT, MAPPINGS, are_finite, as_array, as_floats, kind_of, one_a_row, plain
 from detect_eval.arrays import Floats
 from detect_eval.data.refs import Ref
@@ -23,10 +24,12 @@ def described(
     ignore: Any = None,
     crowd: Any = None,
     areas: Any = None,
+    keypoints: Any = None,
     attributes: Mapping[str, Any] | None = None,
     size: tuple[float, float] | None = None,
 ) -> Packed:
     """``names`` go with ``labels`` that are ids: one for each row, or a mapping from id to name."""
+    columns = columns if keypoints is None else with_keypoints(columns, keypoints)
     rows = columns["rows"]
     if scores is not None:
         columns["score"] = _numbers(scores, rows, "scores").tobytes()

@@ -1,6 +1,7 @@
 """A table as the columns of a frame, which ``frames`` reads back."""
 
 import json
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from detect_eval.adapters import frames
 from detect_eval.arrays import Floats, Objects
 from detect_eval.data import ragged
+from detect_eval.data.keypoints import KEYPOINTS
 from detect_eval.data.masks import united
 from detect_eval.data.refs import objects_of
 from detect_eval.data.seconds import SECONDS, seconds_of
@@ -16,9 +18,10 @@ from detect_eval.data.table import Table
 from detect_eval.data.texts import TEXT
 from detect_eval.formats.readers.csv_columns import has_a_meaning
 from detect_eval.formats.writers.coco import packed, runs_of
+from detect_eval.formats.writers.output import poses_of
 
 _FLAGS = ("lists_images", "lists_runs", "is_thinned", "named_after_files", "class_is_an_attribute")
-_TAKEN = (*frames.OUTLINES, frames.HAS_BOX, frames.AREA)
+_TAKEN = (*frames.OUTLINES, KEYPOINTS, frames.HAS_BOX, frames.AREA)
 
 
 def columns_of(table: Table, area: Floats) -> dict[str, Any]:
@@ -37,6 +40,10 @@ def columns_of(table: Table, area: Floats) -> dict[str, Any]:
         columns[SECONDS] = seconds_of(table)[0][table.image]
     if not shapes.are_boxes:
         columns |= {frames.SEGMENTATION: _segmentations(shapes), frames.HAS_BOX: shapes.has_box}
+    if shapes.keypoints is not None:
+        # An area scales a pose, so only a stated one may come back.
+        poses = objects_of([list(map(float, chain.from_iterable(points))) or None for points in poses_of(shapes)])
+        columns |= {KEYPOINTS: poses, frames.AREA: table.area, frames.HAS_BOX: shapes.has_box}
     for key, column in table.attributes.items():
         is_taken = key != TEXT and (key in columns or key in _TAKEN or has_a_meaning(key))
         if key != SECONDS or key not in columns:
@@ -75,5 +82,12 @@ def attrs_of(table: Table) -> dict[str, str]:
             for image in np.flatnonzero(~has_rows).tolist()
         ],
         "flags": {flag: bool(getattr(table, flag)) for flag in _FLAGS},
+        "protocol": table.protocol,
+        "class_facts": [table.class_facts.get(ref) for ref in table.classes] if table.class_facts else [],
+        "lists": {
+            name: dict(zip(images.names, own.tolist(), strict=True))
+            for name, own in (("checked", images.checked), ("unfinished", images.unfinished))
+            if own is not None
+        },
     }
     return {frames.ATTRS: json.dumps(facts)}

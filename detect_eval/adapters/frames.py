@@ -12,6 +12,7 @@ import numpy as np
 from detect_eval.adapters.shapes import is_geometry, outlines_from
 from detect_eval.adapters.values import PLAIN, plain
 from detect_eval.arrays import Ints
+from detect_eval.data.keypoints import KEYPOINTS, keypoints_of
 from detect_eval.data.labels import with_usual_classes
 from detect_eval.data.merging import doubted_appending
 from detect_eval.data.refs import Ref, Refs, objects_of
@@ -37,7 +38,7 @@ ATTRIBUTE = "attributes."  # before a name that would mean more
 ATTRS = "detect_eval"  # the key in pandas' ``attrs``, for what has no row
 OUTLINES = (SEGMENTATION, "points", "polygon", "geometry")
 
-_ROW = "\0"
+_ROW, _COUNT = "\0", "num_keypoints"
 _Values = dict[str, list[Any]]
 
 
@@ -47,7 +48,7 @@ def read_frame(frame: Any, name: str, reading: Reading) -> Table:
     values, convert = _values_of(frame, name), Converter(lambda row: f"{name}, row {row}")
     if not values and not reading.is_truth:  # as pandas makes of no results
         return replace(Table.empty(name), format="csv")
-    drawn, has_box = _drawn(values, convert), values.pop(HAS_BOX, None)
+    drawn, has_box = _with_poses(_drawn(values, convert), values, convert), values.pop(HAS_BOX, None)
     if drawn is not None and not _columns(values).shape:
         has_box = [False] * len(drawn)
         values |= {corner: _gaps_as_none(own) for corner, own in zip(CORNERS, drawn.envelopes().T, strict=True)}
@@ -61,8 +62,9 @@ def read_frame(frame: Any, name: str, reading: Reading) -> Table:
         columns = replace(columns, shape_format="xywh", open_to=BOX_FORMATS)
 
     table, rows = _as_csv(name, values, columns, convert, reading)
+    are_poses = drawn is not None and drawn.keypoints is not None
     values |= {TEXT: values[columns.roles[TEXT]]} if TEXT in columns.roles else {}
-    table = _with_typed_columns(table, values, rows, convert.within(rows.item), is_coco=is_coco)
+    table = _with_typed_columns(table, values, rows, convert.within(rows.item), states_areas=is_coco or are_poses)
     table = replace(table, normalised=False) if is_coco else table  # as in its files, the other side tells
     # A bare id stands under label too, for people to filter by.
     classes = tuple(
@@ -118,6 +120,19 @@ def _drawn(values: _Values, convert: Converter) -> Shapes | None:
     return replace(Shapes.from_outlines(outlines), masks=shapes.masks)
 
 
+def _with_poses(drawn: Shapes | None, values: _Values, convert: Converter) -> Shapes | None:
+    """Takes the column of keypoints out of the values."""
+    if not any(isinstance(value, list) for value in values.get(KEYPOINTS, ())):
+        return drawn
+    keypoints = keypoints_of(values.pop(KEYPOINTS), convert)
+    if keypoints is None:
+        return drawn
+    counts = convert.numbers(values[_COUNT], _COUNT) if _COUNT in values else None
+    return replace(
+        Shapes.from_keypoints(keypoints) if drawn is None else drawn, keypoints=keypoints, num_keypoints=counts
+    )
+
+
 def _as_csv(name: str, values: _Values, columns: Columns, convert: Converter, reading: Reading) -> tuple[Table, Ints]:
     """With the frame's row of each record: one without a shape is an image with nothing in it."""
     count = len(values[columns.roles["image"]])
@@ -145,12 +160,12 @@ def _cells(column: list[Any], *, is_shape: bool) -> list[str]:
     return ["" if value in (None, []) else str(value) if is_shape or type(value) in PLAIN else "-" for value in column]
 
 
-def _with_typed_columns(table: Table, values: _Values, rows: Ints, convert: Converter, *, is_coco: bool) -> Table:
-    """A number called area is no attribute: beside COCO's keys it is the stated one, and else it follows the shape."""
+def _with_typed_columns(table: Table, values: _Values, rows: Ints, convert: Converter, *, states_areas: bool) -> Table:
+    """A number called area is no attribute: it is the stated one, or else it follows the shape."""
     typed = {key: objects_of(values[key])[rows] if key in values else own for key, own in table.attributes.items()}
     if AREA in typed and not any(isinstance(value, str) for value in typed[AREA]):
         area = typed.pop(AREA).tolist()
-        table = replace(table, area=convert.numbers(area, AREA)) if is_coco else table
+        table = replace(table, area=convert.numbers(area, AREA)) if states_areas else table
     for of_the_image in (IMAGE_ID, *table.images.attributes):
         typed.pop(of_the_image, None)
     return replace(table, attributes={key.removeprefix(ATTRIBUTE): column for key, column in typed.items()})
@@ -173,9 +188,9 @@ def _with_ids(images: Images, values: _Values, key: str) -> Images:
 
 
 def _with_outlines(table: Table, drawn: Shapes, has_box: list[Any] | None) -> Table:
-    is_alone = (drawn.has_outline | drawn.has_mask) & (False if has_box is None else ~np.array(has_box, bool))
+    is_alone = drawn.has_any & (False if has_box is None else ~np.array(has_box, bool))
     boxes = np.where(is_alone[:, None], np.nan, table.shapes.boxes)
-    return replace(table, shapes=Shapes(boxes, table.shapes.is_xywh & ~is_alone, drawn.outlines, drawn.masks))
+    return replace(table, shapes=replace(drawn, boxes=boxes, is_xywh=table.shapes.is_xywh & ~is_alone))
 
 
 def _as_cells(ref: Ref) -> tuple[str, str]:
@@ -200,14 +215,31 @@ def _with_what_has_no_row(table: Table, stored: str | None) -> Table:
     if stored is None:
         return table
     facts = json.loads(stored)
+    table = _with_empty_images(_with_every_class(table, facts), facts)
+    if facts["is_xywh"] and not table.shapes.is_xywh.any():
+        table = replace(table, shapes=_as_xywh(table.shapes))
+    lists: dict[str, Any] = {
+        key: objects_of(list(map(own.get, table.images.names))) for key, own in facts.get("lists", {}).items()
+    }
+    return replace(table, images=replace(table.images, **lists), protocol=facts.get("protocol"))
+
+
+def _as_tuples(value: Any) -> Any:
+    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
+
+
+def _with_every_class(table: Table, facts: dict[str, Any]) -> Table:
     classes = tuple(Ref(*ref) for ref in facts["classes"])
     places = {_as_cells(ref): place for place, ref in enumerate(classes)}
     moved = [places.get(_as_cells(ref)) for ref in table.classes]
-    if None not in moved:
-        layout = replace(table.layout, first_class_id=facts["first_class_id"])
-        table = replace(table, classes=classes, label=np.array([*moved, -1])[table.label], layout=layout)
-    if facts["is_xywh"] and not table.shapes.is_xywh.any():
-        table = replace(table, shapes=_as_xywh(table.shapes))
+    if None in moved:
+        return table
+    layout, given = replace(table.layout, first_class_id=facts["first_class_id"]), facts.get("class_facts", ())
+    known = {ref: {key: _as_tuples(own[key]) for key in own} for ref, own in zip(classes, given, strict=False) if own}
+    return replace(table, classes=classes, label=np.array([*moved, -1])[table.label], layout=layout, class_facts=known)
+
+
+def _with_empty_images(table: Table, facts: dict[str, Any]) -> Table:
     if signature(table.images.names) != facts["with_rows"]:
         return table
     known, empty = len(table.images), facts["without_rows"]

@@ -1,13 +1,14 @@
 """One image's shapes as immutable bytes, and many such images as a table."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from detect_eval.arrays import Ints, Objects
+from detect_eval.arrays import Floats, Ints, Objects
 from detect_eval.data import ragged
 from detect_eval.data.masks import Masks
 from detect_eval.data.merging import signatures
@@ -21,6 +22,15 @@ from detect_eval.kernels.runs import Runs
 Columns = dict[str, Any]  # some fields of a ``Packed``
 
 _UNKNOWN_SIZE = (np.nan, np.nan)
+
+
+class Stated(NamedTuple):
+    """What the file that an image was loaded from says beside its records."""
+
+    protocol: str | None
+    class_facts: Mapping[Ref, Mapping[str, object]]
+    checked: object
+    unfinished: object
 
 
 class Packed(NamedTuple):
@@ -42,9 +52,12 @@ class Packed(NamedTuple):
     mask_sizes: bytes = b""
     bound_counts: bytes = b""
     bounds: bytes = b""
+    keypoints: bytes = b""
+    num_keypoints: bytes = b""
     attributes: tuple[tuple[str, tuple[Any, ...]], ...] = ()
     size: tuple[float, float] | None = None
     seconds: float | None = None  # that the detector took
+    stated: Stated | None = None
 
     @property
     def sizes_of_masks(self) -> set[tuple[float, float]]:
@@ -84,7 +97,8 @@ def shape_columns(shapes: Shapes) -> Columns:
         columns |= outline_columns(shapes.outlines)
     if shapes.masks is not None:
         columns |= mask_columns(list(map(shapes.masks.stretches, range(len(shapes)))), shapes.masks.sizes)
-    return columns
+    poses = {"keypoints": shapes.keypoints, "num_keypoints": shapes.num_keypoints}
+    return columns | {name: np.asarray(own, np.float64).tobytes() for name, own in poses.items() if own is not None}
 
 
 def packed_table(table: Table) -> Packed:
@@ -95,6 +109,7 @@ def packed_table(table: Table) -> Packed:
         **({"label": table.label} if table.classes else {}),
     }
     known = [(width, height) for width, height in table.images.sizes.tolist() if width > 0]
+    lists = (None if own is None else next(iter(own), None) for own in (table.images.checked, table.images.unfinished))
     return Packed(
         **shape_columns(table.shapes),
         **{name: column.tobytes() for name, column in stated.items()},
@@ -102,6 +117,7 @@ def packed_table(table: Table) -> Packed:
         attributes=tuple((key, tuple(column)) for key, column in table.attributes.items()),
         size=known[0] if known else None,
         seconds=next(iter(table.images.attributes.get(SECONDS, ())), None),
+        stated=Stated(table.protocol, table.class_facts, *lists) if table.protocol or table.class_facts else None,
     )
 
 
@@ -123,6 +139,8 @@ def table_of(source: str, refs: Sequence[Ref], images: Sequence[Packed]) -> Tabl
         _column(images, "is_xywh", False, bool),
         _outlines(images, sum(counts)),
         _masks(images),
+        _keypoints(images, counts),
+        _column(images, "num_keypoints", np.nan, np.float64) if any(own.num_keypoints for own in images) else None,
     )
     classes, label = _labels(images, counts)
     columns = {
@@ -131,7 +149,7 @@ def table_of(source: str, refs: Sequence[Ref], images: Sequence[Packed]) -> Tabl
         if any(getattr(image, name) for image in images)
     }
     times = [image.seconds for image in images]
-    return Table.of(
+    table = Table.of(
         source,
         Images(Refs.of(refs), sizes, {SECONDS: objects_of(times)} if times.count(None) < len(times) else {}),
         ragged.owners(ragged.starts_of(counts)),
@@ -141,6 +159,22 @@ def table_of(source: str, refs: Sequence[Ref], images: Sequence[Packed]) -> Tabl
         label=label,
         attributes=_attributes(images),
         **columns,
+    )
+    return _with_stated(table, [image.stated for image in images])
+
+
+def _with_stated(table: Table, stated: list[Stated | None]) -> Table:
+    given = list(filter(None, stated))
+    if not given:
+        return table
+    distinct = {id(own.class_facts): own.class_facts for own in given}  # the images of a file share theirs
+    lists = {name: [getattr(own, name, None) for own in stated] for name in ("checked", "unfinished")}
+    facts: Columns = {name: objects_of(own) for name, own in lists.items() if own.count(None) < len(own)}
+    return replace(
+        table,
+        images=replace(table.images, **facts),
+        protocol=next((own.protocol for own in given if own.protocol), None),
+        class_facts=dict(chain.from_iterable(own.items() for own in distinct.values())),
     )
 
 
@@ -170,6 +204,19 @@ def _masks(images: Sequence[Packed]) -> Masks | None:
     starts = ragged.starts_of(_column(images, "bound_counts", 0, np.int64))
     runs = Runs(_joined([image.bounds for image in images], np.int32), starts[:-1], starts[1:])
     return Masks.of(runs, _column(images, "mask_sizes", [0, 0], np.int64).reshape(-1, 2))
+
+
+def _keypoints(images: Sequence[Packed], counts: list[int]) -> Floats | None:
+    """With room for the most that any has."""
+    if not any(image.keypoints for image in images):
+        return None
+    points = _joined([image.keypoints for image in images], np.float64).reshape(-1, 3)
+    lengths = np.repeat([len(image.keypoints) // max(image.rows * points[0].nbytes, 1) for image in images], counts)
+    if (lengths == lengths[0]).all():
+        return points.reshape(len(lengths), -1, 3)
+    keypoints = np.full((len(lengths), lengths.max(), 3), np.nan)
+    keypoints[np.arange(lengths.max()) < lengths[:, None]] = points
+    return keypoints
 
 
 def _labels(images: Sequence[Packed], counts: list[int]) -> Labels:

@@ -14,7 +14,7 @@ from detect_eval.adapters.values import BY_OBJECT, MAPPINGS, AmbiguousError, as_
 from detect_eval.data.seconds import SECONDS
 from detect_eval.errors import InputError, examples, option, quote
 
-_CONSTRUCTORS = "Detections.from_boxes, from_polygons, from_rotated or from_masks"
+_CONSTRUCTORS = "Detections.from_boxes, from_polygons, from_rotated, from_masks or from_keypoints"
 
 
 def adapt(value: Any, box_format: str | None) -> Packed:
@@ -71,6 +71,8 @@ def _members(geometry: Any) -> list[Any]:
 def _from_mapping(value: Mapping[str, Any], box_format: str | None) -> Packed:
     if frameworks.is_columns(value):
         return frameworks.from_columns(value, box_format)
+    if frameworks.is_segments(value):
+        return frameworks.from_segments(value)
     if key := _key_of_objects(value):
         found = with_size(_unwrapped(value[key], box_format), value.get("width"), value.get("height"))
         return with_seconds(found, value.get(SECONDS))
@@ -79,8 +81,8 @@ def _from_mapping(value: Mapping[str, Any], box_format: str | None) -> Packed:
     if value.keys() & {*records.NATIVE_SHAPES, "bbox", "segmentation", "box", "r"}:
         return _from_list([value], box_format)
     raise AmbiguousError(
-        f"got a dict with the keys {examples(map(str, value), most=6)}, and neither 'boxes' nor 'masks'. Give a "
-        f"model's output after its post-processing, or use {_CONSTRUCTORS}."
+        f"got a dict with the keys {examples(map(str, value), most=6)}, and neither 'boxes' nor 'masks' nor "
+        f"'keypoints'. Give a model's output after its post-processing, or use {_CONSTRUCTORS}."
     )
 
 
@@ -153,7 +155,7 @@ def _is_nothing(value: Any) -> bool:
 def _is_an_image(item: Any) -> bool:
     is_a_line = isinstance(item, Mapping) and _key_of_objects(item) is not None
     of_a_framework = frameworks.is_of_ultralytics(item) or frameworks.is_of_supervision(item)
-    return is_a_line or of_a_framework or frameworks.is_columns(item)
+    return is_a_line or of_a_framework or frameworks.is_columns(item) or frameworks.is_segments(item)
 
 
 def _from_list(items: list[Any], box_format: str | None) -> Packed:
@@ -198,6 +200,8 @@ def _ways_to_read(shape: tuple[int, ...]) -> str:
         return 'For the corners of boxes, give Detections.from_boxes(corners.reshape(-1, 4), "xyxy").'
     if len(shape) > 2 and shape[2:] == (4,):
         return "For a batch use add_batch, and for masks Detections.from_masks."
+    if shape[2:] == (3,):
+        return "For poses, give Detections.from_keypoints, and for masks Detections.from_masks."
     if len(shape) > 2:
         return "For masks, give booleans, or Detections.from_masks(masks, threshold=0.5)."
     return (

@@ -15,8 +15,9 @@ from detect_eval.errors import counted, examples
 from detect_eval.formats.parsing.records import Records, keys_of
 from detect_eval.formats.readers import coco, native
 
-NATIVE_SHAPES = frozenset(("xyxy", "xywh", "points"))
+NATIVE_SHAPES = frozenset(("xyxy", "xywh", "points", "keypoints"))
 
+_COCOS_SHAPES = "bbox", "segmentation", "keypoints"
 _ONE_IMAGE = Images.without_sizes([Ref("")])
 _XYWH_MODES = (None, 1, "XYWH_ABS")  # of Detectron2, whose records are otherwise like COCO's
 
@@ -43,7 +44,7 @@ def _is_a_text(row: Mapping[str, Any]) -> bool:
 
 
 def is_of_coco(item: Any) -> bool:
-    return isinstance(item, Mapping) and "category_id" in item and ("bbox" in item or "segmentation" in item)
+    return isinstance(item, Mapping) and "category_id" in item and any(key in item for key in _COCOS_SHAPES)
 
 
 def are_results(items: Any) -> bool:

@@ -165,6 +165,12 @@ def masks(given: Any, threshold: float | None = None) -> Columns:
     return mask_columns([_stretches(bitmap.reshape(shape[-2:]), size) for bitmap in bitmaps], size)
 
 
+def regions(ids: Any, listed: Sequence[int]) -> Columns:
+    """The mask of each of these values of an (H, W) image."""
+    size = ids.shape[1], ids.shape[0]
+    return mask_columns([_stretches(ids == value, size) for value in listed], size)
+
+
 def _check_is_one_object(levels: Any) -> None:
     if levels.dtype.kind in "iu" and (levels[levels > 0] != levels.max()).any():
         raise AmbiguousError(

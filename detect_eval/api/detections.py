@@ -35,8 +35,9 @@ class Detections:
     It is indexed like an array, or by the names of images. A selection of rows still lists every image.
 
     The ``from_*`` constructors make those of one image, for ``Evaluator.add``. They take arrays, tensors or lists.
-    All but ``from_opencv`` also take ``scores``, ``labels`` (names or ids), ``ignore`` and ``crowd``, and a dict of
-    ``attributes``, each with a value for every shape. One label, or one value of an attribute, serves them all.
+    All but ``from_opencv`` also take ``scores``, ``labels`` (names or ids), ``ignore``, ``crowd``, ``area`` and
+    ``keypoints``, and a dict of ``attributes``, each with a value for every shape. One label, or one value of an
+    attribute, serves them all.
 
     >>> import detect_eval as de
     >>> run = de.Evaluator()
@@ -115,6 +116,16 @@ class Detections:
         from detect_eval.adapters import shapes
 
         return _described(shapes.masks(() if masks is None else masks, checked_number("threshold", threshold)), **facts)
+
+    @staticmethod
+    def from_keypoints(keypoints: Any, **facts: Any) -> "Detections":
+        """Poses without boxes, from (N, K, 3) or (N, 3K) numbers, which are x, y and visibility, or from (N, K, 2).
+
+        >>> import detect_eval as de
+        >>> de.Detections.from_keypoints([[[1, 2], [5, 8]]], scores=[0.9]).keypoints.tolist()
+        [[[1.0, 2.0, 2.0], [5.0, 8.0, 2.0]]]
+        """
+        return _described({}, keypoints=() if keypoints is None else keypoints, **facts)
 
     @staticmethod
     def from_opencv(returned: Any) -> "Detections":
@@ -219,6 +230,12 @@ class Detections:
     def xyxy(self) -> Floats:
         """Each shape's box, or else the box around its outline or mask. In pixels, if its image's size is known."""
         return self._in_pixels.shapes.envelopes()
+
+    @property
+    def keypoints(self) -> Floats:
+        """Each shape's points as (N, K, 3): x, y and visibility, or NaN where it has none. K is 0 if no shape has."""
+        keypoints = self._in_pixels.shapes.keypoints
+        return np.empty((len(self), 0, 3)) if keypoints is None else keypoints.copy()
 
     @property
     def area(self) -> Floats:
@@ -329,13 +346,14 @@ def _described(
     labels: Any = None,
     ignore: Any = None,
     crowd: Any = None,
+    area: Any = None,
+    keypoints: Any = None,
     attributes: Mapping[str, Any] | None = None,
 ) -> Detections:
     from detect_eval.adapters.facts import described
 
-    return _OfOneImage(
-        described(columns, scores=scores, labels=labels, ignore=ignore, crowd=crowd, attributes=attributes)
-    )
+    facts = {"scores": scores, "labels": labels, "ignore": ignore, "crowd": crowd, "attributes": attributes}
+    return _OfOneImage(described(columns, areas=area, keypoints=keypoints, **facts))
 
 
 class _Frame(Protocol):

@@ -223,13 +223,16 @@ class Evaluator:
 
     def _read(self, truth: Source) -> KnownTruth:
         """The box format is meant for what is added. A file takes it only if it cannot do without."""
-        try:
-            with self._options.runtime.in_use():
-                return KnownTruth(tables_of([(table_or_path(truth), self._options.readings[0])], None)[0])
-        except InputError:
-            if self._options.settings.box_format is None:
-                raise
-        return KnownTruth(self._options.read(table_or_path(truth))[0], took_format=True)
+        options = self._options
+        with options.runtime.in_use():
+            try:
+                table, took_format = tables_of([(table_or_path(truth), options.readings[0])], None)[0], False
+            except InputError:
+                if options.settings.box_format is None:
+                    raise
+                table, took_format = options.read(table_or_path(truth))[0], True
+            whole = replace(options.side_files, hierarchy=None).added_to(table, options.settings)
+        return KnownTruth(table, whole, took_format=took_format)
 
     def _sides(self, truth: Any, predictions: Any, call: str) -> tuple[Any, Any]:
         if self._truth is None:

@@ -74,7 +74,7 @@ def unnamed() -> tuple[str, Ref]:
 
 def check_mask_sizes(truth: Packed, predictions: Packed, form: str) -> None:
     """Of the masks that are sure to be scored. Later, one such image would cost the whole run."""
-    scored = [side for side in (truth, predictions) if form == "mask" or (form == "auto" and not side.boxes)]
+    scored = [side for side in (truth, predictions) if form.endswith("mask") or (form == "auto" and not side.boxes)]
     sizes = {size for side in scored for size in side.sizes_of_masks}
     if sizes and (stated := truth.size or predictions.size):
         sizes.add(stated)
@@ -116,10 +116,10 @@ def predictions_of(images: list[Added]) -> Table:
 
 
 class KnownTruth:
-    """The labels that were given up front."""
+    """The labels that were given up front. ``whole`` has the images that a file of image labels adds."""
 
-    def __init__(self, table: Table, *, took_format: bool = False) -> None:
-        self.table, self.took_format = table, took_format
+    def __init__(self, table: Table, whole: Table, *, took_format: bool = False) -> None:
+        self.table, self._whole, self.took_format = table, whole, took_format
 
     @cached_property
     def fingerprint(self) -> bytes:
@@ -128,10 +128,11 @@ class KnownTruth:
         for column in (table.image, table.label, table.is_region, shapes.boxes, shapes.outlines.vertices):
             digest.update(column.tobytes())
         digest.update(shapes.masks.fingerprint.tobytes() if shapes.masks else b"")
+        digest.update(b"" if shapes.keypoints is None else shapes.keypoints.tobytes())
         return digest.digest()
 
     def without_table(self) -> "KnownTruth":
-        truth = KnownTruth(Table.empty(self.table.source))
+        truth = KnownTruth(*[Table.empty(self.table.source)] * 2)
         truth.fingerprint = self.fingerprint
         return truth
 
@@ -153,7 +154,7 @@ class KnownTruth:
     def predictions(self, images: list[Added], settings: Settings) -> Table:
         """In the order of the truth's ids, or else of its names."""
         names = predictions_of([Added(image.ref) for image in images])
-        pairing = pair_images(self.table, names, replace(settings, missing_images="miss"))
+        pairing = pair_images(self._whole, names, replace(settings, missing_images="miss"))
         # SKIPPED is -1, which picks the one at the end.
         ranks = np.append(image_ranks(pairing.images), SKIPPED)[pairing.of_predictions.places].tolist()
         kept: dict[tuple[int, str], Added] = {}
@@ -163,4 +164,4 @@ class KnownTruth:
 
     @cached_property
     def _keys(self) -> set[str]:
-        return keys_of_images(self.table.images.refs) | set(self.table.images.names)
+        return keys_of_images(self._whole.images.refs) | set(self._whole.images.names)

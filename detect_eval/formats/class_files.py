@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from detect_eval.data.refs import Ref
+from detect_eval.data.checked_classes import key_of as key_in_lists
+from detect_eval.data.refs import Ref, objects_of
 from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.data.values import as_id, as_name
 from detect_eval.errors import InputError, counted, quote, suggestion
@@ -96,7 +97,20 @@ def with_class_names(table: Table, names: Mapping[str, str], where: str, cure: s
     # Where the file's maker starts to count says nothing of other ids.
     keeps_ids = all(str(ref.id) == str(classes[place].id) for ref, place in moved.items())
     layout = table.layout if keeps_ids else replace(table.layout, first_class_id=None)
+    idle = {ref: by_name.get(ref.text, [ref.text])[0] for ref in table.classes}
+    moved = {ref: places[key] for ref, key in idle.items() if key in places} | moved
+    table = with_facts_moved(table, {ref: classes[place] for ref, place in moved.items()})
     return replace(table, classes=classes, label=labels, layout=layout)
+
+
+def with_facts_moved(table: Table, new: Mapping[Ref, Ref]) -> Table:
+    """What is said of each class, and each image's lists of classes, for the classes that take their places."""
+    keys, lists = {str(key_in_lists(old)): key_in_lists(ref) for old, ref in new.items()}, dict[str, Any]()
+    for name, column in (("checked", table.images.checked), ("unfinished", table.images.unfinished)):
+        if column is not None:
+            lists[name] = objects_of([own and [keys[key] for key in map(str, own) if key in keys] for own in column])
+    facts = {new[ref]: own for ref, own in table.class_facts.items() if ref in new}
+    return replace(table, class_facts=facts, images=replace(table.images, **lists))
 
 
 def _known_by_id(classes: Sequence[Ref], names: Mapping[str, str]) -> dict[Ref, str]:

@@ -105,10 +105,10 @@ def save(
         table = replace(table, layout=replace(table.layout, first_class_id=0))
     (table,) = with_units(table, has_photos=False, as_written=as_written)
     warnings += outside_warnings(table, "the input", far_outside(table, table.images.sizes))
-    if geometry != "auto":
-        table = replace(
-            table, shapes=table.shapes.as_boxes() if geometry == "box" else table.shapes.preferring_outlines()
-        )
+    if geometry == "box":
+        table = replace(table, shapes=table.shapes.without_keypoints().as_boxes())
+    elif geometry != "auto":
+        table = replace(table, shapes=table.shapes.preferring_outlines())
     progress.report(f"Writing {to}")
     with locating(lambda _: inputs[0]):
         table = fitted(table, to, writer.HOLDS)

@@ -19,4 +19,4 @@ def areas_of(table: Table) -> Floats:
     if len(rows := np.flatnonzero(np.isnan(area) & shapes.has_outline)):
         with locating(lambda row: table.locate(rows[row])):
             area[rows] = POLYGONS.prepare(replace(shapes.take(rows), masks=None).preferring_outlines()).area
-    return np.where(np.isnan(area), np.multiply(*shapes.box_sides()), area)
+    return np.where(np.isnan(area), np.multiply(*shapes.without_keypoints().box_sides()), area)

@@ -3,17 +3,22 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from detect_eval.arrays import Floats, Ints
+from detect_eval.arrays import Floats, Ints, Objects
+from detect_eval.data.checked_classes import FREQUENCY, LVIS
+from detect_eval.data.keypoints import pose_areas, pose_of
 from detect_eval.data.masks import Masks, strings_of, united
 from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.table import Table
 from detect_eval.errors import counted, option
+from detect_eval.formats.class_files import with_facts_moved
+from detect_eval.formats.readers.lvis import ABSENT, UNFINISHED
 from detect_eval.formats.writers.fitting import Holds
-from detect_eval.formats.writers.output import Output, as_json, plain, present, size_of, three_or_more
+from detect_eval.formats.writers.output import Output, as_json, plain, poses_of, present, size_of, three_or_more
 from detect_eval.kernels.runs import Runs
 from detect_eval.similarity.areas import areas_of
 
@@ -22,10 +27,13 @@ HOLDS = Holds(
     parts=True,
     masks=True,
     both=True,
+    any_keypoints=True,
     no_class=False,
     ids=True,
     attribute=lambda _: True,
     image_attribute=lambda key: key.strip().lower() not in ("id", "file_name", "width", "height"),
+    class_facts=("keypoints", "skeleton", FREQUENCY),
+    protocols=(LVIS,),
 )
 
 
@@ -33,7 +41,15 @@ def write(table: Table) -> Output:
     image_ids, class_ids = _ids(table.images.refs, as_given=table.format in ("coco", "native")), _ids(table.classes)
     records = _records(table, image_ids, class_ids)
     losses = []
-    if boxed := 0 if table.has_scores else int(np.count_nonzero(~table.shapes.has_box)):
+    shapes, is_label = table.shapes, not table.has_scores
+    if boxed := int(np.count_nonzero(is_label & ~shapes.has_area)):
+        losses.append(f"coco gives every label a box: {counted(boxed, 'pose')} got the one around the keypoints.")
+    if scaled := int(np.count_nonzero(is_label & shapes.has_keypoints & np.isnan(table.area))):
+        losses.append(
+            f"coco gives every label an area: {counted(scaled, 'pose')} got the share of the box that OKS takes. "
+            "Figures of their boxes by size will move."
+        )
+    if boxed := int(np.count_nonzero(is_label & shapes.has_area & ~shapes.has_box)):
         losses.append(
             f"coco gives every label a box: added one to {counted(boxed, 'outline or mask', 'outlines or masks')}. "
             f"Where predictions have boxes, {option('geometry', 'polygon')} or mask still scores the shapes."
@@ -47,17 +63,20 @@ def write(table: Table) -> Output:
     if table.has_scores and not table.crowd.any() and not any(ref.name for ref in (*table.images.refs, *table.classes)):
         return Output(f"{as_json(records)}\n", losses)
 
+    checked = _checked_classes(table, class_ids)
     images = [
         {
             "id": number,
             **_named(ref, number, "file_name"),
             **size_of(table, row),
             **present(table.images.attributes, row),
+            **present(checked, row),
         }
         for row, (ref, number) in enumerate(zip(table.images.refs, image_ids, strict=True))
     ]
     categories = [
-        {"id": number, **_named(ref, number, "name")} for ref, number in zip(table.classes, class_ids, strict=True)
+        {"id": number, **_named(ref, number, "name"), **facts}
+        for ref, number, facts in zip(table.classes, class_ids, _class_facts(table), strict=True)
     ]
     areas = plain(_areas(table))
     annotations = [
@@ -68,6 +87,32 @@ def write(table: Table) -> Output:
     names = {str(category["id"]): category["name"] for category in categories if "name" in category}
     are_kept = [ref.id for ref in table.classes] == class_ids
     return Output(f"{as_json(document)}\n", losses, names, "kept" if are_kept else "made up")
+
+
+def _checked_classes(table: Table, class_ids: list[Any]) -> dict[str, Objects]:
+    """LVIS's lists for each image, by the ids that the classes are written with."""
+    written = {ref: Ref(None, number) for ref, number in zip(table.classes, class_ids, strict=True)}
+    images = with_facts_moved(table, written).images
+    return {key: own for key, own in ((ABSENT, images.checked), (UNFINISHED, images.unfinished)) if own is not None}
+
+
+def _class_facts(table: Table) -> list[dict[str, Any]]:
+    """Tools need the names of a class's keypoints, so one without gets those that an evaluation would give it."""
+    counts = np.zeros(len(table.classes), np.int64)
+    np.maximum.at(counts, table.label, table.shapes.point_counts)
+    usual = {count: pose_of([table], count) for count in np.unique(counts[counts > 0]).tolist()}
+    written = []
+    for ref, count in zip(table.classes, counts.tolist(), strict=True):
+        facts: dict[str, Any] = {"keypoints": usual[count].names, "skeleton": usual[count].skeleton} if count else {}
+        facts |= {
+            key: value
+            for key, value in table.class_facts.get(ref, {}).items()
+            if key in HOLDS.class_facts and value is not None
+        }
+        if "skeleton" in facts:
+            facts["skeleton"] = [[first + 1, second + 1] for first, second in facts["skeleton"]]
+        written.append(facts)
+    return written
 
 
 def _named(ref: Ref, number: int | str, field: str) -> dict[str, str]:
@@ -90,7 +135,7 @@ def _records(table: Table, image_ids: list[Any], class_ids: list[Any]) -> list[d
     boxes = plain(np.where((shapes.has_box & shapes.is_xywh)[:, None], shapes.boxes, xywh))
     # A result with a box would be scored by it.
     has_box, has_outline, has_mask = shapes.has_box | (not table.has_scores), shapes.has_outline, shapes.has_mask
-    records = []
+    records, poses, labelled = [], poses_of(shapes), plain(shapes.labelled_points)
     for row, (image, label, score) in enumerate(zip(table.image, table.label, table.score.tolist(), strict=True)):
         record = {"image_id": image_ids[image], "category_id": class_ids[label]}
         if has_box[row]:
@@ -99,6 +144,9 @@ def _records(table: Table, image_ids: list[Any], class_ids: list[Any]) -> list[d
             record["segmentation"] = [plain(three_or_more(ring).ravel()) for ring in shapes.outlines.rings(row)]
         elif has_mask[row] and shapes.masks is not None:
             record["segmentation"] = _run_lengths(shapes.masks, row)
+        if poses[row]:
+            record["keypoints"] = list(chain.from_iterable(poses[row]))
+            record |= {} if table.has_scores else {"num_keypoints": labelled[row]}
         if not math.isnan(score):
             record["score"] = score
         if table.ignore[row]:
@@ -111,7 +159,8 @@ def _records(table: Table, image_ids: list[Any], class_ids: list[Any]) -> list[d
 
 def _areas(table: Table) -> Floats:
     """Figures by size must not change: a record with a box and no stated area was sorted by its box."""
-    return areas_of(replace(table, shapes=table.shapes.preferring_boxes()))
+    areas = areas_of(replace(table, shapes=table.shapes.preferring_boxes()))
+    return areas if table.has_scores else np.where(table.shapes.has_keypoints, pose_areas(table), areas)
 
 
 def _run_lengths(masks: Masks, row: int) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import numpy as np
 from detect_eval.arrays import Bools, Ints, Objects
 from detect_eval.data import ragged
 from detect_eval.data.geometry.contours import as_one_ring, outline_of
+from detect_eval.data.keypoints import pose_areas
 from detect_eval.data.paths import parts
 from detect_eval.data.refs import Ref
 from detect_eval.data.shapes import Outlines, Shapes
@@ -34,6 +35,8 @@ class Holds:
     parts: bool = False
     masks: bool = False
     both: bool = False  # a box and an outline in one record
+    keypoints: bool = False  # beside a box
+    any_keypoints: bool = False  # beside any shape or none, in any number, and with the area that scales them
     ignore: bool = True
     crowd: bool = True
     some_scores: bool = True  # scores on some of the records, not only on all or none
@@ -44,6 +47,8 @@ class Holds:
     sizes: bool = True
     attribute: Callable[[str], bool] = _nothing
     image_attribute: Callable[[str], bool] = _nothing
+    class_facts: tuple[str, ...] = ()
+    protocols: tuple[str, ...] = ()  # whose own fields it has
     units: tuple[str, ...] = ("pixels",)
 
 
@@ -55,7 +60,7 @@ def fitted(table: Table, name: str, holds: Holds) -> Table:
             f"{table.locate(int(shapeless.argmax()))} has no shape, and {name} needs one. Write native or csv instead."
         )
     table = _in_units(replace(table, warnings=()), name, holds)
-    for step in (_regions, _classes, _scores, _ids, _attributes):
+    for step in (_protocol, _regions, _keypoints, _classes, _scores, _ids, _attributes):
         table = step(table, name, holds)
     shapes, losses = _shapes(table.shapes, holds)
     return replace(table, shapes=shapes).warning(*(f"{name} {loss}" for loss in losses))
@@ -78,6 +83,19 @@ def _in_units(table: Table, name: str, holds: Holds) -> Table:
     return table.scaled_to_pixels() if table.normalised and "pixels" in holds.units else table
 
 
+def _protocol(table: Table, name: str, holds: Holds) -> Table:
+    if table.protocol is None or table.protocol in holds.protocols:
+        return table
+    loss = f"{name} cannot say that this truth is for {table.protocol}.*, so other figures will lead."
+    if table.images.checked is not None:
+        loss += (
+            " Nor can it hold the negative and the not exhaustive classes of each image, so predictions of classes "
+            "that nobody checked will be false alarms."
+        )
+    images = replace(table.images, checked=None, unfinished=None)
+    return replace(table, protocol=None, images=images).warning(loss)
+
+
 def _regions(table: Table, name: str, holds: Holds) -> Table:
     if not holds.ignore and table.is_region.any():
         loss = f"{name} has no ignored objects or crowds: left out {np.count_nonzero(table.is_region):,}."
@@ -86,6 +104,35 @@ def _regions(table: Table, name: str, holds: Holds) -> Table:
         loss = f"{name} has no crowds: {_count(table.crowd, 'crowd')} marked as difficult, which excuses less."
         return replace(table, ignore=table.is_region, crowd=np.zeros(len(table), bool)).warning(loss)
     return table
+
+
+def _keypoints(table: Table, name: str, holds: Holds) -> Table:
+    shapes = table.shapes
+    if shapes.keypoints is None:
+        return table
+    # The shapes have this count too.
+    table = replace(table, attributes={key: own for key, own in table.attributes.items() if key != "num_keypoints"})
+    if holds.any_keypoints:
+        return table
+    if not shapes.has_area.all():
+        table = table.warning(
+            f"{name} needs a box: {_count(~shapes.has_area, 'pose')} got the one around the keypoints."
+        )
+    if not holds.keypoints or not shapes.has_keypoints.any() or (shapes.has_area & ~shapes.has_box).any():
+        beside = " beside outlines" * holds.keypoints
+        loss = f"{name} has no keypoints{beside}: left out those of {_count(shapes.has_keypoints, 'shape')}."
+        return replace(table, shapes=shapes.without_keypoints()).warning(*[loss] * bool(shapes.has_keypoints.any()))
+
+    counts = shapes.point_counts
+    padded = replace(shapes.without_keypoints(), keypoints=np.nan_to_num(shapes.keypoints[:, : counts.max()]))
+    losses = {
+        f"has {counts.max()} keypoints in every row: added unlabelled ones to {{}}.": counts < counts.max(),
+        "has no num_keypoints: {} with 0 there and with labelled points will no longer be ignored.": (
+            (shapes.labelled_points == 0) & (padded.labelled_points > 0)
+        ),
+    }
+    said = (f"{name} {loss.format(_count(rows, 'shape'))}" for loss, rows in losses.items() if rows.any())
+    return replace(table, shapes=padded).warning(*said)
 
 
 def _classes(table: Table, name: str, holds: Holds) -> Table:
@@ -133,11 +180,13 @@ def _ids(table: Table, name: str, holds: Holds) -> Table:
             table = table.warning(
                 f"{name} keeps the names of {noun}, not their ids. The other side must name them too."
             )
-    widths, heights = table.shapes.box_sides()
-    if (stated := ~np.isnan(table.area) & ~np.isclose(table.area, widths * heights) & table.shapes.has_box).any():
-        table = table.warning(
-            f"{name} has no areas: left out {np.count_nonzero(stated):,}, which coco.* sorts by size."
-        )
+    shapes, unstated = table.shapes, replace(table, area=np.full(len(table), np.nan))
+    are_poses = shapes.keypoints is not None and not table.has_scores
+    implied = pose_areas(unstated) if are_poses else np.multiply(*shapes.box_sides())
+    stated = ~np.isnan(table.area) & ~np.isclose(table.area, implied) & shapes.has_box
+    if stated.any() and not (holds.any_keypoints and shapes.keypoints is not None):
+        use = "which coco.* sorts by size" + ", and by which OKS measures distances" * are_poses
+        table = table.warning(f"{name} has no areas: left out {np.count_nonzero(stated):,}, {use}.")
     if not holds.sizes and not np.isnan(table.images.sizes).all():
         table = table.warning(f"{name} has no image sizes. Where they are needed, give {option('images')}.")
     return table
@@ -150,9 +199,11 @@ def _attributes(table: Table, name: str, holds: Holds) -> Table:
 
     ours, lost = split(table.attributes, holds.attribute)
     of_images, lost_of_images = split(table.images.attributes, holds.image_attribute)
+    known = dict.fromkeys(key for own in table.class_facts.values() for key in own if own[key] is not None)
+    facts = [key for key in known if key not in holds.class_facts]
     losses = [
         f"{name} cannot hold these attributes of {owner}: {examples(keys, most=8)}."
-        for owner, keys in (("objects", lost), ("images", lost_of_images))
+        for owner, keys in (("objects", lost), ("images", lost_of_images), ("classes", facts))
         if keys
     ]
     return replace(table, attributes=ours, images=replace(table.images, attributes=of_images)).warning(*losses)

@@ -8,15 +8,16 @@ from detect_eval.data.refs import Ref
 from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.formats.readers.native import EVERY_IMAGE
 from detect_eval.formats.writers.fitting import Holds
-from detect_eval.formats.writers.output import Output, as_json, by_image, plain, present, size_of
+from detect_eval.formats.writers.output import Output, as_json, by_image, plain, poses_of, present, size_of
 
-_OF_OBJECTS = ("xyxy", "xywh", "points", "label", "score", "ignore", "crowd")
+_OF_OBJECTS = ("xyxy", "xywh", "points", "keypoints", "label", "score", "ignore", "crowd")
 _OF_IMAGES = ("image", "width", "height", "objects", EVERY_IMAGE)
 
 HOLDS = Holds(
     no_shape=True,
     rings=True,
     both=True,
+    any_keypoints=True,
     attribute=lambda key: key.strip().lower() not in _OF_OBJECTS,
     image_attribute=lambda key: key.strip().lower() not in _OF_IMAGES,
 )
@@ -56,4 +57,17 @@ def _objects(table: Table) -> list[dict[str, Any]]:
     for flag in ("ignore", "crowd"):
         for row in np.flatnonzero(getattr(table, flag)):
             objects[row][flag] = True
-    return [record | present(table.attributes, row) for row, record in enumerate(objects)]
+    objects = [record | present(table.attributes, row) for row, record in enumerate(objects)]
+    if shapes.keypoints is not None:
+        _add_poses(objects, table)
+    return objects
+
+
+def _add_poses(objects: list[dict[str, Any]], table: Table) -> None:
+    for record, points in zip(objects, poses_of(table.shapes), strict=True):
+        record |= {"keypoints": points} if points else {}
+    for key, column in (("num_keypoints", table.shapes.num_keypoints), ("area", table.area)):
+        if column is not None:
+            rows = np.flatnonzero(~np.isnan(column))
+            for row, value in zip(rows, plain(column[rows]), strict=True):
+                objects[row][key] = value

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from detect_eval.arrays import Floats, Objects
 from detect_eval.data import ragged
 from detect_eval.data.paths import parts, shared_depth, without_extension
+from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, counted, examples, quote
 from detect_eval.formats.file_names import safe_name
@@ -56,6 +57,14 @@ def present(attributes: Mapping[str, Objects], row: int) -> dict[str, Any]:
 def size_of(table: Table, image: int) -> dict[str, Any]:
     size = table.images.sizes[image]
     return {} if np.isnan(size[0]) else dict(zip(("width", "height"), plain(size), strict=True))
+
+
+def poses_of(shapes: Shapes) -> list[list[list[Any]]]:
+    """Each record's keypoints, as x, y and v."""
+    if shapes.keypoints is None:
+        return [[]] * len(shapes)
+    points = plain(np.nan_to_num(shapes.keypoints))
+    return [own[:count] for own, count in zip(points, shapes.point_counts.tolist(), strict=True)]
 
 
 def by_image(table: Table, items: Sequence[Item]) -> list[list[Item]]:

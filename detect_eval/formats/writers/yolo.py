@@ -1,9 +1,12 @@
 """YOLO: labels/STEM.txt, and data.yaml with the names."""
 
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from detect_eval.data.keypoints import pose_of, stated
 from detect_eval.data.refs import Refs
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Table
@@ -11,18 +14,20 @@ from detect_eval.errors import InputError, counted, option
 from detect_eval.formats.own_outputs import head_of
 from detect_eval.formats.readers.yolo import FARTHEST
 from detect_eval.formats.writers.fitting import Holds
-from detect_eval.formats.writers.output import Output, by_image, file_stems, three_or_more
+from detect_eval.formats.writers.output import Output, by_image, file_stems, poses_of, three_or_more
 
 LABELS, SETTINGS = "labels", "data.yaml"
 _SETTINGS_START = "train: images\nval: images\n"
 
 HOLDS = Holds(
     rings=True,
+    keypoints=True,
     ignore=False,
     some_scores=False,
     no_class=False,
     class_indices=True,
     sizes=False,
+    class_facts=("keypoints", "sigmas"),
     units=("normalised",),
 )
 
@@ -40,9 +45,15 @@ def write(table: Table) -> Output:
         for label, numbers, score in zip(table.label, _coordinates(shapes), scores, strict=True)
     ]
     files = {f"{LABELS}/{stem}.txt": "".join(found) for stem, found in zip(stems, by_image(table, rows), strict=True)}
-    if names:
-        classes = yaml.safe_dump({"nc": len(names), "names": names}, allow_unicode=True, sort_keys=False)
-        files[SETTINGS] = _SETTINGS_START + classes
+    classes, poses = {"nc": len(names), "names": names} if names else {}, _pose_settings(table, indices)
+    if classes or poses:
+        # Lists of numbers stand on one line, as in Ultralytics' own files.
+        parts = (
+            yaml.safe_dump(own, allow_unicode=True, sort_keys=False, default_flow_style=style)
+            for own, style in ((classes, False), (poses, None))
+            if own
+        )
+        files[SETTINGS] = _SETTINGS_START + "".join(parts)
     if max(names, default=-1) >= len(names):
         losses.append("The class ids have gaps, or do not start at 0. To train on them, name every id from 0.")
     by_id = {str(index): name for index, name in names.items()}
@@ -58,7 +69,19 @@ def write(table: Table) -> Output:
 
 
 def is_our_settings(path: Path) -> bool:
-    return head_of(path).startswith(f"{_SETTINGS_START}nc: ".encode())
+    return head_of(path).startswith(tuple(f"{_SETTINGS_START}{key}: ".encode() for key in ("nc", "kpt_shape")))
+
+
+def _pose_settings(table: Table, indices: list[int]) -> dict[str, Any]:
+    if table.shapes.keypoints is None:
+        return {}
+    count, facts = table.shapes.keypoints.shape[1], (table.class_facts.get(ref, {}) for ref in table.classes)
+    named: dict[int, Any] = {index: own.get("keypoints") for index, own in zip(indices, facts, strict=True)}
+    names = {index: list(own) for index, own in sorted(named.items()) if own and len(own) == count}
+    sigmas = list(pose_of([table], count).sigmas) if stated([table], "sigmas", count) else []
+    return {
+        key: own for key, own in (("kpt_shape", [count, 3]), ("kpt_names", names), ("kpt_oks_sigmas", sigmas)) if own
+    }
 
 
 def _indices(table: Table) -> tuple[list[int], dict[int, str]]:
@@ -78,19 +101,19 @@ def _indices(table: Table) -> tuple[list[int], dict[int, str]]:
 
 
 def _coordinates(shapes: Shapes) -> list[list[float]]:
-    """Ultralytics takes boxes or outlines, but not both."""
+    """Ultralytics takes boxes, with or without keypoints, or else outlines."""
     if shapes.has_outline.any():
         outlines = shapes.as_outlines()
         return [three_or_more(outlines.rings(row)[0]).ravel().tolist() for row in range(len(shapes))]
     sides = np.stack(shapes.box_sides(), axis=1)
     boxes: list[list[float]] = np.hstack([shapes.boxes[:, :2] + sides / 2, sides]).tolist()
-    return boxes
+    return [[*box, *chain.from_iterable(points)] for box, points in zip(boxes, poses_of(shapes), strict=True)]
 
 
 def _outside(table: Table, shapes: Shapes) -> list[str]:
     reach = np.abs(shapes.envelopes() - 0.5).max(axis=1)
     for row in np.flatnonzero(2 * reach > FARTHEST)[:1]:
         raise InputError(f"{table.locate(row)} is too far outside its image for yolo. Correct it, or the image's size.")
-    count = int(np.count_nonzero(reach > 0.51))
+    count = int(np.count_nonzero(np.fmax(reach, np.abs(shapes.extents - 0.5).max(axis=1)) > 0.51))
     warning = f"yolo's coordinates go from 0 to 1: {counted(count, 'shape')} beyond that written unclipped."
     return [warning] if count else []
