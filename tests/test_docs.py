@@ -71,9 +71,9 @@ def test_each_format_has_a_row_in_the_table_and_a_sample():
     assert {name for name, *_ in SAMPLES} == set(FORMATS) - {"masks"}
 
 
-def test_each_difference_from_pycocotools_has_its_test():
+def test_each_difference_from_another_tool_has_its_test():
     named = re.findall(r"\| `(test_\w+)` \|", METRICS)
-    tests = (ROOT / "tests" / "metrics" / "test_coco.py").read_text("utf-8")
+    tests = "".join(path.read_text("utf-8") for path in (ROOT / "tests" / "metrics").glob("test_*.py"))
     assert named
     assert [name for name in named if f"def {name}(" not in tests] == []
 
