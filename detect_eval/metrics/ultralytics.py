@@ -28,7 +28,6 @@ from detect_eval.similarity.ultralytics import (
     SingleBoxIou,
     SingleMaskIou,
     SingleOks,
-    are_rotated_boxes,
     single,
 )
 from detect_eval.text import Report, listed
@@ -70,9 +69,13 @@ class Ultralytics(Section):
     classes: Mapping[str, UltralyticsClass] = field(repr=False)
 
 
-def _has_rotated_boxes(matcher: Matcher) -> Bools:
+def _kinds_of_outline(matcher: Matcher) -> Bools:
+    """For each side, whether it has any that counts; and whether any is other than one ring of four corners."""
     truth, predictions = matcher.paired.truth, matcher.paired.predictions
-    return np.array([are_rotated_boxes(truth.where(~truth.is_region).shapes) and are_rotated_boxes(predictions.shapes)])
+    sides = truth.where(~truth.is_region).shapes.outlines, predictions.shapes.outlines
+    return np.array(
+        [(own.ring_counts.any(), (own.ring_counts > 1).any() or (np.diff(own.ring_starts) != 4).any()) for own in sides]
+    )
 
 
 def _similarity(run: Evaluated) -> Similarity[Any]:
@@ -80,8 +83,9 @@ def _similarity(run: Evaluated) -> Similarity[Any]:
     own, scale = similarity_for(run.plan.geometry, run.paired), 1.0 if run.paired.in_pixels else _USUAL_IMAGE_SIZE
     if run.paired.pose is not None:
         return SingleOks(run.paired.pose.sigmas)
-    if own.name == "polygon" and run.backend.map("Measuring shapes", _has_rotated_boxes, Rows.ANY).all():
-        return ProbIou(scale)
+    if own.name == "polygon":
+        has_any, has_others = run.backend.map("Measuring shapes", _kinds_of_outline, Rows.ANY).T
+        return own if has_others.any() else ProbIou(scale) if has_any.any() else SingleBoxIou(scale)
     return SingleBoxIou(scale) if own.name == "box" else SingleMaskIou() if own.name == "mask" else own
 
 

@@ -52,7 +52,7 @@ def _lowered(ious: Floats, a: Masks, b: Masks, pairs: Pairs, crowds: Bools | Non
         intersect_masks(ours, i, theirs, j, shared := np.empty(len(own)))
         ious[own] = np.minimum(ious[own], shared / (our_area[i] + their_area[j] - shared))
 
-    in_batches(lower, len(rows), least=_PAIRS_FOR_A_THREAD)
+    in_batches(lower, a, b, taken(pairs, rows), least=_PAIRS_FOR_A_THREAD)
     return ious
 
 

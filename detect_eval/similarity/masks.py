@@ -2,21 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from detect_eval.arrays import Floats, Ints
+from detect_eval.data import ragged
 from detect_eval.data.geometry.raster import as_masks
 from detect_eval.data.masks import Masks
 from detect_eval.data.shapes import Shapes
 from detect_eval.kernels.boxes import Boxes, Pairs
 from detect_eval.kernels.runs import Runs, intersect_masks
 from detect_eval.kernels.threads import spread
-from detect_eval.similarity.measure import PAIRS_FOR_A_THREAD, Iou, Prepared, Similarity
+from detect_eval.similarity.measure import PAIRS_FOR_A_THREAD, Iou, Prepared, Similarity, taken
 from detect_eval.similarity.polygons import POLYGONS
 
-_PAIRS_AT_A_TIME = 2048
+_CHARACTERS_AT_A_TIME = 400_000
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class MaskIou(Iou[Rasters]):
         def run(own: slice) -> None:
             intersect_masks(*_unpacked(a.masks, pairs.a[own]), *_unpacked(b.masks, pairs.b[own]), shared[own])
 
-        in_batches(run, len(shared), least=PAIRS_FOR_A_THREAD)
+        in_batches(run, a.masks, b.masks, pairs, least=PAIRS_FOR_A_THREAD)
         return shared
 
     def on_other_images(self) -> Similarity[Any]:
@@ -49,14 +51,17 @@ class MaskIou(Iou[Rasters]):
 MASKS = MaskIou()
 
 
-def in_batches(run: Callable[[slice], None], pairs: int, *, least: int) -> None:
-    """Spread over the threads, and so few at a time that their runs take little memory."""
+def in_batches(run: Callable[[slice], None], a: Masks, b: Masks, pairs: Pairs, *, least: int) -> None:
+    """Spread over the threads, and so few pairs at a time that their runs take little memory."""
 
     def of_piece(first: int, last: int) -> None:
-        for start in range(first, last, _PAIRS_AT_A_TIME):
-            run(slice(start, min(start + _PAIRS_AT_A_TIME, last)))
+        ours, theirs = taken(pairs, slice(first, last))
+        sizes = a.packed.last[ours] - a.packed.first[ours] + b.packed.last[theirs] - b.packed.first[theirs]
+        for start, stop in pairwise(ragged.batches(sizes, _CHARACTERS_AT_A_TIME)):
+            run(slice(first + start, first + stop))
 
-    spread(of_piece, pairs, least=least)
+    if len(pairs.a):
+        spread(of_piece, len(pairs.a), least=least)
 
 
 def _unpacked(masks: Masks, rows: Ints) -> tuple[Runs, Ints]:

@@ -97,11 +97,6 @@ class ProbIou(Similarity[Gaussians]):
         return np.where((each[0] > 0) & (each[1] > 0), ious, 0)
 
 
-def are_rotated_boxes(shapes: Shapes) -> bool:
-    """Whether every outline is one ring of four corners."""
-    return bool((shapes.outlines.ring_counts <= 1).all() and (np.diff(shapes.outlines.ring_starts) == 4).all())
-
-
 def _least_rectangles(corners: NDArray[Any]) -> NDArray[Any]:
     """The centre and two sides, as complex numbers, of the least rectangle around each four corners.
 

@@ -83,6 +83,19 @@ def test_four_corners_stand_for_the_least_rectangle_around_them(evaluate):
     assert one_image(evaluate, objects, [box(0, 0, 40, 10, score=1)]).map50_95 == pytest.approx(0.995)
 
 
+def test_rotated_boxes_need_no_image_size(write):
+    """The ProbIoU of this shift is 0.79."""
+    rows = (rotated(50 + shift * math.cos(1), 50 + shift * math.sin(1), 40, 10, 1) / [400, 100] for shift in (0, 7))
+    truth, found = (" ".join(map(str, [0, *corners.ravel()])) for corners in rows)
+    sides = write("labels/a.txt", truth).parent, write("found/a.txt", f"{found} 0.9").parent
+    assert de.evaluate(*sides, metrics="ultralytics").ultralytics.map50_95 == pytest.approx(0.995 * 0.6)
+
+
+def test_the_outline_of_a_region_makes_no_box_a_rotated_one(evaluate):
+    objects = [box(0, 0, 40, 10), {"points": rotated(90, 90, 9, 9, 1).tolist(), "ignore": True}]
+    assert one_image(evaluate, objects, [box(12, 0, 52, 10, score=1)]).map50_95 == pytest.approx(0.995 * 0.1)
+
+
 def test_other_outlines_have_their_true_iou(evaluate):
     objects = [{"points": [[0, 0], [40, 0], [40, 10], [20, 10], [0, 3]]}]  # an IoU of 0.825
     assert one_image(evaluate, objects, [box(0, 0, 40, 10, score=1)]).map50_95 == pytest.approx(0.995 * 0.7)
