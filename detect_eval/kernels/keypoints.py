@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 from detect_eval.arrays import Bools, FloatGrid, Floats, Ints
-from detect_eval.kernels.boxes import Pairs
+from detect_eval.kernels.boxes import Corners, Pairs
 from detect_eval.kernels.runtime import Kernel
 
-_FAR = 1e300
+_FAR, _UNEVEN = 1e300, 0.5**0.5
+_PLACES = (1 << 62) - 1  # a mask, by which the compiler knows that an index does not count from the end
 
 
 class Targets(NamedTuple):
@@ -26,30 +27,40 @@ def enclose_poses(points: FloatGrid, above: float, corners: FloatGrid, checksums
     empty = 0
     for row in range(len(checksums)):
         left, top, right, bottom, checksum = _FAR, _FAR, -_FAR, -_FAR, 0.0
-        for point in range(points.shape[1] // 3):
-            x, y = points[row, 3 * point], points[row, 3 * point + 1]
-            if points[row, 3 * point + 2] > above:
+        pose = points[row]
+        for point in range(len(pose) // 3):
+            x, y = pose[3 * point & _PLACES], pose[3 * point + 1 & _PLACES]
+            if pose[3 * point + 2 & _PLACES] > above:
                 left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
-                checksum += (x + 0.7548776662466927 * y) * (point + 1.324717957244746)
+                checksum += (x + _UNEVEN * y) * (point + _UNEVEN)
         corners[row, 0], corners[row, 1], corners[row, 2], corners[row, 3] = left, top, right, bottom
         checksums[row] = checksum
         empty += int(left > right)
     return empty
 
 
-def _squared_distance(poses: FloatGrid, a: int, targets: Targets, b: int, point: int) -> float:
-    x, y = poses[a, 3 * point], poses[a, 3 * point + 1]
-    if targets.labelled[b]:
-        across, down = x - targets.points[b, 3 * point], y - targets.points[b, 3 * point + 1]
-    else:
-        across = max(targets.room[b, 0] - x, 0.0) + max(x - targets.room[b, 2], 0.0)
-        down = max(targets.room[b, 1] - y, 0.0) + max(y - targets.room[b, 3], 0.0)
-    across, down = across * targets.stretch[b, 0], down * targets.stretch[b, 1]
-    return float(across * across + down * down)
+def _squared(across: float, down: float, stretch: tuple[float, float]) -> float:
+    across, down = across * stretch[0], down * stretch[1]
+    return across * across + down * down
 
 
-def _counts(targets: Targets, b: int, point: int) -> bool:
-    return bool((targets.points[b, 3 * point + 2] > 0) | (targets.labelled[b] == 0))
+def _between(ours: Floats, theirs: Floats, point: int, stretch: tuple[float, float]) -> float:
+    x, y = 3 * point & _PLACES, 3 * point + 1 & _PLACES
+    return _squared(ours[x] - theirs[x], ours[y] - theirs[y], stretch)
+
+
+def _outside(ours: Floats, room: Corners, point: int, stretch: tuple[float, float]) -> float:
+    x, y = ours[3 * point & _PLACES], ours[3 * point + 1 & _PLACES]
+    return _squared(x - min(max(x, room[0]), room[2]), y - min(max(y, room[1]), room[3]), stretch)
+
+
+def _is_labelled(pose: Floats, point: int) -> bool:
+    return bool(pose[3 * point + 2 & _PLACES] > 0)
+
+
+def _facts(targets: Targets, row: int) -> tuple[Floats, Corners, tuple[float, float], float]:
+    room, stretch = targets.room[row], targets.stretch[row]
+    return targets.points[row], (room[0], room[1], room[2], room[3]), (stretch[0], stretch[1]), targets.area[row]
 
 
 @Kernel
@@ -58,22 +69,32 @@ def point_exponents(poses: FloatGrid, targets: Targets, pairs: Pairs, exponents:
 
     The steps are in the order of the COCO API, so they round alike.
     """
-    written = 0
+    written, variances = 0, targets.variances
     for pair in range(len(pairs.a)):
-        a, b = pairs.a[pair], pairs.b[pair]
-        for point in range(len(targets.variances)):
-            squared = _squared_distance(poses, a, targets, b, point)
-            exponents[written] = squared / targets.variances[point] / targets.area[b] * -0.5
-            written += int(_counts(targets, b, point))
+        ours, (theirs, room, stretch, area) = poses[pairs.a[pair]], _facts(targets, pairs.b[pair])
+        if targets.labelled[pairs.b[pair]]:
+            for point in range(len(variances)):
+                exponents[written & _PLACES] = _between(ours, theirs, point, stretch) / variances[point] / area * -0.5
+                written += int(_is_labelled(theirs, point))
+        else:
+            for point in range(len(variances)):
+                exponents[written & _PLACES] = _outside(ours, room, point, stretch) / variances[point] / area * -0.5
+                written += 1
 
 
 @Kernel
 def mark_near(poses: FloatGrid, targets: Targets, pairs: Pairs, exponent: float, is_near: Bools) -> None:
     """Whether any point that counts has a similarity of exp(-exponent) or more."""
+    variances = targets.variances
     for pair in range(len(pairs.a)):
-        a, b, near = pairs.a[pair], pairs.b[pair], False
-        most = 2 * exponent * targets.area[b]
-        for point in range(len(targets.variances)):
-            squared = _squared_distance(poses, a, targets, b, point)
-            near |= _counts(targets, b, point) & (squared <= most * targets.variances[point])
-        is_near[pair] = near
+        ours, (theirs, room, stretch, area) = poses[pairs.a[pair]], _facts(targets, pairs.b[pair])
+        most, near = 2 * exponent * area, 0
+        if targets.labelled[pairs.b[pair]]:
+            for point in range(len(variances)):
+                near += (_between(ours, theirs, point, stretch) <= most * variances[point]) & _is_labelled(
+                    theirs, point
+                )
+        else:
+            for point in range(len(variances)):
+                near += _outside(ours, room, point, stretch) <= most * variances[point]
+        is_near[pair] = near > 0

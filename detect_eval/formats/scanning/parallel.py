@@ -33,8 +33,9 @@ _FIRST_KEY = re.compile(rb'\{\s*("[^"\\]*")')
 
 
 class _Room:
-    def __init__(self, schema: Schema, size: int) -> None:
-        self.size, self.text, self.scanned = size, np.empty(size + PADDING, np.uint8), Scanned(schema, size)
+    def __init__(self, schema: Schema, size: int, record_bytes: int = 0) -> None:
+        self.size, self.text = size, np.empty(size + PADDING, np.uint8)
+        self.scanned = Scanned(schema, size, record_bytes)
 
 
 @frozen
@@ -58,11 +59,13 @@ class _Sequence:
     def scan(self, stage: str) -> None:
         size = self._content.size
         # Most lists of images end within the first stretch.
+        self._free = [_Room(self._schema, min(self._size, PIECE_BYTES // 8))]
         self._go_on_to(self._start + PIECE_BYTES // 16)
         offsets = range(self.position, self.position if self._has_ended else size, PIECE_BYTES)
         # Made here, as the allocator would keep what another thread had for that thread alone.
         threads = min(thread_count(), _MOST_THREADS, len(offsets))
-        self._free += [_Room(self._schema, self._size) for _ in range(threads - len(self._free))]
+        record_bytes = (self.position - self._start) // max(self.columns.length, 1)
+        self._free = [_Room(self._schema, self._size, record_bytes) for _ in range(threads)]
 
         def join(piece: _Piece) -> bool:
             self._go_on_to(piece.start)

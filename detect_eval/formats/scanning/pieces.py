@@ -10,16 +10,17 @@ from detect_eval.kernels.scanner.syntax import PADDING
 from detect_eval.kernels.scanner.values import Streams
 
 # Shorter records stop a scan early, and the next one goes on from there.
-_BYTES_FOR_A_ROW = 16
+_BYTES_FOR_A_ROW, _MOST_SHRINKING = 16, 8
 _BYTES_FOR_A_TOKEN = 64
 
 
 class Scanned:
     """The records of one schema in a text of up to ``size`` bytes, and the records within them."""
 
-    def __init__(self, schema: Schema, size: int) -> None:
+    def __init__(self, schema: Schema, size: int, record_bytes: int = 0) -> None:
+        """``record_bytes`` is their usual length, if that is known. Room that is spread thinly costs whole pages."""
         self.schema, self._size = schema, size
-        self._out = schema.cells_for(size // _BYTES_FOR_A_ROW + 1)
+        self._out = schema.cells_for(size // max(_BYTES_FOR_A_ROW, record_bytes // _MOST_SHRINKING) + 1)
         self._first, self._filled = self._out.fields.reshape(-1, FACTS).T[FIRST : FILLED + 1]
         tokens = 16 << (size // _BYTES_FOR_A_TOKEN // 16).bit_length()
         self.streams = Streams(

@@ -141,7 +141,9 @@ def usual_number_at(text: Bytes, start: int) -> tuple[int, float]:
         place, mantissa, is_long = place + count, mantissa * int(_TENS[count]) + value, count > WORD // 2
     if is_long:
         # Floats in full have 15 to 17 digits at random. Where the digits have ended, these steps add none.
-        count, value = eight_digits(text, place)
+        word = word_at(text, start + 1 + 2 * WORD) ^ _ZEROS  # whose place need not wait for the count
+        count = _digits_in(word) & -(count >> 3)
+        value = _value_of(word, count)
         if count == WORD or mantissa >= _TENS[_MOST_DIGITS - count]:
             return FAILED, np.nan
         place, mantissa = place + count, mantissa * int(_TENS[count]) + value
