@@ -10,7 +10,7 @@ import numpy as np
 from detect_eval.arrays import Bools, Ints, Objects
 from detect_eval.data import ragged
 from detect_eval.data.geometry.contours import as_one_ring, outline_of
-from detect_eval.data.keypoints import pose_areas
+from detect_eval.data.keypoints import KEYPOINTS, pose_areas
 from detect_eval.data.paths import parts
 from detect_eval.data.refs import Ref
 from detect_eval.data.shapes import Outlines, Shapes
@@ -200,7 +200,7 @@ def _attributes(table: Table, name: str, holds: Holds) -> Table:
     ours, lost = split(table.attributes, holds.attribute)
     of_images, lost_of_images = split(table.images.attributes, holds.image_attribute)
     known = dict.fromkeys(key for own in table.class_facts.values() for key in own if own[key] is not None)
-    facts = [key for key in known if key not in holds.class_facts]
+    facts = ["point names" if key == KEYPOINTS else key for key in known if key not in holds.class_facts]
     losses = [
         f"{name} cannot hold these attributes of {owner}: {examples(keys, most=8)}."
         for owner, keys in (("objects", lost), ("images", lost_of_images), ("classes", facts))

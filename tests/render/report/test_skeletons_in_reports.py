@@ -5,7 +5,14 @@ from stick_figures import bent, bent_truth
 
 import detect_eval as de
 
-from pages import box_of, state
+from pages import box_of, shown, state
+
+
+def test_a_close_up_shows_the_pose_that_found_an_object_with_few_labelled_points(opened):
+    truth, far = bent_truth(keypoints=[100, 100, 2, 100, 300, 2, 0, 0, 0]), [500, 100, 1, 500, 300, 1, 600, 300, 1]
+    runs = {"near": [bent(score=1)], "far": [bent(score=1, keypoints=far)]}
+    page = opened(de.compare(truth, runs, sigmas=[0.05] * 3, resamples=100))
+    assert [box_of(own) for own in shown(page, ".pair").first.locator(".hit").all()] == [[1250, 1250, 3750, 3750]]
 
 
 def test_a_pose_is_drawn_and_can_be_pointed_at_between_its_limbs(opened):

@@ -73,8 +73,9 @@ class Scene {
       image.photo === null
         ? element("rect", { width, height })
         : element("image", { width, height, preserveAspectRatio: "none", href: SHARED.photos[image.photo] });
-    // Small shapes lie on top, where the pointer can reach them.
-    const largestFirst = image.shapes.toSorted((one, other) => areaOf(this.boxes.get(other)) - areaOf(this.boxes.get(one)));
+    // Small shapes lie on top, where the pointer can reach them. A predicted skeleton lies on that of its object.
+    const size = (shape) => areaOf(this.boxes.get(shape)) * (model.isObject(shape) && this.isSkeleton(shape) ? 2 : 1);
+    const largestFirst = image.shapes.toSorted((one, other) => size(other) - size(one));
     this.corners = element("path", { class: "corners" });
     const shapes = element("g", {}, ...largestFirst.map((shape) => this.paths.get(shape)), this.corners);
     this.svg = element("svg", { class: "scene", role: "img", "aria-label": image.name }, ground, shapes);
@@ -85,6 +86,10 @@ class Scene {
     });
     this.svg.addEventListener("pointerleave", () => tip.hide());
     this.look([0, 0, width, height]);
+  }
+
+  isSkeleton(shape) {
+    return this.paths.get(shape)?.tagName === "g";
   }
 
   // The other shapes get the class `rest`, and are never drawn if they are under the score.
@@ -112,12 +117,14 @@ class Scene {
     const { model, boxes } = this;
     const { label, score, objects, taus } = model.run;
     const share = (shape, ofWhich) => sharedArea(box, boxes.get(shape)) / ofWhich(areaOf(box), areaOf(boxes.get(shape)));
-    const fit = (shape) => share(shape, Math.max);
+    // Few points of an object may be labelled, so the box of its pair can be quite another.
+    const isItsPose = (shape) => this.isSkeleton(chosen) && model.iou(chosen) > 0 && model.iou(shape) === model.iou(chosen);
+    const fit = (shape) => (isItsPose(shape) ? 1 : share(shape, Math.max));
     const isKin = (shape) => chosen === undefined || label[shape] === label[chosen];
     const tells = (shape) => {
       if (shape === chosen || (model.isObject(shape) && model.isObject(chosen))) return false;
       if (model.style(shape) === "hit" || !isKin(shape)) return fit(shape) >= Math.min(taus[model.tau], 0.4) && fit(shape) > 0;
-      return share(shape, Math.min) >= 0.2;
+      return isItsPose(shape) || share(shape, Math.min) >= 0.2;
     };
     const { weak = [], ...others } = Object.groupBy(this.image.shapes.filter(tells), (shape) => model.style(shape));
     const fitting = weak.filter((shape) => model.kind(chosen) === "fn.below_min_score" && isKin(shape) && fit(shape) >= taus[model.tau]);
