@@ -24,6 +24,15 @@ def are_of_an_image(value: Mapping[str, Any]) -> bool:
     return "scores" in value or "labels" in value or not _is_one_pose(shape) or 0 in shape
 
 
+def as_poses(value: Any) -> Any:
+    """Where keypoints are asked for, (N, K, 2 or 3) numbers are no polygons. Any other value stays as it is."""
+    is_nested = isinstance(value, list | tuple) and all(
+        isinstance(own, list | tuple) or hasattr(own, "ndim") for own in value
+    )
+    is_array = is_nested or hasattr(value, "ndim")
+    return {"keypoints": value} if is_array and as_array(value).shape[2:] in ((2,), (3,)) else value
+
+
 def _is_one_pose(shape: tuple[int, ...]) -> bool:
     return len(shape) == 1 or shape[1:] in ((2,), (3,))
 

@@ -9,11 +9,13 @@ import numpy as np
 from detect_eval.adapters.cascades import check_against_classes
 from detect_eval.adapters.facts import one_for_each
 from detect_eval.adapters.packed import PREDICTIONS, TRUTH, Packed, packed_table
+from detect_eval.adapters.poses import as_poses
 from detect_eval.adapters.recognition import adapt, check_one_meaning, checked_seconds, is_bare, with_seconds, with_size
 from detect_eval.adapters.values import AmbiguousError, kind_of, plain
 from detect_eval.api.detections import Detections, Source, _OfOneImage, raised_by, table_or_path
 from detect_eval.api.evaluation import options_with
 from detect_eval.api.result import Result, first_warnings
+from detect_eval.data.keypoints import KEYPOINTS
 from detect_eval.data.labels import with_labels
 from detect_eval.data.refs import Ref
 from detect_eval.data.table import Table
@@ -273,6 +275,8 @@ class Evaluator:
         if self._truth:
             self._truth.check_may_have(ref, self._options.settings)
         box_format, side = self._options.settings.box_format, TRUTH
+        if self._options.settings.geometry == KEYPOINTS:
+            truth, found = as_poses(truth), as_poses(found)
         try:
             check_one_meaning(truth, box_format, lambda: is_bare(found))
             ours = packed(truth, box_format)

@@ -136,6 +136,11 @@ def test_images_without_poses(nothing):
     assert added(nothing, {"keypoints": [POSE]}, sigmas=[0.1] * 3).result().fp == 1
 
 
+def test_bare_arrays_are_poses_where_those_are_asked_for():
+    run = added([POSE], PLACES[None], geometry="keypoints", sigmas=[0.1] * 3)
+    assert run.result().matches.predictions["iou"].tolist() == [1]
+
+
 def test_detections_are_filtered_with_their_points():
     found = Detections.from_keypoints(np.array([POSE, POSE]) * [[[1, 1, 1]], [[2, 2, 1]]], scores=[0.2, 0.9])
     assert found[found.score > 0.5].keypoints[0, 1].tolist() == [60, 100, 2]
