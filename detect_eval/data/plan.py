@@ -145,10 +145,11 @@ class Plan:
         return with_excuses(truth, predictions, self.classes.of_truth) if has_own_classes else predictions
 
     def with_every_class(self) -> "Plan":
-        """Only to try other readings, which needs no more than boxes."""
-        settings = replace(self.settings, geometry="box", roc_label=None)
+        """Only to try other readings, which needs no more than boxes and keypoints."""
+        form = "box" if self.shapes.pose is None else KEYPOINTS
+        settings = replace(self.settings, geometry=form, roc_label=None)
         classes = replace(self.all_classes, unwanted=(Unwanted(), Unwanted()))
-        shapes = self.shapes if self.shapes.by_text else replace(self.shapes, form="box", mask_sizes=None, pose=None)
+        shapes = self.shapes if self.shapes.by_text else replace(self.shapes, form=form, mask_sizes=None)
         return replace(self, settings=settings, classes=classes, shapes=shapes)
 
     def of_images(self, chosen: Ints) -> "Plan":

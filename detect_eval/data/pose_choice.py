@@ -90,7 +90,10 @@ def doubted_names(truth: Table, predictions: Table, pose: Pose) -> tuple[str, ..
     return ()
 
 
-def borrowed_sigmas(truth: Table, pose: Pose, sigmas: Sequence[float] | None) -> tuple[str, ...]:
+def sigma_warnings(truth: Table, pose: Pose, sigmas: Sequence[float] | None) -> tuple[str, ...]:
+    for known, whose in _WHOSE.items():
+        if len(known) == len(pose.sigmas) and np.allclose(np.multiply(known, 10), pose.sigmas):
+            return (f"The sigmas are ten times {whose}, whose code divides these numbers by 10. Far more will match.",)
     if sigmas or pose.sigmas != COCO_POSE.sigmas or plain_names(pose.names) == plain_names(COCO_POSE.names):
         return ()
     return (

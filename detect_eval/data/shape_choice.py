@@ -9,10 +9,10 @@ from detect_eval.arrays import Bools, Floats, Ints, no_numbers
 from detect_eval.data import ragged
 from detect_eval.data.image_pairing import SKIPPED, ImagePairing
 from detect_eval.data.keypoints import KEYPOINTS, POSE_CAP, pose_areas
-from detect_eval.data.pose_choice import are_poses, borrowed_sigmas, choose_pose, doubted_names, idle_sigmas, notes_on
+from detect_eval.data.pose_choice import are_poses, choose_pose, doubted_names, idle_sigmas, notes_on, sigma_warnings
 from detect_eval.data.settings import Settings
 from detect_eval.data.shapes import Pose, Shapes
-from detect_eval.data.table import Images, Table
+from detect_eval.data.table import AROUND, Images, Table
 from detect_eval.data.texts import TEXT
 from detect_eval.errors import InputError, counted, examples, option, quote
 from detect_eval.frozen import frozen
@@ -62,10 +62,13 @@ class ShapeChoice:
         """With the areas that OKS takes. An object without a labelled point can be found, and is never missed."""
         if self.pose is None:
             return _leaving_keypoints_out(truth)
-        return replace(truth, area=pose_areas(truth), ignore=truth.ignore | (truth.shapes.labelled_points == 0))
+        ignore = truth.ignore | (truth.shapes.labelled_points == 0)
+        return replace(_noting_bare_poses(truth), area=pose_areas(truth), ignore=ignore)
 
     def of_predictions(self, predictions: Table) -> Table:
         """With their areas. As a box, a bare pose is that around all of its points, as in the COCO API."""
+        if predictions.shapes.keypoints is not None:
+            predictions = _noting_bare_poses(predictions)
         if self.pose is None and predictions.shapes.keypoints is not None:
             shapes = predictions.shapes.without_keypoints(only_seen=False)
             predictions = replace(_leaving_keypoints_out(predictions), shapes=shapes)
@@ -96,6 +99,11 @@ class ShapeChoice:
                 f"{option('geometry', 'box')}."
             )
         return sizes.astype(np.int64)
+
+
+def _noting_bare_poses(table: Table) -> Table:
+    """Their boxes will be those around their points, whose numbers have no order to be mistaken."""
+    return table if table.shapes.has_box.all() else replace(table, layout=replace(table.layout, box_format=AROUND))
 
 
 def _leaving_keypoints_out(table: Table) -> Table:
@@ -179,7 +187,7 @@ def _poses(truth: Table, predictions: Table, pairing: ImagePairing, sigmas: Sequ
         passes_over_masks=False,
         pose=pose,
         notes=notes_on(truth, pose, sigmas),
-        warnings=borrowed_sigmas(truth, pose, sigmas),
+        warnings=sigma_warnings(truth, pose, sigmas),
         doubts=doubted_names(truth, predictions, pose),
     )
 

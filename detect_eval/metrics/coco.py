@@ -164,7 +164,7 @@ def _cap_warnings(predictions: Table, cap: int) -> list[str]:
     dropped = counted(int((sizes[over] - cap).sum()), "prediction")
     return [
         f"coco.* keeps the best {cap:,} predictions of a class in an image, and this cap drops {dropped} (in "
-        f"{examples(names)}). Use {option('max_dets', sizes.max())} to keep them all. No other figure has a cap."
+        f"{examples(names)}). Use {option('max_dets', sizes.max())} to keep them all. Counts have no cap."
     ]
 
 

@@ -57,7 +57,8 @@ def _classes(report: Report, spell: Spell) -> list[Listing]:
 
 def _losses(compared: Compared, spell: Spell) -> list[Listing]:
     leader, duel = compared.standings.lead.leader, compared.standings.head_to_head
-    listing = losses_table(f"Found by {duel.against}, and lost by {leader}", duel.lost[:_MOST_ROWS])
+    measure = compared.runs[leader].similarity.short
+    listing = losses_table(f"Found by {duel.against}, and lost by {leader}", duel.lost[:_MOST_ROWS], measure)
     rows = [*(list(map(printable, row)) for row in listing.rows), *_more(len(duel.lost), len(listing.rows[0]), spell)]
     return [replace(listing, title=printable(listing.title), rows=rows)] if duel.lost else []
 
@@ -68,7 +69,8 @@ def _more(total: int, columns: int, spell: Spell) -> list[list[str]]:
 
 def _finds(compared: Compared, report: Report, spell: Spell) -> Listing:
     by_text = any(run.plan.shapes.by_text for run in compared.runs.values())
-    rows = [["Run", "Image", "Class", *(["Text"] if by_text else ["Place (xyxy)", "IoU", "others"])]]
+    measure = next(iter(compared.runs.values())).similarity.short
+    rows = [["Run", "Image", "Class", *(["Text"] if by_text else ["Place (xyxy)", measure, "others"])]]
     for run in report["ranking"]:
         finds = report["found_alone"][run]
         for place, find in enumerate(finds[:_MOST_ROWS]):

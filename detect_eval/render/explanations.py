@@ -14,7 +14,7 @@ from detect_eval.metrics.registry import headlines
 from detect_eval.render import tables
 from detect_eval.render.at_the_cut import whole_name
 from detect_eval.render.tables import RATIOS, WIDTH, cells, table
-from detect_eval.text import Report, printable, shortened, shown
+from detect_eval.text import Report, measure_of, printable, shortened, shown
 
 SIDES = {"fp": "False alarms", "fn": "Misses"}
 
@@ -30,7 +30,7 @@ def explanations(report: Report) -> list[list[Text]]:
         *(_slices(key, slices) for key, slices in report.get("slices", {}).items()),
         _costs(report) if "costs" in report else [],
         _mix_ups(report["confusion"]) if "confusion" in report and "findings" not in report else [],
-        _suspects(report["suspects"]) if "suspects" in report and "findings" not in report else [],
+        _suspects(report["suspects"], measure_of(report)) if "suspects" in report and "findings" not in report else [],
         [*_kinds(report), *_bias(report)],
         _findings(report["findings"]) if "findings" in report else [],
     ]
@@ -38,13 +38,14 @@ def explanations(report: Report) -> list[list[Text]]:
 
 def cost_titles(report: Report) -> dict[str, str]:
     """Of the figures that each kind of error has a cost in."""
-    titles = {"f1": "F1", "ap": f"AP at IoU {report['settings']['iou']:g}"}
+    titles = {"f1": "F1", "ap": f"AP at {measure_of(report)} {report['settings']['iou']:g}"}
     return {name: titles[name] for name in report["costs"]["fp"]["background"]} if "costs" in report else {}
 
 
 def bias_text(report: Report) -> str:
     """Empty where it was not measured."""
-    return (bias_in_words(Bias(**report["bias"])) or _NO_BIAS) if report.get("bias", {}).get("pairs") else ""
+    shapes = "poses" if report["inputs"]["geometry"] == "keypoints" else "boxes"
+    return (bias_in_words(Bias(**report["bias"]), shapes) or _NO_BIAS) if report.get("bias", {}).get("pairs") else ""
 
 
 def _wrapped(label: str, text: str, indent: int) -> list[Text]:
@@ -87,13 +88,13 @@ def _mix_ups(confusion: Report) -> list[Text]:
     return tables.aligned([["Confused most", "with", "times"], *rows], 2) if rows else [Text("Nothing is confused.")]
 
 
-def _suspects(suspects: list[Report]) -> list[Text]:
+def _suspects(suspects: list[Report], measure: str) -> list[Text]:
     names = "image", "reason", "label", "predicted"
     rows = [
         [*(printable(one[name] or "-") for name in names), *cells(one, ("score", "iou"))]
         for one in suspects[:_MOST_LISTED]
     ]
-    header = ["Suspect labels in", *names[1:], "score", "IoU"]
+    header = ["Suspect labels in", *names[1:], "score", measure]
     return tables.aligned([header, *rows], 4) if rows else [Text("No label looks suspect.")]
 
 

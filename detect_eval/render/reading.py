@@ -6,7 +6,7 @@ from detect_eval.data.texts import TEXT
 from detect_eval.errors import Spell, as_flags, counted, option
 from detect_eval.render.at_the_cut import whole_name
 from detect_eval.render.tables import Listing, cells
-from detect_eval.text import Report, contrasted, figure, place_text
+from detect_eval.text import Report, contrasted, figure, measure_of, place_text
 
 _COUNTS = ("read", "misread", "unread", "missed", "phantom", "rate")
 
@@ -27,7 +27,7 @@ def loosely_read(report: Report, spell: Spell = as_flags) -> str:
     rate = figure((reading["read"] + reading["loose"]) / reading["objects"])
     return spell(
         f"{counted(reading['loose'], 'missed object was', 'missed objects were')} read right, by a shape that is too "
-        f"loose for IoU {report['settings']['iou']:g}. With those the rate is {rate}. "
+        f"loose for {measure_of(report)} {report['settings']['iou']:g}. With those the rate is {rate}. "
         f"{option('geometry', TEXT)} matches by text alone."
     )
 

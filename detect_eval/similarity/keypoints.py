@@ -99,14 +99,19 @@ class Oks(Similarity[Poses]):
         return self.score(a, b, pairs), np.full(len(pairs.a), np.nan)
 
     def like_corners(self, a: Poses, b: Poses, pairs: Pairs) -> tuple[Floats, Floats]:
-        """Around the points that the object has labelled, unless those are level or upright."""
-        ours, theirs = (
-            side.points[rows].reshape(len(rows), len(self.sigmas), 3) for side, rows in zip((a, b), pairs, strict=True)
-        )
-        ours[..., 2] = theirs[..., 2]
-        ours, theirs = (around_points(points, only_seen=True)[0] for points in (ours, theirs))
-        has_sides = (theirs[:, 2:] > theirs[:, :2]).all(axis=1)
-        return ours[has_sides], theirs[has_sides]
+        """The box around the points that both have, and that box as moved and stretched by least squares.
+
+        The box around the predicted points would grow with their mere scatter.
+        """
+        ours, theirs = (own.reshape(-1, len(self.sigmas), 3) for own in (a.points[pairs.a], b.points[pairs.b]))
+        theirs[..., 2] = (theirs[..., 2] > 0) & ours[..., :2].any(axis=2)
+        boxes = around_points(theirs, only_seen=True)[0]
+        kept = (boxes[:, 2:] > boxes[:, :2]).all(axis=1) & theirs[..., 2].any(axis=1)
+        weights, sides = theirs[kept, :, 2:], (ours[kept, :, :2], theirs[kept, :, :2])
+        moved, centre = ((weights * side).sum(axis=1) / weights.sum(axis=1) for side in sides)
+        apart = weights * (sides[1] - centre[:, None])
+        scale = np.maximum((apart * (sides[0] - moved[:, None])).sum(axis=1) / (apart**2).sum(axis=1), 0)
+        return np.tile(moved, 2) + np.tile(scale, 2) * (boxes[kept] - np.tile(centre, 2)), boxes[kept]
 
     def may_reach(self, a: Poses, b: Poses, pairs: Pairs, crowds: Bools, least: float) -> Pairs:
         if least <= 0:

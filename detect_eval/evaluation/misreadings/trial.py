@@ -18,6 +18,7 @@ from detect_eval.errors import InputError, option, quote
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.evaluation.misreadings.boxes import other_readings
 from detect_eval.evaluation.misreadings.fit import TAU, Fit, fit_of
+from detect_eval.evaluation.misreadings.poses import doubted_points
 
 MOST_IMAGES = 200
 _MOST_PREDICTIONS = 2000
@@ -44,6 +45,8 @@ def misreadings(run: Evaluation, truth: Table, predictions: Table) -> Misreading
         return found
     sample = run.sample(_images_to_try(run.paired))
     written = fit_of(sample.truth, sample.predictions)
+    if plan.shapes.pose is not None:
+        found.doubts += doubted_points(sample, run.similarity)
     if not written.possible or written.surprise < _SURELY_RIGHT * written.possible:
         _try_boxes(sample, written, plan.settings, found)
         found.doubts += _as_stems(run, predictions)

@@ -110,14 +110,14 @@ class ChangeRows(Sequence[Sequence[str]]):
         return zip(*self.columns(), strict=True)
 
 
-def changes_table(title: str, given: Sequence[Change]) -> Listing:
+def changes_table(title: str, given: Sequence[Change], measure: str = "IoU") -> Listing:
     def with_notes(changes: Listed[Change]) -> list[list[str]]:
         return [*_cells(changes), ["borderline" * marked for marked in changes.columns["borderline"].tolist()]]
 
     changes = Listed.of(Change, given)
     if not borderline_among(changes):
-        return Listing(title, ChangeRows(_header(changes), changes, _cells), 3)
-    return Listing(title, ChangeRows([*_header(changes), ""], changes, with_notes), 3, ends_in_words=True)
+        return Listing(title, ChangeRows(_header(changes, measure), changes, _cells), 3)
+    return Listing(title, ChangeRows([*_header(changes, measure), ""], changes, with_notes), 3, ends_in_words=True)
 
 
 def _are_texts(changes: Listed[Change]) -> bool:
@@ -125,8 +125,9 @@ def _are_texts(changes: Listed[Change]) -> bool:
     return bool(np.isnan(changes.columns["xyxy"][:1]).any())
 
 
-def _header(changes: Listed[Change]) -> list[str]:
-    return ["Image", "Class", *([TEXT_COLUMN] if _are_texts(changes) else ["Place (xyxy)", "IoU before", "after"])]
+def _header(changes: Listed[Change], measure: str) -> list[str]:
+    own = [TEXT_COLUMN] if _are_texts(changes) else ["Place (xyxy)", f"{measure} before", "after"]
+    return ["Image", "Class", *own]
 
 
 def _cells(changes: Listed[Change]) -> list[list[str]]:
@@ -139,7 +140,7 @@ def _cells(changes: Listed[Change]) -> list[list[str]]:
     return [columns["image"].tolist(), [label or "-" for label in columns["label"].tolist()], places, *ious]
 
 
-def losses_table(title: str, given: Sequence[Change]) -> Listing:
+def losses_table(title: str, given: Sequence[Change], measure: str = "IoU") -> Listing:
     """The borderline ones last."""
 
     def cells(losses: Listed[Change]) -> list[list[str]]:
@@ -150,7 +151,7 @@ def losses_table(title: str, given: Sequence[Change]) -> Listing:
 
     losses: Listed[Change] = Listed.of(Loss, given)
     has_scores = not np.isnan(losses.columns["score_before"].astype(float)).all()
-    header = [*_header(losses), *["Score before", "after"] * has_scores, "Why"]
+    header = [*_header(losses, measure), *["Score before", "after"] * has_scores, "Why"]
     rows = ChangeRows(header, losses[np.argsort(losses.columns["borderline"], kind="stable")], cells)
     return Listing(title, rows, 3, ends_in_words=True)
 
