@@ -56,7 +56,7 @@ class ShapeChoice:
         """With the defaults that depend on the shapes, so that a result and a baseline record them."""
         if self.pose is None:
             return settings
-        return replace(settings, sigmas=self.pose.sigmas, max_dets=settings.max_dets or POSE_CAP)
+        return replace(settings, geometry=KEYPOINTS, sigmas=self.pose.sigmas, max_dets=settings.max_dets or POSE_CAP)
 
     def of_truth(self, truth: Table) -> Table:
         """With the areas that OKS takes. An object without a labelled point can be found, and is never missed."""
