@@ -212,13 +212,14 @@ def _doubts(runs: Mapping[str, Evaluation], snapshots: Mapping[str, Snapshot]) -
             "Give a truth of texts without shapes to treat all alike."
         )
     for names, difference, cure in (
+        ([name for name in speaking if runs[name].paired.pose], "by their keypoints", option("geometry")),
         (boxed, "by the box around each shape", option("geometry")),
         (unclassed, "without classes", option("class_agnostic", True)),
         (outlined, "by the truth's outlines, not its boxes", option("geometry")),
     ):
         if 0 < len(names) < len(speaking):
             yield f"Only some runs would be scored {difference} ({examples(names)}). Give {cure} to treat all alike."
-    for setting in ("iou", "strict", "match", "match_attribute"):
+    for setting in ("iou", "strict", "match", "match_attribute", "sigmas", "hierarchy", "image_labels"):
         if len(values := {repr(getattr(result.plan.settings, setting)) for result in runs.values()}) > 1:
             yield (
                 f"The runs differ in {option(setting)} ({', '.join(sorted(values))}), so their counts do "

@@ -83,6 +83,8 @@ def _gated(
 ) -> Gated:
     warnings = warnings_of(run) if isinstance(run, Evaluation) else run.examples.warnings
     judgement = replace(judgement, checks=(*rules, *judgement.checks), warnings=(*warnings, *judgement.warnings))
+    if isinstance(run, Evaluation):
+        judgement = replace(judgement, _measure=run.similarity.short)
     return Gated(judgement, run, *(comparison or ()))
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from detect_eval.errors import InputError, Spell, option, quote
 from detect_eval.gating.checks import ACCEPTED, FAILED, NOT_JUDGED, PASSED, Check
 from detect_eval.gating.rules import parse_rules
 from detect_eval.gating.tolerances import Tolerance, at_cut, guarded_figures, parse_tolerances
-from detect_eval.metrics.section import Section
+from detect_eval.metrics.section import PYTHON_ONLY, Section
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,7 @@ class Judgement(Section):
     updated: bool = False
     advice: str = ""
     warnings: tuple[str, ...] = ()
+    _measure: str = field(default="IoU", repr=False, compare=False, metadata=PYTHON_ONLY)  # of its pairs
 
     @property
     def status(self) -> str:

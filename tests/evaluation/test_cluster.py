@@ -17,6 +17,7 @@ from subprocess import PIPE
 
 import numpy as np
 import pytest
+from crowded import crowded
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from naive_federated import lvis_files
@@ -74,6 +75,12 @@ def assert_as_in_one_process(client, *sides, **options):
 def test_lvis(files, client, write, in_parts):
     sides = write("gt.json", files[0]), in_parts(files[1], suffix="json")
     assert "lvis" in assert_as_in_one_process(client, *sides, max_dets=4, as_written=True)[0].to_dict()
+
+
+@pytest.mark.parametrize(("shape", "geometry"), [("mask", "boundary"), ("rotated", "polygon")])
+def test_the_figures_that_are_asked_for(shape, geometry, client, write):
+    files = map(write, ("gt.json", "pred.json"), crowded(0, shape=shape))
+    assert_as_in_one_process(client, *files, metrics="ultralytics,lrp,calibration", geometry=geometry, as_written=True)
 
 
 @pytest.mark.parametrize("box_format", [None, "xyxy"])

@@ -82,8 +82,8 @@ def listings(judgement: Judgement) -> list[Listing]:
         f"Looser{more}": looser[:_MOST_LOOSER],
         "Gained": judgement.gained,
     }
-    found = [losses_table("Lost", judgement.lost)] if judgement.lost else []
-    found += [changes_table(title, changes) for title, changes in kinds.items() if changes]
+    found = [losses_table("Lost", judgement.lost, judgement._measure)] if judgement.lost else []
+    found += [changes_table(title, changes, judgement._measure) for title, changes in kinds.items() if changes]
     return [*found, truth_table(judgement.changed_truth)] if judgement.changed_truth else found
 
 
