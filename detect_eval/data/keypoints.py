@@ -113,10 +113,10 @@ def as_keypoints(numbers: Floats, sizes: Ints, steps: Ints, convert: Converter) 
     if not len(numbers):
         return None
     steps = np.where(steps, steps, 3)
+    if sizes.min() == sizes.max() and steps.min() == steps.max() and not sizes[0] % steps[0]:
+        return with_visibility(numbers.reshape(len(sizes), -1, steps[0]))
     for row in np.flatnonzero(sizes % steps)[:1]:
         convert.fail(row, f"keypoints has {sizes[row]:,} numbers. Give three for each point: x, y and v.")
-    if sizes.min() == sizes.max() and steps.min() == steps.max():
-        return with_visibility(numbers.reshape(len(sizes), -1, steps[0]))
     counts = sizes // steps
     if len(counts) * counts.max() > max(_MOST_PADDING * counts.sum(), _FREE_ROOM):
         convert.fail(int(counts.argmax()), f"keypoints has {counts.max():,} points, and most records have far fewer.")

@@ -207,7 +207,7 @@ class Shapes:
 
     @property
     def has_keypoints(self) -> Bools:
-        return np.zeros(len(self), bool) if self.keypoints is None else ~np.isnan(self.keypoints[:, 0, 0])
+        return self.point_counts > 0
 
     @property
     def has_area(self) -> Bools:
@@ -219,7 +219,7 @@ class Shapes:
         """A record that has a text may go without a shape."""
         return self.has_area if self.keypoints is None else self.has_area | self.has_keypoints
 
-    @property
+    @cached_property
     def point_counts(self) -> Ints:
         """How many keypoints each record has."""
         if self.keypoints is None:
@@ -228,9 +228,11 @@ class Shapes:
         counts[fewer] = np.count_nonzero(~np.isnan(self.keypoints[fewer, :, 0]), axis=1)
         return counts
 
-    @property
+    @cached_property
     def labelled_points(self) -> Floats:
         """As each record states it, or else how many have a visibility above 0."""
+        if self.num_keypoints is not None and not np.isnan(self.num_keypoints).any():
+            return self.num_keypoints
         counts = (
             np.zeros(len(self)) if self.keypoints is None else (self.keypoints[..., 2] > 0).sum(axis=1, dtype=float)
         )

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from detect_eval.arrays import Floats, Ints
-from detect_eval.data import ragged
 from detect_eval.data.keypoints import KEYPOINTS, UNREAD, as_keypoints, flattened
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError
@@ -78,8 +77,8 @@ def listed_points(records: Records) -> tuple[Floats, Ints, Ints]:
     if not isinstance(records, ScannedRecords):
         return flattened(records.column(KEYPOINTS), records.convert)
     lists = records.lists(KEYPOINTS)
-    steps = lists.size // np.maximum(lists.inner, 1) * (lists.inner > 0)
-    are_points = np.isin(lists.lengths, (2, 3)) & (lists.lengths == steps[ragged.owners(ragged.starts_of(lists.inner))])
-    if not (are_points.all() and ((lists.form == OF_NUMBERS) | (lists.form == ABSENT)).all()):
+    step = int(lists.lengths[0]) if len(lists.lengths) else 0
+    are_points = not len(lists.lengths) or (step in (2, 3) and (lists.lengths == step).all())
+    if not (are_points and ((lists.form == OF_NUMBERS) | (lists.form == ABSENT)).all()):
         raise Unscannable
-    return lists.numbers, lists.size, steps
+    return lists.numbers, lists.size, step * (lists.inner > 0)
