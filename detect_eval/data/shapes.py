@@ -11,14 +11,14 @@ from detect_eval.data import ragged
 from detect_eval.data.masks import Masks
 from detect_eval.frozen import frozen
 from detect_eval.kernels.boxes import Boxes
-from detect_eval.kernels.keypoints import enclose_poses
-from detect_eval.kernels.threads import ROWS_FOR_A_THREAD, spread
+from detect_eval.kernels.keypoints import Enclosed, enclose_poses
+from detect_eval.kernels.threads import spread
 
 # Beyond this the products in an intersection would overflow.
 LARGEST_COORDINATE = 1e50
 # Normalised coordinates may stray a little outside the image.
 MOST_NORMALISED = 1.5
-_CACHED_ROWS = 8192
+_CACHED_ROWS, _POINTS_FOR_A_THREAD = 8192, 200_000
 _PROBED_ROWS, _STRAY_SHARE = 250, 0.05
 
 
@@ -31,19 +31,17 @@ def corners_of(boxes: Boxes) -> Floats:
     return corners
 
 
-def around_points(keypoints: Floats, *, only_seen: bool) -> tuple[Floats, Floats]:
-    """As xyxy or NaN, the box around each pose, and a checksum of its points. A pose with none seen counts them all."""
+def around_points(keypoints: Floats, *, only_seen: bool) -> Enclosed:
+    """A pose with no point seen has the box around all."""
     count, points, _ = keypoints.shape
-    corners, checksums, above = np.empty((count, 4)), np.empty(count), 0.0 if only_seen else -np.inf
+    whole = Enclosed(np.empty((count, 4)), np.empty(count), np.empty(count, np.int64))
 
-    def run(start: int, stop: int) -> int:
+    def run(start: int, stop: int) -> None:
         rows = keypoints[start:stop].reshape(stop - start, 3 * points)
-        return enclose_poses(rows, above, corners[start:stop], checksums[start:stop])
+        enclose_poses(rows, 0.0 if only_seen else -np.inf, Enclosed._make(own[start:stop] for own in whole))
 
-    if sum(spread(run, count, least=ROWS_FOR_A_THREAD)):
-        empty = corners[:, 0] > corners[:, 2]
-        corners[empty] = around_points(keypoints[empty], only_seen=False)[0] if only_seen else np.nan
-    return corners, checksums
+    spread(run, count, least=_POINTS_FOR_A_THREAD // points + 1)
+    return whole
 
 
 @frozen
@@ -244,7 +242,7 @@ class Shapes:
         """As xyxy or NaN, the box around all of each record's keypoints, seen or not."""
         if self.keypoints is None:
             return np.full((len(self), 4), np.nan)
-        return around_points(self.keypoints, only_seen=False)[0]
+        return around_points(self.keypoints, only_seen=False).corners
 
     @property
     def _written(self) -> list[Floats]:
@@ -282,7 +280,7 @@ class Shapes:
         """As xyxy, each record's box, or else the box around its outline, its mask or its seen keypoints."""
         envelopes = corners_of(Boxes(self.boxes, self.is_xywh))
         if self.keypoints is not None and not self.has_area.all():
-            np.copyto(envelopes, around_points(self.keypoints, only_seen=True)[0], where=~self.has_area[:, None])
+            np.copyto(envelopes, around_points(self.keypoints, only_seen=True).corners, where=~self.has_area[:, None])
         outlined = np.flatnonzero(self.has_outline & ~self.has_box)
         if len(outlined):
             outlines = self.outlines.take(outlined)
@@ -351,7 +349,7 @@ class Shapes:
             return self
         boxes, alone = self.boxes, ~self.has_area
         if alone.any():
-            around = around_points(self.keypoints, only_seen=only_seen)[0]
+            around = around_points(self.keypoints, only_seen=only_seen).corners
             around[:, 2:] -= around[:, :2]
             boxes = np.where(alone[:, None], around, boxes)
         return Shapes(boxes, self.is_xywh | alone, self.outlines, self.masks)

@@ -2,11 +2,14 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from detect_eval.arrays import Bools, FloatGrid, Floats, Ints
 from detect_eval.kernels.boxes import Corners, Pairs
 from detect_eval.kernels.runtime import Kernel
 
 _FAR, _UNEVEN = 1e300, 0.5**0.5
+_AWAY = np.array([_FAR, 0.0])  # by whether a point counts
 _PLACES = (1 << 62) - 1  # a mask, by which the compiler knows that an index does not count from the end
 
 
@@ -15,28 +18,39 @@ class Targets(NamedTuple):
 
     points: FloatGrid
     labelled: Ints  # how many of its points are
-    room: FloatGrid  # xyxy, which stands for each point of an object that has none labelled
+    room: FloatGrid  # xyxy around the labelled points. Without any, all of it stands for each point
     stretch: FloatGrid  # the pixels to a unit, across and down
     area: Floats  # above 0
     variances: Floats  # of each point
 
 
+class Enclosed(NamedTuple):
+    corners: FloatGrid  # xyxy, or NaN for a record without points
+    checksums: Floats
+    counts: Ints  # of the points that were asked for
+
+
+def _around(pose: Floats, above: float) -> tuple[Corners, float, int]:
+    """Without a branch, as which points are labelled cannot be foretold."""
+    left, top, right, bottom, checksum, count = _FAR, _FAR, -_FAR, -_FAR, 0.0, 0
+    for point in range(len(pose) // 3):
+        x, y, counts = pose[3 * point & _PLACES], pose[3 * point + 1 & _PLACES], pose[3 * point + 2 & _PLACES] > above
+        away = _AWAY[int(counts)]
+        left, top, right, bottom = min(left, x + away), min(top, y + away), max(right, x - away), max(bottom, y - away)
+        checksum, count = checksum + (x + _UNEVEN * y) * (point + _UNEVEN), count + int(counts)
+    return (left, top, right, bottom), checksum, count
+
+
 @Kernel
-def enclose_poses(points: FloatGrid, above: float, corners: FloatGrid, checksums: Floats) -> int:
-    """Write xyxy around each pose's points whose v is above the bound. Returns how many poses have none such."""
-    empty = 0
-    for row in range(len(checksums)):
-        left, top, right, bottom, checksum = _FAR, _FAR, -_FAR, -_FAR, 0.0
-        pose = points[row]
-        for point in range(len(pose) // 3):
-            x, y = pose[3 * point & _PLACES], pose[3 * point + 1 & _PLACES]
-            if pose[3 * point + 2 & _PLACES] > above:
-                left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
-                checksum += (x + _UNEVEN * y) * (point + _UNEVEN)
-        corners[row, 0], corners[row, 1], corners[row, 2], corners[row, 3] = left, top, right, bottom
-        checksums[row] = checksum
-        empty += int(left > right)
-    return empty
+def enclose_poses(points: FloatGrid, above: float, out: Enclosed) -> None:
+    """The box around each pose's points whose v is above the bound, or else around all."""
+    for row in range(len(out.counts)):
+        corners, out.checksums[row], count = _around(points[row], above)
+        out.counts[row] = count
+        if not count:
+            corners, _, count = _around(points[row], -_FAR)
+        for side in range(4):
+            out.corners[row, side] = corners[side] if count else np.nan
 
 
 def _squared(across: float, down: float, stretch: tuple[float, float]) -> float:
@@ -83,18 +97,23 @@ def point_exponents(poses: FloatGrid, targets: Targets, pairs: Pairs, exponents:
 
 
 @Kernel
-def mark_near(poses: FloatGrid, targets: Targets, pairs: Pairs, exponent: float, is_near: Bools) -> None:
-    """Whether any point that counts has a similarity of exp(-exponent) or more."""
-    variances = targets.variances
+def mark_near(
+    poses: FloatGrid, bounds: FloatGrid, targets: Targets, pairs: Pairs, exponent: float, is_near: Bools
+) -> None:
+    """Whether any point that counts may have a similarity of exp(-exponent). ``bounds`` are xyxy around the poses."""
+    variances, widest = targets.variances, 0.0
+    for point in range(len(variances)):
+        widest = max(widest, variances[point])
     for pair in range(len(pairs.a)):
-        ours, (theirs, room, stretch, area) = poses[pairs.a[pair]], _facts(targets, pairs.b[pair])
-        most, near = 2 * exponent * area, 0
-        if targets.labelled[pairs.b[pair]]:
+        ours, own = poses[pairs.a[pair]], bounds[pairs.a[pair]]
+        theirs, room, stretch, area = _facts(targets, pairs.b[pair])
+        across, down = max(room[0] - own[2], own[0] - room[2], 0.0), max(room[1] - own[3], own[1] - room[3], 0.0)
+        most = 2 * exponent * area
+        is_near[pair] = _squared(across, down, stretch) <= most * widest
+        if is_near[pair] and targets.labelled[pairs.b[pair]]:
+            near = 0
             for point in range(len(variances)):
                 near += (_between(ours, theirs, point, stretch) <= most * variances[point]) & _is_labelled(
                     theirs, point
                 )
-        else:
-            for point in range(len(variances)):
-                near += _outside(ours, room, point, stretch) <= most * variances[point]
-        is_near[pair] = near > 0
+            is_near[pair] = near > 0

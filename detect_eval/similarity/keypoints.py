@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,7 +17,7 @@ from detect_eval.kernels.boxes import Boxes, Pairs
 from detect_eval.kernels.keypoints import Targets, mark_near, point_exponents
 from detect_eval.similarity.measure import Prepared, Similarity, taken
 
-_POINTS_AT_A_TIME = 1 << 18
+_POINTS_AT_A_TIME = 1 << 17
 # What the reference adds to an area.
 _PADDING = float(np.spacing(1.0))
 _ROUNDING = 1e-9
@@ -43,7 +43,7 @@ class Oks(Similarity[Poses]):
         return self if paired.pose is None else Oks(paired.pose.sigmas)
 
     def prepare(self, shapes: Shapes, canvases: Ints | None = None) -> Poses:
-        return self._prepared(shapes, only_seen=False)
+        return self._prepared(shapes, only_seen=False)[0]
 
     def prepare_truth(self, truth: Table, canvases: Ints | None = None) -> Poses:
         # The ROC sets poses on other images as shares of their sides. Distances are still in the object's pixels.
@@ -52,19 +52,19 @@ class Oks(Similarity[Poses]):
 
     def prepare_objects(self, shapes: Shapes, area: Floats, stretch: Floats | None = None) -> Poses:
         """``stretch`` has the pixels to a unit of each, across and down."""
-        own, boxes = self._prepared(shapes, only_seen=True), shapes.as_boxes()
-        labelled = np.count_nonzero(own.points[:, 2::3] > 0, axis=1)
+        own, labelled = self._prepared(shapes, only_seen=True)
+        room, bare = own.reach.numbers, np.flatnonzero(labelled == 0)
+        boxes = replace(shapes, keypoints=None).take(bare) if shapes.has_box.all() else shapes.take(bare).as_boxes()
         corner, sides = boxes.boxes[:, :2], np.column_stack(boxes.box_sides())
-        room = np.hstack([corner - sides, corner + sides * 2])
+        room[bare] = np.hstack([corner - sides, corner + sides * 2])
         stretch = np.ones((len(area), 2)) if stretch is None else stretch
         targets = Targets(own.points, labelled, room, stretch, np.maximum(area, 0) + _PADDING, self._variances)
 
         # From this far, not even the most lenient point scores the floor.
-        radius = np.sqrt(2 * _exponent(self.floor) * self._variances.max() * targets.area)[:, None] / stretch
-        reach = np.where(labelled[:, None] > 0, own.reach.numbers, room)
-        reach += np.hstack([-radius, radius]) + _ROUNDING * np.abs(reach) * (-1, -1, 1, 1)
-        facts = own.shapes, own.envelopes, area, own.fingerprint, own.repaired, own.points
-        return Poses(*facts, own.reach._replace(numbers=reach), targets)
+        radius, reach = np.sqrt(2 * _exponent(self.floor) * self._variances.max() * targets.area), np.empty_like(room)
+        for side, way in enumerate((-1, -1, 1, 1)):
+            reach[:, side] = room[:, side] + way * (radius / stretch[:, side % 2] + _ROUNDING * np.abs(room[:, side]))
+        return replace(own, area=area, reach=own.reach._replace(numbers=reach), targets=targets)
 
     def bounds(self, shapes: Poses) -> Boxes:
         return shapes.reach
@@ -105,7 +105,7 @@ class Oks(Similarity[Poses]):
         """
         ours, theirs = (own.reshape(-1, len(self.sigmas), 3) for own in (a.points[pairs.a], b.points[pairs.b]))
         theirs[..., 2] = (theirs[..., 2] > 0) & ours[..., :2].any(axis=2)
-        boxes = around_points(theirs, only_seen=True)[0]
+        boxes = around_points(theirs, only_seen=True).corners
         kept = (boxes[:, 2:] > boxes[:, :2]).all(axis=1) & theirs[..., 2].any(axis=1)
         weights, sides = theirs[kept, :, 2:], (ours[kept, :, :2], theirs[kept, :, :2])
         moved, centre = ((weights * side).sum(axis=1) / weights.sum(axis=1) for side in sides)
@@ -117,21 +117,24 @@ class Oks(Similarity[Poses]):
         if least <= 0:
             return pairs
         is_near = np.empty(len(pairs.a), bool)
-        mark_near(a.points, _targets(b), pairs, _exponent(least), is_near)
+        mark_near(a.points, a.reach.numbers, _targets(b), pairs, _exponent(least), is_near)
         return taken(pairs, np.flatnonzero(is_near))
 
     @cached_property
     def _variances(self) -> Floats:
         return (np.array(self.sigmas, np.float64) * 2) ** 2
 
-    def _prepared(self, shapes: Shapes, *, only_seen: bool) -> Poses:
+    def _prepared(self, shapes: Shapes, *, only_seen: bool) -> tuple[Poses, Ints]:
+        """With how many points of each are seen, if only those are wanted."""
         size = len(shapes), len(self.sigmas), 3
         keypoints = np.zeros(size) if shapes.keypoints is None else np.ascontiguousarray(shapes.keypoints, np.float64)
         assert keypoints.shape == size, "the kernels take a sigma for each point"
-        (corners, checksums), no = around_points(keypoints, only_seen=only_seen), np.zeros(len(shapes), bool)
+        (corners, checksums, counts), no = around_points(keypoints, only_seen=only_seen), np.zeros(len(shapes), bool)
         area = (corners[:, 2] - corners[:, 0]) * (corners[:, 3] - corners[:, 1])
         points = keypoints.reshape(len(shapes), 3 * len(self.sigmas))
-        return Poses(shapes, shapes.around(), area, checksums.view(np.int64) >> 2, no, points, Boxes(corners, no))
+        return Poses(
+            shapes, shapes.around(), area, checksums.view(np.int64) >> 2, no, points, Boxes(corners, no)
+        ), counts
 
 
 def _targets(objects: Poses) -> Targets:
