@@ -32,15 +32,23 @@ def _power_of_ten(exponent: int) -> tuple[float, float]:
 _POWERS, _LEFT_OVER = np.array(list(map(_power_of_ten, range(_LEAST_EXPONENT, _MOST_EXPONENT + 1)))).T.copy()
 
 
+def _others_in(word: int) -> int:
+    """Of bytes that are each less ``ZERO``: the top bit of the first that is no digit, and perhaps of some after it."""
+    return (_NINES - (word & _SEVEN_BITS) | word) & ~_SEVEN_BITS
+
+
 def _digits_in(word: int) -> int:
-    """How many of its bytes, each less ``ZERO``, are digits before any that is not."""
-    return lowest_bit((_NINES - (word & _SEVEN_BITS) | word) & ~_SEVEN_BITS) >> 3
+    """How many of those bytes are digits before any that is not."""
+    return lowest_bit(_others_in(word)) >> 3
 
 
 def _value_of(word: int, count: int) -> int:
     # In two steps, as a shift by all 64 bits is undefined.
     half_gap = 4 * (WORD - count)
-    word = word << half_gap << half_gap
+    return _value_of_all(word << half_gap << half_gap)
+
+
+def _value_of_all(word: int) -> int:
     # Each product joins neighbours, into pairs, fours and then all eight.
     word = low_product(word, 10 << 8 | 1) >> 8 & 0x00FF00FF00FF00FF
     word = low_product(word, 100 << 16 | 1) >> 16 & 0x0000FFFF0000FFFF
@@ -134,22 +142,25 @@ def usual_number_at(text: Bytes, start: int) -> tuple[int, float]:
         return place, np.nan if byte_at(text, place) | 32 == LOWER_E else float(_value_of(word, whole))
     before_point = (1 << 8 * whole) - 1
     word = word & before_point | (word_at(text, start + 1) ^ _ZEROS) & ~before_point
-    count, first = _digits_in(word), place + 1
-    place, mantissa, is_long = start + 1 + count, _value_of(word, count), False
-    if count == WORD:
-        count, value = eight_digits(text, start + 1 + WORD)
-        place, mantissa, is_long = place + count, mantissa * int(_TENS[count]) + value, count > WORD // 2
-    if is_long:
-        # Floats in full have 15 to 17 digits at random. Where the digits have ended, these steps add none.
-        word = word_at(text, start + 1 + 2 * WORD) ^ _ZEROS  # whose place need not wait for the count
-        count = _digits_in(word) & -(count >> 3)
-        value = _value_of(word, count)
-        if count == WORD or mantissa >= _TENS[_MOST_DIGITS - count]:
+    # A word that is all digits takes half the steps, and floats in full nearly always have two.
+    if _others_in(word):
+        digits = _digits_in(word)
+        value = _value_of(word, digits) / _TENS[digits - whole & 15]
+    elif _others_in(second := word_at(text, start + 1 + WORD) ^ _ZEROS):
+        count = _digits_in(second)
+        digits, mantissa = WORD + count, _value_of_all(word) * int(_TENS[count & 7]) + _value_of(second, count)
+        value = mantissa / _TENS[digits - whole & 15]
+    else:
+        third = word_at(text, start + 1 + 2 * WORD) ^ _ZEROS
+        count, mantissa = _digits_in(third), _value_of_all(word) * 10**WORD + _value_of_all(second)
+        if count == WORD or mantissa >= _TENS[_MOST_DIGITS - (count & 7)]:
             return FAILED, np.nan
-        place, mantissa = place + count, mantissa * int(_TENS[count]) + value
-    if place == first or byte_at(text, place) | 32 == LOWER_E:
+        digits, mantissa = 2 * WORD + count, mantissa * int(_TENS[count & 7]) + _value_of(third, count)
+        value = _long_product(mantissa, whole - digits, False)
+    place = start + 1 + digits
+    if digits == whole or byte_at(text, place) | 32 == LOWER_E:
         return FAILED, np.nan
-    return place, _long_product(mantissa, first - place, False) if is_long else mantissa / _TENS[place - first & 15]
+    return place, value
 
 
 def number_at(text: Bytes, start: int) -> tuple[int, float]:
