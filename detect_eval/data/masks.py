@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data import ragged
+from detect_eval.data.spool import let_go
 from detect_eval.frozen import frozen
-from detect_eval.kernels.runs import MOST_CHARACTERS, Measures, Runs, Strings, measure_masks, pack_runs, unpack_strings
+from detect_eval.kernels.runs import MOST_CHARACTERS, Measures, Runs, Strings, measure_masks, measure_runs, pack_runs, unpack_strings
 from detect_eval.kernels.threads import spread
 
 _CHARACTERS_FOR_A_THREAD = 200_000
+_CHARACTERS_AT_A_TIME = 1 << 15
 
 
 @frozen
@@ -26,15 +29,17 @@ class Masks:
 
     @staticmethod
     def of(runs: Runs, sizes: Ints) -> "Masks":
-        masks, covered = Masks.measured(strings_of(runs), sizes)
-        assert covered.min(initial=0) >= 0, "the bounds of a mask never fall"
-        return masks
+        """The bounds of a mask must never fall."""
+        measures = _no_measures(len(sizes))
+        if len(runs.bounds):
+            measure_runs(runs, sizes[:, 1], measures)
+        return Masks(strings_of(runs), sizes, *measures[:3])
 
     @staticmethod
     def measured(packed: Strings, sizes: Ints) -> tuple["Masks", Ints]:
         """With how many pixels the runs of each cover, or the fault in its string."""
         count, (characters, first, last) = len(sizes), packed
-        measures = Measures(np.zeros((count, 4)), np.zeros(count), *(np.zeros(count, np.int64) for _ in range(2)))
+        measures = _no_measures(count)
 
         def run(start: int, stop: int) -> None:
             own = slice(start, stop)
@@ -77,13 +82,21 @@ class Masks:
         """Unpacked, one mask's bounds after another's."""
         first, last = self.packed.first[rows], self.packed.last[rows]
         runs = Runs(np.empty((last - first).sum(), np.int32), np.empty_like(first), np.empty_like(first))
-        return runs._replace(bounds=runs.bounds[: unpack_strings(Strings(self.packed.characters, first, last), runs)])
+        count = unpack_strings(Strings(self.packed.characters, first, last), runs)
+        let_go(self.packed.characters)
+        return runs._replace(bounds=runs.bounds[:count])
 
     def compact(self) -> "Masks":
         """With no characters but those of its own records."""
         characters, first, last = self.packed
-        starts, places = ragged.gather(first, (last - first) * self.present)
-        return replace(self, packed=Strings(characters[places], starts[:-1], starts[1:]))
+        lengths = (last - first) * self.present
+        starts = ragged.starts_of(lengths)
+        own = np.empty(starts[-1], np.uint8)
+        # A few at a time, as the place of a character takes eight times its room.
+        for start, stop in pairwise(ragged.batches(lengths, _CHARACTERS_AT_A_TIME)):
+            own[starts[start] : starts[stop]] = characters[ragged.gather(first[start:stop], lengths[start:stop])[1]]
+            let_go(characters)
+        return replace(self, packed=Strings(own, starts[:-1], starts[1:]))
 
     def only(self, keep: Bools) -> "Masks | None":
         """The same records, with the masks of the others removed. None if no mask is left."""
@@ -95,6 +108,10 @@ class Masks:
         bounds = self.runs(np.array([row])).bounds.astype(np.int64)
         pairs = bounds[: len(bounds) // 2 * 2].reshape(-1, 2)
         return pairs[pairs[:, 0] < pairs[:, 1]]
+
+
+def _no_measures(count: int) -> Measures:
+    return Measures(np.zeros((count, 4)), np.zeros(count), *(np.zeros(count, np.int64) for _ in range(2)))
 
 
 def strings_of(runs: Runs, *, are_lengths: bool = False) -> Strings:

@@ -17,6 +17,11 @@ def word_at(text: Bytes, place: int) -> int:
     return int(text[place : place + WORD].view("<i8")[0])
 
 
+def put_word(text: Bytes, place: int, word: int) -> None:
+    """The reverse, of its low 64 bits."""
+    text[place : place + WORD].view("<u8")[0] = word & 0xFFFF_FFFF_FFFF_FFFF
+
+
 def byte_at(text: Bytes, place: int) -> int:
     """Seven more bytes must follow. Unlike an index, the place is not tested for being negative."""
     return word_at(text, place) & 0xFF

@@ -134,31 +134,42 @@ class Measures(NamedTuple):
     covered: Ints  # the pixels of all its runs, set or not
 
 
+def _measure(bounds: Pixels, height: int, out: Measures, mask: int) -> None:
+    envelope, area, fingerprint, _ = out
+    pixels = mixed = left = right = bottom = 0
+    top, reciprocal = height, 1 / max(height, 1)
+    for stretch in range(len(bounds) >> 1):
+        start, stop = int(bounds[2 * stretch]), int(bounds[2 * stretch + 1])
+        if start == stop:
+            continue
+        column = int((start + 0.5) * reciprocal)  # quicker than dividing, and as exact below 2^31
+        if pixels == 0:
+            left = column
+        if stop > (column + 1) * height:
+            top, bottom, right = 0, height, (stop - 1) // height + 1
+        else:
+            top, bottom, right = min(top, start - column * height), max(bottom, stop - column * height), column + 1
+        pixels += stop - start
+        mixed = (mixed * 1_000_003 + start * 31 + stop) & 0xFF_FFFF_FFFF
+    if pixels:
+        envelope[mask, 0], envelope[mask, 1], envelope[mask, 2], envelope[mask, 3] = left, top, right, bottom
+        area[mask], fingerprint[mask] = pixels, mixed
+
+
 @Kernel
 def measure_masks(text: Strings, heights: Ints, bounds: Pixels, out: Measures) -> None:
     """``bounds`` is as long as the longest string."""
-    envelope, area, fingerprint, covered = out
     for mask in range(len(heights)):
-        string, height = text.characters[text.first[mask] : text.last[mask]], int(heights[mask])
-        count, covered[mask] = _unpack(string, bounds) if _is_packed(string) else (0, NOT_PACKED)
-        pixels = mixed = left = right = bottom = 0
-        top, reciprocal = height, 1 / max(height, 1)
-        for stretch in range(count >> 1):
-            start, stop = int(bounds[2 * stretch]), int(bounds[2 * stretch + 1])
-            if start == stop:
-                continue
-            column = int((start + 0.5) * reciprocal)  # quicker than dividing, and as exact below 2^31
-            if pixels == 0:
-                left = column
-            if stop > (column + 1) * height:
-                top, bottom, right = 0, height, (stop - 1) // height + 1
-            else:
-                top, bottom, right = min(top, start - column * height), max(bottom, stop - column * height), column + 1
-            pixels += stop - start
-            mixed = (mixed * 1_000_003 + start * 31 + stop) & 0xFF_FFFF_FFFF
-        if pixels:
-            envelope[mask, 0], envelope[mask, 1], envelope[mask, 2], envelope[mask, 3] = left, top, right, bottom
-            area[mask], fingerprint[mask] = pixels, mixed
+        string = text.characters[text.first[mask] : text.last[mask]]
+        count, out.covered[mask] = _unpack(string, bounds) if _is_packed(string) else (0, NOT_PACKED)
+        _measure(bounds[:count], int(heights[mask]), out, mask)
+
+
+@Kernel
+def measure_runs(runs: Runs, heights: Ints, out: Measures) -> None:
+    """All but ``covered``."""
+    for mask in range(len(heights)):
+        _measure(runs.bounds[runs.first[mask] : runs.last[mask]], int(heights[mask]), out, mask)
 
 
 @Kernel

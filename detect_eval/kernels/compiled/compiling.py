@@ -26,7 +26,7 @@ _INLINED = {**_OPTIONS, "forceinline": True}
 _C_FUNCTION = r'^define (?!.*cc\b.*@).*\bi64 @"?{}"?\((?:ptr|i64\*)(?:[^,()]|\([^()]*\))*\)'
 
 # These are overloaded below.
-_registered: set[Callable[..., Any]] = {bits.lowest_bit, bits.word_at, bits.low_product, bits.as_int}
+_registered: set[Callable[..., Any]] = {bits.lowest_bit, bits.word_at, bits.put_word, bits.low_product, bits.as_int}
 
 
 def machine_code(function: Callable[..., Any], targets: list[Target]) -> list[bytes]:
@@ -119,20 +119,36 @@ def _trailing_zeros(_: Any, number: Any) -> Any:
     return types.int64(types.int64), build
 
 
+def _word_address(text: Any, context: Any, builder: Any, arguments: Any) -> Any:
+    address = builder.gep(context.make_array(text)(context, builder, arguments[0]).data, [arguments[1]])
+    return builder.bitcast(address, context.get_value_type(types.int64).as_pointer())
+
+
 def _unaligned_word(_: Any, text: Any, place: Any) -> Any:
     def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        address = builder.gep(context.make_array(text)(context, builder, arguments[0]).data, [arguments[1]])
-        word = builder.load(builder.bitcast(address, context.get_value_type(types.int64).as_pointer()), align=1)
+        word = builder.load(_word_address(text, context, builder, arguments), align=1)
         return word if sys.byteorder == "little" else builder.bswap(word)
 
     return types.int64(text, types.int64), build
 
 
+def _unaligned_store(_: Any, text: Any, place: Any, word: Any) -> Any:
+    def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        word = arguments[2] if sys.byteorder == "little" else builder.bswap(arguments[2])
+        builder.store(word, _word_address(text, context, builder, arguments), align=1)
+        return context.get_dummy_value()
+
+    return types.none(text, types.int64, types.int64), build
+
+
 # The functions of ``bits`` are one instruction each, which Python has no way to ask for.
-_count_zeros, _load_word = intrinsic(_trailing_zeros), intrinsic(_unaligned_word)
+_count_zeros, _load_word, _store_word = map(intrinsic, (_trailing_zeros, _unaligned_word, _unaligned_store))
 overload(bits.lowest_bit, strict=False, jit_options=_INLINED)(lambda mask: lambda mask: _count_zeros(mask))
 overload(bits.word_at, strict=False, jit_options=_INLINED)(
     lambda text, place: lambda text, place: _load_word(text, place)
+)
+overload(bits.put_word, strict=False, jit_options=_INLINED)(
+    lambda text, place, word: lambda text, place, word: _store_word(text, place, word)
 )
 overload(bits.low_product, strict=False, jit_options=_INLINED)(
     lambda a, b: lambda a, b: numba.int64(numba.uint64(a) * numba.uint64(b))

@@ -55,6 +55,11 @@ def _word_at(text: Any, place: int) -> Any:
     return word
 
 
+def _put_word(text: Any, place: int, word: int) -> None:
+    for byte in range(bits.WORD):
+        text[place + byte] = word >> 8 * byte & 0xFF
+
+
 def _low_product(a: int, b: int) -> Any:
     return np.int64(np.uint64(a) * np.uint64(b))
 
@@ -66,6 +71,7 @@ def _as_int(number: Any) -> Any:
 _PORTABLE: dict[Callable[..., Any], Callable[..., Any]] = {
     bits.lowest_bit: _lowest_bit,
     bits.word_at: _word_at,
+    bits.put_word: _put_word,
     bits.low_product: _low_product,
     bits.as_int: _as_int,
 }
