@@ -64,9 +64,12 @@ class Masks:
 
     @staticmethod
     def concatenate(parts: Sequence["Masks"]) -> "Masks":
-        offsets = ragged.starts_of([len(part.packed.characters) for part in parts])[:-1]
-        characters, first, last = map(np.concatenate, zip(*(part.packed for part in parts), strict=True))
-        moved = np.repeat(offsets, [len(part.sizes) for part in parts])
+        """Characters that several parts share are kept once."""
+        texts = {id(part.packed.characters): part.packed.characters for part in parts}
+        offsets = dict(zip(texts, ragged.starts_of(list(map(len, texts.values()))).tolist(), strict=False))
+        characters = np.concatenate(list(texts.values())) if len(texts) > 1 else parts[0].packed.characters
+        first, last = map(np.concatenate, zip(*(part.packed[1:] for part in parts), strict=True))
+        moved = np.repeat([offsets[id(part.packed.characters)] for part in parts], [len(part.sizes) for part in parts])
         columns = map(np.concatenate, zip(*((p.sizes, p.envelope, p.area, p.fingerprint) for p in parts), strict=True))
         return Masks(Strings(characters, first + moved, last + moved), *columns)
 

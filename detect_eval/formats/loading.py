@@ -10,6 +10,7 @@ from detect_eval.data.class_offsets import doubted_list
 from detect_eval.data.labels import check_label_key, with_labels
 from detect_eval.data.table import IN_MEMORY, Table
 from detect_eval.data.values import index_classes
+from detect_eval.data.void import with_its_void, with_void_set_aside
 from detect_eval.errors import InputError, check_choice, option, refuse_doubts
 from detect_eval.formats.class_files import ClassNames, PathLike, read_class_names, with_class_names, yaml_files
 from detect_eval.formats.class_search import doubted_renaming
@@ -49,7 +50,7 @@ def read_table(
         related=yaml_files(classes),
     )
     names = None if classes is None else read_class_names(classes, option("classes"), encoding)
-    table = _with_its_own_names(path, reading, box_format, names)
+    table = with_void_set_aside(_with_its_own_names(path, reading, box_format, names))
     check_label_key(label_key, [table])
     table = with_labels(table, label_key)
     if names is not None:
@@ -94,7 +95,9 @@ def tables_of(sides: Sequence[tuple[Given, Reading]], box_format: str | None) ->
 
 def _as_loaded(table: Table, reading: Reading) -> Table:
     """A predicted id whose rows were all filtered out need be no class of the truth, as it would be in no file."""
-    if reading.is_truth is not False or len(table.used_classes) == len(table.classes):
+    if reading.is_truth is not False:
+        return with_its_void(table)
+    if len(table.used_classes) == len(table.classes):
         return table
     used = set(table.used_classes)
     kept = (ref if ref.name is not None or ref in used else None for ref in table.classes)

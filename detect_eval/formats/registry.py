@@ -46,6 +46,7 @@ class Reader:
 READERS = [
     Reader("supervision", JSON, "supervision"),
     Reader("native", JSON, "native", can_scan=True),
+    Reader("panoptic", JSON, "panoptic", can_scan=True),
     Reader("coco", JSON, "coco", can_scan=True),
     Reader("via", JSON, "via"),
     Reader("labelme", JSON, "labelme", file_an_image=True),

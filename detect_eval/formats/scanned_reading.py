@@ -19,11 +19,12 @@ def scanned(source: Source, reading: Reading) -> tuple[Reader, Table] | None:
     if not is_worth_scanning(source):
         return None
     from detect_eval.formats.readers.coco import LISTS
+    from detect_eval.formats.readers.panoptic import SEGMENTS
     from detect_eval.formats.scanning.document import ScannedSource
-    from detect_eval.formats.scanning.schema import Unscannable
+    from detect_eval.formats.scanning.schema import Schema, Unscannable
 
     with suppress(Unscannable, InputError, UnicodeError, OSError, MemoryError):
-        source = ScannedSource(source, LISTS)
+        source = ScannedSource(source, {**LISTS, "annotations": Schema((*LISTS["annotations"].fields, SEGMENTS))})
         reader = recognise(source, READERS[: max(place for place, own in enumerate(READERS) if own.can_scan) + 1])
         if reader is not None and reader.can_scan and reading.format in (None, reader.format):
             return reader, read_with(reader, [source], reading)
