@@ -62,7 +62,11 @@ def _predicted(rng, shapes):
         if rng.random() > 0.08:
             noise = [_wavy(rng, len(outline), 0.8) + rng.normal(0, 3) for _ in "xy"]
             is_misnamed = label <= THINGS and rng.random() < 0.1
-            yield (rng.integers(1, THINGS + 1) if is_misnamed else label), outline + list(zip(*noise, strict=True)), False
+            yield (
+                (rng.integers(1, THINGS + 1) if is_misnamed else label),
+                outline + list(zip(*noise, strict=True)),
+                False,
+            )
 
 
 def _annotation(rng, folder, image, size, shapes, *, is_truth):
@@ -101,7 +105,9 @@ def write(folder, seed, count):
             sides[side].append(_annotation(rng, folder / side, image, size, own, is_truth=side == "gt"))
     labels = range(1, THINGS + STUFF + 1)
     categories = [{"id": label, "name": f"class {label}", "isthing": int(label <= THINGS)} for label in labels]
-    (folder / "gt.json").write_text(json.dumps({"images": images, "annotations": sides["gt"], "categories": categories}))
+    (folder / "gt.json").write_text(
+        json.dumps({"images": images, "annotations": sides["gt"], "categories": categories})
+    )
     (folder / "pred.json").write_text(json.dumps({"annotations": sides["pred"]}))
 
 

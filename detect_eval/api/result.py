@@ -27,6 +27,7 @@ from detect_eval.metrics.lrp import LRP
 from detect_eval.metrics.lvis import LVIS
 from detect_eval.metrics.metric import Metric
 from detect_eval.metrics.open_images import OPEN_IMAGES
+from detect_eval.metrics.panoptic import PANOPTIC
 from detect_eval.metrics.presence import PRESENCE
 from detect_eval.metrics.reading import READING
 from detect_eval.metrics.registry import METRICS
@@ -113,6 +114,7 @@ class Result:
     voc = _section(VOC, "The mean AP of the Pascal VOC protocol at the IoU threshold, and AP by class. Needs scores.")
     lvis = _section(LVIS, "The figures of the LVIS protocol, with fixed AP. Needs scores, and a truth with its fields.")
     open_images = _section(OPEN_IMAGES, "The mean AP of the Open Images challenge, and AP by class. Needs scores.")
+    panoptic = _section(PANOPTIC, "Panoptic quality: of all classes, of things, of stuff and by class. Needs masks.")
     ultralytics = _section(ULTRALYTICS, "The mAP, precision and recall that ``yolo val`` prints. Needs scores.")
     lrp = _section(LRP, "The optimal LRP error with its parts, and each class's best score. Needs scores.")
     calibration = _section(

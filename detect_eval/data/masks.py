@@ -10,7 +10,16 @@ from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data import ragged
 from detect_eval.data.spool import let_go
 from detect_eval.frozen import frozen
-from detect_eval.kernels.runs import MOST_CHARACTERS, Measures, Runs, Strings, measure_masks, measure_runs, pack_runs, unpack_strings
+from detect_eval.kernels.runs import (
+    MOST_CHARACTERS,
+    Measures,
+    Runs,
+    Strings,
+    measure_masks,
+    measure_runs,
+    pack_runs,
+    unpack_strings,
+)
 from detect_eval.kernels.threads import spread
 
 _CHARACTERS_FOR_A_THREAD = 200_000

@@ -15,7 +15,8 @@ IS_THING = "isthing"  # among the facts of a class
 def regions_of_no_class(table: Table) -> Bools:
     """Also where the table is paired without regard to its classes."""
     names, label = table.own_classes
-    return table.is_region & (label == NO_CLASS) & bool(names)
+    marks: Bools = table.is_region & (label == NO_CLASS) & bool(names)
+    return marks
 
 
 def without_void(table: Table) -> Table:

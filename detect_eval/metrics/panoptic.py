@@ -39,7 +39,7 @@ class PanopticClass(Section):
 
 @dataclass(frozen=True, eq=False)
 class Qualities(Section):
-    """Each is a mean over the classes that have a hit, a false alarm or a miss, so ``pq`` is not ``sq`` times ``rq``."""
+    """Each is a mean over the classes with a hit, a false alarm or a miss, so ``pq`` is not ``sq`` times ``rq``."""
 
     pq: ClassMean
     sq: ClassMean
@@ -80,7 +80,7 @@ def _judge(matcher: Matcher) -> _Judged:
         unmarked = pixels - np.bincount(found.prediction, shared, len(pixels))
 
     def pixels_on(chosen: Bools) -> Floats:
-        return np.bincount(found.prediction[chosen], shared[chosen], len(pixels))
+        return np.bincount(found.prediction[chosen], shared[chosen], len(pixels)).astype(np.float64)
 
     is_void = regions_of_no_class(truth)
     on_void = pixels_on(is_void[found.truth]) + unmarked
@@ -155,9 +155,9 @@ def _judged(run: Evaluated) -> _Judged:
             )
     judged = run.backend.map("Matching segments", _judge, _GIVES)
     doubts = (
-        f"{truth.locate(row)}: its area is {truth.area[row]:.15g}, which is not the number of its pixels in the PNG, and "
-        f"{counted(int(judged.is_stale.sum()), 'segment')} in all have such an area. Panoptic quality would trust "
-        "them, and get wrong IoUs. Correct or remove the areas."
+        f"{truth.locate(row)}: its area is {truth.area[row]:.15g}, which is not the number of its pixels in the PNG, "
+        f"and {counted(int(judged.is_stale.sum()), 'segment has', 'segments have')} such an area. Panoptic quality "
+        "would trust it, and get a wrong IoU. Correct or remove the areas."
         for row in np.flatnonzero(judged.is_stale)[:1]
     )
     refuse_doubts(doubts, as_written=run.plan.settings.as_written)
@@ -193,7 +193,9 @@ def _panoptic(run: Evaluated) -> Panoptic:
     (means, by_label), classes = _figures_of(run)(each_once(run)), run.plan.classes
     strangers = np.flatnonzero(by_label["fp"]).tolist()
     labels = list(dict.fromkeys((*classes.defined, *strangers))) if classes.names else []
-    columns = {name: own[labels] if name in _QUALITIES else own[labels].astype(np.int64) for name, own in by_label.items()}
+    columns = {
+        name: own[labels] if name in _QUALITIES else own[labels].astype(np.int64) for name, own in by_label.items()
+    }
     things, stuff = (Qualities(*(means[f"{group}.{name}"] for name in _QUALITIES)) for group in _GROUPS)
     by_class = ByClass.of(PanopticClass, [classes.names[label] for label in labels], columns)
     return Panoptic(means["pq"], means["sq"], means["rq"], things, stuff, by_class)
@@ -207,15 +209,17 @@ def _warnings(run: Evaluated) -> list[str]:
     if run.paired.truth.protocol == PROTOCOL or not (excused := _judged(run).is_on_nothing).any():
         return []
     return [
-        f"panoptic.* takes pixels without a true mask for void, and so excuses {counted(int(excused.sum()), 'prediction')} "
-        f"(in {examples(run.paired.predictions.image_names(excused))}). To count them as false, give the background a "
-        "mask and a class."
+        f"panoptic.* takes pixels without a true mask for void, and so excuses "
+        f"{counted(int(excused.sum()), 'prediction')} (in {examples(run.paired.predictions.image_names(excused))}). To "
+        "count them as false, give the background a mask and a class."
     ]
 
 
 def _remarks(report: Report) -> dict[str, str]:
     own = report[PROTOCOL]
-    groups = {f"panoptic.{group}.pq": listed(own[group], _QUALITIES[1:]) for group in _GROUPS if own[group]["pq"] is not None}
+    groups = {
+        f"panoptic.{group}.pq": listed(own[group], _QUALITIES[1:]) for group in _GROUPS if own[group]["pq"] is not None
+    }
     return {"panoptic.pq": listed(own, _QUALITIES[1:]), **groups}
 
 

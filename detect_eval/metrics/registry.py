@@ -20,6 +20,7 @@ _FILES = [
     "voc",
     "lvis",
     "open_images",
+    "panoptic",
     "lrp",
     "ultralytics",
     "calibration",

@@ -1,6 +1,7 @@
 """Reads images in which a pixel's id is R + 256·G + 65536·B, into a mask for each id."""
 
 import io
+import mmap
 import struct
 import zlib
 from collections.abc import Sequence
@@ -64,7 +65,9 @@ def damaged(name: str) -> InputError:
 def _check_size(width: int, height: int, name: str) -> None:
     check_pixels(width, height, name)
     if width * height > MOST_PIXELS:
-        raise InputError(f"{name} is {width}x{height}, and a mask has at most {MOST_PIXELS:,} pixels. Cut it into tiles.")
+        raise InputError(
+            f"{name} is {width}x{height}, and a mask has at most {MOST_PIXELS:,} pixels. Cut it into tiles."
+        )
 
 
 def _chunks(file: bytes, name: str) -> tuple[bytes, bytes]:
@@ -109,7 +112,10 @@ class Tracer:
         """A mask for each id, and each image's outcome. An image's ids must be distinct, and within 24 bits."""
         data = [stream.data for stream in streams]
         widths, heights, channels = np.array([stream[1:] for stream in streams], np.int64).T
-        joined, starts = np.frombuffer(bytearray().join([*data, bytes(SLACK)]), np.uint8), ragged.starts_of(list(map(len, data)))
+        joined, starts = (
+            np.frombuffer(bytearray().join([*data, bytes(SLACK)]), np.uint8),
+            ragged.starts_of(list(map(len, data))),
+        )
         counts, outcomes = np.diff(id_starts), np.empty(len(streams), np.int64)
         room = self._room(widths, heights, channels, int(counts.max()))
         runs = Runs(self._array("bounds", 2 * len(room.column), np.int32), *np.zeros((2, len(ids)), np.int64))
@@ -122,7 +128,6 @@ class Tracer:
         return parts[0] if len(parts) == 1 else Masks.concatenate(parts), outcomes
 
     def _room(self, widths: Ints, heights: Ints, channels: Ints, most_ids: int) -> Room:
-        """Memory that is never written costs nothing."""
         width, changes = int(widths.max()), min(int((widths * heights).max()), RUNS.most)
         column, *columns = (self._array(f"changes {place}", changes, np.int32) for place in range(5))
         return Room(
@@ -137,6 +142,7 @@ class Tracer:
         )
 
     def _array(self, name: str, size: int, dtype: type) -> NDArray[Any]:
+        """Straight from the system, so that what is never written costs nothing, and all of it goes back."""
         if len(self._arrays.get(name, ())) < size:
-            self._arrays[name] = np.empty(size + size // 2, dtype)
+            self._arrays[name] = np.frombuffer(mmap.mmap(-1, 2 * size * np.dtype(dtype).itemsize), dtype)
         return self._arrays[name][:size]

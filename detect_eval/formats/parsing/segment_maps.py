@@ -123,7 +123,9 @@ class SegmentMaps:
             problem = f"is {found}, and 'images' has {stated} for its image. Write the PNG at the image's own size."
             self._fail(start + own, problem)
         for own in np.flatnonzero((masks.area == 0) & ~is_void)[:1]:
-            self._fail(image[own], f"has no pixel of the segment {ids[own]}, which segments_info lists. Remove it there.")
+            self._fail(
+                image[own], f"has no pixel of the segment {ids[own]}, which segments_info lists. Remove it there."
+            )
         self.sizes[start:stop] = sizes
         return _Batch(masks, is_void, image)
 

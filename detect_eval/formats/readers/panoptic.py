@@ -1,4 +1,4 @@
-"""COCO's panoptic format: X.json lists each image's segments, and the folder X has a PNG whose colours are their ids."""
+"""COCO's panoptic format: X.json lists each image's segments, and the folder X has a PNG with their ids as colours."""
 
 import os
 from collections import Counter
@@ -66,7 +66,10 @@ def read(source: Source, reading: Reading) -> Table:
 
     columns = {"score": with_void(np.nan, segments.scores())} if segments.has("score") else {}
     if is_truth:
-        columns |= {"crowd": with_void(True, segments.flags("iscrowd")), "area": with_void(np.nan, segments.numbers("area"))}
+        columns |= {
+            "crowd": with_void(True, segments.flags("iscrowd")),
+            "area": with_void(np.nan, segments.numbers("area")),
+        }
     count, attributes = len(masks.sizes), segments.attributes(without=("bbox", "iscrowd", "area"))
     table = Table.of(
         source.name,
@@ -138,13 +141,17 @@ def _labels(segments: Records, categories: Records | None, *, is_truth: bool) ->
     if categories and not is_truth and not set(map(str, ids)) <= set(map(str, categories.column("id"))):
         categories = None
     classes, label = _classes(categories, segments)
-    uses = Counter(ref.name for ref in classes if ref.name)
-    return tuple(Ref(f"{ref.name} (id {ref.id})", ref.id) if uses[ref.name] > 1 else ref for ref in classes), label
+    uses = Counter(ref.text for ref in classes)
+    return tuple(Ref(f"{ref.name} (id {ref.id})", ref.id) if ref.name and uses[ref.text] > 1 else ref for ref in classes), label
 
 
 def _facts(categories: Records, classes: tuple[Ref, ...]) -> dict[Ref, dict[str, object]]:
     ids, given = _defined(categories, "name")[0].ids, categories.column(IS_THING)
-    flags = {str(id): bool(flag) for id, flag, own in zip(ids, categories.flags(IS_THING), given, strict=True) if own is not None}
+    flags = {
+        str(id): bool(flag)
+        for id, flag, own in zip(ids, categories.flags(IS_THING), given, strict=True)
+        if own is not None
+    }
     return {ref: {IS_THING: flags[str(ref.id)]} for ref in classes if str(ref.id) in flags}
 
 
