@@ -1,10 +1,12 @@
-"""What kernels need of the processor and Python lacks. Compiled, each function is a single instruction."""
+"""What kernels need of the processor and Python lacks. Compiled, each function is an instruction or a few."""
 
 from typing import SupportsInt
 
+import numpy as np
+
 from detect_eval.arrays import Bytes
 
-WORD = 8  # bytes
+WORD, BLOCK = 8, 64  # bytes
 
 
 def lowest_bit(mask: int) -> int:
@@ -20,6 +22,16 @@ def word_at(text: Bytes, place: int) -> int:
 def put_word(text: Bytes, place: int, word: int) -> None:
     """The reverse, of its low 64 bits."""
     text[place : place + WORD].view("<u8")[0] = word & 0xFFFF_FFFF_FFFF_FFFF
+
+
+def zero_bytes(text: Bytes, place: int) -> int:
+    """A bit for each of the 64 bytes from here on, the first lowest, as a signed number."""
+    return int(np.packbits(text[place : place + BLOCK] == 0, bitorder="little").view("<i8")[0])
+
+
+def equal_bytes(a: Bytes, in_a: int, b: Bytes, in_b: int) -> int:
+    """Likewise."""
+    return int(np.packbits(a[in_a : in_a + BLOCK] == b[in_b : in_b + BLOCK], bitorder="little").view("<i8")[0])
 
 
 def byte_at(text: Bytes, place: int) -> int:

@@ -1,13 +1,13 @@
 """Turns the packed rows of PNGs whose colours are ids into a run-length mask for each id.
 
 A mask's runs go down the columns, so they end where a pixel differs from the one above. PNG's filters turn nearly all
-other pixels into zeros, which are passed over by the word.
+other pixels into zeros, which are passed over by the block.
 """
 
 from typing import NamedTuple
 
 from detect_eval.arrays import Bytes, Ints, Pixels
-from detect_eval.kernels.bits import WORD, as_int, lowest_bit, put_word, word_at
+from detect_eval.kernels.bits import BLOCK, as_int, equal_bytes, lowest_bit, word_at, zero_bytes
 from detect_eval.kernels.inflate import Codes, inflate
 from detect_eval.kernels.runs import Runs
 from detect_eval.kernels.runtime import Kernel
@@ -17,6 +17,7 @@ TRACED, DAMAGED, TOO_MANY_RUNS = -1, -2, -3
 ID_BITS = 0xFF_FFFF
 _AS_IT_IS, _SUB, _UP, _AVERAGE, _PAETH = range(5)
 _FREE = -1
+_INDEX = 0xFFFF_FFFF  # an index under this mask is not tested for being negative
 _LOW_BITS, _HIGH_BITS = 0x7F_7F7F, 0x80_8080
 
 
@@ -35,19 +36,21 @@ class Packed(NamedTuple):
 class Changes(NamedTuple):
     """The pixels that differ from the one above, and all of the top row."""
 
-    place: Pixels  # x·height + y
-    mask: Pixels
+    x: Pixels
+    y: Pixels
+    value: Pixels
 
 
 class Room(NamedTuple):
     codes: Codes
     filtered: Bytes
-    row: Bytes  # from the second word on
+    row: Bytes  # the one above, after a block of zeros
+    signs: Ints  # a bit for each byte of a row
+    following: Ints  # the first sign after each block of it
     slots: Ints  # a hash table of masks by id; its length is a power of two, and above the number of ids
     columns: Ints  # how many changes each has, and then where they go
-    column: Pixels  # of each change
     by_row: Changes
-    by_column: Changes
+    by_column: Ints  # each one's pixel in the upper half, and its mask in the lower
 
 
 def _slot_of(value: int, slots: Ints) -> int:
@@ -58,28 +61,29 @@ def _slot_of(value: int, slots: Ints) -> int:
     return slot
 
 
-def _signs(filtered: Bytes, start: int, row: Bytes, place: int, kind: int, channels: int) -> int:
-    """A word that is 0 where each pixel must equal the one above, given that its left neighbour does."""
-    rest = word_at(filtered, start + place)
-    if kind == _UP:
-        return rest
-    above = word_at(row, WORD + place)
-    return rest ^ above if kind == _AS_IT_IS else rest | above ^ word_at(row, WORD + place - channels)
+def _mark_signs(room: Room, start: int, size: int, kind: int, channels: int) -> None:
+    """A byte without a sign is of a pixel that equals the one above, given that its left neighbour does."""
+    filtered, row, signs, following = room.filtered, room.row, room.signs, room.following
+    blocks, first = size // BLOCK + 1, size
+    for step in range(blocks):
+        block = blocks - 1 - step & _INDEX
+        place = block * BLOCK
+        same = (
+            equal_bytes(filtered, start + place, row, BLOCK + place)
+            if kind == _AS_IT_IS
+            else zero_bytes(filtered, start + place)
+        )
+        if kind == _SUB:
+            same &= equal_bytes(row, BLOCK + place, row, BLOCK + place - channels)
+        marks = ~same
+        signs[block], following[block] = marks, first
+        first = place + lowest_bit(marks) if marks else first
 
 
-def _next_sign(filtered: Bytes, start: int, row: Bytes, place: int, size: int, kind: int, channels: int) -> int:
-    while place < size:
-        signs = 0
-        for word in range(8):
-            signs |= _signs(filtered, start, row, place + word * WORD, kind, channels)
-        if signs:
-            words = 0
-            for word in range(8):
-                words |= as_int(_signs(filtered, start, row, place + word * WORD, kind, channels) != 0) << word
-            place += lowest_bit(words) * WORD
-            return place + (lowest_bit(_signs(filtered, start, row, place, kind, channels)) >> 3)
-        place += 8 * WORD
-    return place
+def _next_sign(room: Room, place: int) -> int:
+    block = place >> 6 & _INDEX
+    marks, beyond = as_int(room.signs[block]) >> (place & BLOCK - 1), as_int(room.following[block])
+    return place + lowest_bit(marks) if marks else beyond
 
 
 def _nearest(left: int, above: int, corner: int) -> int:
@@ -96,77 +100,108 @@ def _guess(kind: int, left: int, above: int, corner: int) -> int:
     if kind == _UP:
         return above
     if kind == _PAETH:
-        return above if left == corner else left if above == corner else _nearest(left, above, corner)
+        if (left != corner) & (above != corner):
+            return _nearest(left, above, corner)
+        return left ^ above ^ corner  # the one that is not the corner
     if kind == _AVERAGE:
         return (left & above) + ((left ^ above) >> 1 & _LOW_BITS)
     return left if kind == _SUB else 0
 
 
-def _find_changes(width: int, height: int, channels: int, room: Room, counts: Ints) -> tuple[int, int]:
-    """The outcome, and how many there are. ``counts`` gets those of each mask."""
-    _, filtered, row, slots, columns, column, changes, _ = room
-    size, found = width * channels, 0
-    for place in range(WORD + size):
+def _unfilter(room: Room, start: int, size: int, kind: int, channels: int, y: int, found: int) -> int:
+    """Adds a row's changes, and visits few other pixels. It has hardly a branch, as none could be foreseen."""
+    filtered, row, (columns, rows, values) = room.filtered, room.row, room.by_row
+    _mark_signs(room, start, size, _SUB if kind == _AVERAGE else kind, channels)
+    place, left, corner, reciprocal = _next_sign(room, 0), 0, 0, 0xAAAA_AAAB if channels == 3 else 1 << 31
+    while place < size:
+        x = place * reciprocal >> 33
+        place, at = x * channels, found & _INDEX
+        if kind != _UP:
+            unchanged = word_at(room.row, BLOCK + place - channels) & ID_BITS
+            left, corner = (unchanged, unchanged) if left == corner else (left, corner)
+        # Alpha is never worked out, as no other channel depends on it.
+        above, rest = word_at(row, BLOCK + place) & ID_BITS, word_at(filtered, start + place)
+        guess = _guess(kind, left, above, corner)
+        left, corner = (guess & _LOW_BITS) + (rest & _LOW_BITS) ^ (guess ^ rest) & _HIGH_BITS, above
+        columns[at], rows[at], values[at] = x, y, left
+        found += as_int(left != above)
+        sign = _next_sign(room, place + channels)
+        place = sign if kind in (_UP, _AS_IT_IS) or left == above else place + channels
+    return found
+
+
+def _put_pixel(row: Bytes, place: int, value: int) -> None:
+    for channel in range(3):
+        row[(place & _INDEX) + channel] = value >> 8 * channel & 0xFF
+
+
+def _find_changes(width: int, height: int, channels: int, room: Room) -> int:
+    """How many there are, or what went wrong. ``by_row`` gets their ids."""
+    row, changes, size, found = room.row, room.by_row, width * channels, 0
+    for place in range(BLOCK + size):
         row[place] = 0
     for y in range(height):
-        start = y * (size + 1) + 1
-        kind, x, left, corner = as_int(filtered[start - 1]), 0, 0, 0
+        start, before = y * (size + 1) + 1, found
+        kind = as_int(room.filtered[start - 1])
         if kind > _PAETH:
-            return DAMAGED, 0
-        while x < width:
-            if left == corner and y:
-                # With a constant kind, each is compiled for its own.
-                if kind in (_UP, _PAETH):
-                    place = _next_sign(filtered, start, row, x * channels, size, _UP, channels)
-                elif kind == _AS_IT_IS:
-                    place = _next_sign(filtered, start, row, x * channels, size, _AS_IT_IS, channels)
-                else:
-                    place = _next_sign(filtered, start, row, x * channels, size, _SUB, channels)
-                if place >= size:
-                    break
-                x = place // 3 if channels == 3 else place >> 2
-                left = corner = word_at(row, WORD + (x - 1) * channels) & ID_BITS
-            word, rest = word_at(row, WORD + x * channels), word_at(filtered, start + x * channels)
-            above = word & ID_BITS  # alpha is never worked out, as no other channel depends on it
-            guess = _guess(kind, left, above, corner)
-            left, corner = (guess & _LOW_BITS) + (rest & _LOW_BITS) ^ (guess ^ rest) & _HIGH_BITS, above
-            if left != above or not y:
-                put_word(row, WORD + x * channels, word ^ above ^ left)
-                entry = as_int(slots[_slot_of(left, slots)])
-                if entry == _FREE:
-                    return left, 0
-                if found == len(column):
-                    return TOO_MANY_RUNS, 0
-                column[found], changes.place[found], changes.mask[found] = x, x * height + y, entry >> 24
-                columns[x] += 1
-                counts[entry >> 24] += 1
-                found += 1
-            x += 1
-    return TRACED, found
+            return DAMAGED
+        if found + width >= len(changes.x):
+            return TOO_MANY_RUNS
+        # Each usual kind is compiled apart.
+        if kind == _UP:
+            found = _unfilter(room, start, size, _UP, channels, y, found)
+        elif kind == _SUB:
+            found = _unfilter(room, start, size, _SUB, channels, y, found)
+        elif kind == _PAETH:
+            found = _unfilter(room, start, size, _PAETH, channels, y, found)
+        else:
+            found = _unfilter(room, start, size, kind, channels, y, found)
+        for change in range(before, found):
+            at = change & _INDEX
+            _put_pixel(row, BLOCK + as_int(changes.x[at]) * channels, as_int(changes.value[at]))
+        if y == 0:
+            for x in range(width):
+                changes.x[x], changes.y[x], changes.value[x] = x, 0, word_at(row, BLOCK + x * channels) & ID_BITS
+            found = width
+    return found
 
 
-def _by_columns(width: int, found: int, room: Room) -> None:
-    columns, total = room.columns, 0
-    for x in range(width):
-        columns[x], total = total, total + columns[x]
+def _count(found: int, room: Room, counts: Ints) -> int:
+    """The changes of each column and of each mask, whose number takes the place of its id. Returns the outcome."""
+    x, _, values = room.by_row
     for change in range(found):
-        to = columns[room.column[change]]
-        room.by_column.place[to], room.by_column.mask[to] = room.by_row.place[change], room.by_row.mask[change]
-        columns[room.column[change]] = to + 1
+        entry = as_int(room.slots[_slot_of(as_int(values[change]), room.slots)])
+        if entry == _FREE:
+            return as_int(values[change])
+        mask = entry >> 24 & _INDEX
+        values[change] = mask
+        room.columns[x[change] & _INDEX] += 1
+        counts[mask] += 1
+    return TRACED
 
 
-def _write_bounds(changes: Changes, found: int, pixels: int, bounds: Pixels, ends: Ints) -> None:
-    """Each change ends a run of one mask, and starts one of another."""
-    current = as_int(changes.mask[0])
-    bounds[ends[current]] = 0
-    end = as_int(ends[current]) + 1
-    for change in range(1, found):
-        mask = as_int(changes.mask[change])
-        if mask != current:  # a run may go on into the next column
-            bounds[end], ends[current] = changes.place[change], end + 1
-            current, end = mask, as_int(ends[mask]) + 1
-            bounds[end - 1] = changes.place[change]
-    bounds[end], ends[current] = pixels, end + 1
+def _by_columns(width: int, height: int, found: int, room: Room) -> None:
+    (x, y, masks), columns, total = room.by_row, room.columns, 0
+    for column in range(width):
+        columns[column], total = total, total + columns[column]
+    for change in range(found):
+        column = as_int(x[change]) & _INDEX
+        to = as_int(columns[column]) & _INDEX
+        room.by_column[to], columns[column] = column * height + as_int(y[change]) << 32 | as_int(masks[change]), to + 1
+
+
+def _write_bounds(changes: Ints, pixels: int, bounds: Pixels, ends: Ints) -> None:
+    """Each change ends a run of one mask, and starts one of another, unless the run goes on into the next column."""
+    current = as_int(changes[0]) & _INDEX
+    end = as_int(ends[current]) & _INDEX
+    bounds[end] = 0
+    for change in changes:
+        mask, place = as_int(change) & _INDEX, as_int(change) >> 32
+        if mask != current:
+            bounds[end + 1], ends[current] = place, end + 2
+            current, end = mask, as_int(ends[mask]) & _INDEX
+            bounds[end] = place
+    bounds[end + 1], ends[current] = pixels, end + 2
 
 
 def _start(ids: Ints, width: int, room: Room, counts: Ints) -> None:
@@ -188,19 +223,20 @@ def trace_images(images: Packed, room: Room, out: Runs, outcomes: Ints) -> int:
     for image in range(len(outcomes)):
         width, height = as_int(images.widths[image]), as_int(images.heights[image])
         channels, own = as_int(images.channels[image]), slice(images.id_starts[image], images.id_starts[image + 1])
-        first, last, found = out.first[own], out.last[own], 0
+        first, last = out.first[own], out.last[own]
         _start(images.ids[own], width, room, last)
         start, stop = as_int(images.starts[image]), as_int(images.starts[image + 1])
+        found = DAMAGED
         if inflate(images.streams, start, stop, room.codes, room.filtered, height * (width * channels + 1)):
-            outcomes[image], found = _find_changes(width, height, channels, room, last)
-        else:
-            outcomes[image] = DAMAGED
+            found = _find_changes(width, height, channels, room)
+        outcomes[image] = found if found < 0 else _count(found, room, last)
+        found = found if outcomes[image] == TRACED else 0
         if used + 2 * found > len(out.bounds):
             return image
         for mask in range(len(first)):
             first[mask], used = used, used + (2 * as_int(last[mask]) if found else 0)
             last[mask] = first[mask]
         if found:
-            _by_columns(width, found, room)
-            _write_bounds(room.by_column, found, width * height, out.bounds, last)
+            _by_columns(width, height, found, room)
+            _write_bounds(room.by_column[:found], width * height, out.bounds, last)
     return len(outcomes)

@@ -22,6 +22,8 @@ CODE_SIZE, LENGTHS_SIZE = _SORTED + _MOST_LITERALS, _MOST_LITERALS + _MOST_DISTA
 # An entry has a byte each for all the bits that it takes, for those of its word, and for these flags; then its value.
 _IS_REPEAT, _IS_END, _IS_UNUSED = 1 << 16, 2 << 16, 4 << 16
 _VALUE = 24
+# By four bits for each short distance, how many bytes its whole repeats take of a word.
+_STEPS = sum(WORD - WORD % distance << 4 * distance for distance in range(1, WORD))
 
 
 class Codes(NamedTuple):
@@ -149,26 +151,26 @@ def _read_codes(data: Bytes, bit: int, end: int, kind: int, codes: Codes) -> int
 
 
 def _repeat(out: Bytes, place: int, length: int, distance: int) -> None:
-    """Whole words at a time, so it writes beyond its end."""
+    """All from ``place`` on is 0. Whole words are written, and what they leave beyond the end is cleared again."""
     stop = place + length
     if distance >= WORD:
         while place < stop:
             for word in range(4):
                 put_word(out, place + word * WORD, word_at(out, place + word * WORD - distance))
             place += 4 * WORD
-        return
-    pattern = word_at(out, place - distance) & (1 << 8 * distance) - 1
-    if pattern == 0:
-        for word in range(33):  # the longest repeat, as most are, and without a branch to guess
-            put_word(out, place + word * WORD, 0)
-        return
-    width = distance
-    while width < WORD:
-        pattern, width = pattern | pattern << 8 * width, 2 * width
-    step = WORD - WORD % distance
-    while place < stop:
-        put_word(out, place, pattern)
-        place += step
+    else:
+        pattern = word_at(out, place - distance)
+        if pattern == 0:
+            return
+        for doubling in range(3):
+            half = min(4 * distance << doubling, 32)  # as no shift may be by 64 bits
+            pattern |= pattern << half << half
+        step = _STEPS >> 4 * distance & 15
+        while place < stop:
+            put_word(out, place, pattern)
+            place += step
+    for word in range(4):
+        put_word(out, stop + word * WORD, 0)
 
 
 def _unpack_block(data: Bytes, bit: int, end: int, codes: Codes, out: Bytes, place: int, size: int) -> tuple[int, int]:
@@ -201,11 +203,14 @@ def _copy_block(data: Bytes, bit: int, end: int, out: Bytes, place: int, size: i
         return BROKEN, place
     for word in range((length + WORD - 1) // WORD):
         put_word(out, place + word * WORD, word_at(data, start + word * WORD))
+    put_word(out, place + length, 0)
     return 8 * (start + length), place + length
 
 
 def inflate(data: Bytes, start: int, stop: int, codes: Codes, out: Bytes, size: int) -> bool:
     """Whether these bytes hold a sound stream of exactly that size."""
+    for byte in range(len(out[: size + SLACK])):
+        out[byte] = 0
     bit, end, place, is_last = 8 * start, 8 * stop, 0, False
     while not is_last:
         head = _bits_at(data, bit)

@@ -16,6 +16,7 @@ from detect_eval.data.capacity import RUNS
 from detect_eval.data.masks import Masks
 from detect_eval.errors import InputError
 from detect_eval.formats.parsing.bitmaps import check_pixels, opened_image
+from detect_eval.kernels.bits import BLOCK
 from detect_eval.kernels.id_maps import ID_BITS, Changes, Packed, Room, trace_images
 from detect_eval.kernels.inflate import CODE_SIZE, LENGTHS_SIZE, SLACK, Codes
 from detect_eval.kernels.runs import MOST_PIXELS, Runs
@@ -118,7 +119,7 @@ class Tracer:
         )
         counts, outcomes = np.diff(id_starts), np.empty(len(streams), np.int64)
         room = self._room(widths, heights, channels, int(counts.max()))
-        runs = Runs(self._array("bounds", 2 * len(room.column), np.int32), *np.zeros((2, len(ids)), np.int64))
+        runs = Runs(self._array("bounds", 2 * len(room.by_column), np.int32), *np.zeros((2, len(ids)), np.int64))
         sizes, parts, done = np.column_stack([widths, heights]).repeat(counts, axis=0), [], 0
         while done < len(streams):
             rest = Packed(joined, starts[done:], widths[done:], heights[done:], channels[done:], ids, id_starts[done:])
@@ -128,17 +129,18 @@ class Tracer:
         return parts[0] if len(parts) == 1 else Masks.concatenate(parts), outcomes
 
     def _room(self, widths: Ints, heights: Ints, channels: Ints, most_ids: int) -> Room:
-        width, changes = int(widths.max()), min(int((widths * heights).max()), RUNS.most)
-        column, *columns = (self._array(f"changes {place}", changes, np.int32) for place in range(5))
+        width = int(widths.max())
+        changes, blocks = min(int((widths * heights).max()), RUNS.most) + width + 1, 4 * width // BLOCK + 1
         return Room(
             self._codes,
             self._array("filtered", int((heights * (widths * channels + 1)).max()) + SLACK, np.uint8),
-            self._array("row", 4 * width + SLACK, np.uint8),
+            self._array("row", (blocks + 2) * BLOCK, np.uint8),
+            self._array("signs", blocks, np.int64),
+            self._array("following", blocks, np.int64),
             self._array("slots", 8 << most_ids.bit_length(), np.int64),
             self._array("columns", width, np.int64),
-            column,
-            Changes(*columns[:2]),
-            Changes(*columns[2:]),
+            Changes(*(self._array(name, changes, np.int32) for name in Changes._fields)),
+            self._array("by_column", changes, np.int64),
         )
 
     def _array(self, name: str, size: int, dtype: type) -> NDArray[Any]:

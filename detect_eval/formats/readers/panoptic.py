@@ -142,7 +142,9 @@ def _labels(segments: Records, categories: Records | None, *, is_truth: bool) ->
         categories = None
     classes, label = _classes(categories, segments)
     uses = Counter(ref.text for ref in classes)
-    return tuple(Ref(f"{ref.name} (id {ref.id})", ref.id) if ref.name and uses[ref.text] > 1 else ref for ref in classes), label
+    return tuple(
+        Ref(f"{ref.name} (id {ref.id})", ref.id) if ref.name and uses[ref.text] > 1 else ref for ref in classes
+    ), label
 
 
 def _facts(categories: Records, classes: tuple[Ref, ...]) -> dict[Ref, dict[str, object]]:

@@ -6,11 +6,13 @@ All use of Numba's private parts is here. Whatever this file raises, even on imp
 import re
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import accumulate, count
 from typing import Any
 
 import numba
 from llvmlite import binding as llvm
+from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, overload, register_jitable
 
@@ -26,7 +28,15 @@ _INLINED = {**_OPTIONS, "forceinline": True}
 _C_FUNCTION = r'^define (?!.*cc\b.*@).*\bi64 @"?{}"?\((?:ptr|i64\*)(?:[^,()]|\([^()]*\))*\)'
 
 # These are overloaded below.
-_registered: set[Callable[..., Any]] = {bits.lowest_bit, bits.word_at, bits.put_word, bits.low_product, bits.as_int}
+_registered: set[Callable[..., Any]] = {
+    bits.lowest_bit,
+    bits.word_at,
+    bits.put_word,
+    bits.zero_bytes,
+    bits.equal_bytes,
+    bits.low_product,
+    bits.as_int,
+}
 
 
 def machine_code(function: Callable[..., Any], targets: list[Target]) -> list[bytes]:
@@ -141,7 +151,27 @@ def _unaligned_store(_: Any, text: Any, place: Any, word: Any) -> Any:
     return types.none(text, types.int64, types.int64), build
 
 
-# The functions of ``bits`` are one instruction each, which Python has no way to ask for.
+def _compared(texts: list[Any], context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+    """Two blocks of bytes, or one and zeros."""
+    vector = ir.VectorType(ir.IntType(8), bits.BLOCK)
+    addresses = (_word_address(text, context, builder, arguments[2 * nth :]) for nth, text in enumerate(texts))
+    first, second, *_ = (
+        *(builder.load(builder.bitcast(own, vector.as_pointer()), align=1) for own in addresses),
+        vector(None),
+    )
+    marks = builder.bitcast(builder.icmp_unsigned("==", first, second), ir.IntType(bits.BLOCK))
+    return marks if sys.byteorder == "little" else builder.bitreverse(marks)
+
+
+def _with_zeros(_: Any, text: Any, place: Any) -> Any:
+    return types.int64(text, types.int64), partial(_compared, [text])
+
+
+def _with_block(_: Any, a: Any, in_a: Any, b: Any, in_b: Any) -> Any:
+    return types.int64(a, types.int64, b, types.int64), partial(_compared, [a, b])
+
+
+# The functions of ``bits`` are instructions which Python has no way to ask for.
 _count_zeros, _load_word, _store_word = map(intrinsic, (_trailing_zeros, _unaligned_word, _unaligned_store))
 overload(bits.lowest_bit, strict=False, jit_options=_INLINED)(lambda mask: lambda mask: _count_zeros(mask))
 overload(bits.word_at, strict=False, jit_options=_INLINED)(
@@ -149,6 +179,13 @@ overload(bits.word_at, strict=False, jit_options=_INLINED)(
 )
 overload(bits.put_word, strict=False, jit_options=_INLINED)(
     lambda text, place, word: lambda text, place, word: _store_word(text, place, word)
+)
+_find_zeros, _compare_blocks = intrinsic(_with_zeros), intrinsic(_with_block)
+overload(bits.zero_bytes, strict=False, jit_options=_INLINED)(
+    lambda text, place: lambda text, place: _find_zeros(text, place)
+)
+overload(bits.equal_bytes, strict=False, jit_options=_INLINED)(
+    lambda a, in_a, b, in_b: lambda a, in_a, b, in_b: _compare_blocks(a, in_a, b, in_b)
 )
 overload(bits.low_product, strict=False, jit_options=_INLINED)(
     lambda a, b: lambda a, b: numba.int64(numba.uint64(a) * numba.uint64(b))

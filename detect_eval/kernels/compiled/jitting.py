@@ -60,6 +60,20 @@ def _put_word(text: Any, place: int, word: int) -> None:
         text[place + byte] = word >> 8 * byte & 0xFF
 
 
+def _zero_bytes(text: Any, place: int) -> Any:
+    marks = np.int64(0)
+    for byte in range(bits.BLOCK):
+        marks |= np.int64(text[place + byte] == 0) << byte
+    return marks
+
+
+def _equal_bytes(a: Any, in_a: int, b: Any, in_b: int) -> Any:
+    marks = np.int64(0)
+    for byte in range(bits.BLOCK):
+        marks |= np.int64(a[in_a + byte] == b[in_b + byte]) << byte
+    return marks
+
+
 def _low_product(a: int, b: int) -> Any:
     return np.int64(np.uint64(a) * np.uint64(b))
 
@@ -72,6 +86,8 @@ _PORTABLE: dict[Callable[..., Any], Callable[..., Any]] = {
     bits.lowest_bit: _lowest_bit,
     bits.word_at: _word_at,
     bits.put_word: _put_word,
+    bits.zero_bytes: _zero_bytes,
+    bits.equal_bytes: _equal_bytes,
     bits.low_product: _low_product,
     bits.as_int: _as_int,
 }
