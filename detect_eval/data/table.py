@@ -12,6 +12,7 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Bytes, Floats, Ints, Objects, no_numbers
 from detect_eval.data.attributes import changed
+from detect_eval.data.masks import Masks
 from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.shapes import MOST_NORMALISED, Shapes
 from detect_eval.errors import quote
@@ -232,8 +233,12 @@ class Table:
         return replace(table, images=self.images.take(chosen), image=np.searchsorted(chosen, table.image))
 
     def onto(self, places: Ints) -> "Table":
-        """On the images' new places, without those whose place is below 0. Nothing else is left to be sent along."""
+        """On the images' new places, without those whose place is below 0. Of masks, only the measures are kept."""
         table = self.where((places >= 0)[self.image])
+        if masks := table.shapes.masks:
+            table = replace(
+                table, shapes=replace(table.shapes, masks=replace(masks, packed=Masks.none(len(table)).packed))
+            )
         return replace(table, image=places[table.image]).alone()
 
     def alone(self) -> "Table":

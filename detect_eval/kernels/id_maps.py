@@ -7,7 +7,7 @@ other pixels into zeros, which are passed over by the block.
 from typing import NamedTuple
 
 from detect_eval.arrays import Bytes, Ints, Pixels
-from detect_eval.kernels.bits import BLOCK, as_int, equal_bytes, lowest_bit, word_at, zero_bytes
+from detect_eval.kernels.bits import BLOCK, WORD, as_int, equal_bytes, lowest_bit, word_at, zero_bytes
 from detect_eval.kernels.inflate import Codes, inflate
 from detect_eval.kernels.runs import Runs
 from detect_eval.kernels.runtime import Kernel
@@ -44,9 +44,7 @@ class Changes(NamedTuple):
 class Room(NamedTuple):
     codes: Codes
     filtered: Bytes
-    row: Bytes  # the one above, after a block of zeros
-    signs: Ints  # a bit for each byte of a row
-    following: Ints  # the first sign after each block of it
+    row: Bytes  # the one above, after a word of zeros
     slots: Ints  # a hash table of masks by id; its length is a power of two, and above the number of ids
     columns: Ints  # how many changes each has, and then where they go
     by_row: Changes
@@ -61,29 +59,20 @@ def _slot_of(value: int, slots: Ints) -> int:
     return slot
 
 
-def _mark_signs(room: Room, start: int, size: int, kind: int, channels: int) -> None:
-    """A byte without a sign is of a pixel that equals the one above, given that its left neighbour does."""
-    filtered, row, signs, following = room.filtered, room.row, room.signs, room.following
-    blocks, first = size // BLOCK + 1, size
-    for step in range(blocks):
-        block = blocks - 1 - step & _INDEX
-        place = block * BLOCK
-        same = (
-            equal_bytes(filtered, start + place, row, BLOCK + place)
-            if kind == _AS_IT_IS
-            else zero_bytes(filtered, start + place)
-        )
-        if kind == _SUB:
-            same &= equal_bytes(row, BLOCK + place, row, BLOCK + place - channels)
-        marks = ~same
-        signs[block], following[block] = marks, first
-        first = place + lowest_bit(marks) if marks else first
-
-
-def _next_sign(room: Room, place: int) -> int:
-    block = place >> 6 & _INDEX
-    marks, beyond = as_int(room.signs[block]) >> (place & BLOCK - 1), as_int(room.following[block])
-    return place + lowest_bit(marks) if marks else beyond
+def _next_sign(room: Room, start: int, place: int, size: int, kind: int, channels: int) -> int:
+    """The pixels before this byte equal those above them, given that the one before ``place`` does."""
+    filtered, row = room.filtered, room.row
+    while place < size:
+        if kind == _AS_IT_IS:
+            same = equal_bytes(filtered, start + place, row, WORD + place)
+        elif kind in (_SUB, _AVERAGE):
+            same = zero_bytes(filtered, start + place) & equal_bytes(row, WORD + place, row, WORD + place - channels)
+        else:
+            same = zero_bytes(filtered, start + place)
+        if same != -1:
+            return place + lowest_bit(~same)
+        place += BLOCK
+    return place
 
 
 def _nearest(left: int, above: int, corner: int) -> int:
@@ -109,24 +98,24 @@ def _guess(kind: int, left: int, above: int, corner: int) -> int:
 
 
 def _unfilter(room: Room, start: int, size: int, kind: int, channels: int, y: int, found: int) -> int:
-    """Adds a row's changes, and visits few other pixels. It has hardly a branch, as none could be foreseen."""
+    """Adds a row's changes, and visits few other pixels."""
     filtered, row, (columns, rows, values) = room.filtered, room.row, room.by_row
-    _mark_signs(room, start, size, _SUB if kind == _AVERAGE else kind, channels)
-    place, left, corner, reciprocal = _next_sign(room, 0), 0, 0, 0xAAAA_AAAB if channels == 3 else 1 << 31
+    place = x = left = corner = 0
+    reciprocal = 0xAAAA_AAAB if channels == 3 else 1 << 31  # quicker than dividing, and as exact below 2^31
     while place < size:
-        x = place * reciprocal >> 33
-        place, at = x * channels, found & _INDEX
-        if kind != _UP:
-            unchanged = word_at(room.row, BLOCK + place - channels) & ID_BITS
-            left, corner = (unchanged, unchanged) if left == corner else (left, corner)
+        if left == corner:
+            place = _next_sign(room, start, place, size, kind, channels)
+            if place >= size:
+                break
+            x = place * reciprocal >> 33
+            place = x * channels
+            left = corner = word_at(row, WORD + place - channels) & ID_BITS
         # Alpha is never worked out, as no other channel depends on it.
-        above, rest = word_at(row, BLOCK + place) & ID_BITS, word_at(filtered, start + place)
-        guess = _guess(kind, left, above, corner)
+        above, rest = word_at(row, WORD + place) & ID_BITS, word_at(filtered, start + place)
+        guess, at = _guess(kind, left, above, corner), found & _INDEX
         left, corner = (guess & _LOW_BITS) + (rest & _LOW_BITS) ^ (guess ^ rest) & _HIGH_BITS, above
         columns[at], rows[at], values[at] = x, y, left
-        found += as_int(left != above)
-        sign = _next_sign(room, place + channels)
-        place = sign if kind in (_UP, _AS_IT_IS) or left == above else place + channels
+        found, x, place = found + as_int(left != above), x + 1, place + channels
     return found
 
 
@@ -138,7 +127,7 @@ def _put_pixel(row: Bytes, place: int, value: int) -> None:
 def _find_changes(width: int, height: int, channels: int, room: Room) -> int:
     """How many there are, or what went wrong. ``by_row`` gets their ids."""
     row, changes, size, found = room.row, room.by_row, width * channels, 0
-    for place in range(BLOCK + size):
+    for place in range(WORD + size):
         row[place] = 0
     for y in range(height):
         start, before = y * (size + 1) + 1, found
@@ -158,10 +147,10 @@ def _find_changes(width: int, height: int, channels: int, room: Room) -> int:
             found = _unfilter(room, start, size, kind, channels, y, found)
         for change in range(before, found):
             at = change & _INDEX
-            _put_pixel(row, BLOCK + as_int(changes.x[at]) * channels, as_int(changes.value[at]))
+            _put_pixel(row, WORD + as_int(changes.x[at]) * channels, as_int(changes.value[at]))
         if y == 0:
             for x in range(width):
-                changes.x[x], changes.y[x], changes.value[x] = x, 0, word_at(row, BLOCK + x * channels) & ID_BITS
+                changes.x[x], changes.y[x], changes.value[x] = x, 0, word_at(row, WORD + x * channels) & ID_BITS
             found = width
     return found
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from detect_eval.arrays import Bytes, Ints
-from detect_eval.kernels.bits import WORD, as_int, put_word, word_at
+from detect_eval.kernels.bits import WORD, as_int, lowest_bit, put_word, word_at
 
 SLACK = 40 * WORD  # bytes beyond the end of the input and of the output, which may be read and written
 BROKEN = -1
@@ -11,7 +11,7 @@ BROKEN = -1
 _STORED, _FIXED, _DYNAMIC = range(3)  # kinds of block
 _LITERALS, _DISTANCES, _LENGTHS = range(3)  # alphabets; the last is that in which the other two are described
 _MOST_LITERALS, _MOST_DISTANCES, _LENGTH_SYMBOLS = 288, 32, 19
-_LONGEST, _QUICK_BITS = 15, 10
+_LONGEST, _QUICK_BITS, _SURE_BITS = 15, 10, 56
 
 # A code has a table by the next bits of the stream, how many words it has of each length, and their entries in order.
 _COUNTS = 1 << _QUICK_BITS
@@ -35,7 +35,7 @@ class Codes(NamedTuple):
 
 
 def _bits_at(data: Bytes, bit: int) -> int:
-    """At least 56 of them, which is enough for a repeat's length and its distance."""
+    """At least ``_SURE_BITS`` are right, which is enough for a repeat's length and its distance."""
     return word_at(data, bit >> 3) >> (bit & 7)
 
 
@@ -160,8 +160,6 @@ def _repeat(out: Bytes, place: int, length: int, distance: int) -> None:
             place += 4 * WORD
     else:
         pattern = word_at(out, place - distance)
-        if pattern == 0:
-            return
         for doubling in range(3):
             half = min(4 * distance << doubling, 32)  # as no shift may be by 64 bits
             pattern |= pattern << half << half
@@ -176,16 +174,23 @@ def _repeat(out: Bytes, place: int, length: int, distance: int) -> None:
 def _unpack_block(data: Bytes, bit: int, end: int, codes: Codes, out: Bytes, place: int, size: int) -> tuple[int, int]:
     literals, distances, _ = codes
     while bit <= end and place <= size:
-        bits = _bits_at(data, bit)
+        start, bits = bit, _bits_at(data, bit)
         entry = _decoded(literals, bits)
         bit += entry & 63
         if entry & _IS_REPEAT:
-            length, bits = _value(entry, bits), bits >> (entry & 63)
-            entry = _decoded(distances, bits)
-            distance, bit = _value(entry, bits), bit + (entry & 63)
+            length, rest = _value(entry, bits), bits >> (entry & 63)
+            entry = _decoded(distances, rest)
+            distance, bit = _value(entry, rest), bit + (entry & 63)
             if entry & _IS_UNUSED or distance > place:
                 break
-            _repeat(out, place, length, distance)
+            if distance < WORD and word_at(out, place - distance) == 0:
+                # Zeros are there already. The same bits often follow, and stand for as many more.
+                taken = bit - start
+                alike = min(lowest_bit(bits ^ bits >> taken), _SURE_BITS - taken)
+                while alike >= taken:
+                    alike, bit, place = alike - taken, bit + taken, place + length
+            else:
+                _repeat(out, place, length, distance)
             place += length
         elif entry & (_IS_END | _IS_UNUSED):
             return (bit if entry & _IS_END else BROKEN), place

@@ -16,7 +16,6 @@ from detect_eval.data.capacity import RUNS
 from detect_eval.data.masks import Masks
 from detect_eval.errors import InputError
 from detect_eval.formats.parsing.bitmaps import check_pixels, opened_image
-from detect_eval.kernels.bits import BLOCK
 from detect_eval.kernels.id_maps import ID_BITS, Changes, Packed, Room, trace_images
 from detect_eval.kernels.inflate import CODE_SIZE, LENGTHS_SIZE, SLACK, Codes
 from detect_eval.kernels.runs import MOST_PIXELS, Runs
@@ -130,13 +129,11 @@ class Tracer:
 
     def _room(self, widths: Ints, heights: Ints, channels: Ints, most_ids: int) -> Room:
         width = int(widths.max())
-        changes, blocks = min(int((widths * heights).max()), RUNS.most) + width + 1, 4 * width // BLOCK + 1
+        changes = min(int((widths * heights).max()), RUNS.most) + width + 1
         return Room(
             self._codes,
             self._array("filtered", int((heights * (widths * channels + 1)).max()) + SLACK, np.uint8),
-            self._array("row", (blocks + 2) * BLOCK, np.uint8),
-            self._array("signs", blocks, np.int64),
-            self._array("following", blocks, np.int64),
+            self._array("row", 4 * width + SLACK, np.uint8),
             self._array("slots", 8 << most_ids.bit_length(), np.int64),
             self._array("columns", width, np.int64),
             Changes(*(self._array(name, changes, np.int32) for name in Changes._fields)),

@@ -22,6 +22,7 @@ from detect_eval.kernels.scanner.values import HAS_ENDED
 from detect_eval.kernels.threads import in_turns
 
 PIECE_BYTES = 2 << 20
+_LEAST_PIECES, _SMALL_PIECE = 24, 1 << 17
 # A stretch is read this share beyond its end, for the sake of its last record.
 _OVERRUN = 1 / 16
 _LARGEST_RECORD = 8 << 20
@@ -48,7 +49,9 @@ class _Piece:
 class _Sequence:
     def __init__(self, content: Content, start: int, schema: Schema, *, in_lines: bool) -> None:
         self._content, self._start, self._schema, self._in_lines = content, start, schema, in_lines
-        self._size = int(min(PIECE_BYTES, content.size - start) * (1 + _OVERRUN)) + 1
+        # A thread's room takes several times its piece, which a file of middling size would not repay.
+        self._piece = min(PIECE_BYTES, max(content.size // _LEAST_PIECES, _SMALL_PIECE))
+        self._size = int(min(self._piece, content.size - start) * (1 + _OVERRUN)) + 1
         self._free: list[_Room] = []
         # Nested objects seldom have the first key of the records.
         key = _FIRST_KEY.match(content.between(start, start + 256))
@@ -59,9 +62,9 @@ class _Sequence:
     def scan(self, stage: str) -> None:
         size = self._content.size
         # Most lists of images end within the first stretch.
-        self._free = [_Room(self._schema, min(self._size, PIECE_BYTES // 8))]
-        self._go_on_to(self._start + PIECE_BYTES // 16)
-        offsets = range(self.position, self.position if self._has_ended else size, PIECE_BYTES)
+        self._free = [_Room(self._schema, min(self._size, self._piece // 8))]
+        self._go_on_to(self._start + self._piece // 16)
+        offsets = range(self.position, self.position if self._has_ended else size, self._piece)
         # Made here, as the allocator would keep what another thread had for that thread alone.
         threads = min(thread_count(), _MOST_THREADS, len(offsets))
         record_bytes = (self.position - self._start) // max(self.columns.length, 1)
@@ -88,13 +91,13 @@ class _Sequence:
         room = self._room()
         text = self._content.padded(offset, offset + room.size, room.text)
         reach = _RECORDS_SEARCHED * (self.position - self._start) // max(self.columns.length, 1)
-        guess = self._record_start.search(text.data, 0, min(reach, PIECE_BYTES))
+        guess = self._record_start.search(text.data, 0, min(reach, self._piece))
         if guess is None and offset != first:
             return _Piece(room, offset, offset)
         # It goes on to the first record that the next thread could find.
-        following = self._record_start.search(text.data, PIECE_BYTES)
+        following = self._record_start.search(text.data, self._piece)
         start = guess.start(1) if guess and offset != first else 0
-        return self._scanned(room, text, offset, start, following.start(1) if following else PIECE_BYTES)
+        return self._scanned(room, text, offset, start, following.start(1) if following else self._piece)
 
     def _scanned(self, room: _Room, text: Bytes, offset: int, start: int, stop: int) -> _Piece:
         stretch = np.array([[start, min(stop, len(text) - PADDING)]], np.int64)
@@ -104,8 +107,8 @@ class _Sequence:
         """On this thread, and with more room for a record that needs it."""
         while self.position < stop and not self._has_ended:
             usual = room = self._room()
-            wanted = min(stop - self.position, PIECE_BYTES)
-            length = min(wanted + int(_OVERRUN * PIECE_BYTES) + 1, room.size)
+            wanted = min(stop - self.position, self._piece)
+            length = min(wanted + int(_OVERRUN * self._piece) + 1, room.size)
             while (piece := self._next(room, length, wanted)).end == self.position:
                 if length > min(_LARGEST_RECORD, 64 * (self._content.size - self.position + PADDING)):
                     raise Unscannable
