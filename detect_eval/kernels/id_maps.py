@@ -43,8 +43,8 @@ class Changes(NamedTuple):
 
 class Room(NamedTuple):
     codes: Codes
-    filtered: Bytes
-    row: Bytes  # the one above, after a word of zeros
+    filtered: Bytes  # all 0 between images
+    row: Bytes  # the last pixel of each column so far, after a word of zeros
     slots: Ints  # a hash table of masks by id; its length is a power of two, and above the number of ids
     columns: Ints  # how many changes each has, and then where they go
     by_row: Changes
@@ -112,25 +112,27 @@ def _unfilter(room: Room, start: int, size: int, kind: int, channels: int, y: in
             left = corner = word_at(row, WORD + place - channels) & ID_BITS
         # Alpha is never worked out, as no other channel depends on it.
         above, rest = word_at(row, WORD + place) & ID_BITS, word_at(filtered, start + place)
-        guess, at = _guess(kind, left, above, corner), found & _INDEX
+        guess = _guess(kind, left, above, corner)
         left, corner = (guess & _LOW_BITS) + (rest & _LOW_BITS) ^ (guess ^ rest) & _HIGH_BITS, above
-        columns[at], rows[at], values[at] = x, y, left
-        found, x, place = found + as_int(left != above), x + 1, place + channels
+        if left != above:
+            columns[found & _INDEX], rows[found & _INDEX], values[found & _INDEX], found = x, y, left, found + 1
+            for channel in range(3):
+                row[(WORD + place & _INDEX) + channel] = left >> 8 * channel & 0xFF
+        x, place = x + 1, place + channels
     return found
 
 
-def _put_pixel(row: Bytes, place: int, value: int) -> None:
-    for channel in range(3):
-        row[(place & _INDEX) + channel] = value >> 8 * channel & 0xFF
+def _clear(own: Bytes) -> None:
+    for place in range(len(own)):
+        own[place] = 0
 
 
 def _find_changes(width: int, height: int, channels: int, room: Room) -> int:
     """How many there are, or what went wrong. ``by_row`` gets their ids."""
     row, changes, size, found = room.row, room.by_row, width * channels, 0
-    for place in range(WORD + size):
-        row[place] = 0
+    _clear(row[: WORD + size])
     for y in range(height):
-        start, before = y * (size + 1) + 1, found
+        start = y * (size + 1) + 1
         kind = as_int(room.filtered[start - 1])
         if kind > _PAETH:
             return DAMAGED
@@ -145,9 +147,7 @@ def _find_changes(width: int, height: int, channels: int, room: Room) -> int:
             found = _unfilter(room, start, size, _PAETH, channels, y, found)
         else:
             found = _unfilter(room, start, size, kind, channels, y, found)
-        for change in range(before, found):
-            at = change & _INDEX
-            _put_pixel(row, WORD + as_int(changes.x[at]) * channels, as_int(changes.value[at]))
+        _clear(room.filtered[start - 1 : start + size])  # for the next image, while it is in the cache
         if y == 0:
             for x in range(width):
                 changes.x[x], changes.y[x], changes.value[x] = x, 0, word_at(row, WORD + x * channels) & ID_BITS
@@ -218,6 +218,8 @@ def trace_images(images: Packed, room: Room, out: Runs, outcomes: Ints) -> int:
         found = DAMAGED
         if inflate(images.streams, start, stop, room.codes, room.filtered, height * (width * channels + 1)):
             found = _find_changes(width, height, channels, room)
+        if found < 0:
+            _clear(room.filtered)
         outcomes[image] = found if found < 0 else _count(found, room, last)
         found = found if outcomes[image] == TRACED else 0
         if used + 2 * found > len(out.bounds):

@@ -213,9 +213,7 @@ def _copy_block(data: Bytes, bit: int, end: int, out: Bytes, place: int, size: i
 
 
 def inflate(data: Bytes, start: int, stop: int, codes: Codes, out: Bytes, size: int) -> bool:
-    """Whether these bytes hold a sound stream of exactly that size."""
-    for byte in range(len(out[: size + SLACK])):
-        out[byte] = 0
+    """Whether these bytes hold a sound stream of exactly that size. ``out`` must be all 0, and stays so beyond it."""
     bit, end, place, is_last = 8 * start, 8 * stop, 0, False
     while not is_last:
         head = _bits_at(data, bit)

@@ -172,6 +172,15 @@ def measure_runs(runs: Runs, heights: Ints, out: Measures) -> None:
         _measure(runs.bounds[runs.first[mask] : runs.last[mask]], int(heights[mask]), out, mask)
 
 
+def _first_to_reach(bounds: Pixels, first: int, last: int, pixel: int) -> int:
+    """Where the first stretch starts that does not stop before the pixel."""
+    low, high = 0, last - first + 1 >> 1
+    while low < high:
+        middle = low + high >> 1
+        low, high = (middle + 1, high) if bounds[first + 2 * middle + 1] < pixel else (low, middle)
+    return first + 2 * low
+
+
 @Kernel
 def intersect_masks(a: Runs, rows_a: Ints, b: Runs, rows_b: Ints, out: Floats) -> None:
     """Write how many pixels each pair shares."""
@@ -180,6 +189,8 @@ def intersect_masks(a: Runs, rows_a: Ints, b: Runs, rows_b: Ints, out: Floats) -
         i, last_i = int(a.first[rows_a[pair]]), int(a.last[rows_a[pair]]) - 1
         j, last_j = int(b.first[rows_b[pair]]), int(b.last[rows_b[pair]]) - 1
         shared = 0
+        if i < last_i and j < last_j:
+            i, j = _first_to_reach(ours, i, last_i, int(theirs[j])), _first_to_reach(theirs, j, last_j, int(ours[i]))
         while i < last_i and j < last_j:
             our_stop, their_stop = ours[i + 1], theirs[j + 1]
             shared += max(min(our_stop, their_stop) - max(ours[i], theirs[j]), 0)

@@ -141,7 +141,7 @@ class Tracer:
         )
 
     def _array(self, name: str, size: int, dtype: type) -> NDArray[Any]:
-        """Straight from the system, so that what is never written costs nothing, and all of it goes back."""
+        """Zeros straight from the system, so that what is never written costs nothing, and all of it goes back."""
         if len(self._arrays.get(name, ())) < size:
             self._arrays[name] = np.frombuffer(mmap.mmap(-1, 2 * size * np.dtype(dtype).itemsize), dtype)
         return self._arrays[name][:size]

@@ -1,8 +1,8 @@
 """Machine code on disk. An entry that is damaged, or was made from other sources, counts as absent."""
 
-import hashlib
 import os
 import sys
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -13,7 +13,7 @@ from detect_eval.disk import replace_file
 
 KERNELS = Path(__file__).parent.parent
 SHIPPED = KERNELS / "shipped"  # filled when the package is built
-_SEAL_BYTES = hashlib.sha256().digest_size
+_SEAL_BYTES = 8
 
 # For each kernel that this process has compiled or loaded, the folder that holds it now.
 places: dict[object, Path | None] = {}
@@ -31,7 +31,7 @@ def folders() -> list[Path]:
 
 
 def entry_name(kernel: Callable[..., Any], target: object) -> str:
-    variant = hashlib.sha256(f"{kernel.__module__} {target}".encode()).hexdigest()[:16]
+    variant = _checksum(f"{kernel.__module__} {target}".encode()).hex()
     return f"{kernel.__name__}-{variant}.kernel"
 
 
@@ -54,8 +54,13 @@ def write(name: str, code: bytes, folders: list[Path]) -> Path | None:
     return None
 
 
+def _checksum(data: bytes) -> bytes:
+    """Against accidents, as any hash without a key is. ``hashlib`` would load OpenSSL, which takes 4 MB."""
+    return (zlib.crc32(data) << 32 | zlib.adler32(data)).to_bytes(_SEAL_BYTES, "big")
+
+
 def _seal(name: str, code: bytes) -> bytes:
-    return hashlib.sha256(sources() + name.encode() + code).digest()
+    return _checksum(sources() + name.encode() + code)
 
 
 @cache
@@ -63,4 +68,4 @@ def sources() -> bytes:
     """A hash of all of them, so that a kernel may call a helper in any file; and of the types of their arrays."""
     paths = sorted(path for pattern in ("*.py", "*/*.py", "../arrays.py") for path in KERNELS.glob(pattern))
     # An install without sources has nothing to tell its entries from another version's.
-    return hashlib.sha256(b"".join(map(Path.read_bytes, paths))).digest() if paths else os.urandom(_SEAL_BYTES)
+    return _checksum(b"".join(map(Path.read_bytes, paths))) if paths else os.urandom(_SEAL_BYTES)
