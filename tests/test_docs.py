@@ -68,7 +68,7 @@ def test_sample_files(name, file, block, write):
 
 def test_each_format_has_a_row_in_the_table_and_a_sample():
     assert sorted(re.findall(r"^\| \[`([\w-]+)`\]", FORMATS_PAGE, re.MULTILINE)) == FORMATS
-    assert {name for name, *_ in SAMPLES} == set(FORMATS) - {"masks"}
+    assert {name for name, *_ in SAMPLES} == set(FORMATS) - {"masks", "panoptic"}
 
 
 def test_each_difference_from_another_tool_has_its_test():

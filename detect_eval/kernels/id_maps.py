@@ -164,7 +164,7 @@ def _count(found: int, room: Room, counts: Ints) -> int:
             return as_int(values[change])
         mask = entry >> 24 & _INDEX
         values[change] = mask
-        room.columns[x[change] & _INDEX] += 1
+        room.columns[as_int(x[change]) & _INDEX] += 1
         counts[mask] += 1
     return TRACED
 

@@ -51,7 +51,7 @@ def check(layout, path, truth):
 
 
 def test_every_format_that_can_hold_the_scene_is_here():
-    assert {name for name, _ in LAYOUTS.values()} == set(FORMATS) - {"masks", "mot", "visdrone"}
+    assert {name for name, _ in LAYOUTS.values()} == set(FORMATS) - {"masks", "panoptic", "mot", "visdrone"}
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

@@ -85,6 +85,7 @@ def read(source: Source, reading: Reading) -> Table:
         led_to=(str(folder),),
         **columns,
     )
+    notes += [f"void in {counted(len(voided), 'image')}, as ignored"] * bool(len(voided))
     return table.noting(*notes, *[f"PNGs from {folder}"] * (not is_usual))
 
 
