@@ -2,17 +2,20 @@
 
 import base64
 import json
+import zlib
 from functools import cache
 
 import numpy as np
 from formats.test_labelling_tools import PATCH, TRIANGLE, brush
 from formats.test_scanner import a_file
+from naive_panoptic import colours, filtered, patches, saved
 from pycocotools import mask as coco_mask
 from scene import HEIGHT, LAYOUTS, NAMES, THINGS, WIDTH, Rows, pairs, png, studio_result
 from test_stored import STORED, evaluated
 
 _SIZE = {"width": WIDTH, "height": HEIGHT}
 _RING = [number for point in TRIANGLE for number in point]
+_SEGMENT = {"id": 300, "category_id": 1, "iscrowd": 0, "area": 4}
 _SAMPLES = [STORED / "1" / "masks", STORED / "1" / "shapes"]
 
 
@@ -116,6 +119,13 @@ _OTHER_SHAPES = {
     "visdrone": {"b.txt": "20,10,100,50,1,4,0,1\n0,0,30,30,0,0,0,0\n"},
     "visdrone video": {"a.txt": "1,1,20,10,100,50,1,4,0,1\n1,2,0,0,30,30,0,0,0,0\n"},
     "masks": {"b.png": png(255 * _BITMAP)},
+    "panoptic": {
+        "a.json": {
+            "categories": [{"id": 1, "name": "cat", "isthing": 1}],
+            "annotations": [{"image_id": 1, "file_name": "1.png", "segments_info": [_SEGMENT]}],
+        },
+        "a/1.png": saved(colours(300 * np.eye(4, 5, dtype=int))),
+    },
     "masks as text": {"b.pgm": "P2\n4 2\n255\n0 255 255 0\n0 0 255 0\n"},
 }
 SIDES = {
@@ -198,6 +208,15 @@ def masks():
     runs = [_packed(stripes), _packed(~stripes.T.reshape(20, 30)), {"size": [20, 30], "counts": [0, 45, 500, 55]}]
     rings = [[2, 1, 18.5, 3, 9, 17.25], [-5, -5, 40, 2, 3, 30, 25, 25]]
     return [bytes([20, 30]) + _bytes(given) for given in (runs, runs[:1], rings, rings[:1])]
+
+
+def deflate():
+    """Of an image 23 wide and 10 high, in each kind of block."""
+    ids = patches(np.random.default_rng(0), 23, 10, [0, 7, 70_000, 9_000_000])
+    rows = filtered(colours(ids), [0, 1, 2, 3, 4] * 2)
+    ways = [(0, 0), (6, 0), (6, zlib.Z_FIXED), (6, zlib.Z_RLE), (6, zlib.Z_HUFFMAN_ONLY)]
+    packers = [zlib.compressobj(level, wbits=-15, strategy=strategy) for level, strategy in ways]
+    return [bytes([22, 9]) + packer.compress(rows) + packer.flush() for packer in packers]
 
 
 def classes():

@@ -20,6 +20,7 @@ import numpy as np
 import seeds
 from formats.test_scanner import contents, plain
 from mutation import OPTION_BYTES
+from naive_panoptic import check_stream
 from pycocotools import mask as coco_mask
 
 import detect_eval as de
@@ -194,6 +195,11 @@ def _is_near(value):
     return type(value) in (int, float) and abs(value) < _FARTHEST_COMPARED
 
 
+def deflate(data, width, height):
+    """The packed rows of a panoptic PNG. In a whole file, the checksums would keep the changes from the kernel."""
+    return check_stream(data, 1 + width % 128, 1 + height % 32, 3 + width // 128)
+
+
 def classes(text, file, _):
     name = _pick(list(seeds.CLASS_FILES), file)
     with _folder_of({name: text, "ids.json": seeds.BARE_IDS}) as folder:
@@ -246,6 +252,8 @@ TARGETS = {
     "evaluation": Target(evaluation, seeds.readers),
     "masks-compiled": Target(masks, seeds.masks, "on"),
     "masks": Target(masks, seeds.masks),
+    "deflate-compiled": Target(deflate, seeds.deflate, "on"),
+    "deflate": Target(deflate, seeds.deflate),
     "classes": Target(classes, seeds.classes),
     "classifier": Target(classifier, seeds.classifier),
     "baselines": Target(baselines, seeds.baselines),

@@ -51,7 +51,7 @@ def test_a_truth_is_loaded_without_its_void_and_keeps_it(folder, expected):
     assert quality(pickle.loads(pickle.dumps(truth)), found) == expected
     assert quality(truth, truth)["pq"] == 1
     # The one car in the park lies on void.
-    cars = quality(truth[np.array(truth.labels) == "car"], found[np.array(found.labels) == "car"])
+    cars = quality(truth[truth.label == "car"], found[found.label == "2"])
     assert cars["classes"]["car"] == expected["classes"]["car"]
 
 
@@ -219,6 +219,28 @@ def test_an_image_without_a_prediction(folder):
     assert says(refused(folder), "street.jpg", "--missing-images")
     sides = folder / "truth.json", folder / "found.json"
     assert [quality(*sides, missing_images=way)["classes"]["sky"]["fn"] for way in ("miss", "skip")] == [1, 0]
+
+
+def test_an_image_that_the_truth_lacks(folder, expected):
+    edit(folder / "found.json", lambda found: found["annotations"].append(found["annotations"][0] | {"image_id": 9}))
+    assert "--unknown-images" in refused(folder)
+    assert quality(folder / "truth.json", folder / "found.json", unknown_images="skip") == expected
+
+
+def test_the_ids_of_cityscapes(folder, expected):
+    for side in ("truth", "found"):
+        document = json.loads((folder / f"{side}.json").read_text())
+        for own in document["annotations"]:
+            own["image_id"] = f"ulm_{own['image_id']:06}_000019"
+        for own in document.get("images", ()):
+            own |= {
+                "id": f"ulm_{own['id']:06}_000019",
+                "file_name": f"ulm_{own['id']:06}_000019_gtFine_leftImg8bit.png",
+            }
+        (folder / f"{side}.json").write_text(json.dumps(document, sort_keys=True, indent=4))
+    assert quality(folder / "truth.json", folder / "found.json", jit="on")["pq"] == pytest.approx(
+        expected["pq"], abs=1e-12
+    )
 
 
 def test_many_images_wait_in_a_file(tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 """Panoptic quality against a twin on whole bitmaps, and what void means for the other figures."""
 
 import json
+import shutil
 
 import naive_panoptic as naive
 import numpy as np
@@ -36,7 +37,11 @@ def test_hard_scenes(tmp_path, jit):
     for seed in range(60 if jit == "on" else 8):
         scene = naive.scene(np.random.default_rng(seed))
         result = de.evaluate(*naive.write_scene(tmp_path, *scene), jit=jit, as_written=True)
-        assert figures(result) == close_to(naive.figures(*scene)), seed
+        has_classes = any(segments for _, segments in scene[0])
+        expected = {
+            name: value for name, value in naive.figures(*scene).items() if has_classes or "classes" not in name
+        }
+        assert figures(result) == close_to(expected), seed
 
 
 @pytest.mark.parametrize("option", ["class_agnostic", "only_classes"])
@@ -139,8 +144,9 @@ def test_a_conversion_keeps_the_figure(tmp_path):
 
 
 def test_it_leads_gates_and_comparisons(tmp_path, few_resamples):
-    assert run("gate", FILES[0], FILES[0], "--baseline", tmp_path / "best.json", "--update").exit_code == 0
+    best = shutil.copytree(FIXTURES / "panoptic", tmp_path / "best") / "truth.json"
+    assert run("gate", FILES[0], best, "--baseline", tmp_path / "best.json", "--update").exit_code == 0
     done = run("gate", *FILES, "--baseline", tmp_path / "best.json", "--json", "-")
     checks = {check["figure"]: check["status"] for check in json.loads(done.stdout)["checks"]}
     assert (done.exit_code, checks["panoptic.pq"]) == (1, "failed")
-    assert json.loads(run("compare", *FILES, FILES[0], "--json", "-").stdout)["rank_by"] == "panoptic.pq"
+    assert json.loads(run("compare", *FILES, best, "--json", "-").stdout)["settings"]["rank_by"] == "panoptic.pq"
