@@ -97,6 +97,7 @@ EVERYTHING = "--costs", "--intervals", "--by", "size"
 OWN_FILES = {
     "lvis": (FIXTURES / "lvis/truth.json", FIXTURES / "lvis/found.json"),
     "open_images": (FIXTURES / "open_images/boxes.csv", FIXTURES / "open_images/found.csv"),
+    "panoptic": (FIXTURES / "panoptic/truth.json", FIXTURES / "panoptic/found.json"),
     "keypoints": (FIXTURES / "poses/truth.json", FIXTURES / "poses/found.json"),
 }
 

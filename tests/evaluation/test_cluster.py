@@ -83,6 +83,11 @@ def test_the_figures_that_are_asked_for(shape, geometry, client, write):
     assert_as_in_one_process(client, *files, metrics="ultralytics,lrp,calibration", geometry=geometry, as_written=True)
 
 
+def test_panoptic_quality(client):
+    sides = FIXTURES / "panoptic/truth.json", FIXTURES / "panoptic/found.json"
+    assert "panoptic" in assert_as_in_one_process(client, *sides)[0].to_dict()
+
+
 @pytest.mark.parametrize("box_format", [None, "xyxy"])
 def test_open_images(box_format, client):
     folder = FIXTURES / "open_images"
