@@ -142,11 +142,12 @@ def usual_number_at(text: Bytes, start: int) -> tuple[int, float]:
         return place, np.nan if byte_at(text, place) | 32 == LOWER_E else float(_value_of(word, whole))
     before_point = (1 << 8 * whole) - 1
     word = word & before_point | (word_at(text, start + 1) ^ _ZEROS) & ~before_point
+    second = word_at(text, start + 1 + WORD) ^ _ZEROS
     # A word that is all digits takes half the steps, and floats in full nearly always have two.
     if _others_in(word):
         digits = _digits_in(word)
         value = _value_of(word, digits) / _TENS[digits - whole & 15]
-    elif _others_in(second := word_at(text, start + 1 + WORD) ^ _ZEROS):
+    elif _others_in(second):
         count = _digits_in(second)
         digits, mantissa = WORD + count, _value_of_all(word) * int(_TENS[count & 7]) + _value_of(second, count)
         value = mantissa / _TENS[digits - whole & 15]
