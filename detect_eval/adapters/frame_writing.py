@@ -16,6 +16,7 @@ from detect_eval.data.seconds import SECONDS, seconds_of
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Table
 from detect_eval.data.texts import TEXT
+from detect_eval.data.void import PANOPTIC
 from detect_eval.formats.readers.csv_columns import has_a_meaning
 from detect_eval.formats.writers.coco import packed, runs_of
 from detect_eval.formats.writers.output import poses_of
@@ -82,7 +83,7 @@ def attrs_of(table: Table) -> dict[str, str]:
             for image in np.flatnonzero(~has_rows).tolist()
         ],
         "flags": {flag: bool(getattr(table, flag)) for flag in _FLAGS},
-        "protocol": table.protocol,
+        "protocol": None if table.protocol == PANOPTIC else table.protocol,  # a frame has no rows for its void
         "class_facts": [table.class_facts.get(ref) for ref in table.classes] if table.class_facts else [],
         "lists": {
             name: dict(zip(images.names, own.tolist(), strict=True))

@@ -19,6 +19,7 @@ from detect_eval.data.keypoints import KEYPOINTS
 from detect_eval.data.labels import with_labels
 from detect_eval.data.refs import Ref
 from detect_eval.data.table import Table
+from detect_eval.data.void import with_its_void
 from detect_eval.errors import InputError, counted, examples, quote, refuse_doubts, warn
 from detect_eval.evaluation.added_images import (
     UNNAMED,
@@ -354,7 +355,7 @@ def packed(value: Any, box_format: str | None) -> Packed:
         return adapt(value, box_format)
     if isinstance(value, _OfOneImage):
         return value._packed
-    table = value._in_pixels
+    table = with_its_void(value._in_pixels)
     if len(table.images) > 1:
         raise AmbiguousError(f"got the Detections of {len(table.images):,} images. Give those to Evaluator(truth).")
     if table.normalised and np.isnan(table.images.sizes).any():

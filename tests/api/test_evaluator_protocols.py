@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import detect_eval as de
 
@@ -60,6 +61,26 @@ def test_open_images_with_an_image_that_only_its_labels_have(write, tmp_path):
         run.add(name, {"boxes": [[10, 10, 50, 50]], "scores": [score], "labels": ["/m/1"]}, width=100, height=100)
     assert run.result().to_dict()["open_images"]["map"] == 0.5
     assert says(" ".join(de.load(boxes).save(tmp_path / "out.csv")), "open_images.*")
+
+
+def test_a_panoptic_truth_keeps_its_void(tmp_path):
+    """The find covers the object's two pixels and three of void, so its IoU is 1, and would be 0.4 without."""
+    ids, segments = np.array([[1, 1, 0, 0, 0]]), [{"id": 1, "category_id": 1, "iscrowd": 0}]
+    (tmp_path / "gt").mkdir()
+    Image.fromarray((ids[..., None] * [1, 0, 0]).astype(np.uint8)).save(tmp_path / "gt/a.png")
+    document = coco_truth(
+        [{"image_id": 1, "file_name": "a.png", "segments_info": segments}],
+        [{"id": 1, "file_name": "a.jpg"}],
+        [{"id": 1, "name": "bolt", "isthing": 1}],
+    )
+    (tmp_path / "gt.json").write_text(json.dumps(document))
+    truth, found = de.load(tmp_path / "gt.json"), {"segmentation": np.ones_like(ids), "segments_info": segments}
+    up_front, by_image = de.Evaluator(tmp_path / "gt.json"), de.Evaluator()
+    up_front.add(1, found)
+    by_image.add(1, truth["a.jpg"], found)
+    framed = de.evaluate(truth.to_pandas(), up_front.predictions, metrics="panoptic")
+    for result in (up_front.result(), by_image.result(), framed):
+        assert result.to_dict()["panoptic"]["things"]["pq"] == 1
 
 
 def test_an_image_of_ids_becomes_masks():

@@ -137,7 +137,6 @@ def test_what_cannot_be_right_is_refused(evaluate):
     assert "--geometry boundary" in refusal(de.evaluate, *FILES, metrics="panoptic", geometry="boundary")
 
 
-@pytest.mark.xfail(reason="the writer renumbers the images")
 def test_a_conversion_keeps_the_figure(tmp_path):
     for path in FILES:
         assert run("convert", path, tmp_path / path.name).exit_code == 0

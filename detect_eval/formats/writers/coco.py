@@ -14,6 +14,7 @@ from detect_eval.data.keypoints import pose_areas, pose_of
 from detect_eval.data.masks import Masks, strings_of, united
 from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.table import Table
+from detect_eval.data.void import PANOPTIC
 from detect_eval.errors import counted, option
 from detect_eval.formats.class_files import with_facts_moved
 from detect_eval.formats.readers.lvis import ABSENT, UNFINISHED
@@ -38,7 +39,10 @@ HOLDS = Holds(
 
 
 def write(table: Table) -> Output:
-    image_ids, class_ids = _ids(table.images.refs, as_given=table.format in ("coco", "native")), _ids(table.classes)
+    image_ids, class_ids = (
+        _ids(table.images.refs, as_given=table.format in ("coco", "native", PANOPTIC)),
+        _ids(table.classes),
+    )
     records = _records(table, image_ids, class_ids)
     losses = []
     shapes, is_label = table.shapes, not table.has_scores

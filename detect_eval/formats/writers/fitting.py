@@ -86,7 +86,8 @@ def _in_units(table: Table, name: str, holds: Holds) -> Table:
 def _protocol(table: Table, name: str, holds: Holds) -> Table:
     if table.protocol is None or table.protocol in holds.protocols:
         return table
-    loss = f"{name} cannot say that this truth is for {table.protocol}.*, so other figures will lead."
+    cure = option("metrics", table.protocol)
+    loss = f"{name} cannot say that this truth is for {table.protocol}.*, which will then need {cure}."
     if table.images.checked is not None:
         loss += (
             " Nor can it hold the negative and the not exhaustive classes of each image, so predictions of classes "
