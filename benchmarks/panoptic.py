@@ -53,7 +53,9 @@ def _scene(rng, width, height):
         turn = np.linspace(0, 2 * np.pi, 64, endpoint=False)
         ring = np.column_stack([np.cos(turn), np.sin(turn)]) * (radius * np.exp(_wavy(rng, 64, 0.07)))[:, None]
         label = 1 if rng.random() < 0.3 else rng.integers(1, THINGS + 1)
-        shapes.append((label, ring * rng.uniform(0.6, 1.3, 2) + rng.random(2) * [width, height], rng.random() < 0.02))
+        ring = ring * rng.uniform(0.6, 1.3, 2) + rng.random(2) * [width, height]
+        # One crowd at most, as vernier has a rule of its own for several.
+        shapes.append((label, ring, rng.random() < 0.02 and not any(is_crowd for *_, is_crowd in shapes)))
     return shapes
 
 

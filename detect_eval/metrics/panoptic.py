@@ -68,33 +68,31 @@ _GIVES = Rows.OF_OBJECTS, Rows.ANY, Rows.OBJECTS, Rows.OBJECTS, Rows.PREDICTIONS
 
 
 def _judge(matcher: Matcher) -> _Judged:
-    truth, predictions, finder = matcher.paired.truth, matcher.paired.predictions, matcher.finder
-    pixels, area = finder.predicted_shapes.area, finder.truth_shapes.area
-    unmarked, is_stale = np.zeros(len(pixels)), np.zeros(len(area), bool)
-    if truth.protocol == PROTOCOL:
-        found, shared = matcher.intersections
-        is_stale = (np.abs(truth.area - area) > 0) & ~truth.is_region
-        area = np.where(is_stale & (truth.area > 0), truth.area, area)
-    else:  # its void is all that has no mask
-        found, shared = finder.regardless(of_class=True).intersections()
-        unmarked = pixels - np.bincount(found.prediction, shared, len(pixels))
+    truth, finder = matcher.paired.truth, matcher.finder
+    pixels, is_panoptic = finder.predicted_shapes.area, truth.protocol == PROTOCOL
+    found, shared = matcher.intersections if is_panoptic else finder.regardless(of_class=True).intersections()
 
-    def pixels_on(chosen: Bools) -> Floats:
-        return np.bincount(found.prediction[chosen], shared[chosen], len(pixels)).astype(np.float64)
+    def pixels_on(objects: Bools, pairs: Bools | bool = True) -> Floats:
+        rows = np.flatnonzero(objects[found.truth] & pairs)
+        return np.bincount(found.prediction[rows], shared[rows], len(pixels)).astype(np.float64, copy=False)
 
-    is_void = regions_of_no_class(truth)
-    on_void = pixels_on(is_void[found.truth]) + unmarked
-    is_alike = (truth.label[found.truth] == predictions.label[found.prediction]) & finder.read_alike(found)
-    rivals = np.flatnonzero(is_alike & ~truth.is_region[found.truth])
-    ours, theirs = found.truth[rivals], found.prediction[rivals]
-    iou = shared[rivals] / (pixels[theirs] + area[ours] - shared[rivals] - on_void[theirs])
-    hits = np.flatnonzero(iou > 0.5)
+    # Another truth's void is all that has no mask.
+    unmarked = 0.0 if is_panoptic else pixels - pixels_on(np.ones(len(truth), bool))
+    is_void, is_alike = regions_of_no_class(truth), finder.read_alike(found)
+    is_alike &= truth.label[found.truth] == matcher.paired.predictions.label[found.prediction]
+    on_void = pixels_on(is_void) + unmarked
+    excused = on_void + pixels_on(_excusing(truth, is_void), is_alike)
+    is_false, is_false_but_for_nothing = 2 * excused <= pixels, 2 * (excused - unmarked) <= pixels
 
-    excused = on_void + pixels_on(is_alike & _excusing(truth, is_void)[found.truth])
-    is_left = ~ragged.holding(theirs[hits], len(pixels))
-    false_alarm, missed = is_left & (2 * excused <= pixels), ~truth.is_region & ~ragged.holding(ours[hits], len(area))
-    is_on_nothing = is_left & ~false_alarm & (2 * (excused - unmarked) <= pixels)
-    return _Judged(ours[hits], iou[hits], missed, is_stale, false_alarm, is_on_nothing)
+    is_stale = (np.abs(truth.area - finder.truth_shapes.area) > 0) & ~truth.is_region & is_panoptic
+    iou = (pixels - on_void)[found.prediction] - shared
+    iou += np.where(is_stale & (truth.area > 0), truth.area, finder.truth_shapes.area)[found.truth]
+    is_alike &= ~truth.is_region[found.truth]
+    hits = is_alike & (np.divide(shared, iou, out=iou, where=is_alike) > 0.5)
+    is_left = ~ragged.holding(found.prediction[hits], len(pixels))
+    missed = ~truth.is_region & ~ragged.holding(found.truth[hits], len(truth))
+    is_on_nothing = is_left & ~is_false & is_false_but_for_nothing
+    return _Judged(found.truth[hits], iou[hits], missed, is_stale, is_left & is_false, is_on_nothing)
 
 
 def _excusing(truth: Table, is_void: Bools) -> Bools:

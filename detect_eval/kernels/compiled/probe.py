@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detect_eval.arrays import Bytes, FloatGrid
-from detect_eval.kernels.bits import as_int, low_product, lowest_bit, word_at
+from detect_eval.kernels.bits import as_int, equal_bytes, low_product, lowest_bit, put_word, word_at, zero_bytes
 from detect_eval.kernels.compiled.compiling import machine_code
 from detect_eval.kernels.compiled.loading import loaded
 from detect_eval.kernels.compiled.targets import this_target
@@ -25,12 +25,14 @@ def _probe(sample: _Sample, grid: FloatGrid) -> int:
     grid[1, 2] = scale * rows + columns
     grid[0][1] = lowest_bit(place << 40) - as_int(text[2]) + len(text)
     grid[0, 2] = low_product(word_at(text, place), 1 << 32 | 1) >> 32 & 0xFFFF
+    put_word(text, 20, 0xFF00_0000)
+    grid[1, 0], grid[1, 1] = zero_bytes(text, 1), equal_bytes(text, 2, text, 1)
     return word_at(text, place)
 
 
 @cache
 def check_machine_code() -> None:
-    sample = _Sample(np.arange(200, 216, dtype=np.uint8), 3, 0.25)
+    sample = _Sample(np.arange(180, 250, dtype=np.uint8), 3, 0.25)
     # With room behind it, where code that has the wrong shape or strides can do no harm.
     ours, expected = np.zeros((2, 64, 3))
     (code,) = machine_code(_probe, [this_target()])
