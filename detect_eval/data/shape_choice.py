@@ -14,6 +14,7 @@ from detect_eval.data.settings import Settings
 from detect_eval.data.shapes import Pose, Shapes
 from detect_eval.data.table import AROUND, Images, Table
 from detect_eval.data.texts import TEXT
+from detect_eval.data.void import without_void
 from detect_eval.errors import InputError, counted, examples, option, quote
 from detect_eval.frozen import frozen
 from detect_eval.kernels.runs import MOST_PIXELS
@@ -60,6 +61,7 @@ class ShapeChoice:
 
     def of_truth(self, truth: Table) -> Table:
         """With the areas that OKS takes. An object without a labelled point can be found, and is never missed."""
+        truth = without_void(truth) if self.mask_sizes is None else truth
         if self.pose is None:
             return _leaving_keypoints_out(truth)
         ignore = truth.ignore | (truth.shapes.labelled_points == 0)

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -39,8 +39,8 @@ class Keypoints(Point):
     """Over every labelled point of the pairs that reach the threshold. ``worst`` has the names by rising similarity."""
 
     pairs: Size
-    worst: tuple[str, ...]
-    points: Mapping[str, Point]
+    worst: tuple[str, ...] = field(repr=False)
+    points: Mapping[str, Point] = field(repr=False)
 
 
 class _Measured(NamedTuple):

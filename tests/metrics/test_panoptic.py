@@ -89,7 +89,6 @@ def test_a_stale_area_is_refused(tmp_path):
     assert de.evaluate(*sides, as_written=True).panoptic.pq == 2
 
 
-@pytest.mark.xfail(reason="boxes keep the void")
 def test_the_counts_excuse_what_lies_on_void_but_not_in_its_box(tmp_path):
     sides = naive.write_scene(tmp_path, row(".aaaaaaaa.."), row("...b.....cc"))
     assert (counts(de.evaluate(*sides)), counts(de.evaluate(*sides, geometry="box"))) == ((0, 1, 1), (0, 2, 1))
