@@ -162,7 +162,10 @@ class _Attempt:
         sources = sources_in(self._listing, _suffixes(self._reading, IMAGE))
         for reader in readers_of(self._reading.format, (IMAGE,)):
             if sources and (self._reading.format or reader.module.recognise(sources[0])):
+                from detect_eval.formats.readers.panoptic import doubted_masks
+
                 self._read(reader, sources)
+                self._tables[-1] = self._tables[-1].doubting(*doubted_masks(self._folder, self._reading))
 
     def _nothing(self) -> Table:
         folder, reading = self._folder, self._reading

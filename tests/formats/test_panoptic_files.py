@@ -205,6 +205,12 @@ def test_the_limits(folder, monkeypatch, variable):
     assert says(refused(folder), "truth.json, annotation 1", "park.png", variable)
 
 
+def test_the_wrong_paths(folder):
+    assert "give the truth first" in refusal(de.evaluate, folder / "found.json", folder / "truth.json")
+    assert says(refusal(de.evaluate, folder / "truth", folder / "found"), "truth.json", "--gt-format masks")
+    assert len(de.load(folder / "truth", format="masks")) == 13
+
+
 def test_a_missing_folder(folder):
     shutil.rmtree(folder / "found")
     done = run("eval", folder / "truth.json", folder / "found.json")

@@ -86,7 +86,18 @@ def read(source: Source, reading: Reading) -> Table:
         **columns,
     )
     notes += [f"void in {counted(len(voided), 'image')}, as ignored"] * bool(len(voided))
-    return table.noting(*notes, *[f"PNGs from {folder}"] * (not is_usual))
+    table = table.noting(*notes, *[f"PNGs from {folder}"] * (not is_usual))
+    doubt = f"{source.name} has no categories, as a panoptic truth must. Add them, or give the truth first."
+    return table.doubting(doubt) if is_truth and categories is None else table
+
+
+def doubted_masks(folder: Path, reading: Reading) -> list[str]:
+    """Its PNGs alone would pass for mask images, which have no classes and no crowds."""
+    listing = Path(f"{folder}.json")
+    if reading.format or not listing.is_file() or f'"{_SEGMENTS}"'.encode() not in Source(listing).read_bytes():
+        return []
+    cure = f"Give that file, or {reading.option('format', 'masks')}."
+    return [f"{folder} holds the PNGs of the panoptic file {listing}, and has no classes without it. {cure}"]
 
 
 def _sections(source: Source) -> tuple[Records, Records | None, Records | None]:
