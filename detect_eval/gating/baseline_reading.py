@@ -130,6 +130,8 @@ def _baseline(document: Any, source: Source) -> Baseline:
     run = _snapshot(records, *(_part(scored, key, bool, source) for key in ("by_class", "by_outline", "by_text")))
     settings, cut = _part(document, "settings", dict, source), _cut(document, "cut", source)
     _cut(settings, "cut", source, may_be_open=True)
+    if (points := run.shapes.keypoints) is not None and points.shape[1] != len(_part(settings, "sigmas", list, source)):
+        raise InputError(f"{source.name}: its poses do not fit its sigmas.")
     counts = {"tp": run.decisions.found, "fp": run.decisions.false_alarm, "fn": run.decisions.missed}
     for name, marked in ((prefix_at(cut) + name, marked) for name, marked in counts.items()):
         if figures.get(name) != marked.sum():

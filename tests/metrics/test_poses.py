@@ -287,6 +287,10 @@ def test_the_gate(write, tmp_path):
 
     swapped = ",".join(map(str, SIGMAS[::-1]))
     assert "other settings: --sigmas" in gate(truth, found, "--sigmas", swapped).output
+    text = (tmp_path / "baseline.json").read_text()
+    write("baseline.json", text.replace('"keypoints": [', '"keypoints": [1,1,1,'))
+    assert "do not fit its sigmas" in gate(truth, found).output
+    write("baseline.json", text)
     truth["annotations"][0]["keypoints"][0] += 1
     gate(truth, found)
     assert [change["image"] for change in json.loads(report.read_text())["changed_truth"]] == ["park.jpg"]
