@@ -95,8 +95,8 @@ def _effect(name: str, value: Any) -> Any:
         return value == "skip"
     if name in (*_OF_READING, "cut"):
         return None
-    if name == "sigmas":  # in their order; COCO's own are tenths of its figures
-        return value and [round(sigma, 12) for sigma in value]
+    if name == "sigmas" and isinstance(value, list):  # in their order; COCO's own are tenths of its figures
+        return [round(own, 12) if isinstance(own, float) else own for own in value]
     if isinstance(value, list):
         return sorted(set(map(json.dumps, value)))
     return None if value == {} else value

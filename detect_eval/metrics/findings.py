@@ -150,7 +150,7 @@ def _mix_up(run: Evaluated) -> str:
     how_often = "" if len(cells) == 1 else "most often " if np.sum(counts == counts.max()) == 1 else "for one "
     cure = _examples(run, WRONG_CLASS, "wrong_class")
     if predicted not in outcomes.objects.label and not all(map(symbology_of, (names[label], names[predicted]))):
-        cure = f" The truth has no such class, so {option('class_map')} may help."
+        cure = f" The truth has no object of that class, so {option('class_map')} may help."
     return f", {how_often}{quote(names[label])} as {quote(names[predicted])}.{cure}"
 
 

@@ -21,6 +21,7 @@ from crowded import crowded
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from naive_federated import lvis_files
+from stick_figures import hard_poses
 
 import detect_eval as de
 from detect_eval import progress
@@ -81,6 +82,15 @@ def test_lvis(files, client, write, in_parts):
 def test_the_figures_that_are_asked_for(shape, geometry, client, write):
     files = map(write, ("gt.json", "pred.json"), crowded(0, shape=shape))
     assert_as_in_one_process(client, *files, metrics="ultralytics,lrp,calibration", geometry=geometry, as_written=True)
+
+
+@pytest.mark.parametrize(
+    "options", [{"sigmas": [0.05] * 17, "intervals": True}, {"geometry": "box"}], ids=["poses", "boxes"]
+)
+def test_poses(options, client, write, in_parts):
+    truth, found = hard_poses(1, classes=2)
+    sides = write("gt.json", truth), in_parts(found, suffix="json")
+    assert_as_in_one_process(client, *sides, as_written=True, **options)
 
 
 def test_panoptic_quality(client):
