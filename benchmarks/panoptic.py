@@ -1,48 +1,27 @@
-"""Panoptic quality from two JSON files and their PNGs, against hotcoco and vernier.
+"""Writes a seeded workload of panoptic segments: two JSON files and their PNGs, saved with Pillow's defaults.
 
-Usage: python benchmarks/panoptic.py write FOLDER SEED IMAGES
-       python benchmarks/panoptic.py NAME FOLDER RUNS
+Usage: python benchmarks/panoptic.py FOLDER SEED IMAGES
 """
 
-import gc
 import json
-import os
-import statistics
-import subprocess
 import sys
-import time
 from pathlib import Path
 
-IMAGES, THINGS, STUFF = 5_000, 80, 53
-PEERS = ("hotcoco", "vernier")
+import numpy as np
+from PIL import Image, ImageDraw
+
+THINGS, STUFF = 80, 53
 SIZES = [(640, 480)] * 5 + [(640, 427), (480, 640), (640, 512), (612, 612)]
-
-
-def panoptic(bench):
-    from harness import OURS, RUNS_IN_A_PROCESS, agreeing, row
-
-    folder = bench.folder / f"panoptic-{bench.seed}"
-    if not (folder / "pred.json").exists():
-        print("(writing the workload panoptic)", file=sys.stderr)
-        subprocess.run([sys.executable, __file__, "write", folder, str(bench.seed), str(IMAGES)], check=True)
-    commands = {name: bench.script("panoptic.py", name, folder, str(RUNS_IN_A_PROCESS)) for name in (OURS, *PEERS)}
-    runs = agreeing(bench.in_turns(commands))
-    yield row("Files to panoptic quality, `panoptic`", runs, "total", faster=2)
-    yield row("Peak memory, `panoptic`", runs, "peak", at_most=1)
 
 
 def _wavy(rng, points, roughness):
     """A closed curve about 0, with lobes and a ragged edge."""
-    import numpy as np
-
     waves = np.arange(1, points // 2 + 2)
     return np.fft.irfft(rng.normal(size=(len(waves), 2)) @ [1, 1j] * waves**-1.25, points) * points * roughness
 
 
 def _scene(rng, width, height):
     """Bands of stuff and then things, from the back to the front, each as a class, an outline and whether a crowd."""
-    import numpy as np
-
     bands, shapes = rng.integers(2, 7), []
     levels = [-height, *np.sort(rng.uniform(0.1, 0.9, bands - 1)) * height]
     for label, level in zip(THINGS + 1 + rng.choice(STUFF, bands, replace=False), levels, strict=True):
@@ -72,9 +51,6 @@ def _predicted(rng, shapes):
 
 
 def _annotation(rng, folder, image, size, shapes, *, is_truth):
-    import numpy as np
-    from PIL import Image, ImageDraw
-
     canvas = Image.new("P", size)
     for place, (_, outline, _) in enumerate(shapes := list(shapes)[:255], 1):
         # People leave some pixels between segments unlabelled.
@@ -94,8 +70,6 @@ def _annotation(rng, folder, image, size, shapes, *, is_truth):
 
 
 def write(folder, seed, count):
-    import numpy as np
-
     rng, images, sides = np.random.default_rng(seed), [], {"gt": [], "pred": []}
     for side in sides:
         (folder / side).mkdir(parents=True, exist_ok=True)
@@ -113,60 +87,5 @@ def write(folder, seed, count):
     (folder / "pred.json").write_text(json.dumps({"annotations": sides["pred"]}))
 
 
-def _ours():
-    from detect_eval import evaluate
-
-    def figures(gt, pred):
-        found = evaluate(gt, pred, metrics=["panoptic"]).panoptic
-        return [value for own in (found, found.things, found.stuff) for value in (own.pq, own.sq, own.rq)]
-
-    return figures
-
-
-def _hotcoco():
-    from hotcoco.panoptic import PanopticEval
-
-    def figures(gt, pred):
-        run = PanopticEval(gt, pred)
-        run.evaluate()
-        found = run.results()
-        return [found[group][name] for group in ("All", "Things", "Stuff") for name in ("pq", "sq", "rq")]
-
-    return figures
-
-
-def _vernier():
-    """Its quickest way is to be handed the bytes of the PNGs, which it decodes on threads of its own."""
-    from vernier.panoptic import Evaluator
-
-    def parts(path, annotation):
-        # It wants these two of a prediction too, and does not use them.
-        segments = [{"iscrowd": 0, "area": 0} | segment for segment in annotation["segments_info"]]
-        return (path.with_suffix("") / annotation["file_name"]).read_bytes(), json.dumps(segments).encode()
-
-    def figures(gt, pred):
-        truth = json.loads(gt.read_bytes())
-        predicted = {own["image_id"]: own for own in json.loads(pred.read_bytes())["annotations"]}
-        categories = json.dumps(truth["categories"]).encode()
-        with Evaluator().background(categories, num_threads=os.cpu_count(), queue_capacity=64, worker_nice=0) as run:
-            for own in truth["annotations"]:
-                run.submit_png(own["image_id"], *parts(gt, own), *parts(pred, predicted[own["image_id"]]))
-            found = run.finalize()
-        return [getattr(found, name + group) for group in ("", "_things", "_stuff") for name in ("pq", "sq", "rq")]
-
-    return figures
-
-
-def time_one(name, folder, runs):
-    figures, totals = {"hotcoco": _hotcoco, "vernier": _vernier}.get(name, _ours)(), []
-    for _ in range(runs):
-        gc.collect()
-        start = time.perf_counter()
-        stats = figures(folder / "gt.json", folder / "pred.json")
-        totals.append(time.perf_counter() - start)
-    print(json.dumps({"total": statistics.median(totals), "stats": stats}))
-
-
 if __name__ == "__main__":
-    name, folder, *numbers = sys.argv[1:]
-    write(Path(folder), *map(int, numbers)) if name == "write" else time_one(name, Path(folder), *map(int, numbers))
+    write(Path(sys.argv[1]), *map(int, sys.argv[2:]))

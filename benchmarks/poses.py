@@ -1,17 +1,17 @@
-"""Poses on 10,000 images, against hotcoco and vernier. Usage, to write the workload: poses.py FOLDER SEED [IMAGES]
+"""Writes a seeded workload of poses.
+
+Usage: python benchmarks/poses.py FOLDER SEED IMAGES PREDICTIONS_AN_IMAGE
 
 The truth is like COCO's people: outlines, partly labelled points, and some people with none. The predictions are a
-top-down network's, with 20 an image on average, and the digits of float32.
+top-down network's, with the digits of float32.
 """
 
 import json
-import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 
-IMAGES, PEERS = 10_000, ("hotcoco", "vernier")
 # A standing person, as shares of its box.
 _ACROSS = [0.5, 0.54, 0.46, 0.6, 0.4, 0.75, 0.25, 0.88, 0.12, 0.92, 0.08, 0.66, 0.34, 0.68, 0.32, 0.7, 0.3]
 _DOWN = [0.08, 0.06, 0.06, 0.07, 0.07, 0.2, 0.2, 0.36, 0.36, 0.5, 0.5, 0.52, 0.52, 0.74, 0.74, 0.95, 0.95]
@@ -28,7 +28,7 @@ def _people(rng, count):
     return np.hstack([corners, sides]), corners[:, None] + shares * sides[:, None]
 
 
-def write_workload(folder, seed, images=IMAGES):
+def write_workload(folder, seed, images, predictions):
     rng = np.random.default_rng(seed)
     image = np.repeat(np.arange(images), rng.geometric(1 / 4, images).clip(max=14))
     boxes, points = _people(rng, len(image))
@@ -53,11 +53,12 @@ def write_workload(folder, seed, images=IMAGES):
         for row in range(len(image))
     ]
 
-    # Each person is found three times, ever more loosely. The rest is on nobody.
-    found, turn = np.repeat(np.arange(len(image)), 3), np.tile(np.arange(3), len(image))
+    # Each person is found once or more, ever more loosely. The rest is on nobody.
+    times = max(predictions // 6, 1)
+    found, turn = np.repeat(np.arange(len(image)), times), np.tile(np.arange(times), len(image))
     looseness = rng.gamma(4, 0.2, len(found)) * (1 + turn)
     spread = looseness[:, None, None] * _SIGMAS[:, None] * np.sqrt(areas[found])[:, None, None]
-    strays = rng.integers(images, size=max(20 * images - len(found), 0))
+    strays = rng.integers(images, size=max(predictions * images - len(found), 0))
     poses = np.concatenate(
         [points[found] + rng.normal(size=(len(found), 17, 2)) * spread, _people(rng, len(strays))[1]]
     )
@@ -83,19 +84,6 @@ def write_workload(folder, seed, images=IMAGES):
         json.dumps({"images": listed, "annotations": annotations, "categories": categories})
     )
     (folder / "pred.json").write_text(json.dumps(results))
-
-
-def poses(bench):
-    from harness import OURS, RUNS_IN_A_PROCESS, agreeing, row
-
-    folder = bench.folder / f"poses-{bench.seed}"
-    if not (folder / "pred.json").exists():
-        print("(writing the workload poses)", file=sys.stderr)
-        subprocess.run([sys.executable, __file__, folder, str(bench.seed)], check=True)
-    commands = {name: bench.script("time_poses.py", name, folder, str(RUNS_IN_A_PROCESS)) for name in (OURS, *PEERS)}
-    runs = agreeing(bench.in_turns(commands))
-    yield row(f"Keypoints, {IMAGES:,} images: files to figures", runs, "total", faster=2)
-    yield row("Keypoints: peak memory", runs, "peak", at_most=1)
 
 
 if __name__ == "__main__":

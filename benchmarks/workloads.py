@@ -57,7 +57,6 @@ WORKLOADS = {
     "3-piles": replace(_PILES, images=3),
     "concave": Workload(2_000, 80, 7.4, 20, is_concave=True),
     "lvis": Workload(20_000, 1_203, 12.3, 100, is_detailed=True, is_lvis=True),
-    "lvis-300": Workload(20_000, 1_203, 12.3, 300, is_detailed=True, is_lvis=True),
 }
 
 

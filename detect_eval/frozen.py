@@ -1,7 +1,8 @@
-"""Dataclasses for our own use, which mypy holds to be frozen.
+"""Dataclasses that are quick to make, and which mypy holds to be frozen.
 
 ``dataclass(frozen=True)`` compiles six methods for each class, which was half of the time that importing the package
-took. This compiles one, and shares the others. What users get or may inherit from is of the usual kind.
+took. This compiles one, and shares the others. What users may inherit from is of the usual kind, and its heirs, such as
+the sections of a result, are then frozen at run time too.
 """
 
 from collections.abc import Callable
@@ -28,7 +29,8 @@ def frozen(kind: Class) -> Class:
 def frozen_entity(kind: Class) -> Class:
     """Each is equal only to itself."""
     kind.__doc__ = kind.__doc__ or kind.__name__  # or one is made from the signature, slowly
-    dataclass(kind, repr=False, eq=False)
+    inherited = getattr(kind, "__dataclass_params__", None)
+    dataclass(kind, repr=False, eq=False, frozen=bool(inherited and inherited.frozen))
     return _with_methods(kind, __repr__=_repr)
 
 

@@ -124,7 +124,8 @@ def fullest():
             "result": [
                 written("eval", gt, old, *EVERYTHING),
                 written("eval", texts, reads, "--intervals"),
-                *(written("eval", *sides, "--intervals") for sides in OWN_FILES.values()),
+                *(written("eval", *OWN_FILES[name], "--intervals") for name in ("lvis", "panoptic", "keypoints")),
+                written("eval", *OWN_FILES["open_images"], "--intervals", "--metrics", "open_images"),
                 written("eval", gt, old, "--intervals", "--metrics", "lrp,ultralytics,calibration"),
             ],
             "classify": [

@@ -11,6 +11,7 @@ from detect_eval.analysis.comparison import Compared, Standings, compare_runs, r
 from detect_eval.api.detections import Source, raised_by, table_or_path
 from detect_eval.api.evaluation import options_with
 from detect_eval.api.result import Result, behind
+from detect_eval.data.keypoints import KEYPOINTS
 from detect_eval.errors import InputError, as_keywords, check_choice, counted, quote, warn
 from detect_eval.evaluation.evaluation import NO_SHAPES, Evaluation
 from detect_eval.evaluation.pairing import evaluate_tables
@@ -170,4 +171,8 @@ def _evaluated(given: Sequence[tuple[str | None, Any]], keywords: dict[str, Any]
         options = options_with(keywords, "compare")
         truth, *tables = options.read(*(table_or_path(side) for _, side in given))
         runs = [evaluate_tables(options, truth, table) for table in tables]
+        if any(run.paired.pose for run in runs):  # which a run without predictions cannot show
+            of_poses = replace(options, settings=replace(options.settings, geometry=KEYPOINTS))
+            pairs = zip(runs, tables, strict=True)
+            runs = [run if len(table) else evaluate_tables(of_poses, truth, table) for run, table in pairs]
     return dict(zip(run_names([name for name, _ in named], runs), runs, strict=True))

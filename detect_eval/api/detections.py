@@ -233,7 +233,12 @@ class Detections:
 
     @property
     def keypoints(self) -> Floats:
-        """Each shape's points as (N, K, 3): x, y and visibility, or NaN where it has none. K is 0 if no shape has."""
+        """Each shape's points as (N, K, 3): x, y and visibility, or NaN where it has none. K is 0 if no shape has.
+
+        >>> import detect_eval as de
+        >>> de.Detections.from_keypoints([[[1, 2], [5, 8]]]).keypoints.shape
+        (1, 2, 3)
+        """
         keypoints = self._in_pixels.shapes.keypoints
         return np.empty((len(self), 0, 3)) if keypoints is None else keypoints.copy()
 

@@ -92,6 +92,10 @@ class Result:
     >>> ocr.add("a.jpg", [{"xyxy": [0, 0, 9, 9], "text": "12"}], [{"xyxy": [0, 0, 9, 9], "text": "13"}], seconds=0.02)
     >>> ocr.result().reading.misread, ocr.result().speed.median_ms
     (1, 20.0)
+    >>> round(result.ultralytics.map50, 4), round(result.lrp.olrp, 2), round(result.calibration.ece, 2)
+    (0.4975, 0.7, 0.2)
+    >>> result.open_images.map, hasattr(result, "lvis"), hasattr(result, "panoptic"), hasattr(result, "keypoints")
+    (0.5, False, False, False)
     """
 
     format_version = FORMAT_VERSION
@@ -221,7 +225,7 @@ class Result:
     @property
     def left_out(self) -> dict[str, str]:
         """The sections that ``to_dict()`` lacks because these inputs cannot give them, each with the reason."""
-        return left_out(self._evaluation)
+        return left_out(self._evaluation, as_keywords)
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -90,6 +90,7 @@ def _concatenate(tables: Sequence[Table]) -> Table:
         raise InputError(
             f"{first.source} and {other.source}: one has normalised coordinates, and one pixels. Give one of them."
         )
+    _check_class_ids([table for table in tables if table.images.checked is not None])
     records = stacked(tables, first)
     class_starts = np.repeat(ragged.starts_of([len(table.classes) for table in tables])[:-1], lengths)
     # NO_CLASS stays -1, which picks the None at the end.
@@ -108,6 +109,7 @@ def _concatenate(tables: Sequence[Table]) -> Table:
         classes=classes,
         class_facts={ref: facts for table in tables for ref, facts in table.class_facts.items()},
         protocol=next((table.protocol for table in tables if table.protocol), None),
+        keypoint_fault=next((table.keypoint_fault for table in tables if table.keypoint_fault), None),
         lists_images=all(table.lists_images for table in tables),
         holds_whole_images=all(table.holds_whole_images for table in tables),
         class_is_an_attribute=first.class_is_an_attribute and all(t.class_is_an_attribute for t in tables if len(t)),
@@ -119,6 +121,19 @@ def _concatenate(tables: Sequence[Table]) -> Table:
         warnings=tuple(dict.fromkeys(warning for table in tables for warning in table.warnings)),
         doubts=tuple(doubt for table in tables for doubt in table.doubts),
     )
+
+
+def _check_class_ids(tables: Sequence[Table]) -> None:
+    """The lists of what was checked in each image have nothing but ids."""
+    seen: dict[str, tuple[str, str]] = {}
+    for table in tables:
+        for ref in table.classes:
+            name, source = seen.setdefault(str(ref.id), (ref.text, table.source))
+            if name != ref.text:
+                raise InputError(
+                    f"The category {quote(ref.id)} is {quote(name)} in {source}, and {quote(ref.text)} in "
+                    f"{table.source}, so their neg_category_ids cannot be joined. Give both the same categories."
+                )
 
 
 def _join_attributes(pieces: list[Mapping[str, Objects]], lengths: list[int], source: str) -> dict[str, Objects]:

@@ -15,10 +15,12 @@ from detect_eval.data.ordering import grouped
 from detect_eval.data.refs import Ref, objects_of
 from detect_eval.data.settings import Settings
 from detect_eval.data.table import NO_CLASS, Table
-from detect_eval.errors import InputError, counted, examples, option, refuse_doubts
+from detect_eval.errors import counted, examples, option, refuse_doubts
 from detect_eval.frozen import frozen
 
 Kin = Mapping[str, tuple[str, ...]]
+
+_SURELY_BOXED = 10
 
 
 @frozen
@@ -39,6 +41,11 @@ class Hierarchy:
 class ImageLabels:
     table: Table  # a record for each label, without a shape
     is_present: Bools
+
+    @property
+    def are_telling(self) -> bool:
+        """So many classes are present that some must have a box."""
+        return int(np.count_nonzero(self.is_present)) >= _SURELY_BOXED
 
 
 @frozen
@@ -66,22 +73,22 @@ class SideFiles:
             return truth
         refuse_doubts(self._doubts(truth, settings), as_written=settings.as_written)
         if self.labels is not None:
-            truth = _with_labels(truth, self.labels, self.hierarchy)
+            truth = _with_labels(truth, self.labels, self.hierarchy, as_written=settings.as_written)
         if self.hierarchy is not None:
             truth = _expanded(truth, self.hierarchy)
         return replace(truth, protocol=OPEN_IMAGES)
 
     def _doubts(self, truth: Table, settings: Settings) -> Iterator[str]:
-        known: dict[str, tuple[str, Iterable[str]]] = {}
+        if settings.class_agnostic or settings.label_key or (len(truth) and not truth.classes):
+            keyword = "image_labels" if self.hierarchy is None else "hierarchy"
+            yield f"{option(keyword)} is about the truth's own classes, which this run does not use. Drop it."
+        named: dict[str, Iterable[str]] = {}
         if self.hierarchy is not None:
-            known["hierarchy"] = self.hierarchy.source, self.hierarchy.ancestors
-        if self.labels is not None:
-            known["image_labels"] = self.labels.table.source, [ref.text for ref in self.labels.table.classes]
-        ours = _places(truth.classes)
-        for keyword, (source, names) in known.items():
-            if settings.class_agnostic or settings.label_key or (len(truth) and not truth.classes):
-                yield f"{option(keyword)} is about the truth's own classes, which this run does not use. Drop it."
-            elif len(truth) and ours.keys().isdisjoint(names):
+            named[self.hierarchy.source] = self.hierarchy.ancestors
+        if self.labels is not None and self.labels.are_telling:
+            named[self.labels.table.source] = [ref.text for ref in self.labels.table.classes]
+        for source, names in named.items():
+            if len(truth) and _places(truth.classes).keys().isdisjoint(names):
                 yield (
                     f"{source} has no class of {truth.source}. It has {examples(names)}, and the truth has "
                     f"{examples(ref.text for ref in truth.classes)}. Give both the same names."
@@ -106,7 +113,7 @@ def _with_classes(truth: Table, names: Iterable[str]) -> tuple[Table, dict[str, 
     return truth, _places(truth.classes)
 
 
-def _with_labels(truth: Table, labels: ImageLabels, hierarchy: Hierarchy | None) -> Table:
+def _with_labels(truth: Table, labels: ImageLabels, hierarchy: Hierarchy | None, *, as_written: bool) -> Table:
     """What is present is so under each ancestor, and what is absent under each descendant."""
     table, names = labels.table, [ref.text for ref in labels.table.classes]
     kin: tuple[Kin, Kin] = ({}, {}) if hierarchy is None else (hierarchy.descendants, hierarchy.ancestors)
@@ -118,11 +125,12 @@ def _with_labels(truth: Table, labels: ImageLabels, hierarchy: Hierarchy | None)
 
     found = find_images(truth, table, Settings(as_written=True)).places.copy()
     added = np.flatnonzero(found < 0)
-    if len(added) == len(found) and len(truth.images):
-        raise InputError(
+    if len(added) == len(found) and len(truth.images) and labels.are_telling:
+        doubt = (
             f"{table.source} shares no image with {truth.source}. It has {examples(table.images.names)}, and the "
             f"truth has {examples(truth.images.names)}. Give the labels of the same split."
         )
+        refuse_doubts([doubt], as_written=as_written)
     found[added] = len(truth.images) + np.arange(len(added))
     images = truth.images.adding(table.images.refs.take(added))
     order, firsts = grouped(found[table.image][ragged.owners(starts)], len(images))

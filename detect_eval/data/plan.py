@@ -171,7 +171,9 @@ class Plan:
         refs = tuple(map(Ref, self.classes.names))
         if table.classes and not refs:
             table = with_ignored_classes(table, listed, self.settings.class_map)
-        facts = {refs[classes[ref]]: own for ref, own in table.class_facts.items() if ref in classes}
+        known = [(refs[classes[ref]], ref, own) for ref, own in table.class_facts.items() if ref in classes]
+        # Of classes that are joined, the one that gives its name counts.
+        facts = {new: own for new, _, own in known} | {new: own for new, old, own in known if new.text == old.text}
         return replace(table, classes=refs, class_facts=facts, label=label, shapes=shapes)
 
     def _with_texts(self, *sides: Table) -> Sequence[Table]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from detect_eval.data.keypoints import COCO_POSE, CROWDPOSE, KEYPOINTS, UNREAD, plain_names, pose_of, stated
+from detect_eval.data.keypoints import COCO_POSE, CROWDPOSE, KEYPOINTS, plain_names, pose_of, stated
 from detect_eval.data.shapes import Pose
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, counted, examples, option, quote
@@ -90,10 +90,16 @@ def doubted_names(truth: Table, predictions: Table, pose: Pose) -> tuple[str, ..
     return ()
 
 
+def doubted_sigmas(pose: Pose) -> tuple[str, ...]:
+    return tuple(
+        f"The sigmas are ten times {whose}, whose code divides these numbers by 10, so far too much would match. "
+        "Divide them too."
+        for known, whose in _WHOSE.items()
+        if len(known) == len(pose.sigmas) and np.allclose(np.multiply(known, 10), pose.sigmas)
+    )
+
+
 def sigma_warnings(truth: Table, pose: Pose, sigmas: Sequence[float] | None) -> tuple[str, ...]:
-    for known, whose in _WHOSE.items():
-        if len(known) == len(pose.sigmas) and np.allclose(np.multiply(known, 10), pose.sigmas):
-            return (f"The sigmas are ten times {whose}, whose code divides these numbers by 10. Far more will match.",)
     if sigmas or pose.sigmas != COCO_POSE.sigmas or plain_names(pose.names) == plain_names(COCO_POSE.names):
         return ()
     return (
@@ -104,8 +110,8 @@ def sigma_warnings(truth: Table, pose: Pose, sigmas: Sequence[float] | None) -> 
 
 def _count_of_points(table: Table, *, is_truth: bool) -> int:
     """0 for a side without records. An object may have none, and is then ignored."""
-    for note in (note for note in table.layout.notes if note.startswith(UNREAD)):
-        raise InputError(note.removeprefix(UNREAD))
+    if table.keypoint_fault is not None:
+        raise InputError(table.keypoint_fault)
     counts = table.shapes.point_counts
     if not len(table):
         return 0

@@ -9,7 +9,15 @@ from detect_eval.arrays import Bools, Floats, Ints, no_numbers
 from detect_eval.data import ragged
 from detect_eval.data.image_pairing import SKIPPED, ImagePairing
 from detect_eval.data.keypoints import KEYPOINTS, POSE_CAP, pose_areas
-from detect_eval.data.pose_choice import are_poses, choose_pose, doubted_names, idle_sigmas, notes_on, sigma_warnings
+from detect_eval.data.pose_choice import (
+    are_poses,
+    choose_pose,
+    doubted_names,
+    doubted_sigmas,
+    idle_sigmas,
+    notes_on,
+    sigma_warnings,
+)
 from detect_eval.data.settings import Settings
 from detect_eval.data.shapes import Pose, Shapes
 from detect_eval.data.table import AROUND, Images, Table
@@ -190,7 +198,7 @@ def _poses(truth: Table, predictions: Table, pairing: ImagePairing, sigmas: Sequ
         pose=pose,
         notes=notes_on(truth, pose, sigmas),
         warnings=sigma_warnings(truth, pose, sigmas),
-        doubts=doubted_names(truth, predictions, pose),
+        doubts=(*doubted_names(truth, predictions, pose), *doubted_sigmas(pose)),
     )
 
 

@@ -137,6 +137,7 @@ class Table:
     label_files: tuple[str, ...] = ()  # each image's, where several were read at once and are yet to be merged
     led_to: tuple[str, ...] = ()  # the folders and lists that were read, where the source only names them
     layout: Layout = Layout()
+    keypoint_fault: str | None = None  # for which they were left out, and which stops only a run on poses
     skipped: int = 0  # the points and lines that the reader passed over
     warnings: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()  # any of which refuses the file, unless it is taken as written

@@ -50,7 +50,7 @@ class Evaluation:
 
     def __post_init__(self) -> None:
         self.cache: dict[object, Any] = {}
-        self.runtime, self.slice_by = self.options.runtime, self.options.by
+        self.runtime, self.slice_by, self.asked = self.options.runtime, self.options.by, self.options.metrics or ()
         self.cut: Cut = self.options.settings.cut
         self.kept_by: Cut = NO_CUT  # the cut that it is the result of
         self._uncut: Evaluation | None = None

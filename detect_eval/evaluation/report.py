@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from detect_eval.data.checked_classes import LVIS, OPEN_IMAGES
 from detect_eval.data.table import Table
-from detect_eval.errors import Spell, as_flags, option
+from detect_eval.errors import Spell, as_flags, counted, option
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.evaluation.shape_checks import mix_ups, shape_faults, shape_warnings
 from detect_eval.kernels.threads import alongside
@@ -26,7 +27,7 @@ def report_of(run: Evaluation, spell: Spell = as_flags) -> dict[str, Any]:
         "settings": run.plan.settings.to_dict(),
         "inputs": inputs_of(run, spell),
         "warnings": [run.shareable(warning, spell) for warning in warnings_of(run)],
-        "left_out": left_out(run),
+        "left_out": left_out(run, spell),
         **figures,
     }
 
@@ -44,14 +45,14 @@ def figures_in_json(run: Evaluation) -> dict[str, Any]:
     return {key: value for metric in metrics for key, value in (reports.get(metric) or metric.report(run)).items()}
 
 
-def left_out(run: Evaluation) -> dict[str, str]:
+def left_out(run: Evaluation, spell: Spell = as_flags) -> dict[str, str]:
     def reason(metric: Metric[Any]) -> str | None:
         if metric.is_usual_for(run):
             return metric.why_left_out(run)
         return "the truth has only some classes checked in each image" if metric.by_default else None
 
     reasons = {name: reason(metric) for name, metric in METRICS.items() if metric.is_expected}
-    return {name: reason for name, reason in reasons.items() if reason and not run.options.metrics}
+    return {name: spell(reason) for name, reason in reasons.items() if reason and not run.options.metrics}
 
 
 def inputs_of(run: Evaluation, spell: Spell = as_flags) -> dict[str, Any]:
@@ -84,6 +85,13 @@ def warnings_of(run: Evaluation) -> list[str]:
             f"{paired.truth.source} has only some classes checked in each image, and here its classes are ignored "
             f"({run.plan.classes.why_ignored or option('label_key')}). So a false alarm may be an object of another."
         )
+    if (excuse := paired.predictions.excuse) is not None and (excused := int(np.count_nonzero(excuse))):
+        warnings += [
+            f"Like its own tool, {metric.name}.* also judges the {counted(excused, 'prediction')} that the truth "
+            "cannot call false."
+            for metric in run.metrics
+            if metric.is_protocol and metric.name not in (LVIS, OPEN_IMAGES)
+        ]
     for metric in (metric for metric in METRICS.values() if metric.is_usual_for(run) or metric in run.metrics):
         warnings += metric.warnings(run) if metric.warnings and not metric.why_left_out(run) else []
     if photos and run.image_folder:

@@ -10,7 +10,7 @@ from detect_eval.data.merging import merge
 from detect_eval.data.paths import split_suffix
 from detect_eval.data.refs import Refs
 from detect_eval.data.table import Layout, Table
-from detect_eval.errors import EmptyInputError, InputError, counted, examples, option
+from detect_eval.errors import EmptyInputError, InputError, counted, examples, option, refuse_doubts
 from detect_eval.formats.documents import Documents
 from detect_eval.formats.image_lists import with_listed_images
 from detect_eval.formats.options import Reading
@@ -164,8 +164,8 @@ class _Attempt:
             if sources and (self._reading.format or reader.module.recognise(sources[0])):
                 from detect_eval.formats.readers.panoptic import doubted_masks
 
+                refuse_doubts(doubted_masks(self._folder, self._reading), as_written=self._reading.as_written)
                 self._read(reader, sources)
-                self._tables[-1] = self._tables[-1].doubting(*doubted_masks(self._folder, self._reading))
 
     def _nothing(self) -> Table:
         folder, reading = self._folder, self._reading

@@ -79,7 +79,7 @@ def _parents(root: Any, where: str) -> dict[str, set[str]]:
 
 def _labels(path: object, encoding: str | None) -> ImageLabels:
     if not isinstance(path, str | os.PathLike):
-        raise InputError(f"{option('image_labels')} is {quote(path)}. Give the path of a CSV file.")
+        raise InputError(f"{option('image_labels')} is a {type(path).__name__}. Give the path of a CSV file.")
     source = Source(Path(path), encoding=encoding)
     file, wanted = Delimited(source), set(map(letters_of, _COLUMNS))
     header = file.best_row(lambda cells: len(wanted.intersection(map(letters_of, cells))))

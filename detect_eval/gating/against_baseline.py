@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from detect_eval.analysis.changes import Changes, borderline_among
-from detect_eval.analysis.figures import Figures, figures_of, look_up, scale_of
+from detect_eval.analysis.figures import Figures, figures_of, follows_the_cut, look_up, scale_of
 from detect_eval.analysis.located import Listed
 from detect_eval.analysis.losses import Loss, Losses
 from detect_eval.analysis.rescoring import earlier_run
@@ -30,6 +30,8 @@ from detect_eval.metrics.metric import why_unscored
 
 _RETURNS_SOMETHING = "the detector returns something"
 _LEAST_GAIN = 0.005
+# The settings that poses fill in. A run without predictions cannot show that it is of poses.
+_OF_POSES = "geometry", "sigmas", "max_dets"
 
 
 def earlier_baseline(demands: GateOptions, path: Path) -> tuple[Baseline | None, list[str]]:
@@ -50,7 +52,10 @@ def earlier_baseline(demands: GateOptions, path: Path) -> tuple[Baseline | None,
 
 def check_fit(run: Evaluation, before: Baseline, demands: GateOptions, path: Path) -> list[str]:
     """What keeps a run from being judged is an error. For an update it is only a warning."""
-    differences = "; ".join([*other_settings(before.settings, run.plan.settings.to_dict()), *other_cut(run, before)])
+    settings = run.plan.settings.to_dict()
+    if run.options.settings.geometry == "auto" and not len(run.paired.predictions) and not demands.update:
+        settings |= {name: before.settings[name] for name in _OF_POSES if name in before.settings}
+    differences = "; ".join([*other_settings(before.settings, settings), *other_cut(run, before)])
     if differences and not demands.update:
         raise InputError(
             f"{path} was made with other settings: {differences}. Use the baseline's settings, or keep the new ones "
@@ -75,14 +80,26 @@ def held_against(
         before = replace(before, figures=plain, cut=cut, noise=None)
     run = run.with_cut(cut)
     figures, changes = figures_of(run, in_fixed_order=True), Changes(before.snapshot, snapshot_of(run.shown))
-    defaults = default_tolerances(run, cut, by_scores=before.has_scores)
+    defaults = default_tolerances(run, cut, by_scores=before.has_scores, stored=before.figures)
     guarded = demands.guarded(defaults, figures, cut)
-    # A baseline of format 1 that was made with fewer metrics still has the records that give them.
-    lacking = [name for name in defaults if name in guarded and name not in (LOST, *before.figures)]
-    if before.has_scores and cut == NO_CUT and lacking and (earlier := earlier_run(run, changes)):
-        found = figures_of(earlier, in_fixed_order=True)
-        before = replace(before, figures={**before.figures, **{name: found.value(name, "") for name in lacking}})
+    if cut == NO_CUT:
+        before = _scored_again(before, run, changes, [name for name in defaults if name in guarded], list(guarded))
+        changes = changes if before.snapshot is changes.before else Changes(before.snapshot, changes.after)
     return _judgement(before, run.shown, changes, figures, guarded, demands), (run, changes)
+
+
+def _scored_again(
+    before: Baseline, run: Evaluation, changes: Changes, usual: list[str], guarded: list[str]
+) -> Baseline:
+    """Its records give the figures that it lacks, and its counts anew if the truth excuses some of its false alarms."""
+    names = [name for name in usual if before.has_scores and name not in (LOST, *before.figures)]
+    if not (names or run.paired.predictions.excuse is not None) or not (earlier := earlier_run(run, changes)):
+        return before
+    side = earlier.paired.predictions
+    if side.excuse is not None and side.excuse[before.snapshot.decisions.false_alarm[side.position]].any():
+        before, names = replace(before, snapshot=snapshot_of(earlier)), [*names, *filter(follows_the_cut, guarded)]
+    found = figures_of(earlier, in_fixed_order=True)
+    return replace(before, figures={**before.figures, **{name: found.value(name, "") for name in names}})
 
 
 def _judgement(

@@ -1,7 +1,7 @@
 """How much worse than in the baseline each figure may be."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -36,8 +36,12 @@ class Tolerance(NamedTuple):
         return f"{self.amount:g}{'%' * self.is_relative}"
 
 
-def default_tolerances(run: Evaluation, cut: Cut, *, by_scores: bool) -> dict[str, Tolerance]:
-    wanted = (own for own in METRICS.values() if own.is_usual_for(run) or own in run.metrics)
+def default_tolerances(
+    run: Evaluation, cut: Cut, *, by_scores: bool, stored: Container[str] = ()
+) -> dict[str, Tolerance]:
+    """A metric whose figure a baseline has ``stored`` stays guarded, though this run does not ask for it."""
+    kept = [*run.metrics, *(own for own in METRICS.values() if any(name in stored for name in own.tolerances))]
+    wanted = (own for own in METRICS.values() if own.is_usual_for(run) or own in kept)
     usable = (own for own in wanted if not own.why_left_out(run))
     metrics = (own for own in usable if by_scores or not own.depends_on_order)
     amounts = {LOST: 0.0} | {name: amount for metric in metrics for name, amount in metric.tolerances.items()}

@@ -1,12 +1,12 @@
 """How predictions typically sit on their objects."""
 
 import math
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from detect_eval.arrays import Floats
+from detect_eval.frozen import frozen
 from detect_eval.kernels.boxes import Pairs
 from detect_eval.matching.backend import Rows
 from detect_eval.matching.error_kinds import LEAST_NEAR
@@ -15,7 +15,7 @@ from detect_eval.metrics.metric import Evaluated, Metric
 from detect_eval.metrics.section import Measurement, Section, Size
 
 
-@dataclass(frozen=True)
+@frozen
 class Bias(Section):
     """Medians over the pairs, of the boxes around their shapes, or around the points that are labelled.
 

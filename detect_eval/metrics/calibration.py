@@ -1,12 +1,13 @@
 """Whether a score says how often a prediction is right (D-ECE), and how tightly it fits (LaECE)."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
 from detect_eval.arrays import Bools, Counts, Floats, Ints
 from detect_eval.data import ragged
+from detect_eval.frozen import frozen, frozen_entity
 from detect_eval.metrics.class_means import Figures, MeanError, each_once, of_each_class, statistic_from
 from detect_eval.metrics.coco_hits import TAU, Hits, hits_at
 from detect_eval.metrics.curve import mean_of_defined, ratio
@@ -18,7 +19,7 @@ BINS, _BINS_OF_LAECE = 10, 25
 _OF_THE_FIT = "laece", "laece0", "laace0"
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_entity
 class Bins(Section):
     """For the scores from each ``low`` to ``high``: the predictions, their mean score, and the share that is right."""
 
@@ -29,7 +30,7 @@ class Bins(Section):
     precision: Floats
 
 
-@dataclass(frozen=True)
+@frozen
 class CalibrationClass(Section):
     ece: FalseAlarmRate
     mce: FalseAlarmRate
@@ -38,7 +39,7 @@ class CalibrationClass(Section):
     laace0: ErrorRate
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_entity
 class Calibration(Section):
     """``ece``, ``mce`` and the bins pool the classes, and the others average them. Lower is better."""
 
@@ -51,7 +52,7 @@ class Calibration(Section):
     classes: Mapping[str, CalibrationClass] = field(repr=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class Reliability:
     """What the plot shows."""
 

@@ -9,6 +9,7 @@ import numpy as np
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.classifier.examples import Examples
 from detect_eval.data.goals import Goal
+from detect_eval.frozen import frozen, frozen_entity
 from detect_eval.kernels.curves import Curve
 from detect_eval.metrics.counts import Averages, average, plain
 from detect_eval.metrics.curve import mean_of_defined, trace
@@ -30,7 +31,7 @@ from detect_eval.metrics.section import (
 _LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
 
 
-@dataclass(frozen=True)
+@frozen
 class MatrixAverages(Averages):
     fbeta: Share
     tpr: Share
@@ -39,7 +40,7 @@ class MatrixAverages(Averages):
     fnr: ErrorRate
 
 
-@dataclass(frozen=True)
+@frozen
 class Classified(Matrix):
     """The figures of the positive class, or without one ``micro``. Each of ``classes`` is set against the rest."""
 
@@ -49,7 +50,7 @@ class Classified(Matrix):
     weighted: MatrixAverages = field(repr=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class BestThreshold(Matrix):
     """All is NaN where no threshold keeps the limits."""
 
@@ -76,7 +77,7 @@ class ThresholdSweep(Section):
     fnr: Floats
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_entity
 class MeanRoc(Section):
     """Each class against the rest, and the mean of the areas that are defined."""
 
@@ -88,7 +89,7 @@ class MeanRoc(Section):
         return mean_of_defined([roc.tpr_at(fpr) for roc in self.classes.values()])
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_entity
 class MeanPrecisionRecall(Section):
     ap: Share
     classes: Mapping[str, PrecisionRecall] = field(repr=False)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 
 import numpy as np
@@ -14,6 +14,7 @@ from detect_eval.data.ordering import Grouped
 from detect_eval.data.settings import USUAL_CAP
 from detect_eval.data.table import Table
 from detect_eval.errors import counted, examples, option
+from detect_eval.frozen import frozen, frozen_entity
 from detect_eval.kernels.threads import ROWS_FOR_A_THREAD, alongside
 from detect_eval.matching.backend import Rows
 from detect_eval.matching.coco import evaluate, image_ranks, ranking
@@ -28,14 +29,14 @@ from detect_eval.text import Report, listed, shown
 _OF_EACH_CLASS = "ap", "ap50", "ap75"
 
 
-@dataclass(frozen=True)
+@frozen
 class CocoClass(Section):
     ap: Share
     ap50: Share
     ap75: Share
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_entity
 class Coco(Section):
     """``stats`` lists the twelve, or the ten of poses, with -1 for an undefined one. Only poses have ``ar20``.
 

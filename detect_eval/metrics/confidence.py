@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import field, fields
 from functools import partial
 from itertools import pairwise
 from typing import Annotated, Any
@@ -15,6 +15,7 @@ from detect_eval.data import ragged
 from detect_eval.data.options import checked_rate
 from detect_eval.data.ordering import grouped, ranked
 from detect_eval.data.settings import Settings
+from detect_eval.frozen import frozen, frozen_entity
 from detect_eval.kernels.curves import Curve, Scored, mark_tops
 from detect_eval.kernels.threads import ROWS_FOR_A_THREAD, for_each
 from detect_eval.matching.backend import Rows
@@ -35,7 +36,7 @@ _ROWS_AT_A_TIME = 50_000
 _Marks = tuple[Bools, Bools]  # the predictions that are hits, and those that are false alarms
 
 
-@dataclass(frozen=True)
+@frozen
 class BestScore(Counts):
     """What ``min_score`` gives at ``score``. All is NaN where no score keeps the limits."""
 
@@ -44,7 +45,7 @@ class BestScore(Counts):
     score: Measurement
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_entity
 class Froc(Section):
     """Recall against false positives per image, from (0, 0)."""
 
@@ -53,7 +54,7 @@ class Froc(Section):
     recall: Floats = field(repr=False)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_entity
 class ScoreCurves(Section):
     best: BestScore
     lamr: ErrorRate
@@ -67,7 +68,7 @@ class ScoreCurves(Section):
         return last_within(self.froc.fppi, checked_rate("fppi", fppi), self.froc.recall)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_entity
 class Confidence(ScoreCurves):
     """All classes pooled, and each by itself."""
 

@@ -1,11 +1,10 @@
 """The classes that a detector mixes up."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from detect_eval.arrays import Ints
 from detect_eval.errors import option
+from detect_eval.frozen import frozen
 from detect_eval.matching.error_kinds import ErrorKinds
 from detect_eval.matching.outcomes import Decisions, Outcomes
 from detect_eval.metrics.errors import error_kinds
@@ -15,7 +14,7 @@ from detect_eval.metrics.metric import Evaluated, Metric, Need, matched
 _BACKGROUND, _ANY_OBJECT = "background", "object"
 
 
-@dataclass(frozen=True)
+@frozen
 class Cells:
     """Where each shape counts in the confusion matrix: the class of its other side, or -1 for background."""
 

@@ -1,7 +1,6 @@
 """How much a figure would gain if the errors of one kind were put right, and all else stayed."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Bytes, Ints
 from detect_eval.data.ordering import Grouped, ranked
+from detect_eval.frozen import frozen
 from detect_eval.kernels.precision import Planes
 from detect_eval.matching.coco_params import RECALLS
 from detect_eval.matching.error_kinds import ALARM, MISS, ErrorKinds
@@ -21,17 +21,17 @@ from detect_eval.metrics.ranking import at_recalls, plane_of
 from detect_eval.metrics.section import LOWER, ErrorRate, Scale, Section
 
 
-@dataclass(frozen=True)
+@frozen
 class Cost(Section):
     f1: ErrorRate
 
 
-@dataclass(frozen=True)
+@frozen
 class ScoredCost(Cost):
     ap: Annotated[float, Scale(LOWER, is_class_mean=True)]
 
 
-@dataclass(frozen=True)
+@frozen
 class Costs(Section):
     """What each kind of false alarm and of miss costs. The costs overlap, so they do not add up."""
 
@@ -39,7 +39,7 @@ class Costs(Section):
     fn: Mapping[str, Cost | ScoredCost]
 
 
-@dataclass(frozen=True)
+@frozen
 class Oracle:
     """A false alarm is mended into a hit if it is a near miss, and otherwise removed. A mended miss is found."""
 

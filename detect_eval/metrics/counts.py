@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from detect_eval.arrays import Floats, Ints
+from detect_eval.frozen import frozen
 from detect_eval.matching.outcomes import Decisions, Outcomes
 from detect_eval.metrics.curve import ratio
 from detect_eval.metrics.metric import Draws, Evaluated, Metric, Statistic, matched, once
@@ -36,7 +37,7 @@ def plain(figures: Mapping[str, Any], place: int = 0) -> dict[str, Any]:
     return {name: values.item(place) for name, values in figures.items()}
 
 
-@dataclass(frozen=True)
+@frozen
 class Averages(Section):
     """Ratios averaged over the classes, with 0/0 counted as 0."""
 
@@ -46,7 +47,7 @@ class Averages(Section):
     accuracy: ClassMean
 
 
-@dataclass(frozen=True)
+@frozen
 class Counts(Section):
     """Counts and their ratios. A ratio of 0/0 is NaN."""
 
@@ -59,7 +60,7 @@ class Counts(Section):
     accuracy: Share
 
 
-@dataclass(frozen=True)
+@frozen
 class PooledCounts(Counts):
     """The counts of all classes together, with those of each class and their averages."""
 
@@ -90,7 +91,7 @@ def count(outcomes: Outcomes, decisions: Decisions, class_names: Sequence[str]) 
     )
 
 
-@dataclass(frozen=True)
+@frozen
 class ImageCounts:
     """Each image's counts, the worst image first."""
 

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import TYPE_CHECKING, Any
 
 from detect_eval.data.cut import NO_CUT, NONE, Cut
 from detect_eval.errors import InputError, LeftOutError, examples, option, quote, suggestion
+from detect_eval.frozen import frozen
 from detect_eval.metrics.confidence import best_score
 from detect_eval.metrics.confusion import CONFUSION
 from detect_eval.metrics.counts import COUNTS, PooledCounts
@@ -21,7 +22,7 @@ AT_THE_CUT = "cut."
 _ALWAYS: tuple[Metric[Any], ...] = COUNTS, SWEEP, ROC, ERRORS, CONFUSION
 
 
-@dataclass(frozen=True)
+@frozen
 class AtTheCut(PooledCounts):
     """``score`` is the cut of every class that ``scores`` does not name, and NaN if those have none."""
 

@@ -1,19 +1,19 @@
 """The false alarms and the misses, by kind."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from detect_eval.arrays import Bytes
+from detect_eval.frozen import frozen
 from detect_eval.matching.backend import PAIRS, Rows
 from detect_eval.matching.error_kinds import FALSE_ALARM_KINDS, MISS_KINDS, ErrorKinds, classify_errors
 from detect_eval.metrics.metric import Evaluated, Metric, once
 from detect_eval.metrics.section import FalseAlarms, Misses, Section
 
 
-@dataclass(frozen=True)
+@frozen
 class Errors(Section):
     """How many false alarms and misses there are of each kind."""
 

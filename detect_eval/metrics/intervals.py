@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 from detect_eval import progress
 from detect_eval.arrays import Floats, Ints
 from detect_eval.errors import counted
+from detect_eval.frozen import frozen
 from detect_eval.kernels.runtime import thread_count
 from detect_eval.kernels.threads import spread
 from detect_eval.metrics.counts import COUNTS
@@ -26,7 +26,7 @@ _MOST_SHAPES, _FEWER_RESAMPLES = 100_000, 200
 _MOST_DRAWN_AT_ONCE, _SHAPES_FOR_A_THREAD = 1_000_000, 500_000
 
 
-@dataclass(frozen=True)
+@frozen
 class Interval(Section):
     """A value, and its 95% interval."""
 

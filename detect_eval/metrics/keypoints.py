@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from detect_eval.arrays import Floats, Ints
 from detect_eval.errors import option
+from detect_eval.frozen import frozen
 from detect_eval.kernels.boxes import Pairs
 from detect_eval.matching.backend import Rows
 from detect_eval.matching.matcher import Matcher
@@ -24,7 +25,7 @@ _PLACED = 0.5
 _MOST_NAMED, _LONGEST_NAME, _ROOM = 3, 16, 48
 
 
-@dataclass(frozen=True)
+@frozen
 class Point(Section):
     """Over the pairs whose object has this point labelled. ``distance`` is the median, in pixels."""
 
@@ -34,7 +35,7 @@ class Point(Section):
     distance: Loss
 
 
-@dataclass(frozen=True)
+@frozen
 class Keypoints(Point):
     """Over every labelled point of the pairs that reach the threshold. ``worst`` has the names by rising similarity."""
 
@@ -121,6 +122,7 @@ KEYPOINTS = Metric(
     Keypoints,
     needs={"keypoints": _POSES},
     is_expected=False,
+    headlines=["keypoints.similarity"],
     remarks=_remarks,
     meanings={
         "keypoints.similarity": "How near each labelled point of a found pose is placed, on average. 1 is exact."

@@ -1,12 +1,13 @@
 """The optimal localisation-recall-precision error (Oksuz et al., 2018), and the score of each class that gives it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 
 import numpy as np
 
 from detect_eval.arrays import Counts
+from detect_eval.frozen import frozen, frozen_entity
 from detect_eval.kernels.lrp import Optimum, least_lrp
 from detect_eval.metrics.class_means import Figures, MeanError, each_once, means_of, of_each_class, statistic_from
 from detect_eval.metrics.coco_hits import TAU, Hits, hits_at
@@ -18,7 +19,7 @@ from detect_eval.text import Report, listed
 _FIGURES = "olrp", "localisation", "fp", "fn"
 
 
-@dataclass(frozen=True)
+@frozen
 class LrpClass(Section):
     """Of the predictions from ``score`` up, at which the error is least."""
 
@@ -29,7 +30,7 @@ class LrpClass(Section):
     score: Measurement
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_entity
 class Lrp(Section):
     """Each is the mean of the classes that define it, and lower is better."""
 

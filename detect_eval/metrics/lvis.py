@@ -5,7 +5,7 @@ matching serves AP and fixed AP.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 
 import numpy as np
@@ -17,6 +17,7 @@ from detect_eval.data.checked_classes import LVIS as PROTOCOL
 from detect_eval.data.ordering import Grouped, best_of_each_group
 from detect_eval.data.plan import Paired
 from detect_eval.errors import counted, examples
+from detect_eval.frozen import frozen, frozen_entity
 from detect_eval.matching.backend import Rows
 from detect_eval.matching.coco import Matches, image_ranks, least_overlap, match, measured, ranking, within_cap
 from detect_eval.matching.coco_params import AREAS, SIZES, CocoParams, Figure
@@ -37,7 +38,7 @@ _BY_SIZE = {f"ap_{size}": _AP._replace(area=size) for size in SIZES}
 _PARAMS = CocoParams(caps=[_NO_CAP], figures={**_OF_EACH_CLASS, **_BY_SIZE, "ar": Figure("recall", _NO_CAP)})
 
 
-@dataclass(frozen=True)
+@frozen
 class LvisClass(Section):
     ap: Share
     ap50: Share
@@ -45,7 +46,7 @@ class LvisClass(Section):
     ap_fixed: Share
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_entity
 class Lvis(Section):
     """The fixed figures have no cap on an image, and keep the best 10,000 predictions of each class."""
 
@@ -66,8 +67,12 @@ class Lvis(Section):
     classes: Mapping[str, LvisClass] = field(repr=False)
 
 
-def _match(matcher: Matcher, params: CocoParams) -> tuple[Ints, Matches]:
+def _match(matcher: Matcher, params: CocoParams, *, has_crowds: bool) -> tuple[Ints, Matches]:
     """The predictions that are judged, which are few, and their matches."""
+    if not has_crowds and matcher.paired.truth.crowd.any():
+        matcher = Matcher(
+            replace(matcher.paired, truth=matcher.paired.truth.with_crowds_as("objects")), matcher.similarity
+        )
     whole, excuse = measured(matcher.finder), matcher.paired.predictions.excuse
     assert excuse is not None
     rows = np.flatnonzero(excuse != UNCHECKED)
@@ -90,7 +95,8 @@ def _capped(run: Evaluated) -> tuple[Ranking, Ranking]:
     # Normalised coordinates have no size, so those ranges are empty.
     params = _PARAMS if run.paired.in_pixels else replace(_PARAMS, ranges=(AREAS[0], *[(np.inf, -np.inf)] * len(SIZES)))
     gives = Rows.OF_PREDICTIONS, (Rows.OBJECTS, *[Rows.ANY] * 4)
-    judged, matches = run.backend.map("Matching for LVIS", partial(_match, params=params), gives)
+    has_crowds = run.plan.settings.crowd == "regions"  # the LVIS API does not read iscrowd
+    judged, matches = run.backend.map("Matching for LVIS", partial(_match, params=params, has_crowds=has_crowds), gives)
     paired, ranks = Paired(truth, side.take(judged)), image_ranks(truth.images)
     rows, starts = ranking(paired, slice(None), ranks)
 

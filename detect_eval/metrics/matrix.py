@@ -1,11 +1,11 @@
 """Confusion matrices, and the figures of a 2×2 one, which has true negatives."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from detect_eval.frozen import frozen
 from detect_eval.metrics.counts import Counts, fbeta, ratios
 from detect_eval.metrics.curve import ratio
 from detect_eval.metrics.section import ErrorRate, FalseAlarmRate, Section, Share, Specificity, TrueNegatives
@@ -14,7 +14,7 @@ MOST_CLASSES_IN_A_MATRIX = 2000
 TOO_MANY_CLASSES = f"there are over {MOST_CLASSES_IN_A_MATRIX:,} classes"
 
 
-@dataclass(frozen=True)
+@frozen
 class Matrix(Counts):
     """``accuracy`` is the share that is right."""
 
@@ -26,7 +26,7 @@ class Matrix(Counts):
     fnr: ErrorRate
 
 
-@dataclass(frozen=True)
+@frozen
 class Confusion(Section):
     """``matrix`` has a row for each true class, and a column for each predicted one."""
 

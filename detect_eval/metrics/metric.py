@@ -37,6 +37,7 @@ class Evaluated(Protocol):
     runtime: Runtime
     cache: dict[object, Any]
     slice_by: tuple[str, ...]
+    asked: tuple[str, ...]  # the metrics that the user has named
     keeps_details: bool
     cut: Cut  # that of the settings, or of a baseline
 
@@ -127,7 +128,7 @@ class Metric(Generic[Value]):
     compute: Callable[[Evaluated], Value]
     figures: Any = None  # the section's type, whose fields are its figures and have their scales
     needs: Mapping[str, Need] = field(default_factory=dict)  # by the section's name, or the path of a part of it
-    needs_truth: Need | None = None  # with fields that few have
+    needs_truth: Need | None = None  # on what it has, or is scored by
     needs_shapes: bool = True  # or it also serves where only texts are matched
     by_default: bool = True
     is_protocol: bool = False  # a benchmark's way of scoring, which is the default for a truth with its fields

@@ -1,7 +1,7 @@
 """The mean AP of the Open Images challenge: Pascal VOC's, on the classes that were checked, with boxes of groups."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from detect_eval.data.checked_classes import OPEN_IMAGES as PROTOCOL
 from detect_eval.data.ordering import ranked
 from detect_eval.data.table import NO_CLASS
 from detect_eval.errors import counted, option
+from detect_eval.frozen import frozen, frozen_entity
 from detect_eval.kernels.boxes import Pairs
 from detect_eval.kernels.precision import Planes
 from detect_eval.matching.backend import Rows
@@ -22,7 +23,7 @@ from detect_eval.matching.coco import within_cap
 from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.outcomes import reaches
 from detect_eval.metrics.curve import mean_of_defined
-from detect_eval.metrics.metric import SCORES, Draws, Evaluated, Metric, Statistic
+from detect_eval.metrics.metric import SCORES, Draws, Evaluated, Metric, Need, Statistic, once
 from detect_eval.metrics.ranking import areas_at_every_hit, plane_of
 from detect_eval.metrics.section import EVERY_CLASS, ByClass, ClassMean, Section, Share
 from detect_eval.text import Report, criterion
@@ -30,12 +31,12 @@ from detect_eval.text import Report, criterion
 _CAP = 10_000  # on a class in an image
 
 
-@dataclass(frozen=True)
+@frozen
 class OpenImagesClass(Section):
     ap: Share
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_entity
 class OpenImages(Section):
     """The mean leaves out the classes that have no object. A group is one object."""
 
@@ -125,14 +126,31 @@ def _statistic(run: Evaluated, of_classes: str) -> Statistic:
     return statistic
 
 
+@once
+def _unlabelled(run: Evaluated) -> int:
+    """The predictions that are not judged only for the lack of image labels."""
+    return int(np.count_nonzero(~_is_judged(run))) if run.paired.predictions.excuse is None else 0
+
+
+def _why_unfit(run: Evaluated) -> str | None:
+    if PROTOCOL in run.asked or not _unlabelled(run):
+        return None
+    return f"without {option('image_labels')} it would excuse {counted(_unlabelled(run), 'prediction')}"
+
+
+_FIT = Need(
+    _why_unfit,
+    f"There is no {{name}}, as {{reason}}. Give the labels, or to judge a class only in the images where it has a box, "
+    f"{option('metrics', PROTOCOL)}.",
+)
+
+
 def _warnings(run: Evaluated) -> list[str]:
-    lacks_labels = run.paired.predictions.excuse is None
-    dropped = int(np.count_nonzero(~_is_judged(run))) if lacks_labels else 0
     warning = (
-        f"open_images.* leaves out {counted(dropped, 'prediction')} whose class has no box in that image, and the "
-        f"other figures count them as false. Give {option('image_labels', 'FILE')}, which says what is absent."
+        f"open_images.* leaves out {counted(_unlabelled(run), 'prediction')} whose class has no box in that image. "
+        f"Give {option('image_labels', 'FILE')}, which says where a class is absent."
     )
-    return [warning] * bool(dropped)
+    return [warning] * bool(_unlabelled(run))
 
 
 def _remarks(report: Report) -> dict[str, str]:
@@ -144,6 +162,7 @@ OPEN_IMAGES = Metric(
     _open_images,
     OpenImages,
     needs={PROTOCOL: SCORES},
+    needs_truth=_FIT,
     by_default=False,
     is_protocol=True,
     headlines=["open_images.map"],

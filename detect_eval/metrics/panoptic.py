@@ -1,7 +1,7 @@
 """Panoptic quality (Kirillov et al., 2019), by the rules of panopticapi."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from detect_eval.data.table import Table
 from detect_eval.data.void import IS_THING, regions_of_no_class
 from detect_eval.data.void import PANOPTIC as PROTOCOL
 from detect_eval.errors import InputError, counted, examples, option, quote, refuse_doubts
+from detect_eval.frozen import frozen, frozen_entity
 from detect_eval.matching.backend import Rows
 from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.overlaps import OverlapFinder, Overlaps
@@ -27,7 +28,7 @@ _QUALITIES = "pq", "sq", "rq"
 _GROUPS = {"things": True, "stuff": False}
 
 
-@dataclass(frozen=True)
+@frozen
 class PanopticClass(Section):
     pq: Share
     sq: Share
@@ -37,7 +38,7 @@ class PanopticClass(Section):
     fn: Misses
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_entity
 class Qualities(Section):
     """Each is a mean over the classes with a hit, a false alarm or a miss, so ``pq`` is not ``sq`` times ``rq``."""
 
@@ -46,7 +47,7 @@ class Qualities(Section):
     rq: ClassMean
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_entity
 class Panoptic(Qualities):
     """Of all classes, of those that the truth marks as things or as stuff, and of each."""
 

@@ -1,19 +1,20 @@
 """Precision against recall over a score, and the best threshold on such a curve."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
 from detect_eval.data.goals import Goal
+from detect_eval.frozen import frozen_entity
 from detect_eval.kernels.curves import Curve
 from detect_eval.metrics.curve import at_each_point, ratio
 from detect_eval.metrics.section import Section, Share
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_entity
 class PrecisionRecall(Section):
     """One point for each distinct score, from the highest down. ``ap`` sums each rise in recall times its precision."""
 

@@ -1,12 +1,13 @@
 """Whole images as a classifier's examples: is there an object, and is there a prediction?"""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
 from detect_eval.errors import LeftOutError
+from detect_eval.frozen import frozen
 from detect_eval.matching.outcomes import Sample
 from detect_eval.metrics.counts import plain
 from detect_eval.metrics.matrix import Matrix, matrix_figures
@@ -15,7 +16,7 @@ from detect_eval.metrics.roc_curve import ScoreRoc, roc_of_samples
 from detect_eval.text import Report, listed, shown
 
 
-@dataclass(frozen=True)
+@frozen
 class Presence(Matrix):
     def __getattr__(self, name: str) -> ScoreRoc:
         if name == "roc":
@@ -23,7 +24,7 @@ class Presence(Matrix):
         raise AttributeError(f"presence has no figure {name!r}")
 
 
-@dataclass(frozen=True)
+@frozen
 class ScoredPresence(Presence):
     roc: ScoreRoc = field(repr=False)
 

@@ -1,7 +1,7 @@
 """How many of the objects that have a text are read, and how many are read wrongly."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,7 @@ from detect_eval.arrays import Floats, Ints
 from detect_eval.data.paths import without_roots
 from detect_eval.data.refs import objects_of
 from detect_eval.data.table import Table
+from detect_eval.frozen import frozen
 from detect_eval.matching.backend import Rows
 from detect_eval.matching.disputes import boxes_of
 from detect_eval.matching.reads import LOOSE, MISREAD, MISSED, NO_TEXT, READ, READS, UNREAD, Reads, read_objects
@@ -23,7 +24,7 @@ from detect_eval.text import Report
 _VERDICTS = LOOSE + 1
 
 
-@dataclass(frozen=True)
+@frozen
 class Misread(Section):
     """An object with the text that was read on it, or a phantom, of which nothing was expected."""
 
@@ -34,7 +35,7 @@ class Misread(Section):
     xyxy: tuple[float, ...] | None  # None where only texts are matched
 
 
-@dataclass(frozen=True)
+@frozen
 class ReadCounts(Section):
     objects: Size  # that have a text
     read: Hits
@@ -46,7 +47,7 @@ class ReadCounts(Section):
     rate: Share
 
 
-@dataclass(frozen=True)
+@frozen
 class Reading(ReadCounts):
     """``classes`` are the truth's. A class's phantoms are those predicted as it, and NaN where classes are ignored."""
 

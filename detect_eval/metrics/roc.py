@@ -1,12 +1,13 @@
 """The IoU ROC: what the predictions score on their own images, against what they score by chance on others."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Annotated
 
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats
 from detect_eval.data.plan import Paired
+from detect_eval.frozen import frozen_entity
 from detect_eval.matching.backend import Rows
 from detect_eval.matching.chance import chance_ious, portable, shifts_for
 from detect_eval.matching.matcher import Matcher
@@ -25,7 +26,7 @@ _CHANCE_WORTH_A_WARNING = 0.5
 _TIE = 1e-12
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_entity
 class IouRoc(Roc):
     best_tau: Annotated[float, Scale(NEITHER)]
     normalised: bool = field(repr=False)

@@ -1,20 +1,21 @@
 """The ROC of two samples, whether of matched IoU or of scores."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
 from detect_eval.arrays import Floats
 from detect_eval.data import ragged
 from detect_eval.data.options import checked_share
+from detect_eval.frozen import frozen_entity
 from detect_eval.kernels.curves import Curve
 from detect_eval.matching.outcomes import Sample
 from detect_eval.metrics.curve import at_each_point, last_within, ratio, trace
 from detect_eval.metrics.section import Measurement, Section, Share
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_entity
 class Roc(Section):
     """The curve runs from (0, 0) to (1, 1) as the threshold falls. It is empty where undefined."""
 
@@ -27,7 +28,7 @@ class Roc(Section):
         return last_within(self.fpr, checked_share("fpr", fpr), self.tpr)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_entity
 class ScoreRoc(Roc):
     best_threshold: Measurement
     threshold: Floats = field(repr=False)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -17,6 +16,7 @@ from detect_eval.data.refs import objects_of
 from detect_eval.data.table import Table
 from detect_eval.data.values import as_texts
 from detect_eval.errors import InputError, examples, option, quote, suggestion
+from detect_eval.frozen import frozen
 from detect_eval.matching.backend import Rows
 from detect_eval.matching.coco import areas_of
 from detect_eval.matching.coco_params import AREAS, SIZES
@@ -48,7 +48,7 @@ _BOUNDS = {"size": AREAS[2], "aspect": (1 / 3, 2 / 3, 1.5, 3), "rotation": (5, 1
 _DECIMALS = 9
 
 
-@dataclass(frozen=True)
+@frozen
 class Slice(Counts):
     objects: Size
     sweep: Areas

@@ -1,18 +1,17 @@
 """The detector's time an image."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from detect_eval.arrays import Floats
 from detect_eval.errors import counted
+from detect_eval.frozen import frozen
 from detect_eval.metrics.curve import ratio
 from detect_eval.metrics.metric import Draws, Evaluated, Metric, Need, Statistic
 from detect_eval.metrics.section import Loss, Section
 from detect_eval.text import Report, listed
 
 
-@dataclass(frozen=True)
+@frozen
 class Speed(Section):
     """In milliseconds, over the images that have ``seconds``."""
 

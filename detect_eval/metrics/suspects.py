@@ -1,7 +1,7 @@
 """Places where the detector may be right, and the label wrong or missing."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from detect_eval.data.paths import is_absolute, without_roots
 from detect_eval.data.plan import Paired
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Table
+from detect_eval.frozen import frozen
 from detect_eval.matching.backend import PAIRS, Rows
 from detect_eval.matching.disputes import FITS, Disputes, boxes_of, disputes
 from detect_eval.matching.overlaps import OverlapFinder
@@ -34,7 +35,7 @@ _LEAST_RECALL = 0.6
 _DIGITS = 6  # as sums depend on the order of the records
 
 
-@dataclass(frozen=True)
+@frozen
 class Suspect(Section):
     """``xyxy`` is around the prediction, or around the label where there is no prediction."""
 

@@ -1,11 +1,12 @@
 """Precision, recall and F1 at every IoU threshold, and the exact areas under them."""
 
 import math
-from dataclasses import dataclass, field, fields
+from dataclasses import field, fields
 
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats
+from detect_eval.frozen import frozen, frozen_entity
 from detect_eval.kernels.resampling import Steps, SweepCounts, sweep_strips
 from detect_eval.matching.outcomes import PredictionOutcomes
 from detect_eval.metrics.counts import Counts, counts_at, ratios
@@ -18,14 +19,14 @@ _SHOWN_TAUS = (0.1, 0.25, 0.5, 0.75, 0.9)
 _CURVES = ("precision", "recall", "f1")
 
 
-@dataclass(frozen=True)
+@frozen
 class Areas(Section):
     f1_auc: Share
     recall_auc: Share
     precision_auc: Share
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_entity
 class Sweep(Section):
     """``tau`` rises from 0 to 1 through every threshold at which a curve steps."""
 

@@ -4,7 +4,7 @@ COCO's engine gives them, with other ties, thresholds and recalls.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Counts, all_zero
 from detect_eval.data.plan import Paired
+from detect_eval.frozen import frozen, frozen_entity
 from detect_eval.matching.backend import Rows
 from detect_eval.matching.coco import Matches, evaluate, image_ranks, ranking
 from detect_eval.matching.coco_params import RECALLS, THRESHOLDS, CocoParams, Figure
@@ -48,7 +49,7 @@ _SCORES, _SMOOTHED_OVER = np.linspace(0, 1, 1000), 101
 _USUAL_IMAGE_SIZE = 640.0
 
 
-@dataclass(frozen=True)
+@frozen
 class UltralyticsClass(Section):
     map50_95: Share
     map50: Share
@@ -57,7 +58,7 @@ class UltralyticsClass(Section):
     recall: Share
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_entity
 class Ultralytics(Section):
     """Means over the classes that have objects. ``precision`` and ``recall`` are at IoU 0.5 and the best mean F1."""
 
@@ -172,6 +173,7 @@ ULTRALYTICS = Metric(
     Ultralytics,
     needs={"ultralytics": SCORES},
     by_default=False,
+    is_protocol=True,
     headlines=("ultralytics.map50_95", "ultralytics.map50"),
     remarks=_remarks,
     meanings={

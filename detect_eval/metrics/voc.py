@@ -4,13 +4,14 @@ A prediction has no second choice: if its best object is taken, it is a false al
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 
 import numpy as np
 
 from detect_eval.data.ordering import ranked
 from detect_eval.data.plan import Paired
+from detect_eval.frozen import frozen, frozen_entity
 from detect_eval.kernels.boxes import Pairs
 from detect_eval.kernels.precision import Planes
 from detect_eval.matching.backend import PAIRS
@@ -18,7 +19,7 @@ from detect_eval.matching.claims import claims, first_claimants
 from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.outcomes import reaches
 from detect_eval.metrics.curve import mean_of_defined
-from detect_eval.metrics.metric import SCORES, Evaluated, Metric
+from detect_eval.metrics.metric import SCORES, Evaluated, Metric, Need
 from detect_eval.metrics.ranking import areas_at_every_hit, at_recalls, plane_of
 from detect_eval.metrics.section import ByClass, ClassMean, Section, Share
 from detect_eval.text import Report, criterion, listed
@@ -27,13 +28,13 @@ from detect_eval.text import Report, criterion, listed
 _RECALLS = np.linspace(0, 1, 11).tolist()
 
 
-@dataclass(frozen=True)
+@frozen
 class VocClass(Section):
     ap: Share
     ap_11: Share
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_entity
 class Voc(Section):
     """The means leave out the classes that have no object."""
 
@@ -78,11 +79,18 @@ def _remarks(report: Report) -> dict[str, str]:
     return {"voc.map": f"{listed(report['voc'], ['map_11'])}, at {criterion(report)}"}
 
 
+# An object without a labelled point has an OKS of 1 with all that is near, and so would be the first choice.
+_NO_POSES = Need(
+    lambda run: "its protocol has no rule for poses" if run.plan.shapes.pose else None,
+    "There is no {name} here, as {reason}. Judge by coco.ap.",
+)
+
 VOC = Metric(
     "voc",
     _voc,
     Voc,
     needs={"voc": SCORES},
+    needs_truth=_NO_POSES,
     is_protocol=True,
     headlines=["voc.map"],
     remarks=_remarks,

@@ -37,7 +37,9 @@ def summary_lines(run: Evaluation, report: Report, sources: Sequence[str], spell
     first = leading(report)
     if kept is run:
         counts = _counts(report) if "tp" in report else _of_each_class(run, report)
-        own = [metric for metric in run.metrics if metric is first and not metric.by_default]
+        # What the truth or the user calls for comes before the counts.
+        own = sorted((metric for metric in run.metrics if metric.class_columns), key=lambda metric: metric is not first)
+        own = [] if all(metric.by_default for metric in own) else own
         figures = [_headlines(own, report), counts, _headlines([m for m in run.metrics if m not in own], report)]
     else:
         over_all = [metric for metric in run.metrics if not metric.follows_the_cut]
@@ -84,6 +86,8 @@ def _inputs(run: Evaluation, report: Report, sources: Sequence[str], spell: Spel
         lines.append(f"Masks:       not used, as there are boxes too; {option('geometry', 'mask')} scores them")
     if run.plan.shapes.passes_over_keypoints:
         lines.append(f"Keypoints:   not used, as there are boxes too; {option('geometry', 'keypoints')} scores them")
+    if why := report["left_out"].get(protocol := run.paired.truth.protocol):
+        lines += tables.under_label("Protocol:", [f"no {protocol}.*, as {printable(why)}"])
     if run.plan.shapes.by_text:
         lines.append(f"Shapes:      no figure of them, as {run.plan.shapes.why_by_text}")
     if run.plan.classes.why_ignored:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +13,7 @@ from detect_eval.data.ordering import grouped
 from detect_eval.data.plan import Paired
 from detect_eval.data.shapes import Shapes, around_points
 from detect_eval.data.table import Table
+from detect_eval.frozen import frozen
 from detect_eval.kernels.boxes import Boxes, Pairs
 from detect_eval.kernels.keypoints import Targets, mark_near, point_exponents
 from detect_eval.similarity.measure import Prepared, Similarity, taken
@@ -23,7 +24,7 @@ _PADDING = float(np.spacing(1.0))
 _ROUNDING = 1e-9
 
 
-@dataclass(frozen=True)
+@frozen
 class Poses(Prepared):
     points: Floats  # a row for each
     reach: Boxes

@@ -1,7 +1,6 @@
 """The IoU of run-length masks, in pixels. Boxes and outlines are drawn as masks first."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -12,6 +11,7 @@ from detect_eval.data import ragged
 from detect_eval.data.geometry.raster import as_masks
 from detect_eval.data.masks import Masks
 from detect_eval.data.shapes import Shapes
+from detect_eval.frozen import frozen
 from detect_eval.kernels.boxes import Boxes, Pairs
 from detect_eval.kernels.runs import Runs, intersect_masks
 from detect_eval.kernels.threads import spread
@@ -21,7 +21,7 @@ from detect_eval.similarity.polygons import POLYGONS
 _CHARACTERS_AT_A_TIME = 400_000
 
 
-@dataclass(frozen=True)
+@frozen
 class Rasters(Prepared):
     masks: Masks
 

@@ -1,6 +1,6 @@
 """The IoU of polygons, with each other and with boxes: by the kernels, and by Shapely where they are in doubt."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ from detect_eval.arrays import Bools, Floats, Ints, Objects, hashed
 from detect_eval.data import ragged
 from detect_eval.data.capacity import VERTICES
 from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.frozen import frozen
 from detect_eval.kernels.boxes import Boxes, Pairs, divide_by_unions
 from detect_eval.kernels.concave import EDGE_NUMBERS, Outlined, Rings, Sweep, intersect_outlines, measure_outlines
 from detect_eval.kernels.convex import (
@@ -29,7 +30,7 @@ from detect_eval.similarity.measure import PAIRS_FOR_A_THREAD, Iou, Prepared, ta
 _OUTLINES_FOR_A_THREAD = 1_000
 
 
-@dataclass(frozen=True)
+@frozen
 class Polygons(Prepared):
     outlined: Solids | None = None  # None if all are boxes
     built_rows: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # those that Shapely had to look at

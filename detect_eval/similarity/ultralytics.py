@@ -1,6 +1,6 @@
 """The measures of Ultralytics' validators, which work in float32. Only ``ultralytics.*`` uses them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from detect_eval.arrays import Bools, Floats, Ints, no_numbers
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Table
+from detect_eval.frozen import frozen
 from detect_eval.kernels.boxes import Pairs
 from detect_eval.similarity.boxes import BoxIou
 from detect_eval.similarity.keypoints import Oks, Poses
@@ -30,7 +31,7 @@ def _iou(shared: Singles, ours: Singles, theirs: Singles) -> Floats:
     return (shared / (theirs + ours - shared + _EPS)).astype(np.float64)
 
 
-@dataclass(frozen=True)
+@frozen
 class SingleBoxIou(BoxIou):
     scale: float = 1.0  # to pixels, beside which alone the 1e-7 is small
 
@@ -61,12 +62,12 @@ class SingleOks(Oks):
         return single(super().score(a, b, pairs)).astype(np.float64)
 
 
-@dataclass(frozen=True)
+@frozen
 class Gaussians(Prepared):
     moments: Floats  # a row each for the mean of x and of y, their variances, and their covariance
 
 
-@dataclass(frozen=True)
+@frozen
 class ProbIou(Similarity[Gaussians]):
     """Of rotated boxes: 1 less the Hellinger distance between the Gaussians that have their moments.
 

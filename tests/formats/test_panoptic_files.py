@@ -260,3 +260,13 @@ def test_many_images_wait_in_a_file(tmp_path, monkeypatch):
     assert quality(*sides, jit="on", threads=3)["pq"] == pytest.approx(naive.figures(truth, found)["pq"], abs=1e-12)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "none"))
     assert "TMPDIR" in refusal(de.load, sides[0])
+
+
+def test_loaded_sides_that_both_have_the_categories_and_no_iscrowd(tmp_path):
+    shutil.copytree(FIXTURES / "panoptic", tmp_path, dirs_exist_ok=True)
+    sides = tmp_path / "truth.json", tmp_path / "found.json"
+    truth, found = (json.loads(path.read_text().replace("iscrowd", "other")) for path in sides)
+    for path, document in zip(sides, (truth, truth | {"annotations": found["annotations"]}), strict=True):
+        path.write_text(json.dumps(document))
+    loaded, by_path = de.evaluate(*map(de.load, sides)), de.evaluate(*sides)
+    assert (loaded.to_dict()["panoptic"], loaded.fp) == (by_path.to_dict()["panoptic"], by_path.fp)

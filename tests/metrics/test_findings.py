@@ -42,7 +42,11 @@ def test_no_label_is_missing_where_there_is_one(label, evaluate):
 @pytest.mark.parametrize(
     ("found", "options", "words"),
     [
-        ([box(0, 0, 90, 9, label="auto")], {}, "'qr' as 'auto'. The truth has no such class, so class_map= may help"),
+        (
+            [box(0, 0, 90, 9, label="auto")],
+            {},
+            "'qr' as 'auto'. The truth has no object of that class, so class_map= may help",
+        ),
         ([box(k, 0, k + 30, 9, label="qr") for k in (0, 30, 60)], {}, "1 object is found in parts"),
         ([box(0, 0, 90, 9, label="qr", score=1)], {"min_score": 2}, "may let in false alarms too"),
         ([box(0, 0, 9, 9, label="qr", score=1)], {"min_score": 2}, "not seen at this min_score="),

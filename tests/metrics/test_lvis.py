@@ -93,7 +93,7 @@ def test_coco_by_request_is_that_of_pycocotools(sides):
     truth["annotations"] = [one | {"iscrowd": 0} for one in truth["annotations"]]
     expected = run_reference(truth, results).stats[0]
     assert de.evaluate(*FILES, metrics="coco").coco.ap == de.evaluate(*FILES).coco.ap == expected
-    assert expected < de.evaluate(*FILES).lvis.ap
+    assert expected < de.evaluate(*FILES).lvis.ap and warned(de.evaluate(*FILES, metrics="coco"), "also judges the 5")
 
 
 def test_without_scores_the_counts_still_know_it(sides):
@@ -118,7 +118,6 @@ def test_it_needs_its_fields():
     [
         ("images", "neg_category_ids", 3, ["image 2", "neg_category_ids is no list"]),
         ("images", "not_exhaustive_category_ids", [[1]], ["image 2", "not_exhaustive_category_ids is no list"]),
-        ("categories", "frequency", 7, ["category 2", "r, c or f"]),
     ],
 )
 def test_bad_fields(section, field, value, words, sides, write):
@@ -131,11 +130,57 @@ def test_files_as_people_change_them(sides, write):
     for image in truth["images"]:  # version 1 has no file_name, and a subset keeps the ids of classes that it dropped
         image["coco_url"] = f"http://images.example/val2017/{image.pop('file_name')}"
         image["neg_category_ids"] = [*map(str, image["neg_category_ids"]), 99]
-    truth["annotations"][0]["iscrowd"] = 1
     truth["categories"][0]["frequency"] = "Frequent"
     result, clean = evaluate_coco(write, truth, results), de.evaluate(*FILES)
     assert (result.lvis.to_dict(), counts(result)) == (clean.lvis.to_dict(), counts(clean))
     assert "kitchen.jpg" in result.matches.predictions["image"]
+
+
+def test_only_lvis_passes_over_iscrowd(sides):
+    truth, results = sides
+    truth["annotations"] = [one | {"iscrowd": int(one["id"] == 2)} for one in truth["annotations"]]
+    result, usual = de.evaluate(truth, results), de.evaluate(*FILES).lvis
+    assert result.lvis.to_dict() == usual.to_dict() and result.coco.ap == run_reference(truth, results).stats[0]
+    assert de.evaluate(truth, results, crowd="regions").lvis.ap_frequent != usual.ap_frequent
+
+
+def test_fields_that_say_nothing(sides):
+    truth, results = sides
+    truth["categories"][2]["frequency"] = 12
+    result = de.evaluate(truth, results)
+    assert np.isnan(result.lvis.ap_rare) and "1 class without a frequency" in read_as(result, "gt")
+    truth["images"] = [image | {"neg_category_ids": None} for image in truth["images"]]
+    assert de.evaluate(truth, results).fp == 5
+
+
+def test_files_that_number_their_categories_differently_are_not_joined(sides, write):
+    truth, _ = sides
+    other = [own | {"id": 4 - own["id"]} for own in truth["categories"]]
+    write("gt/a.json", truth)
+    folder = write("gt/b.json", {"images": [{"id": 9, "neg_category_ids": [1]}], "categories": other}).parent
+    assert says(refusal(de.evaluate, folder, FILES[1]), "a.json", "b.json", "'cup'", "'sundial'")
+
+
+def test_a_joined_class_is_as_frequent_as_the_one_that_names_it():
+    lvis = de.evaluate(*FILES, class_map={"sundial": "cup"}).lvis
+    assert np.isnan(lvis.ap_rare) and lvis.ap_frequent == lvis.classes["cup"].ap
+
+
+def test_false_alarms_of_a_baseline_that_are_excused_leave_no_room_for_new_ones(sides, write, tmp_path):
+    """As one that was made without regard to the fields of LVIS."""
+    (truth, results), baseline = sides, ("--baseline", tmp_path / "baseline.json")
+    plain = truth | {"images": [image | {"neg_category_ids": None} for image in truth["images"]]}
+    assert run("gate", write("plain.json", plain), FILES[1], *baseline, "--update", "--cut", "none").exit_code == 0
+    assert run("gate", *FILES, *baseline).exit_code == 0
+    worse = write("worse.json", [*results, results[9] | {"bbox": [0, 0, 9, 9], "score": 0.01}])
+    assert "fp" in failed(json.loads(run("gate", FILES[0], worse, *baseline, "--json", "-").stdout))
+
+
+def test_a_baseline_keeps_guarding_a_metric_that_was_asked_for(sides, write, tmp_path):
+    baseline = "--baseline", tmp_path / "baseline.json"
+    assert run("gate", *FILES, *baseline, "--update", "--cut", "none", "--metrics", "calibration").exit_code == 0
+    timid = write("timid.json", [one | {"score": one["score"] / 9} for one in sides[1]])
+    assert failed(json.loads(run("gate", FILES[0], timid, *baseline, "--json", "-").stdout)) == ["calibration.ece"]
 
 
 def test_classes_that_are_renamed_or_left_out():

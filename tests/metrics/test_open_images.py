@@ -32,7 +32,8 @@ def evaluate_rows(write):
             write(f"{name}.csv", "\n".join([header, *(",".join(map(str, row)) for row in own)]))
             for (name, header), own in zip(HEADERS.items(), rows, strict=True)
         )
-        return de.evaluate(boxes, found, image_labels=labels if has_labels else None, as_written=True, **options)
+        options |= {"image_labels": labels if has_labels else None, "metrics": "open_images"}
+        return de.evaluate(boxes, found, as_written=True, **options)
 
     return evaluate_rows
 
@@ -87,10 +88,15 @@ def test_it_leads_by_default_and_no_figure_counts_what_was_not_checked():
     assert run("eval", *FILES, *FLAGS).stdout.split("\n\n")[1].startswith("open_images.map 0.750")
 
 
-def test_without_labels_it_says_what_it_leaves_out():
-    result = de.evaluate(*FILES)
-    assert by_class(result) == {"Cat": 1, "Dog": 1, "Flower": 1} and {"coco", "open_images"} <= result.to_dict().keys()
-    assert result.fp == 3 and warned(result, "leaves out 3 predictions", "image_labels=")
+def test_without_labels_it_would_flatter_and_so_comes_only_by_name(write):
+    result, asked = de.evaluate(*FILES), de.evaluate(*FILES, metrics="open_images")
+    assert result.fp == 3 and "coco" in result.to_dict() and "image_labels=" in result.left_out["open_images"]
+    assert "Protocol:    no open_images.*, as without --image-labels" in run("eval", *FILES).stdout
+    done = run("gate", *FILES, "--require", "open_images.map>=0.9")
+    assert done.exit_code == 2 and "--image-labels" in done.stderr
+    assert by_class(asked) == {"Cat": 1, "Dog": 1, "Flower": 1} and warned(asked, "leaves out 3 predictions")
+    one = write("found.csv", "\n".join(FILES[1].read_text().splitlines()[:2]))
+    assert de.evaluate(FILES[0], one).to_dict()["open_images"]["map"] == pytest.approx(1 / 3)
 
 
 def test_another_truth_has_every_class_checked_and_may_have_groups_and_ignored_objects(evaluate):
@@ -103,7 +109,7 @@ def test_another_truth_has_every_class_checked_and_may_have_groups_and_ignored_o
 def test_the_cap_is_10000_of_a_class_in_an_image(evaluate_rows):
     boxes, wrong = [("a", "cat", 0, 0.5, 0, 0.5, 0)], ("a", "cat", 0.6, 0.9, 0.6, 0.9, 0.9)
     runs = ((boxes, [("a", "cat", 1)], [wrong] * count + [(*boxes[0][:6], 0.1)]) for count in (9_999, 10_000))
-    assert [evaluate_rows(rows, metrics="open_images").open_images.map for rows in runs] == [1 / 10_000, 0]
+    assert [evaluate_rows(rows).open_images.map for rows in runs] == [1 / 10_000, 0]
 
 
 def test_a_backward_prediction_is_dropped_unless_many_are(write):
@@ -146,7 +152,7 @@ def test_a_hierarchy_that_holds_itself_or_is_too_deep(monkeypatch):
 
 def test_a_part_is_no_kind():
     tree = under("all", {"LabelName": "Animal", "Part": [under("Cat")]}, under("Dog"))
-    assert "Animal" not in by_class(de.evaluate(*FILES, hierarchy=tree))
+    assert "Animal" not in by_class(de.evaluate(*FILES, hierarchy=tree, metrics="open_images"))
 
 
 @pytest.mark.parametrize(
@@ -155,12 +161,18 @@ def test_a_part_is_no_kind():
         ("ImageID,LabelName\nsofa,Cat", ["no column 'Confidence'"]),
         ("ImageID,LabelName,Confidence\nsofa,Cat,1\nsofa,Dog,0.7", ["line 3", "0.7", "verified"]),
         ("ImageID,LabelName,Confidence\nsofa,,1", ["line 2", "no LabelName"]),
-        ("ImageID,LabelName,Confidence\nbeach,Cat,1", ["shares no image", "beach"]),
-        ("ImageID,LabelName,Confidence\nsofa,/m/01,1", ["no class of", "/m/01"]),
+        ("ImageID,LabelName,Confidence" + 10 * "\nbeach,Cat,1", ["shares no image", "beach"]),
+        ("ImageID,LabelName,Confidence" + 10 * "\nsofa,/m/01,1", ["no class of", "/m/01"]),
     ],
 )
 def test_bad_labels(text, words, write):
     assert says(refusal(de.evaluate, *FILES, image_labels=write("labels.csv", text)), "labels.csv", *words)
+
+
+@pytest.mark.parametrize(("rows", "dog"), [("", 1), ("street,Dog,0", 0.5), ("street,Animal,0", 0.5)])
+def test_a_few_labels_need_share_nothing_with_the_boxes(rows, dog, write):
+    labels = write("labels.csv", f"{HEADERS['labels']}\n{rows}")
+    assert by_class(de.evaluate(*FILES, **BOTH | {"image_labels": labels}))["Dog"] == dog
 
 
 def test_labels_as_people_save_them(write):

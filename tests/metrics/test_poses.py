@@ -261,8 +261,22 @@ def test_other_points_need_their_sigmas_and_a_side_its_keypoints():
     assert "object 1 has 0 keypoints" in refusal(de.evaluate, truth, boxes[:1] + found[1:], geometry="keypoints")
 
 
-def test_sigmas_that_were_not_divided_by_ten_get_a_warning():
-    assert "ten times COCO's" in de.evaluate(*POSES, sigmas=SIGMAS * 10).warnings[0]
+def test_sigmas_that_were_not_divided_by_ten_are_refused():
+    assert "ten times COCO's" in refusal(de.evaluate, *POSES, sigmas=SIGMAS * 10)
+    assert de.evaluate(*POSES, sigmas=SIGMAS * 10, as_written=True).coco.ap > de.evaluate(*POSES).coco.ap
+
+
+def test_voc_has_no_rule_for_poses():
+    assert "no rule for poses" in de.evaluate(*POSES).left_out["voc"]
+    assert "no rule for poses" in refusal(de.evaluate, *POSES, metrics="voc")
+
+
+def test_a_silent_run_fails_the_gate_and_comes_last(write, tmp_path):
+    silent, baseline = write("silent.json", []), ("--baseline", tmp_path / "baseline.json")
+    assert run("gate", *POSES, *baseline, "--update").exit_code == 0
+    done = run("gate", POSES[0], silent, *baseline)
+    assert done.exit_code == 1 and "the detector returns something" in done.stdout
+    assert de.compare(POSES[0], {"silent": silent, "usual": POSES[1]}, resamples=100).ranking == ("usual", "silent")
 
 
 def test_the_gate(write, tmp_path):

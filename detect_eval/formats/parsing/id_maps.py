@@ -71,7 +71,7 @@ def _check_size(width: int, height: int, name: str) -> None:
 
 
 def _chunks(file: bytes, name: str) -> tuple[bytes, bytes]:
-    """The header and the data. Every checksum is tested, which Pillow does not do."""
+    """The header and the data. Each chunk's CRC is tested, which shows any damage since it was written."""
     place, data = len(_SIGNATURE), []
     is_sound = file.startswith(_CHUNK.pack(_HEADER.size, b"IHDR"), place)
     while is_sound and place + _CHUNK.size <= len(file):

@@ -72,13 +72,13 @@ def read(source: Source, reading: Reading) -> Table:
     if not document.has("images") and not document.has("annotations"):
         raise InputError(f"{source.name} has neither 'images' nor 'annotations', so it is no COCO file.")
     listed, categories, records = (
-        _section(document, field, noun)
+        section_of(document, field, noun)
         for field, noun in (("images", "image"), ("categories", "category"), ("annotations", "annotation"))
     )
     return _table(source, records, reading, listed if len(listed) else None, categories if len(categories) else None)
 
 
-def _section(document: Records, field: str, noun: str) -> Records:
+def section_of(document: Records, field: str, noun: str) -> Records:
     (value,) = document.column(field)
     return value if isinstance(value, Records) else document.children(field, noun)[0]
 
@@ -86,7 +86,7 @@ def _section(document: Records, field: str, noun: str) -> Records:
 def _table(
     source: Source, records: Records, reading: Reading, listed: Records | None, categories: Records | None
 ) -> Table:
-    images, image = _mentioned_images(records) if listed is None else _listed_images(listed, records)
+    images, image = _mentioned_images(records) if listed is None else listed_images(listed, records)
     yields = (listed is None or records.has("score")) if reading.is_truth is None else not reading.is_truth
     box_format = (reading.box_format if yields else None) or "xywh"
     table = table_of(source.name, images, image, records, categories, box_format)
@@ -94,7 +94,7 @@ def _table(
     table = replace(table, lists_images=listed is not None, holds_whole_images=listed is not None, layout=layout)
     table = table.noting(*[f"bbox as {box_format}"] * (box_format != "xywh"))
     if categories is not None:
-        table = as_lvis_means(as_roboflow_means(table, categories), categories, reading.crowd)
+        table = as_lvis_means(as_roboflow_means(table, categories), categories)
     elif listed is None:
         table = as_ultralytics_means(table)
     if listed is None and records.has("image_width") and records.has("image_height"):
@@ -105,7 +105,7 @@ def _table(
 def table_of(
     source: str, images: Images, image: Ints, records: Records, categories: Records | None, box_format: str = "xywh"
 ) -> Table:
-    labels, nested = _classes(categories, records), records.nested_attributes("attributes")
+    labels, nested = categories_of(categories, records), records.nested_attributes("attributes")
     is_drawn = categories is not None and any(map(is_an_upload, images.refs.texts[:1]))
     shapes, score = _shapes(records, box_format, is_drawn=is_drawn), records.scores()
     stated = {"ignore": records.flags("ignore"), "crowd": records.flags("iscrowd"), "area": records.numbers("area")}
@@ -122,7 +122,7 @@ def _pose_facts(categories: Records | None) -> dict[Ref, dict[str, object]]:
     if categories is None or not categories.has(KEYPOINTS):
         return {}
     facts = map(pose_facts, categories.column(KEYPOINTS), categories.column("skeleton"))
-    return {ref: own for ref, own in zip(_defined(categories, "name")[0], facts, strict=True) if own}
+    return {ref: own for ref, own in zip(defined_in(categories, "name")[0], facts, strict=True) if own}
 
 
 def _names(records: Records, field: str) -> list[str | None]:
@@ -133,7 +133,7 @@ def _names(records: Records, field: str) -> list[str | None]:
     return [None if name is None else as_name(str(name).strip()) or None for name in given]
 
 
-def _defined(records: Records, name_field: str) -> tuple[Refs, Ints]:
+def defined_in(records: Records, name_field: str) -> tuple[Refs, Ints]:
     """The images or categories that the file defines, and the rows in which their ids first appear."""
     ids = records.required("id")
     if not set(map(type, ids)) <= {int, str}:
@@ -165,8 +165,8 @@ def _look_up(records: Records, field: str, known: Refs, section: str, *, require
     return places, used
 
 
-def _listed_images(listed: Records, records: Records) -> tuple[Images, Ints]:
-    refs, firsts = _defined(listed, "file_name")
+def listed_images(listed: Records, records: Records) -> tuple[Images, Ints]:
+    refs, firsts = defined_in(listed, "file_name")
     images = with_lvis_fields(refs, listed)
     if len(firsts) < len(images):
         images = images.take(firsts)
@@ -195,9 +195,9 @@ def _mentioned_images(records: Records) -> tuple[Images, Ints]:
     return Images.without_sizes(distinct), image
 
 
-def _classes(categories: Records | None, records: Records) -> Labels:
+def categories_of(categories: Records | None, records: Records) -> Labels:
     if categories is not None:
-        refs, firsts = _defined(categories, "name")
+        refs, firsts = defined_in(categories, "name")
         places, used = _look_up(records, "category_id", refs.take(firsts), "categories", required=False)
         # UNKNOWN is -1, which picks what is added at each end.
         classes, labels = index_classes([*refs, None], np.append(firsts, len(refs))[places])

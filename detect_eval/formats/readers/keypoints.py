@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from detect_eval.arrays import Floats, Ints
-from detect_eval.data.keypoints import KEYPOINTS, UNREAD, as_keypoints, flattened
+from detect_eval.data.keypoints import KEYPOINTS, as_keypoints, flattened
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError
 from detect_eval.formats.parsing.records import Records
@@ -36,7 +36,9 @@ def with_keypoints(table: Table, records: Records) -> Table:
         if not table.shapes.has_area.all():
             raise
         attributes = {**table.attributes, KEYPOINTS: np.fromiter(records.column(KEYPOINTS), object, len(records))}
-        return replace(table, attributes=attributes).noting(UNREAD + error.message)
+        return replace(table, attributes=attributes, keypoint_fault=error.message).noting(
+            f"keypoints left out: {error.message}"
+        )
     table = replace(table, shapes=replace(table.shapes, keypoints=keypoints, num_keypoints=stated))
     return table.noting(*["keypoints as x and y alone"] * is_bare)
 

@@ -19,10 +19,11 @@ from detect_eval.errors import InputError, counted, quote
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.records import Records, field_of, keys_of
 from detect_eval.formats.parsing.source import Source
-from detect_eval.formats.readers.coco import _classes, _defined, _listed_images, _section
+from detect_eval.formats.readers.coco import categories_of, defined_in, listed_images, section_of
 from detect_eval.formats.scanning.document import listed_records
 from detect_eval.formats.scanning.records import ScannedRecords
 from detect_eval.formats.scanning.schema import Field, Schema, Unscannable
+from detect_eval.kernels.id_maps import ID_BITS
 from detect_eval.kernels.scanner.values import OF_NUMBERS
 
 _SEGMENTS = "segments_info"
@@ -36,15 +37,16 @@ SEGMENTS = Field.lists(
         )
     ),
 )
-_MOST_ID = 256**3 - 1
+_MOST_ID = ID_BITS
 
 
 def recognise(source: Source) -> bool:
     first = source.first_json
     annotations = first if isinstance(first, list) else field_of(first, "annotations")
     if isinstance(annotations, Records):
-        return annotations.has(_SEGMENTS)
-    return isinstance(annotations, list) and any(_SEGMENTS in keys_of(own) for own in annotations[:1])
+        return annotations.has(_SEGMENTS) and not annotations.has("category_id")
+    keys = keys_of(annotations[0]) if isinstance(annotations, list) and annotations else set()
+    return _SEGMENTS in keys and "category_id" not in keys
 
 
 def read(source: Source, reading: Reading) -> Table:
@@ -52,7 +54,8 @@ def read(source: Source, reading: Reading) -> Table:
 
     annotations, listed, categories = _sections(source)
     segments, image = _segments(annotations)
-    is_truth = categories is not None and segments.has("iscrowd") if reading.is_truth is None else reading.is_truth
+    could_be_truth = categories is not None and (segments.has("iscrowd") or categories.has(IS_THING))
+    is_truth = could_be_truth and not segments.has("score") if reading.is_truth is None else reading.is_truth
     images, notes = _images(annotations, listed)
     classes, label = _labels(segments, categories, is_truth=is_truth)
     names = _file_names(annotations)
@@ -107,7 +110,7 @@ def _sections(source: Source) -> tuple[Records, Records | None, Records | None]:
     document = Records.whole(source)
     document.required("annotations")
     annotations, listed, categories = (
-        _section(document, field, noun)
+        section_of(document, field, noun)
         for field, noun in (("annotations", "annotation"), ("images", "image"), ("categories", "category"))
     )
     return annotations, listed or None, categories or None
@@ -132,7 +135,7 @@ def _images(annotations: Records, listed: Records | None) -> tuple[Images, list[
             annotations.fail_for_lack_of("image_id", int((image == ids.index(None)).argmax()))
         images = Images.without_sizes(Refs.of_ids(ids))
     else:
-        images, image = _listed_images(listed, annotations)
+        images, image = listed_images(listed, annotations)
     for row in _repeated(image)[:1]:
         problem = f"the image {quote(images.refs[image[row]].id)} has an annotation already. Remove one of the two."
         annotations.convert.fail(row, problem)
@@ -152,7 +155,7 @@ def _labels(segments: Records, categories: Records | None, *, is_truth: bool) ->
         segments.fail_for_lack_of("category_id", int((used == ids.index(None)).argmax()))
     if categories and not is_truth and not set(map(str, ids)) <= set(map(str, categories.column("id"))):
         categories = None
-    classes, label = _classes(categories, segments)
+    classes, label = categories_of(categories, segments)
     uses = Counter(ref.text for ref in classes)
     return tuple(
         Ref(f"{ref.name} (id {ref.id})", ref.id) if ref.name and uses[ref.text] > 1 else ref for ref in classes
@@ -160,7 +163,7 @@ def _labels(segments: Records, categories: Records | None, *, is_truth: bool) ->
 
 
 def _facts(categories: Records, classes: tuple[Ref, ...]) -> dict[Ref, dict[str, object]]:
-    ids, given = _defined(categories, "name")[0].ids, categories.column(IS_THING)
+    ids, given = defined_in(categories, "name")[0].ids, categories.column(IS_THING)
     flags = {
         str(id): bool(flag)
         for id, flag, own in zip(ids, categories.flags(IS_THING), given, strict=True)

@@ -17,7 +17,7 @@ from detect_eval.data.table import Table
 from detect_eval.data.void import PANOPTIC
 from detect_eval.errors import counted, option
 from detect_eval.formats.class_files import with_facts_moved
-from detect_eval.formats.readers.lvis import ABSENT, UNFINISHED
+from detect_eval.formats.readers.lvis import ABSENT, NOT_EXHAUSTIVE
 from detect_eval.formats.writers.fitting import Holds
 from detect_eval.formats.writers.output import Output, as_json, plain, poses_of, present, size_of, three_or_more
 from detect_eval.kernels.runs import Runs
@@ -97,7 +97,7 @@ def _checked_classes(table: Table, class_ids: list[Any]) -> dict[str, Objects]:
     """LVIS's lists for each image, by the ids that the classes are written with."""
     written = {ref: Ref(None, number) for ref, number in zip(table.classes, class_ids, strict=True)}
     images = with_facts_moved(table, written).images
-    return {key: own for key, own in ((ABSENT, images.checked), (UNFINISHED, images.unfinished)) if own is not None}
+    return {key: own for key, own in ((ABSENT, images.checked), (NOT_EXHAUSTIVE, images.unfinished)) if own is not None}
 
 
 def _class_facts(table: Table) -> list[dict[str, Any]]:

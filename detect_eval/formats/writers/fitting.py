@@ -9,16 +9,25 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Ints, Objects
 from detect_eval.data import ragged
+from detect_eval.data.checked_classes import LVIS, OPEN_IMAGES
 from detect_eval.data.geometry.contours import as_one_ring, outline_of
 from detect_eval.data.keypoints import KEYPOINTS, pose_areas
 from detect_eval.data.paths import parts
 from detect_eval.data.refs import Ref
 from detect_eval.data.shapes import Outlines, Shapes
 from detect_eval.data.table import NO_CLASS, Table
+from detect_eval.data.void import PANOPTIC
 from detect_eval.errors import InputError, counted, examples, option, quote
 from detect_eval.frozen import frozen
 
 UNNAMED_CLASS = "object"
+_LOST_WITH = {
+    LVIS: "hold the negative and the not exhaustive classes of each image. There will be no lvis.*, and predictions of "
+    "classes that nobody checked will be false alarms.",
+    OPEN_IMAGES: f"say that this truth is of Open Images. To score it so, give {option('image_labels')}.",
+    PANOPTIC: f"hold a panoptic truth's void, things and stuff. panoptic.* will need {option('metrics', PANOPTIC)}, "
+    "and in other figures a prediction on void will be a false alarm.",
+}
 
 
 def _nothing(_key: str) -> bool:
@@ -86,15 +95,8 @@ def _in_units(table: Table, name: str, holds: Holds) -> Table:
 def _protocol(table: Table, name: str, holds: Holds) -> Table:
     if table.protocol is None or table.protocol in holds.protocols:
         return table
-    cure = option("metrics", table.protocol)
-    loss = f"{name} cannot say that this truth is for {table.protocol}.*, which will then need {cure}."
-    if table.images.checked is not None:
-        loss += (
-            " Nor can it hold the negative and the not exhaustive classes of each image, so predictions of classes "
-            "that nobody checked will be false alarms."
-        )
-    images = replace(table.images, checked=None, unfinished=None)
-    return replace(table, protocol=None, images=images).warning(loss)
+    images, loss = replace(table.images, checked=None, unfinished=None), _LOST_WITH[table.protocol]
+    return replace(table, protocol=None, images=images).warning(f"{name} cannot {loss}")
 
 
 def _regions(table: Table, name: str, holds: Holds) -> Table:

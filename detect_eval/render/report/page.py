@@ -25,7 +25,7 @@ from detect_eval.render.report.matrix import ShownMatrix, shown_matrix
 from detect_eval.render.report.run import Run
 from detect_eval.render.report.scenes import Album
 from detect_eval.render.report.table import MOST_ROWS, Table
-from detect_eval.render.tables import worst_classes
+from detect_eval.render.tables import Listing, cells, worst_classes
 from detect_eval.text import Report, criterion, in_terms_of, iou_text, measure_of, place_text, printable, shown
 
 _MOST_CLASSES, _MOST_SLICES, _LONGEST_TEXT = 400, 100, 200
@@ -88,6 +88,7 @@ class Page:
             "slices": {key: set(worst_classes(slices[key], _MOST_SLICES)) for key in slices},
             "threshold": criterion(report),
             "reading": _reading(run, links) if "reading" in report else None,
+            "keypoints": _keypoints(report["keypoints"]) if "keypoints" in report else None,
             "bias": bias_text(report),
             "few_images": few_images(report["inputs"]["images"]),
             "charts": charts,
@@ -105,6 +106,12 @@ def _reading(run: Run, links: Links) -> dict[str, Any]:
             for own, total in lists
         ],
     }
+
+
+def _keypoints(section: Report) -> Table:
+    columns = "labelled", "distance", "placed", "similarity"
+    rows = [[name, *cells(section["points"][name], columns)] for name in section["worst"]]
+    return Table(Listing("Keypoints", [["point", *columns], *rows], 1))
 
 
 def _for_the_script(charts: Sequence[Chart]) -> dict[str, Any]:
