@@ -60,7 +60,7 @@ def test_open_images_with_an_image_that_only_its_labels_have(write, tmp_path):
     for name, score in (("a", 0.5), ("b", 0.9)):
         run.add(name, {"boxes": [[10, 10, 50, 50]], "scores": [score], "labels": ["/m/1"]}, width=100, height=100)
     assert run.result().to_dict()["open_images"]["map"] == 0.5
-    assert says(" ".join(de.load(boxes).save(tmp_path / "out.csv")), "open_images.*")
+    assert says(" ".join(de.load(boxes).save(tmp_path / "out.csv")), "of Open Images", "image_labels=")
 
 
 def test_a_panoptic_truth_keeps_its_void(tmp_path):
