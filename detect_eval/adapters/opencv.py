@@ -11,7 +11,7 @@ from detect_eval.adapters.facts import described
 from detect_eval.adapters.packed import NOTHING, Packed, outline_columns
 from detect_eval.adapters.values import AmbiguousError
 from detect_eval.data import ragged
-from detect_eval.data.shapes import Outlines
+from detect_eval.data.outlines import Outlines
 
 _YUNET_COLUMNS = 15
 

@@ -12,9 +12,10 @@ from detect_eval.arrays import Floats, Ints, Objects
 from detect_eval.data import ragged
 from detect_eval.data.masks import Masks
 from detect_eval.data.merging import signatures
+from detect_eval.data.outlines import Outlines
 from detect_eval.data.refs import Ref, Refs, objects_of
 from detect_eval.data.seconds import SECONDS
-from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import IN_MEMORY, NO_CLASS, Images, Table
 from detect_eval.data.values import Labels, index_classes
 from detect_eval.kernels.runs import Runs

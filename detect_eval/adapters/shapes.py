@@ -10,7 +10,8 @@ from detect_eval.adapters.values import BY_OBJECT, AmbiguousError, are_finite, a
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.geometry.ellipses import turned
 from detect_eval.data.masks import stretches_of
-from detect_eval.data.shapes import LARGEST_COORDINATE, Outlines, Shapes
+from detect_eval.data.outlines import Outlines
+from detect_eval.data.shapes import LARGEST_COORDINATE, Shapes
 from detect_eval.data.values import Converter
 from detect_eval.errors import InputError, option
 from detect_eval.kernels.runs import MOST_PIXELS

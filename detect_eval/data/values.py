@@ -13,8 +13,9 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints, Objects
 from detect_eval.data import ragged
+from detect_eval.data.outlines import Outlines
 from detect_eval.data.refs import Ref
-from detect_eval.data.shapes import LARGEST_COORDINATE, Outlines, Shapes
+from detect_eval.data.shapes import LARGEST_COORDINATE, Shapes
 from detect_eval.data.table import NO_CLASS
 from detect_eval.errors import InputError, quote
 from detect_eval.frozen import frozen

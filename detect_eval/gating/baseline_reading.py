@@ -14,9 +14,10 @@ from detect_eval.analysis.snapshot import Readings, Snapshot
 from detect_eval.arrays import Bools, Ints, Objects
 from detect_eval.data.cut import Cut
 from detect_eval.data.keypoints import KEYPOINTS, as_keypoints
+from detect_eval.data.outlines import Outlines
 from detect_eval.data.refs import Ref, objects_of
 from detect_eval.data.settings import Settings
-from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import NO_CLASS
 from detect_eval.data.texts import stand_ins
 from detect_eval.data.values import index_classes

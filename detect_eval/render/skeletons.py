@@ -6,9 +6,9 @@ from detect_eval.analysis.snapshot import Snapshot
 from detect_eval.arrays import Bools, Ints
 from detect_eval.data import ragged
 from detect_eval.data.geometry.contours import outlines_of
+from detect_eval.data.outlines import Outlines
 from detect_eval.data.plan import Paired
 from detect_eval.data.refs import Ref
-from detect_eval.data.shapes import Outlines
 from detect_eval.data.table import NO_IMAGES, Table
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from detect_eval.arrays import Bools, Floats, Ints, Objects, hashed
 from detect_eval.data import ragged
 from detect_eval.data.capacity import VERTICES
-from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.outlines import Outlines
+from detect_eval.data.shapes import Shapes
 from detect_eval.frozen import frozen
 from detect_eval.kernels.boxes import Boxes, Pairs, divide_by_unions
 from detect_eval.kernels.concave import EDGE_NUMBERS, Outlined, Rings, Sweep, intersect_outlines, measure_outlines

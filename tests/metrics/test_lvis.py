@@ -130,6 +130,7 @@ def test_files_as_people_change_them(sides, write):
     for image in truth["images"]:  # version 1 has no file_name, and a subset keeps the ids of classes that it dropped
         image["coco_url"] = f"http://images.example/val2017/{image.pop('file_name')}"
         image["neg_category_ids"] = [*map(str, image["neg_category_ids"]), 99]
+        image["not_exhaustive_category_ids"] = list(map(float, image["not_exhaustive_category_ids"]))
     truth["categories"][0]["frequency"] = "Frequent"
     result, clean = evaluate_coco(write, truth, results), de.evaluate(*FILES)
     assert (result.lvis.to_dict(), counts(result)) == (clean.lvis.to_dict(), counts(clean))

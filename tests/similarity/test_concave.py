@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 import detect_eval as de
 from detect_eval.data.geometry import with_shapely
-from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.outlines import Outlines
+from detect_eval.data.shapes import Shapes
 from detect_eval.kernels.boxes import Pairs
 from detect_eval.kernels.runtime import Runtime
 from detect_eval.similarity.polygons import POLYGONS

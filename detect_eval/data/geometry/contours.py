@@ -4,7 +4,8 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.masks import Masks
-from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.outlines import Outlines
+from detect_eval.data.shapes import Shapes
 
 
 def rings_of(shapes: Shapes, row: int) -> list[Floats]:

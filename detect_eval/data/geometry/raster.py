@@ -8,7 +8,8 @@ from detect_eval.arrays import Ints
 from detect_eval.data import ragged
 from detect_eval.data.capacity import RUNS
 from detect_eval.data.masks import Masks, united
-from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.outlines import Outlines
+from detect_eval.data.shapes import Shapes
 from detect_eval.kernels.raster import MIDDLE, STEPS, Sides, mark_crossings
 from detect_eval.kernels.runs import Runs
 from detect_eval.kernels.threads import for_each

@@ -9,7 +9,8 @@ import shapely
 from detect_eval.arrays import Bools, Floats, Ints, Objects
 from detect_eval.data import ragged
 from detect_eval.data.capacity import CROSSINGS
-from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.outlines import Outlines
+from detect_eval.data.shapes import Shapes
 from detect_eval.errors import InputError
 from detect_eval.kernels.threads import spread
 

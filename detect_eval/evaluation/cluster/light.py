@@ -13,8 +13,9 @@ from detect_eval.data import ragged
 from detect_eval.data.attributes import only
 from detect_eval.data.image_doubts import CRS
 from detect_eval.data.masks import Masks
+from detect_eval.data.outlines import Outlines
 from detect_eval.data.seconds import SECONDS
-from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Table
 
 

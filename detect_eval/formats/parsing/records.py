@@ -10,7 +10,8 @@ from detect_eval.arrays import Bools, Floats, Ints, Objects
 from detect_eval.data import ragged
 from detect_eval.data.attributes import Attributes
 from detect_eval.data.capacity import ATTRIBUTES
-from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.outlines import Outlines
+from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Images, Table
 from detect_eval.data.values import Converter, Ids, Labels
 from detect_eval.errors import quote

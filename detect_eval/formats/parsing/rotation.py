@@ -9,7 +9,7 @@ from detect_eval.arrays import Floats
 from detect_eval.data.attributes import only
 from detect_eval.data.geometry.ellipses import turned
 from detect_eval.data.labels import SHEET_FORMATS
-from detect_eval.data.shapes import Outlines
+from detect_eval.data.outlines import Outlines
 from detect_eval.data.table import Table
 from detect_eval.data.values import Converter, letters_of
 from detect_eval.errors import counted, quote

@@ -11,9 +11,10 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints, Objects
 from detect_eval.data import ragged
+from detect_eval.data.outlines import Outlines
 from detect_eval.data.paths import is_image_name
 from detect_eval.data.refs import Refs, objects_of
-from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Images, Table
 from detect_eval.data.values import Converter, Labels, as_name
 from detect_eval.errors import counted, quote

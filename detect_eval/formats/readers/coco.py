@@ -8,9 +8,10 @@ import numpy as np
 from detect_eval.arrays import Ints
 from detect_eval.data.keypoints import KEYPOINTS
 from detect_eval.data.masks import Masks
+from detect_eval.data.outlines import Outlines
 from detect_eval.data.path_pairing import is_an_upload
 from detect_eval.data.refs import UNKNOWN, Ref, Refs, objects_of
-from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Images, Table
 from detect_eval.data.values import Labels, as_id, as_name, classes_of, index_classes
 from detect_eval.errors import InputError, examples, quote

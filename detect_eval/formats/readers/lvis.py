@@ -4,12 +4,11 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-import numpy as np
-
 from detect_eval.arrays import Objects
 from detect_eval.data.checked_classes import FREQUENCY, LVIS
 from detect_eval.data.refs import Refs, objects_of
 from detect_eval.data.table import Images, Table
+from detect_eval.data.values import as_id
 from detect_eval.errors import counted
 from detect_eval.formats.parsing.records import Records
 
@@ -44,6 +43,6 @@ def as_lvis_means(table: Table, categories: Records) -> Table:
 def _ids(listed: Records, field: str) -> Objects:
     lists: list[Any] = [[] if ids is None else ids for ids in listed.column(field)]
     if not set(map(type, lists)) <= {list} or not set(map(type, chain.from_iterable(lists))) <= {int, str}:
-        is_valid = np.array([type(ids) is list and all(type(id) in (int, str) for id in ids) for ids in lists])
-        listed.convert.fail(int(is_valid.argmin()), f"{field} is no list of category ids. Correct it.")
+        lists = [list(map(as_id, ids)) if type(ids) is list else [None] for ids in lists]
+        listed.convert.require(lists, lambda ids: None not in ids, f"{field} is no list of category ids. Correct it.")
     return objects_of(lists)

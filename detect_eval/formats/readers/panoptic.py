@@ -10,8 +10,9 @@ import numpy as np
 
 from detect_eval.arrays import Ints
 from detect_eval.data.attributes import changed
+from detect_eval.data.outlines import Outlines
 from detect_eval.data.refs import Ref, Refs
-from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import NO_CLASS, Images, Table
 from detect_eval.data.values import Labels
 from detect_eval.data.void import IS_THING, PANOPTIC

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from detect_eval.arrays import Bools, Bytes, Floats, Ints, Objects, no_numbers
 from detect_eval.data import ragged
 from detect_eval.data.attributes import Attributes, Deferred
+from detect_eval.data.outlines import Outlines
 from detect_eval.data.refs import objects_of
-from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.shapes import Shapes
 from detect_eval.data.values import Converter, known_sizes
 from detect_eval.formats.parsing.records import Encoded, Records, folded_key
 from detect_eval.formats.parsing.source import paused_gc

@@ -12,9 +12,10 @@ from detect_eval.data import ragged
 from detect_eval.data.checked_classes import LVIS, OPEN_IMAGES
 from detect_eval.data.geometry.contours import as_one_ring, outline_of
 from detect_eval.data.keypoints import KEYPOINTS, pose_areas
+from detect_eval.data.outlines import Outlines
 from detect_eval.data.paths import parts
 from detect_eval.data.refs import Ref
-from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.data.void import PANOPTIC
 from detect_eval.errors import InputError, counted, examples, option, quote

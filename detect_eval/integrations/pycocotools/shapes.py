@@ -14,7 +14,8 @@ from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data import ragged
 from detect_eval.data.geometry.raster import as_masks
 from detect_eval.data.masks import Masks, united
-from detect_eval.data.shapes import Outlines, Shapes
+from detect_eval.data.outlines import Outlines
+from detect_eval.data.shapes import Shapes
 from detect_eval.data.values import Converter, as_id
 from detect_eval.errors import InputError, counted, quote
 from detect_eval.formats.readers.rle import read_masks

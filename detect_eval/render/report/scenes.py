@@ -13,7 +13,7 @@ from detect_eval import progress
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
 from detect_eval.data.ordering import Grouped, grouped
-from detect_eval.data.shapes import Outlines
+from detect_eval.data.outlines import Outlines
 from detect_eval.data.table import Images
 from detect_eval.formats.photos import Photos, stated_size
 from detect_eval.render.marks import extent
