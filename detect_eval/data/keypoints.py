@@ -14,7 +14,6 @@ from detect_eval.errors import quote
 
 KEYPOINTS = "keypoints"
 POSE_CAP = 20  # COCO's, on the predictions of a class in an image
-# The start of a note on a side whose keypoints are faulty. Its other shapes still serve.
 # The share of its box that a person covers, as xtcocotools and Ultralytics have it.
 _SHARE_OF_THE_BOX = 0.53
 # Each record gets room for the longest pose. Beyond this, that must not be mostly padding.
