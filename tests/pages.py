@@ -48,10 +48,11 @@ def view_of(page):
 
 
 def box_of(path):
-    """As xyxy, in an image whose longer side is 8,000."""
-    return path.evaluate(
+    """As xyxy, in an image whose longer side is 8,000. Firefox is a hundredth off for round ends."""
+    box = path.evaluate(
         "(path) => { const {x, y, width, height} = path.getBBox(); return [x, y, x + width, y + height]; }"
     )
+    return [round(edge, 1) for edge in box]
 
 
 def is_uncovered(locator):
