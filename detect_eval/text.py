@@ -114,9 +114,13 @@ def place_texts(xyxy: ArrayLike) -> list[str]:
     return list(map(", ".join, zip(*texts.T.tolist(), strict=True)))
 
 
+def measure_for(geometry: str) -> str:
+    """What people call a pair's score."""
+    return "OKS" if geometry == "keypoints" else "IoU"
+
+
 def measure_of(report: Report) -> str:
-    """What people call a pair's score in this result."""
-    return "OKS" if report["inputs"]["geometry"] == "keypoints" else "IoU"
+    return measure_for(report["inputs"]["geometry"])
 
 
 def in_terms_of(report: Report, sentence: str) -> str:

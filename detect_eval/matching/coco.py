@@ -12,6 +12,7 @@ from detect_eval.data.table import Images, Table
 from detect_eval.kernels import coco as kernels
 from detect_eval.kernels.threads import ROWS_FOR_A_THREAD, alongside, spread_groups
 from detect_eval.matching.coco_params import CocoParams
+from detect_eval.matching.groups import Rows
 from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.overlaps import OverlapFinder, Overlaps
 from detect_eval.similarity.measure import Prepared
@@ -32,6 +33,10 @@ class Matches(NamedTuple):
     def counts(self, params: CocoParams, area: int) -> Bools:
         """Whether each object does, in this range."""
         return self.counted[params.bits_of(area)[0][0]] >> area % kernels.RANGE_COUNT & 1 > 0
+
+
+# What each member of ``Matches`` has a row for.
+MATCHES = Rows.OBJECTS, Rows.PREDICTIONS, Rows.PREDICTIONS, Rows.PREDICTIONS, Rows.ANY
 
 
 def evaluate(matcher: Matcher, params: CocoParams) -> Matches:

@@ -16,7 +16,9 @@ THRESHOLDS = tuple(np.linspace(0.5, 0.95, 10).tolist())
 RECALLS = tuple(np.linspace(0, 1, 101).tolist())
 SIZES = ("small", "medium", "large")
 AREAS = ((0.0, 1e10), (0.0, 32.0**2), (32.0**2, 96.0**2), (96.0**2, 1e10))
-CAPS = (1, 10, 100)
+# Normalised coordinates have no size, so those ranges are empty.
+AREAS_WITHOUT_PIXELS = (AREAS[0], *[(np.inf, -np.inf)] * len(SIZES))
+CAPS, NO_CAP = (1, 10, 100), 2**31 - 1
 
 
 class Figure(NamedTuple):

@@ -16,9 +16,17 @@ from detect_eval.data.table import Table
 from detect_eval.errors import counted, examples, option
 from detect_eval.frozen import frozen, frozen_entity
 from detect_eval.kernels.threads import ROWS_FOR_A_THREAD, alongside
-from detect_eval.matching.backend import Rows
-from detect_eval.matching.coco import evaluate, image_ranks, ranking
-from detect_eval.matching.coco_params import AREAS, CAPS, POSE_PARAMS, SIZES, CocoParams, ten_figures, twelve_figures
+from detect_eval.matching.coco import MATCHES, evaluate, image_ranks, ranking
+from detect_eval.matching.coco_params import (
+    AREAS,
+    AREAS_WITHOUT_PIXELS,
+    CAPS,
+    POSE_PARAMS,
+    SIZES,
+    CocoParams,
+    ten_figures,
+    twelve_figures,
+)
 from detect_eval.metrics.coco_curves import Curves, accumulate
 from detect_eval.metrics.coco_resampling import Ranking, statistic_of
 from detect_eval.metrics.curve import mean_of_defined
@@ -78,13 +86,11 @@ def _params(run: Evaluated) -> CocoParams:
         return replace(POSE_PARAMS, caps=(cap,), figures=ten_figures(cap))
     cap = run.plan.settings.max_dets or USUAL_CAP
     caps = 1, min(10, cap), cap
-    # Normalised coordinates have no size, so those ranges are empty.
-    ranges = AREAS if run.paired.in_pixels else (AREAS[0], *[(math.inf, -math.inf)] * len(SIZES))
+    ranges = AREAS if run.paired.in_pixels else AREAS_WITHOUT_PIXELS
     return CocoParams(ranges=ranges, caps=caps, figures=twelve_figures(caps))
 
 
 def _accumulated(run: Evaluated, params: CocoParams) -> Ranking:
-    gives = Rows.OBJECTS, Rows.PREDICTIONS, Rows.PREDICTIONS, Rows.PREDICTIONS, Rows.ANY
     paired, cap, rankings = run.paired, max(params.caps), list[Grouped]()
 
     def rank(kept: Ints | slice) -> None:
@@ -94,7 +100,7 @@ def _accumulated(run: Evaluated, params: CocoParams) -> Ranking:
     image, room = paired.predictions.image, cap * len(paired.truth.images)
     is_early = ROWS_FOR_A_THREAD < len(image) <= room and paired.predictions.most_in_an_image <= cap
     with alongside(partial(rank, slice(None)), is_worth_it=True) if is_early else nullcontext():
-        matches = run.backend.map("Matching for COCO", partial(evaluate, params=params), gives)
+        matches = run.backend.map("Matching for COCO", partial(evaluate, params=params), MATCHES)
     if not is_early:
         rank(slice(None) if matches.rank.max(initial=0) < cap else np.flatnonzero(matches.rank < cap))
     (by_score,) = rankings

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from detect_eval.data.keypoints import KEYPOINTS
 from detect_eval.data.symbologies import symbology_of
 from detect_eval.errors import counted, option, quote
 from detect_eval.matching.error_kinds import ALARM, MISS
@@ -19,6 +20,7 @@ from detect_eval.metrics.metric import Evaluated, Metric, matched, why_unscored
 from detect_eval.metrics.reading import READING
 from detect_eval.metrics.slices import NONE, SLICES, Slice
 from detect_eval.metrics.suspects import BADLY_DRAWN, ON_NOTHING, REASONS, UNLABELLED, WRONG_CLASS, suspected
+from detect_eval.text import measure_for
 
 _MOST_FINDINGS, _MOST_EXAMPLES = 3, 3
 _LEAST_BIAS = 0.03
@@ -48,7 +50,7 @@ def _findings(uncut: Evaluated) -> list[Finding]:
         found.sort(key=lambda finding: -round(np.nan_to_num(finding.cost), 12))
     else:
         found = [Finding(0, "Every object is found, with no false alarm." if counts.tp else "Nothing is counted.")]
-    if words := bias_in_words(BIAS.of(run), "poses" if run.paired.pose else "boxes"):
+    if words := bias_in_words(BIAS.of(run), run.plan.geometry):
         found.append(Finding(0, f"Typically, {words}."))
     return [
         Finding(cost, sentence + f" That costs {cost:.3f} of F1." * (cost >= 5e-4), kind)
@@ -56,7 +58,7 @@ def _findings(uncut: Evaluated) -> list[Finding]:
     ]
 
 
-def bias_in_words(bias: Bias, shapes: str = "boxes") -> str:
+def bias_in_words(bias: Bias, geometry: str = "box") -> str:
     """Empty if there is none to speak of."""
 
     def said(amount: float, more: str, less: str) -> list[str]:
@@ -68,6 +70,7 @@ def bias_in_words(bias: Bias, shapes: str = "boxes") -> str:
         size = said(bias.scale_x - 1, "too wide", "too narrow") + said(bias.scale_y - 1, "too tall", "too short")
     place = said(bias.shift_y, "low", "high") + said(bias.shift_x, "to the right", "to the left")
     parts = [f"{verb} {', '.join(amounts)}" for verb, amounts in (("are", size), ("sit", place)) if amounts]
+    shapes = "poses" if geometry == KEYPOINTS else "boxes"
     return f"{shapes} {' and '.join(parts)}" if parts else ""
 
 
@@ -89,7 +92,7 @@ def _of_reads(run: Evaluated) -> Iterator[Finding]:
 
 def _of_kinds(run: Evaluated) -> Iterator[Finding]:
     fp, fn, settings = ERRORS.of(run).fp, ERRORS.of(run).fn, run.plan.settings
-    oracle, measure = Oracle(*matched(run), error_kinds(run)), "OKS" if run.paired.pose else "IoU"
+    oracle, measure = Oracle(*matched(run), error_kinds(run)), measure_for(run.plan.geometry)
 
     def objects(kind: str, one: str, many: str) -> str:
         return counted(fn[kind], f"object {one}", f"objects {many}")

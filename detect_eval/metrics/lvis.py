@@ -20,7 +20,7 @@ from detect_eval.errors import counted, examples
 from detect_eval.frozen import frozen, frozen_entity
 from detect_eval.matching.backend import Rows
 from detect_eval.matching.coco import Matches, image_ranks, least_overlap, match, measured, ranking, within_cap
-from detect_eval.matching.coco_params import AREAS, SIZES, CocoParams, Figure
+from detect_eval.matching.coco_params import AREAS_WITHOUT_PIXELS, NO_CAP, SIZES, CocoParams, Figure
 from detect_eval.matching.matcher import Matcher
 from detect_eval.metrics.coco_curves import accumulate
 from detect_eval.metrics.coco_resampling import Ranking, statistic_of
@@ -30,12 +30,11 @@ from detect_eval.metrics.section import ByClass, ClassMean, Section, Share
 from detect_eval.text import Report, listed, shown
 
 _IN_AN_IMAGE, _OF_A_CLASS = 300, 10_000
-_NO_CAP = 2**31 - 1
 _FREQUENCIES = "rare", "common", "frequent"
-_AP = Figure("precision", _NO_CAP)
+_AP = Figure("precision", NO_CAP)
 _OF_EACH_CLASS = {"ap": _AP, "ap50": _AP._replace(threshold=0.5), "ap75": _AP._replace(threshold=0.75)}
 _BY_SIZE = {f"ap_{size}": _AP._replace(area=size) for size in SIZES}
-_PARAMS = CocoParams(caps=[_NO_CAP], figures={**_OF_EACH_CLASS, **_BY_SIZE, "ar": Figure("recall", _NO_CAP)})
+_PARAMS = CocoParams(caps=[NO_CAP], figures={**_OF_EACH_CLASS, **_BY_SIZE, "ar": Figure("recall", NO_CAP)})
 
 
 @frozen
@@ -78,7 +77,7 @@ def _match(matcher: Matcher, params: CocoParams, *, has_crowds: bool) -> tuple[I
     rows = np.flatnonzero(excuse != UNCHECKED)
     rows = rows[whole.predictions.area[rows] > 0]
     predictions, has_area = whole.predictions.take(rows), whole.truth.area > 0
-    order, rank = within_cap(predictions, _NO_CAP, None)
+    order, rank = within_cap(predictions, NO_CAP, None)
     found, places = matcher.reaching(least_overlap(params), rows[order.order]), np.full(len(excuse), -1, np.int32)
     places[rows] = np.arange(len(rows))
     found = found._replace(prediction=places[found.prediction].astype(np.int64))
@@ -92,8 +91,7 @@ def _match(matcher: Matcher, params: CocoParams, *, has_crowds: bool) -> tuple[I
 def _capped(run: Evaluated) -> tuple[Ranking, Ranking]:
     """Under the cap on an image, and under that on a class."""
     side, truth = run.paired.predictions, run.paired.truth
-    # Normalised coordinates have no size, so those ranges are empty.
-    params = _PARAMS if run.paired.in_pixels else replace(_PARAMS, ranges=(AREAS[0], *[(np.inf, -np.inf)] * len(SIZES)))
+    params = _PARAMS if run.paired.in_pixels else replace(_PARAMS, ranges=AREAS_WITHOUT_PIXELS)
     gives = Rows.OF_PREDICTIONS, (Rows.OBJECTS, *[Rows.ANY] * 4)
     has_crowds = run.plan.settings.crowd == "regions"  # the LVIS API does not read iscrowd
     judged, matches = run.backend.map("Matching for LVIS", partial(_match, params=params, has_crowds=has_crowds), gives)
@@ -106,7 +104,7 @@ def _capped(run: Evaluated) -> tuple[Ranking, Ranking]:
     def of_these(kept: Bools) -> Ranking:
         own = Grouped(rows[kept], ragged.starts_of(kept)[starts])
         return Ranking(
-            accumulate(paired, matches, own, _PARAMS, list(run.plan.classes.defined)), paired, matches, own.order
+            accumulate(paired, matches, own, params, list(run.plan.classes.defined)), paired, matches, own.order
         )
 
     by_image = of_the_best(side.image, len(truth.images), _cap(run))

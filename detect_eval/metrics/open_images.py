@@ -1,13 +1,12 @@
 """The mean AP of the Open Images challenge: Pascal VOC's, on the classes that were checked, with boxes of groups."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import field
 from functools import partial
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.arrays import Bools, Counts, Ints
 from detect_eval.data import ragged
 from detect_eval.data.checked_classes import NO_EXCUSE, excuses
 from detect_eval.data.checked_classes import OPEN_IMAGES as PROTOCOL
@@ -22,10 +21,11 @@ from detect_eval.matching.claims import claims, first_claimants
 from detect_eval.matching.coco import within_cap
 from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.outcomes import reaches
+from detect_eval.metrics.class_means import Figures, each_once, of_each_class, statistic_from
 from detect_eval.metrics.curve import mean_of_defined
-from detect_eval.metrics.metric import SCORES, Draws, Evaluated, Metric, Need, Statistic, once
+from detect_eval.metrics.metric import SCORES, Evaluated, Metric, Need, Statistic, once
 from detect_eval.metrics.ranking import areas_at_every_hit, plane_of
-from detect_eval.metrics.section import EVERY_CLASS, ByClass, ClassMean, Section, Share
+from detect_eval.metrics.section import ClassMean, Section, Share
 from detect_eval.text import Report, criterion
 
 _CAP = 10_000  # on a class in an image
@@ -42,15 +42,6 @@ class OpenImages(Section):
 
     map: ClassMean
     classes: Mapping[str, OpenImagesClass] = field(repr=False)
-
-
-class _Ranked(NamedTuple):
-    """The hits and the false alarms, by class and best first."""
-
-    rows: Ints
-    starts: Ints
-    is_hit: Bools
-    objects: Ints  # the rows of those that count
 
 
 def _outcomes(matcher: Matcher, is_judged: Bools, *, tau: float, strict: bool) -> tuple[Bools, Bools]:
@@ -78,6 +69,7 @@ def _outcomes(matcher: Matcher, is_judged: Bools, *, tau: float, strict: bool) -
     return is_hit, is_open
 
 
+@once
 def _is_judged(run: Evaluated) -> Bools:
     """Without image labels, the challenge takes only the classes with a box in an image as checked there."""
     truth, predictions = run.paired.truth, run.paired.predictions
@@ -87,43 +79,33 @@ def _is_judged(run: Evaluated) -> Bools:
     return np.ones(len(predictions), bool) if excuse is None else excuse == NO_EXCUSE
 
 
-def _ranked(run: Evaluated) -> _Ranked:
+def _figures_of(run: Evaluated) -> Callable[[Counts], Figures]:
     settings, truth, side = run.plan.settings, run.paired.truth, run.paired.predictions
     match = partial(_outcomes, tau=settings.iou, strict=settings.strict)
     is_hit, is_false = run.backend.map(
         "Matching for Open Images", match, Rows.PREDICTIONS, (Rows.PREDICTIONS, _is_judged(run))
     )
-    rows = np.flatnonzero(is_hit | is_false)
+    rows, counts = np.flatnonzero(is_hit | is_false), ~truth.ignore & (truth.label != NO_CLASS)
     order, starts = ranked(side.score[rows], side.label[rows], max(len(side.classes), 1))
-    return _Ranked(rows[order], starts, is_hit[rows[order]], np.flatnonzero(~truth.ignore & (truth.label != NO_CLASS)))
+    image, is_hit = side.image[rows[order]], is_hit[rows[order]]
+    object_image, label, defined = truth.image[counts], truth.label[counts], list(run.plan.classes.defined)
 
+    def figures_in(times: Counts) -> Figures:
+        copies, objects = times[image], np.bincount(label, times[object_image], len(starts) - 1).astype(np.int64)
+        hits = is_hit.repeat(copies)
+        ap = areas_at_every_hit(Planes(ragged.starts_of(copies)[starts], plane_of(hits), plane_of(~hits)), objects)
+        return {"map": mean_of_defined(ap[defined])}, {"ap": ap}
 
-def _average_precisions(starts: Ints, is_hit: Bools, objects: Ints) -> Floats:
-    return areas_at_every_hit(Planes(starts, plane_of(is_hit), plane_of(~is_hit)), objects)
+    return figures_in
 
 
 def _open_images(run: Evaluated) -> OpenImages:
-    (_, starts, is_hit, objects), names, defined = _ranked(run), run.plan.classes.names, list(run.plan.classes.defined)
-    counts = np.bincount(run.paired.truth.label[objects], minlength=len(starts) - 1)
-    ap = _average_precisions(starts, is_hit, counts)[defined]
-    classes = ByClass.of(OpenImagesClass, [names[label] for label in defined] if names else [], {"ap": ap})
-    return OpenImages(mean_of_defined(ap), classes)
+    means, by_label = _figures_of(run)(each_once(run))
+    return OpenImages(**means, classes=of_each_class(run, OpenImagesClass, by_label))
 
 
 def _statistic(run: Evaluated, of_classes: str) -> Statistic:
-    (rows, starts, is_hit, objects), truth = _ranked(run), run.paired.truth
-    image, object_image, label = run.paired.predictions.image[rows], truth.image[objects], truth.label[objects]
-
-    def in_resample(times: Ints) -> Floats:
-        copies, counts = times[image], np.bincount(label, times[object_image], len(starts) - 1).astype(np.int64)
-        return _average_precisions(ragged.starts_of(copies)[starts], is_hit.repeat(copies), counts)
-
-    def statistic(resamples: Draws) -> dict[str, Any]:
-        by_class = np.array(list(map(in_resample, resamples)))
-        wanted = {of_classes: by_class} if of_classes == f"{PROTOCOL}.{EVERY_CLASS}ap" else {}
-        return {"open_images.map": list(map(mean_of_defined, by_class)), **wanted}
-
-    return statistic
+    return statistic_from(PROTOCOL, _figures_of(run), of_classes)
 
 
 @once

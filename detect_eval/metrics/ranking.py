@@ -114,16 +114,11 @@ def hits_needed(objects: Ints, points: Sequence[float]) -> Ints:
     return hits
 
 
-def at_every_hit(planes: Planes, objects: Ints) -> tuple[Floats, Ints]:
-    """With a column for each object, class after class: the highest precision once so many are found."""
-    starts = ragged.starts_of(objects)
-    return _trace(planes, 0.0, Points(starts, np.arange(1, starts[-1] + 1) - starts[ragged.owners(starts)]))
-
-
 def areas_at_every_hit(planes: Planes, objects: Ints) -> Floats:
     """Each class's area under its interpolated precision, at a single threshold. NaN without objects."""
-    ((precision,), (found,)), starts = at_every_hit(planes, objects), ragged.starts_of(objects)
-    before, total = np.arange(len(precision)) - starts[:-1].repeat(objects), objects.repeat(objects)
+    starts = ragged.starts_of(objects)
+    before, total = np.arange(starts[-1]) - starts[:-1].repeat(objects), objects.repeat(objects)
+    (precision,), (found,) = _trace(planes, 0.0, Points(starts, before + 1))
     areas = ragged.sums(((before + 1) / total - before / total) * precision, starts[:-1], found)
     return np.where(objects, areas, np.nan)
 

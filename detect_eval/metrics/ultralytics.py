@@ -14,8 +14,8 @@ from detect_eval.arrays import Bools, Counts, all_zero
 from detect_eval.data.plan import Paired
 from detect_eval.frozen import frozen, frozen_entity
 from detect_eval.matching.backend import Rows
-from detect_eval.matching.coco import Matches, evaluate, image_ranks, ranking
-from detect_eval.matching.coco_params import RECALLS, THRESHOLDS, CocoParams, Figure
+from detect_eval.matching.coco import MATCHES, Matches, evaluate, image_ranks, ranking
+from detect_eval.matching.coco_params import NO_CAP, RECALLS, THRESHOLDS, CocoParams, Figure
 from detect_eval.matching.matcher import Matcher
 from detect_eval.metrics.class_means import Figures, each_once, means_of, of_each_class, statistic_from
 from detect_eval.metrics.coco_curves import accumulate
@@ -33,8 +33,7 @@ from detect_eval.similarity.ultralytics import (
 )
 from detect_eval.text import Report, listed
 
-_NO_CAP = 2**31 - 1
-_MAP = Figure("precision", _NO_CAP)
+_MAP = Figure("precision", NO_CAP)
 _MAPS = {"map50_95": _MAP, "map50": _MAP._replace(threshold=0.5), "map75": _MAP._replace(threshold=0.75)}
 _PARAMS = CocoParams(
     thresholds=single(np.array(THRESHOLDS)).tolist(),
@@ -42,7 +41,7 @@ _PARAMS = CocoParams(
     # is a mean with each inner point twice.
     recalls=np.nextafter(RECALLS, 2).repeat(2)[1:-1].tolist(),
     ranges=[(-np.inf, np.inf)],
-    caps=[_NO_CAP],
+    caps=[NO_CAP],
     figures=_MAPS,
 )
 _SCORES, _SMOOTHED_OVER = np.linspace(0, 1, 1000), 101
@@ -107,8 +106,7 @@ def _match(matcher: Matcher, similarity: Similarity[Any]) -> Matches:
 
 
 def _ranking(run: Evaluated) -> Ranking:
-    gives = Rows.OBJECTS, Rows.PREDICTIONS, Rows.PREDICTIONS, Rows.PREDICTIONS, Rows.ANY
-    matches = run.backend.map("Matching for Ultralytics", partial(_match, similarity=_similarity(run)), gives)
+    matches = run.backend.map("Matching for Ultralytics", partial(_match, similarity=_similarity(run)), MATCHES)
     paired = _with_single_scores(run.paired)
     by_score = ranking(paired, slice(None), image_ranks(paired.truth.images))
     curves = accumulate(paired, matches, by_score, _PARAMS, list(range(len(by_score.starts) - 1)))

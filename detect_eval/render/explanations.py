@@ -44,8 +44,8 @@ def cost_titles(report: Report) -> dict[str, str]:
 
 def bias_text(report: Report) -> str:
     """Empty where it was not measured."""
-    shapes = "poses" if report["inputs"]["geometry"] == "keypoints" else "boxes"
-    return (bias_in_words(Bias(**report["bias"]), shapes) or _NO_BIAS) if report.get("bias", {}).get("pairs") else ""
+    geometry = report["inputs"]["geometry"]
+    return (bias_in_words(Bias(**report["bias"]), geometry) or _NO_BIAS) if report.get("bias", {}).get("pairs") else ""
 
 
 def _wrapped(label: str, text: str, indent: int) -> list[Text]:

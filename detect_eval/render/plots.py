@@ -31,13 +31,13 @@ from detect_eval.render.axes import (
     roc_plot,
     visible,
 )
-from detect_eval.text import figure, threshold
+from detect_eval.text import figure, measure_for, threshold
 
 
 def plot_sweep(sweep: Sweep, settings: Settings, prefix: str = "", onto: Axes | None = None) -> Figure:
     plot, axes = new_plot(
-        f"Precision, recall and F1 at every {_measure(settings)} threshold" + ", at the cut" * bool(prefix),
-        f"{_measure(settings)} threshold τ: how tightly a prediction must fit to count",
+        f"Precision, recall and F1 at every {measure_for(settings.geometry)} threshold" + ", at the cut" * bool(prefix),
+        f"{measure_for(settings.geometry)} threshold τ: how tightly a prediction must fit to count",
         "figure at τ",
         onto=onto,
     )
@@ -55,13 +55,13 @@ def plot_roc(
     roc: IouRoc, sweep: Sweep | None, settings: Settings, prefix: str = "", onto: Axes | None = None
 ) -> Figure:
     if settings.roc_label is None:
-        question = f"{_measure(settings)} ROC: how far ahead of luck is the detector?"
+        question = f"{measure_for(settings.geometry)} ROC: how far ahead of luck is the detector?"
         x_label, y_label = "FPR: the F1 that luck would earn, on other images", "TPR: the F1 on the right images"
     else:
         label = literal(settings.roc_label)
         question = f"ROC: does a tighter fit mean “{label}”?"
-        x_label = f"FPR: share of those not “{label}” whose {_measure(settings)} reaches τ"
-        y_label = f"TPR: share of those “{label}” whose {_measure(settings)} reaches τ"
+        x_label = f"FPR: share of those not “{label}” whose {measure_for(settings.geometry)} reaches τ"
+        y_label = f"TPR: share of those “{label}” whose {measure_for(settings.geometry)} reaches τ"
     best = [] if math.isnan(roc.best_tau) else [int(np.argmax(roc.tau == roc.best_tau))]
     points = [(roc.fpr[row], roc.tpr[row], f"{prefix}roc.best_tau {figure(roc.best_tau)}", "o") for row in best]
     plot = roc_plot((question, x_label, y_label), roc, f"{prefix}roc.auc", points, onto=onto)
@@ -96,12 +96,7 @@ def plot_reliability(reliability: Reliability, onto: Axes | None = None) -> Figu
 def _at(settings: Settings) -> str:
     if settings.geometry == TEXT:
         return "equal texts"
-    return threshold(settings.iou, strict=settings.strict, measure=_measure(settings))
-
-
-def _measure(settings: Settings) -> str:
-    """Every run on poses has its sigmas."""
-    return "OKS" if settings.sigmas else "IoU"
+    return threshold(settings.iou, strict=settings.strict, measure=measure_for(settings.geometry))
 
 
 def _best(confidence: ScoreCurves, settings: Settings) -> str:
