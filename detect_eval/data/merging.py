@@ -110,6 +110,8 @@ def _concatenate(tables: Sequence[Table]) -> Table:
         class_facts={ref: facts for table in tables for ref, facts in table.class_facts.items()},
         protocol=next((table.protocol for table in tables if table.protocol), None),
         keypoint_fault=next((table.keypoint_fault for table in tables if table.keypoint_fault), None),
+        track_names={code: name for table in tables for code, name in table.track_names.items()},
+        track_fault=next((table.track_fault for table in tables if table.track_fault), None),
         lists_images=all(table.lists_images for table in tables),
         holds_whole_images=all(table.holds_whole_images for table in tables),
         class_is_an_attribute=first.class_is_an_attribute and all(t.class_is_an_attribute for t in tables if len(t)),

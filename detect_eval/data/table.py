@@ -26,7 +26,7 @@ IN_MEMORY = "memory"  # in place of a file's format
 RECORD_COLUMNS = ("image", "label", "score", "ignore", "crowd", "area")
 # Those that most tables lack, each with what stands for no value.
 OPTIONAL_COLUMNS = {"track": NO_TRACK, "text": "", "ignored_label": NO_CLASS, "excuse": 0}
-IMAGE_FACTS = ("splits", "sequences", "frames", "checked", "unfinished")
+IMAGE_FACTS = ("splits", "sequences", "frames", "checked", "unfinished", "uncounted")
 
 
 @frozen
@@ -40,6 +40,8 @@ class Images:
     # Where not every class was looked for in each: a list of those that were, beside those that it has objects of.
     checked: Objects | None = None
     unfinished: Objects | None = None  # and a list of those whose objects are not all labelled
+    # MOTChallenge's rows that do not count, ignored or left out, as an array: xywh, and 1 for a distractor.
+    uncounted: Objects | None = None
 
     @staticmethod
     def without_sizes(refs: Iterable[Ref], attributes: Mapping[str, Objects] | None = None) -> "Images":
@@ -117,6 +119,8 @@ class Table:
     taken_from: Ints | None = None  # the places in the input, if these are not its records as they came
     attributes: Mapping[str, Objects] = field(default_factory=dict)  # None where a record lacks one
     track: Ints | None = None  # which object of its sequence each record shows, or NO_TRACK
+    track_names: Mapping[int, str] = field(default_factory=dict)  # of the values of ``track`` that stand for texts
+    track_fault: str | None = None  # an id twice in a frame, which stops only the figures of tracks
     text: Objects | None = None  # what match_attribute compares, once the table is paired
     ignored_classes: tuple[str, ...] = ()  # its own, where it is paired without regard to them
     ignored_label: Ints | None = None  # into those

@@ -8,8 +8,10 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Ints
 from detect_eval.data import ragged
-from detect_eval.data.refs import Ref
+from detect_eval.data.ordering import grouped
+from detect_eval.data.refs import Ref, Refs, objects_of
 from detect_eval.data.table import Images, Table
+from detect_eval.data.tracks import with_tracks
 from detect_eval.errors import counted
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.bare_numbers import WIDEST, are_whole
@@ -44,8 +46,10 @@ class FrameRows:
         for row in np.flatnonzero(~is_sound)[:1]:
             rows.refuse(row, "does not start with a frame and an id, which are whole numbers")
 
-    def table(self, keep: Bools, *, is_truth: bool, attributes: dict[str, Any], **columns: Any) -> Table:
-        """Of the rows to keep."""
+    def table(
+        self, keep: Bools, uncounted: Bools | None = None, *, is_truth: bool, attributes: dict[str, Any], **columns: Any
+    ) -> Table:
+        """Of the rows to keep. ``uncounted`` marks the distractors, where only those excuse a track's box."""
         rows, numbers = self.rows, self.numbers
         images, image, is_stated = self._images(is_truth=is_truth)
         if (has_id := numbers[:, 1] >= 0).any():
@@ -60,6 +64,12 @@ class FrameRows:
             normalised=are_normalised(numbers[:, 2:6], rows.convert),
             **columns,
         )
+        table = with_tracks(table, numbers[:, 1].astype(np.int64), rows.convert.locate)
+        if uncounted is not None and len(aside := np.flatnonzero(~keep | table.ignore)):
+            own, starts = grouped(image[aside], len(images))
+            boxes = np.split(np.column_stack([numbers[aside, 2:6], uncounted[aside]])[own], starts[1:-1])
+            listed = objects_of([frame if len(frame) else None for frame in boxes])
+            table = replace(table, images=replace(images, uncounted=listed))
         table = table.where(keep)
         if not is_truth:
             table = table.of_images(np.unique(table.image)).doubting(*doubted_reruns(rows, scored=False))
@@ -90,5 +100,6 @@ class FrameRows:
             for frame in every.tolist()
         )
         sizes = np.array([info.size for info in infos], np.float64)[ragged.owners(starts)]
-        images = replace(Images.without_sizes(refs), sizes=sizes)
+        sequences = objects_of(self.names)[ragged.owners(starts)]
+        images = Images(Refs.of(refs), sizes, sequences=sequences, frames=np.concatenate(listed).astype(object))
         return images, np.concatenate(places) + starts[rows.file], is_listed and all(info.length for info in infos)

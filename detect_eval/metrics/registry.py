@@ -25,6 +25,7 @@ _FILES = [
     "ultralytics",
     "calibration",
     "keypoints",
+    "tracks",
     "reading",
     "cut",
     "errors",

@@ -69,18 +69,42 @@ class ByClass(Mapping[str, Kind]):
         return {name: place for place, name in enumerate(self._names)}
 
 
+class Entries(Sequence[Kind]):
+    """A list of sections that can be long. Like ``ByClass`` it holds columns, here of plain values."""
+
+    def __init__(self, kind: type[Kind], columns: Mapping[str, list[Any]]) -> None:
+        self._kind, self._columns = kind, columns
+
+    def __getitem__(self, place: Any) -> Any:
+        own = {name: column[place] for name, column in self._columns.items()}
+        return Entries(self._kind, own) if isinstance(place, slice) else self._kind(**own)
+
+    def __len__(self) -> int:
+        return len(next(iter(self._columns.values())))
+
+    def __repr__(self) -> str:
+        return repr(list(self))
+
+    def to_dict(self) -> list[dict[str, Any]]:
+        return _rows_of(self._columns)
+
+
 def section_at(kind: type[Kind], columns: Mapping[str, NDArray[Any]], place: int) -> Kind:
     return kind(**{name: values.item(place) for name, values in columns.items()})
 
 
+def _rows_of(columns: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
+    blank = dict.fromkeys(columns)
+    rows = [blank.copy() for _ in next(iter(columns.values()))]
+    for name, values in columns.items():
+        for row, value in zip(rows, values, strict=True):
+            row[name] = value
+    return rows
+
+
 def _json_rows(columns: Mapping[str, Any] | NDArray[Any]) -> list[Any]:
     if isinstance(columns, Mapping):
-        each, blank = {name: _json_rows(own) for name, own in columns.items()}, dict.fromkeys(columns)
-        rows = [blank.copy() for _ in next(iter(each.values()))]
-        for name, values in each.items():
-            for row, value in zip(rows, values, strict=True):
-                row[name] = value
-        return rows
+        return _rows_of({name: _json_rows(own) for name, own in columns.items()})
     numbers: list[Any] = np.where(np.isfinite(columns.astype(np.float64)), columns, np.array(None)).tolist()
     return numbers
 
@@ -108,7 +132,7 @@ def as_json(value: Any, *, curves: bool = True) -> Any:
         kept = {name: item for name, item in given.items() if curves or not isinstance(item, np.ndarray)}
         converted = {name: as_json(item, curves=curves) for name, item in kept.items()}
         return {name: item for name, item in converted.items() if item != {} or isinstance(kept[name], Mapping)}
-    if isinstance(value, ByClass):
+    if isinstance(value, ByClass | Entries):
         return value.to_dict()
     if isinstance(value, Mapping):
         return {name: as_json(item, curves=False) for name, item in value.items()}

@@ -67,7 +67,7 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
         classes: tuple[Ref, ...] = (Ref("pedestrian", _PEDESTRIAN),)
         label = np.where(ignore, NO_CLASS, 0)
     else:
-        keep, ignore = np.ones(len(ids), bool), is_unflagged
+        keep, ignore, is_distractor = np.ones(len(ids), bool), is_unflagged, np.zeros(len(ids), bool)
         classes, label = frames.rows.labels_of_ids(ids)
     keep &= is_truth | ~ignore
 
@@ -75,6 +75,7 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
     notes = ["pedestrians alone, with distractors ignored"] * (is_benchmark and bool(ids.max() > _PEDESTRIAN))
     table = frames.table(
         keep,
+        is_distractor if is_truth else None,
         is_truth=is_truth,
         classes=classes,
         label=label,

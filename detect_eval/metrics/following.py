@@ -1,0 +1,107 @@
+"""Which predicted id follows each true track, and when. The figures of tracks, the gate and the report share it."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from detect_eval.arrays import Bools, Ints
+from detect_eval.data.ordering import grouped
+from detect_eval.data.table import NO_TRACK, Table
+from detect_eval.data.tracks import Numbered, has_tracks, repeated_id, tracks_in
+from detect_eval.data.video import Video, video_of
+from detect_eval.errors import InputError, counted, examples, option, quote
+from detect_eval.matching.backend import Rows
+from detect_eval.matching.tracks import FOLLOWED, Followed, Tally, follow_tracks
+from detect_eval.metrics.metric import Evaluated, Need, once
+
+
+class Spans(NamedTuple):
+    """The stretches in which a true track is in every frame and keeps its follower, by track and then by time."""
+
+    track: Ints  # into ``true_tracks``
+    first: Ints  # the row of an object
+    last: Ints
+    boxes: Ints
+    follower: Ints  # a value of the predictions' ``track``, or NO_TRACK where the object is missed
+    is_switch: Bools  # at its first box
+    is_break: Bools
+
+
+@once
+def _frames(run: Evaluated) -> Video | None:
+    return video_of(run.paired.truth.images)
+
+
+@once
+def _why_no_true_tracks(run: Evaluated) -> str | None:
+    truth = run.paired.truth
+    if truth.track is None or not has_tracks(truth):
+        return "the truth has no track ids"
+    if (lacking := (truth.track == NO_TRACK) & ~truth.is_region).any():
+        objects = counted(int(lacking.sum()), "object has", "objects have")
+        return f"{objects} no track id (in {examples(truth.image_names(lacking))})"
+    return None if _frames(run) else "not every image has the number of its frame"
+
+
+TRUE_TRACKS = Need(
+    _why_no_true_tracks,
+    "{name} needs true tracks, and {reason}. Give each object a track, and each image a sequence and a frame.",
+)
+
+
+@once
+def video(run: Evaluated) -> Video:
+    """Where ``TRUE_TRACKS`` is met."""
+    frames, images = _frames(run), run.paired.truth.images
+    assert frames is not None
+    order = frames.in_time
+    for place in np.flatnonzero((np.diff(frames.sequence[order]) == 0) & (np.diff(frames.frame[order]) == 0))[:1]:
+        image, other = order[place : place + 2]
+        raise InputError(
+            f"The images {quote(images.refs[image].text)} and {quote(images.refs[other].text)} are both frame "
+            f"{frames.frame[image]} of {quote(frames.names[frames.sequence[image]])}. Give each frame one image, "
+            "and each video the name of its sequence."
+        )
+    return frames
+
+
+@once
+def true_tracks(run: Evaluated) -> Numbered:
+    """Each object's, and one object of each. They are in order of sequence, class and id."""
+    return tracks_in(run.paired.truth, video(run))
+
+
+def check_ids(table: Table) -> None:
+    """A reader knows the line. Only the paired table shows the ids that meet once classes are joined or ignored."""
+    if table.track is not None and (fault := table.track_fault or repeated_id(table, table.locate)):
+        raise InputError(f"{fault} To score each frame alone, give {option('metrics', 'counts,coco')}.")
+
+
+@once
+def followed(run: Evaluated) -> Followed:
+    """The tally is in order of sequence and class, so that no sum depends on how the work was cut."""
+    check_ids(run.paired.truth)
+    check_ids(run.paired.predictions)
+    follow = partial(follow_tracks, tau=run.plan.settings.iou, strict=run.plan.settings.strict)
+    sequence, label, tally, hits = run.backend.map(
+        "Following the tracks", follow, FOLLOWED, (Rows.IMAGES, video(run).sequence)
+    )
+    order = np.lexsort((label, sequence))
+    return Followed(sequence[order], label[order], Tally._make(own[order] for own in tally), hits)
+
+
+@once
+def spans(run: Evaluated) -> Spans:
+    truth, ids, hits = run.paired.truth, run.paired.predictions.track, followed(run).hits
+    follower, (is_switch, is_break) = np.full(len(truth), NO_TRACK), np.zeros((2, len(truth)), bool)
+    is_switch[hits.truth], is_break[hits.truth] = hits.is_switch, hits.is_break
+    if ids is not None:
+        follower[hits.truth] = ids[hits.prediction]
+    (track, firsts), moment = true_tracks(run), video(run).moment[truth.image]
+    order, starts = grouped(track + 1, len(firsts) + 1, grouped(moment, len(truth.images)).order)
+    order = order[starts[1] :]
+    goes_on = (np.diff(track[order]) == 0) & (np.diff(moment[order]) == 1) & (np.diff(follower[order]) == 0)
+    cuts = np.flatnonzero(np.concatenate([[True], ~goes_on, [True]])[: len(order) + 1])
+    first, last = order[cuts[:-1]], order[cuts[1:] - 1]
+    return Spans(track[first], first, last, np.diff(cuts), follower[first], is_switch[first], is_break[first])
