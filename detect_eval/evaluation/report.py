@@ -71,7 +71,7 @@ def inputs_of(run: Evaluation, spell: Spell = as_flags) -> dict[str, Any]:
 
 @once
 def warnings_of(run: Evaluation) -> list[str]:
-    """Those of the usual metrics come whichever are asked for."""
+    """Those of the usual metrics come whichever are asked for, unless they concern one way of ranking."""
     paired, photos = run.paired, run.photos
     sizes = photos.sizes if photos else paired.truth.images.sizes
     warnings = list(run.plan.warnings)
@@ -92,7 +92,8 @@ def warnings_of(run: Evaluation) -> list[str]:
             for metric in run.metrics
             if metric.is_protocol and metric.name not in (LVIS, OPEN_IMAGES)
         ]
-    for metric in (metric for metric in METRICS.values() if metric.is_usual_for(run) or metric in run.metrics):
+    usual = [metric for metric in METRICS.values() if metric.is_usual_for(run) and not metric.ranks_by]
+    for metric in (metric for metric in METRICS.values() if metric in usual or metric in run.metrics):
         warnings += metric.warnings(run) if metric.warnings and not metric.why_left_out(run) else []
     if photos and run.image_folder:
         warnings += photos.warnings()

@@ -8,10 +8,11 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Ints
 from detect_eval.data import ragged
+from detect_eval.data.attributes import Attributes, Deferred
 from detect_eval.data.ordering import grouped
 from detect_eval.data.refs import Ref, Refs, objects_of
 from detect_eval.data.table import Images, Table
-from detect_eval.data.tracks import with_tracks
+from detect_eval.data.tracks import TRACK_ID, with_tracks
 from detect_eval.errors import counted
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.bare_numbers import WIDEST, are_whole
@@ -19,7 +20,7 @@ from detect_eval.formats.parsing.cells import are_normalised
 from detect_eval.formats.parsing.reruns import doubted_reruns
 from detect_eval.formats.parsing.rows import Rows, only_where
 from detect_eval.formats.parsing.source import Source
-from detect_eval.formats.sequences import info_of, names_and_doubts
+from detect_eval.formats.sequences import info_of, names_and_doubts, sequence_of
 
 # Beyond this many in all, frames without rows are not listed, or a few bytes could fill the memory.
 _MOST_FRAMES = 2_000_000
@@ -42,38 +43,47 @@ class FrameRows:
             rows.refuse(row, f"has {counted(widths[row], 'cell')}, but {other}")
         rows.check(0, widths)
         self.numbers = rows.lines.padded(WIDEST)
-        is_sound = are_whole(self.numbers[:, 0], 0, _LAST_FRAME) & are_whole(self.numbers[:, 1], -1, _LAST_FRAME)
+        frames, ids = self.numbers[:, :2].T.copy()
+        is_sound = are_whole(frames, 0, _LAST_FRAME) & are_whole(ids, -1, _LAST_FRAME)
         for row in np.flatnonzero(~is_sound)[:1]:
             rows.refuse(row, "does not start with a frame and an id, which are whole numbers")
+        self._frames, self._ids = frames.astype(np.int64), ids.astype(np.int64)
 
     def table(
-        self, keep: Bools, uncounted: Bools | None = None, *, is_truth: bool, attributes: dict[str, Any], **columns: Any
+        self, keep: Bools, distractors: Bools | None = None, *, is_truth: bool, attributes: Attributes, **columns: Any
     ) -> Table:
-        """Of the rows to keep. ``uncounted`` marks the distractors, where only those excuse a track's box."""
-        rows, numbers = self.rows, self.numbers
+        """Of the rows to keep. Where ``distractors`` are marked, no other ignored row excuses a track's box."""
+        rows, numbers, ids = self.rows, self.numbers, self._ids
         images, image, is_stated = self._images(is_truth=is_truth)
-        if (has_id := numbers[:, 1] >= 0).any():
-            attributes = {"track_id": only_where(has_id, numbers[:, 1].astype(np.int64))} | attributes
+        if (ids >= 0).any():
+            given = attributes
+            attributes = Deferred(
+                [TRACK_ID, *given], lambda key: given[key] if key in given else only_where(ids >= 0, ids)
+            )
+        shapes = rows.convert.in_format(numbers[:, 2:6], "xywh")
         table = Table.of(
             rows.sources[0].name,
             images,
             image,
-            rows.convert.in_format(numbers[:, 2:6], "xywh"),
+            shapes,
             attributes=attributes,
             lists_images=is_stated,
-            normalised=are_normalised(numbers[:, 2:6], rows.convert),
+            normalised=are_normalised(shapes.boxes, rows.convert),
             **columns,
         )
-        table = with_tracks(table, numbers[:, 1].astype(np.int64), rows.convert.locate)
-        if uncounted is not None and len(aside := np.flatnonzero(~keep | table.ignore)):
-            own, starts = grouped(image[aside], len(images))
-            boxes = np.split(np.column_stack([numbers[aside, 2:6], uncounted[aside]])[own], starts[1:-1])
-            listed = objects_of([frame if len(frame) else None for frame in boxes])
-            table = replace(table, images=replace(images, uncounted=listed))
+        tracked = with_tracks(table, ids, rows.convert.locate)
+        # A detector may fill the column with 0.
+        table = tracked if ids.any() or not tracked.track_fault else table.noting("no track ids, as each is 0")
+        if distractors is not None and len(aside := np.flatnonzero(~keep | table.ignore)):
+            order, starts = grouped(image[aside], len(images))
+            boxes = np.split(np.column_stack([shapes.boxes[aside], distractors[aside]])[order], starts[1:-1])
+            uncounted = objects_of([own if len(own) else None for own in boxes])
+            table = replace(table, images=replace(images, uncounted=uncounted))
         table = table.where(keep)
         if not is_truth:
-            table = table.of_images(np.unique(table.image)).doubting(*doubted_reruns(rows, scored=False))
-        for row in np.flatnonzero(numbers[:, 0] == 0)[:1]:
+            table = table if keep.all() else table.of_images(np.unique(table.image))
+            table = table.doubting(*doubted_reruns(rows, scored=False))
+        for row in np.flatnonzero(self._frames == 0)[:1]:
             table = table.doubting(
                 f"{rows.convert.locate(row)}: the frame is 0, but this format counts frames from 1, so each box could "
                 "meet the wrong frame. Add 1 to every frame."
@@ -82,7 +92,7 @@ class FrameRows:
 
     def _images(self, *, is_truth: bool) -> tuple[Images, Ints, bool]:
         """The truth has every frame up to its last. Results have only those with a row."""
-        rows, frames = self.rows, self.numbers[:, 0].astype(np.int64)
+        rows, frames = self.rows, self._frames
         infos = list(map(info_of, rows.sources))
         by_file = np.split(frames, np.searchsorted(rows.file, np.arange(1, len(infos))))
         stated = np.array([info.length or _LAST_FRAME for info in infos], np.int64)
@@ -91,7 +101,7 @@ class FrameRows:
             rows.convert.fail(row, f"{problem} Correct one of them.")
         lengths = [info.length or int(own.max(initial=0)) for info, own in zip(infos, by_file, strict=True)]
         is_listed = is_truth and sum(lengths) <= _MOST_FRAMES
-        listed = [np.union1d(np.arange(1, 1 + n * is_listed), own) for n, own in zip(lengths, by_file, strict=True)]
+        listed = [_distinct(own, length * is_listed) for length, own in zip(lengths, by_file, strict=True)]
         starts = ragged.starts_of(list(map(len, listed)))
         places = [np.searchsorted(every, own) for every, own in zip(listed, by_file, strict=True)]
         refs = (
@@ -100,6 +110,12 @@ class FrameRows:
             for frame in every.tolist()
         )
         sizes = np.array([info.size for info in infos], np.float64)[ragged.owners(starts)]
-        sequences = objects_of(self.names)[ragged.owners(starts)]
+        sequences = objects_of(list(map(sequence_of, rows.sources, self.names)))[ragged.owners(starts)]
         images = Images(Refs.of(refs), sizes, sequences=sequences, frames=np.concatenate(listed).astype(object))
         return images, np.concatenate(places) + starts[rows.file], is_listed and all(info.length for info in infos)
+
+
+def _distinct(frames: Ints, length: int) -> Ints:
+    """With all from 1 to that length. Few rows are left to sort, as results come frame by frame."""
+    others = frames[(frames < 1) | (frames > length)]
+    return np.union1d(np.arange(1, length + 1), others[np.diff(others, prepend=-1) != 0])

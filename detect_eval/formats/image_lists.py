@@ -24,7 +24,7 @@ SPLITS = {"train", "val", "valid", "test"}
 
 def listed_names(source: Source) -> list[str]:
     """The paths in a file that holds nothing but paths of images."""
-    if not all(is_image_name(line.text.strip('",;')) for line in source.lines[:1]):
+    if not all(is_image_name(line.text.strip('",;')) for line in source.excerpt.lines[:1]):
         return []
     names = list(takewhile(is_image_name, (text.strip('",;') for text in source.lines.texts().tolist())))
     return list(map(as_name, names)) if len(names) == len(source.lines) else []

@@ -39,7 +39,7 @@ def kinds_of(source: Source) -> list[str]:
 def recognise(source: Source, readers: Sequence[Reader] = READERS) -> Reader | None:
     kinds = kinds_of(source)
     for reader in readers:
-        if reader.kind in kinds and reader.module.recognise(source):
+        if reader.kind in kinds and reader.module.recognise(source.excerpt if reader.kind == ROWS else source):
             return _best_fits(reader, [source], readers)[0]
     return None
 

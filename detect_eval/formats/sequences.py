@@ -14,6 +14,7 @@ from detect_eval.arrays import Bools, Floats
 from detect_eval.data.paths import stem_of_file
 from detect_eval.data.shapes import MOST_NORMALISED
 from detect_eval.data.values import as_name
+from detect_eval.data.video import UNNAMED
 from detect_eval.errors import InputError, counted, examples, option, quote
 from detect_eval.formats.class_files import YAML_SUFFIXES
 from detect_eval.formats.options import Reading
@@ -31,6 +32,7 @@ _OF_A_BENCHMARK = re.compile(r"MOT\d\d-\d\d(?:-[A-Z]+)?|dancetrack\d{4}|uav\d{7}
 class SequenceInfo(NamedTuple):
     length: int | None = None
     size: tuple[float, float] = (np.nan, np.nan)
+    name: str = ""
 
 
 def start_with_frames(sample: Floats) -> Bools:
@@ -83,7 +85,16 @@ def info_of(source: Source) -> SequenceInfo:
         return as_index(text) or None
 
     width, height = number("imWidth"), number("imHeight")
-    return SequenceInfo(number("seqLength"), (width, height) if width and height else (np.nan, np.nan))
+    size = (width, height) if width and height else (np.nan, np.nan)
+    return SequenceInfo(number("seqLength"), size, as_name(stated.get("name", "")))
+
+
+def sequence_of(source: Source, name: str) -> str:
+    """A file given alone has no name for its images, but its figures need one. The working folder must not show."""
+    if name or (_role(source.path) is None and source.piped is None):
+        return name or source.stem
+    folder = source.path.parent.parent.name if is_in_a_tree(source.path) else ""
+    return info_of(source).name or as_name(folder.strip(".")) or UNNAMED
 
 
 def names_and_doubts(sources: Sequence[Source], reading: Reading) -> tuple[list[str], list[str]]:

@@ -13,8 +13,9 @@ from detect_eval.data.ordering import grouped
 from detect_eval.data.plan import Paired
 from detect_eval.data.shapes import Shapes, corners_of
 from detect_eval.data.table import NO_TRACK, Table
-from detect_eval.data.tracks import tracks_in
+from detect_eval.data.tracks import repeated_id, tracks_in
 from detect_eval.data.video import Video
+from detect_eval.errors import InputError, option
 from detect_eval.kernels.heaviest import Assignment, Weighted, take_heaviest
 from detect_eval.kernels.tracks import InTime
 from detect_eval.matching.overlaps import OverlapFinder, Overlaps, greatest
@@ -27,7 +28,7 @@ _ON_A_REGION = 0.5
 class Tracked(NamedTuple):
     """One side. Its tracks are numbered by sequence, class and id."""
 
-    rows: Ints  # in the whole table, by frame and track
+    rows: Ints  # in its table, by frame and track
     records: InTime
     sequence: Ints  # of each track
     label: Ints
@@ -51,14 +52,18 @@ def heaviest(edges: Weighted, columns: int) -> Ints:
     return pairs.held[pairs.held >= 0]
 
 
-def scene_of(paired: Paired, similarity: Similarity[Any], video: Video, chosen: Bools) -> Scene:
-    """Of the chosen images. The order of the files' rows does not show in it, so no tie depends on that."""
-    sides = [replace(side, attributes={}) for side in (paired.truth, paired.predictions)]
-    uncounted, is_distractor = _uncounted(sides[0], chosen)
+def refuse_repeated_id(fault: str | None) -> None:
+    if fault:
+        raise InputError(f"{fault} To score each frame alone, give {option('metrics', 'counts,coco')}.")
+
+
+def scene_of(paired: Paired, similarity: Similarity[Any], video: Video) -> Scene:
+    """The order of the files' rows does not show in it, so no tie depends on that."""
+    uncounted, is_distractor = _uncounted(paired.truth)
     # The uncounted boxes include what the table ignores.
-    is_listed = ragged.holding(uncounted.image, len(chosen))[sides[0].image] & sides[0].ignore
-    truth, objects = _in_time(sides[0], video, chosen[sides[0].image] & ~is_listed)
-    predictions, predicted = _in_time(sides[1], video, chosen[sides[1].image] & (sides[1].track != NO_TRACK))
+    is_listed = ragged.holding(uncounted.image, len(video.frame))[paired.truth.image] & paired.truth.ignore
+    truth, objects = _in_time(paired.truth, video, ~is_listed)
+    predictions, predicted = _in_time(paired.predictions, video, None)
     excusing = np.append(truth.ignore, is_distractor)
     truth = stacked([truth, uncounted], truth) if len(uncounted) else truth
     if paired.form == "box":
@@ -71,23 +76,28 @@ def scene_of(paired: Paired, similarity: Similarity[Any], video: Video, chosen: 
     return Scene(_measured(objects), _measured(predicted), found)
 
 
-def _uncounted(truth: Table, chosen: Bools) -> tuple[Table, Bools]:
+def _uncounted(truth: Table) -> tuple[Table, Bools]:
     """MOTChallenge's, and which of them are distractors."""
-    given = truth.images.uncounted
-    images = [] if given is None else [image for image in np.flatnonzero(chosen).tolist() if given[image] is not None]
-    own = [] if given is None else given[images].tolist()
-    boxes, image = np.concatenate([np.empty((0, 5)), *own]), np.repeat(np.array(images, np.int64), list(map(len, own)))
+    given = () if truth.images.uncounted is None else truth.images.uncounted
+    own = {image: boxes for image, boxes in enumerate(given) if boxes is not None}
+    boxes = np.concatenate([np.empty((0, 5)), *own.values()])
+    image = np.repeat(np.array(list(own), np.int64), list(map(len, own.values())))
     shapes = Shapes.from_boxes(boxes[:, :4], xywh=True)
     return Table.of(truth.source, truth.images, image, shapes, ignore=np.ones(len(image), bool)), boxes[:, 4] > 0
 
 
-def _in_time(table: Table, video: Video, keep: Bools) -> tuple[Table, Tracked]:
-    rows = np.flatnonzero(keep)
-    own = table.where(keep)
-    track, firsts = tracks_in(own, video)
-    order, starts = grouped(video.moment[own.image], len(video.moment), grouped(track + 1, len(firsts) + 1).order)
-    records = InTime(track[order], own.label[order], starts)
-    return own.take(order), Tracked(rows[order], records, video.sequence[own.image[firsts]], own.label[firsts], firsts)
+def _in_time(table: Table, video: Video, keep: Bools | None) -> tuple[Table, Tracked]:
+    """Without ``keep``, those that have an id."""
+    track, firsts = tracks_in(table, video)
+    order = grouped(video.moment[table.image], len(video.moment), grouped(track + 1, len(firsts) + 1).order).order
+    order = order[(track != NO_TRACK if keep is None else keep)[order]]
+    own, track = table.take(order), track[order]
+    if (track[1:][(np.diff(track) == 0) & (np.diff(own.image) == 0)] != NO_TRACK).any():
+        refuse_repeated_id(repeated_id(table, table.locate))
+    records = InTime(
+        track, own.label, ragged.starts_of(np.bincount(video.moment[own.image], minlength=len(video.moment)))
+    )
+    return own, Tracked(order, records, video.sequence[table.image[firsts]], table.label[firsts], firsts)
 
 
 def _measured(side: Tracked) -> Tracked:

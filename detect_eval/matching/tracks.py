@@ -1,7 +1,7 @@
 """Matches tracks in three ways, by the rules of TrackEval: for HOTA, for CLEAR and for the identity figures."""
 
+from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data import ragged
 from detect_eval.data.ordering import grouped
+from detect_eval.data.plan import Paired
+from detect_eval.data.table import Table
 from detect_eval.data.tracks import Numbered, numbered
 from detect_eval.data.video import Video, video_of
 from detect_eval.kernels.heaviest import Assignment
@@ -72,13 +74,35 @@ def follow_tracks(matcher: Matcher, sequence: Ints, *, tau: float, strict: bool)
     """The group must have whole sequences. ``sequence`` has each image's number among those of all groups."""
     paired, video = matcher.paired, video_of(matcher.paired.truth.images)
     assert video is not None
-    video, sides = video._replace(sequence=sequence), (paired.truth, paired.predictions)
-    sizes = sum(np.bincount(sequence[side.image], minlength=sequence.max(initial=0) + 1) for side in sides)
-    assert isinstance(sizes, np.ndarray)
-    batches = sorted(pairwise(ragged.batches(sizes, _RECORDS_AT_ONCE)), key=lambda own: -sizes[slice(*own)].sum())
-    follow = partial(_followed, matcher, video, tau, strict)
-    parts = for_each(follow, batches, most_threads=_SCENES_AT_A_TIME if matcher.similarity.is_thread_safe else 1)
-    return cast("Followed", _joined(parts))
+    sides = [replace(side, attributes={}) for side in (paired.truth, paired.predictions)]
+    sizes = np.bincount(video.sequence, sum(np.bincount(side.image, minlength=len(sequence)) for side in sides))
+    cuts = np.array(ragged.batches(sizes.astype(np.int64), _RECORDS_AT_ONCE))
+    batch, count = ragged.owners(cuts)[video.sequence], len(cuts) - 1
+    images, objects, predictions = (
+        ragged.groups(own, count) for own in (batch, *(batch[side.image] for side in sides))
+    )
+
+    def follow(place: int) -> Followed:
+        own, rows = images[place], (objects[place], predictions[place])
+        tables = (_of_images(side, own, its) for side, its in zip(sides, rows, strict=True))
+        part = Paired(*tables, canvases=None if paired.canvases is None else paired.canvases[own])
+        frames = Video(
+            video.names,
+            sequence[own],
+            video.frame[own],
+            video.moment[own] - video.moment[own].min(initial=len(sequence)),
+        )
+        return _followed(scene_of(part, matcher.similarity, frames), *rows, tau, strict)
+
+    longest_first = sorted(range(count), key=lambda place: -len(objects[place]))
+    threads = _SCENES_AT_A_TIME if matcher.similarity.is_thread_safe else 1
+    return cast("Followed", _joined(for_each(follow, longest_first, most_threads=threads)))
+
+
+def _of_images(table: Table, images: Ints, rows: Ints) -> Table:
+    """As ``Table.of_images``, which would look at every record for each batch."""
+    own = table if len(rows) == len(table) else table.take(rows)
+    return replace(own, images=table.images.take(images), image=images.searchsorted(own.image))
 
 
 def summed(values: NDArray[Any], group: Ints, count: int) -> Floats:
@@ -94,9 +118,9 @@ def _joined(parts: Any) -> Any:
     return parts[0]._make(map(_joined, zip(*parts, strict=True)))
 
 
-def _followed(matcher: Matcher, video: Video, tau: float, strict: bool, batch: tuple[int, int]) -> Followed:
-    chosen = (video.sequence >= batch[0]) & (video.sequence < batch[1])
-    truth, predictions, found = scene = scene_of(matcher.paired, matcher.similarity, video, chosen)
+def _followed(scene: Scene, objects: Ints, predicted: Ints, tau: float, strict: bool) -> Followed:
+    """It gets the rows that its records have in the group."""
+    truth, predictions, found = scene
     sequence, label = np.append(truth.sequence, predictions.sequence), np.append(truth.label, predictions.label)
     cell, firsts = numbered(sequence, label)
     of_truth, of_predictions = (
@@ -121,7 +145,11 @@ def _followed(matcher: Matcher, video: Video, tau: float, strict: bool, batch: t
         of_truth(_identity(scene, pairs, is_close)),
         *map(of_truth, _hota(scene, pairs)),
     )
-    rows = truth.rows[hits.truth], predictions.rows[hits.prediction], truth.rows[hits.before]
+    rows = (
+        objects[truth.rows[hits.truth]],
+        predicted[predictions.rows[hits.prediction]],
+        objects[truth.rows[hits.before]],
+    )
     return Followed(sequence[firsts], label[firsts], tally, Hits(*rows, hits.is_switch, hits.is_break))
 
 

@@ -7,11 +7,12 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Ints
 from detect_eval.data.ordering import grouped
-from detect_eval.data.table import NO_TRACK, Table
-from detect_eval.data.tracks import Numbered, has_tracks, repeated_id, tracks_in
+from detect_eval.data.table import NO_TRACK
+from detect_eval.data.tracks import Numbered, has_tracks, tracks_in
 from detect_eval.data.video import Video, video_of
-from detect_eval.errors import InputError, counted, examples, option, quote
+from detect_eval.errors import InputError, counted, examples, quote
 from detect_eval.matching.backend import Rows
+from detect_eval.matching.track_scene import refuse_repeated_id
 from detect_eval.matching.tracks import FOLLOWED, Followed, Tally, follow_tracks
 from detect_eval.metrics.metric import Evaluated, Need, once
 
@@ -72,17 +73,11 @@ def true_tracks(run: Evaluated) -> Numbered:
     return tracks_in(run.paired.truth, video(run))
 
 
-def check_ids(table: Table) -> None:
-    """A reader knows the line. Only the paired table shows the ids that meet once classes are joined or ignored."""
-    if table.track is not None and (fault := table.track_fault or repeated_id(table, table.locate)):
-        raise InputError(f"{fault} To score each frame alone, give {option('metrics', 'counts,coco')}.")
-
-
 @once
 def followed(run: Evaluated) -> Followed:
     """The tally is in order of sequence and class, so that no sum depends on how the work was cut."""
-    check_ids(run.paired.truth)
-    check_ids(run.paired.predictions)
+    # A reader knows the line. Ids that meet only once classes are joined or ignored show later.
+    refuse_repeated_id(run.paired.truth.track_fault or run.paired.predictions.track_fault)
     follow = partial(follow_tracks, tau=run.plan.settings.iou, strict=run.plan.settings.strict)
     sequence, label, tally, hits = run.backend.map(
         "Following the tracks", follow, FOLLOWED, (Rows.IMAGES, video(run).sequence)

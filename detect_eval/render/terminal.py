@@ -21,6 +21,7 @@ from detect_eval.render.at_the_cut import FLATTERING, cut_in_words, is_chosen_he
 from detect_eval.render.explanations import explanations
 from detect_eval.render.reading import loosely_read, read_counts, wrong_reads
 from detect_eval.render.tables import RATIOS, WIDTH, cells, headline, table
+from detect_eval.render.tracks import track_tables
 from detect_eval.text import Report, criterion, figure, printable, score_text, shortened, shown
 
 _WORST_IMAGES = 5
@@ -39,7 +40,7 @@ def summary_lines(run: Evaluation, report: Report, sources: Sequence[str], spell
         counts = _counts(report) if "tp" in report else _of_each_class(run, report)
         # What the truth or the user calls for comes before the counts.
         own = sorted((metric for metric in run.metrics if metric.class_columns), key=lambda metric: metric is not first)
-        own = [] if all(metric.by_default for metric in own) else own
+        own = [] if all(metric.by_default and metric.is_protocol for metric in own) else own
         figures = [_headlines(own, report), counts, _headlines([m for m in run.metrics if m not in own], report)]
     else:
         over_all = [metric for metric in run.metrics if not metric.follows_the_cut]
@@ -53,7 +54,9 @@ def summary_lines(run: Evaluation, report: Report, sources: Sequence[str], spell
         tables.warning_lines(report["warnings"]),
         _inputs(run, report, sources, spell),
         *_reading(report, spell),
-        *figures,
+        figures[0],
+        *track_tables(report),
+        *figures[1:],
         tables.side_by_side(_over_tau(kept), _worst_images(kept) if "tp" in report else []),
         *explanations(report),
         spell=spell,

@@ -18,6 +18,7 @@ from detect_eval.errors import InputError, option, quote
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.evaluation.misreadings.boxes import other_readings
 from detect_eval.evaluation.misreadings.fit import TAU, Fit, fit_of
+from detect_eval.evaluation.misreadings.frames import doubted_counting
 from detect_eval.evaluation.misreadings.poses import doubted_points
 
 MOST_IMAGES = 200
@@ -52,6 +53,7 @@ def misreadings(run: Evaluation, truth: Table, predictions: Table) -> Misreading
         found.doubts += _as_stems(run, predictions)
     if plan.classes.names:
         _try_classes(plan, truth, predictions, written, found)
+    found.doubts += doubted_counting(run)
     return found
 
 

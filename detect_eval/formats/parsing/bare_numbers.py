@@ -27,7 +27,7 @@ class Fit(IntEnum):
 
 def sample_of(sources: Sequence[Source]) -> Floats:
     """Rows from all over the files, padded with NaN. There are none unless half of them are such rows."""
-    lines = lines_of(sources[:: len(sources) // _SAMPLED_FILES + 1])
+    lines = lines_of([source.excerpt for source in sources[:: len(sources) // _SAMPLED_FILES + 1]])
     spans = pairwise(lines.file_starts.tolist())
     rows = [row for start, stop in spans for row in range(start, stop, (stop - start) // _SAMPLED_ROWS + 1)]
     lines = lines.take(np.array(rows, np.int64))

@@ -155,7 +155,9 @@ class Lines(Sequence[Line]):
         return ragged.grid(self.values, self.first + places, width)
 
     def padded(self, width: int) -> Floats:
-        """The values of the first so many cells, and NaN where a line has fewer."""
+        """The values of the first so many cells, and NaN where a line has fewer. Nor is this always a copy."""
+        if self._width == width:
+            return self.grid(0, width)
         grid = np.full((len(self), width), np.nan)
         for count in np.flatnonzero(np.bincount(self.counts.clip(max=width))).tolist():
             rows = slice(None) if self._width else np.flatnonzero(self.counts.clip(max=width) == count)

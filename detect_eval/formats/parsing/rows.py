@@ -31,7 +31,7 @@ _SAMPLED_ROWS = 20
 
 def first_rows(source: Source, most: int = _SAMPLED_ROWS) -> list[Line]:
     """Enough of them to recognise a layout by."""
-    return list(islice((line for line in source.lines if looks_like_a_row(line.cells)), most))
+    return list(islice((line for line in source.excerpt.lines if looks_like_a_row(line.cells)), most))
 
 
 def mostly(source: Source, fits: Callable[[list[str]], bool]) -> bool:

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
+from itertools import islice
 from json import JSONDecodeError, JSONDecoder, detect_encoding
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -33,6 +34,7 @@ _UNICODE_SUFFIXES = (".json", ".jsonl", ".ndjson", ".geojson", ".yaml", ".yml", 
 _XML_START = re.compile(r"<[?!]|<[^>]*>\s*(?:<|\Z)")
 _LINE_END = re.compile(r"\r\n?|\n")
 _SMALL_FILE = 1 << 16
+_LONG_TEXT, _STRETCHES, _LINES_A_STRETCH, _FIRST_LINES = 1 << 20, 40, 50, 300
 _QUESTION_MARK = ord("?")
 _JSON_DECODER = JSONDecoder()
 
@@ -53,6 +55,12 @@ def _starts_as_json(start: bytes) -> bool:
     return _JSON_START.match(start.replace(b"\0", b"").decode("latin-1").lstrip()) is not None
 
 
+def _lines_from(text: str, start: int, count: int) -> int:
+    """Where so many lines end."""
+    ends = (end.end() for end in _LINE_END.finditer(text, start))
+    return next(islice(ends, count - 1, None), len(text))
+
+
 def _children_of(*elements: "Element") -> list["Element"]:
     children: list[Element] = []
     for element in filter(len, elements):
@@ -66,6 +74,7 @@ class Source:
     piped: bytes | None = None
     _text: str | None = None
     _opener: str | None = None
+    _is_whole = True
 
     def __init__(
         self, path: Path | str, folder: Path | None = None, *, piped: bytes | None = None, encoding: str | None = None
@@ -224,6 +233,23 @@ class Source:
         from detect_eval.formats.parsing.lines import Lines
 
         return Lines.of([self.text])
+
+    @property
+    def excerpt(self) -> "Source":
+        """Enough to recognise rows by: of a long file, its first lines and some from all over."""
+        return self._excerpt if len(self.text) > _LONG_TEXT and self._is_whole else self
+
+    @cached_property
+    def _excerpt(self) -> "Source":
+        text, stretches, end = self.text, [], 0
+        for place in range(0, len(text), len(text) // _STRETCHES + 1):
+            # But for the first, a stretch begins within a line.
+            start = _lines_from(text, max(place, end), 1) if place else 0
+            end = _lines_from(text, start, _LINES_A_STRETCH if place else _FIRST_LINES)
+            stretches.append(text[start:end])
+        short = Source(self.name, self.folder, piped=self.piped, encoding=self.encoding)
+        short._text, short._is_whole = "".join(stretches), False
+        return short
 
     def line_at(self, offset: int) -> int:
         return len(_LINE_END.findall(self.text, 0, offset)) + 1

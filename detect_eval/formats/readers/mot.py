@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.data.attributes import Deferred
 from detect_eval.data.refs import Ref
 from detect_eval.data.table import NO_CLASS, Layout, Table
 from detect_eval.errors import InputError
@@ -47,7 +48,7 @@ def recognise(source: Source) -> bool:
 
 def read(sources: Sequence[Source], reading: Reading) -> Table:
     frames = FrameRows(sources, reading, _LAYOUT, narrowest=6)
-    seventh, ninth, ids = frames.numbers[:, 6], frames.numbers[:, 8], _class_ids(frames)
+    seventh, ninth, ids = frames.numbers[:, 6].copy(), frames.numbers[:, 8].copy(), _class_ids(frames)
     has_visibility = (frames.widths == 9) & (ninth >= 0)
     are_flags = bool(np.isin(seventh[frames.widths > 6], (-1, 0, 1)).all())
     # The truth may be given as predictions, and then what it ignores is no prediction.
@@ -73,6 +74,7 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
 
     first_id = 0 if (ids == 0).any() else 1 if is_benchmark or names_file else None
     notes = ["pedestrians alone, with distractors ignored"] * (is_benchmark and bool(ids.max() > _PEDESTRIAN))
+    keys = ["visibility"] * bool(has_flags and has_visibility.any())
     table = frames.table(
         keep,
         is_distractor if is_truth else None,
@@ -81,7 +83,7 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
         label=label,
         ignore=ignore,
         score=np.full(len(ids), np.nan) if has_flags and is_truth else _scores(seventh),
-        attributes={"visibility": only_where(has_visibility, ninth)} if has_flags and has_visibility.any() else {},
+        attributes=Deferred(keys, lambda _: only_where(has_visibility, ninth)),
         layout=Layout((*notes, *unscored_notes(keep)), first_class_id=first_id),
     )
     if is_truth and not are_flags:
@@ -102,7 +104,7 @@ def _scores(seventh: Floats) -> Floats:
 def _class_ids(frames: FrameRows) -> Ints:
     """-1 where there is none. Of ten numbers the last three are a place in the world, unless two are mere filling."""
     numbers, is_wide = frames.numbers, frames.widths == 10
-    rest = numbers[is_wide, 7:]
+    rest = numbers[:, 7:] if is_wide.all() else numbers[is_wide, 7:]
     are_classes = rest.any() and (rest[:, 1:] == rest[:1, 1:]).all() and are_whole(rest[:, 0], -1).all()
     ids = np.where((frames.widths > 7) & (~is_wide | are_classes), numbers[:, 7], -1)
     for row in np.flatnonzero(~are_whole(ids, -1, _HIGHEST_ID))[:1]:
@@ -120,7 +122,7 @@ def _is_benchmark(frames: FrameRows, ids: Ints, is_flagged: Bools) -> bool:
     """The benchmark flags only pedestrians. People who make their own files flag every class that they want scored."""
     if not len(ids) or ids.min() < _PEDESTRIAN or ids.max() > _LAST_CLASS:
         return False
-    others = np.setdiff1d(ids[is_flagged], _PEDESTRIAN)
+    others = np.unique(ids[is_flagged & (ids != _PEDESTRIAN)])
     are_distractors = np.isin(others, _DISTRACTORS).all() and others.max(initial=0) >= _STATIC_PERSON
     return bool(not len(others) or _years(frames).all() or (are_distractors and _PEDESTRIAN in ids))
 
