@@ -4,12 +4,14 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Protocol, TypeVar, cast
 
+import numpy as np
+
 from detect_eval import progress
 from detect_eval.arrays import Bools, Floats
 from detect_eval.frozen import frozen
 from detect_eval.kernels.threads import in_order
 from detect_eval.matching.chance import chance_ious, portable
-from detect_eval.matching.groups import Column, Gives, Groups, Rows
+from detect_eval.matching.groups import Column, Gives, Groups, Rows, inseparable
 from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.piles import PILES_AT_A_TIME, piles_in
 
@@ -72,5 +74,9 @@ class InProcess:
         of_image = piles_in(paired, paired.predictions.image)
         if of_image is None:
             return None
+        if (sequence := inseparable(paired)) is not None:
+            of_sequence = np.zeros(len(sequence), np.int64)
+            np.maximum.at(of_sequence, sequence, of_image)
+            of_image = np.unique(of_sequence[sequence], return_inverse=True)[1]
         groups = Groups.of(paired, of_image, int(of_image.max()) + 1)
         return groups, [Matcher(paired.of_images(own), self.matcher.similarity) for own in groups.rows[Rows.IMAGES]]

@@ -84,8 +84,8 @@ def follow_tracks(matcher: Matcher, sequence: Ints, *, tau: float, strict: bool)
 
     def follow(place: int) -> Followed:
         own, rows = images[place], (objects[place], predictions[place])
-        tables = (_of_images(side, own, its) for side, its in zip(sides, rows, strict=True))
-        part = Paired(*tables, canvases=None if paired.canvases is None else paired.canvases[own])
+        ours, theirs = (_of_images(side, own, its) for side, its in zip(sides, rows, strict=True))
+        part = Paired(ours, theirs, canvases=None if paired.canvases is None else paired.canvases[own])
         frames = Video(
             video.names,
             sequence[own],

@@ -24,6 +24,7 @@ from detect_eval.evaluation.cluster.connection import Cluster, Remote
 from detect_eval.evaluation.cluster.held import Held
 from detect_eval.evaluation.cluster.reading import Side
 from detect_eval.frozen import frozen
+from detect_eval.matching.groups import inseparable
 from detect_eval.similarity.measure import Similarity
 
 RECORDS_A_SHARD = 750_000
@@ -55,11 +56,18 @@ def make_shards(
 
 
 def _cuts(paired: Paired, threads: int) -> list[int]:
-    """Each thread gets equally many shards, since every step waits for the last."""
+    """Each thread gets equally many shards, since every step waits for the last. No sequence of tracks is cut."""
     images = len(paired.truth.images)
     records = np.cumsum(sum(np.bincount(side.image, minlength=images) for side in (paired.truth, paired.predictions)))
     count = threads * max(-(-int(records[-1]) // (RECORDS_A_SHARD * threads)), 1)
-    return sorted({0, *np.searchsorted(records, np.arange(1, count) * records[-1] / count).tolist(), images})
+    cuts = np.searchsorted(records, np.arange(1, count) * records[-1] / count)
+    if (sequence := inseparable(paired)) is not None:
+        last = np.zeros(images, np.int64)
+        np.maximum.at(last, sequence, np.arange(images))
+        ends = 1 + np.flatnonzero(np.maximum.accumulate(last[sequence]) == np.arange(images))
+        before = np.append(0, records)
+        cuts = ends[np.abs(before[ends] - before[cuts, None]).argmin(axis=1)]
+    return sorted({0, *cuts.tolist(), images})
 
 
 def _template(table: Table, settings: Settings) -> Table:
