@@ -9,6 +9,7 @@ import numpy as np
 from cluster import dask
 from csv_file import csv_file
 from protocols import lvis, panoptic, poses
+from tracks import tracks
 
 from extremes import classes, concave, piles
 from first_runs import first_runs
@@ -120,7 +121,7 @@ ROWS = {
     **{name: lambda bench, name=name: boxes(bench, name) for name in ("coco", "dense", "o365")},
     **{rows.__name__: rows for rows in (commands, masks, iou, scale, for_scale, gate, report)},
     **{rows.__name__: rows for rows in (classes, piles, concave)},
-    **{rows.__name__: rows for rows in (poses, lvis, panoptic)},
+    **{rows.__name__: rows for rows in (poses, lvis, panoptic, tracks)},
     "batches": batches,
     **{rows.__name__: rows for rows in (writing, comparing)},
     **{rows.__name__: rows for rows in (folders, folder_commands, csv_file)},

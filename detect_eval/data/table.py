@@ -26,7 +26,7 @@ IN_MEMORY = "memory"  # in place of a file's format
 RECORD_COLUMNS = ("image", "label", "score", "ignore", "crowd", "area")
 # Those that most tables lack, each with what stands for no value.
 OPTIONAL_COLUMNS = {"track": NO_TRACK, "text": "", "ignored_label": NO_CLASS, "excuse": 0}
-IMAGE_FACTS = ("splits", "sequences", "frames", "checked", "unfinished", "uncounted")
+IMAGE_FACTS = ("splits", "sequences", "frames", "origins", "checked", "unfinished", "uncounted")
 
 
 @frozen
@@ -37,6 +37,7 @@ class Images:
     splits: Objects | None = None  # train, val, test or None, where the label files tell and the names do not
     sequences: Objects | None = None  # the name of each one's video, or None
     frames: Objects | None = None  # and its number there
+    origins: Objects | None = None  # where a frame is first mentioned, as "FILE, line 7", for messages
     # Where not every class was looked for in each: a list of those that were, beside those that it has objects of.
     checked: Objects | None = None
     unfinished: Objects | None = None  # and a list of those whose objects are not all labelled
@@ -121,6 +122,7 @@ class Table:
     track: Ints | None = None  # which object of its sequence each record shows, or NO_TRACK
     track_names: Mapping[int, str] = field(default_factory=dict)  # of the values of ``track`` that stand for texts
     track_fault: str | None = None  # an id twice in a frame, which stops only the figures of tracks
+    idle_sequences: tuple[str, ...] = ()  # those that were run without a find, and so have no image
     text: Objects | None = None  # what match_attribute compares, once the table is paired
     ignored_classes: tuple[str, ...] = ()  # its own, where it is paired without regard to them
     ignored_label: Ints | None = None  # into those

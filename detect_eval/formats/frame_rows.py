@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -81,6 +82,11 @@ class FrameRows:
             table = replace(table, images=replace(images, uncounted=uncounted))
         table = table.where(keep)
         if not is_truth:
+            firsts = np.full(len(images), len(image))
+            np.minimum.at(firsts, image, np.arange(len(image)))
+            origins = objects_of(list(map(rows.convert.locate, firsts.tolist())))
+            idle = compress(map(sequence_of, rows.sources, self.names), np.diff(rows.lines.file_starts) == 0)
+            table = replace(table, images=replace(images, origins=origins), idle_sequences=tuple(idle))
             table = table if keep.all() else table.of_images(np.unique(table.image))
             table = table.doubting(*doubted_reruns(rows, scored=False))
         for row in np.flatnonzero(self._frames == 0)[:1]:

@@ -42,7 +42,8 @@ def _why_no_true_tracks(run: Evaluated) -> str | None:
     if (lacking := (truth.track == NO_TRACK) & ~truth.is_region).any():
         objects = counted(int(lacking.sum()), "object has", "objects have")
         return f"{objects} no track id (in {examples(truth.image_names(lacking))})"
-    return None if _frames(run) else "not every image has the number of its frame"
+    fault = truth.track_fault or run.paired.predictions.track_fault or "not every image has the number of its frame"
+    return None if _frames(run) else fault.removesuffix(".")
 
 
 TRUE_TRACKS = Need(
