@@ -39,6 +39,7 @@ from detect_eval.metrics.suspects import SUSPECTS
 from detect_eval.metrics.sweep import SWEEP
 from detect_eval.metrics.tracks import TRACKS
 from detect_eval.metrics.ultralytics import ULTRALYTICS
+from detect_eval.metrics.video import VIDEO
 from detect_eval.metrics.voc import VOC
 from detect_eval.text import figure, threshold
 
@@ -127,6 +128,7 @@ class Result:
     )
     keypoints = _section(KEYPOINTS, "How well each keypoint is placed, over the poses that are found. Needs poses.")
     tracks = _section(TRACKS, "HOTA, MOTA and IDF1, by sequence and class, and each switch and break. Needs track ids.")
+    video = _section(VIDEO, "The true tracks that are found, or read, at least once, and how soon. Needs true tracks.")
     cut = _section(CUT, "The figures of the predictions that score at least ``cut.score``. Needs scores.")
     errors = _section(ERRORS, "``fp`` and ``fn`` each map a kind of error to its count.")
     confusion = _section(CONFUSION, "Classes against classes, with the truth in rows and the background last.")

@@ -140,7 +140,7 @@ def _remarks(_: Report) -> dict[str, str]:
     return {}
 
 
-_TEXTS = Need(
+TEXTS = Need(
     lambda run: run.plan.why_no_reading,
     "{name} needs a text on both sides, and {reason}. Give each object and each prediction its text, under the key or "
     "in the column text.",
@@ -149,7 +149,7 @@ READING: Metric[Reading] = Metric(
     "reading",
     _reading,
     Reading,
-    needs={"reading": _TEXTS},
+    needs={"reading": TEXTS},
     needs_shapes=False,
     is_expected=False,
     headlines=["reading.rate"],

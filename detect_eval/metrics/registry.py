@@ -27,6 +27,7 @@ _FILES = [
     "keypoints",
     "tracks",
     "reading",
+    "video",
     "cut",
     "errors",
     "confusion",
