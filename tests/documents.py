@@ -99,6 +99,7 @@ OWN_FILES = {
     "open_images": (FIXTURES / "open_images/boxes.csv", FIXTURES / "open_images/found.csv"),
     "panoptic": (FIXTURES / "panoptic/truth.json", FIXTURES / "panoptic/found.json"),
     "keypoints": (FIXTURES / "poses/truth.json", FIXTURES / "poses/found.json"),
+    "tracks": (FIXTURES / "tracks/gt", FIXTURES / "tracks/pred"),
 }
 
 
@@ -124,7 +125,10 @@ def fullest():
             "result": [
                 written("eval", gt, old, *EVERYTHING),
                 written("eval", texts, reads, "--intervals"),
-                *(written("eval", *OWN_FILES[name], "--intervals") for name in ("lvis", "panoptic", "keypoints")),
+                *(
+                    written("eval", *OWN_FILES[name], "--intervals")
+                    for name in ("lvis", "panoptic", "keypoints", "tracks")
+                ),
                 written("eval", *OWN_FILES["open_images"], "--intervals", "--metrics", "open_images"),
                 written("eval", gt, old, "--intervals", "--metrics", "lrp,ultralytics,calibration"),
             ],

@@ -21,6 +21,7 @@ from crowded import crowded
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from naive_federated import lvis_files
+from naive_tracks import random_sequence, write_tree
 from stick_figures import hard_poses
 
 import detect_eval as de
@@ -444,3 +445,11 @@ def test_a_data_yaml_is_read_from_the_clients_working_folder(client, write, monk
 def test_with_some_classes_left_out(client, in_parts, options):
     result, _ = assert_as_in_one_process(client, in_parts(native(TRUTH)), in_parts(native(FOUND)), **options)
     assert counts(result) == (2, 1, 0)
+
+
+@pytest.mark.parametrize("count", [1, 5])
+def test_tracks_are_split_by_sequence(count, client, tmp_path):
+    rng = np.random.default_rng(4)
+    sides = write_tree(tmp_path, {f"MOT17-{number:02}": random_sequence(rng) for number in range(count)})
+    result, _ = assert_as_in_one_process(client, *sides, intervals=True)
+    assert result.tracks.id_switches > 0

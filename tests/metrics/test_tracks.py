@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from naive_tracks import Row, figures, random_sequence, tally, write_tree
 from scipy.optimize import linear_sum_assignment
 
 import detect_eval as de
@@ -11,8 +12,8 @@ from detect_eval.data.tracks import numbered
 from detect_eval.kernels.runtime import Runtime
 from detect_eval.matching import tracks as matching
 from detect_eval.matching.track_scene import heaviest, weighted
+
 from helpers import box, public_data, refusal, run, says, warned
-from naive_tracks import Row, figures, random_sequence, tally, write_tree
 
 
 def events(listed, name):
@@ -151,7 +152,9 @@ def test_a_frame_outside_the_sequence_is_refused_with_its_line(tmp_path):
     assert says(refusal(scored, tmp_path / "zero", still([1, 2]), still([0, 1])), "a.txt, line 1", "from 1")
 
 
-@pytest.mark.parametrize(("frames", "lead", "is_refused"), [(30, 0, False), (29, 0, False), (29, -1, False), (29, 1, True)])
+@pytest.mark.parametrize(
+    ("frames", "lead", "is_refused"), [(30, 0, False), (29, 0, False), (29, -1, False), (29, 1, True)]
+)
 def test_frames_from_0_are_refused_even_without_a_frame_0(tmp_path, frames, lead, is_refused):
     def walking(frames, lead=0):
         return [Row(frame, 1, (2 * (frame + lead), 0, 30, 30)) for frame in frames]
@@ -177,7 +180,9 @@ def as_lines(sequences, side):
 
 def test_each_class_is_scored_alone_and_then_pooled(write):
     sequences = random_sequences(3, kinds=(1,))
-    sequences = {name: (n, [row._replace(flag=1) for row in truth], found) for name, (n, truth, found) in sequences.items()}
+    sequences = {
+        name: (n, [row._replace(flag=1) for row in truth], found) for name, (n, truth, found) in sequences.items()
+    }
     sides = write("gt.jsonl", as_lines(sequences, 1)), write("pred.jsonl", as_lines(sequences, 2))
     tracks, each = de.evaluate(*sides).tracks, {name: tally(own)[0] for name, own in sequences.items()}
     each = {name: sums for name, sums in each.items() if sums["objects"]}
@@ -198,13 +203,17 @@ def test_an_ignored_object_excuses_one_box_and_a_crowd_all_that_find_nothing(wri
 
 
 def test_piles_keep_their_sequences_whole(tmp_path, monkeypatch):
-    monkeypatch.setattr("detect_eval.matching.backend.piles_in", lambda paired, _: np.arange(len(paired.truth.images)) // 9)
+    monkeypatch.setattr(
+        "detect_eval.matching.backend.piles_in", lambda paired, _: np.arange(len(paired.truth.images)) // 9
+    )
     sequences = random_sequences(21)
     assert_as_twin(de.evaluate(*write_tree(tmp_path, sequences)).tracks, sequences)
 
 
 def test_the_summary_lists_sequences_switches_and_breaks():
     folder = public_data("mot15-tud")
-    lines = [line.split() for line in run("eval", folder / "gt", folder / "pred", "--metrics", "tracks").stdout.splitlines()]
+    lines = [
+        line.split() for line in run("eval", folder / "gt", folder / "pred", "--metrics", "tracks").stdout.splitlines()
+    ]
     assert ["TUD-Campus", "0.391", "0.418", "0.369", "0.526", "0.558", "7"] in lines
     assert {("Switch", "in"), ("Break", "in"), ("tracks.hota", "0.400")} <= {tuple(line[:2]) for line in lines}
