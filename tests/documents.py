@@ -100,6 +100,7 @@ OWN_FILES = {
     "panoptic": (FIXTURES / "panoptic/truth.json", FIXTURES / "panoptic/found.json"),
     "keypoints": (FIXTURES / "poses/truth.json", FIXTURES / "poses/found.json"),
     "tracks": (FIXTURES / "tracks/gt", FIXTURES / "tracks/pred"),
+    "video": (FIXTURES / "tracks/truth.jsonl", FIXTURES / "tracks/zxing.jsonl"),
 }
 
 
@@ -127,7 +128,7 @@ def fullest():
                 written("eval", texts, reads, "--intervals"),
                 *(
                     written("eval", *OWN_FILES[name], "--intervals")
-                    for name in ("lvis", "panoptic", "keypoints", "tracks")
+                    for name in ("lvis", "panoptic", "keypoints", "tracks", "video")
                 ),
                 written("eval", *OWN_FILES["open_images"], "--intervals", "--metrics", "open_images"),
                 written("eval", gt, old, "--intervals", "--metrics", "lrp,ultralytics,calibration"),

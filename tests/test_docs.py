@@ -72,7 +72,7 @@ def test_each_format_has_a_row_in_the_table_and_a_sample():
 
 
 def test_each_difference_from_another_tool_has_its_test():
-    named = re.findall(r"\| `(test_\w+)` \|", METRICS)
+    named = re.findall(r"\| `(test_\w+)` \|", METRICS + (ROOT / "docs" / "tracks.md").read_text("utf-8"))
     tests = "".join(path.read_text("utf-8") for path in (ROOT / "tests" / "metrics").glob("test_*.py"))
     assert named
     assert [name for name in named if f"def {name}(" not in tests] == []

@@ -22,6 +22,7 @@ from detect_eval.render.explanations import explanations
 from detect_eval.render.reading import loosely_read, read_counts, wrong_reads
 from detect_eval.render.tables import RATIOS, WIDTH, cells, headline, table
 from detect_eval.render.tracks import track_tables
+from detect_eval.render.video import lost_tracks
 from detect_eval.text import Report, criterion, figure, printable, score_text, shortened, shown
 
 _WORST_IMAGES = 5
@@ -57,6 +58,7 @@ def summary_lines(run: Evaluation, report: Report, sources: Sequence[str], spell
         figures[0],
         *track_tables(report),
         *figures[1:],
+        lost_tracks(report),
         tables.side_by_side(_over_tau(kept), _worst_images(kept) if "tp" in report else []),
         *explanations(report),
         spell=spell,
