@@ -156,7 +156,9 @@ def _figures(run: Evaluated, fates: _Fates, group: Ints, groups: int) -> dict[st
 
 def _row(columns: Mapping[str, Any], place: int) -> dict[str, Any]:
     kinds = zip(_PARTS, (AtLeastOnce, ReadAtLeastOnce), strict=True)
-    parts = {name: section_at(kind, columns[name], place) for name, kind in kinds if name in columns}
+    parts: dict[str, Section] = {
+        name: section_at(kind, columns[name], place) for name, kind in kinds if name in columns
+    }
     return {"true_tracks": columns["true_tracks"].item(place), **parts}
 
 
@@ -169,7 +171,8 @@ def _video(run: Evaluated) -> FoundOnVideo:
     fates, truth, frames, classes = _fates(run), run.paired.truth, video(run), run.plan.classes.names
     sequence = frames.sequence[truth.image[fates.first]]
     labels, label = np.unique(truth.label[fates.first], return_inverse=True)
-    figures = _row(_figures(run, fates, np.zeros_like(label), 1), 0) | {
+    figures: dict[str, Any] = {
+        **_row(_figures(run, fates, np.zeros_like(label), 1), 0),
         "sequences": _by_name(frames.names, _figures(run, fates, sequence, len(frames.names))),
         "classes": _by_name(
             [classes[own] for own in labels.tolist()] if classes else [], _figures(run, fates, label, len(labels))
