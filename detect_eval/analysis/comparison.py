@@ -12,16 +12,17 @@ from detect_eval.analysis.figures import EVERY, figures_of, follows_the_cut, sca
 from detect_eval.analysis.lead import HeadToHead, Lead, head_to_head, lead_of
 from detect_eval.analysis.snapshot import Snapshot, snapshot_of
 from detect_eval.analysis.trade_off import TradeOff, trade_off
-from detect_eval.arrays import Floats
+from detect_eval.arrays import Floats, Ints
 from detect_eval.data.cut import NO_CUT, Cut
 from detect_eval.data.options import checked_count
 from detect_eval.data.paths import parts, shortest_endings
+from detect_eval.data.refs import objects_of
 from detect_eval.data.relative_paths import RelativePaths
 from detect_eval.errors import InputError, Spell, as_flags, examples, option, quote, refuse_doubts, suggestion
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.evaluation.report import report_of, warnings_of
 from detect_eval.metrics.cut import AT_THE_CUT, CUT, settled
-from detect_eval.metrics.intervals import Interval, few_images, interval_of, resampled
+from detect_eval.metrics.intervals import Interval, Sample, drawn_together, interval_of, resampled, sequences_of
 from detect_eval.metrics.registry import METRICS
 from detect_eval.metrics.section import EVERY_CLASS, FORMAT_VERSION, as_json
 from detect_eval.metrics.speed import SPEED
@@ -51,6 +52,7 @@ class Compared:
     ranked_by: Mapping[str, float]
     cuts: Mapping[str, Cut]
     alignment: Alignment
+    sample: Sample
     # Each run's values in every resample, so that the report can take any as its reference.
     samples: Mapping[str, Mapping[str, Floats]]  # by figure
     class_samples: Mapping[str, Mapping[str, Floats]]  # by class, of the figure of ``head_to_head``
@@ -111,9 +113,10 @@ def compare_runs(
         snapshots = {name: snapshot_of(run.above(cuts[name])) for name, run in evaluated.items()}
         refuse_doubts(_doubts(evaluated, snapshots), as_written=as_written)
         alignment = align(snapshots)
+        places, sample = _drawn_together(evaluated, alignment)
         for name, run in evaluated.items():
             wanted = [*(metric for metric in metrics if metric is not CUT), *[CUT] * (cuts[name] != NO_CUT)]
-            classes, images = run.plan.classes.names, (alignment.own_images[name], alignment.images)
+            classes, images = run.plan.classes.names, (places[alignment.own_images[name]], sample.size)
             drawn = resampled(run, wanted, *images, resamples, seed, name, own(of_classes, name) * bool(classes))
             by_class[name] = dict(zip(classes, drawn.pop(own(of_classes, name)).T, strict=True)) if classes else {}
             in_full = (key for key in drawn if prefix and cuts[name] == NO_CUT and follows_the_cut(key))
@@ -124,14 +127,17 @@ def compare_runs(
             evaluated[leader].above(cuts[leader]), rival, pair, of_classes, (by_class[rival], by_class[leader])
         )
 
-    reference, warnings = chosen or next(iter(evaluated)), _warnings(evaluated, alignment.images)
+    reference, warnings = chosen or next(iter(evaluated)), _warnings(evaluated, sample)
     if rank_by not in samples[reference]:
         warnings.append(f"There are no intervals for {quote(rank_by)}, so the ranking may be down to chance.")
     standings = Standings(
-        settings={"reference": reference, "rank_by": rank_by, "resamples": resamples, "seed": seed},
+        settings={"reference": reference, "rank_by": rank_by, "resamples": resamples, "seed": seed}
+        | ({} if sample.unit == "image" else {"sequences": sample.size}),
         warnings=tuple(warnings),
         ranking=ranking,
-        lead=lead_of(ranking, rank_by, values, {name: its[rank_by] for name, its in samples.items() if rank_by in its}),
+        lead=lead_of(
+            ranking, rank_by, values, {name: its[rank_by] for name, its in samples.items() if rank_by in its}, sample
+        ),
         head_to_head=duel,
         trade_off=trade_off(
             *axes, {name: [_value(evaluated[name], cuts[name], axis) for axis in axes] for name in ranking}
@@ -144,7 +150,16 @@ def compare_runs(
         },
         found_alone=alignment.found_alone,
     )
-    return Compared(evaluated, standings, values, cuts, alignment, samples, by_class)
+    return Compared(evaluated, standings, values, cuts, alignment, sample, samples, by_class)
+
+
+def _drawn_together(runs: Mapping[str, Evaluation], alignment: Alignment) -> tuple[Ints, Sample]:
+    """Of the images of all runs. One run may know the sequence of an image, and another not."""
+    sequences = objects_of([None] * alignment.images)
+    for name, run in runs.items():
+        own = objects_of(sequences_of(run.paired.truth.images))
+        sequences[alignment.own_images[name][own.astype(bool)]] = own[own.astype(bool)]
+    return drawn_together(sequences.tolist())
 
 
 def _own(figure: str, cut: Cut) -> str:
@@ -191,12 +206,12 @@ def run_names(given: Sequence[str | None], runs: Sequence[Evaluation]) -> list[s
     return [name if uses[name] == 1 else f"{name} ({place})" for place, name in enumerate(names, start=1)]
 
 
-def _warnings(runs: Mapping[str, Evaluation], images: int) -> list[str]:
+def _warnings(runs: Mapping[str, Evaluation], sample: Sample) -> list[str]:
     warnings = []
     for warning in dict.fromkeys(warning for result in runs.values() for warning in warnings_of(result)):
         names = [name for name, result in runs.items() if warning in warnings_of(result)]
         warnings.append(warning if len(names) == len(runs) else f"In {examples(names)}: {warning}")
-    return list(filter(None, (*warnings, few_images(images))))
+    return list(filter(None, dict.fromkeys((*warnings, sample.warning))))
 
 
 def _doubts(runs: Mapping[str, Evaluation], snapshots: Mapping[str, Snapshot]) -> Iterator[str]:

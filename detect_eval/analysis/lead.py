@@ -11,7 +11,7 @@ from detect_eval.analysis.losses import Loss, Losses
 from detect_eval.analysis.snapshot import Snapshot
 from detect_eval.arrays import Floats
 from detect_eval.evaluation.evaluation import Evaluation
-from detect_eval.metrics.intervals import Interval, interval_of
+from detect_eval.metrics.intervals import Interval, Sample, interval_of
 from detect_eval.metrics.section import Section
 
 CLEAR, UNCLEAR, TIE = "clear", "unclear", "tie"
@@ -44,14 +44,16 @@ def are_tied(one: float, other: float) -> bool:
     return math.isclose(one, other, rel_tol=_ROUNDING, abs_tol=_ROUNDING) or (math.isnan(one) and math.isnan(other))
 
 
-def lead_of(ranking: Sequence[str], figure: str, values: Mapping[str, float], resamples: Mapping[str, Floats]) -> Lead:
+def lead_of(
+    ranking: Sequence[str], figure: str, values: Mapping[str, float], resamples: Mapping[str, Floats], sample: Sample
+) -> Lead:
     """``resamples`` is empty if the figure has none."""
     leader, runner_up, *_ = ranking
     value = values[leader] - values[runner_up]
     drawn = resamples[leader] - resamples[runner_up] if resamples else np.array([value])
     _, low, high = vars(interval_of(drawn)).values()
     tied = [name for name in ranking if are_tied(values[name], values[leader])]
-    verdict = TIE if len(tied) > 1 else CLEAR if low * value > 0 and high * value > 0 else UNCLEAR
+    verdict = TIE if len(tied) > 1 else CLEAR if sample.is_clear(value, low, high) else UNCLEAR
     if verdict == TIE:
         how = "it is undefined" if math.isnan(value) else f"each has {_amount(values[leader])}"
         sentence = f"{', '.join(tied[:-1])} and {tied[-1]} tie in {figure}: {how}."
@@ -65,6 +67,8 @@ def lead_of(ranking: Sequence[str], figure: str, values: Mapping[str, float], re
             else f"its 95% interval is {_amount(least, '+')} to {_amount(most, '+')}"
         )
         reading = "is clear" if verdict == CLEAR else "is unclear, and may be chance"
+        if verdict == UNCLEAR and (not sample.can_tell or least > 0):
+            interval = f"{sample} cannot tell" if math.isnan(low) else f"{interval}, but {sample} are too few to tell"
         sentence = f"{leader} leads {runner_up} by {_amount(abs(value))} in {figure}. That lead {reading}: {interval}."
     return Lead(value, low, high, leader, runner_up, figure, verdict, sentence)
 

@@ -107,7 +107,8 @@ def compare(
 
     The runs may also come as a list, as a dict that names them, or as one folder. Each is counted at its own cut, and
     set against the first, or against the one that ``reference`` names. They are ranked by ``reading.rate`` if all have
-    texts, by ``coco.ap`` if all have scores, or else by ``sweep.f1_auc``, unless ``rank_by`` names a figure.
+    texts, by ``tracks.hota`` if all have track ids, by ``coco.ap`` if all have scores, or else by ``sweep.f1_auc``,
+    unless ``rank_by`` names a figure. Where the images are frames, the intervals draw whole sequences.
 
     >>> import detect_eval as de
     >>> old, new = de.Evaluator(box_format="xyxy"), de.Evaluator(box_format="xyxy")

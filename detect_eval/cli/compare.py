@@ -21,11 +21,18 @@ from detect_eval.render.progress_bar import progress_bar
 @click.option(
     "--rank-by",
     metavar="FIGURE",
-    help="Rank the runs by this.  [default: reading.rate if all have texts, the truth's own protocol, coco.ap if all "
+    help="Rank the runs by this.  [default: reading.rate if all have texts, tracks.hota if all have track ids, "
+    "the truth's own protocol, coco.ap if all "
     "have scores, or else sweep.f1_auc]",
 )
 @click.option("--reference", metavar="NAME", help="Set the others against this run, by name or path.  [default: A]")
-@click.option("--resamples", default=1000, show_default=True, metavar="N", help="How often to resample the images.")
+@click.option(
+    "--resamples",
+    default=1000,
+    show_default=True,
+    metavar="N",
+    help="How often to resample the images, or whole sequences.",
+)
 @click.option("--seed", default=0, show_default=True, metavar="N", help="The seed of the resampling.")
 @json_option
 @out_option("Write report.html and the plots here.")

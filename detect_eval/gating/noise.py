@@ -26,6 +26,7 @@ from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.outcomes import reaches
 from detect_eval.matching.overlaps import greatest
 from detect_eval.metrics.cut import AT_THE_CUT
+from detect_eval.metrics.intervals import students_t
 
 # What other hardware does to the same weights, on each corner and on each score's logit.
 HARDWARE_PIXELS, HARDWARE_LOGITS = 0.1, 0.01
@@ -204,20 +205,15 @@ def _imagined(run: Evaluation, snapshot: Snapshot, scale: ScoreScale, names: Seq
         figures = figures_of(run.on(Paired(truth, replace(predictions, shapes=shapes, score=score))))
         rows.append([figures.value(name, "") for name in names])
     strayed = np.sqrt(np.mean((np.array(rows[1:]) - rows[0]) ** 2, axis=0))
-    return dict(zip(names, (np.nan_to_num(strayed) * _students_t(_IMAGINED_RUNS)).tolist(), strict=True))
+    return dict(
+        zip(names, (np.nan_to_num(strayed) * students_t(_IMAGINED_RUNS, _FALSE_ALARM_RATE)).tolist(), strict=True)
+    )
 
 
 def _allowances(
     names: Sequence[str], learned: Mapping[str, tuple[float, float]], runs: int, imagined: Mapping[str, float]
 ) -> dict[str, float]:
     """A one-sided prediction interval for another run, from the mean of these. Other hardware is the least of it."""
-    reach = _students_t(runs - 1) * math.sqrt(1 + 1 / runs) if learned else 0
+    reach = students_t(runs - 1, _FALSE_ALARM_RATE) * math.sqrt(1 + 1 / runs) if learned else 0
     amounts = {name: max(imagined.get(name, 0), reach * learned.get(name, (0, 0))[1]) for name in names}
     return {name: float(f"{amount:.2g}") for name, amount in amounts.items() if amount > 0}
-
-
-def _students_t(freedom: int) -> float:
-    """The value that is passed at the rate of false alarms. Over the arc tangent, the density is a cosine's power."""
-    edges = np.linspace(-np.pi / 2, np.pi / 2, 20_001)
-    mass = np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (freedom - 1))
-    return math.sqrt(freedom) * math.tan(np.interp(1 - _FALSE_ALARM_RATE, mass / mass[-1], edges[1:]))

@@ -5,10 +5,12 @@ from detect_eval.analysis.figures import follows_the_cut, scale_of
 from detect_eval.analysis.lead import TIE, UNCLEAR, are_tied
 from detect_eval.data.cut import NO_CUT
 from detect_eval.metrics.cut import AT_THE_CUT
+from detect_eval.metrics.intervals import Sample
 from detect_eval.metrics.reading import READING
 from detect_eval.metrics.registry import METRICS
 from detect_eval.metrics.section import as_json
 from detect_eval.metrics.speed import SPEED
+from detect_eval.metrics.tracks import TRACKS
 from detect_eval.render.tables import RATIOS, Listing
 from detect_eval.text import Report, printable, score_text, shown
 
@@ -17,6 +19,7 @@ DIFFERENCE = ("Difference", "95% interval", "")
 _COUNTS = ("tp", "fp", "fn")
 _READS = ("reading.rate", "reading.misread")
 _READ_COUNTS = tuple(f"reading.{name}" for name in ("read", "misread", "unread", "missed", "phantom"))
+_OF_TRACKS = (*TRACKS.headlines, "tracks.id_switches")
 _UNBEATEN = "unbeaten"
 # With more runs than this, each gets only the differences that decide.
 _FEW_RUNS = 3
@@ -25,6 +28,7 @@ _FEW_RUNS = 3
 def ranking_table(compared: Compared) -> Listing:
     standings, prefix, names = compared.standings, _prefix(compared), _columns(compared)
     rank_by, values, has_cuts = standings.lead.figure, compared.ranked_by, bool(prefix)
+    has_cuts &= not _is_of_tracks(compared) or any(name.startswith(prefix) for name in names)
     titles = {name: printable(name) + " of all" * (has_cuts and follows_the_cut(name)) for name in names}
     header = [
         printable(name.removeprefix(prefix)) if has_cuts and name.startswith(prefix) else titles[name] for name in names
@@ -71,7 +75,7 @@ def telling_figures(compared: Compared) -> list[str]:
     return list(filter(_known(compared).__contains__, dict.fromkeys(names)))
 
 
-def difference_cells(name: str, difference: Report) -> list[str]:
+def difference_cells(name: str, difference: Report, sample: Sample) -> list[str]:
     """From an interval in its JSON form."""
 
     def signed(value: float | None) -> str:
@@ -83,7 +87,8 @@ def difference_cells(name: str, difference: Report) -> list[str]:
     elif low is None:
         reading = ""
     else:
-        reading = UNCLEAR if low <= 0 <= high else "better" if low * scale_of(name).better > 0 else "worse"
+        reading = "better" if low * scale_of(name).better > 0 else "worse"
+        reading = reading if value is not None and sample.is_clear(value, low, high) else UNCLEAR
     return [signed(value), "-" if low is None else f"{signed(low)} to {signed(high)}", reading]
 
 
@@ -95,13 +100,22 @@ def _known(compared: Compared) -> set[str]:
     return set(compared.samples[compared.standings.settings["reference"]])
 
 
+def _is_of_tracks(compared: Compared) -> bool:
+    """The figures of single frames would then only widen the tables."""
+    return compared.standings.lead.figure.startswith(f"{TRACKS.name}.")
+
+
 def _with_headlines(compared: Compared, names: list[str]) -> list[str]:
     """What needs scores leads."""
     prefix, known = _prefix(compared), _known(compared)
+    if _is_of_tracks(compared):
+        return list(_OF_TRACKS)
     unscored, *others = (prefix * own.follows_the_cut + own.ranks_by for own in METRICS.values() if own.ranks_by)
     return [name for name in (*others, *(prefix + name for name in names), unscored) if name in known]
 
 
 def _figure(name: str, value: float | None) -> str:
-    is_a_count = name.removeprefix(AT_THE_CUT) in (*_COUNTS, *_READ_COUNTS)
+    is_a_count = name.removeprefix(AT_THE_CUT) in (*_COUNTS, *_READ_COUNTS) or (
+        name.startswith(f"{TRACKS.name}.") and scale_of(name).most > 1
+    )
     return shown(round(value) if is_a_count and value is not None else value)

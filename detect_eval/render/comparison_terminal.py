@@ -6,6 +6,7 @@ from rich.text import Text
 
 from detect_eval.analysis.comparison import Compared
 from detect_eval.errors import Spell, as_flags, option, quote
+from detect_eval.metrics.intervals import Sample
 from detect_eval.metrics.section import EVERY_CLASS
 from detect_eval.render import tables
 from detect_eval.render.comparison_tables import DIFFERENCE, difference_cells, ranking_table, telling_figures
@@ -19,7 +20,7 @@ _MOST_ROWS = 10
 def comparison_lines(compared: Compared, spell: Spell = as_flags) -> list[Text]:
     """The conclusion comes last, where the lists cannot push it off the screen."""
     report = compared.overview()
-    listings = [ranking_table(compared), _differences(compared, report), *_classes(report, spell)]
+    listings = [ranking_table(compared), _differences(compared, report), *_classes(report, compared.sample, spell)]
     blocks = (
         [
             Text(f"{listing.title}:", "bold"),
@@ -40,16 +41,19 @@ def _differences(compared: Compared, report: Report) -> Listing:
     rows = [["Run", "Figure", *DIFFERENCE]]
     for run in filter(differences.__contains__, report["ranking"]):
         own = differences[run]
-        rows += [[printable(run) * (name == names[0]), name, *difference_cells(name, own[name])] for name in names]
-    title = f"Each run minus {printable(settings['reference'])}, over {settings['resamples']:,} resamples of the images"
-    return Listing(title, rows, 2)
+        rows += [
+            [printable(run) * (name == names[0]), name, *difference_cells(name, own[name], compared.sample)]
+            for name in names
+        ]
+    draws = f"{settings['resamples']:,} resamples of the {compared.sample.unit}s"
+    return Listing(f"Each run minus {printable(settings['reference'])}, over {draws}", rows, 2)
 
 
-def _classes(report: Report, spell: Spell) -> list[Listing]:
+def _classes(report: Report, sample: Sample, spell: Spell) -> list[Listing]:
     duel = report["head_to_head"]
     figure = duel["figure"].replace(EVERY_CLASS, "")
     classes = [(name, interval) for name, interval in duel["classes"].items() if any(interval.values())]
-    rows = [[printable(name), *difference_cells(figure, interval)] for name, interval in classes[:_MOST_ROWS]]
+    rows = [[printable(name), *difference_cells(figure, interval, sample)] for name, interval in classes[:_MOST_ROWS]]
     title = printable(f"{report['lead']['leader']} minus {duel['against']} in {figure}, by class")
     rows = [["Class", *DIFFERENCE], *rows, *_more(len(classes), 4, spell)]
     return [Listing(title, rows, 1)] if classes and len(duel["classes"]) > 1 else []

@@ -6,10 +6,9 @@ from collections.abc import Mapping
 
 from rich.text import Text
 
-from detect_eval.errors import counted
 from detect_eval.metrics.bias import Bias
 from detect_eval.metrics.findings import bias_in_words
-from detect_eval.metrics.intervals import few_images
+from detect_eval.metrics.intervals import Sample
 from detect_eval.metrics.registry import headlines
 from detect_eval.render import tables
 from detect_eval.render.at_the_cut import whole_name
@@ -55,11 +54,11 @@ def _wrapped(label: str, text: str, indent: int) -> list[Text]:
 
 
 def _intervals(report: Report) -> list[Text]:
-    images, intervals = report["inputs"]["images"], report["intervals"]
+    sample, intervals = Sample.in_report(report), report["intervals"]
     names = (whole_name(name, report) for name in headlines())
     rows = [[name, *cells(intervals[name], ("value", "low", "high"))] for name in names if name in intervals]
-    lines = table([[f"95% intervals, {counted(images, 'image')}", "value", "from", "to"], *rows])
-    return lines + _wrapped("", few_images(images), 0)
+    lines = table([[f"95% intervals, {sample}", "value", "from", "to"], *rows])
+    return lines + _wrapped("", sample.warning * (sample.warning not in report["warnings"]), 0)
 
 
 def _slices(key: str, slices: Mapping[str, Report]) -> list[Text]:

@@ -11,7 +11,7 @@ from detect_eval.analysis.lead import class_differences
 from detect_eval.data.cut import NO_CUT
 from detect_eval.errors import counted
 from detect_eval.evaluation.report import warnings_of
-from detect_eval.metrics.intervals import Interval, interval_of
+from detect_eval.metrics.intervals import Interval, Sample, interval_of
 from detect_eval.metrics.reading import READING
 from detect_eval.metrics.section import EVERY_CLASS
 from detect_eval.render.comparison_tables import (
@@ -55,6 +55,7 @@ class ComparisonView:
     charts: Sequence[Chart]
     reference: str
     resamples: int
+    unit: str  # that they draw
     duels: Mapping[str, Sequence[Duel]]  # by the reference
     has_shapes: bool
 
@@ -91,6 +92,7 @@ def comparison_view(compared: Compared, runs: Mapping[str, Run], links: Mapping[
         runs_charts(runs),
         reference,
         standings.settings["resamples"],
+        compared.sample.unit,
         {
             other: [_duel(compared, name, other, links[name], rows) for name in runs if name != other]
             for other in references
@@ -107,10 +109,10 @@ def _duel(compared: Compared, run: str, reference: str, links: Links, most_rows:
     classes = list(islice(differing, most_rows + 1)) if len(by_class[1]) > 1 else []
     figure = compared.standings.head_to_head.figure.replace(EVERY_CLASS, "")
     shown, found = dict(classes[:most_rows]), compared.alignment.found
-    table = _table(f"{run} minus {reference} in {figure}, by class", "Class", shown, figure)
+    table = _table(f"{run} minus {reference} in {figure}, by class", "Class", shown, compared.sample, figure)
     return Duel(
         run,
-        _table(f"{run} minus {reference}", "Figure", figures),
+        _table(f"{run} minus {reference}", "Figure", figures, compared.sample),
         replace(table, links=list(map(links.to_class, shown))) if classes else None,
         len(classes) > most_rows,
         int(np.count_nonzero(found[run] & ~found[reference])),
@@ -135,7 +137,7 @@ def _reads(compared: Compared, reader: str, other: str, most_rows: int) -> Itera
         yield Table(Listing(title, [["Image", "Text", other], *sorted(cells)], 3))
 
 
-def _table(title: str, heading: str, differences: Mapping[str, Interval], figure: str = "") -> Table:
-    rows = [[name, *difference_cells(figure or name, own.to_dict())] for name, own in differences.items()]
+def _table(title: str, heading: str, differences: Mapping[str, Interval], sample: Sample, figure: str = "") -> Table:
+    rows = [[name, *difference_cells(figure or name, own.to_dict(), sample)] for name, own in differences.items()]
     listing = Listing(title, [[heading, *DIFFERENCE[:-1], "Verdict"], *rows], 1)
     return Table(listing, tones=[_TONES.get(row[-1], "") for row in rows])
