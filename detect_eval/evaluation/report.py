@@ -11,6 +11,7 @@ from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.evaluation.shape_checks import mix_ups, shape_faults, shape_warnings
 from detect_eval.kernels.threads import alongside
 from detect_eval.matching.backend import Rows
+from detect_eval.metrics.intervals import sample_of
 from detect_eval.metrics.metric import Metric, once
 from detect_eval.metrics.registry import METRICS
 from detect_eval.metrics.section import FORMAT_VERSION
@@ -60,9 +61,10 @@ def inputs_of(run: Evaluation, spell: Spell = as_flags) -> dict[str, Any]:
         return {"format": table.format, "read_as": [run.shareable(note, spell) for note in table.layout.notes]}
 
     truth, predictions = run.paired.truth, run.paired.predictions
-    ignored = int(np.count_nonzero(truth.is_region))
+    ignored, sample = int(np.count_nonzero(truth.is_region)), sample_of(run)
     return {
         "images": len(truth.images),
+        **({} if sample.unit == "image" else {"sequences": sample.size}),
         "geometry": run.similarity.name,
         "gt": {**how_read(truth), "objects": len(truth) - ignored, "ignored": ignored},
         "pred": {**how_read(predictions), "objects": len(predictions), "has_scores": predictions.has_scores},

@@ -8,13 +8,15 @@ from detect_eval.arrays import Bools, Floats, hashed
 from detect_eval.data.outside import described, far_outside, outside_warnings
 from detect_eval.data.plan import Paired
 from detect_eval.data.table import Table
+from detect_eval.data.tracks import has_tracks
 from detect_eval.errors import counted, examples
 from detect_eval.matching.matcher import Matcher
 from detect_eval.similarity.measure import Prepared
 
 _UNEVEN = 2**0.5 / 1000
 _LAST_BITS = (1 << 18) - 1
-# So few predictions out there are the detector's own false alarms, and no sign of a misreading.
+# So few predictions out there are the detector's own false alarms, and no sign of a misreading. So few
+# objects are tracks that leave the picture.
 _STRAY_SHARE = 0.01
 _COUNTED_TWICE = "Each is counted, and one find cannot match two. Remove the copies."
 _APPENDED = "Ultralytics appends to a label file that exists, so clear the folder between runs."
@@ -46,7 +48,7 @@ def shape_faults(matcher: Matcher, sizes: Floats) -> tuple[ShapeFaults, ShapeFau
 def mix_ups(paired: Paired, ours: ShapeFaults, theirs: ShapeFaults) -> list[str]:
     truth, predictions = paired.truth, paired.predictions
     return [
-        *outside_warnings(truth, "the truth", ours.far_outside),
+        *outside_warnings(truth, "the truth", ours.far_outside, _STRAY_SHARE * has_tracks(truth)),
         *outside_warnings(predictions, "the predictions", theirs.far_outside, _STRAY_SHARE),
         *_duplicated(truth, "the truth", ours.duplicated, _COUNTED_TWICE),
         *_duplicated(predictions, "the predictions", theirs.duplicated, _APPENDED),

@@ -227,8 +227,8 @@ def _statistic(run: Evaluated, of_classes: str) -> Statistic:
     def figures_in(times: Floats) -> dict[str, Any]:
         by_label = _pooled(Tally._make((own.T * times).T for own in tally), label, labels)
         total, each = _figures(Tally._make(own.sum(axis=0, keepdims=True) for own in by_label)), _figures(by_label)
-        figures = {f"tracks.{name}": total[name][0] for name in (*_CURVES, *_HEADLINES[1:], "motp", "id_switches")}
-        figures |= {f"tracks.macro.{name}": mean for name, mean in _macro(each).items() if name in _HEADLINES}
+        figures = {f"tracks.{name}": own[0] for name, own in total.items() if name != "curve"}
+        figures |= {f"tracks.macro.{name}": mean for name, mean in _macro(each).items()}
         if wanted in each:
             figures[of_classes] = np.where(each["true_tracks"] > 0, each[wanted], np.nan)
         return figures

@@ -70,6 +70,7 @@ def _inputs(run: Evaluation, report: Report, sources: Sequence[str], spell: Spel
     gt, pred = inputs["gt"], inputs["pred"]
     ignored = f" and {gt['ignored']:,} ignored" if gt["ignored"] else ""
     truth = f"{counted(gt['objects'], 'object')}{ignored} in {counted(inputs['images'], 'image')}"
+    truth += f" of {counted(inputs['sequences'], 'sequence')}" if "sequences" in inputs else ""
     predictions = counted(pred["objects"], "prediction")
     if settings["min_score"] is not None:
         predictions += f" with score >= {settings['min_score']!r}".removesuffix(".0")
