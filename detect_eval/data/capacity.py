@@ -49,6 +49,7 @@ CROSSINGS = Capacity(
 )
 PIXELS = Capacity("DETECT_EVAL_MAX_PIXELS", 150_000_000, "pixels", "Cut it into tiles")
 RUNS = Capacity("DETECT_EVAL_MAX_RUNS", 5_000_000, "runs", "Make it smaller or smoother")
+FRAMES = Capacity("DETECT_EVAL_MAX_FRAMES", 500_000, "frames", "Export each task or job by itself")
 PAIRS = Capacity(
     "DETECT_EVAL_MAX_PAIRS",
     20_000_000,

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints, no_numbers
+from detect_eval.data.frame_pairing import FoundFrames, doubted_sequences, find_frames, with_frames_of_both
 from detect_eval.data.image_doubts import doubted_frames, doubted_gaps, doubted_split, doubted_strays
-from detect_eval.data.image_finding import Found, find_images, keys_of_images
+from detect_eval.data.image_finding import Found, keys_of_images
 from detect_eval.data.paths import STANDARD_INPUT, stem_of_file
 from detect_eval.data.refs import AMBIGUOUS, UNKNOWN, Ref, Refs
 from detect_eval.data.seconds import seconds_of
@@ -57,26 +58,30 @@ def pair_images(truth: Table, predictions: Table, settings: Settings) -> ImagePa
     if not len(truth.images) and truth.format != IN_MEMORY:
         raise InputError(f"{truth.source} has no images, so there is nothing to evaluate. Give the truth first.")
     refs = predictions.images.refs
-    found, notes, doubts = _as_one_image(truth, predictions) or find_images(truth, predictions, settings)
-    _check_found(truth, predictions, found)
+    one = _as_one_image(truth, predictions)
+    framed = FoundFrames(one, truth, predictions) if one else find_frames(truth, predictions, settings)
+    (found, notes, doubts), truth, predictions = framed.found, framed.truth, framed.predictions
+    _check_found(truth, predictions, found, framed.stray)
 
     # Where the truth says what was checked in each image, nothing was in any other.
     unlisted = "background" if truth.images.checked is None else "skip"
     policy = settings.unknown_images or ("error" if truth.lists_images else unlisted)
     unknown, is_run = found == UNKNOWN, np.zeros(len(truth.images), bool)
     is_run[found[~unknown]] = True
-    warnings = _judge_unknown(truth, predictions, policy, unknown)
+    warnings = _judge_unknown(truth, predictions, policy, unknown, framed.stray)
     signs = chain(
         doubted_frames(truth, predictions, found),
         () if settings.image_map or settings.pair_by else doubted_split(truth, predictions, found),
         () if settings.unknown_images else doubted_strays(truth, predictions, unknown),
+        () if settings.missing_images else doubted_sequences(framed, is_run),
         () if settings.missing_images else doubted_gaps(truth, predictions, is_run),
     )
     doubts += tuple(islice(signs, 1))  # only the first is ever told
     added = np.flatnonzero(unknown) if policy == "background" else np.empty(0, np.int64)
     found[added] = len(truth.images) + np.arange(len(added))
 
-    listed = truth.images.adding(refs.take(added))
+    listed, on_frames = with_frames_of_both(truth.images.adding(refs.take(added)), framed, found)
+    notes += on_frames
     paired = found >= 0
     sized = paired & ~np.isnan(predictions.images.sizes[:, 0])
     stated = listed.sizes[found[sized]]
@@ -122,7 +127,7 @@ def _as_one_image(truth: Table, predictions: Table) -> Found | None:
     return Found(np.zeros(1, np.int64), ("of the truth's one image, as neither file names any",))
 
 
-def _check_found(truth: Table, predictions: Table, found: Ints) -> None:
+def _check_found(truth: Table, predictions: Table, found: Ints, stray_frame: str | None) -> None:
     if AMBIGUOUS in found:
         ref = predictions.images.refs[(found == AMBIGUOUS).argmax()]
         alike = [
@@ -133,6 +138,8 @@ def _check_found(truth: Table, predictions: Table, found: Ints) -> None:
             f"predictions have {alike[1]}. Give each image the same path in both, or pair them with "
             f"{option('image_map', 'FILE')}."
         )
+    if len(found) and found.max() < 0 and stray_frame:
+        raise InputError(f"{stray_frame} No frame pairs. Check that both sides are of the same videos, by one name.")
     if len(found) and found.max() < 0:
         raise InputError(
             f"{predictions.source} shares no image with {truth.source}. The truth has {examples(truth.images.names)}; "
@@ -145,15 +152,15 @@ def _alike(a: Ref, b: Ref) -> bool:
     return not keys_of_images([a]).isdisjoint(keys_of_images([b]))
 
 
-def _judge_unknown(truth: Table, predictions: Table, policy: str, unknown: Bools) -> list[str]:
+def _judge_unknown(truth: Table, predictions: Table, policy: str, unknown: Bools, stray_frame: str | None) -> list[str]:
     if not unknown.any():
         return []
     stray = unknown[predictions.image]
     if stray.any() and policy == "error":
-        names = predictions.image_names(stray)
+        names, first = predictions.image_names(stray), f"{stray_frame} " if stray_frame else ""
         raise InputError(
-            f"{predictions.source} has predictions for {counted(len(names), 'image')} that {truth.source} lacks: "
-            f"{examples(names)}. Use {option('unknown_images', 'background')} to count them as false alarms, or "
+            f"{first}{predictions.source} has predictions for {counted(len(names), 'image')} that {truth.source} "
+            f"lacks: {examples(names)}. Use {option('unknown_images', 'background')} to count them as false alarms, or "
             f"{option('unknown_images', 'skip')} to leave them out."
         )
     names = predictions.images.take(np.flatnonzero(unknown)).names

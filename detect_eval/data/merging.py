@@ -14,6 +14,7 @@ import numpy as np
 from detect_eval.arrays import Bools, Ints, Objects
 from detect_eval.data import ragged
 from detect_eval.data.capacity import ATTRIBUTES
+from detect_eval.data.frames import OF_FRAMES, with_distinct_frames
 from detect_eval.data.ordering import grouped
 from detect_eval.data.paths import parts, plain_paths, split_of
 from detect_eval.data.refs import Refs, objects_of
@@ -38,15 +39,21 @@ def merge_mentions(tables: Sequence[Table], source: str, contents: Contents | No
     if table.omits_zero_scores and not np.isnan(table.score).all():
         table = replace(table, score=np.nan_to_num(table.score))
     is_one_file = len(tables) == len(tables[0].files) == 1
+    if table.images.frames is not None and table.format not in OF_FRAMES:
+        table = with_distinct_frames(table, _files(tables))
     if is_one_file and table.images.refs.have_distinct_ids:
         return table, np.arange(len(table.images))
-    origins = [origin for part in tables for origin in part.label_files or [part.source] * len(part.images)]
+    origins = _files(tables)
     if not is_one_file:
         table = replace(table, images=replace(table.images, splits=_splits(tables, source)))
     firsts = _first_mentions(table, origins)
     if (firsts == np.arange(len(firsts))).all():
         return table, firsts
     return _without_repeats(table, origins, firsts, contents or partial(contents_of, table))
+
+
+def _files(tables: Sequence[Table]) -> list[str]:
+    return [file for table in tables for file in table.label_files or [table.source] * len(table.images)]
 
 
 def _splits(tables: Sequence[Table], folder: str) -> Objects:
@@ -112,6 +119,7 @@ def _concatenate(tables: Sequence[Table]) -> Table:
         keypoint_fault=next((table.keypoint_fault for table in tables if table.keypoint_fault), None),
         track_names={code: name for table in tables for code, name in table.track_names.items()},
         track_fault=next((table.track_fault for table in tables if table.track_fault), None),
+        idle_sequences=tuple(dict.fromkeys(name for table in tables for name in table.idle_sequences)),
         lists_images=all(table.lists_images for table in tables),
         holds_whole_images=all(table.holds_whole_images for table in tables),
         class_is_an_attribute=first.class_is_an_attribute and all(t.class_is_an_attribute for t in tables if len(t)),
@@ -175,7 +183,9 @@ def _without_repeats(table: Table, origins: list[str], firsts: Ints, contents: C
         sizes[first] = np.fmax(sizes[first], sizes[image])
         if not is_copy[image]:
             if table.holds_whole_images:
-                files = " and ".join(dict.fromkeys((origins[first], origins[image])))
+                lines = table.images.origins
+                where = ((lines is not None and lines[own]) or origins[own] for own in (first, image))
+                files = " and ".join(dict.fromkeys(where))
                 raise InputError(
                     f"{files}: the image {quote(table.images.refs[image].text)} is there twice, with different "
                     "objects. For one image, keep one entry with all of its objects; for two, give each its own name."

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from detect_eval import progress
 from detect_eval.data.capacity import OverCapacityError
+from detect_eval.data.frames import with_track_ids
 from detect_eval.data.merging import merge
 from detect_eval.data.table import Table
 from detect_eval.data.texts import doubted_texts
@@ -27,6 +28,9 @@ from detect_eval.formats.scanned_reading import scanned
 
 if TYPE_CHECKING:
     from detect_eval.formats.folder_reading import Folder
+
+# Their readers have looked for track ids, as they know each record's line.
+_WITH_OWN_IDS = ("native", "coco", "csv", "supervision", "mot")
 
 
 class _Claim(IntEnum):
@@ -170,6 +174,8 @@ def doubted_box_format(tables: Sequence[Table], box_format: str) -> list[str]:
 
 def with_last_remarks(table: Table) -> Table:
     """Those on a side as a whole."""
+    if table.track is None and table.track_fault is None and table.format not in _WITH_OWN_IDS:
+        table = with_track_ids(table, table.locate)
     table = table.doubting(*doubted_turns(table), *doubted_texts(table))
     if not table.skipped:
         return table

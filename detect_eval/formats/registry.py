@@ -54,6 +54,7 @@ READERS = [
     Reader("geojson", JSON, "geojson", (".geojson",), file_an_image=True),
     Reader("voc", XML, "voc", file_an_image=True),
     Reader("dlib", XML, "dlib"),
+    Reader("cvat", XML, "cvat_video"),
     Reader("cvat", XML, "cvat"),
     Reader("opencv", ROWS, "opencv", (".dat", ".lst")),
     Reader("via", SHEET, "via_csv"),

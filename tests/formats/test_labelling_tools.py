@@ -123,7 +123,6 @@ def test_points_and_lines_are_counted_in_one_warning(content, write):
         (labelme(("circle", TRIANGLE, {})), "shape 1: the circle has 3 points"),
         (labelme(("mask", TRIANGLE[:2], {"mask": "AAAA"})), "shape 1: the mask is no image"),
         (labelme(("mask", TRIANGLE[:2], MASK), imageWidth=None), "shape 1: .*width and height"),
-        ('<annotations><version>1.1</version><track id="0"/></annotations>', "video format"),
         (cvat('<box label="a" xtl="9" ytl="0" xbr="1" ybr="5"/>'), "image 1, shape 1: .*negative width"),
         (cvat('<mask label="a" rle="1, 4" left="0" top="0" width="3" height="2"/>'), "runs cover 5 pixels"),
         (studio(studio_result({"rle": brush()[:-9]}, "brushlabels")), "region 1: .*damaged"),

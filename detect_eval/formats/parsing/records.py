@@ -1,6 +1,8 @@
 """A list of JSON objects, read column by column."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from itertools import chain
 from typing import Any, NamedTuple, NoReturn
 
@@ -40,6 +42,13 @@ def field_of(value: Any, field: str) -> Any:
     )
 
 
+def lines_at(source: Source, offsets: list[int]) -> list[int]:
+    """``Source.line_at`` for many offsets, in one pass."""
+    ends = [found.end() for found in re.finditer(r"\r\n?|\n", source.text)]
+    lines: list[int] = (np.searchsorted(ends, offsets, side="right") + 1).tolist()
+    return lines
+
+
 class Encoded(NamedTuple):
     """A column as ``values[places]``, so that a value which many records share need be converted only once."""
 
@@ -69,7 +78,8 @@ class Records:
         if isinstance(source.first_json, list):
             return Records(source.json, lambda row: f"{source.name}, record {row + 1}")
         offsets, rows = [offset for offset, _ in source.json_values], [value for _, value in source.json_values]
-        return Records(rows, lambda row: f"{source.name}, line {source.line_at(offsets[row])}")
+        lines = cache(lambda: lines_at(source, offsets))
+        return Records(rows, lambda row: f"{source.name}, line {lines()[row]}")
 
     def __len__(self) -> int:
         return len(self.rows)

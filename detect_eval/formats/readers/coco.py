@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from detect_eval.arrays import Ints
+from detect_eval.data.frames import with_frames, with_track_ids
 from detect_eval.data.keypoints import KEYPOINTS
 from detect_eval.data.masks import Masks
 from detect_eval.data.outlines import Outlines
@@ -16,7 +17,7 @@ from detect_eval.data.table import Images, Table
 from detect_eval.data.values import Labels, as_id, as_name, classes_of, index_classes
 from detect_eval.errors import InputError, examples, quote
 from detect_eval.formats.options import Reading
-from detect_eval.formats.parsing.records import Records, keys_of
+from detect_eval.formats.parsing.records import Records, field_of, keys_of
 from detect_eval.formats.parsing.rotation import turned_as_in_cvat
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.readers.coco_makers import as_roboflow_means, as_ultralytics_means, doubted_crowds
@@ -42,6 +43,8 @@ _FIELDS = (
     Field.token("ignore"),
     Field.lists("poly", MASK),
     *POSE_FIELDS,
+    Field.token("track_id"),
+    Field.token("instance_id"),
 )
 _RESULTS = Schema((*_FIELDS, Field.token("file_name"), Field.token("category_name")))
 # The members of a truth-style file that can be long.
@@ -76,7 +79,10 @@ def read(source: Source, reading: Reading) -> Table:
         section_of(document, field, noun)
         for field, noun in (("images", "image"), ("categories", "category"), ("annotations", "annotation"))
     )
-    return _table(source, records, reading, listed if len(listed) else None, categories if len(categories) else None)
+    (videos,) = document.column("videos")
+    return _table(
+        source, records, reading, listed if len(listed) else None, categories if len(categories) else None, videos
+    )
 
 
 def section_of(document: Records, field: str, noun: str) -> Records:
@@ -85,9 +91,15 @@ def section_of(document: Records, field: str, noun: str) -> Records:
 
 
 def _table(
-    source: Source, records: Records, reading: Reading, listed: Records | None, categories: Records | None
+    source: Source,
+    records: Records,
+    reading: Reading,
+    listed: Records | None,
+    categories: Records | None,
+    videos: Any = None,
 ) -> Table:
     images, image = _mentioned_images(records) if listed is None else listed_images(listed, records)
+    images = _in_videos(with_frames(images, images.attributes, lambda row: f"{source.name}, image {row + 1}"), videos)
     yields = (listed is None or records.has("score")) if reading.is_truth is None else not reading.is_truth
     box_format = (reading.box_format if yields else None) or "xywh"
     table = table_of(source.name, images, image, records, categories, box_format)
@@ -116,7 +128,17 @@ def table_of(
     table = with_keypoints(replace(table, class_facts=_pose_facts(categories)), records)
     for row in np.flatnonzero(~table.shapes.has_any)[:1]:
         records.convert.fail(row, f"the record has {_NO_SHAPE}. Add one, or remove the record.")
-    return turned_as_in_cvat(table) if "rotation" in nested else table
+    return with_track_ids(turned_as_in_cvat(table) if "rotation" in nested else table, records.convert.locate)
+
+
+def _in_videos(images: Images, videos: Any) -> Images:
+    """With the names of their videos in place of the ids, if each has its own."""
+    if images.sequences is None or not isinstance(videos, list):
+        return images
+    names = {str(field_of(video, "id")): field_of(video, "name") or field_of(video, "file_name") for video in videos}
+    if not set(map(type, names.values())) <= {str} or len(set(names.values())) < len(names):
+        return images
+    return replace(images, sequences=objects_of([own and as_name(names.get(own) or own) for own in images.sequences]))
 
 
 def _pose_facts(categories: Records | None) -> dict[Ref, dict[str, object]]:

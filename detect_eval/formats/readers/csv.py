@@ -10,6 +10,7 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints, Objects
 from detect_eval.data.checked_classes import OPEN_IMAGES
+from detect_eval.data.frames import with_distinct_frames, with_frames, with_track_ids
 from detect_eval.data.paths import is_image_name, is_video_name
 from detect_eval.data.refs import Ref, Refs, objects_of
 from detect_eval.data.seconds import SECONDS
@@ -38,7 +39,7 @@ _FOUND: WeakKeyDictionary[Source, dict[bool, tuple[Delimited, Columns]]] = WeakK
 
 def recognise(source: Source) -> bool:
     is_csv = source.suffix in SUFFIXES[SHEET]
-    return (is_csv or source.lines.has_words) and not _lacking(source, _file_and_columns(source, is_csv)[1])
+    return (is_csv or source.excerpt.lines.has_words) and not _lacking(source, _file_and_columns(source, is_csv)[1])
 
 
 def _file_and_columns(source: Source, is_csv: bool) -> tuple[Delimited, Columns]:
@@ -69,7 +70,9 @@ def read(source: Source, reading: Reading) -> Table:
 
 
 def table_of(source: Source, whole: Sheet, columns: Columns, reading: Reading) -> Table:
-    images, image = _images(source, whole, columns)
+    images, image, of_frames = _images(source, whole, columns)
+    if of_frames:
+        images = _with_frames(images, image, of_frames, whole)
 
     # A row without a shape is an image with nothing in it. Where no row has one, that goes for a row without a text.
     rows = np.flatnonzero(sum(whole.columns[name].lengths for name in columns.shape))
@@ -86,7 +89,7 @@ def table_of(source: Source, whole: Sheet, columns: Columns, reading: Reading) -
         role: name for role, name in columns.roles.items() if role == TEXT
     }
     attributes = {key: sheet.texts(name).objects(lambda cell: cell or None) for key, name in kept.items()}
-    return Table.of(
+    table = Table.of(
         source.name,
         replace(images, sizes=_sizes(whole, columns, images, image, shapes), attributes=_times(whole, images, image)),
         image[rows],
@@ -105,6 +108,7 @@ def table_of(source: Source, whole: Sheet, columns: Columns, reading: Reading) -
         layout=layout,
         doubts=() if text is None else tuple(_doubted_texts(source, whole, columns, text, rows)),
     )
+    return with_distinct_frames(with_track_ids(table, sheet.convert.locate), table.files)
 
 
 def _doubted_texts(source: Source, whole: Sheet, columns: Columns, text: str, rows: Ints) -> Iterator[str]:
@@ -116,10 +120,11 @@ def _doubted_texts(source: Source, whole: Sheet, columns: Columns, text: str, ro
             yield f"{source.name} has texts under {quote(text)} and {quote(other)}. Give each text a row of its own."
 
 
-def _images(source: Source, sheet: Sheet, columns: Columns) -> tuple[Images, Ints]:
+def _images(source: Source, sheet: Sheet, columns: Columns) -> tuple[Images, Ints, dict[str, Words]]:
+    """With each row's, and the columns of its frame and its sequence."""
     name = columns.roles.get("image")
     if name is None:
-        return Images.without_sizes((Ref(source.image_name),)), np.zeros(len(sheet), np.int64)
+        return Images.without_sizes((Ref(source.image_name),)), np.zeros(len(sheet), np.int64), {}
     names = sheet.image_names(name)
     images, image = mentioned_images(names, sheet.convert)
     frames, videos = (
@@ -128,16 +133,28 @@ def _images(source: Source, sheet: Sheet, columns: Columns) -> tuple[Images, Int
     if columns.has_frames_for_images and not videos:
         videos = next((sheet.texts(key) for key in columns.others if _holds_videos(key, sheet.columns[key])), None)
     if frames and _are_videos(images.names, names, frames):
-        return mentioned_images(_within(names, frames), sheet.convert)
+        return *mentioned_images(_within(names, frames), sheet.convert), {"frame": frames, "sequence": names}
+    frames = names if columns.has_frames_for_images else frames
+    fields = {key: own for key, own in (("frame", frames), ("sequence", frames and videos)) if own}
     if videos and any(videos.distinct):
         whole_names, whole_image = mentioned_images(_within(videos, names), sheet.convert)
         if columns.has_frames_for_images or len(whole_names) > len(images):
-            return whole_names, whole_image
+            return whole_names, whole_image, fields
         if letters_of(name) not in IMAGE_IDS:  # the other side may have the same name in several videos
-            return Images.without_sizes(map(Ref, images.names, whole_names.names)), image
+            return Images.without_sizes(map(Ref, images.names, whole_names.names)), image, fields
     if letters_of(name) in IMAGE_IDS and not any(map(is_image_name, images.names)):
         images = replace(images, refs=Refs.of(Ref(None, text) for text in images.names))
-    return images, image
+    return images, image, fields
+
+
+def _with_frames(images: Images, image: Ints, columns: dict[str, Words], sheet: Sheet) -> Images:
+    """Unless the rows of an image differ in them."""
+    firsts = np.empty(len(images), np.int64)
+    firsts[image[::-1]] = np.arange(len(image))[::-1]
+    if any((own.codes[firsts][image] != own.codes).any() for own in columns.values()):
+        return images
+    fields = {key: objects_of(own.distinct)[own.codes[firsts]] for key, own in columns.items()}
+    return with_frames(images, fields, sheet.convert.within(firsts.item).locate)
 
 
 def _holds_videos(name: str, cells: Cells) -> bool:

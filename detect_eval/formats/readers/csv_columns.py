@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from detect_eval.data.frames import FRAME_KEYS, VIDEO_KEYS
 from detect_eval.data.labels import CLASS_KEYS, ID_KEYS, NAME_KEYS
 from detect_eval.data.paths import is_image_name
 from detect_eval.data.settings import BOX_FORMATS
@@ -18,7 +19,6 @@ from detect_eval.frozen import frozen
 QUAD = "quads"
 # Names are in letters and digits alone. Of two that a header has, the earlier counts.
 IMAGE_IDS = ("imageid", "imgid")
-_FRAMES = tuple(f"frame{how}" for how in ("", "id", "number", "num", "no", "nr", "index", "idx", "name"))
 _ROLES = {
     "image": (
         *("filename", "filepath", "imagename", "imagepath", "imagefile", "imagefilename", "imgname", "imgpath"),
@@ -29,15 +29,8 @@ _ROLES = {
         *("annotationtag", "objecttype", "type", "object", "objectname"),
     ),
     "class_id": ID_KEYS,
-    "frame": _FRAMES,
-    "video": (
-        *(
-            f"{what}{how}"
-            for what in ("video", "sequence", "seq", "clip")
-            for how in ("", "name", "id", "file", "path")
-        ),
-        "vid",
-    ),
+    "frame": FRAME_KEYS,
+    "video": VIDEO_KEYS,
     "score": (*SCORE_FIELDS, "scores", "confidencescore", "detectionscore", "predscore"),
     "ignore": ("ignore", "difficult"),
     "crowd": ("crowd", "iscrowd", "isgroupof"),
@@ -99,7 +92,7 @@ class Columns:
 
     @property
     def has_frames_for_images(self) -> bool:
-        return letters_of(self.roles.get("image", "")) in _FRAMES
+        return letters_of(self.roles.get("image", "")) in FRAME_KEYS
 
     @property
     def is_open_images(self) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from detect_eval.arrays import Bools, Floats
 from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.table import Images, Table
-from detect_eval.data.values import as_name
+from detect_eval.data.values import Converter, as_name
 from detect_eval.errors import InputError, counted
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.bitmaps import check_pixels
@@ -20,13 +20,13 @@ from detect_eval.formats.parsing.review_marks import without_marks
 from detect_eval.formats.parsing.source import Source
 
 _WITHOUT_AREA = ("polyline", "points", "skeleton", "cuboid")
-_FIELDS = {
+FIELDS = {
     "box": ("xtl", "ytl", "xbr", "ybr", "rotation"),
     "ellipse": ("cx", "cy", "rx", "ry", "rotation"),
     "mask": ("left", "top", "width", "height"),
     "polygon": (),
 }
-_GEOMETRY = {"points", "rle", *(field for fields in _FIELDS.values() for field in fields)}
+GEOMETRY = {"points", "rle", *(field for fields in FIELDS.values() for field in fields)}
 
 
 def recognise(source: Source) -> bool:
@@ -38,8 +38,6 @@ def recognise(source: Source) -> bool:
 def read(source: Source, _: Reading) -> Table:
     if not recognise(source):
         raise InputError(f"{source.name} has no <annotations> with images at its root, so it is no CVAT file.")
-    if children(source.xml, "track"):
-        raise InputError(f"{source.name} has tracks, so it is in CVAT's video format. Export it as CVAT for images.")
     elements = children(source.xml, "image")
     files = Records(list(map(attributes, elements)), lambda row: f"{source.name}, image {row + 1}")
     names = files.required("name")
@@ -51,7 +49,7 @@ def read(source: Source, _: Reading) -> Table:
     # A tag is a label of the whole image.
     members = [[child for child in element if tag_of(child) != "tag"] for element in elements]
     shapes, image = files.children("image", "shape", [list(map(_fields, found)) for found in members])
-    drawn = _drawn(shapes, [element for found in members for element in found], sizes[image])
+    drawn = drawn_from(shapes.convert, [element for found in members for element in found], sizes[image])
     images = Images(Refs.of(Ref(as_name(name)) for name in names), sizes, files.attributes(without=("id",)))
     table = shapes.table(source.name, images, image, undrawn(len(shapes)), shapes.labels("label"))
     ids, group = shapes.ids("group_id")
@@ -63,26 +61,29 @@ def read(source: Source, _: Reading) -> Table:
     )
 
 
+def defined_by_the_user(element: Element) -> dict[str, str | None]:
+    given = children(element, "attribute")
+    return {attributes(child).get("name", ""): (child.text or "").strip() or None for child in given}
+
+
 def _fields(shape: Element) -> dict[str, Any]:
     """The attributes that the user defined, and those of CVAT that are not of the geometry."""
-    own = {
-        attributes(child).get("name", ""): (child.text or "").strip() or None for child in children(shape, "attribute")
-    }
-    fixed = {key: value for key, value in attributes(shape).items() if key not in _GEOMETRY}
+    own = defined_by_the_user(shape)
+    fixed = {key: value for key, value in attributes(shape).items() if key not in GEOMETRY}
     if any(key.lower() in SCORE_FIELDS for key in own):
         fixed.pop("score", None)
     return {key: value for key, value in own.items() if key.lower() not in fixed} | fixed
 
 
-def _drawn(shapes: Records, elements: list[Element], sizes: Floats) -> Drawn:
-    drawn, kinds = Drawn(shapes.convert), list(map(tag_of, elements))
-    known = (*_FIELDS, *_WITHOUT_AREA)
-    shapes.convert.require(kinds, known.__contains__, f"the shape is {{}}. CVAT's shapes are: {', '.join(known)}.")
+def drawn_from(convert: Converter, elements: list[Element], sizes: Floats) -> Drawn:
+    drawn, kinds = Drawn(convert), list(map(tag_of, elements))
+    known = (*FIELDS, *_WITHOUT_AREA)
+    convert.require(kinds, known.__contains__, f"the shape is {{}}. CVAT's shapes are: {', '.join(known)}.")
     for row, (kind, element) in enumerate(zip(kinds, elements, strict=True)):
         if kind in _WITHOUT_AREA:
             drawn.skip()
             continue
-        given, fields = {"rotation": "0"} | attributes(element), _FIELDS[kind]
+        given, fields = {"rotation": "0"} | attributes(element), FIELDS[kind]
         numbers = drawn.numbers(row, list(map(given.get, fields)), f"the {kind} ({', '.join(fields)})")
         if kind == "box":
             drawn.box(row, numbers[:4], xywh=False, turn=numbers[4])

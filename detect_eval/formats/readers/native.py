@@ -1,14 +1,27 @@
 """The native format: JSON Lines, one image a line, the same for truth and predictions."""
 
+from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from detect_eval.arrays import Ints
+from detect_eval.arrays import Bools, Ints
+from detect_eval.data import ragged
+from detect_eval.data.attributes import Deferred
+from detect_eval.data.frames import (
+    FRAME_KEYS,
+    bad_frame,
+    frame_name,
+    keys_among,
+    sequences_in,
+    with_frames,
+    with_track_ids,
+)
 from detect_eval.data.keypoints import KEYPOINTS
 from detect_eval.data.refs import Ref, Refs, objects_of
-from detect_eval.data.shapes import Shapes
+from detect_eval.data.shapes import LARGEST_COORDINATE, Shapes
 from detect_eval.data.table import Images, Table
 from detect_eval.data.texts import TEXT
 from detect_eval.data.values import as_id
@@ -17,25 +30,28 @@ from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.records import Records, keys_of
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.readers.keypoints import POSE_FIELDS, with_keypoints
-from detect_eval.formats.scanning.document import listed_records
+from detect_eval.formats.scanning.document import ScannedSource, listed_records
 from detect_eval.formats.scanning.records import ScannedRecords
 from detect_eval.formats.scanning.schema import Field, Schema, Unscannable
 from detect_eval.kernels.scanner.values import ABSENT, OF_NUMBERS
 
 # On a line, this says that an image without a line was never run.
 EVERY_IMAGE = "every_image"
+# The boxes of MOTChallenge's truth that are no objects of a frame, as in Images.uncounted.
+UNCOUNTED = "uncounted"
 _LINE_KEYS = {"image", "objects"}
 
 _OBJECTS = Schema(
     (
         *(Field.numbers("xywh", 4), Field.numbers("xyxy", 4), Field.token("label"), Field.number("score")),
         *(Field.lists("points"), Field.token("ignore"), Field.token("crowd"), *POSE_FIELDS),
+        *map(Field.token, ("track", "track_id", "tracker_id")),
     )
 )
 _LINES = Schema(
     (
         *(Field.token("image"), Field.number("width"), Field.number("height")),
-        *(Field.lists("objects", _OBJECTS), Field.token(EVERY_IMAGE)),
+        *(Field.lists("objects", _OBJECTS), Field.token(EVERY_IMAGE), Field.token("sequence"), Field.token("frame")),
     )
 )
 
@@ -43,25 +59,69 @@ _LINES = Schema(
 def recognise(source: Source) -> bool:
     first = source.first_json
     if isinstance(first, list):
-        return bool(first) and keys_of(first[0]) >= _LINE_KEYS
+        return bool(first) and _is_a_line(keys_of(first[0]))
     keys = keys_of(first)
     # A line with just one of the two is read too, for the sake of an error that says what it lacks.
-    return keys >= _LINE_KEYS or (bool(keys & _LINE_KEYS) and not keys & {"annotations", "image_id", "shapes"})
+    is_like_a_line = bool(keys & _LINE_KEYS) or ("frame" in keys and keys <= {"sequence", "frame", "width", "height"})
+    return _is_a_line(keys) or (is_like_a_line and not keys & {"annotations", "image_id", "shapes"})
+
+
+def _is_a_line(keys: set[str]) -> bool:
+    return "objects" in keys and bool(keys & {"image", "frame", "sequence"})
 
 
 def read(source: Source, _: Reading) -> Table:
     lines = listed_records(source, _LINES)
-    names = lines.required("image")
+    names, sizes = lines.column("image"), lines.sizes()
+    objects, image = _objects(lines)
+    lists_runs = bool(lines.flags(EVERY_IMAGE).any())
+    images = Images(Refs(objects_of(names), np.full(len(names), None)), sizes, lines.attributes())
+    if keys_among(images.attributes, FRAME_KEYS):
+        locate = source.locator(len(lines)) if isinstance(source, ScannedSource) else lines.convert.locate
+        images = _with_uncounted(with_frames(images, images.attributes, locate))
+    is_idle = np.zeros(len(names), bool)
+    if None in names:
+        names, is_idle = _named_by_frames(lines, names, images, image)
     if set(map(type, names)) == {str} and all(names):
-        refs = Refs(objects_of(names), np.full(len(names), None))
+        refs = Refs(objects_of(names), images.refs.ids)
     else:
         lines.convert.require(names, lambda name: as_id(name) not in (None, ""), "image is {}. Give the image's path.")
         refs = Refs.of(Ref(name) if isinstance(name, str) else Ref(None, as_id(name)) for name in names)
-    sizes = lines.sizes()
-    objects, image = _objects(lines)
-    lists_runs = bool(lines.flags(EVERY_IMAGE).any())
-    table = table_of(source.name, Images(refs, sizes, lines.attributes()), image, objects)
-    return replace(table, lists_runs=lists_runs)
+    table = replace(table_of(source.name, replace(images, refs=refs), image, objects), lists_runs=lists_runs)
+    if not is_idle.any():
+        return table
+    return replace(table.of_images(np.flatnonzero(~is_idle)), idle_sequences=tuple(refs.names[is_idle]))
+
+
+def _named_by_frames(lines: Records, names: list[Any], images: Images, image: Ints) -> tuple[list[Any], Bools]:
+    """A name for each line, and those that have only a sequence, in which nothing was found."""
+    sequences, keys = sequences_in(images.attributes), keys_among(images.attributes, FRAME_KEYS)
+    names, is_idle, is_held = list(names), np.zeros(len(names), bool), ragged.holding(image, len(names))
+    uses = Counter(() if sequences is None else sequences)
+    for row in (row for row, name in enumerate(names) if name is None):
+        sequence = None if sequences is None else sequences[row]
+        if images.frames is not None and images.frames[row] is not None:
+            names[row] = frame_name(sequence, images.frames[row])
+        elif keys and (given := images.attributes[keys[0]][row]) is not None:
+            lines.convert.fail(row, bad_frame(given))
+        elif sequence and not is_held[row] and uses[sequence] == 1:
+            names[row], is_idle[row] = sequence, True
+        else:
+            lines.fail_for_lack_of("frame" if sequence or keys else "image", row)
+    return names, is_idle
+
+
+def _with_uncounted(images: Images) -> Images:
+    """Any other value under that key is an attribute."""
+    attributes = images.attributes
+    if UNCOUNTED in attributes:
+        with suppress(ValueError, TypeError, OverflowError):
+            boxes = [None if own is None else np.array(own, np.float64) for own in attributes[UNCOUNTED]]
+            every = np.concatenate([np.empty((0, 5)), *(own for own in boxes if own is not None)])
+            if (np.abs(every) <= LARGEST_COORDINATE).all():
+                others = Deferred([key for key in attributes if key != UNCOUNTED], attributes.__getitem__)
+                return replace(images, attributes=others, uncounted=objects_of(boxes))
+    return images
 
 
 def table_of(source: str, images: Images, image: Ints, objects: Records) -> Table:
@@ -77,7 +137,7 @@ def table_of(source: str, images: Images, image: Ints, objects: Records) -> Tabl
         keys = examples(objects.keys_in(row), most=6)
         problem = f"the object has no shape (its keys: {keys}). Give it xyxy, xywh, points or keypoints, or a text."
         objects.convert.fail(row, problem)
-    return table
+    return with_track_ids(table, objects.convert.locate)
 
 
 def _objects(lines: Records) -> tuple[Records, Ints]:

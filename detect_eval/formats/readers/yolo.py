@@ -9,7 +9,8 @@ from detect_eval.arrays import Bools, Floats, Ints, hashed
 from detect_eval.data import ragged
 from detect_eval.data.path_pairing import is_an_upload
 from detect_eval.data.shapes import MOST_NORMALISED, Shapes
-from detect_eval.data.table import Layout, Table
+from detect_eval.data.table import NO_TRACK, Layout, Table
+from detect_eval.data.tracks import TRACK_ID, with_tracks
 from detect_eval.data.values import Labels, as_name
 from detect_eval.errors import counted, quote
 from detect_eval.formats.class_files import YAML_SUFFIXES
@@ -75,10 +76,14 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
         classes=classes,
         label=label,
         score=np.where(has_id, rows.lines.values_at(-2), last) if scored else np.full(len(rows), np.nan),
-        attributes={"track_id": only_where(has_id, last)} if has_id.any() else {},
+        attributes={TRACK_ID: only_where(has_id, last)} if has_id.any() else {},
         normalised=True,
         layout=replace(layout, first_class_id=0 if all(ref.name is None for ref in classes) else None),
     )
+    if has_id.any():
+        table = with_tracks(
+            table, np.where(has_id & (last < 2**53), last, NO_TRACK).astype(np.int64), rows.convert.locate
+        )
     if layout.score_place:
         table = table.doubting(*doubted_score_place(table, rows.lines.grid(1, 5), rows.convert, reading))
     if poses.is_doubted:

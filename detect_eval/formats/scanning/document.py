@@ -2,7 +2,7 @@
 
 import codecs
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from detect_eval.formats.scanning.parallel import scan_sequence
 from detect_eval.formats.scanning.records import ScannedRecords
 from detect_eval.formats.scanning.schema import Schema, Unscannable
 
-_WINDOW = 1 << 12
+_WINDOW, _PIECE = 1 << 12, 1 << 20
 # With more than this outside its lists, the file is of another format, and parsing it here would be wasted.
 _MOST_PARSED_BYTES, _MOST_MEMBERS = 8 << 20, 64
 
@@ -57,6 +57,14 @@ class ScannedSource(Source):
         records, end = self._list_at(self._start, schema)
         self._expect(end, b"")
         return records
+
+    def locator(self, count: int) -> Callable[[int], str]:
+        """For its so many records. The scanner keeps no lines, so they are known only if each record has one."""
+        content = self._content
+        pieces = (content.between(start, start + _PIECE) for start in range(0, content.size, _PIECE))
+        lines = sum(piece.count(b"\n") for piece in pieces) + (content.between(content.size - 1, content.size) != b"\n")
+        noun = "line" if self._opening == b"{" and lines == count else "record"
+        return lambda row: f"{self.name}, {noun} {row + 1}"
 
     @cached_property
     def _first(self) -> tuple[Any, int]:

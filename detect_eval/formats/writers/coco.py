@@ -31,6 +31,7 @@ HOLDS = Holds(
     any_keypoints=True,
     no_class=False,
     ids=True,
+    frames=True,
     attribute=lambda _: True,
     image_attribute=lambda key: key.strip().lower() not in ("id", "file_name", "width", "height"),
     class_facts=("keypoints", "skeleton", FREQUENCY),

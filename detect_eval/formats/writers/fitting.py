@@ -10,6 +10,7 @@ import numpy as np
 from detect_eval.arrays import Bools, Ints, Objects
 from detect_eval.data import ragged
 from detect_eval.data.checked_classes import LVIS, OPEN_IMAGES
+from detect_eval.data.frames import FRAME_KEYS, keys_among
 from detect_eval.data.geometry.contours import as_one_ring, outline_of
 from detect_eval.data.keypoints import KEYPOINTS, pose_areas
 from detect_eval.data.outlines import Outlines
@@ -17,6 +18,7 @@ from detect_eval.data.paths import parts
 from detect_eval.data.refs import Ref
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import NO_CLASS, Table
+from detect_eval.data.tracks import has_tracks
 from detect_eval.data.void import PANOPTIC
 from detect_eval.errors import InputError, counted, examples, option, quote
 from detect_eval.frozen import frozen
@@ -59,6 +61,8 @@ class Holds:
     image_attribute: Callable[[str], bool] = _nothing
     class_facts: tuple[str, ...] = ()
     protocols: tuple[str, ...] = ()  # whose own fields it has
+    frames: bool = False  # each image's sequence and number, among its attributes
+    uncounted: bool = False  # as in Images
     units: tuple[str, ...] = ("pixels",)
 
 
@@ -70,7 +74,7 @@ def fitted(table: Table, name: str, holds: Holds) -> Table:
             f"{table.locate(int(shapeless.argmax()))} has no shape, and {name} needs one. Write native or csv instead."
         )
     table = _in_units(replace(table, warnings=()), name, holds)
-    for step in (_protocol, _regions, _keypoints, _classes, _scores, _ids, _attributes):
+    for step in (_protocol, _regions, _keypoints, _classes, _scores, _ids, _frames, _attributes):
         table = step(table, name, holds)
     shapes, losses = _shapes(table.shapes, holds)
     return replace(table, shapes=shapes).warning(*(f"{name} {loss}" for loss in losses))
@@ -194,6 +198,33 @@ def _ids(table: Table, name: str, holds: Holds) -> Table:
     if not holds.sizes and not np.isnan(table.images.sizes).all():
         table = table.warning(f"{name} has no image sizes. Where they are needed, give {option('images')}.")
     return table
+
+
+def _frames(table: Table, name: str, holds: Holds) -> Table:
+    images, are_tracks = table.images, has_tracks(table)
+    if images.frames is None:
+        return table
+    if holds.frames and (are_tracks or not keys_among(images.attributes, FRAME_KEYS)):
+        stated = (
+            {"frame": images.frames}
+            if images.sequences is None
+            else {"sequence": images.sequences, "frame": images.frames}
+        )
+        # A value that is no frame stays, to be refused again.
+        given = {
+            key: np.where(np.equal(own, np.array(None)), images.attributes.get(key, own), own)
+            for key, own in stated.items()
+        }
+        table = replace(table, images=replace(images, attributes={**images.attributes, **given}))
+    losses = {
+        "has no sequences and frames, so tracks.* will have only the images' names to go by.": not holds.frames,
+        "cannot hold the rows that MOTChallenge does not count, so tracks.* may differ.": (
+            images.uncounted is not None and not holds.uncounted
+        ),
+    }
+    return table.warning(
+        *(f"{name} {loss} Write native to keep them." for loss in losses if losses[loss] and are_tracks)
+    )
 
 
 def _attributes(table: Table, name: str, holds: Holds) -> Table:

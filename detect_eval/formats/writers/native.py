@@ -1,12 +1,16 @@
 """The native JSON Lines."""
 
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from detect_eval.data.refs import Ref
+from detect_eval.data.attributes import Attributes
+from detect_eval.data.frames import keys_of_ids
+from detect_eval.data.refs import Ref, objects_of
 from detect_eval.data.table import NO_CLASS, Table
-from detect_eval.formats.readers.native import EVERY_IMAGE
+from detect_eval.data.tracks import ids_of
+from detect_eval.formats.readers.native import EVERY_IMAGE, UNCOUNTED
 from detect_eval.formats.writers.fitting import Holds
 from detect_eval.formats.writers.output import Output, as_json, by_image, plain, poses_of, present, size_of
 
@@ -18,24 +22,29 @@ HOLDS = Holds(
     rings=True,
     both=True,
     any_keypoints=True,
+    frames=True,
+    uncounted=True,
     attribute=lambda key: key.strip().lower() not in _OF_OBJECTS,
     image_attribute=lambda key: key.strip().lower() not in _OF_IMAGES,
 )
 
 
 def write(table: Table) -> Output:
+    uncounted = table.images.uncounted
     lines = (
         {
             "image": _name_or_id(ref),
             **size_of(table, image),
             **({EVERY_IMAGE: True} if table.lists_runs else {}),
             **present(table.images.attributes, image),
+            **({} if uncounted is None or uncounted[image] is None else {UNCOUNTED: plain(uncounted[image])}),
             "objects": objects,
         }
         for image, (ref, objects) in enumerate(zip(table.images.refs, by_image(table, _objects(table)), strict=True))
     )
+    idle = ({"sequence": name, "objects": []} for name in table.idle_sequences)
     # An empty file would be taken for one that was cut short.
-    return Output("".join(f"{as_json(line)}\n" for line in lines) or "[]\n")
+    return Output("".join(f"{as_json(line)}\n" for line in chain(lines, idle)) or "[]\n")
 
 
 def _name_or_id(ref: Ref) -> str | int | None:
@@ -57,10 +66,20 @@ def _objects(table: Table) -> list[dict[str, Any]]:
     for flag in ("ignore", "crowd"):
         for row in np.flatnonzero(getattr(table, flag)):
             objects[row][flag] = True
-    objects = [record | present(table.attributes, row) for row, record in enumerate(objects)]
+    attributes = _with_tracks(table)
+    objects = [record | present(attributes, row) for row, record in enumerate(objects)]
     if shapes.keypoints is not None:
         _add_poses(objects, table)
     return objects
+
+
+def _with_tracks(table: Table) -> Attributes:
+    """On frames, the ids go by this format's own name."""
+    keys = keys_of_ids(table)
+    if table.track is None or table.track_fault or (keys and table.images.frames is None):
+        return table.attributes
+    others = {key: column for key, column in table.attributes.items() if key not in keys}
+    return others | {"track": objects_of(ids_of(table, table.track))}
 
 
 def _add_poses(objects: list[dict[str, Any]], table: Table) -> None:
