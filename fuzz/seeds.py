@@ -58,6 +58,20 @@ _CVAT = (
     '<polygon label="dog" points="20,10;80,10;20,50" score="0.3"/>'
 )
 _CVAT_MASK = '<mask label="cat" left="30" top="20" width="3" height="2" rle="1, 3, 2" score="0.2"/>'
+_CVAT_VIDEO = (
+    "<annotations><meta><project><tasks><task><id>1</id><name>b</name><size>4</size><start_frame>2</start_frame>"
+    f"<frame_filter>step=2</frame_filter><original_size><width>{WIDTH}</width><height>{HEIGHT}</height></original_size>"
+    "</task><task><id>2</id><size>2</size><stop_frame>1</stop_frame></task></tasks></project></meta>"
+    '<track id="0" label="cat" task_id="1"><box frame="2" xtl="10" ytl="20" xbr="50" ybr="60" rotation="30"/>'
+    '<box frame="6" keyframe="0" xtl="10" ytl="20" xbr="50" ybr="60"><attribute name="text">a</attribute></box>'
+    '<box frame="8" outside="1" xtl="10" ytl="20" xbr="50" ybr="60"/></track>'
+    '<track id="1" label="dog" task_id="2"><polygon frame="10" points="20,10;80,10;20,50"/></track></annotations>'
+)
+_FRAMES = [
+    {"sequence": "b", "frame": 1, "uncounted": [[1, 2, 3, 4, 1]], "objects": [{"xywh": [1, 2, 9, 9], "track": 7}]},
+    {"sequence": "b", "frame": "2", "image": "b.jpg", "objects": [{"xywh": [1, 2, 9, 9], "track": "x"}]},
+    {"sequence": "c", "objects": []},
+]
 _STUDIO = [
     studio_result({"x": 5, "y": 20, "width": 20, "height": 40, "rotation": 30}, id="a"),
     studio_result({"choices": ["big"]}, "choices", id="a", from_name="size"),
@@ -96,6 +110,10 @@ _OTHER_SHAPES = {
     "via shapes": {"a.json": {"b": {"filename": "b.jpg", "regions": [{"shape_attributes": shape} for shape in _VIA]}}},
     "cvat shapes": {"a.xml": _cvat(_CVAT)},
     "cvat mask": {"a.xml": _cvat(_CVAT + _CVAT_MASK)},
+    "cvat video": {"a.xml": _CVAT_VIDEO},
+    "native frames": {"a.jsonl": "".join(f"{json.dumps(line)}\n" for line in _FRAMES)},
+    "csv frames": {"a.csv": "video,frame,tracker_id,x,y,w,h\nb.mp4,0,1,20,10,100,50\nb.mp4,1,1.0,22,10,100,50\n"},
+    "yolo tracks": {"b_1.txt": "0 0.5 0.5 0.2 0.2 0.9 2\n", "b_2.txt": "0 0.5 0.5 0.2 0.2 0.8 2\n"},
     "label studio shapes": {"a.json": _studio(_STUDIO)},
     "label studio brush": {"a.json": _studio([studio_result({"rle": brush()}, "brushlabels")])},
     "geojson shapes": {"b.geojson": [{"type": "Feature", "geometry": geometry} for geometry in _GEOMETRIES]},

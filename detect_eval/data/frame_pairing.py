@@ -109,7 +109,7 @@ def _from_names(table: Table, other: _Side | None, do_names_pair: bool) -> _Side
     return None
 
 
-def _sequences(known: Sequence[str], wanted: Sequence[str]) -> list[int]:
+def sequences_among(known: Sequence[str], wanted: Sequence[str]) -> list[int]:
     """The place of each wanted one, or UNKNOWN. clip is videos/Clip.mp4, if neither side has another such."""
 
     def plain(name: str) -> str:
@@ -124,7 +124,7 @@ def _sequences(known: Sequence[str], wanted: Sequence[str]) -> list[int]:
 
 def _in_the_truth(ours: _Side, theirs: _Side) -> Ints:
     """The sequence of each predicted frame."""
-    places = _sequences(ours.video.names, [*theirs.video.names, *theirs.table.idle_sequences])
+    places = sequences_among(ours.video.names, [*theirs.video.names, *theirs.table.idle_sequences])
     return np.array(places, np.int64)[theirs.video.sequence]
 
 
@@ -198,7 +198,7 @@ def doubted_sequences(framed: FoundFrames, is_run: Bools) -> Iterator[str]:
     if is_run.all() or truth.format == predictions.format == "mot" or not (video := video_of(truth.images)):
         return
     is_missing = ~ragged.holding(video.sequence[is_run], len(video.names))
-    is_missing[[place for place in _sequences(video.names, predictions.idle_sequences) if place >= 0]] = False
+    is_missing[[place for place in sequences_among(video.names, predictions.idle_sequences) if place >= 0]] = False
     if missing := objects_of(video.names)[is_missing].tolist():
         yield (
             f"{predictions.source} lacks {counted(len(missing), 'sequence')} of {truth.source} ({examples(missing)}), "

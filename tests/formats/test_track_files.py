@@ -3,9 +3,10 @@
 import json
 
 import pytest
-from helpers import lines_of, read_as, refusal, says
 
 import detect_eval as de
+
+from helpers import lines_of, read_as, refusal, says
 
 WIDTH, HEIGHT, LENGTH = 400, 200, 4
 SEQUENCES = ("east", "west")
@@ -400,6 +401,6 @@ def test_native_keeps_what_motchallenge_does_not_count(score, tmp_path):
 
 
 def test_other_formats_name_the_loss(write, tmp_path):
-    with pytest.warns(UserWarning) as caught:  # noqa: PT030
+    with pytest.warns(UserWarning) as caught:
         de.load(write("a.jsonl", lines(TRUTH))).save(tmp_path / "a.csv")
     assert any("no sequences and frames" in str(warning.message) for warning in caught)
