@@ -228,6 +228,16 @@ def test_frames_come_from_the_names_of_images_where_no_side_has_them(score):
     check(score(each(lambda own: yolo(TRUTH, lambda frame: f"{own}_{frame}.txt")), RUNS["ultralytics"]))
 
 
+def test_yolo_ids_may_count_from_0(score):
+    found = [(frame, id - 5, *box) for frame, id, *box in FOUND]
+    check(score(TRUTHS["mot"], each(lambda own: yolo(found, lambda frame: f"{own}_{frame}.txt", " 0.9"))))
+
+
+def test_the_one_id_of_yolo_track_is_no_score(score):
+    lone = each(lambda own: yolo(TRUTH[::2], lambda frame: f"track2/labels/{own}_{frame}.txt"))
+    assert score(TRUTHS["mot"], lone).tracks.mota == 0.5
+
+
 def test_cvat_for_images_has_tracks_by_an_attribute(score):
     def image(frame):
         own = (

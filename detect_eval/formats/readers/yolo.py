@@ -1,5 +1,6 @@
 """YOLO: one file an image, with rows of a class index, a normalised box or outline, and perhaps a score."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -27,6 +28,7 @@ from detect_eval.kernels.text.cells import DIGITS
 
 # Shapes may stray outside the image, but beyond this they are in pixels.
 FARTHEST = 10
+_OF_A_TRACKER = re.compile(r"/track-?\d*/labels/[^/]*$")  # where yolo track saves
 _LAYOUT = "A row is a class index, then cx cy w h or the x y of an outline, and perhaps a score."
 
 
@@ -178,9 +180,13 @@ def _scores_and_ids(rows: Rows, counts: Ints, *, is_truth: bool) -> tuple[bool, 
     odd, even = has_shape & is_odd, has_shape & ~is_odd
 
     may_lack_scores = is_whole[odd].all()
-    may_have_scores = counts.max(initial=0) != 4 and (is_whole[even] & (last[even] >= 1)).all()
+    # Other trackers than Ultralytics' count from 0.
+    may_be_ids = is_whole[even].all() and (last[even].min(initial=1) >= 1 or last[even].max() > 1)
+    may_have_scores = counts.max(initial=0) != 4 and may_be_ids
     if not even.any():
-        are_ids = odd.any() and may_lack_scores and (is_truth or last[odd].max() > 1) and _differ(rows.lines.where(odd))
+        are_ids = odd.any() and may_lack_scores
+        if are_ids and not _OF_A_TRACKER.search(rows.sources[0].path.absolute().as_posix()):
+            are_ids = (is_truth or last[odd].max() > 1) and _differ(rows.lines.where(odd))
         scored = bool(odd.any() and not are_ids)
     elif may_have_scores and (not may_lack_scores or _end_in_ids(rows.lines, counts, even, is_truth=is_truth)):
         scored = True
