@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 REPORT = "report.html"
 
-_OF_A_DETECTOR = ("sweep", "roc", "pr", "froc", "afroc", "miss_rate", "presence", "reliability")
+_OF_A_DETECTOR = ("sweep", "roc", "pr", "froc", "afroc", "miss_rate", "presence", "reliability", "hota")
 _PLOTS = (*_OF_A_DETECTOR, "confusion", "compare", "speed")
 _Overlays = Callable[[Path], "Pictures"]  # draws them into a folder
 

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 from detect_eval import progress
 from detect_eval.data.path_pairing import pair_paths
 from detect_eval.data.paths import IMAGE_SUFFIXES
+from detect_eval.data.table import Images
 from detect_eval.errors import InputError, option
 from detect_eval.formats.class_files import PathLike
+from detect_eval.formats.frame_files import find_frames
 from detect_eval.formats.parsing.folders import Listing, are_files_in, prefix_of
 
 if TYPE_CHECKING:
@@ -25,8 +27,9 @@ def checked_folder(images: PathLike | None) -> Path | None:
 class ImageFolder:
     """A run needs the sizes for its plan and again for its warnings, so it keeps what it has found."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, labels: PathLike | None = None) -> None:
+        """Where the ``labels`` lie tells which frames are those of a sequence without a name."""
+        self.path, self._labels = path, None if labels is None else Path(labels)
         self._found: dict[tuple[str, ...], tuple[list[str], list[int]]] = {}
         self._headers: dict[str, Header | None] = {}
 
@@ -34,13 +37,18 @@ class ImageFolder:
     def all_files(self) -> list[str]:
         return Listing(self.path).named(IMAGE_SUFFIXES)
 
-    def find(self, names: Sequence[str]) -> tuple[list[str], list[int]]:
-        """Some of its files, and each image's place among them, or UNKNOWN, or AMBIGUOUS."""
-        if (key := tuple(names)) not in self._found:
+    def find(self, images: Images) -> tuple[list[str], list[int]]:
+        """Some of its files, and each image's place among them, or UNKNOWN, AMBIGUOUS or MAY_BE_OFF."""
+        if (key := tuple(names := images.names)) not in self._found:
             # The folder around several folders of images may hold anything, so it is searched only if need be.
             files = list(dict.fromkeys(names))
-            files = files if files and are_files_in(self.path, files, IMAGE_SUFFIXES) else self.all_files
-            self._found[key] = files, pair_paths(names, files)
+            are_there = bool(files) and are_files_in(self.path, files, IMAGE_SUFFIXES)
+            files = files if are_there else self.all_files
+            by_name = are_there or images.frames is None
+            self._found[key] = (
+                files,
+                pair_paths(names, files) if by_name else find_frames(self.path, files, images, self._labels),
+            )
         return self._found[key]
 
     def headers(self, files: Sequence[str]) -> "list[Header | None]":

@@ -15,6 +15,7 @@ from detect_eval.data.paths import parts, stem
 from detect_eval.data.refs import AMBIGUOUS
 from detect_eval.data.table import Images
 from detect_eval.errors import counted, examples, option
+from detect_eval.formats.frame_files import MAY_BE_OFF
 from detect_eval.formats.image_folder import ImageFolder
 from detect_eval.formats.parsing.bitmaps import opened_image
 from detect_eval.formats.parsing.photo_headers import Header, header_in
@@ -43,6 +44,11 @@ _AMBIGUOUS = (
     f"Several files in {{folder}} could be {{images}} ({{names}}), so none is drawn. Give {option('images')} a "
     "narrower folder."
 )
+_MAY_BE_OFF = (
+    "The files in {folder} may count their frames from another start than {images} ({names}), so none is drawn. Give "
+    "all frames of the sequence, or name each frame's file in the labels."
+)
+_UNFOUND = {AMBIGUOUS: _AMBIGUOUS, MAY_BE_OFF: _MAY_BE_OFF}
 DAMAGED = "Cannot open {images} in {folder} ({names}). Their shapes are drawn on a blank canvas."
 _TURNED = (
     "EXIF rotation in {images} ({names}), taken upright. The detector must apply it too. If the labels ignored it, "
@@ -95,7 +101,11 @@ class Photos:
         """A file that has a labelled image's stem and another extension, such as its mask, is not one more image."""
         files, places = self._found
         found = {files[place] for place in places if place >= 0}
-        if not (others := [name for name in self._folder.all_files if name not in found]):
+        others = [name for name in self._folder.all_files if name not in found]
+        if self._images.frames is not None:  # nor are the frames of another sequence
+            folders = {parts(name)[:-1] for name in found}
+            others = [name for name in others if parts(name)[:-1] in folders]
+        if not others:
             return []
         stems, names = set(map(stem, self._images.names)), {parts(name)[-1] for name in found}
         unlabelled = [name for name in others if stem(name) not in stems or parts(name)[-1] in names]
@@ -134,14 +144,14 @@ class Photos:
 
         def photo(place: int, stated: _Size | None) -> Photo:
             if place < 0:
-                return Photo(None, stated, _AMBIGUOUS if place == AMBIGUOUS else _MISSING)
+                return Photo(None, stated, _UNFOUND.get(place, _MISSING))
             return _as_labelled(next(headers), stated)
 
         return list(map(photo, places, map(_known, *self._images.sizes.T.tolist())))
 
     @cached_property
     def _found(self) -> tuple[list[str], list[int]]:
-        return self._folder.find(self._images.names)
+        return self._folder.find(self._images)
 
 
 def upright(path: Path, *, decode: bool) -> Photo:

@@ -156,10 +156,6 @@ def _draws(size: int, resamples: int, seed: int) -> Iterator[Draws]:
         yield np.bincount(rng.integers(size, size=size), minlength=size).astype(np.int32)
 
 
-def few_images(images: int) -> str:
-    return Sample(images).warning
-
-
 def _intervals(run: Evaluated) -> Mapping[str, Interval]:
     places, sample = drawn_together(sequences_of(run.paired.truth.images))
     # Each resample of a large set takes long, and its intervals are narrow anyway.

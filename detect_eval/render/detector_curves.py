@@ -11,6 +11,7 @@ from detect_eval.metrics.presence import PRESENCE, ScoredPresence
 from detect_eval.metrics.roc import ROC, IouRoc
 from detect_eval.metrics.roc_curve import ScoreRoc
 from detect_eval.metrics.sweep import SWEEP, Sweep
+from detect_eval.metrics.tracks import TRACKS, HotaCurve
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -35,6 +36,7 @@ class DetectorCurves:
     confidence: Confidence | None  # with only the classes that get a line
     presence: ScoreRoc | None
     reliability: Reliability | None
+    hota: HotaCurve | None
 
     @staticmethod
     def of(run: "Evaluation") -> "DetectorCurves":
@@ -51,11 +53,19 @@ class DetectorCurves:
             confidence,
             presence.roc if isinstance(presence, ScoredPresence) else None,
             reliability(run) if CALIBRATION in metrics else None,
+            TRACKS.of(run).curve if TRACKS in metrics else None,
         )
 
     def pictures(self) -> dict[str, "Image"]:
         from detect_eval.render.axes import as_picture
-        from detect_eval.render.plots import OVER_THE_SCORE, plot_presence, plot_reliability, plot_roc, plot_sweep
+        from detect_eval.render.plots import (
+            OVER_THE_SCORE,
+            plot_hota,
+            plot_presence,
+            plot_reliability,
+            plot_roc,
+            plot_sweep,
+        )
 
         plots = {}
         if self.sweep is not None:
@@ -68,4 +78,6 @@ class DetectorCurves:
             plots["presence"] = plot_presence(self.presence)
         if self.reliability is not None:
             plots["reliability"] = plot_reliability(self.reliability)
+        if self.hota is not None:
+            plots["hota"] = plot_hota(self.hota, self.settings)
         return {name: as_picture(plot) for name, plot in plots.items()}

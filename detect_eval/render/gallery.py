@@ -93,13 +93,19 @@ class Gallery:
         """About the damage that shows only when an image is decoded."""
         return [self._photos.describe(DAMAGED, sorted(self._cut_short))] if self._photos and self._cut_short else []
 
+    def _stem(self, image: int) -> str:
+        """Frames have the same names in every sequence."""
+        own, sequence = plain_stem(self._images.refs[image].text), self._images.sequences
+        prefix = plain_stem(sequence[image])[:20] if sequence is not None and sequence[image] else ""
+        return own if own.startswith(prefix) else f"{prefix}-{own}"
+
     def write(
         self, folder: Path, ranked: Sequence[int], draw: Callable[[int], Image.Image], *, force: bool
     ) -> list[Path]:
         """Write a picture of each image, numbered in this order."""
         threads = min(thread_count(), _MOST_THREADS)  # the caller may have set fewer than the evaluation has
         digits = max(len(str(len(ranked))), 3)
-        stems = (plain_stem(self._images.refs[image].text) for image in ranked)
+        stems = map(self._stem, ranked)
         paths = [folder / f"{rank:0{digits}}-{stem}.png" for rank, stem in enumerate(stems, start=1)]
         files = [OutputFile(path, Kind.PICTURE, force) for path in paths]
         for file in files:

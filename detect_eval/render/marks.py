@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from detect_eval.arrays import Floats, rounded_down
+from detect_eval.arrays import Floats, Ints, rounded_down
 from detect_eval.data import ragged
 from detect_eval.data.plan import Paired
 from detect_eval.data.table import Table
+from detect_eval.data.tracks import ids_of
 from detect_eval.matching.outcomes import Decisions
 from detect_eval.render.skeletons import lines_of
 from detect_eval.text import shortened
@@ -56,10 +57,11 @@ def object_marks(paired: Paired, truth: Table, decisions: Decisions, image: int)
     """By row."""
     marks = {}
     for row, rings in _rings_in(paired, truth, image, is_truth=True):
+        track = _track_of(truth, row)
         if decisions.found[row]:
-            marks[row] = Mark(FOUND_TRUTH, rings)
+            marks[row] = Mark(FOUND_TRUTH, rings, track, track)
         elif decisions.missed[row]:
-            marks[row] = Mark(MISSED, rings, tag_of("missed", truth, row))
+            marks[row] = Mark(MISSED, rings, tag_of("missed", truth, row), track)
         else:
             marks[row] = Mark(IGNORED, rings, tag_of("crowd" if truth.crowd[row] else "ignored", truth, row))
     return marks
@@ -71,13 +73,14 @@ def prediction_marks(
     marks = {}
     for row, rings in _rings_in(paired, predictions, image, is_truth=False):
         overlap = f"{rounded_down(ious[row], 2):.2f}" if ious[row] > 0 else ""
+        track = _track_of(predictions, row)
         if decisions.correct[row]:
-            marks[row] = Mark(FOUND, rings, tag_of("", predictions, row, f"{measure} {overlap}"), overlap)
+            marks[row] = Mark(FOUND, rings, tag_of("", predictions, row, f"{measure} {overlap}"), track or overlap)
         elif decisions.false_alarm[row]:
             tag = tag_of("false alarm", predictions, row, overlap and f"{measure} only {overlap}")
-            marks[row] = Mark(FALSE_ALARM, rings, tag, overlap)
+            marks[row] = Mark(FALSE_ALARM, rings, tag, track or overlap)
         else:
-            marks[row] = Mark(IGNORED, rings)
+            marks[row] = Mark(IGNORED, rings, track)
     return marks
 
 
@@ -90,5 +93,15 @@ def _rings_in(paired: Paired, table: Table, image: int, *, is_truth: bool) -> It
 def tag_of(outcome: str, table: Table, row: int, overlap: str = "") -> str:
     label = table.label[row]
     name = shortened(table.classes[label].text, _LONGEST_CLASS) if table.classes and label >= 0 else ""
-    details = ", ".join(filter(None, (name, overlap)))
+    details = ", ".join(filter(None, (f"{name} {_track_of(table, row)}".strip(), overlap)))
     return ": ".join(filter(None, (outcome, details)))
+
+
+def id_texts(table: Table, rows: Ints) -> list[str]:
+    """The track ids as a picture shows them, or the empty string."""
+    ids = [None] * len(rows) if table.track is None else ids_of(table, table.track[rows])
+    return ["" if own is None else f"#{shortened(str(own), _LONGEST_CLASS)}" for own in ids]
+
+
+def _track_of(table: Table, row: int) -> str:
+    return "" if table.track is None else id_texts(table, np.array([row]))[0]

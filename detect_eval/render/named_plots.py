@@ -25,13 +25,15 @@ from detect_eval.metrics.metric import why_unscored
 from detect_eval.metrics.presence import PRESENCE, ScoredPresence
 from detect_eval.metrics.roc import ROC
 from detect_eval.metrics.sweep import SWEEP
+from detect_eval.metrics.tracks import TRACKS
 from detect_eval.render.axes import GREY, SQUARE, WIDE, literal
 from detect_eval.render.classifier_plots import plot_confusion
 from detect_eval.render.detector_curves import with_few_classes
-from detect_eval.render.plots import OVER_THE_SCORE, plot_presence, plot_reliability, plot_roc, plot_sweep
+from detect_eval.render.plots import OVER_THE_SCORE, plot_hota, plot_presence, plot_reliability, plot_roc, plot_sweep
 
 _AT_A_CUT, _NEED_SCORES = ("sweep", "roc", "confusion"), (*OVER_THE_SCORE, "presence", "reliability")
 _SQUARES = ("roc", "afroc", "presence", "reliability", "confusion")
+_HOTA = "hota"
 _LETTER = 0.5  # its mean width, as a share of the font's size
 
 
@@ -51,7 +53,7 @@ class _ShownAxes(Axes):
 def draw_plot(run: Evaluation, kind: str | None, axes: Axes | None, label: object, cut: Any) -> Axes:
     """All that can be refused is, before the user's axes are touched."""
     kind = ("sweep" if why_unscored(run) else "pr") if kind is None else kind
-    if kind not in (kinds := (*_NEED_SCORES, *_AT_A_CUT)):
+    if kind not in (kinds := (*_NEED_SCORES, *_AT_A_CUT, _HOTA)):
         raise InputError(f"There is no plot {quote(kind)}. They are {', '.join(kinds)}.{suggestion(str(kind), kinds)}")
     if not isinstance(axes, Axes | None):
         raise InputError(f"ax is {quote(axes)}. Give Matplotlib's axes, and a class as {option('label', 'NAME')}.")
@@ -59,7 +61,10 @@ def draw_plot(run: Evaluation, kind: str | None, axes: Axes | None, label: objec
     if kind in _AT_A_CUT and (why := run.plan.shapes.why_by_text):
         raise InputError(f"The plot {kind} needs shapes, and {why}.")
     counted = _at_the_cut(run, kind, cut)
-    draw = _over_the_score(run, kind, name) if kind in _NEED_SCORES else _over_the_counts(counted, kind, name)
+    if kind == _HOTA:
+        draw = _over_alpha(run, name)
+    else:
+        draw = _over_the_score(run, kind, name) if kind in _NEED_SCORES else _over_the_counts(counted, kind, name)
     axes = _new_axes(SQUARE if kind in _SQUARES else WIDE) if axes is None else axes
     earlier, limits = len(axes.lines), axes.get_xlim()
     draw(axes)
@@ -96,7 +101,8 @@ def _at_the_cut(run: Evaluation, kind: str, cut: Any) -> Evaluation:
         return run.shown if kind in _AT_A_CUT else run
     chosen = Cut.of(cut)
     if kind not in _AT_A_CUT and cut is not None:
-        raise InputError(f"The plot {kind} runs over every score, so {option('cut')} can have no effect. Drop it.")
+        why = "takes every prediction" if kind == _HOTA else "runs over every score"
+        raise InputError(f"The plot {kind} {why}, so {option('cut')} can have no effect. Drop it.")
     check_cut(run, chosen)
     return run.above(settled(run, chosen))
 
@@ -122,6 +128,14 @@ def _over_the_score(run: Evaluation, kind: str, name: str | None) -> Callable[[A
     if not isinstance(presence, ScoredPresence):
         raise InputError(f"The plot {kind} needs predictions, and there are none.")
     return partial(plot_presence, presence.roc)
+
+
+def _over_alpha(run: Evaluation, name: str | None) -> Callable[[Axes], object]:
+    tracks = TRACKS.of(run)
+    if name is not None and name not in tracks.classes:
+        raise InputError(f"No track has the class {quote(name)}. They have {examples(list(tracks.classes), most=10)}.")
+    curve = (tracks if name is None else tracks.classes[name]).curve
+    return partial(plot_hota, curve, replace(run.plan.settings, geometry=run.plan.geometry))
 
 
 def _over_the_counts(run: Evaluation, kind: str, name: str | None) -> Callable[[Axes], object]:

@@ -14,6 +14,7 @@ from detect_eval.metrics.confidence import LAMR_RATES, Confidence, ScoreCurves
 from detect_eval.metrics.roc import IouRoc
 from detect_eval.metrics.roc_curve import ScoreRoc
 from detect_eval.metrics.sweep import Sweep
+from detect_eval.metrics.tracks import HotaCurve
 from detect_eval.render.axes import (
     BLUE,
     GREY,
@@ -32,6 +33,8 @@ from detect_eval.render.axes import (
     visible,
 )
 from detect_eval.text import figure, measure_for, threshold
+
+_GREEN = "#009E73"
 
 
 def plot_sweep(sweep: Sweep, settings: Settings, prefix: str = "", onto: Axes | None = None) -> Figure:
@@ -90,6 +93,20 @@ def plot_reliability(reliability: Reliability, onto: Axes | None = None) -> Figu
     steps = np.append(bins.low, 1), np.append(shares, shares[-1])
     axes.plot(*steps, drawstyle="steps-post", color=ORANGE, linewidth=1, label="share of the predictions in each bin")
     legend_below(plot, 2, onto)
+    return plot
+
+
+def plot_hota(curve: HotaCurve, settings: Settings, onto: Axes | None = None) -> Figure:
+    measure = measure_for(settings.geometry)
+    title, x_label = f"HOTA and its parts at every {measure} threshold", f"{measure} threshold alpha"
+    plot, axes = new_plot(title, x_label, "figure at alpha", onto=onto)
+    styles = {"hota": (ink(), "-"), "det_a": (BLUE, "--"), "ass_a": (ORANGE, "-."), "loc_a": (_GREEN, ":")}
+    for name, (colour, dashes) in styles.items():
+        values = getattr(curve, name)
+        axes.plot(
+            curve.alpha, values, dashes, color=colour, linewidth=2, label=f"tracks.{name} {figure(values.mean())}"
+        )
+    legend_below(plot, 4, onto)
     return plot
 
 

@@ -6,9 +6,9 @@ from PIL import ImageDraw, ImageFont
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
 from detect_eval.kernels.drawing import choose_places
-from detect_eval.render.marks import FOUND, Mark, bounds_of
+from detect_eval.render.marks import FOUND, FOUND_TRUTH, Mark, bounds_of
 
-# With more tags than this, they are cut down to the IoU, and the line's style has to tell the rest.
+# With more tags than this, they are cut down to the id or the IoU, and the line's style has to tell the rest.
 MOST_FULL_TAGS = 16
 _MOST_TAGS = 1000
 _FARTHEST_STEP = 4
@@ -24,7 +24,7 @@ def tagged(marks: list[Mark]) -> list[Mark]:
     """The marks that get a tag, errors first, so that they get the best places."""
     in_full = _in_full(marks)
     chosen = [mark for mark in marks if (mark.tag if in_full else mark.short_tag)]
-    return sorted(chosen, key=lambda mark: mark.style is FOUND)
+    return sorted(chosen, key=lambda mark: mark.style in (FOUND, FOUND_TRUTH))
 
 
 def draw_tags(

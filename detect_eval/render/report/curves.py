@@ -19,7 +19,7 @@ from detect_eval.metrics.sweep import SWEEP, Sweep, sweep_of
 from detect_eval.render.at_the_cut import whole_name
 from detect_eval.render.report.run import Run
 from detect_eval.render.tables import RATIOS
-from detect_eval.text import score_text, shown
+from detect_eval.text import Report, score_text, shown
 
 _MOST_POINTS, _LEAST_POINTS, _POINTS_OF_ALL_CLASSES, _MOST_LOOKED_AT = 600, 24, 8000, 2000
 _TICKS = np.linspace(0, 1, 5)
@@ -171,6 +171,16 @@ def runs_charts(runs: Mapping[str, Run]) -> list[Chart]:
     lines = [(name, _swept(run, SWEEP.of(run.shown), "f1", _MOST_POINTS)) for name, run in swept.items()]
     measures = " or ".join(dict.fromkeys(run.shown.similarity.short for run in swept.values()))
     return [Chart("runs", "F1 of each run", f"{measures} threshold τ", "F1 at τ", lines)] if lines else []
+
+
+def hota_chart(tracks: Report, measure: str) -> Chart:
+    curve = tracks["curve"]
+    lines = [
+        (f"{name} {shown(tracks[name])}", _path(curve["alpha"], curve[name], _MOST_POINTS))
+        for name in curve
+        if name != "alpha"
+    ]
+    return Chart("hota", f"HOTA at every {measure} threshold", f"{measure} threshold alpha", "figure at alpha", lines)
 
 
 def trade_off_chart(trade_off: TradeOff, ranking: Sequence[str]) -> Scatter | None:

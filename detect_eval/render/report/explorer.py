@@ -12,10 +12,12 @@ from detect_eval.arrays import Floats, Ints
 from detect_eval.data import ragged
 from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.data.texts import texts_of
+from detect_eval.data.tracks import has_tracks
 from detect_eval.matching.error_kinds import ALARM, MISS, ErrorClassifier
 from detect_eval.matching.matcher import Matcher
 from detect_eval.metrics.suspects import suspected
 from detect_eval.render.gating.report import reasons
+from detect_eval.render.marks import id_texts
 from detect_eval.render.report import sliders
 from detect_eval.render.report.choice import by_priority, in_turns
 from detect_eval.render.report.links import Links
@@ -66,6 +68,9 @@ class Explorer:
             "ids": run.object_ids[self._objects].tolist(),
             "label": np.append(truth.label, predictions.label).tolist(),
             "text": texts and [shortened(text, _LONGEST_TEXT) for text in texts],
+            "track": [text for side in (truth, predictions) for text in id_texts(side, np.arange(len(side)))]
+            if has_tracks(truth) or has_tracks(predictions)
+            else None,
             "score": predictions.score.tolist() if predictions.has_scores else None,
             "closest": thousandths(classifier.closest).tolist(),
             "cell": self._cells.tolist(),

@@ -26,6 +26,7 @@ class Links:
     rows: Mapping[int, tuple[str, str]] = field(default_factory=dict)
     suspects: Sequence[tuple[str, str] | None] = ()
     images: Collection[str] = ()
+    events: Collection[tuple[str, str, int]] = ()  # the sequence, the true track and the frame of a switch or a break
 
     def to_run(self) -> str:
         return address({"run": self.run, "at": "summary"})
@@ -47,6 +48,9 @@ class Links:
     def to_curves(self, name: str) -> str:
         return address({"run": self.run, "class": name, "at": "curves"})
 
+    def to_sequence(self, name: str) -> str:
+        return address({"run": self.run, "sequence": name, "at": "timelines"}, resetting=("id",))
+
     def to_cell(self, cell: int) -> str:
         if cell not in self.cells:
             return ""
@@ -55,6 +59,10 @@ class Links:
 
     def to_image(self, name: str) -> str:
         return address({"run": self.run, "image": name}) * (name in self.images)
+
+    def to_event(self, sequence: str, track: int | str, frame: int) -> str:
+        state = {"run": self.run, "track": f"{sequence}/{track}", "frame": str(frame)}
+        return address(state) * ((printable(sequence), printable(str(track)), frame) in self.events)
 
     def to_row(self, row: int, among: str) -> str:
         return self._to_shape(self.rows.get(row), among)

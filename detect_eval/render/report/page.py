@@ -1,6 +1,8 @@
 """Fills the report's template."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from importlib.resources import files
 from typing import Any
 
@@ -12,7 +14,7 @@ from detect_eval.analysis.figures import scale_of
 from detect_eval.errors import counted
 from detect_eval.matching.error_kinds import FALSE_ALARM_KINDS, MISS_KINDS
 from detect_eval.metrics.cut import AT_THE_CUT
-from detect_eval.metrics.intervals import few_images
+from detect_eval.metrics.intervals import Sample
 from detect_eval.metrics.registry import METRICS, headlines, leading
 from detect_eval.metrics.section import figure_at
 from detect_eval.render.at_the_cut import whole_name
@@ -25,19 +27,36 @@ from detect_eval.render.report.matrix import ShownMatrix, shown_matrix
 from detect_eval.render.report.run import Run
 from detect_eval.render.report.scenes import Album
 from detect_eval.render.report.table import MOST_ROWS, Table
+from detect_eval.render.report.tracks import events_shown, tracks_view
+from detect_eval.render.report.video import video_tables
 from detect_eval.render.tables import Listing, cells, worst_classes
 from detect_eval.text import Report, criterion, in_terms_of, iou_text, measure_of, place_text, printable, shown
 
 _MOST_CLASSES, _MOST_SLICES, _LONGEST_TEXT = 400, 100, 200
 _KINDS = {"fp": FALSE_ALARM_KINDS, "fn": MISS_KINDS}
-_SCRIPTS = ("address", "model", "scene", "gallery", "changes", "curves", "tables", "stage", "zoom", "report")
+_SCRIPTS = (
+    "address",
+    "model",
+    "scene",
+    "gallery",
+    "changes",
+    "curves",
+    "tables",
+    "stage",
+    "zoom",
+    "timelines",
+    "clip",
+    "report",
+)
 
 
 class Page:
     def __init__(self, sets: Sequence[Mapping[str, Run]]) -> None:
         """Each set has the runs on the same images, by their names."""
         runs = {name: run for own in sets for name, run in own.items()}
-        self._runs, self._album = runs, Album(len(sets), max((len(run.image_ids) for run in runs.values()), default=0))
+        self._runs, tracked = runs, {name: run for name, run in runs.items() if "tracks" in run.report}
+        images = max((len(run.image_ids) for run in runs.values()), default=0)
+        self._album = Album(len(sets), images, has_close_ups=bool(tracked))
         matrices = {name: shown_matrix(run) for name, run in runs.items() if "confusion" in run.report}
         cells = {name: matrices[name].cells if name in matrices else {} for name in runs}
         explored: dict[str, Explorer] = {}
@@ -47,6 +66,9 @@ class Page:
                 explored |= zip(own, found, strict=True)
         self.links = {name: Links(name) for name in runs}
         self.links |= {name: explorer.links(name, cells[name]) for name, explorer in explored.items()}
+        self._tracks = {name: tracks_view(run, self._album, len(tracked)) for name, run in tracked.items()}
+        for name, own_tracks in self._tracks.items():
+            self.links[name] = replace(self.links[name], events=events_shown(own_tracks["data"]))
         self._views = [self._view(name, explored.get(name), matrices.get(name)) for name in runs]
 
     def html(self, title: str, **parts: object) -> str:
@@ -81,7 +103,7 @@ class Page:
             "cost_titles": cost_titles(report),
             "figures": _figures(report),
             "leading": leading(report),
-            "unbounded": [name for name in headlines() if scale_of(name).most != 1],
+            "unbounded": [name for name in headlines() if (scale_of(name).least, scale_of(name).most) != (0, 1)],
             "meanings": _meanings(report),
             "prefix": whole_name("", report),
             "classes": classes,
@@ -89,8 +111,10 @@ class Page:
             "threshold": criterion(report),
             "reading": _reading(run, links) if "reading" in report else None,
             "keypoints": _keypoints(report["keypoints"]) if "keypoints" in report else None,
+            "tracks": self._tracks.get(name),
+            "video": video_tables(report["video"], links) if "video" in report else None,
             "bias": bias_text(report),
-            "few_images": few_images(report["inputs"]["images"]),
+            "sample": Sample.in_report(report),
             "charts": charts,
             "matrix": matrix,
         }
@@ -121,9 +145,10 @@ def _for_the_script(charts: Sequence[Chart]) -> dict[str, Any]:
 
 def _figures(report: Report) -> dict[str, float | None]:
     """Where there is a cut, those that it leaves alone lead."""
-    figures = {
-        whole_name(name, report): figure_at(report, name) for name in headlines() if name.partition(".")[0] in report
-    }
+    figures = {}
+    for name in headlines():
+        with suppress(KeyError):
+            figures[whole_name(name, report)] = figure_at(report, name)
     own = first.headlines if (first := leading(report)) and not first.by_default else ()
     return dict(sorted(figures.items(), key=lambda figure: (figure[0] not in own, figure[0].startswith(AT_THE_CUT))))
 
@@ -131,7 +156,8 @@ def _figures(report: Report) -> dict[str, float | None]:
 def _meanings(report: Report) -> dict[str, str]:
     metrics = [metric for metric in METRICS.values() if metric.name in report]
     meanings = (meaning for metric in metrics for meaning in metric.meanings.items())
-    return {whole_name(name, report): in_terms_of(report, words) for name, words in meanings}
+    lacking = set(headlines()) - {name.removeprefix(AT_THE_CUT) for name in _figures(report)}
+    return {whole_name(name, report): in_terms_of(report, words) for name, words in meanings if name not in lacking}
 
 
 def _environment() -> Environment:

@@ -32,8 +32,12 @@ const address = new (class {
     return Object.fromEntries(new URLSearchParams(fragment.slice(1).replaceAll("+", "%2B")));
   }
 
+  fragment(state) {
+    return `#${new URLSearchParams(Object.entries(state).filter(([, value]) => value))}`.replaceAll("+", "%20");
+  }
+
   get url() {
-    return Object.assign(new URL(location.href), { hash: String(new URLSearchParams(this.state)).replaceAll("+", "%20") }).href;
+    return Object.assign(new URL(location.href), { hash: this.fragment(this.state).slice(1) }).href;
   }
 
   // Makes a step that Back undoes. The changes of one gesture, such as a drag or a word, are one step.
@@ -73,7 +77,8 @@ const address = new (class {
 const emptied = (...keys) => Object.fromEntries(keys.map((key) => [key, ""]));
 const NO_FILTER = emptied("class", "kind", "truth", "predicted", "search", "cards");
 const NO_SLIDERS = emptied("iou", "score");
-const NO_IMAGE = emptied("image", "shape", "view", "among", "before", "own", "all");
+const NO_IMAGE = emptied("image", "shape", "view", "among", "before", "own", "all", "track", "frame", "step");
+const NO_TRACK_FILTER = emptied("sequence", "id");
 
 // Whether these differ from those that the same part was last drawn from.
 function differs(part, ...inputs) {

@@ -19,12 +19,12 @@ function worstFirst(model, filter, disputed = null) {
 
 // A list shows as many as the state has under this key, and its button asks for more.
 class Paging {
-  constructor(list, key, step) {
-    Object.assign(this, { list, key, step, more: list.parentElement.querySelector(".more") });
+  constructor(list, key, step, more = list.parentElement.querySelector(".more")) {
+    Object.assign(this, { list, key, step, more });
     this.more.addEventListener("click", () => {
       const shown = list.children.length;
       address.amend({ [key]: shown + Math.max(step, CARDS_AT_A_TIME) });
-      list.children[shown].querySelector("button").focus();
+      list.children[shown].querySelector("button, a, [tabindex='0']")?.focus();
     });
   }
 

@@ -144,13 +144,13 @@ class Model {
   }
 
   // With what a gate or a comparison says of it, which holds wherever the sliders are.
-  tag(shape, outcome = "") {
-    const { news, classes, label } = this.run;
-    return [news.get(shape)?.kind.toUpperCase(), outcome, classes[label[shape]]].filter(Boolean).join(" ");
+  tag(shape, outcome = "", withId = true) {
+    const { news, classes, label, track } = this.run;
+    return [news.get(shape)?.kind.toUpperCase(), outcome, classes[label[shape]], withId && track?.[shape]].filter(Boolean).join(" ");
   }
 
-  headline(shape) {
-    return [this.tag(shape, this.outcome(shape)), this.cause(shape)[0]].filter(Boolean).join(": ");
+  headline(shape, withId = false) {
+    return [this.tag(shape, this.outcome(shape), withId), this.cause(shape)[0]].filter(Boolean).join(": ");
   }
 
   iou(shape) {
@@ -173,7 +173,7 @@ class Model {
 
   describe(shape) {
     const { text, news } = this.run;
-    return dotted(this.headline(shape), this.measures(shape), text && `“${text[shape]}”`, news.get(shape)?.why);
+    return dotted(this.headline(shape, true), this.measures(shape), text && `“${text[shape]}”`, news.get(shape)?.why);
   }
 }
 

@@ -10,6 +10,7 @@ class Article {
     Object.assign(this, { part, name: part.dataset.run, run: data && new Run(part.dataset.run, JSON.parse(data.textContent)) });
     this.rows = [...part.querySelectorAll(".counts, .classes tbody tr")];
     this.tables = [...part.querySelectorAll("[data-sorted]")].map((table) => new SortedTable(table));
+    this.timelines = part.querySelector("script.timelines");
     data?.remove();
   }
 
@@ -25,6 +26,11 @@ class Article {
       this.showSliders(model);
       for (const curves of part.querySelectorAll("[data-section=curves]")) showCurves(curves, model, state.class);
     }
+    if (this.timelines && !this.tracks) {
+      this.tracks = new Tracks(this.name, part, JSON.parse(this.timelines.textContent));
+      this.timelines.replaceChildren();
+    }
+    this.tracks?.show(state);
     for (const table of this.tables) table.show(state, model);
     this.gallery?.show(model, (referenceControl ? (articleCalled(state.order) ?? articles[0]).run : run).at(state), state);
   }
@@ -61,6 +67,7 @@ const page = {
   show() {
     const { state } = address;
     if (state.image && !state.run) address.merge({ run: articles.find(({ run }) => run?.image(state.image))?.name });
+    if ((state.track || state.sequence) && !state.run) address.merge({ run: articles.find(({ timelines }) => timelines)?.name });
     this.article = articleCalled(address.state.run) ?? articles[0];
     if (state.theme) document.documentElement.dataset.theme = state.theme;
     else delete document.documentElement.dataset.theme;
@@ -78,7 +85,8 @@ const page = {
     const among = state.among && unhidden("[data-list]").find(({ dataset }) => dataset.list === state.among);
     const linked = among && (among.places ?? [...among.querySelectorAll("a")].map(({ hash }) => address.parse(hash)));
     zoom.show(this.article?.run, state, linked || this.article?.gallery?.images.map(({ name }) => ({ image: name })), among?.settings);
-    if (differs(this.notice, state.run, state.image, state.iou, state.score)) this.say(this.lacking(state));
+    clipView?.show(this.article?.tracks, state);
+    if (differs(this.notice, state.run, state.image, state.track, state.frame, state.iou, state.score)) this.say(this.lacking(state));
   },
 
   arrange(reference) {
@@ -92,9 +100,10 @@ const page = {
     document.getElementById("contents").replaceChildren(...unhidden("[data-title]").map(item));
   },
 
-  lacking({ run, image, iou, score }) {
+  lacking({ run, image, track, frame, iou, score }) {
     if (run && !articleCalled(run)) return `This report has no run called “${run}”.`;
     if (image && !zoom.image) return `This file holds no image called “${image}”. A large set has only some of its images here.`;
+    if (track && !clipView?.span) return `This file holds no frames around a switch or a break of “${track}”${frame ? ` in frame ${frame}` : ""}.`;
     const own = this.article?.run;
     const model = own?.at({ iou, score });
     const hasTau = !iou || own?.taus[model.tau] === Number(iou);
@@ -103,7 +112,7 @@ const page = {
   },
 
   say(text) {
-    (zoom.image ? zoom.dialog : document.body).append(this.notice);
+    (openDialog() ?? document.body).append(this.notice);
     this.notice.textContent = text;
   },
 
@@ -115,17 +124,18 @@ const page = {
   // Without a known place: the section that the state names, or else the one that its filter or its sliders are about.
   arrive(place) {
     const { state } = address;
-    const isAbout = (keys) => keys.some((key) => state[key]);
-    const name = state.at ?? (isAbout(["image", ...Object.keys(NO_FILTER)]) ? "gallery" : isAbout(Object.keys(NO_SLIDERS)) && "explore");
+    const keys = { timelines: { track: "", ...NO_TRACK_FILTER }, gallery: { image: "", ...NO_FILTER }, explore: NO_SLIDERS };
+    const name = state.at ?? Object.keys(keys).find((own) => Object.keys(keys[own]).some((key) => state[key]));
     const section = sectionCalled(place ? place.name : name);
     const frame = section?.getBoundingClientRect();
     if (place && !section) return scrollTo(0, place.scrollY);
     if (place && place.top + frame.height > innerHeight / 3) return scrollBy(0, frame.top - place.top);
     section?.scrollIntoView();
-    if (!zoom.image) section?.focus({ preventScroll: true });
+    if (!openDialog()) section?.focus({ preventScroll: true });
   },
 };
 
+const openDialog = () => document.querySelector("dialog[open]");
 const sectionCalled = (name) => unhidden("[data-section]").find(({ dataset }) => dataset.section === name);
 const sectionInView = () => scrollY ? unhidden("[data-section]").findLast((part) => part.getBoundingClientRect().top < innerHeight / 2) : undefined;
 const sectionName = () => sectionInView()?.dataset.section;
@@ -139,13 +149,14 @@ function adjust(changes, gesture) {
 // Only in a comparison does the rest of the state mean anything in another run.
 function changeRun(run) {
   const place = referenceControl && sectionInView()?.closest(".run") ? page.locate() : null;
-  address.go({ ...(referenceControl ? {} : { ...NO_FILTER, ...NO_SLIDERS }), run, at: place?.name ?? "summary" });
+  address.go({ ...(referenceControl ? {} : { ...NO_FILTER, ...NO_SLIDERS, ...NO_TRACK_FILTER }), run, at: place?.name ?? "summary" });
   if (place) page.arrive(place);
   else sectionCalled("summary").scrollIntoView();
 }
 
 function follow(link) {
   const changes = address.parse(link.hash);
+  if (link.closest("dialog")) return address.amend({ ...NO_IMAGE, ...changes });
   const isOfOtherImages = !referenceControl && changes.run && changes.run !== page.article.name;
   const filters = isOfOtherImages || Object.keys(NO_FILTER).some((key) => key in changes);
   const slides = Object.keys(NO_SLIDERS).some((key) => key in changes && changes[key] !== (address.state[key] ?? ""));

@@ -61,6 +61,7 @@ function drawn(shape, d, { x, y, width, height }) {
   return element("g", { "data-shape": shape }, ...parts, element("rect", { x, y, width, height }));
 }
 
+const swatch = (style) => element("svg", { class: "swatch", viewBox: "0 0 30 10", "aria-hidden": true }, element("path", { class: style, d: "M2 5H28" }));
 const shapeAt = (target) => target.closest("[data-shape]")?.dataset.shape;
 
 class Scene {
@@ -69,16 +70,15 @@ class Scene {
     const path = (shape, place) => [shape, drawn(shape, image.paths[place], image.boxes.get(shape))];
     Object.assign(this, { model, image, boxes: image.boxes, paths: new Map(image.shapes.map(path)) });
     const [width, height] = image.size;
-    const ground =
-      image.photo === null
-        ? element("rect", { width, height })
-        : element("image", { width, height, preserveAspectRatio: "none", href: SHARED.photos[image.photo] });
+    const photo = ([x, y, width, height]) => element("image", { x, y, width, height, preserveAspectRatio: "none", href: SHARED.photos[image.photo] });
+    const ground = image.photo === null || image.crop ? [element("rect", { width, height })] : [];
+    if (image.photo !== null) ground.push(photo(image.crop || [0, 0, width, height]));
     // Small shapes lie on top, where the pointer can reach them. A predicted skeleton lies on that of its object.
     const size = (shape) => areaOf(this.boxes.get(shape)) * (model.isObject(shape) && this.isSkeleton(shape) ? 2 : 1);
     const largestFirst = image.shapes.toSorted((one, other) => size(other) - size(one));
     this.corners = element("path", { class: "corners" });
     const shapes = element("g", {}, ...largestFirst.map((shape) => this.paths.get(shape)), this.corners);
-    this.svg = element("svg", { class: "scene", role: "img", "aria-label": image.name }, ground, shapes);
+    this.svg = element("svg", { class: "scene", role: "img", "aria-label": image.name }, ...ground, shapes);
     this.svg.addEventListener("pointermove", (event) => {
       const shape = shapeAt(event.target);
       if (shape === undefined || event.pointerType === "touch") tip.hide();

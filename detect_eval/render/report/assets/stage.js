@@ -1,5 +1,14 @@
 // The picture of the large view: the names on its shapes, and moving about by mouse, wheel and fingers.
 
+// A dialog's buttons stand for keys. `press` says whether a key is one of the dialog's.
+function listenToKeys(dialog, press) {
+  for (const button of dialog.querySelectorAll("[data-key]")) button.addEventListener("click", () => press(button.dataset.key));
+  dialog.addEventListener("keydown", (event) => {
+    if (event.ctrlKey || event.metaKey || event.altKey) return; // the browser's own zoom and history
+    if (!(event.key.startsWith("Arrow") && event.target.matches(".span")) && press(event.key, event.shiftKey)) event.preventDefault();
+  });
+}
+
 class Stage {
   MOST_TAGS = 80;
   MOST_PIXELS_OF_A_TAP = 6;
@@ -51,7 +60,7 @@ class Stage {
     address.amend({ view: this.view });
   }
 
-  // A name goes above its shape, or else into a corner of it, or is left out if those are taken.
+  // A name goes above its shape, or else into a corner of it or below it, or is left out if those are taken.
   name() {
     const [{ model, boxes, svg }, frame, taken] = [this.scene, this.frame.getBoundingClientRect(), []];
     const { a: scale, e, f } = svg.getScreenCTM() ?? {};
@@ -63,7 +72,7 @@ class Stage {
       if (!text || !isInView || taken.length >= this.MOST_TAGS) return [];
       const [width, height] = [Math.min(7.5 * text.length + 8, 200), 18];
       const x = Math.max(Math.min(left, frame.width - width), 0);
-      const spots = [top - height, top, bottom - height].map((y) => ({ x, y: Math.max(y, 0), width, height }));
+      const spots = [top - height, top, bottom - height, Math.max(bottom, top + height)].map((y) => ({ x, y: Math.max(y, 0), width, height }));
       const spot = spots.find((free) => !taken.some((other) => sharedArea(free, other)));
       if (!spot) return [];
       taken.push(spot);
@@ -98,6 +107,17 @@ class Stage {
     const side = Math.max(width, height) / wanted / Math.max(...this.scene.image.size);
     const factor = (wanted > 1 ? side < 1 / 100 : side > 4) ? 1 : wanted;
     this.ask([from.x - (to.x - left) / factor, from.y - (to.y - top) / factor, width / factor, height / factor]);
+  }
+
+  // Whether the key moves the picture.
+  press(key, withShift) {
+    const way = withShift && { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[key];
+    if (way) this.nudge(...way);
+    else if (key === "+" || key === "=") this.scale(1.5);
+    else if (key === "-") this.scale(1 / 1.5);
+    else if (key === "0") this.ask([0, 0, ...this.scene.image.size]);
+    else return false;
+    return true;
   }
 
   nudge(across, down) {

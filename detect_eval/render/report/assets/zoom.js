@@ -7,13 +7,7 @@ const zoom = new (class {
   stage = new Stage(this.part("stage"), (shape) => this.choose(shape, this.stage.view));
 
   constructor() {
-    for (const button of this.dialog.querySelectorAll("[data-key]")) {
-      button.addEventListener("click", () => this.press(button.dataset.key));
-    }
-    this.dialog.addEventListener("keydown", (event) => {
-      if (event.ctrlKey || event.metaKey || event.altKey) return; // the browser's own zoom and history
-      if (this.press(event.key, event.shiftKey)) event.preventDefault();
-    });
+    listenToKeys(this.dialog, (key, withShift) => this.press(key, withShift));
     this.dialog.addEventListener("close", () => this.dialog.open || (this.image && address.go(NO_IMAGE)));
     this.part("outside").addEventListener("click", () => {
       address.amend({ all: "1" });
@@ -59,8 +53,8 @@ const zoom = new (class {
     const shapes = image.shapes.filter(isListed).sort((one, other) => order(one) - order(other));
     scene.paint(new Set([...scene.withCompany(shapes, filter), ...near]), chosen);
     scene.mark(box ? [box] : shapes.filter((shape) => !order(shape)).map((shape) => scene.boxes.get(shape)));
-    // An object that is found would only repeat the name of its prediction.
-    const named = shapes.filter((shape) => model.style(shape) !== "truth" || !order(shape));
+    // An object that is found would only repeat the name of its prediction, unless it has an id.
+    const named = shapes.filter((shape) => model.style(shape) !== "truth" || !order(shape) || shown.track?.[shape]);
     this.stage.show(scene, [...new Set([chosen ?? [], named].flat())]);
 
     this.dialog.querySelector("h2").textContent = image.name + (at < 0 ? "" : ` (${at + 1} of ${places.length})`);
@@ -88,8 +82,7 @@ const zoom = new (class {
   }
 
   item(scene, shape, isChosen) {
-    const swatch = element("path", { class: scene.model.style(shape), d: "M2 5H28" });
-    const key = element("svg", { class: "swatch", viewBox: "0 0 30 10", "aria-hidden": true }, swatch);
+    const key = swatch(scene.model.style(shape));
     const button = element("button", { type: "button", "aria-current": isChosen }, key, scene.model.describe(shape));
     const { classList } = scene.paths.get(shape);
     for (const event of ["focus", "pointerenter"]) button.addEventListener(event, () => classList.add("lit"));
@@ -109,13 +102,10 @@ const zoom = new (class {
   press(key, withShift = false) {
     const { stage, places, at } = this;
     const { state } = address;
-    const [across, down] = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[key] ?? [0, 0];
+    const across = { ArrowLeft: -1, ArrowRight: 1 }[key] ?? 0;
     const next = places.at(((at < 0 && across < 0 ? 0 : at) + across) % places.length);
-    if (withShift && (across || down)) stage.nudge(across, down);
-    else if (across && next) address.amend({ image: next.image, shape: next.shape, view: "" });
-    else if (key === "+" || key === "=") stage.scale(1.5);
-    else if (key === "-") stage.scale(1 / 1.5);
-    else if (key === "0") stage.ask([0, 0, ...this.image.size]);
+    if (stage.press(key, withShift)) return true;
+    if (across && next) address.amend({ image: next.image, shape: next.shape, view: "" });
     // A baseline cannot follow the sliders, so what is set against it leaves them too.
     else if (key.toLowerCase() === "b" && this.run.before) address.amend({ before: !state.before && 1, own: this.run.baseline && 1 });
     else if (key.toLowerCase() === "r" && this.run.disputed) {
