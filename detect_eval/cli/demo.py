@@ -23,6 +23,7 @@ class Sample:
     detector: str
     truth: str = "truth.jsonl"
     predictions: str = "{detector}.jsonl"
+    images: str = "images"
 
     @property
     def name(self) -> str:
@@ -36,7 +37,7 @@ class Sample:
         # A wheel carries the fixtures inside the package; a checkout has them beside it.
         root = _PACKAGE / "demo_data" if (_PACKAGE / "demo_data").is_dir() else _PACKAGE.parent / "fixtures"
         truth, predictions = self.files
-        return evaluation_of(root / truth, root / predictions, images=root / self.dataset / "images")
+        return evaluation_of(root / truth, root / predictions, images=root / self.dataset / self.images)
 
 
 SAMPLES = (
@@ -44,6 +45,7 @@ SAMPLES = (
     Sample("Barcodes, found by OpenCV's barcode detector", "barcodes", "opencv"),
     Sample("Faces, found by OpenCV's Viola-Jones cascade", "faces", "viola_jones"),
     Sample("Five classes with scores, found by DETR", "prints", "detr", "data.yaml", "runs/detect/val/labels"),
+    Sample("Barcodes on video, followed by a plain tracker", "tracks", "tracker", "gt", "pred", "gt"),
 )
 
 
@@ -51,7 +53,7 @@ SAMPLES = (
 @out_option("Write report.html and the pictures here.")
 @force_option
 def demo_command(out: Path | None, force: bool) -> None:
-    """Evaluate real detectors of barcodes, faces and everyday objects on the bundled scenes.
+    """Evaluate real detectors of barcodes, faces and everyday objects, and a tracker, on the bundled scenes.
 
     \b
     Example:

@@ -163,8 +163,8 @@ def test_a_failed_write_leaves_the_old_file_whole(write, tmp_path, monkeypatch):
 
 def test_the_demo_draws_every_fixture(tmp_path):
     done = run("demo", "--out", tmp_path)
-    assert done.stdout.count("Predictions:") == 4
-    assert len(list(tmp_path.glob("*/overlays/*.png"))) == 2 * 32 + 16 + 28
+    assert done.stdout.count("Predictions:") == 5
+    assert len(list(tmp_path.glob("*/overlays/*.png"))) == 2 * 32 + 16 + 28 + 50
     with Image.open(tmp_path / "faces-viola_jones" / "roc.png") as plot:
         assert len(plot.getcolors(1 << 24)) > 10
 
