@@ -39,6 +39,9 @@ def columns_of(table: Table, area: Floats) -> dict[str, Any]:
         columns |= zip(("image_width", "image_height"), images.sizes[table.image].T, strict=True)
     if SECONDS in images.attributes:
         columns[SECONDS] = seconds_of(table)[0][table.image]
+    if images.frames is not None:
+        of_frames = {"sequence": images.sequences, "frame": images.frames}
+        columns |= {key: own[table.image] for key, own in of_frames.items() if own is not None}
     if not shapes.are_boxes:
         columns |= {frames.SEGMENTATION: _segmentations(shapes), frames.HAS_BOX: shapes.has_box}
     if shapes.keypoints is not None:
@@ -47,7 +50,7 @@ def columns_of(table: Table, area: Floats) -> dict[str, Any]:
         columns |= {KEYPOINTS: poses, frames.AREA: table.area, frames.HAS_BOX: shapes.has_box}
     for key, column in table.attributes.items():
         is_taken = key != TEXT and (key in columns or key in _TAKEN or has_a_meaning(key))
-        if key != SECONDS or key not in columns:
+        if key not in (SECONDS, "sequence", "frame") or key not in columns:
             columns[frames.ATTRIBUTE * is_taken + key] = column
     return columns
 
@@ -73,7 +76,7 @@ def attrs_of(table: Table) -> dict[str, str]:
     """As text, which pandas copies for free, and can save."""
     images, has_rows = table.images, ragged.holding(table.image, len(table.images))
     seconds = [None if np.isnan(time) else time for time in seconds_of(table)[0].tolist()]
-    facts = {
+    facts: dict[str, Any] = {
         "classes": table.classes,
         "first_class_id": table.layout.first_class_id,
         "is_xywh": bool(table.shapes.is_xywh.any() and table.shapes.is_xywh[table.shapes.has_box].all()),
@@ -91,4 +94,10 @@ def attrs_of(table: Table) -> dict[str, str]:
             if own is not None
         },
     }
+    if images.frames is not None:
+        empty = images.take(np.flatnonzero(~has_rows)).facts
+        facts["of_frames"] = {name: empty[name].tolist() for name in ("sequences", "frames") if name in empty}
+    if images.uncounted is not None:
+        listed = zip(images.names, images.uncounted, strict=True)
+        facts["uncounted"] = {name: rows.tolist() for name, rows in listed if rows is not None}
     return {frames.ATTRS: json.dumps(facts)}

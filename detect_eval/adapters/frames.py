@@ -221,6 +221,9 @@ def _with_what_has_no_row(table: Table, stored: str | None) -> Table:
     lists: dict[str, Any] = {
         key: objects_of(list(map(own.get, table.images.names))) for key, own in facts.get("lists", {}).items()
     }
+    if "uncounted" in facts:
+        rows = map(facts["uncounted"].get, table.images.names)
+        lists["uncounted"] = objects_of([own and np.array(own, np.float64) for own in rows])
     return replace(table, images=replace(table.images, **lists), protocol=facts.get("protocol"))
 
 
@@ -248,4 +251,7 @@ def _with_empty_images(table: Table, facts: dict[str, Any]) -> Table:
     if any(seconds is not None for *_, seconds in empty):
         times = table.images.attributes.get(SECONDS, [None] * known)
         images = replace(images, attributes={SECONDS: objects_of([*times, *(seconds for *_, seconds in empty)])})
+    for name, values in facts.get("of_frames", {}).items():
+        column = images.facts.get(name, np.full(len(images), None))
+        images = replace(images, **{name: objects_of([*column[:known], *values])})  # type: ignore[arg-type]
     return replace(table, images=images, **facts["flags"])

@@ -7,10 +7,11 @@ import numpy as np
 
 from detect_eval.adapters import letterbox, poses, shapes, tagged
 from detect_eval.adapters.facts import described
-from detect_eval.adapters.packed import NOTHING, Columns, Packed
+from detect_eval.adapters.packed import NOTHING, Columns, Packed, keys_of_ids
 from detect_eval.adapters.values import MAPPINGS, AmbiguousError, as_array, as_floats, kind_of, plain
 from detect_eval.arrays import Floats
 from detect_eval.data.keypoints import with_visibility
+from detect_eval.data.tracks import TRACK_ID
 from detect_eval.errors import InputError, quote
 from detect_eval.formats.parsing.records import SCORE_FIELDS
 
@@ -52,8 +53,14 @@ def from_columns(value: Mapping[str, Any], box_format: str | None) -> Packed:
         ignore=get("ignore"),
         crowd=get("iscrowd", get("crowd")),
         areas=get("area"),
-        attributes=attributes and {key: item for key, item in attributes.items() if len(item) == columns["rows"]},
+        attributes=attributes and _of_each_shape(attributes, columns["rows"]),
     )
+
+
+def _of_each_shape(others: Mapping[str, Any], rows: int) -> dict[str, Any]:
+    """Track ids are always meant so, and are refused if they do not fit. Plain ids may be of anything."""
+    meant = set(keys_of_ids(tuple(map(str, others)))) - {"ids"}
+    return {key: item for key, item in others.items() if len(item) == rows or (key in meant and len(item))}
 
 
 def _other_columns(value: Mapping[str, Any]) -> dict[str, Any]:
@@ -69,8 +76,13 @@ def _other_columns(value: Mapping[str, Any]) -> dict[str, Any]:
                 f"the dict has {quote(key)} and no {quote(meant)}. Rename the key, or give "
                 f"Detections.from_boxes(boxes, box_format, {meant}=...)."
             )
-    others = ((key, item) for key, item in value.items() if key not in _KNOWN)
-    return {key: item for key, item in others if isinstance(item, list | tuple) or getattr(item, "ndim", 0) == 1}
+    others = {key: item for key, item in value.items() if key not in _KNOWN}
+    for key in keys_of_ids(tuple(map(str, others))):
+        if getattr(others[key], "shape", ())[1:] == (1,):  # as cut from a tracker's rows
+            others[key] = others[key][:, 0]
+    return {
+        key: item for key, item in others.items() if isinstance(item, list | tuple) or getattr(item, "ndim", 0) == 1
+    }
 
 
 def is_segments(value: Any) -> bool:
@@ -135,7 +147,7 @@ def _ultralytics_part(found: Any, masks: Any, keypoints: Any, names: Any, size: 
         columns = _with(columns, letterbox.masks(masks.data, size) if is_padded else shapes.masks(masks.data))
     if keypoints is not None:
         columns = poses.with_keypoints(columns, keypoints)
-    tracks = None if found.id is None else {"track_id": as_array(found.id).astype(np.int64)}
+    tracks = None if found.id is None else {TRACK_ID: as_array(found.id).astype(np.int64)}
     return described(columns, scores=found.conf, labels=found.cls, names=names, attributes=tracks, size=size)
 
 
@@ -171,7 +183,7 @@ def _supervisions_shapes(found: Any, data: dict[str, Any]) -> tuple[Columns, Any
     if found.mask is not None and quads is None:
         columns = _with(columns, shapes.masks(found.mask))
     if found.tracker_id is not None:
-        data["track_id"] = found.tracker_id
+        data[TRACK_ID] = found.tracker_id
     if "keypoints" in data:
         columns = poses.with_keypoints(columns, data.pop("keypoints"))
     elif "keypoints_xy" in data and columns["rows"]:
@@ -187,7 +199,7 @@ def _supervisions_poses(found: Any, data: dict[str, Any]) -> tuple[Columns, Any]
     points = _supervisions_points(data, found.xy, confidence, getattr(found, "visible", None)) if len(found.xy) else ()
     columns = shapes.boxes(data.pop("xyxy"), "xyxy") if "xyxy" in data else {}
     if "tracker_id" in data:
-        data["track_id"] = data.pop("tracker_id")
+        data[TRACK_ID] = data.pop("tracker_id")
     return poses.with_keypoints(columns, points), getattr(found, "detection_confidence", None)
 
 

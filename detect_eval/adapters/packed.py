@@ -1,7 +1,8 @@
 """One image's shapes as immutable bytes, and many such images as a table."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from detect_eval.arrays import Floats, Ints, Objects
 from detect_eval.data import ragged
+from detect_eval.data.frames import TRACK_KEYS, keys_among, with_track_ids
 from detect_eval.data.masks import Masks
 from detect_eval.data.merging import signatures
 from detect_eval.data.outlines import Outlines
@@ -17,12 +19,19 @@ from detect_eval.data.refs import Ref, Refs, objects_of
 from detect_eval.data.seconds import SECONDS
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import IN_MEMORY, NO_CLASS, Images, Table
+from detect_eval.data.tracks import TRACK_ID
 from detect_eval.data.values import Labels, index_classes
 from detect_eval.kernels.runs import Runs
 
 Columns = dict[str, Any]  # some fields of a ``Packed``
 
 _UNKNOWN_SIZE = (np.nan, np.nan)
+_ID_KEYS = (*TRACK_KEYS, *(f"{key}s" for key in TRACK_KEYS), "ids")
+
+
+class Frame(NamedTuple):
+    sequence: str | None
+    number: int
 
 
 class Stated(NamedTuple):
@@ -59,6 +68,13 @@ class Packed(NamedTuple):
     size: tuple[float, float] | None = None
     seconds: float | None = None  # that the detector took
     stated: Stated | None = None
+    uncounted: bytes = b""
+
+    @property
+    def track_ids(self) -> tuple[Any, ...]:
+        """As they were given. Empty where there are none."""
+        columns = dict(self.attributes)
+        return next((columns[key] for key in keys_of_ids(tuple(columns))), ())
 
     @property
     def sizes_of_masks(self) -> set[tuple[float, float]]:
@@ -68,6 +84,11 @@ class Packed(NamedTuple):
 
 NOTHING = Packed()
 TRUTH, PREDICTIONS = "the truth", "the detector's output"  # in place of a file's name
+
+
+@lru_cache(maxsize=64)
+def keys_of_ids(keys: tuple[str, ...]) -> list[str]:
+    return keys_among(keys, _ID_KEYS)
 
 
 def outline_columns(outlines: Outlines) -> Columns:
@@ -111,6 +132,7 @@ def packed_table(table: Table) -> Packed:
     }
     known = [(width, height) for width, height in table.images.sizes.tolist() if width > 0]
     lists = (None if own is None else next(iter(own), None) for own in (table.images.checked, table.images.unfinished))
+    uncounted = () if table.images.uncounted is None else table.images.uncounted
     return Packed(
         **shape_columns(table.shapes),
         **{name: column.tobytes() for name, column in stated.items()},
@@ -119,6 +141,7 @@ def packed_table(table: Table) -> Packed:
         size=known[0] if known else None,
         seconds=next(iter(table.images.attributes.get(SECONDS, ())), None),
         stated=Stated(table.protocol, table.class_facts, *lists) if table.protocol or table.class_facts else None,
+        uncounted=b"".join(own.tobytes() for own in uncounted if own is not None),
     )
 
 
@@ -132,7 +155,7 @@ def is_same(a: Packed, b: Packed) -> bool:
     return records[: a.rows] == records[a.rows :]
 
 
-def table_of(source: str, refs: Sequence[Ref], images: Sequence[Packed]) -> Table:
+def table_of(source: str, refs: Sequence[Ref], images: Sequence[Packed], frames: Sequence[Frame | None] = ()) -> Table:
     counts = [image.rows for image in images]
     sizes = np.array([image.size or _UNKNOWN_SIZE for image in images], np.float64).reshape(-1, 2)
     shapes = Shapes(
@@ -161,7 +184,30 @@ def table_of(source: str, refs: Sequence[Ref], images: Sequence[Packed]) -> Tabl
         attributes=_attributes(images),
         **columns,
     )
-    return _with_stated(table, [image.stated for image in images])
+    table = _with_frames(_with_stated(table, [image.stated for image in images]), images, frames)
+    return with_ids(table, images, table.locate)
+
+
+def _with_frames(table: Table, images: Sequence[Packed], frames: Sequence[Frame | None]) -> Table:
+    facts: Columns = {}
+    if any(frames):
+        sequences, numbers = zip(*(frame or (None, None) for frame in frames), strict=True)
+        facts = {"sequences": objects_of(sequences), "frames": objects_of(numbers)}
+    if any(image.uncounted for image in images):
+        rows = [np.frombuffer(image.uncounted).reshape(-1, 5) if image.uncounted else None for image in images]
+        facts["uncounted"] = objects_of(rows)
+    return replace(table, images=replace(table.images, **facts)) if facts else table
+
+
+def with_ids(table: Table, images: Sequence[Packed], locate: Callable[[int], str]) -> Table:
+    """Each image may have its ids under another key."""
+    if not keys_of_ids(tuple(table.attributes)):
+        return table
+    pieces = (image.track_ids or (None,) * image.rows for image in images)
+    shown = {TRACK_ID: objects_of(list(chain.from_iterable(pieces)))}
+    tracked = with_track_ids(replace(table, attributes=shown, track=None, track_fault=None), locate)
+    is_video = table.images.frames is not None and tracked.track is not None
+    return replace(tracked, attributes={**table.attributes, **shown} if is_video else table.attributes)
 
 
 def _with_stated(table: Table, stated: list[Stated | None]) -> Table:

@@ -84,7 +84,7 @@ def plain(value: Any) -> Any:
     """A copy that JSON could hold. Shapely geometries stay, as they cannot change."""
     if type(value) in PLAIN or hasattr(value, "geom_type"):
         return value
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | range):
         return list(value) if set(map(type, value)) <= PLAIN else list(map(plain, value))
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}

@@ -24,11 +24,13 @@ from detect_eval.metrics.metric import matched, once
 from detect_eval.metrics.reading import READING, Misread
 from detect_eval.metrics.section import numbers_in
 from detect_eval.metrics.suspects import SUSPECTS, Suspect
+from detect_eval.metrics.tracks import TRACKS, TrackEvent
+from detect_eval.metrics.video import VIDEO
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_CLASSES = "classes"
+_CLASSES, _SEQUENCES = "classes", "sequences"
 _SIDES = ("gt", "pred")
 _CORNERS = ("x1", "y1", "x2", "y2")
 Columns = dict[str, NDArray[Any]]
@@ -73,17 +75,28 @@ def _columns(table: Table, side: Side, right: Bools, wrong: Bools, error: str) -
 
 
 def scalars_of(report: Mapping[str, Any], prefix: str, *, classes: bool) -> dict[str, float]:
-    return {prefix + ".".join(path): value for path, value in numbers_in(report) if classes or _CLASSES not in path}
+    kept = (found for found in numbers_in(report) if classes or {_CLASSES, _SEQUENCES}.isdisjoint(found[0][:-1]))
+    return {prefix + ".".join(path): value for path, value in kept}
+
+
+def _rows_under(key: str, report: Mapping[str, Any]) -> dict[str, dict[str, float]]:
+    """A column has the figure's path without the name: ``coco.ap`` for ``coco.classes.NAME.ap``."""
+    rows: dict[str, dict[str, float]] = {}
+    for path, value in numbers_in(report):
+        place = next((place for place, part in enumerate(path[:-2]) if part in (_CLASSES, _SEQUENCES)), None)
+        if place is not None and path[place] == key:
+            rows.setdefault(path[place + 1], {})[".".join(path[:place] + path[place + 2 :])] = value
+    return rows
+
+
+def _sequence_frame(run: Evaluation) -> "DataFrame":
+    if not (rows := _rows_under(_SEQUENCES, figures_in_json(run))):
+        rows = _rows_under(_SEQUENCES, VIDEO.report(run))
+    return _pandas().DataFrame.from_dict(rows, orient="index").rename_axis("sequence")
 
 
 def _class_frame(report: Mapping[str, Any]) -> "DataFrame":
-    """A column has the figure's path without the class: ``coco.ap`` for ``coco.classes.NAME.ap``."""
-    rows: dict[str, dict[str, float]] = {}
-    for path, value in numbers_in(report):
-        if _CLASSES in path:
-            place = path.index(_CLASSES)
-            rows.setdefault(path[place + 1], {})[".".join(path[:place] + path[place + 2 :])] = value
-    rows = rows or {"all": scalars_of(report, "", classes=False)}  # classes are ignored
+    rows = _rows_under(_CLASSES, report) or {"all": scalars_of(report, "", classes=False)}  # classes are ignored
     frame = _pandas().DataFrame.from_dict(rows, orient="index").sort_index().rename_axis("class")
     # A class that the truth defines has an AP even where nothing was counted.
     for count in frame.columns.intersection(["tp", "fp", "fn"]):
@@ -137,6 +150,9 @@ FRAMES: dict[str, Callable[[Evaluation], "DataFrame"]] = {
     "suspects": lambda run: _list_frame(Suspect, SUSPECTS.of(run)),
     "misreads": lambda run: _list_frame(Misread, READING.of(run).misreads),
     "phantoms": lambda run: _list_frame(Misread, READING.of(run).phantoms),
+    "sequences": _sequence_frame,
+    "switches": lambda run: _list_frame(TrackEvent, list(TRACKS.of(run).switches)),
+    "breaks": lambda run: _list_frame(TrackEvent, list(TRACKS.of(run).breaks)),
 }
 
 

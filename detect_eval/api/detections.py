@@ -12,10 +12,11 @@ from detect_eval.analysis import selection
 from detect_eval.arrays import Floats, Ints, Objects
 from detect_eval.data.geometry.contours import rings_of
 from detect_eval.data.options import checked_number, checked_share
-from detect_eval.data.refs import Ref
+from detect_eval.data.refs import Ref, objects_of
 from detect_eval.data.settings import BOX_FORMATS
 from detect_eval.data.table import Table
 from detect_eval.data.texts import TEXT
+from detect_eval.data.tracks import TRACK_ID, ids_of, repeated_id
 from detect_eval.errors import InputError, as_keywords, check_choice, counted, examples, option, quote, warn
 from detect_eval.formats.class_files import ClassNames, PathLike
 from detect_eval.formats.image_folder import checked_folder
@@ -35,9 +36,9 @@ class Detections:
     It is indexed like an array, or by the names of images. A selection of rows still lists every image.
 
     The ``from_*`` constructors make those of one image, for ``Evaluator.add``. They take arrays, tensors or lists.
-    All but ``from_opencv`` also take ``scores``, ``labels`` (names or ids), ``ignore``, ``crowd``, ``area`` and
-    ``keypoints``, and a dict of ``attributes``, each with a value for every shape. One label, or one value of an
-    attribute, serves them all.
+    All but ``from_opencv`` also take ``scores``, ``labels`` (names or ids), ``ignore``, ``crowd``, ``area``,
+    ``keypoints`` and ``track`` (a tracker's ids), and a dict of ``attributes``, each with a value for every shape. One
+    label, or one value of an attribute, serves them all.
 
     >>> import detect_eval as de
     >>> run = de.Evaluator()
@@ -49,6 +50,10 @@ class Detections:
     ('a.jpg', 'qr', [0.9], [[10.0, 20.0, 40.0, 60.0]], 'hello')
     >>> found[found.area > 1000].images
     ['a.jpg']
+    >>> run.add([], [{"xyxy": [0, 0, 9, 9], "track": 4}], sequence="belt", frame=7)
+    >>> found = run.predictions["belt/000007"]
+    >>> found.sequence[0], found.frame.tolist(), found.track[0]
+    ('belt', [7.0], 4)
     """
 
     _has_given_ids = False  # its classes are those of load's ``classes``
@@ -176,7 +181,10 @@ class Detections:
 
     def _part(self, chosen: Ints, take: Callable[[Table, Ints], Table]) -> "Detections":
         """Its rows count from 0 again. Its units are those of the whole, which a few small shapes could not tell."""
-        part = Detections(replace(take(self._thinned, chosen), taken_from=None))
+        table = replace(take(self._thinned, chosen), taken_from=None)
+        if table.track_fault and table.track is not None and repeated_id(self._table, str):
+            table = replace(table, track_fault=repeated_id(table, table.locate))  # the repeat may be gone
+        part = Detections(table)
         part._has_given_ids = self._has_given_ids
         part._sized = part._table if self._sized is self._table else take(self._sized, chosen)
         return part
@@ -225,6 +233,24 @@ class Detections:
     def score(self) -> Floats:
         """Each shape's score, or NaN."""
         return self._table.score.copy()
+
+    @property
+    def sequence(self) -> Objects:
+        """The sequence of each shape's image, or None."""
+        sequences = self._table.images.sequences
+        return np.full(len(self), None) if sequences is None else sequences[self._table.image]
+
+    @property
+    def frame(self) -> Floats:
+        """The number of each shape's frame, or NaN."""
+        frames = self._table.images.frames
+        return np.full(len(self), np.nan) if frames is None else frames.astype(np.float64)[self._table.image]
+
+    @property
+    def track(self) -> Objects:
+        """Each shape's track id, or None."""
+        track = self._table.track
+        return np.full(len(self), None) if track is None else objects_of(ids_of(self._table, track))
 
     @property
     def xyxy(self) -> Floats:
@@ -354,9 +380,16 @@ def _described(
     area: Any = None,
     keypoints: Any = None,
     attributes: Mapping[str, Any] | None = None,
+    **ids: Any,
 ) -> Detections:
     from detect_eval.adapters.facts import described
+    from detect_eval.adapters.packed import keys_of_ids
 
+    for keyword, given in ids.items():
+        if keyword not in keys_of_ids(tuple(ids)):
+            raise TypeError(f"Detections got an unexpected keyword argument {keyword!r}")
+        if given is not None and isinstance(attributes or {}, Mapping):
+            attributes = {**(attributes or {}), TRACK_ID: given}
     facts = {"scores": scores, "labels": labels, "ignore": ignore, "crowd": crowd, "attributes": attributes}
     return _OfOneImage(described(columns, areas=area, keypoints=keypoints, **facts))
 

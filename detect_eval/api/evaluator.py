@@ -1,5 +1,6 @@
 """``Evaluator``: takes images one at a time, as a pipeline makes them."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 
 from detect_eval.adapters.cascades import check_against_classes
 from detect_eval.adapters.facts import one_for_each
-from detect_eval.adapters.packed import PREDICTIONS, TRUTH, Packed, packed_table
+from detect_eval.adapters.packed import PREDICTIONS, TRUTH, Frame, Packed, packed_table
 from detect_eval.adapters.poses import as_poses
 from detect_eval.adapters.recognition import adapt, check_one_meaning, checked_seconds, is_bare, with_seconds, with_size
 from detect_eval.adapters.values import AmbiguousError, kind_of, plain
@@ -19,16 +20,20 @@ from detect_eval.data.keypoints import KEYPOINTS
 from detect_eval.data.labels import with_labels
 from detect_eval.data.refs import Ref
 from detect_eval.data.table import Table
+from detect_eval.data.video import video_of
 from detect_eval.data.void import with_its_void
 from detect_eval.errors import InputError, counted, examples, quote, refuse_doubts, warn
 from detect_eval.evaluation.added_images import (
     UNNAMED,
     Added,
+    Identity,
     KnownTruth,
+    check_ids,
     check_mask_sizes,
+    frame_of_line,
+    identity,
     in_order,
     is_a_name,
-    named,
     predictions_of,
     put,
     stated_name,
@@ -38,6 +43,7 @@ from detect_eval.evaluation.added_images import (
 from detect_eval.evaluation.pairing import evaluate_tables
 from detect_eval.formats.data_yaml import check_split
 from detect_eval.formats.loading import tables_of
+from detect_eval.metrics.tracks import TRACKS
 from detect_eval.similarity.registry import form_for
 
 _NOT_GIVEN: Any = object()
@@ -83,28 +89,41 @@ class Evaluator:
 
     def add(
         self,
-        name: Any,
+        name: Any = _NOT_GIVEN,
         truth: Any = _NOT_GIVEN,
         predictions: Any = _NOT_GIVEN,
         *,
         width: float | None = None,
         height: float | None = None,
         seconds: float | None = None,
+        sequence: Any = None,
+        frame: int | None = None,
     ) -> None:
         """Check one image and keep a copy. With the truth up front, this is ``add(name, predictions)``.
 
         ``name`` is a path or an id, and ``seconds`` the detector's time for the image. Nothing is matched until
-        ``result()``.
+        ``result()``. A ``frame`` of a video needs no name, and its ``sequence`` none if it is the only one.
 
         >>> import detect_eval as de
         >>> run = de.Evaluator(box_format="xyxy")
         >>> run.add("a.jpg", [[0, 0, 10, 10]], [[0, 0, 10, 8]], width=640, height=480)
         >>> run
         <Evaluator: 1 image, 1 prediction>
+        >>> run = de.Evaluator()
+        >>> for frame, follower in enumerate([7, 7, 8], start=1):
+        ...     box = {"xyxy": [frame, 0, frame + 10, 10]}
+        ...     run.add([box | {"track": 1}], [box | {"track": follower}], sequence="belt", frame=frame)
+        >>> run.result().tracks.switches[0].frame
+        3
         """
+        is_a_frame = frame is not None or sequence is not None
+        if name is _NOT_GIVEN:
+            name = None
+        elif type(name) is not str and not is_a_name(name) and (is_a_frame or _stated_frame(name)):
+            name, truth, predictions = self._without_name(name, truth, predictions)
         sides = self._sides(truth, predictions, "add(name, ")
-        key, ref = named(name)
-        put(self._images, key, self._checked(ref, *sides, width, height, seconds))
+        key, ref, place = identity(name, sequence, frame, _stated_frame(*sides))
+        put(self._images, key, self._checked(ref, place, *sides, width, height, seconds))
 
     def add_batch(
         self,
@@ -115,12 +134,15 @@ class Evaluator:
         width: Any = None,
         height: Any = None,
         seconds: Any = None,
+        sequence: Any = None,
+        frame: Any = None,
         **sides: Any,
     ) -> None:
-        """The same with an item for each image; one width or height may serve all. If one is refused, none is kept.
+        """The same with an item for each image; one size or sequence may serve all. If one is refused, none is kept.
 
         Without names, this is ``add_batch(predictions, targets)``, as in torchmetrics. An image is then known by its
-        target's ``image_id``, or else gets a number. One number as ``seconds`` is the time of the whole batch.
+        target's ``image_id``, or by its ``frame``, or else gets a number. One number as ``seconds`` is the time of the
+        whole batch.
 
         >>> import detect_eval as de
         >>> run = de.Evaluator(box_format="xyxy")
@@ -130,6 +152,7 @@ class Evaluator:
         (<Evaluator: 3 images, 2 predictions>, 250.0)
         """
         given = {"truths": truths, "predictions": predictions}
+        sequence, frame = sides.pop("sequences", sequence), sides.pop("frames", frame)
         for keyword, side in sides.items():
             if given.get(_SIDES.get(keyword, "")) is not _NOT_GIVEN:
                 raise TypeError(f"add_batch() got an unexpected keyword argument {keyword!r}")
@@ -143,13 +166,19 @@ class Evaluator:
             parts += [] if self._truth else [counted(len(truths), "truth")]
             found = f"{', '.join(parts)} and the predictions of {counted(count, 'image')}"
             raise InputError(f"The batch has {found}. Give one of each for every image.")
-        keys = list(map(self._stated, truths, predictions) if names is None else map(named, names))
+        sequence = os.fspath(sequence) if isinstance(sequence, os.PathLike) else sequence
+        when = one_for_each(sequence, count, "sequence"), one_for_each(frame, count, "frame")
+        stated_frames = map(_stated_frame, truths, predictions)
+        if names is None:
+            keys = list(map(self._unnamed, map(stated_name, truths, predictions), *when, stated_frames))
+        else:
+            keys = list(map(identity, names, *when, stated_frames))
         if seconds is not None and not isinstance(plain(seconds), list):
             seconds = checked_seconds(seconds) / max(count, 1)
         stated = {"width": width, "height": height, "seconds": seconds}
         facts = (one_for_each(values, count, name) for name, values in stated.items())
         rows = zip(keys, truths, predictions, *facts, range(1, count + 1), strict=True)
-        images = [(key, self._checked(ref, *image)) for (key, ref), *image in rows]
+        images = [(key, self._checked(ref, place, *image)) for (key, ref, place), *image in rows]
         if names is None:
             refuse_doubts(_doubted_order([image for _, image in images]), as_written=self._options.settings.as_written)
         trial = {key: kept for key, _ in images if (kept := self._images.get(key))}
@@ -181,8 +210,8 @@ class Evaluator:
         ]
         doubt = (
             f"The evaluators hold different copies of {counted(len(set(differing)), 'image')} ({examples(differing)}), "
-            "of which only the first would count. Give each image a name that is unique across processes, and put the "
-            "model in evaluation mode."
+            "of which only the first would count. Give each image a name that is unique across processes, or each "
+            "video its sequence=, and put the model in evaluation mode."
         )
         refuse_doubts([doubt] * bool(differing), as_written=self._options.settings.as_written)
         for key, image in merged.items():
@@ -237,6 +266,13 @@ class Evaluator:
             whole = replace(options.side_files, hierarchy=None).added_to(table, options.settings)
         return KnownTruth(table, whole, took_format=took_format)
 
+    def _without_name(self, first: Any, truth: Any, predictions: Any) -> tuple[Any, Any, Any]:
+        """A frame's sides may stand in the place of its name."""
+        given = [side for side in (truth, predictions) if side is not _NOT_GIVEN]
+        if len(given) == (0 if self._truth else 1):
+            return None, first, given[0] if given else _NOT_GIVEN
+        return first, truth, predictions
+
     def _sides(self, truth: Any, predictions: Any, call: str) -> tuple[Any, Any]:
         if self._truth is None:
             if truth is _NOT_GIVEN or predictions is _NOT_GIVEN:
@@ -260,21 +296,29 @@ class Evaluator:
             raise InputError("Call add_batch(predictions, targets), or add_batch(names, truths, predictions).")
         return None, *self._sides(truths, predictions, "add_batch(names, ")
 
-    def _stated(self, truth: Any, found: Any) -> tuple[str, Ref]:
-        if (name := stated_name(truth, found)) is not None:
-            return named(name)
+    def _unnamed(self, *stated: Any) -> Identity:
+        if any(own is not None for own in stated):
+            return identity(*stated)
         if self._truth:
             raise InputError(
                 "This evaluator has the truth already, and needs names to find each image's. Call add_batch(names, "
                 "predictions), or give each image's predictions an image_id."
             )
-        return unnamed()
+        return *unnamed(), None
 
     def _checked(
-        self, ref: Ref, truth: Any, found: Any, width: Any, height: Any, seconds: Any, place: int = 1
+        self,
+        ref: Ref,
+        frame: Frame | None,
+        truth: Any,
+        found: Any,
+        width: Any,
+        height: Any,
+        seconds: Any,
+        place: int = 1,
     ) -> Added:
         if self._truth:
-            self._truth.check_may_have(ref, self._options.settings)
+            self._truth.check_may_have(ref, frame, self._options.settings)
         box_format, side = self._options.settings.box_format, TRUTH
         if self._options.settings.geometry == KEYPOINTS:
             truth, found = as_poses(truth), as_poses(found)
@@ -285,6 +329,10 @@ class Evaluator:
             check_one_meaning(found, box_format, lambda: self._truth.took_format if self._truth else is_bare(truth))
             theirs = packed(found, box_format)
             check_against_classes(found, ours, self._truth.table.classes if self._truth else ())
+            if frame and TRACKS.name in (self._options.metrics or [TRACKS.name]):
+                check_ids(theirs, ref)
+                side = TRUTH
+                check_ids(ours, ref)
             side = "its size"
             if self._truth:
                 theirs = with_size(theirs, width, height)
@@ -293,7 +341,7 @@ class Evaluator:
             if ours.mask_sizes or theirs.mask_sizes:
                 check_mask_sizes(ours, theirs, form_for(self._options.settings.geometry))
             side = "its time"
-            return Added(ref, ours, with_seconds(theirs, seconds))
+            return Added(ref, ours, with_seconds(theirs, seconds), frame)
         except InputError as error:
             image = f"{place} of the batch" if ref == UNNAMED else quote(ref.text)
             raise type(error)(f"Image {image}, {side}: {error.message}") from None
@@ -316,10 +364,13 @@ class Evaluator:
         return copy
 
     def _tables(self) -> tuple[Table, Table]:
-        images = in_order(self._images.copy().values())
+        images = in_order(held := self._images.copy().values())
         with self._options.runtime.in_use():
             if self._truth is None:
                 truth, predictions = truth_of(images), predictions_of(images)
+                if truth.track is not None and truth.images.frames is None and any(own.ref == UNNAMED for own in held):
+                    # The numbers that such images get are those of the calls, and must not be taken for frames.
+                    truth = replace(truth, images=replace(truth.images, frames=np.full(len(images), None)))
             else:
                 truth = self._truth.table
                 predictions = self._truth.predictions(images, self._options.settings)
@@ -335,6 +386,16 @@ def _items(batch: Any, noun: str) -> list[Any]:
     ):
         raise InputError(f"The batch's {noun} are {kind_of(batch)}. Give a list with an item for each image.")
     return list(batch)
+
+
+def _stated_frame(*sides: Any) -> Frame | None:
+    """That of a native line, or of the one image of loaded detections."""
+    for side in sides:
+        if type(side) is dict and "frame" in side and "objects" in side:
+            return frame_of_line(side)
+        if type(side) is Detections and len(images := side._table.images) == 1 and (video := video_of(images)):
+            return Frame(None if images.sequences is None else images.sequences[0], video.frame.item())
+    return None
 
 
 def _doubted_order(images: list[Added]) -> list[str]:

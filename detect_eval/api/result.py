@@ -98,6 +98,11 @@ class Result:
     (0.4975, 0.7, 0.2)
     >>> result.open_images.map, hasattr(result, "lvis"), hasattr(result, "panoptic"), hasattr(result, "keypoints")
     (0.5, False, False, False)
+    >>> film = de.Evaluator()
+    >>> film.add([{"xyxy": [0, 0, 9, 9], "track": 1}], [], frame=1)
+    >>> film.add([{"xyxy": [2, 0, 11, 9], "track": 1}], [{"xyxy": [2, 0, 11, 9], "track": 5}], frame=2)
+    >>> film.result().tracks.mota, film.result().video.found.rate, film.result().video.found.mean_frames
+    (0.5, 1.0, 1.0)
     """
 
     format_version = FORMAT_VERSION
@@ -258,7 +263,7 @@ class Result:
     def scalars(self, prefix: str = "", *, classes: bool = False) -> dict[str, float]:
         """Every single number of ``to_dict()`` by its path, for an experiment logger. 0/0 is NaN.
 
-        Those of each class come only with ``classes=True``.
+        Those of each class, and of each sequence, come only with ``classes=True``.
 
         >>> import detect_eval as de
         >>> run = de.Evaluator(box_format="xyxy")
@@ -272,6 +277,7 @@ class Result:
         """A frame of "classes" or "images" with their figures, or of "matches" with a row for each shape. Needs pandas.
 
         "confusion", "cut.confusion" and "suspects" are those sections, and "misreads" and "phantoms" are reading's.
+        "switches" and "breaks" are the lists of ``tracks``, and "sequences" has a row of figures for each.
 
         >>> import detect_eval as de
         >>> run = de.Evaluator(box_format="xyxy")
