@@ -49,14 +49,23 @@ def test_a_stored_baseline_passes_its_run_on_every_figure(sample):
     # A figure that varied is held against its mean.
     tolerance = {name: abs(figures[name] - varied[name][0]) * 1.001 if name in varied else 0 for name in figures}
     judged = de.gate(evaluated(sample), baseline=sample / "baseline.json", tolerance=tolerance)
-    assert (judged.status, judged.advice, len(judged.checks)) == ("passed", "", 1 + len(figures))
+    # The tolerances on the totals of tracks take the place of the checks on each.
+    assert (judged.status, judged.advice, len(judged.checks)) == ("passed", "", ("records" in document) + len(figures))
     assert judged.lost + judged.gained + judged.new_false_alarms + judged.gone_false_alarms == ()
 
 
 def test_a_stored_baseline_names_and_draws_what_a_worse_run_lost(sample, write):
-    records = stored(sample / "baseline.json")["records"]
+    document = stored(sample / "baseline.json")
     nothing = de.evaluate(*sample.glob("gt.*"), write("pred.json", []), match="score")
     judged = de.gate(nothing, baseline=sample / "baseline.json")
+    if "tracks" in document:
+        assert {(own.sequence, own.track, own.frame, own.before) for own in judged.worse_tracks} == {
+            (line["sequence"], line["track"], line["followed"][0], line["found"])
+            for line in document["tracks"]
+            if line.get("found")
+        }
+        return
+    records = document["records"]
     assert [(change.image, change.label, list(change.xyxy), change.iou_before) for change in judged.lost] == [
         (record["image"], record["label"], record["at"], record["iou"])
         for record in records
@@ -67,9 +76,14 @@ def test_a_stored_baseline_names_and_draws_what_a_worse_run_lost(sample, write):
 
 def test_reading_a_stored_baseline_drops_nothing(sample):
     path = sample / "baseline.json"
-    assert json.loads(baseline_text(read_baseline(path))) == stored(path) | {"format_version": BASELINE_VERSION}
+    assert json.loads(baseline_text(read_baseline(path))) == stored(path) | {
+        "format_version": max(stored(path)["format_version"], 2)
+    }
 
 
+@pytest.mark.parametrize(
+    "sample", sorted(path.parent for path in STORED.glob("*/*/result.json")), ids=lambda own: own.name
+)
 def test_each_path_of_a_stored_result_keeps_its_value(sample):
     before = leaves(stored(sample / "result.json"))
     now = leaves(evaluated(sample).to_dict())

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from detect_eval.analysis.alignment import Alignment, Find, align
+from detect_eval.analysis.courses import track_differences
 from detect_eval.analysis.figures import EVERY, figures_of, follows_the_cut, scale_of
 from detect_eval.analysis.lead import HeadToHead, Lead, head_to_head, lead_of
 from detect_eval.analysis.snapshot import Snapshot, snapshot_of
@@ -26,6 +27,7 @@ from detect_eval.metrics.intervals import Interval, Sample, drawn_together, inte
 from detect_eval.metrics.registry import METRICS
 from detect_eval.metrics.section import EVERY_CLASS, FORMAT_VERSION, as_json
 from detect_eval.metrics.speed import SPEED
+from detect_eval.metrics.tracks import TRACKS
 
 _LEAST_RESAMPLES = 100
 
@@ -123,8 +125,9 @@ def compare_runs(
             samples[name] = drawn | {prefix + key: drawn[key] for key in in_full}
         leader, rival = ranking[0], ranking[1] if chosen in (None, ranking[0]) else str(chosen)
         pair = snapshots[rival], snapshots[leader]
+        tracks = track_differences(evaluated[rival], evaluated[leader]) if TRACKS in metrics else ()
         duel = head_to_head(
-            evaluated[leader].above(cuts[leader]), rival, pair, of_classes, (by_class[rival], by_class[leader])
+            evaluated[leader].above(cuts[leader]), rival, pair, of_classes, (by_class[rival], by_class[leader]), tracks
         )
 
     reference, warnings = chosen or next(iter(evaluated)), _warnings(evaluated, sample)

@@ -114,7 +114,7 @@ class Figures:
         return max(fitting, key=len, default=self.sections[0])
 
     def named(self, name: str, asked_by: str) -> dict[str, float]:
-        """The figure, or for ``classes.*.`` that of each class that has objects, and likewise of each slice."""
+        """The figure, or for ``classes.*.`` that of each class that has objects, or of each slice or sequence."""
         section = self.section_of(name)
         parts, every, rest = name.partition(EVERY)
         # These count the objects of each of their parts.
@@ -125,6 +125,10 @@ class Figures:
                 lack = "slice, as the truth has no objects" if is_of_slices(name) else "class, as the truth has none"
                 raise InputError(f"{asked_by}: {quote(name)} stands for no {lack}.")
             return {each: self.value(each, asked_by) for each in names}
+        if every and parts == f"{section}.sequences" and not self.why_left_out(name):
+            sequences = self.report_of(section)[section].get("sequences", {})
+            names = [f"{parts}.{key}.{rest}" for key, own in sequences.items() if own.get("true_tracks") != 0]
+            return {each: self.value(each, asked_by) for each in names or [name]}
         if EVERY_CLASS not in name:
             return {name: self.value(name, asked_by)}
         if not self.classes_with_objects:

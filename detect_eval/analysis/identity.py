@@ -1,4 +1,4 @@
-"""Names the truth's images and objects alike in every run, whatever the order, the folder or the predictions.
+"""Names the truth's images, objects and tracks alike in every run, whatever the order, the folder or the predictions.
 
 Baselines store these names, so a change in how they are made needs a new format version.
 """
@@ -18,7 +18,11 @@ from detect_eval.data.paths import parts, without_roots
 from detect_eval.data.refs import Ref
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Table
+from detect_eval.data.texts import has_texts, text_key
 from detect_eval.data.values import as_texts
+from detect_eval.evaluation.evaluation import Evaluation
+from detect_eval.metrics.following import true_tracks, video
+from detect_eval.metrics.metric import once
 
 ID_DIGITS = 12
 _ID_BYTES = ID_DIGITS // 2
@@ -66,6 +70,38 @@ def fingerprints(image: Ints, ids: Ints, images: int) -> list[str]:
     """A hash of each image's objects."""
     order, starts = grouped(image, images, np.argsort(ids))
     return [_hash(piece).hex() for piece in _pieces(ids[order].astype("<i8"), starts)]
+
+
+@once
+def rows_by_track(run: Evaluation) -> tuple[Ints, Ints]:
+    """The truth's in order of time, and where each group starts: first the regions, and then each true track."""
+    (track, firsts), truth = true_tracks(run), run.paired.truth
+    return grouped(track + 1, len(firsts) + 1, grouped(video(run).moment[truth.image], len(truth.images)).order)
+
+
+@once
+def track_fingerprints(run: Evaluation) -> tuple[list[str], dict[str, str]]:
+    """A hash of each true track's frames and shapes, and one of the regions of each sequence that has any records."""
+    truth, frames, image = run.given_truth, video(run), run.paired.truth.image
+    key = run.plan.settings.match_attribute or (text_key(truth) if has_texts(truth) else None)
+    if key or run.paired.pose or not (truth.shapes.has_box & ~truth.shapes.has_outline & ~truth.shapes.has_mask).all():
+        shapes: Floats | Ints = object_ids(truth, key, with_classes=False, with_keypoints=bool(run.paired.pose))[
+            :, None
+        ]
+    else:  # which needs no hash of each box
+        shapes = _as_stored(truth.shapes.envelopes())
+    order, starts = rows_by_track(run)
+    regions = order[: starts[1]]
+    regions = regions[np.lexsort((truth.crowd[regions], *shapes[regions].T, frames.moment[image[regions]]))]
+    bounds = np.searchsorted(frames.sequence[image[regions]], np.arange(len(frames.names) + 1))
+
+    def hashed(rows: Ints, *more: ArrayLike) -> str:
+        return _hash(np.column_stack([frames.frame[image[rows]], shapes[rows], *more]).astype("<f8").tobytes()).hex()
+
+    listed = np.flatnonzero(np.bincount(frames.sequence[image])).tolist()
+    ignored = {frames.names[place]: regions[bounds[place] : bounds[place + 1]] for place in listed}
+    tracks = [hashed(order[start:stop]) for start, stop in pairwise(starts[1:].tolist())]
+    return tracks, {name: hashed(rows, truth.crowd[rows]) for name, rows in ignored.items()}
 
 
 def _stated_areas(truth: Table) -> Floats:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from detect_eval.analysis.changes import Changes
+from detect_eval.analysis.courses import TrackDifference
 from detect_eval.analysis.losses import Loss, Losses
 from detect_eval.analysis.snapshot import Snapshot
 from detect_eval.arrays import Floats
@@ -38,6 +39,7 @@ class HeadToHead(Section):
     figure: str
     classes: Mapping[str, Interval]
     lost: tuple[Loss, ...]  # what the other run finds, and the leader does not
+    tracks: tuple[TrackDifference, ...] = ()  # the true tracks that the two follow differently, the most first
 
 
 def are_tied(one: float, other: float) -> bool:
@@ -79,10 +81,11 @@ def head_to_head(
     snapshots: tuple[Snapshot, Snapshot],
     figure: str,
     by_class: Sequence[Mapping[str, Floats]],
+    tracks: tuple[TrackDifference, ...],
 ) -> HeadToHead:
     """The leader is at its cut. Its snapshot and its resamples of each class come second, after the other run's."""
     return HeadToHead(
-        against, figure, dict(class_differences(*by_class)), tuple(Losses(leader, Changes(*snapshots)).listed())
+        against, figure, dict(class_differences(*by_class)), tuple(Losses(leader, Changes(*snapshots)).listed()), tracks
     )
 
 

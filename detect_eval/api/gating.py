@@ -95,7 +95,8 @@ class GateResult(Judgement):
         """
         run, changes = self._gated.compared, self._gated.changes
         if changes is None or run is None:
-            raise InputError("There is no earlier run to draw, as the gate had no baseline. Use result.overlay(name).")
+            why = "a baseline of tracks holds no shapes" if self._is_of_tracks else "the gate had no baseline"
+            raise InputError(f"There is no earlier run to draw, as {why}. Use result.overlay(name).")
         from detect_eval.render.gallery import gallery_of
         from detect_eval.render.gating.before_after import before_and_after
 
@@ -116,7 +117,8 @@ def gate(
     ``update=True`` writes the baseline, with ``force`` even over another file. ``tolerance={"fp": 2}`` lets a figure
     get worse by so much. A gate that fails does not raise, so assert what it returns. Bad input and a baseline that
     cannot be used raise ``InputError``. From a list of repeated runs, an update learns the detector's noise; without an
-    update, each of them must pass.
+    update, each of them must pass. Where both sides have track ids, the baseline has a line for each true track, and
+    ``worse_tracks`` names those that now switch, break or are lost, with the frames.
 
     >>> import tempfile
     >>> import detect_eval as de

@@ -38,7 +38,8 @@ _EXIT_STATUS = {"passed": 0, "failed": 1, "not_judged": 2}
     multiple=True,
     metavar="NAME=AMOUNT",
     help="How much worse than in the baseline a figure may be, as in lost=2%, or off. Repeatable.  "
-    "[default, beyond the baseline's noise: lost=0, fp=0, sweep.f1_auc=0.005, and with scores coco.ap=0.005]",
+    "[default, beyond the baseline's noise: lost=0, fp=0, sweep.f1_auc=0.005, and with scores coco.ap=0.005; "
+    "on tracks lost=0, new_switches=0, new_breaks=0, tracks.fp=0, tracks.hota=0.005, tracks.idf1=0.005]",
 )
 @click.option("--only", multiple=True, metavar="NAME", help="Run just this named gate. Repeatable.")
 @click.option("--config", type=_FILE, help="The file that names the gates.  [default: the nearest pyproject.toml]")
@@ -68,7 +69,8 @@ def gate_command(
     """Judge the predictions PRED by rules, against a baseline, or both.
 
     With scores, the baseline stores a cut, and later runs are judged there. From several runs of one detector, --update
-    learns its noise. Without GT and PRED, run the gates named under [tool.detect-eval.gates] in pyproject.toml.
+    learns its noise. With track ids on both sides it has a line for each track, and a failure names the track and the
+    frame. Without GT and PRED, run the gates named under [tool.detect-eval.gates] in pyproject.toml.
 
     \b
     Examples:

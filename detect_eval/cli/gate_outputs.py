@@ -17,6 +17,7 @@ from detect_eval.formats.overwriting import OutputFile, remove_own
 from detect_eval.formats.own_outputs import Kind
 from detect_eval.gating.checks import PASSED
 from detect_eval.gating.gate import Gated
+from detect_eval.gating.track_changes import TrackChange
 from detect_eval.kernels.runtime import Runtime, current_runtime, thread_count
 from detect_eval.kernels.threads import alongside
 from detect_eval.metrics.section import FORMAT_VERSION
@@ -82,9 +83,22 @@ def write_changes(results: Mapping[str, Gated], out: Path, most: int, *, force: 
                 # The report takes longest, so it keeps a core.
                 with replace(current_runtime(), threads=max(thread_count() - bool(runtimes), 1)).in_use():
                     written[folder] = _overlays(judged.compared.shown, judged.changes, images, folder, force=force)
+            elif isinstance(judged.run, Evaluation) and judged.judgement.worse_tracks and judged.run.can_be_drawn:
+                folder = out / "changes" / own_file_name(name)
+                written[folder] = _frames(judged.run, judged.judgement.worse_tracks, most, folder, force=force)
     for folder in sorted({out / "changes", *(out / "changes").glob("*/")} - set(written)):
         written[folder] = Pictures((), remove_other_overlays(folder, ()))
     return written
+
+
+def _frames(run: Evaluation, changes: Sequence[TrackChange], most: int, folder: Path, *, force: bool) -> Pictures:
+    """One for a frame, however many tracks go wrong in it."""
+    from detect_eval.render.gating.before_after import around, images_of
+
+    firsts: dict[int, TrackChange] = {}
+    for image, change in zip(images_of(run, changes), changes, strict=True):
+        firsts.setdefault(image, change)
+    return write_overlays(run, folder, list(firsts)[:most], lambda image: around(run, firsts[image]), force=force)
 
 
 def _overlays(run: Evaluation, changes: Changes, images: Sequence[int], folder: Path, *, force: bool) -> Pictures:

@@ -17,16 +17,21 @@ from detect_eval.arrays import Bools
 from detect_eval.data.cut import NO_CUT, Cut
 from detect_eval.errors import InputError, counted, examples, option
 from detect_eval.evaluation.evaluation import Evaluation
-from detect_eval.gating.baseline import Baseline, Noise, other_settings, prefix_at, stored
+from detect_eval.gating.baseline import Baseline, Spread, other_settings, prefix_at, stored
 from detect_eval.gating.baseline_cut import other_cut
 from detect_eval.gating.baseline_reading import UnusableBaselineError, read_baseline
 from detect_eval.gating.borderline import Borderline
 from detect_eval.gating.checks import FAILED, NOT_JUDGED, Check
 from detect_eval.gating.judgement import GateOptions, Judgement
 from detect_eval.gating.noise import DEVIATIONS
-from detect_eval.gating.tolerances import LOST, Tolerance, check_figure, check_lost, default_tolerances
+from detect_eval.gating.tolerances import LOST, Tolerance, check_count, check_figure, default_tolerances
+from detect_eval.gating.track_baseline import TrackBaseline
 from detect_eval.metrics.cut import AT_THE_CUT
+from detect_eval.metrics.following import TRUE_TRACKS
 from detect_eval.metrics.metric import why_unscored
+from detect_eval.metrics.tracks import TRACKS
+
+NO_CLASSES_NOW = "Classes counted in the baseline, and are ignored now, as one side no longer has any."
 
 _RETURNS_SOMETHING = "the detector returns something"
 _LEAST_GAIN = 0.005
@@ -34,7 +39,7 @@ _LEAST_GAIN = 0.005
 _OF_POSES = "geometry", "sigmas", "max_dets"
 
 
-def earlier_baseline(demands: GateOptions, path: Path) -> tuple[Baseline | None, list[str]]:
+def earlier_baseline(demands: GateOptions, path: Path) -> tuple[Baseline | TrackBaseline | None, list[str]]:
     """One that cannot be used is an error. For an update it is only a warning."""
     try:
         return read_baseline(path), []
@@ -50,7 +55,7 @@ def earlier_baseline(demands: GateOptions, path: Path) -> tuple[Baseline | None,
         raise
 
 
-def check_fit(run: Evaluation, before: Baseline, demands: GateOptions, path: Path) -> list[str]:
+def check_fit(run: Evaluation, before: Baseline | TrackBaseline, demands: GateOptions, path: Path) -> list[str]:
     """What keeps a run from being judged is an error. For an update it is only a warning."""
     settings = run.plan.settings.to_dict()
     if run.options.settings.geometry == "auto" and not len(run.paired.predictions) and not demands.update:
@@ -62,10 +67,15 @@ def check_fit(run: Evaluation, before: Baseline, demands: GateOptions, path: Pat
             f"with {demands.update_flag}."
         )
     warnings = [f"The settings changed: {differences}."] if differences else []
-    if before.has_scores and (unscored := why_unscored(run)):
-        loss = f"The baseline {path} has scores, and now {unscored} ({run.paired.predictions.source})."
+    if isinstance(before, TrackBaseline):
+        what, cure, lack = "tracks", "track ids", TRACKS.why_left_out(run)
+    else:
+        what, cure, lack = "scores", "scores", why_unscored(run) if before.has_scores else None
+    if lack:
+        side = run.paired.truth if what == "tracks" and TRUE_TRACKS.why_unmet(run) else run.paired.predictions
+        loss = f"The baseline {path} has {what}, and now {lack} ({side.source})."
         if not demands.update:
-            raise InputError(f"{loss} Write the scores again, or accept their loss with {demands.update_flag}.")
+            raise InputError(f"{loss} Write the {cure} again, or accept their loss with {demands.update_flag}.")
         warnings.append(loss)
     return warnings
 
@@ -126,7 +136,7 @@ def _judgement(
             effect = np.nan_to_num(scale_of(name).better * (without.get(name, value) - value))
             allowances[name] = max(allowances.get(name, 0), math.ceil(round(effect * 1e4, 1)) / 1e4)
         checks = _checks(baseline, changes, lost, figures, guarded, allowances)
-    checks += _check_output(run, changes)
+    checks += check_output(run, len(changes.before.shapes), bool(changes.after.decisions.missed.any()))
     # Looser shapes are worth listing only where they can be why a figure fell.
     fell = any(check.status == FAILED and check.figure not in (LOST, "fp", f"{AT_THE_CUT}fp") for check in checks)
     looser = changes.objects(changes.looser if fell else changes.looser[:0])
@@ -144,7 +154,7 @@ def _judgement(
         looser=looser[np.argsort(looser.columns["iou_after"] - looser.columns["iou_before"], kind="stable")],
         changed_truth=changes.truth,
     )
-    return replace(judgement, advice=_advice(judgement, noise, demands.update_flag))
+    return replace(judgement, advice=advice_on(judgement, noise, demands.update_flag))
 
 
 def _checks(
@@ -163,7 +173,7 @@ def _checks(
             return found and stored(found)
 
         return [
-            check_lost(losses, found, tolerance)
+            check_count(LOST, len(losses) - borderline_among(losses), borderline_among(losses), found, tolerance)
             if name == LOST
             else check_figure(name, given, tolerance, allowances.get(name, 0), value(before, name), value(now, name))
             for name, (given, tolerance) in guarded.items()
@@ -194,7 +204,7 @@ def scoring_changes(changes: Changes) -> list[str]:
         return []
     reasons = []
     if before.by_class and not after.by_class and len(before.classes) > 1:
-        reasons.append("Classes counted in the baseline, and are ignored now, as one side no longer has any.")
+        reasons.append(NO_CLASSES_NOW)
     if before.by_text != after.by_text:
         then, now = ("texts alone", "shapes") if before.by_text else ("shapes", "texts alone")
         reasons.append(f"The baseline matched by {then}, and this run by {now}.")
@@ -207,10 +217,9 @@ def scoring_changes(changes: Changes) -> list[str]:
     return reasons
 
 
-def _check_output(run: Evaluation, changes: Changes) -> list[Check]:
+def check_output(run: Evaluation, earlier: int, misses: bool) -> list[Check]:
     """A detector that has gone silent fails under any tolerance."""
-    earlier = len(changes.before.shapes)
-    if len(run.uncut.paired.predictions) or not earlier or not np.any(changes.after.decisions.missed):
+    if len(run.uncut.paired.predictions) or not earlier or not misses:
         return []
     return [Check(_RETURNS_SOMETHING, "inputs.pred.objects", FAILED, "at least 1", 0, earlier)]
 
@@ -230,7 +239,7 @@ def _obstacles(changes: Changes, checks: Sequence[Check]) -> list[str]:
     return reasons
 
 
-def _advice(judgement: Judgement, noise: Noise | None, flag: str) -> str:
+def advice_on(judgement: Judgement, noise: Spread | None, flag: str, *, has_gains: bool = False) -> str:
     if any(check.rule == _RETURNS_SOMETHING for check in judgement.checks):
         return "Check that the detector ran, and that these are its predictions."
     if judgement.status == FAILED:
@@ -238,14 +247,13 @@ def _advice(judgement: Judgement, noise: Noise | None, flag: str) -> str:
         return f"If this change is intended, accept it with {flag}{runs}."
     if judgement.status == NOT_JUDGED:
         return f"If that is intended, run with {flag}, and commit the baseline."
-    gains = (
-        ["the gains"] if len(judgement.gained) > borderline_among(judgement.gained) or _rose(judgement, noise) else []
-    )
-    losses = ["the losses"] if judgement.lost else []
+    has_gains = has_gains or len(judgement.gained) > borderline_among(judgement.gained) or _rose(judgement, noise)
+    gains = ["the gains"] * has_gains
+    losses = ["the losses"] if judgement.lost or judgement.worse_tracks else []
     return f"It gained on the baseline: {flag} would lock in {' and '.join(gains + losses)}." if gains else ""
 
 
-def _rose(judgement: Judgement, noise: Noise | None) -> bool:
+def _rose(judgement: Judgement, noise: Spread | None) -> bool:
     """Whether a figure got better, and by more than noise would make it."""
 
     def margin(name: str) -> float:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from detect_eval.analysis.snapshot import Snapshot
@@ -13,7 +13,8 @@ from detect_eval.errors import option, quote
 from detect_eval.metrics.cut import AT_THE_CUT
 from detect_eval.metrics.speed import SPEED
 
-BASELINE_VERSION = 2
+# A baseline of objects is still written as format 2, which earlier releases read too.
+BASELINE_VERSION, VERSION_OF_OBJECTS = 3, 2
 KIND = "detect-eval baseline"
 STORED_DIGITS = 6
 TIMES = f"{SPEED.name}."  # how the figures begin that differ from run to run, and from machine to machine
@@ -26,33 +27,45 @@ _OF_READING = ("class_offset", "crowd", "pair_by", "image_map", "encoding", "as_
 
 
 @dataclass(frozen=True)
-class Noise:
-    """How much the detector varies from run to run."""
+class Spread:
+    """How much the figures vary from run to run."""
 
     runs: int  # that it was learned from
+    allowances: Mapping[str, float]  # added to the default tolerances
+    figures: Mapping[str, tuple[float, float]]  # the mean and the standard deviation of those that varied
+
+
+@dataclass(frozen=True)
+class Noise(Spread):
+    """How much a detector's objects vary too."""
+
     least_iou: float  # down to which a borderline object may slip
     under: Cut  # the same for its score
     over: Cut  # a prediction between the cut and this may have crept over the cut
     just_under: int  # how many there were that could
-    allowances: Mapping[str, float]  # added to the default tolerances
-    figures: Mapping[str, tuple[float, float]]  # the mean and the standard deviation of those that varied
     borderline: Bools  # of each object, as are the next two
     own_iou: Floats  # where one may slip further than the others; else NaN. With 0 it may vanish
     own_score: Floats
 
 
 @dataclass(frozen=True)
-class Baseline:
+class Recorded:
+    """What every baseline has."""
+
     settings: Mapping[str, Any]
     figures: Mapping[str, float]
-    snapshot: Snapshot  # at the cut
-    cut: Cut = NO_CUT
-    noise: Noise | None = None  # None for an exact detector, and in format 1
+    cut: Cut = field(default=NO_CUT, kw_only=True)
 
     @property
     def asked_cut(self) -> Cut:
         """The option that gave its cut."""
         return Cut.of(self.settings.get("cut", AUTO))
+
+
+@dataclass(frozen=True)
+class Baseline(Recorded):
+    snapshot: Snapshot  # at the cut
+    noise: Noise | None = None  # None for an exact detector, and in format 1
 
     @property
     def has_scores(self) -> bool:

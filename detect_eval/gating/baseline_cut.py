@@ -9,7 +9,7 @@ import numpy as np
 from detect_eval.data.cut import BEST, NO_CUT, Cut
 from detect_eval.errors import option
 from detect_eval.evaluation.evaluation import Evaluation
-from detect_eval.gating.baseline import Baseline
+from detect_eval.gating.baseline import Recorded
 from detect_eval.metrics.confidence import goal_figures
 from detect_eval.metrics.counts import COUNTS
 from detect_eval.metrics.cut import settled
@@ -18,13 +18,13 @@ from detect_eval.metrics.metric import why_unscored
 _AS_GOOD = 0.01
 
 
-def cut_asked_for(run: Evaluation, before: Baseline | None) -> Cut:
+def cut_asked_for(run: Evaluation, before: Recorded | None) -> Cut:
     """The option, or if it was not given, the one that the baseline was made with."""
     given = run.plan.settings.cut
     return before.asked_cut if given == Cut() and before and not why_unscored(run) else given
 
 
-def other_cut(run: Evaluation, before: Baseline) -> list[str]:
+def other_cut(run: Evaluation, before: Recorded) -> list[str]:
     """How the option differs from the baseline's cut, in words."""
     given, earlier = run.plan.settings.cut, before.asked_cut
     is_the_best = given == Cut(BEST) and (why_unscored(run) or (earlier == Cut() and before.cut != NO_CUT))
@@ -33,7 +33,7 @@ def other_cut(run: Evaluation, before: Baseline) -> list[str]:
     return [f"{option('cut')} was {before.cut} and is {given}"]
 
 
-def cut_to_store(runs: Sequence[Evaluation], before: Baseline | None) -> Cut:
+def cut_to_store(runs: Sequence[Evaluation], before: Recorded | None) -> Cut:
     """An open one gets the median of the runs' best scores. If the baseline's is as good it stays, for a small diff."""
     asked = cut_asked_for(runs[0], before)
     cuts = [settled(run, asked) for run in runs]

@@ -36,8 +36,10 @@ from detect_eval.gating.baseline import (
     PREDICTION_OUTCOMES,
     Baseline,
     Noise,
+    Spread,
     prefix_at,
 )
+from detect_eval.gating.track_baseline import TrackBaseline, read_tracks
 from detect_eval.matching.outcomes import NO_PARTNER, Decisions, ObjectOutcomes, Outcomes, PredictionOutcomes
 
 _HEXADECIMAL = re.compile("[0-9a-f]*")
@@ -58,7 +60,7 @@ class UnusableBaselineError(InputError):
     """The baseline is missing or damaged, so an update loses nothing by replacing it."""
 
 
-def read_baseline(path: Path) -> Baseline:
+def read_baseline(path: Path) -> Baseline | TrackBaseline:
     if not path.exists():
         raise UnusableBaselineError(f"There is no baseline at {path}.")
     source = Source(path)
@@ -87,7 +89,7 @@ def read_baseline(path: Path) -> Baseline:
     return baseline
 
 
-def _scanned(source: Source) -> Baseline | None:
+def _scanned(source: Source) -> Baseline | TrackBaseline | None:
     """None where anything is unusual or wrong. The plain parser then starts afresh, and words the error."""
     if is_worth_scanning(source):
         with suppress(Unscannable, InputError, UnicodeError, OSError):
@@ -118,28 +120,32 @@ def _part(document: Any, key: str, kind: type, source: Source) -> Any:
     return value
 
 
-def _baseline(document: Any, source: Source) -> Baseline:
+def _baseline(document: Any, source: Source) -> Baseline | TrackBaseline:
     figures = _part(document, "figures", dict, source)
     for name, value in figures.items():
         if value is not None and not _is_a_number(value):
             raise InputError(f"{source.name}: the figure {quote(name)} is {quote(value)}.")
     scored = _part(document, "scored", dict, source)
+    settings, cut = _part(document, "settings", dict, source), _cut(document, "cut", source)
+    _cut(settings, "cut", source, may_be_open=True)
+    values = {name: math.nan if value is None else value for name, value in figures.items()}
+    noise = _part(document, "noise", dict, source) if "noise" in document else None
+    if "tracks" in document:
+        tracks = read_tracks(_part(document, "tracks", list, source), figures, source.name)
+        spread = None if noise is None else _spread(noise, source)
+        return TrackBaseline(settings, values, _part(scored, "by_class", bool, source), *tracks, spread)
     records = document.get("records")
     if not isinstance(records, Records):
         records = Records(_part(document, "records", list, source), lambda row: f"{source.name}, record {row + 1}")
     scored = {"by_text": False, **scored}
     run = _snapshot(records, *(_part(scored, key, bool, source) for key in ("by_class", "by_outline", "by_text")))
-    settings, cut = _part(document, "settings", dict, source), _cut(document, "cut", source)
-    _cut(settings, "cut", source, may_be_open=True)
     if (points := run.shapes.keypoints) is not None and points.shape[1] != len(_part(settings, "sigmas", list, source)):
         raise InputError(f"{source.name}: its poses do not fit its sigmas.")
     counts = {"tp": run.decisions.found, "fp": run.decisions.false_alarm, "fn": run.decisions.missed}
     for name, marked in ((prefix_at(cut) + name, marked) for name, marked in counts.items()):
         if figures.get(name) != marked.sum():
             raise InputError(f"{source.name}: {name} is {figures.get(name)}, but its records give {marked.sum()}.")
-    values = {name: math.nan if value is None else value for name, value in figures.items()}
-    noise = _noise(_part(document, "noise", dict, source), records, source) if "noise" in document else None
-    return Baseline(settings, values, run, cut, noise)
+    return Baseline(settings, values, run, None if noise is None else _noise(noise, records, source), cut=cut)
 
 
 def _is_a_number(value: object) -> bool:
@@ -153,25 +159,30 @@ def _cut(part: dict[str, Any], key: str, source: Source, *, may_be_open: bool = 
     raise InputError(f"{source.name}: {quote(key)} is {quote(part[key])}.")
 
 
-def _noise(noise: dict[str, Any], records: Records, source: Source) -> Noise:
+def _spread(noise: dict[str, Any], source: Source, *others: str) -> Spread:
     allowances, figures = (_part(noise, key, dict, source) for key in ("allowances", "figures"))
-    numbers = [(name, [own], 1) for name, own in (("least_iou", noise.get("least_iou")), *allowances.items())]
+    numbers = [(name, [own], 1) for name, own in (*((name, noise.get(name)) for name in others), *allowances.items())]
     numbers += [(name, own, 2) for name, own in figures.items()]
     for name, values, count in numbers:
         if type(values) is not list or len(values) != count or not all(map(_is_a_number, values)):
             raise InputError(f"{source.name}: the noise of {quote(name)} is {quote(values)}.")
+    return Spread(
+        _part(noise, "runs", int, source), allowances, {name: (own[0], own[1]) for name, own in figures.items()}
+    )
+
+
+def _noise(noise: dict[str, Any], records: Records, source: Source) -> Noise:
+    spread = _spread(noise, source, "least_iou")
     objects = np.flatnonzero(_outcomes(records, "object", OBJECT_OUTCOMES) >= 0)
     marks, places = records.encoded("borderline")
     records.convert.require(marks, lambda mark: mark is None or type(mark) is bool, "borderline is {}.")
     own_iou, own_score = (records.numbers(key)[objects] for key in ("least_iou", "least_score"))
     return Noise(
-        runs=_part(noise, "runs", int, source),
+        **vars(spread),
         least_iou=noise["least_iou"],
         under=_cut(noise, "under", source),
         over=_cut(noise, "over", source),
         just_under=max(_part(noise, "just_under", int, source), 0),
-        allowances=allowances,
-        figures={name: (mean, deviation) for name, (mean, deviation) in figures.items()},
         borderline=np.array(marks, bool)[places][objects],
         own_iou=own_iou,
         own_score=own_score,

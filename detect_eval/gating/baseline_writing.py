@@ -4,7 +4,8 @@ import json
 import math
 import re
 from collections import defaultdict
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,12 +23,16 @@ from detect_eval.gating.baseline import (
     PREDICTION_OUTCOMES,
     STORED_DIGITS,
     TIMES,
+    VERSION_OF_OBJECTS,
     Baseline,
     Noise,
+    Recorded,
+    Spread,
     Steady,
     prefix_at,
     stored,
 )
+from detect_eval.gating.track_baseline import TrackBaseline, track_lines
 from detect_eval.text import each_as
 
 _HEADLINES = ("tp", "fp", "fn", "precision", "recall", "f1", "sweep.f1_auc")
@@ -41,37 +46,48 @@ class _Lines(NamedTuple):
     ids: Ints
 
 
-def baseline_text(baseline: Baseline, steady: Steady | None = None) -> str:
-    run = baseline.snapshot
+def baseline_text(baseline: Baseline | TrackBaseline, steady: Steady | None = None) -> str:
     settings = {
         name: sorted(set(value)) if isinstance(value, list) and name != "sigmas" else value
         for name, value in baseline.settings.items()
     }
-    figures, records = ",\n  ".join(_figures(baseline)), ",\n  ".join(_records(baseline, steady))
+    if isinstance(baseline, TrackBaseline):
+        version, key, scored = BASELINE_VERSION, "tracks", {"by_class": baseline.by_class}
+        lines = list(map(_track, track_lines(baseline)))
+    else:
+        run, version, key, lines = baseline.snapshot, VERSION_OF_OBJECTS, "records", _records(baseline, steady)
+        scored = {"by_class": run.by_class, "by_outline": run.by_outline} | ({"by_text": True} if run.by_text else {})
+    figures, records = ",\n  ".join(_figures(baseline)), ",\n  ".join(lines)
     cut = "" if baseline.cut == NO_CUT else f' "cut": {json.dumps(baseline.cut.to_json())},\n'
     noise = "" if baseline.noise is None else f' "noise": {_noise(baseline.noise)},\n'
-    scored = {"by_class": run.by_class, "by_outline": run.by_outline} | ({"by_text": True} if run.by_text else {})
     return f"""\
 {{
  "kind": "{KIND}",
- "format_version": {BASELINE_VERSION},
+ "format_version": {version},
  "settings": {json.dumps(settings, sort_keys=True)},
  "scored": {json.dumps(scored)},
 {cut}{noise} "figures": {{
   {figures}
  }},
- "records": [
+ "{key}": [
   {records}
  ]
 }}
 """
 
 
+def _track(line: Mapping[str, Any]) -> str:
+    values = (_text(own) if isinstance(own, str) else json.dumps(own, separators=(",", ":")) for own in line.values())
+    return "{" + ",".join(map('"{}": {}'.format, line, values)) + "}"
+
+
 def without_times(text: bytes) -> bytes:
     return re.sub(rf'\n  "{re.escape(TIMES)}.*'.encode(), b"", text, count=1)
 
 
-def _noise(noise: Noise) -> str:
+def _noise(noise: Spread) -> str:
+    if not isinstance(noise, Noise):
+        return json.dumps(vars(noise))
     margins = {"least_iou": noise.least_iou, "under": noise.under.to_json(), "over": noise.over.to_json()}
     amounts = {"just_under": noise.just_under, "allowances": noise.allowances, "figures": noise.figures}
     return json.dumps({"runs": noise.runs, **margins, **amounts})
@@ -205,8 +221,8 @@ def _shapes(shapes: Shapes, decimals: int) -> list[str]:
     return texts
 
 
-def _figures(baseline: Baseline) -> list[str]:
-    """Nearly any change moves most figures, so they share lines: one for all classes together, and one for each.
+def _figures(baseline: Recorded) -> list[str]:
+    """Nearly any change moves most figures, so they share lines: the totals, each class and each sequence.
 
     Under a cut a class's line has only its counts, as the least noise moves all that is traced over the scores.
     """
@@ -216,6 +232,8 @@ def _figures(baseline: Baseline) -> list[str]:
     for name in sorted(figures.keys() - set(headlines)):
         section, of_a_class, rest = name.partition("classes.")
         line = f"\0{section}" if of_a_class and prefix not in ("", section) else rest.partition(".")[0]
+        if name.partition(".")[2].startswith("sequences."):
+            line = f"\1{name.rpartition('.')[0]}"
         by_class[f"\0{TIMES}" if name.startswith(TIMES) else line].append(name)
     by_class[""][:0] = headlines
     lines = (by_class[label] for label in sorted(by_class))

@@ -9,20 +9,29 @@ from detect_eval.analysis.changes import Changes
 from detect_eval.analysis.figures import figures_of
 from detect_eval.data.cut import NO_CUT, Cut
 from detect_eval.data.relative_paths import RelativePaths
-from detect_eval.errors import InputError, as_flags
+from detect_eval.errors import InputError, as_flags, option
 from detect_eval.evaluation.classifier import ClassifierEvaluation
 from detect_eval.evaluation.evaluation import NO_SHAPES, Evaluation
 from detect_eval.evaluation.report import report_of, warnings_of
 from detect_eval.formats.overwriting import refuse_to_overwrite
-from detect_eval.gating.against_baseline import check_fit, earlier_baseline, held_against, scoring_changes
+from detect_eval.gating.against_baseline import (
+    NO_CLASSES_NOW,
+    check_fit,
+    earlier_baseline,
+    held_against,
+    scoring_changes,
+)
+from detect_eval.gating.against_tracks import held_against_tracks
 from detect_eval.gating.baseline import Baseline
 from detect_eval.gating.baseline_cut import cut_to_store
 from detect_eval.gating.checks import FAILED, NOT_JUDGED, PASSED, Check
 from detect_eval.gating.judgement import GateOptions, Judgement, accepted, reworded, with_tuples
-from detect_eval.gating.recording import record
+from detect_eval.gating.recording import is_of_tracks, record
 from detect_eval.gating.refusals import refuse_a_stray_run, refuse_idle_gate, refuse_unlike_runs
 from detect_eval.gating.rules import check_rules
+from detect_eval.gating.track_baseline import TrackBaseline
 from detect_eval.metrics.section import FORMAT_VERSION
+from detect_eval.metrics.tracks import TRACKS
 
 
 @dataclass(frozen=True)
@@ -97,11 +106,21 @@ def _breaks(rules: Sequence[Check]) -> bool:
     return any(check.status == FAILED for check in rules)
 
 
-def _against_baseline(run: Evaluation, before: Baseline, demands: GateOptions, path: Path) -> Gated:
+def _held(
+    run: Evaluation, before: Baseline | TrackBaseline | None, demands: GateOptions
+) -> tuple[Judgement, tuple[Evaluation, Changes] | None]:
+    if isinstance(before, Baseline):
+        return held_against(run, before, demands)
+    if before is None or TRACKS.why_left_out(run):
+        return Judgement(), None
+    return held_against_tracks(run, before, demands), None
+
+
+def _against_baseline(run: Evaluation, before: Baseline | TrackBaseline, demands: GateOptions, path: Path) -> Gated:
     check_fit(run, before, demands, path)
     run = _at(run, before.cut)
     rules = check_rules(demands.rules, figures_of(run))
-    judgement, comparison = held_against(run, before, demands)
+    judgement, comparison = _held(run, before, demands)
     # An update would not help against a rule.
     return _gated(run, rules, replace(judgement, advice="") if _breaks(rules) else judgement, comparison)
 
@@ -111,7 +130,12 @@ def _updated(runs: Sequence[Evaluation], demands: GateOptions, path: Path) -> Ga
     refuse_to_overwrite(path, [file for run in runs for file in run.files])
     before, warnings = earlier_baseline(demands, path)
     warnings += check_fit(runs[0], before, demands, path) if before else []
-    cut = cut_to_store(runs, before)
+    cut = NO_CUT if is_of_tracks(runs[0], before) else cut_to_store(runs, before)
+    if cut == NO_CUT and is_of_tracks(runs[0], before) and runs[0].plan.settings.cut.states_a_score:
+        raise InputError(
+            f"A baseline of tracks counts every prediction, so {option('cut')} would have no effect. Drop weak ones "
+            f"with {option('min_score', 'S')}, or judge each frame alone with {option('metrics', 'counts')}."
+        )
     refuse_a_stray_run(runs, cut)
     runs = [_at(run, cut) for run in runs]
     rules = [check_rules(demands.rules, figures_of(run)) for run in runs]
@@ -121,8 +145,10 @@ def _updated(runs: Sequence[Evaluation], demands: GateOptions, path: Path) -> Ga
             which = f" in {run.sources[1]}" * (len(runs) > 1)
             return _gated(run, checks, Judgement(advice=f"{path} was not written, as a rule fails{which}."))
 
-    judgement, comparison = (Judgement(), None) if before is None else held_against(runs[0], before, demands)
-    warnings += scoring_changes(comparison[1]) if comparison else []
+    judgement, comparison = _held(runs[0], before, demands)
+    warnings += (
+        scoring_changes(comparison[1]) if comparison else [NO_CLASSES_NOW] * (NO_CLASSES_NOW in judgement.not_judged)
+    )
     if before and before.noise and len(runs) == 1 < before.noise.runs:
         warnings.append(
             f"{path} knew the detector's noise from {before.noise.runs} runs, and one run cannot show it, so the gate "

@@ -1,7 +1,7 @@
 """What a gate asks of a run, and what it finds."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,11 @@ from detect_eval.analysis.losses import Loss
 from detect_eval.data.bounds import Limit
 from detect_eval.data.cut import Cut
 from detect_eval.errors import InputError, Spell, option, quote
+from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.gating.checks import ACCEPTED, FAILED, NOT_JUDGED, PASSED, Check
 from detect_eval.gating.rules import parse_rules
-from detect_eval.gating.tolerances import Tolerance, at_cut, guarded_figures, parse_tolerances
+from detect_eval.gating.tolerances import OF_EACH_TRACK, Tolerance, at_cut, guarded_figures, on_tracks, parse_tolerances
+from detect_eval.gating.track_changes import TrackChange
 from detect_eval.metrics.section import PYTHON_ONLY, Section
 
 
@@ -49,7 +51,14 @@ class GateOptions:
         self, defaults: Mapping[str, Tolerance], figures: Figures, cut: Cut
     ) -> dict[str, tuple[str, Tolerance]]:
         """Each figure that a baseline with this cut guards, as ``guarded_figures`` gives them."""
-        guarded = guarded_figures({**defaults, **at_cut(self.tolerances, cut)}, figures)
+        return self._unless_idle(guarded_figures({**defaults, **at_cut(self.tolerances, cut)}, figures))
+
+    def guarded_on_tracks(
+        self, run: Evaluation, figures: Figures, stored: Container[str] = ()
+    ) -> dict[str, tuple[str, Tolerance]]:
+        return self._unless_idle(guarded_figures(on_tracks(run, self.tolerances, stored), figures, OF_EACH_TRACK))
+
+    def _unless_idle(self, guarded: dict[str, tuple[str, Tolerance]]) -> dict[str, tuple[str, Tolerance]]:
         if not guarded and not self.rules:
             raise nothing_to_check("a tolerance that is not off")
         return guarded
@@ -74,6 +83,8 @@ class Judgement(Section):
     advice: str = ""
     warnings: tuple[str, ...] = ()
     _measure: str = field(default="IoU", repr=False, compare=False, metadata=PYTHON_ONLY)  # of its pairs
+    worse_tracks: Sequence[TrackChange] = field(default=(), kw_only=True)
+    _is_of_tracks: bool = field(default=False, kw_only=True, repr=False, compare=False, metadata=PYTHON_ONLY)
 
     @property
     def status(self) -> str:

@@ -19,7 +19,7 @@ from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, examples
 from detect_eval.evaluation.evaluation import Evaluation
-from detect_eval.gating.baseline import Noise, stored
+from detect_eval.gating.baseline import Noise, Spread, stored
 from detect_eval.gating.score_scale import ScoreScale
 from detect_eval.matching.backend import Rows
 from detect_eval.matching.matcher import Matcher
@@ -77,15 +77,12 @@ def noise_of(
 
     common_iou = round(max(tau - 2 * IOU_MARGIN, min(tau, _TOUCHING)), 6)
     least_iou = np.where(may_vanish, 0, np.maximum(least_iou, _TOUCHING)).round(2)
-    learned = _learned(figures)
     return Noise(
-        runs=len(runs),
+        **vars(spread_of(figures, guarded, _imagined(runs[0], first, scale, guarded))),
         least_iou=common_iou,
         under=under,
         over=over,
         just_under=max(count_between(under, cut, side) for side in sides),
-        allowances=_allowances(guarded, learned, len(runs), _imagined(runs[0], first, scale, guarded)),
-        figures=learned,
         borderline=np.isin(np.arange(len(first.ids)), found[~is_firm]),
         own_iou=of_borderline(least_iou, least_iou < least_iou_of(own[0], common_iou)),
         own_score=of_borderline(at_worst.score, ~under.keeps(at_worst)),
@@ -210,10 +207,14 @@ def _imagined(run: Evaluation, snapshot: Snapshot, scale: ScoreScale, names: Seq
     )
 
 
-def _allowances(
-    names: Sequence[str], learned: Mapping[str, tuple[float, float]], runs: int, imagined: Mapping[str, float]
-) -> dict[str, float]:
-    """A one-sided prediction interval for another run, from the mean of these. Other hardware is the least of it."""
-    reach = students_t(runs - 1, _FALSE_ALARM_RATE) * math.sqrt(1 + 1 / runs) if learned else 0
+def spread_of(figures: Sequence[Mapping[str, float]], names: Sequence[str], imagined: Mapping[str, float]) -> Spread:
+    """From each run's figures, with an allowance for those named. What other hardware does is the least of it."""
+    learned = _learned(figures)
+    reach = prediction_interval(len(figures)) if learned else 0
     amounts = {name: max(imagined.get(name, 0), reach * learned.get(name, (0, 0))[1]) for name in names}
-    return {name: float(f"{amount:.2g}") for name, amount in amounts.items() if amount > 0}
+    return Spread(len(figures), {name: float(f"{own:.2g}") for name, own in amounts.items() if own > 0}, learned)
+
+
+def prediction_interval(runs: int) -> float:
+    """How many deviations another run may lie from the mean of these, on one side."""
+    return students_t(runs - 1, _FALSE_ALARM_RATE) * math.sqrt(1 + 1 / runs)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from statistics import median_high, median_low
 
@@ -10,11 +11,13 @@ import numpy as np
 from detect_eval.analysis.figures import scale_of
 from detect_eval.data.bounds import Limit
 from detect_eval.data.cut import Cut
+from detect_eval.data.tracks import has_tracks
 from detect_eval.errors import InputError, counted, option, quote, refuse_doubts
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.gating.baseline import other_settings
 from detect_eval.metrics.counts import COUNTS
 from detect_eval.metrics.metric import matched
+from detect_eval.metrics.tracks import TRACKS
 
 # A tree of these may hold both sides. Their truth has a flag where a result has its score.
 _BENCHMARKS = ("mot", "visdrone")
@@ -52,6 +55,7 @@ def refuse_unlike_runs(runs: Sequence[Evaluation]) -> None:
         return {
             "predictions": len(predictions) > 0,
             "scores": predictions.has_scores,
+            "track ids": has_tracks(predictions),
             "classes": bool(run.plan.classes.names),
         }
 
@@ -68,6 +72,8 @@ def refuse_unlike_runs(runs: Sequence[Evaluation]) -> None:
 
 def refuse_a_stray_run(runs: Sequence[Evaluation], cut: Cut) -> None:
     """One that broke off, or is of another model, would widen the noise until anything passed."""
+    if len(runs) == 1:
+        return
     counts = [COUNTS.of(run.above(cut)) for run in runs]
     tp, fp = median_high(own.tp for own in counts), median_low(own.fp for own in counts)
     doubts = (
@@ -76,7 +82,18 @@ def refuse_a_stray_run(runs: Sequence[Evaluation], cut: Cut) -> None:
         for run, own in zip(runs, counts, strict=True)
         if abs(own.tp - tp) > max(_FEW, _MOST_NOISE * tp) or own.fp - fp > max(_FEW, _MOST_NOISE * tp, fp)
     )
-    refuse_doubts(doubts, as_written=runs[0].plan.settings.as_written)
+    refuse_doubts(chain(doubts, _stray_trackers(runs)), as_written=runs[0].plan.settings.as_written)
+
+
+def _stray_trackers(runs: Sequence[Evaluation]) -> Iterator[str]:
+    """They may find as much as the others, and keep no id."""
+    if all(TRACKS in run.metrics for run in runs):
+        usual = median_high(TRACKS.of(run).idf1 for run in runs)
+        for run in (run for run in runs if abs(TRACKS.of(run).idf1 - usual) > _MOST_NOISE * usual):
+            yield (
+                f"{run.sources[1]} has a tracks.idf1 of {TRACKS.of(run).idf1:.3f}, where the usual run has {usual:.3f}."
+                " As noise, that would let any such change pass. Leave it out, or run the tracker again."
+            )
 
 
 def _doubts(run: Evaluation, rules: Sequence[Limit]) -> Iterator[str]:
@@ -102,11 +119,15 @@ def _are_one_file(run: Evaluation) -> bool:
 
 
 def _is_a_copy(run: Evaluation) -> bool:
-    """In any order and format. Scores that the truth could not have given are a detector's."""
+    """In any order and format. Scores or ids that the truth could not have given are a detector's."""
     truth, predictions = run.paired.truth, run.paired.predictions
     has_own_scores = predictions.has_scores and not truth.has_scores and predictions.format not in _BENCHMARKS
     if has_own_scores or run.plan.shapes.by_text or len(truth) < _MANY_SIZES or not _is_exact(run):
         return False
+    if truth.track is not None and predictions.track is not None:
+        partner = predictions.rows_at(matched(run)[0].objects.partner)
+        if (truth.track != predictions.track[partner])[matched(run)[1].found].any():
+            return False
     if not run.has_shapes:  # a cluster sends back no sizes
         return True
     places = truth.shapes.envelopes()
@@ -115,6 +136,8 @@ def _is_a_copy(run: Evaluation) -> bool:
 
 def _is_exact(run: Evaluation) -> bool:
     if not run.has_shapes and COUNTS not in run.metrics:  # the cluster has matched nothing
+        return False
+    if len(run.paired.predictions) < _NEARLY_ALL * np.count_nonzero(~run.paired.truth.is_region):
         return False
     ious = matched(run)[0].objects.iou[~run.paired.truth.is_region]
     return bool(len(ious)) and bool((ious >= _EXACT_IOU).mean() >= _NEARLY_ALL)

@@ -22,11 +22,16 @@ def parse_rules(given: object) -> tuple[Limit, ...]:
             )
         if scale_of(rule.figure).most == 1 < rule.value:
             raise InputError(
-                f"{option('require', rule)} does not depend on the detector, as the figure is from 0 to 1. For a "
+                f"{option('require', rule)} does not depend on the detector, as the figure is {_extent(rule)}. For a "
                 f"percentage, write {replace(rule, value=round(rule.value / 100, 12))}."
             )
         rules.append(rule)
     return tuple(dict.fromkeys(rules))
+
+
+def _extent(rule: Limit) -> str:
+    _, least, most, *_ = scale_of(rule.figure)
+    return "never below 0" if most != 1 else "never above 1" if least < 0 else "from 0 to 1"
 
 
 def check_rules(rules: Sequence[Limit], figures: Figures) -> list[Check]:
@@ -41,8 +46,7 @@ def _checks(rule: Limit, figures: Figures) -> list[Check]:
     _, least, most, *_ = scale_of(rule.figure)
     # An undefined figure breaks even such a rule, and that verdict stands.
     if rule.is_kept_by(least) and rule.is_kept_by(most) and all(check.status == PASSED for check in checks):
-        extent = "from 0 to 1" if most == 1 else "never below 0"
         raise InputError(
-            f"{option('require', rule)} cannot fail, as the figure is {extent}. Correct the bound or its sign."
+            f"{option('require', rule)} cannot fail, as the figure is {_extent(rule)}. Correct the bound or its sign."
         )
     return checks

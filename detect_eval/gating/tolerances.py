@@ -5,7 +5,6 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from detect_eval.analysis.changes import Change, borderline_among
 from detect_eval.analysis.figures import EVERY, Figures, follows_the_cut, scale_of
 from detect_eval.data.bounds import Limit
 from detect_eval.data.cut import Cut
@@ -16,10 +15,28 @@ from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.gating.baseline import prefix_at
 from detect_eval.gating.checks import FAILED, NOT_JUDGED, PASSED, Check, in_words, status_under
 from detect_eval.metrics.cut import AT_THE_CUT
+from detect_eval.metrics.following import TRUE_TRACKS
+from detect_eval.metrics.reading import READING
 from detect_eval.metrics.registry import METRICS
+from detect_eval.metrics.tracks import TRACKS
 
-LOST = "lost"
+LOST, NEW_SWITCHES, NEW_BREAKS = OF_EACH_TRACK = "lost", "new_switches", "new_breaks"
+FALSE_BOXES = "tracks.fp"
 
+_WHEN_NONE = {
+    LOST: "no object is lost",
+    NEW_SWITCHES: "no track has a new id switch",
+    NEW_BREAKS: "no track has a new break",
+}
+_ON_TRACKS = {**dict.fromkeys(OF_EACH_TRACK, 0.0), FALSE_BOXES: 0.0, **TRACKS.tolerances, "tracks.idf1": 0.005}
+_ON_READ_TRACKS = {"reading.rate": 0.005, "reading.misread": 0.0, "video.read.rate": 0.0}
+# Whoever gives a tolerance on a total does not want each track held to none.
+_IN_PLACE_OF = {
+    "tracks.id_switches": NEW_SWITCHES,
+    "tracks.fragmentations": NEW_BREAKS,
+    "tracks.fn": LOST,
+    "tracks.tp": LOST,
+}
 _OFF = ("off", "inf")
 _BEYOND_NOISE = " beyond noise"
 
@@ -37,15 +54,36 @@ class Tolerance(NamedTuple):
 
 
 def default_tolerances(
-    run: Evaluation, cut: Cut, *, by_scores: bool, stored: Container[str] = ()
+    run: Evaluation, cut: Cut, *, by_scores: bool, stored: Container[str] | None = None
 ) -> dict[str, Tolerance]:
     """A metric whose figure a baseline has ``stored`` stays guarded, though this run does not ask for it."""
-    kept = [*run.metrics, *(own for own in METRICS.values() if any(name in stored for name in own.tolerances))]
-    wanted = (own for own in METRICS.values() if own.is_usual_for(run) or own in kept)
+    held = [own for own in METRICS.values() if any(name in (stored or ()) for name in own.tolerances)]
+    wanted = [own for own in METRICS.values() if own.is_usual_for(run) or own in (*run.metrics, *held)]
+    # A baseline of objects may be older than these metrics, or have been asked to do without.
+    wanted = [
+        own for own in wanted if own.needs_truth is not TRUE_TRACKS or own in (run.metrics if stored is None else held)
+    ]
     usable = (own for own in wanted if not own.why_left_out(run))
     metrics = (own for own in usable if by_scores or not own.depends_on_order)
     amounts = {LOST: 0.0} | {name: amount for metric in metrics for name, amount in metric.tolerances.items()}
     return at_cut({name: Tolerance(amount, knows_noise=True) for name, amount in amounts.items()}, cut)
+
+
+def on_tracks(run: Evaluation, given: Mapping[str, Tolerance], stored: Container[str]) -> dict[str, Tolerance]:
+    """The defaults of a baseline of tracks, with those that were given. There ``fp`` is ``tracks.fp``.
+
+    The figures of single frames take long, so only those count that were asked for, now or at the update.
+    """
+    amounts = _ON_TRACKS | ({} if READING.why_left_out(run) and "reading.rate" not in stored else _ON_READ_TRACKS)
+    for metric in METRICS.values():
+        if metric.name in run.asked or any(name in stored for name in metric.tolerances):
+            amounts |= {} if metric.why_left_out(run) else {k: v for k, v in metric.tolerances.items() if k != "fp"}
+    own = {
+        f"{TRACKS.name}.{plain}" if (plain := name.removeprefix(AT_THE_CUT)) in ("tp", "fp", "fn") else name: tolerance
+        for name, tolerance in given.items()
+    }
+    replaced = set(map(_IN_PLACE_OF.get, own))
+    return {name: Tolerance(amount, knows_noise=True) for name, amount in amounts.items() if name not in replaced} | own
 
 
 def name_at(cut: Cut, name: str) -> str:
@@ -78,7 +116,7 @@ def _tolerance(name: str, amount: Any) -> Tolerance:
         raise InputError(f"{given} could be meant in two ways, as the figure is itself a share. {cure}.")
     if is_relative and name == LOST and amount >= 100:
         raise InputError(f"{given} allows anything. Give less, or else {name}=off.")
-    if amount >= 1 and scale_of(name).most == 1:
+    if amount >= 1 and (scale_of(name).least, scale_of(name).most) == (0, 1):
         raise InputError(f"{given} allows anything, as the figure is from 0 to 1. {cure}, or else {name}=off.")
     return tolerance
 
@@ -101,31 +139,37 @@ def _pairs(given: object, prefix: str = "") -> Iterator[tuple[str, Any]]:
         yield as_name(name.strip()), amount
 
 
-def guarded_figures(tolerances: Mapping[str, Tolerance], figures: Figures) -> dict[str, tuple[str, Tolerance]]:
-    """Each figure's tolerance, with the name that it was given under. A class's own overrides that for every class."""
+def guarded_figures(
+    tolerances: Mapping[str, Tolerance], figures: Figures, counts: Sequence[str] = (LOST,)
+) -> dict[str, tuple[str, Tolerance]]:
+    """Each figure's tolerance, with the name that it was given under. A class's own overrides that for every class.
+
+    ``counts`` are the names that the baseline knows beside the figures.
+    """
     guarded: dict[str, tuple[str, Tolerance]] = {}
     for given in sorted(tolerances, key=lambda name: EVERY not in name):
         plain = given.removeprefix(AT_THE_CUT)
-        if given != LOST and (hint := suggestion(plain, [LOST])):
+        if given not in counts and "." not in plain and (hint := suggestion(plain, counts)):
             raise InputError(f"{option('tolerance')}: no figure is called {quote(plain)}.{hint}")
         if math.isinf(tolerances[given].amount) and figures.why_left_out(given):
             continue
-        names = [LOST] if given == LOST else figures.named(given, option("tolerance"))
+        names = [given] if given in counts else figures.named(given, option("tolerance"))
         guarded |= dict.fromkeys(names, (given, tolerances[given]))
     order = list(tolerances)
     kept = [name for name, (_, tolerance) in guarded.items() if tolerance.amount < math.inf]
     return {name: guarded[name] for name in sorted(kept, key=lambda name: order.index(guarded[name][0]))}
 
 
-def check_lost(lost: Sequence[Change], found: int, tolerance: Tolerance) -> Check:
-    """``found`` is how many objects the baseline found."""
-    borderline = borderline_among(lost)
-    counting = len(lost) - borderline * tolerance.knows_noise
-    limit = Limit(LOST, "<=", math.floor(round(tolerance.of(found), 9)) if tolerance.is_relative else tolerance.amount)
-    rule = f"at most {tolerance} lost" if tolerance.amount else "no object is lost"
-    if borderline:
+def check_count(name: str, firm: int, borderline: int, before: float, tolerance: Tolerance, noise: float = 0) -> Check:
+    """Of the lost objects, or of the new switches or breaks. A percentage is of what the baseline had ``before``."""
+    counting, noise = firm + borderline * (not tolerance.knows_noise), noise * tolerance.knows_noise
+    limit = Limit(
+        name, "<=", noise + (math.floor(round(tolerance.of(before), 9)) if tolerance.is_relative else tolerance.amount)
+    )
+    rule = f"at most {tolerance} {name}" if tolerance.amount else _WHEN_NONE[name]
+    if borderline or noise:
         rule += _BEYOND_NOISE if tolerance.knows_noise else ", borderline or not"
-    return Check(rule, LOST, status_under(counting, limit), in_words(limit) if limit.value else "0", counting)
+    return Check(rule, name, status_under(counting, limit), in_words(limit) if limit.value else "0", counting)
 
 
 def check_figure(

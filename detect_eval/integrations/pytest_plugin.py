@@ -83,11 +83,13 @@ def pytest_terminal_summary(terminalreporter: Any) -> None:
 
 
 def _shared_tolerances(test: "pytest.Item", results: "Judged") -> "dict[str, Tolerance]":
-    """They serve every test, so those on scores or classes are only for the results that have some."""
+    """They serve every test, so those on scores, classes or tracks are only for the results that have some."""
     from detect_eval.analysis.figures import figures_of
     from detect_eval.api.result import Result, behind
     from detect_eval.data.options import as_list
     from detect_eval.gating.config import shared_tolerances
+    from detect_eval.gating.recording import is_of_tracks
+    from detect_eval.gating.tolerances import NEW_BREAKS, NEW_SWITCHES
 
     result = next(iter(as_list(results)), None)
     if not isinstance(result, Result):  # the gate says why that cannot be judged
@@ -97,6 +99,7 @@ def _shared_tolerances(test: "pytest.Item", results: "Judged") -> "dict[str, Tol
         name: amount
         for name, amount in shared_tolerances(test.path.parent).items()
         if not figures.why_left_out(name) and not (figures.why_no_classes and "classes." in name)
+        if name not in (NEW_SWITCHES, NEW_BREAKS) or is_of_tracks(behind(result), None)
     }
 
 

@@ -99,7 +99,10 @@ def drawn_together(sequences: list[str | None]) -> tuple[Ints, Sample]:
 
 
 def sample_of(run: Evaluated) -> Sample:
-    return drawn_together(sequences_of(run.paired.truth.images))[1]
+    images = run.paired.truth.images
+    if images.sequences is None and images.frames is None:
+        return Sample(len(images))
+    return drawn_together(sequences_of(images))[1]
 
 
 def interval_of(values: Floats) -> Interval:

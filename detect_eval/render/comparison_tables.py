@@ -28,7 +28,7 @@ _FEW_RUNS = 3
 def ranking_table(compared: Compared) -> Listing:
     standings, prefix, names = compared.standings, _prefix(compared), _columns(compared)
     rank_by, values, has_cuts = standings.lead.figure, compared.ranked_by, bool(prefix)
-    has_cuts &= not _is_of_tracks(compared) or any(name.startswith(prefix) for name in names)
+    has_cuts &= not is_of_tracks(compared) or any(name.startswith(prefix) for name in names)
     titles = {name: printable(name) + " of all" * (has_cuts and follows_the_cut(name)) for name in names}
     header = [
         printable(name.removeprefix(prefix)) if has_cuts and name.startswith(prefix) else titles[name] for name in names
@@ -92,6 +92,20 @@ def difference_cells(name: str, difference: Report, sample: Sample) -> list[str]
     return [signed(value), "-" if low is None else f"{signed(low)} to {signed(high)}", reading]
 
 
+def tracks_table(compared: Compared, most: int) -> list[Listing]:
+    """None if the leader and its rival follow every track alike."""
+    leader, duel = compared.standings.lead.leader, compared.standings.head_to_head
+    rows = [["Sequence", "Class", "Track", "Frames found", "Switches", "Breaks"]]
+    for own in duel.tracks[:most]:
+        counts = (
+            f"{then:,}" + f" to {now:,}" * (then != now)
+            for then, now in zip(own.before.values(), own.after.values(), strict=True)
+        )
+        rows.append([*map(printable, (own.sequence, own.label or "-", str(own.track))), *counts])
+    title = printable(f"The tracks that differ most, from {duel.against} to {leader}")
+    return [Listing(title, rows, 3)] if duel.tracks else []
+
+
 def _prefix(compared: Compared) -> str:
     return AT_THE_CUT * any(cut != NO_CUT for cut in compared.cuts.values())
 
@@ -100,7 +114,7 @@ def _known(compared: Compared) -> set[str]:
     return set(compared.samples[compared.standings.settings["reference"]])
 
 
-def _is_of_tracks(compared: Compared) -> bool:
+def is_of_tracks(compared: Compared) -> bool:
     """The figures of single frames would then only widen the tables."""
     return compared.standings.lead.figure.startswith(f"{TRACKS.name}.")
 
@@ -108,7 +122,7 @@ def _is_of_tracks(compared: Compared) -> bool:
 def _with_headlines(compared: Compared, names: list[str]) -> list[str]:
     """What needs scores leads."""
     prefix, known = _prefix(compared), _known(compared)
-    if _is_of_tracks(compared):
+    if is_of_tracks(compared):
         return list(_OF_TRACKS)
     unscored, *others = (prefix * own.follows_the_cut + own.ranks_by for own in METRICS.values() if own.ranks_by)
     return [name for name in (*others, *(prefix + name for name in names), unscored) if name in known]

@@ -9,7 +9,14 @@ from detect_eval.errors import Spell, as_flags, option, quote
 from detect_eval.metrics.intervals import Sample
 from detect_eval.metrics.section import EVERY_CLASS
 from detect_eval.render import tables
-from detect_eval.render.comparison_tables import DIFFERENCE, difference_cells, ranking_table, telling_figures
+from detect_eval.render.comparison_tables import (
+    DIFFERENCE,
+    difference_cells,
+    is_of_tracks,
+    ranking_table,
+    telling_figures,
+    tracks_table,
+)
 from detect_eval.render.gating.report import losses_table
 from detect_eval.render.tables import Listing
 from detect_eval.text import Report, iou_text, place_text, printable
@@ -21,6 +28,9 @@ def comparison_lines(compared: Compared, spell: Spell = as_flags) -> list[Text]:
     """The conclusion comes last, where the lists cannot push it off the screen."""
     report = compared.overview()
     listings = [ranking_table(compared), _differences(compared, report), *_classes(report, compared.sample, spell)]
+    listings += tracks_table(compared, _MOST_ROWS)
+    if not is_of_tracks(compared):  # or an object would come once for each of its frames
+        listings += [*_losses(compared, spell), _finds(compared, report, spell)]
     blocks = (
         [
             Text(f"{listing.title}:", "bold"),
@@ -28,7 +38,7 @@ def comparison_lines(compared: Compared, spell: Spell = as_flags) -> list[Text]:
         ]
         if listing.rows
         else [Text(f"{listing.title}.")]
-        for listing in (*listings, *_losses(compared, spell), _finds(compared, report, spell))
+        for listing in listings
     )
     lead, trade_off = compared.standings.lead, compared.standings.trade_off
     sentences = [trade_off.sentence, lead.sentence] if trade_off else [lead.sentence]

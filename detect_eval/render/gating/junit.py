@@ -5,10 +5,11 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from detect_eval.gating.checks import FAILED, NOT_JUDGED
 from detect_eval.gating.judgement import Judgement
-from detect_eval.render.gating.report import expectation, outcome, rule_for_one
+from detect_eval.render.gating.report import expectation, outcome, rule_for_one, track_sentence, tracks_behind
 from detect_eval.render.gating.terminal import Lines, gate_text
 from detect_eval.text import printable
 
+_MOST_TRACKS = 3
 _TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
@@ -38,7 +39,8 @@ def _suite(name: str, judgement: Judgement, listed: Lines) -> Element:
     for check in judgement.checks:
         element = case(rule_for_one(check))
         if check.status == FAILED:
-            add(element, "failure", f"{check.figure}: expected {expectation(check)}, got {outcome(check)}")
+            tracks = "".join(f"; {track_sentence(own)}" for own in tracks_behind(check, judgement)[:_MOST_TRACKS])
+            add(element, "failure", f"{check.figure}: expected {expectation(check)}, got {outcome(check)}{tracks}")
         elif check.status == NOT_JUDGED:
             SubElement(element, "skipped")
     whole = case("the gate can be judged")

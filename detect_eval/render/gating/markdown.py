@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from detect_eval.gating.judgement import Judgement
-from detect_eval.render.gating.report import TEXT_COLUMN, check_table, listings, verdict
+from detect_eval.render.gating.report import TEXT_COLUMN, TRACK_COLUMN, check_table, listings, verdict
 from detect_eval.render.tables import Listing
 from detect_eval.text import printable
 
@@ -26,12 +26,12 @@ def markdown_text(judgements: Mapping[str, Judgement]) -> str:
 
 
 def _blocks(name: str, judgement: Judgement, most: int) -> list[str]:
-    blocks = [f"### detect-eval gate{f' {_code(name)}' if name else ''} {verdict(judgement)}"]
+    blocks = [f"### detect-eval gate{f' {_code(name)}' if name else ''} {verdict(judgement, naming=_code)}"]
     remarks = [*judgement.not_judged, judgement.advice, *(f"Warning: {warning}" for warning in judgement.warnings)]
     if judgement.checks:
         blocks += _table(check_table(judgement), most, as_code=(1,))
     for listing in listings(judgement):
-        texts = [column for column, title in enumerate(listing.rows[0]) if title == TEXT_COLUMN]
+        texts = [column for column, title in enumerate(listing.rows[0]) if title in (TEXT_COLUMN, TRACK_COLUMN)]
         blocks += [f"**{listing.title}**", *_table(listing, most, as_code=(0, 1, *texts))]
     return blocks + [_prose(remark) for remark in remarks if remark]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from detect_eval.analysis.changes import Change, TruthChange, borderline_among
+from detect_eval.analysis.changes import Change, borderline_among
 from detect_eval.analysis.figures import is_of_slices
 from detect_eval.analysis.located import Listed
 from detect_eval.analysis.losses import REASONS, Loss
@@ -15,15 +15,19 @@ from detect_eval.arrays import rounded_down
 from detect_eval.errors import counted, quote
 from detect_eval.gating.checks import ACCEPTED, FAILED, NOT_JUDGED, PASSED, Check
 from detect_eval.gating.judgement import Judgement
+from detect_eval.gating.tolerances import LOST, NEW_BREAKS, NEW_SWITCHES
+from detect_eval.gating.track_changes import BREAK, SWITCH, TrackChange
 from detect_eval.render.tables import Listing
 from detect_eval.text import contrasted, each_as, figure, place_texts, score_text
 
 STATUS_WORDS = {PASSED: "passed", FAILED: "FAILED", NOT_JUDGED: "NOT JUDGED", ACCEPTED: "accepted"}
-TEXT_COLUMN = "Text"
+TEXT_COLUMN, TRACK_COLUMN = "Text", "Track"
+_TRACK_VERBS = {SWITCH: "switches", BREAK: "breaks", LOST: "is lost"}
 _MOST_LOOSER, _LONGEST_TEXT = 10, 60
 
 
-def verdict(judgement: Judgement) -> str:
+def verdict(judgement: Judgement, naming: Callable[[str], str] = str) -> str:
+    """``naming`` gets the words that hold users' names."""
     numbers = [
         (judgement.lost, "object lost", "objects lost"),
         (judgement.new_false_alarms, "new false alarm", "new false alarms"),
@@ -33,8 +37,53 @@ def verdict(judgement: Judgement) -> str:
     failed = sum(check.status == FAILED for check in judgement.checks)
     parts = [f"{failed:,} of {counted(len(judgement.checks), 'check')}"] if failed else []
     parts += [", ".join(_how_many(*number) for number in numbers if number[0])]
+    parts += [_tracks_in_short(judgement.worse_tracks, naming)]
     word = "UPDATED" if judgement.updated else STATUS_WORDS[judgement.status].upper()
     return ": ".join(filter(None, (word, "; ".join(filter(None, parts)))))
+
+
+def _tracks_in_short(changes: Sequence[TrackChange], naming: Callable[[str], str]) -> str:
+    """The first by its name, as a summary may show no more than this line."""
+    firm = [own for own in changes if not own.borderline]
+    count = len({(own.sequence, own.label, own.track) for own in firm or changes})
+    if not firm:
+        return f"{counted(count, 'track')} worse (borderline)" * bool(count)
+    return naming(track_sentence(firm[0])) + f", and {counted(count - 1, 'more track is', 'more tracks are')} worse" * (
+        count > 1
+    )
+
+
+def _first_wrong(own: TrackChange) -> int:
+    return own.missed_from if own.change == BREAK and own.missed_from is not None else own.frame
+
+
+def track_sentence(own: TrackChange) -> str:
+    frame = _first_wrong(own)
+    where = f"at frame {frame}" if own.until is None else f"in frames {frame} to {own.until}"
+    return f"track {quote(own.track)} of {quote(own.sequence)} {_TRACK_VERBS[own.change]} {where}"
+
+
+def tracks_behind(check: Check, judgement: Judgement) -> list[TrackChange]:
+    """A new break also shows where objects are lost."""
+    kinds = {LOST: (LOST, BREAK), NEW_SWITCHES: (SWITCH,), NEW_BREAKS: (BREAK,)}.get(check.figure, ())
+    return [own for own in judgement.worse_tracks if own.change in kinds]
+
+
+def tracks_table(changes: Sequence[TrackChange]) -> Listing:
+    rows = [["Sequence", "Class", TRACK_COLUMN, "Frame", "What happens"]]
+    for own in changes:
+        ids = f"id {quote(own.from_id)} becomes {quote(own.to_id)}"
+        frame = _first_wrong(own)
+        if own.change == LOST:
+            words = f"found in {own.after:,} of its frames, and in {own.before:,} before"
+        elif own.until is not None:
+            words = f"{own.after:,} times in all, and {own.before:,} before"
+        else:
+            words = f"found again in frame {own.frame}" if own.change == BREAK else ids
+        frames = str(frame) if own.until is None else f"{frame} to {own.until}"
+        words = f"{_TRACK_VERBS[own.change]}: {words}" + " (borderline)" * own.borderline
+        rows.append([own.sequence, own.label or "-", str(own.track), frames, words])
+    return Listing("Tracks that got worse", rows, 3, ends_in_words=True)
 
 
 def _how_many(changes: Sequence[Change], one: str, many: str) -> str:
@@ -50,7 +99,7 @@ def check_table(judgement: Judgement) -> Listing:
         checks = list(group)
         others = [check for check in checks if check.status != PASSED]
         if len(checks) > 1 and not others:
-            parts = "slices" if is_of_slices(rule) else "classes"
+            parts = "slices" if is_of_slices(rule) else "sequences" if ".sequences.*." in rule else "classes"
             rows.append([STATUS_WORDS[PASSED], rule, f"in {len(checks):,} {parts}", ""])
         else:
             rows += [[STATUS_WORDS[c.status], rule_for_one(c), expectation(c), outcome(c)] for c in others or checks]
@@ -84,7 +133,8 @@ def listings(judgement: Judgement) -> list[Listing]:
     }
     found = [losses_table("Lost", judgement.lost, judgement._measure)] if judgement.lost else []
     found += [changes_table(title, changes, judgement._measure) for title, changes in kinds.items() if changes]
-    return [*found, truth_table(judgement.changed_truth)] if judgement.changed_truth else found
+    found += [tracks_table(judgement.worse_tracks)] if judgement.worse_tracks else []
+    return [*found, truth_table(judgement)] if judgement.changed_truth else found
 
 
 class ChangeRows(Sequence[Sequence[str]]):
@@ -171,9 +221,9 @@ def _why(reason: str, label: str | None, text_before: str | None, text_after: st
     return words + " (borderline)" * borderline
 
 
-def truth_table(changes: Sequence[TruthChange]) -> Listing:
-    rows = [["Image", "Change", "tp/fp/fn before", "after"]]
-    for change in changes:
+def truth_table(judgement: Judgement) -> Listing:
+    rows = [["Sequence" if judgement._is_of_tracks else "Image", "Change", "tp/fp/fn before", "after"]]
+    for change in judgement.changed_truth:
         runs = ("-" if run is None else "/".join(map(str, run.values())) for run in (change.before, change.after))
         rows.append([change.image, change.change, *runs])
     return Listing("Changed truth", rows, 2)

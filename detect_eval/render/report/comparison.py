@@ -20,6 +20,7 @@ from detect_eval.render.comparison_tables import (
     ranking_column,
     ranking_table,
     telling_figures,
+    tracks_table,
 )
 from detect_eval.render.report.choice import fullest_first, in_turns
 from detect_eval.render.report.curves import Chart, Scatter, runs_charts, trade_off_chart
@@ -58,6 +59,7 @@ class ComparisonView:
     unit: str  # that they draw
     duels: Mapping[str, Sequence[Duel]]  # by the reference
     has_shapes: bool
+    tracks: Sequence[Table]  # one, if the leader and its rival follow some differently
 
 
 def compared_runs(compared: Compared) -> dict[str, Run]:
@@ -98,6 +100,7 @@ def comparison_view(compared: Compared, runs: Mapping[str, Run], links: Mapping[
             for other in references
         },
         not any(run.by_text for run in compared.alignment.snapshots.values()),
+        list(map(Table, tracks_table(compared, MOST_ROWS))),
     )
 
 

@@ -1,6 +1,8 @@
 """What the report says of a gate: what failed, and what changed since the baseline."""
 
+import io
 import math
+from base64 import b64encode
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,9 +20,11 @@ from detect_eval.evaluation.report import warnings_of
 from detect_eval.gating.checks import FAILED, NOT_JUDGED, PASSED, Check
 from detect_eval.gating.gate import Gated
 from detect_eval.gating.judgement import Judgement
-from detect_eval.gating.tolerances import LOST
+from detect_eval.gating.tolerances import LOST, OF_EACH_TRACK
 from detect_eval.metrics.metric import matched
+from detect_eval.metrics.tracks import TRACKS
 from detect_eval.render.gating import report as said
+from detect_eval.render.gating.before_after import around, images_of
 from detect_eval.render.report.choice import examples_among, in_turns
 from detect_eval.render.report.links import Links
 from detect_eval.render.report.run import Card, News, Run, run_of
@@ -30,6 +34,7 @@ from detect_eval.render.tables import Listing
 TONES = {FAILED: "bad", NOT_JUDGED: "doubtful", PASSED: "good"}
 
 _MOST_CARDS, _MOST_WITH_EXAMPLES, _FIRST_FEW = 6, 30, 12
+_WIDEST_PICTURE = 1400
 _TITLES = {"lost": "Lost", "looser": "Looser", "new": "New false alarms", "gained": "Gained"}
 _HARMS = {
     "lost": ("object is lost", "objects are lost"),
@@ -49,6 +54,8 @@ class GateView:
     checks: Table
     changes: Mapping[str, Table]  # by the kind of news
     changed_truth: Table | None
+    tracks: Table | None
+    frames: Sequence[tuple[str, str]]  # what happens to a track, and a picture of it as an address
 
 
 def gate_run(gated: Gated, evaluation: Evaluation) -> Run:
@@ -56,12 +63,15 @@ def gate_run(gated: Gated, evaluation: Evaluation) -> Run:
     run = run_of(gated.compared or evaluation, needs_counts=True, with_intervals=False)
     if gated.changes is not None:
         run = replace(run, changes=gated.changes, news=_news(gated.judgement, gated.changes))
-    run = replace(run, failures=[_failure(check, run) for check in _failed(gated.judgement)[:MOST_ROWS]])
+    run = replace(
+        run, failures=[_failure(check, run, gated.judgement) for check in _failed(gated.judgement)[:MOST_ROWS]]
+    )
     cards = run.failures[:_MOST_WITH_EXAMPLES]
     examples = in_turns(examples_among(_images_of(card, run)) for card in cards if card.kind)
     changed = {news.kind: list(dict.fromkeys(run.image[news.rows].tolist())) for news in run.news}
     # After the first few, gains and what only loosened must not crowd out what is lost or new.
     first = in_turns(images if kind in ("lost", "new") else images[:_FIRST_FEW] for kind, images in changed.items())
+    examples = [*images_of(evaluation, gated.judgement.worse_tracks[:MOST_ROWS]), *examples]
     return replace(run, leading_images=list(dict.fromkeys([*examples, *first, *in_turns(changed.values())])))
 
 
@@ -76,7 +86,9 @@ def gate_view(gated: Gated, run: Run, links: Links) -> GateView:
         run.failures[:_MOST_CARDS],
         _checks(gate, run, links),
         {news.kind: _listed(news, links) for news in run.news},
-        Table(said.truth_table(gate.changed_truth)) if gate.changed_truth else None,
+        Table(said.truth_table(gate)) if gate.changed_truth else None,
+        _tracks(gate, run, links) if gate.worse_tracks else None,
+        _frames_around(gate, run),
     )
 
 
@@ -134,11 +146,31 @@ def _class_of(check: Check, run: Run) -> str:
     return next((name for name in names if name in run.labels), "")
 
 
-def _failure(check: Check, run: Run) -> Card:
+def _tracks(gate: Judgement, run: Run, links: Links) -> Table:
+    images = images_of(run.shown, gate.worse_tracks[:MOST_ROWS])
+    return Table(
+        said.tracks_table(gate.worse_tracks), links=[links.to_image(run.image_names[own]) for own in images], linked=3
+    )
+
+
+def _frames_around(gate: Judgement, run: Run) -> list[tuple[str, str]]:
+    found = []
+    for change in gate.worse_tracks[:_MOST_CARDS] if run.shown.can_be_drawn else ():
+        picture, data = around(run.shown.uncut, change), io.BytesIO()
+        picture.thumbnail((_WIDEST_PICTURE, _WIDEST_PICTURE))
+        picture.save(data, "JPEG", quality=80)
+        found.append((said.track_sentence(change), f"data:image/jpeg;base64,{b64encode(data.getvalue()).decode()}"))
+    return found
+
+
+def _failure(check: Check, run: Run, gate: Judgement) -> Card:
+    if gate._is_of_tracks and check.figure in OF_EACH_TRACK:
+        tracks = "; ".join(map(said.track_sentence, said.tracks_behind(check, gate)[:_MOST_CARDS]))
+        return Card(f"{check.figure} is {said.outcome(check)}, and must be {said.expectation(check)}: {tracks}.")
     if check.figure == LOST:
         return Card(_losses(next(news.changes for news in run.news if news.kind == "lost"), int(check.value)), "lost")
     sentence = f"{check.figure} is {said.outcome(check)}, and must be {said.expectation(check)}."
-    if is_of_slices(check.figure) or not run.is_explorable:
+    if is_of_slices(check.figure) or check.figure.startswith(f"{TRACKS.name}.") or not run.is_explorable:
         return Card(sentence)
     name, behind, errors = _class_of(check, run), _news_behind(check), _side(check) or "errors"
     if run.shown is not run.shown.uncut and follows_the_cut(check.figure):
