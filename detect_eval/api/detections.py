@@ -182,12 +182,16 @@ class Detections:
     def _part(self, chosen: Ints, take: Callable[[Table, Ints], Table]) -> "Detections":
         """Its rows count from 0 again. Its units are those of the whole, which a few small shapes could not tell."""
         table = replace(take(self._thinned, chosen), taken_from=None)
-        if table.track_fault and table.track is not None and repeated_id(self._table, str):
+        if self._repeats_an_id:
             table = replace(table, track_fault=repeated_id(table, table.locate))  # the repeat may be gone
         part = Detections(table)
         part._has_given_ids = self._has_given_ids
         part._sized = part._table if self._sized is self._table else take(self._sized, chosen)
         return part
+
+    @cached_property
+    def _repeats_an_id(self) -> bool:
+        return bool(self._table.track_fault and self._table.track is not None and repeated_id(self._table, str))
 
     @cached_property
     def _thinned(self) -> Table:

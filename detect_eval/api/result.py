@@ -296,7 +296,7 @@ class Result:
         label: str | int | None = None,
         cut: float | str | Mapping[str, float | str] | None = AUTO,
     ) -> "Axes":
-        """Draw "pr", "froc", "miss_rate", "afroc", "presence", "reliability", "sweep", "roc" or "confusion".
+        """Draw "pr", "froc", "miss_rate", "afroc", "presence", "reliability", "hota", "sweep", "roc" or "confusion".
 
         It returns the axes. It is of all classes, or of the one that ``label`` names. The last three are at the run's
         cut, or at this one. Without ``kind`` it is "pr", or "sweep" if there are no scores. Without ``ax`` the figure

@@ -243,7 +243,7 @@ VIDEO: Metric[FoundOnVideo] = Metric(
     needs_truth=TRUE_TRACKS,
     needs_shapes=False,
     is_expected=False,
-    headlines=["video.found.rate"],
+    headlines=[f"video.{part}.rate" for part in _PARTS],
     remarks=_remarks,
     meanings={
         "video.found.rate": "The share of the true tracks that are found in at least one frame.",
