@@ -121,6 +121,7 @@ def fullest():
         gt, old, new, edited = (file(f"{name}.jsonl", json.dumps(_timed(side))) for name, side in sides.items())
         texts, reads = file("texts.csv", "image,class,text\na.jpg,qr,123\n"), file("reads.csv", READS)
         pets, baseline = ("classify", file("pets.csv", PETS), "--truth", "pet"), ("--baseline", file("b.json", ""))
+        videos, tracked, changed = (FIXTURES / "tracks" / name for name in ("gt", "pred", "pred-changed"))
         config = file("gates.toml", '[tool.detect-eval.gates.one]\ngt="gt.jsonl"\npred="old.jsonl"\nrequire="tp>=1"')
         return {
             "result": [
@@ -137,11 +138,15 @@ def fullest():
                 written(*pets, "--score", "cat", "--positive", "cat"),
                 written(*pets, "--score", "cat,dog,owl"),
             ],
-            "compare": [written("compare", gt, old, new, "--resamples", 100)],
+            "compare": [
+                written("compare", *runs, "--resamples", 100) for runs in ((gt, old, new), (videos, tracked, changed))
+            ],
             "gate": [
                 written("gate", gt, old, *baseline, "--update"),
                 written("gate", gt, new, *baseline),
                 written("gate", edited, new, *baseline),
+                written("gate", videos, tracked, *baseline, "--update"),
+                written("gate", videos, changed, *baseline),
                 written("gate", "--config", config),
             ],
         }

@@ -33,7 +33,7 @@ MEMBERS = {
 WITHDRAWN = {("de.compare()", "rank_by='sweep.f1_auc'"), ("detect-eval compare", "--rank-by VALUE=sweep.f1_auc")}
 # These now take more, and all that they took.
 WITHDRAWN |= {("detect-eval gate", "#2 PRED optional"), ("de.Evaluator.add_batch()", "#1 names")}
-WITHDRAWN |= {("detect-eval detect", "#1 MODULE:FUNCTION")}
+WITHDRAWN |= {("detect-eval detect", "#1 MODULE:FUNCTION"), ("de.Evaluator.add()", "#1 name")}
 # Without it each protocol has its own cap, which for COCO's boxes and masks is still 100.
 WITHDRAWN |= {("de.evaluate()", "max_dets=100")}
 WITHDRAWN |= {(f"detect-eval {command}", "--max-dets VALUE=100") for command in ("eval", "gate", "compare")}

@@ -69,7 +69,7 @@ def _paired(options: Options, truth: Table, predictions: Table) -> Evaluation:
     if folder is not None:
         from detect_eval.formats.photos import measure
 
-        photos = ImageFolder(folder)
+        photos = ImageFolder(folder, truth.source)
         sizes = partial(measure, photos)
     plan = make_plan(truth, predictions, settings, form_for(settings.geometry), sizes)
     plan = replace(plan, settings=plan.shapes.settled(options.settings))
