@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -37,43 +37,39 @@ def find_frames(folder: Path, files: Sequence[str], images: Images, labels: Path
     """Each image's place among the files. ``labels`` is where the truth lies, which tells for a nameless sequence."""
     assert images.frames is not None
     names, frames, reels = images.names, images.frames.tolist(), _reels(absolute(folder), files)
-    sequences = [""] * len(names) if images.sequences is None else [_plain(own or "") for own in images.sequences]
     members = defaultdict(list)
     for image, frame in enumerate(frames):
         if frame is not None:
-            members[sequences[image]].append(image)
+            members[_steps("" if images.sequences is None else images.sequences[image] or "")].append(image)
     # A name that was made from the number says nothing of the file.
     is_made = [
         not is_image_name(name) and stem(name).lstrip("0") == str(frame).lstrip("0")
         for name, frame in zip(names, frames, strict=True)
     ]
     found = [UNKNOWN] * len(names) if all(is_made) else pair_paths(names, files)
-    reel_of = {place: reel for reel in reels for place in reel.places.values()}
-    called = defaultdict(list)
+    owned, owner_of = defaultdict(list), dict[int, Parts]()
     for reel in reels:
-        for name in set(reel.names):
-            called[name].append(reel)
+        if owner := _owner(reel, members):
+            owned[owner].append(reel)
+            owner_of |= dict.fromkeys(reel.places.values(), owner)
 
     for sequence, own in members.items():
-        offered = (
-            called[sequence]
-            if sequence and sequence in called
-            else _nameless(reels, sequence, labels)
-            if len(members) == 1
-            else []
-        )
-        chosen = _of_photos(offered)
+        chosen = _of_photos(owned[sequence] or (_nameless(reels, sequence, labels) if len(members) == 1 else []))
         shift = _shift({frames[image] for image in own}, chosen[0]) if len(chosen) == 1 else None
         for image in own:
-            if not is_made[image] and found[image] >= 0:
-                other = reel_of.get(found[image])
-                if other is None or sequence in other.names or members.keys().isdisjoint(other.names):
-                    continue
-            if len(chosen) != 1:
-                found[image] = AMBIGUOUS if chosen or (found[image] == AMBIGUOUS) else UNKNOWN
-            else:
+            if not is_made[image] and found[image] >= 0 and owner_of.get(found[image], sequence) == sequence:
+                continue
+            if len(chosen) == 1:
                 found[image] = _place(chosen[0], None if is_made[image] else names[image], frames[image], shift)
+            else:
+                found[image] = AMBIGUOUS if chosen or found[image] == AMBIGUOUS else UNKNOWN
     return found
+
+
+def _owner(reel: _Reel, sequences: Collection[Parts]) -> Parts:
+    """The sequence whose name comes last on the way to the files. A name may have several folders."""
+    stretches = (reel.names[start:end] for end in range(len(reel.names), 0, -1) for start in range(end))
+    return next(filter(sequences.__contains__, stretches), ())
 
 
 def _place(reel: _Reel, name: str | None, frame: int, shift: int | None) -> int:
@@ -86,9 +82,9 @@ def _place(reel: _Reel, name: str | None, frame: int, shift: int | None) -> int:
     return MAY_BE_OFF if shift is None else reel.places.get(frame + shift, UNKNOWN)
 
 
-def _plain(name: str) -> str:
+def _steps(path: str) -> Parts:
     """The frames of a.mp4 are often kept in a folder called a."""
-    return VIDEO_SUFFIX.sub("", parts(name)[-1])
+    return tuple(VIDEO_SUFFIX.sub("", step) for step in parts(path) if step)
 
 
 def _reels(root: Path, files: Sequence[str]) -> list[_Reel]:
@@ -105,13 +101,13 @@ def _reels(root: Path, files: Sequence[str]) -> list[_Reel]:
         steps = (*root.parts[-2 if _OF_NO_SEQUENCE.fullmatch(root.name) or is_laid_out else -1 :], *parts(below), word)
         is_anyones = all(map(_OF_NO_SEQUENCE.fullmatch, (*parts(below), word)))
         return _Reel(
-            folder, prefix, places, folder.parent if is_laid_out else None, tuple(map(_plain, steps)), is_anyones
+            folder, prefix, places, folder.parent if is_laid_out else None, _steps("/".join(steps)), is_anyones
         )
 
     return [reel(*key, places) for key, places in groups.items()]
 
 
-def _nameless(reels: list[_Reel], sequence: str, labels: Path | None) -> list[_Reel]:
+def _nameless(reels: list[_Reel], sequence: Parts, labels: Path | None) -> list[_Reel]:
     """For the only sequence, where no folder has its name."""
     if labels is not None:
         labels = absolute(labels)

@@ -54,6 +54,16 @@ def test_a_lone_file_gets_no_frames_of_another_sequence(found):
     assert found(files, [("c", 1), ("c", 2)], "gt/a", "gt") == [UNKNOWN] * 2
 
 
+def test_sequences_are_told_apart_by_all_their_folders(found):
+    files = ["a/val/0/1.jpg", "a/b/img1/1.jpg"]
+    assert found(files, [("train/0", 1), ("val/0", 1), ("a", 1), ("b", 1)], "a") == [
+        UNKNOWN,
+        files[0],
+        UNKNOWN,
+        files[1],
+    ]
+
+
 def test_seqinfo_says_which_folder_has_the_photos(found):
     assert found(["a/seqinfo.ini", "a/img1/1.png", "a/rgb/1.png"], [("a", 1)]) == ["a/rgb/1.png"]
 

@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 import detect_eval as de
 from detect_eval.render.report import clips, tracks
 
+from helpers import box
 from pages import box_of, state, texts, travel
 
 ABSENT, MISSED = "absent", None
@@ -130,6 +131,23 @@ def test_axe_finds_no_fault_and_a_name_stays_text(theme, width, video, opened):
         assert [(fault["id"], fault["nodes"][0]["html"]) for fault in found] == []
         page.locator(control).first.click()
     assert page.text_content("#clip-name").startswith(f"{name}, track 2")
+
+
+def test_classes_with_the_same_id_and_frames_with_gaps_keep_their_own_switches(evaluate, opened):
+    def side(car, bus):
+        shapes = (
+            [box(0, 0, 40, 40, label="car", track=one), box(50, 0, 90, 40, label="<i>bus", track=other)]
+            for one, other in zip(car, bus, strict=True)
+        )
+        return [{"sequence": "road", "frame": 10 * place, "objects": own} for place, own in enumerate(shapes)]
+
+    page = opened(evaluate(side([1] * 3, [1] * 3), side(["<u>a", "<u>b", "<u>b"], [1, 1, 2]), metrics="tracks"))
+    assert texts(page, ".events td") == [
+        *("road", "10", "switch", "car 1", "<u>a", "<u>b", "0"),
+        *("road", "20", "switch", "<i>bus 1", "1", "2", "10"),
+    ]
+    page.locator(".events a").last.click()
+    assert texts(page, "#clip .tags [class^=of-role]") == ["track 1", "id 2"]
 
 
 def test_the_gallery_shows_ids_and_the_tracks_never_found_lead_to_it(video, opened):
