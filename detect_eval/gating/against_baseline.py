@@ -1,8 +1,9 @@
 """Holds a run against its baseline, and says how to go on."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -67,17 +68,26 @@ def check_fit(run: Evaluation, before: Baseline | TrackBaseline, demands: GateOp
             f"with {demands.update_flag}."
         )
     warnings = [f"The settings changed: {differences}."] if differences else []
-    if isinstance(before, TrackBaseline):
-        what, cure, lack = "tracks", "track ids", TRACKS.why_left_out(run)
-    else:
-        what, cure, lack = "scores", "scores", why_unscored(run) if before.has_scores else None
-    if lack:
-        side = run.paired.truth if what == "tracks" and TRUE_TRACKS.why_unmet(run) else run.paired.predictions
+    for what, lack in islice(_lacking(run, before), 1):
+        side = run.paired.truth if what == "track ids" and TRUE_TRACKS.why_unmet(run) else run.paired.predictions
         loss = f"The baseline {path} has {what}, and now {lack} ({side.source})."
         if not demands.update:
-            raise InputError(f"{loss} Write the {cure} again, or accept their loss with {demands.update_flag}.")
+            raise InputError(f"{loss} Write the {what} again, or accept their loss with {demands.update_flag}.")
         warnings.append(loss)
     return warnings
+
+
+def _lacking(run: Evaluation, before: Baseline | TrackBaseline) -> Iterator[tuple[str, str]]:
+    """What the baseline judges by and the run does not have, with the reason."""
+    is_of_tracks = isinstance(before, TrackBaseline)
+    has_scores = before.has_scores if isinstance(before, Baseline) else "coco.ap" in before.figures
+    had_texts = is_of_tracks and "reading.rate" in before.figures and len(run.paired.predictions)
+    lacks = {
+        "track ids": TRACKS.why_left_out(run) if is_of_tracks else None,
+        "scores": why_unscored(run) if has_scores else None,
+        "texts": run.plan.why_no_reading if had_texts else None,
+    }
+    return ((what, lack) for what, lack in lacks.items() if lack)
 
 
 def held_against(

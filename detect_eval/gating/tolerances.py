@@ -74,7 +74,7 @@ def on_tracks(run: Evaluation, given: Mapping[str, Tolerance], stored: Container
 
     The figures of single frames take long, so only those count that were asked for, now or at the update.
     """
-    amounts = _ON_TRACKS | ({} if READING.why_left_out(run) and "reading.rate" not in stored else _ON_READ_TRACKS)
+    amounts = _ON_TRACKS | ({} if READING.why_left_out(run) else _ON_READ_TRACKS)
     for metric in METRICS.values():
         if metric.name in run.asked or any(name in stored for name in metric.tolerances):
             amounts |= {} if metric.why_left_out(run) else {k: v for k, v in metric.tolerances.items() if k != "fp"}

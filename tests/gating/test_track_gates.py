@@ -243,6 +243,17 @@ def test_a_run_without_ids_is_refused_and_an_empty_one_fails(tracked, baseline, 
     assert (done.exit_code, "the detector returns something" in done.output) == (1, True)
 
 
+def test_a_tracker_that_reads_must_keep_reading(evaluate, baseline):
+    def video(**text):
+        seen = [{"xyxy": [0, 0, 9, 9], "track": 1, **text}]
+        return [{"image": f"{frame}.jpg", "sequence": "belt", "frame": frame, "objects": seen} for frame in (1, 2)]
+
+    de.gate(evaluate(video(text="12"), video(text="12")), baseline=baseline, update=True)
+    misread = de.gate(evaluate(video(text="12"), video(text="13")), baseline=baseline)
+    assert failed(misread) == {"reading.rate": 0, "reading.misread": 2, "video.read.rate": 0}
+    assert "has texts" in refusal(de.gate, evaluate(video(text="12"), video()), baseline=baseline)
+
+
 def test_a_baseline_of_objects_judges_a_tracker_as_it_did(tracked, baseline):
     de.gate(tracked(walkers(), metrics="counts"), baseline=baseline, update=True)
     assert json.loads(baseline.read_text())["format_version"] == 2
