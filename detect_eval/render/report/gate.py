@@ -147,10 +147,12 @@ def _class_of(check: Check, run: Run) -> str:
 
 
 def _tracks(gate: Judgement, run: Run, links: Links) -> Table:
-    images = images_of(run.shown, gate.worse_tracks[:MOST_ROWS])
-    return Table(
-        said.tracks_table(gate.worse_tracks), links=[links.to_image(run.image_names[own]) for own in images], linked=3
-    )
+    shown = gate.worse_tracks[:MOST_ROWS]
+    addresses = [
+        links.to_event(own.sequence, own.track, own.frame) or links.to_image(run.image_names[image])
+        for own, image in zip(shown, images_of(run.shown, shown), strict=True)
+    ]
+    return Table(said.tracks_table(gate.worse_tracks), links=addresses, linked=3)
 
 
 def _frames_around(gate: Judgement, run: Run) -> list[tuple[str, str]]:
