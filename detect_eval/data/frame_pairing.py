@@ -17,8 +17,8 @@ from detect_eval.data.settings import Settings
 from detect_eval.data.table import Images, Table
 from detect_eval.data.tracks import has_tracks
 from detect_eval.data.values import folded
-from detect_eval.data.video import Video, video_of
-from detect_eval.errors import counted, examples, option, quote, refuse_doubts
+from detect_eval.data.video import UNNAMED, Video, video_of
+from detect_eval.errors import InputError, counted, examples, option, quote, refuse_doubts
 
 _OF_A_VIDEO = re.compile(r"(?!(?:frame|image|img)_[0-9]+$).+_[1-9][0-9]*", re.IGNORECASE)
 
@@ -60,6 +60,10 @@ def find_frames(truth: Table, predictions: Table, settings: Settings) -> FoundFr
     named = FoundFrames(find_images(truth, predictions, settings), truth, predictions)
     by_name = named.found.places
     is_whole = bool((by_name >= 0).all())
+    for side, own, other in ((truth, ours, theirs), (predictions, theirs, ours)):
+        # A bad frame is why the sides do not pair.
+        if other and not own and not is_whole and side.images.origins is not None and side.track_fault:
+            raise InputError(side.track_fault)
     ours, theirs = ours or _from_names(truth, theirs, is_whole), theirs or _from_names(predictions, ours, is_whole)
     if not ours or not theirs:
         return named
@@ -181,7 +185,9 @@ def _stray(ours: _Side, theirs: _Side, image: int, shift: int) -> str:
     where, truth, sequence = theirs.locate(image), ours.table.source, _in_the_truth(ours, theirs)[image]
     if sequence < 0:
         name = theirs.video.names[theirs.video.sequence[image]]
-        return f"{where}: {truth} has no sequence {quote(name)}. It has {examples(ours.video.names)}."
+        problem = f"{truth} has no sequence {quote(name)}. It has"
+        problem = f"the frame names no sequence, and {truth} has" if name == UNNAMED else problem
+        return f"{where}: {problem} {examples(ours.video.names)}."
     frames, frame = ours.video.frame[ours.video.sequence == sequence] - shift, theirs.video.frame[image]
     some = "the frames" if len(frames) == np.ptp(frames) + 1 else f"{len(frames):,} of the frames"
     return (

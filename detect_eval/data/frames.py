@@ -112,6 +112,9 @@ def _bad_frames(images: Images) -> Iterator[str]:
     if images.frames is not None and images.origins is not None:
         for origin in filter(None, images.origins[np.equal(images.frames, np.array(None))]):
             yield f"{origin}: the frame is not a whole number from 0 up. Give its number."
+        if images.sequences is not None and images.sequences.any():
+            for origin in filter(None, images.origins[np.equal(images.sequences, np.array(None))]):
+                yield f"{origin}: the frame has no sequence, where others have one. Add it."
 
 
 def _showing(attributes: Attributes, key: str | None) -> Attributes:

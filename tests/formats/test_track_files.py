@@ -285,6 +285,7 @@ def test_a_missing_sequence_is_refused_and_an_empty_one_is_not(score, truth):
         ({"frame": 2.5}, "frame is"),
         ({"frame": -1}, "frame is"),
         ({"frame": "x"}, "frame is"),
+        ({"sequence": None}, "no sequence"),
     ],
 )
 @pytest.mark.parametrize("image", [None, lambda own, frame: f"{own}/{frame}.jpg"])
@@ -293,6 +294,12 @@ def test_a_fault_in_a_native_line(score, change, words, image, jit):
     run[2] |= change
     message = refusal(lambda: score({"a.jsonl": lines(TRUTH, image=image)}, {"a.jsonl": run}, jit=jit).tracks)
     assert says(message, "a.jsonl, line 3", words)
+
+
+def test_a_bad_frame_in_csv(score):
+    rows = flat(FOUND, 1)
+    rows[2]["frame_index"] = 2.5
+    assert says(refusal(score, TRUTHS["cvat"], {"a.csv": csv(rows)}), "a.csv, line 4", "not a whole number")
 
 
 def test_the_scanner_keeps_tracks_and_lines(score, monkeypatch):

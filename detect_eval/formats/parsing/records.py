@@ -20,6 +20,8 @@ from detect_eval.errors import quote
 from detect_eval.formats.parsing.source import Source
 
 SCORE_FIELDS = ("score", "confidence", "conf", "probability", "prob")
+# Of tracks. The scanner takes them as columns and forgets their order, so they are always the last attributes.
+ID_FIELDS = ("track", "track_id", "tracker_id", "instance_id")
 
 
 def folded_key(key: str) -> str:
@@ -198,7 +200,8 @@ class Records:
 
     def _unread(self, without: Iterable[str]) -> list[str]:
         skipped = self._read.union(without)
-        keys = [key for key in self._keys if key not in skipped]
+        keys = [key for key in self._keys if key not in skipped and key not in ID_FIELDS]
+        keys += [key for key in ID_FIELDS if key in self._keys and key not in skipped]
         if len(keys) > ATTRIBUTES.most:  # each gets a column as long as the file
             raise ATTRIBUTES.refusal(
                 f"{self.convert.locate(0)} and later records have {len(keys):,} kinds of attribute"

@@ -17,7 +17,7 @@ from detect_eval.data.table import Images, Table
 from detect_eval.data.values import Labels, as_id, as_name, classes_of, index_classes
 from detect_eval.errors import InputError, examples, quote
 from detect_eval.formats.options import Reading
-from detect_eval.formats.parsing.records import Records, field_of, keys_of
+from detect_eval.formats.parsing.records import ID_FIELDS, Records, field_of, keys_of
 from detect_eval.formats.parsing.rotation import turned_as_in_cvat
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.readers.coco_makers import as_roboflow_means, as_ultralytics_means, doubted_crowds
@@ -43,8 +43,7 @@ _FIELDS = (
     Field.token("ignore"),
     Field.lists("poly", MASK),
     *POSE_FIELDS,
-    Field.token("track_id"),
-    Field.token("instance_id"),
+    *map(Field.token, ID_FIELDS),
 )
 _RESULTS = Schema((*_FIELDS, Field.token("file_name"), Field.token("category_name")))
 # The members of a truth-style file that can be long.

@@ -27,7 +27,7 @@ from detect_eval.data.texts import TEXT
 from detect_eval.data.values import as_id
 from detect_eval.errors import examples
 from detect_eval.formats.options import Reading
-from detect_eval.formats.parsing.records import Records, keys_of
+from detect_eval.formats.parsing.records import ID_FIELDS, Records, keys_of
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.readers.keypoints import POSE_FIELDS, with_keypoints
 from detect_eval.formats.scanning.document import ScannedSource, listed_records
@@ -45,13 +45,13 @@ _OBJECTS = Schema(
     (
         *(Field.numbers("xywh", 4), Field.numbers("xyxy", 4), Field.token("label"), Field.number("score")),
         *(Field.lists("points"), Field.token("ignore"), Field.token("crowd"), *POSE_FIELDS),
-        *map(Field.token, ("track", "track_id", "tracker_id")),
+        *map(Field.token, ID_FIELDS),
     )
 )
 _LINES = Schema(
     (
         *(Field.token("image"), Field.number("width"), Field.number("height")),
-        *(Field.lists("objects", _OBJECTS), Field.token(EVERY_IMAGE), Field.token("sequence"), Field.token("frame")),
+        *(Field.lists("objects", _OBJECTS), Field.token(EVERY_IMAGE)),
     )
 )
 

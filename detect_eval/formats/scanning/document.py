@@ -59,12 +59,16 @@ class ScannedSource(Source):
         return records
 
     def locator(self, count: int) -> Callable[[int], str]:
-        """For its so many records. The scanner keeps no lines, so they are known only if each record has one."""
+        """For its so many records. The scanner keeps no lines, so each must have the next one."""
+        if self._opening == b"[":
+            return lambda row: f"{self.name}, record {row + 1}"
         content = self._content
-        pieces = (content.between(start, start + _PIECE) for start in range(0, content.size, _PIECE))
-        lines = sum(piece.count(b"\n") for piece in pieces) + (content.between(content.size - 1, content.size) != b"\n")
-        noun = "line" if self._opening == b"{" and lines == count else "record"
-        return lambda row: f"{self.name}, {noun} {row + 1}"
+        tail = content.between(max(content.size - _WINDOW, 0), content.size)
+        end = content.size - len(tail) + len(tail.rstrip())
+        pieces = (content.between(start, min(start + _PIECE, end)) for start in range(0, end, _PIECE))
+        if sum(piece.count(b"\n") for piece in pieces) != count - 1:
+            raise Unscannable
+        return lambda row: f"{self.name}, line {row + 1}"
 
     @cached_property
     def _first(self) -> tuple[Any, int]:
