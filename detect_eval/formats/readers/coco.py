@@ -134,7 +134,9 @@ def _in_videos(images: Images, videos: Any) -> Images:
     """With the names of their videos in place of the ids, if each has its own."""
     if images.sequences is None or not isinstance(videos, list):
         return images
-    names = {str(field_of(video, "id")): field_of(video, "name") or field_of(video, "file_name") for video in videos}
+    names = {
+        str(as_id(field_of(video, "id"))): field_of(video, "name") or field_of(video, "file_name") for video in videos
+    }
     if not set(map(type, names.values())) <= {str} or len(set(names.values())) < len(names):
         return images
     return replace(images, sequences=objects_of([own and as_name(names.get(own) or own) for own in images.sequences]))
