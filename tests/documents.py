@@ -122,10 +122,12 @@ def fullest():
         texts, reads = file("texts.csv", "image,class,text\na.jpg,qr,123\n"), file("reads.csv", READS)
         pets, baseline = ("classify", file("pets.csv", PETS), "--truth", "pet"), ("--baseline", file("b.json", ""))
         videos, tracked, changed = (FIXTURES / "tracks" / name for name in ("gt", "pred", "pred-changed"))
+        frames = file("frames.jsonl", json.dumps({"frame": 1, "objects": [_at(0, track=1, score=0.9, text="a")]}))
         config = file("gates.toml", '[tool.detect-eval.gates.one]\ngt="gt.jsonl"\npred="old.jsonl"\nrequire="tp>=1"')
         return {
             "result": [
                 written("eval", gt, old, *EVERYTHING),
+                written("eval", frames, frames, "--metrics", "video,cut"),
                 written("eval", texts, reads, "--intervals"),
                 *(
                     written("eval", *OWN_FILES[name], "--intervals")

@@ -75,6 +75,15 @@ class _Side:
                 table = read_file(Source(self._path, piped=self._piped, encoding=reading.encoding), reading)
         return with_last_remarks(table)
 
+    def beside(self, truth: Table) -> None:
+        """Empty files show no format. Beside tracks they are MOTChallenge's for sequences without finds."""
+        is_open = self._reading.format is None and self._held is None and self._piped is None
+        if is_open and truth.track is not None and truth.images.sequences is not None:
+            from detect_eval.formats.sequences import are_empty_results
+
+            if are_empty_results(self._path, set(truth.images.sequences)):
+                self._reading = replace(self._reading, format="mot")
+
     def without_box_format(self) -> Table | None:
         """None where the side cannot be read without it."""
         try:
@@ -126,7 +135,11 @@ def read_sides(given: Sequence[tuple[PathLike | Held, Reading]], box_format: str
         raise InputError("Only one input can be -, which stands for standard input. Give files for the others.")
     given = related_to_each_other(given)
     sides = [_Side(path, replace(reading, box_format=box_format)) for path, reading in given]
-    tables = [side.without_box_format() for side in sides]
+    tables: list[Table | None] = []
+    for side in sides:
+        if tables and tables[0] is not None:
+            side.beside(tables[0])
+        tables.append(side.without_box_format())
     is_taken = box_format is not None and _give_box_format(sides, tables)
     read = [table for table in tables if table is not None]
     if box_format is not None and not is_taken:

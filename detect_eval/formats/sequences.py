@@ -64,6 +64,14 @@ def sequence_files(paths: Sequence[Path], encoding: str | None, *, is_truth: boo
     return results if any(not _is_empty(path) for path in results) else detections or truths
 
 
+def are_empty_results(path: Path, sequences: set[str]) -> bool:
+    """An empty text file for a lone sequence, or a folder of empty files that are named after sequences."""
+    if not path.is_dir():
+        return len(sequences) == 1 and path.suffix.lower() == ".txt" and _is_empty(path)
+    files = [file for file in path.iterdir() if not file.name.startswith(".")]
+    return bool(files) and all(_is_empty(file) and file.stem in sequences for file in files)
+
+
 def info_of(source: Source) -> SequenceInfo:
     """From the seqinfo.ini of the file's sequence."""
     path = _home(source.path) / _INFO

@@ -453,3 +453,17 @@ def test_tracks_are_split_by_sequence(count, client, tmp_path):
     sides = write_tree(tmp_path, {f"MOT17-{number:02}": random_sequence(rng) for number in range(count)})
     result, _ = assert_as_in_one_process(client, *sides, intervals=True)
     assert result.tracks.id_switches > 0
+
+
+def test_tracks_that_are_read_in_parts(client, in_parts):
+    def frames(follower):
+        return [{"sequence": name, "frame": n, "objects": [box(track=follower(n))]} for name in "ab" for n in (1, 2, 3)]
+
+    truth, found = in_parts(frames(lambda _: 1)), frames(lambda frame: "early" if frame < 3 else "late")
+    result, _ = assert_as_in_one_process(client, truth, in_parts(found))
+    assert [(own.sequence, own.frame, own.to_id) for own in result.tracks.switches] == [
+        ("a", 3, "late"),
+        ("b", 3, "late"),
+    ]
+    found[4]["objects"] *= 2
+    assert "1.jsonl, line 2" in refusal(de.evaluate, truth, in_parts(found), scheduler=client)

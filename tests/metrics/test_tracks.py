@@ -121,8 +121,10 @@ def test_the_order_of_rows_decides_no_tie(tmp_path):
     assert others == [first] * 3
 
 
-def test_a_tracker_that_finds_nothing_scores_0(tmp_path):
-    tracks = scored(tmp_path, still([1, 2]), [], pred_format="mot").tracks
+@pytest.mark.parametrize("sides", [("gt", "pred"), ("gt/a/gt/gt.txt", "pred/a.txt"), ("gt", "pred/a.txt")])
+def test_a_tracker_that_finds_nothing_scores_0(tmp_path, sides):
+    write_tree(tmp_path, {"a": (10, still([1, 2]), [])})
+    tracks = de.evaluate(*(tmp_path / side for side in sides)).tracks
     assert (tracks.hota, tracks.mota, tracks.idf1, tracks.fn, tracks.mostly_lost) == (0, 0, 0, 2, 1)
 
 
