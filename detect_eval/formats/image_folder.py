@@ -11,7 +11,6 @@ from detect_eval.data.paths import IMAGE_SUFFIXES
 from detect_eval.data.table import Images
 from detect_eval.errors import InputError, option
 from detect_eval.formats.class_files import PathLike
-from detect_eval.formats.frame_files import find_frames
 from detect_eval.formats.parsing.folders import Listing, are_files_in, prefix_of
 
 if TYPE_CHECKING:
@@ -39,6 +38,8 @@ class ImageFolder:
 
     def find(self, images: Images) -> tuple[list[str], list[int]]:
         """Some of its files, and each image's place among them, or UNKNOWN, AMBIGUOUS or MAY_BE_OFF."""
+        from detect_eval.formats.frame_files import find_frames
+
         if (key := tuple(names := images.names)) not in self._found:
             # The folder around several folders of images may hold anything, so it is searched only if need be.
             files = list(dict.fromkeys(names))
