@@ -19,7 +19,7 @@ from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.gating.tolerances import LOST, NEW_BREAKS, NEW_SWITCHES
 from detect_eval.gating.track_baseline import TrackBaseline, TrackRecord
 from detect_eval.gating.track_events import NewEvents, added_stretch
-from detect_eval.gating.track_noise import margins
+from detect_eval.gating.track_noise import by_a_hair, margins
 from detect_eval.metrics.following import spans
 from detect_eval.metrics.section import PYTHON_ONLY, Section
 
@@ -59,6 +59,7 @@ class TrackChanges:
     def __init__(self, before: TrackBaseline, run: Evaluation) -> None:
         self._run, self._spans, (self._firsts, self._lasts) = run, spans(run), span_frames(run)
         self._is_found: list[bool] = (self._spans.follower != NO_TRACK).tolist()
+        self._has_margins = any(own.borderline or own.near for own in before.tracks.values())
         self._varies = before.noise is not None
         self.worse: list[TrackChange] = []
         self.counting, self.borderline, self.has_gains = Counter[str](), Counter[str](), False  # by a check's name
@@ -87,6 +88,12 @@ class TrackChanges:
         if firmly_lost and record.borderline:
             slips = min(max(margins(self._run).just_missed[place] - record.near, 0), record.borderline, firmly_lost)
             firmly_lost, self.slips = firmly_lost - slips, self.slips + slips
+        if firmly_lost and self._has_margins:  # a neighbour may have kept the prediction
+            rows = missed_rows(self._run)[place]
+            start = added_stretch(frames_of(self._run, rows).tolist(), lost, record.missed)
+            rows = rows[:0] if start is None else rows[start : start + lost]
+            if len(rows) and (by_a_hair(self._run)[rows] & ~margins(self._run).is_just_missed[rows]).all():
+                firmly_lost, self.slips = 0, self.slips + firmly_lost
         self._count(LOST, lost, firmly_lost)
 
         span_at = {self._firsts[span]: span for span in course.spans}
@@ -101,9 +108,10 @@ class TrackChanges:
             (BREAK, record.breaks, breaks, most_breaks),
         ):
             found = events.new_among(frames, record.followed, reach)
-            may_slip = not firmly_lost and bool(record.borderline or record.near)
+            are_more = len(frames) > events.total
+            may_slip = not firmly_lost and self._has_margins and (change == SWITCH or bool(lost or record.near))
             slipped = [
-                min(own.many, sum(may_slip and self._is_a_slip(change, span_at[one]) for one in own.frames))
+                min(own.many, sum(may_slip and self._is_a_slip(change, span_at[one], are_more) for one in own.frames))
                 for own in found
             ]
             more = max(len(frames) - events.total, 0) if events.parts else len(found)
@@ -124,16 +132,24 @@ class TrackChanges:
         """For a span that is a switch or a break."""
         return next(own for own in range(span - 1, -1, -1) if self._is_found[own])
 
-    def _is_a_slip(self, change: str, span: int) -> bool:
-        """Whether it comes of boxes at the threshold. An id that took over by a hair may also hand back."""
+    def _is_on_loan(self, span: int) -> bool:
+        """Whether an id takes over by a hair, and the track's next stretch has the earlier id again."""
+        own = self._spans
+        after = next((later for later in range(span + 1, len(self._is_found)) if self._is_found[later]), span)
+        hands_back = own.track[after] == own.track[span] and own.follower[after] == own.follower[self._hit_before(span)]
+        return bool(hands_back and by_a_hair(self._run)[own.first[span]])
+
+    def _is_a_slip(self, change: str, span: int, are_more: bool) -> bool:
+        """Whether it comes of boxes at the threshold."""
         near, own, before = margins(self._run), self._spans, self._hit_before(span)
+        if change == SWITCH and not are_more:
+            return bool(by_a_hair(self._run)[[own.last[before], own.first[span]]].any())
         if change == SWITCH:
-            hands_back = own.is_switch[before] and own.follower[self._hit_before(before)] == own.follower[span]
-            return bool(near.is_by_a_hair[own.first[span]] or (hands_back and near.is_by_a_hair[own.first[before]]))
+            return self._is_on_loan(span) or (bool(own.is_switch[before]) and self._is_on_loan(before))
         ends = [*own.first[before + 1 : span], *own.last[before + 1 : span]]
         if near.is_just_found[own.first[span]] or near.is_just_found[own.last[before]]:
             return True
-        return bool(ends) and bool(near.is_just_missed[ends].all())
+        return bool(ends) and bool((near.is_just_missed[ends] | by_a_hair(self._run)[ends]).all())
 
     def _event(
         self, key: TrackKey, change: str, span: int, new: NewEvents, counts: tuple[int, int], borderline: bool

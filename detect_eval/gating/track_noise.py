@@ -8,6 +8,7 @@ import numpy as np
 from detect_eval.analysis.courses import TrackKey, courses
 from detect_eval.analysis.identity import track_fingerprints
 from detect_eval.arrays import Bools, Ints
+from detect_eval.data import ragged
 from detect_eval.data.table import NO_TRACK
 from detect_eval.errors import InputError
 from detect_eval.evaluation.evaluation import Evaluation
@@ -26,7 +27,6 @@ class Margins(NamedTuple):
 
     is_just_found: Bools
     is_just_missed: Bools
-    is_by_a_hair: Bools  # found or lost by its id, which may then be another
     just_found: list[int]
     just_missed: list[int]
 
@@ -44,23 +44,30 @@ def margins(run: Evaluation) -> Margins:
         is_free = predictions.track != NO_TRACK
     is_free[hits.prediction] = False
     free = np.flatnonzero(is_free)
-    least = max(tau - 2 * IOU_MARGIN, tau / 2)
+    least = _least(tau)
     near = finder.against(predictions.image, least=least, rows=free[np.argsort(predictions.image[free], kind="stable")])
-    nearest = greatest(near.truth, near.overlap, len(truth))
-    is_just_missed, is_just_found, is_by_a_hair = (
-        nearest > least,
-        np.zeros(len(truth), bool),
-        abs(nearest - tau) < _HAIR,
-    )
+    is_just_missed, is_just_found = greatest(near.truth, near.overlap, len(truth)) > least, np.zeros(len(truth), bool)
     is_just_missed[hits.truth] = False
     iou = run.similarity.score(finder.predicted_shapes, finder.truth_shapes, Pairs(hits.prediction, hits.truth))
     is_just_found[hits.truth] = iou < tau + IOU_MARGIN
-    is_by_a_hair[hits.truth] |= iou < tau + _HAIR
     track, firsts = true_tracks(run)
     counts = (
         np.bincount(track[own] + 1, minlength=len(firsts) + 1)[1:].tolist() for own in (is_just_found, is_just_missed)
     )
-    return Margins(is_just_found, is_just_missed, is_by_a_hair, *counts)
+    return Margins(is_just_found, is_just_missed, *counts)
+
+
+@once
+def by_a_hair(run: Evaluation) -> Bools:
+    """The objects on which lies a prediction that is right at the threshold, with them or with a neighbour."""
+    predictions, tau = run.paired.predictions, run.plan.settings.iou
+    near = run.matcher.finder.against(predictions.image, least=_least(tau))
+    is_at_it = ragged.holding(near.prediction[abs(near.overlap - tau) < _HAIR], len(predictions))
+    return ragged.holding(near.truth[is_at_it[near.prediction]], len(run.paired.truth))
+
+
+def _least(tau: float) -> float:
+    return max(tau - 2 * IOU_MARGIN, tau / 2)
 
 
 def worst_of(runs: Sequence[Evaluation]) -> tuple[Mapping[TrackKey, list[int]], dict[str, float]]:
