@@ -58,8 +58,8 @@ def from_columns(value: Mapping[str, Any], box_format: str | None) -> Packed:
 
 
 def _of_each_shape(others: Mapping[str, Any], rows: int) -> dict[str, Any]:
-    """Track ids are always meant so, and are refused if they do not fit. Plain ids may be of anything."""
-    meant = set(keys_of_ids(tuple(map(str, others)))) - {"ids"}
+    """Track ids are always meant so, and are refused if they do not fit. Plain ids, or a track, may be anything."""
+    meant = set(keys_of_ids(tuple(map(str, others)))) - {"ids", "track", "tracks"}
     return {key: item for key, item in others.items() if len(item) == rows or (key in meant and len(item))}
 
 

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from detect_eval.arrays import Floats, Ints, Objects
 from detect_eval.data import ragged
-from detect_eval.data.frames import TRACK_KEYS, keys_among, with_track_ids
+from detect_eval.data.frames import keys_among
 from detect_eval.data.masks import Masks
 from detect_eval.data.merging import signatures
 from detect_eval.data.outlines import Outlines
@@ -19,6 +19,7 @@ from detect_eval.data.refs import Ref, Refs, objects_of
 from detect_eval.data.seconds import SECONDS
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import IN_MEMORY, NO_CLASS, Images, Table
+from detect_eval.data.track_fields import TRACK_KEYS, with_track_ids
 from detect_eval.data.tracks import TRACK_ID
 from detect_eval.data.values import Labels, index_classes
 from detect_eval.kernels.runs import Runs
@@ -32,6 +33,10 @@ _ID_KEYS = (*TRACK_KEYS, *(f"{key}s" for key in TRACK_KEYS), "ids")
 class Frame(NamedTuple):
     sequence: str | None
     number: int
+
+
+class StatedFrame(Frame):
+    """One that only a line's fields give, as they may of any image. So nothing of it is refused before it is scored."""
 
 
 class Stated(NamedTuple):
@@ -201,7 +206,8 @@ def _with_frames(table: Table, images: Sequence[Packed], frames: Sequence[Frame 
 
 def with_ids(table: Table, images: Sequence[Packed], locate: Callable[[int], str]) -> Table:
     """Each image may have its ids under another key."""
-    if not keys_of_ids(tuple(table.attributes)):
+    keys = keys_of_ids(tuple(table.attributes))
+    if not keys or (keys == ["ids"] and table.images.frames is None):  # on still images, those may be of anything
         return table
     pieces = (image.track_ids or (None,) * image.rows for image in images)
     shown = {TRACK_ID: objects_of(list(chain.from_iterable(pieces)))}

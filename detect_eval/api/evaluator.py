@@ -9,7 +9,7 @@ import numpy as np
 
 from detect_eval.adapters.cascades import check_against_classes
 from detect_eval.adapters.facts import one_for_each
-from detect_eval.adapters.packed import PREDICTIONS, TRUTH, Frame, Packed, packed_table
+from detect_eval.adapters.packed import PREDICTIONS, TRUTH, Frame, Packed, StatedFrame, packed_table
 from detect_eval.adapters.poses import as_poses
 from detect_eval.adapters.recognition import adapt, check_one_meaning, checked_seconds, is_bare, with_seconds, with_size
 from detect_eval.adapters.values import AmbiguousError, kind_of, plain
@@ -329,10 +329,10 @@ class Evaluator:
             check_one_meaning(found, box_format, lambda: self._truth.took_format if self._truth else is_bare(truth))
             theirs = packed(found, box_format)
             check_against_classes(found, ours, self._truth.table.classes if self._truth else ())
-            if frame and TRACKS.name in (self._options.metrics or [TRACKS.name]):
-                check_ids(theirs, ref)
+            if frame and not isinstance(frame, StatedFrame) and TRACKS.name in (self._options.metrics or [TRACKS.name]):
+                check_ids(theirs, ref, frame)
                 side = TRUTH
-                check_ids(ours, ref)
+                check_ids(ours, ref, frame)
             side = "its size"
             if self._truth:
                 theirs = with_size(theirs, width, height)

@@ -11,8 +11,8 @@ from detect_eval.arrays import Bools, Ints
 from detect_eval.data import ragged
 from detect_eval.data.frames import OF_FRAMES, frame_name, numbered_by_names
 from detect_eval.data.image_finding import Found, find_images
-from detect_eval.data.paths import VIDEO_SUFFIX, parts, stem
-from detect_eval.data.refs import UNKNOWN, objects_of, places_of
+from detect_eval.data.paths import VIDEO_SUFFIX, is_image_name, parts, stem
+from detect_eval.data.refs import AMBIGUOUS, UNKNOWN, objects_of, places_of
 from detect_eval.data.settings import Settings
 from detect_eval.data.table import Images, Table
 from detect_eval.data.tracks import has_tracks
@@ -74,6 +74,8 @@ def find_frames(truth: Table, predictions: Table, settings: Settings) -> FoundFr
     is_recounted = shift or (ours.counts_from_one and truth.format == "cvat")
     if is_recounted and not ours.has_own_names and not theirs.has_own_names:
         return _refusing(framed, settings)
+    if not is_whole and _go_by_names(ours, theirs, by_name, by_frame):
+        return named
     if not is_whole:
         is_as_good = (by_name >= 0).any() and (by_name >= 0).sum() >= (by_frame >= 0).sum()
         return named if is_as_good and not are_tracks else _refusing(framed, settings)
@@ -86,6 +88,15 @@ def find_frames(truth: Table, predictions: Table, settings: Settings) -> FoundFr
         )
         return _refusing(framed._replace(found=framed.found._replace(doubts=(doubt,))), settings)
     return named._replace(truth=ours.table, predictions=theirs.table)
+
+
+def _go_by_names(ours: _Side, theirs: _Side, by_name: Ints, by_frame: Ints) -> bool:
+    """Where only some names pair, or none. Each side may have numbered its own choice of the images."""
+    if ours.counts_from_one or theirs.counts_from_one or AMBIGUOUS in by_name:
+        return False
+    if (by_name >= 0).any():
+        return (ours.has_own_names or theirs.has_own_names) and not np.array_equal(by_name, by_frame)
+    return not has_tracks(ours.table) and all(is_image_name(side.table.images.refs[0].text) for side in (ours, theirs))
 
 
 def _refusing(framed: FoundFrames, settings: Settings) -> FoundFrames:

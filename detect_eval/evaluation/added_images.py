@@ -10,7 +10,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from detect_eval.adapters.packed import NOTHING, PREDICTIONS, TRUTH, Frame, Packed, is_same, table_of, with_ids
+from detect_eval.adapters.packed import (
+    NOTHING,
+    PREDICTIONS,
+    TRUTH,
+    Frame,
+    Packed,
+    StatedFrame,
+    is_same,
+    table_of,
+    with_ids,
+)
 from detect_eval.adapters.values import BY_OBJECT, kind_of, plain
 from detect_eval.data.frame_pairing import sequences_among
 from detect_eval.data.frames import frame_name, whole_number, with_distinct_frames
@@ -71,10 +81,14 @@ def identity(name: Any, sequence: Any, number: Any, stated: Frame | None) -> Ide
     sequence = _sequence_called(stated.sequence if sequence is None and stated else sequence)
     if is_video_name(key):  # the path that Ultralytics gives to every frame
         key, ref, sequence = "", UNNAMED, sequence or VIDEO_SUFFIX.sub("", parts(key)[-1])
-    frame = Frame(sequence, stated.number if number is None and stated else _frame_number(number))
-    if sequence or number is not None or not key:
+    frame = (
+        StatedFrame(sequence, stated.number) if number is None and stated else Frame(sequence, _frame_number(number))
+    )
+    if number is not None or not key:
         # Frames in different folders are of different sequences.
         key = f"{sequence or key.rpartition('/')[0] or UNNAMED_VIDEO}\0{frame.number}"
+    elif sequence:  # two cameras may share a frame
+        key = f"{sequence}\0{frame.number}\0{key}"
     return key, Ref(frame_name(*frame)) if ref == UNNAMED else ref, frame
 
 
@@ -95,12 +109,13 @@ def _frame_number(given: Any) -> int:
 
 
 def frame_of_line(line: Mapping[str, Any]) -> Frame | None:
-    """As in a file, a frame that is no number is only an attribute."""
+    """As in a file, a frame that is no number, or a sequence that is no name, is only an attribute."""
     number = whole_number(plain(line["frame"]))
-    return None if number is None or number < 0 else Frame(_sequence_called(line.get("sequence")), number)
+    sequence = _sequence_called(as_id(plain(line.get("sequence"))))
+    return None if number is None or number < 0 else Frame(sequence, number)
 
 
-def check_ids(side: Packed, ref: Ref) -> None:
+def check_ids(side: Packed, ref: Ref, frame: Frame) -> None:
     """Of a frame. Later, one such frame would cost the whole run."""
     ids = [own for own in side.track_ids if own is not None and own != -1]
     if not set(map(type, ids)) <= {int, str}:
@@ -110,7 +125,7 @@ def check_ids(side: Packed, ref: Ref) -> None:
     distinct = set(ids)
     if len(distinct) == len(ids) and not any(type(own) is str and whole_number(own) in distinct for own in ids):
         return
-    if fault := with_ids(table_of("", [ref], [side]), [side], BY_OBJECT.locate).track_fault:
+    if fault := with_ids(table_of("", [ref], [side], [frame]), [side], BY_OBJECT.locate).track_fault:
         raise InputError(fault)
 
 

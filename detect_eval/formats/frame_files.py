@@ -33,7 +33,7 @@ class _Reel(NamedTuple):
     is_anyones: bool  # nothing gives it to a sequence
 
 
-def find_frames(folder: Path, files: Sequence[str], images: Images, labels: Path | None) -> list[int]:
+def files_of_frames(folder: Path, files: Sequence[str], images: Images, labels: Path | None) -> list[int]:
     """Each image's place among the files. ``labels`` is where the truth lies, which tells for a nameless sequence."""
     assert images.frames is not None
     names, frames, reels = images.names, images.frames.tolist(), _reels(absolute(folder), files)

@@ -38,7 +38,7 @@ class ImageFolder:
 
     def find(self, images: Images) -> tuple[list[str], list[int]]:
         """Some of its files, and each image's place among them, or UNKNOWN, AMBIGUOUS or MAY_BE_OFF."""
-        from detect_eval.formats.frame_files import find_frames
+        from detect_eval.formats.frame_files import files_of_frames
 
         if (key := tuple(names := images.names)) not in self._found:
             # The folder around several folders of images may hold anything, so it is searched only if need be.
@@ -48,7 +48,7 @@ class ImageFolder:
             by_name = are_there or images.frames is None
             self._found[key] = (
                 files,
-                pair_paths(names, files) if by_name else find_frames(self.path, files, images, self._labels),
+                pair_paths(names, files) if by_name else files_of_frames(self.path, files, images, self._labels),
             )
         return self._found[key]
 

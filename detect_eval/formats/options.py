@@ -60,8 +60,8 @@ class Reading:
 
 def related_to_each_other(sides: Sequence[tuple[_Side, Reading]]) -> list[tuple[_Side, Reading]]:
     """A model's run folder has no data.yaml, so each side may need what is said of the others."""
-    files = (name for _, reading in sides for name in reading.related)
+    files = [name for _, reading in sides for name in reading.related]
     given: list[object] = [path for path, _ in sides]
     paths = (os.fspath(path) for path in given if isinstance(path, str | os.PathLike))
-    related = tuple(dict.fromkeys((*paths, *files)))
+    related = tuple(dict.fromkeys((*(path for path in paths if path not in files), *files)))
     return [(path, replace(reading, related=related)) for path, reading in sides]

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 
 from detect_eval import progress
 from detect_eval.data.capacity import OverCapacityError
-from detect_eval.data.frames import with_track_ids
 from detect_eval.data.merging import merge
 from detect_eval.data.table import Table
 from detect_eval.data.texts import doubted_texts
+from detect_eval.data.track_fields import with_track_ids
 from detect_eval.errors import InputError, counted, option, refuse_doubts
 from detect_eval.formats.class_files import PathLike
 from detect_eval.formats.data_yaml import is_data_yaml
@@ -54,6 +54,9 @@ class _Side:
         source = Source(given.name(reading)) if isinstance(given, Held) else Source.at(given, reading.encoding)
         self._path, self._piped, self._reading = source.path, source.piped, reading
         self._folder: Folder | None = None
+        # TrackEval writes its figures beside a tracker's data.
+        if self._held is None and (self._path / "data").is_dir() and any(self._path.glob("*_summary.txt")):
+            self._path /= "data"
         if reading.box_format and self._piped is None and (self._path.is_fifo() or self._path.is_char_device()):
             self._piped = source.read_bytes()
 
@@ -76,12 +79,13 @@ class _Side:
         return with_last_remarks(table)
 
     def beside(self, truth: Table) -> None:
-        """Empty files show no format. Beside tracks they are MOTChallenge's for sequences without finds."""
+        """Beside tracks, files that show no format are MOTChallenge's."""
         is_open = self._reading.format is None and self._held is None and self._piped is None
         if is_open and truth.track is not None and truth.images.sequences is not None:
-            from detect_eval.formats.sequences import are_empty_results
+            from detect_eval.formats.sequences import are_named_after, may_be_bare_results
 
-            if are_empty_results(self._path, set(truth.images.sequences)):
+            path = self._path
+            if may_be_bare_results(path, self._reading.encoding) and are_named_after(path, set(truth.images.sequences)):
                 self._reading = replace(self._reading, format="mot")
 
     def without_box_format(self) -> Table | None:

@@ -18,7 +18,7 @@ from detect_eval.data.video import UNNAMED
 from detect_eval.errors import InputError, counted, examples, option, quote
 from detect_eval.formats.class_files import YAML_SUFFIXES
 from detect_eval.formats.options import Reading
-from detect_eval.formats.parsing.bare_numbers import are_whole, most, sample_of
+from detect_eval.formats.parsing.bare_numbers import are_whole, most, sample_of, widths_of
 from detect_eval.formats.parsing.cells import as_index
 from detect_eval.formats.parsing.folders import Listing, above, absolute, files_in
 from detect_eval.formats.parsing.rows import first_rows
@@ -26,6 +26,7 @@ from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.registry import ROWS, SHEET, SUFFIXES
 
 _TRUTH, _DETECTIONS, _INFO = "gt", "det", "seqinfo.ini"
+_BARE = 6
 _OF_A_BENCHMARK = re.compile(r"MOT\d\d-\d\d(?:-[A-Z]+)?|dancetrack\d{4}|uav\d{7}_\d{5}_v")
 
 
@@ -64,12 +65,26 @@ def sequence_files(paths: Sequence[Path], encoding: str | None, *, is_truth: boo
     return results if any(not _is_empty(path) for path in results) else detections or truths
 
 
-def are_empty_results(path: Path, sequences: set[str]) -> bool:
-    """An empty text file for a lone sequence, or a folder of empty files that are named after sequences."""
+def may_be_bare_results(path: Path, encoding: str | None) -> bool:
+    """Text files that are empty, or have frames with only six numbers a row. Only the truth can tell what they are."""
+
+    def is_bare(file: Path) -> bool:
+        sample = sample_of([Source(file, encoding=encoding)])
+        return _is_empty(file) or most(start_with_frames(sample) & (widths_of(sample) == _BARE))
+
+    with suppress(InputError, OSError):
+        if not path.is_dir():
+            return path.suffix.lower() == ".txt" and _is_empty(path)
+        files = [file for file in path.iterdir() if not file.name.startswith(".")]
+        return bool(files) and all(file.suffix.lower() == ".txt" and is_bare(file) for file in files)
+    return False
+
+
+def are_named_after(path: Path, sequences: set[str]) -> bool:
+    """A lone file needs no name for a lone sequence."""
     if not path.is_dir():
-        return len(sequences) == 1 and path.suffix.lower() == ".txt" and _is_empty(path)
-    files = [file for file in path.iterdir() if not file.name.startswith(".")]
-    return bool(files) and all(_is_empty(file) and file.stem in sequences for file in files)
+        return len(sequences) == 1
+    return all(file.stem in sequences for file in path.iterdir() if not file.name.startswith("."))
 
 
 def info_of(source: Source) -> SequenceInfo:
@@ -112,10 +127,25 @@ def names_and_doubts(sources: Sequence[Source], reading: Reading) -> tuple[list[
     theirs = _sequences_in(other, reading) if other != own else {}
     names = _names(sources, set(theirs) - {""})
     for name in (name for name, uses in Counter(names).items() if uses > 1):
-        files = [source.name for source, own_name in zip(sources, names, strict=True) if own_name == name]
+        alike = [source for source, own_name in zip(sources, names, strict=True) if own_name == name]
+        files = [source.name for source in sources if source.stem == alike[0].stem]
+        files = files if len(files) > 1 and _role(alike[0].path) is None else [source.name for source in alike]
         raise InputError(f"{files[0]} and {files[1]} are of the same sequence. Give the folder of one run.")
     is_comparable = reading.is_truth is False and related[:1] == [other] and theirs and "" not in (*names, *theirs)
-    return names, _doubted_sequences(own, set(names), other, theirs, reading) if is_comparable else []
+    doubts = _doubted_sequences(own, set(names), other, theirs, reading) if is_comparable else []
+    if reading.is_truth is False and is_in_a_tree(sources[0].path) and _role(sources[0].path) == _TRUTH:
+        doubts[:0] = _doubted_order(own, other, reading)
+    return names, doubts
+
+
+def _doubted_order(results: Path, truth: Path, reading: Reading) -> list[str]:
+    """For results that lie in gt/gt.txt."""
+    paths = files_in(truth, SUFFIXES[ROWS]) if truth.is_dir() else [truth] * (truth.suffix.lower() == ".txt")
+    doubt = (
+        f"The predictions, {results}, are laid out as MOTChallenge's truth, and the truth, {truth}, as its results. "
+        "They may be swapped. Give the truth first."
+    )
+    return [doubt] * (_TRUTH not in map(_role, paths) and _hold_frames(paths, reading.encoding))
 
 
 def _doubted_sequences(

@@ -1,5 +1,6 @@
 """The baseline of a tracker: a line for each true track, and none for a frame."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -75,6 +76,10 @@ def read_tracks(
     }
     for name in (name for name, total in totals.items() if figures.get(name) != total):
         raise InputError(f"{file}: {name} is {figures.get(name)}, but its tracks give {totals[name]}.")
+    parts = ["tracks", *(f"tracks.sequences.{name}" for name in sequences)]
+    for name in ("inputs.pred.objects", *(f"{part}.{count}" for part in parts for count in ("tp", "fp", "fn"))):
+        if not float(figures.get(name, math.nan)).is_integer():
+            raise InputError(f"{file}: {name} must be a whole number.")
     return tracks, sequences
 
 

@@ -4,14 +4,12 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Protocol, TypeVar, cast
 
-import numpy as np
-
 from detect_eval import progress
 from detect_eval.arrays import Bools, Floats
 from detect_eval.frozen import frozen
 from detect_eval.kernels.threads import in_order
 from detect_eval.matching.chance import chance_ious, portable
-from detect_eval.matching.groups import Column, Gives, Groups, Rows, inseparable
+from detect_eval.matching.groups import Column, Gives, Groups, Rows
 from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.piles import PILES_AT_A_TIME, piles_in
 
@@ -26,6 +24,9 @@ PAIRS = Rows.OF_PREDICTIONS, Rows.OF_OBJECTS, Rows.ANY
 class Backend(Protocol):
     def map(self, stage: str, function: Callable[..., Value], gives: Gives, *columns: Column) -> Value:
         """The function gets a group's ``Matcher`` and its rows of the columns. It must keep nothing, and pickle."""
+
+    def map_sequences(self, stage: str, function: Callable[..., Value], gives: Gives, *columns: Column) -> Value:
+        """The same over groups that cut no sequence of tracks."""
 
     def map_shifted(self, among: Bools, *, sized: bool) -> Floats:
         """``chance_ious`` of the chosen predictions, for which they move from one group to another."""
@@ -42,9 +43,9 @@ class InProcess:
     _cut_from: "tuple[InProcess, Bools] | None" = None
 
     def map(self, stage: str, function: Callable[..., Value], gives: Gives, *columns: Column) -> Value:
-        progress.report(stage)
         if self._parts is None:
-            return function(self.matcher, *(column for _, column in columns))
+            return self.map_sequences(stage, function, gives, *columns)
+        progress.report(stage)
         (groups, matchers), answers = self._parts, []
 
         def answer(place: int) -> Value:
@@ -55,6 +56,10 @@ class InProcess:
             answers.append(own)
             progress.report(stage, len(answers), len(matchers))
         return cast("Value", groups.joined(answers, gives))
+
+    def map_sequences(self, stage: str, function: Callable[..., Value], gives: Gives, *columns: Column) -> Value:
+        progress.report(stage)
+        return function(self.matcher, *(column for _, column in columns))
 
     def map_shifted(self, among: Bools, *, sized: bool) -> Floats:
         return chance_ious(portable(self.matcher.paired, among, sized=sized), self.matcher.similarity.on_other_images())
@@ -74,9 +79,5 @@ class InProcess:
         of_image = piles_in(paired, paired.predictions.image)
         if of_image is None:
             return None
-        if (sequence := inseparable(paired)) is not None:
-            of_sequence = np.zeros(len(sequence), np.int64)
-            np.maximum.at(of_sequence, sequence, of_image)
-            of_image = np.unique(of_sequence[sequence], return_inverse=True)[1]
         groups = Groups.of(paired, of_image, int(of_image.max()) + 1)
         return groups, [Matcher(paired.of_images(own), self.matcher.similarity) for own in groups.rows[Rows.IMAGES]]

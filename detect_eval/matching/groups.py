@@ -12,8 +12,6 @@ from detect_eval.data import ragged
 from detect_eval.data.merging import stacked
 from detect_eval.data.plan import Paired
 from detect_eval.data.table import Table
-from detect_eval.data.tracks import has_tracks
-from detect_eval.data.video import video_of
 from detect_eval.frozen import frozen
 
 
@@ -73,13 +71,6 @@ class Groups:
         for own, part in zip(self.rows[cast("Rows", gives)], parts, strict=True):
             whole[own] = part
         return whole
-
-
-def inseparable(paired: Paired) -> Ints | None:
-    """Each image's sequence, where tracks can be scored. No two groups may then share one."""
-    is_tracked = has_tracks(paired.truth) and (has_tracks(paired.predictions) or not len(paired.predictions))
-    video = video_of(paired.truth.images) if is_tracked else None
-    return video and video.sequence
 
 
 def _narrowed(groups: list[Ints]) -> list[NDArray[Any]]:

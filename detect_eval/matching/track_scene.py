@@ -23,6 +23,7 @@ from detect_eval.similarity.measure import Similarity
 
 EPSILON = float(np.finfo(np.float64).eps)  # by which TrackEval lets an IoU fall short
 _ON_A_REGION = 0.5
+_WEIGHTS = 1009, 1511, 2003, 2503
 
 
 class Tracked(NamedTuple):
@@ -52,13 +53,13 @@ def heaviest(edges: Weighted, columns: int) -> Ints:
     return pairs.held[pairs.held >= 0]
 
 
-def refuse_repeated_id(fault: str | None) -> None:
+def refuse_for_tracks(fault: str | None) -> None:
     if fault:
         raise InputError(f"{fault} To score each frame alone, give {option('metrics', 'counts,coco')}.")
 
 
 def scene_of(paired: Paired, similarity: Similarity[Any], video: Video) -> Scene:
-    """The order of the files' rows does not show in it, so no tie depends on that."""
+    """Neither the order of the files' rows nor the predicted ids show in it, so no tie depends on those."""
     uncounted, is_distractor = _uncounted(paired.truth)
     # The uncounted boxes include what the table ignores.
     is_listed = ragged.holding(uncounted.image, len(video.frame))[paired.truth.image] & paired.truth.ignore
@@ -87,17 +88,30 @@ def _uncounted(truth: Table) -> tuple[Table, Bools]:
 
 
 def _in_time(table: Table, video: Video, keep: Bools | None) -> tuple[Table, Tracked]:
-    """Without ``keep``, those that have an id."""
+    """Without ``keep`` these are the predictions, and those are kept that have an id."""
     track, firsts = tracks_in(table, video)
-    order = grouped(video.moment[table.image], len(video.moment), grouped(track + 1, len(firsts) + 1).order).order
+    moment = video.moment[table.image]
+    rank = track + 1 if keep is not None else _by_course(table, track + 1, moment, len(firsts) + 1)
+    order = grouped(moment, len(video.moment), grouped(rank, len(firsts) + 1).order).order
     order = order[(track != NO_TRACK if keep is None else keep)[order]]
     own, track = table.take(order), track[order]
     if (track[1:][(np.diff(track) == 0) & (np.diff(own.image) == 0)] != NO_TRACK).any():
-        refuse_repeated_id(repeated_id(table, table.locate))
+        refuse_for_tracks(repeated_id(table, table.locate))
     records = InTime(
         track, own.label, ragged.starts_of(np.bincount(video.moment[own.image], minlength=len(video.moment)))
     )
     return own, Tracked(order, records, video.sequence[table.image[firsts]], table.label[firsts], firsts)
+
+
+def _by_course(table: Table, track: Ints, moment: Ints, count: int) -> Ints:
+    """Ranks each record's track by where and when it is, so that renumbering the ids decides no tie.
+
+    Sums of whole numbers are the same in any order.
+    """
+    place = np.rint(sum(side * weight for side, weight in zip(table.shapes.around().numbers.T, _WEIGHTS, strict=True)))
+    keys = (np.bincount(track, own, count) for own in (place, moment, None))
+    ranks: Ints = np.argsort(np.lexsort(tuple(keys)))[track]
+    return ranks
 
 
 def _measured(side: Tracked) -> Tracked:

@@ -12,7 +12,7 @@ from detect_eval.data.tracks import Numbered, has_tracks, tracks_in
 from detect_eval.data.video import Video, video_of
 from detect_eval.errors import InputError, counted, examples, quote
 from detect_eval.matching.backend import Rows
-from detect_eval.matching.track_scene import refuse_repeated_id
+from detect_eval.matching.track_scene import refuse_for_tracks
 from detect_eval.matching.tracks import FOLLOWED, Followed, Tally, follow_tracks
 from detect_eval.metrics.metric import Evaluated, Need, once
 
@@ -34,16 +34,41 @@ def _frames(run: Evaluated) -> Video | None:
     return video_of(run.paired.truth.images)
 
 
+def is_a_tracker(run: Evaluated) -> bool:
+    """Ids that are faulty are meant as ids all the same."""
+    return has_tracks(run.paired.predictions) or run.paired.predictions.track_fault is not None
+
+
+@once
+def _without_ids(run: Evaluated) -> Bools:
+    truth = run.paired.truth
+    return ~truth.is_region & (truth.track is None or truth.track == NO_TRACK)
+
+
 @once
 def _why_no_true_tracks(run: Evaluated) -> str | None:
-    truth = run.paired.truth
-    if truth.track is None or not has_tracks(truth):
+    """Against a tracker a fault in them is no reason. It stops the run, or a gate would cease to guard them."""
+    truth, fault = run.paired.truth, run.paired.truth.track_fault
+    if not has_tracks(truth) and not fault:
         return "the truth has no track ids"
-    if (lacking := (truth.track == NO_TRACK) & ~truth.is_region).any():
-        objects = counted(int(lacking.sum()), "object has", "objects have")
-        return f"{objects} no track id (in {examples(truth.image_names(lacking))})"
-    fault = truth.track_fault or run.paired.predictions.track_fault or "not every image has the number of its frame"
-    return None if _frames(run) else fault.removesuffix(".")
+    if not _frames(run):
+        fault = fault or run.paired.predictions.track_fault or "not every image has the number of its frame"
+        return fault.removesuffix(".")
+    lacking = _without_ids(run)
+    if not lacking.any() or (has_tracks(run.paired.predictions) and (fault or 2 * lacking.sum() <= len(truth))):
+        return None
+    objects = counted(int(lacking.sum()), "object has", "objects have")
+    return fault.removesuffix(".") if fault else f"{objects} no track id (in {examples(truth.image_names(lacking))})"
+
+
+def _check_the_truth(run: Evaluated) -> None:
+    truth = run.paired.truth
+    refuse_for_tracks(truth.track_fault)
+    for row in np.flatnonzero(_without_ids(run))[:1].tolist():
+        line = None if truth.images.origins is None else truth.images.origins[truth.image[row]]
+        refuse_for_tracks(
+            f"{line or truth.locate(row)}: an object has no track id, where others have one. Give it one."
+        )
 
 
 TRUE_TRACKS = Need(
@@ -71,6 +96,7 @@ def video(run: Evaluated) -> Video:
 @once
 def true_tracks(run: Evaluated) -> Numbered:
     """Each object's, and one object of each. They are in order of sequence, class and id."""
+    _check_the_truth(run)
     return tracks_in(run.paired.truth, video(run))
 
 
@@ -78,9 +104,10 @@ def true_tracks(run: Evaluated) -> Numbered:
 def followed(run: Evaluated) -> Followed:
     """The tally is in order of sequence and class, so that no sum depends on how the work was cut."""
     # A reader knows the line. Ids that meet only once classes are joined or ignored show later.
-    refuse_repeated_id(run.paired.truth.track_fault or run.paired.predictions.track_fault)
+    _check_the_truth(run)
+    refuse_for_tracks(run.paired.predictions.track_fault)
     follow = partial(follow_tracks, tau=run.plan.settings.iou, strict=run.plan.settings.strict)
-    sequence, label, tally, hits = run.backend.map(
+    sequence, label, tally, hits = run.backend.map_sequences(
         "Following the tracks", follow, FOLLOWED, (Rows.IMAGES, video(run).sequence)
     )
     order = np.lexsort((label, sequence))

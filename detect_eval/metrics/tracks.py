@@ -11,12 +11,12 @@ from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.paths import without_roots
 from detect_eval.data.refs import objects_of
 from detect_eval.data.table import NO_TRACK
-from detect_eval.data.tracks import TrackId, has_tracks, ids_of
+from detect_eval.data.tracks import TrackId, ids_of
 from detect_eval.errors import counted, examples, option
 from detect_eval.frozen import frozen, frozen_entity
 from detect_eval.matching.tracks import ALPHAS, Tally, summed
 from detect_eval.metrics.curve import mean_of_defined
-from detect_eval.metrics.following import TRUE_TRACKS, followed, video
+from detect_eval.metrics.following import TRUE_TRACKS, followed, is_a_tracker, video
 from detect_eval.metrics.metric import Draws, Evaluated, Metric, Need, Statistic
 from detect_eval.metrics.section import (
     EVERY_CLASS,
@@ -242,8 +242,7 @@ def _statistic(run: Evaluated, of_classes: str) -> Statistic:
 
 def _why_no_ids(run: Evaluated) -> str | None:
     """No prediction at all is no reason: that scores 0."""
-    predictions = run.paired.predictions
-    return "the predictions have no track ids" if len(predictions) and not has_tracks(predictions) else None
+    return "the predictions have no track ids" if len(run.paired.predictions) and not is_a_tracker(run) else None
 
 
 def _warnings(run: Evaluated) -> list[str]:

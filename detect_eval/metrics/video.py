@@ -116,7 +116,7 @@ def _fates(run: Evaluated) -> _Fates:
     start = least(frame, has_track)
     verdict = np.full(len(truth), NO_TEXT, np.uint8) if TEXTS.why_unmet(run) else reads(run).verdict
     return _Fates(
-        least(rows, frame == start[track]),
+        least(rows, frame == np.append(start, 0)[track]),
         -least(-frame, has_track),
         frames_until(matched(run)[1].found),
         frames_until(verdict == READ),

@@ -21,7 +21,7 @@ from crowded import crowded
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from naive_federated import lvis_files
-from naive_tracks import random_sequence, write_tree
+from naive_tracks import Row, random_sequence, write_tree
 from stick_figures import hard_poses
 
 import detect_eval as de
@@ -467,3 +467,11 @@ def test_tracks_that_are_read_in_parts(client, in_parts):
     ]
     found[4]["objects"] *= 2
     assert "1.jsonl, line 2" in refusal(de.evaluate, truth, in_parts(found), scheduler=client)
+
+
+def test_a_missing_sequence_is_refused_and_an_empty_one_scored(client, tmp_path):
+    rows = [Row(1, 1, (0, 0, 9, 9))]
+    truth, found = write_tree(tmp_path, {"a": (1, rows, []), "b": (1, rows, rows)})
+    assert de.evaluate(truth / "a/gt/gt.txt", found / "a.txt", scheduler=client).tracks.fn == 1
+    (found / "a.txt").unlink()
+    assert "no file for 1 sequence" in refusal(de.evaluate, truth, found, scheduler=client)

@@ -33,7 +33,8 @@ def read(path, monkeypatch, *, scanned):
 def test_the_scanner_reads_a_whole_baseline_without_the_plain_parser(path, monkeypatch):
     monkeypatch.delattr(Source, "json_values")
     stored = json.loads(path.read_text("utf-8"))
-    assert json.loads(read(path, monkeypatch, scanned=True))["records"] == stored["records"]
+    lines = "tracks" if "tracks" in stored else "records"
+    assert json.loads(read(path, monkeypatch, scanned=True))[lines] == stored[lines]
 
 
 def test_the_scanner_and_the_plain_parser_agree_on_any_damage(tmp_path, monkeypatch):

@@ -264,7 +264,15 @@ def test_a_baseline_of_objects_judges_a_tracker_as_it_did(tracked, baseline):
 
 
 @pytest.mark.parametrize(
-    ("old", "new"), [('"found": 38', '"found": 40'), ("[7]", '"7"'), ("[1,40]", "[40]"), ('"track": 2', '"track": 1')]
+    ("old", "new"),
+    [
+        ('"found": 38', '"found": 40'),
+        ("[7]", '"7"'),
+        ("[1,40]", "[40]"),
+        ('"track": 2', '"track": 1'),
+        ('"inputs.pred.objects"', '"inputs.pred.others"'),
+        ('"tracks.fp": 0', '"tracks.fp": null'),
+    ],
 )
 def test_a_damaged_baseline_is_refused(tracked, baseline, old, new):
     result = tracked(changed(walkers(), 1, [5, 6]))

@@ -204,6 +204,86 @@ def test_an_ignored_object_excuses_one_box_and_a_crowd_all_that_find_nothing(wri
     assert (tracks.tp, tracks.fp) == (1, 2)
 
 
+def test_the_predicted_ids_decide_no_tie(tmp_path):
+    truth, long, short = still(range(1, 9)), range(1, 9), range(1, 5)
+    first, second = (
+        scored(tmp_path / str(a), truth, [*still(long, a), *still(short, b)]).tracks for a, b in ((1, 2), (2, 1))
+    )
+    assert (first.id_switches, first.mota, first.hota) == (second.id_switches, second.mota, second.hota)
+
+
+def test_files_beside_and_among_a_trackers(tmp_path):
+    truth, found = write_tree(tmp_path, {name: (3, still([1, 2, 3]), still([1, 2, 3])) for name in "ab"})
+    assert says(refusal(de.evaluate, found, truth), "may be swapped")
+    assert de.evaluate(truth, truth).tracks.hota == 1
+    (folder := tmp_path / "tracker/data").mkdir(parents=True)
+    for name in "ab":
+        (folder / f"{name}.txt").write_text("1,4,0,0,10,10\n2,4,0,0,10,10\n3,5,0,0,10,10\n")
+    (folder.parent / "pedestrian_summary.txt").write_text("HOTA DetA AssA\n74.536 100 55.556\n")
+    (headed := tmp_path / "a.txt").write_text(
+        "frame,id,bb_left,bb_top,bb_width,bb_height\n" + (folder / "a.txt").read_text()
+    )
+    runs = (truth, folder), (truth, folder.parent), (truth / "a/gt/gt.txt", headed)
+    assert [de.evaluate(*sides).tracks.mota for sides in runs] == pytest.approx([2 / 3] * 3)
+
+
+@pytest.mark.parametrize(("name", "false"), [("MOT17-01", 1), ("MOT20-01", 0)])
+def test_the_results_name_tells_a_lone_truths_benchmark(tmp_path, name, false):
+    rows = [*still([1]), *still([1], 2, 20, kind=6, flag=0)]
+    truth, found = write_tree(tmp_path, {"a": (1, rows, rows)})
+    assert de.evaluate(truth / "a/gt/gt.txt", (found / "a.txt").rename(found / f"{name}.txt")).tracks.fp == false
+
+
+def frames_of(*objects, names=None):
+    lines = [{"frame": frame, "objects": own} for frame, own in enumerate(objects)]
+    return [line | {"image": name} for line, name in zip(lines, names, strict=True)] if names else lines
+
+
+def test_a_fault_in_the_ids_does_not_turn_tracks_off(write):
+    good, lacking = frames_of(*[[box(track=1), box(20, 0, 30, track=2)]] * 5), frames_of(*[[box(track=1)]] * 4, [box()])
+    repeating = frames_of(*[[box(track=1), box(20, 0, 30, track=1)]] * 5)
+    good, lacking, repeating = map(write, ("good.jsonl", "lacking.jsonl", "twice.jsonl"), (good, lacking, repeating))
+    assert says(refusal(lambda: de.evaluate(lacking, good).to_dict()), "lacking.jsonl, line 5", "no track id")
+    for sides in ((good, repeating), (repeating, good)):
+        assert says(refusal(lambda: de.evaluate(*sides).to_dict()), "twice.jsonl, line 1", "is twice")  # noqa: B023
+    assert "tracks" not in de.evaluate(repeating, repeating).to_dict()
+
+
+def test_tracks_that_are_all_ignored(write):
+    sides = write("gt.jsonl", frames_of([box(track=1, ignore=True)])), write("pred.jsonl", frames_of([box(track=1)]))
+    report = de.evaluate(*sides).to_dict()
+    assert (report["tracks"]["fp"], report["video"]["true_tracks"]) == (0, 0)
+
+
+def test_names_that_pair_outrank_frames_that_each_side_numbered_itself(write):
+    def walk(steps):
+        return frames_of(*([box(9 * n, 0, 9 * n + 10, track=1)] for n in steps), names=[f"f_{n}.jpg" for n in steps])
+
+    sides = write("gt.jsonl", walk([0, 3, 6])), write("pred.jsonl", walk(range(7)))
+    assert de.evaluate(*sides, unknown_images="skip").tracks.hota == 1
+    photos = [write(f"{name}.jsonl", frames_of([box()], names=[f"{name}.jpg"])) for name in ("cat", "hen")]
+    assert says(refusal(de.evaluate, *photos), "shares no image")
+
+
+def test_an_evaluator_takes_fields_that_only_look_like_tracks():
+    run = de.Evaluator(box_format="xyxy")
+    for camera, sequence in (("left", "drive"), ("right", "drive"), ("rear", [1, 2])):
+        line = {"sequence": sequence, "frame": 1, "objects": [box(0, 0, 9 + len(camera))]}
+        run.add(f"{camera}.jpg", line, line)
+    stills = de.Evaluator(box_format="xyxy")
+    for number in (1, 2):
+        stills.add(f"{number}.jpg", {"boxes": [[0, 0, 9, 9]], "ids": [number]}, {"boxes": [[0, 0, 9, 9]], "ids": [0]})
+    assert (run.result().tp, stills.result().tp, "tracks" in stills.result().to_dict()) == (3, 2, False)
+
+
+@pytest.mark.parametrize("name", ["mot15-tud", "mot17-mpntrack"])
+def test_real_results_from_0_without_their_first_frame(tmp_path, name):
+    for path in (public_data(name) / "pred").iterdir():
+        rows = np.loadtxt(path, delimiter=",")
+        np.savetxt(tmp_path / path.name, rows[rows[:, 0] > 1] - np.eye(rows.shape[1])[0], "%.10g", ",")
+    assert says(refusal(de.evaluate, public_data(name) / "gt", tmp_path), "one lower")
+
+
 def test_piles_keep_their_sequences_whole(tmp_path, monkeypatch):
     monkeypatch.setattr(
         "detect_eval.matching.backend.piles_in", lambda paired, _: np.arange(len(paired.truth.images)) // 9

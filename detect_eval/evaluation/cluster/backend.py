@@ -1,6 +1,6 @@
 """The back end whose groups of images are shards on a Dask cluster."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -55,10 +55,23 @@ class OnDask:
         return part
 
     def map(self, stage: str, function: Callable[..., Value], gives: Gives, *columns: Column) -> Value:
+        return self._on_each(Held.map, stage, function, gives, columns)
+
+    def map_sequences(self, stage: str, function: Callable[..., Value], gives: Gives, *columns: Column) -> Value:
+        return self._on_each(Held.map_sequences, stage, function, gives, columns)
+
+    def _on_each(
+        self,
+        way: Callable[..., Any],
+        stage: str,
+        function: Callable[..., Value],
+        gives: Gives,
+        columns: Sequence[Column],
+    ) -> Value:
         cluster, kinds, started = self._cluster, [rows for rows, _ in columns], []
         for place, shard in enumerate(self._shards):
             own = list(zip(kinds, self._groups.own(place, columns), strict=True))
-            started.append(cluster.run(partial(Held.map, function=function, gives=gives, columns=own), shard.held))
+            started.append(cluster.run(partial(way, function=function, gives=gives, columns=own), shard.held))
         return cast("Value", self._groups.joined(list(cluster.each(stage, started)), gives))
 
     def map_shifted(self, among: Bools, *, sized: bool) -> Floats:

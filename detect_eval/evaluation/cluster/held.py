@@ -40,3 +40,7 @@ class Held:
         """One at a time, as not every measure lets threads share its shapes."""
         with self._lock:
             return self._backend.map("", function, gives, *columns)
+
+    def map_sequences(self, function: Callable[..., Value], gives: Gives, columns: Sequence[Column]) -> Value:
+        with self._lock:
+            return self._backend.map_sequences("", function, gives, *columns)

@@ -23,9 +23,10 @@ from detect_eval.formats.class_files import PathLike
 from detect_eval.formats.data_yaml import check_split
 from detect_eval.formats.documents import read_document
 from detect_eval.formats.folder_reading import Folder, suffixes_of, with_passed_over
-from detect_eval.formats.options import Reading
+from detect_eval.formats.options import Reading, related_to_each_other
 from detect_eval.formats.parsing.source import Source, paused_gc
 from detect_eval.formats.reading import read_sides, with_last_remarks
+from detect_eval.formats.sequences import may_be_bare_results
 from detect_eval.frozen import frozen
 
 # In these a file means the same whatever lies beside it.
@@ -58,7 +59,9 @@ def read(
     check_split(paths[0], readings[0].split)
     # A worker has a working folder of its own.
     located = [(Path(path).absolute(), replace(reading, here=Path.cwd())) for path, reading in given]
-    if box_format := readings[0].box_format:  # which side it is meant for depends on both
+    located = related_to_each_other(located)
+    # Which side a box format is meant for depends on both, and so does what bare results are.
+    if (box_format := readings[0].box_format) or may_be_bare_results(located[1][0], readings[1].encoding):
         both = cluster.run(partial(read_sides, located, box_format))
         truth, predictions = (cluster.run(itemgetter(place), both) for place in (0, 1))
         finishes = [_as_one(cluster, see, truth, complete), _as_one(cluster, see, predictions)]

@@ -20,11 +20,12 @@ from detect_eval.data.settings import Settings
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import NO_CLASS, NO_IMAGES, Table
 from detect_eval.data.texts import text_key
+from detect_eval.data.tracks import has_tracks
+from detect_eval.data.video import video_of
 from detect_eval.evaluation.cluster.connection import Cluster, Remote
 from detect_eval.evaluation.cluster.held import Held
 from detect_eval.evaluation.cluster.reading import Side
 from detect_eval.frozen import frozen
-from detect_eval.matching.groups import inseparable
 from detect_eval.similarity.measure import Similarity
 
 RECORDS_A_SHARD = 750_000
@@ -61,13 +62,20 @@ def _cuts(paired: Paired, threads: int) -> list[int]:
     records = np.cumsum(sum(np.bincount(side.image, minlength=images) for side in (paired.truth, paired.predictions)))
     count = threads * max(-(-int(records[-1]) // (RECORDS_A_SHARD * threads)), 1)
     cuts = np.searchsorted(records, np.arange(1, count) * records[-1] / count)
-    if (sequence := inseparable(paired)) is not None:
+    if (sequence := _sequences_of_tracks(paired)) is not None:
         last = np.zeros(images, np.int64)
         np.maximum.at(last, sequence, np.arange(images))
         ends = 1 + np.flatnonzero(np.maximum.accumulate(last[sequence]) == np.arange(images))
         before = np.append(0, records)
         cuts = ends[np.abs(before[ends] - before[cuts, None]).argmin(axis=1)]
     return sorted({0, *cuts.tolist(), images})
+
+
+def _sequences_of_tracks(paired: Paired) -> Ints | None:
+    """Each image's, where tracks can be scored."""
+    is_tracked = has_tracks(paired.truth) and (has_tracks(paired.predictions) or not len(paired.predictions))
+    video = video_of(paired.truth.images) if is_tracked else None
+    return video and video.sequence
 
 
 def _template(table: Table, settings: Settings) -> Table:

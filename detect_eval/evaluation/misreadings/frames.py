@@ -11,7 +11,7 @@ from detect_eval.evaluation.misreadings.fit import TAU
 from detect_eval.matching.overlaps import OverlapFinder, greatest
 from detect_eval.similarity.boxes import BOXES
 
-_MOST_FRAMES, _STANDARD_DEVIATIONS = 100, 4
+_MOST_PREDICTIONS, _STANDARD_DEVIATIONS, _PLAIN_GAIN = 50_000, 3.5, 0.2
 
 
 def doubted_counting(run: Evaluation) -> list[str]:
@@ -26,7 +26,8 @@ def doubted_counting(run: Evaluation) -> list[str]:
     if is_run[order[is_last]].any() or not is_last[moments + 1].any():
         return []
 
-    moments = moments[:: len(moments) // _MOST_FRAMES + 1]
+    cut_short = int(is_last[moments + 1].sum())
+    moments = moments[:: len(predictions) // _MOST_PREDICTIONS + 1]
     images = np.union1d(order[moments], order[moments + 1])
     sample, later = run.sample(images), np.full(len(images), -1)
     later[images.searchsorted(order[moments])] = images.searchsorted(order[moments + 1])
@@ -34,11 +35,14 @@ def doubted_counting(run: Evaluation) -> list[str]:
     finder, own = OverlapFinder(sample, BOXES), sample.predictions.image
     found = (finder.against(image, least=TAU) for image in (own, later[own]))
     now, then = (greatest(pairs.prediction, pairs.overlap, len(own)) for pairs in found)
-    better, worse = int((then > now).sum()), int((then < now).sum())
-    if better - worse <= _STANDARD_DEVIATIONS * math.sqrt(better + worse):
+    gains = then - now
+    is_beyond_chance = gains.sum() > _STANDARD_DEVIATIONS * math.sqrt((gains**2).sum())
+    is_plain = np.count_nonzero(gains) > 1 and gains.min() >= 0 and gains.mean() > _PLAIN_GAIN
+    # Several sequences seldom all end just one frame early.
+    if not (is_beyond_chance or is_plain or (cut_short == len(video.names) > 1 and gains.sum() > 0)):
         return []
     return [
-        f"{predictions.source} seems to count its frames one lower than {truth.source}, as from 0. It has nothing in "
-        f"the last frame of any sequence, and of the boxes tried, {better:,} fit the next frame better and {worse:,} "
-        "their own. Add 1 to every frame."
+        f"{predictions.source} seems to count its frames one lower than {truth.source}, as from 0. It ends one frame "
+        f"early, and of the {len(own):,} boxes tried, the mean IoU is {now.mean():.3f} in their own frame and "
+        f"{then.mean():.3f} in the next. Add 1 to every frame."
     ]

@@ -1,6 +1,5 @@
 """A list of JSON objects, read column by column."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from itertools import chain
@@ -44,13 +43,6 @@ def field_of(value: Any, field: str) -> Any:
     )
 
 
-def lines_at(source: Source, offsets: list[int]) -> list[int]:
-    """``Source.line_at`` for many offsets, in one pass."""
-    ends = [found.end() for found in re.finditer(r"\r\n?|\n", source.text)]
-    lines: list[int] = (np.searchsorted(ends, offsets, side="right") + 1).tolist()
-    return lines
-
-
 class Encoded(NamedTuple):
     """A column as ``values[places]``, so that a value which many records share need be converted only once."""
 
@@ -80,7 +72,7 @@ class Records:
         if isinstance(source.first_json, list):
             return Records(source.json, lambda row: f"{source.name}, record {row + 1}")
         offsets, rows = [offset for offset, _ in source.json_values], [value for _, value in source.json_values]
-        lines = cache(lambda: lines_at(source, offsets))
+        lines = cache(lambda: source.lines_at(offsets))
         return Records(rows, lambda row: f"{source.name}, line {lines()[row]}")
 
     def __len__(self) -> int:

@@ -4,6 +4,7 @@ import gc
 import os
 import re
 import sys
+from bisect import bisect
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
@@ -253,6 +254,10 @@ class Source:
 
     def line_at(self, offset: int) -> int:
         return len(_LINE_END.findall(self.text, 0, offset)) + 1
+
+    def lines_at(self, offsets: list[int]) -> list[int]:
+        ends = [0, *(found.end() for found in _LINE_END.finditer(self.text))]
+        return [bisect(ends, offset) for offset in offsets]
 
     def too_deep(self) -> InputError:
         return NESTING.refusal(f"{self.name} is nested too deeply")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from detect_eval.arrays import Ints
-from detect_eval.data.frames import with_frames, with_track_ids
+from detect_eval.data.frames import with_frames
 from detect_eval.data.keypoints import KEYPOINTS
 from detect_eval.data.masks import Masks
 from detect_eval.data.outlines import Outlines
@@ -14,6 +14,7 @@ from detect_eval.data.path_pairing import is_an_upload
 from detect_eval.data.refs import UNKNOWN, Ref, Refs, objects_of
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Images, Table
+from detect_eval.data.track_fields import with_track_ids
 from detect_eval.data.values import Labels, as_id, as_name, classes_of, index_classes
 from detect_eval.errors import InputError, examples, quote
 from detect_eval.formats.options import Reading

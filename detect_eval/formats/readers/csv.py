@@ -10,13 +10,14 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints, Objects
 from detect_eval.data.checked_classes import OPEN_IMAGES
-from detect_eval.data.frames import with_distinct_frames, with_frames, with_track_ids
+from detect_eval.data.frames import with_distinct_frames, with_frames
 from detect_eval.data.paths import is_image_name, is_video_name
 from detect_eval.data.refs import Ref, Refs, objects_of
 from detect_eval.data.seconds import SECONDS
 from detect_eval.data.shapes import MOST_NORMALISED, Shapes
 from detect_eval.data.table import NO_CLASS, Images, Layout, Table
 from detect_eval.data.texts import TEXT
+from detect_eval.data.track_fields import TRACK_KEYS, has_repeats, with_track_ids
 from detect_eval.data.values import Labels, classes_of, letters_of
 from detect_eval.errors import InputError, counted, examples, option, quote
 from detect_eval.formats.options import Reading
@@ -108,7 +109,9 @@ def table_of(source: Source, whole: Sheet, columns: Columns, reading: Reading) -
         layout=layout,
         doubts=() if text is None else tuple(_doubted_texts(source, whole, columns, text, rows)),
     )
-    return with_distinct_frames(with_track_ids(table, sheet.convert.locate), table.files)
+    # MOTChallenge's header calls it id. One that never recurs only numbers the rows.
+    keys = (*TRACK_KEYS, *["id"] * (table.images.frames is not None and has_repeats(table, "id")))
+    return with_distinct_frames(with_track_ids(table, sheet.convert.locate, keys), table.files)
 
 
 def _doubted_texts(source: Source, whole: Sheet, columns: Columns, text: str, rows: Ints) -> Iterator[str]:

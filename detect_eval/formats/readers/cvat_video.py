@@ -14,18 +14,19 @@ import numpy as np
 from detect_eval.arrays import Bools, Floats, Ints, Objects
 from detect_eval.data import ragged
 from detect_eval.data.capacity import FRAMES
-from detect_eval.data.frames import bad_frame, frame_name, whole_number, with_track_ids
+from detect_eval.data.frames import bad_frame, frame_name, whole_number
 from detect_eval.data.paths import VIDEO_SUFFIX
 from detect_eval.data.refs import Refs, objects_of
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Images, Table
+from detect_eval.data.track_fields import with_track_ids
 from detect_eval.data.tracks import TRACK_ID
 from detect_eval.data.values import Converter, as_name
 from detect_eval.errors import InputError, counted, examples, quote
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.drawn import undrawn
 from detect_eval.formats.parsing.elements import attributes, children, tag_of, texts
-from detect_eval.formats.parsing.records import SCORE_FIELDS, Records, lines_at
+from detect_eval.formats.parsing.records import SCORE_FIELDS, Records
 from detect_eval.formats.parsing.review_marks import without_marks
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.readers.cvat import FIELDS, GEOMETRY, defined_by_the_user, drawn_from
@@ -87,7 +88,7 @@ def _locator(source: Source) -> Callable[[Element], str]:
     @cache
     def lines() -> dict[Element, int]:
         starts = [found.start() for found in _START_TAG.finditer(source.text) if found[1]]
-        return dict(zip(source.xml.iter(), lines_at(source, starts), strict=False))
+        return dict(zip(source.xml.iter(), source.lines_at(starts), strict=False))
 
     return lambda element: f"{source.name}, line {lines().get(element, 1)}"
 

@@ -17,7 +17,7 @@ from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.bare_numbers import Fit, are_like_quads, are_whole, most, sample_of, widths_of
 from detect_eval.formats.parsing.rows import doubted_flags, only_where, unscored_notes
 from detect_eval.formats.parsing.source import Source
-from detect_eval.formats.sequences import is_in_a_tree, start_with_frames
+from detect_eval.formats.sequences import info_of, is_in_a_tree, start_with_frames
 
 _LAYOUT = "A row is frame, id, left, top, width, height, and then a flag, a class and a visibility, or a score."
 _PEDESTRIAN, _VEHICLE, _STATIC_PERSON, _LAST_CLASS = 1, 6, 7, 13
@@ -63,7 +63,7 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
     has_own_classes = names_file or reading.has_names or not (is_truth or is_unflagged.any() or is_called_truth)
     is_benchmark = not has_own_classes and _is_benchmark(frames, ids, ~is_unflagged)
     if is_benchmark:
-        is_distractor = np.isin(ids, _DISTRACTORS) | ((ids == _VEHICLE) & (_years(frames) == 20))
+        is_distractor = np.isin(ids, _DISTRACTORS) | ((ids == _VEHICLE) & (_years(frames, reading.related) == 20))
         keep, ignore = (ids == _PEDESTRIAN) | is_distractor, is_unflagged | is_distractor
         classes: tuple[Ref, ...] = (Ref("pedestrian", _PEDESTRIAN),)
         label = np.where(ignore, NO_CLASS, 0)
@@ -112,9 +112,10 @@ def _class_ids(frames: FrameRows) -> Ints:
     return ids.astype(np.int64)
 
 
-def _years(frames: FrameRows) -> Ints:
-    """Each row's benchmark, where the path of its file tells, and otherwise 0."""
-    found = [_BENCHMARK.findall(str(source.path.absolute())) for source in frames.rows.sources]
+def _years(frames: FrameRows, others: Sequence[str] = ()) -> Ints:
+    """Each row's benchmark, where its sequence or the path of its file tells, or else of another; and otherwise 0."""
+    sources = frames.rows.sources
+    found = [_BENCHMARK.findall(" ".join([*others, str(own.path.absolute()), info_of(own).name])) for own in sources]
     return np.array([int(years[-1]) if years else 0 for years in found])[frames.rows.file]
 
 

@@ -10,20 +10,13 @@ import numpy as np
 from detect_eval.arrays import Bools, Ints
 from detect_eval.data import ragged
 from detect_eval.data.attributes import Deferred
-from detect_eval.data.frames import (
-    FRAME_KEYS,
-    bad_frame,
-    frame_name,
-    keys_among,
-    sequences_in,
-    with_frames,
-    with_track_ids,
-)
+from detect_eval.data.frames import FRAME_KEYS, bad_frame, frame_name, keys_among, sequences_in, with_frames
 from detect_eval.data.keypoints import KEYPOINTS
 from detect_eval.data.refs import Ref, Refs, objects_of
 from detect_eval.data.shapes import LARGEST_COORDINATE, Shapes
 from detect_eval.data.table import Images, Table
 from detect_eval.data.texts import TEXT
+from detect_eval.data.track_fields import with_track_ids
 from detect_eval.data.values import as_id
 from detect_eval.errors import examples
 from detect_eval.formats.options import Reading

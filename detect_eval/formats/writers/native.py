@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from detect_eval.data.attributes import Attributes
-from detect_eval.data.frames import keys_of_ids
 from detect_eval.data.refs import Ref, objects_of
 from detect_eval.data.table import NO_CLASS, Table
+from detect_eval.data.track_fields import attributes_of_ids
 from detect_eval.data.tracks import ids_of
 from detect_eval.formats.readers.native import EVERY_IMAGE, UNCOUNTED
 from detect_eval.formats.writers.fitting import Holds
@@ -75,7 +75,7 @@ def _objects(table: Table) -> list[dict[str, Any]]:
 
 def _with_tracks(table: Table) -> Attributes:
     """On frames, the ids go by this format's own name."""
-    keys = keys_of_ids(table)
+    keys = attributes_of_ids(table)
     if table.track is None or table.track_fault or (keys and table.images.frames is None):
         return table.attributes
     others = {key: column for key, column in table.attributes.items() if key not in keys}
