@@ -1,6 +1,5 @@
 """The baseline of a tracker: a line for each true track, and none for a frame."""
 
-import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -78,7 +77,7 @@ def read_tracks(
         raise InputError(f"{file}: {name} is {figures.get(name)}, but its tracks give {totals[name]}.")
     parts = ["tracks", *(f"tracks.sequences.{name}" for name in sequences)]
     for name in ("inputs.pred.objects", *(f"{part}.{count}" for part in parts for count in ("tp", "fp", "fn"))):
-        if not float(figures.get(name, math.nan)).is_integer():
+        if figures.get(name) is None or not float(figures[name]).is_integer():
             raise InputError(f"{file}: {name} must be a whole number.")
     return tracks, sequences
 

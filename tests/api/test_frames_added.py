@@ -153,7 +153,7 @@ def test_ids_without_frames_give_no_tracks():
     ("name", "found", "when", "words"),
     [
         (None, [box(track=3), box(track=3.0)], {"frame": 2}, "object 2: the id 3 is twice"),
-        (None, {"boxes": [[0, 0, 9, 9]] * 9, "ids": [0] * 9}, {"frame": 2}, "the id 0 is twice"),
+        (None, {"boxes": [[0, 0, 9, 9]] * 9, "ids": [1] * 9}, {"frame": 2}, "the id 1 is twice"),
         (None, [box(track=1.5)], {"frame": 2}, "1.5"),
         (None, {"boxes": [[0, 0, 9, 9]], "track_id": [1, 2]}, {"frame": 2}, "track_id has 2 values, and needs 1"),
         (None, [box()], {"frame": 1}, "The frame 1 was added before"),
