@@ -7,14 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detect_eval.analysis.identity import rows_by_track
 from detect_eval.arrays import Ints
 from detect_eval.data import ragged
-from detect_eval.data.refs import objects_of
 from detect_eval.data.table import NO_TRACK
-from detect_eval.data.tracks import TrackId, ids_of
+from detect_eval.data.tracks import TrackId
 from detect_eval.evaluation.evaluation import Evaluation
-from detect_eval.metrics.following import followed, spans, true_tracks, video
+from detect_eval.metrics.following import followed, rows_by_track, spans, tracks_named, true_tracks, video
 from detect_eval.metrics.metric import once
 from detect_eval.metrics.section import Section
 
@@ -66,7 +64,8 @@ def courses(run: Evaluation) -> dict[TrackKey, Course]:
     own, count, (firsts, lasts) = spans(run), len(true_tracks(run).firsts), span_frames(run)
     starts, is_found = ragged.starts_of(np.bincount(own.track, minlength=count)), own.follower != NO_TRACK
     marks, boxes, found = (is_found.tolist(), own.is_switch.tolist(), own.is_break.tolist()), own.boxes.tolist(), {}
-    for key, (start, stop) in zip(_keys(run, own.first[starts[:-1]]), pairwise(starts.tolist()), strict=True):
+    keys = zip(*tracks_named(run, own.first[starts[:-1]]).values(), strict=True)
+    for key, (start, stop) in zip(keys, pairwise(starts.tolist()), strict=True):
         hits, switches, breaks = (list(compress(range(start, stop), marked[start:stop])) for marked in marks)
         found[key] = Course(
             sum(boxes[start:stop]),
@@ -77,16 +76,6 @@ def courses(run: Evaluation) -> dict[TrackKey, Course]:
             range(start, stop),
         )
     return found
-
-
-def _keys(run: Evaluation, rows: Ints) -> list[TrackKey]:
-    """With the truth's own class, whether or not the predictions have any."""
-    truth, frames = run.paired.truth, video(run)
-    assert truth.track is not None
-    classes, label = truth.own_classes
-    sequences = objects_of(frames.names)[frames.sequence[truth.image[rows]]].tolist()
-    labels = objects_of([*classes, None])[label[rows]].tolist()
-    return list(zip(sequences, labels, ids_of(truth, truth.track[rows]), strict=True))  # type: ignore[arg-type]
 
 
 def track_differences(before: Evaluation, after: Evaluation) -> tuple[TrackDifference, ...]:

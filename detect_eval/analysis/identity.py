@@ -21,7 +21,7 @@ from detect_eval.data.table import Table
 from detect_eval.data.texts import has_texts, text_key
 from detect_eval.data.values import as_texts
 from detect_eval.evaluation.evaluation import Evaluation
-from detect_eval.metrics.following import true_tracks, video
+from detect_eval.metrics.following import rows_by_track, video
 from detect_eval.metrics.metric import once
 
 ID_DIGITS = 12
@@ -70,13 +70,6 @@ def fingerprints(image: Ints, ids: Ints, images: int) -> list[str]:
     """A hash of each image's objects."""
     order, starts = grouped(image, images, np.argsort(ids))
     return [_hash(piece).hex() for piece in _pieces(ids[order].astype("<i8"), starts)]
-
-
-@once
-def rows_by_track(run: Evaluation) -> tuple[Ints, Ints]:
-    """The truth's in order of time, and where each group starts: first the regions, and then each true track."""
-    (track, firsts), truth = true_tracks(run), run.paired.truth
-    return grouped(track + 1, len(firsts) + 1, grouped(video(run).moment[truth.image], len(truth.images)).order)
 
 
 @once

@@ -1,14 +1,15 @@
 """Which predicted id follows each true track, and when. The figures of tracks, the gate and the report share it."""
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from detect_eval.arrays import Bools, Ints
-from detect_eval.data.ordering import grouped
+from detect_eval.data.ordering import Grouped, grouped
+from detect_eval.data.refs import objects_of
 from detect_eval.data.table import NO_TRACK
-from detect_eval.data.tracks import Numbered, has_tracks, tracks_in
+from detect_eval.data.tracks import Numbered, has_tracks, ids_of, tracks_in
 from detect_eval.data.video import Video, video_of
 from detect_eval.errors import InputError, counted, examples, quote
 from detect_eval.matching.backend import Rows
@@ -115,14 +116,38 @@ def followed(run: Evaluated) -> Followed:
 
 
 @once
-def spans(run: Evaluated) -> Spans:
-    truth, ids, hits = run.paired.truth, run.paired.predictions.track, followed(run).hits
-    follower, (is_switch, is_break) = np.full(len(truth), NO_TRACK), np.zeros((2, len(truth)), bool)
-    is_switch[hits.truth], is_break[hits.truth] = hits.is_switch, hits.is_break
+def rows_by_track(run: Evaluated) -> Grouped:
+    """The truth's in order of time, in groups: first the regions, and then each true track."""
+    (track, firsts), truth = true_tracks(run), run.paired.truth
+    return grouped(track + 1, len(firsts) + 1, grouped(video(run).moment[truth.image], len(truth.images)).order)
+
+
+def followers(run: Evaluated) -> Ints:
+    """For each object a value of the predictions' ``track``, or NO_TRACK where it is missed."""
+    follower, ids, hits = np.full(len(run.paired.truth), NO_TRACK), run.paired.predictions.track, followed(run).hits
     if ids is not None:
         follower[hits.truth] = ids[hits.prediction]
-    (track, firsts), moment = true_tracks(run), video(run).moment[truth.image]
-    order, starts = grouped(track + 1, len(firsts) + 1, grouped(moment, len(truth.images)).order)
+    return follower
+
+
+def tracks_named(run: Evaluated, rows: Ints) -> dict[str, list[Any]]:
+    """The sequence, the class and the id of these objects. The class is the truth's own, even if it is ignored."""
+    truth, frames = run.paired.truth, video(run)
+    assert truth.track is not None
+    classes, label = truth.own_classes
+    return {
+        "sequence": objects_of(frames.names)[frames.sequence[truth.image[rows]]].tolist(),
+        "label": objects_of([*classes, None])[label[rows]].tolist(),
+        "track": ids_of(truth, truth.track[rows]),
+    }
+
+
+@once
+def spans(run: Evaluated) -> Spans:
+    truth, hits, follower = run.paired.truth, followed(run).hits, followers(run)
+    is_switch, is_break = np.zeros((2, len(truth)), bool)
+    is_switch[hits.truth], is_break[hits.truth] = hits.is_switch, hits.is_break
+    track, moment, (order, starts) = true_tracks(run).code, video(run).moment[truth.image], rows_by_track(run)
     order = order[starts[1] :]
     goes_on = (np.diff(track[order]) == 0) & (np.diff(moment[order]) == 1) & (np.diff(follower[order]) == 0)
     cuts = np.flatnonzero(np.concatenate([[True], ~goes_on, [True]])[: len(order) + 1])

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.arrays import Bools, Counts, Floats, Ints
 from detect_eval.data.paths import without_roots
 from detect_eval.data.refs import objects_of
 from detect_eval.data.table import NO_TRACK
@@ -15,11 +15,11 @@ from detect_eval.data.tracks import TrackId, ids_of
 from detect_eval.errors import counted, examples, option
 from detect_eval.frozen import frozen, frozen_entity
 from detect_eval.matching.tracks import ALPHAS, Tally, summed
+from detect_eval.metrics.class_means import Figures, statistic_from
 from detect_eval.metrics.curve import mean_of_defined
-from detect_eval.metrics.following import TRUE_TRACKS, followed, is_a_tracker, video
-from detect_eval.metrics.metric import Draws, Evaluated, Metric, Need, Statistic
+from detect_eval.metrics.following import TRUE_TRACKS, followed, followers, is_a_tracker, tracks_named, video
+from detect_eval.metrics.metric import Evaluated, Metric, Need, Statistic
 from detect_eval.metrics.section import (
-    EVERY_CLASS,
     HIGHER,
     ByClass,
     ClassMean,
@@ -199,18 +199,15 @@ def _events(run: Evaluated, chosen: Bools) -> Entries[TrackEvent]:
     """By sequence, frame, class and id."""
     truth, predictions, hits, frames = run.paired.truth, run.paired.predictions, followed(run).hits, video(run)
     assert truth.track is not None
-    follower, rows, before = np.full(len(truth), NO_TRACK), hits.truth[chosen], hits.before[chosen]
-    if predictions.track is not None:
-        follower[hits.truth] = predictions.track[hits.prediction]
+    follower, rows, before = followers(run), hits.truth[chosen], hits.before[chosen]
     order = np.lexsort((truth.track[rows], truth.label[rows], frames.moment[truth.image[rows]]))
     rows, before, image = rows[order], before[order], truth.image[rows[order]]
-    classes, label = truth.own_classes
+    named = tracks_named(run, rows)
     columns = {
-        "sequence": objects_of(frames.names)[frames.sequence[image]].tolist(),
+        "sequence": named.pop("sequence"),
         "frame": frames.frame[image].tolist(),
         "image": objects_of(without_roots(truth.images.names))[image].tolist(),
-        "label": objects_of([*classes, None])[label[rows]].tolist(),
-        "track": ids_of(truth, truth.track[rows]),
+        **named,
         "last_frame": frames.frame[truth.image[before]].tolist(),
         "from_id": ids_of(predictions, follower[before]),
         "to_id": ids_of(predictions, follower[rows]),
@@ -222,22 +219,17 @@ def _statistic(run: Evaluated, of_classes: str) -> Statistic:
     """Each image of a sequence must be drawn as often as the others."""
     (sequence, label, tally, _), labels = followed(run), max(len(run.plan.classes.names), 1)
     image = np.unique(video(run).sequence, return_index=True)[1][sequence]
-    wanted = of_classes.removeprefix(f"tracks.{EVERY_CLASS}")
 
-    def figures_in(times: Floats) -> dict[str, Any]:
-        by_label = _pooled(Tally._make((own.T * times).T for own in tally), label, labels)
+    def figures_in(times: Counts) -> Figures:
+        by_label = _pooled(Tally._make((own.T * times[image]).T for own in tally), label, labels)
         total, each = _figures(Tally._make(own.sum(axis=0, keepdims=True) for own in by_label)), _figures(by_label)
-        figures = {f"tracks.{name}": own[0] for name, own in total.items() if name != "curve"}
-        figures |= {f"tracks.macro.{name}": mean for name, mean in _macro(each).items()}
-        if wanted in each:
-            figures[of_classes] = np.where(each["true_tracks"] > 0, each[wanted], np.nan)
-        return figures
+        names = [name for name in total if name != "curve"]
+        overall = {name: total[name][0] for name in names} | {
+            f"macro.{name}": own for name, own in _macro(each).items()
+        }
+        return overall, {name: np.where(each["true_tracks"] > 0, each[name], np.nan) for name in names}
 
-    def statistic(draws: Draws) -> dict[str, Any]:
-        rows = list(map(figures_in, draws[:, image].astype(np.float64)))
-        return {name: np.array([row[name] for row in rows]) for name in rows[0]}
-
-    return statistic
+    return statistic_from("tracks", figures_in, of_classes)
 
 
 def _why_no_ids(run: Evaluated) -> str | None:

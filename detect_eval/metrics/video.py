@@ -6,17 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.arrays import Bools, Counts, Floats, Ints
 from detect_eval.data.paths import without_roots
 from detect_eval.data.refs import objects_of
 from detect_eval.data.table import NO_TRACK
-from detect_eval.data.tracks import TrackId, ids_of, repeated_id
+from detect_eval.data.tracks import TrackId, repeated_id
 from detect_eval.errors import LeftOutError, counted
 from detect_eval.frozen import frozen, frozen_entity
 from detect_eval.matching.reads import MISREAD, NO_TEXT, READ
+from detect_eval.metrics.class_means import Figures, statistic_from
 from detect_eval.metrics.curve import ratio
-from detect_eval.metrics.following import TRUE_TRACKS, true_tracks, video
-from detect_eval.metrics.metric import Draws, Evaluated, Metric, Need, Statistic, matched, once
+from detect_eval.metrics.following import TRUE_TRACKS, tracks_named, true_tracks, video
+from detect_eval.metrics.metric import Evaluated, Metric, Need, Statistic, matched, once
 from detect_eval.metrics.reading import TEXTS, reads
 from detect_eval.metrics.section import ByClass, Entries, Hits, Loss, Misses, Section, Share, Size, section_at
 from detect_eval.text import Report
@@ -187,12 +188,9 @@ def _video(run: Evaluated) -> FoundOnVideo:
 def _lost(run: Evaluated, chosen: Bools) -> Entries[LostTrack]:
     """By sequence, class and id."""
     fates, truth, frames = _Fates._make(own[chosen] for own in _fates(run)), run.paired.truth, video(run)
-    assert truth.track is not None
-    image, (classes, label) = truth.image[fates.first], truth.own_classes
+    image = truth.image[fates.first]
     columns = {
-        "sequence": objects_of(frames.names)[frames.sequence[image]].tolist(),
-        "label": objects_of([*classes, None])[label[fates.first]].tolist(),
-        "track": ids_of(truth, truth.track[fates.first]),
+        **tracks_named(run, fates.first),
         "first_frame": frames.frame[image].tolist(),
         "last_frame": fates.last_frame.tolist(),
         "image": objects_of(without_roots(truth.images.names))[image].tolist(),
@@ -201,20 +199,16 @@ def _lost(run: Evaluated, chosen: Bools) -> Entries[LostTrack]:
     return Entries(LostTrack, columns)
 
 
-def _statistic(run: Evaluated, _: str) -> Statistic:
+def _statistic(run: Evaluated, of_classes: str) -> Statistic:
     """A track comes as often as its sequence, all of whose images are drawn together."""
     fates, truth = _fates(run), run.paired.truth
 
-    def figures_in(times: Ints) -> dict[str, Any]:
-        drawn = _Fates._make(own.repeat(times) for own in fates)
+    def figures_in(times: Counts) -> Figures:
+        drawn = _Fates._make(own.repeat(times[truth.image[fates.first]]) for own in fates)
         total = _figures(run, drawn, np.zeros_like(drawn.first), 1)
-        return {f"video.{part}.{name}": own[0] for part in _PARTS for name, own in total.get(part, {}).items()}
+        return {f"{part}.{name}": own[0] for part in _PARTS for name, own in total.get(part, {}).items()}, {}
 
-    def statistic(draws: Draws) -> dict[str, Any]:
-        rows = list(map(figures_in, draws[:, truth.image[fates.first]]))
-        return {name: np.array([row[name] for row in rows]) for name in rows[0]}
-
-    return statistic
+    return statistic_from("video", figures_in, of_classes)
 
 
 def _remarks(report: Report) -> dict[str, str]:
