@@ -1,5 +1,6 @@
 """On a cluster of worker processes, the whole JSON is that of one process."""
 
+import gc
 import json
 import logging
 import os
@@ -348,6 +349,9 @@ def test_no_scheduler_is_an_error():
         for address in (f"tcp://127.0.0.1:{unanswered.getsockname()[1]}", "nonsense://x", " "):
             done = run("eval", *FACES, "--scheduler", address)
             assert (done.exit_code, "address" in done.stderr) == (2, True)
+    # A client that never connected closes when it is collected, which must not be on the next cluster's thread.
+    del done
+    gc.collect()
 
 
 @contextmanager
