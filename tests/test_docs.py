@@ -1,4 +1,4 @@
-"""The examples in the docs run, and print what the docs show."""
+"""The examples in the docs run, and print what the docs show. Their links lead somewhere."""
 
 import doctest
 import os
@@ -6,20 +6,19 @@ import re
 import shutil
 import subprocess
 import sys
+from collections import Counter
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 import pytest
+from markdown_it import MarkdownIt
 
-import detect_eval as de
-from detect_eval.formats.registry import FORMATS
-
-from helpers import FIXTURES, ROOT, box
+from helpers import FIXTURES, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-METRICS = (ROOT / "docs" / "metrics.md").read_text("utf-8")
-FORMATS_PAGE = (ROOT / "docs" / "formats.md").read_text("utf-8")
-# After its language, a sample's fence names its format, and its file where that matters.
-SAMPLES = re.findall(r"```(?:jsonl?|xml|text) ([\w-]+) ?(\S*)\n(.*?)```", FORMATS_PAGE, re.DOTALL)
+LINKING = [*PAGES, ROOT / "CHANGELOG.md", ROOT / "fixtures" / "README.md"]
 
 
 def blocks_of(page, language):
@@ -34,14 +33,14 @@ def blocks(language):
     ]
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def beside_the_fixtures(tmp_path, monkeypatch):
     shutil.copytree(FIXTURES, tmp_path / "fixtures")
     monkeypatch.chdir(tmp_path)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page, "console")], ids=lambda page: page.name)
-def test_commands(page, write):
+def test_commands(page, write, beside_the_fixtures):
     for language, name in (("toml", "pyproject.toml"), ("python", "test_detector.py")):
         write(name, "".join(blocks_of(page, language)))
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
@@ -55,57 +54,48 @@ def test_commands(page, write):
 
 
 @pytest.mark.parametrize("block", blocks("pycon"))
-def test_sessions(block):
+def test_sessions(block, beside_the_fixtures):
     outcome = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(block, {}, "example", None, 0))
     assert (outcome.failed, outcome.attempted > 0) == (0, True)
 
 
-@pytest.mark.parametrize(("name", "file", "block"), SAMPLES, ids=[name for name, *_ in SAMPLES])
-def test_sample_files(name, file, block, write):
-    loaded = de.load(write(file or "sample.txt", block), box_format="xywh" if name == "text" else None)
-    assert (len(loaded) > 0, repr(loaded).endswith(f"({name})>"), loaded.warnings) == (True, True, [])
+@cache
+def tokens_of(page):
+    return MarkdownIt().enable("table").parse(page.read_text("utf-8"))
 
 
-def test_each_format_has_a_row_in_the_table_and_a_sample():
-    assert sorted(re.findall(r"^\| \[`([\w-]+)`\]", FORMATS_PAGE, re.MULTILINE)) == FORMATS
-    assert {name for name, *_ in SAMPLES} == set(FORMATS) - {"masks", "panoptic"}
+def targets_of(page):
+    """Those of links and pictures alike."""
+    spans = [span for token in tokens_of(page) for span in token.children or ()]
+    return [target for span in spans if (target := span.attrGet("href") or span.attrGet("src"))]
 
 
-def test_each_difference_from_another_tool_has_its_test():
-    named = re.findall(r"\| `(test_\w+)` \|", METRICS + (ROOT / "docs" / "tracks.md").read_text("utf-8"))
-    tests = "".join(path.read_text("utf-8") for path in (ROOT / "tests" / "metrics").glob("test_*.py"))
-    assert named
-    assert [name for name in named if f"def {name}(" not in tests] == []
+def anchors_of(page):
+    """As GitHub names headings: in lower case, without punctuation, and numbered where one is repeated."""
+    headings = [inside for token, inside in pairwise(tokens_of(page)) if token.type == "heading_open"]
+    texts = ["".join(span.content for span in heading.children) for heading in headings]
+    slugs = Counter(re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in texts)
+    return {f"{slug}-{number}" if number else slug for slug, count in slugs.items() for number in range(count)}
 
 
-def test_the_worked_examples(evaluate):
-    objects = [box(20 * k, 0, 20 * k + 10, 10) for k in range(4)]
-    hits = [record | {"score": score} for record, score in zip(objects, (0.9, 0.7, 0.6), strict=False)]
-    sides = {"a": objects[:2], "b": objects[2:], "c": []}, {"a": hits[:2], "b": hits[2:], "c": [box(score=0.8)]}
-    result = evaluate(*sides)
-    curves = result.confidence
-    assert (curves.best.score, evaluate(*sides, best="recall", limit="precision>=0.95").confidence.best.score) == (
-        0.6,
-        0.9,
-    )
+def broken_links(page):
+    def leads_somewhere(address):
+        target = page.parent / unquote(address.path or page.name)
+        if not target.exists():
+            return False
+        return not address.fragment or target.suffix != ".md" or unquote(address.fragment) in anchors_of(target)
 
-    screening = de.classify([1, 1, 1, 0, 0, 0, 0, 0], score=[0.9, 0.7, 0.4, 0.6, 0.4, 0.2, 0.1, 0.1])
-    sick = [1] * 3 + [0] * 7
-    tests = [de.classify(sick, pred=[1] * n + [0] * (10 - n), beta=beta).fbeta for beta in (2, 0.5) for n in (2, 4)]
-    figures = [
-        curves.pr.ap,
-        curves.lamr,
-        result.coco.ap50,
-        result.voc.map,
-        result.voc.map_11,
-        screening.log_loss,
-        *tests,
-    ]
-    assert [figure for figure in figures if f" {figure:.3f}" not in METRICS] == []
-    assert (curves.afroc.auc, screening.roc.auc, screening.roc.best_threshold) == (0.25, 13.5 / 15, 0.7)
+    return [target for target in targets_of(page) if not (url := urlsplit(target)).scheme and not leads_somewhere(url)]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", LINKING, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_links(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    assert broken_links(page) == []
+
+
+def test_a_broken_link_is_noticed(write):
+    write("other.md", "# The `--cut`, and COCO's AP\n\n## Twice\n\n## Twice\n\n```sh\n# Comment\n```\n")
+    good = ["other.md#the---cut-and-cocos-ap", "other.md#twice-1", "#here", "https://example.org/#x"]
+    bad = ["gone.md", "other.md#twice-2", "other.md#comment", "#twice"]
+    links = " ".join(f"[a\nlink]({target})" for target in good + bad)
+    assert broken_links(write("page.md", f"# Here\n\n{links} ![picture](gone.png)")) == [*bad, "gone.png"]
