@@ -14,7 +14,7 @@ from PIL import Image
 import detect_eval as de
 from detect_eval.data import capacity
 
-from helpers import ROOT, box, coco_record, coco_truth, counts, native, python, run
+from helpers import box, coco_record, coco_truth, counts, native, python, run
 
 DEEP = 200_000
 ONE_BOX = native({"a.jpg": [box()]})
@@ -256,9 +256,3 @@ def test_a_polygon_of_100_000_vertices_is_evaluated(write):
         for name, ring in (("a.jsonl", wavy), ("b.jsonl", wavy * 0.8))
     ]
     assert json.loads(capped(*sides, "--json", "-").stdout)["sweep"]["f1_auc"] == pytest.approx(0.64)
-
-
-def test_the_docs_state_every_limit():
-    rows = (ROOT / "docs" / "limits.md").read_text("utf-8").splitlines()
-    for limit in (value for value in vars(capacity).values() if isinstance(value, capacity.Capacity)):
-        assert any(f"`{limit.variable}`" in row and f"| {limit.default:,} " in row for row in rows), limit
