@@ -28,17 +28,23 @@ from detect_eval.render.progress_bar import progress_bar
 
 @click.command("classify", short_help="Score a classifier from a CSV file.")
 @click.argument("file", type=PATH)
-@click.option("--truth", required=True, metavar="COLUMN", help="The true classes.")
+@click.option("--truth", required=True, metavar="COLUMN", help="The column of true classes.")
 @click.option(
     "--score",
     multiple=True,
     metavar="COLUMN",
-    help="The positive class's score. For many classes give one for each, called after it or as CLASS=COLUMN.",
+    help="The column of the positive class's score. For many classes, repeat it: each column is named after its "
+    "class, or given as CLASS=COLUMN.",
 )
-@click.option("--pred", metavar="COLUMN", help="The predicted classes, in place of scores.")
+@click.option("--pred", metavar="COLUMN", help="The column of predicted classes, in place of scores.")
 @click.option("--positive", metavar="CLASS", help="The positive class.  [default: 1, true or yes]")
 @click.option(
-    "--threshold", type=float, default=THRESHOLD, show_default=True, metavar="T", help="The score that predicts it."
+    "--threshold",
+    type=float,
+    default=THRESHOLD,
+    show_default=True,
+    metavar="T",
+    help="A score of T or more predicts the positive class.",
 )
 @click.option("--strict", is_flag=True, help="A score must be above T, not just reach it.")
 @goal_options(CLASSIFIER_FIGURES)

@@ -21,31 +21,30 @@ from detect_eval.render.progress_bar import progress_bar
 @click.option(
     "--rank-by",
     metavar="FIGURE",
-    help="Rank the runs by this.  [default: reading.rate if all have texts, tracks.hota if all have track ids, "
-    "the truth's own protocol, coco.ap if all "
-    "have scores, or else sweep.f1_auc]",
+    help="Rank the runs by this figure.  [default: reading.rate if all have texts, tracks.hota if all have track ids, "
+    "the truth's own protocol, coco.ap if all have scores, or else sweep.f1_auc]",
 )
-@click.option("--reference", metavar="NAME", help="Set the others against this run, by name or path.  [default: A]")
+@click.option("--reference", metavar="NAME", help="Compare the others with this run, by name or path.  [default: A]")
 @click.option(
     "--resamples",
     default=1000,
     show_default=True,
     metavar="N",
-    help="How often to resample the images, or whole sequences.",
+    help="How many bootstrap resamples the intervals use, 100 or more.",
 )
 @click.option("--seed", default=0, show_default=True, metavar="N", help="The seed of the resampling.")
-@json_option
 @out_option("Write report.html and the plots here.")
-@force_option
 @evaluation_options
+@json_option
+@force_option
 def compare_command(
     gt: str, runs: tuple[str, ...], json_path: str | None, out: Path | None, force: bool, **options: Any
 ) -> None:
-    """Score the predictions A, B and so on against the truth GT, and say which leads.
+    """Score the predictions A, B and so on against the ground truth GT, and say which leads.
 
-    Each run is counted at its own cut. Each difference gets a 95% interval, from a paired bootstrap over the images.
-    Of runs that have times, those that no other beats in both quality and time are marked. A folder alone stands for
-    the .jsonl files in it.
+    Each run is counted at its own best score threshold, unless you give --cut. Each difference gets a 95% interval,
+    from a paired bootstrap over the images. If the runs have times, those that no other beats in both quality and time
+    are marked. One folder in place of the runs stands for the .jsonl files in it.
 
     \b
     Examples:

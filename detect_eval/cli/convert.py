@@ -4,11 +4,20 @@ from typing import Any
 
 import click
 
-from detect_eval.cli.options import PATH, as_written_option, choice, crowd_option, encoding_option, split_option
+from detect_eval.cli.options import (
+    PATH,
+    as_written_option,
+    choice,
+    crowd_option,
+    encoding_option,
+    format_option,
+    label_key_option,
+    split_option,
+)
 from detect_eval.cli.screen import show, show_conversion
 from detect_eval.data.settings import BOX_FORMATS
 from detect_eval.formats.loading import SIDES, read_table
-from detect_eval.formats.registry import FORMATS, SAVED_GEOMETRIES, WRITERS
+from detect_eval.formats.registry import SAVED_GEOMETRIES, WRITERS
 from detect_eval.render.progress_bar import progress_bar
 
 
@@ -17,16 +26,21 @@ from detect_eval.render.progress_bar import progress_bar
 @click.argument("target", type=PATH, metavar="OUT")
 @choice("--to", WRITERS, "The format to write.  [default: by OUT's suffix: .jsonl, .json, .csv or .xml]")
 @click.option("--force", is_flag=True, help="Replace the file at OUT, or the labels in that folder.")
-@click.option("--images", type=PATH, metavar="DIR", help="The images, for sizes that IN lacks.")
-@choice("--geometry", SAVED_GEOMETRIES, "Write every shape as a box, or prefer outlines to boxes.", "auto")
-@choice("--format", FORMATS, "IN's format.  [default: recognised]")
-@choice("--box-format", BOX_FORMATS, "What a box's four numbers are, where IN does not say.")
+@click.option("--images", type=PATH, metavar="DIR", help="The folder of images, for sizes that IN lacks.")
+@choice("--geometry", SAVED_GEOMETRIES, "box writes every shape as a box. polygon prefers outlines to boxes.", "auto")
+@format_option("--format", "IN's format, named as for --gt-format of eval.")
+@choice("--box-format", BOX_FORMATS, "What a box's four numbers mean, where IN does not say.")
 @click.option(
-    "--classes", type=PATH, metavar="FILE", help="Names for IN's class ids, or ids for its names: one a line, from 0."
+    "--classes",
+    type=PATH,
+    metavar="FILE",
+    help="Names for IN's class ids, or ids for its names: one per line, from id 0.",
 )
-@click.option("--ids-from", type=PATH, metavar="FILE", help="A COCO file, whose image and class ids OUT gets by name.")
-@click.option("--label-key", metavar="ATTRIBUTE", help="The attribute that holds the class.")
-@choice("--side", SIDES, "Take the labels or the predictions, where IN has both.")
+@click.option(
+    "--ids-from", type=PATH, metavar="FILE", help="Give OUT the image and class ids of this COCO file, matched by name."
+)
+@label_key_option
+@choice("--side", SIDES, "Take the labels or the predictions, where IN has both.  [default: gt]")
 @split_option
 @crowd_option
 @encoding_option

@@ -29,11 +29,11 @@ if TYPE_CHECKING:
     metavar="NAME=VALUE",
     help="A setting of the detector. Several values, as in NAME=1,2, give a run each. Repeatable.",
 )
-@choice("--image-as", IMAGE_FORMS, "What a function gets: a Path, a Pillow image, or an array of bytes.", "path")
-@choice("--box-format", BOX_FORMATS, "What a box's four numbers are, where a function returns a bare array.")
-@click.option("--warm-up", is_flag=True, help="Call a function once more on the first image, before it is timed.")
+@choice("--image-as", IMAGE_FORMS, "What your function gets: a Path, a Pillow image, or a uint8 array.", "path")
+@choice("--box-format", BOX_FORMATS, "What a box's four numbers mean, where your function returns a bare array.")
+@click.option("--warm-up", is_flag=True, help="Call your function once on the first image before timing starts.")
 @click.option("--resume", is_flag=True, help="Keep what OUT has, and run only the other images.")
-@click.option("--force", is_flag=True, help="Write over OUT.")
+@click.option("--force", is_flag=True, help="Replace OUT if it exists.")
 def detect_command(
     detector: str,
     images: str,
@@ -43,7 +43,7 @@ def detect_command(
     box_format: str | None,
     **options: Any,
 ) -> None:
-    """Run DETECTOR on each image under IMAGES, and write its finds and its time to OUT as native JSON Lines.
+    """Run DETECTOR on each image under IMAGES, and write its predictions and times to OUT as native JSON Lines.
 
     DETECTOR is zxing, zbar, opencv-qr, opencv-barcode, a cascade's .xml file, or your own MODULE:FUNCTION, where MODULE
     is a module's name or a .py file. For several runs, OUT is a folder, or a .jsonl name that gains their settings.

@@ -32,14 +32,15 @@ from detect_eval.render.progress_bar import progress_bar
 @evaluation_options
 @scheduler_option
 @json_option
-@out_option("Write report.html and plots here, and with --images, overlays.")
+@out_option("Write report.html and the plots here. With --images, also draw the worst images.")
 @overlays_option
 @click.option(
     "--suspects",
     type=PATH,
     metavar="FILE",
     multiple=True,
-    help="Write the suspect labels: a list (.csv), or tasks for CVAT (.xml) or Label Studio (.json).",
+    help="Write the labels that may be wrong as a list (.csv), or all labels with the proposed fixes for CVAT "
+    "(.xml) or Label Studio (.json). Repeatable.",
 )
 @force_option
 def eval_command(
@@ -52,7 +53,7 @@ def eval_command(
     force: bool,
     **options: Any,
 ) -> None:
-    """Score the predictions PRED against the truth GT.
+    """Score the predictions PRED against the ground truth GT.
 
     Each is a file or a folder, and its format is recognised from its content. A file may be gzipped, and - is
     standard input. Scores are not needed.

@@ -28,29 +28,34 @@ _EXIT_STATUS = {"passed": 0, "failed": 1, "not_judged": 2}
 @click.command("gate", short_help="Fail if the detector got worse, and say where.")
 @click.argument("gt", type=PATH, required=False)
 @click.argument("pred", type=PATH, nargs=-1)
-@click.option("--require", multiple=True, metavar="RULE", help="Such as 'recall>=0.85', on any figure. Repeatable.")
 @click.option(
-    "--baseline", type=PATH, metavar="FILE", help="Fail if the run is worse than the one that this file holds."
+    "--require",
+    multiple=True,
+    metavar="RULE",
+    help="Fail unless a figure meets this, such as 'recall>=0.85'. Repeatable.",
 )
-@click.option("--update", is_flag=True, help="Write the baseline, and print every loss that this accepts.")
+@click.option(
+    "--baseline", type=PATH, metavar="FILE", help="Fail if the run is worse than the one recorded in this file."
+)
+@click.option("--update", is_flag=True, help="Record this run as the baseline, and print every loss that this accepts.")
 @click.option(
     "--tolerance",
     multiple=True,
     metavar="NAME=AMOUNT",
-    help="How much worse than in the baseline a figure may be, as in lost=2%, or off. Repeatable.  "
-    "[default, beyond the baseline's noise: lost=0, fp=0, sweep.f1_auc=0.005, and with scores coco.ap=0.005; "
-    "on tracks lost=0, new_switches=0, new_breaks=0, tracks.fp=0, tracks.hota=0.005, tracks.idf1=0.005]",
+    help="Let a figure be this much worse than in the baseline, as in fp=2, lost=2% or coco.ap=off. Repeatable.  "
+    "[default: lost=0, fp=0, sweep.f1_auc=0.005, and with scores coco.ap=0.005; for tracks lost=0, new_switches=0, "
+    "new_breaks=0, tracks.fp=0, tracks.hota=0.005, tracks.idf1=0.005; each on top of the baseline's noise]",
 )
-@click.option("--only", multiple=True, metavar="NAME", help="Run just this named gate. Repeatable.")
+@click.option("--only", multiple=True, metavar="NAME", help="Run only this named gate. Repeatable.")
 @click.option("--config", type=_FILE, help="The file that names the gates.  [default: the nearest pyproject.toml]")
-@json_option
 @click.option("--junit", type=_FILE, help="Write the report as JUnit XML.")
 @click.option("--markdown", type=_FILE, help="Write the report as Markdown, for a job summary or a pull request.")
-@out_option("Draw the images that changed here, and unless all passes write report.html. --images gives the photos.")
-@overlays_option
-@force_option
+@out_option("Draw the images that changed here, and write report.html unless every gate passes.")
 @evaluation_options
 @scheduler_option
+@json_option
+@overlays_option
+@force_option
 @click.pass_context
 def gate_command(
     context: click.Context,
@@ -66,11 +71,14 @@ def gate_command(
     force: bool,
     **options: Any,
 ) -> None:
-    """Judge the predictions PRED by rules, against a baseline, or both.
+    """Judge the predictions PRED on the ground truth GT: by rules, against a baseline, or both.
 
-    With scores, the baseline stores a cut, and later runs are judged there. From several runs of one detector, --update
-    learns its noise. With track ids on both sides it has a line for each track, and a failure names the track and the
-    frame. Without GT and PRED, run the gates named under [tool.detect-eval.gates] in pyproject.toml.
+    Record a good run with --baseline FILE --update, and commit the file. A later run with --baseline FILE then fails if
+    it loses an object, or a tracker gains an id switch, and says where. If the predictions have scores, the baseline
+    stores a score threshold, and later runs are judged at it. Give --update several runs of one detector, and it learns
+    how much they vary.
+
+    Without GT and PRED, run the gates named under [tool.detect-eval.gates] in pyproject.toml.
 
     \b
     Examples:
