@@ -6,7 +6,7 @@ import pytest
 
 import detect_eval as de
 from detect_eval.data import capacity
-from detect_eval.formats.registry import FORMATS
+from detect_eval.formats.registry import FORMATS, WRITERS, writer_of
 
 from helpers import ROOT
 
@@ -32,6 +32,44 @@ def test_sample_files(name, file, block, write):
 def test_each_format_has_a_row_in_the_table_and_a_sample():
     assert sorted(row["Name"] for row in table(FORMATS_PAGE, "Name")) == FORMATS
     assert {name for name, *_ in SAMPLES} == set(FORMATS) - {"masks", "panoptic"}
+
+
+def test_the_table_of_writers_says_what_each_holds():
+    def listed(words):
+        return ", ".join(word for word, is_held in words.items() if is_held)
+
+    def row(name, holds):
+        shapes = {
+            "boxes": not holds.quads,
+            "quads": holds.quads,
+            "polygons": holds.rings,
+            "parts": holds.parts,
+            "masks": holds.masks,
+            "keypoints": holds.keypoints or holds.any_keypoints,
+            "none": holds.no_shape,
+        }
+        attributes = {
+            "objects": holds.attribute("colour"),
+            "images": holds.image_attribute("weather"),
+            "VOC's own": holds.attribute("truncated") and not holds.attribute("colour"),
+        }
+        others = {
+            "sizes": holds.sizes,
+            "frames": holds.frames,
+            "ids": holds.ids,
+            "class ids": holds.class_indices,
+            "LVIS": "lvis" in holds.protocols,
+        }
+        return {
+            "--to": name,
+            "OUT": WRITERS[name] or "folder",
+            "Shapes": listed(shapes),
+            "Marks": listed({"ignored": holds.ignore, "crowds": holds.ignore and holds.crowd}),
+            "Attributes of": listed(attributes),
+            "Also keeps": listed(others),
+        }
+
+    assert table(FORMATS_PAGE, "`--to`") == [row(name, writer_of(name).HOLDS) for name in WRITERS]
 
 
 def test_the_table_of_limits_has_each_variable_and_its_default():
