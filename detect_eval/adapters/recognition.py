@@ -9,12 +9,31 @@ from numpy.typing import NDArray
 
 from detect_eval.adapters import cascades, frameworks, object_lists, opencv, records, shapes, tagged
 from detect_eval.adapters.facts import described
-from detect_eval.adapters.packed import NOTHING, Packed, shape_columns
+from detect_eval.adapters.packed import NOTHING, Packed, packed_table, shape_columns
 from detect_eval.adapters.values import BY_OBJECT, MAPPINGS, AmbiguousError, as_array, kind_of, plain
+from detect_eval.data.labels import with_labels
 from detect_eval.data.seconds import SECONDS
+from detect_eval.data.void import with_its_void
 from detect_eval.errors import InputError, examples, option, quote
+from detect_eval.formats.held import Loaded
 
 _CONSTRUCTORS = "Detections.from_boxes, from_polygons, from_rotated, from_masks or from_keypoints"
+
+
+def packed(value: Any, box_format: str | None) -> Packed:
+    """One image's shapes, from a detector or from our own ``Detections``."""
+    if type(value) is list and len(value) == 1 and isinstance(value[0], Loaded):
+        value = value[0]
+    if not isinstance(value, Loaded):
+        return adapt(value, box_format)
+    if isinstance(value._packed, Packed):
+        return value._packed
+    table = with_its_void(value._in_pixels)
+    if len(table.images) > 1:
+        raise AmbiguousError(f"got the Detections of {len(table.images):,} images. Give those to Evaluator(truth).")
+    if table.normalised and np.isnan(table.images.sizes).any():
+        raise InputError(f"{table.source} has normalised coordinates. Give it to Evaluator(truth, images=...).")
+    return packed_table(with_labels(table.scaled_to_pixels() if table.normalised else table, None))
 
 
 def adapt(value: Any, box_format: str | None) -> Packed:

@@ -7,8 +7,8 @@ from typing import Any
 from detect_eval.adapters.detecting import Detected, ImageFiles, run_detector
 from detect_eval.adapters.detectors import Detector, runs_of
 from detect_eval.adapters.packed import PREDICTIONS
+from detect_eval.adapters.recognition import packed
 from detect_eval.api.detections import Detections
-from detect_eval.api.evaluator import packed
 from detect_eval.data.merging import merge
 from detect_eval.errors import InputError, counted, quote, warn
 from detect_eval.formats.class_files import PathLike

@@ -19,6 +19,7 @@ from detect_eval.data.texts import TEXT
 from detect_eval.data.tracks import TRACK_ID, ids_of, repeated_id
 from detect_eval.errors import InputError, as_keywords, check_choice, counted, examples, option, quote, warn
 from detect_eval.formats.class_files import ClassNames, PathLike
+from detect_eval.formats.held import Loaded
 from detect_eval.formats.image_folder import checked_folder
 from detect_eval.formats.loading import read_table
 from detect_eval.similarity.areas import areas_of
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
     from detect_eval.adapters.packed import Packed
 
 
-class Detections:
+class Detections(Loaded):
     """A table of labels or predictions, as ``load`` returns it. Each column is a copy, with one row a shape.
 
     It is indexed like an array, or by the names of images. A selection of rows still lists every image.

@@ -60,7 +60,7 @@ def detect_command(
     from detect_eval.adapters.detecting import run_detector
     from detect_eval.adapters.detector_settings import from_flags
     from detect_eval.adapters.detectors import runs_of
-    from detect_eval.api.evaluator import packed
+    from detect_eval.adapters.recognition import packed
 
     with reserved_stdout() if out == "-" else nullcontext(out) as target, progress_bar():
         planned = runs_of(detector, from_flags(settings), packed, image_as, box_format)

@@ -1,0 +1,1 @@
+"""What lies behind ``Evaluator``: images that come one at a time."""
