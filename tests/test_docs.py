@@ -3,6 +3,7 @@
 import doctest
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,11 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 from markdown_it import MarkdownIt
+
+import detect_eval as de
+from detect_eval.cli.gate import gate_command
+from detect_eval.gating import tolerances
+from detect_eval.metrics.registry import METRICS
 
 from helpers import FIXTURES, ROOT
 
@@ -43,6 +49,8 @@ def beside_the_fixtures(tmp_path, monkeypatch):
 def test_commands(page, write, beside_the_fixtures):
     for language, name in (("toml", "pyproject.toml"), ("python", "test_detector.py")):
         write(name, "".join(blocks_of(page, language)))
+    for name, block in re.findall(r"```python (\S+)\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
+        write(name, block)
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     session = "".join(blocks_of(page, "console")).replace("\\\n", "")
     for example in re.split(r"^\$ (?!echo)", session, flags=re.MULTILINE)[1:]:
@@ -50,13 +58,43 @@ def test_commands(page, write, beside_the_fixtures):
         shown, _, status = rest.partition("$ echo $?\n")
         done = subprocess.run(command, shell=True, env=environment, capture_output=True, encoding="utf-8", check=False)
         assert done.returncode == int(status or 0), done.stderr
-        assert shown in done.stdout
+        rest = done.stdout
+        for part in shown.split("\n...\n"):  # such a line stands for any others
+            assert part in rest
+            rest = rest.partition(part)[2] if part else rest
 
 
 @pytest.mark.parametrize("block", blocks("pycon"))
 def test_sessions(block, beside_the_fixtures):
     outcome = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(block, {}, "example", None, 0))
     assert (outcome.failed, outcome.attempted > 0) == (0, True)
+
+
+def test_the_tables_of_flags_are_those_of_the_help():
+    tables = runpy.run_path(ROOT / "docs" / "tables.py")
+    page = tables["PAGE"].read_text("utf-8")
+    assert page == tables["current"](page), "Run python docs/tables.py"
+
+
+def documented_tolerances(heading):
+    section = (ROOT / "docs" / "baselines.md").read_text("utf-8").split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    rows = re.findall(r"^\| (`.*?`) \| .* \| ([\d.]+) \|$", section, re.MULTILINE)
+    return {name.strip("`"): float(amount) for names, amount in rows for name in names.split(", ")}
+
+
+def test_the_default_tolerances_are_those_of_the_gate():
+    of_metrics = {name: amount for metric in METRICS.values() for name, amount in metric.tolerances.items()}
+    on_objects = {name: amount for name, amount in of_metrics.items() if not name.startswith("tracks.")}
+    assert documented_tolerances("Tolerances") == {"lost": 0} | on_objects
+
+    read_tracks = de.evaluate(FIXTURES / "tracks" / "truth.jsonl", FIXTURES / "tracks" / "zxing.jsonl")._evaluation
+    on_tracks = {name: own.amount for name, own in tolerances.on_tracks(read_tracks, {}, ()).items()}
+    assert documented_tolerances("Tracks") == on_tracks
+
+    in_help = next(each.help for each in gate_command.params if each.name == "tolerance").partition("[default")[2]
+    stated = {name: float(amount) for name, amount in re.findall(r"([\w.]+)=([\d.]+)", in_help)}
+    assert stated
+    assert stated.items() <= (on_objects | on_tracks).items()
 
 
 @cache

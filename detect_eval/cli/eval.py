@@ -29,11 +29,7 @@ from detect_eval.render.progress_bar import progress_bar
 @click.command("eval", short_help="Score predictions against the truth.")
 @click.argument("gt", type=PATH)
 @click.argument("pred", type=PATH)
-@evaluation_options
-@scheduler_option
-@json_option
 @out_option("Write report.html and the plots here. With --images, also draw the worst images.")
-@overlays_option
 @click.option(
     "--suspects",
     type=PATH,
@@ -42,6 +38,10 @@ from detect_eval.render.progress_bar import progress_bar
     help="Write the labels that may be wrong as a list (.csv), or all labels with the proposed fixes for CVAT "
     "(.xml) or Label Studio (.json). Repeatable.",
 )
+@evaluation_options
+@scheduler_option
+@json_option
+@overlays_option
 @force_option
 def eval_command(
     gt: str,

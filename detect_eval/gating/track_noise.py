@@ -1,4 +1,4 @@
-"""How much an unchanged tracker varies from run to run. ``docs/noise.md`` has the method."""
+"""How much an unchanged tracker varies from run to run. ``docs/baselines.md`` has the method."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
