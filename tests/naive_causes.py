@@ -1,4 +1,4 @@
-"""A plain, slow twin of the causes of errors, written from docs/errors.md, with Shapely for every area."""
+"""A plain, slow twin of the causes of errors, written from docs/metrics.md, with Shapely for every area."""
 
 import naive
 
