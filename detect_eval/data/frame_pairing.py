@@ -118,8 +118,8 @@ def _from_names(table: Table, other: _Side | None, do_names_pair: bool) -> _Side
     if images is None or (video := video_of(images)) is None:
         return None
     is_saved = table.format == "yolo" and all(_OF_A_VIDEO.fullmatch(stem(name)) for name in images.names)
-    sequences = [None] * len(others) if others.sequences is None else others.sequences.tolist()
-    if is_saved or other.counts_from_one or others.names == list(map(frame_name, sequences, other.video.frame)):
+    made = map(frame_name, others.sequence_names, other.video.frame)
+    if is_saved or other.counts_from_one or others.names == list(made):
         return _Side(replace(table, images=images), video, is_saved)
     return None
 

@@ -42,6 +42,14 @@ def whole_number(value: object) -> int | None:
     return number if isinstance(number := as_id(value), int) and abs(number) < _BEYOND else None
 
 
+def frame_number(value: object) -> int | None:
+    return None if (number := whole_number(value)) is None or number < 0 else number
+
+
+def sequence_name(value: object) -> str | None:
+    return None if (known := as_id(value)) is None else as_name(str(known).strip()) or None
+
+
 def keys_among(fields: Iterable[str], usual: Sequence[str]) -> list[str]:
     return sorted((key for key in fields if letters_of(key) in usual), key=lambda key: usual.index(letters_of(key)))
 
@@ -49,7 +57,7 @@ def keys_among(fields: Iterable[str], usual: Sequence[str]) -> list[str]:
 def frames_in(fields: Attributes) -> Objects | None:
     """Each one's number, or None."""
     for key in keys_among(fields, FRAME_KEYS):
-        numbers = [None if number is None or number < 0 else number for number in map(whole_number, fields[key])]
+        numbers = list(map(frame_number, fields[key]))
         if numbers.count(None) < len(numbers):
             return objects_of(numbers)
     return None
@@ -57,7 +65,7 @@ def frames_in(fields: Attributes) -> Objects | None:
 
 def sequences_in(fields: Attributes) -> Objects | None:
     for key in keys_among(fields, ("sequence", *VIDEO_KEYS)):
-        names = [None if name is None else as_name(str(name).strip()) or None for name in map(as_id, fields[key])]
+        names = list(map(sequence_name, fields[key]))
         if any(names):
             return objects_of(names)
     return None
@@ -90,8 +98,7 @@ def with_distinct_frames(table: Table, files: Sequence[str]) -> Table:
     images = table.images
     if images.frames is None or None in (frames := images.frames.tolist()):
         return table
-    names = images.names
-    sequences = [None] * len(images) if images.sequences is None else images.sequences.tolist()
+    names, sequences = images.names, images.sequence_names
     if not any(sequences) and not _are_distinct(frames):
         folders = list(map(_folder_of, names))
         if all(folders) and _are_distinct(folders, frames):
@@ -110,7 +117,7 @@ def with_distinct_frames(table: Table, files: Sequence[str]) -> Table:
     return replace(table, images=images)
 
 
-def _file_names(files: Sequence[str]) -> list[str]:
+def _file_names(files: Sequence[str]) -> list[str | None]:
     """Their stems, or where they share those, their folders."""
     paths = {file: PurePath(file) for file in set(files)}
     names = {file: stem_of_file(path.name) for file, path in paths.items()}

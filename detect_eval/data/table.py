@@ -57,6 +57,10 @@ class Images:
         return list(self.refs.texts)
 
     @property
+    def sequence_names(self) -> list[str | None]:
+        return [None] * len(self) if self.sequences is None else list(self.sequences)
+
+    @property
     def have_sizes(self) -> bool:
         return not np.isnan(self.sizes).any()
 

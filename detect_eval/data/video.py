@@ -26,7 +26,7 @@ def video_of(images: Images) -> Video | None:
     """None unless every image is a frame."""
     if images.frames is None or None in images.frames.tolist():
         return None
-    own = [UNNAMED] * len(images) if images.sequences is None else [name or UNNAMED for name in images.sequences]
+    own = [name or UNNAMED for name in images.sequence_names]
     places = {name: place for place, name in enumerate(sorted(set(own)))}
     sequence, frame = np.fromiter(map(places.__getitem__, own), np.int64, len(own)), images.frames.astype(np.int64)
     return Video(list(places), sequence, frame, np.argsort(np.lexsort((frame, sequence))))

@@ -12,14 +12,15 @@ from detect_eval.data.paths import VIDEO_SUFFIX, Parts, is_image_name, parts, st
 from detect_eval.data.refs import AMBIGUOUS, UNKNOWN
 from detect_eval.data.table import Images
 from detect_eval.data.values import as_name
+from detect_eval.errors import InputError
 from detect_eval.formats.parsing.folders import absolute
+from detect_eval.formats.sequence_info import has_info, info_in
 
 MAY_BE_OFF = -3  # beside UNKNOWN and AMBIGUOUS
 
 _NUMBERED = re.compile(r"(.*?)([0-9]{1,18})")
-_OF_CVAT, _OF_MOT, _INFO = "frame_", "img1", "seqinfo.ini"
+_OF_CVAT, _OF_MOT = "frame_", "img1"
 _OF_NO_SEQUENCE = re.compile(r"img\d*|imgs|images?|jpegimages|frames?|photos|data|default|train|val|test|", re.I)
-_IMAGE_FOLDER = re.compile(rb"(?im)^\s*imDir\s*=\s*([^;#\r\n]+)")
 
 
 class _Reel(NamedTuple):
@@ -38,9 +39,9 @@ def files_of_frames(folder: Path, files: Sequence[str], images: Images, labels: 
     assert images.frames is not None
     names, frames, reels = images.names, images.frames.tolist(), _reels(absolute(folder), files)
     members = defaultdict(list)
-    for image, frame in enumerate(frames):
+    for image, (name, frame) in enumerate(zip(images.sequence_names, frames, strict=True)):
         if frame is not None:
-            members[_steps("" if images.sequences is None else images.sequences[image] or "")].append(image)
+            members[_steps(name or "")].append(image)
     # A name that was made from the number says nothing of the file.
     is_made = [
         not is_image_name(name) and stem(name).lstrip("0") == str(frame).lstrip("0")
@@ -96,7 +97,7 @@ def _reels(root: Path, files: Sequence[str]) -> list[_Reel]:
 
     def reel(below: str, prefix: str, places: dict[int, int]) -> _Reel:
         folder, word = root / below, prefix.rstrip("-_. ")
-        is_laid_out = folder.name == _OF_MOT or (folder.parent / _INFO).is_file()
+        is_laid_out = folder.name == _OF_MOT or has_info(folder.parent)
         # Above the user's folder a name may be anything, such as that of a project.
         steps = (*root.parts[-2 if _OF_NO_SEQUENCE.fullmatch(root.name) or is_laid_out else -1 :], *parts(below), word)
         is_anyones = all(map(_OF_NO_SEQUENCE.fullmatch, (*parts(below), word)))
@@ -120,8 +121,8 @@ def _nameless(reels: list[_Reel], sequence: Parts, labels: Path | None) -> list[
         ]:
             return near
         # Frames that have a truth of their own are not those of another tree's.
-        if labels.parent.name == "gt" and (labels.parent.parent / _INFO).is_file():
-            return [reel for reel in reels if reel.is_anyones and not (reel.home and (reel.home / _INFO).is_file())]
+        if labels.parent.name == "gt" and has_info(labels.parent.parent):
+            return [reel for reel in reels if reel.is_anyones and not (reel.home and has_info(reel.home))]
     if not sequence:
         return reels
     return [reel for reel in reels if reel.is_anyones and not (reel.home and labels and labels.is_dir())]
@@ -131,9 +132,8 @@ def _of_photos(reels: list[_Reel]) -> list[_Reel]:
     """A sequence may have other frames beside them, such as masks."""
 
     def is_stated(reel: _Reel) -> bool:
-        with suppress(OSError):
-            if stated := _IMAGE_FOLDER.search((reel.folder.parent / _INFO).read_bytes()):
-                return parts(stated[1].decode(errors="replace").strip())[-1] == reel.folder.name
+        with suppress(InputError, OSError):
+            return reel.folder.name == (info_in(reel.folder.parent).image_folder or _OF_MOT)
         return reel.folder.name == _OF_MOT
 
     return reels if len(reels) < 2 else list(filter(is_stated, reels)) or reels

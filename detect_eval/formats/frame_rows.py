@@ -10,6 +10,7 @@ import numpy as np
 from detect_eval.arrays import Bools, Ints
 from detect_eval.data import ragged
 from detect_eval.data.attributes import Attributes, Deferred
+from detect_eval.data.frames import frame_name
 from detect_eval.data.ordering import grouped
 from detect_eval.data.refs import Ref, Refs, objects_of
 from detect_eval.data.table import Images, Table
@@ -111,7 +112,7 @@ class FrameRows:
         starts = ragged.starts_of(list(map(len, listed)))
         places = [np.searchsorted(every, own) for every, own in zip(listed, by_file, strict=True)]
         refs = (
-            Ref(f"{name}/{frame:06d}".lstrip("/"))
+            Ref(frame_name(name, frame))
             for name, every in zip(self.names, listed, strict=True)
             for frame in every.tolist()
         )

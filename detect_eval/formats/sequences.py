@@ -1,12 +1,10 @@
 """The sequences of a tracking benchmark: which files of a tree hold them, what they are called, and their frames."""
 
-import configparser
 import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,25 +13,19 @@ from detect_eval.data.paths import stem_of_file
 from detect_eval.data.shapes import MOST_NORMALISED
 from detect_eval.data.values import as_name
 from detect_eval.data.video import UNNAMED
-from detect_eval.errors import InputError, counted, examples, option, quote
+from detect_eval.errors import InputError, counted, examples, option
 from detect_eval.formats.class_files import YAML_SUFFIXES
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.bare_numbers import are_whole, most, sample_of, widths_of
-from detect_eval.formats.parsing.cells import as_index
 from detect_eval.formats.parsing.folders import Listing, above, absolute, files_in
 from detect_eval.formats.parsing.rows import first_rows
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.registry import ROWS, SHEET, SUFFIXES
+from detect_eval.formats.sequence_info import SequenceInfo, has_info, info_in
 
-_TRUTH, _DETECTIONS, _INFO = "gt", "det", "seqinfo.ini"
+_TRUTH, _DETECTIONS = "gt", "det"
 _BARE = 6
 _OF_A_BENCHMARK = re.compile(r"MOT\d\d-\d\d(?:-[A-Z]+)?|dancetrack\d{4}|uav\d{7}_\d{5}_v")
-
-
-class SequenceInfo(NamedTuple):
-    length: int | None = None
-    size: tuple[float, float] = (np.nan, np.nan)
-    name: str = ""
 
 
 def start_with_frames(sample: Floats) -> Bools:
@@ -89,27 +81,9 @@ def are_named_after(path: Path, sequences: set[str]) -> bool:
 
 def info_of(source: Source) -> SequenceInfo:
     """From the seqinfo.ini of the file's sequence."""
-    path = _home(source.path) / _INFO
-    if source.piped is not None or _role(source.path) is None or not path.is_file():
+    if source.piped is not None or _role(source.path) is None:
         return SequenceInfo()
-    parser = configparser.ConfigParser(interpolation=None, strict=False, inline_comment_prefixes=(";", "#"))
-    try:
-        parser.read_string("\n".join(map(str.strip, Source(path, encoding=source.encoding).text.splitlines())))
-    except configparser.Error:
-        raise InputError(
-            f"{path} cannot be read. Write [Sequence], and below it lines such as seqLength=600."
-        ) from None
-    stated = {key: value for section in parser.values() for key, value in section.items()}
-
-    def number(key: str) -> int | None:
-        text = stated.get(key.lower(), "")
-        if text and as_index(text) is None:
-            raise InputError(f"{path}: {key} is {quote(text)}, where a whole number is needed. Correct it.")
-        return as_index(text) or None
-
-    width, height = number("imWidth"), number("imHeight")
-    size = (width, height) if width and height else (np.nan, np.nan)
-    return SequenceInfo(number("seqLength"), size, as_name(stated.get("name", "")))
+    return info_in(_home(source.path), source.encoding)
 
 
 def sequence_of(source: Source, name: str) -> str:
@@ -175,7 +149,7 @@ def _sequences_in(folder: Path, reading: Reading) -> dict[str, bool]:
         if not chosen and _hold_frames(paths, reading.encoding):
             chosen = [path for path in paths if _is_empty(path) or _hold_frames([path], reading.encoding)]
         names = _names([Source(path, folder) for path in chosen], set()) if chosen else []
-        return {name: (_home(path) / _INFO).is_file() for name, path in zip(names, chosen, strict=True)}
+        return {name: has_info(_home(path)) for name, path in zip(names, chosen, strict=True)}
     return {}
 
 
@@ -191,7 +165,7 @@ def _names(sources: Sequence[Source], known: set[str]) -> list[str]:
         if found in known or (known and _OF_A_BENCHMARK.fullmatch(found)):
             return found
         if _role(source.path):
-            return found if is_below or ((home / _INFO).is_file() and bool(source.folder or known)) else ""
+            return found if is_below or (has_info(home) and bool(source.folder or known)) else ""
         return found if source.folder else ""
 
     return list(map(name, sources))

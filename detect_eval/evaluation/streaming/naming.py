@@ -4,15 +4,12 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from detect_eval.adapters.packed import (
-    Frame,
-    StatedFrame,
-)
+from detect_eval.adapters.packed import Frame, StatedFrame
 from detect_eval.adapters.values import kind_of, plain
-from detect_eval.data.frames import frame_name, whole_number
+from detect_eval.data.frames import frame_name, frame_number, sequence_name
 from detect_eval.data.paths import VIDEO_SUFFIX, is_video_name, parts
 from detect_eval.data.refs import Ref
-from detect_eval.data.values import as_id, as_name
+from detect_eval.data.values import as_id
 from detect_eval.data.video import UNNAMED as UNNAMED_VIDEO
 from detect_eval.data.video import video_of
 from detect_eval.errors import InputError, quote
@@ -63,13 +60,13 @@ def _sequence_called(given: Any) -> str | None:
     known = as_id(os.fspath(given) if isinstance(given, os.PathLike) else plain(given))
     if known is None and given is not None:
         raise InputError(f"The sequence is {quote(given)}. Give its name, or a whole number.")
-    return None if known is None else as_name(str(known).strip()) or None
+    return sequence_name(known)
 
 
 def _frame_number(given: Any) -> int:
     simple = plain(given)
-    number = whole_number(simple[0] if isinstance(simple, list) and len(simple) == 1 else simple)
-    if number is None or number < 0:
+    number = frame_number(simple[0] if isinstance(simple, list) and len(simple) == 1 else simple)
+    if number is None:
         shown = quote(simple) if is_a_name(given) else kind_of(given)
         raise InputError(f"The frame is {shown}. Give its number, which is whole and not negative.")
     return number
@@ -77,9 +74,8 @@ def _frame_number(given: Any) -> int:
 
 def _frame_of_line(line: Mapping[str, Any]) -> Frame | None:
     """As in a file, a frame that is no number, or a sequence that is no name, is only an attribute."""
-    number = whole_number(plain(line["frame"]))
-    sequence = _sequence_called(as_id(plain(line.get("sequence"))))
-    return None if number is None or number < 0 else Frame(sequence, number)
+    number = frame_number(plain(line["frame"]))
+    return None if number is None else Frame(sequence_name(plain(line.get("sequence"))), number)
 
 
 def is_a_name(value: Any) -> bool:
@@ -108,7 +104,7 @@ def stated_frame(*sides: Any) -> Frame | None:
         if isinstance(side, Loaded) and side._packed is None:
             images = side._table.images
             if len(images) == 1 and (video := video_of(images)):
-                return Frame(None if images.sequences is None else images.sequences[0], video.frame.item())
+                return Frame(images.sequence_names[0], video.frame.item())
     return None
 
 
