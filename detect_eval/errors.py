@@ -107,9 +107,12 @@ def quote(value: object) -> str:
 
 def examples(values: Iterable[str], most: int = 3) -> str:
     """The first few of the values, sorted so that a message does not depend on the order of a file."""
-    distinct = sorted(set(values))
-    shown = ", ".join(map(quote, distinct[:most])) or "none"
-    return shown if len(distinct) <= most else f"{shown} and {len(distinct) - most:,} more"
+    return first_few(sorted(set(values)), most, word=quote) or "none"
+
+
+def first_few(texts: Sequence[str], most: int, between: str = ", ", word: Callable[[str], str] = str) -> str:
+    shown = between.join(map(word, texts[:most]))
+    return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:

@@ -13,7 +13,7 @@ from detect_eval.data.keypoints import KEYPOINTS
 from detect_eval.data.masks import united
 from detect_eval.data.refs import objects_of
 from detect_eval.data.seconds import SECONDS, seconds_of
-from detect_eval.data.shapes import Shapes
+from detect_eval.data.shapes import CORNERS, Shapes
 from detect_eval.data.table import Table
 from detect_eval.data.texts import TEXT
 from detect_eval.data.void import PANOPTIC
@@ -29,7 +29,7 @@ def columns_of(table: Table, area: Floats) -> dict[str, Any]:
     """The first eight are always there, and the others where they say something."""
     images, shapes = table.images, table.shapes
     columns: dict[str, Any] = {"image": table.image_column(), "label": table.label_column(), "score": table.score}
-    columns |= {**dict(zip(frames.CORNERS, shapes.envelopes().T, strict=True)), frames.AREA: area}
+    columns |= {**dict(zip(CORNERS, shapes.envelopes().T, strict=True)), frames.AREA: area}
     columns |= {flag: marks for flag in ("ignore", "crowd") if (marks := getattr(table, flag)).any()}
     if any(number is not None for number in images.refs.ids):
         columns[frames.IMAGE_ID] = images.refs.ids[table.image]

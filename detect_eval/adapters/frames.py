@@ -18,7 +18,7 @@ from detect_eval.data.merging import doubted_appending
 from detect_eval.data.refs import Ref, Refs, objects_of
 from detect_eval.data.seconds import SECONDS
 from detect_eval.data.settings import BOX_FORMATS
-from detect_eval.data.shapes import Shapes
+from detect_eval.data.shapes import CORNERS, Shapes
 from detect_eval.data.table import NO_IMAGES, Images, Table
 from detect_eval.data.texts import TEXT
 from detect_eval.data.values import Converter, as_id, as_name
@@ -31,7 +31,6 @@ from detect_eval.formats.parsing.words import Cells
 from detect_eval.formats.readers import coco, csv
 from detect_eval.formats.readers.csv_columns import Columns, named_columns
 
-CORNERS = ("x1", "y1", "x2", "y2")
 SEGMENTATION, HAS_BOX, AREA = "segmentation", "has_box", "area"
 IMAGE_ID, CLASS_ID = "image_id", "category_id"
 ATTRIBUTE = "attributes."  # before a name that would mean more

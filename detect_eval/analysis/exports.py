@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from detect_eval.arrays import Bools, Floats
 from detect_eval.data.seconds import SECONDS
+from detect_eval.data.shapes import CORNERS
 from detect_eval.data.table import Table
 from detect_eval.errors import DetectEvalError
 from detect_eval.evaluation.evaluation import Evaluation
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
 
 _CLASSES, _SEQUENCES = "classes", "sequences"
 _SIDES = ("gt", "pred")
-_CORNERS = ("x1", "y1", "x2", "y2")
 Columns = dict[str, NDArray[Any]]
 
 
@@ -112,7 +112,7 @@ def _match_frame(matches: Matches, run: Evaluation) -> "DataFrame":
         own = {"side": np.full(len(columns["iou"]), side), **{name: columns[name] for name in matches.predictions}}
         if run.has_shapes:
             table = run.paired.truth if side == _SIDES[0] else run.paired.predictions
-            own |= dict(zip(_CORNERS, table.shapes.envelopes().T, strict=True)) if run.can_be_drawn else {}
+            own |= dict(zip(CORNERS, table.shapes.envelopes().T, strict=True)) if run.can_be_drawn else {}
             own |= {f"attributes.{key}": column for key, column in table.attributes.items()}
         frames.append(_pandas().DataFrame(own))
     return _pandas().concat([frame for frame in frames if len(frame)] or frames[:1], ignore_index=True)

@@ -14,6 +14,7 @@ from detect_eval.data.image_pairing import SKIPPED
 from detect_eval.data.merging import stacked
 from detect_eval.data.paths import split_suffix
 from detect_eval.data.refs import Ref
+from detect_eval.data.shapes import CORNERS
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, counted, quote
 from detect_eval.evaluation.evaluation import Evaluation
@@ -27,7 +28,6 @@ from detect_eval.metrics.suspects import SUSPECTS, suspected
 
 _FORMATS = {".csv": "csv", ".xml": "cvat", ".json": "label-studio"}
 _FIELDS = "image", "reason", "fix", "suspicion", "label", "predicted", "score", "iou"
-_CORNERS = "x1", "y1", "x2", "y2"
 
 
 def checked_format(path: PathLike, inputs: Sequence[str | None], *, force: bool, has_shapes: bool) -> str:
@@ -65,7 +65,7 @@ def _listing(run: Evaluation) -> str:
 
     text, no_box = io.StringIO(), [None] * 4
     writer = csv.writer(text)
-    writer.writerow([*_FIELDS, *(f"{side}_{corner}" for side in ("label", "predicted") for corner in _CORNERS)])
+    writer.writerow([*_FIELDS, *(f"{side}_{corner}" for side in ("label", "predicted") for corner in CORNERS)])
     for one, row in zip(SUSPECTS.report(run)["suspects"], suspected(run).prediction, strict=True):
         boxes = *(one["label_xyxy"] or no_box), *(no_box if row < 0 else one["xyxy"])
         writer.writerow(map(cell, (*map(one.get, _FIELDS), *boxes)))

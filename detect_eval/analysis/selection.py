@@ -10,12 +10,11 @@ import numpy as np
 from detect_eval.adapters.values import as_array, kind_of
 from detect_eval.arrays import Ints
 from detect_eval.data import ragged
-from detect_eval.data.path_pairing import pair_paths
-from detect_eval.data.refs import AMBIGUOUS, UNKNOWN, places_of
+from detect_eval.data.path_pairing import check_found, pair_paths
+from detect_eval.data.refs import UNKNOWN, places_of
 from detect_eval.data.table import Images, Table
 from detect_eval.data.units import with_units
 from detect_eval.data.values import as_name
-from detect_eval.errors import InputError, examples, quote, suggestion
 from detect_eval.formats.image_folder import ImageFolder
 
 
@@ -53,11 +52,9 @@ def rows_in(key: Any, count: int) -> Ints:
 def images_called(images: Images, wanted: Sequence[str]) -> Ints:
     """By path, stem or id, in rising order."""
     wanted = list(dict.fromkeys(wanted))
-    places = places_called(images, wanted)
+    places, names = places_called(images, wanted), images.names
     for name, place in zip(wanted, places, strict=True):
-        if place < 0:
-            problem = "could be several images" if place == AMBIGUOUS else "is not among the images"
-            raise InputError(f"{quote(name)} {problem}: {examples(images.names)}.{suggestion(name, images.names)}")
+        check_found(name, place, names)
     return np.unique(places)
 
 

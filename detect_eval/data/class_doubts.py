@@ -7,7 +7,7 @@ from detect_eval.data.class_choice import UNLABELLED, Names
 from detect_eval.data.symbologies import symbology_of
 from detect_eval.data.table import NO_CLASS, Table
 from detect_eval.data.values import folded
-from detect_eval.errors import counted, examples, option, quote
+from detect_eval.errors import counted, examples, first_few, option, quote
 
 _FEWEST_TO_DOUBT = 3
 
@@ -59,8 +59,7 @@ def name_warnings(respelled: dict[str, str], strangers: set[str], defined: set[s
         )
     if respelled:
         pairs = [f"{quote(name)} with {quote(truth_name)}" for name, truth_name in respelled.items()]
-        more = f" and {len(pairs) - 5} more" if len(pairs) > 5 else ""
-        warnings.append(f"Paired class names that differ only in case or punctuation: {', '.join(pairs[:5])}{more}.")
+        warnings.append(f"Paired class names that differ only in case or punctuation: {first_few(pairs, 5)}.")
     return warnings
 
 

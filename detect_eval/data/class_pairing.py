@@ -1,7 +1,7 @@
 """Decides which class of the truth each class of the predictions is."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import field, replace
 
 import numpy as np
@@ -52,6 +52,10 @@ class ClassPairing:
     @property
     def leaves_out(self) -> bool:
         return any(map(any, self.unwanted))
+
+    def names_of(self, labels: Iterable[int]) -> list[str]:
+        """Empty where classes are ignored."""
+        return [self.names[label] for label in labels] if self.names else []
 
     def narrowed(self) -> "ClassPairing":
         """For tables without the unwanted records."""

@@ -16,6 +16,7 @@ from detect_eval.data.paths import (
     without_extension,
 )
 from detect_eval.data.refs import AMBIGUOUS, UNKNOWN, places_of
+from detect_eval.errors import InputError, examples, quote, suggestion
 
 # Label Studio puts a random prefix before an upload's name, and a hash before that of a file in storage.
 _UPLOAD_PREFIX = re.compile(r"[0-9a-f]{8}(?:-|__)(?=.)")
@@ -64,6 +65,13 @@ def pair_paths(wanted: Sequence[str], known: Sequence[str]) -> list[int]:
             pair_endings(*form, depth)
         _mark_ambiguous(*form, found)
     return found
+
+
+def check_found(name: str, place: int, known: Sequence[str]) -> None:
+    """Of an image that a user asks for."""
+    if place < 0:
+        problem = "could be several images" if place == AMBIGUOUS else "is not among the images"
+        raise InputError(f"{quote(name)} {problem}: {examples(known)}.{suggestion(name, known)}")
 
 
 class _Paths:

@@ -1,7 +1,7 @@
 """How files refer to images and classes: by name, by id, or both."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -23,6 +23,12 @@ def places_of(keys: Iterable[Key]) -> dict[Key, int]:
     if len(places) < len(listed):
         places.update((key, AMBIGUOUS) for key, uses in Counter(listed).items() if uses > 1)
     return places
+
+
+def coded(keys: Collection[Key]) -> tuple[list[Key], Ints]:
+    """The distinct ones in order of first use, and the place of each key among them."""
+    places = {key: place for place, key in enumerate(dict.fromkeys(keys))}
+    return list(places), np.fromiter(map(places.__getitem__, keys), np.int64, len(keys))
 
 
 class Ref(NamedTuple):

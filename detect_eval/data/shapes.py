@@ -19,6 +19,7 @@ from detect_eval.kernels.threads import spread
 LARGEST_COORDINATE = 1e50
 # Normalised coordinates may stray a little outside the image.
 MOST_NORMALISED = 1.5
+CORNERS = ("x1", "y1", "x2", "y2")  # as columns are called
 _CACHED_ROWS, _POINTS_FOR_A_THREAD = 8192, 200_000
 _PROBED_ROWS, _STRAY_SHARE = 250, 0.05
 

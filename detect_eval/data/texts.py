@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from detect_eval.arrays import Bools, Ints, Objects
+from detect_eval.arrays import Bools, Objects
 from detect_eval.data import ragged
-from detect_eval.data.refs import objects_of
+from detect_eval.data.refs import coded, objects_of
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.symbologies import RETAIL, as_ean13, has_its_check_digit, symbology_of
 from detect_eval.data.table import Table
@@ -43,13 +43,6 @@ def has_texts(table: Table) -> bool:
     return text_key(table) is not None and any(texts_of(table))
 
 
-def coded(texts: Objects) -> tuple[list[str], Ints]:
-    """The distinct ones, and the place of each text among them."""
-    listed = texts.tolist()
-    places = {text: place for place, text in enumerate(dict.fromkeys(listed))}
-    return list(places), np.fromiter(map(places.__getitem__, listed), np.int64, len(listed))
-
-
 def comparable(sides: Sequence[Table], texts: Sequence[Objects]) -> list[Objects]:
     """The texts of paired tables, with one form for a retail code that an image has in several.
 
@@ -57,12 +50,12 @@ def comparable(sides: Sequence[Table], texts: Sequence[Objects]) -> list[Objects
     """
     if any(side.format in _TRIMMING for side in sides):
         texts = [objects_of(list(map(str.strip, own))) for own in texts]
-    distinct, codes = coded(np.concatenate(texts))
+    distinct, codes = coded(np.concatenate(texts).tolist())
     longest = objects_of(list(map(as_ean13, distinct)))
     is_short = longest != objects_of(distinct)
     if not is_short.any():
         return list(texts)
-    forms, form = coded(longest)
+    forms, form = coded(longest.tolist())
     image = np.concatenate([side.image for side in sides])
     is_retail, is_other = map(np.concatenate, zip(*map(are_retail, sides), strict=True))
     groups, group = np.unique(image * len(forms) + form[codes], return_inverse=True)
@@ -89,7 +82,7 @@ def are_retail(table: Table) -> tuple[Bools, Bools]:
 
 def stand_ins(texts: Objects) -> Shapes:
     """A square for each text, in a place of its own, so that the search for pairs finds the equal ones alone."""
-    distinct, codes = coded(texts)
+    distinct, codes = coded(texts.tolist())
     places = [2.0 * zlib.crc32(as_ean13(text.strip()).encode(errors="surrogatepass")) for text in distinct]
     return Shapes.from_boxes(np.array(places)[codes, None] * [1, 0, 1, 0] + [2, 0, 3, 1])
 

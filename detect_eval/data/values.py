@@ -14,7 +14,7 @@ import numpy as np
 from detect_eval.arrays import Bools, Floats, Ints, Objects
 from detect_eval.data import ragged
 from detect_eval.data.outlines import Outlines
-from detect_eval.data.refs import Ref
+from detect_eval.data.refs import Ref, coded
 from detect_eval.data.shapes import LARGEST_COORDINATE, Shapes
 from detect_eval.data.table import NO_CLASS
 from detect_eval.errors import InputError, quote
@@ -200,10 +200,7 @@ class Converter:
             problem = f"{field} is {{}}. Give text or a whole number."
             self.require(values, lambda value: value is None or as_id(value) is not None, problem)
             values = list(map(as_id, values))
-        if len(set(values)) == len(values):
-            return list(values), np.arange(len(values))
-        places = {value: place for place, value in enumerate(dict.fromkeys(values))}
-        return list(places), np.fromiter(map(places.__getitem__, values), np.int64, len(values))
+        return (list(values), np.arange(len(values))) if len(set(values)) == len(values) else coded(values)
 
     def labels(self, values: Sequence[Any], field: str) -> Labels:
         """Text is a name and a whole number is an id."""

@@ -9,12 +9,11 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Ints
 from detect_eval.data.cut import NO_CUT, Cut
-from detect_eval.data.path_pairing import pair_paths
+from detect_eval.data.path_pairing import check_found, pair_paths
 from detect_eval.data.plan import Paired, Plan
-from detect_eval.data.refs import AMBIGUOUS
 from detect_eval.data.relative_paths import RelativePaths
 from detect_eval.data.table import Table
-from detect_eval.errors import InputError, Spell, as_flags, examples, quote, suggestion
+from detect_eval.errors import InputError, Spell, as_flags
 from detect_eval.evaluation.options import Options
 from detect_eval.formats.image_folder import ImageFolder
 from detect_eval.matching.backend import PAIRS, Backend, InProcess, Rows
@@ -158,9 +157,7 @@ class Evaluation:
     def image_called(self, name: str) -> int:
         names = self.paired.truth.images.names
         (image,) = pair_paths([str(name)], names)
-        if image < 0:
-            problem = "could be several images" if image == AMBIGUOUS else "is not among the images"
-            raise InputError(f"{quote(str(name))} {problem}: {examples(names)}.{suggestion(str(name), names)}")
+        check_found(str(name), image, names)
         return image
 
 

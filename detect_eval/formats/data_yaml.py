@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from detect_eval.data.paths import Parts, is_absolute, parts, split_of
-from detect_eval.errors import InputError, examples, option, quote, refuse_doubts
+from detect_eval.errors import InputError, examples, first_few, option, quote, refuse_doubts
 from detect_eval.formats.class_files import YAML_SUFFIXES, yaml_in
 from detect_eval.formats.parsing.folders import absolute
 from detect_eval.formats.parsing.source import Source
@@ -149,6 +149,4 @@ def _without_start(path: str) -> Parts:
 
 def _listed(places: Sequence[Path], between: str) -> str:
     """In quotes, by which a report knows a path of any machine."""
-    distinct = list(dict.fromkeys(places))
-    more = f" and {len(distinct) - _MOST_SHOWN:,} more" if len(distinct) > _MOST_SHOWN else ""
-    return between.join(repr(str(place)) for place in distinct[:_MOST_SHOWN]) + more
+    return first_few(list(map(str, dict.fromkeys(places))), _MOST_SHOWN, between, repr)

@@ -22,9 +22,10 @@ from detect_eval.formats.class_files import PathLike
 from detect_eval.formats.class_search import lists_at
 from detect_eval.formats.earlier_ids import clashes
 from detect_eval.formats.folder_writing import replace_folder
-from detect_eval.formats.image_folder import checked_folder
+from detect_eval.formats.image_folder import ImageFolder, checked_folder
 from detect_eval.formats.older_labels import stale_files
 from detect_eval.formats.overwriting import refuse_to_overwrite
+from detect_eval.formats.parsing.folders import absolute
 from detect_eval.formats.recognition import readers_of
 from detect_eval.formats.registry import ROWS, SAVED_GEOMETRIES, SETUPS, SUFFIXES, WRITERS, writer_of
 from detect_eval.formats.writers.fitting import UNNAMED_CLASS, fitted
@@ -172,7 +173,6 @@ def _measured(table: Table, folder: Path | None, to: str) -> tuple[Table, list[s
     """Sizes that the labels state are kept. A labelling tool gets the names of the files."""
     if folder is None:
         return table, []
-    from detect_eval.formats.image_folder import ImageFolder
     from detect_eval.formats.photos import Photos
 
     photos = Photos(ImageFolder(folder), table.images)
@@ -182,7 +182,7 @@ def _measured(table: Table, folder: Path | None, to: str) -> tuple[Table, list[s
     images = replace(table.images, sizes=sizes)
     if to in SETUPS:
         # Label Studio's local storage must be a folder under its document root.
-        start = Path(os.path.abspath(folder)).name * (to == "label-studio")  # noqa: PTH100
+        start = absolute(folder).name * (to == "label-studio")
         files = map(photos.file, range(len(images)))
         refs = (
             ref if file is None else Ref(Path(start, file.relative_to(folder)).as_posix(), ref.id)

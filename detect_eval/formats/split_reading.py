@@ -11,7 +11,7 @@ from detect_eval.data.paths import common_length
 from detect_eval.data.refs import Refs, objects_of
 from detect_eval.data.table import Images, Layout, Table
 from detect_eval.data.values import as_name
-from detect_eval.errors import InputError, counted, examples
+from detect_eval.errors import InputError, counted, examples, first_few
 from detect_eval.formats.class_search import with_names_from
 from detect_eval.formats.data_yaml import DataYaml
 from detect_eval.formats.options import Reading
@@ -125,6 +125,4 @@ def _doubts(path: Path, key: str, parts: Sequence[Part]) -> Iterator[str]:
 
 
 def _named(paths: Iterable[Path]) -> str:
-    names = list(dict.fromkeys(map(str, paths)))
-    more = [f"{len(names) - _MOST_NAMED:,} more"] * (len(names) > _MOST_NAMED)
-    return " and ".join([*names[:_MOST_NAMED], *more])
+    return first_few(list(dict.fromkeys(map(str, paths))), _MOST_NAMED, " and ")

@@ -7,7 +7,8 @@ import numpy as np
 from detect_eval.arrays import Bools, Bytes, Floats, Ints, Objects
 from detect_eval.data import ragged
 from detect_eval.data.capacity import PAIRS
-from detect_eval.data.texts import coded, comparable, texts_of
+from detect_eval.data.refs import coded
+from detect_eval.data.texts import comparable, texts_of
 from detect_eval.errors import quote
 from detect_eval.kernels.boxes import Pairs
 from detect_eval.kernels.edits import Texts, count_edits
@@ -48,7 +49,7 @@ def read_objects(matcher: Matcher, *, tau: float, strict: bool, by_text: bool) -
     """Of the predictions on an object, one with its text goes first, and then one with any."""
     truth, predictions = sides = matcher.paired.truth, matcher.paired.predictions
     expected, predicted = texts = list(map(texts_of, sides))
-    distinct, codes = coded(np.concatenate(comparable(sides, texts)))
+    distinct, codes = coded(np.concatenate(comparable(sides, texts)).tolist())
     ours, theirs = np.split(codes, [len(truth)])
     has_text, is_a_read = (expected != "") & ~truth.is_region, predicted != ""
     partner, is_free = np.full(len(truth), -1), np.ones(len(predictions), bool)

@@ -26,9 +26,9 @@ def means_of(by_label: ByLabel, names: Iterable[str]) -> dict[str, float]:
 
 def of_each_class(run: Evaluated, kind: type[Kind], by_label: ByLabel) -> ByClass[Kind]:
     """Of the truth's classes, as ``coco.classes`` lists them."""
-    names, labels = run.plan.classes.names, list(run.plan.classes.defined)
+    labels = list(run.plan.classes.defined)
     columns = {name: values[labels] for name, values in by_label.items()}
-    return ByClass.of(kind, [names[label] for label in labels] if names else [], columns)
+    return ByClass.of(kind, run.plan.classes.names_of(labels), columns)
 
 
 def statistic_from(section: str, figures_in: Callable[[Counts], Figures], of_classes: str) -> Statistic:

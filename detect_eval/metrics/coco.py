@@ -110,11 +110,11 @@ def _accumulated(run: Evaluated, params: CocoParams) -> Ranking:
 
 
 def _coco(run: Evaluated) -> Coco:
-    params, names = _params(run), run.plan.classes.names
+    params = _params(run)
     curves = _accumulated(run, params).curves
     figures, precisions = curves.means()
     means = {name: precisions[name].class_means(params.levels_of(params.figures[name])) for name in _OF_EACH_CLASS}
-    classes = ByClass.of(CocoClass, [names[label] for label in curves.classes] if names else [], means)
+    classes = ByClass.of(CocoClass, run.plan.classes.names_of(curves.classes), means)
     stats = [-1.0 if math.isnan(value) else value for value in figures.values()]
     twelve = {name: figures.get(name, math.nan) for name in twelve_figures(CAPS)}
     return Coco(**twelve, ar20=figures.get("ar20"), stats=stats, classes=classes, _curves=curves)

@@ -134,8 +134,7 @@ def _lvis(run: Evaluated) -> Lvis:
         figures["ap_fixed"], by_class["ap_fixed"] = means["ap"], precisions["ap"].class_means(slice(None))
     for whole in ("ap", "ap_fixed"):
         figures |= {name: mean_of_defined(by_class[whole][own]) for name, own in _frequencies(run, whole).items()}
-    names = [run.plan.classes.names[label] for label in capped.curves.classes]
-    return Lvis(**figures, classes=ByClass.of(LvisClass, names, by_class))
+    return Lvis(**figures, classes=ByClass.of(LvisClass, run.plan.classes.names_of(capped.curves.classes), by_class))
 
 
 def _statistic(run: Evaluated, of_classes: str) -> Statistic:

@@ -196,7 +196,7 @@ def _panoptic(run: Evaluated) -> Panoptic:
         name: own[labels] if name in _QUALITIES else own[labels].astype(np.int64) for name, own in by_label.items()
     }
     things, stuff = (Qualities(*(means[f"{group}.{name}"] for name in _QUALITIES)) for group in _GROUPS)
-    by_class = ByClass.of(PanopticClass, [classes.names[label] for label in labels], columns)
+    by_class = ByClass.of(PanopticClass, classes.names_of(labels), columns)
     return Panoptic(means["pq"], means["sq"], means["rq"], things, stuff, by_class)
 
 

@@ -179,7 +179,7 @@ def _macro(by_label: Mapping[str, Any]) -> dict[str, float]:
 
 
 def _tracks(run: Evaluated) -> Tracks:
-    (sequence, label, tally, hits), names, classes = followed(run), video(run).names, run.plan.classes.names
+    (sequence, label, tally, hits), names = followed(run), video(run).names
     total = _figures(_pooled(tally, np.zeros_like(label), 1))
     by_sequence = _figures(_pooled(tally, sequence, len(names)))
     by_sequence["mota"][by_sequence["true_tracks"] == 0] = 0
@@ -189,7 +189,7 @@ def _tracks(run: Evaluated) -> Tracks:
         **_row(total, 0),
         macro=TrackAverages(**_macro(by_label)),
         sequences=_by_name(names, by_sequence),
-        classes=_by_name([classes[own] for own in labels.tolist()] if classes else [], by_label),
+        classes=_by_name(run.plan.classes.names_of(labels), by_label),
         switches=_events(run, hits.is_switch),
         breaks=_events(run, hits.is_break),
     )

@@ -169,15 +169,13 @@ def _by_name(names: Sequence[str], columns: Mapping[str, Any]) -> ByClass[Any]:
 
 
 def _video(run: Evaluated) -> FoundOnVideo:
-    fates, truth, frames, classes = _fates(run), run.paired.truth, video(run), run.plan.classes.names
+    fates, truth, frames = _fates(run), run.paired.truth, video(run)
     sequence = frames.sequence[truth.image[fates.first]]
     labels, label = np.unique(truth.label[fates.first], return_inverse=True)
     figures: dict[str, Any] = {
         **_row(_figures(run, fates, np.zeros_like(label), 1), 0),
         "sequences": _by_name(frames.names, _figures(run, fates, sequence, len(frames.names))),
-        "classes": _by_name(
-            [classes[own] for own in labels.tolist()] if classes else [], _figures(run, fates, label, len(labels))
-        ),
+        "classes": _by_name(run.plan.classes.names_of(labels), _figures(run, fates, label, len(labels))),
         "never_found": _lost(run, np.isnan(fates.found)),
     }
     if TEXTS.why_unmet(run):

@@ -18,10 +18,11 @@ from detect_eval.matching.backend import PAIRS
 from detect_eval.matching.claims import claims, first_claimants
 from detect_eval.matching.matcher import Matcher
 from detect_eval.matching.outcomes import reaches
+from detect_eval.metrics.class_means import of_each_class
 from detect_eval.metrics.curve import mean_of_defined
 from detect_eval.metrics.metric import SCORES, Evaluated, Metric, Need
 from detect_eval.metrics.ranking import areas_at_every_hit, at_recalls, plane_of
-from detect_eval.metrics.section import ByClass, ClassMean, Section, Share
+from detect_eval.metrics.section import ClassMean, Section, Share
 from detect_eval.text import Report, criterion, listed
 
 # k·0.1, as in the usual ports, so a recall of exactly 0.3, 0.6 or 0.7 falls just short of its point.
@@ -65,14 +66,13 @@ def _ranked(paired: Paired, claimed: Pairs) -> Planes:
 
 def _voc(run: Evaluated) -> Voc:
     settings, truth = run.plan.settings, run.paired.truth
-    class_names, defined = run.plan.classes.names, run.plan.classes.defined
     claim = partial(_claims, tau=settings.iou, strict=settings.strict)
     records = _ranked(run.paired, run.backend.map("Matching for VOC", claim, PAIRS[:2]))
-    objects = np.bincount(truth.label[~truth.is_region], minlength=max(len(class_names), 1))
+    objects = np.bincount(truth.label[~truth.is_region], minlength=max(len(run.plan.classes.names), 1))
     eleven = np.cumsum(at_recalls(records, objects, _RECALLS)[0].whole()[0] / 11, axis=0)[-1]
-    by_class = {"ap": areas_at_every_hit(records, objects)[list(defined)], "ap_11": eleven[list(defined)]}
-    classes = ByClass.of(VocClass, [class_names[label] for label in defined] if class_names else [], by_class)
-    return Voc(mean_of_defined(by_class["ap"]), mean_of_defined(by_class["ap_11"]), classes)
+    ap, defined = areas_at_every_hit(records, objects), list(run.plan.classes.defined)
+    classes = of_each_class(run, VocClass, {"ap": ap, "ap_11": eleven})
+    return Voc(mean_of_defined(ap[defined]), mean_of_defined(eleven[defined]), classes)
 
 
 def _remarks(report: Report) -> dict[str, str]:

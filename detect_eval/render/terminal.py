@@ -141,11 +141,15 @@ def _counts(report: Report) -> list[Text]:
     worst = tables.worst_classes(classes, _MOST_CLASSES if leading(report) is None else _MOST_CLASSES_WITH_AP)
     rows = [[f"At {criterion(report)}", *names], ["all", *cells(report, names)]]
     rows += [[f"  {name}", *cells(classes[name], names)] for name in worst]
-    if len(classes) > 1:
-        rows.append(["macro average", *cells(report["macro"], names)])
-    lines = table(rows)
+    return _with_macro_average(rows, report)
+
+
+def _with_macro_average(rows: list[list[str]], report: Report) -> list[Text]:
+    """The rows are a header, all classes together, and then the worst of them."""
+    classes, macro = len(report["classes"]), ["macro average", *cells(report["macro"], rows[0][1:])]
+    lines = table([*rows, macro] if classes > 1 else rows)
     lines[1].stylize("bold")
-    lines[-1:-1] = tables.more_classes("with most errors", len(worst), len(classes))
+    lines[-1:-1] = tables.more_classes("with most errors", len(rows) - 2, classes)
     return lines
 
 
@@ -180,12 +184,7 @@ def _counts_at_the_cut(report: Report) -> list[Text]:
     ]
     worst = tables.worst_classes(classes, _A_SCREENFUL)
     rows = [header, row("all", report, None), *(row(f"  {name}", classes[name], name) for name in worst)]
-    if len(classes) > 1:
-        rows.append(["macro average", *cells(report["macro"], header[1:])])
-    lines = table(rows)
-    lines[1].stylize("bold")
-    lines[-1:-1] = tables.more_classes("with most errors", len(worst), len(classes))
-    return lines
+    return _with_macro_average(rows, report)
 
 
 def _of_each_class(run: Evaluation, report: Report) -> list[Text]:

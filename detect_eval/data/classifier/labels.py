@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from detect_eval.arrays import Ints
+from detect_eval.data.refs import coded
 from detect_eval.data.values import Converter, as_flag, as_name, folded, letters_of
 from detect_eval.errors import examples, quote
 from detect_eval.frozen import frozen
@@ -46,11 +47,8 @@ class LabelColumn:
     @staticmethod
     def of(values: Any, field: str, convert: Converter) -> "LabelColumn":
         """From a list, or an array of one dimension."""
-        if isinstance(values, np.ndarray) and values.dtype != object:
-            distinct, places = np.unique(values, return_inverse=True)
-        else:
-            index = {value: place for place, value in enumerate(dict.fromkeys(values))}
-            distinct, places = np.fromiter(index, object), np.fromiter(map(index.__getitem__, values), np.int64)
+        is_typed = isinstance(values, np.ndarray) and values.dtype != object
+        distinct, places = np.unique(values, return_inverse=True) if is_typed else coded(values)
         column = LabelColumn(list(map(spelling, distinct)), places, isinstance(distinct[0], str), field, convert)
         others = [text for text in column.spellings if text and text.lower() not in _GAPS]
         # Among words, "NA" and "none" could be classes.
