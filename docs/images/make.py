@@ -18,6 +18,7 @@ PRINTS = "fixtures/prints/data.yaml fixtures/prints/runs/detect/val/labels --ima
 FACES = "fixtures/faces/truth.jsonl fixtures/faces/viola_jones_scored.jsonl --images fixtures/faces/images"
 TRACKS = "fixtures/tracks/gt fixtures/tracks/pred --images fixtures/tracks/gt --metrics tracks"
 POSES = "fixtures/poses/truth.json fixtures/poses/found.json"
+SPOIL = "sed -i '1s/^1/2/; 3d' fixtures/prints/labels/val/prints-02.txt"
 
 # Each picture's command, what it shows of the folder "out", and for a page the size of the window.
 PICTURES = {
@@ -26,10 +27,10 @@ PICTURES = {
     "yolo.jpg": (f"detect-eval eval {PRINTS}", "overlays/003-*", None),
     "barcodes.jpg": (f"detect-eval eval {BARCODES}", "overlays/001-*", None),
     "cut.png": (f"detect-eval eval {PRINTS}", "pr.png", None),
-    "gallery.jpg": (f"detect-eval eval {FACES}", "report.html#kind=fp.background&at=gallery", (1200, 700)),
-    "suspects.jpg": (f"detect-eval eval {FACES}", "report.html#at=suspects", (1200, 700)),
-    "poses.jpg": (f"detect-eval eval {POSES}", "report.html#at=gallery", (1200, 700)),
-    "tracks.jpg": (f"detect-eval eval {TRACKS}", "report.html#at=timelines", (1200, 700)),
+    "gallery.jpg": (f"detect-eval eval {FACES}", "report.html#kind=fp.background&at=gallery", (1200, 560)),
+    "suspects.jpg": (f"{SPOIL} && detect-eval eval {PRINTS}", "overlays/*prints-02*", None),
+    "poses.jpg": (f"detect-eval eval {POSES}", "report.html#at=gallery", (1200, 560)),
+    "tracks.jpg": (f"detect-eval eval {TRACKS}", "report.html#at=timelines", (1200, 665)),
     "switch.jpg": (f"detect-eval eval {TRACKS}", "report.html#track=belt/2&frame=24", (1200, 700)),
 }
 
