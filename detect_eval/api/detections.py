@@ -384,17 +384,13 @@ def _described(
     crowd: Any = None,
     area: Any = None,
     keypoints: Any = None,
+    track: Any = None,
     attributes: Mapping[str, Any] | None = None,
-    **ids: Any,
 ) -> Detections:
     from detect_eval.adapters.facts import described
-    from detect_eval.adapters.packed import keys_of_ids
 
-    for keyword, given in ids.items():
-        if keyword not in keys_of_ids(tuple(ids)):
-            raise TypeError(f"Detections got an unexpected keyword argument {keyword!r}")
-        if given is not None and isinstance(attributes or {}, Mapping):
-            attributes = {**(attributes or {}), TRACK_ID: given}
+    if track is not None and isinstance(attributes or {}, Mapping):
+        attributes = {**(attributes or {}), TRACK_ID: track}
     facts = {"scores": scores, "labels": labels, "ignore": ignore, "crowd": crowd, "attributes": attributes}
     return _OfOneImage(described(columns, areas=area, keypoints=keypoints, **facts))
 

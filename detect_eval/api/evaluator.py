@@ -104,7 +104,6 @@ class Evaluator:
         >>> run, run.result().speed.median_ms
         (<Evaluator: 3 images, 2 predictions>, 250.0)
         """
-        sequence, frame = sides.pop("sequences", sequence), sides.pop("frames", frame)
         self._collection.add_batch(names, truths, predictions, sides, width, height, seconds, sequence, frame)
 
     def merge(self, *others: "Evaluator") -> "Evaluator":

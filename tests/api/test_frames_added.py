@@ -66,7 +66,7 @@ FORMS = {
     "a column": lambda boxes, ids: {"boxes": boxes, "track_id": ids[:, None]},
     "keys that vary": lambda boxes, ids: {"boxes": boxes, ("track", "track_id")[len(ids) % 2]: ids},
     "objects": lambda boxes, ids: [{"xyxy": own, "track": f"{i:g}"} for own, i in zip(boxes, ids, strict=True)],
-    "from_boxes": lambda boxes, ids: de.Detections.from_boxes(boxes, "xyxy", tracker_id=ids),
+    "from_boxes": lambda boxes, ids: de.Detections.from_boxes(boxes, "xyxy", track=ids),
     "attributes": lambda boxes, ids: de.Detections.from_boxes(boxes, "xyxy", attributes={"track_id": ids}),
     "supervision": of_supervision,
 }
@@ -93,7 +93,7 @@ CALLS = {
     ),
     "a batch": lambda run, when, *sides: run.add_batch(*([side] for side in sides[::-1]), **when),
     "a named batch": lambda run, when, *sides: run.add_batch(
-        ["f.jpg"], *([side] for side in sides), sequences=[when["sequence"]], frames=[when["frame"]]
+        ["f.jpg"], *([side] for side in sides), sequence=[when["sequence"]], frame=[when["frame"]]
     ),
 }
 
