@@ -25,10 +25,11 @@ if TYPE_CHECKING:
     from detect_eval.api.classification import Classification, classify
     from detect_eval.api.comparing import Comparison, compare
     from detect_eval.api.detecting import detect
-    from detect_eval.api.detections import Detections, load
+    from detect_eval.api.detections import Detections
     from detect_eval.api.evaluation import evaluate
     from detect_eval.api.evaluator import Evaluator
     from detect_eval.api.gating import GateResult, gate
+    from detect_eval.api.loading import load
     from detect_eval.api.pairwise import iou
     from detect_eval.api.result import Result
     from detect_eval.errors import ClusterError, DetectEvalError, DetectEvalWarning, InputError, OutputError
@@ -61,7 +62,8 @@ _MODULES = {
     "api.classification": ("Classification", "classify"),
     "api.comparing": ("Comparison", "compare"),
     "api.detecting": ("detect",),
-    "api.detections": ("Detections", "load"),
+    "api.detections": ("Detections",),
+    "api.loading": ("load",),
     "api.evaluation": ("evaluate",),
     "api.evaluator": ("Evaluator",),
     "api.gating": ("GateResult", "gate"),

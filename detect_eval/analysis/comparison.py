@@ -1,25 +1,23 @@
 """Several runs on one truth, side by side."""
 
 import math
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from detect_eval.analysis.alignment import Alignment, Find, align
 from detect_eval.analysis.courses import track_differences
 from detect_eval.analysis.figures import EVERY, figures_of, follows_the_cut, scale_of
 from detect_eval.analysis.lead import HeadToHead, Lead, head_to_head, lead_of
-from detect_eval.analysis.snapshot import Snapshot, snapshot_of
+from detect_eval.analysis.runs import doubted_likeness, run_called
+from detect_eval.analysis.snapshot import snapshot_of
 from detect_eval.analysis.trade_off import TradeOff, trade_off
 from detect_eval.arrays import Floats, Ints
 from detect_eval.data.cut import NO_CUT, Cut
 from detect_eval.data.options import checked_count
-from detect_eval.data.paths import parts, shortest_endings
 from detect_eval.data.refs import objects_of
 from detect_eval.data.relative_paths import RelativePaths
-from detect_eval.errors import InputError, Spell, as_flags, examples, option, quote, refuse_doubts, suggestion
+from detect_eval.errors import InputError, Spell, as_flags, examples, option, quote, refuse_doubts
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.evaluation.report import report_of, warnings_of
 from detect_eval.metrics.cut import AT_THE_CUT, CUT, settled
@@ -85,11 +83,13 @@ def compare_runs(
 ) -> Compared:
     """The runs are evaluated only once the options have been checked."""
     resamples = checked_count(option("resamples"), resamples, _LEAST_RESAMPLES)
-    seed, asked_by = checked_count(option("seed"), seed, 0), option("rank_by")
+    seed = checked_count(option("seed"), seed, 0)
     if rank_by is not None and (EVERY in str(rank_by) or not scale_of(str(rank_by)).better):
-        raise InputError(f"{asked_by} is {quote(rank_by)}. Name one figure that can be better or worse, such as f1.")
+        raise InputError(
+            f"{option('rank_by')} is {quote(rank_by)}. Name one figure that can be better or worse, such as f1."
+        )
     evaluated = runs()
-    chosen = None if reference is None else _run_called(str(reference), evaluated)
+    chosen = None if reference is None else run_called(str(reference), evaluated)
     cuts = {name: settled(run, run.cut) for name, run in evaluated.items()}
     prefix = AT_THE_CUT * any(cut != NO_CUT for cut in cuts.values())
 
@@ -102,10 +102,7 @@ def compare_runs(
     usual = [metric for metric in expected if metric.ranks_by][-1]
     quality = f"{prefix * usual.follows_the_cut}{usual.ranks_by}"
     rank_by = str(rank_by or quality)
-    figures = {name: figures_of(run) for name, run in evaluated.items()}
-    lacking = [name for name, its in figures.items() if its.why_left_out(own(rank_by, name))]
-    asked_by += f", for {examples(lacking)}" * (0 < len(lacking) < len(evaluated))
-    values = {name: its.value(own(rank_by, name), asked_by) for name, its in figures.items()}
+    values = _ranked_values(evaluated, {name: own(rank_by, name) for name in evaluated})
     axes = (quality, rank_by) if rank_by.startswith(f"{SPEED.name}.") else (rank_by, SPEED.headlines[0])
     ranking = _ranking(values, scale_of(rank_by).better)
 
@@ -113,7 +110,7 @@ def compare_runs(
     of_classes, samples, by_class = _figure_of_classes(rank_by, prefix), {}, {}
     with evaluated[ranking[0]].runtime.in_use():
         snapshots = {name: snapshot_of(run.above(cuts[name])) for name, run in evaluated.items()}
-        refuse_doubts(_doubts(evaluated, snapshots), as_written=as_written)
+        refuse_doubts(doubted_likeness(evaluated, snapshots), as_written=as_written)
         alignment = align(snapshots)
         places, sample = _drawn_together(evaluated, alignment)
         for name, run in evaluated.items():
@@ -156,6 +153,14 @@ def compare_runs(
     return Compared(evaluated, standings, values, cuts, alignment, sample, samples, by_class)
 
 
+def _ranked_values(runs: Mapping[str, Evaluation], paths: Mapping[str, str]) -> dict[str, float]:
+    """From the path that the figure has in each run. A refusal names the runs that lack it, unless all do."""
+    figures = {name: figures_of(run) for name, run in runs.items()}
+    lacking = [name for name, its in figures.items() if its.why_left_out(paths[name])]
+    asked_by = option("rank_by") + f", for {examples(lacking)}" * (0 < len(lacking) < len(runs))
+    return {name: its.value(paths[name], asked_by) for name, its in figures.items()}
+
+
 def _drawn_together(runs: Mapping[str, Evaluation], alignment: Alignment) -> tuple[Ints, Sample]:
     """Of the images of all runs. One run may know the sequence of an image, and another not."""
     sequences = objects_of([None] * alignment.images)
@@ -176,15 +181,6 @@ def _value(run: Evaluation, cut: Cut, figure: str) -> float:
     return math.nan if figures.why_left_out(name) else figures.value(name, option("rank_by"))
 
 
-def _run_called(name: str, runs: Mapping[str, Evaluation]) -> str:
-    """By its name, or by its path."""
-    by_path = (own for own, run in runs.items() if Path(run.sources[1]).absolute() == Path(name).absolute())
-    if (found := name if name in runs else next(by_path, None)) is None:
-        known = f"They are called {examples(runs, most=10)}.{suggestion(name, runs)}"
-        raise InputError(f"{option('reference')} is {quote(name)}, which is none of the runs. {known}")
-    return found
-
-
 def _ranking(values: Mapping[str, float], better: int) -> tuple[str, ...]:
     merits = {name: -math.inf if math.isnan(value) else round(better * value, 12) for name, value in values.items()}
     return tuple(sorted(values, key=lambda name: -merits[name]))
@@ -198,48 +194,9 @@ def _figure_of_classes(rank_by: str, prefix: str) -> str:
     return f"{prefix}{EVERY_CLASS}{last if last in ('precision', 'recall', 'accuracy') else 'f1'}"
 
 
-def run_names(given: Sequence[str | None], runs: Sequence[Evaluation]) -> list[str]:
-    """The ending of each file's path that sets it apart, without its suffix. Those that are still alike get numbers."""
-    sources = [Path(run.paired.predictions.source).absolute() for run in runs]
-    paths = [parts(str(source)) for source in sources]
-    stems = [parts(str(source.with_suffix("") if source.is_file() else source)) for source in sources]
-    endings = shortest_endings(stems if len(set(stems)) == len(set(paths)) else paths)
-    names = [name or "/".join(ending) for name, ending in zip(given, endings, strict=True)]
-    uses = Counter(names)
-    return [name if uses[name] == 1 else f"{name} ({place})" for place, name in enumerate(names, start=1)]
-
-
 def _warnings(runs: Mapping[str, Evaluation], sample: Sample) -> list[str]:
     warnings = []
     for warning in dict.fromkeys(warning for result in runs.values() for warning in warnings_of(result)):
         names = [name for name, result in runs.items() if warning in warnings_of(result)]
         warnings.append(warning if len(names) == len(runs) else f"In {examples(names)}: {warning}")
     return list(filter(None, dict.fromkeys((*warnings, sample.warning))))
-
-
-def _doubts(runs: Mapping[str, Evaluation], snapshots: Mapping[str, Snapshot]) -> Iterator[str]:
-    """Ways in which the runs' figures do not measure the same thing."""
-    speaking = {name: run for name, run in snapshots.items() if len(run.shapes)}
-    several_classes = any(run.by_class and len(run.classes) > 1 for run in speaking.values())
-    unclassed = [name for name, run in speaking.items() if several_classes and not run.by_class]
-    outlined = [name for name, run in speaking.items() if run.by_outline]
-    boxed = [name for name in speaking if runs[name].plan.shapes.form == "box"]
-    if 0 < len(by_text := [name for name, run in speaking.items() if run.by_text]) < len(speaking):
-        yield (
-            f"Only some runs would be matched by their texts alone, as they have no shapes ({examples(by_text)}). "
-            "Give a truth of texts without shapes to treat all alike."
-        )
-    for names, difference, cure in (
-        ([name for name in speaking if runs[name].paired.pose], "by their keypoints", option("geometry")),
-        (boxed, "by the box around each shape", option("geometry")),
-        (unclassed, "without classes", option("class_agnostic", True)),
-        (outlined, "by the truth's outlines, not its boxes", option("geometry")),
-    ):
-        if 0 < len(names) < len(speaking):
-            yield f"Only some runs would be scored {difference} ({examples(names)}). Give {cure} to treat all alike."
-    for setting in ("iou", "strict", "match", "match_attribute", "sigmas", "hierarchy", "image_labels"):
-        if len(values := {repr(getattr(result.plan.settings, setting)) for result in runs.values()}) > 1:
-            yield (
-                f"The runs differ in {option(setting)} ({', '.join(sorted(values))}), so their counts do "
-                "not measure the same thing. Evaluate all with the same options."
-            )

@@ -1,20 +1,17 @@
 """``compare``: several runs on one truth, side by side."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from detect_eval.analysis.comparison import Compared, Standings, compare_runs, run_names
-from detect_eval.api.detections import Source, raised_by, table_or_path
+from detect_eval.analysis.comparison import Compared, Standings, compare_runs
+from detect_eval.analysis.runs import evaluate_runs, run_names, runs_in_a_folder
 from detect_eval.api.evaluation import options_with
+from detect_eval.api.loading import Source, raised_by, table_or_path
 from detect_eval.api.result import Result, behind
-from detect_eval.data.keypoints import KEYPOINTS
 from detect_eval.errors import InputError, as_keywords, check_choice, counted, quote, warn
 from detect_eval.evaluation.evaluation import NO_SHAPES, Evaluation
-from detect_eval.evaluation.pairing import evaluate_tables
 from detect_eval.metrics.intervals import RESAMPLES
 from detect_eval.metrics.section import FORMAT_VERSION
 
@@ -127,15 +124,6 @@ def compare(
     return Comparison(**vars(replace(compared.standings, warnings=warnings)), runs=runs, _compared=compared)
 
 
-def runs_in_a_folder(inputs: Sequence[Any]) -> Sequence[Any]:
-    """After the truth, a folder alone stands for the .jsonl files in it."""
-    if len(inputs) != 2 or not isinstance(inputs[1], str | os.PathLike):
-        return inputs
-    truth = Path(inputs[0]).resolve() if isinstance(inputs[0], str | os.PathLike) else None
-    found = sorted(str(path) for path in Path(inputs[1]).glob("*.jsonl") if path.resolve() != truth)
-    return [inputs[0], *found] if found else inputs
-
-
 def comparison_of(
     inputs: Sequence[Any], rank_by: str | None, reference: str | None, resamples: int, seed: int, **options: Any
 ) -> Compared:
@@ -171,9 +159,5 @@ def _evaluated(given: Sequence[tuple[str | None, Any]], keywords: dict[str, Any]
     else:
         options = options_with(keywords, "compare")
         truth, *tables = options.read(*(table_or_path(side) for _, side in given))
-        runs = [evaluate_tables(options, truth, table) for table in tables]
-        if any(run.paired.pose for run in runs):  # which a run without predictions cannot show
-            of_poses = replace(options, settings=replace(options.settings, geometry=KEYPOINTS))
-            pairs = zip(runs, tables, strict=True)
-            runs = [run if len(table) else evaluate_tables(of_poses, truth, table) for run, table in pairs]
+        runs = evaluate_runs(options, truth, tables)
     return dict(zip(run_names([name for name, _ in named], runs), runs, strict=True))

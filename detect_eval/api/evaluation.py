@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from detect_eval.api.detections import Source, raised_by, table_or_path
+from detect_eval.api.loading import Source, raised_by, table_or_path
 from detect_eval.api.result import Result, first_warnings
 from detect_eval.errors import quote, suggestion, warn
 from detect_eval.evaluation.evaluation import Evaluation

@@ -5,8 +5,9 @@ from copy import copy
 from typing import Any
 
 from detect_eval.adapters.values import kind_of
-from detect_eval.api.detections import Detections, Source, raised_by, table_or_path
+from detect_eval.api.detections import Detections
 from detect_eval.api.evaluation import options_with
+from detect_eval.api.loading import Source, raised_by, table_or_path
 from detect_eval.api.result import Result, first_warnings
 from detect_eval.errors import InputError, warn
 from detect_eval.evaluation.pairing import evaluate_tables

@@ -51,7 +51,8 @@ def compare_command(
       detect-eval compare labels.json old.jsonl new.jsonl
       detect-eval compare faces.xml runs/*.jsonl --rank-by f1 --out report
     """
-    from detect_eval.api.comparing import comparison_of, runs_in_a_folder
+    from detect_eval.analysis.runs import runs_in_a_folder
+    from detect_eval.api.comparing import comparison_of
     from detect_eval.render.comparison_terminal import comparison_lines
 
     runs = tuple(runs_in_a_folder([gt, *runs])[1:])
