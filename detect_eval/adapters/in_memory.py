@@ -20,7 +20,7 @@ from detect_eval.formats.recognition import recognise
 def held(given: Any) -> Held | None:
     """None for what is no whole side."""
     if hasattr(given, "to_dict") and hasattr(given, "columns"):
-        from detect_eval.adapters.frames import read_frame
+        from detect_eval.adapters.data_frames import read_frame
 
         return Held("frame", partial(read_frame, given))
     if hasattr(given, "imgToAnns"):

@@ -13,9 +13,9 @@ from detect_eval.arrays import Floats, Ints, Objects
 from detect_eval.data import ragged
 from detect_eval.data.frames import keys_among
 from detect_eval.data.masks import Masks
-from detect_eval.data.merging import signatures
 from detect_eval.data.outlines import Outlines
 from detect_eval.data.refs import Ref, Refs, objects_of
+from detect_eval.data.repeats import signatures
 from detect_eval.data.seconds import SECONDS
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import IN_MEMORY, NO_CLASS, Images, Table

@@ -157,7 +157,7 @@ FRAMES: dict[str, Callable[[Evaluation], "DataFrame"]] = {
 
 
 def shape_frame(table: Table, area: Floats) -> "DataFrame":
-    from detect_eval.adapters.frame_writing import attrs_of, columns_of
+    from detect_eval.adapters.data_frame_writing import attrs_of, columns_of
 
     frame = _pandas().DataFrame(columns_of(table, area), copy=True).infer_objects()
     frame.attrs = attrs_of(table)

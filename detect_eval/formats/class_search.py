@@ -7,9 +7,10 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from detect_eval.data.class_lists import with_class_names
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, option, quote
-from detect_eval.formats.class_files import YAML_SUFFIXES, read_class_names, with_class_names
+from detect_eval.formats.class_files import YAML_SUFFIXES, read_class_names
 from detect_eval.formats.image_lists import SPLITS
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.folders import Listing, above, absolute

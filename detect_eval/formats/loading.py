@@ -6,13 +6,14 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from detect_eval.data.class_lists import with_class_names
 from detect_eval.data.class_offsets import doubted_list
 from detect_eval.data.labels import check_label_key, with_labels
 from detect_eval.data.table import IN_MEMORY, Table
 from detect_eval.data.values import index_classes
 from detect_eval.data.void import with_its_void, with_void_set_aside
 from detect_eval.errors import InputError, check_choice, option, refuse_doubts
-from detect_eval.formats.class_files import ClassNames, PathLike, read_class_names, with_class_names, yaml_files
+from detect_eval.formats.class_files import ClassNames, PathLike, read_class_names, yaml_files
 from detect_eval.formats.class_search import doubted_renaming
 from detect_eval.formats.data_yaml import check_split
 from detect_eval.formats.held import Held

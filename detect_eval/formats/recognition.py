@@ -6,7 +6,7 @@ from dataclasses import replace
 from random import Random
 
 from detect_eval.data.labels import may_have_usual_classes, with_usual_classes
-from detect_eval.data.merging import doubted_appending
+from detect_eval.data.repeats import doubted_appending
 from detect_eval.data.table import Table
 from detect_eval.errors import EmptyInputError, InputError, examples, quote
 from detect_eval.formats.options import Reading

@@ -14,7 +14,8 @@ import numpy as np
 from detect_eval.arrays import Ints, Objects
 from detect_eval.data import ragged
 from detect_eval.data.attributes import Deferred
-from detect_eval.data.merging import COPY, contents_of, merge_mentions
+from detect_eval.data.merging import COPY, merge_mentions
+from detect_eval.data.repeats import contents_of
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, refuse_doubts
 from detect_eval.evaluation.cluster.connection import Cluster, Remote

@@ -8,10 +8,11 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data.attributes import Deferred
+from detect_eval.data.class_lists import with_class_names
 from detect_eval.data.refs import Ref
 from detect_eval.data.table import NO_CLASS, Layout, Table
 from detect_eval.errors import InputError
-from detect_eval.formats.class_files import read_class_names, with_class_names
+from detect_eval.formats.class_files import read_class_names
 from detect_eval.formats.frame_rows import FrameRows
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.bare_numbers import Fit, are_like_quads, are_whole, most, sample_of, widths_of

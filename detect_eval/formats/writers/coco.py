@@ -10,13 +10,13 @@ import numpy as np
 
 from detect_eval.arrays import Floats, Ints, Objects
 from detect_eval.data.checked_classes import FREQUENCY, LVIS
+from detect_eval.data.class_lists import with_facts_moved
 from detect_eval.data.keypoints import pose_areas, pose_of
 from detect_eval.data.masks import Masks, strings_of, united
 from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.table import Table
 from detect_eval.data.void import PANOPTIC
 from detect_eval.errors import counted, option
-from detect_eval.formats.class_files import with_facts_moved
 from detect_eval.formats.readers.lvis import ABSENT, NOT_EXHAUSTIVE
 from detect_eval.formats.writers.fitting import Holds
 from detect_eval.formats.writers.output import Output, as_json, plain, poses_of, present, size_of, three_or_more

@@ -14,8 +14,8 @@ from detect_eval.adapters.values import PLAIN, plain
 from detect_eval.arrays import Ints
 from detect_eval.data.keypoints import KEYPOINTS, keypoints_of
 from detect_eval.data.labels import with_usual_classes
-from detect_eval.data.merging import doubted_appending
 from detect_eval.data.refs import Ref, Refs, objects_of
+from detect_eval.data.repeats import doubted_appending
 from detect_eval.data.seconds import SECONDS
 from detect_eval.data.settings import BOX_FORMATS
 from detect_eval.data.shapes import CORNERS, Shapes

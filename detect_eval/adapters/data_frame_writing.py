@@ -1,4 +1,4 @@
-"""A table as the columns of a frame, which ``frames`` reads back."""
+"""A table as the columns of a data frame, which ``data_frames`` reads back."""
 
 import json
 from itertools import chain
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from detect_eval.adapters import frames
+from detect_eval.adapters import data_frames
 from detect_eval.arrays import Floats, Objects
 from detect_eval.data import ragged
 from detect_eval.data.keypoints import KEYPOINTS
@@ -22,19 +22,19 @@ from detect_eval.formats.writers.coco import packed, runs_of
 from detect_eval.formats.writers.output import poses_of
 
 _FLAGS = ("lists_images", "lists_runs", "is_thinned", "named_after_files", "class_is_an_attribute")
-_TAKEN = (*frames.OUTLINES, KEYPOINTS, frames.HAS_BOX, frames.AREA)
+_TAKEN = (*data_frames.OUTLINES, KEYPOINTS, data_frames.HAS_BOX, data_frames.AREA)
 
 
 def columns_of(table: Table, area: Floats) -> dict[str, Any]:
     """The first eight are always there, and the others where they say something."""
     images, shapes = table.images, table.shapes
     columns: dict[str, Any] = {"image": table.image_column(), "label": table.label_column(), "score": table.score}
-    columns |= {**dict(zip(CORNERS, shapes.envelopes().T, strict=True)), frames.AREA: area}
+    columns |= {**dict(zip(CORNERS, shapes.envelopes().T, strict=True)), data_frames.AREA: area}
     columns |= {flag: marks for flag in ("ignore", "crowd") if (marks := getattr(table, flag)).any()}
     if any(number is not None for number in images.refs.ids):
-        columns[frames.IMAGE_ID] = images.refs.ids[table.image]
+        columns[data_frames.IMAGE_ID] = images.refs.ids[table.image]
     if any(ref.id is not None for ref in table.classes):
-        columns[frames.CLASS_ID] = objects_of([*(ref.id for ref in table.classes), None])[table.label]
+        columns[data_frames.CLASS_ID] = objects_of([*(ref.id for ref in table.classes), None])[table.label]
     if not np.isnan(images.sizes).all():
         columns |= zip(("image_width", "image_height"), images.sizes[table.image].T, strict=True)
     if SECONDS in images.attributes:
@@ -43,15 +43,15 @@ def columns_of(table: Table, area: Floats) -> dict[str, Any]:
         of_frames = {"sequence": images.sequences, "frame": images.frames}
         columns |= {key: own[table.image] for key, own in of_frames.items() if own is not None}
     if not shapes.are_boxes:
-        columns |= {frames.SEGMENTATION: _segmentations(shapes), frames.HAS_BOX: shapes.has_box}
+        columns |= {data_frames.SEGMENTATION: _segmentations(shapes), data_frames.HAS_BOX: shapes.has_box}
     if shapes.keypoints is not None:
         # An area scales a pose, so only a stated one may come back.
         poses = objects_of([list(map(float, chain.from_iterable(points))) or None for points in poses_of(shapes)])
-        columns |= {KEYPOINTS: poses, frames.AREA: table.area, frames.HAS_BOX: shapes.has_box}
+        columns |= {KEYPOINTS: poses, data_frames.AREA: table.area, data_frames.HAS_BOX: shapes.has_box}
     for key, column in table.attributes.items():
         is_taken = key != TEXT and (key in columns or key in _TAKEN or has_a_meaning(key))
         if key not in (SECONDS, "sequence", "frame") or key not in columns:
-            columns[frames.ATTRIBUTE * is_taken + key] = column
+            columns[data_frames.ATTRIBUTE * is_taken + key] = column
     return columns
 
 
@@ -80,7 +80,7 @@ def attrs_of(table: Table) -> dict[str, str]:
         "classes": table.classes,
         "first_class_id": table.layout.first_class_id,
         "is_xywh": bool(table.shapes.is_xywh.any() and table.shapes.is_xywh[table.shapes.has_box].all()),
-        "with_rows": frames.signature(images.refs.texts[has_rows]),
+        "with_rows": data_frames.signature(images.refs.texts[has_rows]),
         "without_rows": [
             (*images.refs[image], images.sizes[image].tolist(), seconds[image])
             for image in np.flatnonzero(~has_rows).tolist()
@@ -100,4 +100,4 @@ def attrs_of(table: Table) -> dict[str, str]:
     if images.uncounted is not None:
         listed = zip(images.names, images.uncounted, strict=True)
         facts["uncounted"] = {name: rows.tolist() for name, rows in listed if rows is not None}
-    return {frames.ATTRS: json.dumps(facts)}
+    return {data_frames.ATTRS: json.dumps(facts)}
