@@ -7,11 +7,15 @@ from functools import cache
 
 import numpy as np
 from formats.test_labelling_tools import PATCH, TRIANGLE, brush
+from formats.test_plain_xml import PLAIN
 from formats.test_scanner import a_file
 from naive_panoptic import colours, filtered, patches, saved
+from PIL import Image
 from pycocotools import mask as coco_mask
 from scene import HEIGHT, LAYOUTS, NAMES, THINGS, WIDTH, Rows, pairs, png, studio_result
 from test_stored import STORED, evaluated
+
+from helpers import ROOT
 
 _SIZE = {"width": WIDTH, "height": HEIGHT}
 _RING = [number for point in TRIANGLE for number in point]
@@ -152,6 +156,49 @@ SIDES = {
 }
 FILES = [(layout, name) for layout, files in SIDES.items() for name in files]
 
+
+def _fixture(name):
+    folder = ROOT / "fixtures" / name
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in sorted(folder.rglob("*.*"))}
+
+
+def _against_itself(flags, layout):
+    return f"side side {flags}", {f"side/{name}": data for name, data in SIDES[layout].items()}
+
+
+# For each protocol, some runs: the arguments of the command, and its files.
+PROTOCOLS = {
+    "keypoints": [
+        ("truth.json found.json --metrics keypoints", _fixture("poses")),
+        (
+            "side side --geometry keypoints --sigmas 0.05,0.1",
+            {"side/b.png": png(_BITMAP)}
+            | {f"side/{name}": SIDES["yolo poses"][name] for name in ("b.txt", "data.yaml")},
+        ),
+    ],
+    "tracks": [
+        ("a a.txt --metrics tracks", {f"a/{name}": data for name, data in SIDES["mot"].items()} | SIDES["mot results"]),
+        *(
+            _against_itself("--metrics tracks", name)
+            for name in ("visdrone video", "cvat video", "native frames", "csv frames", "yolo tracks")
+        ),
+    ],
+    "lvis": [("truth.json found.json --metrics lvis", _fixture("lvis"))],
+    "open-images": [
+        (
+            "boxes.csv found.csv --metrics open_images --image-labels labels.csv --hierarchy hierarchy.json",
+            _fixture("open_images"),
+        )
+    ],
+    "panoptic": [_against_itself("--metrics panoptic", "panoptic")],
+}
+
+
+def protocol_files(name):
+    """PNGs have a target of their own."""
+    return [(line, files, file) for line, files in PROTOCOLS[name] for file in files if not file.endswith(".png")]
+
+
 BARE_IDS = _bytes([{"file_name": f"{t.image}.jpg", "category_id": t.index, "bbox": t.xywh} for t in THINGS])
 CLASS_FILES = {
     "classes.txt": "cat\ndog\n",
@@ -235,6 +282,26 @@ def deflate():
     ways = [(0, 0), (6, 0), (6, zlib.Z_FIXED), (6, zlib.Z_RLE), (6, zlib.Z_HUFFMAN_ONLY)]
     packers = [zlib.compressobj(level, wbits=-15, strategy=strategy) for level, strategy in ways]
     return [bytes([22, 9]) + packer.compress(rows) + packer.flush() for packer in packers]
+
+
+def pngs():
+    """In each way that a tool stores ids."""
+    ids = patches(np.random.default_rng(0), 9, 7, [0, 7, 200])
+    images = [Image.fromarray(colours(ids)).convert(mode) for mode in ("RGB", "RGBA")]
+    images.append(images[0].quantize())
+    return _numbered(map(saved, [*images, ids.astype(np.uint8), ids.astype(np.uint16), ids > 0]))
+
+
+def markup():
+    return _numbered([*PLAIN, "\0".join(PLAIN), *SIDES["voc"].values()])
+
+
+def edits():
+    return [b"\x09\0" + text.encode() for text in ("kitten sitting", "4006381333931 400638133931", "é😀 ")]
+
+
+def protocol(name):
+    return _numbered(files[file] for _, files, file in protocol_files(name))
 
 
 def classes():

@@ -4,13 +4,14 @@ For every input: nothing is raised but a DetectEvalError that names the file, Nu
 is finite. Where there is a second implementation, the two agree.
 """
 
+import io
 import json
 import struct
 import tempfile
 import warnings
 from collections.abc import Callable
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
@@ -18,9 +19,11 @@ from unittest.mock import patch
 import naive_text
 import numpy as np
 import seeds
+from formats.test_plain_xml import is_scanned
 from formats.test_scanner import contents, plain
 from mutation import OPTION_BYTES
-from naive_panoptic import check_stream
+from naive_panoptic import bitmaps_of, check_stream, chunk
+from PIL import Image
 from pycocotools import mask as coco_mask
 
 import detect_eval as de
@@ -30,10 +33,14 @@ from detect_eval.data.settings import BOX_FORMATS
 from detect_eval.errors import DetectEvalError
 from detect_eval.formats import scanned_reading
 from detect_eval.formats.options import Reading
+from detect_eval.formats.parsing.id_maps import Tracer, stream_of
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.registry import FORMATS
 from detect_eval.formats.scanning import document, parallel, records
 from detect_eval.integrations.pycocotools import mask as our_mask
+from detect_eval.kernels.boxes import Pairs
+from detect_eval.kernels.edits import Texts, count_edits
+from detect_eval.kernels.id_maps import TRACED
 from detect_eval.kernels.runtime import Runtime, current_runtime
 from detect_eval.kernels.scanner.numbers import FAILED, number_at
 from detect_eval.kernels.scanner.syntax import PADDING, past_value
@@ -43,6 +50,7 @@ from helpers import run
 
 # The COCO API walks along each side, and decoding makes every pixel.
 _FARTHEST_COMPARED, _MOST_PIXELS_DECODED = 10_000, 1_000_000
+_MOST_PIXELS_TRACED, _PLACES = 10_000, [1, 1 << 8, 1 << 16]
 
 
 class Target(NamedTuple):
@@ -200,6 +208,61 @@ def deflate(data, width, height):
     return check_stream(data, 1 + width % 128, 1 + height % 32, 3 + width // 128)
 
 
+def _with_sound_checksums(data):
+    mended, place = data[:8], 8
+    while place + 12 <= len(data):
+        end = place + 8 + int.from_bytes(data[place : place + 4], "big")
+        mended, place = mended + chunk(data[place + 4 : place + 8], data[place + 8 : end]), end + 4
+    return mended
+
+
+def pngs(data, *_):
+    """A whole panoptic PNG. If it has colours and Pillow takes it too, both see the same pixels."""
+    data, ids = _with_sound_checksums(data), np.array([0, 1, 7, 200])
+    try:
+        with patch.dict("os.environ", DETECT_EVAL_MAX_PIXELS=str(_MOST_PIXELS_TRACED)):
+            stream = stream_of(data, "a.png", ids, _MOST_PIXELS_TRACED)
+    except DetectEvalError as error:
+        assert "a.png" in str(error), f"the message names no file: {error}"
+        return False
+    traced, (outcome,) = Tracer().trace([stream], ids, np.array([0, len(ids)]))
+    if outcome == TRACED:
+        with suppress(OSError, SyntaxError, ValueError), Image.open(io.BytesIO(data)) as image:
+            if image.mode in ("RGB", "RGBA"):
+                assert np.array_equal(bitmaps_of(traced), np.asarray(image)[..., :3] @ _PLACES == ids[:, None, None])
+    return outcome == TRACED
+
+
+def markup(text, *_):
+    """XML files with a zero byte between them. The kernel gives what ElementTree gives, or leaves them to it."""
+    with suppress(UnicodeError), patch.object(Source, "text", property(lambda source: source.piped.decode())):
+        return is_scanned(text.decode().split("\0"))
+
+
+def edits(text, most, _):
+    """Two texts with a space between them, against the whole table of the textbook."""
+    a, space, b = text[:200].decode(errors="replace").partition(" ")
+    table = np.add.outer(range(len(a) + 1), range(len(b) + 1))
+    for i, j in np.ndindex(len(a), len(b)):
+        table[i + 1, j + 1] = min(table[i, j] + (a[i] != b[j]), table[i, j + 1] + 1, table[i + 1, j] + 1)
+    texts = Texts(np.array([*map(ord, a + b)], np.uint32), np.array([0, len(a), len(a + b)]))
+    found, room = np.full(2, most), np.empty(max(len(a), len(b)) + 1, np.int64)
+    count_edits(texts, Pairs(np.array([0, 1]), np.array([1, 0])), room, found)
+    assert (np.minimum(found, most + 1) == min(table[-1, -1], most + 1)).all()
+    return bool(space)
+
+
+def protocol(name, text, file, _):
+    """One file of a run is changed, which may be a side, a hierarchy or a ``seqinfo.ini``."""
+    line, files, changed = _pick(seeds.protocol_files(name), file)
+    with _folder_of(files | {changed: text}) as folder:
+        arguments = [folder / word if (folder / word).exists() else word for word in line.split()]
+        done = run("eval", *arguments, "--jit", current_runtime().jit, "--json", "-")
+        assert done.exit_code in (0, 2)
+        assert done.exit_code == 0 or str(folder) in done.stderr or "--" in done.stderr, f"no file: {done.stderr}"
+        return done.exit_code == 0
+
+
 def classes(text, file, _):
     name = _pick(list(seeds.CLASS_FILES), file)
     with _folder_of({name: text, "ids.json": seeds.BARE_IDS}) as folder:
@@ -254,6 +317,12 @@ TARGETS = {
     "masks": Target(masks, seeds.masks),
     "deflate-compiled": Target(deflate, seeds.deflate, "on"),
     "deflate": Target(deflate, seeds.deflate),
+    "png-compiled": Target(pngs, seeds.pngs, "on"),
+    "png": Target(pngs, seeds.pngs),
+    "markup-compiled": Target(markup, seeds.markup, "on"),
+    "markup": Target(markup, seeds.markup),
+    "edits-compiled": Target(edits, seeds.edits, "on"),
+    **{name: Target(partial(protocol, name), partial(seeds.protocol, name)) for name in seeds.PROTOCOLS},
     "classes": Target(classes, seeds.classes),
     "classifier": Target(classifier, seeds.classifier),
     "baselines": Target(baselines, seeds.baselines),

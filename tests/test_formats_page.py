@@ -76,3 +76,5 @@ def test_the_table_of_limits_has_each_variable_and_its_default():
     stated = {row["Variable"]: row["At most"].split()[0] for row in table(LIMITS_PAGE, "What")}
     limits = [value for value in vars(capacity).values() if isinstance(value, capacity.Capacity)]
     assert stated == {limit.variable: f"{limit.default:,}" for limit in limits}
+    multiples = [(row["Variable"], row["At most"]) for row in table(LIMITS_PAGE, "Work")]
+    assert sorted(multiples) == sorted((limit.variable, f"{limit.most:,}") for limit in limits if limit.factor > 1)

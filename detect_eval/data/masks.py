@@ -22,6 +22,7 @@ from detect_eval.kernels.runs import (
 )
 from detect_eval.kernels.threads import spread
 
+CHARACTERS_A_RUN = 2  # at least: one for the gap before it, and one for its length
 _CHARACTERS_FOR_A_THREAD = 200_000
 _CHARACTERS_AT_A_TIME = 1 << 15
 
@@ -85,6 +86,11 @@ class Masks:
     @property
     def present(self) -> Bools:
         return self.sizes[:, 0] > 0
+
+    @property
+    def run_count(self) -> int:
+        """Of all together, roughly."""
+        return int((self.packed.last - self.packed.first).sum()) // CHARACTERS_A_RUN
 
     def take(self, rows: Ints | slice) -> "Masks":
         packed = Strings(self.packed.characters, self.packed.first[rows], self.packed.last[rows])

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from detect_eval import progress
-from detect_eval.data.capacity import OverCapacityError
+from detect_eval.data.capacity import OverCapacityError, as_one_input
 from detect_eval.data.merging import merge
 from detect_eval.data.table import Table
 from detect_eval.data.texts import doubted_texts
@@ -61,7 +61,7 @@ class _Side:
             self._piped = source.read_bytes()
 
     def _read(self, reading: Reading) -> Table:
-        with paused_gc(), _blaming_for_memory(self._path):
+        with paused_gc(), as_one_input(), _blaming_for_memory(self._path):
             if self._held is not None:
                 table = self._held.reader(str(self._path), reading)
             elif self._piped is None and self._path.is_dir():

@@ -160,7 +160,8 @@ class OverlapFinder:
         rows = self._by_image.order if rows is None else rows
         if self._limits_pairs:
             self._check_limit(queries, rows)
-        return _joined(self._search.find(queries._replace(inset=inset), rows, keep))
+        with locating(self.paired.predictions.locate):
+            return _joined(self._search.find(queries._replace(inset=inset), rows, keep))
 
     def _check_limit(self, queries: Queries, rows: Ints) -> None:
         """Listing pairs is quick, so where an image could have too many they are counted before any is scored."""
@@ -177,7 +178,9 @@ class OverlapFinder:
         batches.append(len(pairs.a) + (SLOW_PAIR - 1) * slow)
         if sum(batches) > PAIRS.most:
             truth, predictions = self.paired.truth, self.paired.predictions
-            weighing = f" (a pair with a concave or round shape counts as {SLOW_PAIR})" if slow else ""
+            weighing = (
+                f" (a pair with a concave or round shape, or of large masks, counts as {SLOW_PAIR})" if slow else ""
+            )
             raise PAIRS.refusal(
                 f"{predictions.source}: too many predictions overlap the objects of the image "
                 f"{quote(truth.images.refs[image].text)} in {truth.source}{weighing}"

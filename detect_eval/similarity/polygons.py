@@ -200,7 +200,7 @@ def _by_shapely(a: Polygons, b: Polygons, pairs: Pairs, crowds: Bools) -> tuple[
     (first, ours), (second, theirs), rows = a.geometries(pairs.a), b.geometries(pairs.b), np.arange(len(pairs.a))
     # A fixed order makes the result symmetric to the last digit.
     swap = a.fingerprint[pairs.a] > b.fingerprint[pairs.b]
-    shared = with_shapely.intersection_areas(np.where(swap, second, first), np.where(swap, first, second))
+    shared = with_shapely.intersection_areas(np.where(swap, second, first), np.where(swap, first, second), pairs.a)
     ious = shared.copy()
     divide_by_unions(ours, theirs, crowds[pairs.b], Pairs(rows, rows), ious)
     return ious, shared

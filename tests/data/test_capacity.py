@@ -36,6 +36,14 @@ def circle(vertices, radius=400.0, shift=0):
     return np.stack([shift + radius * np.cos(turns), radius * np.sin(turns)], axis=1)
 
 
+def spikes(vertices):
+    return circle(vertices, np.tile([400, 10], vertices // 2))
+
+
+def spiral(vertices, turns):
+    return circle(vertices // turns)[np.arange(vertices) % (vertices // turns)] * np.linspace(1, 9, vertices)[:, None]
+
+
 def nested(depth):
     return '{"image": "a.jpg", "objects": [], "note": ' + "[" * depth + "0" + "]" * depth + "}"
 
@@ -53,6 +61,7 @@ def capped(*arguments):
 
 ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 30)) + "names: *a29"
 ZIGZAG = [number for step in range(20_000) for number in (40_000 * (step % 2), step)]
+SCRIBBLES = np.random.default_rng(0).uniform(0, 999, (50, 60, 2)).tolist()
 HOSTILE = {
     "lists.json": (lambda: "[" * DEEP + "]" * DEEP, "MAX_NESTING"),
     "objects.json": (lambda: '{"a":' * DEEP + "1" + "}" * DEEP, "MAX_NESTING"),
@@ -79,6 +88,13 @@ HOSTILE = {
         "MAX_PIXELS",
     ),
     "runs.json": (lambda: coco_truth([coco_record(segmentation={"size": [100, 100], "counts": [5, 9]})]), "cover 14"),
+    "rows.csv.gz": (lambda: gzip.compress(b"image,x1,y1,x2,y2\n" + b"a,0,0,1,1\n" * 400_000), "MAX_EXPANSION"),
+    "records.json.gz": (lambda: gzip.compress(b"[" + b"{}," * 400_000), "MAX_EXPANSION"),
+    "elements.xml.gz": (lambda: gzip.compress(b"<annotation>" + b"<a></a>" * 400_000), "MAX_EXPANSION"),
+    "spikes.jsonl": (lambda: one_polygon(spikes(30_000)), "lie close together. The limit"),
+    "more spikes.jsonl": (lambda: native({"a": [{"points": spikes(8_000).tolist()}] * 4}), "with those before it"),
+    "spiral.jsonl": (lambda: one_polygon(spiral(6_000, 100)), "winds around itself"),
+    "scribbles.jsonl": (lambda: native({"a": [{"points": own} for own in SCRIBBLES]}), "with those before it"),
     "scribble.jsonl": (lambda: one_polygon(np.random.default_rng(0).uniform(0, 999, (2000, 2))), "MAX_CROSSINGS"),
 }
 
@@ -158,6 +174,46 @@ def test_a_polygon_of_too_many_runs_is_not_drawn(write):
         counts(de.evaluate(path, path, geometry="mask"))
 
 
+def wide_shapes(write, count, width):
+    images = [{"id": 1, "file_name": "a.jpg", "width": width, "height": 9}]
+    return write(
+        "wide.json", coco_truth([coco_record(segmentation=[[0, 0, width, 0, width, 5, 0, 5]])] * count, images)
+    )
+
+
+def test_many_wide_shapes_are_not_drawn(write):
+    path = wide_shapes(write, 300, 1_000_000)
+    done = run("eval", path, path, "--geometry", "mask")
+    assert (done.exit_code, "all together have too many" in done.stderr) == (2, True)
+
+
+def test_only_unusual_runs_add_up(write, monkeypatch):
+    monkeypatch.setenv("DETECT_EVAL_MAX_RUNS", "400")
+    path = wide_shapes(write, 30, 400)
+    assert de.evaluate(path, path, geometry="mask").tp == 30
+
+
+def test_wide_masks_are_not_all_compared_with_each_other(write, monkeypatch):
+    monkeypatch.setenv("DETECT_EVAL_MAX_RUNS", "3000")
+    path = wide_shapes(write, 12, 3_000)
+    with pytest.raises(de.InputError, match=r"wide\.json.*comparing their runs"):
+        counts(de.evaluate(path, path, geometry="mask"))
+
+
+def test_many_polygons_with_a_few_loops_each_are_repaired(write, monkeypatch):
+    monkeypatch.setenv("DETECT_EVAL_MAX_CROSSINGS", "1")
+    star = circle(41)[np.arange(41) * 2 % 41] + circle(41, 1)
+    path = write("a.jsonl", native({str(image): [{"points": star.tolist()}] for image in range(20)}))
+    assert de.evaluate(path, path).tp == 20
+
+
+def test_two_combs_that_cross_everywhere_are_not_compared(write):
+    comb = np.array([*((step, 999 * (step % 2)) for step in range(999)), (500, -9)])
+    sides = [write(name, one_polygon(ring)) for name, ring in (("a.jsonl", comb), ("b.jsonl", comb[:, ::-1]))]
+    done = run("eval", *sides)
+    assert (done.exit_code, "crosses another too often" in done.stderr) == (2, True)
+
+
 def test_a_scribble_is_not_converted(write, tmp_path):
     done = run("convert", write("scribble.jsonl", HOSTILE["scribble.jsonl"][0]()), tmp_path / "out.json")
     assert (done.exit_code, "object 2: the polygon crosses itself" in done.stderr) == (2, True)
@@ -185,7 +241,7 @@ def two_files(write):
 
 def pentagrams(points):
     """A star polygon {n/k} crosses itself n(k - 1) times."""
-    return one_polygon(circle(points)[np.arange(points) * 3 % points])
+    return one_polygon(circle(points)[np.arange(points) * 7 % points])
 
 
 DART = {"points": [[0, 0], [9, 0], [3, 3], [0, 9]]}
@@ -196,7 +252,7 @@ EXACT = {
     "attributes": (capacity.ATTRIBUTES, lambda write: write("a.jsonl", native({"a": [box(b=1), box(c=1, d=1)]})), 3),
     "attributes of a folder": (capacity.ATTRIBUTES, two_files, 2),
     "vertices": (capacity.VERTICES, lambda write: write("a.jsonl", one_polygon(circle(50))), 50),
-    "crossings": (capacity.CROSSINGS, lambda write: write("a.jsonl", pentagrams(11)), 22 - 11),
+    "crossings": (capacity.CROSSINGS, lambda write: write("a.jsonl", pentagrams(19)), 19 * 6 - 19),
     "pixels": (capacity.PIXELS, stripes, 30),
     "runs": (capacity.RUNS, stripes, 15),
     "pairs": (capacity.PAIRS, lambda write: write("a.jsonl", native({"a": [box()] * 9, "b": [box()] * 8})), 81),

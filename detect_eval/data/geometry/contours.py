@@ -63,4 +63,9 @@ def _boxes(mask: Masks) -> Floats:
     top, bottom, wraps = np.zeros_like(x1), np.full_like(x1, height), x2 > x1
     pieces = [(x1, y1, x1 + 1, np.where(wraps, bottom, y2)), (x1 + 1, top, x2, bottom), (x2, top, x2 + 1, y2 * wraps)]
     boxes: Floats = np.concatenate([np.stack(piece, axis=1) for piece in pieces]).astype(np.float64)
-    return boxes[(boxes[:, 2:] > boxes[:, :2]).all(axis=1)]
+    boxes = boxes[(boxes[:, 2:] > boxes[:, :2]).all(axis=1)]
+    # Equal neighbours become one box, or a wide rectangle would be a union of thousands.
+    boxes = boxes[np.lexsort(boxes.T[[0, 1, 3]])]
+    is_first = np.append(True, (boxes[1:, [0, 1, 3]] != boxes[:-1, [2, 1, 3]]).any(axis=1))
+    boxes[is_first, 2] = boxes[np.roll(is_first, -1), 2]
+    return boxes[is_first]

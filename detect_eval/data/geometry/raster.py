@@ -6,7 +6,7 @@ import numpy as np
 
 from detect_eval.arrays import Ints
 from detect_eval.data import ragged
-from detect_eval.data.capacity import RUNS
+from detect_eval.data.capacity import ALL_RUNS, RUNS, USUAL_RUNS
 from detect_eval.data.masks import Masks, united
 from detect_eval.data.outlines import Outlines
 from detect_eval.data.shapes import Shapes
@@ -38,22 +38,26 @@ def _draw(shapes: Shapes, rows: Ints, sizes: Ints) -> Masks:
     vertices = ragged.starts_of(np.maximum(np.diff(shapes.outlines.vertex_starts)[rows], 4))
     cuts = np.searchsorted(vertices[:-1], np.arange(_VERTICES_AT_A_TIME, vertices[-1], _VERTICES_AT_A_TIME))
 
+    drawn, most = list[int](), ALL_RUNS.most + USUAL_RUNS * len(rows)
+
     def draw(chosen: Ints) -> Masks:
-        return _draw_outlines(shapes.take(chosen).as_outlines(), sizes[chosen], chosen)
+        outlines = shapes.take(chosen).as_outlines()
+        sides = _sides(outlines, sizes[chosen][ragged.owners(outlines.record_starts)])
+        mark_starts = ragged.starts_of(sides.columns)[outlines.vertex_starts]
+        runs = np.diff(mark_starts) // 2
+        for large in np.flatnonzero(runs > RUNS.most)[:1]:
+            raise RUNS.refusal(f"as a mask, the shape has {runs[large]:,} runs of pixels", int(chosen[large]))
+        drawn.append(int(runs.sum()))
+        if sum(drawn) > most:
+            problem = f"as a mask, the shape has {runs.max():,} runs of pixels, and all together have too many"
+            raise ALL_RUNS.refusal(problem, int(chosen[runs.argmax()]))
+        return _draw_outlines(outlines, sides, mark_starts, sizes[chosen])
 
     return Masks.concatenate(for_each(draw, np.split(rows, cuts)))
 
 
-def _draw_outlines(outlines: Outlines, sizes: Ints, rows: Ints) -> Masks:
-    record_of_ring = ragged.owners(outlines.record_starts)
-    sides = _sides(outlines, sizes[record_of_ring])
-    record_of_part = record_of_ring[~outlines.is_hole]
-    side_starts = outlines.vertex_starts
-    mark_starts = ragged.starts_of(sides.columns)[side_starts]
-    runs = np.diff(mark_starts) // 2
-    for large in np.flatnonzero(runs > RUNS.most)[:1]:
-        raise RUNS.refusal(f"as a mask, the shape has {runs[large]:,} runs of pixels", int(rows[large]))
-
+def _draw_outlines(outlines: Outlines, sides: Sides, mark_starts: Ints, sizes: Ints) -> Masks:
+    record_of_part, side_starts = ragged.owners(outlines.record_starts)[~outlines.is_hole], outlines.vertex_starts
     bounds, counts = [np.empty(0, np.int32)], [np.empty(0, np.int64)]
     cuts = np.searchsorted(mark_starts, np.arange(_MARKS_AT_A_TIME, mark_starts[-1], _MARKS_AT_A_TIME))
     for start, stop in pairwise(sorted({0, *cuts.tolist(), len(sizes)})):

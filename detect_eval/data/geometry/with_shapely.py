@@ -8,13 +8,13 @@ import shapely
 
 from detect_eval.arrays import Bools, Floats, Ints, Objects
 from detect_eval.data import ragged
-from detect_eval.data.capacity import CROSSINGS
+from detect_eval.data.geometry import tangles
 from detect_eval.data.outlines import Outlines
 from detect_eval.data.shapes import Shapes
 from detect_eval.errors import InputError
 from detect_eval.kernels.threads import spread
 
-_SHAPES_FOR_A_THREAD, _PAIRS_OF_SIDES_AT_A_TIME = 200, 100_000
+_SHAPES_FOR_A_THREAD = 200
 _POLYGON, _MULTIPOLYGON = int(shapely.GeometryType.POLYGON), int(shapely.GeometryType.MULTIPOLYGON)
 
 
@@ -27,9 +27,10 @@ def build(shapes: Shapes, rows: Ints) -> tuple[Objects, Bools]:
     geometries[boxed] = shapely.box(*shapes.take(boxed).envelopes().T)
 
     parts, owner = _polygons(shapes.outlines)
+    tangles.check_spikes(_traced(parts), rows[owner])
     broken = np.flatnonzero(~shapely.is_valid(parts))
     if len(broken):
-        _check_crossings(parts[broken], rows[owner[broken]])
+        tangles.check_crossings(_traced(parts[broken]), rows[owner[broken]])
         parts[broken] = _repair(parts[broken])
         repaired[owner[broken[shapely.area(parts[broken]) > 0]]] = True
 
@@ -55,17 +56,16 @@ def _polygons(outlines: Outlines) -> tuple[Objects, Ints]:
     return np.asarray(polygons), ragged.owners(outlines.record_starts)[kept[is_shell[kept]]]
 
 
-def _check_crossings(polygons: Objects, rows: Ints) -> None:
-    """Small loops are quickly repaired, but a scribble takes time as the square of its crossings."""
-    vertices, most = shapely.get_num_coordinates(polygons).astype(np.int64), CROSSINGS.most
-    for place in np.flatnonzero(vertices * vertices // 2 > vertices + most):
-        points, ring = shapely.get_coordinates(shapely.get_rings(polygons[place]), return_index=True)
-        sides = np.asarray(shapely.linestrings(np.stack([points[:-1], points[1:]], axis=1)[ring[:-1] == ring[1:]]))
-        tree, crossed, stride = shapely.STRtree(sides), 0, _PAIRS_OF_SIDES_AT_A_TIME // len(sides) + 16
-        for start in range(0, len(sides), stride):
-            crossed += tree.query(sides[start : start + stride], predicate="crosses").shape[1]
-            if crossed // 2 > len(sides) + most:
-                raise CROSSINGS.refusal("the polygon crosses itself too often to be repaired", int(rows[place]))
+def _traced(geometries: Objects) -> tangles.Traced:
+    def sides(place: int) -> Floats:
+        rings = shapely.get_rings(shapely.get_parts(geometries[place]))
+        points, ring = shapely.get_coordinates(rings, return_index=True)
+        return np.asarray(np.stack([points[:-1], points[1:]], axis=1)[ring[:-1] == ring[1:]])
+
+    left, top, right, bottom = shapely.bounds(geometries).T
+    around = 2 * (right - left + bottom - top)
+    lengths = np.divide(shapely.length(geometries), around, out=np.zeros(len(around)), where=around > 0)
+    return tangles.Traced(shapely.get_num_coordinates(geometries).astype(np.int64), lengths, sides)
 
 
 def _repair(polygons: Objects) -> Objects:
@@ -86,14 +86,18 @@ def areas(geometries: Objects) -> Floats:
     return np.asarray(shapely.area(geometries), np.float64)
 
 
-def intersection_areas(a: Objects, b: Objects) -> Floats:
-    def run(start: int, stop: int) -> Floats:
-        return areas(shapely.intersection(a[start:stop], b[start:stop]))
+def intersection_areas(a: Objects, b: Objects, rows: Ints) -> Floats:
+    """``rows`` has the record to blame for each pair."""
+    others, shared = np.flatnonzero(~shapely.equals_exact(a, b)), areas(a)
+    tangles.check_pairs(_traced(a[others]), _traced(b[others]), rows[others])
 
-    shared = np.concatenate(spread(run, len(a), least=_SHAPES_FOR_A_THREAD))
+    def run(start: int, stop: int) -> Floats:
+        return areas(shapely.intersection(a[others[start:stop]], b[others[start:stop]]))
+
+    shared[others] = np.concatenate(spread(run, len(others), least=_SHAPES_FOR_A_THREAD))
     # A shape must have an IoU of exactly 1 with its copy, whatever order the areas were summed in.
     larger = np.maximum(areas(a), areas(b))
-    close = np.flatnonzero(shared > larger * (1 - 1e-6))
+    close = others[shared[others] > larger[others] * (1 - 1e-6)]
     copies = close[shapely.equals(a[close], b[close])]
     shared[copies] = larger[copies]
     return shared

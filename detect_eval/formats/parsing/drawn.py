@@ -9,6 +9,7 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data import ragged
+from detect_eval.data.capacity import check_all_runs, locating
 from detect_eval.data.geometry.ellipses import ellipse_ring, turned
 from detect_eval.data.geometry.raster import as_masks
 from detect_eval.data.masks import Masks, stretches_of, united
@@ -69,11 +70,18 @@ class Drawn:
 
     def mask(self, row: int, bitmap: Bools, size: Floats, left: float = 0, top: float = 0) -> None:
         """A patch of pixels, on an image of this width and height."""
+        canvas = self.canvas(row, size)
+        self.stretches(row, stretches_of(bitmap, canvas, int(left), int(top)), canvas)
+
+    def stretches(self, row: int, stretches: Ints, canvas: tuple[int, int]) -> None:
+        check_all_runs(len(stretches), lambda: self.convert.locate(row), shapes=1)
+        self._pieces.append(_Piece(row, stretches=stretches.astype(np.int32), size=canvas))
+
+    def canvas(self, row: int, size: Floats) -> tuple[int, int]:
         if not size.prod() <= MOST_PIXELS:
             problem = f"a mask needs its image's width and height, of at most {MOST_PIXELS:,} pixels in all."
             self.convert.fail(row, f"{problem} Add or correct them.")
-        canvas = round(size[0]), round(size[1])
-        self._pieces.append(_Piece(row, stretches=stretches_of(bitmap, canvas, int(left), int(top)), size=canvas))
+        return round(size[0]), round(size[1])
 
     def fill(self, table: Table, groups: Ints | None = None, *, boxes_enclose: bool = False) -> Table:
         """The table's records that got pieces, with their shapes. Records of one group join the first of them.
@@ -85,7 +93,7 @@ class Drawn:
             members = defaultdict(list)
             for place, piece in enumerate(self._pieces):
                 members[piece.row if groups is None else groups[piece.row]].append(place)
-            shapes = _joined(shapes, list(members.values()), _in_its_box if boxes_enclose else _as_one)
+            shapes = _joined(shapes, list(members.values()), _in_its_box if boxes_enclose else _as_one, kept.source)
         return replace(kept, shapes=shapes, taken_from=None, skipped=self._skipped, is_thinned=len(kept) < len(table))
 
     def first_rows(self, groups: Ints | None = None) -> Ints:
@@ -119,25 +127,28 @@ def grouped_by(is_alone: Bools, *keys: Ints) -> Ints:
     return groups
 
 
-def _joined(pieces: Shapes, objects: list[list[int]], join: Callable[[Shapes], Shapes]) -> Shapes:
+def _joined(pieces: Shapes, objects: list[list[int]], join: Callable[[Shapes, str], Shapes], where: str) -> Shapes:
     rows = [row for row, places in enumerate(objects) if len(places) > 1]
     firsts = pieces.take(np.array([places[0] for places in objects]))
-    joined = [join(pieces.take(np.array(objects[row]))) for row in rows]
+    joined = [join(pieces.take(np.array(objects[row])), where) for row in rows]
     return Shapes.concatenate([firsts, *joined]).take(ragged.replacing(len(objects), np.array(rows)))
 
 
-def _in_its_box(pieces: Shapes) -> Shapes:
+def _in_its_box(pieces: Shapes, where: str) -> Shapes:
     boxes, parts = pieces.envelopes()[pieces.has_box], np.flatnonzero(~pieces.has_box)
-    whole = _as_one(pieces.take(parts)) if len(parts) else undrawn(1)
+    whole = _as_one(pieces.take(parts), where) if len(parts) else undrawn(1)
     return replace(whole, boxes=np.hstack([boxes[:, :2].min(0), boxes[:, 2:].max(0)])[None]) if len(boxes) else whole
 
 
-def _as_one(pieces: Shapes) -> Shapes:
+def _as_one(pieces: Shapes, where: str) -> Shapes:
     if pieces.masks is None or not pieces.has_mask.any():
         outlines = pieces.as_outlines()
         return Shapes.from_outlines(replace(outlines, record_starts=outlines.record_starts[[0, -1]]))
     size = pieces.masks.sizes.max(axis=0, keepdims=True)
-    return replace(undrawn(1), masks=_union(as_masks(pieces, size.repeat(len(pieces), axis=0))))
+    with locating(lambda _: where):
+        masks = as_masks(pieces, size.repeat(len(pieces), axis=0))
+    check_all_runs(masks.take(np.flatnonzero(~pieces.has_mask)).run_count, lambda: where, shapes=len(pieces))
+    return replace(undrawn(1), masks=_union(masks))
 
 
 def _union(masks: Masks) -> Masks:

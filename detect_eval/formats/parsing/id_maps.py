@@ -34,6 +34,7 @@ class Stream(NamedTuple):
     width: int
     height: int
     channels: int
+    file_size: int = 0
 
 
 def stream_of(file: bytes, name: str, ids: Ints, most_pixels: int) -> Stream:
@@ -47,7 +48,7 @@ def stream_of(file: bytes, name: str, ids: Ints, most_pixels: int) -> Stream:
             is_zlib = len(data) > 6 and data[0] & 0x8F == 8 and not data[1] & 32 and not (data[0] << 8 | data[1]) % 31
             if not is_zlib or not 0 < width * height * channels <= _MOST_EXPANSION * len(data):
                 raise damaged(name)
-            return Stream(data[2:-4], width, height, channels)
+            return Stream(data[2:-4], width, height, channels, len(file))
     try:
         values = _decoded(file, name, ids)
     except OSError:
@@ -55,7 +56,7 @@ def stream_of(file: bytes, name: str, ids: Ints, most_pixels: int) -> Stream:
     height, width = values.shape
     rows = np.zeros((height, 1 + 4 * width), np.uint8)  # each starts with the 0 of no filter
     rows[:, 1:] = values.astype("<u4", order="C").view(np.uint8)
-    return Stream(zlib.compress(rows.data, 0)[2:-4], width, height, 4)
+    return Stream(zlib.compress(rows.data, 0)[2:-4], width, height, 4, len(file))
 
 
 def damaged(name: str) -> InputError:
@@ -111,7 +112,7 @@ class Tracer:
     def trace(self, streams: Sequence[Stream], ids: Ints, id_starts: Ints) -> tuple[Masks, Ints]:
         """A mask for each id, and each image's outcome. An image's ids must be distinct, and within 24 bits."""
         data = [stream.data for stream in streams]
-        widths, heights, channels = np.array([stream[1:] for stream in streams], np.int64).T
+        widths, heights, channels = np.array([stream[1:4] for stream in streams], np.int64).T
         joined, starts = (
             np.frombuffer(bytearray().join([*data, bytes(SLACK)]), np.uint8),
             ragged.starts_of(list(map(len, data))),

@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +13,7 @@ import numpy as np
 from detect_eval import progress
 from detect_eval.arrays import Floats, Growing, Ints
 from detect_eval.data import ragged
-from detect_eval.data.capacity import PIXELS, RUNS
+from detect_eval.data.capacity import PIXELS, RUNS, check_all_runs
 from detect_eval.data.masks import Masks
 from detect_eval.data.spool import spool, spooled
 from detect_eval.data.values import Converter
@@ -25,6 +26,7 @@ from detect_eval.kernels.threads import in_turns
 
 _IMAGES_AT_A_TIME, _BYTES_AT_A_TIME = 32, 1 << 22
 _MOST_THREADS = 8
+_USUAL_PIXELS, _PIXELS_A_BYTE = 1 << 20, 16
 
 
 class _Batch(NamedTuple):
@@ -42,6 +44,8 @@ class SegmentMaps:
         self._prefix, self._names, self._convert, self._count = f"{folder}{os.sep}", names, convert, len(ids)
         self._stage, self._most_pixels, self._own = f"Reading {folder.name}", PIXELS.most, threading.local()
         self.sizes = sizes.copy()  # as stated, and once they are read, those of the PNGs
+        first_uses = {name: image for image, name in reversed(list(enumerate(map(os.path.normpath, names))))}
+        self._is_repeated = ~ragged.holding(np.fromiter(first_uses.values(), np.int64), len(names))
         # Each list gains the 0 of void at its end, unless it has a segment of that id.
         lacks_void = ~ragged.holding(image[ids == 0], len(names))
         counts = np.bincount(image, minlength=len(names))
@@ -89,7 +93,7 @@ class SegmentMaps:
         try:
             for image in range(*stretch):
                 streams.append(self._stream(image))
-                size += len(streams[-1].data)
+                size += max(len(streams[-1].data), streams[-1].width * streams[-1].height // _PIXELS_A_BYTE)
                 if size > _BYTES_AT_A_TIME or image + 1 == stretch[1]:
                     batches.append(self._traced(image + 1 - len(streams), streams))
                     streams, size = [], 0
@@ -105,9 +109,13 @@ class SegmentMaps:
             cause = getattr(error, "strerror", "its name is no text")
             self._convert.fail(image, f"{name} cannot be read: {cause}. Put the PNG there, or correct file_name.")
         try:
-            return stream_of(data, name, self._ids[self._starts[image] : self._starts[image + 1]], self._most_pixels)
+            stream = stream_of(data, name, self._ids[self._starts[image] : self._starts[image + 1]], self._most_pixels)
         except InputError as error:
             raise type(error)(f"{self._convert.locate(image)}: {error.message}") from None
+        if self._is_repeated[image] and PIXELS.tallied(stream.width * stream.height - _USUAL_PIXELS) > PIXELS.most:
+            cure = "Give each image a PNG of its own"
+            raise replace(PIXELS, cure=cure).refusal(f"{self._convert.locate(image)}: {name} is named again and again")
+        return stream
 
     def _traced(self, start: int, streams: list[Stream]) -> _Batch:
         if not hasattr(self._own, "tracer"):
@@ -126,6 +134,8 @@ class SegmentMaps:
             self._fail(
                 image[own], f"has no pixel of the segment {ids[own]}, which segments_info lists. Remove it there."
             )
+        size = sum(stream.file_size for own, stream in enumerate(streams, start) if not self._is_repeated[own])
+        check_all_runs(masks.run_count, lambda: self._convert.locate(stop - 1), shapes=len(ids), file_size=size)
         self.sizes[start:stop] = sizes
         return _Batch(masks, is_void, image)
 

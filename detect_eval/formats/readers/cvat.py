@@ -6,7 +6,9 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from detect_eval.arrays import Bools, Floats
+from detect_eval.arrays import Floats
+from detect_eval.data import ragged
+from detect_eval.data.capacity import RUNS, check_all_runs
 from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.table import Images, Table
 from detect_eval.data.values import Converter, as_name
@@ -94,16 +96,27 @@ def drawn_from(convert: Converter, elements: list[Element], sizes: Floats) -> Dr
             drawn.polygon(row, [[point.split(",") for point in given.get("points", "").strip("; ").split(";")]])
         else:
             runs = drawn.numbers(row, given.get("rle", "").split(","), "rle")
-            drawn.mask(row, _bitmap(drawn, row, np.array(runs), *numbers[2:]), sizes[row], *numbers[:2])
+            _add_mask(drawn, row, np.array(runs), numbers, sizes[row])
     return drawn
 
 
-def _bitmap(drawn: Drawn, row: int, runs: Floats, width: float, height: float) -> Bools:
+def _add_mask(drawn: Drawn, row: int, runs: Floats, box: list[float], size: Floats) -> None:
     """The runs go along the rows of the mask's own box, zeros first."""
+    left, top, width, height = box
     numbers = np.append(runs, [width, height])
     if (numbers < 0).any() or (numbers % 1).any() or runs.sum() != width * height:
         problem = f"the mask is {width:g} wide and {height:g} high, but its runs cover {runs.sum():g} pixels."
         drawn.convert.fail(row, f"{problem} Export the file again.")
     check_pixels(max(width, 1), max(height, 1), f"{drawn.convert.locate(row)}: the mask")
-    bitmap: Bools = np.repeat(np.arange(len(runs)) % 2 == 1, runs.astype(np.int64))
-    return bitmap.reshape(int(height), int(width))
+    canvas, across, down = drawn.canvas(row, size), int(width), int(height)
+    # A column turns on or off where the mask differs from itself one row down, so no bitmap is needed.
+    bounds = np.cumsum(runs[: len(runs) // 2 * 2]).astype(np.int64)
+    firsts, lasts = np.sort(np.append(bounds, bounds + across)).reshape(-1, 2).T
+    if (count := int((lasts - firsts).sum()) // 2) > RUNS.most:
+        raise RUNS.refusal(f"{drawn.convert.locate(row)}: the mask has {count:,} runs of pixels")
+    y, x = np.divmod(ragged.gather(firsts, lasts - firsts)[1], max(across, 1))
+    x, y = np.divmod(np.sort(x * (down + 1) + y).reshape(-1, 2), down + 1)
+    x, y = x + int(np.clip(left, -across, canvas[0])), (y + int(np.clip(top, -down, canvas[1]))).clip(0, canvas[1])
+    is_seen = (x[:, 0] >= 0) & (x[:, 0] < canvas[0]) & (y[:, 0] < y[:, 1])
+    check_all_runs(count - int(is_seen.sum()), lambda: drawn.convert.locate(row))
+    drawn.stretches(row, (x * canvas[1] + y)[is_seen], canvas)

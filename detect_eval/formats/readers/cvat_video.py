@@ -13,7 +13,7 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints, Objects
 from detect_eval.data import ragged
-from detect_eval.data.capacity import FRAMES
+from detect_eval.data.capacity import FRAMES, check_frames
 from detect_eval.data.frames import bad_frame, frame_name, whole_number
 from detect_eval.data.paths import VIDEO_SUFFIX
 from detect_eval.data.refs import Refs, objects_of
@@ -66,8 +66,7 @@ def read(source: Source, reading: Reading) -> Table:
     task, is_shown = _task_of_each(owners, tasks)[track], ~shapes.flags("outside")
     place = _places(shapes, task, tasks, is_shown)
     counts = [own.length or int(place[is_shown & (task == nth)].max(initial=-1)) + 1 for nth, own in enumerate(tasks)]
-    if sum(counts) > FRAMES.most:
-        raise FRAMES.refusal(f"{source.name} has {sum(counts):,} frames")
+    check_frames(sum(counts), len(elements), source.name)
     starts = ragged.starts_of(counts)
     images = _images(source, tasks, _names(source, tasks, reading), starts)
     image = starts[task] + place.clip(0, np.array(counts)[task])
@@ -142,7 +141,7 @@ def _places(shapes: Records, task: Ints, tasks: list[_Task], is_shown: Bools) ->
     offsets, reached = [], Counter[str | None]()
     for own in tasks:
         offsets.append(reached[own.subset])
-        reached[own.subset] += own.start + own.step * min(own.length or 0, FRAMES.most)
+        reached[own.subset] += own.start + own.step * min(own.length or 0, FRAMES.most + len(given))
     start, step, count = np.array([(own.start, own.step, own.length or 2**62) for own in tasks], np.int64)[task].T
 
     def tried(first: Ints) -> tuple[Ints, Ints]:

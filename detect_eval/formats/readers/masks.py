@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from detect_eval import progress
 from detect_eval.data import ragged
+from detect_eval.data.capacity import check_all_runs
 from detect_eval.data.geometry.components import regions_of
 from detect_eval.data.masks import Masks
 from detect_eval.data.paths import stem_of_file
@@ -78,17 +79,17 @@ def read(sources: Sequence[Source], reading: Reading) -> Table:
 def _files(sources: Sequence[Source], reading: Reading) -> Iterator[_File]:
     have_endings = any(_ending_of(source.stem) for source in sources)
     for source in progress.track("Reading masks", sources):
-        pixels = pixels_of(source.read_bytes(), source.name)
+        pixels = pixels_of(data := source.read_bytes(), source.name)
         shading = FLAT if _is_from_cellpose(source) else shading_of(pixels)
         if have_endings and not _ending_of(source.stem) and shading in (SOFT, PHOTO):
             continue  # a photo that got no mask
         if shading == PHOTO and reading.format is None:
             cure = f"Give a folder of the masks alone, or insist with {reading.option('format', 'masks')}."
             raise InputError(f"{source.name} looks like a photo, not like a mask. {cure}")
-        yield _file(source, pixels, SOFT if shading == PHOTO else shading)
+        yield _file(source, pixels, SOFT if shading == PHOTO else shading, len(data))
 
 
-def _file(source: Source, pixels: Pixels, shading: str) -> _File:
+def _file(source: Source, pixels: Pixels, shading: str, file_size: int) -> _File:
     values, has_shades = cut(pixels) if shading == SOFT else (pixels.values, False)
     flaw = pixels.flaw
     if has_shades:
@@ -97,9 +98,11 @@ def _file(source: Source, pixels: Pixels, shading: str) -> _File:
             "lost. Save the masks as PNG without smoothing, or in black and white."
         )
     is_dim = not values.any() if shading == SOFT else pixels.levels.max() <= HALF
+    regions = regions_of(values, source.name)
+    check_all_runs(regions.masks.run_count, lambda: source.name, file_size=file_size)
     return _File(
         source,
-        Mask(source.name, pixels.kind, regions_of(values, source.name)),
+        Mask(source.name, pixels.kind, regions),
         (values.shape[1], values.shape[0]),
         shading,
         bool(is_dim and pixels.values.min() < pixels.values.max()),

@@ -12,6 +12,7 @@ import numpy as np
 from detect_eval.adapters.values import plain
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data import ragged
+from detect_eval.data.capacity import locating
 from detect_eval.data.geometry.raster import as_masks
 from detect_eval.data.masks import Masks, united
 from detect_eval.data.outlines import Outlines
@@ -91,7 +92,8 @@ def read_segmentations(given: Sequence[Any], size_of: Callable[[int], tuple[Any,
             rings[row] = [ring for ring in value if ring != []] or [_A_POINT]
             sizes[row] = canvas(*size_of(row), convert, row)
     outlined = Shapes.from_outlines(convert.outlines(rings, "segmentation"))
-    return as_masks(replace(outlined, masks=read_masks(given, convert)), sizes)
+    with locating(convert.locate):
+        return as_masks(replace(outlined, masks=read_masks(given, convert)), sizes)
 
 
 def sound_masks(given: Sequence[Any]) -> Masks | None:
