@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from detect_eval.api.result import Result
     from detect_eval.errors import ClusterError, DetectEvalError, DetectEvalWarning, InputError, OutputError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Classification",
