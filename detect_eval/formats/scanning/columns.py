@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detect_eval.arrays import Floats, Growing, Ints
-from detect_eval.data import ragged
 from detect_eval.formats.scanning.pieces import Scanned
 from detect_eval.formats.scanning.schema import Schema, Unscannable
 from detect_eval.kernels.scanner import records as kinds
@@ -68,12 +67,12 @@ class Columns:
         if max(others) > 1:  # only numbers say where they start
             raise Unscannable
         for field, (size, _, form, start) in cells.items():
-            own = [stream[: int(total)] for stream, total in zip(streams, totals[field], strict=True)]
-            if numbered > 1:
-                starts, sizes = (column[form == values.OF_NUMBERS].astype(np.int64) for column in (start, size))
-                own[0] = streams[0][ragged.gather(starts, sizes)[1]]
-            for column, part in zip(self.streams[field], own, strict=True):
-                column.more(len(part), growth)[:] = part
+            for stream, column, total in zip(streams, self.streams[field], totals[field], strict=True):
+                added = column.more(int(total), growth)
+                if numbered > 1 and stream is piece.streams.numbers:
+                    kinds.copy_lists(stream, start[form == values.OF_NUMBERS], size[form == values.OF_NUMBERS], added)
+                else:
+                    added[:] = stream[: len(added)]
 
     def _add_others(self, piece: Scanned) -> None:
         streams, count = piece.streams, piece.count(values.TOKENS)

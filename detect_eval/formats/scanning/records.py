@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detect_eval.arrays import Bools, Bytes, Floats, Ints, Objects, no_numbers
+from detect_eval.arrays import Bools, Bytes, Floats, Ints, Objects, all_zero, no_numbers
 from detect_eval.data import ragged
 from detect_eval.data.attributes import Attributes, Deferred
 from detect_eval.data.outlines import Outlines
@@ -108,7 +108,7 @@ class ScannedRecords(Records):
         cells = self._cells(field, kinds.TOKEN)
         if cells is None:
             if not self.has(field):
-                return Encoded([None], np.zeros(len(self), np.int64))
+                return Encoded([None], all_zero(len(self)))
             return self._others.records.encoded(field)
         codes, places = _distinct(cells.ravel())
         values, listed = codes.astype(object), codes <= NO_TOKEN

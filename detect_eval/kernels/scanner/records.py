@@ -227,3 +227,14 @@ def number_distinct(codes: Ints, slots: Ints, distinct: Ints, places: Ints) -> i
             distinct[count], slots[slot], count = code, count + 1, count + 1
         places[row] = slots[slot] - 1
     return count
+
+
+@Kernel
+def copy_lists(numbers: Floats, starts: Ints, sizes: Ints, out: Floats) -> None:
+    """One after another: those of one field, from a stream that holds several."""
+    written = 0
+    for row in range(len(starts)):
+        own, room = numbers[starts[row] : starts[row] + sizes[row]], out[written : written + sizes[row]]
+        for place in range(len(own)):
+            room[place] = own[place]
+        written += len(own)
