@@ -1,12 +1,12 @@
-"""Dataclasses that are quick to make, and which mypy holds to be frozen.
+"""Dataclasses that are quick to import, and which mypy holds to be frozen.
 
-``dataclass(frozen=True)`` compiles six methods for each class, which was half of the time that importing the package
-took. This compiles one, and shares the others. What users may inherit from is of the usual kind, and its heirs, such as
-the sections of a result, are then frozen at run time too.
+``dataclass(frozen=True)`` compiles six methods for each class, which would be half of the time that importing the
+package takes. This compiles ``__init__`` when it is first needed, and shares the others.
 """
 
 from collections.abc import Callable
 from dataclasses import Field, dataclass, field, fields
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 Class = TypeVar("Class", bound=type)
@@ -30,11 +30,23 @@ def frozen_entity(kind: Class) -> Class:
     """Each is equal only to itself."""
     kind.__doc__ = kind.__doc__ or kind.__name__  # or one is made from the signature, slowly
     inherited = getattr(kind, "__dataclass_params__", None)
-    dataclass(kind, repr=False, eq=False, frozen=bool(inherited and inherited.frozen))
-    return _with_methods(kind, __repr__=_repr)
+    declare = partial(dataclass, repr=False, eq=False, frozen=bool(inherited and inherited.frozen))
+    declare(kind, init=False)
+    return _with_methods(kind, __repr__=_repr, __init__=_LazyInit(kind, declare))
 
 
-def _with_methods(kind: Class, **methods: Callable[..., Any]) -> Class:
+class _LazyInit:
+    def __init__(self, kind: type, declare: Callable[[type], Any]) -> None:
+        self._kind, self._declare = kind, declare
+
+    def __get__(self, own: object, owner: type | None = None) -> Any:
+        # An heir has the same fields, and two threads may each make one.
+        init = self._declare(type(self._kind.__name__, (self._kind,), {"__doc__": self._kind.__doc__})).__init__
+        self._kind.__init__ = init  # type: ignore[misc]
+        return init.__get__(own, owner)
+
+
+def _with_methods(kind: Class, **methods: object) -> Class:
     for name in methods.keys() - vars(kind).keys():
         setattr(kind, name, methods[name])
     return kind

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from detect_eval.analysis.losses import Loss, Losses
 from detect_eval.analysis.snapshot import Snapshot
 from detect_eval.arrays import Floats
 from detect_eval.evaluation.evaluation import Evaluation
+from detect_eval.frozen import frozen
 from detect_eval.metrics.intervals import Interval, Sample, interval_of
 from detect_eval.metrics.section import Section
 
@@ -20,7 +20,7 @@ CLEAR, UNCLEAR, TIE = "clear", "unclear", "tie"
 _ROUNDING = 1e-12
 
 
-@dataclass(frozen=True)
+@frozen
 class Lead(Interval):
     """The leader's figure minus the runner-up's. ``verdict`` is "clear", "unclear" or "tie"."""
 
@@ -31,7 +31,7 @@ class Lead(Interval):
     sentence: str
 
 
-@dataclass(frozen=True)
+@frozen
 class HeadToHead(Section):
     """The leader against one other run. ``classes`` has the differences in ``figure``, the largest first."""
 

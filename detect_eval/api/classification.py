@@ -1,13 +1,14 @@
 """``classify``: a classifier's figures."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, ClassVar
 
 from detect_eval.adapters.examples import columns_of_examples
 from detect_eval.data.options import checked_number
 from detect_eval.errors import as_keywords, warn
 from detect_eval.evaluation.classifier import THRESHOLD, ClassifierEvaluation, check_one_kind, evaluate_classifier
+from detect_eval.frozen import frozen_entity
 from detect_eval.metrics import classification as metrics
 from detect_eval.metrics.matrix import Confusion
 from detect_eval.metrics.pr import PrecisionRecall
@@ -19,7 +20,7 @@ def _section(name: str, text: str) -> Any:
     return property(lambda result: result._evaluation.section(name), doc=text)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_entity
 class Classification(metrics.Classified):
     """What ``classify`` returns. Every figure has the same name here as in ``to_dict()``; 0/0 is NaN.
 

@@ -1,7 +1,7 @@
 """A classifier's figures: at one threshold, over all of them, and of its probabilities."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 import numpy as np
@@ -57,7 +57,7 @@ class BestThreshold(Matrix):
     threshold: Measurement
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen_entity
 class ThresholdSweep(Section):
     """The figures at every threshold at which they change, rising."""
 

@@ -2,11 +2,22 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import Field, FrozenInstanceError, fields, is_dataclass
 from functools import cache, cached_property, partial, reduce
 from operator import getitem
 from types import UnionType
-from typing import Annotated, Any, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    ClassVar,
+    NamedTuple,
+    TypeVar,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,9 +33,20 @@ Kind = TypeVar("Kind", bound="Section")
 HIGHER, LOWER, NEITHER = 1, -1, 0
 
 
-@dataclass(frozen=True, eq=False)
 class Section:
-    """Figures under one path. Each field has the same name in JSON."""
+    """Figures under one path, as a dataclass that users cannot change. Each field has the same name in JSON."""
+
+    __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
+
+    if not TYPE_CHECKING:  # or a type checker would accept any name
+
+        def __setattr__(self, name: str, value: object) -> None:
+            if name in self.__dict__ or name not in self.__dataclass_fields__:
+                raise FrozenInstanceError(f"cannot assign to field {name!r}")
+            self.__dict__[name] = value
+
+        def __delattr__(self, name: str) -> None:
+            raise FrozenInstanceError(f"cannot delete field {name!r}")
 
     def to_dict(self) -> dict[str, Any]:
         """NaN becomes None. Curves keep at most 1,001 points, and those of single classes are left out."""
