@@ -11,6 +11,7 @@ from detect_eval.arrays import Bools, Ints
 from detect_eval.data import ragged
 from detect_eval.data.attributes import Attributes, Deferred
 from detect_eval.data.frames import frame_name
+from detect_eval.data.capacity import FRAMES, check_frames
 from detect_eval.data.ordering import grouped
 from detect_eval.data.refs import Ref, Refs, objects_of
 from detect_eval.data.table import Images, Table
@@ -24,8 +25,6 @@ from detect_eval.formats.parsing.rows import Rows, only_where
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.sequences import info_of, names_and_doubts, sequence_of
 
-# Beyond this many in all, frames without rows are not listed, or a few bytes could fill the memory.
-_MOST_FRAMES = 2_000_000
 _LAST_FRAME = 2**53
 
 
@@ -107,7 +106,11 @@ class FrameRows:
             problem = f"the frame {frames[row]} is beyond the seqLength of {stated[rows.file[row]]} in seqinfo.ini."
             rows.convert.fail(row, f"{problem} Correct one of them.")
         lengths = [info.length or int(own.max(initial=0)) for info, own in zip(infos, by_file, strict=True)]
-        is_listed = is_truth and sum(lengths) <= _MOST_FRAMES
+        for source, info, own in zip(rows.sources, infos, by_file, strict=True):
+            if is_truth and info.length:
+                check_frames(info.length, len(own), source.name)
+        # Rows may be numbered by a clock. The frames between them are then not listed, as they would fill the memory.
+        is_listed = is_truth and sum(lengths) - len(frames) <= FRAMES.most
         listed = [_distinct(own, length * is_listed) for length, own in zip(lengths, by_file, strict=True)]
         starts = ragged.starts_of(list(map(len, listed)))
         places = [np.searchsorted(every, own) for every, own in zip(listed, by_file, strict=True)]

@@ -76,7 +76,7 @@ class InProcess:
             groups, own = whole._parts[0].above(kept)
             return groups, list(map(Matcher.above, whole._parts[1], own))
         paired = self.matcher.paired
-        of_image = piles_in(paired, paired.predictions.image)
+        of_image = piles_in(paired, paired.predictions.image, limits_pairs=True)
         if of_image is None:
             return None
         groups = Groups.of(paired, of_image, int(of_image.max()) + 1)

@@ -4,6 +4,7 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Ints
 from detect_eval.data import ragged
+from detect_eval.data.capacity import ALL_PAIRS
 from detect_eval.data.ordering import grouped
 from detect_eval.data.plan import Paired
 from detect_eval.data.table import NO_CLASS
@@ -14,10 +15,11 @@ PILES_AT_A_TIME = 2
 _PAIRS_WORTH_SAVING, _PAIRS_A_GROUP = 500_000, 200_000
 # With fewer, an image's pairs take memory in proportion to its records.
 _PAIRS_A_RECORD = 32
+_MOST_USUAL_PAIRS_A_RECORD = 100
 _STRIDE, _PROBES = 17, 32
 
 
-def piles_in(paired: Paired, image: Ints) -> Ints | None:
+def piles_in(paired: Paired, image: Ints, *, limits_pairs: bool = False) -> Ints | None:
     """Each image's group, if each prediction were in the given image. The ordinary images are group 0.
 
     None where groups would save little memory, as nearly always.
@@ -32,6 +34,11 @@ def piles_in(paired: Paired, image: Ints) -> Ints | None:
     piles = np.flatnonzero(_is_pile(pairs, predictions, objects))
     if pairs[piles].sum() - pairs[piles].max(initial=0) <= _PAIRS_WORTH_SAVING:
         return None
+    if limits_pairs and (pairs - _MOST_USUAL_PAIRS_A_RECORD * (predictions + objects)).clip(0).sum() > ALL_PAIRS.most:
+        raise ALL_PAIRS.refusal(
+            f"{paired.predictions.source}: in {len(piles):,} images, nearly every prediction overlaps very many "
+            f"objects of {paired.truth.source}"
+        )
     group = np.zeros(images, np.int64)
     group[piles] = 1 + ragged.owners(np.array(ragged.batches(pairs[piles], _PAIRS_A_GROUP)))
     return group

@@ -214,6 +214,24 @@ def test_two_combs_that_cross_everywhere_are_not_compared(write):
     assert (done.exit_code, "crosses another too often" in done.stderr) == (2, True)
 
 
+def test_many_piles_add_up(write):
+    rows = "".join(f"{image},0,0,1,1\n" * 2000 for image in range(20))
+    path = write("piles.csv.gz", gzip.compress(f"image,x1,y1,x2,y2\n{rows}".encode()))
+    done = run("eval", path, path)
+    assert (done.exit_code, "piles.csv.gz: in 20 images" in done.stderr) == (2, True)
+
+
+def test_the_stated_frames_of_sequences_add_up(write, monkeypatch):
+    for name in "ab":
+        write(f"mot/{name}/gt/gt.txt", "1,1,20,10,100,50,1,1,1\n")
+        folder = write(f"mot/{name}/seqinfo.ini", "[Sequence]\nseqLength=6\n").parent.parent
+    monkeypatch.setenv("DETECT_EVAL_MAX_FRAMES", "9")
+    with pytest.raises(de.InputError, match=r"gt\.txt has 6 frames, and the files before it have more"):
+        de.load(folder)
+    monkeypatch.setenv("DETECT_EVAL_MAX_FRAMES", "10")
+    assert len(de.load(folder)) == 2
+
+
 def test_a_scribble_is_not_converted(write, tmp_path):
     done = run("convert", write("scribble.jsonl", HOSTILE["scribble.jsonl"][0]()), tmp_path / "out.json")
     assert (done.exit_code, "object 2: the polygon crosses itself" in done.stderr) == (2, True)
