@@ -10,7 +10,6 @@ from detect_eval.adapters import data_frames
 from detect_eval.arrays import Floats, Objects
 from detect_eval.data import ragged
 from detect_eval.data.keypoints import KEYPOINTS
-from detect_eval.data.masks import united
 from detect_eval.data.refs import objects_of
 from detect_eval.data.seconds import SECONDS, seconds_of
 from detect_eval.data.shapes import CORNERS, Shapes
@@ -18,7 +17,7 @@ from detect_eval.data.table import Table
 from detect_eval.data.texts import TEXT
 from detect_eval.data.void import PANOPTIC
 from detect_eval.formats.readers.csv_columns import has_a_meaning
-from detect_eval.formats.writers.coco import packed, runs_of
+from detect_eval.formats.writers.coco import run_lengths
 from detect_eval.formats.writers.output import poses_of
 
 _FLAGS = ("lists_images", "lists_runs", "is_thinned", "named_after_files", "class_is_an_attribute")
@@ -66,9 +65,7 @@ def _segmentations(shapes: Shapes) -> Objects:
         column[holed] = with_shapely.build(shapes, holed)[0]
     if shapes.masks is not None:
         for row in np.flatnonzero(shapes.has_mask).tolist():
-            width, height = shapes.masks.sizes[row].tolist()
-            runs = runs_of(united(*shapes.masks.stretches(row).T), width * height)
-            column[row] = {"size": [height, width], "counts": packed(runs).decode()}
+            column[row] = run_lengths(shapes.masks, row)
     return column
 
 

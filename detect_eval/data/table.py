@@ -288,6 +288,9 @@ class Table:
         area = np.where(self.area <= MOST_NORMALISED**2, self.area * sizes[:, 0] * sizes[:, 1], self.area)
         return replace(self, shapes=self.shapes.times(sizes), area=area, normalised=False, layout=layout)
 
+    def normalised_shapes(self) -> Shapes:
+        return self.shapes if self.normalised else self.shapes.divided_by(self.images.sizes[self.image])
+
     def image_column(self) -> Objects:
         return self.images.refs.texts[self.image]
 

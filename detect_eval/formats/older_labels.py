@@ -10,6 +10,7 @@ from detect_eval.disk import writing
 from detect_eval.errors import InputError, OutputError, counted, examples, option
 from detect_eval.formats.class_files import read_class_names
 from detect_eval.formats.folder_writing import places_of
+from detect_eval.formats.image_lists import LABELS
 from detect_eval.formats.options import Reading
 from detect_eval.formats.parsing.folders import files_in
 from detect_eval.formats.parsing.rows import is_mostly_rows
@@ -17,7 +18,7 @@ from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.recognition import read_with, readers_of, recognise
 from detect_eval.formats.registry import JSON, READERS, ROWS, SHEET, SUFFIXES, XML
 from detect_eval.formats.text_sorting import is_companion
-from detect_eval.formats.writers.yolo import LABELS, SETTINGS, is_our_settings
+from detect_eval.formats.writers.yolo import SETTINGS, is_our_settings
 
 _SUFFIXES = {suffix for kind in (JSON, XML, SHEET, ROWS) for suffix in SUFFIXES[kind]}
 _LOOSE = {"text", *(reader.format for reader in READERS if reader.bare_numbers)}  # a camera's matrix fits them too

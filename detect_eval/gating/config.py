@@ -1,6 +1,5 @@
 """Our table in ``pyproject.toml``."""
 
-import os
 import re
 import sys
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 from detect_eval.data.capacity import NESTING
 from detect_eval.errors import InputError, quote
+from detect_eval.formats.parsing.folders import above
 from detect_eval.formats.parsing.source import Source
 from detect_eval.gating.tolerances import Tolerance, parse_tolerances
 
@@ -36,7 +36,7 @@ def shared_tolerances(folder: Path) -> dict[str, Tolerance]:
 def nearest_config(folder: Path) -> tuple[Path, Keywords] | None:
     """The file in the folder or above it that has our table."""
     for depth in range(len(folder.absolute().parts)):
-        path = Path(os.path.normpath(folder.joinpath(*[".."] * depth, CONFIG_FILE)))
+        path = above(folder, depth) / CONFIG_FILE
         if path.is_file() and (table := config_in(path)):
             return path, table
     return None

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 _MOST_LISTED, _PARTS, _CHECKSUM_BYTES = 12, 8, 3
 _MOST_TRIES = 5000  # of which one fits by chance once in 3,000 times
+_HEX = f"0{2 * _CHECKSUM_BYTES}x"
 CHECKSUM = f"[0-9a-f]{{{2 * _CHECKSUM_BYTES}}}"
 _DIGEST = re.compile(" ".join([rf"\d{{1,12}}:{CHECKSUM}"] * _PARTS))
 
@@ -47,9 +48,7 @@ class Events(NamedTuple):
         return None
 
     def to_json(self) -> list[int] | str:
-        return " ".join(f"{count}:{checksum:0{2 * _CHECKSUM_BYTES}x}" for count, checksum in self.parts) or [
-            *self.frames
-        ]
+        return " ".join(f"{count}:{checksum:{_HEX}}" for count, checksum in self.parts) or list(self.frames)
 
     @property
     def total(self) -> int:
@@ -76,7 +75,7 @@ class Events(NamedTuple):
 
 
 def checksum_text(frames: Sequence[int]) -> str:
-    return f"{_checksum(frames):0{2 * _CHECKSUM_BYTES}x}" if frames else ""
+    return f"{_checksum(frames):{_HEX}}" if frames else ""
 
 
 def added_stretch(frames: Sequence[int], length: int, before: str) -> int | None:

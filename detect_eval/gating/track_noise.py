@@ -34,11 +34,7 @@ class Margins(NamedTuple):
 @once
 def margins(run: Evaluation) -> Margins:
     """An object is only just missed if a prediction with an id, which follows no other, nearly fits it."""
-    (truth, predictions), hits, finder = (
-        (run.paired.truth, run.paired.predictions),
-        followed(run).hits,
-        run.matcher.finder,
-    )
+    truth, predictions, hits, finder = run.paired.truth, run.paired.predictions, followed(run).hits, run.matcher.finder
     tau, is_free = run.plan.settings.iou, np.zeros(len(predictions), bool)
     if predictions.track is not None:
         is_free = predictions.track != NO_TRACK

@@ -40,31 +40,10 @@ HOLDS = Holds(
 
 
 def write(table: Table) -> Output:
-    image_ids, class_ids = (
-        _ids(table.images.refs, as_given=table.format in ("coco", "native", PANOPTIC)),
-        _ids(table.classes),
-    )
+    image_ids = _ids(table.images.refs, as_given=table.format in ("coco", "native", PANOPTIC))
+    class_ids = _ids(table.classes)
     records = _records(table, image_ids, class_ids)
-    losses = []
-    shapes, is_label = table.shapes, not table.has_scores
-    if boxed := int(np.count_nonzero(is_label & ~shapes.has_area)):
-        losses.append(f"coco gives every label a box: {counted(boxed, 'pose')} got the one around the keypoints.")
-    if scaled := int(np.count_nonzero(is_label & shapes.has_keypoints & np.isnan(table.area))):
-        losses.append(
-            f"coco gives every label an area: {counted(scaled, 'pose')} got the share of the box that OKS takes. "
-            "Figures of their boxes by size will move."
-        )
-    if boxed := int(np.count_nonzero(is_label & shapes.has_area & ~shapes.has_box)):
-        losses.append(
-            f"coco gives every label a box: added one to {counted(boxed, 'outline or mask', 'outlines or masks')}. "
-            f"Where predictions have boxes, {option('geometry', 'polygon')} or mask still scores the shapes."
-        )
-    if table.has_scores and list(table.images.refs.ids) != image_ids:
-        losses.append(
-            "coco needs image ids, so they were made up. A tool that pairs by id, as pycocotools does, will be misled."
-        )
-    if table.ignore.any():
-        losses.append("coco has no ignored objects: they have an 'ignore' field, which pycocotools does not honour.")
+    losses = _losses(table, image_ids)
     if table.has_scores and not table.crowd.any() and not any(ref.name for ref in (*table.images.refs, *table.classes)):
         return Output(f"{as_json(records)}\n", losses)
 
@@ -92,6 +71,30 @@ def write(table: Table) -> Output:
     names = {str(category["id"]): category["name"] for category in categories if "name" in category}
     are_kept = [ref.id for ref in table.classes] == class_ids
     return Output(f"{as_json(document)}\n", losses, names, "kept" if are_kept else "made up")
+
+
+def _losses(table: Table, image_ids: list[Any]) -> list[str]:
+    losses = []
+    shapes, is_label = table.shapes, not table.has_scores
+    if boxed := int(np.count_nonzero(is_label & ~shapes.has_area)):
+        losses.append(f"coco gives every label a box: {counted(boxed, 'pose')} got the one around the keypoints.")
+    if scaled := int(np.count_nonzero(is_label & shapes.has_keypoints & np.isnan(table.area))):
+        losses.append(
+            f"coco gives every label an area: {counted(scaled, 'pose')} got the share of the box that OKS takes. "
+            "Figures of their boxes by size will move."
+        )
+    if boxed := int(np.count_nonzero(is_label & shapes.has_area & ~shapes.has_box)):
+        losses.append(
+            f"coco gives every label a box: added one to {counted(boxed, 'outline or mask', 'outlines or masks')}. "
+            f"Where predictions have boxes, {option('geometry', 'polygon')} or mask still scores the shapes."
+        )
+    if table.has_scores and list(table.images.refs.ids) != image_ids:
+        losses.append(
+            "coco needs image ids, so they were made up. A tool that pairs by id, as pycocotools does, will be misled."
+        )
+    if table.ignore.any():
+        losses.append("coco has no ignored objects: they have an 'ignore' field, which pycocotools does not honour.")
+    return losses
 
 
 def _checked_classes(table: Table, class_ids: list[Any]) -> dict[str, Objects]:
@@ -148,7 +151,7 @@ def _records(table: Table, image_ids: list[Any], class_ids: list[Any]) -> list[d
         if has_outline[row]:
             record["segmentation"] = [plain(three_or_more(ring).ravel()) for ring in shapes.outlines.rings(row)]
         elif has_mask[row] and shapes.masks is not None:
-            record["segmentation"] = _run_lengths(shapes.masks, row)
+            record["segmentation"] = run_lengths(shapes.masks, row)
         if poses[row]:
             record["keypoints"] = list(chain.from_iterable(poses[row]))
             record |= {} if table.has_scores else {"num_keypoints": labelled[row]}
@@ -168,7 +171,7 @@ def _areas(table: Table) -> Floats:
     return areas if table.has_scores else np.where(table.shapes.has_keypoints, pose_areas(table), areas)
 
 
-def _run_lengths(masks: Masks, row: int) -> dict[str, Any]:
+def run_lengths(masks: Masks, row: int) -> dict[str, Any]:
     width, height = masks.sizes[row].tolist()
     runs = runs_of(united(*masks.stretches(row).T), width * height)
     return {"size": [height, width], "counts": packed(runs).decode()}

@@ -49,7 +49,7 @@ def _address(name: str) -> str:
 
 def _regions(table: Table) -> list[list[dict[str, Any]]]:
     """For each record its shape, and then a result of the same id and place for each other fact."""
-    shapes = table.shapes if table.normalised else table.shapes.divided_by(table.images.sizes[table.image])
+    shapes = table.normalised_shapes()
     corners, classes, regions = 100 * shapes.envelopes(), table.label_column(), []
     sizes = [
         {f"original_{side}": own for side, own in size_of(table, image).items()} for image in range(len(table.images))

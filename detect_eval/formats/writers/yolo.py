@@ -11,12 +11,13 @@ from detect_eval.data.refs import Refs
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import Table
 from detect_eval.errors import InputError, counted, option
+from detect_eval.formats.image_lists import LABELS
 from detect_eval.formats.own_outputs import head_of
 from detect_eval.formats.readers.yolo import FARTHEST
 from detect_eval.formats.writers.fitting import Holds
 from detect_eval.formats.writers.output import Output, by_image, file_stems, poses_of, three_or_more
 
-LABELS, SETTINGS = "labels", "data.yaml"
+SETTINGS = "data.yaml"
 _SETTINGS_START = "train: images\nval: images\n"
 
 HOLDS = Holds(
@@ -35,7 +36,7 @@ HOLDS = Holds(
 def write(table: Table) -> Output:
     import yaml
 
-    shapes = table.shapes if table.normalised else table.shapes.divided_by(table.images.sizes[table.image])
+    shapes = table.normalised_shapes()
     stems, losses = file_stems(table.images.names)
     losses += _outside(table, shapes)
     indices, names = _indices(table)

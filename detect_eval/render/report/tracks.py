@@ -21,17 +21,7 @@ from detect_eval.text import Report, printable
 _MOST_SPANS = 150_000  # of the whole page
 _MOST_ROWS = 400
 _TILES = "hota", "det_a", "ass_a", "mota", "idf1", "id_switches", "fragmentations"
-_COLUMNS = (
-    "hota",
-    "det_a",
-    "ass_a",
-    "loc_a",
-    "mota",
-    "idf1",
-    "id_switches",
-    "fragmentations",
-    "true_tracks",
-)
+_COLUMNS = ("hota", "det_a", "ass_a", "loc_a", "mota", "idf1", "id_switches", "fragmentations", "true_tracks")
 
 
 def tracks_view(run: Run, album: Album, runs: int) -> dict[str, Any]:

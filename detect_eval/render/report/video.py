@@ -18,23 +18,19 @@ def video_tables(video: Report, links: Links) -> list[tuple[Table, int]]:
     def by(noun: str, all_of_them: Report) -> tuple[Table, int]:
         names = sorted(all_of_them, key=lambda name: -all_of_them[name][parts[-1]]["never"])[:MOST_ROWS]
         rows = [[name, *(_cell(all_of_them[name], column) for column in columns)] for name in names]
-        return Table(Listing(f"By {noun}", [[noun, *columns], *rows], 1), columns.index(f"{parts[-1]}.rate") + 1), len(
-            all_of_them
-        )
+        listing = Listing(f"By {noun}", [[noun, *columns], *rows], 1)
+        return Table(listing, columns.index(f"{parts[-1]}.rate") + 1), len(all_of_them)
 
     def never(part: str) -> tuple[Table, int]:
-        lost, names = (
-            video[f"never_{part}"],
-            ["sequence", "track", "label", *["text"] * ("read" in video), "first_frame", "last_frame"],
-        )
+        lost = video[f"never_{part}"]
+        names = ["sequence", "track", "label", *["text"] * ("read" in video), "first_frame", "last_frame"]
         rows = [
             ["-" if own[name] is None else shortened(str(own[name]), _LONGEST_TEXT) for name in names]
             for own in lost[:MOST_ROWS]
         ]
         listing = Listing(f"Never {part}: {len(lost):,}", [names, *rows], len(names) - 2)
-        return Table(
-            listing, links=[links.to_image(own["image"]) for own in lost[:MOST_ROWS]], linked=len(names) - 2
-        ), len(lost)
+        addresses = [links.to_image(own["image"]) for own in lost[:MOST_ROWS]]
+        return Table(listing, links=addresses, linked=len(names) - 2), len(lost)
 
     classes = [by("class", video["classes"])] * (len(video["classes"]) > 1)
     return [by("sequence", video["sequences"]), *classes, *(never(part) for part in parts if video[f"never_{part}"])]
