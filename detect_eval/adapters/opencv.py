@@ -47,14 +47,20 @@ def is_rotated_rectangle(value: Any) -> bool:
     return has_angle and all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in value[:2])
 
 
-def rotated_rows(rectangles: Sequence[Any]) -> list[list[Any]]:
+def rectangles_in(value: Any) -> list[list[Any]]:
+    """A row for each of a list of rotated rectangles, or for one. Any other value has none."""
+    items = [value] if is_rotated_rectangle(value) else value
+    return _rotated_rows(items) if isinstance(items, list | tuple) and all(map(is_rotated_rectangle, items)) else []
+
+
+def _rotated_rows(rectangles: Sequence[Any]) -> list[list[Any]]:
     triples = [item if isinstance(item, tuple | list) else (item.center, item.size, item.angle) for item in rectangles]
     return [[*centre, *size, angle] for centre, size, angle in triples]
 
 
 def rotated_if_sure(rectangles: Sequence[Any]) -> Packed:
     """Two corners with a score or a label have the same form. OpenCV's own numbers are all floats."""
-    rows = rotated_rows(rectangles)
+    rows = _rotated_rows(rectangles)
     numbers = shapes.rows_of(rows, 5, "rotated boxes")
     is_a_users = isinstance(rows[0][0], Integral) or ((numbers[:, 4] > 0) & (numbers[:, 4] < 1)).all()
     if is_a_users and (numbers[:, 2:4] > numbers[:, :2]).all():

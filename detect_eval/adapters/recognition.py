@@ -236,7 +236,6 @@ def from_opencv(value: Any) -> Packed:
         return opencv.faces(value)
     if cascades.have_opencvs_types(value):
         return cascades.read(value)
-    rectangles = [value] if opencv.is_rotated_rectangle(value) else value
-    if isinstance(rectangles, list | tuple) and rectangles and all(map(opencv.is_rotated_rectangle, rectangles)):
-        return described(shapes.rotated(opencv.rotated_rows(rectangles), radians=False))
+    if rows := opencv.rectangles_in(value):
+        return described(shapes.rotated(rows, radians=False))
     return adapt(value, "xywh")

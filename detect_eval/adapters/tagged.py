@@ -8,6 +8,7 @@ from detect_eval.adapters import shapes
 from detect_eval.adapters.packed import Columns
 from detect_eval.data.geometry.ellipses import turned
 from detect_eval.data.settings import BOX_FORMATS
+from detect_eval.errors import InputError, check_choice, quote
 
 _FORMATS = (*BOX_FORMATS, "xywhr", "cxcywhr", "xyxyxyxy")
 
@@ -18,6 +19,16 @@ def format_of(boxes: Any) -> str | None:
         return None
     name = getattr(tag, "name", "").lower()
     return name if name in _FORMATS else None
+
+
+def checked_format(boxes: Any, given: str | None) -> str:
+    """Their own, or else the one that was given."""
+    own = format_of(boxes)
+    if own is None:
+        check_choice("box_format", given, BOX_FORMATS)
+    elif given not in (None, own):
+        raise InputError(f"box_format is {quote(given)}, but the boxes say {own}. Leave it out.")
+    return own or str(given)
 
 
 def columns_of(boxes: Any, box_format: str) -> Columns:

@@ -13,11 +13,10 @@ from detect_eval.arrays import Floats, Ints, Objects
 from detect_eval.data.geometry.contours import rings_of
 from detect_eval.data.options import checked_number, checked_share
 from detect_eval.data.refs import Ref, objects_of
-from detect_eval.data.settings import BOX_FORMATS
 from detect_eval.data.table import Table
 from detect_eval.data.texts import TEXT
 from detect_eval.data.tracks import TRACK_ID, ids_of, repeated_id
-from detect_eval.errors import InputError, as_keywords, check_choice, counted, option, quote, warn
+from detect_eval.errors import InputError, as_keywords, check_choice, counted, option, warn
 from detect_eval.formats.class_files import PathLike
 from detect_eval.formats.held import Loaded
 from detect_eval.similarity.areas import areas_of
@@ -71,12 +70,8 @@ class Detections(Loaded):
         """
         from detect_eval.adapters import tagged
 
-        own_format = tagged.format_of(boxes)
-        if own_format is None:
-            check_choice("box_format", box_format, BOX_FORMATS)
-        elif box_format not in (None, own_format):
-            raise InputError(f"box_format is {quote(box_format)}, but the boxes say {own_format}. Leave it out.")
-        return _described(tagged.columns_of(() if boxes is None else boxes, own_format or str(box_format)), **facts)
+        box_format = tagged.checked_format(boxes, box_format)
+        return _described(tagged.columns_of(() if boxes is None else boxes, box_format), **facts)
 
     @staticmethod
     def from_polygons(polygons: Any, **facts: Any) -> "Detections":
@@ -104,10 +99,8 @@ class Detections(Loaded):
 
         if tagged.format_of(boxes):  # its angles run the other way
             return Detections.from_boxes(boxes, **facts)
-        boxes = [boxes] if opencv.is_rotated_rectangle(boxes) else boxes
-        if isinstance(boxes, list | tuple) and all(map(opencv.is_rotated_rectangle, boxes)):
-            boxes = opencv.rotated_rows(boxes)
-        return _described(shapes.rotated(() if boxes is None else boxes, radians=radians), **facts)
+        rows = opencv.rectangles_in(boxes) or (() if boxes is None else boxes)
+        return _described(shapes.rotated(rows, radians=radians), **facts)
 
     @staticmethod
     def from_masks(masks: Any, *, threshold: float = 0.5, **facts: Any) -> "Detections":

@@ -11,12 +11,7 @@ from detect_eval.errors import InputError, as_keywords, warn
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.formats.class_files import PathLike
 from detect_eval.gating.gate import Gated, judge
-from detect_eval.gating.judgement import (
-    GateOptions,
-    Judgement,
-    reworded,
-    with_tuples,
-)
+from detect_eval.gating.judgement import GateOptions, Judgement, reworded, with_tuples
 from detect_eval.metrics.section import FORMAT_VERSION, PYTHON_ONLY
 
 if TYPE_CHECKING:

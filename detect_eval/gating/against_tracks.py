@@ -12,14 +12,7 @@ from detect_eval.gating.against_baseline import NO_CLASSES_NOW, advice_on, check
 from detect_eval.gating.baseline import stored
 from detect_eval.gating.checks import FAILED, NOT_JUDGED, Check
 from detect_eval.gating.judgement import GateOptions, Judgement
-from detect_eval.gating.tolerances import (
-    FALSE_BOXES,
-    LOST,
-    NEW_BREAKS,
-    NEW_SWITCHES,
-    check_count,
-    check_figure,
-)
+from detect_eval.gating.tolerances import FALSE_BOXES, LOST, NEW_BREAKS, NEW_SWITCHES, check_count, check_figure
 from detect_eval.gating.track_baseline import TrackBaseline
 from detect_eval.gating.track_changes import TrackChanges
 

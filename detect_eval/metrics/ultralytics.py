@@ -24,13 +24,7 @@ from detect_eval.metrics.metric import SCORES, Evaluated, Metric, Statistic
 from detect_eval.metrics.section import ClassMean, Section, Share
 from detect_eval.similarity.measure import Similarity
 from detect_eval.similarity.registry import similarity_for
-from detect_eval.similarity.ultralytics import (
-    ProbIou,
-    SingleBoxIou,
-    SingleMaskIou,
-    SingleOks,
-    single,
-)
+from detect_eval.similarity.ultralytics import ProbIou, SingleBoxIou, SingleMaskIou, SingleOks, single
 from detect_eval.text import Report, listed
 
 _MAP = Figure("precision", NO_CAP)

@@ -4,16 +4,7 @@ from collections.abc import Iterable
 from itertools import count
 from typing import Any, NamedTuple
 
-from detect_eval.adapters.packed import (
-    NOTHING,
-    PREDICTIONS,
-    TRUTH,
-    Frame,
-    Packed,
-    is_same,
-    table_of,
-    with_ids,
-)
+from detect_eval.adapters.packed import NOTHING, PREDICTIONS, TRUTH, Frame, Packed, is_same, table_of, with_ids
 from detect_eval.adapters.values import BY_OBJECT
 from detect_eval.data.frames import whole_number, with_distinct_frames
 from detect_eval.data.refs import Ref

@@ -6,9 +6,7 @@ from hashlib import sha256
 
 import numpy as np
 
-from detect_eval.adapters.packed import (
-    Frame,
-)
+from detect_eval.adapters.packed import Frame
 from detect_eval.data.frame_pairing import sequences_among
 from detect_eval.data.image_finding import keys_of_images
 from detect_eval.data.image_pairing import SKIPPED, pair_images
