@@ -76,7 +76,7 @@ def run_detector(
                 refuse_to_overwrite(Path(run.out), [detector.file, *map(str, files.values())])
             if run.out is not None:
                 run.file = stack.enter_context(GrowingFile(run.out, resume=resume, force=force))
-                run.kept = _kept(run)
+                run.kept = _kept(run, is_a_function=not detector.is_built_in)
         left = [name for name in files if any(name not in run.kept for run in runs)]
         for place, name in enumerate(progress.track("Detecting", left)):
             first = place % len(runs)  # the first has the coldest cache
@@ -109,13 +109,15 @@ def _target(out: Target, run: str, are_several: bool) -> Target:
     return path / f"{run}.jsonl"
 
 
-def _kept(run: Detected) -> frozenset[str]:
+def _kept(run: Detected, *, is_a_function: bool) -> frozenset[str]:
     if run.earlier is None:
         return frozenset()
     images, ours = run.earlier.images, json.loads(as_json(run.run.made_by))
     columns = {key: images.attributes[key] for key in (DETECTOR, SETTINGS) if key in images.attributes}
     for image in range(len(images)):
-        if (theirs := present(columns, image)) != ours:
+        theirs = present(columns, image)
+        # A line may not say which function made it.
+        if {DETECTOR: ours[DETECTOR] if is_a_function else None, **theirs} != ours:
             raise OutputError(
                 f"{run.out} was made by {_maker(theirs)}, and this run is {_maker(ours)}. To resume it, give the same "
                 f"detector and settings. Or write to another place, or give {option('force', True)} to start anew."

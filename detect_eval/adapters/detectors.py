@@ -63,12 +63,12 @@ def runs_of(detector: Detector, settings: Mapping[str, Any], pack: Pack, image_a
         for name in ["image_as"] * (image_as not in ("path", "grey")) + ["box_format"] * (box_format is not None):
             raise InputError(f"{option(name)} is for a function of your own, and {found.name} is built in. Drop it.")
         choices = _choices(settings, found.settings, found.name)
-        runs = _with_names([(_tried(found, own), own) for own in choices], found.name)
+        runs = _with_names([(_tried(found, own), own) for own in choices], found.name, found.name)
         return Runs(runs, has_lists or len(runs) > 1, found.read, "grey", True, found.file)
     if not callable(found):
         raise InputError(f"The detector is {quote(found)}, which cannot be called. Give a function of one image.")
     choices = _choices(settings, _keywords(found, settings) if settings else {}, "the function")
-    runs = _with_names([(partial(found, **own), own) for own in choices], "")
+    runs = _with_names([(partial(found, **own), own) for own in choices], _name_of(detector), "")
     file = getattr(inspect.getmodule(found), "__file__", None)
     return Runs(runs, has_lists or len(runs) > 1, lambda returned: pack(returned, box_format), image_as, False, file)
 
@@ -85,6 +85,18 @@ def _named(name: str) -> Any:
             ", a cascade's .xml file, or MODULE:FUNCTION, such as my_model:find."
         )
     return _imported(where, attribute)
+
+
+def _name_of(function: Detector) -> str:
+    """As MODULE:FUNCTION. It has no folder or package, so it is the same wherever the function is run from."""
+    if isinstance(function, partial):
+        return _name_of(function.func)
+    if isinstance(function, str | os.PathLike):
+        where, _, name = os.fspath(function).rpartition(":")
+    else:
+        named: Any = function if hasattr(function, "__qualname__") else type(function)
+        where, name = getattr(named, "__module__", None) or "", named.__qualname__
+    return f"{Path(where).name.removesuffix('.py').rpartition('.')[2]}:{name}"
 
 
 def _imported(where: str, attribute: str) -> Any:
@@ -172,9 +184,9 @@ def _spelled(settings: Mapping[str, Any]) -> str:
     return ",".join(f"{name}={in_a_name(value)}" for name, value in settings.items())
 
 
-def _with_names(made: list[tuple[Call, dict[str, Any]]], detector: str) -> list[Run]:
+def _with_names(made: list[tuple[Call, dict[str, Any]]], detector: str, plain_name: str) -> list[Run]:
     """Names that would be alike as those of files get numbers."""
-    texts = (_spelled(settings) or detector.removesuffix(".xml") for _, settings in made)
+    texts = (_spelled(settings) or plain_name.removesuffix(".xml") for _, settings in made)
     names = [text and safe_name(text).encode()[:_LONGEST_NAME].decode(errors="ignore") for text in texts]
     are_alike = len(set(map(str.casefold, names))) < len(names)
     return [

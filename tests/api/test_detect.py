@@ -59,7 +59,14 @@ def test_the_command_writes_a_native_line_for_each_image(photos):
     done = detect("finder:find", "photos", "out/found.jsonl")
     assert (done.returncode, "3 images" in done.stdout) == (0, True), done.stderr
     assert untimed("out/found.jsonl") == [
-        {"image": name, "width": 40, "height": 20, "every_image": True, "objects": [box(label=label)]}
+        {
+            "image": name,
+            "width": 40,
+            "height": 20,
+            "every_image": True,
+            "detector": "finder:find",
+            "objects": [box(label=label)],
+        }
         for name, label in (("a.png", "a"), ("b.JPG", "b"), ("deep/c.png", "c"))
     ]
 
@@ -215,3 +222,24 @@ def test_a_librarys_own_function_needs_no_glue(tmp_path):
     assert run("detect", "zxingcpp:read_barcodes", barcodes / "images", out, "--image-as", "grey").exit_code == 0
     texts = [de.load(path).attributes["text"].tolist() for path in (out, barcodes / "zxing.jsonl")]
     assert len(set(texts[0]) & set(texts[1])) > 45
+
+
+def test_a_resume_does_not_mix_two_functions(photos, tmp_path):
+    def one(_):
+        return [box()]
+
+    def another(_):
+        return []
+
+    out = tmp_path / "found.jsonl"
+    de.detect(one, [photos / "a.png"], out)
+    before = out.read_bytes()
+    with pytest.raises(de.OutputError, match=r"made by test_detect:\S+one .* is test_detect:\S+another"):
+        de.detect(another, photos, out, resume=True)
+    assert out.read_bytes() == before
+
+
+def test_a_function_is_named_without_its_folder(photos, write, tmp_path):
+    file = write("models/lone_finder.py", "def find(_):\n    return []\n")
+    de.detect(f"{file}:find", photos, tmp_path / "found.jsonl")
+    assert {line["detector"] for line in lines_of(tmp_path / "found.jsonl")} == {"lone_finder:find"}
