@@ -13,6 +13,7 @@ from detect_eval.analysis.counterparts import (
     in_units_of,
     later_images,
 )
+from detect_eval.analysis.identity import like_the_stored
 from detect_eval.analysis.located import Listed, Located, located, texts_at
 from detect_eval.analysis.snapshot import Snapshot
 from detect_eval.arrays import Bools, Floats, Ints
@@ -55,8 +56,10 @@ class Changes:
         self.earlier_image = np.full(len(after.images), -1)
         kept = np.flatnonzero(self.later_image >= 0)
         self.earlier_image[self.later_image[kept]] = kept
-        self.same_truth_before = _same_truth(before, after, self.later_image)
-        self.same_truth = _same_truth(after, before, self.earlier_image)
+        stored = next(filter(None, before.fingerprints), None)
+        now = [like_the_stored(digits, stored) for digits in after.fingerprints]
+        self.same_truth_before = _same_truth(before.fingerprints, now, self.later_image)
+        self.same_truth = _same_truth(now, before.fingerprints, self.earlier_image)
 
         # An object that the earlier run lacks has the row -1, which picks the entry at the end.
         self.earlier = earlier_objects(before, after, self.later_image)
@@ -191,9 +194,9 @@ class Changes:
         return np.delete(old, twins[twins >= 0]), new[twins < 0], old[twins[twins >= 0]], new[twins >= 0]
 
 
-def _same_truth(ours: Snapshot, theirs: Snapshot, their_image: Ints) -> Bools:
+def _same_truth(ours: Sequence[str | None], theirs: Sequence[str | None], their_image: Ints) -> Bools:
     """An image that only predictions have comes and goes with them, which is no change of the truth."""
-    same: Bools = np.array(ours.fingerprints, object) == np.array([*theirs.fingerprints, None], object)[their_image]
+    same: Bools = np.array(ours, object) == np.array([*theirs, None], object)[their_image]
     return same
 
 

@@ -4,22 +4,25 @@ Baselines store these names, so a change in how they are made needs a new format
 """
 
 import hashlib
+import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from detect_eval.arrays import Floats, Ints
+from detect_eval.data.checked_classes import key_of
 from detect_eval.data.keypoints import pose_areas
 from detect_eval.data.ordering import grouped
 from detect_eval.data.paths import parts, without_roots
 from detect_eval.data.refs import Ref
 from detect_eval.data.shapes import Shapes
-from detect_eval.data.table import Table
+from detect_eval.data.table import Images, Table
 from detect_eval.data.texts import has_texts, text_key
 from detect_eval.data.values import as_texts
+from detect_eval.data.video import Video
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.metrics.following import rows_by_track, video
 from detect_eval.metrics.metric import once
@@ -72,6 +75,24 @@ def fingerprints(image: Ints, ids: Ints, images: int) -> list[str]:
     return [_hash(piece).hex() for piece in _pieces(ids[order].astype("<i8"), starts)]
 
 
+def checked_fingerprints(images: Images, classes: Sequence[Ref]) -> list[str]:
+    """A hash of the classes that each image lists as checked and as not all labelled. Empty if none has such lists."""
+    columns = [own.tolist() for own in (images.checked, images.unfinished) if own is not None]
+    if not columns:
+        return [""] * len(images)
+    names = {str(key_of(ref)): ref.text for ref in classes}
+
+    def named(keys: Iterable[int | str] | None) -> list[str] | None:
+        return None if keys is None else sorted({names.get(key, key) for key in map(str, keys)})
+
+    return [_hash(json.dumps(list(map(named, lists))).encode()).hex() for lists in zip(*columns, strict=True)]
+
+
+def like_the_stored(now: str | None, stored: str | None) -> str | None:
+    """A second hash follows the first where a benchmark's own fields count. An older baseline lacks it."""
+    return now[:ID_DIGITS] if now and stored and len(stored) == ID_DIGITS else now
+
+
 @once
 def track_fingerprints(run: Evaluation) -> tuple[list[str], dict[str, str]]:
     """A hash of each true track's frames and shapes, and one of the regions of each sequence that has any records."""
@@ -94,7 +115,20 @@ def track_fingerprints(run: Evaluation) -> tuple[list[str], dict[str, str]]:
     listed = np.flatnonzero(np.bincount(frames.sequence[image])).tolist()
     ignored = {frames.names[place]: regions[bounds[place] : bounds[place + 1]] for place in listed}
     tracks = [hashed(order[start:stop]) for start, stop in pairwise(starts[1:].tolist())]
-    return tracks, {name: hashed(rows, truth.crowd[rows]) for name, rows in ignored.items()}
+    uncounted = _uncounted_fingerprints(run.paired.truth.images, frames)
+    return tracks, {name: hashed(rows, truth.crowd[rows]) + uncounted.get(name, "") for name, rows in ignored.items()}
+
+
+def _uncounted_fingerprints(images: Images, frames: Video) -> dict[str, str]:
+    """Of each sequence with distractors. Those excuse a prediction, unless another such row fits it better."""
+    if images.uncounted is None:
+        return {}
+    boxes = [np.empty((0, 5)) if own is None else own for own in images.uncounted.tolist()]
+    image = np.repeat(np.arange(len(boxes)), list(map(len, boxes)))
+    rows, sequence = _as_stored(np.column_stack([frames.frame[image], np.concatenate(boxes)])), frames.sequence[image]
+    order, starts = grouped(sequence, len(frames.names), np.lexsort(rows.T))
+    hashes = [_hash(piece).hex() for piece in _pieces(rows[order], starts)]
+    return {frames.names[place]: hashes[place] for place in np.unique(sequence[rows[:, -1] == 1]).tolist()}
 
 
 def _stated_areas(truth: Table) -> Floats:

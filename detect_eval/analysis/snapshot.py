@@ -4,10 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import add
 
 import numpy as np
 
-from detect_eval.analysis.identity import fingerprints, object_ids, portable_names
+from detect_eval.analysis.identity import checked_fingerprints, fingerprints, object_ids, portable_names
 from detect_eval.arrays import Bools, Floats, Ints, Objects, no_numbers, rounded_down
 from detect_eval.data.refs import objects_of
 from detect_eval.data.shapes import Shapes
@@ -87,11 +88,28 @@ def ids_of(run: Evaluation) -> Ints:
     """Objects are known by the truth as it was read, since pairing changes it with the predictions."""
     if run.uncut is not run:
         return ids_of(run.uncut)
+    return _ids(run, by_text=run.plan.shapes.by_text, are_poses=bool(run.paired.pose))
+
+
+def _ids(run: Evaluation, *, by_text: bool, are_poses: bool) -> Ints:
     settings, truth, key = run.plan.settings, run.given_truth, run.plan.settings.match_attribute
-    if run.plan.shapes.by_text:  # so those with one text are copies, wherever they are
+    if by_text:  # so those with one text are copies, wherever they are
         nowhere = Shapes.from_boxes(np.zeros((len(truth), 4)))
         truth, key = replace(truth, shapes=nowhere, area=no_numbers(len(truth))), text_key(truth)
-    return object_ids(truth, key, with_classes=not settings.class_agnostic, with_keypoints=bool(run.paired.pose))
+    return object_ids(truth, key, with_classes=not settings.class_agnostic, with_keypoints=are_poses)
+
+
+def _fingerprints(run: Evaluation, ids: Ints) -> list[str | None]:
+    truth, listed = run.paired.truth, set(run.plan.images.of_truth.places.tolist())
+    of_objects = fingerprints(truth.image, ids, len(truth.images))
+    hashes = map(add, of_objects, checked_fingerprints(truth.images, run.given_truth.classes))
+    return [digits if image in listed else None for image, digits in enumerate(hashes)]
+
+
+def snapshot_of_silence(run: Evaluation, *, by_text: bool, are_poses: bool) -> Snapshot:
+    """A run without predictions cannot show whether they would have been texts or poses, which name the objects."""
+    ids = _ids(run, by_text=by_text, are_poses=are_poses)
+    return replace(snapshot_of(run), ids=ids, fingerprints=_fingerprints(run, ids))
 
 
 @once
@@ -103,11 +121,10 @@ def snapshot_of(run: Evaluation) -> Snapshot:
     if not by_class:
         objects = replace(objects, label=given.label if shows_classes else np.full(len(truth), NO_CLASS))
         predictions = replace(predictions, label=np.full(len(predictions.label), NO_CLASS))
-    ids, listed = ids_of(run), set(plan.images.of_truth.places.tolist())
-    hashes = fingerprints(truth.image, ids, len(truth.images))
+    ids = ids_of(run)
     return Snapshot(
         images=portable_names(list(truth.images.refs)),
-        fingerprints=[digits if image in listed else None for image, digits in enumerate(hashes)],
+        fingerprints=_fingerprints(run, ids),
         classes=plan.classes.names if by_class else [ref.text for ref in given.classes],
         by_class=by_class,
         by_outline=not plan.shapes.by_text and bool((given.shapes.has_box & ~truth.shapes.has_box).any()),

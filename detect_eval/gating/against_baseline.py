@@ -10,15 +10,18 @@ import numpy as np
 
 from detect_eval.analysis.changes import Changes, borderline_among
 from detect_eval.analysis.figures import Figures, figures_of, follows_the_cut, look_up, scale_of
+from detect_eval.analysis.identity import ID_DIGITS
 from detect_eval.analysis.located import Listed
 from detect_eval.analysis.losses import Loss, Losses
 from detect_eval.analysis.rescoring import earlier_run
-from detect_eval.analysis.snapshot import Snapshot, snapshot_of
+from detect_eval.analysis.snapshot import Snapshot, snapshot_of, snapshot_of_silence
 from detect_eval.arrays import Bools
 from detect_eval.data.cut import NO_CUT, Cut
+from detect_eval.data.keypoints import KEYPOINTS
+from detect_eval.data.settings import USUAL_CAP
 from detect_eval.errors import InputError, counted, examples, option
 from detect_eval.evaluation.evaluation import Evaluation
-from detect_eval.gating.baseline import Baseline, Spread, other_settings, prefix_at, stored
+from detect_eval.gating.baseline import Baseline, Spread, other_settings, prefix_at, settings_of, stored
 from detect_eval.gating.baseline_cut import other_cut
 from detect_eval.gating.baseline_reading import UnusableBaselineError, read_baseline
 from detect_eval.gating.borderline import Borderline
@@ -30,6 +33,7 @@ from detect_eval.gating.track_baseline import TrackBaseline
 from detect_eval.metrics.cut import AT_THE_CUT
 from detect_eval.metrics.following import TRUE_TRACKS
 from detect_eval.metrics.metric import why_unscored
+from detect_eval.metrics.registry import METRICS
 from detect_eval.metrics.tracks import TRACKS
 
 NO_CLASSES_NOW = "Classes counted in the baseline, and are ignored now, as one side no longer has any."
@@ -58,7 +62,9 @@ def earlier_baseline(demands: GateOptions, path: Path) -> tuple[Baseline | Track
 
 def check_fit(run: Evaluation, before: Baseline | TrackBaseline, demands: GateOptions, path: Path) -> list[str]:
     """What keeps a run from being judged is an error. For an update it is only a warning."""
-    settings = run.plan.settings.to_dict()
+    settings = settings_of(run)
+    if run.plan.settings.max_dets is None and _states_no_cap(before):
+        settings["max_dets"] = before.settings.get("max_dets", USUAL_CAP)
     if run.options.settings.geometry == "auto" and not len(run.paired.predictions) and not demands.update:
         settings |= {name: before.settings[name] for name in _OF_POSES if name in before.settings}
     differences = "; ".join([*other_settings(before.settings, settings), *other_cut(run, before)])
@@ -75,6 +81,13 @@ def check_fit(run: Evaluation, before: Baseline | TrackBaseline, demands: GateOp
             raise InputError(f"{loss} Write the {what} again, or accept their loss with {demands.update_flag}.")
         warnings.append(loss)
     return warnings
+
+
+def _states_no_cap(before: Baseline | TrackBaseline) -> bool:
+    """One that does not know which classes were checked has COCO's cap where none was given."""
+    digits = before.snapshot.fingerprints if isinstance(before, Baseline) else ()
+    knows_checked = len(next(filter(None, digits), "")) > ID_DIGITS
+    return before.settings.get("max_dets") in (None, None if knows_checked else USUAL_CAP)
 
 
 def _lacking(run: Evaluation, before: Baseline | TrackBaseline) -> Iterator[tuple[str, str]]:
@@ -99,8 +112,14 @@ def held_against(
         plain = {name.removeprefix(AT_THE_CUT): value for name, value in before.figures.items()}
         before = replace(before, figures=plain, cut=cut, noise=None)
     run = run.with_cut(cut)
-    figures, changes = figures_of(run, in_fixed_order=True), Changes(before.snapshot, snapshot_of(run.shown))
     defaults = default_tolerances(run, cut, by_scores=before.has_scores, stored=before.figures)
+    if len(run.paired.predictions) or demands.update:
+        now = snapshot_of(run.shown)
+    else:
+        are_poses = before.settings.get("geometry") == KEYPOINTS
+        now = snapshot_of_silence(run.shown, by_text=before.snapshot.by_text, are_poses=are_poses)
+        defaults = {name: own for name, own in defaults.items() if name == LOST or name in before.figures}
+    figures, changes = figures_of(run, in_fixed_order=True), Changes(before.snapshot, now)
     guarded = demands.guarded(defaults, figures, cut)
     if cut == NO_CUT:
         before = _scored_again(before, run, changes, [name for name in defaults if name in guarded], list(guarded))
@@ -152,7 +171,7 @@ def _judgement(
     looser = changes.objects(changes.looser if fell else changes.looser[:0])
     judgement = Judgement(
         checks=tuple(checks),
-        not_judged=tuple(_obstacles(changes, checks)),
+        not_judged=(*_obstacles(changes, checks), *_unguarded(baseline, run.uncut)),
         lost=lost,
         new_false_alarms=changes.false_alarms(
             gone=False, borderline=borderline.new_false_alarms if borderline else False
@@ -247,6 +266,14 @@ def _obstacles(changes: Changes, checks: Sequence[Check]) -> list[str]:
     elif unjudged:
         reasons.append(f"The baseline lacks {examples(unjudged)}.")
     return reasons
+
+
+def _unguarded(baseline: Baseline, run: Evaluation) -> Iterator[str]:
+    """The figure of the truth's own protocol must not drop out of the checks unsaid."""
+    metric = METRICS.get(run.paired.truth.protocol or "")
+    if metric and len(run.paired.predictions) and (reason := metric.why_left_out(run)):
+        for name in (name for name in metric.tolerances if name in baseline.figures):
+            yield f"The baseline has {name}, and this run cannot give it: {reason}."
 
 
 def advice_on(judgement: Judgement, noise: Spread | None, flag: str, *, has_gains: bool = False) -> str:

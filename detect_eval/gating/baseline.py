@@ -7,13 +7,15 @@ from typing import Any
 
 from detect_eval.analysis.snapshot import Snapshot
 from detect_eval.arrays import Bools, Floats, Ints
+from detect_eval.data.checked_classes import LVIS
 from detect_eval.data.cut import AUTO, NO_CUT, Cut
 from detect_eval.data.settings import Settings
 from detect_eval.errors import option, quote
+from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.metrics.cut import AT_THE_CUT
 from detect_eval.metrics.speed import SPEED
 
-# A baseline of objects is still written as format 2, which earlier releases read too.
+# A baseline of objects is still written as format 2, as format 3 adds only the tracks.
 BASELINE_VERSION, VERSION_OF_OBJECTS = 3, 2
 KIND = "detect-eval baseline"
 STORED_DIGITS = 6
@@ -89,6 +91,12 @@ def prefix_at(cut: Cut) -> str:
 def stored(value: float) -> float:
     """A figure or a score without the last digits, which differ between machines."""
     return value if isinstance(value, int) else float(f"{value:.{STORED_DIGITS}g}")
+
+
+def settings_of(run: Evaluation) -> dict[str, Any]:
+    """LVIS has a cap of its own, so there the usual number differs from giving none."""
+    settings = run.plan.settings
+    return settings.to_dict() | ({"max_dets": settings.max_dets} if run.paired.truth.protocol == LVIS else {})
 
 
 def other_settings(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:

@@ -306,7 +306,9 @@ def _fingerprints(
     stated: dict[int, str | None] = dict(zip(image[rows].tolist(), given[rows].tolist(), strict=True))
     mentions, has_objects = (np.bincount(image[own], minlength=len(names)).tolist() for own in (rows, objects))
     for place, digits in enumerate(fingerprints(image[objects], ids, len(names))):
-        if mentions[place] != 1 or stated[place] not in (digits, digits if has_objects[place] else None):
+        own = stated.get(place)
+        fits = own.startswith(digits) if isinstance(own, str) else own is None and not has_objects[place]
+        if mentions[place] != 1 or not fits:
             problem = f"the records of {quote(names[place])} do not fit its fingerprint."
             records.convert.fail(int(np.argmax(image == place)), problem)
     return [stated[place] for place in range(len(names))]

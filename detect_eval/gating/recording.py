@@ -15,7 +15,7 @@ from detect_eval.data.tracks import has_tracks
 from detect_eval.disk import write_atomically
 from detect_eval.errors import counted, option
 from detect_eval.evaluation.evaluation import Evaluation
-from detect_eval.gating.baseline import TIMES, Baseline, Recorded
+from detect_eval.gating.baseline import TIMES, Baseline, Recorded, settings_of
 from detect_eval.gating.baseline_cut import cut_asked_for
 from detect_eval.gating.baseline_writing import baseline_text, without_times
 from detect_eval.gating.judgement import GateOptions
@@ -78,7 +78,7 @@ def _baseline_of(runs: Sequence[Evaluation], asked: Cut, cut: Cut, demands: Gate
     of_figures = [name for name in defaults if name != LOST]
     noise = noise_of(runs, cut, snapshots, values, of_figures) if has_scores or len(runs) > 1 else None
     snapshot = replace(snapshots[0], texts=None) if first.plan.why_no_reading else with_steady_reads(snapshots)
-    return Baseline(first.plan.settings.to_dict() | {"cut": asked.to_json()}, values[0], snapshot, noise, cut=cut)
+    return Baseline(settings_of(first) | {"cut": asked.to_json()}, values[0], snapshot, noise, cut=cut)
 
 
 def _tracks_of(runs: Sequence[Evaluation], asked: Cut, demands: GateOptions) -> TrackBaseline:
@@ -98,7 +98,7 @@ def _tracks_of(runs: Sequence[Evaluation], asked: Cut, demands: GateOptions) -> 
         switches, breaks = (Events.of(frames, own.followed) for frames in (own.switches, own.breaks))
         record = TrackRecord(digits, own.boxes, own.found, own.followed, switches, breaks, missed, *counts)
         tracks[key] = record._replace(worst=worst.get(key, ()))
-    settings = first.plan.settings.to_dict() | {"cut": asked.to_json()}
+    settings = settings_of(first) | {"cut": asked.to_json()}
     noise = spread and replace(spread, allowances={**allowances, **spread.allowances})
     return TrackBaseline(settings, values[0], bool(first.plan.classes.names), tracks, sequences, noise)
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from detect_eval.analysis.courses import Course, TrackKey, courses, frames_of, missed_rows, span_frames
-from detect_eval.analysis.identity import track_fingerprints
+from detect_eval.analysis.identity import like_the_stored, track_fingerprints
 from detect_eval.arrays import Ints
 from detect_eval.data.paths import without_roots
 from detect_eval.data.table import NO_TRACK
@@ -65,7 +65,8 @@ class TrackChanges:
         self.counting, self.borderline, self.has_gains = Counter[str](), Counter[str](), False  # by a check's name
         self.slips = 0  # the boxes that were only just found, and are only just missed
         now, (hashes, ignored) = courses(run), track_fingerprints(run)
-        regions = {name for name in {*ignored, *before.sequences} if ignored.get(name) != before.sequences.get(name)}
+        stored = {name: before.sequences.get(name) for name in (*ignored, *before.sequences)}
+        regions = {name for name, digits in stored.items() if like_the_stored(ignored.get(name), digits) != digits}
         self.relabelled = [key for key in before.tracks if key not in now]
         for place, ((key, course), digits) in enumerate(zip(now.items(), hashes, strict=True)):
             if (record := before.tracks.get(key)) is None or record.truth != digits:
