@@ -51,7 +51,8 @@ class Paired:
             return KEYPOINTS
         if self.canvases is not None:
             return "mask"
-        return "box" if self.truth.shapes.has_box.all() and self.predictions.shapes.has_box.all() else "polygon"
+        sides = self.truth, self.predictions, self.dropped
+        return "box" if all(side is None or side.shapes.has_box.all() for side in sides) else "polygon"
 
     @property
     def in_pixels(self) -> bool:

@@ -65,6 +65,12 @@ def test_each_kind(objects, found, fp, fn, evaluate, jit):
     assert kinds(evaluate({"a": objects}, {"a": found}, jit=jit)) == (fp, fn)
 
 
+def test_an_outline_below_the_least_score_explains_a_miss_though_none_is_left(evaluate):
+    found = {"points": [[0, 0], [10, 0], [10, 8], [0, 10]], "score": 1}
+    result = evaluate({"a": [box()]}, {"a": [found]}, min_score=2)
+    assert (kinds(result), result.to_dict()["inputs"]["geometry"]) == (({}, {"below_min_score": 1}), "polygon")
+
+
 def test_a_miss_below_the_least_score(evaluate):
     result = evaluate(
         {"a": [qr(0, 100), qr(200, 300)]}, {"a": [qr(0, 100, score=1), qr(200, 220, score=1)]}, min_score=2
