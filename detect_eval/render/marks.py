@@ -10,6 +10,7 @@ from detect_eval.data import ragged
 from detect_eval.data.plan import Paired
 from detect_eval.data.table import Table
 from detect_eval.data.tracks import ids_of
+from detect_eval.data.void import PANOPTIC, regions_of_no_class
 from detect_eval.matching.outcomes import Decisions
 from detect_eval.render.skeletons import lines_of
 from detect_eval.text import shortened
@@ -55,7 +56,7 @@ def extent(shapes: Iterable[Sequence[Floats]]) -> tuple[float, float]:
 
 def object_marks(paired: Paired, truth: Table, decisions: Decisions, image: int) -> dict[int, Mark]:
     """By row."""
-    marks = {}
+    marks, is_void = {}, regions_of_no_class(truth) if truth.protocol == PANOPTIC else None
     for row, rings in _rings_in(paired, truth, image, is_truth=True):
         track = _track_of(truth, row)
         if decisions.found[row]:
@@ -63,7 +64,8 @@ def object_marks(paired: Paired, truth: Table, decisions: Decisions, image: int)
         elif decisions.missed[row]:
             marks[row] = Mark(MISSED, rings, tag_of("missed", truth, row), track)
         else:
-            marks[row] = Mark(IGNORED, rings, tag_of("crowd" if truth.crowd[row] else "ignored", truth, row))
+            kind = "void" if is_void is not None and is_void[row] else "crowd" if truth.crowd[row] else "ignored"
+            marks[row] = Mark(IGNORED, rings, tag_of(kind, truth, row))
     return marks
 
 

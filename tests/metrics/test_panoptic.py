@@ -9,8 +9,10 @@ import pytest
 
 import detect_eval as de
 from detect_eval.api.result import behind
+from detect_eval.metrics.metric import matched
 from detect_eval.metrics.panoptic import PANOPTIC
 from detect_eval.metrics.section import flattened
+from detect_eval.render.marks import object_marks
 
 from helpers import FIXTURES, counts, public_data, refusal, run, says, warned
 
@@ -92,6 +94,12 @@ def test_a_stale_area_is_refused(tmp_path):
 def test_the_counts_excuse_what_lies_on_void_but_not_in_its_box(tmp_path):
     sides = naive.write_scene(tmp_path, row(".aaaaaaaa.."), row("...b.....cc"))
     assert (counts(de.evaluate(*sides)), counts(de.evaluate(*sides, geometry="box"))) == ((0, 1, 1), (0, 2, 1))
+
+
+def test_an_overlay_tells_void_from_a_crowd(tmp_path):
+    run = behind(de.evaluate(*naive.write_scene(tmp_path, row("aa..bb", crowds="b"), row("aa....")), cut="none"))
+    marks = object_marks(run.paired, run.paired.truth, matched(run)[1], 0)
+    assert sorted(mark.tag for mark in marks.values() if mark.tag) == ["crowd: cat", "void"]
 
 
 def test_the_statistic_is_the_figure_of_the_images_that_were_drawn(tmp_path):
