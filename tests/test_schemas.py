@@ -178,7 +178,8 @@ def test_a_wrong_document_is_refused(kind, path, value):
 
 def test_the_native_files_that_we_ship():
     for path in (*FIXTURES.glob("*/*.jsonl"), *STORED.glob("*/*.jsonl")):
-        check_native(path.read_text("utf-8"))
+        if path.parent.name != "attributes":  # its keys have since gained a meaning, so it is no form to write
+            check_native(path.read_text("utf-8"))
 
 
 @pytest.mark.parametrize("path", [*MASKS, *BARCODES, FACES[1], STORED / "shapes/gt.jsonl"], ids=lambda path: path.name)

@@ -10,7 +10,7 @@ from detect_eval.gating.baseline_reading import read_baseline
 from detect_eval.gating.baseline_writing import baseline_text
 from detect_eval.metrics.section import FORMAT_VERSION
 
-from helpers import ROOT
+from helpers import ROOT, lines_of
 
 STORED = ROOT / "tests" / "stored"
 
@@ -89,5 +89,14 @@ def test_each_path_of_a_stored_result_keeps_its_value(sample):
     now = leaves(evaluated(sample).to_dict())
     if ("cut", "score") not in before:  # its findings are of every prediction
         now |= leaves({"findings": evaluated(sample, cut="none").to_dict()["findings"]})
-    kept = {path: value for path, value in before.items() if path[0] not in ("format_version", "warnings", "left_out")}
+    free = ["format_version", "warnings", "left_out"]
+    if ("reading", "rate") in now and ("reading", "rate") not in before:  # a wrong read takes a place among them
+        free.append("findings")
+    kept = {path: value for path, value in before.items() if path[0] not in free}
     assert {path: now[path] for path in kept} == pytest.approx(kept, abs=1e-12)
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("1/attributes/*.jsonl")), ids=lambda path: path.name)
+def test_attributes_whose_names_have_gained_a_meaning_are_kept(path, tmp_path):
+    assert de.load(path).save(tmp_path / "again.jsonl") == []
+    assert lines_of(tmp_path / "again.jsonl") == lines_of(path)

@@ -20,7 +20,8 @@ from detect_eval.data.track_fields import with_track_ids
 from detect_eval.data.values import as_id
 from detect_eval.errors import examples
 from detect_eval.formats.options import Reading
-from detect_eval.formats.parsing.records import ID_FIELDS, Records, keys_of
+from detect_eval.formats.parsing.cells import is_number
+from detect_eval.formats.parsing.records import ID_FIELDS, SCORE_FIELDS, Records, folded_key, keys_of
 from detect_eval.formats.parsing.source import Source
 from detect_eval.formats.readers.keypoints import POSE_FIELDS, with_keypoints
 from detect_eval.formats.scanning.document import ScannedSource, listed_records
@@ -63,7 +64,7 @@ def _is_a_line(keys: set[str]) -> bool:
     return "objects" in keys and bool(keys & {"image", "frame", "sequence"})
 
 
-def read(source: Source, _: Reading) -> Table:
+def read(source: Source, reading: Reading) -> Table:
     lines = listed_records(source, _LINES)
     names, sizes = lines.column("image"), lines.sizes()
     objects, image = _objects(lines)
@@ -80,7 +81,8 @@ def read(source: Source, _: Reading) -> Table:
     else:
         lines.convert.require(names, lambda name: as_id(name) not in (None, ""), "image is {}. Give the image's path.")
         refs = Refs.of(Ref(name) if isinstance(name, str) else Ref(None, as_id(name)) for name in names)
-    table = replace(table_of(source.name, replace(images, refs=refs), image, objects), lists_runs=lists_runs)
+    table = table_of(source.name, replace(images, refs=refs), image, objects, is_truth=bool(reading.is_truth))
+    table = replace(table, lists_runs=lists_runs)
     if not is_idle.any():
         return table
     return replace(table.of_images(np.flatnonzero(~is_idle)), idle_sequences=tuple(refs.names[is_idle]))
@@ -117,20 +119,33 @@ def _with_uncounted(images: Images) -> Images:
     return images
 
 
-def table_of(source: str, images: Images, image: Ints, objects: Records) -> Table:
+def table_of(source: str, images: Images, image: Ints, objects: Records, *, is_truth: bool = False) -> Table:
     labels, shapes, score = objects.labels("label"), _shapes(objects), objects.numbers("score")
     stated: dict[str, Any] = {"score": score, "ignore": objects.flags("ignore"), "crowd": objects.flags("crowd")}
-    if objects.has(KEYPOINTS) and objects.has("area"):  # by which OKS measures distances
-        stated["area"] = objects.numbers("area")
     attributes = objects.attributes(without=[KEYPOINTS])
     table = with_keypoints(
         objects.table(source, images, image, shapes, labels, attributes=attributes, **stated), objects
     )
+    if not is_truth and not objects.has("score"):
+        table = _with_other_scores(table, objects)
+    if table.shapes.keypoints is not None and objects.has("area"):  # by which OKS measures distances
+        others = Deferred([key for key in attributes if key.strip().lower() != "area"], attributes.__getitem__)
+        table = replace(table, area=objects.numbers("area"), attributes=others)
     for row in np.flatnonzero(~table.shapes.has_any & (not objects.has(TEXT)))[:1]:
         keys = examples(objects.keys_in(row), most=6)
         problem = f"the object has no shape (its keys: {keys}). Give it xyxy, xywh, points or keypoints, or a text."
         objects.convert.fail(row, problem)
     return with_track_ids(table, objects.convert.locate)
+
+
+def _with_other_scores(table: Table, objects: Records) -> Table:
+    """The key stays an attribute too. One that holds words, such as "high", is nothing else."""
+    keys = {folded_key(key): key for key in table.attributes}
+    for field in filter(keys.__contains__, SCORE_FIELDS):
+        first = next((value for value in table.attributes[keys[field]] if value is not None), None)
+        if type(first) in (int, float) or (isinstance(first, str) and is_number(first)):
+            return replace(table, score=objects.numbers(field)).noting(f"scores from {keys[field]}")
+    return table
 
 
 def _objects(lines: Records) -> tuple[Records, Ints]:

@@ -14,7 +14,7 @@ from detect_eval.formats.readers.native import EVERY_IMAGE, UNCOUNTED
 from detect_eval.formats.writers.fitting import Holds
 from detect_eval.formats.writers.output import Output, as_json, by_image, plain, poses_of, present, size_of
 
-_OF_OBJECTS = ("xyxy", "xywh", "points", "keypoints", "label", "score", "ignore", "crowd")
+_OF_OBJECTS = ("xyxy", "xywh", "points", "label", "score", "ignore", "crowd")
 _OF_IMAGES = ("image", "width", "height", "objects", EVERY_IMAGE)
 
 HOLDS = Holds(
