@@ -79,10 +79,14 @@ EXPANSION = Capacity("DETECT_EVAL_MAX_EXPANSION", 200, "times its packed size", 
 NESTING = Capacity("DETECT_EVAL_MAX_NESTING", 100, "levels", "Flatten it")
 ATTRIBUTES = Capacity("DETECT_EVAL_MAX_ATTRIBUTES", 1_000, "names", "Remove those that you do not need")
 ANCESTORS = Capacity("DETECT_EVAL_MAX_ANCESTORS", 1_000_000, "ancestors of all classes together", "Flatten it")
+COPIES = ANCESTORS.times(5, "copies, beyond 20 for each object or label", "Flatten it")
 VERTICES = Capacity("DETECT_EVAL_MAX_VERTICES", 1_000_000, "for one shape", "Simplify it")
-CROSSINGS = Capacity("DETECT_EVAL_MAX_CROSSINGS", 10_000, "crossings more than usual", "Put its points in order")
-CROSSINGS_OF_TWO = CROSSINGS.times(10, "crossings more than they have vertices", "Simplify them")
-WINDINGS = CROSSINGS.times(50, "for its windings times its vertices", "Put its points in order")
+CROSSINGS = Capacity(
+    "DETECT_EVAL_MAX_CROSSINGS", 2_000, "crossings, beyond one for each vertex up to 5,000", "Put its points in order"
+)
+ALL_CROSSINGS = CROSSINGS.times(3, "crossings in all, beyond one for each vertex up to 1,000", CROSSINGS.cure)
+CROSSINGS_OF_TWO = CROSSINGS.times(50, "crossings more than they have vertices", "Simplify them")
+WINDINGS = CROSSINGS.times(250, "for its windings times its vertices", "Put its points in order")
 CLOSE_SIDES = VERTICES.times(20, "pairs of sides whose boxes overlap, beyond 50 for each side", "Simplify the outline")
 PIXELS = Capacity("DETECT_EVAL_MAX_PIXELS", 150_000_000, "pixels", "Cut it into tiles")
 RUNS = Capacity("DETECT_EVAL_MAX_RUNS", 5_000_000, "runs", "Make it smaller or smoother")

@@ -47,8 +47,9 @@ def _named(table: Table, classes: dict[Ref, Ref], names: Mapping[str, str] | Non
             named[own] = Ref(names[key], ref.id)
         elif own in used and (ref.id is not None or ref.text not in names.values()):
             offset = f", or give {option('class_offset')}" * (keyword == "pred_classes")
+            where = table.locate(int((table.label == table.classes.index(own)).argmax()))
             raise InputError(
-                f"{table.source}: {option(keyword)} has no name for the class id {key}. It names the ids "
+                f"{where}: {option(keyword)} has no name for the class id {key}. It names the ids "
                 f'{examples(names)}. A list of names counts from 0; for other ids write each line as "1: cat"{offset}.'
             )
     return named

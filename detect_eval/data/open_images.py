@@ -1,6 +1,6 @@
 """What Open Images keeps beside its boxes: a tree of classes, and the classes that were checked in each image."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Ints
 from detect_eval.data import ragged
+from detect_eval.data.capacity import COPIES
 from detect_eval.data.checked_classes import OPEN_IMAGES, key_of
 from detect_eval.data.image_finding import find_images
 from detect_eval.data.ordering import grouped
@@ -20,7 +21,7 @@ from detect_eval.frozen import frozen
 
 Kin = Mapping[str, tuple[str, ...]]
 
-_SURELY_BOXED = 10
+_SURELY_BOXED, _USUAL_COPIES = 10, 20
 
 
 @frozen
@@ -113,6 +114,14 @@ def _with_classes(truth: Table, names: Iterable[str]) -> tuple[Table, dict[str, 
     return truth, _places(truth.classes)
 
 
+def _copies(kin: Sequence[Sized], kind: Ints, source: str) -> tuple[Ints, Ints]:
+    """Where each record's copies start, and their places among the joined lists of ``kin``."""
+    counts = np.fromiter(map(len, kin), np.int64, len(kin))
+    if (count := int(counts[kind].sum())) - _USUAL_COPIES * len(kind) > COPIES.most:
+        raise COPIES.refusal(f"{option('hierarchy')} would make {count:,} copies of the records of {source}")
+    return ragged.take(ragged.starts_of(counts), kind)
+
+
 def _with_labels(truth: Table, labels: ImageLabels, hierarchy: Hierarchy | None, *, as_written: bool) -> Table:
     """What is present is so under each ancestor, and what is absent under each descendant."""
     table, names = labels.table, [ref.text for ref in labels.table.classes]
@@ -120,7 +129,7 @@ def _with_labels(truth: Table, labels: ImageLabels, hierarchy: Hierarchy | None,
     kind = labels.is_present * len(names) + table.label
     meant = [[name, *side.get(name, ())] for side in kin for name in names]
     truth, places = _with_classes(truth, (name for own in np.unique(kind).tolist() for name in meant[own]))
-    starts, entries = ragged.take(ragged.starts_of(list(map(len, meant))), kind)
+    starts, entries = _copies(meant, kind, table.source)
     label = np.array([places.get(name, NO_CLASS) for own in meant for name in own], np.int64)[entries]
 
     found = find_images(truth, table, Settings(as_written=True)).places.copy()
@@ -146,7 +155,7 @@ def _expanded(truth: Table, hierarchy: Hierarchy) -> Table:
     truth, places = _with_classes(truth, (name for names in kin for name in names))
     # NO_CLASS is -1, and gets the last list.
     lists = [*([label, *map(places.__getitem__, names)] for label, names in enumerate(kin)), [NO_CLASS]]
-    starts, entries = ragged.take(ragged.starts_of(list(map(len, lists))), truth.label % len(lists))
+    starts, entries = _copies(lists, truth.label % len(lists), truth.source)
     rows, label = ragged.owners(starts), np.concatenate(lists)[entries]
     if len(rows) == len(truth):
         return truth

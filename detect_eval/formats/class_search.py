@@ -19,7 +19,7 @@ from detect_eval.formats.parsing.source import Source
 
 _SUFFIXES = (*YAML_SUFFIXES, ".names", ".labels", ".txt")
 _ENDINGS = tuple(end + zipped for end in (*_SUFFIXES[:-1], "classes.txt") for zipped in ("", ".gz"))
-_NAMES_KEY = re.compile(r"""(?:^|[{,]\s*)["']?names["']?\s*:""", re.MULTILINE | re.IGNORECASE)
+_NAMES_KEY = re.compile(r"""(?:^|\r|[{,]\s*)["']?names["']?\s*:""", re.MULTILINE | re.IGNORECASE)
 
 
 def name_files(labels: Source) -> list[Source]:

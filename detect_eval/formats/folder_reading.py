@@ -176,8 +176,9 @@ class _Attempt:
         wanted = f"the format {reading.format}" if reading.format else f"any of the formats {', '.join(FORMATS)}"
         problem = f"{folder} holds no file in {wanted}"
         if is_empty:
-            cure = f"Check the path; or if the detector found nothing, name its format with {reading.option('format')}."
-            raise EmptyInputError(f"{problem}: it is empty. {cure}", str(folder))
+            cure = f"; or if the detector found nothing, name its format with {reading.option('format')}"
+            cure = "" if reading.is_truth else cure
+            raise EmptyInputError(f"{problem}: it is empty. Check the path{cure}.", str(folder))
         found = examples(self._names(self._passed_over or self._listing.paths(ALL_SUFFIXES) or list(folder.iterdir())))
         photos = " Its images look like photos, not masks." if self._files(IMAGE) else ""
         for workbook in self._listing.paths(WORKBOOK_SUFFIXES)[:1]:

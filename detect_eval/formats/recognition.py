@@ -29,8 +29,8 @@ def kinds_of(source: Source) -> list[str]:
         return [IMAGE]
     if not source.first_character:
         raise EmptyInputError(
-            f"{source.name} is empty. If the detector found nothing, write [] or list each image with "
-            '"objects": []; otherwise write the file again.',
+            f"{source.name} is empty. Check the path, or write the file again. If it is the predictions, and the "
+            'detector found nothing, write [] or list each image with "objects": [].',
             source.name,
         )
     return [JSON] if source.is_json else [XML] if source.is_xml else [SHEET, ROWS]

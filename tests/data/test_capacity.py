@@ -221,6 +221,13 @@ def test_many_piles_add_up(write):
     assert (done.exit_code, "piles.csv.gz: in 20 images" in done.stderr) == (2, True)
 
 
+def test_the_copies_of_a_hierarchy_are_limited(write):
+    steps = [{"LabelName": f"c{n}", "Subcategory": [{"LabelName": f"c{n + 1}"}]} for n in range(300)]
+    path = write("a.csv", "image,label,x1,y1,x2,y2\n" + "a,c300,0,0,9,9\n" * 20_000)
+    done = run("eval", path, write("b.jsonl", ONE_BOX), "--hierarchy", write("tree.json", {"Subcategory": steps}))
+    assert (done.exit_code, "--hierarchy would make 6,020,000 copies" in done.stderr) == (2, True)
+
+
 def test_the_stated_frames_of_sequences_add_up(write, monkeypatch):
     for name in "ab":
         write(f"mot/{name}/gt/gt.txt", "1,1,20,10,100,50,1,1,1\n")

@@ -193,3 +193,9 @@ def test_a_folder_left_empty_means_no_predictions_once_its_format_is_named(write
     with pytest.raises(de.InputError, match="pred_format="):
         de.evaluate(write("gt.jsonl", SIZED), tmp_path / "labels")
     assert counts(de.evaluate(tmp_path / "gt.jsonl", tmp_path / "labels", pred_format="yolo")) == (0, 0, 1)
+
+
+def test_a_data_yaml_with_carriage_returns_alone_is_heeded(write):
+    write("side/data.yaml", b"# poses\rkpt_shape: [2, 2]\rnames:\r  0: cat\r")
+    loaded = de.load(write("side/a.txt", "0 0.5 0.5 0.5 0.25 0.4 0.4 0.6 0.6\n").parent)
+    assert (loaded.label.tolist(), loaded.xyxy.tolist()) == (["cat"], [[0.25, 0.375, 0.75, 0.625]])

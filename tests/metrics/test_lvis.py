@@ -76,6 +76,11 @@ def test_the_caps_are_300_an_image_and_10000_a_class(sides):
     assert warned(de.evaluate(truth, [unchecked] * 301), "best 300", "drops 1 prediction", "kitchen.jpg")
 
 
+def test_ids_with_a_decimal_point_keep_their_frequencies(write):
+    truth = write("truth.json", json.loads(FILES[0].read_text(), parse_int=float))
+    assert de.evaluate(truth, FILES[1]).lvis.ap_rare == de.evaluate(*FILES).lvis.ap_rare
+
+
 def test_it_leads_by_default_and_no_figure_counts_what_was_not_checked():
     result = de.evaluate(*FILES, cut="none")
     report = result.to_dict()

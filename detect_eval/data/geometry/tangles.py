@@ -11,12 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
-from detect_eval.data.capacity import CLOSE_SIDES, CROSSINGS, CROSSINGS_OF_TWO, WINDINGS, Capacity
+from detect_eval.data.capacity import ALL_CROSSINGS, CLOSE_SIDES, CROSSINGS, CROSSINGS_OF_TWO, WINDINGS, Capacity
 
 _SAMPLED_SIDES, _PAIRS_AT_A_TIME, _SCAN_LINES = 500, 1 << 20, 32
 _FEW_VERTICES, _MANY_VERTICES, _USUAL_LENGTH = 16, 1_000, 2
 # Only what a polygon has beyond these counts towards a sum, so no set is refused for its size.
 _USUAL_CLOSE_SIDES, _USUAL_LOOPS, _USUAL_WINDINGS = 50, 1_000, 2
+_MOST_SMALL_LOOPS = 5_000
 
 
 class Traced(NamedTuple):
@@ -37,7 +38,7 @@ class _Sum:
     def __init__(self, limit: Capacity, problem: str) -> None:
         self._limit, self._problem, self._left = limit, problem, float(limit.most)
 
-    def add(self, parts: Iterable[float], usual: int, row: int) -> None:
+    def add(self, parts: Iterable[float], usual: int, row: int) -> float:
         """The parts are those of one polygon or pair, and are taken only until they are too many."""
         total = 0.0
         for total in accumulate(parts):
@@ -45,6 +46,7 @@ class _Sum:
                 others = ", with those before it" * (total - usual <= self._limit.most)
                 raise self._limit.refusal(self._problem + others, int(row))
         self._left -= max(total - usual, 0)
+        return total
 
 
 def check_spikes(polygons: Traced, rows: Ints) -> None:
@@ -57,11 +59,14 @@ def check_spikes(polygons: Traced, rows: Ints) -> None:
 
 def check_crossings(polygons: Traced, rows: Ints) -> None:
     """Before they are repaired. Small loops are quick, but not a scribble, nor a spiral, which goes layer by layer."""
-    crossings = _Sum(CROSSINGS, "the polygon crosses itself too often to be repaired")
+    problem = "the polygon crosses itself too often to be repaired"
+    crossings = _Sum(ALL_CROSSINGS, problem)
     windings = _Sum(WINDINGS, "the polygon winds around itself too often to be repaired")
     for place in np.flatnonzero(polygons.may_be_tangled).tolist():
         count = len(sides := polygons.sides(place))
-        crossings.add((twice / 2 for twice in _crossings(sides, sides)), min(count, _USUAL_LOOPS), rows[place])
+        parts = (twice / 2 for twice in _crossings(sides, sides))
+        own = _Sum(CROSSINGS, problem).add(parts, min(count, _MOST_SMALL_LOOPS), rows[place])
+        crossings.add([own], min(count, _USUAL_LOOPS), rows[place])
         if count > _MANY_VERTICES:
             windings.add([_windings(sides) * count], _USUAL_WINDINGS * count, rows[place])
 

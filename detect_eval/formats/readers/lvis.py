@@ -31,7 +31,8 @@ def as_lvis_means(table: Table, categories: Records) -> Table:
     if table.images.checked is None:
         return table
     letters = (str(word).strip().lower()[:1] for word in categories.column(FREQUENCY))
-    known = {str(id): own for id, own in zip(categories.column("id"), letters, strict=True) if own in ("r", "c", "f")}
+    ids = map(as_id, categories.column("id"))
+    known = {str(id): own for id, own in zip(ids, letters, strict=True) if own in ("r", "c", "f")}
     facts = {ref: {**table.class_facts.get(ref, {}), FREQUENCY: known.get(str(ref.id))} for ref in table.classes}
     unknown = sum(own[FREQUENCY] is None for own in facts.values())
     notes = [f"{counted(unknown, 'class', 'classes')} without a frequency of r, c or f"] * bool(unknown)

@@ -14,7 +14,7 @@ from detect_eval.data.outlines import Outlines
 from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.shapes import Shapes
 from detect_eval.data.table import NO_CLASS, Images, Table
-from detect_eval.data.values import Labels
+from detect_eval.data.values import Labels, as_id
 from detect_eval.data.void import IS_THING, PANOPTIC
 from detect_eval.errors import InputError, counted, quote
 from detect_eval.formats.options import Reading
@@ -154,7 +154,7 @@ def _labels(segments: Records, categories: Records | None, *, is_truth: bool) ->
     ids, used = segments.ids("category_id")
     if len(segments) and None in ids:
         segments.fail_for_lack_of("category_id", int((used == ids.index(None)).argmax()))
-    if categories and not is_truth and not set(map(str, ids)) <= set(map(str, categories.column("id"))):
+    if categories and not is_truth and not set(map(str, ids)) <= {str(as_id(id)) for id in categories.column("id")}:
         categories = None
     classes, label = categories_of(categories, segments)
     uses = Counter(ref.text for ref in classes)

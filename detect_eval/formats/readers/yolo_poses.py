@@ -19,7 +19,7 @@ from detect_eval.formats.parsing.lines import Lines
 from detect_eval.formats.parsing.records import field_of
 from detect_eval.formats.parsing.source import Source
 
-_STATED_SHAPE = re.compile(r"""^[^#\n]*?\bkpt_shape["']?\s*:[\s\[(-]*(\d{1,9})[\s,-]+([23])\b""", re.MULTILINE)
+_STATED_SHAPE = re.compile(r"""(?:^|\r)[^#\r\n]*?\bkpt_shape["']?\s*:[\s\[(-]*(\d{1,9})[\s,-]+([23])\b""", re.MULTILINE)
 # A quad is as long as a box with two keypoints.
 _SHORTEST_UNSTATED = 10
 _SAMPLED_ROWS, _TRACED_POINTS, _MANY_POINTS = 200, 60, 12
