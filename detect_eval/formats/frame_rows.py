@@ -10,8 +10,8 @@ import numpy as np
 from detect_eval.arrays import Bools, Ints
 from detect_eval.data import ragged
 from detect_eval.data.attributes import Attributes, Deferred
-from detect_eval.data.frames import frame_name
 from detect_eval.data.capacity import FRAMES, check_frames
+from detect_eval.data.frames import frame_name
 from detect_eval.data.ordering import grouped
 from detect_eval.data.refs import Ref, Refs, objects_of
 from detect_eval.data.table import Images, Table
