@@ -17,8 +17,8 @@ from detect_eval.data.table import Table
 from detect_eval.data.texts import TEXT
 from detect_eval.data.void import PANOPTIC
 from detect_eval.formats.readers.csv_columns import has_a_meaning
-from detect_eval.formats.writers.coco import run_lengths
 from detect_eval.formats.writers.output import poses_of
+from detect_eval.formats.writers.rle import run_lengths
 
 _FLAGS = ("lists_images", "lists_runs", "is_thinned", "named_after_files", "class_is_an_attribute")
 _TAKEN = (*data_frames.OUTLINES, KEYPOINTS, data_frames.HAS_BOX, data_frames.AREA)

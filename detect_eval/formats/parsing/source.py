@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 from itertools import islice
 from json import JSONDecodeError, JSONDecoder, detect_encoding
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 from detect_eval.data.capacity import NESTING
 from detect_eval.data.paths import STANDARD_INPUT, split_suffix, stem
@@ -60,13 +60,6 @@ def _lines_from(text: str, start: int, count: int) -> int:
     """Where so many lines end."""
     ends = (end.end() for end in _LINE_END.finditer(text, start))
     return next(islice(ends, count - 1, None), len(text))
-
-
-def _children_of(*elements: "Element") -> list["Element"]:
-    children: list[Element] = []
-    for element in filter(len, elements):
-        children += element[:]
-    return children
 
 
 class Source:
@@ -209,23 +202,11 @@ class Source:
 
     @cached_property
     def xml(self) -> "Element":
-        from xml.etree.ElementTree import ParseError, XMLParser
+        from detect_eval.formats.parsing.elements import children_of, parsed
 
         start = self._skip_blank(0)
-        text = self.text[start:].rstrip("\x1a")
-        # Only a DOCTYPE can define what expands. Zero bytes could hide one, as the parser takes them for UTF-16.
-        parser = self._defused_parser() if "<!DOCTYPE" in text or "\0" in text else XMLParser()
-        try:
-            parser.feed(text)
-            root: Element = parser.close()
-        except UnicodeError:
-            raise InputError(f"{self.name} is not in the encoding that it declares. Save it as UTF-8.") from None
-        except ParseError as error:
-            line, cause = error.position[0] + self.line_at(start) - 1, str(error).rpartition(":")[0]
-            raise InputError(
-                f"{self.name}, line {line}: not valid XML ({cause}). Correct or export it again."
-            ) from None
-        self.check_nesting([root], _children_of)
+        root = parsed(self.text[start:].rstrip("\x1a"), self.name, self.line_at(start))
+        self.check_nesting([root], children_of)
         return root
 
     @cached_property
@@ -289,19 +270,6 @@ class Source:
     def _decoded(self, data: bytes) -> str:
         start = data[:TELLING_BYTES]
         return decoded(data, self.name, self._encoding_of(start), takes_option=not self._is_always_unicode(start))
-
-    def _defused_parser(self) -> Any:
-        from defusedxml.ElementTree import DefusedXMLParser
-
-        def refuse(*_: object) -> NoReturn:
-            raise InputError(f"{self.name} defines XML entities or defaults, which no format uses. Remove its DOCTYPE.")
-
-        parser = DefusedXMLParser()
-        expat = parser.parser
-        expat.EntityDeclHandler = expat.UnparsedEntityDeclHandler = expat.ExternalEntityRefHandler = refuse
-        # The defaults of attributes can expand as far as entities, and defusedxml lets them.
-        expat.AttlistDeclHandler = refuse
-        return parser
 
     def _is_always_unicode(self, start: bytes) -> bool:
         return self.suffix in _UNICODE_SUFFIXES or _starts_as_json(start)

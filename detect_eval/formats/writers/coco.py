@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from detect_eval.arrays import Floats, Ints, Objects
+from detect_eval.arrays import Floats, Objects
 from detect_eval.data.checked_classes import FREQUENCY, LVIS
 from detect_eval.data.class_lists import with_facts_moved
 from detect_eval.data.keypoints import pose_areas, pose_of
-from detect_eval.data.masks import Masks, strings_of, united
 from detect_eval.data.refs import Ref, Refs
 from detect_eval.data.table import Table
 from detect_eval.data.void import PANOPTIC
@@ -20,7 +19,7 @@ from detect_eval.errors import counted, option
 from detect_eval.formats.readers.lvis import ABSENT, NOT_EXHAUSTIVE
 from detect_eval.formats.writers.fitting import Holds
 from detect_eval.formats.writers.output import Output, as_json, plain, poses_of, present, size_of, three_or_more
-from detect_eval.kernels.runs import Runs
+from detect_eval.formats.writers.rle import run_lengths
 from detect_eval.similarity.areas import areas_of
 
 HOLDS = Holds(
@@ -169,21 +168,3 @@ def _areas(table: Table) -> Floats:
     """Figures by size must not change: a record with a box and no stated area was sorted by its box."""
     areas = areas_of(replace(table, shapes=table.shapes.preferring_boxes()))
     return areas if table.has_scores else np.where(table.shapes.has_keypoints, pose_areas(table), areas)
-
-
-def run_lengths(masks: Masks, row: int) -> dict[str, Any]:
-    width, height = masks.sizes[row].tolist()
-    runs = runs_of(united(*masks.stretches(row).T), width * height)
-    return {"size": [height, width], "counts": packed(runs).decode()}
-
-
-def runs_of(stretches: Ints, pixels: int) -> Ints:
-    """The lengths of the runs of 0 and of 1 in turn, from the rising starts and stops of the set pixels."""
-    runs: Ints = np.diff(np.concatenate([[0], stretches.ravel(), [pixels]]))
-    return runs[:-1] if len(runs) > 1 and not runs[-1] else runs
-
-
-def packed(runs: Ints) -> bytes:
-    """As the COCO API packs them: five bits a character, and from the fourth run on, the change in length."""
-    whole = Runs(runs.astype(np.int32), np.array([0]), np.array([len(runs)]))
-    return strings_of(whole, are_lengths=True).characters.tobytes()

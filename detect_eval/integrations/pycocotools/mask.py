@@ -12,7 +12,7 @@ from detect_eval.data.masks import Masks, united
 from detect_eval.errors import InputError, quote
 from detect_eval.formats.parsing.records import Records
 from detect_eval.formats.readers.rle import read_masks
-from detect_eval.formats.writers.coco import packed
+from detect_eval.formats.writers.rle import packed
 from detect_eval.integrations.pycocotools import shapes
 from detect_eval.integrations.pycocotools.names import add_names
 from detect_eval.integrations.pycocotools.values import Record, by_place, is_packed, listed

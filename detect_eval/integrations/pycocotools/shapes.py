@@ -20,7 +20,7 @@ from detect_eval.data.shapes import Shapes
 from detect_eval.data.values import Converter, as_id
 from detect_eval.errors import InputError, counted, quote
 from detect_eval.formats.readers.rle import read_masks
-from detect_eval.formats.writers.coco import packed, runs_of
+from detect_eval.formats.writers.rle import packed, runs_of
 from detect_eval.integrations.pycocotools.values import Record, boxes, required
 from detect_eval.kernels.boxes import Pairs
 from detect_eval.kernels.runs import MOST_PIXELS, Strings
