@@ -124,4 +124,6 @@ def _effect(name: str, value: Any) -> Any:
 
 
 def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        value = [stored(own) if isinstance(own, float) else own for own in value]
     return "not given" if value is None else ("off", "on")[value] if isinstance(value, bool) else quote(value)
