@@ -68,4 +68,4 @@ def _boxes(mask: Masks) -> Floats:
     boxes = boxes[np.lexsort(boxes.T[[0, 1, 3]])]
     is_first = np.append(True, (boxes[1:, [0, 1, 3]] != boxes[:-1, [2, 1, 3]]).any(axis=1))
     boxes[is_first, 2] = boxes[np.roll(is_first, -1), 2]
-    return boxes[is_first]
+    return boxes.compress(is_first, axis=0)
