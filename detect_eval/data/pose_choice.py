@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from string import digits
 
 import numpy as np
 
@@ -99,12 +100,16 @@ def doubted_sigmas(pose: Pose) -> tuple[str, ...]:
     )
 
 
-def sigma_warnings(truth: Table, pose: Pose, sigmas: Sequence[float] | None) -> tuple[str, ...]:
-    if sigmas or pose.sigmas != COCO_POSE.sigmas or plain_names(pose.names) == plain_names(COCO_POSE.names):
+def doubted_skeleton(truth: Table, predictions: Table, pose: Pose, sigmas: Sequence[float] | None) -> tuple[str, ...]:
+    """Other skeletons have 17 points too, such as AP-10K's of animals. Names such as l_eye or point3 are no sign."""
+    if sigmas or pose.sigmas != COCO_POSE.sigmas or stated([truth, predictions], "sigmas", len(pose.sigmas)):
+        return ()
+    names, parts = plain_names(pose.names), (name.rpartition("_")[2] for name in COCO_POSE.names)
+    if all(map(str.__contains__, names, parts)) or len({name.strip(digits) for name in names}) == 1:
         return ()
     return (
-        f"The 17 keypoints of {truth.source} ({examples(pose.names)}) have other names than COCO's, and get COCO's "
-        f"sigmas in their order, as in pycocotools. If the data set has its own, give {option('sigmas', 'LIST')}.",
+        f"The 17 keypoints of {truth.source} ({examples(pose.names)}) have other names than COCO's, so COCO's sigmas "
+        f"may not fit them. Give the data set's own as {option('sigmas', 'LIST')}.",
     )
 
 

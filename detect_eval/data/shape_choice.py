@@ -14,9 +14,9 @@ from detect_eval.data.pose_choice import (
     choose_pose,
     doubted_names,
     doubted_sigmas,
+    doubted_skeleton,
     idle_sigmas,
     notes_on,
-    sigma_warnings,
 )
 from detect_eval.data.settings import Settings
 from detect_eval.data.shapes import Pose, Shapes
@@ -197,8 +197,11 @@ def _poses(truth: Table, predictions: Table, pairing: ImagePairing, sigmas: Sequ
         passes_over_masks=False,
         pose=pose,
         notes=notes_on(truth, pose, sigmas),
-        warnings=sigma_warnings(truth, pose, sigmas),
-        doubts=(*doubted_names(truth, predictions, pose), *doubted_sigmas(pose)),
+        doubts=(
+            *doubted_names(truth, predictions, pose),
+            *doubted_sigmas(pose),
+            *doubted_skeleton(truth, predictions, pose, sigmas),
+        ),
     )
 
 
