@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
-from detect_eval.data.paths import split_suffix
+from detect_eval.data.paths import IMAGE_SUFFIXES, split_suffix
 from detect_eval.disk import holds_data, is_a_stream, write_atomically, writing
 from detect_eval.errors import OutputError, option
 from detect_eval.formats.data_yaml import is_data_yaml
@@ -22,11 +22,16 @@ class OutputFile:
     force: bool
 
     def check(self, inputs: Iterable[str | None] = ()) -> None:
-        """Not even ``force`` replaces an input."""
+        """Not even ``force`` replaces an input, or puts a report in the place of an image."""
         refuse_to_overwrite(self.path, inputs)
         with writing(self.path):
-            if self.force or self._is_the_job_summary or not holds_data(self.path):
+            if self._is_the_job_summary or not holds_data(self.path):
                 return
+        is_a_photo = split_suffix(self.path.name)[1] in IMAGE_SUFFIXES and kind_of(self.path) is None
+        if is_a_photo and self.kind is not Kind.PICTURE:
+            raise OutputError(f"{self.path} is an image, and would be lost. Write to another file.")
+        if self.force:
+            return
         if (found := kind_of(self.path)) is not self.kind:
             what = "is not from detect-eval" if found is None else f"is {found.title}, not {self.kind.title}"
             raise OutputError(

@@ -196,3 +196,10 @@ def test_public_data_gives_its_reference_figures(folder, jit, monkeypatch):
         report = json.loads(run(*case["argv"], "--json", "-", "--jit", jit).stdout)
         for name, expected in case["expect"].items():
             assert reduce(getitem, name.split("."), report) == pytest.approx(expected, abs=1e-9), (case["argv"], name)
+
+
+def test_not_even_force_puts_a_report_in_the_place_of_a_photo(tmp_path):
+    photo, faces = tmp_path / "faces-01.jpg", FIXTURES / "faces"
+    photo.write_bytes(before := (faces / "images" / photo.name).read_bytes())
+    done = run("eval", faces / "truth.jsonl", faces / "viola_jones.jsonl", "--json", photo, "--force")
+    assert (done.exit_code, photo.read_bytes() == before) == (2, True)
