@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
+from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,9 +58,10 @@ def split(texts: Iterable[str], most: int, at_commas: Bools | None = None) -> Sp
         return split_piece(first_two[0] if first_two else (0, []))
     read: list[str] = []
     flags, file_ends, columns = np.empty((2, most), bool), np.empty(most, np.int64), list(map(Growing, _TYPES))
-    for piece in in_order(split_piece, chain(first_two, pieces)):
+
+    def keep(piece: SplitFiles) -> None:
         files = slice(len(read), len(read) + len(piece.texts))
-        read += piece.texts
+        read.extend(piece.texts)
         flags[:, files] = piece.has_commas, piece.at_commas
         file_ends[files] = columns[0].length + piece.split.file_ends
         parts: Sequence[NDArray[Any]] = piece.split[1:]
@@ -67,6 +69,16 @@ def split(texts: Iterable[str], most: int, at_commas: Bools | None = None) -> Sp
             # One long file among short ones must not make room for thousands like it.
             most_growth = max(_MOST_ROOM / (column.length + len(part) + 1), 2)
             column.more(len(part), min(most / len(read), most_growth))[:] = part
+
+    def split_and_keep(piece: tuple[int, list[str]]) -> None:
+        """The copying too is taken off the thread that reads."""
+        waiting[piece[0]] = split_piece(piece)
+        with lock:
+            while len(read) in waiting:
+                keep(waiting.pop(len(read)))
+
+    waiting, lock = dict[int, SplitFiles](), Lock()
+    list(in_order(split_and_keep, chain(first_two, pieces)))
     count = len(read)
     return SplitFiles(
         read, flags[0, :count], flags[1, :count], Split(file_ends[:count], *map(Growing.finished, columns))
