@@ -1,5 +1,6 @@
 """The ``detect-eval`` command, and its exit status."""
 
+import ctypes
 import gc
 import io
 import sys
@@ -15,6 +16,7 @@ from detect_eval import __version__
 from detect_eval.errors import DetectEvalError
 
 _BAD_INPUT, _INTERRUPTED = 2, 130
+_ARENA_MAX = -8  # a parameter of mallopt
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 # Each has a module of its name, which is imported only when it is needed.
 _COMMANDS = ("classify", "compare", "convert", "demo", "detect", "eval", "gate", "warm")
@@ -101,6 +103,12 @@ def commands() -> None:
     """
 
 
+def _share_freed_memory() -> None:
+    """glibc would keep what a thread frees for that thread alone, and get the others new pages from the system."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_ARENA_MAX, 1)
+
+
 def main() -> None:
     sys.stderr = sys.stderr or io.StringIO()
     if sys.stdout is None:  # Click would print nothing, and report success
@@ -110,6 +118,7 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")  # names may have letters that the terminal lacks
     # Most objects are those of the modules, which live to the end. Searching them for cycles would slow the start.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    _share_freed_memory()
     try:
         with _with_exit_status():
             commands.main(prog_name="detect-eval")
