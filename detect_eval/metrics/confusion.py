@@ -7,6 +7,7 @@ from detect_eval.errors import option
 from detect_eval.frozen import frozen
 from detect_eval.matching.error_kinds import ErrorKinds
 from detect_eval.matching.outcomes import Decisions, Outcomes
+from detect_eval.metrics.counts import tally
 from detect_eval.metrics.errors import error_kinds
 from detect_eval.metrics.matrix import MOST_CLASSES_IN_A_MATRIX, TOO_MANY_CLASSES, Confusion
 from detect_eval.metrics.metric import Evaluated, Metric, Need, matched
@@ -34,12 +35,13 @@ def cells_of(outcomes: Outcomes, decisions: Decisions, kinds: ErrorKinds) -> Cel
 def _confusion(run: Evaluated) -> Confusion:
     """Of the classes that have any counts, and last the background."""
     (outcomes, decisions), names = matched(run), run.plan.classes.names or [_ANY_OBJECT]
-    cells = cells_of(outcomes, decisions, error_kinds(run))
-    size, counted = len(names) + 1, ~outcomes.objects.ignored
-    matrix = np.zeros((size, size), np.int64)
-    np.add.at(matrix, (outcomes.objects.label[counted], cells.of_objects[counted]), 1)
-    on_nothing = decisions.false_alarm & (cells.of_predictions < 0)
-    matrix[-1] = np.bincount(outcomes.predictions.label[on_nothing], minlength=size)
+    ours, theirs = outcomes.objects.label, outcomes.predictions.label
+    prediction, truth, _ = error_kinds(run).across_classes(outcomes)
+    tp, fp, fn = tally(ours, theirs, decisions, len(names) + 1)
+    matrix = np.zeros((len(tp), len(tp)), np.int64)
+    np.add.at(matrix, (ours[truth], theirs[prediction]), 1)
+    matrix[:, -1], matrix[-1] = fn - matrix.sum(axis=1), fp - matrix.sum(axis=0)
+    np.fill_diagonal(matrix, tp)
 
     present = np.flatnonzero((matrix + matrix.T)[:-1].any(axis=1)).tolist()
     background = _BACKGROUND

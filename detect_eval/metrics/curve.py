@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from detect_eval.arrays import Floats, Ints
-from detect_eval.data import ragged
 from detect_eval.kernels.curves import Curve, Scored, count_down
 from detect_eval.kernels.sorting import count_below
 
@@ -61,11 +60,11 @@ def last_within(costs: Floats, limit: float, gains: Floats) -> float:
 
 def last_points_within(curve: Curve, costs: Floats, limits: ArrayLike) -> Ints:
     """The same for each curve and each limit, as its point."""
-    # Complex numbers are ordered by their real part first.
-    keys = ragged.owners(curve.starts) + 1j * costs
-    wanted = np.arange(len(curve.starts) - 1)[:, None] + 1j * np.asarray(limits)
-    after: Ints = keys.searchsorted(wanted, side="right")
-    return after - 1
+    last, stop = curve.starts[:-1, None], curve.starts[1:, None]
+    for power in reversed(range(len(costs).bit_length())):  # all the bisections at once
+        further = np.minimum(last + (1 << power), stop - 1)
+        last = np.where(costs[further] <= np.asarray(limits), further, last)
+    return last
 
 
 def ratio(part: ArrayLike, whole: ArrayLike) -> Floats:

@@ -65,10 +65,14 @@ class Suspected(NamedTuple):
     @staticmethod
     def of(reason: str, suspicion: Floats, truth: Any = -1, prediction: Any = -1, iou: Any = np.nan) -> "Suspected":
         """The likeliest first, and as yet without their boxes."""
-        columns = np.broadcast_arrays(REASONS.index(reason), truth, prediction, iou, suspicion.round(_DIGITS))
         rows = np.flatnonzero(suspicion >= _LEAST_SUSPICION)
         rows = rows[np.argsort(-suspicion[rows])]
-        return Suspected._make([*(column[rows] for column in columns), *np.full((2, len(rows), 4), np.nan)])
+
+        def column(values: Any) -> Any:
+            return values[rows] if np.ndim(values) else np.broadcast_to(values, len(rows))
+
+        columns = map(column, (REASONS.index(reason), truth, prediction, iou))
+        return Suspected._make([*columns, suspicion[rows].round(_DIGITS), *np.broadcast_to(np.nan, (2, len(rows), 4))])
 
     def discounted(self, halved_at: float, most: int) -> "Suspected":
         """Of one reason: the more there are, the more they say of the detector, and the less of the labels."""
@@ -118,10 +122,10 @@ def _at(column: Ints, rows: Ints) -> Ints:
     return np.where(rows < 0, -1, column[rows]) if len(column) else rows
 
 
-def _among_its_like(values: Floats | Bools, group: Ints, prior: float) -> Floats:
-    """For each member, the mean of the others in its group, drawn towards the prior where they are few."""
-    sums, sizes = np.bincount(group, values)[group], np.bincount(group)[group]
-    mean: Floats = (sums - values + _PRIOR * prior) / (sizes - 1 + _PRIOR)
+def _among_its_like(values: Floats | Bools, group: Ints, prior: float, members: Ints | Bools) -> Floats:
+    """For each of these members, the mean of the others in its group, drawn towards the prior where they are few."""
+    sums, sizes, own = np.bincount(group, values), np.bincount(group), group[members]
+    mean: Floats = (sums[own] - values[members] + _PRIOR * prior) / (sizes - 1 + _PRIOR)[own]
     return mean
 
 
@@ -133,30 +137,38 @@ def _size_classes(area: Floats) -> Ints:
 def _of_pairs(paired: Paired, found: Disputes, trust: Floats, is_read: Bools) -> Iterator[Suspected]:
     """A disagreement that is the rule in its class is a habit of the detector, or of the data set."""
     prediction, truth, iou = found.pairs
-    label, predicted = paired.truth.label[truth], paired.predictions.label[prediction]
-    # The root, since a prediction that lies on a label is likelier to be real than its score says.
-    strength, differs = np.sqrt(trust[prediction]) - np.sqrt(found.doubt[truth]) / 2, label != predicted
+    label = paired.truth.label[truth]
+    differs = label != paired.predictions.label[prediction]
 
-    habit = np.zeros(len(iou))
-    mix_up = np.unique((label * len(paired.truth.classes) + predicted)[differs], return_inverse=True)[1]
-    habit[differs] = (np.bincount(mix_up)[mix_up] - 1) / (np.bincount(label)[label[differs]] + _PRIOR)
-    yield Suspected.of(WRONG_CLASS, differs * strength * (1 - habit) ** 2 * np.sqrt(iou), truth, prediction, iou)
+    def strength(rows: Ints) -> Floats:
+        """The root, since a prediction that lies on a label is likelier to be real than its score says."""
+        own: Floats = np.sqrt(trust[prediction[rows]]) - np.sqrt(found.doubt[truth[rows]]) / 2
+        return own
 
+    rows = np.flatnonzero(differs)
+    predicted = paired.predictions.label[prediction[rows]]
+    mix_up = np.unique(label[rows] * len(paired.truth.classes) + predicted, return_inverse=True)[1]
+    habit = (np.bincount(mix_up)[mix_up] - 1) / (np.bincount(label)[label[rows]] + _PRIOR)
+    suspicion = strength(rows) * (1 - habit) ** 2 * np.sqrt(iou[rows])
+    yield Suspected.of(WRONG_CLASS, suspicion, truth[rows], prediction[rows], iou[rows])
+
+    # What is usual is at most 1, so a closer fit has no shortfall.
+    rows = np.flatnonzero(~differs & ~is_read[truth] & (iou <= _WELL_DRAWN))
     overall = float(np.median(np.append(iou, [_USUAL_IOU] * _PRIOR)))
-    of_class, of_size = (_among_its_like(iou, own, overall) for own in (label, _size_classes(found.area[truth])))
+    of_class, of_size = (_among_its_like(iou, own, overall, rows) for own in (label, _size_classes(found.area[truth])))
     usual = np.minimum(of_class, (of_class + of_size) / 2)
     # Never above 0.75, as the prediction may be the one that is off.
-    shortfall = np.interp(iou / usual, (_ILL_DRAWN, _WELL_DRAWN), (0.75, 0))
-    yield Suspected.of(BADLY_DRAWN, (~differs & ~is_read[truth]) * strength * shortfall, truth, prediction, iou)
+    shortfall = np.interp(iou[rows] / usual, (_ILL_DRAWN, _WELL_DRAWN), (0.75, 0))
+    yield Suspected.of(BADLY_DRAWN, strength(rows) * shortfall, truth[rows], prediction[rows], iou[rows])
 
 
 def _unlabelled(paired: Paired, found: Disputes, trust: Floats) -> Suspected:
     """A class or a size counts for less if it strays more often than others, as does a class that the truth lacks."""
-    rows = np.append(found.strays, found.pairs.prediction)
-    label, is_paired = paired.predictions.label[rows], np.arange(len(rows)) >= len(found.strays)
-    overall = (len(found.pairs.iou) + 1) / (len(rows) + 1)
+    label = paired.predictions.label[np.append(found.strays, found.pairs.prediction)]
+    is_paired = np.arange(len(label)) >= len(found.strays)
+    overall = (len(found.pairs.iou) + 1) / (len(label) + 1)
     size = _size_classes(np.append(found.stray_area, found.area[found.pairs.truth]))
-    shares = [_among_its_like(is_paired, group, overall)[~is_paired] / overall for group in (label, size)]
+    shares = [_among_its_like(is_paired, group, overall, ~is_paired) / overall for group in (label, size)]
     weight = np.minimum(shares, 1).prod(axis=0)
     weight *= np.where(np.isin(label[~is_paired], paired.truth.label), 1, 0.5)
     return Suspected.of(UNLABELLED, trust[found.strays] * found.novelty * weight, prediction=found.strays)
@@ -164,22 +176,22 @@ def _unlabelled(paired: Paired, found: Disputes, trust: Floats) -> Suspected:
 
 def _unseen(paired: Paired, found: Disputes) -> Suspected:
     """A miss speaks against a label only if the detector sees most others of its class, its size and its image."""
-    truth, rows = paired.truth, np.flatnonzero(~paired.truth.is_region)
-    blank = np.maximum(1 - found.glimpse / FITS, 0)
-    blank[found.pairs.truth] = 0
-    is_seen, label = blank[rows] == 0, truth.label[rows]
-    overall, groups = (
-        np.count_nonzero(is_seen) / max(len(rows), 1),
-        (_size_classes(found.area[rows]), truth.image[rows]),
-    )
-    of_class, *others = (_among_its_like(is_seen, group, overall) for group in (label, *groups))
-    recall = np.minimum(np.mean([of_class, *others], axis=0), of_class + 0.1)
-    is_known = np.bincount(paired.predictions.label, minlength=len(truth.classes) + 1)[label] > 0
-    return Suspected.of(
-        ON_NOTHING,
-        (is_known & ~found.has_text[rows]) * blank[rows] ** 2 * np.interp(recall, (_LEAST_RECALL, 1), (0, 0.8)),
-        rows,
-    )
+    truth, counted = paired.truth, ~paired.truth.is_region
+    is_unseen = counted & (found.glimpse < FITS)
+    is_unseen[found.pairs.truth] = False
+    is_seen = ~is_unseen[counted]
+
+    def seen_of(group: Ints) -> Floats:
+        return _among_its_like(is_seen, group, np.count_nonzero(is_seen) / max(len(is_seen), 1), ~is_seen)
+
+    recall = seen_of(_size_classes(found.area[counted]))
+    recall += (of_class := seen_of(truth.label[counted]))
+    recall += seen_of(truth.image[counted])
+    recall, rows = np.minimum(recall / 3, of_class + 0.1), np.flatnonzero(is_unseen)
+    rows, recall = rows[recall > _LEAST_RECALL], recall[recall > _LEAST_RECALL]
+    is_known = np.bincount(paired.predictions.label, minlength=len(truth.classes) + 1)[truth.label[rows]] > 0
+    blank = (is_known & ~found.has_text[rows]) * (1 - found.glimpse[rows] / FITS)
+    return Suspected.of(ON_NOTHING, blank**2 * np.interp(recall, (_LEAST_RECALL, 1), (0, 0.8)), rows)
 
 
 def _located(run: Evaluated, listed: Suspected) -> Suspected:

@@ -9,8 +9,8 @@ from detect_eval.arrays import Bools, Floats
 from detect_eval.frozen import frozen, frozen_entity
 from detect_eval.kernels.resampling import Steps, SweepCounts, sweep_strips
 from detect_eval.matching.outcomes import PredictionOutcomes
-from detect_eval.metrics.counts import Counts, counts_at, ratios
-from detect_eval.metrics.curve import count_reaching, thresholds
+from detect_eval.metrics.counts import Counts, counts_at
+from detect_eval.metrics.curve import count_reaching, ratio, thresholds
 from detect_eval.metrics.metric import Draws, Evaluated, Metric, Statistic, nested
 from detect_eval.metrics.section import Section, Share
 from detect_eval.text import Report, measure_of
@@ -46,14 +46,26 @@ def sweep_of(iou: Floats, cover: Floats, predictions: int, objects: int, *, stri
     tau = thresholds(matched, covers, np.array([0.0, 1.0]))
 
     def curves(*, strict: bool) -> dict[str, Floats]:
+        """There can be a point for each pair, so few arrays are held at a time."""
+        counted = count_reaching(under_cover, tau, strict=strict) - count_reaching(covers, tau) + predictions
         tp = count_reaching(matched, tau, strict=strict)
-        left_out = count_reaching(covers, tau) - count_reaching(under_cover, tau, strict=strict)
-        return ratios(tp, predictions - tp - left_out, objects - tp)
+        precision = ratio(tp, counted)
+        counted += objects
+        f1 = ratio(tp, counted)
+        del counted
+        f1 *= 2
+        return {"precision": precision, "recall": ratio(tp, objects), "f1": f1}
+
+    def area(values: Floats) -> float:
+        strips = np.diff(tau)
+        strips *= values[1:]
+        strips[np.isnan(strips)] = 0
+        return float(strips.sum())
 
     # Each value holds from the threshold before it, and a single point has no area, so strictness does not matter.
     steps = curves(strict=False)
     wholes = {"precision": predictions, "recall": objects, "f1": predictions + objects}
-    areas = {name: float(np.nansum(steps[name][1:] * np.diff(tau))) if wholes[name] else math.nan for name in _CURVES}
+    areas = {name: area(steps[name]) if wholes[name] else math.nan for name in _CURVES}
     points = curves(strict=True) if strict else steps
     return Sweep(areas["f1"], areas["recall"], areas["precision"], tau, *(points[name] for name in _CURVES))
 
