@@ -20,6 +20,7 @@ _REORDERING = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 _NOT_IN_XML = "\ufffe\uffff"
 # GitHub Actions obeys "::" at the start of a line, after any spaces, and "##[" anywhere. Azure Pipelines has "##vso[".
 _LOG_COMMAND = re.compile(r"^\s*(?=::)|##(?:vso)?(?=\[)", re.IGNORECASE)
+_FEWEST_PIXELS = 2
 _FOUR_DIGITS = Context(prec=4, rounding=ROUND_FLOOR)
 
 Report = Mapping[str, Any]  # a result in its JSON form
@@ -42,8 +43,13 @@ def inert(line: str) -> str:
     return _LOG_COMMAND.sub(r"\g<0>\\", line)
 
 
+def may_command(text: str) -> bool:
+    """A quick look, for a long text. It takes ``in`` several times as long to find two letters."""
+    return bool(re.search("::", text) or re.search("##", text))
+
+
 def inert_lines(text: str) -> str:
-    return "\n".join(map(inert, text.split("\n"))) if "::" in text or "##" in text else text
+    return "\n".join(map(inert, text.split("\n"))) if may_command(text) else text
 
 
 def inert_json(text: str) -> str:
@@ -102,16 +108,20 @@ def cut_text(cut: float, scores: Floats) -> str:
 
 
 def place_text(xyxy: Sequence[float]) -> str:
-    return place_texts([xyxy])[0]
+    """In whole pixels, unless the box is so small that they cannot be its units."""
+    left, top, right, bottom = xyxy
+    if right - left > _FEWEST_PIXELS or bottom - top > _FEWEST_PIXELS:
+        return ", ".join(f"{round(value, 0) + 0.0:.0f}" for value in xyxy)
+    return ", ".join(f"{value + 0.0:.10g}" for value in xyxy)
 
 
 def place_texts(xyxy: ArrayLike) -> list[str]:
-    """In whole pixels, unless the box is so small that they cannot be its units."""
+    """The same for very many."""
     boxes = np.asarray(xyxy, np.float64)
-    in_pixels, texts = (boxes[:, 2:] - boxes[:, :2] > 2).any(axis=1), np.empty(boxes.shape, object)
-    texts[in_pixels] = each_as("{:.0f}".format, boxes[in_pixels].round())
-    texts[~in_pixels] = each_as("{:.10g}".format, boxes[~in_pixels])
-    return list(map(", ".join, zip(*texts.T.tolist(), strict=True)))
+    texts = list(map(", ".join, zip(*each_as("{:.0f}".format, boxes.T.round()).tolist(), strict=True)))
+    for row in np.flatnonzero(~(boxes[:, 2:] - boxes[:, :2] > _FEWEST_PIXELS).any(axis=1)).tolist():
+        texts[row] = place_text(boxes[row].tolist())
+    return texts
 
 
 def measure_for(geometry: str) -> str:

@@ -1,7 +1,7 @@
 """The gates' reports and pictures on the disk."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from detect_eval.formats.own_outputs import Kind
 from detect_eval.gating.checks import PASSED
 from detect_eval.gating.gate import Gated
 from detect_eval.gating.track_changes import TrackChange
-from detect_eval.kernels.runtime import Runtime, current_runtime, thread_count
+from detect_eval.kernels.runtime import Runtime
 from detect_eval.kernels.threads import alongside
 from detect_eval.metrics.section import FORMAT_VERSION
 from detect_eval.render.gating.terminal import Lines
@@ -80,9 +80,7 @@ def write_changes(results: Mapping[str, Gated], out: Path, most: int, *, force: 
             if judged.compared is not None and judged.changes is not None and judged.compared.can_be_drawn:
                 folder = out / "changes" / own_file_name(name)
                 images = judged.changes.worst_images(with_looser=bool(judged.judgement.looser))[:most]
-                # The report takes longest, so it keeps a core.
-                with replace(current_runtime(), threads=max(thread_count() - bool(runtimes), 1)).in_use():
-                    written[folder] = _overlays(judged.compared.shown, judged.changes, images, folder, force=force)
+                written[folder] = _overlays(judged.compared.shown, judged.changes, images, folder, force=force)
             elif isinstance(judged.run, Evaluation) and judged.judgement.worse_tracks and judged.run.can_be_drawn:
                 folder = out / "changes" / own_file_name(name)
                 written[folder] = _frames(judged.run, judged.judgement.worse_tracks, most, folder, force=force)

@@ -1,5 +1,6 @@
 """An evaluation as JSON, with its warnings."""
 
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,8 @@ from detect_eval.metrics.section import FORMAT_VERSION
 _ROWS_FOR_TWO_THREADS = 40_000
 
 
-def report_of(run: Evaluation, spell: Spell = as_flags) -> dict[str, Any]:
-    figures = figures_in_json(run)
+def report_of(run: Evaluation, spell: Spell = as_flags, *, without: Container[Metric[Any]] = ()) -> dict[str, Any]:
+    figures = figures_in_json(run, without)
     if "findings" in figures:
         figures["findings"] = [run.shareable(sentence, spell) for sentence in figures["findings"]]
     return {
@@ -33,17 +34,20 @@ def report_of(run: Evaluation, spell: Spell = as_flags) -> dict[str, Any]:
     }
 
 
-def figures_in_json(run: Evaluation) -> dict[str, Any]:
-    def compute_apart() -> object:
-        return warnings_of(run), [metric.report(run) for metric in metrics if metric.matches_anew]
+def figures_in_json(run: Evaluation, without: Container[Metric[Any]] = ()) -> dict[str, Any]:
+    def compute_apart() -> None:
+        warnings_of(run)
+        reports.update((metric, metric.report(run)) for metric in metrics if metric.matches_anew)
 
-    metrics, is_large = run.metrics, len(run.paired.predictions) >= _ROWS_FOR_TWO_THREADS
+    reports: dict[Metric[Any], dict[str, Any]] = {}
+    metrics = [metric for metric in run.metrics if metric not in without]
+    is_large = len(run.paired.predictions) >= _ROWS_FOR_TWO_THREADS
     with run.runtime.in_use():
         # The shapes are prepared first, as both threads need them.
         is_worth_it = bool(is_large and run.has_shapes and run.similarity.is_thread_safe and run.matcher.finder)
         with alongside(compute_apart, is_worth_it=is_worth_it):
-            reports = {metric: metric.report(run) for metric in metrics if not metric.matches_anew}
-    return {key: value for metric in metrics for key, value in (reports.get(metric) or metric.report(run)).items()}
+            reports.update((metric, metric.report(run)) for metric in metrics if not metric.matches_anew)
+    return {key: value for metric in metrics for key, value in reports[metric].items()}
 
 
 def left_out(run: Evaluation, spell: Spell = as_flags) -> dict[str, str]:

@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from detect_eval.errors import Spell, as_flags, option
-from detect_eval.text import inert, listed, printable, shortened, shown
+from detect_eval.text import inert, listed, may_command, printable, shortened, shown
 
 WIDTH, LABEL = 80, 13
 RATIOS = ("precision", "recall", "f1")
@@ -70,10 +70,10 @@ def aligned_lines(columns: Sequence[Sequence[str]], left: int, *, ends_in_words:
 
 
 def _padded(column: Sequence[str], is_set_left: bool) -> Iterable[str]:
-    pad, whole = str.ljust if is_set_left else str.rjust, "".join(column)
-    if whole.isascii() and whole.isprintable() and "::" not in whole and "##" not in whole:
-        return map(pad, column, repeat(max(map(len, column))))
-    safe = {cell: inert(printable(cell)) for cell in set(column)}  # before they are measured
+    pad, distinct = str.ljust if is_set_left else str.rjust, set(column)
+    if (whole := "".join(distinct)).isascii() and whole.isprintable() and not may_command(whole):
+        return map(pad, column, repeat(max(map(len, distinct))))
+    safe = {cell: inert(printable(cell)) for cell in distinct}  # before they are measured
     width = max(map(cell_len, safe.values()))
     return map({cell: pad(text, width - cell_len(text) + len(text)) for cell, text in safe.items()}.__getitem__, column)
 

@@ -10,13 +10,14 @@ import numpy as np
 from detect_eval.analysis.changes import Change, Changes
 from detect_eval.analysis.located import Listed
 from detect_eval.arrays import Bools, Ints
-from detect_eval.data.cut import Cut
+from detect_eval.data.cut import NO_CUT, Cut
 from detect_eval.data.paths import without_roots
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.evaluation.report import report_of
 from detect_eval.metrics.confusion import cells_of
 from detect_eval.metrics.costs import COSTS
 from detect_eval.metrics.counts import COUNTS, worst_images
+from detect_eval.metrics.cut import parts_of_the_cut
 from detect_eval.metrics.errors import error_kinds
 from detect_eval.metrics.findings import FINDINGS
 from detect_eval.metrics.intervals import INTERVALS
@@ -126,7 +127,9 @@ def run_of(
     needs_counts: bool = False,
     with_intervals: bool = True,
 ) -> Run:
-    whole, shown, truth = report_of(evaluation), evaluation.shown, evaluation.paired.truth
+    shown, truth = evaluation.shown, evaluation.paired.truth
+    # The page has these only as they are at the cut.
+    whole = report_of(evaluation, without=() if shown.kept_by == NO_CUT else parts_of_the_cut(shown))
     report = dict(shown_report(whole, shown))
     if (needs_counts or "suspects" in report) and "tp" not in report:  # the pictures need them
         report |= COUNTS.report(shown)

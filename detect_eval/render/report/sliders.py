@@ -117,17 +117,17 @@ def class_counts(matcher: Matcher, settings: Settings, stops: Stops, classes: In
 
 def shape_states(matcher: Matcher, classifier: ErrorClassifier, settings: Settings, stops: Stops) -> Iterator[Ints]:
     """At each position, the state of each object and prediction, and then its pair's IoU in thousandths."""
-    positions = (
-        (outcomes, tau, among) for outcomes, taus, among in _matchings(matcher, settings, stops) for tau in taus
-    )
-    for outcomes, tau, among in positions:
-        decisions = outcomes.at(tau, strict=settings.strict)
-        of_objects, of_predictions, near = classifier.at(outcomes, tau, strict=settings.strict, among=among)
-        objects = np.where(decisions.found, HIT, IGNORED + of_objects)
-        predictions = np.where(among, np.where(decisions.correct, HIT, IGNORED + of_predictions), BELOW_THE_SCORE)
-        iou = np.append(outcomes.objects.iou, outcomes.predictions.iou)
-        iou[near.truth] = iou[len(objects) + near.prediction] = near.iou
-        yield np.concatenate([objects, predictions, thousandths(iou)], dtype=np.int64)
+    for outcomes, taus, among in _matchings(matcher, settings, stops):
+        paired = thousandths(np.append(outcomes.objects.iou, outcomes.predictions.iou))
+        for tau in taus:
+            decisions = outcomes.at(tau, strict=settings.strict)
+            of_objects, of_predictions, near = classifier.at(outcomes, tau, strict=settings.strict, among=among)
+            objects = np.where(decisions.found, HIT, IGNORED + of_objects)
+            predictions = np.where(among, np.where(decisions.correct, HIT, IGNORED + of_predictions), BELOW_THE_SCORE)
+            states = np.concatenate([objects, predictions, paired], dtype=np.int64)
+            iou = states[len(paired) :]
+            iou[near.truth] = iou[len(objects) + near.prediction] = thousandths(near.iou)
+            yield states
 
 
 def earlier_states(before: Snapshot, objects: Ints, predictions: Ints) -> Ints:
