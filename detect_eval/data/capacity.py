@@ -104,7 +104,7 @@ PAIRS = Capacity(
     f"Remove duplicate predictions, drop the weakest with {option('min_score')}",
 )
 ALL_PAIRS = PAIRS.times(3, "pairs in all, beyond 100 for each shape", PAIRS.cure)
-SLOW_PAIR = 40  # what a pair with a concave or a round shape, or of large masks, counts as
+SLOW_PAIR = 40  # what a pair with a concave or a round shape, of large masks or of long poses counts as
 USUAL_RUNS = 1_000  # of a shape or a pair. Only more count towards a sum, so no set is refused for its size
 _RUNS_A_BYTE = 10
 

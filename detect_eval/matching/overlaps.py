@@ -178,9 +178,7 @@ class OverlapFinder:
         batches.append(len(pairs.a) + (SLOW_PAIR - 1) * slow)
         if sum(batches) > PAIRS.most:
             truth, predictions = self.paired.truth, self.paired.predictions
-            weighing = (
-                f" (a pair with a concave or round shape, or of large masks, counts as {SLOW_PAIR})" if slow else ""
-            )
+            weighing = f" (a pair of concave, round or detailed shapes counts as {SLOW_PAIR})" if slow else ""
             raise PAIRS.refusal(
                 f"{predictions.source}: too many predictions overlap the objects of the image "
                 f"{quote(truth.images.refs[image].text)} in {truth.source}{weighing}"

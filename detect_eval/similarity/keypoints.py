@@ -35,7 +35,7 @@ class Oks(Similarity[Poses]):
     """It is not symmetric: the object gives the scale, and the points that count."""
 
     name, plural, short, form, is_thread_safe = "keypoints", "poses", "OKS", "keypoints", True
-    floor = 1e-15
+    floor, has_slow_pairs = 1e-15, True
 
     def __init__(self, sigmas: Sequence[float] = COCO_POSE.sigmas) -> None:
         self.sigmas = sigmas
@@ -120,6 +120,9 @@ class Oks(Similarity[Poses]):
         is_near = np.empty(len(pairs.a), bool)
         mark_near(a.points, a.reach.numbers, _targets(b), pairs, _exponent(least), is_near)
         return taken(pairs, np.flatnonzero(is_near))
+
+    def slow_pairs(self, a: Poses, b: Poses, pairs: Pairs) -> int:
+        return len(pairs.a) * (len(self.sigmas) > len(COCO_POSE.sigmas))
 
     @cached_property
     def _variances(self) -> Floats:

@@ -228,6 +228,13 @@ def test_the_copies_of_a_hierarchy_are_limited(write):
     assert (done.exit_code, "--hierarchy would make 6,020,000 copies" in done.stderr) == (2, True)
 
 
+def test_a_pair_of_long_poses_counts_as_many(write, monkeypatch):
+    path = write("a.json", coco_truth([coco_record(keypoints=[5, 5, 2] * 18, score=1)]))
+    monkeypatch.setenv("DETECT_EVAL_MAX_PAIRS", "39")
+    done = run("eval", path, path, "--geometry", "keypoints", "--sigmas", ",".join(["0.05"] * 18))
+    assert (done.exit_code, "counts as 40" in done.stderr) == (2, True)
+
+
 def test_the_stated_frames_of_sequences_add_up(write, monkeypatch):
     for name in "ab":
         write(f"mot/{name}/gt/gt.txt", "1,1,20,10,100,50,1,1,1\n")
