@@ -123,6 +123,7 @@ def _with_clear(frames, true, sums, tau):
     sums.update(tp=hits.total(), id_switches=len(switches), fragmentations=len(breaks))
     sums["mostly_tracked"] = sum(hits[track] / boxes > 0.8 for track, boxes in true.items())
     sums["mostly_lost"] = sum(hits[track] / boxes < 0.2 for track, boxes in true.items())
+    sums["partly_tracked"] = sum(0.2 <= hits[track] / boxes <= 0.8 for track, boxes in true.items())
     return sums, sorted(switches), sorted(breaks)
 
 
@@ -138,6 +139,11 @@ def figures(*tallies):
         "mota": (sums["tp"] - (predictions - sums["tp"]) - sums["id_switches"]) / max(objects, 1),
         "motp": sums["iou"] / max(sums["tp"], 1),
         "idf1": 2 * sums["idtp"] / max(objects + predictions, 1),
+        "idp": sums["idtp"] / max(predictions, 1),
+        "idr": sums["idtp"] / max(objects, 1),
+        "idfp": predictions - sums["idtp"],
+        "idfn": objects - sums["idtp"],
+        "partly_tracked": sums["partly_tracked"],
         **{
             name: sums[name]
             for name in ("tp", "idtp", "id_switches", "fragmentations", "mostly_tracked", "mostly_lost")

@@ -123,3 +123,17 @@ def test_each_run_is_counted_at_its_own_cut(files):
         [50, 0, 0],
     ]
     assert says(" ".join(str(comparison).split()), "1. sure 60 0 20 1.000 0.750 0.857 0.857 0.9 2. bare 50 0 30")
+
+
+def test_runs_tie_in_a_figure_only_if_it_is_undefined_for_both(files):
+    silent, finds = finding(0, 0), finding(9, 9)
+    lead = de.compare(*files(a=silent, b=silent), rank_by="precision", resamples=100).lead
+    assert (lead.verdict, "undefined" in lead.sentence) == ("tie", True)
+    lead = de.compare(*files(a=silent, b=finds), rank_by="precision", resamples=100).lead
+    assert lead.sentence == "b leads, as precision is undefined for a."
+
+
+def test_an_object_that_one_run_finds_has_the_best_iou_of_the_others(evaluate):
+    runs = {f"{height}": evaluate({"a": [box()]}, {"a": [box(0, 0, 10, height)]}) for height in (9, 4, 2)}
+    (find,) = de.compare(runs, resamples=100).found_alone["9"]
+    assert (find.iou, find.other_iou) == (0.9, 0.4)

@@ -322,3 +322,56 @@ def test_viola_jones_on_public_faces(write, tmp_path):
     assert gate(random.Random(0).sample(lines, len(lines))) == (0, [])
     assert gate([lines[0], *lines[2:]]) == (1, [Path(lines[1]["image"]).name] * 2)
     assert gate(stricter) == (1, ["2008_001322.jpg", "2008_002079.jpg"])
+
+
+@pytest.fixture
+def judge(evaluate, tmp_path):
+    def judge(before, after, truth=TRUTH, later_truth=None, **demands):
+        de.gate(evaluate(truth, before), baseline=tmp_path / "b.json", update=True)
+        return de.gate(evaluate(later_truth or truth, after), baseline=tmp_path / "b.json", **demands)
+
+    return judge
+
+
+NO_FIGURES = {"fp": "off", "sweep.f1_auc": "off"}
+
+
+def test_the_advice_says_that_an_update_would_lock_in_the_losses_too(judge):
+    assert judge(FOUND, SWAPS_EAN, tolerance=NO_FIGURES | {"lost": 1}).advice.endswith("the gains and the losses.")
+
+
+def test_a_rule_is_enough_to_check_where_every_tolerance_is_off(judge):
+    judged = judge(FOUND, LOSES_EAN, tolerance=NO_FIGURES | {"lost": "off"}, require="recall>=0.5")
+    assert (judged.status, [check.figure for check in judged.checks]) == ("passed", ["recall"])
+
+
+def test_an_ignored_object_does_not_excuse_a_silent_detector(judge):
+    truth = TRUTH | {"c.jpg": [qr(500, 600, ignore=True)]}
+    judged = judge(FOUND, {name: [] for name in TRUTH}, truth, tolerance=NO_FIGURES | {"lost": 9})
+    assert failed(judged.to_dict()) == ["inputs.pred.objects"]
+
+
+def test_predictions_may_drop_the_only_class(judge):
+    assert judge({"a.jpg": [qr(0, 90)]}, {"a.jpg": [strip(0, 90)]}, {"a.jpg": [qr(0, 100)]}).passed
+
+
+def test_a_new_image_that_comes_first_is_named(judge):
+    truth, found = {"a.jpg": [qr(0, 100), qr(0, 90)]}, {"a.jpg": [qr(0, 99)]}
+    judged = judge(found, found, truth, {"0.jpg": [qr(0, 100)], "a.jpg": truth["a.jpg"]})
+    assert ([(one.image, one.change) for one in judged.changed_truth], judged.lost) == ([("0.jpg", "added")], ())
+
+
+def test_a_gain_is_told_though_no_figure_is_guarded(judge):
+    assert judge(FOUND, GAINS_EAN, tolerance=NO_FIGURES).advice.endswith("would lock in the gains.")
+
+
+def test_the_false_alarms_of_an_image_that_came_or_went_are_neither_new_nor_gone(judge):
+    truth, found = ({name.replace("c.", "d."): own for name, own in side.items()} for side in (TRUTH, FOUND))
+    judged = judge(FOUND, found, later_truth=truth)
+    assert (judged.new_false_alarms, judged.gone_false_alarms) == ((), ())
+
+
+def test_a_label_that_was_redrawn_hides_no_loss_of_the_first_object(judge):
+    truth, found = ({"a.jpg": [qr(0, 100)], "b.jpg": [qr(0, right)]} for right in (100, 90))
+    judged = judge(found, found | {"a.jpg": []}, truth, truth | {"b.jpg": [qr(0, 99)]})
+    assert [one.image for one in judged.lost] == ["a.jpg"]

@@ -162,3 +162,12 @@ def test_a_classifier_is_judged_by_rules_alone(tmp_path):
     assert failed(de.gate(result, require=["roc.auc==0.75", "tn==2", "recall>0.5"]).to_dict()) == ["recall"]
     with pytest.raises(de.InputError, match="by rules alone"):
         de.gate(result, baseline=tmp_path / "baseline.json", update=True)
+
+
+def test_one_undefined_class_breaks_a_rule_that_no_number_could(evaluate):
+    judged = de.gate(evaluate(TRUTH, FOUND | {"a.jpg": [qr(0, 100)]}), require="classes.*.precision>=0")
+    assert failed(judged.to_dict()) == ["classes.ean.precision"]
+
+
+def test_a_bound_too_large_for_a_float_is_refused(evaluate):
+    assert "a number" in refusal(de.gate, evaluate(TRUTH, FOUND), require="fp>=1e999")

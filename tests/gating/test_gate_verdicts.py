@@ -259,3 +259,10 @@ def test_other_runs_are_ranked_by_the_sweep(runs):
     ):
         comparison = de.compare(runs["gt"], *map(runs.get, names), resamples=100, **options)
         assert (comparison.ranking[0], comparison.settings["rank_by"]) == (leader, figure)
+
+
+def test_scores_that_the_truth_has_too_do_not_hide_a_copy(evaluate):
+    labels = {"a.jpg": [box(100 * size, 0, 101 * size, size, score=0.9) for size in range(10, 40)]}
+    assert "copy of the truth" in refusal(de.gate, evaluate(labels, labels), require="f1>=1")
+    loose = {"a.jpg": [box(100 * size, 0, 101 * size, size - 1, score=0.9) for size in range(10, 40)]}
+    assert de.gate(evaluate(labels, loose), require="f1>=1")

@@ -1,5 +1,6 @@
 """A baseline's cut, what it takes for noise, and why it says that an object is lost."""
 
+import contextlib
 import difflib
 import json
 import math
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import detect_eval as de
 
@@ -387,3 +388,101 @@ def test_an_update_after_noise_changes_few_lines_and_after_a_change_its_record(d
     assert len(before) <= 600
     assert 0 < sum(line[0] == "+" for line in difflib.ndiff(before, after)) <= len(before) / 10
     assert not {line for line in updated(changed(lines, smaller)) if '"xyxy"' in line} & set(after)
+
+
+def test_from_one_run_a_score_may_slip_by_half_a_logit(gate):
+    gate(found({0: at(0, 92, score=1)}), "--update", truth=TRUTH)
+    noise = document()["noise"]
+    assert [noise["under"], noise["over"]] == pytest.approx(special.expit(special.logit(0.6) + np.array([-0.5, 0.25])))
+
+
+def learned(evaluate, path, truth, sides, **options):
+    de.gate([evaluate(truth, side, **options) for side in sides], baseline=path, update=True)
+    return json.loads(path.read_text())
+
+
+def test_from_several_runs_an_object_may_slip_by_its_deviation_or_by_what_is_typical_of_its_size(evaluate, tmp_path):
+    sides, means, steps = np.array(
+        [(400, 0.9, 5), (200, 0.9, 10), (100, 0.9, 20), (100, 0.6, 40), (80, 0.55, 0), (20, 0.6, 0), (300, 0.9, 0)]
+    ).T
+    ious = means + np.outer([0, 1, -1, 2, -2], steps / 1000)
+    ious[-1, -1] = 0
+
+    def squares(shares, **fields):
+        sized = enumerate(zip(sides.tolist(), shares, strict=True))
+        return {"a": [box(500 * k, 900, 500 * k + side, 900 + side * own, **fields) for k, (side, own) in sized if own]}
+
+    runs = [squares(own, score=0.9) for own in ious.tolist()]
+    records = learned(evaluate, tmp_path / "b.json", squares([1] * 7), runs, cut=0.5)["records"]
+    deviations = ious.std(axis=0, ddof=1)
+    typical = np.median(deviations * sides) / sides / math.sqrt(stats.chi2.median(4) / 4)
+    least = means - 4 * math.sqrt(1 + 1 / 5) * np.maximum(deviations, typical)
+    bounds = [one.get("least_iou") for one in sorted(records[:-1], key=lambda one: one["xyxy"])]
+    # Noise can move a box off the sixth, and the last was once missed.
+    assert bounds == [None] * 3 + [pytest.approx(own, abs=0.006) for own in least[3:5]] + [0, 0]
+
+
+def test_the_run_with_most_predictions_just_under_the_cut_counts(evaluate, tmp_path):
+    runs = [found(more=[at(place, score=0.58) for place in range(10, end)]) for end in (10, 13, 11)]
+    assert learned(evaluate, tmp_path / "b.json", TRUTH, runs)["noise"]["just_under"] == 4
+
+
+def test_a_loose_box_with_the_same_score_is_not_taken_for_the_find(evaluate, tmp_path):
+    runs = [{"a": [at(0, 90, score=0.9)]}, {"a": [at(0, 90, score=0.88), at(0, 30, score=0.9)]}]
+    assert "borderline" not in learned(evaluate, tmp_path / "b.json", {"a": [at(0)]}, runs, cut=0.1)["records"][0]
+
+
+@pytest.mark.parametrize(("height", "may_move"), [(750, True), (752, False)])
+def test_other_hardware_moves_even_a_large_box_by_a_tenth_of_a_pixel(height, may_move, evaluate, tmp_path):
+    truth, side = {"a": [box(0, 0, 1000, 1000)]}, {"a": [box(0, 0, 1000, height, score=0.9)]}
+    assert ("coco.ap" in learned(evaluate, tmp_path / "b.json", truth, [side])["noise"]["allowances"]) == may_move
+
+
+@pytest.mark.parametrize(("end", "is_refused"), [(32, False), (31, True), (48, False), (49, True)])
+def test_a_run_may_differ_from_the_others_by_a_fifth_of_their_finds(end, is_refused, evaluate, tmp_path):
+    truth = {"a.jpg": [at(place) for place in range(40)]}
+    usual, other = (evaluate(truth, {"a.jpg": [at(place, 92) for place in range(own)]}) for own in (40, end))
+    with pytest.raises(de.InputError, match="the usual run has") if is_refused else contextlib.nullcontext():
+        de.gate([usual, other, usual], baseline=tmp_path / "b.json", update=True)
+
+
+def test_the_boxes_of_too_many_slips_are_firm_false_alarms(evaluate, tmp_path):
+    truth, before = ({"a": [at(place, height, score=0.9) for place in range(10)]} for height in (100, 52))
+    learned(evaluate, tmp_path / "b.json", truth, [before])
+    after = {"a": [at(place, 48, score=0.9) for place in range(10)]}
+    judged = de.gate(evaluate(truth, after), baseline=tmp_path / "b.json")
+    assert [one.borderline for one in (*judged.lost, *judged.new_false_alarms)] == [False] * 20
+
+
+@pytest.mark.parametrize(("score", "is_borderline"), [(0.61, True), (0.8, False)])
+def test_a_gain_that_only_crept_over_the_cut_is_borderline(score, is_borderline, evaluate, tmp_path):
+    learned(evaluate, tmp_path / "b.json", TRUTH, [found({3: at(3, 92, score=0.59)})], cut=0.6)
+    judged = de.gate(evaluate(TRUTH, found({3: at(3, 92, score=score)})), baseline=tmp_path / "b.json")
+    assert [one.borderline for one in judged.gained] == [is_borderline]
+
+
+def test_a_loose_read_that_one_run_lacked_may_go(evaluate, tmp_path):
+    truth, steady = {"a": [at(0, text="A"), at(1, text="B")]}, at(0, 92, text="A", score=0.9)
+    runs = {"a": [steady, at(1, 10, text="B", score=0.9)]}, {"a": [steady]}
+    for sides, lost in ((runs, 0), (runs[:1] * 2, 1)):
+        learned(evaluate, tmp_path / f"{lost}.json", truth, sides, cut=0.5)
+        assert len(de.gate(evaluate(truth, runs[1]), baseline=tmp_path / f"{lost}.json").lost) == lost
+
+
+def test_an_update_stores_a_new_read_though_its_box_has_stayed(evaluate, tmp_path):
+    truth, path = {"a": [at(0, text="A")]}, tmp_path / "b.json"
+    wrong, right = ({"a": [at(0, 92, text=text, score=0.9)]} for text in "BA")
+    for side in (wrong, right):
+        learned(evaluate, path, truth, [side])
+    judged = de.gate(evaluate(truth, wrong), baseline=path)
+    assert ([one.reason for one in judged.lost], "new runs" in judged.advice) == (["misread"], False)
+
+
+def test_asking_for_the_best_cut_is_asking_for_the_default(held):
+    assert held(found(), "--cut=best").exit_code == 0
+
+
+def test_an_update_keeps_the_lines_of_false_alarms_that_hardly_moved(evaluate, tmp_path):
+    sides = ({"a": [at(0, 30 + moved, score=0.9), at(5, 90 + moved, score=0.9)]} for moved in (0, 0.1))
+    before, after = (learned(evaluate, tmp_path / "b.json", {"a": [at(0)]}, [side], cut=0.5) for side in sides)
+    assert after["records"] == before["records"]

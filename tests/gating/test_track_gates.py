@@ -6,6 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import detect_eval as de
 from detect_eval.gating.track_events import Events
@@ -268,6 +269,7 @@ def test_a_baseline_of_objects_judges_a_tracker_as_it_did(tracked, baseline):
     [
         ('"found": 38', '"found": 40'),
         ("[7]", '"7"'),
+        ("[7]", '["7"]'),
         ("[1,40]", "[40]"),
         ('"track": 2', '"track": 1'),
         ('"inputs.pred.objects"', '"inputs.pred.others"'),
@@ -322,3 +324,81 @@ def test_few_sequences_make_no_lead_clear(tracked, count):
     )
     assert f"With only {count} sequence" in comparison.warnings[-1]
     assert "better" not in str(comparison)
+    assert lead.sentence.endswith("cannot tell." if count == 1 else "too few to tell.")
+
+
+def test_the_rounding_of_a_stored_figure_is_no_fall(judge):
+    boxes = changed(walkers(), 2, [40])  # a MOTA of 239/240 is stored as less, and one of 119/120 as more
+    assert judge(boxes, boxes, tolerance=["tracks.mota=0", "tracks.sequences.*.mota=0"])
+
+
+def test_a_sequence_whose_truth_has_stayed_is_held_to_its_figures(tracked, baseline):
+    de.gate(tracked(walkers()), baseline=baseline, update=True)
+    after = walkers() | {(name, 3, 7): (7, 900, 1) for name in NAMES}
+    result = tracked(after, changed(walkers(), 1, [3], shift=1))
+    assert failed(de.gate(result, baseline=baseline, tolerance="tracks.sequences.*.mota=0")) == {
+        "tracks.fp": 1,
+        "tracks.sequences.cam.1.mota": pytest.approx(119 / 120, abs=1e-6),
+    }
+
+
+@pytest.mark.parametrize(("labels", "status"), [("aa", "passed"), ("ab", "not_judged")])
+def test_a_tracker_may_drop_its_classes_only_if_there_is_one(labels, status, evaluate, baseline):
+    def video(labels):
+        seen = [{"xywh": [20 * own, 0, 9, 9], "track": own, "label": label} for own, label in enumerate(labels, 1)]
+        return [{"image": f"{frame}.jpg", "sequence": "belt", "frame": frame, "objects": seen} for frame in (1, 2)]
+
+    result = evaluate(video(labels), video(labels))
+    de.gate(result, baseline=baseline, update=True)
+    assert de.gate(result, baseline=baseline)
+    assert de.gate(evaluate(video(labels), video([None, None])), baseline=baseline).status == status
+
+
+def test_a_break_that_moves_stands_in_for_one_new_break_only():
+    assert Events((10,)).new_among([9, 12], (1, 40), 2) == [(1, [12])]
+
+
+def test_a_run_that_keeps_no_id_is_not_learned_as_noise(tracked, baseline):
+    usual = tracked(walkers())
+    stray = tracked({key: (own + 10 * (key[1] > 20), *rest) for key, (own, *rest) in walkers().items()})
+    assert "tracks.idf1 of 0.500" in refusal(de.gate, [usual, stray, usual], baseline=baseline, update=True)
+
+
+def test_repeated_runs_allow_what_one_of_them_lost_beyond_all_others(tracked, baseline):
+    runs = [tracked(changed(walkers(), 3, range(41 - lost, 41))) for lost in (1, 4, 2)]
+    de.gate(runs, baseline=baseline, update=True)
+    beyond = [0, 4 - 2, 0]
+    allowed = int(np.mean(beyond) + stats.t.ppf(0.995, 2) * np.std(beyond, ddof=1) * np.sqrt(1 + 1 / 3))
+    ends = (tracked(changed(walkers(), 3, range(41 - 4 - more, 41))) for more in (allowed, allowed + 1))
+    assert ["lost" in failed(de.gate(own, baseline=baseline)) for own in ends] == [False, True]
+
+
+@pytest.mark.parametrize(("shift", "status"), [(10.1, "passed"), (11, "failed")])
+def test_an_id_may_take_over_for_a_frame_only_by_a_hair(shift, status, judge):
+    # The track's own box slips from an IoU of 0.504 to 0.496 or to 0.463, and the other has 0.538.
+    rival = {("yard", 20, 9): (9, 220 - 9, 1)}
+    before, after = (changed(walkers(), 2, [20], shift=own) | rival for own in (9.9, shift))
+    checks = {own.figure: own.status for own in judge(before, after).checks}
+    assert checks["new_switches"] == status
+
+
+def test_runs_on_different_truth_are_refused(tracked, baseline):
+    runs = [tracked(walkers(), truth) for truth in (changed(walkers(), 1, [3], shift=1), walkers())]
+    assert "different truth" in refusal(de.gate, runs, baseline=baseline, update=True)
+    assert not baseline.exists()
+
+
+@pytest.mark.parametrize(("shift", "status"), [(12, "passed"), (13, "failed")])
+def test_a_box_may_slip_to_a_tenth_under_the_threshold(shift, status, judge):
+    # From an IoU of 0.538 to 0.429 or to 0.395.
+    assert judge(*(changed(walkers(), 2, [20], shift=own) for own in (9, shift))).status == status
+
+
+def test_a_point_that_was_moved_in_a_true_track_is_a_changed_truth(evaluate, baseline):
+    def video(x, **fields):
+        seen = [{"keypoints": [[x, 10, 2], [20, 20, 2]], "track": 1, **fields}]
+        return [{"sequence": "belt", "frame": frame, "objects": seen} for frame in (1, 2)]
+
+    before, after = (evaluate(video(x, xywh=[0, 0, 90, 90]), video(10), sigmas=[0.1] * 2) for x in (10, 11))
+    de.gate(before, baseline=baseline, update=True)
+    assert [one.change for one in de.gate(after, baseline=baseline).changed_truth] == ["edited"]

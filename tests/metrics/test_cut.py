@@ -9,6 +9,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import detect_eval as de
+from detect_eval.api.result import behind
+from detect_eval.metrics.cut import cut_shown
 
 import naive
 from helpers import FIXTURES, OPTIONS, TAUS, box, counts, refusal, run, says, scenes, warned
@@ -173,3 +175,18 @@ def test_rules_name_the_figures_at_the_cut(evaluate):
         "fp",
     ]
     assert "from 0 to 1" in refusal(de.gate, evaluate(TRUTH, FOUND), require="cut.f1>=80")
+
+
+def test_a_cut_of_none_has_no_section(evaluate):
+    assert "cut" not in evaluate(TRUTH, FOUND, cut="none").to_dict()
+    assert "the cut is none" in refusal(de.gate, evaluate(TRUTH, FOUND, cut="none"), require="cut.recall>=0.5")
+
+
+def test_only_a_cut_that_drops_every_prediction_is_warned_of(evaluate):
+    results = (evaluate(TRUTH, side, cut=cut) for side, cut in ((FOUND, 0.95), (FOUND, 0.9), ({"a.jpg": []}, 0.9)))
+    assert [warned(result, "No prediction reaches") for result in results] == [True, False, False]
+
+
+def test_a_cut_that_names_a_class_is_shown_though_nothing_is_right(evaluate):
+    astray = {"a.jpg": [at(60, score=0.9), at(80, "dog", score=0.1)]}
+    assert dict(cut_shown(behind(evaluate(TRUTH, astray, cut={"dog": 0.5}))).named) == {"dog": 0.5}

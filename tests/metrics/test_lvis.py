@@ -246,3 +246,21 @@ def test_an_evaluator_gives_the_figures_of_files(sides):
     for image in (3, 1, 2):
         evaluator.add(image, predictions=[one for one in sides[1] if one["image_id"] == image])
     assert evaluator.result().lvis.to_dict() == de.evaluate(*FILES).lvis.to_dict()
+
+
+@pytest.mark.parametrize(
+    ("objects", "results"),
+    [
+        ([{"area": 0, "bbox": [0, 0, 9, 9]}], []),
+        ([{"area": 0, "bbox": [0, 0, 9, 9]}], [[0, 0, 9, 9]]),
+        ([{"ignore": 1, "area": 81, "bbox": [0, 0, 9, 9]}], []),
+        ([], [[0, 0, 0, 9]]),
+    ],
+)
+def test_a_shape_without_area_is_dropped_and_an_ignored_one_is_not_missed(objects, results, sides):
+    """So the one hit has an AP of 1, or of 1/2 behind a prediction that nothing shelters."""
+    truth, (hit, *_) = sides
+    first = truth["annotations"][0]
+    truth["annotations"] = [first, *(first | {"id": 99} | one for one in objects)]
+    found = [hit, *(hit | {"bbox": own, "score": 1} for own in results)]
+    assert de.evaluate(truth, found, as_written=True).lvis.ap50 == pytest.approx(0.5 if objects and results else 1)

@@ -218,3 +218,11 @@ def test_an_evaluator_gives_the_figures_of_files():
         own = [(label, *map(float, numbers)) for image, label, *numbers in rows if image == name]
         evaluator.add(name, predictions=[box(x1, y1, x2, y2, label=c, score=s) for c, s, x1, x2, y1, y2 in own])
     assert by_class(evaluator.result()) == by_class(de.evaluate(*FILES, **BOTH))
+
+
+@pytest.mark.parametrize(("group", "ap"), [({"crowd": True}, 0.5), ({"crowd": True, "ignore": True}, 1)])
+def test_a_hit_does_not_also_find_the_group_around_it(group, ap, evaluate):
+    truth, found = {"a": [box(), box(0, 0, 50, 50, **group)]}, [box(score=0.9)]
+    assert evaluate(truth, {"a": found}, metrics="open_images").open_images.map == ap
+    found.append(box(20, 20, 30, 30, score=0.5))
+    assert evaluate(truth, {"a": found}, metrics="open_images").open_images.map == 1

@@ -14,7 +14,7 @@ from detect_eval.metrics.panoptic import PANOPTIC
 from detect_eval.metrics.section import flattened
 from detect_eval.render.marks import object_marks
 
-from helpers import FIXTURES, counts, public_data, refusal, run, says, warned
+from helpers import FIXTURES, coco_truth, counts, public_data, refusal, run, says, warned
 
 FILES = FIXTURES / "panoptic/truth.json", FIXTURES / "panoptic/found.json"
 
@@ -158,3 +158,9 @@ def test_it_leads_gates_and_comparisons(tmp_path, few_resamples):
     checks = {check["figure"]: check["status"] for check in json.loads(done.stdout)["checks"]}
     assert (done.exit_code, checks["panoptic.pq"]) == (1, "failed")
     assert json.loads(run("compare", *FILES, best, "--json", "-").stdout)["settings"]["rank_by"] == "panoptic.pq"
+
+
+def test_the_areas_that_a_file_of_instances_states_do_not_count():
+    mask = {"image_id": 1, "category_id": 1, "segmentation": {"size": [100, 100], "counts": [0, 400, 9600]}}
+    truth = coco_truth([mask | {"bbox": [0, 0, 4, 100], "area": 700}])
+    assert de.evaluate(truth, [mask | {"score": 1}], metrics="panoptic").panoptic.pq == 1

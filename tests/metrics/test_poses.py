@@ -14,6 +14,7 @@ from stick_figures import HEIGHT, WIDTH, hard_poses
 
 import detect_eval as de
 from detect_eval.api.result import behind
+from detect_eval.metrics.keypoints import KEYPOINTS
 
 from helpers import FIXTURES, failed, public_data, refusal, run
 
@@ -332,3 +333,32 @@ def test_crowdpose_is_known_by_its_names():
     folder = public_data("keypoints-crowdpose")
     expected = json.loads((folder / "case.json").read_text())[1]["expect"]["coco.ap"]
     assert de.evaluate(folder / "gt.json", folder / "pred.json").coco.ap == pytest.approx(expected, abs=1e-12)
+
+
+def test_a_point_however_far_off_counts_in_a_resample_and_one_without_a_pair_has_no_figures(evaluate):
+    truth = {"a": [{"keypoints": [[10, 10], [20, 20], [30, 10]], "area": 100}], "b": []}
+    found = {"a": [{"keypoints": [[10, 10], [20, 20], [900, 10]]}], "b": []}
+    run = behind(evaluate(truth, found, sigmas=[0.05] * 3))
+    figures = KEYPOINTS.statistic(run, "")(np.array([[2, 0], [0, 2]], np.int32))
+    for name in ("similarity", "placed"):
+        assert figures[f"keypoints.{name}"] == pytest.approx([2 / 3, math.nan], nan_ok=True)
+
+
+def test_the_distance_is_the_median_of_the_points(evaluate):
+    truth, found = ([[10 * k + 1, 1 + k * k * moved] for k in range(6)] for moved in (0, 1))
+    result = evaluate({"a": [{"keypoints": truth, "area": 90_000}]}, {"a": [{"keypoints": found}]}, sigmas=[0.1] * 6)
+    assert result.keypoints.distance == (4 + 9) / 2
+
+
+def test_the_bias_is_of_the_points_that_both_sides_have(evaluate):
+    """The first prediction lies on the image's edge, and is there. One at the origin is not."""
+    truth = [[10, 10, 2], [30, 50, 2], [20, 30, 0], [25, 20, 2]]
+    found = [[0, 10], [20, 50], [90, 90], [0, 0]]
+    result = evaluate({"a": [{"keypoints": truth, "area": 90_000}]}, {"a": [{"keypoints": found}]}, sigmas=[0.1] * 4)
+    assert (result.bias.shift_x, result.bias.scale_x, result.bias.scale_y) == pytest.approx((-10 / 20, 1, 1))
+
+
+def test_points_of_one_name_are_told_apart_by_their_places():
+    truth, found = fixture()
+    truth["categories"][0]["keypoints"][1:3] = "eye", "eye"
+    assert list(de.evaluate(truth, found, sigmas=SIGMAS).keypoints.points)[:3] == ["nose", "eye#1", "eye#2"]

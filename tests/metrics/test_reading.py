@@ -408,3 +408,10 @@ def test_pairs_come_out_the_same_a_few_at_a_time(evaluate, monkeypatch):
     assert counted(evaluate(ONLY_TEXTS, READ_TEXTS).reading) == (1, 1, 1, 2, 2)
     found = {"a.jpg": [at(0, "A1", "QR_CODE"), at(1, ""), at(2, ""), at(7, "")], "b.jpg": [at(0, "")]}
     assert [evaluate(TRUTH, found).classes[name].tp for name in ("qr", "code128")] == [2, 2]
+
+
+def test_misreads_are_listed_by_their_true_text_and_at_last_by_class(evaluate):
+    truth = [at(0, "B", "qr"), at(1, "A", "qr"), at(2, "C", "qr"), at(2, "C", "ean")]
+    found = [at(0, "X"), at(1, "Y"), at(2, "Z"), at(2, "Z")]
+    misreads = evaluate({"a": truth}, {"a": found}).reading.misreads
+    assert [(one.expected, one.label) for one in misreads] == [("A", "qr"), ("B", "qr"), ("C", "ean"), ("C", "qr")]

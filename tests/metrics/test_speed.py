@@ -24,7 +24,8 @@ def timed(seconds=SECONDS, times=1):
 
 
 def test_the_figures_are_in_milliseconds_whatever_the_order_of_the_lines(evaluate):
-    assert evaluate(TRUTH, timed()[::-1]).to_dict()["speed"] == pytest.approx(FIGURES)
+    result = evaluate(TRUTH, timed()[::-1])
+    assert (result.to_dict()["speed"], warned(result, "seconds")) == (pytest.approx(FIGURES), False)
 
 
 def test_without_times_there_is_no_section_and_no_word_of_it(evaluate):
@@ -91,3 +92,8 @@ def test_a_resample_has_the_figures_of_the_images_that_it_drew(evaluate):
     drawn = [1000 * np.repeat(np.array(seconds, float), own) for own in draws]
     for name, expected in {"median": np.nanmedian, "p95": partial(np.nanpercentile, q=95), "mean": np.nanmean}.items():
         assert figures[f"speed.{name}_ms"] == pytest.approx(list(map(expected, drawn)))
+
+
+def test_a_resample_without_a_timed_image_has_no_figures(evaluate):
+    statistic = SPEED.statistic(behind(evaluate(TRUTH, timed((0.05, None, 0.01, 0.3, 0.02)))), "")
+    assert np.isnan([*statistic(np.array([[0, 5, 0, 0, 0]], np.int32)).values()]).all()

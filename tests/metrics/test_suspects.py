@@ -153,3 +153,31 @@ def test_a_reader_casts_doubt_only_by_a_text_that_no_label_has(evaluate):
     assert de.evaluate(FIXTURES / "barcodes/truth.jsonl", FIXTURES / "barcodes/zxing.jsonl").suspects == ()
     truth, found = ({name: [one | {"text": name} for one in own] for name, own in side.items()} for side in spoilt())
     assert listed(evaluate(truth, found)) == FOUR[:2]
+
+
+def test_a_label_that_a_weak_prediction_only_grazes_is_less_suspect(evaluate):
+    truth, found = scene()
+    truth |= {name: [at(0)] for name in "ab"}
+    suspects = evaluate(truth, found | {"a": [], "b": [at(0, width=25, score=0.001)]}).suspects
+    assert [(one.image, one.reason) for one in suspects] == [("a", "on_nothing"), ("b", "on_nothing")]
+    assert suspects[1].suspicion < suspects[0].suspicion / 4
+
+
+def test_a_class_that_is_mostly_missed_has_no_label_on_nothing(evaluate):
+    truth, found = scene(60)
+    for name in map(str, range(20)):
+        truth[name] = [*truth[name], at(2, "yak")]
+        found[name] += [at(2, "yak", score=0.9)] * (int(name) < 6)
+    assert evaluate(truth, found).suspects == ()
+
+
+def test_weak_strays_change_no_suspicion(evaluate):
+    truth, found = spoilt()
+    more = found | {"0": [*found["0"], *(at(place, score=0.001) for place in range(5, 25))]}
+    assert evaluate(truth, more).to_dict()["suspects"] == evaluate(truth, found).to_dict()["suspects"]
+
+
+def test_two_wrong_labels_in_one_place_are_both_listed(evaluate):
+    truth, found = scene()
+    labels, seen = [at(0, "dog"), at(0, "dog", width=80)], [at(0, score=0.99), at(0, width=80, score=0.99)]
+    assert listed(evaluate(truth | {"a": labels}, found | {"a": seen})) == [("a", "wrong_class")] * 2

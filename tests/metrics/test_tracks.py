@@ -8,10 +8,12 @@ from naive_tracks import Row, figures, random_sequence, tally, write_tree
 from scipy.optimize import linear_sum_assignment
 
 import detect_eval as de
+from detect_eval.api.result import behind
 from detect_eval.data.tracks import numbered
 from detect_eval.kernels.runtime import Runtime
 from detect_eval.matching import tracks as matching
 from detect_eval.matching.track_scene import heaviest, weighted
+from detect_eval.metrics.tracks import TRACKS
 
 from helpers import box, public_data, refusal, run, says, warned
 
@@ -129,7 +131,7 @@ def test_a_tracker_that_finds_nothing_scores_0(tmp_path, sides):
 
 
 def test_predictions_without_ids(tmp_path):
-    some = scored(tmp_path / "some", still([1, 2]), [*still([1], -1), *still([2])])
+    some = scored(tmp_path / "some", still([1, 2]), [*still([1], -1), *still([2, 3])])
     assert (some.tracks.tp, some.tracks.fn, some.tp) == (1, 1, 2)
     assert warned(some, "tracks.* leaves out 1 prediction")
     for name, rows in (("none", still([1, 2], -1)), ("zeros", [*still([1, 2], 0), *still([1], 0, 50)])):
@@ -299,3 +301,16 @@ def test_the_summary_lists_sequences_switches_and_breaks():
     ]
     assert ["TUD-Campus", "0.391", "0.418", "0.369", "0.526", "0.558", "7"] in lines
     assert {("Switch", "in"), ("Break", "in"), ("tracks.hota", "0.400")} <= {tuple(line[:2]) for line in lines}
+
+
+@pytest.mark.parametrize(("true", "predicted"), [("ab", "a"), ("a", "ab")])
+def test_a_class_may_be_on_one_side_only(true, predicted, evaluate):
+    """In plain Python, where an index past the end raises."""
+    truth, found = (
+        frames_of(*[[box(20 * k, 0, 20 * k + 9, track=k + 1, label=label) for k, label in enumerate(labels)]] * 2)
+        for labels in (true, predicted)
+    )
+    result = evaluate(truth, found, jit="off")
+    assert (result.tracks.tp, result.tracks.fp + result.tracks.fn) == (2, 2)
+    resample = TRACKS.statistic(behind(result), "tracks.classes.*.fp")(np.ones((1, 2), np.int32))
+    assert np.isnan(resample["tracks.classes.*.fp"]).tolist() == [[False, "b" not in true]]

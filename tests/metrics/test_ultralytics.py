@@ -130,3 +130,26 @@ def test_the_scale_of_a_pose_is_its_box_whatever_its_area():
     assert ours.map50_95 == pytest.approx(
         0.995 * np.mean(math.exp(-1 / (8 * 0.1**2 * 53)) >= np.linspace(0.5, 0.95, 10))
     )
+
+
+def test_one_rotated_box_among_upright_ones_gives_all_their_probiou(evaluate):
+    """The upright pair has an IoU of 0.54, and a ProbIoU of 0.64."""
+    turned = {"points": rotated(90, 90, 40, 10, 1).tolist()}
+    objects, found = [box(0, 0, 40, 10), turned], [box(12, 0, 52, 10, score=0.5), turned | {"score": 1}]
+    assert one_image(evaluate, objects, found).map50_95 == pytest.approx(0.3 * 0.995 + 0.7 * 0.495)
+
+
+def test_a_shape_of_two_quadrilaterals_is_no_rotated_box():
+    rings = [[0, 0, 13, 0, 13, 10, 0, 10], [30, 0, 40, 0, 40, 10, 30, 10]]  # the first is 0.565 of the whole
+    truth = coco_truth([coco_record(bbox=[0, 0, 40, 10], segmentation=rings)])
+    found = [{"image_id": 1, "category_id": 1, "score": 1, "segmentation": rings[:1]}]
+    ours = de.evaluate(truth, found, geometry="polygon", metrics="ultralytics").ultralytics
+    assert ours.map50_95 == pytest.approx(0.995 * 0.2)
+
+
+def test_a_mask_iou_on_a_threshold_reaches_it():
+    truth, found = ({"size": [100, 100], "counts": [0, pixels, 10_000 - pixels]} for pixels in (500, 300))
+    sides = coco_truth([coco_record(segmentation=truth)]), [coco_record(segmentation=found, score=1)]
+    assert de.evaluate(*sides, geometry="mask", metrics="ultralytics").ultralytics.map50_95 == pytest.approx(
+        0.995 * 0.3
+    )
