@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 import detect_eval as de
 
@@ -375,3 +376,13 @@ def test_a_label_that_was_redrawn_hides_no_loss_of_the_first_object(judge):
     truth, found = ({"a.jpg": [qr(0, 100)], "b.jpg": [qr(0, right)]} for right in (100, 90))
     judged = judge(found, found | {"a.jpg": []}, truth, truth | {"b.jpg": [qr(0, 99)]})
     assert [one.image for one in judged.lost] == ["a.jpg"]
+
+
+def test_a_false_alarm_stays_itself_once_normalised_labels_have_their_photo(write, tmp_path):
+    truth = write("gt/a.txt", "0 0.1 0.2 0.2 0.4\n").parent
+    found = write("pred/a.txt", "0 0.11 0.2 0.2 0.4\n0 0.8 0.5 0.1 0.1\n").parent
+    de.gate(de.evaluate(truth, found), baseline=tmp_path / "b.json", update=True)
+    (tmp_path / "photos").mkdir()
+    Image.new("RGB", (800, 400)).save(tmp_path / "photos/a.png")
+    judged = de.gate(de.evaluate(truth, found, images=tmp_path / "photos"), baseline=tmp_path / "b.json")
+    assert (judged.status, judged.new_false_alarms, judged.gone_false_alarms) == ("passed", (), ())

@@ -402,3 +402,8 @@ def test_a_point_that_was_moved_in_a_true_track_is_a_changed_truth(evaluate, bas
     before, after = (evaluate(video(x, xywh=[0, 0, 90, 90]), video(10), sigmas=[0.1] * 2) for x in (10, 11))
     de.gate(before, baseline=baseline, update=True)
     assert [one.change for one in de.gate(after, baseline=baseline).changed_truth] == ["edited"]
+
+
+def test_runs_that_all_follow_nothing_are_no_outliers(tracked, baseline):
+    astray = tracked({key: (own, left + 50, score) for key, (own, left, score) in walkers().items()})
+    assert de.gate([astray, astray], baseline=baseline, update=True).updated
