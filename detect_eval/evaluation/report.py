@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from detect_eval.data.checked_classes import LVIS, OPEN_IMAGES
 from detect_eval.data.table import Table
 from detect_eval.errors import Spell, as_flags, counted, option
 from detect_eval.evaluation.evaluation import Evaluation
@@ -96,7 +95,7 @@ def warnings_of(run: Evaluation) -> list[str]:
             f"Like its own tool, {metric.name}.* also judges the {counted(excused, 'prediction')} that the truth "
             "cannot call false."
             for metric in run.metrics
-            if metric.is_protocol and metric.name not in (LVIS, OPEN_IMAGES)
+            if metric.is_protocol and not metric.heeds_excuses
         ]
     usual = [metric for metric in METRICS.values() if metric.is_usual_for(run) and not metric.ranks_by]
     for metric in (metric for metric in METRICS.values() if metric in usual or metric in run.metrics):

@@ -187,6 +187,7 @@ LVIS = Metric(
     needs_truth=Need(_why_not_lvis, "{name} needs to know which classes were checked, and {reason}. Judge by coco.ap."),
     by_default=False,
     is_protocol=True,
+    heeds_excuses=True,
     headlines=("lvis.ap", "lvis.ap_rare", "lvis.ap_fixed"),
     remarks=_remarks,
     meanings={

@@ -132,6 +132,7 @@ class Metric(Generic[Value]):
     needs_shapes: bool = True  # or it also serves where only texts are matched
     by_default: bool = True
     is_protocol: bool = False  # a benchmark's way of scoring, which is the default for a truth with its fields
+    heeds_excuses: bool = False  # of a protocol: it spares the predictions that the truth cannot call false
     is_expected: bool = True  # of most inputs, so ``left_out`` says why one lacks it
     explains: bool = False  # it says why, not how well, so a baseline holds it only for a tolerance
     headlines: Sequence[str] = ()  # the figures that the summary and the report lead with

@@ -147,6 +147,7 @@ OPEN_IMAGES = Metric(
     needs_truth=_FIT,
     by_default=False,
     is_protocol=True,
+    heeds_excuses=True,
     headlines=["open_images.map"],
     remarks=_remarks,
     meanings={
