@@ -259,7 +259,9 @@ def protocol(name, text, file, _):
         arguments = [folder / word if (folder / word).exists() else word for word in line.split()]
         done = run("eval", *arguments, "--jit", current_runtime().jit, "--json", "-")
         assert done.exit_code in (0, 2)
-        assert done.exit_code == 0 or str(folder) in done.stderr or "--" in done.stderr, f"no file: {done.stderr}"
+        # A sound file may not suit the flags.
+        is_named = any(word in done.stderr for word in (str(folder), "--", "the truth", "the predictions"))
+        assert done.exit_code == 0 or is_named, f"the message names no file: {done.stderr}"
         return done.exit_code == 0
 
 
