@@ -135,6 +135,8 @@ def figures(*tallies):
         "hota": np.sqrt(det_a * ass_a).mean(),
         "det_a": det_a.mean(),
         "ass_a": ass_a.mean(),
+        "det_re": np.mean(hits / max(objects, 1)),
+        "det_pr": np.mean(hits / max(predictions, 1)),
         "loc_a": np.where(hits, sums["located"] / np.maximum(hits, 1), 1).mean(),
         "mota": (sums["tp"] - (predictions - sums["tp"]) - sums["id_switches"]) / max(objects, 1),
         "motp": sums["iou"] / max(sums["tp"], 1),

@@ -13,7 +13,21 @@ from PIL import Image
 import detect_eval as de
 
 import naive
-from helpers import FOUND, TRUTH, box, coco_record, coco_truth, ean, failed, public_data, qr, run, scenes, strip
+from helpers import (
+    FOUND,
+    TRUTH,
+    box,
+    coco_record,
+    coco_truth,
+    ean,
+    failed,
+    public_data,
+    qr,
+    refusal,
+    run,
+    scenes,
+    strip,
+)
 
 LOSES_EAN = FOUND | {"a.jpg": [qr(0, 100)]}
 GAINS_EAN = FOUND | {"b.jpg": [qr(0, 60), ean(200, 300)]}
@@ -378,11 +392,31 @@ def test_a_label_that_was_redrawn_hides_no_loss_of_the_first_object(judge):
     assert [one.image for one in judged.lost] == ["a.jpg"]
 
 
-def test_a_false_alarm_stays_itself_once_normalised_labels_have_their_photo(write, tmp_path):
+@pytest.mark.parametrize("way", [1, -1], ids=["gain", "lose"])
+def test_a_false_alarm_stays_itself_when_normalised_labels_gain_or_lose_their_photo(way, write, tmp_path):
     truth = write("gt/a.txt", "0 0.1 0.2 0.2 0.4\n").parent
     found = write("pred/a.txt", "0 0.11 0.2 0.2 0.4\n0 0.8 0.5 0.1 0.1\n").parent
-    de.gate(de.evaluate(truth, found), baseline=tmp_path / "b.json", update=True)
     (tmp_path / "photos").mkdir()
     Image.new("RGB", (800, 400)).save(tmp_path / "photos/a.png")
-    judged = de.gate(de.evaluate(truth, found, images=tmp_path / "photos"), baseline=tmp_path / "b.json")
+    before, after = (de.evaluate(truth, found), de.evaluate(truth, found, images=tmp_path / "photos"))[::way]
+    de.gate(before, baseline=tmp_path / "b.json", update=True)
+    judged = de.gate(after, baseline=tmp_path / "b.json")
     assert (judged.status, judged.new_false_alarms, judged.gone_false_alarms) == ("passed", (), ())
+
+
+def test_one_class_may_be_let_off_the_tolerance_of_all(judge):
+    tolerance = NO_FIGURES | {"lost": "off", "classes.*.recall": 0, "classes.ean.recall": "off"}
+    assert [check.figure for check in judge(FOUND, LOSES_EAN, tolerance=tolerance).checks] == ["classes.qr.recall"]
+
+
+@pytest.mark.parametrize(("tolerance", "words"), [("recall=1", "allows anything"), ("fp<=1", "NAME=AMOUNT")])
+def test_a_whole_share_and_a_rule_are_no_tolerances(tolerance, words, judge):
+    assert words in refusal(judge, FOUND, FOUND, tolerance=tolerance)
+
+
+def test_a_false_alarm_in_a_relabelled_image_is_listed_and_not_judged(judge):
+    judged = judge(FOUND, NEW_ALARM, later_truth=TRUTH | {"c.jpg": [qr(500, 600)]})
+    assert ([(one.label, one.judged) for one in judged.new_false_alarms], judged.gone_false_alarms) == (
+        [("ean", False)],
+        (),
+    )

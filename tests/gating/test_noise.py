@@ -162,6 +162,7 @@ def test_a_borderline_slip_beside_a_change_of_the_truth_is_no_failure(gate):
         ([at(0, 70, score=0.001)], "gone", None),
         ([at(0, 70, score=0.3)], "under_cut", 0.3),
         ([at(0, 45, score=0.5)], "too_loose", 0.5),
+        ([at(0, 70, "dog", score=0.5)], "gone", None),
     ],
 )
 def test_the_reason_follows_the_earlier_prediction(now, reason, score, held):
@@ -427,8 +428,9 @@ def test_the_run_with_most_predictions_just_under_the_cut_counts(evaluate, tmp_p
     assert learned(evaluate, tmp_path / "b.json", TRUTH, runs)["noise"]["just_under"] == 4
 
 
-def test_a_loose_box_with_the_same_score_is_not_taken_for_the_find(evaluate, tmp_path):
-    runs = [{"a": [at(0, 90, score=0.9)]}, {"a": [at(0, 90, score=0.88), at(0, 30, score=0.9)]}]
+@pytest.mark.parametrize("other", [at(0, 30, score=0.9), at(0, 90, score=0.1)], ids=["loose", "weak"])
+def test_a_box_with_only_the_same_score_or_iou_is_not_taken_for_the_find(other, evaluate, tmp_path):
+    runs = [{"a": [at(0, 90, score=0.9)]}, {"a": [at(0, 90, score=0.88), other]}]
     assert "borderline" not in learned(evaluate, tmp_path / "b.json", {"a": [at(0)]}, runs, cut=0.1)["records"][0]
 
 
@@ -486,3 +488,35 @@ def test_an_update_keeps_the_lines_of_false_alarms_that_hardly_moved(evaluate, t
     sides = ({"a": [at(0, 30 + moved, score=0.9), at(5, 90 + moved, score=0.9)]} for moved in (0, 0.1))
     before, after = (learned(evaluate, tmp_path / "b.json", {"a": [at(0)]}, [side], cut=0.5) for side in sides)
     assert after["records"] == before["records"]
+
+
+def test_percentages_slip_by_the_spread_of_the_finds(evaluate, tmp_path):
+    # A deviation of 10 is worth 2.5 logits, so half a logit is 2.
+    truth, side = {"a": [at(0), at(1)]}, {"a": [at(0, 92, score=70), at(1, 92, score=90)]}
+    noise = learned(evaluate, tmp_path / "b.json", truth, [side], cut=60)["noise"]
+    assert (noise["under"], noise["over"]) == (58, 61)
+
+
+def test_repeated_runs_that_find_nothing_make_a_baseline(evaluate, tmp_path):
+    truth, side = {"a": [at(0)]}, {"a": [at(5, score=70)]}
+    noise = learned(evaluate, tmp_path / "b.json", truth, [side] * 2, cut=60)["noise"]
+    assert noise["under"] <= 60 <= noise["over"]
+    assert de.gate([evaluate(truth, side, cut=60)] * 2, baseline=tmp_path / "b.json", update=True).warnings == ()
+
+
+@pytest.mark.parametrize(
+    ("height", "now"),
+    [(92, []), (10, [at(0, 10, text="B", score=0.9)])],
+    ids=["was a firm find", "is misread above the cut"],
+)
+def test_a_right_read_just_under_the_cut_does_not_excuse_every_loss(height, now, evaluate, tmp_path):
+    truth = {"a": [at(0, text="A")]}
+    learned(evaluate, tmp_path / "b.json", truth, [{"a": [at(0, height, text="A", score=0.9)]}], cut=0.5)
+    judged = de.gate(evaluate(truth, {"a": [at(0, height, text="A", score=0.49), *now]}), baseline=tmp_path / "b.json")
+    assert [one.borderline for one in judged.lost] == [False]
+
+
+def test_a_find_may_slip_to_exactly_a_tenth_under_the_threshold(evaluate, tmp_path):
+    truth, before, after = ({"a": [at(0, height, score=0.9)]} for height in (100, 52, 40))
+    learned(evaluate, tmp_path / "b.json", truth, [before])
+    assert [one.borderline for one in de.gate(evaluate(truth, after), baseline=tmp_path / "b.json").lost] == [True]

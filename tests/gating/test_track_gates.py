@@ -354,8 +354,9 @@ def test_a_tracker_may_drop_its_classes_only_if_there_is_one(labels, status, eva
     assert de.gate(evaluate(video(labels), video([None, None])), baseline=baseline).status == status
 
 
-def test_a_break_that_moves_stands_in_for_one_new_break_only():
-    assert Events((10,)).new_among([9, 12], (1, 40), 2) == [(1, [12])]
+@pytest.mark.parametrize(("frames", "new"), [([9, 12], [12]), ([12], []), ([13], [13])])
+def test_a_break_that_moves_within_reach_stands_in_for_one_new_break_only(frames, new):
+    assert Events((10,)).new_among(frames, (1, 40), 2) == [(1, [frame]) for frame in new]
 
 
 def test_a_run_that_keeps_no_id_is_not_learned_as_noise(tracked, baseline):
@@ -384,7 +385,7 @@ def test_an_id_may_take_over_for_a_frame_only_by_a_hair(shift, status, judge):
 
 def test_runs_on_different_truth_are_refused(tracked, baseline):
     runs = [tracked(walkers(), truth) for truth in (changed(walkers(), 1, [3], shift=1), walkers())]
-    assert "different truth" in refusal(de.gate, runs, baseline=baseline, update=True)
+    assert "different truth" in refusal(de.gate, [runs[0], *runs], baseline=baseline, update=True)
     assert not baseline.exists()
 
 
@@ -407,3 +408,41 @@ def test_a_point_that_was_moved_in_a_true_track_is_a_changed_truth(evaluate, bas
 def test_runs_that_all_follow_nothing_are_no_outliers(tracked, baseline):
     astray = tracked({key: (own, left + 50, score) for key, (own, left, score) in walkers().items()})
     assert de.gate([astray, astray], baseline=baseline, update=True).updated
+
+
+def two_frames(*objects):
+    seen = [own | {"track": track} for track, own in enumerate(objects, 1)]
+    return [{"image": f"{frame}.jpg", "sequence": "belt", "frame": frame, "objects": seen} for frame in (1, 2)]
+
+
+@pytest.mark.parametrize(
+    "versions",
+    [
+        [{"xyxy": [0, 0, 9, 9], "text": text} for text in "AB"],
+        [{"points": [[0, 0], [9, 0], [x, 9]]} for x in (8, 9)],
+    ],
+    ids=["text", "outline"],
+)
+def test_a_true_track_can_change_within_its_box(versions, evaluate, baseline):
+    other = {"xyxy": [20, 0, 29, 9]}
+    before, after = (evaluate(two_frames(own, other), two_frames(versions[0], other)) for own in versions)
+    de.gate(before, baseline=baseline, update=True)
+    assert [one.change for one in de.gate(after, baseline=baseline).changed_truth] == ["edited"]
+
+
+def test_a_figure_of_single_frames_stays_guarded_once_it_was_asked_for(evaluate, baseline):
+    truth, found = (two_frames({"xyxy": [0, 0, 9, 9], **score}) for score in ({}, {"score": 0.9}))
+    de.gate(evaluate(truth, found, metrics="tracks,coco"), baseline=baseline, update=True)
+    assert "coco.ap" in [check.figure for check in de.gate(evaluate(truth, found), baseline=baseline).checks]
+
+
+def test_a_lone_sequence_with_other_tracks_is_another_one(tracked, baseline):
+    de.gate(tracked(*[walkers(3, ["yard"])] * 2), baseline=baseline, update=True)
+    judged = de.gate(tracked(*[walkers(4, ["hall"])] * 2), baseline=baseline)
+    assert [(own.image, own.change) for own in judged.changed_truth] == [("hall", "added"), ("yard", "removed")]
+
+
+def test_a_loss_at_the_start_has_no_frame_before_it(judge):
+    truth = walkers(5, ["yard"])
+    (loss,) = judge(truth, changed(truth, 2, [1]), truth).worse_tracks
+    assert (loss.frame, loss.last_frame, loss.from_id) == (1, None, None)

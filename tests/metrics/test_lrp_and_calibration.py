@@ -128,3 +128,9 @@ def test_the_folder_has_the_plot_only_while_it_is_asked_for(tmp_path):
         assert run("eval", truth, results, "--metrics", metrics, "--out", tmp_path / "out").exit_code == 0
         html = (tmp_path / "out/report.html").read_text("utf-8")
         assert [(tmp_path / "out/reliability.png").exists(), 'data-chart="reliability"' in html] == [is_there] * 2
+
+
+def test_a_class_without_any_error_is_left_out_of_the_mean(evaluate):
+    objects = [strip(0, 10, label="a"), strip(20, 30, label="b")]
+    found = [one | {"score": score} for one, score in zip(objects, (1, 0.75), strict=True)]
+    assert evaluate({"a.jpg": objects}, {"a.jpg": found}, metrics="calibration").calibration.laece == 0.25

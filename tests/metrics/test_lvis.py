@@ -264,3 +264,10 @@ def test_a_shape_without_area_is_dropped_and_an_ignored_one_is_not_missed(object
     truth["annotations"] = [first, *(first | {"id": 99} | one for one in objects)]
     found = [hit, *(hit | {"bbox": own, "score": 1} for own in results)]
     assert de.evaluate(truth, found, as_written=True).lvis.ap50 == pytest.approx(0.5 if objects and results else 1)
+
+
+def test_a_box_of_less_than_a_pixel_is_judged(sides):
+    truth, (hit, *_) = sides
+    tiny = {"bbox": [5, 5, 0.5, 0.5], "area": 0.25}
+    truth["annotations"] = [truth["annotations"][0] | tiny]
+    assert de.evaluate(truth, [hit | tiny], as_written=True).lvis.ap == pytest.approx(1)

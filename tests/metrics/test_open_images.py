@@ -226,3 +226,8 @@ def test_a_hit_does_not_also_find_the_group_around_it(group, ap, evaluate):
     assert evaluate(truth, {"a": found}, metrics="open_images").open_images.map == ap
     found.append(box(20, 20, 30, 30, score=0.5))
     assert evaluate(truth, {"a": found}, metrics="open_images").open_images.map == 1
+
+
+def test_a_duplicate_finds_the_group_around_it_though_it_fits_its_object_better(evaluate):
+    truth, found = [box(), box(0, 0, 9, 50, crowd=True)], [box(score=0.9), box(score=0.8)]
+    assert evaluate({"a": truth}, {"a": found}, metrics="open_images").open_images.map == 1

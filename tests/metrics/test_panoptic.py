@@ -124,7 +124,29 @@ def test_other_masks_have_void_where_the_truth_has_none():
     for seed in range(20):
         scene = naive.scene(np.random.default_rng(seed))
         assert in_memory(scene, metrics="panoptic").panoptic.pq == close_to(naive.figures(*scene)["pq"]), seed
-    assert warned(in_memory((row("aa.."), row("aabb")), metrics="panoptic"), "excuses 1 prediction")
+
+
+@pytest.mark.parametrize(
+    ("truth", "found", "is_told"),
+    [
+        (row("aa.."), row("aabb"), True),
+        (row("aacc..", "c"), row("aabbbb"), True),  # half on a crowd would not be enough
+        (row("aacc.", "c"), row("aabbb"), False),  # the crowd alone excuses it
+        (row("aa..."), row("bbbbb"), False),  # a hit
+        (row("aaaa."), row("...bb"), False),  # false all the same
+    ],
+)
+def test_a_prediction_that_only_the_lack_of_a_mask_excuses_is_told(truth, found, is_told):
+    assert bool(warned(in_memory((truth, found), metrics="panoptic"), "excuses 1 prediction")) == is_told
+
+
+def test_each_image_and_class_has_a_last_crowd_of_its_own(tmp_path):
+    def image(crowds):
+        ((ids, segments),) = row("ab", crowds)
+        return ids, [own | {"category_id": 3 * place} for place, own in enumerate(segments)]
+
+    result = de.evaluate(*naive.write_scene(tmp_path, [image("ab")] * 3, [image("")] * 3), as_written=True)
+    assert {own.fp for own in result.panoptic.classes.values()} == {0}
 
 
 def test_what_cannot_be_right_is_refused(evaluate):
@@ -137,7 +159,7 @@ def test_what_cannot_be_right_is_refused(evaluate):
     apart = [square(0), square(4, "b")]
     assert evaluate({"a.jpg": apart}, {"a.jpg": apart}, metrics="panoptic", geometry="mask").panoptic.pq == 1
     assert "--geometry mask" in why(apart, apart)
-    assert "2 predicted masks overlap" in why(apart, [square(0), square(3, "b")], geometry="mask")
+    assert "2 predicted masks overlap" in why(apart, [square(0), square(3, "b"), square(9)], geometry="mask")
     assert "2 true masks overlap" in why([square(0), square(3, "b")], apart, geometry="mask")
     assert "only boxes" in why(apart, [{"xyxy": [0, 0, 4, 4], "label": "a"}], geometry="mask")
     assert "pass for void" in why(apart, apart, geometry="mask", only_classes="a")

@@ -358,7 +358,24 @@ def test_the_bias_is_of_the_points_that_both_sides_have(evaluate):
     assert (result.bias.shift_x, result.bias.scale_x, result.bias.scale_y) == pytest.approx((-10 / 20, 1, 1))
 
 
-def test_points_of_one_name_are_told_apart_by_their_places():
+def test_points_of_one_name_or_of_none_are_told_apart_by_their_places():
     truth, found = fixture()
-    truth["categories"][0]["keypoints"][1:3] = "eye", "eye"
-    assert list(de.evaluate(truth, found, sigmas=SIGMAS).keypoints.points)[:3] == ["nose", "eye#1", "eye#2"]
+    truth["categories"][0]["keypoints"][1:4] = "eye", "eye", ""
+    assert list(de.evaluate(truth, found, sigmas=SIGMAS).keypoints.points)[:4] == ["nose", "eye#1", "eye#2", "#3"]
+
+
+def test_a_pair_with_one_labelled_point_counts_in_a_resample_and_not_in_the_bias(evaluate):
+    truth = {"a": [[10, 10, 2], [30, 50, 0]], "b": [[10, 10, 2], [30, 50, 2]]}
+    found = {"a": [{"keypoints": [[10, 10], [30, 50]]}], "b": [{"keypoints": [[12, 10], [32, 50]]}]}
+    truth = {name: [{"keypoints": points, "area": 90_000}] for name, points in truth.items()}
+    result = evaluate(truth, found, sigmas=[0.1] * 2)
+    figures = KEYPOINTS.statistic(behind(result), "")(np.array([[1, 0]], np.int32))
+    assert (figures["keypoints.similarity"][0], result.bias.shift_x) == pytest.approx((1, 2 / 20))
+
+
+def test_where_an_unlabelled_point_lies_is_no_change_of_the_truth(evaluate, tmp_path):
+    found = {"a": [{"keypoints": [[10, 10], [30, 50], [20, 20]]}]}
+    truths = ({"a": [{"keypoints": [[10, 10, 2], [30, 50, 2], [x, 20, 0]], "xywh": [0, 0, 90, 90]}]} for x in (0, 20))
+    before, after = (evaluate(truth, found, sigmas=[0.1] * 3) for truth in truths)
+    de.gate(before, baseline=tmp_path / "b.json", update=True)
+    assert de.gate(after, baseline=tmp_path / "b.json").status == "passed"

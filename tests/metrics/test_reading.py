@@ -415,3 +415,19 @@ def test_misreads_are_listed_by_their_true_text_and_at_last_by_class(evaluate):
     found = [at(0, "X"), at(1, "Y"), at(2, "Z"), at(2, "Z")]
     misreads = evaluate({"a": truth}, {"a": found}).reading.misreads
     assert [(one.expected, one.label) for one in misreads] == [("A", "qr"), ("B", "qr"), ("C", "ean"), ("C", "qr")]
+
+
+@pytest.mark.parametrize(("expected", "read"), [("abcd", "ab"), ("ab", "abcd"), ("abcd", "cd"), ("cd", "abcd")])
+def test_half_a_text_may_be_lacking_or_added_at_either_end(expected, read):
+    assert counted(added(texts(expected), texts(read)).result().reading) == (0, 1, 0, 0, 0)
+
+
+def test_a_misread_is_of_the_text_with_the_greatest_share_of_it_right():
+    # Three of eight characters are wrong for the one, and two of five for the other.
+    (misread,) = added(texts("abcdefgh", "abcxy"), texts("abcde")).result().reading.misreads
+    assert misread.expected == "abcdefgh"
+
+
+def test_by_text_a_read_belongs_to_its_code_whatever_it_lies_on(evaluate):
+    truth, found = {"a.jpg": [at(0, "AAAA"), at(1, "BBBB")]}, {"a.jpg": [at(0, "BBBB")]}
+    assert counted(evaluate(truth, found, geometry="text").reading) == (1, 0, 0, 1, 0)

@@ -82,7 +82,8 @@ def test_a_new_id_after_a_gap(tmp_path):
     found = scored(tmp_path, still(range(1, 11)), [*still(range(1, 5), 7), *still([5], 9, 50), *still(range(6, 11), 8)])
     tracks = found.tracks
     assert (tracks.mota, tracks.idf1, tracks.det_a) == pytest.approx((1 - 3 / 10, 5 / 10, 9 / 11))
-    assert tracks.ass_a == pytest.approx((4 * 4 / 10 + 5 * 5 / 10) / 9)
+    association = (4 * 4 / 10 + 5 * 5 / 10) / 9
+    assert (tracks.ass_a, tracks.ass_re, tracks.ass_pr) == pytest.approx((association, association, 1))
     event = {"sequence": "a", "frame": 6, "image": "a/000006", "label": "pedestrian", "track": 1, "last_frame": 4}
     report = found.to_dict()["tracks"]
     assert report["switches"] == report["breaks"] == [event | {"from_id": 7, "to_id": 8}]
@@ -312,5 +313,6 @@ def test_a_class_may_be_on_one_side_only(true, predicted, evaluate):
     )
     result = evaluate(truth, found, jit="off")
     assert (result.tracks.tp, result.tracks.fp + result.tracks.fn) == (2, 2)
+    assert result.tracks.macro.hota == 1 / len(true)
     resample = TRACKS.statistic(behind(result), "tracks.classes.*.fp")(np.ones((1, 2), np.int32))
     assert np.isnan(resample["tracks.classes.*.fp"]).tolist() == [[False, "b" not in true]]

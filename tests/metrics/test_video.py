@@ -152,3 +152,9 @@ def test_a_cluster_gives_the_same(write):
         spread = de.evaluate(*sides, scheduler=client, cut=0.5).to_dict()
     here = de.evaluate(*sides, cut=0.5).to_dict()
     assert (spread["video"], spread["cut"]["video"]) == (here["video"], here["cut"]["video"])
+
+
+def test_ids_that_meet_once_classes_are_ignored_are_refused(evaluate):
+    truth = [{"frame": 1, "objects": [box(track=1, label="qr"), box(20, 0, 30, track=1, label="ean")]}]
+    assert evaluate(truth, truth, metrics="video").video.true_tracks == 2
+    assert "is twice" in refusal(lambda: evaluate(truth, truth, metrics="video", class_agnostic=True).video)
