@@ -25,7 +25,8 @@ def test_a_line_covers_each_pixel_by_its_distance(seed, jit):
     start, radius = rng.uniform(-4, 30, 2), rng.uniform(0.5, 4)
     end = start + rng.uniform(-25, 25, 2) * [(1, 1), (0, 1), (1, 0), (1, 0.03), (0, 0), (1, 1)][seed % 6]
     centres = shapely.points(*np.meshgrid(np.arange(32) + 0.5, np.arange(24) + 0.5))
-    cover = np.clip(radius + 0.5 - shapely.distance(centres, shapely.LineString([start, end])), 0, 1)
+    line = shapely.LineString([start, end]) if (start != end).any() else shapely.Point(start)
+    cover = np.clip(radius + 0.5 - shapely.distance(centres, line), 0, 1)
     assert drawn([[*start, *end]], radius, [np.inf] * 4, jit) == pytest.approx(
         cover[..., None] * [200, 100, -255, 0] + [0, 0, 255, 0], abs=1.5
     )

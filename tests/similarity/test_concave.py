@@ -63,7 +63,8 @@ def test_areas_repairs_and_ious_are_those_of_shapely(kind, seed, offset, jit):
         ours = prepared(shapes)
         ious = POLYGONS.matrix(ours, ours)
     geometries, rounding = np.array(list(map(united, shapes))), 1e-12 + 1e-14 * abs(offset)
-    area, shared = shapely.area(geometries), shapely.area(shapely.intersection(geometries[:, None], geometries))
+    down = geometries[:, None].copy()  # Shapely 2.0 fails on an array beside a view of it
+    area, shared = shapely.area(geometries), shapely.area(shapely.intersection(down, geometries))
     np.testing.assert_allclose(ours.area, area, atol=100 * rounding)
     np.testing.assert_allclose(ious, shared / np.maximum(area[:, None] + area - shared, 1e-300), atol=10 * rounding)
     assert np.array_equal(ious, ious.T)
