@@ -520,3 +520,10 @@ def test_a_find_may_slip_to_exactly_a_tenth_under_the_threshold(evaluate, tmp_pa
     truth, before, after = ({"a": [at(0, height, score=0.9)]} for height in (100, 52, 40))
     learned(evaluate, tmp_path / "b.json", truth, [before])
     assert [one.borderline for one in de.gate(evaluate(truth, after), baseline=tmp_path / "b.json").lost] == [True]
+
+
+def test_an_update_stores_a_label_that_hardly_moved(evaluate, tmp_path):
+    side = {"a": [at(0, 92, score=0.9)]}
+    for height in (100, 100.1):
+        learned(evaluate, tmp_path / "b.json", {"a": [at(0, height)]}, [side])
+    assert de.gate(evaluate({"a": [at(0, 100.1)]}, side), baseline=tmp_path / "b.json").status == "passed"

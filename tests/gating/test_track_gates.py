@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 import detect_eval as de
-from detect_eval.gating.track_events import Events
+from detect_eval.gating.track_events import Events, added_stretch, checksum_text
 
 from helpers import ROOT, refusal, run
 
@@ -446,3 +446,32 @@ def test_a_loss_at_the_start_has_no_frame_before_it(judge):
     truth = walkers(5, ["yard"])
     (loss,) = judge(truth, changed(truth, 2, [1]), truth).worse_tracks
     assert (loss.frame, loss.last_frame, loss.from_id) == (1, None, None)
+
+
+def test_a_borderline_box_elsewhere_excuses_no_box_that_is_gone(judge):
+    truth = walkers(5, ["yard"])
+    before = changed(truth, 2, [2], shift=9.9)
+    assert failed(judge(before, changed(before, 1, [5]), truth))["lost"] == 1
+
+
+def test_a_track_that_gains_is_told_though_no_figure_is_guarded(judge):
+    truth, tolerance = walkers(5, ["yard"]), {"tracks.hota": "off", "tracks.idf1": "off"}
+    assert "lock in the gains" in judge(changed(truth, 1, [3]), truth, truth, tolerance=tolerance).advice
+
+
+def test_repeated_runs_store_the_worst_only_of_a_track_that_varied(tracked, baseline):
+    truth = walkers(9, ["yard"])
+    de.gate([tracked(own, truth) for own in (truth, changed(truth, 3, [9]))], baseline=baseline, update=True)
+    assert [line["track"] for line in json.loads(baseline.read_text())["tracks"] if "worst" in line] == [3]
+
+
+@pytest.mark.parametrize(("before", "start"), [([8, 9], 0), ([3, 9], 1), ([3, 4], 2), ([4, 9], None)])
+def test_a_checksum_tells_which_stretch_of_misses_is_new(before, start):
+    assert added_stretch([3, 4, 8, 9], 2, checksum_text(before)) == start
+
+
+def test_an_exact_tracker_with_one_id_of_its_own_is_no_copy_of_the_truth(evaluate):
+    truth, found = (two_frames(*({"xywh": [100 * size, 0, size, size]} for size in range(10, 40))) for _ in range(2))
+    assert "copy of the truth" in refusal(de.gate, evaluate(truth, found), require="f1>=1")
+    found[1]["objects"] = [*found[1]["objects"][:-1], found[1]["objects"][-1] | {"track": 99}]
+    assert de.gate(evaluate(truth, found), require="f1>=1")

@@ -231,3 +231,9 @@ def test_a_hit_does_not_also_find_the_group_around_it(group, ap, evaluate):
 def test_a_duplicate_finds_the_group_around_it_though_it_fits_its_object_better(evaluate):
     truth, found = [box(), box(0, 0, 9, 50, crowd=True)], [box(score=0.9), box(score=0.8)]
     assert evaluate({"a": truth}, {"a": found}, metrics="open_images").open_images.map == 1
+
+
+def test_a_crowd_of_no_class_is_no_object(evaluate):
+    truth, found = [box(label="cat"), box(20, 0, 90, 90, crowd=True)], [box(label="cat", score=0.5)]
+    found.append(box(30, 0, 40, 10, label="cat", score=0.4))
+    assert evaluate({"a": truth}, {"a": found}, metrics="open_images", as_written=True).open_images.map == 1
