@@ -420,3 +420,17 @@ def test_a_false_alarm_in_a_relabelled_image_is_listed_and_not_judged(judge):
         [("ean", False)],
         (),
     )
+
+
+@pytest.mark.parametrize(("moved", "new"), [(0.3, 0), (0.4, 1)])
+def test_a_false_line_counts_as_one_pixel_thick(moved, new, judge):
+    # Its IoU with its earlier self is 0.7 / 1.3 or 0.6 / 1.4.
+    truth = {"a.jpg": [box(0, 0, 500, 500)]}
+    before, after = ({"a.jpg": [box(0, 0, 500, 490), box(0, y, 90, y)]} for y in (600, 600 + moved))
+    assert len(judge(before, after, truth).new_false_alarms) == new
+
+
+def test_a_silent_run_is_held_to_the_geometry_that_it_asks_for(evaluate, tmp_path):
+    de.gate(evaluate(TRUTH, FOUND), baseline=tmp_path / "b.json", update=True)
+    silent = evaluate(TRUTH, {name: [] for name in TRUTH}, geometry="box")
+    assert "other settings" in refusal(de.gate, silent, baseline=tmp_path / "b.json")

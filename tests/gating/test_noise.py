@@ -162,6 +162,7 @@ def test_a_borderline_slip_beside_a_change_of_the_truth_is_no_failure(gate):
         ([at(0, 70, score=0.001)], "gone", None),
         ([at(0, 70, score=0.3)], "under_cut", 0.3),
         ([at(0, 45, score=0.5)], "too_loose", 0.5),
+        ([at(0, 10, score=0.5)], "too_loose", 0.5),
         ([at(0, 70, "dog", score=0.5)], "gone", None),
     ],
 )
@@ -527,3 +528,10 @@ def test_an_update_stores_a_label_that_hardly_moved(evaluate, tmp_path):
     for height in (100, 100.1):
         learned(evaluate, tmp_path / "b.json", {"a": [at(0, height)]}, [side])
     assert de.gate(evaluate({"a": [at(0, 100.1)]}, side), baseline=tmp_path / "b.json").status == "passed"
+
+
+def test_a_score_is_faint_by_the_least_of_the_whole_run(evaluate, tmp_path):
+    truth, faint = {"a": [at(0)], "b": []}, {"b": [at(0, score=-100)]}
+    learned(evaluate, tmp_path / "b.json", truth, [faint | {"a": [at(0, 92, score=-1)]}], cut=-2)
+    judged = de.gate(evaluate(truth, faint | {"a": [at(0, 70, score=-3)]}), baseline=tmp_path / "b.json")
+    assert [one.reason for one in judged.lost] == ["under_cut"]

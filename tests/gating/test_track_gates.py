@@ -475,3 +475,9 @@ def test_an_exact_tracker_with_one_id_of_its_own_is_no_copy_of_the_truth(evaluat
     assert "copy of the truth" in refusal(de.gate, evaluate(truth, found), require="f1>=1")
     found[1]["objects"] = [*found[1]["objects"][:-1], found[1]["objects"][-1] | {"track": 99}]
     assert de.gate(evaluate(truth, found), require="f1>=1")
+
+
+def test_runs_whose_truth_numbers_its_tracks_differently_are_refused(tracked, baseline):
+    truth = walkers(3, ["yard"])
+    runs = [tracked(truth, own) for own in (truth, changed(truth, 3, [1, 2, 3], to=4))]
+    assert "different truth" in refusal(de.gate, runs, baseline=baseline, update=True)

@@ -74,6 +74,7 @@ def test_the_caps_are_300_an_image_and_10000_a_class(sides):
     fixed = [de.evaluate(truth, [elsewhere] * n + [hit], as_written=True).lvis.ap_fixed for n in (9_999, 10_000)]
     assert fixed == [pytest.approx(0.9), 0]  # the IoU is 0.94
     assert warned(de.evaluate(truth, [unchecked] * 301), "best 300", "drops 1 prediction", "kitchen.jpg")
+    assert not warned(de.evaluate(truth, [unchecked] * 300), "best 300")
 
 
 def test_ids_with_a_decimal_point_keep_their_frequencies(write):

@@ -145,7 +145,7 @@ def test_each_image_and_class_has_a_last_crowd_of_its_own(tmp_path):
         ((ids, segments),) = row("ab", crowds)
         return ids, [own | {"category_id": 3 * place} for place, own in enumerate(segments)]
 
-    result = de.evaluate(*naive.write_scene(tmp_path, [image("ab")] * 3, [image("")] * 3), as_written=True)
+    result = de.evaluate(*naive.write_scene(tmp_path, [image("ab")] * 9, [image("")] * 9), as_written=True)
     assert {own.fp for own in result.panoptic.classes.values()} == {0}
 
 

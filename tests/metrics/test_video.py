@@ -158,3 +158,9 @@ def test_ids_that_meet_once_classes_are_ignored_are_refused(evaluate):
     truth = [{"frame": 1, "objects": [box(track=1, label="qr"), box(20, 0, 30, track=1, label="ean")]}]
     assert evaluate(truth, truth, metrics="video").video.true_tracks == 2
     assert "is twice" in refusal(lambda: evaluate(truth, truth, metrics="video", class_agnostic=True).video)
+    assert "is twice" in refusal(lambda: evaluate(truth, truth, metrics="tracks", class_agnostic=True).tracks)
+
+
+def test_tracks_need_the_numbers_of_their_frames(evaluate):
+    truth = [{"image": "a", "frame": 1, "objects": [box(track=1)]}, {"image": "b", "objects": [box(track=1)]}]
+    assert "frame" in refusal(lambda: evaluate(truth, truth, metrics="video").video)
