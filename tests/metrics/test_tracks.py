@@ -289,7 +289,7 @@ def test_real_results_from_0_without_their_first_frame(tmp_path, name):
 
 def test_piles_keep_their_sequences_whole(tmp_path, monkeypatch):
     monkeypatch.setattr(
-        "detect_eval.matching.backend.piles_in", lambda paired, _: np.arange(len(paired.truth.images)) // 9
+        "detect_eval.matching.backend.piles_in", lambda paired, *_, **__: np.arange(len(paired.truth.images)) // 9
     )
     sequences = random_sequences(21)
     assert_as_twin(de.evaluate(*write_tree(tmp_path, sequences)).tracks, sequences)
