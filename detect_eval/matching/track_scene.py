@@ -7,6 +7,7 @@ import numpy as np
 
 from detect_eval.arrays import Bools, Floats, Ints
 from detect_eval.data import ragged
+from detect_eval.data.capacity import PAIRS, SLOW_PAIR
 from detect_eval.data.checked_classes import NO_EXCUSE
 from detect_eval.data.merging import stacked
 from detect_eval.data.ordering import grouped
@@ -15,7 +16,7 @@ from detect_eval.data.shapes import Shapes, corners_of
 from detect_eval.data.table import NO_TRACK, Table
 from detect_eval.data.tracks import repeated_id, tracks_in
 from detect_eval.data.video import Video
-from detect_eval.errors import InputError, option
+from detect_eval.errors import InputError, option, quote
 from detect_eval.kernels.heaviest import Assignment, Weighted, take_heaviest
 from detect_eval.kernels.tracks import InTime
 from detect_eval.matching.overlaps import OverlapFinder, Overlaps, greatest
@@ -72,6 +73,12 @@ def scene_of(paired: Paired, similarity: Similarity[Any], video: Video) -> Scene
 
     finder = OverlapFinder(Paired(truth, predictions, canvases=paired.canvases), similarity)
     found = finder.against(predictions.image)
+    if SLOW_PAIR * len(found.truth) > PAIRS.most:
+        for image in np.flatnonzero(SLOW_PAIR * np.bincount(truth.image[found.truth]) > PAIRS.most)[:1].tolist():
+            raise PAIRS.refusal(
+                f"{predictions.source}: too many predictions overlap the objects of the frame "
+                f"{quote(truth.images.refs[image].text)} (a pair of tracked shapes counts as {SLOW_PAIR})"
+            )
     predicted.records.track[_excused(truth, predictions, found, excusing)] = NO_TRACK
     found = found.where(~truth.is_region[found.truth] & (predicted.records.track != NO_TRACK)[found.prediction])
     return Scene(_measured(objects), _measured(predicted), found)

@@ -235,6 +235,13 @@ def test_a_pair_of_long_poses_counts_as_many(write, monkeypatch):
     assert (done.exit_code, "counts as 40" in done.stderr) == (2, True)
 
 
+def test_a_pair_of_tracked_boxes_counts_as_many(write, monkeypatch):
+    path = write("gt.txt", "1,1,20,10,100,50,1,1,1\n")
+    monkeypatch.setenv("DETECT_EVAL_MAX_PAIRS", "39")
+    done = run("eval", path, path, "--metrics", "tracks")
+    assert (done.exit_code, "tracked shapes counts as 40" in done.stderr) == (2, True)
+
+
 def test_the_stated_frames_of_sequences_add_up(write, monkeypatch):
     for name in "ab":
         write(f"mot/{name}/gt/gt.txt", "1,1,20,10,100,50,1,1,1\n")
