@@ -394,8 +394,8 @@ def test_a_label_that_was_redrawn_hides_no_loss_of_the_first_object(judge):
 
 @pytest.mark.parametrize("way", [1, -1], ids=["gain", "lose"])
 def test_a_false_alarm_stays_itself_when_normalised_labels_gain_or_lose_their_photo(way, write, tmp_path):
-    truth = write("gt/a.txt", "0 0.1 0.2 0.2 0.4\n").parent
-    found = write("pred/a.txt", "0 0.11 0.2 0.2 0.4\n0 0.8 0.5 0.1 0.1\n").parent
+    truth = write("gt/a.txt", "0 0.1 0.3 0.2 0.6\n").parent
+    found = write("pred/a.txt", "0 0.11 0.3 0.2 0.6\n0 0.8 0.5 0.1 0.1\n").parent
     (tmp_path / "photos").mkdir()
     Image.new("RGB", (800, 400)).save(tmp_path / "photos/a.png")
     before, after = (de.evaluate(truth, found), de.evaluate(truth, found, images=tmp_path / "photos"))[::way]
