@@ -7,7 +7,7 @@ from statistics import median_low
 import numpy as np
 
 from detect_eval.data.cut import BEST, NO_CUT, Cut
-from detect_eval.errors import option
+from detect_eval.errors import InputError, option
 from detect_eval.evaluation.evaluation import Evaluation
 from detect_eval.gating.baseline import Recorded
 from detect_eval.metrics.confidence import goal_figures
@@ -38,6 +38,12 @@ def cut_to_store(runs: Sequence[Evaluation], before: Recorded | None) -> Cut:
     asked = cut_asked_for(runs[0], before)
     cuts = [settled(run, asked) for run in runs]
     scores = [cut.score for cut in cuts if isinstance(cut.score, float)]
+    limits, predictions = runs[0].plan.settings.goal.limits, runs[0].paired.predictions
+    if asked.is_open and limits and not scores and not why_unscored(runs[0]) and len(predictions):
+        raise InputError(
+            f"No score of {predictions.source} gives {' and '.join(map(str, limits))}, so there is no cut to judge at. "
+            f"Loosen {option('limit')}, or give {option('cut', 'S')}."
+        )
     if not asked.is_open or not scores:
         return cuts[0]
     best = replace(asked, score=median_low(scores))

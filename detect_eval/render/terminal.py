@@ -114,6 +114,8 @@ def _scores(report: Report, spell: Spell) -> list[str]:
         if "confidence" in report:
             best = report["confidence"]["best"]
             remarks = list(map(spell, tables.best_lines(best, "min_score", best["score"], settings)))
+        elif "cut" in report and report["cut"]["score"] is None and settings["limit"]:
+            remarks = [f"no cut gives {' and '.join(settings['limit'])}"]
         if settings["min_score"] is None:
             first, *others = remarks or [spell(f"{option('min_score', 'S')} drops the weak ones")]
             together = f"every prediction counts; {first}"

@@ -146,6 +146,14 @@ def test_where_no_score_keeps_the_limits_or_nothing_is_right_every_prediction_is
     assert "2 predictions are near their objects" in " ".join(evaluate(TRUTH, astray).findings)
 
 
+def test_limits_that_no_score_keeps_are_named_and_make_no_baseline(tmp_path):
+    beyond, baseline = ("--limit", "recall>=1", "--limit", "fp<=0"), tmp_path / "baseline.json"
+    assert "no cut gives recall>=1 and fp<=0" in run("eval", *FACES, *beyond, "--metrics", "cut").stdout
+    refused = run("gate", *FACES, *beyond, "--baseline", baseline, "--update")
+    assert (refused.exit_code, "recall>=1 and fp<=0" in refused.stderr, baseline.exists()) == (2, True, False)
+    assert run("gate", *FACES, *beyond, "--cut", "2", "--baseline", baseline, "--update").exit_code == 0
+
+
 def test_the_summary_leads_with_ap_and_names_the_cut():
     text, report = run("eval", *PRINTS).stdout, json.loads(run("eval", *PRINTS, "--json", "-").stdout)
     cut, best = report["cut"], report["confidence"]["classes"]["spoon"]["best"]["score"]
