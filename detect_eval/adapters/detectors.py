@@ -96,6 +96,8 @@ def _name_of(function: Detector) -> str:
     else:
         named: Any = function if hasattr(function, "__qualname__") else type(function)
         where, name = getattr(named, "__module__", None) or "", named.__qualname__
+        if where == "__main__":
+            where = getattr(sys.modules[where], "__file__", where)
     return f"{Path(where).name.removesuffix('.py').rpartition('.')[2]}:{name}"
 
 

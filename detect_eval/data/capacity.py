@@ -92,11 +92,12 @@ PIXELS = Capacity("DETECT_EVAL_MAX_PIXELS", 150_000_000, "pixels", "Cut it into 
 RUNS = Capacity("DETECT_EVAL_MAX_RUNS", 5_000_000, "runs", "Make it smaller or smoother")
 ALL_RUNS = RUNS.times(
     10,
-    "runs in all, beyond 1,000 for each shape or 10 for each byte of an image",
+    "runs in all, beyond 4,000 for each shape or 10 for each byte of an image",
     "Scale the images down, split the set",
 )
 COMPARED_RUNS = RUNS.times(50, "runs more than usual", "Scale the images down, remove duplicates")
-FRAMES = Capacity("DETECT_EVAL_MAX_FRAMES", 500_000, "frames, beyond one for each box", "Give fewer sequences at once")
+FRAMES = Capacity("DETECT_EVAL_MAX_FRAMES", 500_000, "frames, beyond one for each box", "Split it into sequences")
+ALL_FRAMES = FRAMES.times(4, "frames in all, beyond one for each box", "Give fewer sequences at once")
 PAIRS = Capacity(
     "DETECT_EVAL_MAX_PAIRS",
     20_000_000,
@@ -105,7 +106,7 @@ PAIRS = Capacity(
 )
 ALL_PAIRS = PAIRS.times(3, "pairs in all, beyond 100 for each shape", PAIRS.cure)
 SLOW_PAIR = 40  # what a pair with a concave or a round shape, of large masks or of long poses counts as
-USUAL_RUNS = 1_000  # of a shape or a pair. Only more count towards a sum, so no set is refused for its size
+USUAL_RUNS = 4_000  # of a shape or a pair, as across a large photo. Only more count towards a sum
 _RUNS_A_BYTE = 10
 
 
@@ -117,9 +118,10 @@ def check_all_runs(runs: int, where: Callable[[], str], *, shapes: int = 0, file
 
 def check_frames(frames: int, boxes: int, name: str) -> None:
     """For a file that states how many frames it has, each of which becomes an image."""
-    if (empty := FRAMES.tallied(max(frames - boxes, 0), name)) > FRAMES.most:
-        others = ", and the files before it have more" * (empty > frames - boxes)
-        raise FRAMES.refusal(f"{name} has {frames:,} frames{others}")
+    if frames - boxes > FRAMES.most:
+        raise FRAMES.refusal(f"{name} has {frames:,} frames")
+    if ALL_FRAMES.tallied(max(frames - boxes, 0), name) > ALL_FRAMES.most:
+        raise ALL_FRAMES.refusal(f"{name} has {frames:,} frames, and the files before it have more")
 
 
 @contextmanager

@@ -101,10 +101,10 @@ def doubted_sigmas(pose: Pose) -> tuple[str, ...]:
 
 
 def doubted_skeleton(truth: Table, predictions: Table, pose: Pose, sigmas: Sequence[float] | None) -> tuple[str, ...]:
-    """Other skeletons have 17 points too, such as AP-10K's of animals. Names such as l_eye or point3 are no sign."""
+    """Other skeletons have 17 points too, such as AP-10K's of animals. Names such as LSho or point3 are no sign."""
     if sigmas or pose.sigmas != COCO_POSE.sigmas or stated([truth, predictions], "sigmas", len(pose.sigmas)):
         return ()
-    names, parts = plain_names(pose.names), (name.rpartition("_")[2] for name in COCO_POSE.names)
+    names, parts = plain_names(pose.names), (name.rpartition("_")[2][:3] for name in COCO_POSE.names)
     if all(map(str.__contains__, names, parts)) or len({name.strip(digits) for name in names}) == 1:
         return ()
     return (

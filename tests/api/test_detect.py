@@ -239,6 +239,16 @@ def test_a_resume_does_not_mix_two_functions(photos, tmp_path):
     assert out.read_bytes() == before
 
 
+def test_a_script_s_own_function_is_named_by_its_file(photos, tmp_path, monkeypatch):
+    def find(_):
+        return []
+
+    find.__module__, find.__qualname__ = "__main__", "find"
+    monkeypatch.setattr("__main__.__file__", "models/script.py", raising=False)
+    de.detect(find, photos, tmp_path / "found.jsonl")
+    assert {line["detector"] for line in lines_of(tmp_path / "found.jsonl")} == {"script:find"}
+
+
 def test_a_function_is_named_without_its_folder(photos, write, tmp_path):
     file = write("models/lone_finder.py", "def find(_):\n    return []\n")
     de.detect(f"{file}:find", photos, tmp_path / "found.jsonl")

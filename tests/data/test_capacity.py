@@ -88,9 +88,9 @@ HOSTILE = {
         "MAX_PIXELS",
     ),
     "runs.json": (lambda: coco_truth([coco_record(segmentation={"size": [100, 100], "counts": [5, 9]})]), "cover 14"),
-    "rows.csv.gz": (lambda: gzip.compress(b"image,x1,y1,x2,y2\n" + b"a,0,0,1,1\n" * 400_000), "MAX_EXPANSION"),
-    "records.json.gz": (lambda: gzip.compress(b"[" + b"{}," * 400_000), "MAX_EXPANSION"),
-    "elements.xml.gz": (lambda: gzip.compress(b"<annotation>" + b"<a></a>" * 400_000), "MAX_EXPANSION"),
+    "rows.csv.gz": (lambda: gzip.compress(b"image,x1,y1,x2,y2\n" + b"a,0,0,1,1\n" * 600_000), "MAX_EXPANSION"),
+    "records.json.gz": (lambda: gzip.compress(b"[" + b"{}," * 600_000), "MAX_EXPANSION"),
+    "elements.xml.gz": (lambda: gzip.compress(b"<annotation>" + b"<a></a>" * 600_000), "MAX_EXPANSION"),
     "spikes.jsonl": (lambda: one_polygon(spikes(30_000)), "lie close together. The limit"),
     "more spikes.jsonl": (lambda: native({"a": [{"points": spikes(8_000).tolist()}] * 4}), "with those before it"),
     "spiral.jsonl": (lambda: one_polygon(spiral(6_000, 100)), "winds around itself"),
@@ -194,8 +194,8 @@ def test_only_unusual_runs_add_up(write, monkeypatch):
 
 
 def test_wide_masks_are_not_all_compared_with_each_other(write, monkeypatch):
-    monkeypatch.setenv("DETECT_EVAL_MAX_RUNS", "3000")
-    path = wide_shapes(write, 12, 3_000)
+    monkeypatch.setenv("DETECT_EVAL_MAX_RUNS", "12000")
+    path = wide_shapes(write, 12, 12_000)
     with pytest.raises(de.InputError, match=r"wide\.json.*comparing their runs"):
         counts(de.evaluate(path, path, geometry="mask"))
 
@@ -243,14 +243,14 @@ def test_a_pair_of_tracked_boxes_counts_as_many(write, monkeypatch):
 
 
 def test_the_stated_frames_of_sequences_add_up(write, monkeypatch):
-    for name in "ab":
+    for name in "abcdefgh":
         write(f"mot/{name}/gt/gt.txt", "1,1,20,10,100,50,1,1,1\n")
         folder = write(f"mot/{name}/seqinfo.ini", "[Sequence]\nseqLength=6\n").parent.parent
     monkeypatch.setenv("DETECT_EVAL_MAX_FRAMES", "9")
     with pytest.raises(de.InputError, match=r"gt\.txt has 6 frames, and the files before it have more"):
         de.load(folder)
     monkeypatch.setenv("DETECT_EVAL_MAX_FRAMES", "10")
-    assert len(de.load(folder)) == 2
+    assert len(de.load(folder)) == 8
 
 
 def test_a_scribble_is_not_converted(write, tmp_path):
@@ -309,6 +309,11 @@ def test_each_limit_is_exact_and_can_be_raised(case, write, monkeypatch):
     assert f"raise the limit with the environment variable {limit.variable}" in refused.stderr
     monkeypatch.setenv(limit.variable, str(asked))
     assert run("eval", path, path).exit_code == 0
+
+
+def test_a_gzip_file_of_a_scene_that_never_changes_is_read(write):
+    rows = "".join(f"frame-{frame},10,20,30,40\n" * 200 for frame in range(2_000))
+    assert len(de.load(write("still.csv.gz", gzip.compress(f"image,x1,y1,x2,y2\n{rows}".encode())))) == 400_000
 
 
 def test_a_gzip_file_may_expand_further_if_the_limit_is_raised(write, monkeypatch):

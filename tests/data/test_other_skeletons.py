@@ -27,7 +27,10 @@ def test_another_skeleton_of_17_points_needs_its_sigmas():
 
 @pytest.mark.parametrize(
     "rename",
-    [lambda names: [name.replace("left_", "L") for name in names], lambda _: [f"point{n}" for n in range(17)]],
+    [
+        lambda names: [name[0] + name.rpartition("_")[2][:3] for name in names],
+        lambda _: [f"point{n}" for n in range(17)],
+    ],
     ids=["shortened", "numbered"],
 )
 def test_other_spellings_are_cocos(rename):

@@ -19,8 +19,9 @@ _WORKBOOK = re.compile(rb"\xd0\xcf\x11\xe0|PK.*(?:xl/|opendocument\.spreadsheet)
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers")
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
 _BEFORE_THE_TEXT = b" \t\r\n\0\xef\xbb\xbf\xfe\xff"
-# Up to the first, the files of an input may repeat themselves as much as they like.
-_HARMLESS_BYTES, _BYTES_AT_A_TIME = 32 << 20, 1 << 20
+_BYTES_AT_A_TIME = 1 << 20
+# Up to these, the files of an input may repeat themselves as much as they like.
+_HARMLESS_BYTES, _HARMLESS_ROWS = 32 << 20, 500_000
 # A row takes time and memory however short it is.
 _BYTES_A_ROW = 100
 
@@ -29,13 +30,16 @@ def unzipped(data: bytes, name: str) -> bytes:
     import gzip
     import zlib
 
-    packed, unpacked, most, opener, weight = io.BytesIO(data), io.BytesIO(), EXPANSION.most, b"", 0
+    packed, unpacked, most, opener, rows = io.BytesIO(data), io.BytesIO(), EXPANSION.most, b"", 0
     try:
         with gzip.GzipFile(fileobj=packed) as file:
             while piece := file.read(_BYTES_AT_A_TIME):
                 opener = opener or piece[:TELLING_BYTES].lstrip(_BEFORE_THE_TEXT)[:1]
-                weight += unpacked.write(piece) + _BYTES_A_ROW * _rows_in(piece, opener)
-                if weight > most * packed.tell() and EXPANSION.tallied(weight, name) > _HARMLESS_BYTES:
+                unpacked.write(piece)
+                rows += _rows_in(piece, opener)
+                is_dense = unpacked.tell() + _BYTES_A_ROW * rows > most * packed.tell()
+                size = max(unpacked.tell(), rows * _HARMLESS_BYTES // _HARMLESS_ROWS)
+                if is_dense and EXPANSION.tallied(size, name) > _HARMLESS_BYTES:
                     weighing = f"each row or record counts as {_BYTES_A_ROW} bytes more"
                     raise EXPANSION.refusal(f"{name} is a gzip file that expands too far ({weighing})")
     except (OSError, EOFError, zlib.error) as error:
@@ -47,7 +51,9 @@ def _rows_in(piece: bytes, opener: bytes) -> int:
     """Or the objects and lists of JSON, or the elements of XML, whose lines say nothing."""
     if opener in (b"{", b"["):
         return piece.count(b"{") + piece.count(b"[")
-    return piece.count(b"<") // 2 if opener == b"<" else piece.count(b"\n") or piece.count(b"\r")
+    if opener == b"<":
+        return piece.count(b"<") - piece.count(b"</")
+    return piece.count(b"\n") or piece.count(b"\r")
 
 
 def check_encoding(encoding: str, where: str) -> None:
