@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import io
+import os
 import sys
 import traceback
 from collections.abc import Iterator
@@ -103,8 +104,10 @@ def commands() -> None:
     """
 
 
-def _share_freed_memory() -> None:
-    """glibc would keep what a thread frees for that thread alone, and get the others new pages from the system."""
+def _tune_the_process() -> None:
+    # OpenBLAS's threads would spin for a tenth of a second after NumPy's import.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    # glibc would keep what a thread frees for that thread alone, and get the others new pages from the system.
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_ARENA_MAX, 1)
 
@@ -118,7 +121,8 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")  # names may have letters that the terminal lacks
     # Most objects are those of the modules, which live to the end. Searching them for cycles would slow the start.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    _share_freed_memory()
+    if sys.argv[1:2] != ["detect"]:  # which times the user's own code
+        _tune_the_process()
     try:
         with _with_exit_status():
             commands.main(prog_name="detect-eval")
