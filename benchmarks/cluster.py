@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from detect_eval.kernels.cores import usable_cores
 
-from harness import OURS, fail, megabytes, row
+from costs import megabytes
+from harness import OURS, fail, row
 
 MOST_ROUNDS = 3
 

@@ -12,7 +12,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,22 +61,14 @@ def measure(command, *, expected=0, **variables):
     """What the process printed, with its time from start to end, its CPU time and its peak memory."""
     # An installed package has its bytecode.
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"} | variables
-    with tempfile.TemporaryFile("w+") as errors:
-        start = time.perf_counter()
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True, env=environment) as process:
-            printed = process.stdout.read()
-            _, status, usage = os.wait4(process.pid, 0)
-        wall = time.perf_counter() - start
-        if os.waitstatus_to_exitcode(status) != expected:
-            errors.seek(0)
-            fail(f"{' '.join(map(str, command))} failed:\n{errors.read()}")
-    measured = json.loads(printed) if printed.startswith("{") else {}
-    costs = {"wall": wall, "cpu": usage.ru_utime + usage.ru_stime, "peak": megabytes(usage)}
+    with tempfile.NamedTemporaryFile("r") as file:
+        counted = [sys.executable, "-S", HERE / "costs.py", file.name, *command]
+        process = subprocess.run(counted, capture_output=True, text=True, env=environment, check=False)
+        status, costs = (None, {}) if process.returncode else json.load(file)
+    if status != expected:
+        fail(f"{' '.join(map(str, command))} failed:\n{process.stderr}")
+    measured = json.loads(process.stdout) if process.stdout.startswith("{") else {}
     return measured | costs | {"stats": measured.get("coco", measured).get("stats")}
-
-
-def megabytes(usage):
-    return usage.ru_maxrss / 2 ** (20 if sys.platform == "darwin" else 10)
 
 
 def fail(message):
@@ -145,7 +136,5 @@ def main(rows, peers, on_request=()):
     bench = Bench(options.peers, options.folder, options.seed, options.rounds)
     describe(bench, peers)
     print("| Work | detect-eval | Against | Ratio | Target |\n| --- | --- | --- | --- | --- |")
-    # On Linux a child's peak memory starts at its parent's, which a cluster's client makes large.
-    names = sorted(options.rows or usual, key=lambda name: name == "dask")
-    held = [holds for name in names for holds in rows[name](bench)]
+    held = [holds for name in options.rows or usual for holds in rows[name](bench)]
     return int(not all(held))
