@@ -91,7 +91,7 @@ def report(bench):
         measure([sys.executable, HERE / "photos.py", bench.workload("coco") / "gt.json", photos])
     writing = bench.command("coco", "--images", photos, "--out", out, "--overlays", "0")
     runs = {OURS: [measure(writing)], "our default `eval`": [measure(bench.command("coco"))]}
-    yield row("`eval --out`, `coco`, once", runs, "wall")
+    yield row("`eval --out`, `coco`, with photos, once", runs, "wall")
     size = (out / "report.html").stat().st_size / 1e6
     yield printed_row("The size of its report", f"{size:.1f} MB", "", "", "under 20 MB", holds=size < 20)
     times = [
