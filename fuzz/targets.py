@@ -30,7 +30,7 @@ import detect_eval as de
 from detect_eval.cli.gate_runs import Gates
 from detect_eval.cli.json_text import json_text
 from detect_eval.data.settings import BOX_FORMATS
-from detect_eval.data.texts import texts_of
+from detect_eval.data.texts import text_key
 from detect_eval.errors import DetectEvalError
 from detect_eval.formats import scanned_reading
 from detect_eval.formats.options import Reading
@@ -144,8 +144,9 @@ def readers(text, file, options, then=lambda side: True):
         path = folder / name if (len(files) == 1) != (how in (23, 24)) else folder
         side = de.load(path, box_format=box_format, format=_pick(FORMATS, file + len(text)) if how > 29 else None)
         table = side._table
-        is_only_text = ~table.shapes.has_any & texts_of(table).astype(bool)
-        assert np.isfinite(side.xyxy[~is_only_text]).all() and np.isfinite(table.shapes.outlines.vertices).all()
+        # In a file of texts an object may lack a shape, and even a text, as a code that was not read does.
+        needs_shape = table.shapes.has_any | (text_key(table) is None)
+        assert np.isfinite(side.xyxy[needs_shape]).all() and np.isfinite(table.shapes.outlines.vertices).all()
         assert not np.isinf(table.score).any() and not np.isinf(table.images.sizes).any()
         return then(side)
 
