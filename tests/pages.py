@@ -43,6 +43,12 @@ def travel(page, steps):
     page.evaluate("(steps) => new Promise((done) => { onpopstate = () => done(); history.go(steps); })", steps)
 
 
+def reload(page):
+    """From within. Right after an input, `page.reload()` can outrun the browser's record of the new address."""
+    with page.expect_event("load"):
+        page.evaluate("location.reload()")
+
+
 def view_of(page):
     return [float(number) for number in page.get_attribute(".stage svg", "viewBox").split()]
 

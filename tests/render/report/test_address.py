@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 import detect_eval as de
 
 from helpers import box
-from pages import BARCODES, PRINTS, as_shown, cards, only_in_chromium, state, texts, travel, view_of
+from pages import BARCODES, PRINTS, as_shown, cards, only_in_chromium, reload, state, texts, travel, view_of
 
 pytestmark = pytest.mark.usefixtures("few_resamples")
 
@@ -104,7 +104,7 @@ def test_the_contents_lead_to_each_section_and_a_link_lands_there(opened):
 def test_the_search_and_more_cards_last(opened):
     page = opened(de.evaluate(*BARCODES))
     page.click(".gallery + .more")
-    page.reload()
+    reload(page)
     assert len(cards(page)) == 32
     page.locator(".search").press_sequentially("ES-1")
     assert sorted(cards(page)) == [f"barcodes-{number}.jpg" for number in range(10, 20)]

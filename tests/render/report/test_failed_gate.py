@@ -8,7 +8,7 @@ import detect_eval as de
 from detect_eval.render.report import scenes
 
 from helpers import box, native, public_data, run
-from pages import box_of, cards, shown, sized, state, texts, view_of
+from pages import box_of, cards, reload, shown, sized, state, texts, view_of
 
 
 def cat(place, right=100, **fields):
@@ -73,7 +73,7 @@ def test_a_loss_opens_with_that_object_chosen_and_a_key_shows_it_before(failed):
     assert texts(page, "[aria-current=true]") == ["LOST missed cat: unseen · IoU 0.000 · prediction gone"]
     assert (box_of(page.locator(".stage .chosen")), texts(page, ".side b")) == ([2000, 1000, 3000, 2000], ["after"])
     page.keyboard.press("b")
-    page.reload()
+    reload(page)
     assert (texts(page, "[aria-current=true]"), texts(page, ".side b")) == (["object cat · IoU 0.900"], ["before"])
     assert (view_of(page), page.locator(".stage .missed").count()) == (close_up, 1)
     page.keyboard.press("ArrowRight")

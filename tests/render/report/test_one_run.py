@@ -25,6 +25,7 @@ from pages import (
     box_of,
     cards,
     only_in_chromium,
+    reload,
     shown,
     sized,
     state,
@@ -240,7 +241,7 @@ def test_users_text_stays_text(opened, evaluate):
     page.click(".card button")
     assert (text in page.inner_text(".shapes"), page.locator("img").count()) == (True, 0)
     page.keyboard.press("r")
-    page.reload()
+    reload(page)
     assert (page.text_content("#zoom-name"), texts(page, ".side b")) == (
         f"{text}.jpg (1 of 1)",
         ["\\x1b\\u202e\\ud800"],
